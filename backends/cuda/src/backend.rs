@@ -1,0 +1,157 @@
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use coincide_core::backend::{
+    Arg, Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Event, Handle,
+    HostMemory, KernelInfo, Transfer, Upload,
+};
+use coincide_core::device::View;
+use coincide_core::program::{CompileOptions, Source};
+use cudarc::driver::sys::CUevent_flags::{self, CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING};
+use cudarc::driver::{CudaContext, CudaStream, DriverError, result, sys};
+
+use crate::objects::{Buffer, Kernel, Marker, Module, Pinned, enter};
+use crate::{During, compiler};
+
+pub struct Cuda {
+    context: Arc<CudaContext>,
+    info: DeviceInfo,
+}
+
+impl Cuda {
+    pub fn open(ordinal: usize, info: DeviceInfo) -> Result<Self, DeviceError> {
+        Ok(Self { context: CudaContext::new(ordinal).during("open the device")?, info })
+    }
+
+    /// The raw stream of `queue`, with the context made current for calls on it.
+    fn stream(&self, queue: &Handle) -> Result<sys::CUstream, DeviceError> {
+        enter(&self.context)?;
+        Ok(queue.get::<Arc<CudaStream>>()?.cu_stream())
+    }
+
+    fn mark(&self, queue: &Handle, flags: CUevent_flags) -> Result<Arc<dyn Event>, DeviceError> {
+        let event = queue.get::<Arc<CudaStream>>()?.record_event(Some(flags));
+        Ok(Arc::new(Marker(event.during("record an event")?)))
+    }
+
+    /// Hands `memory` to the copy that has just been `started` on `queue`.
+    fn transfer<Memory>(
+        &self,
+        queue: &Handle,
+        started: Result<(), DriverError>,
+        memory: Memory,
+    ) -> Result<Transfer<Memory>, DeviceError> {
+        started.during("start a copy")?;
+        match self.mark(queue, CU_EVENT_DISABLE_TIMING) {
+            Ok(event) => Ok(Transfer::new(event, memory)),
+            Err(error) => {
+                // With no event, nobody can learn when the copy stops using it.
+                std::mem::forget(memory);
+                Err(error)
+            }
+        }
+    }
+}
+
+impl Backend for Cuda {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Handle, DeviceError> {
+        Ok(Handle::new(Buffer::new(&self.context, bytes)?))
+    }
+
+    fn allocate_pinned(&self, bytes: usize) -> Result<Box<dyn HostMemory>, DeviceError> {
+        Ok(Box::new(Pinned::new(&self.context, bytes)?))
+    }
+
+    fn create_queue(&self) -> Result<Handle, DeviceError> {
+        Ok(Handle::new(self.context.new_stream().during("create a stream")?))
+    }
+
+    fn upload(
+        &self,
+        queue: &Handle,
+        from: Arc<dyn HostMemory>,
+        offset: usize,
+        to: &View,
+    ) -> Result<Upload, DeviceError> {
+        let (stream, address) = (self.stream(queue)?, Buffer::address(to)?);
+        let bytes = &from.bytes()[offset..][..to.len()];
+        // SAFETY: a view is in bounds, and the transfer keeps `from` alive and unchanged.
+        let started = unsafe { result::memcpy_htod_async(address, bytes, stream) };
+        self.transfer(queue, started, from)
+    }
+
+    fn download(
+        &self,
+        queue: &Handle,
+        from: &View,
+        mut to: Box<dyn HostMemory>,
+        offset: usize,
+    ) -> Result<Download, DeviceError> {
+        let (stream, address) = (self.stream(queue)?, Buffer::address(from)?);
+        let bytes = &mut to.bytes_mut()[offset..][..from.len()];
+        // SAFETY: a view is in bounds, and the transfer keeps `to` alive and out of reach.
+        let started = unsafe { result::memcpy_dtoh_async(bytes, address, stream) };
+        self.transfer(queue, started, to)
+    }
+
+    fn copy(&self, queue: &Handle, from: &View, to: &View) -> Result<(), DeviceError> {
+        let (source, target) = (Buffer::address(from)?, Buffer::address(to)?);
+        let (len, stream) = (from.len().min(to.len()), self.stream(queue)?);
+        // SAFETY: `len` bytes are in bounds of both views.
+        unsafe { result::memcpy_dtod_async(target, source, len, stream) }.during("start a copy")
+    }
+
+    fn fill(&self, queue: &Handle, view: &View, byte: u8) -> Result<(), DeviceError> {
+        let (stream, address) = (self.stream(queue)?, Buffer::address(view)?);
+        // SAFETY: a view is in bounds.
+        unsafe { result::memset_d8_async(address, byte, view.len(), stream) }.during("start a fill")
+    }
+
+    fn record(&self, queue: &Handle) -> Result<Arc<dyn Event>, DeviceError> {
+        self.mark(queue, CU_EVENT_DEFAULT)
+    }
+
+    fn wait(&self, queue: &Handle, event: &dyn Event) -> Result<(), DeviceError> {
+        let event = &event.get::<Marker>()?.0;
+        queue.get::<Arc<CudaStream>>()?.wait(event).during("make a stream wait")
+    }
+
+    fn compile(&self, source: &Source, options: &CompileOptions) -> Result<Compiled, DeviceError> {
+        let (major, minor) = self.context.compute_capability().during("identify the device")?;
+        let flags = compiler::flags(major * 10 + minor, options);
+        let build = compiler::build(source.text(), &flags, &self.info.name)?;
+        Ok(Compiled::new(Handle::new(Module::load(&self.context, &build)?), flags.join(" ")))
+    }
+
+    fn kernel(&self, module: &Handle, name: &str) -> Result<(Handle, KernelInfo), DeviceError> {
+        let (kernel, info) = module.get::<Arc<Module>>()?.kernel(name)?;
+        Ok((Handle::new(kernel), info))
+    }
+
+    fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
+        let address = |arg: &Arg| match arg {
+            Arg::Buffer(view) if !view.is_empty() => Buffer::address(view),
+            _ => Ok(0),
+        };
+        let addresses = launch.args.iter().map(address).collect::<Result<Vec<_>, _>>()?;
+        let mut pointers: Vec<*mut c_void> = (launch.args.iter().zip(&addresses))
+            .map(|(arg, address)| match arg {
+                Arg::Value(bytes) => bytes.as_ptr().cast_mut().cast(),
+                _ => std::ptr::from_ref(address).cast_mut().cast(),
+            })
+            .collect();
+        let (function, stream) = (launch.kernel.get::<Kernel>()?.function, self.stream(queue)?);
+        let (groups, group_size) = (launch.groups.into(), launch.group_size.into());
+        let shared = launch.shared_bytes.try_into().unwrap_or(u32::MAX);
+        // SAFETY: each pointer leads to as many bytes as its parameter has, and the driver only
+        // reads them, during the call. What a kernel does is trusted, like any native code.
+        unsafe {
+            result::launch_kernel(function, groups, group_size, shared, stream, &mut pointers)
+        }
+        .or_else(|error| Err(error).during(&format!("launch `{}`", launch.name)))
+    }
+}

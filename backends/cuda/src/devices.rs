@@ -1,0 +1,69 @@
+//! The machine's CUDA devices, described without creating a context on any.
+
+use coincide_core::backend::{DeviceInfo, DeviceKind, Unavailable};
+use coincide_core::program::Language;
+use cudarc::driver::sys::CUdevice_attribute::*;
+use cudarc::driver::{DriverError, result, sys};
+
+use crate::compiler;
+
+pub fn check_libraries() -> Result<(), Unavailable> {
+    // SAFETY: loading runs the initialisers of NVIDIA's own library, which is trusted.
+    if !unsafe { sys::is_culib_present() } {
+        return Err(Unavailable::new(
+            "the NVIDIA driver's libcuda.so.1 was not found",
+            "install the driver, on a machine with an NVIDIA GPU",
+        ));
+    }
+    if !compiler::is_present() {
+        return Err(Unavailable::new(
+            "the CUDA compiler library libnvrtc.so was not found",
+            "install the CUDA toolkit, or add the folder with NVRTC to LD_LIBRARY_PATH",
+        ));
+    }
+    Ok(())
+}
+
+pub fn list() -> Result<Vec<DeviceInfo>, Unavailable> {
+    check_libraries()?;
+    let listed = result::init()
+        .and_then(|()| result::device::get_count())
+        .and_then(|count| (0..count).map(describe).collect::<Result<Vec<_>, _>>());
+    let reason = match listed {
+        Ok(devices) if !devices.is_empty() => return Ok(devices),
+        Ok(_) => "the NVIDIA driver offers no device".to_owned(),
+        Err(error) => format!("the NVIDIA driver offers no device ({:?})", error.0),
+    };
+    Err(Unavailable::new(reason, "check `nvidia-smi` and CUDA_VISIBLE_DEVICES"))
+}
+
+fn describe(ordinal: i32) -> Result<DeviceInfo, DriverError> {
+    let device = result::device::get(ordinal)?;
+    let ask = |attribute| {
+        // SAFETY: the driver has just returned `device`.
+        unsafe { result::device::get_attribute(device, attribute) }.map(i32::unsigned_abs)
+    };
+    let mut version = 0;
+    // SAFETY: `version` outlives the call.
+    unsafe { sys::cuDriverGetVersion(&raw mut version) }.result()?;
+    let driver =
+        format!("CUDA {}.{}, {}", version / 1000, version % 1000 / 10, compiler::version());
+
+    let mut info = DeviceInfo::new(result::device::get_name(device)?, driver, DeviceKind::Gpu);
+    info.languages = vec![Language::Cuda];
+    info.compute_units = ask(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+    info.max_group_size = [
+        ask(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
+        ask(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
+        ask(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
+    ];
+    info.max_groups = [
+        ask(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
+        ask(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
+        ask(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
+    ];
+    info.local_memory = ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)? as usize;
+    // SAFETY: the driver has just returned `device`.
+    info.max_allocation = unsafe { result::device::total_mem(device) }?;
+    Ok(info)
+}

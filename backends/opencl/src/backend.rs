@@ -1,0 +1,254 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use coincide_core::backend::{
+    Arg, Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Event, Handle,
+    HostMemory, KernelInfo, Transfer, Upload,
+};
+use coincide_core::device::View;
+use coincide_core::program::{CompileOptions, Source};
+use ocl::core::{
+    self, ArgVal, CommandExecutionStatus, CommandQueue, CommandQueueProperties, Context,
+    ProfilingInfo,
+};
+
+use crate::devices::{self, Listed};
+use crate::memory::{Buffer, Pinned};
+use crate::program::{self, Kernel, Program};
+use crate::{During, lock};
+
+const NO_WAITS: Option<()> = None;
+const NO_EVENT: Option<()> = None;
+
+pub struct OpenCl {
+    device: &'static Listed,
+    /// Maps pinned memory, without waiting behind anyone's work.
+    mapping_queue: CommandQueue,
+    context: Context,
+}
+
+impl OpenCl {
+    pub fn open(device: &'static Listed) -> Result<Self, DeviceError> {
+        let context =
+            devices::create_context(device.platform, device.id).during("create a context")?;
+        let mapping_queue =
+            core::create_command_queue(&context, device.id, None).during("create a queue")?;
+        Ok(Self { device, mapping_queue, context })
+    }
+}
+
+struct Queue(CommandQueue);
+
+impl Queue {
+    fn of(handle: &Handle) -> Result<&CommandQueue, DeviceError> {
+        Ok(&handle.get::<Self>()?.0)
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // A CPU driver's threads must not still be at work when the process exits.
+        let _ = core::finish(&self.0);
+    }
+}
+
+struct ClEvent(core::Event);
+
+impl ClEvent {
+    /// Enqueues a command and submits it, so that its event fires without anyone waiting for it.
+    fn of_command(
+        queue: &CommandQueue,
+        action: &str,
+        enqueue: impl FnOnce(&mut core::Event) -> core::Result<()>,
+    ) -> Result<Arc<dyn Event>, DeviceError> {
+        let mut event = core::Event::null();
+        enqueue(&mut event).during(action)?;
+        // The command may be using host memory, so its event must reach the caller, and waiting
+        // for it will report whatever went wrong here.
+        let _ = core::flush(queue);
+        Ok(Arc::new(Self(event)))
+    }
+
+    fn nanoseconds(&self) -> Result<u64, DeviceError> {
+        let end = core::get_event_profiling_info(&self.0, ProfilingInfo::End);
+        end.and_then(core::ProfilingInfoResult::time).during("read an event's time")
+    }
+}
+
+impl Event for ClEvent {
+    fn wait(&self) -> Result<(), DeviceError> {
+        core::wait_for_event(&self.0).during("finish the queue's work")
+    }
+
+    fn has_fired(&self) -> Result<bool, DeviceError> {
+        let status = core::event_status(&self.0).during("finish the queue's work")?;
+        Ok(status == CommandExecutionStatus::Complete)
+    }
+
+    fn since(&self, earlier: &dyn Event) -> Result<Duration, DeviceError> {
+        let start = earlier.get::<Self>()?.nanoseconds()?;
+        Ok(Duration::from_nanos(self.nanoseconds()?.saturating_sub(start)))
+    }
+}
+
+impl Backend for OpenCl {
+    fn info(&self) -> &DeviceInfo {
+        &self.device.info
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Handle, DeviceError> {
+        Ok(Handle::new(Buffer::new(&self.context, bytes)?))
+    }
+
+    fn allocate_pinned(&self, bytes: usize) -> Result<Box<dyn HostMemory>, DeviceError> {
+        Ok(Box::new(Pinned::new(&self.context, &self.mapping_queue, bytes)?))
+    }
+
+    fn create_queue(&self) -> Result<Handle, DeviceError> {
+        let timed = Some(CommandQueueProperties::PROFILING_ENABLE);
+        let queue = core::create_command_queue(&self.context, self.device.id, timed);
+        Ok(Handle::new(Queue(queue.during("create a queue")?)))
+    }
+
+    fn upload(
+        &self,
+        queue: &Handle,
+        from: Arc<dyn HostMemory>,
+        offset: usize,
+        to: &View,
+    ) -> Result<Upload, DeviceError> {
+        let (queue, buffer, start) = (Queue::of(queue)?, Buffer::whole(to)?, to.range().start);
+        let bytes = &from.bytes()[offset..][..to.len()];
+        let event = ClEvent::of_command(queue, "start an upload", |event| {
+            // SAFETY: the transfer keeps `from` alive and unchanged until the event has fired.
+            unsafe {
+                core::enqueue_write_buffer(
+                    queue,
+                    buffer,
+                    false,
+                    start,
+                    bytes,
+                    NO_WAITS,
+                    Some(event),
+                )
+            }
+        })?;
+        Ok(Transfer::new(event, from))
+    }
+
+    fn download(
+        &self,
+        queue: &Handle,
+        from: &View,
+        mut to: Box<dyn HostMemory>,
+        offset: usize,
+    ) -> Result<Download, DeviceError> {
+        let (queue, buffer, start) = (Queue::of(queue)?, Buffer::whole(from)?, from.range().start);
+        let bytes = &mut to.bytes_mut()[offset..][..from.len()];
+        let event = ClEvent::of_command(queue, "start a download", |event| {
+            // SAFETY: the transfer keeps `to` alive and out of reach until the event has fired.
+            unsafe {
+                core::enqueue_read_buffer(queue, buffer, false, start, bytes, NO_WAITS, Some(event))
+            }
+        })?;
+        Ok(Transfer::new(event, to))
+    }
+
+    fn copy(&self, queue: &Handle, from: &View, to: &View) -> Result<(), DeviceError> {
+        core::enqueue_copy_buffer::<u8, _, _, _>(
+            Queue::of(queue)?,
+            Buffer::whole(from)?,
+            Buffer::whole(to)?,
+            from.range().start,
+            to.range().start,
+            from.len(),
+            NO_WAITS,
+            NO_EVENT,
+        )
+        .during("start a copy")
+    }
+
+    fn fill(&self, queue: &Handle, view: &View, byte: u8) -> Result<(), DeviceError> {
+        let (queue, buffer, start) = (Queue::of(queue)?, Buffer::whole(view)?, view.range().start);
+        let version = Some(&self.device.version);
+        core::enqueue_fill_buffer(
+            queue,
+            buffer,
+            byte,
+            start,
+            view.len(),
+            NO_WAITS,
+            NO_EVENT,
+            version,
+        )
+        .during("start a fill")
+    }
+
+    fn record(&self, queue: &Handle) -> Result<Arc<dyn Event>, DeviceError> {
+        let (queue, version) = (Queue::of(queue)?, Some(&self.device.version));
+        ClEvent::of_command(queue, "record an event", |event| {
+            core::enqueue_marker_with_wait_list(queue, NO_WAITS, Some(event), version)
+        })
+    }
+
+    fn wait(&self, queue: &Handle, event: &dyn Event) -> Result<(), DeviceError> {
+        let (event, version) = (&event.get::<ClEvent>()?.0, Some(&self.device.version));
+        core::enqueue_barrier_with_wait_list(Queue::of(queue)?, Some(event), NO_EVENT, version)
+            .during("make a queue wait")
+    }
+
+    fn compile(&self, source: &Source, options: &CompileOptions) -> Result<Compiled, DeviceError> {
+        let built = Program::build(&self.context, self.device, source.text(), options)?;
+        Ok(Compiled::new(Handle::new(built), program::flags(options)))
+    }
+
+    fn kernel(&self, module: &Handle, name: &str) -> Result<(Handle, KernelInfo), DeviceError> {
+        let (kernel, info) = module.get::<Program>()?.kernel(self.device, name)?;
+        Ok((Handle::new(kernel), info))
+    }
+
+    fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
+        let queue = Queue::of(queue)?;
+        let kernel = lock(launch.kernel.get::<Kernel>()?);
+        // A kernel does not retain its arguments; only the launch does.
+        let mut parts = Vec::new();
+        for (index, arg) in (0..).zip(launch.args) {
+            let value = match arg {
+                Arg::Buffer(view) => match Buffer::part(view)? {
+                    Some(part) => ArgVal::mem(parts.push_mut(part)),
+                    None => ArgVal::mem_null(),
+                },
+                Arg::Local(bytes) => ArgVal::local::<u8>(bytes),
+                // SAFETY: the pointer and size are those of `bytes`, which outlives `value`.
+                Arg::Value(bytes) => unsafe {
+                    ArgVal::from_raw(bytes.len(), bytes.as_ptr().cast(), false)
+                },
+            };
+            if let Err(error) = core::set_kernel_arg(&kernel, index, value) {
+                return Err(error).during(&format!(
+                    "set argument {} of `{}`",
+                    index + 1,
+                    launch.name
+                ));
+            }
+        }
+        let local = launch.group_size.map(|size| size as usize);
+        let global = [0, 1, 2].map(|axis| launch.groups[axis] as usize * local[axis]);
+        let dimensions = (1..=3).rfind(|&count| global[count as usize - 1] > 1).unwrap_or(1);
+        // SAFETY: the arguments fit the signature. What a kernel does with them is trusted, like
+        // any native code.
+        let enqueued = unsafe {
+            core::enqueue_kernel(
+                queue,
+                &kernel,
+                dimensions,
+                None,
+                &global,
+                Some(local),
+                NO_WAITS,
+                NO_EVENT,
+            )
+        };
+        enqueued.during(&format!("launch `{}`", launch.name))
+    }
+}

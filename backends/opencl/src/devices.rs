@@ -1,0 +1,86 @@
+//! The machine's OpenCL devices, listed once.
+
+use std::sync::LazyLock;
+
+use coincide_core::backend::{DeviceInfo, DeviceKind, Unavailable};
+use coincide_core::program::Language;
+use ocl::core::{
+    self, Context, ContextProperties, DeviceFpConfig, DeviceId, DeviceInfo as Query,
+    DeviceInfoResult as Answer, DeviceType, OpenclVersion, PlatformId, PlatformInfo,
+};
+
+use crate::{answer, loader, program};
+
+pub struct Listed {
+    pub platform: PlatformId,
+    pub id: DeviceId,
+    pub version: OpenclVersion,
+    pub info: DeviceInfo,
+}
+
+pub fn all() -> Result<&'static [Listed], Unavailable> {
+    static DEVICES: LazyLock<Result<Vec<Listed>, Unavailable>> = LazyLock::new(list);
+    DEVICES.as_deref().map_err(Clone::clone)
+}
+
+fn list() -> Result<Vec<Listed>, Unavailable> {
+    const INSTALL_DRIVER: &str =
+        "install your device's driver, or pocl for the CPU (Debian, Ubuntu: pocl-opencl-icd)";
+    if !loader::is_present() {
+        return Err(Unavailable::new(
+            format!("the OpenCL loader {} was not found", loader::LIBRARY_NAME),
+            "install it and a driver (Debian, Ubuntu: ocl-icd-libopencl1 and pocl-opencl-icd)",
+        ));
+    }
+    if !loader::has_platforms() {
+        return Err(Unavailable::new("the OpenCL loader has no driver", INSTALL_DRIVER));
+    }
+    let mut devices = Vec::new();
+    for platform in core::get_platform_ids().unwrap_or_default() {
+        // A platform without devices reports an error, and must not hide the others.
+        let ids = core::get_device_ids(platform, Some(DeviceType::ALL), None).unwrap_or_default();
+        let described = ids.into_iter().filter_map(|id| describe(platform, id).ok());
+        devices.extend(described.filter(|device| device.version >= OpenclVersion::new(1, 2)));
+    }
+    if devices.is_empty() {
+        let reason = "no OpenCL driver offers a device of version 1.2 or later";
+        return Err(Unavailable::new(reason, INSTALL_DRIVER));
+    }
+    Ok(devices)
+}
+
+fn describe(platform: PlatformId, id: DeviceId) -> core::Result<Listed> {
+    macro_rules! ask {
+        ($name:ident) => {
+            answer!(core::get_device_info(id, Query::$name), Answer::$name)
+        };
+    }
+    let bytes = |size: u64| usize::try_from(size).unwrap_or(usize::MAX);
+
+    let platform_name = core::get_platform_info(platform, PlatformInfo::Name)?.to_string();
+    // Users know the Portable Computing Language by its short name, and select it so.
+    let platform_name = platform_name.replace("Portable Computing Language", "pocl");
+    let driver = format!("{} {}", platform_name.trim(), ask!(DriverVersion)?.trim());
+    let is_cpu = ask!(Type)?.contains(DeviceType::CPU);
+    let kind = if is_cpu { DeviceKind::Cpu } else { DeviceKind::Gpu };
+    let float = ask!(SingleFpConfig)?;
+
+    let mut info = DeviceInfo::new(ask!(Name)?.trim(), driver, kind);
+    info.languages = vec![Language::OpenCl];
+    info.compute_units = ask!(MaxComputeUnits)?;
+    for (limit, size) in info.max_group_size.iter_mut().zip(ask!(MaxWorkItemSizes)?) {
+        *limit = u32::try_from(size).unwrap_or(u32::MAX);
+    }
+    info.local_memory = bytes(ask!(LocalMemSize)?);
+    info.max_allocation = bytes(ask!(MaxMemAllocSize)?);
+    info.alignment = bytes((ask!(MemBaseAddrAlign)? / 8).into()).max(8);
+    info.denormals = float.contains(DeviceFpConfig::DENORM);
+    info.exact_division = float.contains(DeviceFpConfig::CORRECTLY_ROUNDED_DIVIDE_SQRT)
+        || program::accepts_exact_division(platform, id).is_ok();
+    info.f64 = ask!(DoubleFpConfig).is_ok_and(|double| !double.is_empty());
+    Ok(Listed { platform, id, version: id.version()?, info })
+}
+
+pub fn create_context(platform: PlatformId, id: DeviceId) -> core::Result<Context> {
+    core::create_context(Some(&ContextProperties::new().platform(platform)), &[id], None, None)
+}

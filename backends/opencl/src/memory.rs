@@ -1,0 +1,118 @@
+//! Device buffers, the sub-buffers that stand for their views, and pinned host memory.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::slice;
+use std::sync::Mutex;
+
+use coincide_core::backend::{DeviceError, HostMemory};
+use coincide_core::device::View;
+use ocl::core::{
+    self, BufferRegion, CommandQueue, Context, MapFlags, Mem, MemFlags, MemMap, Status,
+};
+
+use crate::{During, lock};
+
+/// Enough for the views of any chain, and a bound when batch sizes keep changing.
+const MAX_CACHED_PARTS: usize = 1024;
+
+pub struct Buffer {
+    /// Declared first, so that they are released before their parent.
+    parts: Mutex<HashMap<Range<usize>, Mem>>,
+    whole: Mem,
+}
+
+impl Buffer {
+    pub fn new(context: &Context, bytes: usize) -> Result<Self, DeviceError> {
+        let whole = create(context, MemFlags::READ_WRITE, bytes)?;
+        Ok(Self { parts: Mutex::default(), whole })
+    }
+
+    /// The allocation behind `view`, for copies, which take offsets themselves.
+    pub fn whole(view: &View) -> Result<&Mem, DeviceError> {
+        Ok(&view.allocation().get::<Self>()?.whole)
+    }
+
+    /// A sub-buffer of exactly `view`, for a kernel. OpenCL has no empty ones.
+    pub fn part(view: &View) -> Result<Option<Mem>, DeviceError> {
+        if view.is_empty() {
+            return Ok(None);
+        }
+        let buffer = view.allocation().get::<Self>()?;
+        let mut parts = lock(&buffer.parts);
+        if let Some(part) = parts.get(&view.range()) {
+            return Ok(Some(part.clone()));
+        }
+        if parts.len() >= MAX_CACHED_PARTS {
+            parts.clear();
+        }
+        let region = BufferRegion::<u8>::new(view.range().start, view.len());
+        let part = core::create_sub_buffer(&buffer.whole, MemFlags::READ_WRITE, &region)
+            .during("create a sub-buffer")?;
+        parts.insert(view.range(), part.clone());
+        Ok(Some(part))
+    }
+}
+
+fn create(context: &Context, flags: MemFlags, bytes: usize) -> Result<Mem, DeviceError> {
+    // SAFETY: no host memory is handed to the driver.
+    let buffer = unsafe { core::create_buffer::<_, u8>(context, flags, bytes, None) };
+    match buffer.as_ref().err().and_then(core::Error::api_status) {
+        Some(
+            Status::CL_MEM_OBJECT_ALLOCATION_FAILURE
+            | Status::CL_OUT_OF_HOST_MEMORY
+            | Status::CL_INVALID_BUFFER_SIZE,
+        ) => Err(DeviceError::OutOfMemory(bytes)),
+        _ => buffer.during("create a buffer"),
+    }
+}
+
+/// A buffer in host memory that stays mapped, which is how OpenCL offers pinned memory.
+pub struct Pinned {
+    queue: CommandQueue,
+    buffer: Mem,
+    mapping: MemMap<u8>,
+    len: usize,
+}
+
+// SAFETY: through `&Pinned` the mapping is only read.
+unsafe impl Sync for Pinned {}
+
+impl Pinned {
+    pub fn new(context: &Context, queue: &CommandQueue, len: usize) -> Result<Self, DeviceError> {
+        let buffer = create(context, MemFlags::READ_WRITE | MemFlags::ALLOC_HOST_PTR, len)?;
+        let access = MapFlags::READ | MapFlags::WRITE;
+        // SAFETY: the call blocks, the range is the buffer's, and nothing else uses the buffer.
+        let mapping = unsafe {
+            core::enqueue_map_buffer::<u8, _, (), ()>(
+                queue, &buffer, true, access, 0, len, None, None,
+            )
+        };
+        let mut mapping = mapping.during("map pinned memory")?;
+        // SAFETY: `len` bytes are mapped for writing. Rust may only read initialised ones.
+        unsafe { mapping.as_mut_ptr().write_bytes(0, len) };
+        Ok(Self { queue: queue.clone(), buffer, mapping, len })
+    }
+}
+
+impl HostMemory for Pinned {
+    fn bytes(&self) -> &[u8] {
+        // SAFETY: the bytes stay mapped until `drop`, and a copy into them owns `self`.
+        unsafe { slice::from_raw_parts(self.mapping.as_ptr(), self.len) }
+    }
+
+    fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as in `bytes`, and `self` is borrowed exclusively.
+        unsafe { slice::from_raw_parts_mut(self.mapping.as_mut_ptr(), self.len) }
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        let Self { queue, buffer, mapping, .. } = self;
+        // These fail only on a lost device, which has nothing left to free.
+        let _ =
+            core::enqueue_unmap_mem_object::<u8, _, (), ()>(queue, &*buffer, mapping, None, None);
+        let _ = core::finish(queue);
+    }
+}

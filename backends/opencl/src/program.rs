@@ -1,0 +1,162 @@
+//! Building programs, through the disk cache, and reading their kernels' signatures.
+
+use std::collections::BTreeMap;
+use std::ffi::CString;
+use std::sync::Mutex;
+
+use coincide_core::backend::{DeviceError, KernelInfo, Parameter, ProgramCache};
+use coincide_core::program::{CompileOptions, Math};
+use ocl::core::{
+    self, Context, DeviceId, KernelArgAddressQualifier, KernelArgInfo, KernelArgInfoResult,
+    KernelInfoResult, KernelWorkGroupInfo, KernelWorkGroupInfoResult, PlatformId, ProgramBuildInfo,
+    ProgramInfo, ProgramInfoResult,
+};
+
+use crate::devices::{self, Listed};
+use crate::{During, answer};
+
+const EXACT_DIVISION: &str = "-cl-fp32-correctly-rounded-divide-sqrt";
+
+type Signatures = BTreeMap<String, Vec<Parameter>>;
+
+/// Arguments are state of a kernel object, so setting them and launching is one critical section.
+pub type Kernel = Mutex<core::Kernel>;
+
+pub struct Program {
+    built: core::Program,
+    signatures: Signatures,
+}
+
+/// The compiler's flags for `options`.
+pub fn flags(options: &CompileOptions) -> String {
+    let mut flags = vec!["-cl-std=CL1.2", "-cl-kernel-arg-info"];
+    match options.math {
+        Math::Strict => flags.push(EXACT_DIVISION),
+        Math::Native => {}
+        Math::Fast => flags.push("-cl-fast-relaxed-math"),
+    }
+    if !options.optimise {
+        flags.push("-cl-opt-disable");
+    }
+    flags.extend(options.flags.iter().map(String::as_str));
+    flags.join(" ")
+}
+
+/// OpenCL requires a build with the flag for exact division to fail where it cannot be kept. So a
+/// driver that accepts the flag promises it, even if it does not list it, as Intel's for CPUs does not.
+pub fn accepts_exact_division(platform: PlatformId, id: DeviceId) -> core::Result<()> {
+    let context = devices::create_context(platform, id)?;
+    let source = c"__kernel void divide(__global float *x) { x[0] /= x[1]; }";
+    let probe = core::create_program_with_source(&context, &[source.into()])?;
+    core::build_program(&probe, Some(&[id]), &CString::new(EXACT_DIVISION)?, None, None)
+}
+
+impl Program {
+    pub fn build(
+        context: &Context,
+        device: &Listed,
+        source: &str,
+        options: &CompileOptions,
+    ) -> Result<Self, DeviceError> {
+        // OpenCL has no flag against contraction.
+        let pragma =
+            if options.math == Math::Strict { "#pragma OPENCL FP_CONTRACT OFF\n" } else { "" };
+        let (source, flags) = (format!("{pragma}{source}"), flags(options));
+        let cache = ProgramCache::entry(&source, &flags, &device.info.driver, &device.info.name);
+        let c_string = |text| {
+            CString::new(text).map_err(|_| DeviceError::Compile("it holds a NUL byte".into()))
+        };
+        let (source, flags) = (c_string(source)?, c_string(flags)?);
+        let build = |program: &core::Program| {
+            core::build_program(program, Some(&[device.id]), &flags, None, None)
+        };
+
+        if let Some((signatures, binary)) = cache.load()
+            && let Ok(signatures) = serde_json::from_str(&signatures)
+            && let Ok(built) = core::create_program_with_binary(context, &[device.id], &[&binary])
+            && build(&built).is_ok()
+        {
+            return Ok(Self { built, signatures });
+        }
+
+        let built = core::create_program_with_source(context, &[source]).during("load a source")?;
+        if let Err(error) = build(&built) {
+            let log = core::get_program_build_info(&built, device.id, ProgramBuildInfo::BuildLog);
+            return match log.map(|log| log.to_string()) {
+                Ok(log) if !log.trim().is_empty() => Err(DeviceError::Compile(log.trim().into())),
+                _ => Err(error).during("build a program"),
+            };
+        }
+        let signatures = read_signatures(&built, device).during("read the kernels' signatures")?;
+        let binaries = core::get_program_info(&built, ProgramInfo::Binaries);
+        if let Ok([binary]) = answer!(binaries, ProgramInfoResult::Binaries).as_deref()
+            && let Ok(signatures) = serde_json::to_string(&signatures)
+        {
+            cache.store(&signatures, binary);
+        }
+        Ok(Self { built, signatures })
+    }
+
+    pub fn kernel(&self, device: &Listed, name: &str) -> Result<(Kernel, KernelInfo), DeviceError> {
+        let parameters = (self.signatures.get(name))
+            .ok_or_else(|| DeviceError::no_such_kernel(name, self.signatures.keys()))?;
+        let kernel = core::create_kernel(&self.built, name).during("create a kernel")?;
+        macro_rules! ask {
+            ($name:ident) => {{
+                let reply = core::get_kernel_work_group_info(
+                    &kernel,
+                    device.id,
+                    KernelWorkGroupInfo::$name,
+                );
+                answer!(reply, KernelWorkGroupInfoResult::$name).during("read a kernel's limits")?
+            }};
+        }
+        let info = KernelInfo::new(
+            parameters.clone(),
+            ask!(WorkGroupSize).try_into().unwrap_or(u32::MAX),
+            ask!(LocalMemSize).try_into().unwrap_or(usize::MAX),
+        );
+        Ok((Mutex::new(kernel), info))
+    }
+}
+
+fn read_signatures(program: &core::Program, device: &Listed) -> core::Result<Signatures> {
+    let names = core::get_program_info(program, ProgramInfo::KernelNames);
+    let names = answer!(names, ProgramInfoResult::KernelNames)?;
+    let mut signatures = Signatures::new();
+    for name in names.split(';').filter(|name| !name.is_empty()) {
+        let kernel = core::create_kernel(program, name)?;
+        let count = core::get_kernel_info(&kernel, core::KernelInfo::NumArgs);
+        let parameters = (0..answer!(count, KernelInfoResult::NumArgs)?)
+            .map(|index| read_parameter(&kernel, index, device));
+        signatures.insert(name.to_owned(), parameters.collect::<core::Result<_>>()?);
+    }
+    Ok(signatures)
+}
+
+fn read_parameter(kernel: &core::Kernel, index: u32, device: &Listed) -> core::Result<Parameter> {
+    let ask = |query| core::get_kernel_arg_info(kernel, index, query, Some(&[device.version]));
+    let space =
+        answer!(ask(KernelArgInfo::AddressQualifier), KernelArgInfoResult::AddressQualifier)?;
+    Ok(match space {
+        KernelArgAddressQualifier::Global | KernelArgAddressQualifier::Constant => {
+            Parameter::Buffer
+        }
+        KernelArgAddressQualifier::Local => Parameter::Local,
+        KernelArgAddressQualifier::Private => {
+            let type_name = answer!(ask(KernelArgInfo::TypeName), KernelArgInfoResult::TypeName)?;
+            Parameter::Value(scalar_size(&type_name))
+        }
+    })
+}
+
+/// The size of a built-in scalar type. The driver checks the others when they are set.
+fn scalar_size(type_name: &str) -> Option<usize> {
+    match type_name {
+        "char" | "uchar" => Some(1),
+        "short" | "ushort" => Some(2),
+        "int" | "uint" | "float" => Some(4),
+        "long" | "ulong" | "double" => Some(8),
+        _ => None,
+    }
+}

@@ -1,0 +1,26 @@
+//! The reconstruction chains of coincide. They use only the public API of `coincide-core`, as a
+//! chain of your own would.
+
+mod random;
+mod scan;
+mod vertex;
+
+use coincide_core::program::{Language, Program, Source};
+use coincide_core::twin::Twin;
+
+pub use vertex::VertexChain;
+
+/// The program of one chain in every language: its kernel bodies and twins, and the shared ones.
+fn program(bodies: &[(&str, &str)], mut twins: Vec<Twin>) -> Program {
+    let unit = |language, support: &[(&str, &str)]| {
+        Source::from_files(language, [support, coincide_kernels_cl::COMMON, bodies].concat())
+    };
+    twins.push(scan::twin());
+    let mut program = Program::new(vec![
+        unit(Language::OpenCl, coincide_kernels_cl::SUPPORT),
+        unit(Language::Cuda, coincide_kernels_cu::SUPPORT),
+        Source::from_twins(twins),
+    ]);
+    program.sliceable = true;
+    program
+}

@@ -1,0 +1,47 @@
+//! The CMS pixel vertex finder, with the bits of its serial code. See `docs/vertex.md`.
+
+mod generator;
+mod parameters;
+mod stages;
+mod twins;
+
+use coincide_core::chain::{Chain, Generator, SettingError, Settings, Stage};
+use coincide_core::program::Program;
+use coincide_core::table::{Column, Schema};
+
+use generator::Collisions;
+use parameters::Parameters;
+
+/// The label of a track that is unselected, noise or an outlier.
+const NO_VERTEX: i32 = -1;
+
+const QUALITIES: &[&str] = &["bad", "dup", "loose", "strict", "tight", "highPurity"];
+
+/// The chain `vertex`: finds the collision points along the beam from tracks' `z`, `ez` and `pt`.
+#[derive(Debug, Default)]
+pub struct VertexChain;
+
+impl Chain for VertexChain {
+    fn name(&self) -> &str {
+        "vertex"
+    }
+
+    fn input(&self) -> Schema {
+        let measured = ["z", "ez", "pt"].map(Column::new::<f32>);
+        let hits = Column::new::<i32>("hits").optional();
+        let quality = Column::new::<i32>("quality").optional().with_labels(QUALITIES);
+        Schema::new("input", "track", measured.into_iter().chain([hits, quality]))
+    }
+
+    fn program(&self) -> Program {
+        crate::program(coincide_kernels_cl::VERTEX, twins::all())
+    }
+
+    fn stages(&self, settings: &Settings) -> Result<Vec<Stage>, SettingError> {
+        Ok(stages::all(Parameters::read(settings)?))
+    }
+
+    fn generator(&self, settings: &Settings) -> Result<Box<dyn Generator>, SettingError> {
+        Ok(Box::new(Collisions::read(settings)?))
+    }
+}

@@ -1,0 +1,70 @@
+use serde::Serialize;
+
+use crate::program::Language;
+
+/// The broad class of a device, which decides default group sizes and nothing else.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// The host's processor.
+    Cpu,
+    /// A graphics processor or a similar accelerator.
+    Gpu,
+}
+
+/// A device's properties and limits. Start from [`DeviceInfo::new`] and set what differs.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The device's product name.
+    pub name: String,
+    /// The driver and compiler, with their versions.
+    pub driver: String,
+    /// The class of the device.
+    pub kind: DeviceKind,
+    /// The languages that it compiles, preferred first.
+    pub languages: Vec<Language>,
+    /// Cores or multiprocessors.
+    pub compute_units: u32,
+    /// The most work-items in a group, along each dimension.
+    pub max_group_size: [u32; 3],
+    /// The most groups in a launch, along each dimension.
+    pub max_groups: [u32; 3],
+    /// Bytes of local memory that a group may use.
+    pub local_memory: usize,
+    /// The largest single allocation, in bytes.
+    pub max_allocation: usize,
+    /// The power of two that a buffer argument's offset must be a multiple of.
+    pub alignment: usize,
+    /// Whether `f32` arithmetic keeps denormals.
+    pub denormals: bool,
+    /// Whether `f32` division and square root can be correctly rounded.
+    pub exact_division: bool,
+    /// Whether kernels can use `f64`.
+    pub f64: bool,
+    /// Whether the backend itself presents the whole grid's ids to a slice of any kernel.
+    pub slices_any_kernel: bool,
+}
+
+impl DeviceInfo {
+    /// A device with IEEE 754 arithmetic and the limits that every built-in kernel keeps within.
+    pub fn new(name: impl Into<String>, driver: impl Into<String>, kind: DeviceKind) -> Self {
+        Self {
+            name: name.into(),
+            driver: driver.into(),
+            kind,
+            languages: Vec::new(),
+            compute_units: 1,
+            max_group_size: [1024; 3],
+            max_groups: [u32::MAX; 3],
+            local_memory: 16 << 10,
+            max_allocation: isize::MAX.unsigned_abs(),
+            alignment: 256,
+            denormals: true,
+            exact_division: true,
+            f64: true,
+            slices_any_kernel: false,
+        }
+    }
+}

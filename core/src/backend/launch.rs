@@ -1,0 +1,138 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Handle;
+use crate::device::View;
+use crate::table::Element;
+
+/// What one parameter of a kernel accepts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Parameter {
+    /// A pointer to device memory.
+    Buffer,
+    /// A pointer to local memory, whose size the launch gives.
+    Local,
+    /// A value, with its size in bytes if the compiler reports it.
+    Value(Option<usize>),
+    /// Eight bytes: PTX does not tell a pointer from a 64-bit integer.
+    BufferOrValue,
+}
+
+impl Parameter {
+    pub(crate) fn accepts(self, arg: &Arg) -> bool {
+        match (self, arg) {
+            (Self::Buffer | Self::BufferOrValue, Arg::Buffer(_)) => true,
+            (Self::Local, Arg::Local(bytes)) => *bytes > 0,
+            (Self::Value(size), Arg::Value(bytes)) => size.is_none_or(|size| size == bytes.len()),
+            (Self::BufferOrValue, Arg::Value(bytes)) => bytes.len() == 8,
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Display for Parameter {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Buffer => write!(formatter, "a buffer"),
+            Self::Local => write!(formatter, "some local memory"),
+            Self::Value(Some(size)) => write!(formatter, "a value of {size} bytes"),
+            Self::Value(None) => write!(formatter, "a value"),
+            Self::BufferOrValue => write!(formatter, "a buffer or a value of 8 bytes"),
+        }
+    }
+}
+
+/// A compiled kernel's signature and limits.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct KernelInfo {
+    /// Its parameters, in order.
+    pub parameters: Vec<Parameter>,
+    /// The most work-items in one of its groups.
+    pub max_group_size: u32,
+    /// Bytes of local memory that it declares itself.
+    pub local_memory: usize,
+}
+
+impl KernelInfo {
+    /// Describes a kernel.
+    pub fn new(parameters: Vec<Parameter>, max_group_size: u32, local_memory: usize) -> Self {
+        Self { parameters, max_group_size, local_memory }
+    }
+}
+
+/// One argument of a launch.
+#[derive(Debug, Clone)]
+pub enum Arg {
+    /// Device memory. The view may be empty, and the kernel must then leave it alone.
+    Buffer(View),
+    /// This many bytes of local memory for each group.
+    Local(usize),
+    /// The bytes of a value.
+    Value(Vec<u8>),
+}
+
+impl From<&View> for Arg {
+    fn from(view: &View) -> Self {
+        Self::Buffer(view.clone())
+    }
+}
+
+impl<T: Element> From<&T> for Arg {
+    fn from(value: &T) -> Self {
+        Self::Value(bytemuck::bytes_of(value).to_vec())
+    }
+}
+
+impl fmt::Display for Arg {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Buffer(view) => write!(formatter, "the buffer `{}`", view.name()),
+            Self::Local(bytes) => write!(formatter, "{bytes} bytes of local memory"),
+            Self::Value(bytes) => write!(formatter, "a value of {} bytes", bytes.len()),
+        }
+    }
+}
+
+/// Makes a launch's arguments from views and numbers: `args![input, output, 4_u32]`.
+#[macro_export]
+macro_rules! args {
+    ($($arg:expr),* $(,)?) => {
+        vec![$($crate::backend::Arg::from(&$arg)),*]
+    };
+}
+
+/// Where a launch's groups lie in the logical launch that they are a slice of.
+///
+/// Slices run in any order. This is also the leading argument of a sliceable kernel.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Slice {
+    /// The id, in the whole grid, of the slice's first group.
+    pub first_group: [u32; 3],
+    /// The size of the whole grid, in groups.
+    pub all_groups: [u32; 3],
+}
+
+/// A launch whose arguments fit the kernel and whose grid fits the device.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct CheckedLaunch<'a> {
+    /// The kernel's handle.
+    pub kernel: &'a Handle,
+    /// The kernel's name.
+    pub name: &'a str,
+    /// The groups to run now; no dimension is zero.
+    pub groups: [u32; 3],
+    /// Work-items in each group.
+    pub group_size: [u32; 3],
+    /// CUDA's dynamic shared memory, in bytes.
+    pub shared_bytes: usize,
+    /// Where `groups` lies in the logical launch. A sliceable kernel finds the same in `args[0]`,
+    /// so a backend that launches grids as they are can ignore this.
+    pub slice: Slice,
+    /// One argument for each parameter.
+    pub args: &'a [Arg],
+}

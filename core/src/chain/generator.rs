@@ -1,0 +1,41 @@
+use crate::Error;
+use crate::error::require;
+use crate::table::{Schema, Table};
+
+/// Keeps a mistyped number of events from filling the machine's memory.
+const MAX_BATCH_ROWS: usize = 20_000_000;
+
+/// A source of simulated events.
+pub trait Generator: Send + Sync {
+    /// The columns of each event: the chain's input, and the truth behind it.
+    fn schema(&self) -> Schema;
+
+    /// A table of one event, which depends on nothing but the parameters, `seed` and `index`.
+    fn event(&self, seed: u64, index: u64) -> Result<Table, Error>;
+}
+
+impl dyn Generator {
+    /// The first `events` events of `seed` as one table, of at most 20 million rows, with those
+    /// columns of `schema` that this generator has. A chain's input leaves the truth out.
+    pub fn batch(&self, schema: &Schema, seed: u64, events: usize) -> Result<Table, Error> {
+        let (mut schema, generated) = (schema.clone(), self.schema());
+        schema.columns.retain(|column| generated.position(&column.name).is_some());
+        let mut columns = vec![Vec::new(); schema.columns.len()];
+        let (mut offsets, mut rows) = (vec![0], 0);
+        for index in 0..events {
+            let event = self.event(seed, index as u64)?;
+            rows += event.rows();
+            require!(
+                rows <= MAX_BATCH_ROWS,
+                "event {index} takes the batch past {MAX_BATCH_ROWS} rows"
+            );
+            offsets.push(rows as u32);
+            for values in event.columns() {
+                if let Some(position) = schema.position(&values.column.name) {
+                    columns[position].extend_from_slice(values.bytes);
+                }
+            }
+        }
+        Table::new(schema, &offsets, &columns)
+    }
+}

@@ -1,0 +1,190 @@
+use std::num::NonZeroU32;
+
+use super::arena::Arena;
+use super::{Batch, Chain, Settings, Stage};
+use crate::Error;
+use crate::backend::{DeviceKind, Download, Upload};
+use crate::device::{Device, Module, Queue};
+use crate::error::require;
+use crate::table::{Layout, Schema, Table};
+
+/// Ways to run a chain, none of which may change its products.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// Work-items in a group: a power of two from 32 to 1024, lowered for a kernel that cannot
+    /// have so many. By default it suits the device.
+    pub group_size: Option<u32>,
+    /// A byte that all device memory starts with, so that a value never written shows.
+    pub poison: Option<u8>,
+    /// Runs each launch as slices of this many groups, last slice first.
+    pub slice_groups: Option<NonZeroU32>,
+}
+
+impl RunOptions {
+    /// The group sizes that every chain must be correct for.
+    pub const GROUP_SIZES: [u32; 6] = [32, 64, 128, 256, 512, 1024];
+}
+
+/// Which products reach the host.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Wanted {
+    /// Those of every stage, in order.
+    All,
+    /// Those of the last stage.
+    Final,
+}
+
+/// What a pipeline lends to each of its batches.
+pub(super) struct Workspace {
+    pub queue: Queue,
+    pub module: Module,
+    pub group_size: u32,
+    pub slice_groups: Option<NonZeroU32>,
+    /// Released when the next batch begins.
+    pub products: Arena,
+    /// Released after each stage.
+    pub scratch: Arena,
+    pub peak_bytes: usize,
+}
+
+/// A chain, ready to run on one device, with a queue and memory of its own.
+///
+/// Batches of one pipeline run in order. Batches of several, on one device, overlap.
+pub struct Pipeline {
+    input: Schema,
+    stages: Vec<Stage>,
+    workspace: Workspace,
+}
+
+impl Pipeline {
+    /// Compiles `chain` for `device`, if that has not been done yet.
+    pub fn new(
+        device: &Device,
+        chain: &dyn Chain,
+        settings: &Settings,
+        options: &RunOptions,
+    ) -> Result<Self, Error> {
+        let stages = chain.stages(settings)?;
+        let group_size = options.group_size.unwrap_or(match device.info().kind {
+            DeviceKind::Cpu => 32,
+            DeviceKind::Gpu => 256,
+        });
+        require!(
+            RunOptions::GROUP_SIZES.contains(&group_size),
+            "the group size must be a power of two from 32 to 1024, not {group_size}"
+        );
+        let queue = device.queue()?;
+        let workspace = Workspace {
+            module: device.compile(&chain.program())?,
+            group_size,
+            slice_groups: options.slice_groups,
+            products: Arena::new(queue.clone(), options.poison),
+            scratch: Arena::new(queue.clone(), options.poison),
+            queue,
+            peak_bytes: 0,
+        };
+        Ok(Self { input: chain.input(), stages, workspace })
+    }
+
+    /// The chain's stages.
+    pub fn stages(&self) -> &[Stage] {
+        &self.stages
+    }
+
+    /// The options that the chain's kernels were compiled with.
+    pub fn compile_options(&self) -> &str {
+        self.workspace.module.compile_options()
+    }
+
+    /// The most device memory that any batch has had in use, in bytes.
+    pub fn peak_bytes(&self) -> usize {
+        self.workspace.peak_bytes
+    }
+
+    /// Runs the chain over one batch and waits for its products.
+    pub fn run(&mut self, input: &Table, wanted: Wanted) -> Result<Vec<Table>, Error> {
+        self.acquire(input, wanted)?.produce()
+    }
+
+    /// Enqueues the whole chain over one batch, and the copies of its products. It waits for the
+    /// device only where a stage calls [`Batch::shrink`].
+    pub fn acquire(&mut self, input: &Table, wanted: Wanted) -> Result<Pending, Error> {
+        self.check_input(input)?;
+        let mut batch = Batch::begin(&mut self.workspace, std::slice::from_ref(input))?;
+        for stage in &self.stages {
+            batch.run(stage)?;
+        }
+        let first_wanted = match wanted {
+            Wanted::All => 0,
+            Wanted::Final => self.stages.len().saturating_sub(1),
+        };
+        batch.acquire(&self.stages[first_wanted..])
+    }
+
+    /// Runs one stage alone and returns its products. `earlier` stands in for the products of the
+    /// stages before it, and must be what those give for `input`: kernels index by them.
+    pub fn run_stage(
+        &mut self,
+        name: &str,
+        input: &Table,
+        earlier: &[Table],
+    ) -> Result<Vec<Table>, Error> {
+        self.check_input(input)?;
+        require!(
+            earlier.iter().all(|table| table.events() == input.events()),
+            "the earlier products must have the input's {} events",
+            input.events()
+        );
+        let stage = (self.stages.iter().find(|stage| stage.name == name))
+            .ok_or_else(|| Error::Invalid(format!("the chain has no stage `{name}`")))?;
+        let given = [std::slice::from_ref(input), earlier].concat();
+        let mut batch = Batch::begin(&mut self.workspace, &given)?;
+        batch.run(stage)?;
+        batch.acquire(std::slice::from_ref(stage))?.produce()
+    }
+
+    fn check_input(&self, input: &Table) -> Result<(), Error> {
+        let given = input.schema();
+        require!(
+            (self.stages.iter().flat_map(Stage::products))
+                .all(|product| product.name != given.name),
+            "the input cannot be called `{}`, which is a product's name",
+            given.name
+        );
+        for wanted in &self.input.columns {
+            let found = given.position(&wanted.name).map(|at| given.columns[at].element);
+            require!(
+                found.map_or(wanted.optional, |element| element == wanted.element),
+                "the input needs a column `{}` of {}",
+                wanted.name,
+                wanted.element
+            );
+        }
+        Ok(())
+    }
+}
+
+/// A batch whose products are on their way to the host.
+#[must_use = "dropping a batch waits for it and discards its products"]
+pub struct Pending {
+    uploads: Vec<Upload>,
+    downloads: Vec<(Layout, Download)>,
+}
+
+impl Pending {
+    pub(super) fn new(uploads: Vec<Upload>, downloads: Vec<(Layout, Download)>) -> Self {
+        Self { uploads, downloads }
+    }
+
+    /// Waits for the copies and hands over the tables in the pinned memory that they arrived in.
+    pub fn produce(self) -> Result<Vec<Table>, Error> {
+        for upload in self.uploads {
+            upload.finish()?;
+        }
+        (self.downloads.into_iter())
+            .map(|(layout, download)| Table::from_block(layout, download.finish()?))
+            .collect()
+    }
+}

@@ -1,0 +1,206 @@
+//! The one comparator. NaN equals NaN whatever its payload; everything else, the sign of zero
+//! included, compares by bits.
+
+use std::fmt;
+
+use crate::table::{Table, Value, Values};
+
+/// The first way in which a table differs from the expected one.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Difference {
+    /// The tables have different columns or numbers of events, as described.
+    Shape(String),
+    /// An event has the wrong number of rows.
+    #[non_exhaustive]
+    Rows {
+        /// The first such event.
+        event: usize,
+        /// Its number of rows in the expected table.
+        expected: usize,
+        /// Its number of rows in the other.
+        actual: usize,
+        /// How many events have the wrong number.
+        differing_events: usize,
+    },
+    /// A value is wrong.
+    #[non_exhaustive]
+    Value {
+        /// The first column with a wrong value.
+        column: String,
+        /// The event of its first wrong value.
+        event: usize,
+        /// That value's row within the event.
+        row: usize,
+        /// What it should be.
+        expected: Value,
+        /// What it is.
+        actual: Value,
+        /// How many rows of the column differ.
+        differing_rows: usize,
+        /// How many rows the column has.
+        rows: usize,
+    },
+}
+
+/// Compares two tables; `None` means that they are the same.
+pub fn compare(expected: &Table, actual: &Table) -> Option<Difference> {
+    let (wanted, given) = (describe_shape(expected), describe_shape(actual));
+    if wanted != given {
+        return Some(Difference::Shape(format!("expected {wanted}, got {given}")));
+    }
+    compare_rows(expected, actual).or_else(|| {
+        let mut pairs = expected.columns().zip(actual.columns());
+        pairs.find_map(|(wanted, given)| compare_values(expected.offsets(), wanted, given))
+    })
+}
+
+fn describe_shape(table: &Table) -> String {
+    let columns: Vec<String> = (table.schema().columns.iter())
+        .map(|column| format!("{}: {}", column.name, column.element))
+        .collect();
+    format!("{} events of ({})", table.events(), columns.join(", "))
+}
+
+fn compare_rows(expected: &Table, actual: &Table) -> Option<Difference> {
+    let mut wrong = (0..expected.events())
+        .map(|event| (event, expected.event_rows(event).len(), actual.event_rows(event).len()))
+        .filter(|(_, expected, actual)| expected != actual);
+    let (event, expected, actual) = wrong.next()?;
+    Some(Difference::Rows { event, expected, actual, differing_events: 1 + wrong.count() })
+}
+
+fn compare_values(offsets: &[u32], wanted: Values<'_>, given: Values<'_>) -> Option<Difference> {
+    if wanted.bytes == given.bytes {
+        return None;
+    }
+    let mut wrong =
+        (wanted.iter().zip(given.iter()).enumerate()).filter(|(_, (expected, actual))| {
+            expected.canonical().bytes() != actual.canonical().bytes()
+        });
+    let (row, (expected, actual)) = wrong.next()?;
+    let event = offsets.partition_point(|&offset| offset as usize <= row) - 1;
+    Some(Difference::Value {
+        column: wanted.column.name.clone(),
+        event,
+        row: row - offsets[event] as usize,
+        expected,
+        actual,
+        differing_rows: 1 + wrong.count(),
+        rows: wanted.bytes.len() / wanted.column.element.size(),
+    })
+}
+
+/// How many steps between neighbouring floats separate two values, where -0 and +0 are
+/// neighbours; for integers, their difference. `None` for a NaN or for two types.
+pub fn ulp_distance(a: Value, b: Value) -> Option<u64> {
+    fn ordinal(value: Value) -> Option<i128> {
+        let float =
+            |negative: bool, magnitude: i128| if negative { -1 - magnitude } else { magnitude };
+        Some(match value {
+            Value::F32(x) if !x.is_nan() => float(x.is_sign_negative(), x.abs().to_bits().into()),
+            Value::F64(x) if !x.is_nan() => float(x.is_sign_negative(), x.abs().to_bits().into()),
+            Value::F32(_) | Value::F64(_) => return None,
+            Value::I8(x) => x.into(),
+            Value::U8(x) => x.into(),
+            Value::I16(x) => x.into(),
+            Value::U16(x) => x.into(),
+            Value::I32(x) => x.into(),
+            Value::U32(x) => x.into(),
+            Value::I64(x) => x.into(),
+            Value::U64(x) => x.into(),
+        })
+    }
+    if std::mem::discriminant(&a) != std::mem::discriminant(&b) {
+        return None;
+    }
+    ordinal(a)?.abs_diff(ordinal(b)?).try_into().ok()
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Shape(description) => formatter.write_str(description),
+            Self::Rows { event, expected, actual, differing_events } => write!(
+                formatter,
+                "event {event}: expected {expected} rows, got {actual}; \
+                 events with the wrong number: {differing_events}"
+            ),
+            Self::Value { column, event, row, expected, actual, differing_rows, rows } => {
+                let distance = ulp_distance(*expected, *actual);
+                let distance =
+                    distance.map_or("one is NaN".into(), |ulp| format!("{ulp} ULP apart"));
+                write!(
+                    formatter,
+                    "column `{column}`, event {event}, row {row}: expected {}, got {}, \
+                     {distance}; {differing_rows} of {rows} rows differ",
+                    with_bits(*expected),
+                    with_bits(*actual),
+                )
+            }
+        }
+    }
+}
+
+fn with_bits(value: Value) -> String {
+    match value {
+        Value::F32(float) => format!("{value} ({:#010x})", float.to_bits()),
+        Value::F64(float) => format!("{value} ({:#018x})", float.to_bits()),
+        _ => value.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use similar_asserts::assert_eq;
+
+    use super::*;
+
+    fn table(offsets: &[u32], z: &[f32]) -> Table {
+        let builder = Table::builder("vertices", "vertex", offsets);
+        builder.column("z", z).build().unwrap()
+    }
+
+    #[test]
+    fn nan_equals_nan_whatever_its_payload() {
+        let other_nan = f32::from_bits(0xffc0_1234);
+        assert_eq!(compare(&table(&[0, 1], &[f32::NAN]), &table(&[0, 1], &[other_nan])), None);
+    }
+
+    #[test]
+    fn the_sign_of_zero_is_a_difference_and_empty_events_do_not_shift_it() {
+        let offsets = [0, 1, 1, 4];
+        let expected = table(&offsets, &[1.0, 2.0, 0.0, 4.0]);
+        let actual = table(&offsets, &[1.0, 2.0, -0.0, f32::NAN]);
+        assert_eq!(
+            compare(&expected, &actual).unwrap().to_string(),
+            "column `z`, event 2, row 1: expected 0.0 (0x00000000), got -0.0 (0x80000000), \
+             1 ULP apart; 2 of 4 rows differ"
+        );
+    }
+
+    #[test]
+    fn rows_in_the_wrong_event_are_a_difference() {
+        let (expected, actual) = (table(&[0, 1, 2], &[1.0; 2]), table(&[0, 2, 2], &[1.0; 2]));
+        assert_eq!(
+            compare(&expected, &actual).unwrap().to_string(),
+            "event 0: expected 1 rows, got 2; events with the wrong number: 2"
+        );
+    }
+
+    #[test]
+    fn a_missing_empty_event_is_a_difference() {
+        assert_eq!(
+            compare(&table(&[0, 0], &[]), &table(&[0], &[])).unwrap().to_string(),
+            "expected 1 events of (z: f32), got 0 events of (z: f32)"
+        );
+    }
+
+    #[test]
+    fn ulp_distance_counts_the_floats_between() {
+        assert_eq!(ulp_distance(1.0_f32.into(), 2.0_f32.into()), Some(1 << 23));
+        assert_eq!(ulp_distance(f64::MAX.into(), f64::INFINITY.into()), Some(1));
+        assert_eq!(ulp_distance(i64::MIN.into(), i64::MAX.into()), Some(u64::MAX));
+        assert_eq!(ulp_distance(f32::NAN.into(), 1.0_f32.into()), None);
+    }
+}

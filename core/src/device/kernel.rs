@@ -1,0 +1,202 @@
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use super::{Device, DeviceId, lock};
+use crate::Error;
+use crate::backend::{
+    Arg, Backend, CheckedLaunch, Compiled, DeviceInfo, Handle, KernelInfo, Slice,
+};
+use crate::error::require;
+
+/// A program, compiled for one device.
+#[derive(Clone)]
+pub struct Module {
+    backend: Arc<dyn Backend>,
+    device: DeviceId,
+    compiled: Compiled,
+    sliceable: bool,
+    kernels: Arc<Mutex<HashMap<String, Kernel>>>,
+}
+
+impl Module {
+    pub(super) fn new(device: &Device, compiled: Compiled, sliceable: bool) -> Self {
+        Self {
+            backend: device.backend.clone(),
+            device: device.id(),
+            compiled,
+            sliceable,
+            kernels: Arc::default(),
+        }
+    }
+
+    /// The options that the compiler received.
+    pub fn compile_options(&self) -> &str {
+        &self.compiled.options
+    }
+
+    /// Looks up a kernel.
+    pub fn kernel(&self, name: &str) -> Result<Kernel, Error> {
+        let mut kernels = lock(&self.kernels);
+        if let Some(kernel) = kernels.get(name) {
+            return Ok(kernel.clone());
+        }
+        let (handle, info) = self.backend.kernel(&self.compiled.module, name)?;
+        let kernel = Kernel {
+            name: name.into(),
+            device: self.device,
+            handle,
+            info: Arc::new(info),
+            sliceable: self.sliceable,
+        };
+        kernels.insert(name.to_owned(), kernel.clone());
+        Ok(kernel)
+    }
+}
+
+/// A grid and its arguments.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The groups to run.
+    pub groups: [u32; 3],
+    /// Work-items in each group.
+    pub group_size: [u32; 3],
+    /// The arguments, without a sliceable kernel's leading one.
+    pub args: Vec<Arg>,
+    /// CUDA's dynamic shared memory, in bytes.
+    pub shared_bytes: usize,
+    /// Where `groups` lies in a larger logical launch, if it is a slice of one.
+    pub slice: Option<Slice>,
+}
+
+impl Launch {
+    /// A whole launch with no dynamic shared memory.
+    pub fn new(groups: [u32; 3], group_size: [u32; 3], args: Vec<Arg>) -> Self {
+        Self { groups, group_size, args, shared_bytes: 0, slice: None }
+    }
+}
+
+/// One kernel of a [`Module`].
+#[derive(Debug, Clone)]
+pub struct Kernel {
+    name: Arc<str>,
+    device: DeviceId,
+    handle: Handle,
+    info: Arc<KernelInfo>,
+    sliceable: bool,
+}
+
+impl Kernel {
+    /// The kernel's signature and limits.
+    pub fn info(&self) -> &KernelInfo {
+        &self.info
+    }
+
+    /// Supplies a sliceable kernel's leading argument, and validates the launch.
+    pub(super) fn check<'a>(
+        &'a self,
+        device: &Device,
+        launch: &'a mut Launch,
+    ) -> Result<CheckedLaunch<'a>, Error> {
+        require!(self.device == device.id(), "`{}` was compiled for another device", self.name);
+        let slice =
+            launch.slice.unwrap_or(Slice { first_group: [0; 3], all_groups: launch.groups });
+        if self.sliceable {
+            launch.args.insert(0, Arg::Value(bytemuck::bytes_of(&slice).to_vec()));
+        }
+        self.check_args(device, &launch.args)?;
+        self.check_limits(device.info(), launch)?;
+        self.check_slice(device.info(), launch.groups, slice)?;
+        Ok(CheckedLaunch {
+            kernel: &self.handle,
+            name: &self.name,
+            groups: launch.groups,
+            group_size: launch.group_size,
+            shared_bytes: launch.shared_bytes,
+            slice,
+            args: &launch.args,
+        })
+    }
+
+    fn check_args(&self, device: &Device, args: &[Arg]) -> Result<(), Error> {
+        let (name, parameters) = (&self.name, &self.info.parameters);
+        require!(
+            args.len() == parameters.len(),
+            "`{name}` takes {} arguments, not {}",
+            parameters.len(),
+            args.len()
+        );
+        let alignment = device.info().alignment;
+        for (position, (parameter, arg)) in (1..).zip(parameters.iter().zip(args)) {
+            require!(
+                parameter.accepts(arg),
+                "argument {position} of `{name}` must be {parameter}, not {arg}"
+            );
+            if let Arg::Buffer(view) = arg {
+                require!(
+                    view.device == self.device,
+                    "argument {position} of `{name}`, {arg}, is on another device"
+                );
+                require!(
+                    view.is_empty() || view.range().start.is_multiple_of(alignment),
+                    "argument {position} of `{name}`, {arg}, must start at a multiple of \
+                     {alignment} bytes, not at {}",
+                    view.range().start
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn check_limits(&self, device: &DeviceInfo, launch: &Launch) -> Result<(), Error> {
+        let (name, size) = (&self.name, launch.group_size);
+        let within =
+            |sizes: [u32; 3], limits: [u32; 3]| (0..3).all(|axis| sizes[axis] <= limits[axis]);
+        let items: u128 = size.iter().copied().map(u128::from).product();
+        require!(
+            (1..=self.info.max_group_size.into()).contains(&items)
+                && within(size, device.max_group_size),
+            "`{name}` cannot run in groups of {size:?}: the limits are {:?}, and 1 to {} in all",
+            device.max_group_size,
+            self.info.max_group_size
+        );
+        require!(
+            within(launch.groups, device.max_groups),
+            "`{name}` cannot run {:?} groups: the limits are {:?}",
+            launch.groups,
+            device.max_groups
+        );
+        let declared = self.info.local_memory.saturating_add(launch.shared_bytes);
+        let local = launch.args.iter().fold(declared, |total, arg| match arg {
+            Arg::Local(bytes) => total.saturating_add(*bytes),
+            _ => total,
+        });
+        require!(
+            local <= device.local_memory,
+            "`{name}` needs {local} bytes of local memory, and the device has {}",
+            device.local_memory
+        );
+        Ok(())
+    }
+
+    fn check_slice(
+        &self,
+        device: &DeviceInfo,
+        groups: [u32; 3],
+        slice: Slice,
+    ) -> Result<(), Error> {
+        let (name, first, all) = (&self.name, slice.first_group, slice.all_groups);
+        let fits =
+            |axis: usize| first[axis].checked_add(groups[axis]).is_some_and(|end| end <= all[axis]);
+        require!(
+            (0..3).all(fits),
+            "a slice of `{name}`, {groups:?} groups at {first:?}, lies outside its grid of {all:?}"
+        );
+        if groups != all && !self.sliceable && !device.slices_any_kernel {
+            return Err(Error::Unsupported(format!(
+                "`{name}` cannot be sliced: this device would show it only the slice's group ids"
+            )));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+//! A backend behind one layer of validation: what host code uses.
+
+mod kernel;
+mod pinned;
+mod queue;
+mod view;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use kernel::{Kernel, Launch, Module};
+pub use queue::Queue;
+pub use view::View;
+
+use crate::Error;
+use crate::backend::{Backend, DeviceError, DeviceInfo, Finding, HostMemory};
+use crate::program::{CompileOptions, Language, Math, Program, Source};
+use pinned::PinnedPool;
+
+/// An open device. Clones share it, and it may be used from many threads.
+#[derive(Clone)]
+pub struct Device {
+    backend: Arc<dyn Backend>,
+    pinned: Arc<PinnedPool>,
+    modules: Arc<Mutex<HashMap<ModuleKey, Module>>>,
+}
+
+/// A source's text, its options and whether it is sliceable.
+type ModuleKey = (String, CompileOptions, bool);
+
+/// Tells devices apart, so that one's objects are refused by another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct DeviceId(usize);
+
+impl Device {
+    /// Takes over an opened backend.
+    pub fn new(backend: Box<dyn Backend>) -> Self {
+        Self { backend: backend.into(), pinned: Arc::default(), modules: Arc::default() }
+    }
+
+    /// The device's properties and limits.
+    pub fn info(&self) -> &DeviceInfo {
+        self.backend.info()
+    }
+
+    /// Allocates device memory with undefined contents; `name` is what messages call it.
+    pub fn allocate(&self, name: &str, bytes: usize) -> Result<View, Error> {
+        if bytes > self.info().max_allocation {
+            return Err(DeviceError::OutOfMemory(bytes).into());
+        }
+        let allocation = self.backend.allocate(bytes.max(1))?;
+        Ok(View::whole(name, self.id(), allocation, bytes))
+    }
+
+    /// Pinned host memory with undefined contents. Dropping it keeps it for the next call.
+    pub fn pinned(&self, bytes: usize) -> Result<Box<dyn HostMemory>, Error> {
+        Ok(self.pinned.take(&*self.backend, bytes)?)
+    }
+
+    /// Creates an in-order queue.
+    pub fn queue(&self) -> Result<Queue, Error> {
+        Ok(Queue::new(self.clone(), self.backend.create_queue()?))
+    }
+
+    /// Compiles the source of `program` that this device prefers, once however often it is asked.
+    pub fn compile(&self, program: &Program) -> Result<Module, Error> {
+        let source = self.info().source_for(program)?;
+        let build = |sliceable| {
+            let compiled = self.backend.compile(source, &program.options)?;
+            Ok(Module::new(self, compiled, sliceable))
+        };
+        if source.language() == Language::Rust {
+            return build(false);
+        }
+        let key = (source.text().to_owned(), program.options.clone(), program.sliceable);
+        let mut modules = lock(&self.modules);
+        if let Some(module) = modules.get(&key) {
+            return Ok(module.clone());
+        }
+        let module = build(program.sliceable)?;
+        modules.insert(key, module.clone());
+        Ok(module)
+    }
+
+    /// The faults that the backend has seen in kernels since the last call.
+    pub fn take_findings(&self) -> Vec<Finding> {
+        self.backend.take_findings()
+    }
+
+    fn id(&self) -> DeviceId {
+        DeviceId(Arc::as_ptr(&self.backend).addr())
+    }
+}
+
+impl DeviceInfo {
+    /// The source of `program` that this device would compile.
+    ///
+    /// # Errors
+    /// [`Error::Unsupported`] if the device has none of its languages, or cannot keep its maths.
+    pub fn source_for<'a>(&self, program: &'a Program) -> Result<&'a Source, Error> {
+        if program.options.math == Math::Strict && !self.exact_division {
+            let reason = "the device has no correctly rounded division and square root";
+            return Err(Error::Unsupported(reason.into()));
+        }
+        let in_language = |language: &Language| {
+            let mut sources = program.sources.iter();
+            sources.find(|source| source.language() == *language)
+        };
+        self.languages.iter().find_map(in_language).ok_or_else(|| {
+            let sources = program.sources.iter();
+            let offered: Vec<_> = sources.map(|source| source.language().to_string()).collect();
+            Error::Unsupported(format!("the device does not compile {}", offered.join(" or ")))
+        })
+    }
+}
+
+/// Locks a cache, which a panic elsewhere cannot have left inconsistent.
+fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
+    cache.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,132 @@
+use std::sync::Arc;
+
+use super::{Device, Kernel, Launch, View};
+use crate::Error;
+use crate::backend::{Backend, Download, Event, Handle, HostMemory, Transfer, Upload};
+use crate::error::require;
+
+/// An in-order queue. Its methods enqueue work and return without waiting for it; work on no
+/// bytes or no groups is legal and does nothing.
+#[derive(Clone)]
+pub struct Queue {
+    device: Device,
+    handle: Handle,
+}
+
+impl Queue {
+    pub(super) fn new(device: Device, handle: Handle) -> Self {
+        Self { device, handle }
+    }
+
+    /// The device that this queue feeds.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Fills `to` from the bytes of `from` that start at `offset`.
+    pub fn upload(
+        &self,
+        from: Arc<dyn HostMemory>,
+        offset: usize,
+        to: &View,
+    ) -> Result<Upload, Error> {
+        self.check_transfer(to, &*from, offset)?;
+        if to.is_empty() {
+            return Ok(Transfer::new(self.record()?, from));
+        }
+        Ok(self.backend().upload(&self.handle, from, offset, to)?)
+    }
+
+    /// Copies all of `from` into `to`, starting at `offset`.
+    pub fn download(
+        &self,
+        from: &View,
+        to: Box<dyn HostMemory>,
+        offset: usize,
+    ) -> Result<Download, Error> {
+        self.check_transfer(from, &*to, offset)?;
+        if from.is_empty() {
+            return Ok(Transfer::new(self.record()?, to));
+        }
+        Ok(self.backend().download(&self.handle, from, to, offset)?)
+    }
+
+    /// Copies between two views that have one length and do not overlap.
+    pub fn copy(&self, from: &View, to: &View) -> Result<(), Error> {
+        self.check_owned(from)?;
+        self.check_owned(to)?;
+        let (source, target) = (from.name(), to.name());
+        require!(
+            from.len() == to.len(),
+            "cannot copy the {} bytes of `{source}` to the {} bytes of `{target}`",
+            from.len(),
+            to.len()
+        );
+        require!(!from.overlaps(to), "cannot copy `{source}` to `{target}`: they overlap");
+        if !from.is_empty() {
+            self.backend().copy(&self.handle, from, to)?;
+        }
+        Ok(())
+    }
+
+    /// Sets every byte of `view`.
+    pub fn fill(&self, view: &View, byte: u8) -> Result<(), Error> {
+        self.check_owned(view)?;
+        if !view.is_empty() {
+            self.backend().fill(&self.handle, view, byte)?;
+        }
+        Ok(())
+    }
+
+    /// Declares the contents of `view` undefined from here on.
+    pub fn discard(&self, view: &View) -> Result<(), Error> {
+        self.check_owned(view)?;
+        if !view.is_empty() {
+            self.backend().discard(&self.handle, view)?;
+        }
+        Ok(())
+    }
+
+    /// An event that fires, with the device's time, once the work so far is done.
+    pub fn record(&self) -> Result<Arc<dyn Event>, Error> {
+        Ok(self.backend().record(&self.handle)?)
+    }
+
+    /// Holds back later work until `event`, from any queue of this device, has fired.
+    pub fn wait(&self, event: &dyn Event) -> Result<(), Error> {
+        Ok(self.backend().wait(&self.handle, event)?)
+    }
+
+    /// Runs `kernel`, after checking the launch against its signature and the device's limits.
+    pub fn launch(&self, kernel: &Kernel, mut launch: Launch) -> Result<(), Error> {
+        let checked = kernel.check(&self.device, &mut launch)?;
+        if !checked.groups.contains(&0) {
+            self.backend().launch(&self.handle, &checked)?;
+        }
+        Ok(())
+    }
+
+    fn backend(&self) -> &dyn Backend {
+        &*self.device.backend
+    }
+
+    fn check_owned(&self, view: &View) -> Result<(), Error> {
+        require!(view.device == self.device.id(), "`{}` is on another device", view.name());
+        Ok(())
+    }
+
+    fn check_transfer(
+        &self,
+        view: &View,
+        host: &dyn HostMemory,
+        offset: usize,
+    ) -> Result<(), Error> {
+        let (len, available) = (view.len(), host.bytes().len());
+        require!(
+            offset.checked_add(len).is_some_and(|end| end <= available),
+            "the {len} bytes of `{}` do not fit at {offset} in {available} bytes of host memory",
+            view.name()
+        );
+        self.check_owned(view)
+    }
+}

@@ -1,0 +1,70 @@
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::DeviceId;
+use crate::Error;
+use crate::backend::Handle;
+use crate::error::require;
+
+/// A named range of one device allocation, which it keeps alive. It may be empty.
+#[derive(Debug, Clone)]
+pub struct View {
+    name: Arc<str>,
+    pub(super) device: DeviceId,
+    allocation: Handle,
+    range: Range<usize>,
+}
+
+impl View {
+    pub(super) fn whole(name: &str, device: DeviceId, allocation: Handle, len: usize) -> Self {
+        Self { name: name.into(), device, allocation, range: 0..len }
+    }
+
+    /// The `len` bytes that start `offset` into this view, under their own name.
+    pub fn part(&self, name: &str, offset: usize, len: usize) -> Result<Self, Error> {
+        require!(
+            offset.checked_add(len).is_some_and(|end| end <= self.len()),
+            "`{name}`, {len} bytes at {offset}, does not fit in the {} bytes of `{}`",
+            self.len(),
+            self.name
+        );
+        let start = self.range.start + offset;
+        Ok(Self {
+            name: name.into(),
+            device: self.device,
+            allocation: self.allocation.clone(),
+            range: start..start + len,
+        })
+    }
+
+    /// What messages call this memory.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The backend's handle for the whole allocation.
+    pub fn allocation(&self) -> &Handle {
+        &self.allocation
+    }
+
+    /// The bytes of the allocation that this view covers.
+    pub fn range(&self) -> Range<usize> {
+        self.range.clone()
+    }
+
+    /// The size in bytes.
+    pub fn len(&self) -> usize {
+        self.range.len()
+    }
+
+    /// Whether it covers no bytes.
+    pub fn is_empty(&self) -> bool {
+        self.range.is_empty()
+    }
+
+    /// Whether some byte is in both views.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.allocation.id() == other.allocation.id()
+            && self.range.start.max(other.range.start) < self.range.end.min(other.range.end)
+    }
+}

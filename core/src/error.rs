@@ -1,0 +1,54 @@
+use crate::backend::DeviceError;
+use crate::chain::SettingError;
+
+/// Why a call to a device or a run of a chain failed.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The backend reported something that its caller could not foresee.
+    #[error(transparent)]
+    Device(#[from] DeviceError),
+    /// A parameter is unknown or has a bad value.
+    #[error(transparent)]
+    Setting(#[from] SettingError),
+    /// The caller broke a rule of the API; nothing reached the backend.
+    #[error("{0}")]
+    Invalid(String),
+    /// The device lacks something that the work needs.
+    #[error("{0}")]
+    Unsupported(String),
+    /// A device produced a table whose events do not fit its rows.
+    #[error("table `{table}`, event {event}: {problem}")]
+    BrokenTable {
+        /// The product's name.
+        table: String,
+        /// The first event whose rows are impossible.
+        event: usize,
+        /// What is impossible about them.
+        problem: String,
+    },
+}
+
+/// Returns [`Error::Invalid`] with the formatted message unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => {
+        if !$condition {
+            return Err($crate::Error::Invalid(format!($($message)+)));
+        }
+    };
+}
+pub(crate) use require;
+
+/// The candidate that `name` is most likely a misspelling of, if any is close.
+pub fn closest_name<'a>(
+    name: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::damerau_levenshtein(&name, candidate), candidate))
+        .filter(|(edits, candidate)| *edits <= candidate.len().div_ceil(3).min(3))
+        .min_by_key(|(edits, _)| *edits)
+        .map(|(_, candidate)| candidate)
+}

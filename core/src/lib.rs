@@ -1,0 +1,18 @@
+//! The [`Backend`](backend::Backend) trait and everything built on it alone. This crate knows no
+//! physics and no vendor.
+//!
+//! - [`backend`] is what a vendor implements.
+//! - [`device`] wraps a backend, validates every call once, and is what host code uses.
+//! - [`program`] and [`twin`] describe kernels; [`table`] describes data.
+//! - [`chain`] runs stages of kernels over batches of events, and [`compare`] judges the products.
+
+pub mod backend;
+pub mod chain;
+pub mod compare;
+pub mod device;
+mod error;
+pub mod program;
+pub mod table;
+pub mod twin;
+
+pub use error::{Error, closest_name};

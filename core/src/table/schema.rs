@@ -1,0 +1,59 @@
+use super::{Element, ElementType};
+
+/// The name and type of one column.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Column {
+    /// What files and messages call it.
+    pub name: String,
+    /// The type of its elements.
+    pub element: ElementType,
+    /// Whether an input may lack it.
+    pub optional: bool,
+    /// Words that a text file may use for the values 0, 1, 2 and so on.
+    pub labels: &'static [&'static str],
+}
+
+impl Column {
+    /// A required column of `T`.
+    pub fn new<T: Element>(name: &str) -> Self {
+        Self { name: name.to_owned(), element: T::TYPE, optional: false, labels: &[] }
+    }
+
+    /// Lets an input lack this column.
+    pub fn optional(mut self) -> Self {
+        self.optional = true;
+        self
+    }
+
+    /// Names the values 0, 1, 2 and so on.
+    pub fn with_labels(mut self, labels: &'static [&'static str]) -> Self {
+        self.labels = labels;
+        self
+    }
+}
+
+/// The name and columns of a table.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Schema {
+    /// The table's name, unique in its chain.
+    pub name: String,
+    /// What one row is, such as `track`. Tables of a chain that use the input's word have the
+    /// input's rows.
+    pub row: String,
+    /// The columns, in order.
+    pub columns: Vec<Column>,
+}
+
+impl Schema {
+    /// A table called `name`, with one row for each `row`.
+    pub fn new(name: &str, row: &str, columns: impl IntoIterator<Item = Column>) -> Self {
+        Self { name: name.to_owned(), row: row.to_owned(), columns: columns.into_iter().collect() }
+    }
+
+    /// The position of the column `name`.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| column.name == name)
+    }
+}

@@ -1,0 +1,66 @@
+format: 1
+description: Events, but not one track.
+chain: vertex
+input:
+  generate:
+    events: 3
+    seed: 5
+    parameters: {tracks: 0}
+hashes:
+  input:
+    offsets: e572dff82304700b856a555ac3a4558d0df3646a3727816500270a93c66aac1e
+    z: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    ez: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    pt: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+  selection:
+    offsets: e572dff82304700b856a555ac3a4558d0df3646a3727816500270a93c66aac1e
+    selected: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    variance: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    pt2: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+  cluster_tracks:
+    offsets: e572dff82304700b856a555ac3a4558d0df3646a3727816500270a93c66aac1e
+    density: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    vertex: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+  clusters:
+    offsets: e572dff82304700b856a555ac3a4558d0df3646a3727816500270a93c66aac1e
+    first: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    size: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+  members:
+    offsets: e572dff82304700b856a555ac3a4558d0df3646a3727816500270a93c66aac1e
+    track: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+  fit_tracks:
+    offsets: e572dff82304700b856a555ac3a4558d0df3646a3727816500270a93c66aac1e
+    vertex: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+  fit_vertices:
+    offsets: e572dff82304700b856a555ac3a4558d0df3646a3727816500270a93c66aac1e
+    z: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    w: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    chi2: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    ndof: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+  split_tracks:
+    offsets: e572dff82304700b856a555ac3a4558d0df3646a3727816500270a93c66aac1e
+    vertex: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+  split_vertices:
+    offsets: e572dff82304700b856a555ac3a4558d0df3646a3727816500270a93c66aac1e
+    first: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    size: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+  refit_tracks:
+    offsets: e572dff82304700b856a555ac3a4558d0df3646a3727816500270a93c66aac1e
+    vertex: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+  refit_vertices:
+    offsets: e572dff82304700b856a555ac3a4558d0df3646a3727816500270a93c66aac1e
+    z: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    w: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    chi2: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    ndof: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+  vertices:
+    offsets: e572dff82304700b856a555ac3a4558d0df3646a3727816500270a93c66aac1e
+    z: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    w: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    chi2: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    ndof: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    ptv2: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+    rank: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
+  tracks:
+    offsets: e572dff82304700b856a555ac3a4558d0df3646a3727816500270a93c66aac1e
+    vertex: af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262

@@ -1,0 +1,24 @@
+// The part of OpenCL C that the bodies use, in CUDA. Compile with
+// --device-as-default-execution-space. get_group_id() and its kin are missing on purpose: a body
+// that used them could not be sliced.
+
+typedef unsigned char uchar;
+typedef unsigned int uint;
+
+#define __kernel extern "C" __global__
+#define __global
+#define __local __shared__
+#define LOCAL_POINTER
+#define restrict __restrict__
+#define FLT_MAX 0x1.fffffep127f
+
+uint group_in_slice() { return blockIdx.x; }
+uint local_index() { return threadIdx.x; }
+uint group_size() { return blockDim.x; }
+
+// CUDA's barrier orders both kinds of memory.
+enum { CLK_LOCAL_MEM_FENCE = 1, CLK_GLOBAL_MEM_FENCE = 2 };
+void barrier(int) { __syncthreads(); }
+
+uint atomic_inc(uint *counter) { return atomicAdd(counter, 1u); }
+uint atomic_min(uint *target, uint value) { return atomicMin(target, value); }

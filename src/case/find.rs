@@ -1,0 +1,120 @@
+//! From the names on a command line to the files of cases.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use crate::Stop;
+
+const CASE_FILE: &str = "case.yaml";
+
+/// Where a case's files are.
+#[derive(Debug, Clone)]
+pub struct Location {
+    /// A built-in name, or the path as the user gave it.
+    pub name: String,
+    /// The YAML file; for a built-in case, relative to the embedded folder.
+    pub file: PathBuf,
+    pub is_builtin: bool,
+}
+
+impl Location {
+    /// The path of a file that lies beside the YAML file.
+    pub fn beside(&self, name: &str) -> PathBuf {
+        self.file.with_file_name("").join(name)
+    }
+
+    /// `expected.npz` for `case.yaml`; for `NAME.yaml`, `NAME.expected.npz`.
+    pub fn expected_file(&self) -> PathBuf {
+        if self.file.ends_with(CASE_FILE) {
+            self.beside("expected.npz")
+        } else {
+            self.file.with_extension("expected.npz")
+        }
+    }
+
+    pub fn read(&self, file: &Path) -> io::Result<Cow<'static, [u8]>> {
+        if !self.is_builtin {
+            return fs::read(file).map(Cow::Owned);
+        }
+        let embedded = coincide_golden::FILES.iter().find(|(name, _)| Path::new(name) == file);
+        embedded.map(|&(_, contents)| contents.into()).ok_or(io::ErrorKind::NotFound.into())
+    }
+
+    /// What messages call `file`.
+    pub fn show(&self, file: &Path) -> String {
+        let folder = if self.is_builtin { "golden/" } else { "" };
+        format!("{folder}{}", file.display())
+    }
+
+    pub fn on_disk(file: PathBuf) -> Self {
+        Self { name: file.display().to_string(), file, is_builtin: false }
+    }
+}
+
+/// The cases that `names` pick, each once; with no names, every built-in case.
+pub fn locate(names: &[String]) -> Result<Vec<Location>, Stop> {
+    if names.is_empty() {
+        return Ok(builtin().collect());
+    }
+    let mut cases = indexmap::IndexMap::new();
+    for name in names {
+        cases.extend(locate_one(name)?.into_iter().map(|case| (case.name.clone(), case)));
+    }
+    Ok(cases.into_values().collect())
+}
+
+fn builtin() -> impl Iterator<Item = Location> {
+    coincide_golden::FILES.iter().filter_map(|(file, _)| {
+        let name = file.strip_suffix(CASE_FILE)?.strip_suffix('/')?.to_owned();
+        Some(Location { name, file: file.into(), is_builtin: true })
+    })
+}
+
+fn locate_one(name: &str) -> Result<Vec<Location>, Stop> {
+    let path = Path::new(name);
+    let is_picked = |case: &Location| !name.is_empty() && Path::new(&case.name).starts_with(path);
+    let mut cases: Vec<Location> = builtin().filter(is_picked).collect();
+    if !cases.is_empty() {
+        return Ok(cases);
+    }
+    if path.is_dir() {
+        add_folder(path, &mut cases)?;
+        if cases.is_empty() {
+            return Err(Stop::at(name, "this folder holds no .yaml file"));
+        }
+        return Ok(cases);
+    }
+    if path.exists() {
+        return Ok(vec![Location::on_disk(path.into())]);
+    }
+    let known: Vec<String> = builtin().map(|case| case.name).collect();
+    let folders = known.iter().filter_map(|name| name.split('/').next());
+    let help =
+        match coincide_core::closest_name(name, known.iter().map(String::as_str).chain(folders)) {
+            Some(closest) => format!("did you mean `{closest}`?"),
+            None => "`coincide check --list` shows the built-in ones".to_owned(),
+        };
+    Err(Stop::at(name, format!("no such case, file or folder; {help}")))
+}
+
+/// Adds the YAML files below `folder`. Links to folders are not followed, since they can loop.
+fn add_folder(folder: &Path, cases: &mut Vec<Location>) -> Result<(), Stop> {
+    let entries = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    let entries = entries.map_err(|error| Stop::at(folder.display(), error))?;
+    let visible =
+        entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let mut paths: Vec<PathBuf> = visible.map(fs::DirEntry::path).collect();
+    paths.sort();
+    for path in paths {
+        if path.is_dir() && !path.is_symlink() {
+            add_folder(&path, cases)?;
+        } else if path
+            .extension()
+            .is_some_and(|extension| extension == "yaml" || extension == "yml")
+        {
+            cases.push(Location::on_disk(path));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! Loading a golden, and proving it whole before anything is compared with it.
+
+use std::io::ErrorKind;
+
+use coincide_core::table::Table;
+
+use super::{Case, hashes};
+use crate::files::npz;
+
+/// A case's input and every stage's expected products, all of which match its hashes.
+pub struct Golden {
+    pub input: Table,
+    pub products: Vec<Table>,
+}
+
+impl Golden {
+    pub(super) fn load(case: &Case) -> Result<Self, String> {
+        let (location, recorded) = (&case.location, &case.definition.hashes);
+        let yaml = location.show(&location.file);
+        if recorded.is_empty() {
+            return Err(format!(
+                "missing golden: {yaml} has no hashes; `coincide bless` records them"
+            ));
+        }
+
+        let input = case.input().map_err(|error| format!("{yaml}: {error}"))?;
+        let mut actual = hashes::of([&input]);
+        if let Some(column) = hashes::differing(&actual, recorded).first() {
+            return Err(format!(
+                "damaged golden: `{column}` does not have the hash in {yaml}; \
+                 the input or the hash has changed since the case was blessed"
+            ));
+        }
+
+        let (products, origin) = if case.definition.large {
+            let products = case.reference(&input);
+            let failed = |error| format!("the scalar engine could not compute the golden: {error}");
+            (products.map_err(failed)?, "the scalar engine".to_owned())
+        } else {
+            (read_expected(case)?, location.show(&location.expected_file()))
+        };
+        actual.extend(hashes::of(&products));
+        if let Some(column) = hashes::differing(&actual, recorded).first() {
+            return Err(format!(
+                "damaged golden: `{column}` from {origin} does not have the hash in {yaml}"
+            ));
+        }
+        if let Some(column) = hashes::differing(recorded, &actual).first() {
+            return Err(format!(
+                "damaged golden: {yaml} has a hash for `{column}`, which the case lacks"
+            ));
+        }
+        Ok(Self { input, products })
+    }
+}
+
+fn read_expected(case: &Case) -> Result<Vec<Table>, String> {
+    let file = case.location.expected_file();
+    let shown = case.location.show(&file);
+    let damaged = |problem: String| format!("damaged golden: {shown}: {problem}");
+    match case.location.read(&file) {
+        Ok(bytes) => npz::read(&bytes, case.products().map(|(_, schema)| schema)).map_err(damaged),
+        Err(error) if error.kind() == ErrorKind::NotFound => Err(format!(
+            "missing golden: there is no {shown}; restore it, or record it with `coincide bless`"
+        )),
+        Err(error) => Err(damaged(error.to_string())),
+    }
+}

@@ -1,0 +1,119 @@
+//! `coincide check`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::Args;
+
+use super::matrix::Matrix;
+use super::output::Output;
+use super::{counted, devices, progress, reports, say};
+use crate::case::{self, Case};
+use crate::check::{Job, Outcome, Verdict};
+use crate::stop::printable;
+use crate::{Found, Registry, Stop};
+
+#[derive(Args)]
+pub struct Check {
+    /// A built-in name or its leading folders, a .yaml file, or a folder of them [default: every
+    /// built-in case]
+    #[arg(value_name = "CASE")]
+    cases: Vec<String>,
+    /// scalar, opencl[:INDEX or NAME] or cuda[:INDEX]; may be repeated [default: all found]
+    #[arg(short, long = "backend", value_name = "BACKEND")]
+    backends: Vec<String>,
+    /// List the cases and run nothing
+    #[arg(long)]
+    list: bool,
+    /// Write a JSON report
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Write a JUnit XML report
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Run each whole chain this many times; every run must give the golden bits
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    repeat: u32,
+    /// Work-items in a group, a power of two from 32 to 1024 [default: the case's or the device's]
+    #[arg(long, value_name = "N", value_parser = group_size)]
+    group_size: Option<u32>,
+    /// Exit with 1 if any case is skipped
+    #[arg(long)]
+    no_skips: bool,
+    /// Exit with 3 if fewer devices than this are found; the scalar engine counts as one
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    expect_devices: usize,
+}
+
+fn group_size(text: &str) -> Result<u32, String> {
+    case::check_group_size(text.parse().unwrap_or(0))
+}
+
+impl Check {
+    pub fn run(self, registry: &Registry) -> Result<ExitCode, Stop> {
+        let cases = case::find(registry, &self.cases)?;
+        if self.list {
+            cases.iter().for_each(|case| say(printable(&case.name)));
+            return Ok(ExitCode::SUCCESS);
+        }
+        if self.json.is_some() && self.json == self.junit {
+            return Err(Stop::at("--junit", "it names the same file as --json"));
+        }
+        // Opened first, so that a bad path is refused before a long run and not after it.
+        let json = self.json.as_deref().map(Output::create).transpose()?;
+        let junit = self.junit.as_deref().map(Output::create).transpose()?;
+        let found = registry.find(&self.backends)?;
+        devices::list(&found);
+        if found.targets.len() < self.expect_devices {
+            let (expected, there) = (counted(self.expect_devices, "device"), found.targets.len());
+            return Err(Stop::Unavailable(format!("expected {expected}, and found {there}")));
+        }
+
+        let start = Instant::now();
+        let outcomes = self.run_all(cases, &found);
+        let count = |verdict| outcomes.iter().filter(|outcome| outcome.verdict == verdict).count();
+        let [passed, failed, skipped] = [Verdict::Pass, Verdict::Fail, Verdict::Skip].map(count);
+        for outcome in outcomes.iter().filter(|outcome| outcome.verdict != Verdict::Pass) {
+            say(format!("\n{}", printable(&outcome.to_string())));
+        }
+        let seconds = start.elapsed().as_secs_f64();
+        say(format!("\n{passed} passed, {failed} failed, {skipped} skipped in {seconds:.1} s"));
+
+        let json = json.map(|file| file.fill(|out| reports::json(out, &found, &outcomes, seconds)));
+        let junit = junit.map(|file| file.fill(|out| reports::junit(out, &found, &outcomes)));
+        Output::commit_all(json.into_iter().chain(junit).collect::<Result<_, _>>()?)?;
+
+        if failed > 0 {
+            Ok(ExitCode::FAILURE)
+        } else if skipped > 0 && self.no_skips {
+            Err(Stop::Failed(format!("--no-skips: {} skipped", counted(skipped, "case"))))
+        } else if passed == 0 {
+            Err(Stop::Unavailable("nothing could run".into()))
+        } else {
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+
+    /// Takes the cases by value, so that each golden is freed when its row is done.
+    fn run_all(&self, cases: Vec<Case>, found: &Found) -> Vec<Outcome> {
+        let matrix = Matrix::start(&cases, &found.targets);
+        let bar = progress((cases.len() * found.targets.len()) as u64);
+        let mut outcomes = Vec::new();
+        for case in cases {
+            let row_start = outcomes.len();
+            for target in &found.targets {
+                bar.set_message(printable(&format!("{} on {}", case.name, target.name())));
+                let job = Job {
+                    repeat: self.repeat,
+                    group_size: self.group_size,
+                    ..Job::new(&case, target)
+                };
+                outcomes.push(job.run(&case, target));
+                bar.inc(1);
+            }
+            bar.suspend(|| matrix.row(&case, &outcomes[row_start..]));
+        }
+        outcomes
+    }
+}

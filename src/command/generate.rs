@@ -1,0 +1,58 @@
+//! `coincide generate`.
+
+use std::io;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::output::Output;
+use super::{SetOptions, counted, progress};
+use crate::files::csv::EVENT;
+use crate::files::csv::write::{write_header, write_values};
+use crate::{Registry, Stop};
+
+#[derive(Args)]
+pub struct Generate {
+    /// The chain whose input to simulate
+    chain: String,
+    /// The CSV file to write
+    #[arg(long, value_name = "PATH")]
+    out: PathBuf,
+    /// The number of events
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    events: u32,
+    /// The same seed and parameters always give the same events
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    #[command(flatten)]
+    parameters: SetOptions,
+}
+
+impl Generate {
+    pub fn run(self, registry: &Registry) -> Result<(), Stop> {
+        let chain = registry.chain(&self.chain)?;
+        let generator = self.parameters.read(|settings| chain.generator(settings))?;
+        let (bar, mut rows) = (progress(self.events.into()), 0);
+        let file = Output::create(&self.out)?.fill(|out| {
+            write_header(out, &[EVENT], &generator.schema())?;
+            for index in bar.wrap_iter(0..self.events) {
+                let event = generator.event(self.seed, index.into()).map_err(io::Error::other)?;
+                for row in 0..event.rows() {
+                    write!(out, "{index}")?;
+                    write_values(out, &event, row)?;
+                }
+                rows += event.rows();
+            }
+            Ok(())
+        })?;
+        bar.finish_and_clear();
+        Output::commit_all(vec![file])?;
+        let events = counted(self.events as usize, "event");
+        super::note(format!(
+            "wrote {} in {events} to {}",
+            counted(rows, "row"),
+            self.out.display()
+        ));
+        Ok(())
+    }
+}

@@ -1,0 +1,45 @@
+//! The terminal's matrix of cases and backends, printed a row at a time.
+
+use console::{Alignment, measure_text_width, pad_str, style};
+
+use super::say;
+use crate::Target;
+use crate::case::Case;
+use crate::check::{Outcome, Verdict};
+use crate::stop::printable;
+
+pub struct Matrix {
+    widths: Vec<usize>,
+}
+
+impl Matrix {
+    /// Prints the heading.
+    pub fn start(cases: &[Case], targets: &[Target]) -> Self {
+        let names = targets.iter().map(|target| printable(target.name()));
+        let heading: Vec<String> = ["case".to_owned()].into_iter().chain(names).collect();
+        let mut widths: Vec<usize> =
+            heading.iter().map(|cell| measure_text_width(cell).max(4)).collect();
+        let case_widths = cases.iter().map(|case| measure_text_width(&printable(&case.name)));
+        widths[0] = case_widths.fold(widths[0], usize::max);
+        let matrix = Self { widths };
+        say("");
+        matrix.line(heading.into_iter().map(|cell| style(cell).bold().to_string()));
+        matrix
+    }
+
+    pub fn row(&self, case: &Case, outcomes: &[Outcome]) {
+        let cells = outcomes.iter().map(|outcome| match outcome.verdict {
+            Verdict::Pass => style("pass").green().to_string(),
+            Verdict::Fail => style("FAIL").red().bold().to_string(),
+            Verdict::Skip => style("skip").yellow().to_string(),
+        });
+        self.line([printable(&case.name)].into_iter().chain(cells));
+    }
+
+    fn line(&self, cells: impl Iterator<Item = String>) {
+        let pad = |(cell, &width): (String, &usize)| {
+            pad_str(&cell, width, Alignment::Left, None).into_owned()
+        };
+        say(cells.zip(&self.widths).map(pad).collect::<Vec<_>>().join("  ").trim_end());
+    }
+}

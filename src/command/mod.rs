@@ -1,0 +1,99 @@
+//! The `coincide` command: one file for each subcommand.
+
+mod bless;
+mod check;
+mod devices;
+mod generate;
+mod matrix;
+mod output;
+mod reco;
+mod reports;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Args, Parser};
+use coincide_core::chain::{SettingError, Settings};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::{Registry, Stop};
+
+/// Runs particle-physics reconstruction kernels on any device, and compares every bit of every
+/// stage with goldens.
+#[derive(Parser)]
+#[command(
+    name = "coincide",
+    version,
+    after_help = "Exit codes: 0 all passed; 1 a failure; 2 bad usage or input; 3 a backend is unavailable."
+)]
+enum Command {
+    /// List every backend found, and what to install for the missing ones
+    Devices,
+    /// Run cases on backends, and compare every stage with its golden
+    Check(check::Check),
+    /// Run a chain over a file of your own
+    Reco(reco::Reco),
+    /// Write simulated events, with their truth, as CSV
+    Generate(generate::Generate),
+    /// Record goldens from the scalar engine, showing what changes
+    Bless(bless::Bless),
+}
+
+pub fn run(registry: &Registry) -> Result<ExitCode, Stop> {
+    match Command::parse() {
+        Command::Check(check) => return check.run(registry),
+        Command::Devices => devices::run(registry)?,
+        Command::Reco(reco) => reco.run(registry)?,
+        Command::Generate(generate) => generate.run(registry)?,
+        Command::Bless(bless) => bless.run(registry)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+#[derive(Args)]
+struct SetOptions {
+    /// Set a parameter; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
+    set: Vec<(String, String)>,
+}
+
+impl SetOptions {
+    /// Gives the parameters to `reader`. Of two values for one name, the later counts.
+    fn read<T>(
+        &self,
+        reader: impl FnOnce(&Settings) -> Result<T, SettingError>,
+    ) -> Result<T, Stop> {
+        reader(&self.settings()).map_err(|error| Stop::at("--set", error))
+    }
+
+    fn settings(&self) -> Settings {
+        self.set.iter().cloned().collect()
+    }
+}
+
+fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+/// Prints a line. A reader that has gone away, such as `head`, is no reason to stop.
+fn say(line: impl AsRef<str>) {
+    let _ = writeln!(io::stdout(), "{}", line.as_ref());
+}
+
+/// `count` and `noun`, in the plural unless it is one.
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A bar on standard error, which shows only on a terminal.
+fn progress(steps: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}");
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(steps).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+/// Says what was done, on standard error, so that a file written to standard output stays clean.
+fn note(line: String) {
+    let _ = writeln!(io::stderr(), "{}", crate::stop::printable(&line));
+}

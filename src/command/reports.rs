@@ -1,0 +1,87 @@
+//! The JSON and JUnit reports of `check`.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use coincide_core::backend::DeviceInfo;
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use serde::Serialize;
+
+use crate::Found;
+use crate::check::{Outcome, Verdict};
+
+/// Later releases add keys to this format, and never remove or change one.
+#[derive(Serialize)]
+struct Report<'a> {
+    format: u32,
+    version: &'static str,
+    seconds: f64,
+    devices: Vec<Device<'a>>,
+    unavailable: Vec<Missing<'a>>,
+    results: &'a [Outcome],
+}
+
+#[derive(Serialize)]
+struct Device<'a> {
+    backend: &'a str,
+    #[serde(flatten)]
+    info: &'a DeviceInfo,
+}
+
+#[derive(Serialize)]
+struct Missing<'a> {
+    backend: &'a str,
+    reason: String,
+}
+
+pub fn json(
+    out: &mut dyn Write,
+    found: &Found,
+    results: &[Outcome],
+    seconds: f64,
+) -> io::Result<()> {
+    let devices =
+        found.targets.iter().map(|target| Device { backend: target.name(), info: target.info() });
+    let missing =
+        found.missing.iter().map(|(backend, why)| Missing { backend, reason: why.to_string() });
+    let report = Report {
+        format: 1,
+        version: env!("CARGO_PKG_VERSION"),
+        seconds,
+        devices: devices.collect(),
+        unavailable: missing.collect(),
+        results,
+    };
+    serde_json::to_writer_pretty(&mut *out, &report)?;
+    writeln!(out)
+}
+
+/// One test suite for each backend.
+pub fn junit(out: &mut dyn Write, found: &Found, results: &[Outcome]) -> io::Result<()> {
+    let mut report = quick_junit::Report::new("coincide");
+    for target in &found.targets {
+        let mut suite = TestSuite::new(target.name());
+        let info = target.info();
+        suite.add_properties([("device", info.name.as_str()), ("driver", info.driver.as_str())]);
+        suite.add_test_cases(
+            results.iter().filter(|outcome| outcome.backend == target.name()).map(test_case),
+        );
+        report.add_test_suite(suite);
+    }
+    report.serialize(out).map_err(io::Error::other)
+}
+
+fn test_case(outcome: &Outcome) -> TestCase {
+    let mut status = match outcome.verdict {
+        Verdict::Pass => TestCaseStatus::success(),
+        Verdict::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Verdict::Skip => TestCaseStatus::skipped(),
+    };
+    let first_finding = outcome.findings.first().map(|located| &located.finding.message);
+    if let Some(message) = first_finding.or(outcome.reason.as_ref()) {
+        status.set_message(message).set_description(outcome.to_string());
+    }
+    let mut case = TestCase::new(&outcome.case, status);
+    case.set_classname(&outcome.backend).set_time(Duration::from_secs_f64(outcome.seconds));
+    case
+}

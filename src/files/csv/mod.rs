@@ -1,0 +1,172 @@
+//! Delimited text. On reading, what is ambiguous is refused, never guessed.
+
+mod header;
+mod numbers;
+#[cfg(test)]
+mod tests;
+pub mod write;
+
+use std::borrow::Cow;
+
+use ::csv::{ReaderBuilder, StringRecord};
+use coincide_core::table::{Column, MAX_ROWS, Schema, Table};
+use indexmap::IndexSet;
+
+use super::text::{self, excerpt};
+use crate::Stop;
+use header::{Delimiter, Header};
+use numbers::Numbers;
+
+/// The column that says which event a row belongs to.
+pub const EVENT: &str = "event";
+
+/// A file's rows, grouped into events in the order of their first appearance.
+#[derive(Debug)]
+pub struct Events {
+    pub table: Table,
+    /// The file's own number for each event.
+    pub ids: Vec<i128>,
+    /// For each row of the file, its event's position.
+    pub event_of_row: Vec<u32>,
+}
+
+/// A problem, and the offset of the line that has it.
+type Problem = (usize, String);
+
+/// Reads the columns of `schema`, and ignores any others.
+pub fn read(bytes: &[u8], path: &str, schema: &Schema) -> Result<Events, Stop> {
+    let text = text::decode(bytes, path)?;
+    let header = Header::find(&text, schema).map_err(|(offset, problem)| {
+        Stop::at(format!("{path}:{}", text::line_at(&text, offset)), problem)
+    })?;
+    let (body, delimiter) = match header.delimiter {
+        Delimiter::Byte(byte) => (Cow::Borrowed(&text[header.end..]), byte),
+        Delimiter::Spaces => (tabs_for_spaces(&text[header.end..]).into(), b'\t'),
+    };
+    let rows = Rows::read(&body, delimiter, &header).map_err(|(offset, problem)| {
+        let line = text::line_at(&text, header.end) + text::line_at(&body, offset) - 1;
+        Stop::at(format!("{path}:{line}"), problem)
+    })?;
+    let columns = header.columns.into_iter().map(|(_, column)| column);
+    rows.group(Schema::new(&schema.name, &schema.row, columns))
+        .map_err(|error| Stop::at(path, error))
+}
+
+fn tabs_for_spaces(text: &str) -> String {
+    let lines = text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join("\t"));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// The rows in the file's order.
+struct Rows {
+    ids: IndexSet<i128>,
+    event_of_row: Vec<u32>,
+    columns: Vec<Vec<u8>>,
+    numbers: Numbers,
+}
+
+impl Rows {
+    fn read(body: &str, delimiter: u8, header: &Header) -> Result<Self, Problem> {
+        let mut rows = Self {
+            ids: IndexSet::new(),
+            event_of_row: Vec::new(),
+            columns: vec![Vec::new(); header.columns.len()],
+            numbers: Numbers::default(),
+        };
+        let mut builder = ReaderBuilder::new();
+        builder.delimiter(delimiter).has_headers(false).flexible(true);
+        let (mut reader, mut record) = (builder.from_reader(body.as_bytes()), StringRecord::new());
+        let mut end = 0;
+        while reader.read_record(&mut record).map_err(|error| (end, error.to_string()))? {
+            let next = reader.position().byte() as usize;
+            let source = body.get(end..next).unwrap_or_default().trim_start_matches('\n');
+            let offset = next - source.len();
+            end = next;
+            rows.add(&record, source, offset, header).map_err(|problem| (offset, problem))?;
+        }
+        rows.numbers.finish()?;
+        Ok(rows)
+    }
+
+    fn add(
+        &mut self,
+        record: &StringRecord,
+        source: &str,
+        offset: usize,
+        header: &Header,
+    ) -> Result<(), String> {
+        let spans_lines = source.trim_end_matches('\n').contains('\n');
+        if spans_lines
+            && (source.starts_with('#') || !source.matches('"').count().is_multiple_of(2))
+        {
+            return Err("a quote is opened here and not closed".into());
+        }
+        let is_blank = |field: &str| field.trim().is_empty();
+        if record.iter().all(is_blank) || is_comment(source, record, header)? {
+            return Ok(());
+        }
+        if record.len() < header.width || !record.iter().skip(header.width).all(is_blank) {
+            return Err(format!(
+                "the header has {} fields and this row has {}: `{}`",
+                header.width,
+                record.len(),
+                excerpt(source.trim_end())
+            ));
+        }
+        if self.event_of_row.len() == MAX_ROWS {
+            return Err(format!("a file may have at most {MAX_ROWS} rows"));
+        }
+
+        let in_column = |name: &str, problem| format!("column `{name}`: {problem}");
+        let id = self.numbers.integer(&record[header.event], offset);
+        let id = id.map_err(|problem| in_column(EVENT, problem))?;
+        self.event_of_row.push(self.ids.insert_full(id).0 as u32);
+        for ((position, column), bytes) in header.columns.iter().zip(&mut self.columns) {
+            let value = self.numbers.value(&record[*position], column, offset);
+            bytes.extend_from_slice(
+                value.map_err(|problem| in_column(&column.name, problem))?.bytes(),
+            );
+        }
+        Ok(())
+    }
+
+    fn group(self, schema: Schema) -> Result<Events, coincide_core::Error> {
+        let mut offsets = vec![0; self.ids.len() + 1];
+        self.event_of_row.iter().for_each(|&event| offsets[event as usize + 1] += 1);
+        (1..offsets.len()).for_each(|event| offsets[event] += offsets[event - 1]);
+
+        let mut order: Vec<u32> = (0..self.event_of_row.len() as u32).collect();
+        order.sort_by_key(|&row| self.event_of_row[row as usize]);
+        let reorder = |(column, bytes): (&Column, Vec<u8>)| -> Vec<u8> {
+            let size = column.element.size();
+            order.iter().flat_map(|&row| &bytes[row as usize * size..][..size]).copied().collect()
+        };
+        let columns: Vec<_> = schema.columns.iter().zip(self.columns).map(reorder).collect();
+        Ok(Events {
+            table: Table::new(schema, &offsets, &columns)?,
+            ids: self.ids.into_iter().collect(),
+            event_of_row: self.event_of_row,
+        })
+    }
+}
+
+/// Whether a line is a comment, rather than a row whose first field starts with `#`.
+fn is_comment(source: &str, record: &StringRecord, header: &Header) -> Result<bool, String> {
+    let first = record[0].trim();
+    if !source.trim_start_matches(' ').starts_with('#') {
+        return Ok(false);
+    }
+    if record.len() < header.width {
+        return Ok(true);
+    }
+    let is_spreadsheet_error =
+        first == "#N/A" || first.ends_with(['!', '?']) && !first.contains(' ');
+    let first_is_read =
+        header.event == 0 || header.columns.iter().any(|(position, _)| *position == 0);
+    if !first_is_read && record[header.event].trim().parse::<f64>().is_ok() {
+        return Err(
+            "this may be a comment or a row; delete it, or put its first field in quotes".into()
+        );
+    }
+    Ok(!is_spreadsheet_error)
+}

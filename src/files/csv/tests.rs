@@ -1,0 +1,122 @@
+use coincide_chains::VertexChain;
+use coincide_core::chain::Chain;
+use coincide_core::compare::compare;
+use proptest::prelude::*;
+use similar_asserts::assert_eq;
+
+use super::*;
+
+const CLEAN: &str = "event,z,ez,pt\n7,-1.5,0.01,2\n7,0.25,0.02,3\n3,4,0.5,1.125\n";
+
+fn parse(bytes: impl AsRef<[u8]>) -> Result<Events, Stop> {
+    read(bytes.as_ref(), "in.csv", &VertexChain.input())
+}
+
+#[test]
+fn rows_are_grouped_by_event_in_order_of_first_appearance() {
+    let events = parse("event,z,ez,pt\n9,1,1,1\n-2,2,1,1\n9,3,1,1\n").unwrap();
+    assert_eq!((events.ids, events.event_of_row), (vec![9, -2], vec![0, 1, 0]));
+    assert_eq!(events.table.offsets(), [0, 2, 3]);
+    assert_eq!(events.table.column::<f32>("z").unwrap(), [1.0, 3.0, 2.0]);
+}
+
+#[test]
+fn files_as_people_save_them_read_like_the_clean_one() {
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let variants: Vec<Vec<u8>> = vec![
+        format!("\u{feff}{CLEAN}").into(),
+        utf16(&format!("\u{feff}{CLEAN}")),
+        utf16(CLEAN),
+        CLEAN.replace('\n', "\r\n").into(),
+        CLEAN.replace('\n', "\r").into(),
+        CLEAN.replace('\n', ",\n\n,,,\n").into(),
+        CLEAN.replace(',', ";").replace('.', ",").into(),
+        CLEAN.replace(',', "\t").into(),
+        CLEAN.replace(',', "   ").into(),
+        CLEAN.replace(',', " , ").to_uppercase().into(),
+        CLEAN.replace("7,", "7.00,").replace("\n3,", "\n3.0e+00,").replace('-', "\u{2212}").into(),
+        CLEAN.trim_end().into(),
+        format!("# {CLEAN}").into(),
+        format!("Tracks: event z ez pt\n# made 2026\n\n{CLEAN}# the end, at last, of, this\n").into(),
+        [b"Z\xfcrich run\n", CLEAN.as_bytes()].concat(),
+        ",pt,\"z\",note,event,ez\n0,2,\"-1.5\",\"a,\nb\",7,0.01\n1,3,0.25,,7,0.02\n2,1.125,4,x,3,0.5\n".into(),
+    ];
+    let clean = parse(CLEAN).unwrap();
+    for variant in variants {
+        let shown = String::from_utf8_lossy(&variant);
+        let events = parse(&variant).unwrap_or_else(|stop| panic!("{stop}\n{shown}"));
+        assert_eq!(compare(&clean.table, &events.table), None, "{shown}");
+        assert_eq!(events.ids, [7, 3], "{shown}");
+    }
+}
+
+#[test]
+fn quality_is_a_number_or_a_name() {
+    let events = parse("event,z,ez,pt,quality\n0,1,1,1,highpurity\n0,1,1,1,2\n").unwrap();
+    assert_eq!(events.table.column::<i32>("quality").unwrap(), [5, 2]);
+    assert_eq!(events.table.column::<i32>("hits"), None);
+}
+
+#[test]
+fn bad_files_are_refused_with_the_line_and_the_cause() {
+    let header = "event,z,ez,pt\n";
+    let refusals = [
+        ("".into(), "1: the file is empty; the header must name event, z, ez, pt"),
+        (
+            "title\nevent,z,dz,pt\n0,1,1,1\n".into(),
+            "2: there is no column `ez` among `event`, `z`, `dz`, `pt`; the header must name event, z, ez, pt",
+        ),
+        ("event,z,ez,Z,pt\n".into(), "1: fields 2 and 4 are both called `z`"),
+        (format!("{header}\n\n0,1,abc,1\n"), "4: column `ez`: `abc` is not a number"),
+        (format!("{header}0,,1,1\n"), "2: column `z`: the field is empty, and must be a number"),
+        (format!("{header}0,1e50,1,1\n"), "2: column `z`: `1e50` is outside the range of f32"),
+        (format!("{header}0.5,1,1,1\n"), "2: column `event`: `0.5` is not a whole number"),
+        (format!("{header}#N/A,1,1,1\n"), "2: column `event`: `#N/A` is not a whole number"),
+        (
+            format!("{header}1.23457E+11,1,1,1\n"),
+            "2: column `event`: `1.23457E+11` has lost digits; write it out in full",
+        ),
+        (format!("{header}0,1,1,1\n0,1"), "3: the header has 4 fields and this row has 2: `0,1`"),
+        (
+            format!("{header}0,1,5,1,1\n"),
+            "2: the header has 4 fields and this row has 5: `0,1,5,1,1`",
+        ),
+        (
+            format!("{header}0,\"1,250\",1,1\n"),
+            "2: the comma in `1,250` may mark decimals or thousands; use a decimal point",
+        ),
+        (
+            "event;z;ez;pt\n1.000;0,5;1;1\n".into(),
+            "2: column `z`: `0,5` and the earlier `1.000` have different decimal marks; use one, and do not group thousands",
+        ),
+        (
+            "event,z,ez,pt,note\n0,1,1,1,\"a\n0,2,1,1,b\n".into(),
+            "2: a quote is opened here and not closed",
+        ),
+        (
+            "id,event,z,ez,pt\n#4,0,1,1,1\n".into(),
+            "2: this may be a comment or a row; delete it, or put its first field in quotes",
+        ),
+        ("root\0\0".into(), " it is a ROOT file, not text"),
+    ];
+    for (text, message) in refusals {
+        assert_eq!(parse(&text).unwrap_err().to_string(), format!("in.csv:{message}"));
+    }
+}
+
+proptest! {
+    #[test]
+    fn a_damaged_file_is_read_or_refused_by_name(
+        edits in prop::collection::vec((0..CLEAN.len(), "[\"#,;.e\n\r\t \u{feff}é0-9-]{0,3}"), 1..6),
+    ) {
+        let mut bytes = CLEAN.as_bytes().to_vec();
+        for (position, text) in edits {
+            let position = position.min(bytes.len() - 1);
+            bytes.splice(position..=position, text.bytes());
+        }
+        match parse(&bytes) {
+            Ok(events) => prop_assert_eq!(events.table.rows(), events.event_of_row.len()),
+            Err(stop) => prop_assert!(stop.to_string().starts_with("in.csv:")),
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! A conformance suite for GPUs and their drivers: it runs particle-physics reconstruction kernels
+//! on any device, and compares every bit of every stage with goldens.
+//!
+//! The whole suite under `cargo test`, from a test target with `harness = false`:
+//!
+//! ```no_run
+//! fn main() -> std::process::ExitCode {
+//!     coincide::run(&coincide::Registry::builtin(), coincide::Entry::Tests)
+//! }
+//! ```
+//!
+//! One chain on one device, in this process:
+//!
+//! ```
+//! use coincide::chain::{Pipeline, RunOptions, Settings, Wanted};
+//! use coincide::table::Table;
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let device = coincide::Registry::builtin().find(&["scalar"])?.targets[0].open()?;
+//! let chain = coincide::chains::VertexChain;
+//! let mut pipeline = Pipeline::new(&device, &chain, &Settings::new(), &RunOptions::default())?;
+//!
+//! let one_event = Table::builder("input", "track", &[0, 3])
+//!     .column("z", &[1.99_f32, 2.0, 2.01])
+//!     .column("ez", &[0.005_f32; 3])
+//!     .column("pt", &[1.0_f32; 3])
+//!     .build()?;
+//! let products = pipeline.run(&one_event, Wanted::Final)?;
+//! assert_eq!(products[0].column::<f32>("ptv2"), Some(&[3.0][..]));
+//! # Ok(())
+//! # }
+//! ```
+
+// Some of what reads and describes cases serves only the command.
+#![cfg_attr(not(feature = "command"), allow(dead_code))]
+
+mod case;
+mod check;
+#[cfg(feature = "command")]
+mod command;
+mod files;
+mod harness;
+mod registry;
+mod stop;
+
+use std::process::ExitCode;
+
+pub use coincide_chains as chains;
+pub use coincide_core::{Error, args, backend, chain, compare, device, program, table, twin};
+pub use registry::{Found, Registry, Target};
+pub use stop::Stop;
+
+/// What a process is for.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Entry {
+    /// The `coincide` command.
+    #[cfg(feature = "command")]
+    Command,
+    /// A test binary with one test for each built-in case and backend.
+    Tests,
+}
+
+/// The whole of a `main` function. It reads the process's arguments and environment.
+pub fn run(registry: &Registry, entry: Entry) -> ExitCode {
+    let outcome = match entry {
+        #[cfg(feature = "command")]
+        Entry::Command => command::run(registry),
+        Entry::Tests => harness::run(registry),
+    };
+    outcome.unwrap_or_else(|stop| stop.report())
+}
