@@ -4,6 +4,8 @@
 //! kernel as an index, and one fault does not hide the next. If all are right, the whole chain
 //! runs as `reco` and the benchmarks run it.
 
+#[cfg(test)]
+mod faulty;
 mod outcome;
 #[cfg(test)]
 mod tests;

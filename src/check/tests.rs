@@ -1,1 +1,148 @@
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
+use coincide_core::chain::Settings;
+use similar_asserts::assert_eq;
+
+use super::faulty::{Fault, FaultyDriver};
+use super::*;
+use crate::{Registry, case};
+
+fn builtin(name: &str) -> Case {
+    case::find(&Registry::builtin(), &[name.to_owned()]).unwrap().remove(0)
+}
+
+fn target(driver: FaultyDriver) -> Target {
+    Registry::builtin().with_driver(driver).find(&["faulty"]).unwrap().targets.remove(0)
+}
+
+fn check(case: &Case, repeat: u32, faults: Vec<Fault>) -> Outcome {
+    let target = target(FaultyDriver { faults, allocations: Arc::default() });
+    Job { repeat, ..Job::new(case, &target) }.run(case, &target)
+}
+
+fn flip(view: &str, byte: usize) -> Fault {
+    Fault::Flip { view: view.to_owned(), byte, only: None }
+}
+
+#[test]
+fn a_backend_without_faults_passes_with_one_hash() {
+    let outcome = check(&builtin("vertex/pileup-50"), 3, vec![]);
+    assert_eq!((outcome.verdict, outcome.repeats, outcome.hashes.len()), (Verdict::Pass, 3, 1));
+}
+
+#[test]
+fn one_wrong_bit_in_any_column_of_any_stage_is_located() {
+    let case = builtin("vertex/pileup-50");
+    let mut columns = 0;
+    for ((stage, schema), expected) in case.products().zip(&case.golden().unwrap().products) {
+        for values in expected.columns() {
+            let (column, row) = (&values.column.name, expected.event_rows(2).start + 5);
+            let fault =
+                flip(&format!("{}.{column}", schema.name), row * values.column.element.size());
+            let outcome = check(&case, 1, vec![fault]);
+            let [found] = &outcome.findings[..] else { panic!("{outcome}") };
+            let wrong = found.value.as_ref().unwrap();
+            assert_eq!(outcome.verdict, Verdict::Fail);
+            assert_eq!(
+                (found.stage.as_deref(), found.table.as_ref()),
+                (Some(stage), Some(&schema.name))
+            );
+            assert_eq!((&wrong.column, wrong.event, wrong.row), (column, 2, 5));
+            assert_eq!((wrong.ulp, wrong.differing_rows), (Some(1), 1));
+            assert_eq!(wrong.expected, values.get(row).to_string());
+            columns += 1;
+        }
+    }
+    assert_eq!(columns, 28);
+}
+
+#[test]
+fn one_wrong_bit_in_any_tables_offsets_is_located() {
+    let case = builtin("vertex/pileup-50");
+    for (stage, schema) in case.products() {
+        // The lowest byte and the highest: one row off, and beyond the table.
+        for (byte, problem) in [(12, "event 2: expected "), (15, "event 2: its rows are ")] {
+            let outcome = check(&case, 1, vec![flip(&format!("{}.offsets", schema.name), byte)]);
+            let start = format!("stage `{stage}`, table `{}`, {problem}", schema.name);
+            assert!(outcome.findings[0].finding.message.starts_with(&start), "{outcome}");
+        }
+    }
+}
+
+#[test]
+fn one_wrong_stage_does_not_hide_the_next() {
+    let faults = vec![flip("fit_vertices.z", 4), flip("vertices.ndof", 8)];
+    assert_eq!(
+        check(&builtin("vertex/chi2-zero"), 1, faults).to_string(),
+        "fail: vertex/chi2-zero on faulty
+  mismatch: stage `fit`, table `fit_vertices`, column `z`, event 0, row 1: expected -0.5 (0xbf000000), got -0.50000006 (0xbf000001), 1 ULP apart; 1 of 3 rows differ
+  mismatch: stage `rank`, table `vertices`, column `ndof`, event 1, row 0: expected 2, got 3, 1 ULP apart; 1 of 3 rows differ
+  replay: coincide check vertex/chi2-zero -b faulty"
+    );
+}
+
+#[test]
+fn a_result_that_is_wrong_once_in_ten_runs_fails() {
+    let rare = Fault::Flip { view: "vertices.z".into(), byte: 0, only: Some(8) };
+    assert_eq!(
+        check(&builtin("vertex/chi2-zero"), 10, vec![rare]).to_string(),
+        "fail: vertex/chi2-zero on faulty
+  mismatch: stage `rank`, table `vertices`, column `z`, event 0, row 0: expected 2.0 (0x40000000), got 2.0000002 (0x40000001), 1 ULP apart; 1 of 3 rows differ (in run 7 of the whole chain, though each stage was right alone)
+  flaky: 10 runs gave 2 different results
+  replay: coincide check vertex/chi2-zero -b faulty --repeat 10"
+    );
+}
+
+#[test]
+fn poison_shows_a_value_that_was_never_written_even_where_zero_is_right() {
+    let outcome = check(&builtin("vertex/one-track"), 1, vec![Fault::Skip("vertex_fit")]);
+    let wrong = outcome.findings[0].value.as_ref().unwrap();
+    assert_eq!((&*wrong.expected, wrong.actual.parse()), ("0", Ok(0xcdcd_cdcd_u32.cast_signed())));
+}
+
+#[test]
+fn a_device_that_fails_in_a_stage_gets_a_verdict() {
+    let outcome = check(&builtin("vertex/one-track"), 1, vec![Fault::Skip("vertex_find_windows")]);
+    assert_eq!(outcome.verdict, Verdict::Fail);
+    assert!(
+        outcome.reason.unwrap().starts_with("stage `cluster`: `vertex_count_neighbours` panicked")
+    );
+}
+
+#[test]
+fn a_device_without_denormals_skips_only_the_case_that_needs_them() {
+    let verdict = |name| check(&builtin(name), 1, vec![Fault::NoDenormals]).verdict;
+    assert_eq!(
+        [verdict("vertex/denormals"), verdict("vertex/one-track")],
+        [Verdict::Skip, Verdict::Pass]
+    );
+}
+
+#[test]
+fn steady_state_allocates_neither_device_nor_pinned_memory() {
+    let driver = FaultyDriver { faults: vec![], allocations: Arc::default() };
+    let (case, device) = (builtin("vertex/pileup-50"), target(driver.clone()).open().unwrap());
+    let mut pipeline =
+        Pipeline::new(&device, &*case.chain, &Settings::new(), &RunOptions::default()).unwrap();
+    let counts = [(); 3].map(|()| {
+        pipeline.run(&case.golden().unwrap().input, Wanted::All).unwrap();
+        driver.allocations.swap(0, SeqCst)
+    });
+    assert!(counts[0] > 0 && counts[1..] == [0, 0], "{counts:?}");
+}
+
+#[test]
+fn an_outcome_survives_serialisation() {
+    let outcome = check(
+        &builtin("vertex/chi2-zero"),
+        1,
+        vec![flip("vertices.w", 0), flip("members.offsets", 7)],
+    );
+    let outcome = Outcome { seconds: 0.5, ..outcome };
+    assert_eq!(outcome.findings.len(), 2);
+    assert_eq!(
+        serde_json::from_str::<Outcome>(&serde_json::to_string(&outcome).unwrap()).unwrap(),
+        outcome
+    );
+}

@@ -60,9 +60,7 @@ impl Check {
         if self.json.is_some() && self.json == self.junit {
             return Err(Stop::at("--junit", "it names the same file as --json"));
         }
-        // Opened first, so that a bad path is refused before a long run and not after it.
-        let json = self.json.as_deref().map(Output::create).transpose()?;
-        let junit = self.junit.as_deref().map(Output::create).transpose()?;
+        self.json.iter().chain(&self.junit).try_for_each(|path| Output::probe(path))?;
         let found = registry.find(&self.backends)?;
         devices::list(&found);
         if found.targets.len() < self.expect_devices {
@@ -80,8 +78,12 @@ impl Check {
         let seconds = start.elapsed().as_secs_f64();
         say(format!("\n{passed} passed, {failed} failed, {skipped} skipped in {seconds:.1} s"));
 
-        let json = json.map(|file| file.fill(|out| reports::json(out, &found, &outcomes, seconds)));
-        let junit = junit.map(|file| file.fill(|out| reports::junit(out, &found, &outcomes)));
+        let json = self.json.map(|path| {
+            Output::create(&path)?.fill(|out| reports::json(out, &found, &outcomes, seconds))
+        });
+        let junit = self
+            .junit
+            .map(|path| Output::create(&path)?.fill(|out| reports::junit(out, &found, &outcomes)));
         Output::commit_all(json.into_iter().chain(junit).collect::<Result<_, _>>()?)?;
 
         if failed > 0 {

@@ -22,10 +22,14 @@ impl Output {
         Self::try_create(path).map_err(|error| cannot_write(path, &error))
     }
 
+    /// Refuses a bad path before a long run, without leaving a file for an interrupt to orphan.
+    pub fn probe(path: &Path) -> Result<(), Stop> {
+        if is_stream(path) { Ok(()) } else { Self::create(path).map(drop) }
+    }
+
     fn try_create(path: &Path) -> io::Result<Self> {
-        let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            let file = File::options().write(true).open(path)?;
+        if is_stream(path) || path.is_dir() {
+            let file = File::options().append(true).open(path)?;
             return Ok(Self { path: path.to_owned(), file, rename: None });
         }
         if path.as_os_str().as_encoded_bytes().last().is_none_or(|&last| last == b'/') {
@@ -39,7 +43,7 @@ impl Output {
             .prefix(".coincide-")
             .make_in(folder, |path| File::create_new(path))?;
         let (file, temporary) = temporary.into_parts();
-        if let Some(existing) = existing {
+        if let Ok(existing) = fs::metadata(path) {
             file.set_permissions(existing.permissions())?;
         }
         Ok(Self { path: path.to_owned(), file, rename: Some((temporary, target)) })
@@ -63,6 +67,13 @@ impl Output {
         }
         Ok(())
     }
+}
+
+/// Whether `path` is a pipe or a device, or stands for an open file, as `/dev/stdout` does.
+fn is_stream(path: &Path) -> bool {
+    let is_descriptor =
+        ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|name| path.starts_with(name));
+    is_descriptor || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
 pub fn cannot_write(path: &Path, error: &io::Error) -> Stop {

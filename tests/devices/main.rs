@@ -1,1 +1,70 @@
-fn main() {}
+//! Tests that run once for each backend, named `CLAIM::BACKEND`. A backend that is missing shows
+//! as ignored, unless `COINCIDE_BACKENDS` asks for it.
+
+mod contract;
+mod outside;
+mod random;
+#[path = "../common/trial.rs"]
+mod trial;
+
+use std::process::ExitCode;
+
+use coincide::{Registry, Stop, Target};
+use libtest_mimic::{Arguments, Trial};
+
+/// A test's name and body, and whether it applies to a device here.
+type Claim = (&'static str, fn(&Target), fn(&Target) -> bool);
+
+/// Lists functions as claims that hold wherever `$applies` does.
+macro_rules! claims {
+    ($applies:expr => $($test:path),+ $(,)?) => {
+        [$((stringify!($test), $test as fn(&Target), $applies as fn(&Target) -> bool)),+]
+    };
+}
+
+fn all() -> Vec<Claim> {
+    let compiles = |target: &Target| target.name() != "scalar";
+    [
+        &claims![|_| true =>
+            contract::copies_and_fills_touch_exactly_their_bytes,
+            contract::a_queue_waits_for_another_queues_event,
+            contract::launches_that_do_not_fit_are_refused,
+            contract::overlapping_views_can_be_used_and_freed,
+            contract::a_device_works_after_running_out_of_memory,
+            random::pipelines_share_a_device_across_threads,
+        ][..],
+        &claims![compiles =>
+            contract::grids_have_three_dimensions_and_local_memory,
+            contract::a_compile_error_names_the_file_and_line,
+            random::any_events_and_group_size_give_the_scalar_bits,
+        ],
+        &claims![|_| outside::folder().is_some() =>
+            outside::real_cms_tracks_give_the_originals_bits,
+            outside::generated_tracks_give_the_originals_bits,
+        ],
+    ]
+    .concat()
+}
+
+fn main() -> Result<ExitCode, Stop> {
+    let arguments = Arguments::from_args();
+    let found = Registry::builtin().find_from_env()?;
+    let mut trials = Vec::new();
+    for (name, test, applies) in all() {
+        for target in found.targets.iter().cloned() {
+            let (name, is_ignored) = (format!("{name}::{}", target.name()), !applies(&target));
+            let body = move || {
+                test(&target);
+                Ok(())
+            };
+            trials.push(Trial::test(name, body).with_ignored_flag(is_ignored));
+        }
+        for (driver, why) in found.missing.clone() {
+            trials.push(
+                Trial::test(format!("{name}::{driver}"), || Err(why.into()))
+                    .with_ignored_flag(true),
+            );
+        }
+    }
+    Ok(libtest_mimic::run(&arguments, trials).exit_code())
+}

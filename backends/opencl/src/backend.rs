@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use coincide_core::backend::{
@@ -25,6 +25,8 @@ pub struct OpenCl {
     /// Maps pinned memory, without waiting behind anyone's work.
     mapping_queue: CommandQueue,
     context: Context,
+    /// Held from a launch's first argument to its enqueueing: arguments are state of the kernel.
+    launching: Mutex<()>,
 }
 
 impl OpenCl {
@@ -33,7 +35,7 @@ impl OpenCl {
             devices::create_context(device.platform, device.id).during("create a context")?;
         let mapping_queue =
             core::create_command_queue(&context, device.id, None).during("create a queue")?;
-        Ok(Self { device, mapping_queue, context })
+        Ok(Self { device, mapping_queue, context, launching: Mutex::default() })
     }
 }
 
@@ -209,22 +211,27 @@ impl Backend for OpenCl {
 
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
         let queue = Queue::of(queue)?;
-        let kernel = lock(launch.kernel.get::<Kernel>()?);
-        // A kernel does not retain its arguments; only the launch does.
-        let mut parts = Vec::new();
+        let kernel = &launch.kernel.get::<Kernel>()?.0;
+        let _alone = lock(&self.launching);
+        for arg in launch.args {
+            if let Arg::Buffer(view) = arg {
+                Buffer::trim(view)?;
+            }
+        }
         for (index, arg) in (0..).zip(launch.args) {
-            let value = match arg {
-                Arg::Buffer(view) => match Buffer::part(view)? {
-                    Some(part) => ArgVal::mem(parts.push_mut(part)),
-                    None => ArgVal::mem_null(),
-                },
-                Arg::Local(bytes) => ArgVal::local::<u8>(bytes),
-                // SAFETY: the pointer and size are those of `bytes`, which outlives `value`.
-                Arg::Value(bytes) => unsafe {
-                    ArgVal::from_raw(bytes.len(), bytes.as_ptr().cast(), false)
-                },
+            let part;
+            let (size, pointer) = match arg {
+                Arg::Buffer(view) => {
+                    part = Buffer::part(view, queue)?;
+                    (size_of_val(&part), (&raw const part).cast())
+                }
+                Arg::Local(bytes) => (*bytes, std::ptr::null()),
+                Arg::Value(bytes) => (bytes.len(), bytes.as_ptr().cast()),
             };
-            if let Err(error) = core::set_kernel_arg(&kernel, index, value) {
+            // SAFETY: the pointer is null or leads to `size` bytes that outlive `value`, and the
+            // lock keeps a sub-buffer from being trimmed before the launch retains it.
+            let value = unsafe { ArgVal::from_raw(size, pointer, false) };
+            if let Err(error) = core::set_kernel_arg(kernel, index, value) {
                 return Err(error).during(&format!(
                     "set argument {} of `{}`",
                     index + 1,
@@ -240,7 +247,7 @@ impl Backend for OpenCl {
         let enqueued = unsafe {
             core::enqueue_kernel(
                 queue,
-                &kernel,
+                kernel,
                 dimensions,
                 None,
                 &global,

@@ -1,24 +1,25 @@
 //! Device buffers, the sub-buffers that stand for their views, and pinned host memory.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::slice;
 use std::sync::Mutex;
 
 use coincide_core::backend::{DeviceError, HostMemory};
 use coincide_core::device::View;
+use indexmap::map::{Entry, IndexMap};
 use ocl::core::{
     self, BufferRegion, CommandQueue, Context, MapFlags, Mem, MemFlags, MemMap, Status,
 };
+use ocl::ffi::cl_mem;
 
 use crate::{During, lock};
 
 /// Enough for the views of any chain, and a bound when batch sizes keep changing.
-const MAX_CACHED_PARTS: usize = 1024;
+const MAX_CACHED_PARTS: usize = 512;
 
 pub struct Buffer {
     /// Declared first, so that they are released before their parent.
-    parts: Mutex<HashMap<Range<usize>, Mem>>,
+    parts: Mutex<Parts>,
     whole: Mem,
 }
 
@@ -33,24 +34,54 @@ impl Buffer {
         Ok(&view.allocation().get::<Self>()?.whole)
     }
 
-    /// A sub-buffer of exactly `view`, for a kernel. OpenCL has no empty ones.
-    pub fn part(view: &View) -> Result<Option<Mem>, DeviceError> {
+    /// Releases the sub-buffers of the allocation behind `view`, if there are too many.
+    pub fn trim(view: &View) -> Result<(), DeviceError> {
+        let mut parts = lock(&view.allocation().get::<Self>()?.parts);
+        if parts.by_range.len() > MAX_CACHED_PARTS {
+            *parts = Parts::default();
+        }
+        Ok(())
+    }
+
+    /// A sub-buffer of exactly `view`, for a kernel on `queue`. It lives until [`Buffer::trim`].
+    /// OpenCL has no empty sub-buffers, so an empty view is a null pointer.
+    pub fn part(view: &View, queue: &CommandQueue) -> Result<cl_mem, DeviceError> {
         if view.is_empty() {
-            return Ok(None);
+            return Ok(std::ptr::null_mut());
         }
         let buffer = view.allocation().get::<Self>()?;
         let mut parts = lock(&buffer.parts);
-        if let Some(part) = parts.get(&view.range()) {
-            return Ok(Some(part.clone()));
+        if parts.queues.iter().all(|known| known.as_ptr() != queue.as_ptr()) {
+            parts.queues.push(queue.clone());
         }
-        if parts.len() >= MAX_CACHED_PARTS {
-            parts.clear();
+        let part = match parts.by_range.entry(view.range()) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let region = BufferRegion::<u8>::new(view.range().start, view.len());
+                let part = core::create_sub_buffer(&buffer.whole, MemFlags::READ_WRITE, &region);
+                entry.insert(part.during("create a sub-buffer")?)
+            }
+        };
+        Ok(part.as_ptr())
+    }
+}
+
+/// The sub-buffers of one buffer, oldest first, and the queues that have used them.
+#[derive(Default)]
+struct Parts {
+    by_range: IndexMap<Range<usize>, Mem>,
+    queues: Vec<CommandQueue>,
+}
+
+impl Drop for Parts {
+    /// NVIDIA's driver (580) crashes when sub-buffers that overlap are released in any order but
+    /// newest first. Launches in flight hold references too, so they must end before.
+    fn drop(&mut self) {
+        for queue in &self.queues {
+            // A lost device runs nothing any more.
+            let _ = core::finish(queue);
         }
-        let region = BufferRegion::<u8>::new(view.range().start, view.len());
-        let part = core::create_sub_buffer(&buffer.whole, MemFlags::READ_WRITE, &region)
-            .during("create a sub-buffer")?;
-        parts.insert(view.range(), part.clone());
-        Ok(Some(part))
+        while self.by_range.pop().is_some() {}
     }
 }
 

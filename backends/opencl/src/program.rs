@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::CString;
-use std::sync::Mutex;
 
 use coincide_core::backend::{DeviceError, KernelInfo, Parameter, ProgramCache};
 use coincide_core::program::{CompileOptions, Math};
@@ -19,8 +18,10 @@ const EXACT_DIVISION: &str = "-cl-fp32-correctly-rounded-divide-sqrt";
 
 type Signatures = BTreeMap<String, Vec<Parameter>>;
 
-/// Arguments are state of a kernel object, so setting them and launching is one critical section.
-pub type Kernel = Mutex<core::Kernel>;
+pub struct Kernel(pub core::Kernel);
+
+// SAFETY: only setting arguments is not thread-safe, and the backend does that under a lock.
+unsafe impl Sync for Kernel {}
 
 pub struct Program {
     built: core::Program,
@@ -116,7 +117,7 @@ impl Program {
             ask!(WorkGroupSize).try_into().unwrap_or(u32::MAX),
             ask!(LocalMemSize).try_into().unwrap_or(usize::MAX),
         );
-        Ok((Mutex::new(kernel), info))
+        Ok((Kernel(kernel), info))
     }
 }
 

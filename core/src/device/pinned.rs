@@ -21,11 +21,10 @@ impl PinnedPool {
         let reused = {
             let mut idle = lock(&self.idle);
             // A block up to twice the size will do, so batches of varying sizes share blocks.
-            let fits = |block: &dyn HostMemory| {
-                (size..=size.saturating_mul(2)).contains(&block.bytes().len())
-            };
-            let position = idle.iter().rposition(|block| fits(&**block));
-            position.map(|position| idle.swap_remove(position))
+            let sizes = idle.iter().map(|block| block.bytes().len()).zip(0..);
+            let best =
+                sizes.filter(|(room, _)| (size..=size.saturating_mul(2)).contains(room)).min();
+            best.map(|(_, position)| idle.swap_remove(position))
         };
         let block = match reused {
             Some(block) => block,

@@ -1,0 +1,165 @@
+//! For tests: the scalar engine with a fault planted in it.
+
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+
+use coincide_core::backend::{
+    Arg, Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Driver, Event,
+    FoundDevice, Handle, HeapMemory, HostMemory, KernelInfo, Unavailable, Upload,
+};
+use coincide_core::device::View;
+use coincide_core::program::{CompileOptions, Source};
+use coincide_scalar::Scalar;
+
+type Outcome<T> = Result<T, DeviceError>;
+
+#[derive(Clone)]
+pub enum Fault {
+    /// Flips the lowest bit of a byte of the view `TABLE.COLUMN`, just before the table is copied
+    /// to the host: every time, or only the given time, from 1.
+    Flip { view: String, byte: usize, only: Option<usize> },
+    /// Never runs this kernel.
+    Skip(&'static str),
+    /// Says that it flushes denormals.
+    NoDenormals,
+}
+
+/// The driver `faulty`. It counts the allocations of its devices.
+#[derive(Clone)]
+pub struct FaultyDriver {
+    pub faults: Vec<Fault>,
+    pub allocations: Arc<AtomicUsize>,
+}
+
+impl Driver for FaultyDriver {
+    fn name(&self) -> &str {
+        "faulty"
+    }
+
+    fn find(&self, _: Option<&str>) -> Result<Vec<FoundDevice>, Unavailable> {
+        let mut info = Scalar::default().info().clone();
+        info.denormals = !self.faults.iter().any(|fault| matches!(fault, Fault::NoDenormals));
+        Ok(vec![FoundDevice::new(None, info)])
+    }
+
+    fn open(&self, _: &FoundDevice) -> Outcome<Box<dyn Backend>> {
+        let (seen, copied) = Default::default();
+        Ok(Box::new(Faulty { scalar: Scalar::default(), driver: self.clone(), seen, copied }))
+    }
+}
+
+struct Faulty {
+    scalar: Scalar,
+    driver: FaultyDriver,
+    /// The buffer arguments of all launches so far.
+    seen: Mutex<Vec<View>>,
+    /// The tables copied to the host so far.
+    copied: Mutex<Vec<String>>,
+}
+
+impl Faulty {
+    fn flip(&self, queue: &Handle, view: &View, byte: usize) -> Outcome<()> {
+        let view = view.part("flipped", byte, 1).unwrap();
+        let mut host =
+            self.scalar.download(queue, &view, Box::new(HeapMemory::zeroed(1)?), 0)?.finish()?;
+        host.bytes_mut()[0] ^= 1;
+        self.scalar.upload(queue, host.into(), 0, &view)?.finish().map(drop)
+    }
+}
+
+impl Backend for Faulty {
+    fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Outcome<()> {
+        for arg in launch.args {
+            if let Arg::Buffer(view) = arg {
+                self.seen.lock().unwrap().push(view.clone());
+            }
+        }
+        if self
+            .driver
+            .faults
+            .iter()
+            .any(|fault| matches!(fault, Fault::Skip(name) if *name == launch.name))
+        {
+            return Ok(());
+        }
+        self.scalar.launch(queue, launch)
+    }
+
+    /// A table's offsets are copied into its block just before the block is copied to the host.
+    fn copy(&self, queue: &Handle, from: &View, to: &View) -> Outcome<()> {
+        self.scalar.copy(queue, from, to)?;
+        let table = to.name().trim_end_matches("offsets");
+        let mut copied = self.copied.lock().unwrap();
+        copied.push(table.to_owned());
+        let time = copied.iter().filter(|name| *name == table).count();
+        for fault in &self.driver.faults {
+            if let Fault::Flip { view, byte, only } = fault
+                && view.starts_with(table)
+                && only.is_none_or(|only| only == time)
+            {
+                let seen = self.seen.lock().unwrap();
+                let latest = seen.iter().chain([to]).rfind(|seen| seen.name() == view).unwrap();
+                self.flip(queue, latest, *byte)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn allocate(&self, bytes: usize) -> Outcome<Handle> {
+        self.driver.allocations.fetch_add(1, SeqCst);
+        self.scalar.allocate(bytes)
+    }
+
+    fn allocate_pinned(&self, bytes: usize) -> Outcome<Box<dyn HostMemory>> {
+        self.driver.allocations.fetch_add(1, SeqCst);
+        self.scalar.allocate_pinned(bytes)
+    }
+
+    fn info(&self) -> &DeviceInfo {
+        self.scalar.info()
+    }
+
+    fn create_queue(&self) -> Outcome<Handle> {
+        self.scalar.create_queue()
+    }
+
+    fn upload(
+        &self,
+        queue: &Handle,
+        from: Arc<dyn HostMemory>,
+        at: usize,
+        to: &View,
+    ) -> Outcome<Upload> {
+        self.scalar.upload(queue, from, at, to)
+    }
+
+    fn download(
+        &self,
+        queue: &Handle,
+        from: &View,
+        to: Box<dyn HostMemory>,
+        at: usize,
+    ) -> Outcome<Download> {
+        self.scalar.download(queue, from, to, at)
+    }
+
+    fn fill(&self, queue: &Handle, view: &View, byte: u8) -> Outcome<()> {
+        self.scalar.fill(queue, view, byte)
+    }
+
+    fn record(&self, queue: &Handle) -> Outcome<Arc<dyn Event>> {
+        self.scalar.record(queue)
+    }
+
+    fn wait(&self, queue: &Handle, event: &dyn Event) -> Outcome<()> {
+        self.scalar.wait(queue, event)
+    }
+
+    fn compile(&self, source: &Source, options: &CompileOptions) -> Outcome<Compiled> {
+        self.scalar.compile(source, options)
+    }
+
+    fn kernel(&self, module: &Handle, name: &str) -> Outcome<(Handle, KernelInfo)> {
+        self.scalar.kernel(module, name)
+    }
+}

@@ -1,0 +1,186 @@
+//! The parts of the `Backend` contract that the chains do not reach, or not at their edges.
+
+use coincide::backend::{Arg, DeviceError, Slice};
+use coincide::device::{Device, Kernel, Launch, Queue, View};
+use coincide::program::{Language, Program, Source};
+use coincide::twin::Twin;
+use coincide::{Error, Target, args};
+
+const OPENCL: &str = "
+__kernel void add(__global uint *values, uint count, uint step) {
+    if (get_global_id(0) < count) values[get_global_id(0)] += step;
+}
+__kernel void mirror(__global uint *out, __local uint *ids) {
+    uint item = get_local_id(0) + 4 * (get_local_id(1) + 2 * get_local_id(2));
+    uint group = get_group_id(0) + 2 * (get_group_id(1) + 3 * get_group_id(2));
+    ids[item] = 100 * group + item;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[24 * group + item] = ids[23 - item];
+}";
+
+const CUDA: &str = r#"
+extern "C" __global__ void add(unsigned *values, unsigned count, unsigned step) {
+    unsigned index = blockIdx.x * blockDim.x + threadIdx.x;
+    if (index < count) values[index] += step;
+}
+extern "C" __global__ void mirror(unsigned *out) {
+    extern __shared__ unsigned ids[];
+    unsigned item = threadIdx.x + 4 * (threadIdx.y + 2 * threadIdx.z);
+    unsigned group = blockIdx.x + 2 * (blockIdx.y + 3 * blockIdx.z);
+    ids[item] = 100 * group + item;
+    __syncthreads();
+    out[24 * group + item] = ids[23 - item];
+}"#;
+
+fn add(values: &mut [u32], count: u32, step: u32) {
+    values[..count as usize].iter_mut().for_each(|value| *value += step);
+}
+
+fn program(opencl: &str, cuda: &str) -> Program {
+    Program::new(vec![
+        Source::from_files(Language::OpenCl, [("first.h", "\n\n"), ("probe.src", opencl)]),
+        Source::from_files(Language::Cuda, [("first.h", "\n\n"), ("probe.src", cuda)]),
+        Source::from_twins(vec![Twin::new("add", add)]),
+    ])
+}
+
+fn open(target: &Target, kernel: &str) -> (Device, Queue, Kernel) {
+    let device = target.open().unwrap();
+    let kernel = device.compile(&program(OPENCL, CUDA)).unwrap().kernel(kernel).unwrap();
+    (device.clone(), device.queue().unwrap(), kernel)
+}
+
+fn add_to(view: &View, step: u32) -> Launch {
+    let count = view.len() as u32 / 4;
+    Launch::new([count.div_ceil(32), 1, 1], [32, 1, 1], args![*view, count, step])
+}
+
+fn zeroed(queue: &Queue, bytes: usize) -> View {
+    let view = queue.device().allocate("values", bytes).unwrap();
+    queue.fill(&view, 0).unwrap();
+    view
+}
+
+fn read<T: bytemuck::Pod>(queue: &Queue, view: &View) -> Vec<T> {
+    let memory = queue.device().pinned(view.len()).unwrap();
+    bytemuck::pod_collect_to_vec(queue.download(view, memory, 0).unwrap().finish().unwrap().bytes())
+}
+
+pub fn copies_and_fills_touch_exactly_their_bytes(target: &Target) {
+    let (device, queue, _) = open(target, "add");
+    let whole = zeroed(&queue, 13);
+    let part = |offset, len| whole.part("part", offset, len).unwrap();
+    let mut host = device.pinned(5).unwrap();
+    host.bytes_mut().copy_from_slice(&[1, 2, 3, 4, 5]);
+
+    let upload = queue.upload(host.into(), 2, &part(1, 3)).unwrap();
+    queue.copy(&part(2, 2), &part(9, 2)).unwrap();
+    queue.fill(&part(5, 3), 7).unwrap();
+    queue.fill(&part(13, 0), 9).unwrap();
+    assert_eq!(read::<u8>(&queue, &whole), [0, 3, 4, 5, 0, 7, 7, 7, 0, 4, 5, 0, 0]);
+    assert_eq!(read::<u8>(&queue, &part(4, 0)), [0_u8; 0]);
+    assert_eq!(upload.event().has_fired(), Ok(true));
+
+    let mut host = device.pinned(4).unwrap();
+    host.bytes_mut().fill(8);
+    assert_eq!(
+        queue.download(&part(3, 2), host, 1).unwrap().finish().unwrap().bytes(),
+        [8, 5, 0, 8]
+    );
+}
+
+pub fn a_queue_waits_for_another_queues_event(target: &Target) {
+    let (device, first, add) = open(target, "add");
+    let second = device.queue().unwrap();
+    let values = zeroed(&first, 4 << 20);
+    let start = first.record().unwrap();
+    (0..20).for_each(|_| first.launch(&add, add_to(&values, 1)).unwrap());
+    let end = first.record().unwrap();
+
+    second.wait(&*end).unwrap();
+    assert!(read::<u32>(&second, &values).iter().all(|&value| value == 20));
+    end.wait().unwrap();
+    assert!(!end.since(&*start).unwrap().is_zero());
+}
+
+pub fn launches_that_do_not_fit_are_refused(target: &Target) {
+    let (device, queue, add) = open(target, "add");
+    let values = zeroed(&queue, 128);
+    let refusal = |change: &dyn Fn(&mut Launch)| {
+        let mut launch = add_to(&values, 1);
+        change(&mut launch);
+        queue.launch(&add, launch).unwrap_err().to_string()
+    };
+    assert_eq!(refusal(&|launch| launch.args.truncate(2)), "`add` takes 3 arguments, not 2");
+    assert_eq!(
+        refusal(&|launch| launch.args[2] = Arg::from(&1_u64)),
+        "argument 3 of `add` must be a value of 4 bytes, not a value of 8 bytes"
+    );
+    assert_eq!(
+        refusal(&|launch| launch.args[1] = Arg::from(&values)),
+        "argument 2 of `add` must be a value of 4 bytes, not the buffer `values`"
+    );
+    let misaligned = values.part("odd", 4, 4).unwrap();
+    assert!(refusal(&|launch| launch.args[0] = Arg::from(&misaligned)).ends_with("not at 4"));
+    assert!(
+        refusal(&|launch| launch.group_size = [1 << 20, 1, 1]).contains("cannot run in groups of")
+    );
+    assert!(refusal(&|launch| launch.shared_bytes = 1 << 30).contains("bytes of local memory"));
+    let outside = Slice { first_group: [1, 0, 0], all_groups: [1; 3] };
+    assert!(refusal(&|launch| launch.slice = Some(outside)).contains("lies outside its grid"));
+
+    let missing = device.compile(&program(OPENCL, CUDA)).unwrap().kernel("sub").unwrap_err();
+    assert!(missing.to_string().starts_with("the program has no kernel `sub`; it has add"));
+    assert_eq!(read::<u32>(&queue, &values), [0; 32]);
+}
+
+/// An arena hands out the same bytes as ever different views, which has crashed a driver.
+pub fn overlapping_views_can_be_used_and_freed(target: &Target) {
+    let (device, queue, add) = open(target, "add");
+    let unit = device.info().alignment / 4;
+    for views in [40, 40, 40, 40, 300, 1500] {
+        let whole = zeroed(&queue, 4 * 80 * unit);
+        let mut expected = vec![0; 80 * unit];
+        // The second half uses the views of the first again, in another order.
+        for turn in (0..views).chain((0..views).map(|turn| turn * 7 % views)) {
+            let (first, count) = (turn * 37 % 61 * unit, turn * 7919 % (8 * unit - 1));
+            let view = whole.part("part", 4 * first, 4 * count).unwrap();
+            queue.launch(&add, add_to(&view, turn as u32)).unwrap();
+            expected[first..][..count].iter_mut().for_each(|value| *value += turn as u32);
+        }
+        assert_eq!(read::<u32>(&queue, &whole), expected);
+    }
+}
+
+pub fn a_device_works_after_running_out_of_memory(target: &Target) {
+    let (device, queue, add) = open(target, "add");
+    let refused = device.allocate("huge", 1 << 60).unwrap_err();
+    assert!(matches!(refused, Error::Device(DeviceError::OutOfMemory(_))), "{refused}");
+    let values = zeroed(&queue, 8);
+    queue.launch(&add, add_to(&values, 3)).unwrap();
+    assert_eq!(read::<u32>(&queue, &values), [3, 3]);
+}
+
+pub fn grids_have_three_dimensions_and_local_memory(target: &Target) {
+    let (device, queue, mirror) = open(target, "mirror");
+    let out = zeroed(&queue, 4 * 24 * 24);
+    let mut launch = Launch::new([2, 3, 4], [4, 2, 3], args![out]);
+    match device.info().languages[0] {
+        Language::Cuda => launch.shared_bytes = 4 * 24,
+        _ => launch.args.push(Arg::Local(4 * 24)),
+    }
+    queue.launch(&mirror, launch).unwrap();
+    let expected: Vec<u32> =
+        (0..24 * 24).map(|index| 100 * (index / 24) + 23 - index % 24).collect();
+    assert_eq!(read::<u32>(&queue, &out), expected);
+}
+
+pub fn a_compile_error_names_the_file_and_line(target: &Target) {
+    let broken = "\n\nint one(void) { return undeclared; }";
+    let Err(error) = target.open().unwrap().compile(&program(broken, broken)) else {
+        panic!("it compiled");
+    };
+    let message = error.to_string();
+    assert!(message.contains("probe.src:3:") || message.contains("probe.src(3)"), "{message}");
+    assert!(message.contains("undeclared"), "{message}");
+}

@@ -1,0 +1,68 @@
+//! Each backend against the scalar engine, on events that no golden holds.
+
+use std::num::NonZeroU32;
+use std::thread;
+
+use coincide::chain::{Chain, Pipeline, RunOptions, Settings, Wanted};
+use coincide::chains::VertexChain;
+use coincide::compare::compare;
+use coincide::device::Device;
+use coincide::table::Table;
+use coincide::{Registry, Target};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::TestRunner;
+
+use crate::trial::trials;
+
+fn scalar() -> Device {
+    Registry::builtin().find(&["scalar"]).unwrap().targets[0].open().unwrap()
+}
+
+fn assert_same(expected: &[Table], actual: &[Table]) {
+    assert_eq!(expected.len(), actual.len());
+    for (expected, actual) in expected.iter().zip(actual) {
+        if let Some(difference) = compare(expected, actual) {
+            panic!("table `{}`, {difference}", expected.schema().name);
+        }
+    }
+}
+
+pub fn any_events_and_group_size_give_the_scalar_bits(target: &Target) {
+    let (scalar, device) = (scalar(), target.open().unwrap());
+    let slice_groups = select(&[0, 0, 1, 3][..]).prop_map(NonZeroU32::new);
+    let runs = (trials(400), select(&RunOptions::GROUP_SIZES[..]), slice_groups, any::<u8>());
+    let mut runner =
+        TestRunner::new(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() });
+    let outcome = runner.run(&runs, |(trial, group_size, slice_groups, poison)| {
+        let mut options = RunOptions::default();
+        (options.group_size, options.slice_groups, options.poison) =
+            (Some(group_size), slice_groups, Some(poison));
+        let expected = trial.run(&scalar, &RunOptions::default(), Wanted::All);
+        assert_same(&expected, &trial.run(&device, &options, Wanted::All));
+        Ok(())
+    });
+    outcome.unwrap();
+}
+
+/// Each thread also enqueues all of its batches before it takes the products of the first.
+pub fn pipelines_share_a_device_across_threads(target: &Target) {
+    let (settings, options) = (Settings::new(), RunOptions::default());
+    let pipeline =
+        |device: &Device| Pipeline::new(device, &VertexChain, &settings, &options).unwrap();
+    let (device, generator) = (target.open().unwrap(), VertexChain.generator(&settings).unwrap());
+    let work = |seed| {
+        let inputs = [3, 40, 0, 1, 17]
+            .map(|events| generator.batch(&VertexChain.input(), seed, events).unwrap());
+        let (mut mine, mut reference) = (pipeline(&device), pipeline(&scalar()));
+        let pending = inputs.each_ref().map(|input| mine.acquire(input, Wanted::All).unwrap());
+        for (input, pending) in inputs.iter().zip(pending) {
+            assert_same(&reference.run(input, Wanted::All).unwrap(), &pending.produce().unwrap());
+        }
+    };
+    thread::scope(|scope| {
+        for seed in 0..4 {
+            scope.spawn(move || work(seed));
+        }
+    });
+}
