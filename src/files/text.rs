@@ -43,10 +43,11 @@ pub fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
 
-/// The start of `text`, for quoting in a message.
+/// The start of `text` on one line, for quoting in a message.
 pub fn excerpt(text: &str) -> String {
+    let text = text.replace('\n', "\\n");
     match text.char_indices().nth(60) {
         Some((end, _)) => format!("{}...", &text[..end]),
-        None => text.to_owned(),
+        None => text,
     }
 }

@@ -26,7 +26,11 @@ pub fn parse<T: DeserializeOwned>(text: &str, path: &str) -> Result<T, Stop> {
         };
         let (line, column) = (place.line(), place.column());
         let message = message.replacen(&format!(" at line {line} column {column}"), "", 1);
-        Stop::at(format!("{path}:{line}:{column}"), with_suggestion(message))
+        let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+        Stop::at(
+            format!("{path}:{line}:{column}"),
+            with_suggestion(message) + invisible_cause(source),
+        )
     })
 }
 
@@ -40,6 +44,17 @@ fn bracket_depth(text: &str) -> usize {
         Some(*depth)
     });
     depths.max().unwrap_or(0)
+}
+
+/// What may be wrong with a line that looks right.
+fn invisible_cause(line: &str) -> &'static str {
+    if line.trim_start_matches(' ').starts_with('\t') {
+        "; indent with spaces, not tabs"
+    } else if line.contains('\u{a0}') {
+        "; the line has a no-break space, so retype it"
+    } else {
+        ""
+    }
 }
 
 /// Serde names an unknown key and then the known ones, each in backticks.

@@ -103,6 +103,11 @@ fn a_bad_case_is_refused_with_its_place() {
         ),
         ("0.07", "-1", "case.yaml: parameters: `eps` must be a number from 0.0 to 1e30, not `-1`"),
         ("0.07", "0.07, eps: 1", "case.yaml:4:13: parameters: duplicate entry with key \"eps\""),
+        (
+            "  generate",
+            "\tgenerate",
+            "case.yaml:6:1: found character that cannot start any token, while scanning for the next token; indent with spaces, not tabs",
+        ),
         ("events: 2", "events: 999999", "case.yaml: input.generate.events: must be at most 100000"),
         (
             "input:",

@@ -51,7 +51,7 @@ fn main() -> Result<ExitCode, Stop> {
     let found = Registry::builtin().find_from_env()?;
     let mut trials = Vec::new();
     for (name, test, applies) in all() {
-        for target in found.targets.iter().cloned() {
+        for target in found.targets.clone() {
             let (name, is_ignored) = (format!("{name}::{}", target.name()), !applies(&target));
             let body = move || {
                 test(&target);

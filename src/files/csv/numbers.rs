@@ -43,7 +43,7 @@ impl Numbers {
             Some(position) => position as i128,
             None => self.integer(field, offset).map_err(|problem| match column.labels {
                 [] => problem,
-                labels => format!("{problem}, nor one of {}", labels.join(", ")),
+                labels => not_a(&format!("whole number or one of {}", labels.join(", ")), field),
             })?,
         };
         element.parse(&number.to_string()).ok_or_else(out_of_range)
