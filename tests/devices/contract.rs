@@ -152,6 +152,22 @@ pub fn overlapping_views_can_be_used_and_freed(target: &Target) {
     }
 }
 
+/// This has made a driver abort.
+pub fn one_kernel_runs_on_many_queues_with_different_grids(target: &Target) {
+    let (device, _, add) = open(target, "add");
+    let queues = [(); 8].map(|()| device.queue().unwrap());
+    let buffers = queues.each_ref().map(|queue| zeroed(queue, 4 << 18));
+    for round in 1..=64 {
+        for (index, (queue, buffer)) in queues.iter().zip(&buffers).enumerate() {
+            let start = buffer.part("start", 0, 4 * 512 * (8 * round - index)).unwrap();
+            queue.launch(&add, add_to(&start, 1)).unwrap();
+        }
+    }
+    for (queue, buffer) in queues.iter().zip(&buffers) {
+        assert_eq!(read::<u32>(queue, buffer)[0], 64);
+    }
+}
+
 pub fn a_device_works_after_running_out_of_memory(target: &Target) {
     let (device, queue, add) = open(target, "add");
     let refused = device.allocate("huge", 1 << 60).unwrap_err();

@@ -30,6 +30,7 @@ fn all() -> Vec<Claim> {
             contract::a_queue_waits_for_another_queues_event,
             contract::launches_that_do_not_fit_are_refused,
             contract::overlapping_views_can_be_used_and_freed,
+            contract::one_kernel_runs_on_many_queues_with_different_grids,
             contract::a_device_works_after_running_out_of_memory,
             random::pipelines_share_a_device_across_threads,
         ][..],

@@ -15,7 +15,7 @@ use ocl::core::{
 use crate::devices::{self, Listed};
 use crate::memory::{Buffer, Pinned};
 use crate::program::{self, Kernel, Program};
-use crate::{During, lock};
+use crate::{During, lock, pocl};
 
 const NO_WAITS: Option<()> = None;
 const NO_EVENT: Option<()> = None;
@@ -242,19 +242,26 @@ impl Backend for OpenCl {
         let local = launch.group_size.map(|size| size as usize);
         let global = [0, 1, 2].map(|axis| launch.groups[axis] as usize * local[axis]);
         let dimensions = (1..=3).rfind(|&count| global[count as usize - 1] > 1).unwrap_or(1);
-        // SAFETY: the arguments fit the signature. What a kernel does with them is trusted, like
-        // any native code.
-        let enqueued = unsafe {
-            core::enqueue_kernel(
-                queue,
-                kernel,
-                dimensions,
-                None,
-                &global,
-                Some(local),
-                NO_WAITS,
-                NO_EVENT,
-            )
+        let enqueue = |after: Option<&core::Event>, event: Option<&mut core::Event>| {
+            // SAFETY: the arguments fit the signature. What a kernel does with them is trusted,
+            // like any native code.
+            unsafe {
+                core::enqueue_kernel(
+                    queue,
+                    kernel,
+                    dimensions,
+                    None,
+                    &global,
+                    Some(local),
+                    after,
+                    event,
+                )
+            }
+        };
+        let enqueued = if pocl::needs_turns(&self.device.info.driver) {
+            pocl::take_turn(launch.name, queue, enqueue)
+        } else {
+            enqueue(None, None)
         };
         enqueued.during(&format!("launch `{}`", launch.name))
     }

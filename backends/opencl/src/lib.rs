@@ -10,6 +10,7 @@ mod backend;
 mod devices;
 mod loader;
 mod memory;
+mod pocl;
 mod program;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -62,12 +62,12 @@ impl Program {
         // OpenCL has no flag against contraction.
         let pragma =
             if options.math == Math::Strict { "#pragma OPENCL FP_CONTRACT OFF\n" } else { "" };
-        let (source, flags) = (format!("{pragma}{source}"), flags(options));
-        let cache = ProgramCache::entry(&source, &flags, &device.info.driver, &device.info.name);
+        let (text, flags) = (format!("{pragma}{source}"), flags(options));
+        let cache = ProgramCache::entry(&text, &flags, &device.info.driver, &device.info.name);
         let c_string = |text| {
             CString::new(text).map_err(|_| DeviceError::Compile("it holds a NUL byte".into()))
         };
-        let (source, flags) = (c_string(source)?, c_string(flags)?);
+        let (source, flags) = (c_string(text.as_str())?, c_string(flags.as_str())?);
         let build = |program: &core::Program| {
             core::build_program(program, Some(&[device.id]), &flags, None, None)
         };
@@ -84,7 +84,9 @@ impl Program {
         if let Err(error) = build(&built) {
             let log = core::get_program_build_info(&built, device.id, ProgramBuildInfo::BuildLog);
             return match log.map(|log| log.to_string()) {
-                Ok(log) if !log.trim().is_empty() => Err(DeviceError::Compile(log.trim().into())),
+                Ok(log) if !log.trim().is_empty() => {
+                    Err(DeviceError::Compile(with_own_places(log.trim(), &text)))
+                }
                 _ => Err(error).during("build a program"),
             };
         }
@@ -119,6 +121,22 @@ impl Program {
         );
         Ok((Kernel(kernel), info))
     }
+}
+
+/// NVIDIA's compiler ignores `#line`, and reports a place in `unit` as `<kernel>:LINE:`.
+fn with_own_places(log: &str, unit: &str) -> String {
+    let translate = |message: &str| {
+        let (line, rest) = message.strip_prefix("<kernel>:")?.split_once(':')?;
+        let above: Vec<&str> =
+            unit.lines().take(line.parse::<usize>().ok()?.checked_sub(1)?).collect();
+        let (line, path) = (1..)
+            .zip(above.iter().rev())
+            .find_map(|(line, text)| Some((line, text.strip_prefix("#line 1 ")?)))?;
+        Some(format!("{}:{line}:{rest}", path.trim_matches('"')))
+    };
+    let messages =
+        log.lines().map(|message| translate(message).unwrap_or_else(|| message.to_owned()));
+    messages.collect::<Vec<_>>().join("\n")
 }
 
 fn read_signatures(program: &core::Program, device: &Listed) -> core::Result<Signatures> {
@@ -159,5 +177,17 @@ fn scalar_size(type_name: &str) -> Option<usize> {
         "int" | "uint" | "float" => Some(4),
         "long" | "ulong" | "double" => Some(8),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_own_places;
+
+    #[test]
+    fn a_place_in_the_unit_becomes_a_place_in_its_file() {
+        let unit = "#pragma\n#line 1 \"a.cl\"\none\n#line 1 \"b.cl\"\none\ntwo";
+        let log = "<kernel>:6:1: error: two\n^\n<kernel>:3:2: note: one";
+        assert_eq!(with_own_places(log, unit), "b.cl:2:1: error: two\n^\na.cl:1:2: note: one");
     }
 }
