@@ -127,9 +127,11 @@ impl fmt::Display for Difference {
                  events with the wrong number: {differing_events}"
             ),
             Self::Value { column, event, row, expected, actual, differing_rows, rows } => {
-                let distance = ulp_distance(*expected, *actual);
-                let distance =
-                    distance.map_or("one is NaN".into(), |ulp| format!("{ulp} ULP apart"));
+                let distance = match (ulp_distance(*expected, *actual), expected) {
+                    (None, _) => "one is NaN".to_owned(),
+                    (Some(ulp), Value::F32(_) | Value::F64(_)) => format!("{ulp} ULP apart"),
+                    (Some(steps), _) => format!("{steps} apart"),
+                };
                 write!(
                     formatter,
                     "column `{column}`, event {event}, row {row}: expected {}, got {}, \

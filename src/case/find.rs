@@ -24,12 +24,15 @@ impl Location {
         self.file.with_file_name("").join(name)
     }
 
-    /// `expected.npz` for `case.yaml`; for `NAME.yaml`, `NAME.expected.npz`.
+    /// `expected.npz` for `case.yaml`, and `NAME.expected.npz` for `NAME.yaml`. Any other
+    /// extension is kept, so that no two cases share a file.
     pub fn expected_file(&self) -> PathBuf {
         if self.file.ends_with(CASE_FILE) {
             self.beside("expected.npz")
-        } else {
+        } else if self.file.extension().is_some_and(|extension| extension == "yaml") {
             self.file.with_extension("expected.npz")
+        } else {
+            self.file.with_added_extension("expected.npz")
         }
     }
 
@@ -113,6 +116,9 @@ fn add_folder(folder: &Path, cases: &mut Vec<Location>) -> Result<(), Stop> {
             .extension()
             .is_some_and(|extension| extension == "yaml" || extension == "yml")
         {
+            if !path.is_file() {
+                return Err(Stop::at(path.display(), "it is not a regular file"));
+            }
             cases.push(Location::on_disk(path));
         }
     }

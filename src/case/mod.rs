@@ -5,6 +5,7 @@ mod find;
 mod golden;
 pub mod hashes;
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use coincide_core::Error;
@@ -89,6 +90,14 @@ impl Case {
         };
         let (name, golden) = (location.name.clone(), OnceLock::new());
         Ok(Self { name, location, definition, chain, stages, input, golden })
+    }
+
+    /// The files on disk that the case consists of.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let location = &self.location;
+        let input = self.definition.input.file.iter().map(|name| location.beside(name));
+        let files = [location.file.clone(), location.expected_file()].into_iter().chain(input);
+        files.filter(|_| !location.is_builtin).collect()
     }
 
     /// The generator's seed, if the input has one.

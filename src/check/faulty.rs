@@ -20,6 +20,8 @@ pub enum Fault {
     Flip { view: String, byte: usize, only: Option<usize> },
     /// Never runs this kernel.
     Skip(&'static str),
+    /// Copies nothing in the download with this number, from 1.
+    LoseDownload(usize),
     /// Says that it flushes denormals.
     NoDenormals,
 }
@@ -43,8 +45,14 @@ impl Driver for FaultyDriver {
     }
 
     fn open(&self, _: &FoundDevice) -> Outcome<Box<dyn Backend>> {
-        let (seen, copied) = Default::default();
-        Ok(Box::new(Faulty { scalar: Scalar::default(), driver: self.clone(), seen, copied }))
+        let (seen, copied, downloads) = Default::default();
+        Ok(Box::new(Faulty {
+            scalar: Scalar::default(),
+            driver: self.clone(),
+            seen,
+            copied,
+            downloads,
+        }))
     }
 }
 
@@ -55,6 +63,7 @@ struct Faulty {
     seen: Mutex<Vec<View>>,
     /// The tables copied to the host so far.
     copied: Mutex<Vec<String>>,
+    downloads: AtomicUsize,
 }
 
 impl Faulty {
@@ -140,6 +149,15 @@ impl Backend for Faulty {
         to: Box<dyn HostMemory>,
         at: usize,
     ) -> Outcome<Download> {
+        let number = self.downloads.fetch_add(1, SeqCst) + 1;
+        if self
+            .driver
+            .faults
+            .iter()
+            .any(|fault| matches!(fault, Fault::LoseDownload(lost) if *lost == number))
+        {
+            return Ok(Download::new(self.record(queue)?, to));
+        }
         self.scalar.download(queue, from, to, at)
     }
 

@@ -25,7 +25,7 @@ pub use outcome::{Located, Outcome, Verdict};
 use crate::Target;
 use crate::case::{Case, Golden, Need, hashes};
 
-/// What device memory starts as. As `f32` and as `i32` each is huge, and their signs differ, so a
+/// What memory starts as. As `f32` and as `i32` each is huge, and their signs differ, so a
 /// value that is never written, or is summed into, cannot be right under both.
 const POISONS: [u8; 2] = [0xcd, 0x7b];
 
@@ -69,6 +69,8 @@ impl Job {
             replay: self.replay(),
             seed: case.seed(),
             compile_options: None,
+            from_cache: false,
+            group_size: None,
             repeats: 0,
             hashes: Vec::new(),
             seconds: 0.0,
@@ -89,13 +91,15 @@ impl Job {
         let pipeline =
             |poison| self.pipeline(case, &device, poison).map_err(|error| error.to_string());
         let mut pipelines = [pipeline(POISONS[0])?, pipeline(POISONS[1])?];
-        outcome.compile_options = Some(pipelines[0].compile_options().to_owned());
+        outcome.compile_options = Some(pipelines[0].module().compile_options().to_owned());
+        outcome.from_cache = pipelines[0].module().is_from_cache();
 
         let mut ended = run_stages_alone(&mut pipelines[0], golden, outcome);
         if ended.is_ok() && outcome.findings.is_empty() {
             ended = (1..=self.repeat as usize)
                 .try_for_each(|run| run_whole(&mut pipelines[run % 2], case, golden, outcome));
         }
+        outcome.group_size = Some(pipelines[0].group_size());
         outcome.findings.extend(device.take_findings().into_iter().map(Located::from));
         ended
     }

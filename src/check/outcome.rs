@@ -36,6 +36,11 @@ pub struct Outcome {
     pub seed: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compile_options: Option<String>,
+    /// Whether the kernels came from the disk cache, so that the compiler was not tested.
+    pub from_cache: bool,
+    /// The smallest that any launch had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group_size: Option<u32>,
     /// How often the whole chain ran.
     pub repeats: u32,
     /// The distinct hashes of all products, over those runs.
@@ -58,6 +63,12 @@ impl fmt::Display for Outcome {
                 "  flaky: {} runs gave {} different results",
                 self.repeats,
                 self.hashes.len()
+            )?;
+        }
+        if self.backend == "scalar" && !self.findings.is_empty() {
+            writeln!(
+                formatter,
+                "  help: goldens come from this engine, so it or the case has changed since `coincide bless`"
             )?;
         }
         write!(formatter, "  replay: {}", self.replay)

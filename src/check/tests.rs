@@ -77,7 +77,7 @@ fn one_wrong_stage_does_not_hide_the_next() {
         check(&builtin("vertex/chi2-zero"), 1, faults).to_string(),
         "fail: vertex/chi2-zero on faulty
   mismatch: stage `fit`, table `fit_vertices`, column `z`, event 0, row 1: expected -0.5 (0xbf000000), got -0.50000006 (0xbf000001), 1 ULP apart; 1 of 3 rows differ
-  mismatch: stage `rank`, table `vertices`, column `ndof`, event 1, row 0: expected 2, got 3, 1 ULP apart; 1 of 3 rows differ
+  mismatch: stage `rank`, table `vertices`, column `ndof`, event 1, row 0: expected 2, got 3, 1 apart; 1 of 3 rows differ
   replay: coincide check vertex/chi2-zero -b faulty"
     );
 }
@@ -99,6 +99,20 @@ fn poison_shows_a_value_that_was_never_written_even_where_zero_is_right() {
     let outcome = check(&builtin("vertex/one-track"), 1, vec![Fault::Skip("vertex_fit")]);
     let wrong = outcome.findings[0].value.as_ref().unwrap();
     assert_eq!((&*wrong.expected, wrong.actual.parse()), ("0", Ok(0xcdcd_cdcd_u32.cast_signed())));
+}
+
+#[test]
+fn a_lost_copy_cannot_pass_on_the_answer_of_the_run_before() {
+    // Each pass copies twelve tables and one count: the stages alone, then two whole runs.
+    let case = builtin("vertex/chi2-zero");
+    for lost in 1..=3 * 13 {
+        assert_eq!(
+            check(&case, 2, vec![Fault::LoseDownload(lost)]).verdict,
+            Verdict::Fail,
+            "copy {lost}"
+        );
+    }
+    assert_eq!(check(&case, 2, vec![Fault::LoseDownload(40)]).verdict, Verdict::Pass);
 }
 
 #[test]

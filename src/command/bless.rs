@@ -62,9 +62,8 @@ fn bless(
 ) -> Result<Vec<String>, Stop> {
     let path = location.show(&location.file);
     let old_text = case::read_text(&location)?;
-    // Without its hashes, so that damaged ones can be mended.
-    let own_text = without_hashes(&old_text);
-    let case = Case::parse(registry, &own_text, location.clone())?;
+    // Without its hashes, so that damaged ones can be mended, but with its line numbers.
+    let case = Case::parse(registry, &replace_hashes(&old_text, "\n"), location.clone())?;
     let input = case.input().map_err(|error| Stop::at(&path, error))?;
     let products =
         case.reference(&input).map_err(|error| Stop::Failed(format!("{path}: {error}")))?;
@@ -79,7 +78,7 @@ fn bless(
         describe_changes(&old_hashes, &new_hashes, old_products.as_deref(), &products);
 
     let mut write = |file: &Path, contents: &[u8]| {
-        files.push(Output::create(file)?.fill(|out| out.write_all(contents))?);
+        files.push(Output::write(file, |out| out.write_all(contents))?);
         Ok::<(), Stop>(())
     };
     let is_stored = old_products.is_some_and(|old| hashes::of(&old) == hashes::of(&products));
@@ -87,8 +86,12 @@ fn bless(
         write(&expected_file, &npz::write(&products).map_err(|error| Stop::at(&path, error))?)?;
         changes.push(format!("wrote {}", expected_file.display()));
     }
+    if case.definition.large && expected_file.exists() {
+        changes.push(format!("a large case does not use {}; delete it", expected_file.display()));
+    }
     if old_hashes != new_hashes {
-        let new_text = own_text + &yaml::to_string(&IndexMap::from([("hashes", &new_hashes)]))?;
+        let new_text = replace_hashes(&old_text, "")
+            + &yaml::to_string(&IndexMap::from([("hashes", &new_hashes)]))?;
         if !Definition::parse(&new_text, &path).is_ok_and(|new| new.hashes == new_hashes) {
             return Err(Stop::at(
                 path,
@@ -101,17 +104,18 @@ fn bless(
     Ok(changes)
 }
 
-/// The user's own lines, comments included: all but the `hashes` block and an end marker.
-fn without_hashes(text: &str) -> String {
+/// The user's own lines, comments included, with `filler` for each line of the `hashes` block and
+/// for an end marker.
+fn replace_hashes(text: &str, filler: &str) -> String {
     let mut in_block = false;
-    let own_lines = text.lines().filter(|line| {
+    let lines = text.lines().flat_map(|line| {
         if line.trim().is_empty() || line.starts_with('#') {
-            return true;
+            return [line, "\n"];
         }
         in_block = line.starts_with("hashes:") || in_block && line.starts_with(' ');
-        !in_block && line.trim_end() != "..."
+        if in_block || line.trim_end() == "..." { [filler, ""] } else { [line, "\n"] }
     });
-    own_lines.flat_map(|line| [line, "\n"]).collect()
+    lines.collect()
 }
 
 fn describe_changes(

@@ -7,7 +7,7 @@ use std::time::Instant;
 use clap::Args;
 
 use super::matrix::Matrix;
-use super::output::Output;
+use super::output::{Output, keep_apart};
 use super::{counted, devices, progress, reports, say};
 use crate::case::{self, Case};
 use crate::check::{Job, Outcome, Verdict};
@@ -57,10 +57,7 @@ impl Check {
             cases.iter().for_each(|case| say(printable(&case.name)));
             return Ok(ExitCode::SUCCESS);
         }
-        if self.json.is_some() && self.json == self.junit {
-            return Err(Stop::at("--junit", "it names the same file as --json"));
-        }
-        self.json.iter().chain(&self.junit).try_for_each(|path| Output::probe(path))?;
+        self.check_report_paths(&cases)?;
         let found = registry.find(&self.backends)?;
         devices::list(&found);
         if found.targets.len() < self.expect_devices {
@@ -78,12 +75,12 @@ impl Check {
         let seconds = start.elapsed().as_secs_f64();
         say(format!("\n{passed} passed, {failed} failed, {skipped} skipped in {seconds:.1} s"));
 
-        let json = self.json.map(|path| {
-            Output::create(&path)?.fill(|out| reports::json(out, &found, &outcomes, seconds))
-        });
+        let json = self
+            .json
+            .map(|path| Output::write(&path, |out| reports::json(out, &found, &outcomes, seconds)));
         let junit = self
             .junit
-            .map(|path| Output::create(&path)?.fill(|out| reports::junit(out, &found, &outcomes)));
+            .map(|path| Output::write(&path, |out| reports::junit(out, &found, &outcomes)));
         Output::commit_all(json.into_iter().chain(junit).collect::<Result<_, _>>()?)?;
 
         if failed > 0 {
@@ -95,6 +92,20 @@ impl Check {
         } else {
             Ok(ExitCode::SUCCESS)
         }
+    }
+
+    fn check_report_paths(&self, cases: &[Case]) -> Result<(), Stop> {
+        if let (Some(json), Some(junit)) = (&self.json, &self.junit) {
+            keep_apart(junit, json, "the JSON report")?;
+        }
+        for report in self.json.iter().chain(&self.junit) {
+            cases
+                .iter()
+                .flat_map(Case::files)
+                .try_for_each(|file| keep_apart(report, &file, "part of a case"))?;
+            Output::probe(report)?;
+        }
+        Ok(())
     }
 
     /// Takes the cases by value, so that each golden is freed when its row is done.

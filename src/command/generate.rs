@@ -32,8 +32,18 @@ impl Generate {
     pub fn run(self, registry: &Registry) -> Result<(), Stop> {
         let chain = registry.chain(&self.chain)?;
         let generator = self.parameters.read(|settings| chain.generator(settings))?;
+        let extension = self.out.extension().unwrap_or_default();
+        if ["npz", "npy", "parquet", "arrow", "root", "gz", "tsv"]
+            .iter()
+            .any(|other| extension.eq_ignore_ascii_case(other))
+        {
+            return Err(Stop::at(
+                self.out.display(),
+                "events are written as CSV; end the name in .csv",
+            ));
+        }
         let (bar, mut rows) = (progress(self.events.into()), 0);
-        let file = Output::create(&self.out)?.fill(|out| {
+        let file = Output::write(&self.out, |out| {
             write_header(out, &[EVENT], &generator.schema())?;
             for index in bar.wrap_iter(0..self.events) {
                 let event = generator.event(self.seed, index.into()).map_err(io::Error::other)?;

@@ -8,72 +8,93 @@ use tempfile::TempPath;
 
 use crate::Stop;
 
-/// A file being written under a temporary name. Dropped before its commit, it leaves no trace.
+/// A file written under a temporary name. Dropped before its commit, it leaves no trace.
 pub struct Output {
     /// As the user wrote it.
     path: PathBuf,
-    file: File,
-    /// The temporary name and the final one; `None` for a pipe or a device, which is not replaced.
-    rename: Option<(TempPath, PathBuf)>,
+    /// `None` for a stream, which is written directly.
+    temporary: Option<TempPath>,
 }
 
 impl Output {
-    pub fn create(path: &Path) -> Result<Self, Stop> {
-        Self::try_create(path).map_err(|error| cannot_write(path, &error))
+    pub fn write(
+        path: &Path,
+        contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<Self, Stop> {
+        let attempt = || {
+            let (file, temporary) = open(path)?;
+            let mut buffered = BufWriter::with_capacity(1 << 16, file);
+            contents(&mut buffered)?;
+            buffered.flush()?;
+            Ok(Self { path: path.to_owned(), temporary })
+        };
+        attempt().map_err(|error| cannot_write(path, &error))
     }
 
-    /// Refuses a bad path before a long run, without leaving a file for an interrupt to orphan.
+    /// Refuses a bad path before a long run rather than after it.
     pub fn probe(path: &Path) -> Result<(), Stop> {
-        if is_stream(path) { Ok(()) } else { Self::create(path).map(drop) }
-    }
-
-    fn try_create(path: &Path) -> io::Result<Self> {
-        if is_stream(path) || path.is_dir() {
-            let file = File::options().append(true).open(path)?;
-            return Ok(Self { path: path.to_owned(), file, rename: None });
-        }
-        if path.as_os_str().as_encoded_bytes().last().is_none_or(|&last| last == b'/') {
-            return Err(io::Error::other("it must name a file, not a folder"));
-        }
-        // A link keeps pointing at the file that is replaced.
-        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let folder = target.parent().unwrap_or(Path::new("."));
-        // Unlike `tempfile`'s own, a file created this way has the usual permissions.
-        let temporary = tempfile::Builder::new()
-            .prefix(".coincide-")
-            .make_in(folder, |path| File::create_new(path))?;
-        let (file, temporary) = temporary.into_parts();
-        if let Ok(existing) = fs::metadata(path) {
-            file.set_permissions(existing.permissions())?;
-        }
-        Ok(Self { path: path.to_owned(), file, rename: Some((temporary, target)) })
-    }
-
-    /// Writes the contents.
-    pub fn fill(self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Self, Stop> {
-        let mut buffered = BufWriter::with_capacity(1 << 16, &self.file);
-        let written = write(&mut buffered).and_then(|()| buffered.flush());
-        drop(buffered);
-        written.map_err(|error| cannot_write(&self.path, &error))?;
-        Ok(self)
+        if is_stream(path) { Ok(()) } else { Self::write(path, |_| Ok(())).map(drop) }
     }
 
     /// Gives files that are all written their final names.
     pub fn commit_all(outputs: Vec<Self>) -> Result<(), Stop> {
-        for Self { path, rename, .. } in outputs {
-            if let Some((temporary, target)) = rename {
-                temporary.persist(target).map_err(|failure| cannot_write(&path, &failure.error))?;
+        for Self { path, temporary } in outputs {
+            if let Some(temporary) = temporary {
+                temporary
+                    .persist(resolve(&path))
+                    .map_err(|failure| cannot_write(&path, &failure.error))?;
             }
         }
         Ok(())
     }
 }
 
+fn open(path: &Path) -> io::Result<(Box<dyn Write>, Option<TempPath>)> {
+    if path == "-" {
+        return Ok((Box::new(io::stdout()), None));
+    }
+    if is_stream(path) {
+        return Ok((Box::new(File::options().append(true).open(path)?), None));
+    }
+    if path.is_dir() || path.as_os_str().as_encoded_bytes().last().is_none_or(|&last| last == b'/')
+    {
+        return Err(io::Error::other("it must name a file, not a folder"));
+    }
+    let target = resolve(path);
+    let folder = target.parent().unwrap_or(Path::new("."));
+    // Unlike `tempfile`'s own, a file created this way has the usual permissions.
+    let temporary = tempfile::Builder::new()
+        .prefix(".coincide-")
+        .make_in(folder, |path| File::create_new(path))?;
+    let (file, temporary) = temporary.into_parts();
+    if let Ok(existing) = fs::metadata(path) {
+        file.set_permissions(existing.permissions())?;
+    }
+    Ok((Box::new(file), Some(temporary)))
+}
+
 /// Whether `path` is a pipe or a device, or stands for an open file, as `/dev/stdout` does.
 fn is_stream(path: &Path) -> bool {
-    let is_descriptor =
-        ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|name| path.starts_with(name));
-    is_descriptor || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+    ["-", "/dev/stdout", "/dev/stderr"].iter().any(|name| path == *name)
+        || path.starts_with("/dev/fd")
+        || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+/// The file that writing to `path` replaces, through any links. It need not exist yet.
+fn resolve(path: &Path) -> PathBuf {
+    let in_its_folder = || {
+        let path = std::path::absolute(path).ok()?;
+        Some(fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?))
+    };
+    fs::canonicalize(path).ok().or_else(in_its_folder).unwrap_or_else(|| path.to_owned())
+}
+
+/// Refuses to write `output` if it is the same file as `other`, which is `what`.
+pub fn keep_apart(output: &Path, other: &Path, what: &str) -> Result<(), Stop> {
+    if !is_stream(output) && resolve(output) == resolve(other) {
+        return Err(Stop::at(output.display(), format!("it is {what}, and would be replaced")));
+    }
+    Ok(())
 }
 
 pub fn cannot_write(path: &Path, error: &io::Error) -> Stop {

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{fs, thread};
 
 use clap::Args;
@@ -10,7 +10,7 @@ use coincide_core::Error;
 use coincide_core::chain::{Pipeline, RunOptions, Wanted};
 use coincide_core::table::{Schema, Table};
 
-use super::output::{Output, cannot_write};
+use super::output::{Output, cannot_write, keep_apart};
 use super::{SetOptions, counted, note, progress};
 use crate::files::csv::write::{write_header, write_values};
 use crate::files::csv::{self, EVENT, Events};
@@ -71,8 +71,9 @@ impl Reco {
 
         fs::create_dir_all(&self.out).map_err(|error| cannot_write(&self.out, &error))?;
         let write = |(product, schema): (usize, &&Schema)| {
-            Output::create(&file_of(schema))?
-                .fill(|out| write_product(out, &events, &batches, product, schema))
+            Output::write(&file_of(schema), |out| {
+                write_product(out, &events, &batches, product, schema)
+            })
         };
         Output::commit_all(products.iter().enumerate().map(write).collect::<Result<_, _>>()?)?;
 
@@ -93,15 +94,7 @@ impl Reco {
         if self.out.exists() && !self.out.is_dir() {
             return Err(Stop::at(self.out.display(), "--out must be a folder, and this is a file"));
         }
-        let real = |path: &Path| fs::canonicalize(path).ok();
-        let input = real(&self.input);
-        match files.find(|file| input.is_some() && real(file) == input) {
-            Some(file) => Err(Stop::at(
-                file.display(),
-                "it is the input, and would be replaced; choose another --out",
-            )),
-            None => Ok(()),
-        }
+        files.try_for_each(|file| keep_apart(&file, &self.input, "the input"))
     }
 }
 

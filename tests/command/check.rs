@@ -83,6 +83,20 @@ fn a_report_that_cannot_be_written_is_refused_before_the_run() {
 }
 
 #[test]
+fn a_report_replaces_neither_a_case_nor_the_other_report() {
+    let folder = Folder::with_case("");
+    assert_eq!(
+        folder.refusal("check case.yaml --json ./case.yaml"),
+        "./case.yaml: it is part of a case, and would be replaced"
+    );
+    assert_eq!(
+        folder.refusal("check case.yaml --json a --junit ./a"),
+        "./a: it is the JSON report, and would be replaced"
+    );
+    assert_eq!(folder.list("."), ["case.yaml", "expected.npz"]);
+}
+
+#[test]
 fn a_bad_case_is_refused_with_its_place() {
     let refusals = [
         ("format: 1", "format: 2", "case.yaml: its format is 2, and this coincide reads format 1"),

@@ -34,6 +34,22 @@ fn blessing_again_shows_what_changes() {
 }
 
 #[test]
+fn cases_whose_names_differ_only_in_extension_keep_their_own_goldens() {
+    let folder = Folder::new();
+    folder.write("a.yaml", CASE);
+    folder.write("a.yml", CASE.replace("seed: 3", "seed: 4"));
+    folder.succeed("bless .");
+    folder.succeed("check . -b scalar");
+}
+
+#[test]
+fn bless_and_check_blame_the_same_line_after_the_hashes() {
+    let folder = Folder::with_case("");
+    folder.write("case.yaml", folder.read("case.yaml") + "larg: true\n");
+    assert_eq!(folder.refusal("bless case.yaml"), folder.refusal("check case.yaml"));
+}
+
+#[test]
 fn one_bad_case_keeps_all_from_being_blessed() {
     let folder = Folder::new();
     folder.write("a.yaml", CASE);

@@ -86,7 +86,7 @@ fn bad_input_is_refused_with_its_place_and_leaves_earlier_results_alone() {
     }
     assert_eq!(
         folder.refusal("reco vertex old/tracks.csv --out old"),
-        "old/tracks.csv: it is the input, and would be replaced; choose another --out"
+        "old/tracks.csv: it is the input, and would be replaced"
     );
     assert_eq!(
         (folder.list("old"), &*folder.read("old/tracks.csv")),

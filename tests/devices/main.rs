@@ -1,6 +1,7 @@
 //! Tests that run once for each backend, named `CLAIM::BACKEND`. A backend that is missing shows
 //! as ignored, unless `COINCIDE_BACKENDS` asks for it.
 
+mod cache;
 mod contract;
 mod outside;
 mod random;
@@ -35,6 +36,7 @@ fn all() -> Vec<Claim> {
             random::pipelines_share_a_device_across_threads,
         ][..],
         &claims![compiles =>
+            cache::a_second_run_loads_its_kernels_unless_damaged_or_unwanted,
             contract::grids_have_three_dimensions_and_local_memory,
             contract::a_compile_error_names_the_file_and_line,
             random::any_events_and_group_size_give_the_scalar_bits,

@@ -124,7 +124,11 @@ impl Backend for Cuda {
         let (major, minor) = self.context.compute_capability().during("identify the device")?;
         let flags = compiler::flags(major * 10 + minor, options);
         let build = compiler::build(source.text(), &flags, &self.info.name)?;
-        Ok(Compiled::new(Handle::new(Module::load(&self.context, &build)?), flags.join(" ")))
+        Ok(Compiled::new(
+            Handle::new(Module::load(&self.context, &build)?),
+            flags.join(" "),
+            build.from_cache,
+        ))
     }
 
     fn kernel(&self, module: &Handle, name: &str) -> Result<(Handle, KernelInfo), DeviceError> {

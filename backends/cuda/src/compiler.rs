@@ -13,6 +13,7 @@ pub struct Build {
     pub ptx: String,
     /// What the driver loads: machine code if NVRTC knows the GPU, and otherwise the PTX.
     pub image: Vec<u8>,
+    pub from_cache: bool,
 }
 
 pub fn is_present() -> bool {
@@ -66,7 +67,7 @@ fn known_architectures() -> Vec<i32> {
 pub fn build(source: &str, flags: &[String], device: &str) -> Result<Build, DeviceError> {
     let cache = ProgramCache::entry(source, &flags.join("\n"), &version(), device);
     if let Some((ptx, image)) = cache.load() {
-        return Ok(Build { ptx, image });
+        return Ok(Build { ptx, image, from_cache: true });
     }
     let build = compile(source, flags)?;
     cache.store(&build.ptx, &build.image);
@@ -86,7 +87,11 @@ fn compile(source: &str, flags: &[String]) -> Result<Build, DeviceError> {
     }
     let ptx = unit.output(sys::nvrtcGetPTXSize, sys::nvrtcGetPTX).map_err(failed)?;
     let cubin = unit.output(sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN).map_err(failed)?;
-    Ok(Build { ptx: text(&ptx), image: if cubin.is_empty() { ptx } else { cubin } })
+    Ok(Build {
+        ptx: text(&ptx),
+        image: if cubin.is_empty() { ptx } else { cubin },
+        from_cache: false,
+    })
 }
 
 fn text(bytes: &[u8]) -> String {

@@ -201,7 +201,8 @@ impl Backend for OpenCl {
 
     fn compile(&self, source: &Source, options: &CompileOptions) -> Result<Compiled, DeviceError> {
         let built = Program::build(&self.context, self.device, source.text(), options)?;
-        Ok(Compiled::new(Handle::new(built), program::flags(options)))
+        let from_cache = built.from_cache;
+        Ok(Compiled::new(Handle::new(built), program::flags(options), from_cache))
     }
 
     fn kernel(&self, module: &Handle, name: &str) -> Result<(Handle, KernelInfo), DeviceError> {

@@ -26,6 +26,7 @@ unsafe impl Sync for Kernel {}
 pub struct Program {
     built: core::Program,
     signatures: Signatures,
+    pub from_cache: bool,
 }
 
 /// The compiler's flags for `options`.
@@ -63,7 +64,7 @@ impl Program {
         let pragma =
             if options.math == Math::Strict { "#pragma OPENCL FP_CONTRACT OFF\n" } else { "" };
         let (text, flags) = (format!("{pragma}{source}"), flags(options));
-        let cache = ProgramCache::entry(&text, &flags, &device.info.driver, &device.info.name);
+        let cache = ProgramCache::entry(&text, &flags, &compiler(device), &device.info.name);
         let c_string = |text| {
             CString::new(text).map_err(|_| DeviceError::Compile("it holds a NUL byte".into()))
         };
@@ -77,7 +78,7 @@ impl Program {
             && let Ok(built) = core::create_program_with_binary(context, &[device.id], &[&binary])
             && build(&built).is_ok()
         {
-            return Ok(Self { built, signatures });
+            return Ok(Self { built, signatures, from_cache: true });
         }
 
         let built = core::create_program_with_source(context, &[source]).during("load a source")?;
@@ -97,7 +98,7 @@ impl Program {
         {
             cache.store(&signatures, binary);
         }
-        Ok(Self { built, signatures })
+        Ok(Self { built, signatures, from_cache: false })
     }
 
     pub fn kernel(&self, device: &Listed, name: &str) -> Result<(Kernel, KernelInfo), DeviceError> {
@@ -121,6 +122,17 @@ impl Program {
         );
         Ok((Kernel(kernel), info))
     }
+}
+
+/// The driver, with the environment variables through which drivers take further options.
+fn compiler(device: &Listed) -> String {
+    const PREFIXES: [&str; 5] = ["AMD_OCL_", "CL_CONFIG_", "IGC_", "POCL_", "RUSTICL_"];
+    let variables =
+        std::env::vars_os().map(|(name, value)| format!("{}={}", name.display(), value.display()));
+    let mut settings: Vec<String> =
+        variables.filter(|text| PREFIXES.iter().any(|prefix| text.starts_with(prefix))).collect();
+    settings.sort();
+    format!("{} {settings:?}", device.info.driver)
 }
 
 /// NVIDIA's compiler ignores `#line`, and reports a place in `unit` as `<kernel>:LINE:`.

@@ -132,7 +132,7 @@ impl Backend for Scalar {
     }
 
     fn compile(&self, source: &Source, _: &CompileOptions) -> Result<Compiled, DeviceError> {
-        Ok(Compiled::new(Handle::new(source.twins().to_vec()), ""))
+        Ok(Compiled::new(Handle::new(source.twins().to_vec()), "", false))
     }
 
     fn kernel(&self, module: &Handle, name: &str) -> Result<(Handle, KernelInfo), DeviceError> {

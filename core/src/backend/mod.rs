@@ -151,13 +151,14 @@ pub struct Compiled {
     pub module: Handle,
     /// The options that the compiler really received, for reports.
     pub options: String,
+    /// Whether it came from a [`ProgramCache`], so that the compiler did not run.
+    pub from_cache: bool,
 }
 
 impl Compiled {
-    /// Pairs a module with its compiler's options.
-    pub fn new(module: Handle, options: impl Into<String>) -> Self {
-        let options = options.into();
-        Self { module, options }
+    /// Describes a module.
+    pub fn new(module: Handle, options: impl Into<String>, from_cache: bool) -> Self {
+        Self { module, options: options.into(), from_cache }
     }
 }
 

@@ -1,3 +1,5 @@
+use std::sync::atomic::Ordering;
+
 use super::Stage;
 use super::device_table::{DeviceTable, Rows, header};
 use super::pipeline::{Pending, Workspace};
@@ -125,6 +127,7 @@ impl<'a> Batch<'a> {
         let kernel = workspace.module.kernel(name)?;
         let kernel_limit = 1 << kernel.info().max_group_size.max(1).ilog2();
         let group_size = workspace.group_size.min(kernel_limit);
+        workspace.smallest_group.fetch_min(group_size, Ordering::Relaxed);
         let groups = match grid {
             Grid::Items(items) => items.div_ceil(group_size as usize),
             Grid::Groups(groups) => groups,
@@ -164,6 +167,11 @@ impl<'a> Batch<'a> {
 
     fn download(&self, view: &View) -> Result<Download, Error> {
         let queue = &self.workspace.queue;
-        queue.download(view, queue.device().pinned(view.len())?, 0)
+        let mut memory = queue.device().pinned(view.len())?;
+        if let Some(byte) = self.workspace.poison {
+            // A reused block still holds the last run's answer, which would hide a lost copy.
+            memory.bytes_mut().fill(byte);
+        }
+        queue.download(view, memory, 0)
     }
 }

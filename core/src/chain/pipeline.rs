@@ -1,4 +1,5 @@
 use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::arena::Arena;
 use super::{Batch, Chain, Settings, Stage};
@@ -15,7 +16,7 @@ pub struct RunOptions {
     /// Work-items in a group: a power of two from 32 to 1024, lowered for a kernel that cannot
     /// have so many. By default it suits the device.
     pub group_size: Option<u32>,
-    /// A byte that all device memory starts with, so that a value never written shows.
+    /// A byte that all device and pinned memory starts with, so that a value never written shows.
     pub poison: Option<u8>,
     /// Runs each launch as slices of this many groups, last slice first.
     pub slice_groups: Option<NonZeroU32>,
@@ -41,6 +42,8 @@ pub(super) struct Workspace {
     pub queue: Queue,
     pub module: Module,
     pub group_size: u32,
+    pub smallest_group: AtomicU32,
+    pub poison: Option<u8>,
     pub slice_groups: Option<NonZeroU32>,
     /// Released when the next batch begins.
     pub products: Arena,
@@ -79,6 +82,8 @@ impl Pipeline {
         let workspace = Workspace {
             module: device.compile(&chain.program())?,
             group_size,
+            smallest_group: group_size.into(),
+            poison: options.poison,
             slice_groups: options.slice_groups,
             products: Arena::new(queue.clone(), options.poison),
             scratch: Arena::new(queue.clone(), options.poison),
@@ -93,9 +98,14 @@ impl Pipeline {
         &self.stages
     }
 
-    /// The options that the chain's kernels were compiled with.
-    pub fn compile_options(&self) -> &str {
-        self.workspace.module.compile_options()
+    /// The chain's kernels, as compiled.
+    pub fn module(&self) -> &Module {
+        &self.workspace.module
+    }
+
+    /// The smallest group size that any launch has had, since a kernel's limit can lower it.
+    pub fn group_size(&self) -> u32 {
+        self.workspace.smallest_group.load(Ordering::Relaxed)
     }
 
     /// The most device memory that any batch has had in use, in bytes.

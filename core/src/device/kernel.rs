@@ -34,6 +34,11 @@ impl Module {
         &self.compiled.options
     }
 
+    /// Whether an earlier run compiled it, and it came from the disk cache.
+    pub fn is_from_cache(&self) -> bool {
+        self.compiled.from_cache
+    }
+
     /// Looks up a kernel.
     pub fn kernel(&self, name: &str) -> Result<Kernel, Error> {
         let mut kernels = lock(&self.kernels);

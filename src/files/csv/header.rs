@@ -3,16 +3,26 @@
 use ::csv::ReaderBuilder;
 use coincide_core::table::{Column, Schema};
 
-use super::{EVENT, Problem};
+use super::{EVENT, Problem, is_number};
 use crate::files::text::excerpt;
 
 const MAX_LINES_BEFORE_HEADER: usize = 1000;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Delimiter {
     Byte(u8),
     /// Any run of spaces and tabs.
     Spaces,
+}
+
+impl Delimiter {
+    /// What separates fields once runs of spaces have been made tabs.
+    pub fn byte(self) -> u8 {
+        match self {
+            Self::Byte(byte) => byte,
+            Self::Spaces => b'\t',
+        }
+    }
 }
 
 const DELIMITERS: [Delimiter; 5] = [
@@ -41,41 +51,63 @@ struct Candidate {
     end: usize,
     delimiter: Delimiter,
     names: Vec<String>,
+    is_comment: bool,
 }
 
 impl Header {
-    /// Of the lines above the first row of numbers, the header is the one that names the most
-    /// required columns. The later line wins a tie, since a title or a comment can name them too.
+    /// The header names every required column. A title or a comment can too, so of those above the
+    /// first row, it is the last one that is as wide as that row.
     pub fn find(text: &str, schema: &Schema) -> Result<Self, Problem> {
         let required = schema.columns.iter().filter(|column| !column.optional);
         let required: Vec<&str> =
             [EVENT].into_iter().chain(required.map(|column| &*column.name)).collect();
-        let score = |line: &Candidate| {
-            let named = required.iter().filter(|name| line.positions(name).next().is_some());
-            (named.count(), !text[line.start..].starts_with('#'))
+        let named = |line: &Candidate| {
+            required.iter().filter(|name| line.positions(name).next().is_some()).count()
         };
 
-        let (mut best, mut start) = (None::<Candidate>, 0);
+        let (mut lines, mut first_row, mut start) = (Vec::<Candidate>::new(), None, 0);
+        let mut complete_delimiters = Vec::new();
         for line in text.split_inclusive('\n').take(MAX_LINES_BEFORE_HEADER) {
-            let splits = DELIMITERS.map(|delimiter| Candidate::new(line, start, delimiter));
-            start += line.len();
-            let is_row = !line.starts_with('#')
-                && splits.iter().any(|split| split.numbers() + 1 >= required.len());
-            if is_row && best.as_ref().is_some_and(|best| score(best).0 > 0) {
+            let split = |delimiter| Candidate::new(line, start, delimiter);
+            if complete_delimiters.iter().any(|&delimiter| split(delimiter).starts_a_table()) {
+                first_row = Some(line);
                 break;
             }
             // Of equal splits, `max_by_key` keeps the last, and the first is the usual one.
-            let split = splits.into_iter().rev().max_by_key(|split| score(split).0);
-            let is_better = |split: &Candidate| match &best {
-                Some(best) => score(split).0 > 0 && score(split) >= score(best),
-                None => !split.names.is_empty(),
-            };
-            best = split.filter(is_better).or(best);
+            let best = DELIMITERS.map(split).into_iter().rev().max_by_key(named);
+            if let Some(best) = best.filter(|best| !best.names.is_empty()) {
+                if named(&best) == required.len() && !complete_delimiters.contains(&best.delimiter)
+                {
+                    complete_delimiters.push(best.delimiter);
+                }
+                lines.push(best);
+            }
+            start += line.len();
         }
+
         let needed = format!("the header must name {}", required.join(", "));
-        let best = best.ok_or_else(|| (0, format!("the file is empty; {needed}")))?;
-        let start = best.start;
-        best.into_header(schema, &needed).map_err(|problem| (start, problem))
+        let fits = |line: &Candidate| {
+            first_row.is_some_and(|row| {
+                Candidate::new(row, 0, line.delimiter).names.len() == line.names.len()
+            })
+        };
+        let best = lines
+            .iter()
+            .filter(|line| named(line) > 0)
+            .max_by_key(|line| (named(line), fits(line), !line.is_comment));
+        let best =
+            best.or(lines.first()).ok_or_else(|| (0, format!("the file is empty; {needed}")))?;
+        let header = best.to_header(schema, &needed).map_err(|problem| (best.start, problem))?;
+        let mut above =
+            lines.iter().take_while(|line| line.start < best.start).filter(|line| !line.is_comment);
+        let is_row = |line: &&Candidate| {
+            let fields = Candidate::new(&text[line.start..line.end], 0, best.delimiter).names;
+            fields.len() == header.width && fields.iter().all(|field| is_number(field))
+        };
+        match above.find(is_row) {
+            Some(row) => Err((row.start, "this row of numbers comes before the header".into())),
+            None => Ok(header),
+        }
     }
 }
 
@@ -96,7 +128,7 @@ impl Candidate {
             }
         };
         while names.pop_if(|name| name.is_empty()).is_some() {}
-        Self { start, end: start + line.len(), delimiter, names }
+        Self { start, end: start + line.len(), delimiter, names, is_comment: line.starts_with('#') }
     }
 
     fn positions(&self, wanted: &str) -> impl Iterator<Item = usize> {
@@ -104,11 +136,12 @@ impl Candidate {
             .filter(move |&position| self.names[position].eq_ignore_ascii_case(wanted))
     }
 
-    fn numbers(&self) -> usize {
-        self.names.iter().filter(|name| name.replace(',', ".").parse::<f64>().is_ok()).count()
+    /// Whether it has several fields and a number among them, as a row has and a header has not.
+    fn starts_a_table(&self) -> bool {
+        !self.is_comment && self.names.len() > 1 && self.names.iter().any(|field| is_number(field))
     }
 
-    fn into_header(self, schema: &Schema, needed: &str) -> Result<Header, String> {
+    fn to_header(&self, schema: &Schema, needed: &str) -> Result<Header, String> {
         let find = |name: &str| match self.positions(name).collect::<Vec<_>>()[..] {
             [] => Ok(None),
             [position] => Ok(Some(position)),

@@ -39,11 +39,11 @@ pub fn read(bytes: &[u8], path: &str, schema: &Schema) -> Result<Events, Stop> {
     let header = Header::find(&text, schema).map_err(|(offset, problem)| {
         Stop::at(format!("{path}:{}", text::line_at(&text, offset)), problem)
     })?;
-    let (body, delimiter) = match header.delimiter {
-        Delimiter::Byte(byte) => (Cow::Borrowed(&text[header.end..]), byte),
-        Delimiter::Spaces => (tabs_for_spaces(&text[header.end..]).into(), b'\t'),
+    let body = match header.delimiter {
+        Delimiter::Byte(_) => Cow::Borrowed(&text[header.end..]),
+        Delimiter::Spaces => tabs_for_spaces(&text[header.end..]).into(),
     };
-    let rows = Rows::read(&body, delimiter, &header).map_err(|(offset, problem)| {
+    let rows = Rows::read(&body, &header).map_err(|(offset, problem)| {
         let line = text::line_at(&text, header.end) + text::line_at(&body, offset) - 1;
         Stop::at(format!("{path}:{line}"), problem)
     })?;
@@ -66,7 +66,7 @@ struct Rows {
 }
 
 impl Rows {
-    fn read(body: &str, delimiter: u8, header: &Header) -> Result<Self, Problem> {
+    fn read(body: &str, header: &Header) -> Result<Self, Problem> {
         let mut rows = Self {
             ids: IndexSet::new(),
             event_of_row: Vec::new(),
@@ -74,7 +74,7 @@ impl Rows {
             numbers: Numbers::default(),
         };
         let mut builder = ReaderBuilder::new();
-        builder.delimiter(delimiter).has_headers(false).flexible(true);
+        builder.delimiter(header.delimiter.byte()).has_headers(false).flexible(true);
         let (mut reader, mut record) = (builder.from_reader(body.as_bytes()), StringRecord::new());
         let mut end = 0;
         while reader.read_record(&mut record).map_err(|error| (end, error.to_string()))? {
@@ -95,11 +95,9 @@ impl Rows {
         offset: usize,
         header: &Header,
     ) -> Result<(), String> {
-        let spans_lines = source.trim_end_matches('\n').contains('\n');
-        if spans_lines
-            && (source.starts_with('#') || !source.matches('"').count().is_multiple_of(2))
-        {
-            return Err("a quote is opened here and not closed".into());
+        let is_one_line_comment = source.starts_with('#') && !source.trim_end().contains('\n');
+        if source.contains('"') && !is_one_line_comment {
+            check_quotes(source, header.delimiter.byte())?;
         }
         let is_blank = |field: &str| field.trim().is_empty();
         if record.iter().all(is_blank) || is_comment(source, record, header)? {
@@ -150,23 +148,52 @@ impl Rows {
     }
 }
 
-/// Whether a line is a comment, rather than a row whose first field starts with `#`.
-fn is_comment(source: &str, record: &StringRecord, header: &Header) -> Result<bool, String> {
-    let first = record[0].trim();
-    if !source.trim_start_matches(' ').starts_with('#') {
-        return Ok(false);
+/// The CSV parser accepts any stray quote, and may then swallow rows or join digits.
+fn check_quotes(source: &str, delimiter: u8) -> Result<(), String> {
+    if source.starts_with('#') {
+        return Err("a quote is opened in this comment and not closed".into());
     }
-    if record.len() < header.width {
+    let (mut rest, delimiter) = (source, char::from(delimiter));
+    loop {
+        if rest.starts_with('"') {
+            // A doubled quote ends one quoted part and starts the next.
+            while let Some(inside) = rest.strip_prefix('"') {
+                rest = inside.split_once('"').ok_or("a quote is opened here and not closed")?.1;
+            }
+            let after = rest.split(delimiter).next().unwrap_or_default().trim();
+            if !after.is_empty() {
+                return Err(format!(
+                    "a field quoted here goes on after its closing quote: `{}`",
+                    excerpt(after)
+                ));
+            }
+        }
+        match rest.split_once(delimiter) {
+            Some((_, next)) => rest = next,
+            None => return Ok(()),
+        }
+    }
+}
+
+/// Whether a line is a comment, rather than a row whose first field starts with `#`, as a
+/// spreadsheet's `#N/A` does.
+fn is_comment(source: &str, record: &StringRecord, header: &Header) -> Result<bool, String> {
+    let Some(first) = record[0].trim().strip_prefix('#').filter(|_| !source.starts_with('"'))
+    else {
+        return Ok(false);
+    };
+    let read = || header.columns.iter().map(|(position, _)| *position).chain([header.event]);
+    let has_numbers =
+        read().any(|position| position > 0 && record.get(position).is_some_and(is_number));
+    if record.len() < header.width || !has_numbers {
         return Ok(true);
     }
-    let is_spreadsheet_error =
-        first == "#N/A" || first.ends_with(['!', '?']) && !first.contains(' ');
-    let first_is_read =
-        header.event == 0 || header.columns.iter().any(|(position, _)| *position == 0);
-    if !first_is_read && record[header.event].trim().parse::<f64>().is_ok() {
-        return Err(
-            "this may be a comment or a row; delete it, or put its first field in quotes".into()
-        );
+    if read().any(|position| position == 0) {
+        return Ok(is_number(first));
     }
-    Ok(!is_spreadsheet_error)
+    Err("this may be a comment or a row; delete it, or put its first field in quotes".into())
+}
+
+fn is_number(field: &str) -> bool {
+    field.trim().replace(',', ".").parse::<f64>().is_ok()
 }

@@ -38,13 +38,19 @@ impl Numbers {
                 is_infinite && text.contains(|character: char| character.is_ascii_digit());
             return if overflowed { Err(out_of_range()) } else { Ok(value) };
         }
-        let number = match column.labels.iter().position(|label| label.eq_ignore_ascii_case(field))
-        {
+        let labels = column.labels;
+        let number = match labels.iter().position(|label| label.eq_ignore_ascii_case(field)) {
             Some(position) => position as i128,
-            None => self.integer(field, offset).map_err(|problem| match column.labels {
-                [] => problem,
-                labels => not_a(&format!("whole number or one of {}", labels.join(", ")), field),
-            })?,
+            None if labels.is_empty() => self.integer(field, offset)?,
+            None => {
+                let kind = || {
+                    format!("number from 0 to {} or one of {}", labels.len() - 1, labels.join(", "))
+                };
+                let number = self.integer(field, offset).ok();
+                number
+                    .filter(|number| (0..labels.len() as i128).contains(number))
+                    .ok_or_else(|| not_a(&kind(), field))?
+            }
         };
         element.parse(&number.to_string()).ok_or_else(out_of_range)
     }

@@ -36,7 +36,9 @@ fn files_as_people_save_them_read_like_the_clean_one() {
         CLEAN.replace(',', " , ").to_uppercase().into(),
         CLEAN.replace("7,", "7.00,").replace("\n3,", "\n3.0e+00,").replace('-', "\u{2212}").into(),
         CLEAN.trim_end().into(),
-        format!("# {CLEAN}").into(),
+        format!("# {CLEAN}#3,1,1,1\n").into(),
+        format!("Tracks by event\nRun 316187 lumi 12 fill 6666\n{CLEAN}").into(),
+        format!("# {CLEAN}").replace(',', " ").replace("pt\n", "pt\n# z and ez in cm, pt in GeV, event from 0\n").into(),
         format!("Tracks: event z ez pt\n# made 2026\n\n{CLEAN}# the end, at last, of, this\n").into(),
         [b"Z\xfcrich run\n", CLEAN.as_bytes()].concat(),
         ",pt,\"z\",note,event,ez\n0,2,\"-1.5\",\"a,\nb\",7,0.01\n1,3,0.25,,7,0.02\n2,1.125,4,x,3,0.5\n".into(),
@@ -96,6 +98,24 @@ fn bad_files_are_refused_with_the_line_and_the_cause() {
         (
             "id,event,z,ez,pt\n#4,0,1,1,1\n".into(),
             "2: this may be a comment or a row; delete it, or put its first field in quotes",
+        ),
+        (
+            "event,z,ez,pt,note\n0,1,1,1,\"a\n0,2,1,1,\"b\n".into(),
+            "2: a field quoted here goes on after its closing quote: `b`",
+        ),
+        (
+            format!("{header}0,\"1\"2,1,1\n"),
+            "2: a field quoted here goes on after its closing quote: `2`",
+        ),
+        (format!("{header}#NV,1,1,1\n"), "2: column `event`: `#NV` is not a whole number"),
+        (
+            format!("{header}0,,,1\n{header}0,1,1,1\n"),
+            "2: column `z`: the field is empty, and must be a number",
+        ),
+        (format!("0,1,1,1\n{header}0,1,1,1\n"), "1: this row of numbers comes before the header"),
+        (
+            "event,z,ez,pt,quality\n0,1,1,1,6\n".into(),
+            "2: column `quality`: `6` is not a number from 0 to 5 or one of bad, dup, loose, strict, tight, highPurity",
         ),
         ("root\0\0".into(), " it is a ROOT file, not text"),
     ];
