@@ -1,7 +1,6 @@
 //! The disk cache of compiled programs, across runs of the command.
 
 use std::fs;
-use std::process::Command;
 
 use coincide::Target;
 use serde_json::Value;
@@ -10,7 +9,7 @@ pub fn a_second_run_loads_its_kernels_unless_damaged_or_unwanted(target: &Target
     let folder = tempfile::tempdir().unwrap();
     let (cache, report) = (folder.path().join("cache"), folder.path().join("report.json"));
     let is_from_cache = |no_cache: &str| {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_coincide"));
+        let mut command = crate::coincide();
         command.args(["check", "vertex/chi2-zero", "-b", target.name(), "--json"]).arg(&report);
         let output = command
             .env("COINCIDE_CACHE_DIR", &cache)

@@ -8,10 +8,25 @@ mod random;
 #[path = "../common/trial.rs"]
 mod trial;
 
-use std::process::ExitCode;
+use std::env;
+use std::ffi::OsString;
+use std::process::{Command, ExitCode};
+use std::sync::LazyLock;
 
 use coincide::{Registry, Stop, Target};
 use libtest_mimic::{Arguments, Trial};
+
+/// As it was before any driver was loaded. Some OpenCL loaders cut `OCL_ICD_FILENAMES` short in
+/// place, and a child process would then find fewer devices.
+static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
+    LazyLock::new(|| env::vars_os().collect());
+
+/// The command, which will find the same devices as this process.
+fn coincide() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_coincide"));
+    command.envs(ENVIRONMENT.iter().cloned());
+    command
+}
 
 /// A test's name and body, and whether it applies to a device here.
 type Claim = (&'static str, fn(&Target), fn(&Target) -> bool);
@@ -50,6 +65,7 @@ fn all() -> Vec<Claim> {
 }
 
 fn main() -> Result<ExitCode, Stop> {
+    LazyLock::force(&ENVIRONMENT);
     let arguments = Arguments::from_args();
     let found = Registry::builtin().find_from_env()?;
     let mut trials = Vec::new();

@@ -2,7 +2,6 @@
 //! redistribute, so they come from the folder in `COINCIDE_OUTSIDE_DATA`.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{env, fs};
 
 use coincide::Target;
@@ -22,7 +21,7 @@ pub fn generated_tracks_give_the_originals_bits(target: &Target) {
 fn reproduce(sample: &str, target: &Target) {
     let folder = folder().expect("COINCIDE_OUTSIDE_DATA is not set").join("vertex");
     let out = tempfile::tempdir().unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_coincide"));
+    let mut command = crate::coincide();
     command.args(["reco", "vertex", "-b", target.name(), "--out"]).arg(out.path());
     let output = command.arg(folder.join(format!("{sample}.input.csv"))).output().unwrap();
     assert!(output.status.success(), "{output:?}");
