@@ -2,11 +2,11 @@
 //! as ignored, unless `COINCIDE_BACKENDS` asks for it.
 
 mod cache;
+#[path = "../common/mod.rs"]
+mod common;
 mod contract;
 mod outside;
 mod random;
-#[path = "../common/trial.rs"]
-mod trial;
 
 use std::env;
 use std::ffi::OsString;

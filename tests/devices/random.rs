@@ -3,30 +3,16 @@
 use std::num::NonZeroU32;
 use std::thread;
 
+use coincide::Target;
 use coincide::chain::{Chain, Pipeline, RunOptions, Settings, Wanted};
 use coincide::chains::VertexChain;
-use coincide::compare::compare;
 use coincide::device::Device;
-use coincide::table::Table;
-use coincide::{Registry, Target};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::TestRunner;
 
-use crate::trial::trials;
-
-fn scalar() -> Device {
-    Registry::builtin().find(&["scalar"]).unwrap().targets[0].open().unwrap()
-}
-
-fn assert_same(expected: &[Table], actual: &[Table]) {
-    assert_eq!(expected.len(), actual.len());
-    for (expected, actual) in expected.iter().zip(actual) {
-        if let Some(difference) = compare(expected, actual) {
-            panic!("table `{}`, {difference}", expected.schema().name);
-        }
-    }
-}
+use crate::common::trial::trials;
+use crate::common::{assert_same, scalar};
 
 pub fn any_events_and_group_size_give_the_scalar_bits(target: &Target) {
     let (scalar, device) = (scalar(), target.open().unwrap());

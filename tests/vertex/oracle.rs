@@ -5,7 +5,7 @@
 
 use coincide::table::Table;
 
-use crate::trial::{Parameters, Track, Trial, offsets};
+use crate::common::trial::{Parameters, Track, Trial, offsets};
 
 #[derive(Clone, Copy)]
 struct Selected {

@@ -17,8 +17,13 @@ fn generate(events: usize, parameters: &[(&str, &str)]) -> Table {
 }
 
 fn pipeline(parameters: &[(&str, &str)]) -> Pipeline {
-    Pipeline::new(&crate::scalar(), &VertexChain, &settings(parameters), &RunOptions::default())
-        .unwrap()
+    Pipeline::new(
+        &crate::common::scalar(),
+        &VertexChain,
+        &settings(parameters),
+        &RunOptions::default(),
+    )
+    .unwrap()
 }
 
 #[derive(Debug)]

@@ -95,8 +95,7 @@ impl Rows {
         offset: usize,
         header: &Header,
     ) -> Result<(), String> {
-        let is_one_line_comment = source.starts_with('#') && !source.trim_end().contains('\n');
-        if source.contains('"') && !is_one_line_comment {
+        if source.contains('"') {
             check_quotes(source, header.delimiter.byte())?;
         }
         let is_blank = |field: &str| field.trim().is_empty();
@@ -151,7 +150,11 @@ impl Rows {
 /// The CSV parser accepts any stray quote, and may then swallow rows or join digits.
 fn check_quotes(source: &str, delimiter: u8) -> Result<(), String> {
     if source.starts_with('#') {
-        return Err("a quote is opened in this comment and not closed".into());
+        // A comment may quote what it likes, as long as it takes no further line with it.
+        if source.trim_end().contains('\n') {
+            return Err("a quote is opened in this comment and not closed".into());
+        }
+        return Ok(());
     }
     let (mut rest, delimiter) = (source, char::from(delimiter));
     loop {
