@@ -186,9 +186,10 @@ fn is_comment(source: &str, record: &StringRecord, header: &Header) -> Result<bo
         return Ok(false);
     };
     let read = || header.columns.iter().map(|(position, _)| *position).chain([header.event]);
-    let has_numbers =
-        read().any(|position| position > 0 && record.get(position).is_some_and(is_number));
-    if record.len() < header.width || !has_numbers {
+    let is_cell = |field: &str| is_number(field) || field.trim().starts_with('#');
+    let has_cells =
+        read().any(|position| position > 0 && record.get(position).is_some_and(is_cell));
+    if record.len() < header.width || !has_cells {
         return Ok(true);
     }
     if read().any(|position| position == 0) {

@@ -107,6 +107,10 @@ fn bad_files_are_refused_with_the_line_and_the_cause() {
             format!("{header}0,\"1\"2,1,1\n"),
             "2: a field quoted here goes on after its closing quote: `2`",
         ),
+        (
+            format!("{header}#N/A,#N/A,#N/A,#N/A\n"),
+            "2: column `event`: `#N/A` is not a whole number",
+        ),
         (format!("{header}#NV,1,1,1\n"), "2: column `event`: `#NV` is not a whole number"),
         (
             format!("{header}0,,,1\n{header}0,1,1,1\n"),
