@@ -23,12 +23,14 @@ impl Registry {
         Self {
             drivers: vec![
                 Arc::new(coincide_scalar::ScalarDriver),
+                #[cfg(feature = "sim")]
+                Arc::new(coincide_sim::SimDriver),
                 #[cfg(feature = "opencl")]
                 Arc::new(coincide_opencl::OpenClDriver),
                 #[cfg(feature = "cuda")]
                 Arc::new(coincide_cuda::CudaDriver),
             ],
-            chains: vec![Arc::new(coincide_chains::VertexChain)],
+            chains: coincide_chains::all(),
         }
     }
 

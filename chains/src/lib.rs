@@ -5,13 +5,21 @@ mod random;
 mod scan;
 mod vertex;
 
+use std::sync::Arc;
+
+use coincide_core::chain::Chain;
 use coincide_core::program::{Language, Program, Source};
 use coincide_core::twin::Twin;
 
 pub use vertex::VertexChain;
 
+/// Every built-in chain.
+pub fn all() -> Vec<Arc<dyn Chain>> {
+    vec![Arc::new(VertexChain)]
+}
+
 /// The program of one chain in every language: its kernel bodies and twins, and the shared ones.
-fn program(bodies: &[(&str, &str)], mut twins: Vec<Twin>) -> Program {
+fn program(bodies: &[(&str, &str)], ptx: (&str, &str), mut twins: Vec<Twin>) -> Program {
     let unit = |language, support: &[(&str, &str)]| {
         Source::from_files(language, [support, coincide_kernels_cl::COMMON, bodies].concat())
     };
@@ -19,6 +27,7 @@ fn program(bodies: &[(&str, &str)], mut twins: Vec<Twin>) -> Program {
     let mut program = Program::new(vec![
         unit(Language::OpenCl, coincide_kernels_cl::SUPPORT),
         unit(Language::Cuda, coincide_kernels_cu::SUPPORT),
+        Source::from_files(Language::Ptx, [ptx]),
         Source::from_twins(twins),
     ]);
     program.sliceable = true;

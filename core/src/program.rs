@@ -1,6 +1,7 @@
 //! Programs: the same kernels in one or more languages, and how to compile them.
 
 use std::fmt::{self, Write};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -17,6 +18,8 @@ pub enum Language {
     OpenCl,
     /// CUDA C++.
     Cuda,
+    /// NVIDIA's virtual instruction set, which runs as it was compiled.
+    Ptx,
 }
 
 impl fmt::Display for Language {
@@ -25,6 +28,7 @@ impl fmt::Display for Language {
             Self::Rust => "Rust",
             Self::OpenCl => "OpenCL C",
             Self::Cuda => "CUDA",
+            Self::Ptx => "PTX",
         })
     }
 }
@@ -34,6 +38,8 @@ impl fmt::Display for Language {
 pub struct Source {
     language: Language,
     text: String,
+    /// Each file's path, and the line of `text` that is its first.
+    files: Vec<(String, usize)>,
     twins: Vec<Twin>,
 }
 
@@ -44,17 +50,31 @@ impl Source {
         language: Language,
         files: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Self {
-        let mut text = String::new();
+        let mut source = Self { language, ..Self::from_twins(Vec::new()) };
         for (path, contents) in files {
-            let _ = writeln!(text, "#line 1 {path:?}\n{contents}");
+            if !source.text.is_empty() {
+                // A second line end, in case the last line ends in a backslash.
+                source.text += "\n\n";
+            }
+            if language != Language::Ptx {
+                let _ = writeln!(source.text, "#line 1 {}", c_string(path));
+            }
+            source.files.push((path.to_owned(), 1 + source.text.matches('\n').count()));
+            source.text += contents;
         }
-        let twins = Vec::new();
-        Self { language, text, twins }
+        source
     }
 
     /// The kernels' twins in Rust.
     pub fn from_twins(twins: Vec<Twin>) -> Self {
-        Self { language: Language::Rust, text: String::new(), twins }
+        Self { language: Language::Rust, text: String::new(), files: Vec::new(), twins }
+    }
+
+    /// The file that holds a line of [`Source::text`], and the line in that file. Both count
+    /// from 1.
+    pub fn place(&self, line: usize) -> Option<(&str, usize)> {
+        let (path, first) = self.files.iter().rfind(|(_, first)| *first <= line)?;
+        Some((path, 1 + line - first))
     }
 
     /// The language of this source.
@@ -71,6 +91,11 @@ impl Source {
     pub fn twins(&self) -> &[Twin] {
         &self.twins
     }
+}
+
+fn c_string(text: &str) -> String {
+    let escaped = text.replace('\\', "\\\\").replace('"', "\\\"");
+    format!("\"{}\"", escaped.replace(char::is_control, "?"))
 }
 
 /// How freely a compiler may treat floating-point arithmetic.
@@ -93,13 +118,29 @@ pub struct CompileOptions {
     pub math: Math,
     /// Whether the optimiser runs.
     pub optimise: bool,
+    /// Folders to search for headers.
+    pub include: Vec<PathBuf>,
     /// Further flags, passed as they are.
     pub flags: Vec<String>,
 }
 
 impl Default for CompileOptions {
     fn default() -> Self {
-        Self { math: Math::Strict, optimise: true, flags: Vec::new() }
+        Self { math: Math::Strict, optimise: true, include: Vec::new(), flags: Vec::new() }
+    }
+}
+
+impl CompileOptions {
+    /// Whether compiling `text` may read other files, whose changes a cache would not see.
+    pub fn reads_files(&self, text: &str) -> bool {
+        let is_include = |line: &str| {
+            let directive = line.split_once('#').map(|(_, rest)| rest.trim_start());
+            directive.is_some_and(|name| name.starts_with("include") || name.starts_with("import"))
+        };
+        let names_a_file = |flag: &String| {
+            ["-include", "-imacros", "-file", "@"].iter().any(|word| flag.contains(word))
+        };
+        text.lines().any(is_include) || self.flags.iter().any(names_a_file)
     }
 }
 
@@ -120,5 +161,24 @@ impl Program {
     /// A program with strict maths, whose kernels take no [`Slice`](crate::backend::Slice).
     pub fn new(sources: Vec<Source>) -> Self {
         Self { sources, options: CompileOptions::default(), sliceable: false }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_of_the_unit_is_a_line_of_one_file() {
+        for language in [Language::OpenCl, Language::Ptx] {
+            let source = Source::from_files(language, [("a", "one\n"), ("b", "two\nthree")]);
+            let place = |word| {
+                source.place(1 + source.text().lines().position(|line| line == word).unwrap())
+            };
+            assert_eq!(
+                ["one", "two", "three"].map(place),
+                [("a", 1), ("b", 1), ("b", 2)].map(Some)
+            );
+        }
     }
 }

@@ -100,7 +100,9 @@ impl Job {
                 .try_for_each(|run| run_whole(&mut pipelines[run % 2], case, golden, outcome));
         }
         outcome.group_size = Some(pipelines[0].group_size());
-        outcome.findings.extend(device.take_findings().into_iter().map(Located::from));
+        outcome
+            .findings
+            .extend(pipelines.iter().flat_map(Pipeline::take_findings).map(Located::from));
         ended
     }
 

@@ -1,17 +1,19 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
+use coincide_compilers::nvrtc::{Nvrtc, Target};
 use coincide_core::backend::{
     Arg, Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Event, Handle,
     HostMemory, KernelInfo, Transfer, Upload,
 };
 use coincide_core::device::View;
-use coincide_core::program::{CompileOptions, Source};
+use coincide_core::program::{CompileOptions, Language, Source};
 use cudarc::driver::sys::CUevent_flags::{self, CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING};
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result, sys};
 
-use crate::objects::{Buffer, Kernel, Marker, Module, Pinned, enter};
-use crate::{During, compiler};
+use crate::During;
+use crate::module::{Image, Kernel, Module};
+use crate::objects::{Buffer, Marker, Pinned, enter};
 
 pub struct Cuda {
     context: Arc<CudaContext>,
@@ -121,24 +123,43 @@ impl Backend for Cuda {
     }
 
     fn compile(&self, source: &Source, options: &CompileOptions) -> Result<Compiled, DeviceError> {
+        let load = |path: &str, ptx, cubin| {
+            let image = Image { path: path.to_owned(), ptx, cubin };
+            Module::load(&self.context, Arc::new(image)).map(Handle::new)
+        };
+        if source.language() == Language::Ptx {
+            let path = source.place(1).map_or("PTX", |(path, _)| path);
+            return Ok(Compiled::new(load(path, source.text().into(), Vec::new())?, "", false));
+        }
+        let nvrtc = Nvrtc::find().map_err(|why| DeviceError::Driver(why.to_string()))?;
         let (major, minor) = self.context.compute_capability().during("identify the device")?;
-        let flags = compiler::flags(major * 10 + minor, options);
-        let build = compiler::build(source.text(), &flags, &self.info.name)?;
-        Ok(Compiled::new(
-            Handle::new(Module::load(&self.context, &build)?),
-            flags.join(" "),
-            build.from_cache,
-        ))
+        let build = nvrtc.build(source.text(), options, Target::Gpu(major * 10 + minor))?;
+        let module = load("NVRTC's PTX", build.ptx, build.cubin)?;
+        Ok(Compiled::new(module, build.flags, build.from_cache))
     }
 
     fn kernel(&self, module: &Handle, name: &str) -> Result<(Handle, KernelInfo), DeviceError> {
-        let (kernel, info) = module.get::<Arc<Module>>()?.kernel(name)?;
+        let (kernel, info) = module.get::<Arc<Module>>()?.kernel(name, self.info.local_memory)?;
         Ok((Handle::new(kernel), info))
+    }
+
+    fn reload(&self, module: &Handle) -> Result<Handle, DeviceError> {
+        Module::load(&self.context, module.get::<Arc<Module>>()?.image.clone()).map(Handle::new)
+    }
+
+    fn variable(&self, module: &Handle, name: &str) -> Result<(Handle, usize), DeviceError> {
+        let (variable, bytes) = module.get::<Arc<Module>>()?.variable(name)?;
+        Ok((Handle::new(variable), bytes))
+    }
+
+    fn address(&self, view: &View) -> Result<u64, DeviceError> {
+        Buffer::address(view)
     }
 
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
         let address = |arg: &Arg| match arg {
             Arg::Buffer(view) if !view.is_empty() => Buffer::address(view),
+            Arg::Address(address) => Ok(*address),
             _ => Ok(0),
         };
         let addresses = launch.args.iter().map(address).collect::<Result<Vec<_>, _>>()?;

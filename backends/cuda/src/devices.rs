@@ -1,13 +1,12 @@
 //! The machine's CUDA devices, described without creating a context on any.
 
+use coincide_compilers::nvrtc::Nvrtc;
 use coincide_core::backend::{DeviceInfo, DeviceKind, Unavailable};
 use coincide_core::program::Language;
 use cudarc::driver::sys::CUdevice_attribute::*;
 use cudarc::driver::{DriverError, result, sys};
 
-use crate::compiler;
-
-pub fn check_libraries() -> Result<(), Unavailable> {
+pub fn check_library() -> Result<(), Unavailable> {
     // SAFETY: loading runs the initialisers of NVIDIA's own library, which is trusted.
     if !unsafe { sys::is_culib_present() } {
         return Err(Unavailable::new(
@@ -15,17 +14,11 @@ pub fn check_libraries() -> Result<(), Unavailable> {
             "install the driver, on a machine with an NVIDIA GPU",
         ));
     }
-    if !compiler::is_present() {
-        return Err(Unavailable::new(
-            "the CUDA compiler library libnvrtc.so was not found",
-            "install the CUDA toolkit, or add the folder with NVRTC to LD_LIBRARY_PATH",
-        ));
-    }
     Ok(())
 }
 
 pub fn list() -> Result<Vec<DeviceInfo>, Unavailable> {
-    check_libraries()?;
+    check_library()?;
     let listed = result::init()
         .and_then(|()| result::device::get_count())
         .and_then(|count| (0..count).map(describe).collect::<Result<Vec<_>, _>>());
@@ -46,11 +39,18 @@ fn describe(ordinal: i32) -> Result<DeviceInfo, DriverError> {
     let mut version = 0;
     // SAFETY: `version` outlives the call.
     unsafe { sys::cuDriverGetVersion(&raw mut version) }.result()?;
-    let driver =
-        format!("CUDA {}.{}, {}", version / 1000, version % 1000 / 10, compiler::version());
+    let driver = format!("CUDA {}.{}", version / 1000, version % 1000 / 10);
 
     let mut info = DeviceInfo::new(result::device::get_name(device)?, driver, DeviceKind::Gpu);
-    info.languages = vec![Language::Cuda];
+    match Nvrtc::find() {
+        Ok(nvrtc) => {
+            info.driver += &format!(", {}", nvrtc.version());
+            info.languages.push(Language::Cuda);
+        }
+        Err(why) => info.missing_compilers.push((Language::Cuda, why)),
+    }
+    info.languages.push(Language::Ptx);
+    info.addresses = true;
     info.compute_units = ask(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
     info.max_group_size = [
         ask(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
@@ -62,7 +62,9 @@ fn describe(ordinal: i32) -> Result<DeviceInfo, DriverError> {
         ask(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
         ask(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
     ];
-    info.local_memory = ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)? as usize;
+    info.local_memory = ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?
+        .max(ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?)
+        as usize;
     // SAFETY: the driver has just returned `device`.
     info.max_allocation = unsafe { result::device::total_mem(device) }?;
     Ok(info)

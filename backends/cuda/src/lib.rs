@@ -4,8 +4,8 @@
 #![allow(unsafe_code)]
 
 mod backend;
-mod compiler;
 mod devices;
+mod module;
 mod objects;
 mod signatures;
 
@@ -26,8 +26,8 @@ impl Driver for CudaDriver {
     }
 
     fn open(&self, device: &FoundDevice) -> Result<Box<dyn Backend>, DeviceError> {
-        // Without these libraries the calls below would panic.
-        devices::check_libraries().map_err(|missing| DeviceError::Driver(missing.to_string()))?;
+        // Without the library the calls below would panic.
+        devices::check_library().map_err(|missing| DeviceError::Driver(missing.to_string()))?;
         Ok(Box::new(backend::Cuda::open(device.index()?, device.info.clone())?))
     }
 }

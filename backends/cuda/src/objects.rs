@@ -1,21 +1,16 @@
 //! Owners of the driver's objects. Each keeps its context alive and frees itself when dropped;
 //! that fails only on a lost device, which has nothing left to free.
 
-use std::collections::BTreeMap;
-use std::ffi::CString;
 use std::slice;
 use std::sync::Arc;
 use std::time::Duration;
 
-use coincide_core::backend::{DeviceError, Event, HostMemory, KernelInfo, Parameter};
+use coincide_core::backend::{DeviceError, Event, HostMemory};
 use coincide_core::device::View;
-use cudarc::driver::sys::CUfunction_attribute::{
-    CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
-};
 use cudarc::driver::{CudaContext, CudaEvent, DriverError, result, sys};
 
-use crate::compiler::Build;
-use crate::{During, signatures};
+use crate::During;
+use crate::module::Variable;
 
 /// Makes `context` current on this thread, as every raw driver call needs.
 pub fn enter(context: &CudaContext) -> Result<(), DeviceError> {
@@ -46,7 +41,11 @@ impl Buffer {
 
     /// The device address of the first byte of `view`.
     pub fn address(view: &View) -> Result<sys::CUdeviceptr, DeviceError> {
-        Ok(view.allocation().get::<Self>()?.address + view.range().start as u64)
+        let start = match view.allocation().get::<Variable>() {
+            Ok(variable) => variable.address,
+            Err(_) => view.allocation().get::<Self>()?.address,
+        };
+        Ok(start + view.range().start as u64)
     }
 }
 
@@ -101,70 +100,6 @@ impl Drop for Pinned {
         }
     }
 }
-
-pub struct Module {
-    context: Arc<CudaContext>,
-    loaded: sys::CUmodule,
-    signatures: BTreeMap<String, Vec<Parameter>>,
-}
-
-// SAFETY: the driver's handles may be used from any thread.
-unsafe impl Send for Module {}
-// SAFETY: the driver's calls are thread-safe.
-unsafe impl Sync for Module {}
-
-impl Module {
-    pub fn load(context: &Arc<CudaContext>, build: &Build) -> Result<Arc<Self>, DeviceError> {
-        enter(context)?;
-        // SAFETY: the image is NVRTC's: a whole cubin, or PTX with its closing NUL.
-        let loaded = unsafe { result::module::load_data(build.image.as_ptr().cast()) };
-        Ok(Arc::new(Self {
-            context: context.clone(),
-            loaded: loaded.during("load a program")?,
-            signatures: signatures::read(&build.ptx),
-        }))
-    }
-
-    pub fn kernel(self: &Arc<Self>, name: &str) -> Result<(Kernel, KernelInfo), DeviceError> {
-        let (Some(parameters), Ok(c_name)) = (self.signatures.get(name), CString::new(name)) else {
-            return Err(DeviceError::no_such_kernel(name, self.signatures.keys()));
-        };
-        enter(&self.context)?;
-        // SAFETY: the module is loaded.
-        let function = unsafe { result::module::get_function(self.loaded, c_name) };
-        let function = function.during("load a kernel")?;
-        let ask = |attribute| {
-            // SAFETY: the function's module is loaded.
-            let value = unsafe { result::function::get_function_attribute(function, attribute) };
-            value.map(i32::unsigned_abs).during("read a kernel's limits")
-        };
-        let info = KernelInfo::new(
-            parameters.clone(),
-            ask(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-            ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as usize,
-        );
-        Ok((Kernel { function, _module: self.clone() }, info))
-    }
-}
-
-impl Drop for Module {
-    fn drop(&mut self) {
-        if self.context.synchronize().is_ok() {
-            // SAFETY: the context is current and idle, and each `Kernel` holds its module.
-            let _ = unsafe { result::module::unload(self.loaded) };
-        }
-    }
-}
-
-pub struct Kernel {
-    pub function: sys::CUfunction,
-    _module: Arc<Module>,
-}
-
-// SAFETY: the driver's handles may be used from any thread.
-unsafe impl Send for Kernel {}
-// SAFETY: the driver's calls are thread-safe.
-unsafe impl Sync for Kernel {}
 
 pub struct Marker(pub CudaEvent);
 

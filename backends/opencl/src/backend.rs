@@ -200,7 +200,7 @@ impl Backend for OpenCl {
     }
 
     fn compile(&self, source: &Source, options: &CompileOptions) -> Result<Compiled, DeviceError> {
-        let built = Program::build(&self.context, self.device, source.text(), options)?;
+        let built = Program::build(&self.context, self.device, source, options)?;
         let from_cache = built.from_cache;
         Ok(Compiled::new(Handle::new(built), program::flags(options), from_cache))
     }
@@ -226,6 +226,7 @@ impl Backend for OpenCl {
                     part = Buffer::part(view, queue)?;
                     (size_of_val(&part), (&raw const part).cast())
                 }
+                Arg::Address(address) => (size_of_val(address), std::ptr::from_ref(address).cast()),
                 Arg::Local(bytes) => (*bytes, std::ptr::null()),
                 Arg::Value(bytes) => (bytes.len(), bytes.as_ptr().cast()),
             };
@@ -242,7 +243,7 @@ impl Backend for OpenCl {
         }
         let local = launch.group_size.map(|size| size as usize);
         let global = [0, 1, 2].map(|axis| launch.groups[axis] as usize * local[axis]);
-        let dimensions = (1..=3).rfind(|&count| global[count as usize - 1] > 1).unwrap_or(1);
+        let offset = Some(launch.global_offset).filter(|offset| *offset != [0; 3]);
         let enqueue = |after: Option<&core::Event>, event: Option<&mut core::Event>| {
             // SAFETY: the arguments fit the signature. What a kernel does with them is trusted,
             // like any native code.
@@ -250,8 +251,8 @@ impl Backend for OpenCl {
                 core::enqueue_kernel(
                     queue,
                     kernel,
-                    dimensions,
-                    None,
+                    launch.dimensions,
+                    offset,
                     &global,
                     Some(local),
                     after,

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ffi::CString;
+use std::time::SystemTime;
 
 use coincide_core::backend::{DeviceError, KernelInfo, Parameter, ProgramCache};
-use coincide_core::program::{CompileOptions, Math};
+use coincide_core::program::{CompileOptions, Math, Source};
 use ocl::core::{
     self, Context, DeviceId, KernelArgAddressQualifier, KernelArgInfo, KernelArgInfoResult,
     KernelInfoResult, KernelWorkGroupInfo, KernelWorkGroupInfoResult, PlatformId, ProgramBuildInfo,
@@ -40,8 +41,15 @@ pub fn flags(options: &CompileOptions) -> String {
     if !options.optimise {
         flags.push("-cl-opt-disable");
     }
-    flags.extend(options.flags.iter().map(String::as_str));
-    flags.join(" ")
+    let folders =
+        options.include.iter().map(|folder| format!("-I {}", quoted(&folder.to_string_lossy())));
+    let further = folders.chain(options.flags.iter().map(|flag| quoted(flag)));
+    flags.into_iter().map(str::to_owned).chain(further).collect::<Vec<_>>().join(" ")
+}
+
+/// Not every driver knows quotes, so only a word that needs them gets them.
+fn quoted(word: &str) -> String {
+    if word.contains(' ') { format!("\"{word}\"") } else { word.to_owned() }
 }
 
 /// OpenCL requires a build with the flag for exact division to fail where it cannot be kept. So a
@@ -57,18 +65,17 @@ impl Program {
     pub fn build(
         context: &Context,
         device: &Listed,
-        source: &str,
+        source: &Source,
         options: &CompileOptions,
     ) -> Result<Self, DeviceError> {
-        // OpenCL has no flag against contraction.
-        let pragma =
-            if options.math == Math::Strict { "#pragma OPENCL FP_CONTRACT OFF\n" } else { "" };
-        let (text, flags) = (format!("{pragma}{source}"), flags(options));
-        let cache = ProgramCache::entry(&text, &flags, &compiler(device), &device.info.name);
+        let reads_files = options.reads_files(source.text());
+        let (text, flags) = (first_line(options.math, reads_files) + source.text(), flags(options));
+        let cache = ProgramCache::entry(&text, &flags, &compiler(device), &device.info.name)
+            .unless(reads_files);
         let c_string = |text| {
             CString::new(text).map_err(|_| DeviceError::Compile("it holds a NUL byte".into()))
         };
-        let (source, flags) = (c_string(text.as_str())?, c_string(flags.as_str())?);
+        let (text, flags) = (c_string(text.as_str())?, c_string(flags.as_str())?);
         let build = |program: &core::Program| {
             core::build_program(program, Some(&[device.id]), &flags, None, None)
         };
@@ -81,12 +88,12 @@ impl Program {
             return Ok(Self { built, signatures, from_cache: true });
         }
 
-        let built = core::create_program_with_source(context, &[source]).during("load a source")?;
+        let built = core::create_program_with_source(context, &[text]).during("load a source")?;
         if let Err(error) = build(&built) {
             let log = core::get_program_build_info(&built, device.id, ProgramBuildInfo::BuildLog);
             return match log.map(|log| log.to_string()) {
                 Ok(log) if !log.trim().is_empty() => {
-                    Err(DeviceError::Compile(with_own_places(log.trim(), &text)))
+                    Err(DeviceError::Compile(with_own_places(log.trim(), source)))
                 }
                 _ => Err(error).during("build a program"),
             };
@@ -124,6 +131,15 @@ impl Program {
     }
 }
 
+/// The one line that goes before a source.
+fn first_line(math: Math, reads_files: bool) -> String {
+    // OpenCL has no flag against contraction.
+    let pragma = if math == Math::Strict { "#pragma OPENCL FP_CONTRACT OFF" } else { "" };
+    // A driver's own cache may be keyed by the text alone, and miss a change in a header.
+    let unique = if reads_files { format!(" // {:?}", SystemTime::now()) } else { String::new() };
+    format!("{pragma}{unique}\n")
+}
+
 /// The driver, with the environment variables through which drivers take further options.
 fn compiler(device: &Listed) -> String {
     const PREFIXES: [&str; 5] = ["AMD_OCL_", "CL_CONFIG_", "IGC_", "POCL_", "RUSTICL_"];
@@ -135,16 +151,12 @@ fn compiler(device: &Listed) -> String {
     format!("{} {settings:?}", device.info.driver)
 }
 
-/// NVIDIA's compiler ignores `#line`, and reports a place in `unit` as `<kernel>:LINE:`.
-fn with_own_places(log: &str, unit: &str) -> String {
+/// NVIDIA's compiler ignores `#line`, and reports a place in the whole unit as `<kernel>:LINE:`.
+fn with_own_places(log: &str, source: &Source) -> String {
     let translate = |message: &str| {
         let (line, rest) = message.strip_prefix("<kernel>:")?.split_once(':')?;
-        let above: Vec<&str> =
-            unit.lines().take(line.parse::<usize>().ok()?.checked_sub(1)?).collect();
-        let (line, path) = (1..)
-            .zip(above.iter().rev())
-            .find_map(|(line, text)| Some((line, text.strip_prefix("#line 1 ")?)))?;
-        Some(format!("{}:{line}:{rest}", path.trim_matches('"')))
+        let (path, line) = source.place(line.parse::<usize>().ok()?.checked_sub(1)?)?;
+        Some(format!("{path}:{line}:{rest}"))
     };
     let messages =
         log.lines().map(|message| translate(message).unwrap_or_else(|| message.to_owned()));
@@ -176,30 +188,48 @@ fn read_parameter(kernel: &core::Kernel, index: u32, device: &Listed) -> core::R
         KernelArgAddressQualifier::Local => Parameter::Local,
         KernelArgAddressQualifier::Private => {
             let type_name = answer!(ask(KernelArgInfo::TypeName), KernelArgInfoResult::TypeName)?;
-            Parameter::Value(scalar_size(&type_name))
+            by_value(&type_name)
         }
     })
 }
 
-/// The size of a built-in scalar type. The driver checks the others when they are set.
-fn scalar_size(type_name: &str) -> Option<usize> {
-    match type_name {
-        "char" | "uchar" => Some(1),
-        "short" | "ushort" => Some(2),
-        "int" | "uint" | "float" => Some(4),
-        "long" | "ulong" | "double" => Some(8),
-        _ => None,
+/// Only built-in types have a known size. The driver checks the others when they are set.
+fn by_value(type_name: &str) -> Parameter {
+    let scalar = type_name.trim_end_matches(|last: char| last.is_ascii_digit());
+    let size = match scalar {
+        "char" | "uchar" => 1,
+        "short" | "ushort" => 2,
+        "int" | "uint" | "float" => 4,
+        "long" | "ulong" | "double" => 8,
+        _ => return Parameter::Value(None),
+    };
+    match &type_name[scalar.len()..] {
+        "" if matches!(scalar, "float" | "double") => Parameter::Float(size),
+        "" => Parameter::Integer(size),
+        "2" => Parameter::Value(Some(2 * size)),
+        "3" | "4" => Parameter::Value(Some(4 * size)),
+        "8" => Parameter::Value(Some(8 * size)),
+        "16" => Parameter::Value(Some(16 * size)),
+        _ => Parameter::Value(None),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::with_own_places;
+    use coincide_core::program::Language;
+
+    use super::*;
 
     #[test]
     fn a_place_in_the_unit_becomes_a_place_in_its_file() {
-        let unit = "#pragma\n#line 1 \"a.cl\"\none\n#line 1 \"b.cl\"\none\ntwo";
-        let log = "<kernel>:6:1: error: two\n^\n<kernel>:3:2: note: one";
-        assert_eq!(with_own_places(log, unit), "b.cl:2:1: error: two\n^\na.cl:1:2: note: one");
+        let source = Source::from_files(Language::OpenCl, [("a.cl", "one"), ("b.cl", "one\ntwo")]);
+        let unit = first_line(Math::Strict, true) + source.text();
+        let line = |word| 1 + unit.lines().position(|line| line == word).unwrap();
+        let log = format!(
+            "<kernel>:{}:1: error: two\n^\n<kernel>:{}:2: note: one",
+            line("two"),
+            line("one")
+        );
+        assert_eq!(with_own_places(&log, &source), "b.cl:2:1: error: two\n^\na.cl:1:2: note: one");
     }
 }

@@ -7,12 +7,11 @@ mod memory;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use coincide_core::backend::{
     Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, DeviceKind, Download, Driver, Event,
-    FoundDevice, Handle, HeapMemory, HostMemory, KernelInfo, Parameter, Transfer, Unavailable,
-    Upload,
+    Fired, FoundDevice, Handle, HeapMemory, HostMemory, KernelInfo, Parameter, Transfer,
+    Unavailable, Upload,
 };
 use coincide_core::device::View;
 use coincide_core::program::{CompileOptions, Language, Source};
@@ -54,22 +53,6 @@ impl Default for Scalar {
         info.languages = vec![Language::Rust];
         info.slices_any_kernel = true;
         Self { info }
-    }
-}
-
-struct Fired(Instant);
-
-impl Event for Fired {
-    fn wait(&self) -> Result<(), DeviceError> {
-        Ok(())
-    }
-
-    fn has_fired(&self) -> Result<bool, DeviceError> {
-        Ok(true)
-    }
-
-    fn since(&self, earlier: &dyn Event) -> Result<Duration, DeviceError> {
-        Ok(self.0.saturating_duration_since(earlier.get::<Self>()?.0))
     }
 }
 
@@ -124,7 +107,7 @@ impl Backend for Scalar {
     }
 
     fn record(&self, _: &Handle) -> Result<Arc<dyn Event>, DeviceError> {
-        Ok(Arc::new(Fired(Instant::now())))
+        Ok(Fired::now())
     }
 
     fn wait(&self, _: &Handle, event: &dyn Event) -> Result<(), DeviceError> {

@@ -27,6 +27,11 @@ impl ProgramCache {
         Self::entry_in(folder.as_deref().filter(|_| is_on), [source, options, compiler, device])
     }
 
+    /// This entry, or if the program `reads_files` that the key does not cover, none.
+    pub fn unless(self, reads_files: bool) -> Self {
+        Self { entry: self.entry.filter(|_| !reads_files) }
+    }
+
     fn entry_in(folder: Option<&Path>, key: [&str; 4]) -> Self {
         let mut hasher = blake3::Hasher::new_derive_key(FORMAT);
         for part in key {

@@ -53,4 +53,10 @@ impl Finding {
     pub fn new(kind: FindingKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), file: None, line: None }
     }
+
+    /// Whether `other` is the same kind of fault at the same line, or with no line says the same.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.kind, &self.file, self.line) == (other.kind, &other.file, other.line)
+            && (self.line.is_some() || self.message == other.message)
+    }
 }

@@ -1,8 +1,9 @@
 use serde::Serialize;
 
+use super::Unavailable;
 use crate::program::Language;
 
-/// The broad class of a device, which decides default group sizes and nothing else.
+/// The broad class of a device, which decides default group sizes and whether large cases run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -11,6 +12,8 @@ pub enum DeviceKind {
     Cpu,
     /// A graphics processor or a similar accelerator.
     Gpu,
+    /// An interpreter of a GPU's instructions.
+    Simulator,
 }
 
 /// A device's properties and limits. Start from [`DeviceInfo::new`] and set what differs.
@@ -25,6 +28,9 @@ pub struct DeviceInfo {
     pub kind: DeviceKind,
     /// The languages that it compiles, preferred first.
     pub languages: Vec<Language>,
+    /// The languages that it would compile, each with what to install for that.
+    #[serde(skip)]
+    pub missing_compilers: Vec<(Language, Unavailable)>,
     /// Cores or multiprocessors.
     pub compute_units: u32,
     /// The most work-items in a group, along each dimension.
@@ -45,6 +51,8 @@ pub struct DeviceInfo {
     pub f64: bool,
     /// Whether the backend itself presents the whole grid's ids to a slice of any kernel.
     pub slices_any_kernel: bool,
+    /// Whether the host can learn a buffer's address, so that structs can hold pointers.
+    pub addresses: bool,
 }
 
 impl DeviceInfo {
@@ -55,6 +63,7 @@ impl DeviceInfo {
             driver: driver.into(),
             kind,
             languages: Vec::new(),
+            missing_compilers: Vec::new(),
             compute_units: 1,
             max_group_size: [1024; 3],
             max_groups: [u32::MAX; 3],
@@ -65,6 +74,7 @@ impl DeviceInfo {
             exact_division: true,
             f64: true,
             slices_any_kernel: false,
+            addresses: false,
         }
     }
 }

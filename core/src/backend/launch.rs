@@ -14,7 +14,11 @@ pub enum Parameter {
     Buffer,
     /// A pointer to local memory, whose size the launch gives.
     Local,
-    /// A value, with its size in bytes if the compiler reports it.
+    /// An integer of this many bytes.
+    Integer(usize),
+    /// A floating-point number of this many bytes.
+    Float(usize),
+    /// Any other value, with its size in bytes if the compiler reports it.
     Value(Option<usize>),
     /// Eight bytes: PTX does not tell a pointer from a 64-bit integer.
     BufferOrValue,
@@ -23,8 +27,9 @@ pub enum Parameter {
 impl Parameter {
     pub(crate) fn accepts(self, arg: &Arg) -> bool {
         match (self, arg) {
-            (Self::Buffer | Self::BufferOrValue, Arg::Buffer(_)) => true,
+            (Self::Buffer | Self::BufferOrValue, Arg::Buffer(_) | Arg::Address(_)) => true,
             (Self::Local, Arg::Local(bytes)) => *bytes > 0,
+            (Self::Integer(size) | Self::Float(size), Arg::Value(bytes)) => size == bytes.len(),
             (Self::Value(size), Arg::Value(bytes)) => size.is_none_or(|size| size == bytes.len()),
             (Self::BufferOrValue, Arg::Value(bytes)) => bytes.len() == 8,
             _ => false,
@@ -37,7 +42,9 @@ impl fmt::Display for Parameter {
         match self {
             Self::Buffer => write!(formatter, "a buffer"),
             Self::Local => write!(formatter, "some local memory"),
-            Self::Value(Some(size)) => write!(formatter, "a value of {size} bytes"),
+            Self::Integer(size) | Self::Float(size) | Self::Value(Some(size)) => {
+                write!(formatter, "a value of {size} bytes")
+            }
             Self::Value(None) => write!(formatter, "a value"),
             Self::BufferOrValue => write!(formatter, "a buffer or a value of 8 bytes"),
         }
@@ -68,6 +75,8 @@ impl KernelInfo {
 pub enum Arg {
     /// Device memory. The view may be empty, and the kernel must then leave it alone.
     Buffer(View),
+    /// A pointer to any byte of a buffer, from [`Device::address`](crate::device::Device::address).
+    Address(u64),
     /// This many bytes of local memory for each group.
     Local(usize),
     /// The bytes of a value.
@@ -90,6 +99,7 @@ impl fmt::Display for Arg {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Buffer(view) => write!(formatter, "the buffer `{}`", view.name()),
+            Self::Address(_) => write!(formatter, "a pointer"),
             Self::Local(bytes) => write!(formatter, "{bytes} bytes of local memory"),
             Self::Value(bytes) => write!(formatter, "a value of {} bytes", bytes.len()),
         }
@@ -130,6 +140,10 @@ pub struct CheckedLaunch<'a> {
     pub group_size: [u32; 3],
     /// CUDA's dynamic shared memory, in bytes.
     pub shared_bytes: usize,
+    /// What OpenCL's `get_work_dim` returns. Along any further axis there is one work-item.
+    pub dimensions: u32,
+    /// What OpenCL adds to global ids. Other languages ignore it.
+    pub global_offset: [usize; 3],
     /// Where `groups` lies in the logical launch. A sliceable kernel finds the same in `args[0]`,
     /// so a backend that launches grids as they are can ignore this.
     pub slice: Slice,

@@ -16,7 +16,7 @@ mod transfer;
 
 use std::any::{Any, type_name};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use cache::ProgramCache;
 pub use driver::{Driver, FoundDevice, Unavailable};
@@ -89,11 +89,28 @@ pub trait Backend: Send + Sync {
     /// Looks up a kernel of a compiled program.
     fn kernel(&self, module: &Handle, name: &str) -> Result<(Handle, KernelInfo), DeviceError>;
 
+    /// Loads a compiled program once more, with variables of its own that have their initial
+    /// values. Only a backend whose programs have variables has anything to do.
+    fn reload(&self, module: &Handle) -> Result<Handle, DeviceError> {
+        Ok(module.clone())
+    }
+
+    /// Looks up a `__device__` or `__constant__` variable: an allocation, and its size in bytes.
+    fn variable(&self, _module: &Handle, name: &str) -> Result<(Handle, usize), DeviceError> {
+        Err(DeviceError::no_such_variable(name, [""; 0]))
+    }
+
+    /// The address at which kernels find `view`. Only a device with [`DeviceInfo::addresses`] is
+    /// asked.
+    fn address(&self, view: &View) -> Result<u64, DeviceError> {
+        Err(DeviceError::Driver(format!("the backend has no address for `{}`", view.name())))
+    }
+
     /// Runs a kernel over a grid of groups.
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError>;
 
-    /// Hands over the faults that the backend has seen in kernels since the last call.
-    fn take_findings(&self) -> Vec<Finding> {
+    /// Hands over the faults that the backend has seen in the queue's work since the last call.
+    fn take_findings(&self, _queue: &Handle) -> Vec<Finding> {
         Vec::new()
     }
 }
@@ -114,6 +131,31 @@ impl dyn Event {
     /// The backend's own type behind this event.
     pub fn get<T: Event>(&self) -> Result<&T, DeviceError> {
         downcast(self)
+    }
+}
+
+/// The event of a backend whose work is done by the time it is enqueued.
+#[derive(Debug)]
+pub struct Fired(Instant);
+
+impl Fired {
+    /// An event that fires at this moment.
+    pub fn now() -> Arc<dyn Event> {
+        Arc::new(Self(Instant::now()))
+    }
+}
+
+impl Event for Fired {
+    fn wait(&self) -> Result<(), DeviceError> {
+        Ok(())
+    }
+
+    fn has_fired(&self) -> Result<bool, DeviceError> {
+        Ok(true)
+    }
+
+    fn since(&self, earlier: &dyn Event) -> Result<Duration, DeviceError> {
+        Ok(self.0.saturating_duration_since(earlier.get::<Self>()?.0))
     }
 }
 
@@ -173,11 +215,19 @@ pub enum DeviceError {
     #[error("the program does not compile:\n{0}")]
     Compile(String),
     /// The program has no such kernel.
-    #[error("the program has no kernel `{name}`; it has {}", candidates.join(", "))]
+    #[error("the program has no kernel `{name}`; it has {}", listed(candidates))]
     NoSuchKernel {
         /// The name that was asked for.
         name: String,
         /// The kernels that there are.
+        candidates: Vec<String>,
+    },
+    /// The program has no such variable.
+    #[error("the program has no variable `{name}`; it has {}", listed(candidates))]
+    NoSuchVariable {
+        /// The name that was asked for.
+        name: String,
+        /// The variables that there are.
         candidates: Vec<String>,
     },
     /// Any other failure of the driver or the device.
@@ -188,9 +238,17 @@ pub enum DeviceError {
 impl DeviceError {
     /// The error for a failed lookup of `name` among a program's kernels.
     pub fn no_such_kernel(name: &str, kernels: impl IntoIterator<Item = impl ToString>) -> Self {
-        Self::NoSuchKernel {
-            name: name.to_owned(),
-            candidates: kernels.into_iter().map(|name| name.to_string()).collect(),
-        }
+        let candidates = kernels.into_iter().map(|name| name.to_string()).collect();
+        Self::NoSuchKernel { name: name.to_owned(), candidates }
     }
+
+    /// The error for a failed lookup of `name` among a program's variables.
+    pub fn no_such_variable(name: &str, known: impl IntoIterator<Item = impl ToString>) -> Self {
+        let candidates = known.into_iter().map(|name| name.to_string()).collect();
+        Self::NoSuchVariable { name: name.to_owned(), candidates }
+    }
+}
+
+fn listed(names: &[String]) -> String {
+    if names.is_empty() { "none".to_owned() } else { names.join(", ") }
 }

@@ -37,8 +37,10 @@ pub trait Chain: Send + Sync {
     /// Its stages under the given parameters. The last stage's products are the result.
     fn stages(&self, settings: &Settings) -> Result<Vec<Stage>, SettingError>;
 
-    /// Its event generator under the given parameters.
-    fn generator(&self, settings: &Settings) -> Result<Box<dyn Generator>, SettingError>;
+    /// Its event generator under the given parameters. Without one, its input comes from files.
+    fn generator(&self, _settings: &Settings) -> Result<Box<dyn Generator>, SettingError> {
+        Err(SettingError::new(self.name(), "has no generator"))
+    }
 }
 
 type StageBody = dyn Fn(&mut Batch<'_>) -> Result<(), Error> + Send + Sync;

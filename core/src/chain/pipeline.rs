@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use super::arena::Arena;
 use super::{Batch, Chain, Settings, Stage};
 use crate::Error;
-use crate::backend::{DeviceKind, Download, Upload};
+use crate::backend::{DeviceKind, Download, Finding, Upload};
 use crate::device::{Device, Module, Queue};
 use crate::error::require;
 use crate::table::{Layout, Schema, Table};
@@ -73,6 +73,7 @@ impl Pipeline {
         let group_size = options.group_size.unwrap_or(match device.info().kind {
             DeviceKind::Cpu => 32,
             DeviceKind::Gpu => 256,
+            DeviceKind::Simulator => 128,
         });
         require!(
             RunOptions::GROUP_SIZES.contains(&group_size),
@@ -111,6 +112,11 @@ impl Pipeline {
     /// The most device memory that any batch has had in use, in bytes.
     pub fn peak_bytes(&self) -> usize {
         self.workspace.peak_bytes
+    }
+
+    /// The faults that the backend has seen in this pipeline's kernels since the last call.
+    pub fn take_findings(&self) -> Vec<Finding> {
+        self.workspace.queue.take_findings()
     }
 
     /// Runs the chain over one batch and waits for its products.

@@ -1,62 +1,9 @@
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use super::{Device, DeviceId, lock};
+use super::{Device, DeviceId};
 use crate::Error;
-use crate::backend::{
-    Arg, Backend, CheckedLaunch, Compiled, DeviceInfo, Handle, KernelInfo, Slice,
-};
+use crate::backend::{Arg, CheckedLaunch, DeviceInfo, Handle, KernelInfo, Slice};
 use crate::error::require;
-
-/// A program, compiled for one device.
-#[derive(Clone)]
-pub struct Module {
-    backend: Arc<dyn Backend>,
-    device: DeviceId,
-    compiled: Compiled,
-    sliceable: bool,
-    kernels: Arc<Mutex<HashMap<String, Kernel>>>,
-}
-
-impl Module {
-    pub(super) fn new(device: &Device, compiled: Compiled, sliceable: bool) -> Self {
-        Self {
-            backend: device.backend.clone(),
-            device: device.id(),
-            compiled,
-            sliceable,
-            kernels: Arc::default(),
-        }
-    }
-
-    /// The options that the compiler received.
-    pub fn compile_options(&self) -> &str {
-        &self.compiled.options
-    }
-
-    /// Whether an earlier run compiled it, and it came from the disk cache.
-    pub fn is_from_cache(&self) -> bool {
-        self.compiled.from_cache
-    }
-
-    /// Looks up a kernel.
-    pub fn kernel(&self, name: &str) -> Result<Kernel, Error> {
-        let mut kernels = lock(&self.kernels);
-        if let Some(kernel) = kernels.get(name) {
-            return Ok(kernel.clone());
-        }
-        let (handle, info) = self.backend.kernel(&self.compiled.module, name)?;
-        let kernel = Kernel {
-            name: name.into(),
-            device: self.device,
-            handle,
-            info: Arc::new(info),
-            sliceable: self.sliceable,
-        };
-        kernels.insert(name.to_owned(), kernel.clone());
-        Ok(kernel)
-    }
-}
 
 /// A grid and its arguments.
 #[derive(Debug, Clone)]
@@ -70,6 +17,10 @@ pub struct Launch {
     pub args: Vec<Arg>,
     /// CUDA's dynamic shared memory, in bytes.
     pub shared_bytes: usize,
+    /// OpenCL's number of dimensions, if it is more than the grid and the offset need.
+    pub dimensions: u32,
+    /// What OpenCL adds to global ids. Other languages ignore it.
+    pub global_offset: [usize; 3],
     /// Where `groups` lies in a larger logical launch, if it is a slice of one.
     pub slice: Option<Slice>,
 }
@@ -77,18 +28,26 @@ pub struct Launch {
 impl Launch {
     /// A whole launch with no dynamic shared memory.
     pub fn new(groups: [u32; 3], group_size: [u32; 3], args: Vec<Arg>) -> Self {
-        Self { groups, group_size, args, shared_bytes: 0, slice: None }
+        Self {
+            groups,
+            group_size,
+            args,
+            shared_bytes: 0,
+            dimensions: 1,
+            global_offset: [0; 3],
+            slice: None,
+        }
     }
 }
 
-/// One kernel of a [`Module`].
+/// One kernel of a [`Module`](super::Module).
 #[derive(Debug, Clone)]
 pub struct Kernel {
-    name: Arc<str>,
-    device: DeviceId,
-    handle: Handle,
-    info: Arc<KernelInfo>,
-    sliceable: bool,
+    pub(super) name: Arc<str>,
+    pub(super) device: DeviceId,
+    pub(super) handle: Handle,
+    pub(super) info: Arc<KernelInfo>,
+    pub(super) sliceable: bool,
 }
 
 impl Kernel {
@@ -112,12 +71,20 @@ impl Kernel {
         self.check_args(device, &launch.args)?;
         self.check_limits(device.info(), launch)?;
         self.check_slice(device.info(), launch.groups, slice)?;
+        let is_used = |axis: usize| {
+            slice.all_groups[axis] > 1
+                || launch.group_size[axis] > 1
+                || launch.global_offset[axis] > 0
+        };
+        let needed = (1..=3).rfind(|&count| is_used(count as usize - 1)).unwrap_or(1);
         Ok(CheckedLaunch {
             kernel: &self.handle,
             name: &self.name,
             groups: launch.groups,
             group_size: launch.group_size,
             shared_bytes: launch.shared_bytes,
+            dimensions: launch.dimensions.clamp(needed, 3),
+            global_offset: launch.global_offset,
             slice,
             args: &launch.args,
         })
@@ -136,6 +103,10 @@ impl Kernel {
             require!(
                 parameter.accepts(arg),
                 "argument {position} of `{name}` must be {parameter}, not {arg}"
+            );
+            require!(
+                device.info().addresses || !matches!(arg, Arg::Address(_)),
+                "argument {position} of `{name}` is an address, and this device has none"
             );
             if let Arg::Buffer(view) = arg {
                 require!(

@@ -1,6 +1,8 @@
 //! A backend behind one layer of validation: what host code uses.
 
+mod cpp_names;
 mod kernel;
+mod module;
 mod pinned;
 mod queue;
 mod view;
@@ -8,12 +10,14 @@ mod view;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use kernel::{Kernel, Launch, Module};
+pub use kernel::{Kernel, Launch};
+pub use module::Module;
 pub use queue::Queue;
 pub use view::View;
 
 use crate::Error;
-use crate::backend::{Backend, DeviceError, DeviceInfo, Finding, HostMemory};
+use crate::backend::{Backend, DeviceError, DeviceInfo, HostMemory};
+use crate::error::require;
 use crate::program::{CompileOptions, Language, Math, Program, Source};
 use pinned::PinnedPool;
 
@@ -25,8 +29,8 @@ pub struct Device {
     modules: Arc<Mutex<HashMap<ModuleKey, Module>>>,
 }
 
-/// A source's text, its options and whether it is sliceable.
-type ModuleKey = (String, CompileOptions, bool);
+/// A source's language and text, its options and whether it is sliceable.
+type ModuleKey = (Language, String, CompileOptions, bool);
 
 /// Tells devices apart, so that one's objects are refused by another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,7 +76,12 @@ impl Device {
         if source.language() == Language::Rust {
             return build(false);
         }
-        let key = (source.text().to_owned(), program.options.clone(), program.sliceable);
+        let key = (
+            source.language(),
+            source.text().to_owned(),
+            program.options.clone(),
+            program.sliceable,
+        );
         let mut modules = lock(&self.modules);
         if let Some(module) = modules.get(&key) {
             return Ok(module.clone());
@@ -82,9 +91,17 @@ impl Device {
         Ok(module)
     }
 
-    /// The faults that the backend has seen in kernels since the last call.
-    pub fn take_findings(&self) -> Vec<Finding> {
-        self.backend.take_findings()
+    /// The address at which kernels find `view`, for a pointer inside a struct. It does not keep
+    /// the allocation alive. An empty view is the null pointer.
+    ///
+    /// # Errors
+    /// [`Error::Unsupported`] unless the device has [`DeviceInfo::addresses`].
+    pub fn address(&self, view: &View) -> Result<u64, Error> {
+        require!(view.device == self.id(), "`{}` is on another device", view.name());
+        if !self.info().addresses {
+            return Err(Error::Unsupported("the device does not reveal addresses".into()));
+        }
+        Ok(if view.is_empty() { 0 } else { self.backend.address(view)? })
     }
 
     fn id(&self) -> DeviceId {
@@ -109,7 +126,13 @@ impl DeviceInfo {
         self.languages.iter().find_map(in_language).ok_or_else(|| {
             let sources = program.sources.iter();
             let offered: Vec<_> = sources.map(|source| source.language().to_string()).collect();
-            Error::Unsupported(format!("the device does not compile {}", offered.join(" or ")))
+            let mut missing = self.missing_compilers.iter();
+            Error::Unsupported(
+                match missing.find(|(language, _)| in_language(language).is_some()) {
+                    Some((_, why)) => why.to_string(),
+                    None => format!("the device does not run {}", offered.join(" or ")),
+                },
+            )
         })
     }
 }

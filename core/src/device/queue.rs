@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use super::{Device, Kernel, Launch, View};
 use crate::Error;
-use crate::backend::{Backend, Download, Event, Handle, HostMemory, Transfer, Upload};
+use crate::backend::{Backend, Download, Event, Finding, Handle, HostMemory, Transfer, Upload};
 use crate::error::require;
 
 /// An in-order queue. Its methods enqueue work and return without waiting for it; work on no
@@ -104,6 +104,11 @@ impl Queue {
             self.backend().launch(&self.handle, &checked)?;
         }
         Ok(())
+    }
+
+    /// The faults that the backend has seen in this queue's work since the last call.
+    pub fn take_findings(&self) -> Vec<Finding> {
+        self.backend().take_findings(&self.handle)
     }
 
     fn backend(&self) -> &dyn Backend {

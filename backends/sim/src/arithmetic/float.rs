@@ -1,0 +1,149 @@
+//! Floating-point arithmetic. A multiplication and an addition are never fused, though a GPU's
+//! assembler may fuse those that name no rounding.
+
+use rustc_apfloat::ieee::{Double, Quad};
+use rustc_apfloat::{Float as _, FloatConvert, Round};
+
+use super::ieee::{Float, rounding};
+use super::{Semantics, Slots};
+use crate::ptx::forms::Form;
+
+/// The modifiers that apply around any operation.
+#[derive(Clone, Copy)]
+struct Modes {
+    slots: Slots,
+    flushes: bool,
+    saturates: bool,
+}
+
+impl Modes {
+    fn each<F: Float, const N: usize>(
+        self,
+        operation: impl Fn([F; N]) -> F + Send + Sync + 'static,
+    ) -> Semantics {
+        self.slots.each(move |raw: [u64; N]| {
+            let operands = raw.map(|bits| F::of_bits(bits).flushed_if(self.flushes));
+            let result = operation(operands).or_nan_from(operands);
+            result.flushed_if(self.flushes).saturated_if(self.saturates).bits()
+        })
+    }
+}
+
+pub fn semantics<F: Float>(form: &Form, slots: Slots) -> Option<Semantics> {
+    let modes = Modes { slots, flushes: form.has("ftz"), saturates: form.has("sat") };
+    let (round, one) = (rounding(form), F::nearest(1.0));
+    if form.has("approx") {
+        return approximation::<F>(form, modes);
+    }
+    if round != Round::NearestTiesToEven {
+        return directed::<F>(form, modes, round);
+    }
+    let is_plain = !modes.flushes && !modes.saturates;
+    let magnitude = |a: F| F::of_bits(a.bits() & !F::SIGN);
+    Some(match form.opcode {
+        "add" if is_plain => slots.rows2(|a: F, b: F| (a + b).or_nan_from([a, b])),
+        "sub" if is_plain => slots.rows2(|a: F, b: F| (a - b).or_nan_from([a, b])),
+        "mul" if is_plain => slots.rows2(|a: F, b: F| (a * b).or_nan_from([a, b])),
+        "div" if is_plain => slots.rows2(|a: F, b: F| (a / b).or_nan_from([a, b])),
+        "abs" if is_plain => slots.rows1(move |a: F| magnitude(a).or_nan_from([a])),
+        "neg" if is_plain => slots.rows1(|a: F| (-a).or_nan_from([a])),
+        "add" => modes.each(|[a, b]: [F; 2]| a + b),
+        "sub" => modes.each(|[a, b]: [F; 2]| a - b),
+        "mul" => modes.each(|[a, b]: [F; 2]| a * b),
+        "div" => modes.each(|[a, b]: [F; 2]| a / b),
+        "abs" => modes.each(move |[a]| magnitude(a)),
+        "neg" => modes.each(|[a]: [F; 1]| -a),
+        "fma" | "mad" => modes.each(|[a, b, c]: [F; 3]| a.mul_add(b, c)),
+        "rcp" => modes.each(move |[a]: [F; 1]| one / a),
+        "sqrt" => modes.each(|[a]: [F; 1]| a.sqrt()),
+        "min" | "max" => {
+            let (wants_lower, keeps_nan) = (form.opcode == "min", form.has("NaN"));
+            modes.each(move |[a, b]: [F; 2]| {
+                let is_lower = a < b || a == b && a.bits() > b.bits();
+                let is_first = match (a.is_nan(), b.is_nan()) {
+                    (false, false) => is_lower == wants_lower,
+                    (is_nan, _) => is_nan == keeps_nan,
+                };
+                if is_first { a } else { b }
+            })
+        }
+        "copysign" => slots.each(|[sign, value]| sign & F::SIGN | value & !F::SIGN),
+        _ => return None,
+    })
+}
+
+fn directed<F: Float>(form: &Form, modes: Modes, round: Round) -> Option<Semantics> {
+    let one = F::nearest(1.0);
+    Some(match form.opcode {
+        "add" => {
+            modes.each(move |[a, b]: [F; 2]| F::of_soft(a.soft().add_r(b.soft(), round).value))
+        }
+        "sub" => {
+            modes.each(move |[a, b]: [F; 2]| F::of_soft(a.soft().sub_r(b.soft(), round).value))
+        }
+        "mul" => {
+            modes.each(move |[a, b]: [F; 2]| F::of_soft(a.soft().mul_r(b.soft(), round).value))
+        }
+        "div" => {
+            modes.each(move |[a, b]: [F; 2]| F::of_soft(a.soft().div_r(b.soft(), round).value))
+        }
+        "fma" | "mad" => modes.each(move |[a, b, c]: [F; 3]| {
+            F::of_soft(a.soft().mul_add_r(b.soft(), c.soft(), round).value)
+        }),
+        "rcp" => modes.each(move |[a]: [F; 1]| F::of_soft(one.soft().div_r(a.soft(), round).value)),
+        "sqrt" => modes.each(move |[a]: [F; 1]| directed_root(a, round)),
+        _ => return None,
+    })
+}
+
+/// The nearest root, or its neighbour if it lies on the wrong side. Its square is exact in `Quad`.
+fn directed_root<F: Float>(square: F, round: Round) -> F {
+    let exact = |value: F| -> Quad {
+        Double::from_bits(value.into().to_bits().into()).convert(&mut false).value
+    };
+    let root = square.sqrt();
+    let (got, wanted) = ((exact(root) * exact(root)).value, exact(square));
+    match round {
+        Round::TowardPositive if got < wanted => F::of_bits(root.bits() + 1),
+        Round::TowardZero | Round::TowardNegative if got > wanted => F::of_bits(root.bits() - 1),
+        _ => root,
+    }
+}
+
+/// Well inside the error that PTX allows, and the same on every host, but not a GPU's own bits.
+fn approximation<F: Float>(form: &Form, modes: Modes) -> Option<Semantics> {
+    let function: fn(f64) -> f64 = match form.opcode {
+        "rcp" => f64::recip,
+        "sqrt" => f64::sqrt,
+        "rsqrt" => |a| a.sqrt().recip(),
+        "sin" => libm::sin,
+        "cos" => libm::cos,
+        "lg2" => libm::log2,
+        "ex2" => libm::exp2,
+        "tanh" => libm::tanh,
+        "div" => {
+            return Some(modes.each(|[a, b]: [f32; 2]| {
+                // It multiplies by the reciprocal, which is flushed to zero for such a divisor.
+                if b.abs() > f32::MIN_POSITIVE.recip() { a * 0.0_f32.copysign(b) } else { a / b }
+            }));
+        }
+        _ => return None,
+    };
+    if form.ty().bits == 64 && modes.flushes {
+        const HIGH_WORD: u64 = u64::MAX << 32;
+        return Some(modes.slots.each(move |[a]| {
+            let result = function(f64::from_bits(a & HIGH_WORD).flushed_if(true)).flushed_if(true);
+            (if result.is_nan() { u64::MAX >> 1 } else { result.to_bits() }) & HIGH_WORD
+        }));
+    }
+    Some(modes.each(move |[a]: [F; 1]| F::nearest(function(a.into()))))
+}
+
+/// What an atomic addition leaves in memory. In global memory, `f32` has no denormals.
+pub fn atomic_sum(bits: u32, is_global: bool, old: u64, term: u64) -> u64 {
+    fn sum<F: Float>(flushes: bool, raw: [u64; 2]) -> u64 {
+        let [a, b] = raw.map(|bits| F::of_bits(bits).flushed_if(flushes));
+        (a + b).or_nan_from([a, b]).flushed_if(flushes).bits()
+    }
+    if bits == 64 { sum::<f64>(false, [old, term]) } else { sum::<f32>(is_global, [old, term]) }
+}

@@ -1,0 +1,141 @@
+//! What the instructions compute that need nothing but each lane's own registers.
+//!
+//! An instruction is decoded once, into a closure. Common ones work on whole rows, which the host
+//! vectorises; rare and slow ones visit the active lanes. Where PTX leaves a result open, as for a
+//! division by zero or the payload of a NaN, it is the one that an H100 gives.
+
+mod bits;
+mod compare;
+mod convert;
+mod float;
+mod ieee;
+mod integer;
+
+use std::array::from_fn;
+
+pub use bits::lookup_logic;
+pub use compare::opposite_comparison;
+pub use float::atomic_sum;
+pub use integer::carry_out;
+
+use crate::ptx::forms::Form;
+use crate::registers::{Lanes, Reg, Registers, Word};
+
+/// One decoded instruction, bound to its registers.
+pub type Semantics = Box<dyn Fn(&mut Registers, Lanes) + Send + Sync>;
+
+/// The registers of one computation.
+#[derive(Debug, Clone, Copy)]
+pub struct Slots {
+    pub output: Reg,
+    inputs: [Reg; 4],
+    count: usize,
+}
+
+impl Slots {
+    /// At most four inputs.
+    pub fn new(output: Reg, inputs: &[Reg]) -> Self {
+        let input = |index: usize| inputs.get(index).copied().unwrap_or(output);
+        Self { output, inputs: from_fn(input), count: inputs.len() }
+    }
+
+    pub fn inputs(&self) -> &[Reg] {
+        &self.inputs[..self.count]
+    }
+
+    pub fn rows1<A: Word, D: Word>(self, f: impl Fn(A) -> D + Send + Sync + 'static) -> Semantics {
+        Box::new(move |registers, lanes| {
+            let a = registers.row(self.inputs[0]);
+            let values = from_fn(|lane| f(A::from_raw(a[lane])).to_raw());
+            registers.write(self.output, &values, lanes);
+        })
+    }
+
+    fn rows2<A: Word, B: Word, D: Word>(
+        self,
+        f: impl Fn(A, B) -> D + Send + Sync + 'static,
+    ) -> Semantics {
+        Box::new(move |registers, lanes| {
+            let (a, b) = (registers.row(self.inputs[0]), registers.row(self.inputs[1]));
+            let values = from_fn(|lane| f(A::from_raw(a[lane]), B::from_raw(b[lane])).to_raw());
+            registers.write(self.output, &values, lanes);
+        })
+    }
+
+    fn rows3<A: Word, B: Word, C: Word, D: Word>(
+        self,
+        f: impl Fn(A, B, C) -> D + Send + Sync + 'static,
+    ) -> Semantics {
+        Box::new(move |registers, lanes| {
+            let (a, b) = (registers.row(self.inputs[0]), registers.row(self.inputs[1]));
+            let c = registers.row(self.inputs[2]);
+            let values = from_fn(|lane| {
+                f(A::from_raw(a[lane]), B::from_raw(b[lane]), C::from_raw(c[lane])).to_raw()
+            });
+            registers.write(self.output, &values, lanes);
+        })
+    }
+
+    /// Calls `f` for each active lane, with the raw contents of the first `N` inputs.
+    pub fn each<const N: usize>(
+        self,
+        f: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
+    ) -> Semantics {
+        Box::new(move |registers, lanes| {
+            for lane in lanes.iter() {
+                let value = f(from_fn(|input| registers.get(self.inputs[input], lane)));
+                registers.set(self.output, lane, value);
+            }
+        })
+    }
+}
+
+/// Evaluates `$body` with `$name` as the Rust type for an integer or bit type of 16 bits or more.
+macro_rules! with_integer {
+    ($ty:expr, $name:ident => $body:expr) => {
+        match ($ty.is_signed(), $ty.bits) {
+            (false, 16) => with_integer!(@ u16, $name, $body),
+            (true, 16) => with_integer!(@ i16, $name, $body),
+            (false, 64) => with_integer!(@ u64, $name, $body),
+            (true, 64) => with_integer!(@ i64, $name, $body),
+            (false, _) => with_integer!(@ u32, $name, $body),
+            (true, _) => with_integer!(@ i32, $name, $body),
+        }
+    };
+    (@ $rust:ty, $name:ident, $body:expr) => {{
+        type $name = $rust;
+        $body
+    }};
+}
+use with_integer;
+
+/// Evaluates `$body` with `$name` as what the rows of the register `$reg` hold.
+macro_rules! with_raw {
+    ($reg:expr, $name:ident => $body:expr) => {
+        if $reg.is_wide {
+            type $name = u64;
+            $body
+        } else {
+            type $name = u32;
+            $body
+        }
+    };
+}
+use with_raw;
+
+/// The meaning of `form`. An instruction that takes a carry has it as its last input.
+pub fn semantics(form: &Form, slots: Slots) -> Option<Semantics> {
+    match form.opcode {
+        "mov" => Some(copy(slots)),
+        "cvt" => Some(convert::semantics(form, slots)),
+        "set" | "setp" | "selp" | "slct" | "testp" => compare::semantics(form, slots),
+        _ if form.ty().is_float() && form.ty().bits == 64 => float::semantics::<f64>(form, slots),
+        _ if form.ty().is_float() => float::semantics::<f32>(form, slots),
+        _ => integer::semantics(form, slots).or_else(|| bits::semantics(form, slots)),
+    }
+}
+
+/// The input, cut or padded with zeros to the output's width.
+pub fn copy(slots: Slots) -> Semantics {
+    with_raw!(slots.inputs[0], A => with_raw!(slots.output, D => slots.rows1(|a: A| a as D)))
+}

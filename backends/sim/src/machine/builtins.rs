@@ -1,0 +1,57 @@
+//! The functions that a driver would supply: `printf` and the failure of an `assert`.
+
+use super::printf::{self, Reader};
+use super::steps::{Place, read, write};
+use super::{Direction, Halt, Observer};
+use crate::limits::MAX_PRINTED_BYTES;
+use crate::program::{Access, Builtin, Call, Order, Scope, Site};
+use crate::ptx::types::{Space, Type};
+use crate::registers::{LANES, Reg};
+
+/// Reads memory as one thread would, so that a bad address is reported at its call.
+struct Thread<'b, 'a, 'p, O>(&'b mut Place<'a, 'p, O>, Site);
+
+impl<O: Observer> Reader for Thread<'_, '_, '_, O> {
+    fn read(&mut self, address: u64, bytes: usize) -> Option<u64> {
+        let access = Access {
+            space: Space::Generic,
+            base: Reg::default(),
+            offset: 0,
+            element: Type { bits: 8 * bytes as u32, ..Type::U32 },
+            count: 1,
+            order: Order::Weak,
+            scope: Scope::Device,
+        };
+        let (Self(place, site), mut value) = (self, None);
+        let keep = |_, bytes: &mut [u8]| value = Some(read(bytes));
+        place.reach.visit(*site, &access, Direction::Read, &[address; LANES], keep);
+        value
+    }
+}
+
+impl<O: Observer> Place<'_, '_, O> {
+    /// Makes a call for the one thread of this place. The loader has checked its signature.
+    pub fn call(
+        &mut self,
+        site: Site,
+        builtin: Builtin,
+        call: &Call,
+        lane: usize,
+    ) -> Result<(), Box<Halt>> {
+        let frame = &mut self.reach.frames[self.reach.frame];
+        let arguments: Vec<u64> =
+            call.arguments.iter().map(|range| read(frame.parameter(lane, range))).collect();
+        let mut thread = Thread(self, site);
+        if builtin == Builtin::AssertionFailed {
+            let condition = String::from_utf8_lossy(&thread.text(arguments[0])).into_owned();
+            let problem = format!("the assertion `{condition}` failed");
+            return Err(Halt::new(site, self.reach.threads, problem));
+        }
+        let (text, used) = printf::format(&mut thread, arguments[0], arguments[1]);
+        let printed = &mut self.reach.machine.printed;
+        printed.extend(text.iter().take(MAX_PRINTED_BYTES - printed.len()));
+        let result = if builtin == Builtin::CudaPrintf { used } else { 0 };
+        write(self.reach.frames[self.reach.frame].parameter(lane, &call.results[0]), result);
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+//! Call frames. One serves all lanes that made a call together.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use crate::limits::{MAX_CALL_DEPTH, MAX_STACK_BYTES};
+use crate::program::{BlockId, Call, Function};
+use crate::registers::{JUNK, LANES, Lanes, Registers};
+
+/// What a frame needs apart from its registers.
+#[derive(Default)]
+pub struct Frame<'p> {
+    pub function: usize,
+    pub depth: u32,
+    /// The lanes that have not left it.
+    pub lanes: Lanes,
+    /// The caller's frame, its call, and the block after that. A kernel has none.
+    pub caller: Option<(usize, &'p Call, BlockId)>,
+    /// Each lane's `.local` variables, one lane after the other.
+    pub private: Vec<u8>,
+    /// Likewise its `.param` variables.
+    pub parameters: Vec<u8>,
+}
+
+impl Frame<'_> {
+    pub fn parameter(&mut self, lane: usize, range: &Range<usize>) -> &mut [u8] {
+        let start = lane * (self.parameters.len() / LANES);
+        &mut self.parameters[start..][range.clone()]
+    }
+}
+
+/// Frames that have been left, for the next call of their function. Setting one up costs as much
+/// as the function is large, which may be far more than a call executes.
+#[derive(Default)]
+pub struct FramePool {
+    unused: FxHashMap<usize, Vec<(Registers, [Vec<u8>; 2])>>,
+    bytes: usize,
+}
+
+/// One warp's frames. A frame's index is free again once its lanes are gone.
+#[derive(Default)]
+pub struct Frames<'p> {
+    pub frames: Vec<Frame<'p>>,
+    pub registers: Vec<Registers>,
+    free: Vec<usize>,
+}
+
+impl<'p> Frames<'p> {
+    /// Opens a frame for `lanes` to run the function with `index` in.
+    pub fn push(
+        &mut self,
+        pool: &mut FramePool,
+        (index, function): (usize, &Function),
+        lanes: Lanes,
+        caller: Option<(usize, &'p Call, BlockId)>,
+    ) -> Result<usize, String> {
+        let depth = caller.map_or(0, |(frame, ..)| self.frames[frame].depth + 1);
+        if depth > MAX_CALL_DEPTH {
+            return Err(format!("calls nest more than {MAX_CALL_DEPTH} deep"));
+        }
+        let (registers, [private, parameters]) =
+            match pool.unused.get_mut(&index).and_then(Vec::pop) {
+                Some(unused) => unused,
+                None => pool.make(function)?,
+            };
+        let place = self.free.pop().unwrap_or_else(|| {
+            self.frames.push(Frame::default());
+            self.registers.push(Registers::default());
+            self.frames.len() - 1
+        });
+        self.frames[place] = Frame { function: index, depth, lanes, caller, private, parameters };
+        self.registers[place] = registers;
+        Ok(place)
+    }
+
+    /// Takes `lanes` out of a frame, and returns the caller's.
+    pub fn leave(&mut self, pool: &mut FramePool, place: usize, lanes: Lanes) -> Option<usize> {
+        let frame = &mut self.frames[place];
+        let caller = frame.caller.map(|(caller, ..)| caller);
+        frame.lanes = frame.lanes.without(lanes);
+        if frame.lanes.is_empty() {
+            let Frame { function, private, parameters, .. } = std::mem::take(frame);
+            let registers = std::mem::take(&mut self.registers[place]);
+            pool.unused.entry(function).or_default().push((registers, [private, parameters]));
+            self.free.push(place);
+        }
+        caller
+    }
+
+    /// Copies `.param` variables from one frame to another.
+    pub fn pass(
+        &mut self,
+        lanes: Lanes,
+        (from, sources): (usize, &[Range<usize>]),
+        (to, targets): (usize, &[Range<usize>]),
+    ) {
+        let [from, to] = self.frames.get_disjoint_mut([from, to]).expect("no frame calls itself");
+        for lane in lanes.iter() {
+            for (source, target) in sources.iter().zip(targets) {
+                to.parameter(lane, target).copy_from_slice(from.parameter(lane, source));
+            }
+        }
+    }
+}
+
+impl FramePool {
+    fn make(&mut self, function: &Function) -> Result<(Registers, [Vec<u8>; 2]), String> {
+        let sizes = [function.private_bytes, function.parameter_bytes].map(|bytes| bytes * LANES);
+        self.bytes += function.rows * Registers::ROW_BYTES + sizes[0] + sizes[1];
+        if self.bytes > MAX_STACK_BYTES {
+            return Err(format!("the threads' stacks need more than {MAX_STACK_BYTES} bytes"));
+        }
+        let mut registers = Registers::new(function.rows);
+        for &(reg, value) in &function.constants {
+            registers.fill(reg, value, Lanes::ALL);
+        }
+        Ok((registers, sizes.map(|bytes| vec![JUNK; bytes])))
+    }
+}

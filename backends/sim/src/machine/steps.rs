@@ -1,0 +1,236 @@
+//! Running the steps of one block.
+
+use super::access::Reach;
+use super::frames::Frames;
+use super::{Direction, Event, Halt, Machine, Observer, Threads};
+use crate::address::{self, Region};
+use crate::arithmetic::atomic_sum;
+use crate::limits::MAX_BAD_ACCESSES;
+use crate::program::{Access, Atomic, Block, Object, Op, Operation, Order, Site, Special};
+use crate::ptx::types::{Space, Type};
+use crate::registers::{LANES, Reg, Registers};
+
+/// Some threads in one frame, with all that they can reach.
+pub struct Place<'a, 'p, O> {
+    pub registers: &'a mut Registers,
+    pub reach: Reach<'a, 'p, O>,
+}
+
+/// Evaluates `$body` with the constant `$name` as the size of an element of `$access`.
+macro_rules! with_size {
+    ($access:expr, $name:ident => $body:expr) => {
+        match $access.element.bytes() {
+            8 => with_size!(@ 8, $name, $body),
+            4 => with_size!(@ 4, $name, $body),
+            2 => with_size!(@ 2, $name, $body),
+            _ => with_size!(@ 1, $name, $body),
+        }
+    };
+    (@ $size:literal, $name:ident, $body:expr) => {{
+        const $name: usize = $size;
+        $body
+    }};
+}
+
+impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
+    #[inline]
+    pub fn new(
+        machine: &'a mut Machine<'p, O>,
+        shared: &'a mut [u8],
+        stack: &'a mut Frames<'p>,
+        frame: usize,
+        threads: Threads,
+    ) -> Self {
+        let reach = Reach { machine, shared, frames: &mut stack.frames, frame, threads };
+        Self { registers: &mut stack.registers[frame], reach }
+    }
+
+    /// Runs the steps of `block`. Returns 1 if they look like a wait for memory to change.
+    #[inline]
+    pub fn run(&mut self, block: &Block) -> Result<u32, Box<Halt>> {
+        let (threads, mut has_polled) = (self.reach.threads, false);
+        self.reach.machine.clock += block.instructions;
+        self.reach.machine.observer.see(block.end_site, threads, Event::Block(block));
+        for step in &block.steps {
+            match &step.op {
+                Op::Compute(semantics, _) => semantics(self.registers, threads.lanes),
+                op => {
+                    has_polled |= self.step(step.site, op);
+                    if self.reach.machine.bad_accesses > MAX_BAD_ACCESSES {
+                        let problem =
+                            format!("the launch made over {MAX_BAD_ACCESSES} bad accesses");
+                        return Err(Halt::new(step.site, threads, problem));
+                    }
+                }
+            }
+            self.reach.machine.observer.see(step.site, threads, Event::Step(&step.op));
+        }
+        Ok(has_polled.into())
+    }
+
+    /// Returns whether the step was a poll.
+    fn step(&mut self, site: Site, op: &Op) -> bool {
+        let threads = self.reach.threads;
+        match op {
+            Op::Compute(semantics, _) => semantics(self.registers, threads.lanes),
+            Op::Special(output, special) => self.special(*output, *special),
+            Op::AddressOf(output, object, offset) => {
+                let depth = self.reach.frames[self.reach.frame].depth;
+                let start = match *object {
+                    Object::Variable(index) => self.reach.machine.grid.variables[index],
+                    Object::Private => {
+                        address::within(Space::Local, Region::Private(depth).start())
+                    }
+                    Object::CallParameters => Region::CallParameters(depth).start(),
+                };
+                self.registers.fill(*output, start.wrapping_add_signed(*offset), threads.lanes);
+            }
+            Op::Load(access, targets) => {
+                with_size!(access, SIZE => self.load::<SIZE>(site, access, targets));
+                return access.order != Order::Weak;
+            }
+            Op::Store(access, values) => {
+                with_size!(access, SIZE => self.store::<SIZE>(site, access, values))
+            }
+            Op::Atomic(access, atomic) => return !self.update(site, access, atomic),
+            Op::Fence(scope) => {
+                self.reach.machine.observer.see(site, threads, Event::Fence(*scope));
+                return true;
+            }
+            Op::Sleep => return true,
+        }
+        false
+    }
+
+    fn special(&mut self, output: Reg, special: Special) {
+        let (threads, grid) = (self.reach.threads, self.reach.machine.grid);
+        let mut each = |value: &dyn Fn(usize) -> u32| {
+            threads
+                .lanes
+                .iter()
+                .for_each(|lane| self.registers.set(output, lane, value(lane).into()));
+        };
+        let common = match special {
+            Special::Thread(0) if grid.group_size[1..] == [1, 1] => {
+                return each(&|lane| (threads.warp * LANES + lane) as u32);
+            }
+            Special::Thread(axis) => {
+                return each(&|lane| grid.thread_id(threads.warp * LANES + lane)[axis]);
+            }
+            Special::Lane => return each(&|lane| lane as u32),
+            Special::LaneMask { below, own, above } => {
+                let [below, own, above] = [below, own, above].map(u32::from);
+                return each(&|lane| {
+                    below * ((1 << lane) - 1) + own * (1 << lane) + above * (!1 << lane)
+                });
+            }
+            Special::GroupSize(axis) => grid.group_size[axis].into(),
+            Special::Group(axis) => threads.group[axis].into(),
+            Special::Groups(axis) => grid.slice.all_groups[axis].into(),
+            Special::Warp => threads.warp as u64,
+            Special::ActiveLanes => threads.lanes.0.into(),
+            Special::Clock(shift) => self.reach.machine.clock >> shift,
+            Special::DynamicSharedBytes => grid.shared[0].1.len() as u64,
+            Special::Constant(value) => value,
+            Special::GlobalOffset(axis) => grid.global_offset[axis] as u64,
+            Special::Dimensions => grid.dimensions.into(),
+        };
+        self.registers.fill(output, common, threads.lanes);
+    }
+
+    #[inline]
+    fn addresses(&self, access: &Access) -> [u64; LANES] {
+        let mut addresses = self.registers.values(access.base);
+        for address in &mut addresses {
+            *address = address::generic(access.space, address.wrapping_add_signed(access.offset));
+        }
+        addresses
+    }
+
+    fn load<const SIZE: usize>(&mut self, site: Site, access: &Access, targets: &[Reg]) {
+        let (addresses, element) = (self.addresses(access), access.element);
+        let value = |bytes: &[u8]| element.extend(read(&bytes[..SIZE]));
+        let (reach, direction) = (&mut self.reach, Direction::Read);
+        match *targets {
+            [target] if target.is_wide => {
+                let row = self.registers.row_mut(target);
+                reach.visit(site, access, direction, &addresses, |lane, bytes| {
+                    row[lane] = value(bytes)
+                });
+            }
+            [target] => {
+                let row = self.registers.row_mut(target);
+                reach.visit(site, access, direction, &addresses, |lane, bytes| {
+                    row[lane] = value(bytes) as u32
+                });
+            }
+            _ => reach.visit(site, access, direction, &addresses, |lane, bytes| {
+                for (&target, bytes) in targets.iter().zip(bytes.chunks(SIZE)) {
+                    self.registers.set(target, lane, value(bytes));
+                }
+            }),
+        }
+    }
+
+    fn store<const SIZE: usize>(&mut self, site: Site, access: &Access, values: &[Reg]) {
+        let addresses = self.addresses(access);
+        self.reach.visit(site, access, Direction::Write, &addresses, |lane, bytes| {
+            for (&value, bytes) in values.iter().zip(bytes.as_chunks_mut::<SIZE>().0) {
+                write(bytes, self.registers.get(value, lane));
+            }
+        });
+    }
+
+    /// Returns whether memory changed.
+    fn update(&mut self, site: Site, access: &Access, atomic: &Atomic) -> bool {
+        let (addresses, ty, mut has_changed) = (self.addresses(access), access.element, false);
+        self.reach.visit(site, access, Direction::Update, &addresses, |lane, bytes| {
+            let operands = atomic.operands.map(|operand| self.registers.get(operand, lane));
+            let (old, is_global) =
+                (read(bytes), Region::of(addresses[lane]).space() == Space::Global);
+            let new = match ty.is_float() {
+                true => atomic_sum(ty.bits, is_global, old, operands[0]),
+                false => atomic.operation.apply(ty, old, operands) & ty.mask(),
+            };
+            write(bytes, new);
+            self.registers.set(atomic.old, lane, old);
+            has_changed |= new != old;
+        });
+        has_changed
+    }
+}
+
+impl Operation {
+    /// The integer that takes the place of `old`.
+    pub(super) fn apply(self, ty: Type, old: u64, [first, second]: [u64; 2]) -> u64 {
+        let (current, given) = (ty.value(old), ty.value(first));
+        match self {
+            Self::Add => old.wrapping_add(first),
+            Self::And => old & first,
+            Self::Or => old | first,
+            Self::Xor => old ^ first,
+            Self::Min => current.min(given) as u64,
+            Self::Max => current.max(given) as u64,
+            Self::Increment if current >= given => 0,
+            Self::Increment => old + 1,
+            Self::Decrement if current == 0 || current > given => first,
+            Self::Decrement => old - 1,
+            Self::Exchange => first,
+            Self::CompareAndSwap if current == given => second,
+            Self::CompareAndSwap => old,
+        }
+    }
+}
+
+/// At most eight bytes, as a little-endian number.
+#[inline]
+pub fn read(bytes: &[u8]) -> u64 {
+    let mut word = [0; 8];
+    word[..bytes.len()].copy_from_slice(bytes);
+    u64::from_le_bytes(word)
+}
+
+#[inline]
+pub fn write(bytes: &mut [u8], value: u64) {
+    bytes.copy_from_slice(&value.to_le_bytes()[..bytes.len()]);
+}

@@ -1,0 +1,125 @@
+//! Device memory: allocations, and the windows through which kernels see them.
+//!
+//! Each view that a kernel is given has a window of its own, so it is bounded on its own even
+//! where it shares an allocation. A window's number is never used again.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use coincide_core::backend::DeviceError;
+use rustc_hash::FxHashMap;
+
+use crate::address::{GLOBAL_WINDOWS, Region};
+use crate::registers::JUNK;
+
+struct Allocation {
+    bytes: Vec<u8>,
+    is_writable: bool,
+    windows: FxHashMap<Range<usize>, u64>,
+}
+
+struct Window {
+    allocation: u64,
+    range: Range<usize>,
+    name: String,
+}
+
+#[derive(Default)]
+pub struct Memory {
+    allocations: FxHashMap<u64, Allocation>,
+    windows: FxHashMap<u64, Window>,
+    allocations_made: u64,
+    windows_made: u64,
+}
+
+/// The bytes that some addresses lead to.
+pub struct Extent<'a> {
+    pub name: &'a str,
+    /// The address of the first byte.
+    pub start: u64,
+    pub len: usize,
+    /// A lane's bytes start at the lane times `stride`, which is zero if all see the same.
+    pub bytes: &'a mut [u8],
+    pub stride: usize,
+    pub is_writable: bool,
+}
+
+impl Memory {
+    pub fn bytes(&mut self, buffer: &Buffer) -> &mut [u8] {
+        &mut self.allocation(buffer).bytes
+    }
+
+    fn allocation(&mut self, buffer: &Buffer) -> &mut Allocation {
+        self.allocations.get_mut(&buffer.id).expect("an allocation lives as long as its buffer")
+    }
+
+    /// The address of `range` of `buffer`, which messages will call `name`.
+    pub fn address(
+        &mut self,
+        buffer: &Buffer,
+        range: Range<usize>,
+        name: &str,
+    ) -> Result<u64, DeviceError> {
+        let unused = GLOBAL_WINDOWS.start + self.windows_made;
+        if !GLOBAL_WINDOWS.contains(&unused) {
+            return Err(DeviceError::Driver("the simulator has used up its addresses".into()));
+        }
+        let id = *self.allocation(buffer).windows.entry(range.clone()).or_insert(unused);
+        self.windows_made += u64::from(id == unused);
+        // The offset stays in the address, so that it is aligned as it would be on a GPU.
+        let address = Region::Global(id).start() + range.start as u64;
+        self.windows.insert(id, Window { allocation: buffer.id, range, name: format!("`{name}`") });
+        Ok(address)
+    }
+
+    pub fn extent(&mut self, window: u64) -> Option<Extent<'_>> {
+        let Window { allocation, range, name } = self.windows.get(&window)?;
+        let Allocation { bytes, is_writable, .. } = self.allocations.get_mut(allocation)?;
+        Some(Extent {
+            name,
+            start: Region::Global(window).start() + range.start as u64,
+            len: range.len(),
+            bytes: &mut bytes[range.clone()],
+            stride: 0,
+            is_writable: *is_writable,
+        })
+    }
+}
+
+/// A device's memory. Holding its lock is what it means to be the work that runs now.
+#[derive(Clone, Default)]
+pub struct SharedMemory(Arc<Mutex<Memory>>);
+
+impl SharedMemory {
+    pub fn lock(&self) -> MutexGuard<'_, Memory> {
+        // Any bytes are valid contents, whatever a panic interrupted.
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn allocate(&self, len: usize, is_writable: bool) -> Result<Buffer, DeviceError> {
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(len).map_err(|_| DeviceError::OutOfMemory(len))?;
+        bytes.resize(len, JUNK);
+        let mut memory = self.lock();
+        memory.allocations_made += 1;
+        let (id, windows) = (memory.allocations_made, FxHashMap::default());
+        memory.allocations.insert(id, Allocation { bytes, is_writable, windows });
+        Ok(Buffer { id, memory: self.clone() })
+    }
+}
+
+/// The owner of an allocation. It must not be dropped while the memory is locked.
+pub struct Buffer {
+    id: u64,
+    memory: SharedMemory,
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        let mut memory = self.memory.lock();
+        let freed = memory.allocations.remove(&self.id);
+        for window in freed.iter().flat_map(|allocation| allocation.windows.values()) {
+            memory.windows.remove(window);
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! A loaded program with its variables in device memory, and what a launch of it starts from.
+
+use std::sync::Arc;
+
+use coincide_core::backend::{Arg, CheckedLaunch, DeviceError, Handle};
+
+use crate::address::{self, Region};
+use crate::machine::Grid;
+use crate::memory::{Buffer, Memory, SharedMemory};
+use crate::program::{Kernel, Pointer, Program};
+use crate::ptx::types::Space;
+
+pub struct Module {
+    pub ptx: Arc<str>,
+    pub program: Arc<Program>,
+    /// A [`Buffer`] for each of the program's variables.
+    pub variables: Vec<Handle>,
+    addresses: Vec<u64>,
+}
+
+impl Module {
+    pub fn new(
+        device: &SharedMemory,
+        ptx: Arc<str>,
+        program: Arc<Program>,
+    ) -> Result<Self, DeviceError> {
+        let (mut buffers, mut addresses) = (Vec::new(), Vec::new());
+        for variable in &program.variables {
+            let buffer = device.allocate(variable.bytes, !variable.is_constant)?;
+            let address = device.lock().address(&buffer, 0..variable.bytes, &variable.name);
+            addresses.push(address?);
+            buffers.push(buffer);
+        }
+        for (variable, buffer) in program.variables.iter().zip(&buffers) {
+            let mut memory = device.lock();
+            let (given, rest) = memory.bytes(buffer).split_at_mut(variable.initial.len());
+            given.copy_from_slice(&variable.initial);
+            rest.fill(0);
+            for Pointer { at, variable, offset, mask } in &variable.pointers {
+                let address = addresses[*variable].wrapping_add_signed(*offset);
+                let bytes = ((address & mask) >> mask.trailing_zeros()).to_le_bytes();
+                given[at.clone()].copy_from_slice(&bytes[..at.len()]);
+            }
+        }
+        Ok(Self {
+            ptx,
+            program,
+            variables: buffers.into_iter().map(Handle::new).collect(),
+            addresses,
+        })
+    }
+
+    /// The grid of `launch`, and the block of its parameters.
+    pub fn prepare<'p>(
+        &'p self,
+        memory: &mut Memory,
+        kernel: &'p Kernel,
+        launch: &CheckedLaunch<'p>,
+    ) -> Result<(Grid<'p>, Vec<u8>), DeviceError> {
+        if let Some(size) = kernel.required_group_size.filter(|size| *size != launch.group_size) {
+            return Err(DeviceError::Driver(format!(
+                "`{}` must run in groups of {size:?}",
+                launch.name
+            )));
+        }
+        let mut shared = Vec::new();
+        let mut add_shared = |name: String, bytes: usize| {
+            let start = shared.last().map_or(0, |(_, last): &(_, std::ops::Range<usize>)| last.end);
+            shared.push((name, start..start + bytes));
+            address::within(Space::Shared, Region::Shared(shared.len() - 1).start())
+        };
+        add_shared("the dynamic shared memory".into(), launch.shared_bytes);
+        for (slot, (name, bytes)) in self.program.shared.iter().enumerate().skip(1) {
+            match kernel.shared.binary_search(&slot) {
+                Ok(_) => add_shared(format!("`{}`", variable_name(name)), *bytes),
+                Err(_) => add_shared(String::new(), 0),
+            };
+        }
+
+        let mut parameters = vec![0; kernel.parameters.last().map_or(0, |last| last.end)];
+        for (position, (arg, range)) in (1..).zip(launch.args.iter().zip(&kernel.parameters)) {
+            let pointer = match arg {
+                Arg::Value(bytes) => {
+                    parameters[range.clone()].copy_from_slice(bytes);
+                    continue;
+                }
+                Arg::Buffer(view) if view.is_empty() => 0,
+                Arg::Buffer(view) => {
+                    memory.address(view.allocation().get::<Buffer>()?, view.range(), view.name())?
+                }
+                Arg::Address(address) => *address,
+                Arg::Local(bytes) => {
+                    add_shared(format!("the local memory of argument {position}"), *bytes)
+                }
+            };
+            parameters[range.clone()].copy_from_slice(&pointer.to_le_bytes()[..range.len()]);
+        }
+        let grid = Grid {
+            name: launch.name,
+            program: &self.program,
+            kernel,
+            variables: &self.addresses,
+            groups: launch.groups,
+            group_size: launch.group_size,
+            slice: launch.slice,
+            dimensions: launch.dimensions,
+            global_offset: launch.global_offset,
+            shared,
+        };
+        Ok((grid, parameters))
+    }
+}
+
+/// A function's `static` variable without the function, which NVIDIA's compilers write as
+/// `_ZZ...E4tile` and clang as `scan_$_tile`.
+fn variable_name(symbol: &str) -> &str {
+    let ends = symbol.match_indices('E').filter(|_| symbol.starts_with("_ZZ"));
+    let mut own_names = ends.filter_map(|(at, _)| {
+        let name = symbol[at + 1..].trim_start_matches(|next: char| next.is_ascii_digit());
+        (symbol[at + 1..symbol.len() - name.len()].parse() == Ok(name.len())).then_some(name)
+    });
+    own_names.next().or(symbol.rsplit("_$_").next()).unwrap_or(symbol)
+}

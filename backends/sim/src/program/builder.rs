@@ -1,0 +1,282 @@
+//! Building one function: its scopes, registers and blocks.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::load::{Loader, Problem, Symbol, Uses};
+use super::{Block, BlockId, End, Function, Op, Site, Step, order};
+use crate::limits::{MAX_PRIVATE_BYTES, MAX_REGISTERS};
+use crate::ptx::syntax::{self, Location, Shape, Statement, Variable};
+use crate::ptx::types::{Space, Type};
+use crate::registers::Reg;
+
+/// What a name inside a function stands for.
+#[derive(Debug, Clone)]
+pub enum Meaning<'a> {
+    Register(Reg, Type),
+    /// An offset into the `.local` variables.
+    Private(usize),
+    CallParameter(Range<usize>),
+    KernelParameter(usize),
+    Label(BlockId),
+    BranchTargets(&'a [&'a str]),
+    Symbol(Symbol),
+}
+
+#[derive(Default)]
+struct Scope<'a> {
+    names: FxHashMap<&'a str, Meaning<'a>>,
+    /// Declarations such as `%r<8>`, whose registers get their rows when they are first used.
+    numbered: FxHashMap<&'a str, (Type, usize)>,
+}
+
+pub struct Builder<'a, 'b> {
+    pub loader: &'b mut Loader<'a>,
+    pub declared: &'a syntax::Function<'a>,
+    pub function: Function,
+    pub uses: Uses,
+    pub site: Site,
+    scopes: Vec<Scope<'a>>,
+    current: BlockId,
+    constants: FxHashMap<(u64, bool), Reg>,
+    temporaries: Vec<Reg>,
+    temporaries_in_use: usize,
+    /// The end of the `.param` variables that are in scope.
+    parameter_top: usize,
+    /// The frame outside system headers that each location was last seen inlined into.
+    callers: FxHashMap<Location, Location>,
+    /// The flag of `add.cc` and its kin.
+    pub carry: Reg,
+}
+
+impl<'a, 'b> Builder<'a, 'b> {
+    pub fn build(
+        loader: &'b mut Loader<'a>,
+        declared: &'a syntax::Function<'a>,
+    ) -> Result<(Function, Uses), Problem> {
+        let mut builder = Self {
+            loader,
+            declared,
+            function: Function { name: declared.name.to_owned(), rows: 1, ..Function::default() },
+            uses: Uses::default(),
+            site: Site { ptx_line: declared.line, source: None },
+            scopes: vec![Scope::default()],
+            current: 0,
+            constants: FxHashMap::default(),
+            temporaries: Vec::new(),
+            temporaries_in_use: 0,
+            parameter_top: 0,
+            callers: FxHashMap::default(),
+            carry: Reg::default(),
+        };
+        builder.new_block();
+        let body = declared.body.as_deref().unwrap_or_default();
+        let built =
+            builder.enter().and_then(|()| builder.scope(body)).and_then(|()| builder.leave());
+        built.map_err(|problem| Problem(builder.site, problem))?;
+        builder.function.blocks = order::for_convergence(builder.function.blocks);
+        Ok((builder.function, builder.uses))
+    }
+
+    fn scope(&mut self, statements: &'a [Statement<'a>]) -> Result<(), String> {
+        let parameter_top = self.parameter_top;
+        self.scopes.push(Scope::default());
+        for statement in statements {
+            match statement {
+                Statement::Label { line, name } if self.declared.targets.contains(name) => {
+                    self.site.ptx_line = *line;
+                    let block = self.new_block();
+                    self.name(name, Meaning::Label(block))?;
+                }
+                Statement::BranchTargets { name, labels } => {
+                    self.name(name, Meaning::BranchTargets(labels))?;
+                }
+                _ => {}
+            }
+        }
+        statements.iter().try_for_each(|statement| self.statement(statement))?;
+        self.scopes.pop();
+        self.parameter_top = parameter_top;
+        Ok(())
+    }
+
+    fn statement(&mut self, statement: &'a Statement<'a>) -> Result<(), String> {
+        match statement {
+            Statement::Scope(statements) => self.scope(statements)?,
+            Statement::Variable(variable) => self.declare(variable)?,
+            Statement::Label { name, .. } if self.declared.targets.contains(name) => {
+                let block = self.label(name)?;
+                self.end_block(End::Jump(block), block);
+            }
+            Statement::Label { .. } | Statement::BranchTargets { .. } => {}
+            Statement::Location { at, inlined_at } => self.move_to(*at, *inlined_at),
+            Statement::Instruction(instruction) => {
+                (self.site.ptx_line, self.temporaries_in_use) = (instruction.line, 0);
+                self.function.blocks[self.current].instructions += 1;
+                let parameter_top = self.parameter_top;
+                self.instruction(instruction)?;
+                self.parameter_top = parameter_top;
+            }
+        }
+        if self.function.rows > MAX_REGISTERS {
+            return Err(format!("a function may use at most {MAX_REGISTERS} registers"));
+        }
+        Ok(())
+    }
+
+    fn move_to(&mut self, at: Location, inlined_at: Option<Location>) {
+        let path = self.loader.program.paths.sources.get(&at.file);
+        let is_own = at.line > 0 && !path.is_some_and(|path| is_system_header(path));
+        let shown = match inlined_at {
+            Some(caller) if !is_own => self.callers.get(&caller).copied().unwrap_or(caller),
+            _ => at,
+        };
+        self.callers.insert(at, shown);
+        // Line 0 marks what the compiler added, which is best shown with what came before.
+        if shown.line > 0 {
+            self.site.source = Some((shown.file, shown.line));
+        }
+    }
+
+    pub fn declare(&mut self, variable: &Variable<'a>) -> Result<(), String> {
+        self.site.ptx_line = variable.line;
+        let meaning = match (variable.space, variable.shape) {
+            (Space::Reg, Shape::Numbered(count)) => {
+                self.innermost().numbered.insert(variable.name, (variable.element, count));
+                return Ok(());
+            }
+            (Space::Reg, _) => Meaning::Register(self.register(variable.element), variable.element),
+            (Space::Param, _) => Meaning::CallParameter(self.call_parameter(variable)?),
+            (Space::Local, _) => {
+                Meaning::Private(place(&mut self.function.private_bytes, variable)?.start)
+            }
+            _ => {
+                let symbol = self.loader.declare(variable)?;
+                self.loader.initialise(variable, symbol)?;
+                Meaning::Symbol(symbol)
+            }
+        };
+        self.name(variable.name, meaning)
+    }
+
+    /// Room among the `.param` variables, until the end of the scope or the instruction.
+    pub fn call_parameter(&mut self, variable: &Variable<'_>) -> Result<Range<usize>, String> {
+        let range = place(&mut self.parameter_top, variable)?;
+        self.function.parameter_bytes = self.function.parameter_bytes.max(range.end);
+        Ok(range)
+    }
+
+    fn innermost(&mut self) -> &mut Scope<'a> {
+        self.scopes.last_mut().expect("the function's own scope is never left")
+    }
+
+    pub fn name(&mut self, name: &'a str, meaning: Meaning<'a>) -> Result<(), String> {
+        match self.innermost().names.insert(name, meaning) {
+            None => Ok(()),
+            Some(_) => Err(format!("`{name}` is defined twice")),
+        }
+    }
+
+    pub fn meaning(&mut self, name: &'a str) -> Result<Meaning<'a>, String> {
+        let prefix = name.trim_end_matches(|last: char| last.is_ascii_digit());
+        let number = name[prefix.len()..].parse::<usize>().ok();
+        for depth in (0..self.scopes.len()).rev() {
+            let scope = &self.scopes[depth];
+            if let Some(meaning) = scope.names.get(name) {
+                return Ok(meaning.clone());
+            }
+            if let Some(&(ty, count)) = scope.numbered.get(prefix)
+                && number.is_some_and(|number| number < count)
+            {
+                let meaning = Meaning::Register(self.register(ty), ty);
+                self.scopes[depth].names.insert(name, meaning.clone());
+                return Ok(meaning);
+            }
+        }
+        match self.loader.symbols.get(name) {
+            Some(Symbol::Undefined) => {
+                Err(format!("`{name}` has no definition here, and the simulator supplies none"))
+            }
+            Some(symbol) => Ok(Meaning::Symbol(*symbol)),
+            None if name.starts_with('%') => {
+                Err(format!("`{name}` is not declared, and is no register that the simulator has"))
+            }
+            None => Err(format!("`{name}` is not declared")),
+        }
+    }
+
+    pub fn label(&mut self, name: &'a str) -> Result<BlockId, String> {
+        match self.meaning(name)? {
+            Meaning::Label(block) => Ok(block),
+            _ => Err(format!("`{name}` is not a label")),
+        }
+    }
+
+    fn register(&mut self, ty: Type) -> Reg {
+        let reg = Reg { row: self.function.rows as u32, is_wide: ty.bits == 64 };
+        self.function.rows += if reg.is_wide { 2 } else { 1 };
+        reg
+    }
+
+    /// A register that lasts for this instruction.
+    pub fn temporary(&mut self, ty: Type) -> Reg {
+        if self.temporaries_in_use == self.temporaries.len() {
+            let reg = self.register(Type::U64);
+            self.temporaries.push(reg);
+        }
+        self.temporaries_in_use += 1;
+        Reg { is_wide: ty.bits == 64, ..self.temporaries[self.temporaries_in_use - 1] }
+    }
+
+    pub fn constant(&mut self, value: u64, ty: Type) -> Reg {
+        let key = (value & ty.mask(), ty.bits == 64);
+        if let Some(&reg) = self.constants.get(&key) {
+            return reg;
+        }
+        let reg = self.register(ty);
+        self.constants.insert(key, reg);
+        self.function.constants.push((reg, key.0));
+        reg
+    }
+
+    pub fn emit(&mut self, op: Op) {
+        self.function.blocks[self.current].steps.push(Step { op, site: self.site });
+    }
+
+    pub fn new_block(&mut self) -> BlockId {
+        let (steps, end_site) = (Vec::new(), self.site);
+        self.function.blocks.push(Block { steps, end: End::Trap, end_site, instructions: 0 });
+        self.function.blocks.len() - 1
+    }
+
+    /// Ends the current block with `end`, and goes on in `next`.
+    pub fn end_block(&mut self, end: End, next: BlockId) {
+        let block = &mut self.function.blocks[self.current];
+        (block.end, block.end_site, self.current) = (end, self.site, next);
+    }
+
+    /// Ends the current block with what `end` makes of a new one, and goes on in that.
+    pub fn split(&mut self, end: impl FnOnce(BlockId) -> End) {
+        let next = self.new_block();
+        self.end_block(end(next), next);
+    }
+}
+
+/// Appends `variable` to a block that ends at `top`.
+pub fn place(top: &mut usize, variable: &Variable<'_>) -> Result<Range<usize>, String> {
+    let start = top.next_multiple_of(variable.alignment);
+    *top = start.saturating_add(variable.bytes());
+    if *top > MAX_PRIVATE_BYTES {
+        let name = variable.name;
+        return Err(format!("`{name}` takes a thread's memory past {MAX_PRIVATE_BYTES} bytes"));
+    }
+    Ok(start..*top)
+}
+
+/// Whether a file is the compiler's or the system's, going by where those are installed.
+fn is_system_header(path: &str) -> bool {
+    let toolkit = path.rsplit_once("/include/").map_or("", |(above, _)| above);
+    let is_toolkit = ["/bin/..", "/targets/", "/nvidia/"].iter().any(|part| toolkit.contains(part));
+    is_toolkit || ["/usr/include/", "/usr/lib/"].iter().any(|folder| path.starts_with(folder))
+}

@@ -1,0 +1,283 @@
+//! Decoding branches, calls, barriers and the instructions that a warp executes together.
+//!
+//! Arguments and results travel in `.param` variables. One that is a register gets such a variable
+//! of its own.
+
+use std::ops::Range;
+
+use super::builder::{Builder, Meaning, place};
+use super::instructions::{Size, exactly, wrong_count};
+use super::load::Symbol;
+use super::{
+    Access, Barrier, Builtin, Call, Callee, End, Exchange, ExchangeKind, Object, Op, Operation,
+    Order, Scope, Special,
+};
+use crate::arithmetic::Slots;
+use crate::ptx::forms::Form;
+use crate::ptx::syntax::{Operand, Shape, Variable};
+use crate::ptx::types::{Space, Type};
+use crate::registers::Reg;
+
+impl<'a> Builder<'a, '_> {
+    /// Declares the parameters and results.
+    pub fn enter(&mut self) -> Result<(), String> {
+        let (declared, mut kernel_top) = (self.declared, 0);
+        for parameter in &declared.parameters {
+            let range = if declared.is_kernel {
+                let range = place(&mut kernel_top, parameter)?;
+                self.name(parameter.name, Meaning::KernelParameter(range.start))?;
+                range
+            } else {
+                self.formal(parameter)?
+            };
+            if let Meaning::Register(reg, ty) = self.meaning(parameter.name)? {
+                self.exchange_with(&range, reg, ty, Op::Load);
+            }
+            self.function.parameters.push(range);
+        }
+        for result in &declared.results {
+            let range = self.formal(result)?;
+            self.function.results.push(range);
+        }
+        Ok(())
+    }
+
+    fn formal(&mut self, variable: &Variable<'a>) -> Result<Range<usize>, String> {
+        self.declare(variable)?;
+        match self.meaning(variable.name)? {
+            Meaning::CallParameter(range) => Ok(range),
+            _ => self.call_parameter(variable),
+        }
+    }
+
+    /// Returns, which for a kernel is to exit.
+    pub fn leave(&mut self) -> Result<(), String> {
+        for (result, range) in self.declared.results.iter().zip(self.function.results.clone()) {
+            if let Meaning::Register(reg, ty) = self.meaning(result.name)? {
+                self.exchange_with(&range, reg, ty, Op::Store);
+            }
+        }
+        let is_kernel = self.declared.is_kernel;
+        self.split(|_| if is_kernel { End::Exit } else { End::Return });
+        Ok(())
+    }
+
+    /// Loads a register from a `.param` variable, or stores it there.
+    fn exchange_with(
+        &mut self,
+        range: &Range<usize>,
+        reg: Reg,
+        element: Type,
+        op: fn(Access, Vec<Reg>) -> Op,
+    ) {
+        let (base, space) = (self.temporary(Type::U64), Space::Param);
+        self.emit(Op::AddressOf(base, Object::CallParameters, range.start as i64));
+        let (order, scope) = (Order::Weak, Scope::Device);
+        self.emit(op(
+            Access { space, base, offset: 0, element, count: 1, order, scope },
+            vec![reg],
+        ));
+    }
+
+    pub fn control(&mut self, form: &Form, operands: &'a [Operand<'a>]) -> Result<(), String> {
+        match form.opcode {
+            "call" => return self.call(operands),
+            "bar" | "barrier" if !form.has("warp") => return self.barrier(form, operands),
+            "bar" | "shfl" | "vote" | "match" | "redux" => return self.exchange(form, operands),
+            "bra" => {
+                let [Operand::Name(label)] = operands else {
+                    return Err("it takes a label".into());
+                };
+                let target = self.label(label)?;
+                self.split(|_| End::Jump(target));
+            }
+            "brx" => {
+                let [index, list] = exactly(operands)?;
+                let index = self.source(index, Type::U32, Size::Exact)?;
+                let Some(Meaning::BranchTargets(labels)) = self.meaning_of(list)? else {
+                    return Err("it takes a list of `.branchtargets`".into());
+                };
+                let targets = labels.iter().map(|label| self.label(label));
+                let targets = targets.collect::<Result<_, _>>()?;
+                self.split(|_| End::Switch { index, targets });
+            }
+            "activemask" => {
+                let [output] = exactly(operands)?;
+                let output = self.destination(output, Type::U32, Size::Exact)?;
+                self.emit(Op::Special(output, Special::ActiveLanes));
+            }
+            "nanosleep" => {
+                let [time] = exactly(operands)?;
+                self.source(time, Type::U32, Size::Exact)?;
+                self.emit(Op::Sleep);
+            }
+            _ if !operands.is_empty() => return Err(wrong_count(0, operands)),
+            "membar" | "fence" => self.emit(Op::Fence(Scope::of(form))),
+            "ret" => self.leave()?,
+            "exit" => self.split(|_| End::Exit),
+            "trap" => self.split(|_| End::Trap),
+            _ => return Err("the simulator does not support it".into()),
+        }
+        Ok(())
+    }
+
+    fn meaning_of(&mut self, operand: &Operand<'a>) -> Result<Option<Meaning<'a>>, String> {
+        if let Operand::Name(name) = operand { self.meaning(name).map(Some) } else { Ok(None) }
+    }
+
+    fn call(&mut self, operands: &[Operand<'a>]) -> Result<(), String> {
+        let (results, rest) = match operands {
+            [Operand::List(results), rest @ ..] => (&results[..], rest),
+            _ => (&[][..], operands),
+        };
+        let (target, arguments) = match rest {
+            [target, Operand::List(arguments)] | [target, Operand::List(arguments), _] => {
+                (target, &arguments[..])
+            }
+            [target] | [target, Operand::Name(_)] => (target, &[][..]),
+            _ => return Err("expected results, a function and arguments".into()),
+        };
+        let (callee, formals) = match self.meaning_of(target)? {
+            Some(Meaning::Symbol(Symbol::Builtin(builtin))) => (Callee::Builtin(builtin), None),
+            Some(Meaning::Symbol(Symbol::Function(index))) => {
+                self.uses.functions.push(index);
+                (Callee::Function(index), Some(self.loader.defined[index]))
+            }
+            _ => {
+                self.uses.calls_a_pointer = true;
+                (Callee::Pointer(self.source(target, Type::U64, Size::Exact)?), None)
+            }
+        };
+
+        let mut call = Call { callee, arguments: Vec::new(), results: Vec::new() };
+        for (position, argument) in arguments.iter().enumerate() {
+            let formal = formals.and_then(|function| function.parameters.get(position));
+            let (range, in_register) = self.actual(argument, formal)?;
+            in_register.inspect(|&(reg, ty)| self.exchange_with(&range, reg, ty, Op::Store));
+            call.arguments.push(range);
+        }
+        let mut returned = Vec::new();
+        for result in results {
+            let (range, in_register) = self.actual(result, None)?;
+            returned.extend(in_register.map(|(reg, ty)| (range.clone(), reg, ty)));
+            call.results.push(range);
+        }
+
+        let sizes = |formals: &[Variable<'_>]| formals.iter().map(Variable::bytes).collect();
+        let signature: Option<[Vec<usize>; 2]> = match (callee, formals) {
+            (_, Some(function)) if function.is_kernel => return Err("it calls a kernel".into()),
+            (_, Some(function)) => Some([sizes(&function.parameters), sizes(&function.results)]),
+            (Callee::Builtin(Builtin::AssertionFailed), _) => Some([vec![8, 8, 4, 8, 8], vec![]]),
+            (Callee::Builtin(_), _) => Some([vec![8, 8], vec![4]]),
+            _ => None,
+        };
+        if let Some([arguments, results]) = signature
+            && !call.fits(arguments.iter().copied(), results.iter().copied())
+        {
+            return Err(format!(
+                "the function takes arguments of {arguments:?} bytes, and returns {results:?}"
+            ));
+        }
+        self.split(|next| End::Call(call, next));
+        for (range, reg, ty) in returned {
+            self.exchange_with(&range, reg, ty, Op::Load);
+        }
+        Ok(())
+    }
+
+    /// The `.param` variable for an argument or a result, and the register that it stands for.
+    fn actual(
+        &mut self,
+        operand: &Operand<'a>,
+        formal: Option<&Variable<'a>>,
+    ) -> Result<(Range<usize>, Option<(Reg, Type)>), String> {
+        let (reg, element) = match (self.meaning_of(operand)?, formal) {
+            (Some(Meaning::CallParameter(range)), _) => return Ok((range, None)),
+            (Some(Meaning::Register(reg, ty)), _) => (reg, ty),
+            (_, Some(formal)) => {
+                (self.source(operand, formal.element, Size::Exact)?, formal.element)
+            }
+            _ => return Err("expected a register or a `.param` variable".into()),
+        };
+        let variable = Variable {
+            line: self.site.ptx_line,
+            name: "an argument",
+            space: Space::Param,
+            element,
+            shape: Shape::Scalar,
+            alignment: element.bytes(),
+            is_extern: false,
+            pointee: None,
+            initial: Vec::new(),
+        };
+        Ok((self.call_parameter(&variable)?, Some((reg, element))))
+    }
+
+    fn barrier(&mut self, form: &Form, operands: &[Operand<'a>]) -> Result<(), String> {
+        let (reduction, operands) = match operands {
+            [output, middle @ .., input] if form.has("red") => {
+                let output = self.destination(output, form.ty(), Size::Exact)?;
+                let input = self.source(input, Type::PRED, Size::Exact)?;
+                (Some((Operation::of(form), Slots::new(output, &[input]))), middle)
+            }
+            _ if form.has("red") => return Err(wrong_count(3, operands)),
+            _ => (None, operands),
+        };
+        let waits = !form.has("arrive");
+        let (id, threads) = match operands {
+            [id] if waits => (id, None),
+            [id, threads] => (id, Some(self.source(threads, Type::U32, Size::Exact)?)),
+            _ => return Err("it takes a barrier's number, and a number of threads".into()),
+        };
+        let id = self.source(id, Type::U32, Size::Exact)?;
+        self.split(|next| End::Barrier(Barrier { id, threads, waits, reduction }, next));
+        Ok(())
+    }
+
+    fn exchange(&mut self, form: &Form, operands: &[Operand<'a>]) -> Result<(), String> {
+        let mode = form.which(&["up", "down", "bfly", "idx", "all", "any", "uni", "ballot"]);
+        let (ty, word, pred) = (form.ty(), Type::U32, Type::PRED);
+        let (kind, output, input) = match (form.opcode, mode) {
+            ("bar", _) => (ExchangeKind::Synchronise, word, word),
+            ("shfl", "up") => (ExchangeKind::ShuffleUp, word, word),
+            ("shfl", "down") => (ExchangeKind::ShuffleDown, word, word),
+            ("shfl", "bfly") => (ExchangeKind::ShuffleXor, word, word),
+            ("shfl", _) => (ExchangeKind::ShuffleFrom, word, word),
+            ("vote", "all") => (ExchangeKind::All, pred, pred),
+            ("vote", "any") => (ExchangeKind::Any, pred, pred),
+            ("vote", "uni") => (ExchangeKind::Uniform, pred, pred),
+            ("vote", _) => (ExchangeKind::Ballot, word, pred),
+            ("match", "any") => (ExchangeKind::MatchAny, word, ty),
+            ("match", _) => (ExchangeKind::MatchAll, word, ty),
+            _ => (ExchangeKind::Reduce(Operation::of(form), ty), word, word),
+        };
+        let (target, sources, members) = match (form.opcode, operands) {
+            ("bar", [members]) => (&Operand::Name("_"), &[][..], members),
+            ("bar", _) => return Err(wrong_count(1, operands)),
+            ("shfl", [target, _, _, _, members]) => (target, &operands[1..4], members),
+            ("shfl", _) => return Err(wrong_count(5, operands)),
+            (_, [target, _, members]) => (target, &operands[1..2], members),
+            _ => return Err(wrong_count(3, operands)),
+        };
+        let members = self.source(members, word, Size::Exact)?;
+        let mut inputs = [members; 3];
+        for (slot, source) in inputs.iter_mut().zip(sources) {
+            *slot = self.source(source, input, Size::Exact)?;
+        }
+        let (result, flag) = self.destinations(target, output)?;
+        self.split(|next| End::Exchange(Exchange { kind, members, inputs, result, flag }, next));
+        Ok(())
+    }
+}
+
+impl Call {
+    /// Whether a function whose parameters and results have these sizes can be called so.
+    pub fn fits(
+        &self,
+        parameters: impl Iterator<Item = usize>,
+        results: impl Iterator<Item = usize>,
+    ) -> bool {
+        self.arguments.iter().map(Range::len).eq(parameters)
+            && self.results.iter().map(Range::len).eq(results)
+    }
+}

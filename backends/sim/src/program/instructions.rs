@@ -1,0 +1,286 @@
+//! Decoding an instruction's guard and operands, and the instructions that only compute.
+
+use super::builder::{Builder, Meaning};
+use super::load::Symbol;
+use super::{End, Object, Op, Special};
+use crate::address::{self, Region};
+use crate::arithmetic::{self, Semantics, Slots};
+use crate::ptx::forms::Form;
+use crate::ptx::syntax::{Instruction, Number, Operand};
+use crate::ptx::types::{Space, Type};
+use crate::registers::Reg;
+
+/// Whether a register must have an operand's size. Loads, stores and conversions take larger ones.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Size {
+    Exact,
+    AtLeast,
+}
+
+/// The operands, if there are `N`.
+pub fn exactly<'a, 'b, const N: usize>(
+    operands: &'b [Operand<'a>],
+) -> Result<&'b [Operand<'a>; N], String> {
+    operands.try_into().map_err(|_| wrong_count(N, operands))
+}
+
+pub fn wrong_count(wanted: usize, operands: &[Operand<'_>]) -> String {
+    format!("it takes {wanted} operands, not {}", operands.len())
+}
+
+impl<'a> Builder<'a, '_> {
+    pub fn instruction(&mut self, instruction: &'a Instruction<'a>) -> Result<(), String> {
+        let Instruction { guard, mnemonic, form, operands, .. } = instruction;
+        let Some(form) = form else {
+            return Err(format!("the simulator does not support the instruction `{mnemonic:.80}`"));
+        };
+        self.guarded(guard.as_ref(), form, operands).map_err(|why| format!("`{mnemonic}`: {why}"))
+    }
+
+    fn guarded(
+        &mut self,
+        guard: Option<&Operand<'a>>,
+        form: &Form,
+        operands: &'a [Operand<'a>],
+    ) -> Result<(), String> {
+        let Some(guard @ (Operand::Name(name) | Operand::Not(name))) = guard else {
+            return self.unguarded(form, operands);
+        };
+        let predicate = self.declared_register(name, Type::PRED, Size::Exact)?;
+        let branch = |taken, skipped| {
+            let (if_true, if_false) =
+                if matches!(guard, Operand::Not(_)) { (skipped, taken) } else { (taken, skipped) };
+            End::Branch { predicate, if_true, if_false }
+        };
+        let after = self.new_block();
+        if let ("bra", [Operand::Name(label)]) = (form.opcode, operands) {
+            let target = self.label(label)?;
+            self.end_block(branch(target, after), after);
+        } else {
+            self.split(|inside| branch(inside, after));
+            self.unguarded(form, operands)?;
+            self.end_block(End::Jump(after), after);
+        }
+        Ok(())
+    }
+
+    fn unguarded(&mut self, form: &Form, operands: &'a [Operand<'a>]) -> Result<(), String> {
+        match (form.opcode, operands) {
+            ("mov", [Operand::Vector(parts), whole]) => self.unpack(form.ty(), parts, whole),
+            ("mov", [whole, Operand::Vector(parts)]) => self.pack(form.ty(), whole, parts),
+            ("cvta" | "isspacep", _) => self.change_space(form, operands),
+            ("ld" | "ldu" | "st" | "atom" | "red" | "prefetch" | "prefetchu", _) => {
+                self.transfer(form, operands)
+            }
+            _ => match &form.operand_types()[..] {
+                [] => self.control(form, operands),
+                types => self.computation(form, types, operands),
+            },
+        }
+    }
+
+    fn computation(
+        &mut self,
+        form: &Form,
+        types: &[Type],
+        operands: &[Operand<'a>],
+    ) -> Result<(), String> {
+        if operands.len() != types.len() {
+            return Err(wrong_count(types.len(), operands));
+        }
+        let size = if form.opcode == "cvt" { Size::AtLeast } else { Size::Exact };
+        let sources = operands.iter().zip(types).skip(1);
+        let inputs = sources.map(|(operand, &ty)| self.source(operand, ty, size));
+        let mut inputs = inputs.collect::<Result<Vec<_>, _>>()?;
+        if matches!(form.opcode, "addc" | "subc" | "madc") {
+            inputs.push(self.carry);
+        }
+
+        // A second result waits in a temporary, since either may also be an input.
+        let (output, second) = match (&operands[0], form.opcode) {
+            (pair @ Operand::Pair(..), "setp") => {
+                let (output, second) = self.destinations(pair, Type::PRED)?;
+                (output, Some((second, arithmetic::opposite_comparison as fn(&Form, _) -> _)))
+            }
+            (output, _) => (
+                self.destination(output, types[0], size)?,
+                form.has("cc").then_some((self.carry, arithmetic::carry_out as _)),
+            ),
+        };
+        let waiting = second.map(|(target, semantics)| {
+            let temporary = self.temporary(Type::PRED);
+            self.compute(temporary, &inputs, |slots| semantics(form, slots));
+            (target, temporary)
+        });
+
+        let slots = Slots::new(output, &inputs);
+        let semantics = match (form.opcode, operands.last()) {
+            ("lop3", Some(&Operand::Number(Number::Integer(table @ 0..256)))) => {
+                arithmetic::lookup_logic(table as u8, slots)
+            }
+            ("lop3", _) => return Err("its truth table must be a number up to 255".into()),
+            _ => arithmetic::semantics(form, slots).ok_or("the simulator does not support it")?,
+        };
+        self.emit(Op::Compute(semantics, slots));
+        if let Some((target, temporary)) = waiting {
+            self.compute(target, &[temporary], arithmetic::copy);
+        }
+        Ok(())
+    }
+
+    fn compute(&mut self, output: Reg, inputs: &[Reg], make: impl FnOnce(Slots) -> Semantics) {
+        let slots = Slots::new(output, inputs);
+        self.emit(Op::Compute(make(slots), slots));
+    }
+
+    fn pack(&mut self, ty: Type, whole: &Operand<'a>, parts: &[Operand<'a>]) -> Result<(), String> {
+        let part = part_type(ty, parts)?;
+        let inputs = parts.iter().map(|operand| self.source(operand, part, Size::Exact));
+        let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
+        let (output, count) = (self.destination(whole, ty, Size::Exact)?, inputs.len());
+        let join = move |values: [u64; 4]| {
+            values[..count].iter().rfold(0, |sum, value| sum << part.bits | value & part.mask())
+        };
+        self.compute(output, &inputs, |slots| slots.each(join));
+        Ok(())
+    }
+
+    fn unpack(
+        &mut self,
+        ty: Type,
+        parts: &[Operand<'a>],
+        whole: &Operand<'a>,
+    ) -> Result<(), String> {
+        let (part, input) = (part_type(ty, parts)?, self.source(whole, ty, Size::Exact)?);
+        for (place, operand) in (0..).zip(parts) {
+            let (output, shift) =
+                (self.destination(operand, part, Size::Exact)?, place * part.bits);
+            self.compute(output, &[input], |slots| slots.each(move |[whole]| whole >> shift));
+        }
+        Ok(())
+    }
+
+    fn change_space(&mut self, form: &Form, operands: &[Operand<'a>]) -> Result<(), String> {
+        let ([output, input], space) = (exactly(operands)?, form.space());
+        let input = self.source(input, Type::U64, Size::Exact)?;
+        if form.opcode == "isspacep" {
+            let output = self.destination(output, Type::PRED, Size::Exact)?;
+            self.compute(output, &[input], |slots| {
+                slots.rows1(move |pointer: u64| Region::of(pointer).space() == space)
+            });
+            return Ok(());
+        }
+        let output = self.destination(output, Type::U64, Size::Exact)?;
+        self.compute(output, &[input], |slots| match form.has("to") {
+            true => slots.rows1(move |pointer| address::within(space, pointer)),
+            false => slots.rows1(move |pointer| address::generic(space, pointer)),
+        });
+        Ok(())
+    }
+
+    fn declared_register(&mut self, name: &'a str, ty: Type, size: Size) -> Result<Reg, String> {
+        let describe = |ty: Type| match ty {
+            Type::PRED => "a predicate".to_owned(),
+            _ => format!("a {}-bit register", ty.bits),
+        };
+        match self.meaning(name)? {
+            Meaning::Register(reg, declared)
+                if declared.bits == ty.bits || size == Size::AtLeast && declared.bits > ty.bits =>
+            {
+                Ok(reg)
+            }
+            Meaning::Register(_, declared) => {
+                Err(format!("`{name}` is {}, not {}", describe(declared), describe(ty)))
+            }
+            _ => Err(format!("`{name}` is not a register")),
+        }
+    }
+
+    pub fn destination(
+        &mut self,
+        operand: &Operand<'a>,
+        ty: Type,
+        size: Size,
+    ) -> Result<Reg, String> {
+        match operand {
+            Operand::Name("_") => Ok(self.temporary(ty)),
+            Operand::Name(name) => self.declared_register(name, ty, size),
+            _ => Err("its destination must be a register".into()),
+        }
+    }
+
+    /// A destination, and the predicate that may follow it after `|`.
+    pub fn destinations(&mut self, operand: &Operand<'a>, ty: Type) -> Result<(Reg, Reg), String> {
+        let (first, second) = match *operand {
+            Operand::Pair(first, second) => (&Operand::Name(first), second),
+            _ => (operand, "_"),
+        };
+        let second = self.destination(&Operand::Name(second), Type::PRED, Size::Exact)?;
+        Ok((self.destination(first, ty, Size::Exact)?, second))
+    }
+
+    pub fn source(&mut self, operand: &Operand<'a>, ty: Type, size: Size) -> Result<Reg, String> {
+        match *operand {
+            Operand::Number(number) => {
+                let bits = number.bits(ty).ok_or("a number does not have the operand's type")?;
+                Ok(self.constant(bits, ty))
+            }
+            Operand::Not(name) if ty == Type::PRED => {
+                let input = self.declared_register(name, ty, size)?;
+                let output = self.temporary(ty);
+                self.compute(output, &[input], |slots| slots.rows1(|is_true: bool| !is_true));
+                Ok(output)
+            }
+            Operand::Name(name) => match Special::named(name) {
+                Some(special) => {
+                    let output = self.temporary(ty);
+                    self.emit(Op::Special(output, special));
+                    Ok(output)
+                }
+                None if matches!(self.meaning(name)?, Meaning::Register(..)) => {
+                    self.declared_register(name, ty, size)
+                }
+                None => self.address_of(name, 0, ty),
+            },
+            Operand::Displaced(name, offset) => self.address_of(name, offset, ty),
+            _ => Err("a source must be a register, a number or a name".into()),
+        }
+    }
+
+    /// A register with the address of a variable or a function, in its own space.
+    pub fn address_of(&mut self, name: &'a str, offset: i64, ty: Type) -> Result<Reg, String> {
+        let meaning = self.meaning(name)?;
+        let is_short = matches!(meaning, Meaning::Private(_) | Meaning::Symbol(Symbol::Shared(_)));
+        if ty.bits < if is_short { 32 } else { 64 } {
+            return Err(format!("the address of `{name}` does not fit in {} bits", ty.bits));
+        }
+        let mut fixed = |start: u64| Ok(self.constant(start.wrapping_add_signed(offset), ty));
+        let (object, start) = match meaning {
+            Meaning::KernelParameter(start) => {
+                return fixed(Region::KernelParameters.start() + start as u64);
+            }
+            Meaning::Symbol(Symbol::Function(index)) => return fixed(address::of_function(index)),
+            Meaning::Symbol(Symbol::Shared(slot)) => {
+                let reg = fixed(address::within(Space::Shared, Region::Shared(slot).start()));
+                self.uses.shared.push(slot);
+                return reg;
+            }
+            Meaning::Symbol(Symbol::Variable(index)) => (Object::Variable(index), 0),
+            Meaning::Private(start) => (Object::Private, start),
+            Meaning::CallParameter(range) => (Object::CallParameters, range.start),
+            _ => return Err(format!("`{name}` has no address")),
+        };
+        let output = self.temporary(ty);
+        self.emit(Op::AddressOf(output, object, offset.wrapping_add(start as i64)));
+        Ok(output)
+    }
+}
+
+fn part_type(whole: Type, parts: &[Operand<'_>]) -> Result<Type, String> {
+    match parts.len() as u32 {
+        count @ (2 | 4) if whole.bits >= 8 * count => {
+            Ok(Type { bits: whole.bits / count, ..Type::U32 })
+        }
+        count => Err(format!("it cannot be made of {count} parts")),
+    }
+}

@@ -1,0 +1,61 @@
+//! The special registers.
+
+/// The numbers are axes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Special {
+    Thread(usize),
+    GroupSize(usize),
+    Group(usize),
+    Groups(usize),
+    Lane,
+    Warp,
+    /// The lanes below, at and above a lane's own, as chosen.
+    LaneMask {
+        below: bool,
+        own: bool,
+        above: bool,
+    },
+    ActiveLanes,
+    /// The count of instructions so far, without this many low bits.
+    Clock(u32),
+    DynamicSharedBytes,
+    Constant(u64),
+    /// These two are the simulator's own, for OpenCL.
+    GlobalOffset(usize),
+    Dimensions,
+}
+
+impl Special {
+    pub fn named(name: &str) -> Option<Self> {
+        if let Some((vector, axis)) = name.split_once('.') {
+            let axis = ["x", "y", "z"].iter().position(|known| *known == axis)?;
+            return Some(match vector {
+                "%tid" => Self::Thread(axis),
+                "%ntid" => Self::GroupSize(axis),
+                "%ctaid" => Self::Group(axis),
+                "%nctaid" => Self::Groups(axis),
+                "%coincide_global_offset" => Self::GlobalOffset(axis),
+                _ => return None,
+            });
+        }
+        let mask = |below, own, above| Self::LaneMask { below, own, above };
+        Some(match name {
+            "%laneid" => Self::Lane,
+            "%warpid" => Self::Warp,
+            "%lanemask_lt" => mask(true, false, false),
+            "%lanemask_le" => mask(true, true, false),
+            "%lanemask_eq" => mask(false, true, false),
+            "%lanemask_ge" => mask(false, true, true),
+            "%lanemask_gt" => mask(false, false, true),
+            "%clock" | "%clock64" | "%globaltimer" | "%globaltimer_lo" => Self::Clock(0),
+            "%clock_hi" | "%globaltimer_hi" => Self::Clock(32),
+            "%dynamic_smem_size" => Self::DynamicSharedBytes,
+            "%coincide_dimensions" => Self::Dimensions,
+            "%nwarpid" => Self::Constant(64),
+            "%nsmid" => Self::Constant(1),
+            // Cooperative groups read the last two, which are zero in an ordinary launch.
+            "%smid" | "%envreg1" | "%envreg2" => Self::Constant(0),
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,174 @@
+//! The table of supported instructions, `forms.txt`, and matching a mnemonic against it.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use super::types::{Space, Type};
+
+/// One place in a pattern, for one modifier.
+struct Slot {
+    choices: Vec<&'static str>,
+    is_optional: bool,
+    is_hint: bool,
+}
+
+/// One opcode of one line of the table.
+struct Pattern {
+    opcode: &'static str,
+    slots: Vec<Slot>,
+    operands: Vec<&'static str>,
+}
+
+static PATTERNS: LazyLock<Vec<Pattern>> = LazyLock::new(|| read_table(include_str!("forms.txt")));
+
+fn read_table(table: &'static str) -> Vec<Pattern> {
+    let mut sets = FxHashMap::<&str, Vec<&str>>::default();
+    let mut patterns = Vec::new();
+    for line in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        let choices = |word: &'static str| -> Vec<&'static str> {
+            let names = word.trim_start_matches('~').trim_end_matches('?').split('|');
+            names.flat_map(|name| sets.get(name).cloned().unwrap_or_else(|| vec![name])).collect()
+        };
+        if let Some((name, members)) = line.split_once(" = ") {
+            let members = choices(members);
+            sets.insert(name, members);
+            continue;
+        }
+        let (words, operands) = line.split_once(" : ").unwrap_or((line, ""));
+        let (opcodes, modifiers) = words.split_once(' ').unwrap_or((words, ""));
+        let slot = |word: &'static str| Slot {
+            choices: choices(word),
+            is_optional: word.ends_with('?'),
+            is_hint: word.starts_with('~'),
+        };
+        patterns.extend(choices(opcodes).into_iter().map(|opcode| Pattern {
+            opcode,
+            slots: modifiers.split_whitespace().map(slot).collect(),
+            operands: operands.split_whitespace().collect(),
+        }));
+    }
+    patterns
+}
+
+/// An opcode with modifiers that the simulator supports.
+#[derive(Debug, Clone)]
+pub struct Form {
+    pub opcode: &'static str,
+    modifiers: Vec<&'static str>,
+    operands: &'static [&'static str],
+}
+
+impl Form {
+    /// Looks up a mnemonic such as `ld.global.f32`. Only its types need be in the table's order.
+    pub fn find(mnemonic: &str) -> Option<Self> {
+        let mut words = mnemonic.split('.').map(str::trim);
+        let opcode = words.next()?;
+        let given: Vec<&str> = words.collect();
+        let mut candidates = PATTERNS.iter().filter(|pattern| pattern.opcode == opcode);
+        candidates.find_map(|pattern| Self::matching(pattern, given.clone()))
+    }
+
+    fn matching(pattern: &'static Pattern, mut given: Vec<&str>) -> Option<Self> {
+        let mut modifiers = Vec::new();
+        for slot in &pattern.slots {
+            let is_type = |word: &&str| Type::named(word).is_some();
+            let position = if is_type(&slot.choices[0]) {
+                given.iter().position(is_type)
+            } else {
+                given.iter().position(|word| slot.choices.contains(word))
+            };
+            match position {
+                Some(position) => {
+                    let word = given.remove(position);
+                    modifiers.push(*slot.choices.iter().find(|choice| **choice == word)?);
+                }
+                None if slot.is_optional => {}
+                None => return None,
+            }
+        }
+        let Pattern { opcode, operands, .. } = pattern;
+        given.is_empty().then_some(Self { opcode, modifiers, operands })
+    }
+
+    pub fn has(&self, modifier: &str) -> bool {
+        self.modifiers.contains(&modifier)
+    }
+
+    /// The first of `choices` that this form has, or else an empty string.
+    pub fn which(&self, choices: &[&'static str]) -> &'static str {
+        choices.iter().find(|choice| self.has(choice)).copied().unwrap_or_default()
+    }
+
+    /// The modifier that the table lists first, such as a comparison's.
+    pub fn leading(&self) -> &'static str {
+        self.modifiers.first().copied().unwrap_or_default()
+    }
+
+    fn types(&self) -> impl Iterator<Item = Type> {
+        self.modifiers.iter().filter_map(|word| Type::named(word))
+    }
+
+    /// The first type, which is the destination's where there are two.
+    pub fn ty(&self) -> Type {
+        self.types().next().unwrap_or(Type::U32)
+    }
+
+    /// The last type, which is the sources'.
+    pub fn source_ty(&self) -> Type {
+        self.types().last().unwrap_or(Type::U32)
+    }
+
+    pub fn space(&self) -> Space {
+        self.modifiers.iter().find_map(|word| Space::named(word)).unwrap_or(Space::Generic)
+    }
+
+    /// The types of the destination and the sources, if each lane computes alone.
+    pub fn operand_types(&self) -> Vec<Type> {
+        let resolve = |code: &&str| match *code {
+            "T" => self.ty(),
+            "S" => self.source_ty(),
+            "W" => self.ty().doubled(),
+            name => Type::named(name).unwrap_or(Type::U32),
+        };
+        self.operands.iter().map(resolve).collect()
+    }
+}
+
+/// Every supported mnemonic, with the operand types that `forms.txt` gives it. Modifiers that
+/// cannot change a value take turns, where the others are multiplied out.
+pub fn instruction_forms() -> Vec<(String, &'static [&'static str])> {
+    let mut forms = Vec::new();
+    for pattern in PATTERNS.iter() {
+        let count = |slot: &Slot| slot.choices.len() + usize::from(slot.is_optional);
+        let multiplied = pattern.slots.iter().filter(|slot| !slot.is_hint);
+        for number in 0..multiplied.map(count).product() {
+            let (mut mnemonic, mut rest) = (pattern.opcode.to_owned(), number);
+            for slot in &pattern.slots {
+                let turn = if slot.is_hint { forms.len() } else { rest };
+                rest /= if slot.is_hint { 1 } else { count(slot) };
+                if let Some(choice) = slot.choices.get(turn % count(slot)) {
+                    mnemonic.extend([".", choice]);
+                }
+            }
+            forms.push((mnemonic, &pattern.operands[..]));
+        }
+    }
+    forms.sort();
+    forms.dedup();
+    forms
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn modifiers_come_in_any_order_but_types_do_not() {
+        assert!(Form::find("atom.add.gpu.global.relaxed.u32").unwrap().has("add"));
+        assert_eq!(Form::find("cvt.rn.f32.s64").unwrap().source_ty(), Type::named("s64").unwrap());
+        for refused in ["cvt.rn.s64.f32", "add.f16", "add.s32.s32", "add.lo.s32", "add", "tex.2d"] {
+            assert!(Form::find(refused).is_none(), "{refused}");
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! PTX as text: from characters to a syntax tree. Names mean nothing here yet.
+
+pub mod forms;
+mod lexer;
+mod operands;
+mod parser;
+pub mod syntax;
+pub mod types;
+
+pub use parser::parse;
+
+/// Why a program cannot be loaded.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Refusal {
+    /// The line of the PTX, from 1.
+    pub line: u32,
+    pub problem: String,
+}
+
+/// Returns a [`Refusal`] at a line, with the formatted problem.
+macro_rules! refuse {
+    ($line:expr, $($problem:tt)+) => {
+        return Err($crate::ptx::Refusal { line: $line, problem: format!($($problem)+) })
+    };
+}
+pub(crate) use refuse;

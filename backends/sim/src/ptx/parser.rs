@@ -1,0 +1,320 @@
+//! Parsing modules, functions and declarations.
+
+use rustc_hash::FxHashSet;
+
+use super::forms::Form;
+use super::lexer::{Cursor, Kind};
+use super::syntax::{
+    Function, Initial, Instruction, Location, Module, Number, Operand, Shape, Statement, Variable,
+};
+use super::types::{Space, Type};
+use super::{Refusal, refuse};
+use crate::limits::{MAX_NESTING, MAX_PTX_BYTES};
+
+pub fn parse(text: &str) -> Result<Module<'_>, Refusal> {
+    if text.len() > MAX_PTX_BYTES {
+        refuse!(1, "PTX may have at most {MAX_PTX_BYTES} bytes");
+    }
+    let mut cursor = Cursor::new(text)?;
+    let mut module = Module::default();
+    cursor.header()?;
+    while cursor.kind() != Kind::End {
+        cursor.item(&mut module)?;
+    }
+    Ok(module)
+}
+
+impl<'a> Cursor<'a> {
+    fn header(&mut self) -> Result<(), Refusal> {
+        self.expect(".version")?;
+        self.take_kind(Kind::Number, "a version")?;
+        self.expect(".target")?;
+        self.name()?;
+        while self.eat(",") {
+            self.name()?;
+        }
+        let line = self.line();
+        if !self.eat(".address_size") || self.count()? != 64 {
+            refuse!(line, "expected `.address_size 64`: the simulator has no 32-bit addresses");
+        }
+        Ok(())
+    }
+
+    fn item(&mut self, module: &mut Module<'a>) -> Result<(), Refusal> {
+        let is_extern = self.eat(".extern");
+        let _ = is_extern || [".visible", ".weak", ".common"].iter().any(|word| self.eat(word));
+        match self.peek() {
+            ".entry" | ".func" => module.functions.push(self.function()?),
+            ".global" | ".const" | ".shared" => module.variables.extend(self.variables(is_extern)?),
+            ".file" => module.files.extend([self.file()?]),
+            ".section" => self.skip_past("}")?,
+            ".pragma" => self.skip_past(";")?,
+            _ => return Err(self.unsupported("a function or a variable")),
+        }
+        Ok(())
+    }
+
+    fn unsupported(&self, wanted: &str) -> Refusal {
+        if self.kind() != Kind::Dotted {
+            return self.expected(wanted);
+        }
+        let (word, line) = (self.peek(), self.line());
+        let kind =
+            if word.ends_with("ref") { ", or any texture, image or sampler" } else { " here" };
+        Refusal { line, problem: format!("the simulator does not support `{word:.60}`{kind}") }
+    }
+
+    fn file(&mut self) -> Result<(u32, &'a str), Refusal> {
+        self.take();
+        let (number, mut path) = (self.count()?, self.take_kind(Kind::Text, "a path")?);
+        // clang writes a folder first, which is the one that it ran in.
+        if self.kind() == Kind::Text {
+            path = self.take();
+        }
+        while self.eat(",") {
+            self.take_kind(Kind::Number, "a number")?;
+        }
+        Ok((number, path.trim_matches('"')))
+    }
+
+    fn function(&mut self) -> Result<Function<'a>, Refusal> {
+        let mut function = Function { line: self.line(), ..Function::default() };
+        function.is_kernel = self.take() == ".entry";
+        if !function.is_kernel && self.eat("(") {
+            function.results = self.list(")", Self::parameter)?;
+        }
+        function.name = self.name()?;
+        if self.eat("(") {
+            function.parameters = self.list(")", Self::parameter)?;
+        }
+        loop {
+            match self.peek() {
+                ".maxntid" => function.max_group_size = Some(self.sizes()?),
+                ".reqntid" => function.required_group_size = Some(self.sizes()?),
+                ".minnctapersm" | ".maxnctapersm" | ".maxnreg" => _ = self.sizes()?,
+                ".noreturn" => _ = self.take(),
+                ".pragma" => self.skip_past(";")?,
+                ";" => {
+                    self.take();
+                    return Ok(function);
+                }
+                "{" => {
+                    function.body = Some(self.scope(&mut function.targets, 1)?);
+                    return Ok(function);
+                }
+                _ => return Err(self.unsupported("a function's body")),
+            }
+        }
+    }
+
+    /// A directive with one to three numbers.
+    fn sizes(&mut self) -> Result<[u32; 3], Refusal> {
+        self.take();
+        let mut sizes = [self.count()?, 1, 1];
+        for size in &mut sizes[1..] {
+            if self.eat(",") {
+                *size = self.count()?;
+            }
+        }
+        Ok(sizes)
+    }
+
+    fn parameter(&mut self) -> Result<Variable<'a>, Refusal> {
+        if ![".param", ".reg"].contains(&self.peek()) {
+            return Err(self.expected("`.param`"));
+        }
+        let qualified = self.qualifiers(false)?;
+        self.declarator(qualified)
+    }
+
+    /// One declaration, which may have several names.
+    fn variables(&mut self, is_extern: bool) -> Result<Vec<Variable<'a>>, Refusal> {
+        let qualified = self.qualifiers(is_extern)?;
+        self.list(";", |cursor| cursor.declarator(qualified.clone()))
+    }
+
+    /// What precedes a variable's name, as a variable with no name yet.
+    fn qualifiers(&mut self, is_extern: bool) -> Result<Variable<'a>, Refusal> {
+        let line = self.line();
+        let space = Space::named(&self.take()[1..]).unwrap_or(Space::Generic);
+        let (mut element, mut shape, mut alignment, mut pointee) = (None, Shape::Scalar, 1, None);
+        while self.kind() == Kind::Dotted {
+            let word = &self.peek()[1..];
+            match (word, Type::named(word), Space::named(word)) {
+                ("align", ..) => {
+                    self.take();
+                    let given = self.count()?;
+                    if !given.is_power_of_two() || given > 1 << 16 {
+                        refuse!(line, "an alignment is a power of two up to 65536, not {given}");
+                    }
+                    // After `.ptr` it describes what the parameter points to.
+                    alignment = if pointee.is_some() { alignment } else { given as usize };
+                    continue;
+                }
+                ("attribute", ..) => {
+                    self.skip_past(")")?;
+                    continue;
+                }
+                ("ptr", ..) => pointee = Some(Space::Generic),
+                ("v2", ..) if space != Space::Reg => shape = Shape::Array(2),
+                ("v4", ..) if space != Space::Reg => shape = Shape::Array(4),
+                (_, Some(ty), _) if element.is_none() => element = Some(ty),
+                (_, _, Some(space)) if pointee.is_some() => pointee = Some(space),
+                _ => return Err(self.unsupported("a name")),
+            }
+            self.take();
+        }
+        let element = element.ok_or_else(|| self.expected("a type"))?;
+        if element == Type::PRED && space != Space::Reg {
+            refuse!(line, "only a register can be a predicate");
+        }
+        let (name, initial) = ("", Vec::new());
+        let mut variable =
+            Variable { line, name, space, element, shape, alignment, is_extern, pointee, initial };
+        variable.alignment = alignment.max(variable.bytes());
+        Ok(variable)
+    }
+
+    fn declarator(&mut self, mut variable: Variable<'a>) -> Result<Variable<'a>, Refusal> {
+        variable.name = self.name()?;
+        if variable.space == Space::Reg {
+            if self.eat("<") {
+                variable.shape = Shape::Numbered(self.count()? as usize);
+                self.expect(">")?;
+            }
+            return Ok(variable);
+        }
+        let mut lengths = Vec::new();
+        while lengths.len() < MAX_NESTING && self.eat("[") {
+            lengths.push(if self.peek() == "]" { 0 } else { self.count()? as usize });
+            self.expect("]")?;
+        }
+        if let Shape::Array(width) = variable.shape {
+            lengths.push(width);
+        }
+        if matches!(variable.space, Space::Global | Space::Const) && self.eat("=") {
+            self.initial_values(&lengths, &mut variable.initial)?;
+        }
+        if !lengths.is_empty() {
+            variable.shape = Shape::Array(elements(&lengths).max(variable.initial.len()));
+        }
+        Ok(variable)
+    }
+
+    /// The values of an array with `lengths`, in nested braces.
+    fn initial_values(
+        &mut self,
+        lengths: &[usize],
+        values: &mut Vec<Initial<'a>>,
+    ) -> Result<(), Refusal> {
+        let Some((&length, inner)) = lengths.split_first() else {
+            values.push(self.initial()?);
+            return Ok(());
+        };
+        let (line, start, mut rows) = (self.line(), values.len(), 0_usize);
+        self.expect("{")?;
+        self.list("}", |cursor| {
+            let row_start = rows.saturating_mul(elements(inner)).saturating_add(start);
+            if (length > 0 && rows == length) || row_start > MAX_PTX_BYTES {
+                refuse!(line, "this array has too many initial values");
+            }
+            rows += 1;
+            values.resize(row_start, Initial::Number(Number::Integer(0)));
+            cursor.initial_values(inner, values)
+        })?;
+        Ok(())
+    }
+
+    fn scope(
+        &mut self,
+        targets: &mut FxHashSet<&'a str>,
+        depth: usize,
+    ) -> Result<Vec<Statement<'a>>, Refusal> {
+        if depth > MAX_NESTING {
+            refuse!(self.line(), "braces may nest at most {MAX_NESTING} deep");
+        }
+        self.expect("{")?;
+        let mut statements = Vec::new();
+        while !self.eat("}") {
+            match self.peek() {
+                "{" => statements.push(Statement::Scope(self.scope(targets, depth + 1)?)),
+                ".reg" | ".param" | ".local" | ".shared" | ".global" | ".const" => {
+                    statements.extend(self.variables(false)?.into_iter().map(Statement::Variable));
+                }
+                ".loc" => statements.push(self.loc()?),
+                ".pragma" => self.skip_past(";")?,
+                ";" => _ = self.take(),
+                word if word == "@" || self.kind() == Kind::Name => {
+                    statements.extend(self.label_or_instruction(targets)?);
+                }
+                _ => return Err(self.unsupported("an instruction or `}`")),
+            }
+        }
+        Ok(statements)
+    }
+
+    fn loc(&mut self) -> Result<Statement<'a>, Refusal> {
+        let location = |cursor: &mut Self| -> Result<Location, Refusal> {
+            cursor.take();
+            Ok(Location { file: cursor.count()?, line: cursor.count()?, column: cursor.count()? })
+        };
+        let (at, mut inlined_at) = (location(self)?, None);
+        while self.eat(",") {
+            if self.peek() == "inlined_at" {
+                inlined_at = Some(location(self)?);
+            } else {
+                self.expect("function_name")?;
+                self.take();
+                self.displacement()?;
+            }
+        }
+        Ok(Statement::Location { at, inlined_at })
+    }
+
+    fn label_or_instruction(
+        &mut self,
+        targets: &mut FxHashSet<&'a str>,
+    ) -> Result<Option<Statement<'a>>, Refusal> {
+        let line = self.line();
+        let guard = match self.eat("@") {
+            true if self.eat("!") => Some(Operand::Not(self.name()?)),
+            true => Some(Operand::Name(self.name()?)),
+            false => None,
+        };
+        let mnemonic = self.dotted_name()?;
+        if guard.is_none() && self.eat(":") {
+            return self.labelled(line, mnemonic, targets);
+        }
+        let form = Form::find(mnemonic);
+        let operands = match form {
+            Some(_) => self.list(";", Self::operand)?,
+            None => self.skip_past(";").map(|()| Vec::new())?,
+        };
+        if let (Some(Form { opcode: "bra", .. }), [Operand::Name(label)]) = (&form, &operands[..]) {
+            targets.insert(label);
+        }
+        Ok(Some(Statement::Instruction(Instruction { line, guard, mnemonic, form, operands })))
+    }
+
+    fn labelled(
+        &mut self,
+        line: u32,
+        name: &'a str,
+        targets: &mut FxHashSet<&'a str>,
+    ) -> Result<Option<Statement<'a>>, Refusal> {
+        if self.eat(".branchtargets") {
+            let labels = self.list(";", Self::name)?;
+            targets.extend(&labels);
+            Ok(Some(Statement::BranchTargets { name, labels }))
+        } else if self.eat(".callprototype") || self.eat(".calltargets") {
+            // A call through a pointer is checked against the function that it reaches.
+            self.skip_past(";").map(|()| None)
+        } else {
+            Ok(Some(Statement::Label { line, name }))
+        }
+    }
+}
+
+fn elements(lengths: &[usize]) -> usize {
+    lengths.iter().fold(1, |product, &length| product.saturating_mul(length))
+}

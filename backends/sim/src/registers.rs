@@ -1,0 +1,229 @@
+//! A warp's registers, as rows of 32 lanes that the host's vector units work on at once.
+
+use bytemuck::{Pod, Zeroable};
+
+pub const LANES: usize = 32;
+
+/// What memory and registers hold before anything writes them.
+pub const JUNK: u8 = 0xcd;
+
+/// A set of a warp's lanes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Lanes(pub u32);
+
+impl Lanes {
+    pub const ALL: Self = Self(u32::MAX);
+
+    pub fn one(lane: usize) -> Self {
+        Self(1 << lane)
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn contains(self, lane: usize) -> bool {
+        self.0 >> lane & 1 == 1
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    pub fn first(self) -> Option<usize> {
+        (self.0 != 0).then_some(self.0.trailing_zeros() as usize % LANES)
+    }
+
+    pub fn iter(mut self) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            let lane = self.first()?;
+            self.0 &= self.0 - 1;
+            Some(lane)
+        })
+    }
+
+    /// Those for which `holds`.
+    pub fn such_that(self, mut holds: impl FnMut(usize) -> bool) -> Self {
+        Self(self.iter().fold(0, |bits, lane| bits | u32::from(holds(lane)) << lane))
+    }
+
+    /// Splits into the sets of lanes that have the same key.
+    pub fn by_key<K: PartialEq>(
+        mut self,
+        key: impl Fn(usize) -> K,
+    ) -> impl Iterator<Item = (K, Self)> {
+        std::iter::from_fn(move || {
+            let first = key(self.first()?);
+            let same = self.such_that(|lane| key(lane) == first);
+            self = self.without(same);
+            Some((first, same))
+        })
+    }
+}
+
+impl std::ops::BitAnd for Lanes {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl std::ops::BitOrAssign for Lanes {
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+}
+
+/// Each lane's own bit. Masking with these vectorises, where shifting by the lane does not.
+const LANE_BITS: [u32; LANES] = {
+    let (mut bits, mut lane) = ([0; LANES], 0);
+    while lane < LANES {
+        bits[lane] = 1 << lane;
+        lane += 1;
+    }
+    bits
+};
+
+/// A register or a constant. A wide one has 64 bits and takes two rows. Any other takes one, and
+/// the bits beyond its type mean nothing. A predicate is true if its row is not zero.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Reg {
+    pub row: u32,
+    pub is_wide: bool,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Row([u32; LANES]);
+
+/// The registers of one call of one function.
+#[derive(Default)]
+pub struct Registers(Vec<Row>);
+
+impl Registers {
+    pub const ROW_BYTES: usize = size_of::<Row>();
+
+    pub fn new(rows: usize) -> Self {
+        Self(vec![Row([u32::from_ne_bytes([JUNK; 4]); LANES]); rows])
+    }
+
+    #[inline]
+    pub fn row<R: Raw>(&self, reg: Reg) -> &[R; LANES] {
+        let rows = &self.0[reg.row as usize..][..size_of::<R>() / 4];
+        bytemuck::from_bytes(bytemuck::cast_slice(rows))
+    }
+
+    #[inline]
+    pub fn row_mut<R: Raw>(&mut self, reg: Reg) -> &mut [R; LANES] {
+        let rows = &mut self.0[reg.row as usize..][..size_of::<R>() / 4];
+        bytemuck::from_bytes_mut(bytemuck::cast_slice_mut(rows))
+    }
+
+    /// Writes `values` in `lanes`, and leaves the others as they are.
+    #[inline]
+    pub fn write<R: Raw>(&mut self, reg: Reg, values: &[R; LANES], lanes: Lanes) {
+        let row = self.row_mut(reg);
+        if lanes == Lanes::ALL { *row = *values } else { blend(row, values, lanes) }
+    }
+
+    #[inline]
+    pub fn get(&self, reg: Reg, lane: usize) -> u64 {
+        if reg.is_wide { self.row::<u64>(reg)[lane] } else { self.row::<u32>(reg)[lane].into() }
+    }
+
+    #[inline]
+    pub fn set(&mut self, reg: Reg, lane: usize, value: u64) {
+        if reg.is_wide {
+            self.row_mut::<u64>(reg)[lane] = value;
+        } else {
+            self.row_mut::<u32>(reg)[lane] = value as u32;
+        }
+    }
+
+    /// Every lane's value.
+    #[inline]
+    pub fn values(&self, reg: Reg) -> [u64; LANES] {
+        if reg.is_wide { *self.row::<u64>(reg) } else { self.row::<u32>(reg).map(u64::from) }
+    }
+
+    /// Gives all of `lanes` one value.
+    pub fn fill(&mut self, reg: Reg, value: u64, lanes: Lanes) {
+        if reg.is_wide {
+            self.write(reg, &[value; LANES], lanes);
+        } else {
+            self.write(reg, &[value as u32; LANES], lanes);
+        }
+    }
+
+    /// The lanes in which a predicate is true.
+    pub fn true_lanes(&self, predicate: Reg) -> Lanes {
+        let bits = self.row::<u32>(predicate).iter().zip(&LANE_BITS);
+        Lanes(bits.fold(0, |lanes, (&value, &bit)| lanes | if value != 0 { bit } else { 0 }))
+    }
+}
+
+#[inline(never)]
+fn blend<R: Raw>(row: &mut [R; LANES], values: &[R; LANES], lanes: Lanes) {
+    if lanes.0.count_ones() <= 4 {
+        return lanes.iter().for_each(|lane| row[lane] = values[lane]);
+    }
+    for lane in 0..LANES {
+        row[lane] = R::select(lanes.0 & LANE_BITS[lane] != 0, values[lane], row[lane]);
+    }
+}
+
+/// What a row holds in each lane.
+pub trait Raw: Pod {
+    fn select(is_first: bool, first: Self, second: Self) -> Self;
+}
+
+/// A type that instructions compute with.
+pub trait Word: Copy + 'static {
+    type Raw: Raw;
+
+    fn from_raw(raw: Self::Raw) -> Self;
+    fn to_raw(self) -> Self::Raw;
+}
+
+macro_rules! raw {
+    ($($raw:ty),+) => {$(
+        impl Raw for $raw {
+            #[inline]
+            fn select(is_first: bool, first: Self, second: Self) -> Self {
+                // With masks, since a branch in each lane would not vectorise.
+                second ^ (first ^ second) & Self::from(is_first).wrapping_neg()
+            }
+        }
+    )+};
+}
+raw!(u32, u64);
+
+macro_rules! word {
+    ($($word:ty: $raw:ty = $from:expr, $to:expr;)+) => {$(
+        impl Word for $word {
+            type Raw = $raw;
+
+            #[inline]
+            fn from_raw(raw: $raw) -> Self {
+                $from(raw)
+            }
+
+            #[inline]
+            fn to_raw(self) -> $raw {
+                $to(self)
+            }
+        }
+    )+};
+}
+word! {
+    bool: u32 = |raw| raw != 0, u32::from;
+    u16: u32 = |raw| raw as u16, u32::from;
+    i16: u32 = |raw| raw as i16, |word| word as u32;
+    u32: u32 = u32::from, u32::from;
+    i32: u32 = u32::cast_signed, i32::cast_unsigned;
+    u64: u64 = u64::from, u64::from;
+    i64: u64 = u64::cast_signed, i64::cast_unsigned;
+    f32: u32 = f32::from_bits, f32::to_bits;
+    f64: u64 = f64::from_bits, f64::to_bits;
+}

@@ -1,0 +1,66 @@
+//! clang with libclc, which turn OpenCL C into PTX.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use coincide_core::backend::{DeviceError, Unavailable};
+use coincide_core::program::{CompileOptions, Math};
+
+use crate::{Build, cached, tool, users_flags};
+
+/// The one that is tested comes first.
+const PROGRAMS: [&str; 4] = ["clang-19", "clang-20", "clang-21", "clang"];
+const LIBRARY_FOLDERS: [&str; 3] = ["/usr/lib/clc", "/usr/lib64/clc", "/usr/share/clc"];
+
+/// With `nvcl` in place of libclc's own `nvidiacl`, the PTX says where each pointer parameter
+/// points to. The linker warns of the difference.
+const FLAGS: &str = "-x cl -cl-std=CL1.2 -S -target nvptx64--nvcl -march=sm_70 \
+    -Xclang -target-feature -Xclang +ptx70 -Wno-linker-warnings \
+    -gline-directives-only -fdebug-compilation-dir=. \
+    -Xclang -cl-ext=+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics";
+
+/// An installation of clang and of libclc's built-in functions.
+#[derive(Debug, Clone)]
+pub struct Clang {
+    program: PathBuf,
+    library: PathBuf,
+}
+
+impl Clang {
+    /// Takes `COINCIDE_CLANG` and `COINCIDE_LIBCLC`, or looks in the usual places.
+    pub fn find() -> Result<Self, Unavailable> {
+        let missing = |what: &str| {
+            Unavailable::new(
+                format!("OpenCL C needs clang and libclc, and {what} was not found"),
+                "install both (Debian, Ubuntu: clang-19 and libclc-19)",
+            )
+        };
+        let program = tool::find("COINCIDE_CLANG", &PROGRAMS).ok_or_else(|| missing("clang"))?;
+        let candidates = match env::var_os("COINCIDE_LIBCLC").filter(|path| !path.is_empty()) {
+            Some(path) => vec![path.into()],
+            None => {
+                LIBRARY_FOLDERS.map(|folder| Path::new(folder).join("nvptx64--nvidiacl.bc")).into()
+            }
+        };
+        let library = candidates.into_iter().find(|path| path.is_file());
+        Ok(Self { program, library: library.ok_or_else(|| missing("libclc"))? })
+    }
+
+    /// Compiles OpenCL C.
+    pub fn build(&self, text: &str, options: &CompileOptions) -> Result<Build, DeviceError> {
+        let library = self.library.to_string_lossy();
+        let link = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", &library];
+        let math: &[&str] = match options.math {
+            Math::Strict => &["-ffp-contract=off", "-cl-fp32-correctly-rounded-divide-sqrt"],
+            Math::Native => &[],
+            Math::Fast => &["-cl-fast-relaxed-math"],
+        };
+        let level = if options.optimise { "-O2" } else { "-O0" };
+        let ours = FLAGS.split(' ').chain(link).chain(math.iter().copied()).chain([level]);
+        let flags: Vec<String> = ours.map(str::to_owned).chain(users_flags(options)).collect();
+        let compiler = tool::stamp(&self.program) + &tool::stamp(&self.library);
+        cached(text, options, &flags, &compiler, || {
+            tool::run(&self.program, &flags, "unit.cl", text)
+        })
+    }
+}

@@ -1,0 +1,36 @@
+//! nvcc, for CUDA that needs standard headers or has host code. It needs no GPU.
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+use coincide_core::backend::{DeviceError, Unavailable};
+use coincide_core::program::CompileOptions;
+
+use crate::{Build, cached, nvidia_flags, tool};
+
+/// An installation of nvcc.
+#[derive(Debug, Clone)]
+pub struct Nvcc(PathBuf);
+
+impl Nvcc {
+    /// Takes `COINCIDE_NVCC`, or looks on the path and in the toolkit's usual place.
+    pub fn find() -> Result<Self, Unavailable> {
+        let found = tool::find("COINCIDE_NVCC", &["nvcc", "/usr/local/cuda/bin/nvcc"]);
+        // nvcc looks for its parts beside the path that it was started by.
+        found.and_then(|path| fs::canonicalize(path).ok()).map(Self).ok_or_else(|| {
+            Unavailable::new(
+                "the case needs nvcc, which was not found",
+                "install the CUDA toolkit or PyPI's nvidia-cuda-nvcc, and add it to PATH or set \
+                 COINCIDE_NVCC",
+            )
+        })
+    }
+
+    /// Compiles CUDA C++ to PTX for Turing, the oldest GPU that every current nvcc knows.
+    pub fn build(&self, text: &str, options: &CompileOptions) -> Result<Build, DeviceError> {
+        let flags = nvidia_flags(&["--ptx", "--gpu-architecture=compute_75"], options);
+        let further = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].map(env::var_os);
+        let compiler = format!("{} {further:?}", tool::stamp(&self.0));
+        cached(text, options, &flags, &compiler, || tool::run(&self.0, &flags, "unit.cu", text))
+    }
+}

@@ -1,0 +1,52 @@
+//! Compilers that are programs.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs, io};
+
+use coincide_core::backend::DeviceError;
+
+/// The program that the environment's `variable` names, or else the first of `names` on the path.
+pub fn find(variable: &str, names: &[&str]) -> Option<PathBuf> {
+    match env::var_os(variable).filter(|name| !name.is_empty()) {
+        Some(name) => which::which(name).ok(),
+        None => names.iter().find_map(|name| which::which(name).ok()),
+    }
+}
+
+/// Tells one installation of a file from another, faster than asking it for its version.
+pub fn stamp(file: &Path) -> String {
+    let found = fs::metadata(file).ok().map(|found| (found.len(), found.modified().ok()));
+    format!("{} {found:?}", file.display())
+}
+
+/// Compiles `text`, as a file called `name`, to PTX.
+pub fn run(
+    program: &Path,
+    flags: &[impl AsRef<OsStr>],
+    name: &str,
+    text: &str,
+) -> Result<(String, Vec<u8>), DeviceError> {
+    let failed = |error: io::Error| {
+        DeviceError::Driver(format!("cannot run {}: {error}", program.display()))
+    };
+    let folder = tempfile::tempdir().map_err(failed)?;
+    let (unit, ptx) = (folder.path().join(name), folder.path().join("unit.ptx"));
+    fs::write(&unit, text).map_err(failed)?;
+    let mut command = Command::new(program);
+    command.args(flags).arg("-o").arg(&ptx).arg(&unit).stdin(Stdio::null());
+    let output = command.output().map_err(failed)?;
+    match fs::read(&ptx) {
+        Ok(ptx) if output.status.success() => {
+            Ok((String::from_utf8_lossy(&ptx).into(), Vec::new()))
+        }
+        _ => {
+            let log = [output.stdout, output.stderr].concat();
+            Err(DeviceError::Compile(match String::from_utf8_lossy(&log).trim() {
+                "" => format!("{} wrote no PTX ({})", program.display(), output.status),
+                log => log.to_owned(),
+            }))
+        }
+    }
+}
