@@ -1,10 +1,11 @@
-//! The vertex chain end to end, from pinned host memory to pinned host memory, on each backend in
+//! The vertex chain end to end, from pinned host memory to pinned host memory, on each real backend in
 //! `COINCIDE_BACKENDS` or else on all that are found.
 
 use std::error::Error;
 use std::time::Duration;
 
 use coincide::Registry;
+use coincide::backend::DeviceKind;
 use coincide::chain::{Chain, Pipeline, RunOptions, Settings, Wanted};
 use coincide::chains::VertexChain;
 use coincide::compare::compare;
@@ -24,7 +25,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .configure_from_args();
     let registry = Registry::builtin();
     let scalar = registry.find(&["scalar"])?.targets[0].open()?;
-    let targets = registry.find_from_env()?.targets;
+    let mut targets = registry.find_from_env()?.targets;
+    targets.retain(|target| target.info().kind != DeviceKind::Simulator);
 
     for (events, tracks, vertices) in WORKLOADS {
         let input = generate(events, tracks, vertices)?;

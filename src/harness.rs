@@ -5,28 +5,39 @@ use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Trial};
 
-use crate::check::{self, Job, Verdict};
-use crate::{Registry, Stop, case};
+use crate::case::{Case, Location};
+use crate::check::{Job, Verdict};
+use crate::{Registry, Stop};
 
-pub fn run(registry: &Registry) -> Result<ExitCode, Stop> {
+pub fn run(registry: &Registry, cases: Vec<Location>) -> Result<ExitCode, Stop> {
     let arguments = Arguments::from_args();
     let found = registry.find_from_env()?;
-    let mut trials = Vec::new();
-    for case in case::find(registry, &[])?.into_iter().map(Arc::new) {
+    let (mut trials, mut reasons) = (Vec::new(), Vec::new());
+    for location in cases {
+        let case = Arc::new(Case::load(registry, location)?);
         for target in &found.targets {
-            let name = format!("{}::{}", case.name, target.name());
-            let is_skipped = check::skip_reason(&case, target.info()).is_some();
-            let (case, target) = (case.clone(), target.clone());
-            let trial = Trial::test(name, move || {
-                let outcome = Job::new(&case, &target).run(&case, &target);
+            let (name, job) =
+                (format!("{}::{}", case.name(), target.name()), Job::new(case.name(), target));
+            let reason = job.skip_reason(&case, target.info());
+            let (case, target, peers) = (case.clone(), target.clone(), found.targets.clone());
+            let trial = Trial::test(&name, move || {
+                // A large case is ignored on a simulator, and so runs there only when asked for.
+                let outcome = Job { large: true, ..job }.run(&case, &target, &peers);
                 if outcome.verdict == Verdict::Pass { Ok(()) } else { Err(outcome.into()) }
             });
-            trials.push(trial.with_ignored_flag(is_skipped));
+            trials.push(trial.with_ignored_flag(reason.is_some()));
+            reasons.push(reason.map(|reason| format!("\n  {name}: {reason}")));
         }
         for (driver, why) in found.missing.clone() {
-            let trial = Trial::test(format!("{}::{driver}", case.name), move || Err(why.into()));
+            let trial = Trial::test(format!("{}::{driver}", case.name()), move || Err(why.into()));
             trials.push(trial.with_ignored_flag(true));
         }
     }
-    Ok(libtest_mimic::run(&arguments, trials).exit_code())
+    let runs_ignored = arguments.ignored || arguments.include_ignored;
+    match reasons.into_iter().collect::<Option<String>>() {
+        Some(reasons) if !runs_ignored => {
+            Err(Stop::Unavailable(format!("nothing could run:{reasons}")))
+        }
+        _ => Ok(libtest_mimic::run(&arguments, trials).exit_code()),
+    }
 }

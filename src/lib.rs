@@ -9,6 +9,8 @@
 //! }
 //! ```
 //!
+//! With [`Entry::Cases`] it runs a folder of cases for your own kernels or chains instead.
+//!
 //! One chain on one device, in this process:
 //!
 //! ```
@@ -43,6 +45,7 @@ mod harness;
 mod registry;
 mod stop;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 pub use coincide_chains as chains;
@@ -51,7 +54,7 @@ pub use registry::{Found, Registry, Target};
 pub use stop::Stop;
 
 /// What a process is for.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 #[non_exhaustive]
 pub enum Entry {
     /// The `coincide` command.
@@ -59,6 +62,8 @@ pub enum Entry {
     Command,
     /// A test binary with one test for each built-in case and backend.
     Tests,
+    /// A test binary with one test for each case in a folder of your own and each backend.
+    Cases(PathBuf),
 }
 
 /// The whole of a `main` function. It reads the process's arguments and environment.
@@ -66,7 +71,10 @@ pub fn run(registry: &Registry, entry: Entry) -> ExitCode {
     let outcome = match entry {
         #[cfg(feature = "command")]
         Entry::Command => command::run(registry),
-        Entry::Tests => harness::run(registry),
+        Entry::Tests => case::locate(&[]).and_then(|cases| harness::run(registry, cases)),
+        Entry::Cases(folder) => {
+            case::locate_folder(&folder).and_then(|cases| harness::run(registry, cases))
+        }
     };
     outcome.unwrap_or_else(|stop| stop.report())
 }

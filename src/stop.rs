@@ -51,6 +51,7 @@ pub(crate) fn printable(text: &str) -> String {
 pub(crate) fn unknown_name(kind: &str, name: &str, known: &[&str]) -> String {
     match coincide_core::closest_name(name, known.iter().copied()) {
         Some(closest) => format!("there is no {kind} `{name}`; did you mean `{closest}`?"),
+        None if known.is_empty() => format!("there is no {kind} `{name}`, nor any other"),
         None => format!("there is no {kind} `{name}`; choose from {}", known.join(", ")),
     }
 }

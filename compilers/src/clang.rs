@@ -57,10 +57,18 @@ impl Clang {
         };
         let level = if options.optimise { "-O2" } else { "-O0" };
         let ours = FLAGS.split(' ').chain(link).chain(math.iter().copied()).chain([level]);
-        let flags: Vec<String> = ours.map(str::to_owned).chain(users_flags(options)).collect();
+        let mut flags: Vec<String> = ours.map(str::to_owned).chain(users_flags(options)).collect();
+        // For this target clang takes OpenCL's own flag and ignores it.
+        if let Some(at) = flags.iter().position(|flag| flag == "-cl-denorms-are-zero") {
+            let effective = ["-Xclang", "-fdenormal-fp-math-f32=preserve-sign"];
+            flags.splice(at..=at, effective.map(str::to_owned));
+        }
         let compiler = tool::stamp(&self.program) + &tool::stamp(&self.library);
         cached(text, options, &flags, &compiler, || {
-            tool::run(&self.program, &flags, "unit.cl", text)
+            let ptx = tool::run(&self.program, &flags, "unit.cl", text)?;
+            // clang 19 puts some of its labels for debuggers into the middle of a `call`.
+            let lines = ptx.split_inclusive('\n').filter(|line| !line.starts_with("$L__tmp"));
+            Ok((lines.collect(), Vec::new()))
         })
     }
 }

@@ -31,6 +31,8 @@ impl Nvcc {
         let flags = nvidia_flags(&["--ptx", "--gpu-architecture=compute_75"], options);
         let further = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].map(env::var_os);
         let compiler = format!("{} {further:?}", tool::stamp(&self.0));
-        cached(text, options, &flags, &compiler, || tool::run(&self.0, &flags, "unit.cu", text))
+        cached(text, options, &flags, &compiler, || {
+            Ok((tool::run(&self.0, &flags, "unit.cu", text)?, Vec::new()))
+        })
     }
 }

@@ -27,7 +27,7 @@ pub fn run(
     flags: &[impl AsRef<OsStr>],
     name: &str,
     text: &str,
-) -> Result<(String, Vec<u8>), DeviceError> {
+) -> Result<String, DeviceError> {
     let failed = |error: io::Error| {
         DeviceError::Driver(format!("cannot run {}: {error}", program.display()))
     };
@@ -38,9 +38,7 @@ pub fn run(
     command.args(flags).arg("-o").arg(&ptx).arg(&unit).stdin(Stdio::null());
     let output = command.output().map_err(failed)?;
     match fs::read(&ptx) {
-        Ok(ptx) if output.status.success() => {
-            Ok((String::from_utf8_lossy(&ptx).into(), Vec::new()))
-        }
+        Ok(ptx) if output.status.success() => Ok(String::from_utf8_lossy(&ptx).into()),
         _ => {
             let log = [output.stdout, output.stderr].concat();
             Err(DeviceError::Compile(match String::from_utf8_lossy(&log).trim() {

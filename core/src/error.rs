@@ -14,6 +14,9 @@ pub enum Error {
     /// The caller broke a rule of the API; nothing reached the backend.
     #[error("{0}")]
     Invalid(String),
+    /// A launch asks for more than the device or the kernel allows.
+    #[error("{0}")]
+    BeyondLimit(String),
     /// The device lacks something that the work needs.
     #[error("{0}")]
     Unsupported(String),

@@ -7,6 +7,7 @@ use std::{fs, io};
 use crate::Stop;
 
 const CASE_FILE: &str = "case.yaml";
+const MAX_FILE_BYTES: usize = 4 << 30;
 
 /// Where a case's files are.
 #[derive(Debug, Clone)]
@@ -16,6 +17,8 @@ pub struct Location {
     /// The YAML file; for a built-in case, relative to the embedded folder.
     pub file: PathBuf,
     pub is_builtin: bool,
+    /// Whether the user named this very case, and not a folder that holds it.
+    pub is_named: bool,
 }
 
 impl Location {
@@ -38,7 +41,7 @@ impl Location {
 
     pub fn read(&self, file: &Path) -> io::Result<Cow<'static, [u8]>> {
         if !self.is_builtin {
-            return fs::read(file).map(Cow::Owned);
+            return crate::files::read(file, MAX_FILE_BYTES).map(Cow::Owned);
         }
         let embedded = coincide_golden::FILES.iter().find(|(name, _)| Path::new(name) == file);
         embedded.map(|&(_, contents)| contents.into()).ok_or(io::ErrorKind::NotFound.into())
@@ -51,7 +54,7 @@ impl Location {
     }
 
     pub fn on_disk(file: PathBuf) -> Self {
-        Self { name: file.display().to_string(), file, is_builtin: false }
+        Self { name: file.display().to_string(), file, is_builtin: false, is_named: false }
     }
 }
 
@@ -60,9 +63,12 @@ pub fn locate(names: &[String]) -> Result<Vec<Location>, Stop> {
     if names.is_empty() {
         return Ok(builtin().collect());
     }
-    let mut cases = indexmap::IndexMap::new();
+    let mut cases = indexmap::IndexMap::<_, Location>::new();
     for name in names {
-        cases.extend(locate_one(name)?.into_iter().map(|case| (case.name.clone(), case)));
+        for case in locate_one(name)? {
+            let is_named = Path::new(&case.name) == Path::new(name);
+            cases.entry(case.name.clone()).or_insert(case).is_named |= is_named;
+        }
     }
     Ok(cases.into_values().collect())
 }
@@ -70,23 +76,19 @@ pub fn locate(names: &[String]) -> Result<Vec<Location>, Stop> {
 fn builtin() -> impl Iterator<Item = Location> {
     coincide_golden::FILES.iter().filter_map(|(file, _)| {
         let name = file.strip_suffix(CASE_FILE)?.strip_suffix('/')?.to_owned();
-        Some(Location { name, file: file.into(), is_builtin: true })
+        Some(Location { name, file: file.into(), is_builtin: true, is_named: false })
     })
 }
 
 fn locate_one(name: &str) -> Result<Vec<Location>, Stop> {
     let path = Path::new(name);
     let is_picked = |case: &Location| !name.is_empty() && Path::new(&case.name).starts_with(path);
-    let mut cases: Vec<Location> = builtin().filter(is_picked).collect();
+    let cases: Vec<Location> = builtin().filter(is_picked).collect();
     if !cases.is_empty() {
         return Ok(cases);
     }
     if path.is_dir() {
-        add_folder(path, &mut cases)?;
-        if cases.is_empty() {
-            return Err(Stop::at(name, "this folder holds no .yaml file"));
-        }
-        return Ok(cases);
+        return locate_folder(path);
     }
     if path.exists() {
         return Ok(vec![Location::on_disk(path.into())]);
@@ -99,6 +101,16 @@ fn locate_one(name: &str) -> Result<Vec<Location>, Stop> {
             None => "`coincide check --list` shows the built-in ones".to_owned(),
         };
     Err(Stop::at(name, format!("no such case, file or folder; {help}")))
+}
+
+/// The cases below `folder`, of which there must be some.
+pub fn locate_folder(folder: &Path) -> Result<Vec<Location>, Stop> {
+    let mut cases = Vec::new();
+    add_folder(folder, &mut cases)?;
+    if cases.is_empty() {
+        return Err(Stop::at(folder.display(), "this folder holds no .yaml file"));
+    }
+    Ok(cases)
 }
 
 /// Adds the YAML files below `folder`. Links to folders are not followed, since they can loop.

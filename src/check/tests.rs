@@ -1,15 +1,21 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use coincide_core::chain::Settings;
+use coincide_core::chain::{Pipeline, RunOptions, Settings, Wanted};
 use similar_asserts::assert_eq;
 
 use super::faulty::{Fault, FaultyDriver};
 use super::*;
-use crate::{Registry, case};
+use crate::Registry;
+use crate::case::{self, ChainCase};
 
 fn builtin(name: &str) -> Case {
     case::find(&Registry::builtin(), &[name.to_owned()]).unwrap().remove(0)
+}
+
+fn chain(case: &Case) -> &ChainCase {
+    let Case::Chain(chain) = case else { panic!("{} is no chain", case.name()) };
+    chain
 }
 
 fn target(driver: FaultyDriver) -> Target {
@@ -18,7 +24,7 @@ fn target(driver: FaultyDriver) -> Target {
 
 fn check(case: &Case, repeat: u32, faults: Vec<Fault>) -> Outcome {
     let target = target(FaultyDriver { faults, allocations: Arc::default() });
-    Job { repeat, ..Job::new(case, &target) }.run(case, &target)
+    Job { repeat, ..Job::new(case.name(), &target) }.run(case, &target, &[])
 }
 
 fn flip(view: &str, byte: usize) -> Fault {
@@ -35,7 +41,9 @@ fn a_backend_without_faults_passes_with_one_hash() {
 fn one_wrong_bit_in_any_column_of_any_stage_is_located() {
     let case = builtin("vertex/pileup-50");
     let mut columns = 0;
-    for ((stage, schema), expected) in case.products().zip(&case.golden().unwrap().products) {
+    for ((stage, schema), expected) in
+        chain(&case).products().zip(&chain(&case).golden().unwrap().products)
+    {
         for values in expected.columns() {
             let (column, row) = (&values.column.name, expected.event_rows(2).start + 5);
             let fault =
@@ -60,7 +68,7 @@ fn one_wrong_bit_in_any_column_of_any_stage_is_located() {
 #[test]
 fn one_wrong_bit_in_any_tables_offsets_is_located() {
     let case = builtin("vertex/pileup-50");
-    for (stage, schema) in case.products() {
+    for (stage, schema) in chain(&case).products() {
         // The lowest byte and the highest: one row off, and beyond the table.
         for (byte, problem) in [(12, "event 2: expected "), (15, "event 2: its rows are ")] {
             let outcome = check(&case, 1, vec![flip(&format!("{}.offsets", schema.name), byte)]);
@@ -138,9 +146,10 @@ fn steady_state_allocates_neither_device_nor_pinned_memory() {
     let driver = FaultyDriver { faults: vec![], allocations: Arc::default() };
     let (case, device) = (builtin("vertex/pileup-50"), target(driver.clone()).open().unwrap());
     let mut pipeline =
-        Pipeline::new(&device, &*case.chain, &Settings::new(), &RunOptions::default()).unwrap();
+        Pipeline::new(&device, &*chain(&case).chain, &Settings::new(), &RunOptions::default())
+            .unwrap();
     let counts = [(); 3].map(|()| {
-        pipeline.run(&case.golden().unwrap().input, Wanted::All).unwrap();
+        pipeline.run(&chain(&case).golden().unwrap().input, Wanted::All).unwrap();
         driver.allocations.swap(0, SeqCst)
     });
     assert!(counts[0] > 0 && counts[1..] == [0, 0], "{counts:?}");

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Args;
+use indexmap::IndexMap;
 
 use super::matrix::Matrix;
 use super::output::{Output, keep_apart};
@@ -20,7 +21,7 @@ pub struct Check {
     /// built-in case]
     #[arg(value_name = "CASE")]
     cases: Vec<String>,
-    /// scalar, opencl[:INDEX or NAME] or cuda[:INDEX]; may be repeated [default: all found]
+    /// scalar, sim, opencl[:INDEX or NAME] or cuda[:INDEX]; may be repeated [default: all found]
     #[arg(short, long = "backend", value_name = "BACKEND")]
     backends: Vec<String>,
     /// List the cases and run nothing
@@ -32,12 +33,15 @@ pub struct Check {
     /// Write a JUnit XML report
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
-    /// Run each whole chain this many times; every run must give the golden bits
+    /// Run each case this many times; every run must be right
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     repeat: u32,
     /// Work-items in a group, a power of two from 32 to 1024 [default: the case's or the device's]
     #[arg(long, value_name = "N", value_parser = group_size)]
     group_size: Option<u32>,
+    /// Run large cases on the simulator too
+    #[arg(long)]
+    large: bool,
     /// Exit with 1 if any case is skipped
     #[arg(long)]
     no_skips: bool,
@@ -47,14 +51,14 @@ pub struct Check {
 }
 
 fn group_size(text: &str) -> Result<u32, String> {
-    case::check_group_size(text.parse().unwrap_or(0))
+    case::chain::check_group_size(text.parse().unwrap_or(0))
 }
 
 impl Check {
     pub fn run(self, registry: &Registry) -> Result<ExitCode, Stop> {
         let cases = case::find(registry, &self.cases)?;
         if self.list {
-            cases.iter().for_each(|case| say(printable(&case.name)));
+            cases.iter().for_each(|case| say(printable(case.name())));
             return Ok(ExitCode::SUCCESS);
         }
         self.check_report_paths(&cases)?;
@@ -69,9 +73,7 @@ impl Check {
         let outcomes = self.run_all(cases, &found);
         let count = |verdict| outcomes.iter().filter(|outcome| outcome.verdict == verdict).count();
         let [passed, failed, skipped] = [Verdict::Pass, Verdict::Fail, Verdict::Skip].map(count);
-        for outcome in outcomes.iter().filter(|outcome| outcome.verdict != Verdict::Pass) {
-            say(format!("\n{}", printable(&outcome.to_string())));
-        }
+        explain(&outcomes);
         let seconds = start.elapsed().as_secs_f64();
         say(format!("\n{passed} passed, {failed} failed, {skipped} skipped in {seconds:.1} s"));
 
@@ -83,7 +85,11 @@ impl Check {
             .map(|path| Output::write(&path, |out| reports::junit(out, &found, &outcomes)));
         Output::commit_all(json.into_iter().chain(junit).collect::<Result<_, _>>()?)?;
 
-        if failed > 0 {
+        if let Some(reason) =
+            outcomes.iter().find(|outcome| outcome.bad_input).and_then(|bad| bad.reason.clone())
+        {
+            Err(Stop::BadInput(reason))
+        } else if failed > 0 {
             Ok(ExitCode::FAILURE)
         } else if skipped > 0 && self.no_skips {
             Err(Stop::Failed(format!("--no-skips: {} skipped", counted(skipped, "case"))))
@@ -116,17 +122,45 @@ impl Check {
         for case in cases {
             let row_start = outcomes.len();
             for target in &found.targets {
-                bar.set_message(printable(&format!("{} on {}", case.name, target.name())));
+                bar.set_message(printable(&format!("{} on {}", case.name(), target.name())));
                 let job = Job {
                     repeat: self.repeat,
                     group_size: self.group_size,
-                    ..Job::new(&case, target)
+                    large: self.large,
+                    ..Job::new(case.name(), target)
                 };
-                outcomes.push(job.run(&case, target));
+                outcomes.push(job.run(&case, target, &found.targets));
                 bar.inc(1);
             }
             bar.suspend(|| matrix.row(&case, &outcomes[row_start..]));
         }
         outcomes
+    }
+}
+
+/// Prints why cases were skipped, once for each backend and reason, what was waived, and each failure.
+fn explain(outcomes: &[Outcome]) {
+    let mut skips = IndexMap::<_, Vec<&str>>::new();
+    for Outcome { case, backend, reason, .. } in
+        outcomes.iter().filter(|outcome| outcome.verdict == Verdict::Skip)
+    {
+        skips.entry((backend, reason.as_deref().unwrap_or_default())).or_default().push(case);
+    }
+    for ((backend, reason), cases) in skips {
+        let cases =
+            if let [case] = cases[..] { case.to_owned() } else { counted(cases.len(), "case") };
+        say(printable(&format!("\nskip: {cases} on {backend}\n  {reason}")));
+    }
+    for outcome in outcomes {
+        for waived in &outcome.waived {
+            let (case, backend, finding) = (&outcome.case, &outcome.backend, &waived.finding);
+            say(printable(&format!(
+                "\nwaived: {case} on {backend}\n  {}: {}\n  reason: {}",
+                finding.kind, finding.message, waived.reason
+            )));
+        }
+        if outcome.verdict == Verdict::Fail {
+            say(printable(&format!("\n{outcome}")));
+        }
     }
 }

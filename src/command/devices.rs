@@ -18,6 +18,7 @@ pub fn list(found: &Found) {
             [(info.denormals, "; no denormals"), (info.exact_division, "; no exact division")];
         let lacks: String = lacks.iter().filter(|(has, _)| !has).map(|(_, note)| *note).collect();
         lines.push((target.name(), format!("{} ({}{lacks})", info.name, info.driver)));
+        lines.extend(info.missing_compilers.iter().map(|(_, why)| ("", format!("note: {why}"))));
     }
     lines.extend(
         found.missing.iter().map(|(name, why)| (name.as_str(), format!("unavailable: {why}"))),

@@ -19,7 +19,7 @@ impl Matrix {
         let heading: Vec<String> = ["case".to_owned()].into_iter().chain(names).collect();
         let mut widths: Vec<usize> =
             heading.iter().map(|cell| measure_text_width(cell).max(4)).collect();
-        let case_widths = cases.iter().map(|case| measure_text_width(&printable(&case.name)));
+        let case_widths = cases.iter().map(|case| measure_text_width(&printable(case.name())));
         widths[0] = case_widths.fold(widths[0], usize::max);
         let matrix = Self { widths };
         say("");
@@ -33,7 +33,7 @@ impl Matrix {
             Verdict::Fail => style("FAIL").red().bold().to_string(),
             Verdict::Skip => style("skip").yellow().to_string(),
         });
-        self.line([printable(&case.name)].into_iter().chain(cells));
+        self.line([printable(case.name())].into_iter().chain(cells));
     }
 
     fn line(&self, cells: impl Iterator<Item = String>) {

@@ -35,7 +35,7 @@ enum Command {
     Reco(reco::Reco),
     /// Write simulated events, with their truth, as CSV
     Generate(generate::Generate),
-    /// Record goldens from the scalar engine, showing what changes
+    /// Record goldens, showing what changes
     Bless(bless::Bless),
 }
 

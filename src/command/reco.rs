@@ -7,6 +7,7 @@ use std::{fs, thread};
 
 use clap::Args;
 use coincide_core::Error;
+use coincide_core::backend::DeviceError;
 use coincide_core::chain::{Pipeline, RunOptions, Wanted};
 use coincide_core::table::{Schema, Table};
 
@@ -31,7 +32,7 @@ pub struct Reco {
     /// The folder for the results, one CSV file for each product
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// scalar, opencl[:INDEX or NAME] or cuda[:INDEX]
+    /// scalar, sim, opencl[:INDEX or NAME] or cuda[:INDEX]
     #[arg(short, long, default_value = "scalar")]
     backend: String,
     #[command(flatten)]
@@ -108,6 +109,11 @@ fn run_batches(
         let mut pipeline = pipeline()?;
         let run = |events: &Range<usize>| {
             let products = pipeline.run(&input.select(events.clone())?, Wanted::Final)?;
+            if let Some(finding) = pipeline.take_findings().first() {
+                return Err(
+                    DeviceError::Driver(format!("{}: {}", finding.kind, finding.message)).into()
+                );
+            }
             bar.inc(events.len() as u64);
             Ok(Finished { events: events.clone(), products })
         };

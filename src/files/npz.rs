@@ -2,23 +2,17 @@
 //! `TABLE.offsets` for the events.
 
 use std::error::Error;
-use std::io::{self, Cursor, Read, Write};
+use std::io::{self, Cursor, Read};
 
 use coincide_core::table::{ElementType, MAX_ROWS, Schema, Table};
-use npyz::{DType, NpyHeader, WriterBuilder};
+use npyz::NpyHeader;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use crate::case::hashes::{OFFSETS, canonical};
+use super::npy;
+use crate::case::chain::hashes::{OFFSETS, canonical};
 
 type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
-
-/// NumPy's name for a type, such as `<f4`.
-fn dtype(element: ElementType) -> io::Result<DType> {
-    let order = if element.size() == 1 { '|' } else { '<' };
-    let name = format!("{order}{}{}", &element.to_string()[..1], element.size());
-    name.parse().map(DType::new_scalar).map_err(io::Error::other)
-}
 
 /// Reads one table for each of `schemas`, or says what is wrong with the file.
 pub fn read<'a>(
@@ -47,7 +41,7 @@ fn read_array(
 ) -> Result<Vec<u8>, Box<dyn Error>> {
     let mut entry = archive.by_name(&format!("{name}.npy"))?;
     let header = NpyHeader::from_reader(&mut entry)?;
-    let is_right_type = header.dtype() == dtype(element)?;
+    let is_right_type = header.dtype() == npy::dtype(element)?;
     let len = match header.shape() {
         &[len] if is_right_type && len <= MAX_ROWS as u64 => len,
         _ => return Err(format!("it is not a column of {element}").into()),
@@ -70,7 +64,7 @@ pub fn write(tables: &[Table]) -> io::Result<Vec<u8>> {
                 name,
                 SimpleFileOptions::default().last_modified_time(zip::DateTime::default()),
             )?;
-            write_array(&mut archive, element, bytes)
+            npy::write(&mut archive, element, bytes)
         };
         add(OFFSETS, ElementType::U32, bytemuck::cast_slice(table.offsets()))?;
         for values in table.columns() {
@@ -78,35 +72,6 @@ pub fn write(tables: &[Table]) -> io::Result<Vec<u8>> {
         }
     }
     Ok(archive.finish()?.into_inner())
-}
-
-fn write_array(file: impl Write, element: ElementType, bytes: &[u8]) -> io::Result<()> {
-    macro_rules! write_as {
-        ($($variant:ident($type:ty)),+) => {
-            match element {
-                $(ElementType::$variant => {
-                    let values: Vec<$type> = bytemuck::pod_collect_to_vec(bytes);
-                    let options = npyz::WriteOptions::new().dtype(dtype(element)?);
-                    let mut array = options.shape(&[values.len() as u64]).writer(file).begin_nd()?;
-                    array.extend(values)?;
-                    array.finish()
-                })+
-                _ => Err(io::Error::other(format!("NumPy has no {element}"))),
-            }
-        };
-    }
-    write_as!(
-        I8(i8),
-        U8(u8),
-        I16(i16),
-        U16(u16),
-        I32(i32),
-        U32(u32),
-        I64(i64),
-        U64(u64),
-        F32(f32),
-        F64(f64)
-    )
 }
 
 #[cfg(test)]

@@ -1,49 +1,152 @@
 //! The only module that knows which YAML library is in use.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use std::fmt::{self, Display};
 
+use serde::de::{
+    self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor,
+};
+use serde::{Deserializer, Serialize};
+
+use super::text::line_at;
 use crate::Stop;
 
 const MAX_BYTES: usize = 256 << 10;
 /// The scanner takes time quadratic in the depth of brackets before it refuses them.
 const MAX_DEPTH: usize = 128;
 
-pub fn parse<T: DeserializeOwned>(text: &str, path: &str) -> Result<T, Stop> {
-    if text.len() > MAX_BYTES {
-        return Err(Stop::at(path, format!("a YAML file may have at most {MAX_BYTES} bytes")));
-    }
-    if bracket_depth(text) > MAX_DEPTH {
-        return Err(Stop::at(path, format!("brackets may nest at most {MAX_DEPTH} deep")));
-    }
-    // Only the untyped parser refuses a key that a map has twice.
-    let parsed =
-        serde_yaml::from_str::<serde_yaml::Value>(text).and_then(|_| serde_yaml::from_str(text));
-    parsed.map_err(|error| {
-        let message = error.to_string();
-        let Some(place) = error.location() else {
-            return Stop::at(path, message);
-        };
-        let (line, column) = (place.line(), place.column());
-        let message = message.replacen(&format!(" at line {line} column {column}"), "", 1);
-        let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-        Stop::at(
-            format!("{path}:{line}:{column}"),
-            with_suggestion(message) + invisible_cause(source),
-        )
-    })
+/// A YAML file.
+pub struct Document {
+    /// What messages call it.
+    pub path: String,
+    pub text: String,
 }
 
-fn bracket_depth(text: &str) -> usize {
-    let depths = text.bytes().scan(0_usize, |depth, byte| {
+impl Document {
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Stop> {
+        let Self { path, text } = self;
+        let at = |offset, problem| Stop::at(format!("{path}:{}", line_at(text, offset)), problem);
+        if text.len() > MAX_BYTES {
+            return Err(at(MAX_BYTES, format!("a YAML file may have at most {MAX_BYTES} bytes")));
+        }
+        if let Some(offset) = too_deep(text) {
+            return Err(at(offset, format!("brackets may nest at most {MAX_DEPTH} deep")));
+        }
+        // Only the untyped parser refuses a key that a map has twice.
+        let parsed = serde_yaml::from_str::<serde_yaml::Value>(text)
+            .and_then(|_| serde_yaml::from_str(text));
+        parsed.map_err(|error| {
+            let message = error.to_string();
+            let Some(place) = error.location() else {
+                let second_document = text.rfind("\n---").filter(|_| message.contains("document"));
+                return at(second_document.map_or(0, |offset| offset + 1), message);
+            };
+            let (line, column) = (place.line(), place.column());
+            let message = message.replacen(&format!(" at line {line} column {column}"), "", 1);
+            let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+            Stop::at(
+                format!("{path}:{line}:{column}"),
+                with_suggestion(message) + invisible_cause(source),
+            )
+        })
+    }
+
+    /// The place of a top-level key.
+    pub fn at(&self, key: &str) -> Place<'_> {
+        Place { document: self, steps: vec![Step::Key(key.to_owned())] }
+    }
+}
+
+/// The way to one value of a [`Document`], for blaming it.
+pub struct Place<'a> {
+    document: &'a Document,
+    steps: Vec<Step>,
+}
+
+#[derive(Clone)]
+enum Step {
+    Key(String),
+    Index(usize),
+}
+
+impl Place<'_> {
+    pub fn key(&self, key: &str) -> Self {
+        self.then(Step::Key(key.to_owned()))
+    }
+
+    pub fn index(&self, index: usize) -> Self {
+        self.then(Step::Index(index))
+    }
+
+    fn then(&self, step: Step) -> Self {
+        Self { document: self.document, steps: [&self.steps[..], &[step]].concat() }
+    }
+
+    /// Bad input here, or where the value does not exist, at the nearest that encloses it.
+    pub fn error(&self, problem: impl Display) -> Stop {
+        let Document { path, text } = self.document;
+        let failure = Seek(&self.steps).deserialize(serde_yaml::Deserializer::from_str(text));
+        let (way, place) = failure.err().map(|error| (error.to_string(), error.location())).unzip();
+        let (line, column) = place.flatten().map_or((1, 1), |place| (place.line(), place.column()));
+        let way = way.as_deref().and_then(|way| way.split_once(": ")).map_or("", |(way, _)| way);
+        let way = if way.is_empty() || way == "invalid type" {
+            String::new()
+        } else {
+            format!(": {way}")
+        };
+        Stop::at(format!("{path}:{line}:{column}{way}"), problem)
+    }
+}
+
+/// Fails at the end of its steps, since only an error tells where the parser is.
+struct Seek<'a>(&'a [Step]);
+
+impl<'de> DeserializeSeed<'de> for Seek<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Seek<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("nothing")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        if let [Step::Key(wanted), rest @ ..] = self.0 {
+            while let Some(key) = map.next_key::<String>()? {
+                if key == *wanted {
+                    return map.next_value_seed(Seek(rest));
+                }
+                map.next_value::<IgnoredAny>()?;
+            }
+        }
+        Err(de::Error::custom(""))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        if let [Step::Index(index), rest @ ..] = self.0 {
+            (0..*index).try_for_each(|_| items.next_element::<IgnoredAny>().map(drop))?;
+            items.next_element_seed(Seek(rest))?;
+        }
+        Err(de::Error::custom(""))
+    }
+}
+
+/// The offset of the first bracket that nests too deep.
+fn too_deep(text: &str) -> Option<usize> {
+    let mut depth = 0_usize;
+    text.bytes().position(|byte| {
         match byte {
-            b'[' | b'{' => *depth += 1,
-            b']' | b'}' => *depth = depth.saturating_sub(1),
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
             _ => {}
         }
-        Some(*depth)
-    });
-    depths.max().unwrap_or(0)
+        depth > MAX_DEPTH
+    })
 }
 
 /// What may be wrong with a line that looks right.

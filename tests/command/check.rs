@@ -99,11 +99,15 @@ fn a_report_replaces_neither_a_case_nor_the_other_report() {
 #[test]
 fn a_bad_case_is_refused_with_its_place() {
     let refusals = [
-        ("format: 1", "format: 2", "case.yaml: its format is 2, and this coincide reads format 1"),
+        (
+            "format: 1",
+            "format: 2",
+            "case.yaml:2:9: format: it is 2, and this coincide reads format 1",
+        ),
         (
             "chain: vertex",
             "chain: vertx",
-            "case.yaml: chain: there is no chain `vertx`; did you mean `vertex`?",
+            "case.yaml:3:8: chain: there is no chain `vertx`; did you mean `vertex`?",
         ),
         (
             "seed: 3",
@@ -115,20 +119,32 @@ fn a_bad_case_is_refused_with_its_place() {
             "sede: 3",
             "case.yaml:6:25: input.generate: unknown field `sede`, expected one of `events`, `seed`, `parameters`; did you mean `seed`?",
         ),
-        ("0.07", "-1", "case.yaml: parameters: `eps` must be a number from 0.0 to 1e30, not `-1`"),
+        (
+            "0.07",
+            "-1",
+            "case.yaml:4:19: parameters.eps: `eps` must be a number from 0.0 to 1e30, not `-1`",
+        ),
         ("0.07", "0.07, eps: 1", "case.yaml:4:13: parameters: duplicate entry with key \"eps\""),
         (
             "  generate",
             "\tgenerate",
             "case.yaml:6:1: found character that cannot start any token, while scanning for the next token; indent with spaces, not tabs",
         ),
-        ("events: 2", "events: 999999", "case.yaml: input.generate.events: must be at most 100000"),
+        (
+            "events: 2",
+            "events: 999999",
+            "case.yaml:6:22: input.generate.events: must be at most 100000",
+        ),
         (
             "input:",
             "group_size: 48\ninput:",
-            "case.yaml: group_size: must be one of [32, 64, 128, 256, 512, 1024]",
+            "case.yaml:5:13: group_size: must be one of [32, 64, 128, 256, 512, 1024]",
         ),
-        ("input:", "input:\n  file: a.csv", "case.yaml: input: give either `generate` or `file`"),
+        (
+            "input:",
+            "input:\n  file: a.csv",
+            "case.yaml:6:3: input: give either `generate` or `file`",
+        ),
     ];
     let folder = Folder::new();
     for (old, new, message) in refusals {

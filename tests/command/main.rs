@@ -3,6 +3,7 @@
 mod backends;
 mod check;
 mod goldens;
+mod kernels;
 mod reco;
 
 use std::fs;

@@ -1,7 +1,7 @@
 //! The parts of the `Backend` contract that the chains do not reach, or not at their edges.
 
 use coincide::backend::{Arg, DeviceError, Slice};
-use coincide::device::{Device, Kernel, Launch, Queue, View};
+use coincide::device::{Device, Kernel, Launch, Module, Queue, View};
 use coincide::program::{Language, Program, Source};
 use coincide::twin::Twin;
 use coincide::{Error, Target, args};
@@ -32,6 +32,16 @@ extern "C" __global__ void mirror(unsigned *out) {
     out[24 * group + item] = ids[23 - item];
 }"#;
 
+/// For a device with no compiler at hand.
+const PTX: &str = ".version 7.0 .target sm_70 .address_size 64
+.entry add(.param .u64 values, .param .u32 count, .param .u32 step) {
+    .reg .b32 index, a, b; .reg .b64 at; .reg .pred beyond;
+    mov.u32 a, %ctaid.x; mov.u32 b, %ntid.x; mov.u32 index, %tid.x; mad.lo.u32 index, a, b, index;
+    ld.param.u32 a, [count]; setp.ge.u32 beyond, index, a; @beyond ret;
+    ld.param.u64 at, [values]; mad.wide.u32 at, index, 4, at;
+    ld.param.u32 a, [step]; ld.global.u32 b, [at]; add.u32 b, b, a; st.global.u32 [at], b;
+}";
+
 fn add(values: &mut [u32], count: u32, step: u32) {
     values[..count as usize].iter_mut().for_each(|value| *value += step);
 }
@@ -44,9 +54,17 @@ fn program(opencl: &str, cuda: &str) -> Program {
     ])
 }
 
+fn compile(device: &Device) -> Module {
+    let mut program = program(OPENCL, CUDA);
+    if device.info().source_for(&program).is_err() {
+        program.sources.push(Source::from_files(Language::Ptx, [("probe.ptx", PTX)]));
+    }
+    device.compile(&program).unwrap()
+}
+
 fn open(target: &Target, kernel: &str) -> (Device, Queue, Kernel) {
     let device = target.open().unwrap();
-    let kernel = device.compile(&program(OPENCL, CUDA)).unwrap().kernel(kernel).unwrap();
+    let kernel = compile(&device).kernel(kernel).unwrap();
     (device.clone(), device.queue().unwrap(), kernel)
 }
 
@@ -129,7 +147,7 @@ pub fn launches_that_do_not_fit_are_refused(target: &Target) {
     let outside = Slice { first_group: [1, 0, 0], all_groups: [1; 3] };
     assert!(refusal(&|launch| launch.slice = Some(outside)).contains("lies outside its grid"));
 
-    let missing = device.compile(&program(OPENCL, CUDA)).unwrap().kernel("sub").unwrap_err();
+    let missing = compile(&device).kernel("sub").unwrap_err();
     assert!(missing.to_string().starts_with("the program has no kernel `sub`; it has add"));
     assert_eq!(read::<u32>(&queue, &values), [0; 32]);
 }
@@ -181,7 +199,7 @@ pub fn grids_have_three_dimensions_and_local_memory(target: &Target) {
     let (device, queue, mirror) = open(target, "mirror");
     let out = zeroed(&queue, 4 * 24 * 24);
     let mut launch = Launch::new([2, 3, 4], [4, 2, 3], args![out]);
-    match device.info().languages[0] {
+    match device.info().source_for(&program(OPENCL, CUDA)).unwrap().language() {
         Language::Cuda => launch.shared_bytes = 4 * 24,
         _ => launch.args.push(Arg::Local(4 * 24)),
     }

@@ -5,6 +5,7 @@ mod cache;
 #[path = "../common/mod.rs"]
 mod common;
 mod contract;
+mod kernels;
 mod outside;
 mod random;
 
@@ -13,6 +14,7 @@ use std::ffi::OsString;
 use std::process::{Command, ExitCode};
 use std::sync::LazyLock;
 
+use coincide::backend::DeviceKind;
 use coincide::{Registry, Stop, Target};
 use libtest_mimic::{Arguments, Trial};
 
@@ -39,7 +41,12 @@ macro_rules! claims {
 }
 
 fn all() -> Vec<Claim> {
-    let compiles = |target: &Target| target.name() != "scalar";
+    fn compiles(target: &Target) -> bool {
+        kernels::runs_opencl(target) || kernels::runs_cuda(target)
+    }
+    fn is_simulator(target: &Target) -> bool {
+        target.info().kind == DeviceKind::Simulator
+    }
     [
         &claims![|_| true =>
             contract::copies_and_fills_touch_exactly_their_bytes,
@@ -50,11 +57,28 @@ fn all() -> Vec<Claim> {
             contract::a_device_works_after_running_out_of_memory,
             random::pipelines_share_a_device_across_threads,
         ][..],
-        &claims![compiles =>
+        &claims![|target| target.name() != "scalar" => random::any_events_and_group_size_give_the_scalar_bits],
+        // The simulator runs the built-in kernels from the shipped PTX.
+        &claims![|target| compiles(target) && !is_simulator(target) =>
             cache::a_second_run_loads_its_kernels_unless_damaged_or_unwanted,
+        ],
+        &claims![|target| compiles(target) && is_simulator(target) =>
+            random::the_sources_give_the_scalar_bits_in_each_language,
+        ],
+        &claims![compiles =>
             contract::grids_have_three_dimensions_and_local_memory,
             contract::a_compile_error_names_the_file_and_line,
-            random::any_events_and_group_size_give_the_scalar_bits,
+            kernels::the_clean_twins_of_the_planted_faults_give_their_hashes,
+            kernels::a_compile_error_is_shown_at_the_users_own_line,
+            kernels::arguments_are_held_to_the_signature,
+            kernels::a_change_in_a_header_is_never_hidden_by_a_cache,
+            kernels::strict_maths_does_not_contract,
+            kernels::a_kernel_prints,
+        ],
+        &claims![kernels::runs_cuda =>
+            kernels::a_failed_assertion_fails_the_case,
+            kernels::a_missing_header_suggests_nvcc,
+            kernels::a_missed_name_lists_the_kernels_as_they_are_written,
         ],
         &claims![|_| outside::folder().is_some() =>
             outside::real_cms_tracks_give_the_originals_bits,

@@ -4,9 +4,11 @@ use std::num::NonZeroU32;
 use std::thread;
 
 use coincide::Target;
-use coincide::chain::{Chain, Pipeline, RunOptions, Settings, Wanted};
+use coincide::chain::{Chain, Pipeline, RunOptions, SettingError, Settings, Stage, Wanted};
 use coincide::chains::VertexChain;
 use coincide::device::Device;
+use coincide::program::{Language, Program};
+use coincide::table::Schema;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::TestRunner;
@@ -29,6 +31,48 @@ pub fn any_events_and_group_size_give_the_scalar_bits(target: &Target) {
         Ok(())
     });
     outcome.unwrap();
+}
+
+/// The vertex chain with its source in one language alone.
+struct Restricted(Language, bool);
+
+impl Chain for Restricted {
+    fn name(&self) -> &str {
+        VertexChain.name()
+    }
+
+    fn input(&self) -> Schema {
+        VertexChain.input()
+    }
+
+    fn program(&self) -> Program {
+        let (&Self(language, optimise), mut program) = (self, VertexChain.program());
+        program.sources.retain(|source| source.language() == language);
+        program.options.optimise = optimise;
+        program
+    }
+
+    fn stages(&self, settings: &Settings) -> Result<Vec<Stage>, SettingError> {
+        VertexChain.stages(settings)
+    }
+}
+
+pub fn the_sources_give_the_scalar_bits_in_each_language(target: &Target) {
+    let (settings, device) = (Settings::new(), target.open().unwrap());
+    let input =
+        VertexChain.generator(&settings).unwrap().batch(&VertexChain.input(), 1, 3).unwrap();
+    let run = |device: &Device, chain: &dyn Chain| {
+        let mut pipeline = Pipeline::new(device, chain, &settings, &RunOptions::default()).unwrap();
+        let products = pipeline.run(&input, Wanted::All).unwrap();
+        assert_eq!(pipeline.take_findings(), []);
+        products
+    };
+    let expected = run(&scalar(), &VertexChain);
+    for &language in &target.info().languages {
+        for optimise in [true, false] {
+            assert_same(&expected, &run(&device, &Restricted(language, optimise)));
+        }
+    }
 }
 
 /// Each thread also enqueues all of its batches before it takes the products of the first.

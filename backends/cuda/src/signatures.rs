@@ -24,7 +24,7 @@ fn code(mut ptx: &str) -> String {
 
 /// The names of the `.global` and `.const` variables in `ptx`.
 pub fn variables(ptx: &str) -> Vec<String> {
-    let code = code(ptx);
+    let code = format!(" {}", code(ptx));
     let declarations = code.split(" .global ").skip(1).chain(code.split(" .const ").skip(1));
     let name = |text: &str| {
         let (head, rest) = text.split_at(text.find(['[', '=', ';', ',', ')'])?);

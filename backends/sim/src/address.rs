@@ -13,7 +13,7 @@ const SHARED: u64 = 1;
 const PRIVATE: u64 = 2;
 const KERNEL_PARAMETERS: u64 = 3;
 const FUNCTIONS: u64 = 4;
-/// The windows that device memory may use.
+/// The windows that device memory may use: the odd ones for constant memory.
 pub const GLOBAL_WINDOWS: std::ops::Range<u64> = 16..1 << (64 - WINDOW_BITS - 1);
 
 /// What an address was meant for.
@@ -60,6 +60,7 @@ impl Region {
 
     pub fn space(self) -> Space {
         match self {
+            Self::Global(window) if window % 2 == 1 => Space::Const,
             Self::Global(_) => Space::Global,
             Self::Shared(_) => Space::Shared,
             Self::Private(_) | Self::CallParameters(_) => Space::Local,

@@ -134,7 +134,9 @@ impl Backend for Simulator {
 
     fn compile(&self, source: &Source, options: &CompileOptions) -> Result<Compiled, DeviceError> {
         let build = to_ptx(source, options)?;
-        let path = source.place(1).filter(|_| source.language() == Language::Ptx);
+        let path = source
+            .place(1)
+            .filter(|(path, _)| source.language() == Language::Ptx && !path.is_empty());
         let program = Program::load(&build.ptx, path.map(|(path, _)| path));
         let module =
             self.load(build.ptx.into(), Arc::new(program.map_err(DeviceError::Compile)?))?;

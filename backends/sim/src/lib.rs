@@ -17,6 +17,8 @@ mod module;
 mod program;
 mod ptx;
 mod registers;
+#[cfg(test)]
+mod tests;
 
 use coincide_compilers::clang::Clang;
 use coincide_compilers::nvrtc::Nvrtc;

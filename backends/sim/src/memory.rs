@@ -60,7 +60,8 @@ impl Memory {
         range: Range<usize>,
         name: &str,
     ) -> Result<u64, DeviceError> {
-        let unused = GLOBAL_WINDOWS.start + self.windows_made;
+        let is_constant = !self.allocation(buffer).is_writable;
+        let unused = GLOBAL_WINDOWS.start + 2 * self.windows_made + u64::from(is_constant);
         if !GLOBAL_WINDOWS.contains(&unused) {
             return Err(DeviceError::Driver("the simulator has used up its addresses".into()));
         }

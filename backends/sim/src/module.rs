@@ -15,7 +15,7 @@ pub struct Module {
     pub program: Arc<Program>,
     /// A [`Buffer`] for each of the program's variables.
     pub variables: Vec<Handle>,
-    addresses: Vec<u64>,
+    pub addresses: Vec<u64>,
 }
 
 impl Module {

@@ -49,16 +49,53 @@ COINCIDE_BUILTIN size_t get_global_id(uint axis)
 COINCIDE_WIDTHS(COINCIDE_FMA, float)
 COINCIDE_WIDTHS(COINCIDE_FMA, double)
 
-#define COINCIDE_CMPXCHG(space, type)                                                         \
+#define COINCIDE_INTEGERS(apply, define)                                                \
+    apply(define, char) apply(define, uchar) apply(define, short) apply(define, ushort) \
+    apply(define, int) apply(define, uint) apply(define, long) apply(define, ulong)
+
+// libclc has this only as a macro in a header of its own.
+#define COINCIDE_MAD_HI(type) \
+    COINCIDE_BUILTIN type mad_hi(type a, type b, type c) { return mul_hi(a, b) + c; }
+COINCIDE_INTEGERS(COINCIDE_WIDTHS, COINCIDE_MAD_HI)
+
+// clang 19 loads sixteen bytes with one instruction, however they are aligned.
+#define COINCIDE_VLOAD16(space, type)                                               \
+    COINCIDE_BUILTIN type##16 vload16(size_t offset, const space type *from)        \
+    {                                                                               \
+        return (type##16)(vload8(2 * offset, from), vload8(2 * offset + 1, from));  \
+    }
+#define COINCIDE_READABLE(define, type) \
+    define(__global, type) define(__local, type) define(__constant, type) define(__private, type)
+COINCIDE_INTEGERS(COINCIDE_READABLE, COINCIDE_VLOAD16)
+COINCIDE_READABLE(COINCIDE_VLOAD16, float)
+COINCIDE_READABLE(COINCIDE_VLOAD16, double)
+
+// libclc has these only for 32 bits.
+#define COINCIDE_ATOM(space, type, name, builtin)                           \
+    COINCIDE_BUILTIN type name(volatile space type *target, type value)     \
+    {                                                                       \
+        return builtin(target, value, __ATOMIC_RELAXED);                    \
+    }
+#define COINCIDE_ATOMS(space, type)                                                            \
+    COINCIDE_ATOM(space, type, atom_add, __atomic_fetch_add)                                   \
+    COINCIDE_ATOM(space, type, atom_and, __atomic_fetch_and)                                   \
+    COINCIDE_ATOM(space, type, atom_or, __atomic_fetch_or)                                     \
+    COINCIDE_ATOM(space, type, atom_xor, __atomic_fetch_xor)                                   \
+    COINCIDE_ATOM(space, type, atom_min, __atomic_fetch_min)                                   \
+    COINCIDE_ATOM(space, type, atom_max, __atomic_fetch_max)                                   \
+    COINCIDE_ATOM(space, type, atom_sub, __atomic_fetch_sub)                                   \
+    COINCIDE_ATOM(space, type, atom_xchg, __atomic_exchange_n)                                 \
+    COINCIDE_BUILTIN type atom_inc(volatile space type *target) { return atom_add(target, (type)1); } \
+    COINCIDE_BUILTIN type atom_dec(volatile space type *target) { return atom_sub(target, (type)1); } \
     COINCIDE_BUILTIN type atom_cmpxchg(volatile space type *target, type expected, type value) \
-    {                                                                                         \
-        return __sync_val_compare_and_swap(target, expected, value);                          \
+    {                                                                                          \
+        return __sync_val_compare_and_swap(target, expected, value);                           \
     }
 #define COINCIDE_SPACES(define, type) define(__global, type) define(__local, type)
-COINCIDE_SPACES(COINCIDE_CMPXCHG, int)
-COINCIDE_SPACES(COINCIDE_CMPXCHG, uint)
-COINCIDE_SPACES(COINCIDE_CMPXCHG, long)
-COINCIDE_SPACES(COINCIDE_CMPXCHG, ulong)
+COINCIDE_SPACES(COINCIDE_ATOMS, int)
+COINCIDE_SPACES(COINCIDE_ATOMS, uint)
+COINCIDE_SPACES(COINCIDE_ATOMS, long)
+COINCIDE_SPACES(COINCIDE_ATOMS, ulong)
 
 // These have no code for this target, and may be as exact as they like.
 #define native_cos cos

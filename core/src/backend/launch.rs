@@ -144,8 +144,9 @@ pub struct CheckedLaunch<'a> {
     pub dimensions: u32,
     /// What OpenCL adds to global ids. Other languages ignore it.
     pub global_offset: [usize; 3],
-    /// Where `groups` lies in the logical launch. A sliceable kernel finds the same in `args[0]`,
-    /// so a backend that launches grids as they are can ignore this.
+    /// Where `groups` lies in the grid that the backend must present. That is just `groups`, unless
+    /// the device [`slices_any_kernel`](super::DeviceInfo::slices_any_kernel) and the kernel does
+    /// not find its place itself, from `args[0]`.
     pub slice: Slice,
     /// One argument for each parameter.
     pub args: &'a [Arg],

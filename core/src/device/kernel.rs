@@ -63,13 +63,14 @@ impl Kernel {
         launch: &'a mut Launch,
     ) -> Result<CheckedLaunch<'a>, Error> {
         require!(self.device == device.id(), "`{}` was compiled for another device", self.name);
-        let slice =
-            launch.slice.unwrap_or(Slice { first_group: [0; 3], all_groups: launch.groups });
+        let whole = Slice { first_group: [0; 3], all_groups: launch.groups };
+        let slice = launch.slice.unwrap_or(whole);
         if self.sliceable {
             launch.args.insert(0, Arg::Value(bytemuck::bytes_of(&slice).to_vec()));
         }
         self.check_args(device, &launch.args)?;
-        self.check_limits(device.info(), launch)?;
+        self.check_limits(device.info(), launch)
+            .map_err(|why| Error::BeyondLimit(why.to_string()))?;
         self.check_slice(device.info(), launch.groups, slice)?;
         let is_used = |axis: usize| {
             slice.all_groups[axis] > 1
@@ -85,7 +86,7 @@ impl Kernel {
             shared_bytes: launch.shared_bytes,
             dimensions: launch.dimensions.clamp(needed, 3),
             global_offset: launch.global_offset,
-            slice,
+            slice: if self.sliceable { whole } else { slice },
             args: &launch.args,
         })
     }

@@ -41,6 +41,14 @@ macro_rules! element_types {
         )+
 
         impl ElementType {
+            /// Every type.
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            /// Whether it is `f32` or `f64`.
+            pub fn is_float(self) -> bool {
+                matches!(self, Self::F32 | Self::F64)
+            }
+
             /// The size of one element in bytes.
             pub fn size(self) -> usize {
                 match self {
@@ -71,6 +79,20 @@ macro_rules! element_types {
         }
 
         impl Value {
+            /// The nearest `f64`.
+            pub fn to_f64(self) -> f64 {
+                match self {
+                    $(Self::$variant(value) => value as f64),+
+                }
+            }
+
+            /// The number, unless it is a float.
+            pub fn to_integer(self) -> Option<i128> {
+                match self {
+                    $(Self::$variant(value) => (!ElementType::$variant.is_float()).then_some(value as i128)),+
+                }
+            }
+
             /// The value as a column stores it.
             pub fn bytes(&self) -> &[u8] {
                 match self {

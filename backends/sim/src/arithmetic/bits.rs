@@ -84,6 +84,7 @@ fn nth_set_bit(mask: u64, base: u64, offset: i32) -> u64 {
     let is_set = |bit: &u64| *bit < 32 && mask >> bit & 1 == 1;
     let skipped = offset.unsigned_abs().saturating_sub(1) as usize;
     let found = match offset {
+        i32::MIN => Some(0),
         _ if base > 31 => None,
         0 => Some(base).filter(is_set),
         1.. => (base..32).filter(is_set).nth(skipped),

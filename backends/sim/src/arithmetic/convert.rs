@@ -27,7 +27,8 @@ pub fn semantics(form: &Form, slots: Slots) -> Semantics {
         from,
         round: rounding(form),
         is_to_whole: !form.which(&["rni", "rzi", "rmi", "rpi"]).is_empty(),
-        flushes: form.has("ftz"),
+        // On the way to `f16`, the modifier has no effect.
+        flushes: form.has("ftz") && !(to.is_float() && to.bits == 16),
         saturates: form.has("sat"),
     };
     if form.has("f16x2") {
@@ -41,11 +42,16 @@ pub fn semantics(form: &Form, slots: Slots) -> Semantics {
         })),
         (false, true) => slots.each(move |[a]| conversion.integer_to_float(a)),
         (true, false) => slots.each(move |[a]| conversion.float_to_integer(a)),
+        (true, true) if to == from && to.bits > 16 && conversion.is_plain() => super::copy(slots),
         (true, true) => slots.each(move |[a]| conversion.float_to_float(a)),
     }
 }
 
 impl Conversion {
+    fn is_plain(self) -> bool {
+        !(self.is_to_whole || self.flushes || self.saturates)
+    }
+
     fn integer_to_float(self, raw: u64) -> u64 {
         let value = self.from.value(raw);
         let value = if self.saturates { value.clamp(0, 1) } else { value };
@@ -73,16 +79,21 @@ impl Conversion {
         if value.is_nan() {
             return self.nan(raw);
         }
-        let single = match self.to.bits {
-            64 => return value.bits(),
-            16 => {
-                let half: Half = value.soft().convert_r(self.round, &mut false).value;
-                return half.to_bits() as u64;
-            }
-            _ if self.round == NEAREST => value as f32,
-            _ => f32::of_soft(value.soft().convert_r(self.round, &mut false).value),
+        let single = |value: f64| match self.round {
+            NEAREST => value as f32,
+            round => f32::of_soft(value.soft().convert_r(round, &mut false).value),
         };
-        single.flushed_if(self.flushes).bits()
+        match self.to.bits {
+            64 => value.bits(),
+            32 if self.flushes => {
+                single(value).unless_tiny(|| single(2.0 * value)).flushed_if(true).bits()
+            }
+            32 => single(value).bits(),
+            _ => {
+                let half: Half = value.soft().convert_r(self.round, &mut false).value;
+                half.to_bits() as u64
+            }
+        }
     }
 
     /// The source, after any flushing and rounding to a whole number.
@@ -107,6 +118,7 @@ impl Conversion {
         if from.bits != 64 && to.bits != 64 {
             return to.mask() >> 1;
         }
+        let raw = if self.flushes && from.bits == 32 { from.mask() >> 1 } else { raw };
         let fraction_bits = |ty: Type| match ty.bits {
             16 => 10,
             32 => 23,

@@ -1,6 +1,9 @@
 //! Floating-point arithmetic. A multiplication and an addition are never fused, though a GPU's
 //! assembler may fuse those that name no rounding.
 
+use std::array::from_fn;
+use std::hint::black_box;
+
 use rustc_apfloat::ieee::{Double, Quad};
 use rustc_apfloat::{Float as _, FloatConvert, Round};
 
@@ -14,6 +17,10 @@ struct Modes {
     slots: Slots,
     flushes: bool,
     saturates: bool,
+    /// Factors for the operands that double the result, if that can round up to the least normal.
+    doubling: Option<[f64; 3]>,
+    /// Of several NaNs, most operations pass on the second operand, and the first only last.
+    prefers_first_nan: bool,
 }
 
 impl Modes {
@@ -23,14 +30,36 @@ impl Modes {
     ) -> Semantics {
         self.slots.each(move |raw: [u64; N]| {
             let operands = raw.map(|bits| F::of_bits(bits).flushed_if(self.flushes));
-            let result = operation(operands).or_nan_from(operands);
+            let mut result = operation(operands);
+            if result.is_nan() && !self.saturates {
+                // To the optimiser one NaN is as good as another, and it would keep the host's.
+                return black_box(self.nan_from(operands)).bits();
+            }
+            if let Some(factors) = self.doubling.filter(|_| self.flushes) {
+                let doubled = || operation(from_fn(|i| operands[i] * F::nearest(factors[i])));
+                result = result.unless_tiny(doubled);
+            }
             result.flushed_if(self.flushes).saturated_if(self.saturates).bits()
         })
+    }
+
+    fn nan_from<F: Float, const N: usize>(self, mut operands: [F; N]) -> F {
+        if !self.prefers_first_nan {
+            operands.rotate_left(1);
+        }
+        F::nan_from(operands)
     }
 }
 
 pub fn semantics<F: Float>(form: &Form, slots: Slots) -> Option<Semantics> {
-    let modes = Modes { slots, flushes: form.has("ftz"), saturates: form.has("sat") };
+    let doubling = match form.opcode {
+        "mul" | "div" | "fma" | "mad" => Some([2.0, 1.0, 2.0]),
+        "rcp" => Some([0.5; 3]),
+        _ => None,
+    };
+    let (flushes, saturates) = (form.has("ftz"), form.has("sat"));
+    let modes =
+        Modes { slots, flushes, saturates, doubling, prefers_first_nan: form.opcode == "div" };
     let (round, one) = (rounding(form), F::nearest(1.0));
     if form.has("approx") {
         return approximation::<F>(form, modes);
@@ -41,9 +70,9 @@ pub fn semantics<F: Float>(form: &Form, slots: Slots) -> Option<Semantics> {
     let is_plain = !modes.flushes && !modes.saturates;
     let magnitude = |a: F| F::of_bits(a.bits() & !F::SIGN);
     Some(match form.opcode {
-        "add" if is_plain => slots.rows2(|a: F, b: F| (a + b).or_nan_from([a, b])),
-        "sub" if is_plain => slots.rows2(|a: F, b: F| (a - b).or_nan_from([a, b])),
-        "mul" if is_plain => slots.rows2(|a: F, b: F| (a * b).or_nan_from([a, b])),
+        "add" if is_plain => slots.rows2(|a: F, b: F| (a + b).or_nan_from([b, a])),
+        "sub" if is_plain => slots.rows2(|a: F, b: F| (a - b).or_nan_from([b, a])),
+        "mul" if is_plain => slots.rows2(|a: F, b: F| (a * b).or_nan_from([b, a])),
         "div" if is_plain => slots.rows2(|a: F, b: F| (a / b).or_nan_from([a, b])),
         "abs" if is_plain => slots.rows1(move |a: F| magnitude(a).or_nan_from([a])),
         "neg" if is_plain => slots.rows1(|a: F| (-a).or_nan_from([a])),
@@ -139,11 +168,16 @@ fn approximation<F: Float>(form: &Form, modes: Modes) -> Option<Semantics> {
     Some(modes.each(move |[a]: [F; 1]| F::nearest(function(a.into()))))
 }
 
-/// What an atomic addition leaves in memory. In global memory, `f32` has no denormals.
+/// What an atomic addition leaves in memory. Global memory has adders of its own, which flush
+/// `f32` denormals and pass an `f64` NaN on as it is.
 pub fn atomic_sum(bits: u32, is_global: bool, old: u64, term: u64) -> u64 {
     fn sum<F: Float>(flushes: bool, raw: [u64; 2]) -> u64 {
         let [a, b] = raw.map(|bits| F::of_bits(bits).flushed_if(flushes));
         (a + b).or_nan_from([a, b]).flushed_if(flushes).bits()
     }
-    if bits == 64 { sum::<f64>(false, [old, term]) } else { sum::<f32>(is_global, [old, term]) }
+    if bits == 32 {
+        return sum::<f32>(is_global, [old, term]);
+    }
+    let nan = [term, old].into_iter().find(|&bits| is_global && f64::from_bits(bits).is_nan());
+    nan.unwrap_or_else(|| sum::<f64>(false, [old, term]))
 }

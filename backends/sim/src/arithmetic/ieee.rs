@@ -34,6 +34,7 @@ pub trait Float:
     type Soft: rustc_apfloat::Float;
 
     const SIGN: u64;
+    const LEAST_NORMAL: u64;
 
     fn of_bits(bits: u64) -> Self;
     fn bits(self) -> u64;
@@ -54,6 +55,15 @@ pub trait Float:
 
     fn flushed_if(self, flushes: bool) -> Self {
         if flushes && self.is_subnormal() { Self::of_bits(self.bits() & Self::SIGN) } else { self }
+    }
+
+    /// Zero in place of the least normal number, if that was only reached by rounding to the
+    /// coarser steps of denormals. `doubled` computes twice the result, where the steps are fine.
+    fn unless_tiny(self, doubled: impl FnOnce() -> Self) -> Self {
+        let magnitude = |value: Self| value.bits() & !Self::SIGN;
+        let is_tiny =
+            magnitude(self) == Self::LEAST_NORMAL && magnitude(doubled()) < 2 * Self::LEAST_NORMAL;
+        if is_tiny { Self::of_bits(self.bits() & Self::SIGN) } else { self }
     }
 
     /// Clamped to the range from 0 to 1, with 0 for NaN.
@@ -80,6 +90,7 @@ macro_rules! float {
             type Soft = $soft;
 
             const SIGN: u64 = 1 << (8 * size_of::<Self>() - 1);
+            const LEAST_NORMAL: u64 = 1 << (Self::MANTISSA_DIGITS - 1);
 
             #[inline]
             fn of_bits(bits: u64) -> Self {

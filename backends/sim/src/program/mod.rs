@@ -119,7 +119,7 @@ pub struct Access {
     /// Elements in a vector.
     pub count: usize,
     pub order: Order,
-    #[expect(dead_code, reason = "for observers")]
+    #[cfg_attr(not(test), expect(dead_code, reason = "for observers"))]
     pub scope: Scope,
 }
 

@@ -1,13 +1,9 @@
-//! The contents of a case's YAML file.
+//! The contents of a chain case's YAML file.
 
 use coincide_core::chain::Settings;
 use serde::Deserialize;
 
 use super::hashes::Hashes;
-use crate::Stop;
-use crate::files::yaml;
-
-const FORMAT: u32 = 1;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -27,7 +23,20 @@ pub struct Definition {
     #[serde(default)]
     pub large: bool,
     #[serde(default)]
+    pub golden: Origin,
+    #[serde(default)]
     pub hashes: Hashes,
+}
+
+/// Where the expected products come from.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// From `coincide bless`.
+    #[default]
+    Stored,
+    /// From the chain's twins, each time.
+    Reference,
 }
 
 /// Exactly one of the two is given.
@@ -52,22 +61,4 @@ pub struct Generate {
 #[serde(rename_all = "lowercase")]
 pub enum Need {
     Denormals,
-}
-
-impl Definition {
-    pub fn parse(text: &str, path: &str) -> Result<Self, Stop> {
-        // The version comes first, because it explains any key that this release does not know.
-        #[derive(Deserialize)]
-        #[serde(expecting = "a case, with keys such as `format`, `chain` and `input`")]
-        struct Version {
-            format: u32,
-        }
-        let Version { format } = yaml::parse(text, path)?;
-        if format != FORMAT {
-            let problem =
-                format!("its format is {format}, and this coincide reads format {FORMAT}");
-            return Err(Stop::at(path, problem));
-        }
-        yaml::parse(text, path)
-    }
 }

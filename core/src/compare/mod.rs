@@ -1,7 +1,11 @@
 //! The one comparator. NaN equals NaN whatever its payload; everything else, the sign of zero
-//! included, compares by bits.
+//! included, compares by bits unless a [`Tolerance`] says otherwise.
+
+mod tolerance;
 
 use std::fmt;
+
+pub use tolerance::{Arrangement, Tolerance};
 
 use crate::table::{Table, Value, Values};
 
@@ -45,13 +49,24 @@ pub enum Difference {
 
 /// Compares two tables; `None` means that they are the same.
 pub fn compare(expected: &Table, actual: &Table) -> Option<Difference> {
+    compare_within(expected, actual, &Tolerance::default())
+}
+
+/// Compares two tables; `None` means that they are as alike as `tolerance` asks.
+pub fn compare_within(
+    expected: &Table,
+    actual: &Table,
+    tolerance: &Tolerance,
+) -> Option<Difference> {
     let (wanted, given) = (describe_shape(expected), describe_shape(actual));
     if wanted != given {
         return Some(Difference::Shape(format!("expected {wanted}, got {given}")));
     }
     compare_rows(expected, actual).or_else(|| {
         let mut pairs = expected.columns().zip(actual.columns());
-        pairs.find_map(|(wanted, given)| compare_values(expected.offsets(), wanted, given))
+        pairs.find_map(|(wanted, given)| {
+            compare_values(expected.offsets(), wanted, given, tolerance)
+        })
     })
 }
 
@@ -70,15 +85,18 @@ fn compare_rows(expected: &Table, actual: &Table) -> Option<Difference> {
     Some(Difference::Rows { event, expected, actual, differing_events: 1 + wrong.count() })
 }
 
-fn compare_values(offsets: &[u32], wanted: Values<'_>, given: Values<'_>) -> Option<Difference> {
+fn compare_values(
+    offsets: &[u32],
+    wanted: Values<'_>,
+    given: Values<'_>,
+    tolerance: &Tolerance,
+) -> Option<Difference> {
     if wanted.bytes == given.bytes {
         return None;
     }
-    let mut wrong =
-        (wanted.iter().zip(given.iter()).enumerate()).filter(|(_, (expected, actual))| {
-            expected.canonical().bytes() != actual.canonical().bytes()
-        });
-    let (row, (expected, actual)) = wrong.next()?;
+    let events = offsets.array_windows().map(|&[start, end]| start as usize..end as usize);
+    let mut wrong = events.flat_map(|rows| tolerance.misfits(wanted, given, rows));
+    let (row, expected, actual) = wrong.next()?;
     let event = offsets.partition_point(|&offset| offset as usize <= row) - 1;
     Some(Difference::Value {
         column: wanted.column.name.clone(),
@@ -100,15 +118,7 @@ pub fn ulp_distance(a: Value, b: Value) -> Option<u64> {
         Some(match value {
             Value::F32(x) if !x.is_nan() => float(x.is_sign_negative(), x.abs().to_bits().into()),
             Value::F64(x) if !x.is_nan() => float(x.is_sign_negative(), x.abs().to_bits().into()),
-            Value::F32(_) | Value::F64(_) => return None,
-            Value::I8(x) => x.into(),
-            Value::U8(x) => x.into(),
-            Value::I16(x) => x.into(),
-            Value::U16(x) => x.into(),
-            Value::I32(x) => x.into(),
-            Value::U32(x) => x.into(),
-            Value::I64(x) => x.into(),
-            Value::U64(x) => x.into(),
+            _ => value.to_integer()?,
         })
     }
     if std::mem::discriminant(&a) != std::mem::discriminant(&b) {
@@ -127,21 +137,24 @@ impl fmt::Display for Difference {
                  events with the wrong number: {differing_events}"
             ),
             Self::Value { column, event, row, expected, actual, differing_rows, rows } => {
-                let distance = match (ulp_distance(*expected, *actual), expected) {
-                    (None, _) => "one is NaN".to_owned(),
-                    (Some(ulp), Value::F32(_) | Value::F64(_)) => format!("{ulp} ULP apart"),
-                    (Some(steps), _) => format!("{steps} apart"),
-                };
+                let values = describe_values(*expected, *actual);
                 write!(
                     formatter,
-                    "column `{column}`, event {event}, row {row}: expected {}, got {}, \
-                     {distance}; {differing_rows} of {rows} rows differ",
-                    with_bits(*expected),
-                    with_bits(*actual),
+                    "column `{column}`, event {event}, row {row}: {values}; {differing_rows} of {rows} rows differ"
                 )
             }
         }
     }
+}
+
+/// Says what was expected, what came, and how far apart the two are.
+pub fn describe_values(expected: Value, actual: Value) -> String {
+    let distance = match (ulp_distance(expected, actual), expected) {
+        (None, _) => "one is NaN".to_owned(),
+        (Some(ulp), Value::F32(_) | Value::F64(_)) => format!("{ulp} ULP apart"),
+        (Some(steps), _) => format!("{steps} apart"),
+    };
+    format!("expected {}, got {}, {distance}", with_bits(expected), with_bits(actual))
 }
 
 fn with_bits(value: Value) -> String {

@@ -1,75 +1,41 @@
-//! `coincide bless`: the only writer of goldens.
+//! Recording a chain's golden from the scalar engine.
 
+use std::fs;
 use std::path::Path;
-use std::{env, fs};
 
-use clap::Args;
 use coincide_core::compare::compare;
 use coincide_core::table::Table;
 use indexmap::IndexMap;
 
-use super::output::Output;
-use super::say;
-use crate::case::hashes::{self, Hashes};
-use crate::case::{self, Case, Definition, Location};
-use crate::files::{npz, yaml};
-use crate::stop::printable;
+use crate::case::chain::hashes::{self, Hashes};
+use crate::case::chain::{Definition, Origin};
+use crate::case::{ChainCase, Location};
+use crate::command::output::Output;
+use crate::files::npz;
+use crate::files::yaml::{self, Document};
 use crate::{Registry, Stop};
 
-#[derive(Args)]
-pub struct Bless {
-    /// A .yaml file, a folder of them, or, in a checkout, a built-in name or its leading folders
-    #[arg(value_name = "CASE", required = true)]
-    cases: Vec<String>,
-}
-
-impl Bless {
-    /// Writes nothing unless every case can be blessed.
-    pub fn run(self, registry: &Registry) -> Result<(), Stop> {
-        let (mut files, mut lines) = (Vec::new(), Vec::new());
-        for location in case::locate(&self.cases)? {
-            let name = location.name.clone();
-            let changes = bless(registry, in_checkout(location)?, &mut files)?;
-            let state = if changes.is_empty() { "unchanged" } else { "blessed" };
-            lines.push(format!("{name}: {state}"));
-            lines.extend(changes.iter().map(|change| format!("  {change}")));
-        }
-        Output::commit_all(files)?;
-        lines.iter().for_each(|line| say(printable(line)));
-        Ok(())
-    }
-}
-
-/// A built-in case's own files, in the checkout that holds the working directory.
-fn in_checkout(location: Location) -> Result<Location, Stop> {
-    if !location.is_builtin {
-        return Ok(location);
-    }
-    let here = env::current_dir().unwrap_or_default();
-    let mut candidates = here.ancestors().map(|folder| folder.join("golden").join(&location.file));
-    let problem = "a built-in case can be blessed only inside a checkout of coincide";
-    candidates
-        .find(|file| file.is_file())
-        .map(Location::on_disk)
-        .ok_or_else(|| Stop::at(&location.name, problem))
-}
-
 /// Adds the files that differ from those on disk to `files`, and says what changes.
-fn bless(
+pub fn bless(
     registry: &Registry,
+    document: &Document,
     location: Location,
     files: &mut Vec<Output>,
 ) -> Result<Vec<String>, Stop> {
-    let path = location.show(&location.file);
-    let old_text = case::read_text(&location)?;
+    let Document { path, text: old_text } = document;
+    let with_text = |text| Document { path: path.clone(), text };
     // Without its hashes, so that damaged ones can be mended, but with its line numbers.
-    let case = Case::parse(registry, &replace_hashes(&old_text, "\n"), location.clone())?;
-    let input = case.input().map_err(|error| Stop::at(&path, error))?;
+    let case =
+        ChainCase::parse(registry, &with_text(replace_hashes(old_text, "\n")), location.clone())?;
+    if case.definition.golden == Origin::Reference {
+        return Ok(Vec::new());
+    }
+    let input = case.input().map_err(|error| Stop::at(path, error))?;
     let products =
         case.reference(&input).map_err(|error| Stop::Failed(format!("{path}: {error}")))?;
 
     let new_hashes = hashes::of([&input].into_iter().chain(&products));
-    let old_hashes = Definition::parse(&old_text, &path).map(|old| old.hashes).unwrap_or_default();
+    let old_hashes = document.parse().map(|old: Definition| old.hashes).unwrap_or_default();
     let expected_file = location.expected_file();
     let old_products = fs::read(&expected_file).ok();
     let old_products =
@@ -83,16 +49,19 @@ fn bless(
     };
     let is_stored = old_products.is_some_and(|old| hashes::of(&old) == hashes::of(&products));
     if !case.definition.large && !is_stored {
-        write(&expected_file, &npz::write(&products).map_err(|error| Stop::at(&path, error))?)?;
+        write(&expected_file, &npz::write(&products).map_err(|error| Stop::at(path, error))?)?;
         changes.push(format!("wrote {}", expected_file.display()));
     }
     if case.definition.large && expected_file.exists() {
         changes.push(format!("a large case does not use {}; delete it", expected_file.display()));
     }
     if old_hashes != new_hashes {
-        let new_text = replace_hashes(&old_text, "")
+        let new_text = replace_hashes(old_text, "")
             + &yaml::to_string(&IndexMap::from([("hashes", &new_hashes)]))?;
-        if !Definition::parse(&new_text, &path).is_ok_and(|new| new.hashes == new_hashes) {
+        if !with_text(new_text.clone())
+            .parse()
+            .is_ok_and(|new: Definition| new.hashes == new_hashes)
+        {
             return Err(Stop::at(
                 path,
                 "cannot append the hashes; write one top-level key on each line, unindented",

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 
 use coincide_core::table::Table;
 
-use super::{Case, hashes};
+use super::{ChainCase, Origin, hashes};
 use crate::files::npz;
 
 /// A case's input and every stage's expected products, all of which match its hashes.
@@ -14,16 +14,24 @@ pub struct Golden {
 }
 
 impl Golden {
-    pub(super) fn load(case: &Case) -> Result<Self, String> {
+    pub(super) fn load(case: &ChainCase) -> Result<Self, String> {
         let (location, recorded) = (&case.location, &case.definition.hashes);
         let yaml = location.show(&location.file);
-        if recorded.is_empty() {
+        let is_stored = case.definition.golden == Origin::Stored;
+        if is_stored && recorded.is_empty() {
             return Err(format!(
                 "missing golden: {yaml} has no hashes; `coincide bless` records them"
             ));
         }
 
         let input = case.input().map_err(|error| format!("{yaml}: {error}"))?;
+        let computed = |input| {
+            let failed = |error| format!("the scalar engine could not compute the golden: {error}");
+            case.reference(input).map_err(failed)
+        };
+        if !is_stored {
+            return Ok(Self { products: computed(&input)?, input });
+        }
         let mut actual = hashes::of([&input]);
         if let Some(column) = hashes::differing(&actual, recorded).first() {
             return Err(format!(
@@ -33,9 +41,7 @@ impl Golden {
         }
 
         let (products, origin) = if case.definition.large {
-            let products = case.reference(&input);
-            let failed = |error| format!("the scalar engine could not compute the golden: {error}");
-            (products.map_err(failed)?, "the scalar engine".to_owned())
+            (computed(&input)?, "the scalar engine".to_owned())
         } else {
             (read_expected(case)?, location.show(&location.expected_file()))
         };
@@ -54,7 +60,7 @@ impl Golden {
     }
 }
 
-fn read_expected(case: &Case) -> Result<Vec<Table>, String> {
+fn read_expected(case: &ChainCase) -> Result<Vec<Table>, String> {
     let file = case.location.expected_file();
     let shown = case.location.show(&file);
     let damaged = |problem: String| format!("damaged golden: {shown}: {problem}");

@@ -1,0 +1,75 @@
+//! What observers are told.
+
+use similar_asserts::assert_eq;
+
+use super::{observe, ptx};
+use crate::machine::{Event, Observer, Threads};
+use crate::program::{Program, Site};
+
+#[derive(Default)]
+struct Log {
+    lines: Vec<String>,
+    /// Counted once for all lanes that run one together.
+    instructions: u64,
+}
+
+impl Observer for Log {
+    fn see(&mut self, site: Site, threads: Threads, event: Event<'_>) {
+        let what = match event {
+            Event::Block(block) => return self.instructions += block.instructions,
+            Event::Access { access, direction, region, .. } if site.ptx_line > 2 => {
+                format!("{direction:?} {:?} {:?} {:?}", region.space(), access.order, access.scope)
+            }
+            Event::Fence(scope) => format!("fence {scope:?}"),
+            Event::Arrived(id) => format!("arrived {id}"),
+            Event::Released(id) => format!("released {id}"),
+            Event::Exchanged(kind) => format!("{kind:?}"),
+            Event::Exited => "exited".into(),
+            _ => return,
+        };
+        self.lines.push(format!(
+            "{}: warp {} {:#x} {what}",
+            site.ptx_line, threads.warp, threads.lanes.0
+        ));
+    }
+}
+
+fn log(body: &str, threads: u32) -> Log {
+    let mut log = Log::default();
+    observe(Program::load(&ptx(".shared .u32 cell;", body), None).unwrap(), threads, &mut log);
+    log
+}
+
+#[test]
+fn accesses_and_all_that_orders_them_are_seen_with_their_lanes() {
+    let body = "setp.lt.u32 %p0, %t, 2; @%p0 st.shared.u32 [cell], %t;
+        bar.sync 3;
+        @!%p0 exit;
+        membar.cta; bar.warp.sync 3;
+        atom.acquire.cta.add.u32 %r0, [%out], 1;";
+    assert_eq!(
+        log(body, 33).lines.join("\n"),
+        "3: warp 0 0x3 Write Shared Weak Device
+4: warp 0 0xffffffff arrived 3
+4: warp 1 0x1 arrived 3
+4: warp 0 0xffffffff released 3
+4: warp 1 0x1 released 3
+5: warp 0 0xfffffffc exited
+6: warp 0 0x3 fence Group
+6: warp 0 0x3 Synchronise
+7: warp 0 0x3 Update Global Acquire Group
+7: warp 0 0x3 exited
+5: warp 1 0x1 exited"
+    );
+}
+
+/// If lanes did not meet again, the work would grow with their number.
+#[test]
+fn lanes_that_part_in_every_round_still_run_together() {
+    let body = "mov.u32 %r0, 0;
+        HEAD: rem.u32 %r1, %r0, 32; setp.eq.u32 %p0, %r1, %t; @%p0 bra RARE;
+        BACK: add.u32 %r0, %r0, 1; setp.lt.u32 %p1, %r0, 1000; @%p1 bra HEAD;
+        ret;
+        RARE: add.u32 %r2, %r2, 1; bra BACK;";
+    assert_eq!(log(body, 32).instructions, 4 + 1000 * 8 + 1);
+}

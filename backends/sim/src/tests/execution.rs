@@ -1,0 +1,100 @@
+//! Progress, and the ways in which a launch goes wrong.
+
+use similar_asserts::assert_eq;
+
+use super::{ptx, run};
+
+fn problems(declarations: &str, body: &str) -> Vec<String> {
+    run(&ptx(declarations, body), 2, 64).1
+}
+
+#[test]
+fn a_lane_that_spins_on_a_plain_load_does_not_starve_its_neighbour() {
+    let body = "setp.eq.u32 %p0, %t, 1; @%p0 bra SET;
+        SPIN: ld.global.u32 %r0, [%out]; setp.eq.u32 %p1, %r0, 0; @%p1 bra SPIN;
+        SET: add.u32 %r0, %t, 5; st.global.u32 [%own], %r0; st.global.u32 [%out], 7;";
+    let (out, problems) = run(&ptx("", body), 1, 2);
+    assert_eq!((&out[..3], problems), (&[7, 6, 0][..], vec![]));
+}
+
+#[test]
+fn all_resident_groups_can_meet_at_a_barrier_of_their_own() {
+    let body = "atom.add.u32 %r0, [%out], 1;
+        SPIN: ld.acquire.gpu.u32 %r0, [%out]; setp.lt.u32 %p0, %r0, 132; @%p0 bra SPIN;
+        red.add.u32 [%out+4], %r0;";
+    assert_eq!(run(&ptx("", body), 132, 1).0[..2], [132, 132 * 132]);
+}
+
+#[test]
+fn threads_that_have_exited_are_not_waited_for() {
+    let body = "setp.ge.u32 %p0, %t, 20; @%p0 exit;
+        bar.red.popc.u32 %r0, 0, !%p0; vote.sync.ballot.b32 %r1, !%p0, -1; st.v2.u32 [%out], {%r0, %r1};";
+    assert_eq!(run(&ptx("", body), 1, 64).0[..2], [20, 0xfffff]);
+}
+
+#[test]
+fn a_bad_access_is_left_out_and_reported_once_with_its_object() {
+    let declarations = ".shared .u32 _ZZ1kvE4tile[4]; .const .u32 gain; .global .u32 next[8];";
+    let body = ".local .u32 list[2];
+        st.u32 [%own+8], 9;
+        ld.shared.u32 %r0, [_ZZ1kvE4tile+-4];
+        st.local.u32 [list+8], 1;
+        cvta.const.u64 %d0, gain; st.u32 [%d0], 1;
+        ld.global.v2.u32 {%r0, %r1}, [next+4];
+        mov.u64 %d0, 0; atom.add.u32 %r0, [%d0+16], 1;
+        cvta.local.u64 %d0, list; ld.global.u32 %r0, [%d0];";
+    let (out, problems) = run(&ptx(declarations, body), 2, 64);
+    assert_eq!(out, [&[0; 2][..], &[9; 62]].concat());
+    let who = "in `k`, work-item 0 of group 0: it";
+    assert_eq!(
+        problems,
+        [
+            format!("out-of-bounds: k.ptx:5: {who} reads 4 bytes at byte -4 of `tile`, which has 16"),
+            format!("out-of-bounds: k.ptx:6: {who} writes 4 bytes at byte 8 of private memory, which has 8"),
+            format!("out-of-bounds: k.ptx:7: {who} writes 4 bytes of `gain`, which is constant"),
+            format!("misaligned: k.ptx:8: {who} reads 8 bytes at byte 4 of `next`, which is not aligned to that"),
+            format!("out-of-bounds: k.ptx:9: {who} updates 4 bytes at 0x10, from a null pointer or a number"),
+            format!("out-of-bounds: k.ptx:10: {who} reads 4 bytes at 0x2000140000, where there is no such memory"),
+            "out-of-bounds: k.ptx:4: in `k`, work-item 62 of group 0: it writes 4 bytes at byte 256 of `out`, which has 256".to_owned(),
+        ]
+    );
+}
+
+#[test]
+fn a_loop_that_runs_off_its_buffer_is_stopped() {
+    let found = problems("", "NEXT: add.u64 %own, %own, 4; st.u32 [%own], 1; bra NEXT;");
+    assert!(found[1].ends_with("the launch made over 1048576 bad accesses"), "{found:?}");
+}
+
+#[test]
+fn threads_that_wait_for_ever_are_a_hang() {
+    let at_barriers = "shr.u32 %r0, %t, 5; bar.sync %r0;";
+    assert_eq!(
+        problems("", at_barriers),
+        [
+            "hang: k.ptx:3: in `k`, work-item 0 of group 0: it waits at barrier 0 for threads that never come",
+            "`k` cannot finish"
+        ]
+    );
+    let in_a_warp = "setp.eq.u32 %p0, %t, 0; @%p0 bar.warp.sync 3; bar.sync 0;";
+    assert!(
+        problems("", in_a_warp)[0].ends_with("the lanes 0x00000002 of its warp, which never come")
+    );
+}
+
+#[test]
+fn what_a_gpu_would_abort_on_ends_the_launch_with_its_place() {
+    let endless = ".func f() { call f; }";
+    let wide = ".func f() { .local .b8 big[500000]; call f; }";
+    for (declarations, body, line, problem) in [
+        ("", "trap;", 3, "the kernel trapped"),
+        ("", "bar.sync 16;", 3, "there is no barrier 16"),
+        ("", "all: .branchtargets A; brx.idx 1, all; A:", 3, "there is no branch target 1"),
+        ("", "call %out, ();", 3, "the pointer leads to no function that can be called so"),
+        (endless, "call f;", 1, "calls nest more than 1024 deep"),
+        (wide, "call f;", 1, "the threads' stacks need more than 2147483648 bytes"),
+    ] {
+        let expected = format!("k.ptx:{line}: in `k`, work-item 0 of group 0: {problem}");
+        assert_eq!(problems(declarations, body), [expected]);
+    }
+}

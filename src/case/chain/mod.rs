@@ -1,0 +1,127 @@
+//! A case for a chain: its parameters, an input, and the golden products that these must give.
+
+mod definition;
+mod golden;
+pub mod hashes;
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use coincide_core::Error;
+use coincide_core::chain::{Chain, Generator, Pipeline, RunOptions, Stage, Wanted};
+use coincide_core::device::Device;
+use coincide_core::table::{Schema, Table};
+use coincide_scalar::Scalar;
+
+pub use definition::{Definition, Need, Origin};
+pub use golden::Golden;
+
+use super::Location;
+use crate::files::csv;
+use crate::files::yaml::Document;
+use crate::{Registry, Stop};
+
+/// A generated input is one batch, held in memory with every stage's products.
+const MAX_GENERATED_EVENTS: u32 = 100_000;
+
+enum Input {
+    Read(Table),
+    Generated { generator: Box<dyn Generator>, events: u32, seed: u64 },
+}
+
+pub struct ChainCase {
+    pub location: Location,
+    pub definition: Definition,
+    pub chain: Arc<dyn Chain>,
+    stages: Vec<Stage>,
+    input: Input,
+    golden: OnceLock<Result<Golden, String>>,
+}
+
+impl ChainCase {
+    pub fn parse(
+        registry: &Registry,
+        document: &Document,
+        location: Location,
+    ) -> Result<Self, Stop> {
+        let definition: Definition = document.parse()?;
+        let (input, generated) = (document.at("input"), document.at("input").key("generate"));
+        let chain =
+            registry.chain(&definition.chain).map_err(|stop| document.at("chain").error(stop))?;
+        let stages = chain.stages(&definition.parameters);
+        let stages =
+            stages.map_err(|error| document.at("parameters").key(&error.name).error(error))?;
+        if let Some(size) = definition.group_size {
+            check_group_size(size).map_err(|problem| document.at("group_size").error(problem))?;
+        }
+        let input = match (&definition.input.generate, &definition.input.file) {
+            (Some(generate), None) if generate.events > MAX_GENERATED_EVENTS => {
+                return Err(generated
+                    .key("events")
+                    .error(format!("must be at most {MAX_GENERATED_EVENTS}")));
+            }
+            (Some(generate), None) => {
+                let generator = chain.generator(&generate.parameters);
+                let generator = generator
+                    .map_err(|error| generated.key("parameters").key(&error.name).error(error))?;
+                Input::Generated { generator, events: generate.events, seed: generate.seed }
+            }
+            (None, Some(name)) => {
+                let file = location.beside(name);
+                let shown = location.show(&file);
+                let bytes = location
+                    .read(&file)
+                    .map_err(|error| input.key("file").error(format!("{shown}: {error}")))?;
+                Input::Read(csv::read(&bytes, &shown, &chain.input())?.table)
+            }
+            _ => return Err(input.error("give either `generate` or `file`")),
+        };
+        Ok(Self { location, definition, chain, stages, input, golden: OnceLock::new() })
+    }
+
+    /// The files on disk that the case consists of.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let location = &self.location;
+        let input = self.definition.input.file.iter().map(|name| location.beside(name));
+        let files = [location.file.clone(), location.expected_file()].into_iter().chain(input);
+        files.filter(|_| !location.is_builtin).collect()
+    }
+
+    /// The generator's seed, if the input has one.
+    pub fn seed(&self) -> Option<u64> {
+        self.definition.input.generate.as_ref().map(|generate| generate.seed)
+    }
+
+    /// The input and expected products, or why they are missing or damaged.
+    pub fn golden(&self) -> Result<&Golden, &str> {
+        self.golden.get_or_init(|| Golden::load(self)).as_ref().map_err(String::as_str)
+    }
+
+    /// Every stage's products, in order, each with the name of its stage.
+    pub fn products(&self) -> impl Iterator<Item = (&str, &Schema)> {
+        self.stages.iter().flat_map(|stage| stage.products().map(|schema| (stage.name(), schema)))
+    }
+
+    pub fn input(&self) -> Result<Table, Error> {
+        match &self.input {
+            Input::Read(table) => Ok(table.clone()),
+            Input::Generated { generator, events, seed } => {
+                generator.batch(&self.chain.input(), *seed, *events as usize)
+            }
+        }
+    }
+
+    /// Every stage's products for `input`, as the scalar engine computes them.
+    pub fn reference(&self, input: &Table) -> Result<Vec<Table>, Error> {
+        let scalar = Device::new(Box::new(Scalar::default()));
+        let (parameters, options) = (&self.definition.parameters, RunOptions::default());
+        Pipeline::new(&scalar, &*self.chain, parameters, &options)?.run(input, Wanted::All)
+    }
+}
+
+pub fn check_group_size(size: u32) -> Result<u32, String> {
+    let is_allowed = RunOptions::GROUP_SIZES.contains(&size);
+    is_allowed
+        .then_some(size)
+        .ok_or_else(|| format!("must be one of {:?}", RunOptions::GROUP_SIZES))
+}

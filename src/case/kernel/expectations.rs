@@ -1,0 +1,123 @@
+//! What a case's outputs must be, and the findings that it means to have.
+
+use std::path::{Path, PathBuf};
+
+use coincide_core::backend::{Finding, FindingKind};
+use coincide_core::compare::{Arrangement, Tolerance};
+use coincide_core::table::{Column, ElementType, Schema, Table};
+
+use super::arrays::{Array, MAX_BUFFER_BYTES};
+use super::definition;
+use super::numbers::numbers;
+use crate::Stop;
+use crate::case::Location;
+use crate::files::npy;
+use crate::files::yaml::Place;
+
+pub struct Expectation {
+    /// The index of a buffer or a view.
+    pub array: usize,
+    pub answer: Answer,
+    pub tolerance: Tolerance,
+}
+
+pub enum Answer {
+    Values(Table),
+    File(PathBuf),
+    /// Whatever every other run gives.
+    Agreed,
+}
+
+impl Array {
+    /// Its contents in the form that the comparator takes.
+    pub fn table(&self, bytes: &[u8]) -> Table {
+        let mut column = Column::new::<u8>(&self.name);
+        column.element = self.element;
+        let offsets = [0, (bytes.len() / self.element.size()) as u32];
+        Table::new(Schema::new(&self.name, "element", [column]), &offsets, &[bytes])
+            .expect("a buffer holds whole elements, and fewer than a table can")
+    }
+
+    /// Its expected contents, from a file.
+    pub fn read_answer(&self, file: &Path) -> Result<Table, String> {
+        npy::load(file, Some(self.element), MAX_BUFFER_BYTES).map(|(_, bytes)| self.table(&bytes))
+    }
+}
+
+impl Expectation {
+    pub fn new(
+        given: &definition::Expectation,
+        (index, array): (usize, &Array),
+        location: &Location,
+        place: &Place<'_>,
+    ) -> Result<Self, Stop> {
+        let answer = match (&given.values, &given.file, given.agree) {
+            (Some(values), None, false) => {
+                let place = place.key("values");
+                if let Some(len) = array.len.filter(|&len| len != values.len()) {
+                    let (name, count) = (&array.name, values.len());
+                    return Err(place.error(format!("there are {count}, and `{name}` has {len}")));
+                }
+                Answer::Values(array.table(&numbers(array.element, values, &place)?))
+            }
+            (None, Some(name), false) => Answer::File(location.beside(name)),
+            (None, None, true) => Answer::Agreed,
+            _ => return Err(place.error("give one of `values`, `file` and `agree: true`")),
+        };
+        Ok(Self { array: index, answer, tolerance: tolerance(given, array.element, place)? })
+    }
+}
+
+fn tolerance(
+    given: &definition::Expectation,
+    element: ElementType,
+    place: &Place<'_>,
+) -> Result<Tolerance, Stop> {
+    for (key, bound) in [("abs", given.abs), ("rel", given.rel)] {
+        if bound.is_some_and(|bound| !bound.is_finite() || bound < 0.0) {
+            return Err(place.key(key).error("it must be finite, and not negative"));
+        }
+    }
+    let mut tolerance = Tolerance::default();
+    (tolerance.ulp, tolerance.absolute, tolerance.relative) = (given.ulp, given.abs, given.rel);
+    let is_exact = tolerance == Tolerance::default();
+    tolerance.arrangement = match (given.labels, given.unordered) {
+        (false, false) => Arrangement::Fixed,
+        (false, true) => Arrangement::Unordered,
+        (true, false) if is_exact && !element.is_float() => Arrangement::Labels,
+        (true, _) => {
+            let problem = "it is for integers, with no tolerance and in order";
+            return Err(place.key("labels").error(problem));
+        }
+    };
+    Ok(tolerance)
+}
+
+/// A finding that is meant.
+pub struct Waiver {
+    kind: FindingKind,
+    file: PathBuf,
+    line: u32,
+    pub reason: String,
+}
+
+impl Waiver {
+    pub fn new(given: &definition::Waiver, place: &Place<'_>) -> Result<Self, Stop> {
+        let site = given.at.rsplit_once(':').filter(|(file, _)| !file.is_empty());
+        let (file, line) = (site.and_then(|(file, line)| Some((file.into(), line.parse().ok()?))))
+            .ok_or_else(|| place.key("at").error("write it as FILE:LINE"))?;
+        if given.kind == FindingKind::Mismatch {
+            return Err(place.key("kind").error("a mismatch cannot be waived; give a tolerance"));
+        }
+        if given.reason.trim().is_empty() {
+            return Err(place.key("reason").error("say why the finding is meant"));
+        }
+        Ok(Self { kind: given.kind, file, line, reason: given.reason.clone() })
+    }
+
+    /// The file may be given by any tail of its path.
+    pub fn covers(&self, finding: &Finding) -> bool {
+        (finding.kind, finding.line) == (self.kind, Some(self.line))
+            && finding.file.as_ref().is_some_and(|file| Path::new(file).ends_with(&self.file))
+    }
+}

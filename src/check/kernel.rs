@@ -1,0 +1,203 @@
+//! Judging a user's own kernels.
+//!
+//! Every source that the backend can run is run. Where memory starts uninitialised, or an output
+//! must agree with itself, it is run twice, with that memory filled differently.
+
+use std::sync::PoisonError;
+
+use coincide_core::backend::Finding;
+use coincide_core::compare::compare_within;
+use coincide_core::device::Device;
+use coincide_core::table::Table;
+
+use super::execution::{blame, execute};
+use super::outcome::Waived;
+use super::{Job, Located, Outcome, POISONS};
+use crate::case::KernelCase;
+use crate::case::kernel::{Answer, Array, Expectation, Home, Unit};
+use crate::{Stop, Target};
+
+/// What an output is compared with, and whose result that is unless it is the case's own answer.
+struct Reference {
+    expectation: usize,
+    table: Table,
+    origin: Option<String>,
+}
+
+impl Job {
+    /// Adds what it finds to `outcome`, and fails with the reason if it cannot go on.
+    pub(super) fn judge_kernels(
+        &self,
+        case: &KernelCase,
+        target: &Target,
+        peers: &[Target],
+        outcome: &mut Outcome,
+    ) -> Result<(), Stop> {
+        let mut references = Vec::new();
+        for (index, expectation) in case.expectations.iter().enumerate() {
+            let answer = stored_answer(case, expectation)?;
+            references.extend(answer.map(|table| Reference {
+                expectation: index,
+                table,
+                origin: None,
+            }));
+        }
+        let agreed = |index: usize| matches!(case.expectations[index].answer, Answer::Agreed);
+        if (0..case.expectations.len()).any(agreed) {
+            for peer in peers.iter().filter(|peer| peer.name() != target.name()) {
+                let Some(outputs) = result_on(case, peer) else { continue };
+                references.extend(as_references(outputs, peer.name(), agreed));
+                outcome.replay += &format!(" -b {}", super::quoted(peer.name()));
+            }
+        }
+        self.run_units(case, target, references, agreed, outcome).map(drop)
+    }
+
+    /// What `target` gives for each expectation, if every run agrees with the case's `values` and,
+    /// for the other outputs, with the first run.
+    pub fn record(&self, case: &KernelCase, target: &Target) -> Result<Vec<Table>, Stop> {
+        let stated = case.expectations.iter().enumerate().filter_map(|(index, expectation)| {
+            let Answer::Values(table) = &expectation.answer else { return None };
+            Some(Reference { expectation: index, table: table.clone(), origin: None })
+        });
+        let mut outcome = self.outcome();
+        let outputs = self.run_units(case, target, stated.collect(), |_| true, &mut outcome);
+        match outputs {
+            Ok(outputs) if outcome.findings.is_empty() => Ok(outputs),
+            Err(Stop::Failed(_)) | Ok(_) => {
+                outcome.conclude(outputs.map(drop));
+                Err(Stop::Failed(format!("nothing was blessed\n{outcome}")))
+            }
+            Err(other) => Err(other),
+        }
+    }
+
+    /// Returns the first run's outputs, which later runs must give where `must_agree`.
+    fn run_units(
+        &self,
+        case: &KernelCase,
+        target: &Target,
+        mut references: Vec<Reference>,
+        must_agree: impl Fn(usize) -> bool + Copy,
+        outcome: &mut Outcome,
+    ) -> Result<Vec<Table>, Stop> {
+        let units = case.units_for(target.info()).map_err(Stop::Unavailable)?;
+        let device = target.open().map_err(|error| Stop::Failed(error.to_string()))?;
+        let is_unset =
+            |array: &Array| matches!(array, Array { home: Home::Own, contents: None, .. });
+        let needs_two =
+            case.arrays.iter().any(is_unset) || (0..case.expectations.len()).any(must_agree);
+        let mut first = None;
+        for &unit in &units {
+            let built =
+                unit.compile(&device).map_err(|error| blame(error, &case.document.at("source")))?;
+            (outcome.compile_options, outcome.from_cache) = (Some(built.flags), built.from_cache);
+            let source = unit.file.display().to_string();
+            outcome.sources.push(source.clone());
+            for run in 0..self.repeat.max(1 + u32::from(needs_two)) as usize {
+                let mut findings = Vec::new();
+                let outputs =
+                    execute(case, (unit, &built.module), &device, POISONS[run % 2], &mut findings);
+                outcome.repeats += 1;
+                findings.into_iter().for_each(|finding| outcome.add_finding(case, finding));
+                let outputs = outputs?;
+                outcome.add_hash(&outputs);
+                let context = match (units.len(), run) {
+                    (1, 0) => String::new(),
+                    (_, 0) => format!(" (from {source})"),
+                    _ => format!(" (in run {} of {source})", run + 1),
+                };
+                references
+                    .iter()
+                    .for_each(|reference| outcome.compare(case, reference, &outputs, &context));
+                if first.is_none() {
+                    let origin = format!("the first run of {source}");
+                    references.extend(as_references(outputs.clone(), &origin, must_agree));
+                    first = Some(outputs);
+                }
+            }
+        }
+        Ok(first.unwrap_or_default())
+    }
+}
+
+fn as_references(
+    outputs: Vec<Table>,
+    origin: &str,
+    is_wanted: impl Fn(usize) -> bool,
+) -> impl Iterator<Item = Reference> {
+    let wanted = outputs.into_iter().enumerate().filter(move |(index, _)| is_wanted(*index));
+    wanted.map(|(expectation, table)| Reference {
+        expectation,
+        table,
+        origin: Some(origin.to_owned()),
+    })
+}
+
+fn stored_answer(case: &KernelCase, expectation: &Expectation) -> Result<Option<Table>, Stop> {
+    let array = &case.arrays[expectation.array];
+    match &expectation.answer {
+        Answer::Agreed => Ok(None),
+        Answer::Values(table) => Ok(Some(table.clone())),
+        Answer::File(file) if !file.exists() => Err(Stop::Failed(format!(
+            "missing golden: there is no {}; restore it, or record it with `coincide bless CASE -b BACKEND`",
+            file.display()
+        ))),
+        Answer::File(file) => array.read_answer(file).map(Some).map_err(|why| {
+            let place = case.document.at("expect").key(&array.name).key("file");
+            place.error(format!("{}: {why}", file.display()))
+        }),
+    }
+}
+
+/// The outputs of one run on another backend. Whatever goes wrong there is its own job's to report.
+fn result_on(case: &KernelCase, peer: &Target) -> Option<Vec<Table>> {
+    let run = |unit: &Unit, device: &Device| {
+        let module = unit.compile(device).ok()?.module;
+        execute(case, (unit, &module), device, POISONS[0], &mut Vec::new()).ok()
+    };
+    let mut results = case.results.lock().unwrap_or_else(PoisonError::into_inner);
+    let result = results.entry(peer.name().to_owned());
+    result.or_insert_with(|| run(case.units_for(peer.info()).ok()?[0], &peer.open().ok()?)).clone()
+}
+
+impl Outcome {
+    fn add_finding(&mut self, case: &KernelCase, finding: Finding) {
+        let known = self.findings.iter().map(|located| &located.finding);
+        if known
+            .chain(self.waived.iter().map(|waived| &waived.finding))
+            .any(|known| known.is_like(&finding))
+        {
+            return;
+        }
+        match case.waivers.iter().find(|waiver| waiver.covers(&finding)) {
+            Some(waiver) => self.waived.push(Waived { finding, reason: waiver.reason.clone() }),
+            None => self.findings.push(finding.into()),
+        }
+    }
+
+    /// Reports each output once, however many runs and references it differs in.
+    fn compare(
+        &mut self,
+        case: &KernelCase,
+        reference: &Reference,
+        outputs: &[Table],
+        context: &str,
+    ) {
+        let actual = &outputs[reference.expectation];
+        let (name, tolerance) =
+            (&actual.schema().name, &case.expectations[reference.expectation].tolerance);
+        if self.findings.iter().all(|known| known.buffer.as_ref() != Some(name))
+            && let Some(difference) = compare_within(&reference.table, actual, tolerance)
+        {
+            let mut located = Located::in_buffer(name, difference, tolerance.arrangement);
+            located.finding.message += context;
+            let origin = reference.origin.as_ref();
+            located
+                .finding
+                .message
+                .extend(origin.map(|origin| format!("; it must agree with {origin}")));
+            self.findings.push(located);
+        }
+    }
+}

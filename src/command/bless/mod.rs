@@ -1,0 +1,63 @@
+//! `coincide bless`: the only writer of goldens.
+
+mod chain;
+mod kernel;
+
+use std::env;
+
+use clap::Args;
+
+use super::output::Output;
+use super::say;
+use crate::case::{self, KernelCase, Location};
+use crate::stop::printable;
+use crate::{Registry, Stop};
+
+#[derive(Args)]
+pub struct Bless {
+    /// A .yaml file, a folder of them, or, in a checkout, a built-in name or its leading folders
+    #[arg(value_name = "CASE", required = true)]
+    cases: Vec<String>,
+    /// Where your own kernels run to give their expected files; a chain's golden always comes from
+    /// the scalar engine
+    #[arg(short, long, value_name = "BACKEND")]
+    backend: Option<String>,
+}
+
+impl Bless {
+    /// Writes nothing unless every case can be blessed.
+    pub fn run(self, registry: &Registry) -> Result<(), Stop> {
+        let found = self.backend.as_ref().map(|name| registry.find(&[name])).transpose()?;
+        let target = found.as_ref().map(|found| &found.targets[0]);
+        let (mut files, mut lines) = (Vec::new(), Vec::new());
+        for location in case::locate(&self.cases)? {
+            let (name, location) = (location.name.clone(), in_checkout(location)?);
+            let changes = match case::read(&location)? {
+                (document, true) => {
+                    kernel::bless(&KernelCase::parse(document, location)?, target, &mut files)?
+                }
+                (document, false) => chain::bless(registry, &document, location, &mut files)?,
+            };
+            let state = if changes.is_empty() { "unchanged" } else { "blessed" };
+            lines.push(format!("{name}: {state}"));
+            lines.extend(changes.iter().map(|change| format!("  {change}")));
+        }
+        Output::commit_all(files)?;
+        lines.iter().for_each(|line| say(printable(line)));
+        Ok(())
+    }
+}
+
+/// A built-in case's own files, in the checkout that holds the working directory.
+fn in_checkout(location: Location) -> Result<Location, Stop> {
+    if !location.is_builtin {
+        return Ok(location);
+    }
+    let here = env::current_dir().unwrap_or_default();
+    let mut candidates = here.ancestors().map(|folder| folder.join("golden").join(&location.file));
+    let problem = "a built-in case can be blessed only inside a checkout of coincide";
+    candidates
+        .find(|file| file.is_file())
+        .map(Location::on_disk)
+        .ok_or_else(|| Stop::at(&location.name, problem))
+}

@@ -1,0 +1,168 @@
+//! One array in NumPy's format.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use coincide_core::table::ElementType;
+use npyz::{DType, NpyHeader, Order, WriterBuilder};
+
+/// NumPy's own limit. The header's parser is slow on long or deeply nested text.
+const MAX_HEADER_BYTES: usize = 10_000;
+
+/// NumPy's name for a type, such as `<f4`.
+pub fn dtype(element: ElementType) -> io::Result<DType> {
+    let order = if element.size() == 1 { '|' } else { '<' };
+    let name = format!("{order}{}{}", &element.to_string()[..1], element.size());
+    name.parse().map(DType::new_scalar).map_err(io::Error::other)
+}
+
+/// The type and the little-endian elements of an array of any shape, in C's order.
+pub fn load(
+    file: &Path,
+    wanted: Option<ElementType>,
+    max_bytes: usize,
+) -> Result<(ElementType, Vec<u8>), String> {
+    let bytes =
+        super::read(file, max_bytes + MAX_HEADER_BYTES).map_err(|error| error.to_string())?;
+    match read(bytes)? {
+        (_, bytes) if bytes.len() > max_bytes => {
+            Err(format!("the limit for an array is {max_bytes} bytes"))
+        }
+        (found, _) if wanted.is_some_and(|wanted| wanted != found) => {
+            let wanted = wanted.unwrap_or(found);
+            Err(format!(
+                "it holds {found}, not {wanted}; convert it with `astype`, or change `type`"
+            ))
+        }
+        array => Ok(array),
+    }
+}
+
+fn read(mut bytes: Vec<u8>) -> Result<(ElementType, Vec<u8>), String> {
+    let (header, start) = header(&bytes)?;
+    let name = header.dtype().descr().replace('\'', "").replace("|b1", "|u1");
+    let is_named = |element: &&ElementType| {
+        dtype(**element).is_ok_and(|dtype| dtype.descr().get(2..4) == name.get(1..))
+    };
+    let Some(&element) = ElementType::ALL.iter().find(is_named) else {
+        return Err(format!("its type is {name}, and must be a plain integer, float32 or float64"));
+    };
+    if header.order() == Order::Fortran && header.shape().iter().filter(|&&len| len > 1).count() > 1
+    {
+        return Err("it is in Fortran's order; save `numpy.ascontiguousarray` of it".into());
+    }
+    let size =
+        header.shape().iter().try_fold(element.size() as u64, |size, &len| size.checked_mul(len));
+    bytes.drain(..start);
+    if size != Some(bytes.len() as u64) {
+        return Err(format!(
+            "it has {} bytes of data, which do not fit its shape {:?}",
+            bytes.len(),
+            header.shape()
+        ));
+    }
+    if name.starts_with('>') {
+        bytes.chunks_mut(element.size()).for_each(<[u8]>::reverse);
+    }
+    Ok((element, bytes))
+}
+
+/// The header, and where the elements start.
+fn header(bytes: &[u8]) -> Result<(NpyHeader, usize), String> {
+    let (prefix, length) = match *bytes.strip_prefix(b"\x93NUMPY").ok_or("it is not a .npy file")? {
+        [1, _, a, b, ..] => (10, u16::from_le_bytes([a, b]).into()),
+        [_, _, a, b, c, d, ..] => (12, u32::from_le_bytes([a, b, c, d]) as usize),
+        _ => (0, usize::MAX),
+    };
+    let text = bytes[prefix..].get(..length).filter(|text| text.len() <= MAX_HEADER_BYTES);
+    let text = text.ok_or("its header is cut short or damaged")?;
+    if text.iter().filter(|byte| b"([{".contains(byte)).count() > 2 {
+        return Err("it holds records; save their elements as one plain array".into());
+    }
+    // The parser multiplies the shape out, and must not overflow.
+    let numbers = text.split(|byte| !byte.is_ascii_digit()).filter(|digits| !digits.is_empty());
+    let product: f64 = numbers
+        .map(|digits| String::from_utf8_lossy(digits).parse().unwrap_or(1.0_f64).max(1.0))
+        .product();
+    if product > 1e18 {
+        return Err("its shape is impossible".into());
+    }
+    let header = NpyHeader::from_reader(bytes).map_err(|_| "its header is damaged")?;
+    Ok((header, prefix + length))
+}
+
+pub fn write(file: impl Write, element: ElementType, bytes: &[u8]) -> io::Result<()> {
+    macro_rules! write_as {
+        ($($variant:ident($type:ty)),+) => {
+            match element {
+                $(ElementType::$variant => {
+                    let values: Vec<$type> = bytemuck::pod_collect_to_vec(bytes);
+                    let options = npyz::WriteOptions::new().dtype(dtype(element)?);
+                    let mut array = options.shape(&[values.len() as u64]).writer(file).begin_nd()?;
+                    array.extend(values)?;
+                    array.finish()
+                })+
+                _ => Err(io::Error::other(format!("NumPy has no {element}"))),
+            }
+        };
+    }
+    write_as!(
+        I8(i8),
+        U8(u8),
+        I16(i16),
+        U16(u16),
+        I32(i32),
+        U32(u32),
+        I64(i64),
+        U64(u64),
+        F32(f32),
+        F64(f64)
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn file(header: &str, data: &[u8]) -> Vec<u8> {
+        let length = (header.len() as u16 + 1).to_le_bytes();
+        [b"\x93NUMPY\x01\x00", &length[..], header.as_bytes(), b"\n", data].concat()
+    }
+
+    #[test]
+    fn any_shape_and_byte_order_is_read_and_the_rest_refused() {
+        let read = |descr: &str, order: &str, shape: &str| {
+            let header =
+                format!("{{'descr': {descr}, 'fortran_order': {order}, 'shape': {shape}}}");
+            read(file(&header, &[0, 1, 0, 2, 0, 3, 0, 4]))
+        };
+        assert_eq!(
+            read("'>i2'", "False", "(2, 2)"),
+            Ok((ElementType::I16, vec![1, 0, 2, 0, 3, 0, 4, 0]))
+        );
+        assert_eq!(read("'<f8'", "True", "()").unwrap().0, ElementType::F64);
+        assert_eq!(read("'|b1'", "False", "(8,)").unwrap().0, ElementType::U8);
+        for (descr, order, shape, problem) in [
+            ("'<i2'", "True", "(2, 2)", "Fortran"),
+            ("'<i2'", "False", "(5,)", "do not fit its shape"),
+            ("'<f2'", "False", "(4,)", "its type is <f2"),
+            ("[('a', '<i8')]", "False", "(1,)", "records"),
+            ("'<i2'", "False", "(4294967296, 4294967296, 4)", "impossible"),
+        ] {
+            assert!(read(descr, order, shape).unwrap_err().contains(problem), "{problem}");
+        }
+    }
+
+    #[test]
+    fn no_cut_or_changed_header_gives_other_bytes() {
+        let (mut whole, data) = (Vec::new(), [1, 2, 3, 4, 5, 6, 7, 8]);
+        write(&mut whole, ElementType::U32, &data).unwrap();
+        assert_eq!(read(whole.clone()), Ok((ElementType::U32, data.to_vec())));
+        for position in 0..whole.len() - data.len() {
+            assert!(read(whole[..position + data.len()].to_vec()).is_err());
+            let mut changed = whole.clone();
+            changed[position] ^= 0x11;
+            assert!(read(changed).map_or(true, |(_, bytes)| bytes == data), "byte {position}");
+        }
+    }
+}

@@ -1,0 +1,5 @@
+struct Hits {
+    const float *energy;
+    unsigned char threshold;
+    struct { int *count; int *kept; } selection;
+};

@@ -1,0 +1,1 @@
+#define SCALED(x) (3 * (x))

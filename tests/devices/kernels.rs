@@ -1,0 +1,196 @@
+//! Users' own kernels, through the command, on each backend that can run their language.
+
+use std::fs;
+use std::path::Path;
+
+use coincide::Target;
+use coincide::program::Language;
+
+pub fn runs_opencl(target: &Target) -> bool {
+    target.info().languages.contains(&Language::OpenCl)
+}
+
+pub fn runs_cuda(target: &Target) -> bool {
+    target.info().languages.contains(&Language::Cuda)
+}
+
+/// The extensions of the sources that `target` compiles.
+fn extensions(target: &Target) -> impl Iterator<Item = &'static str> {
+    [("cl", runs_opencl(target)), ("cu", runs_cuda(target))]
+        .into_iter()
+        .filter(|(_, runs)| *runs)
+        .map(|(name, _)| name)
+}
+
+/// The exit code, and all that the command printed.
+fn command(verb: &str, folder: &Path, target: &Target) -> (i32, String) {
+    let mut command = crate::coincide();
+    let output = command
+        .args([verb, "case.yaml", "-b", target.name()])
+        .current_dir(folder)
+        .output()
+        .unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into(),
+    )
+}
+
+/// A folder with a case that runs `k(out, 2)` and expects `out` to be 7. In `source`, `KERNEL`
+/// stands for that kernel's heading.
+fn folder(extension: &str, source: &str) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let heading = match extension {
+        "cl" => "__kernel void k(__global int *out, int two)",
+        _ => "__global__ void k(int *out, int two)",
+    };
+    fs::write(folder.path().join(format!("k.{extension}")), source.replace("KERNEL", heading))
+        .unwrap();
+    let case = format!(
+        "format: 1\nsource: k.{extension}\ndefines: {{A: 1, B: 2}}\nbuffers: {{out: {{type: i32, values: [0]}}}}
+launches:\n  - {{kernel: k, groups: 1, group_size: 1, args: [out, {{i32: 2}}]}}\nexpect: {{out: {{values: [7]}}}}\n"
+    );
+    fs::write(folder.path().join("case.yaml"), case).unwrap();
+    folder
+}
+
+fn edit(folder: &Path, old: &str, new: &str) {
+    let case = fs::read_to_string(folder.join("case.yaml")).unwrap();
+    assert!(case.contains(old));
+    fs::write(folder.join("case.yaml"), case.replace(old, new)).unwrap();
+}
+
+pub fn the_clean_twins_of_the_planted_faults_give_their_hashes(target: &Target) {
+    let (faults, folder) =
+        (Path::new("tests/faults").canonicalize().unwrap(), tempfile::tempdir().unwrap());
+    let input: Vec<usize> = (0..512).map(|index| (index * 37 + 11) % 512).collect();
+    let mut count = 0;
+    for line in include_str!("../faults/expected.tsv").lines() {
+        let [file, kernel, _, hash] = line.split('\t').collect::<Vec<_>>()[..] else {
+            panic!("{line}")
+        };
+        if !extensions(target).any(|extension| file.ends_with(extension)) {
+            continue;
+        }
+        let source = faults.join(file);
+        let case = format!(
+            "format: 1\nsource: {source:?}\ndefines: {{FAULT: 0}}
+buffers: {{in: {{type: i32, values: {input:?}}}, out: {{type: i32, len: 512, fill: 0}}, scratch: {{type: i32, len: 512}}}}
+launches: [{{kernel: {kernel}, groups: [4], group_size: [128], args: [in, out, scratch, {{i32: 512}}]}}]
+expect: {{out: {{file: out.npy}}}}"
+        );
+        fs::write(folder.path().join("case.yaml"), case).unwrap();
+        let (code, shown) = command("bless", folder.path(), target);
+        assert_eq!(code, 0, "{kernel}: {shown}");
+        let file = fs::read(folder.path().join("out.npy")).unwrap();
+        let out: Vec<u32> = bytemuck::pod_collect_to_vec(&file[file.len() - 2048..]);
+        let sum = out.iter().fold(0_u32, |sum, &value| sum.wrapping_mul(31).wrapping_add(value));
+        assert_eq!(format!("{sum:08x}"), hash, "{kernel}");
+        count += 1;
+    }
+    assert!(count >= 6);
+}
+
+pub fn a_compile_error_is_shown_at_the_users_own_line(target: &Target) {
+    for extension in extensions(target) {
+        let folder = folder(extension, "\n\nKERNEL { *out = undeclared; }");
+        let (code, shown) = command("check", folder.path(), target);
+        assert!(code == 2 && (shown.contains("k.cl:3:") || shown.contains("k.cu(3)")), "{shown}");
+    }
+}
+
+pub fn arguments_are_held_to_the_signature(target: &Target) {
+    for extension in extensions(target) {
+        for (arguments, problem) in [
+            ("out", "`k` takes 2 arguments, not 1"),
+            ("out, out", "argument 2 of `k` must be a value of 4 bytes, not the buffer `out`"),
+            (
+                "out, {i64: 2}",
+                "argument 2 of `k` must be a value of 4 bytes, not a value of 8 bytes",
+            ),
+            ("out, {f32: 2}", "argument 2 of `k` must be an integer, not a float"),
+            (
+                "out, {struct: [{i32: 1}, {u8: 2}]}",
+                "must be a value of 4 bytes, not a value of 8 bytes",
+            ),
+            ("{local: 4}, {i32: 2}", "not 4 bytes of local memory"),
+        ] {
+            let folder = folder(extension, "KERNEL { *out = 5 + two; }");
+            edit(folder.path(), "out, {i32: 2}", arguments);
+            let (code, shown) = command("check", folder.path(), target);
+            assert!(
+                code == 2
+                    && shown.contains("case.yaml:6:5: launches[0]: ")
+                    && shown.contains(problem),
+                "{shown}"
+            );
+        }
+    }
+}
+
+pub fn a_change_in_a_header_is_never_hidden_by_a_cache(target: &Target) {
+    for extension in extensions(target) {
+        let folder = folder(extension, "#include \"five.h\"\nKERNEL { *out = FIVE + two; }");
+        for (five, expected) in [(5, 0), (6, 1)] {
+            fs::write(folder.path().join("five.h"), format!("#define FIVE {five}\n")).unwrap();
+            let (code, shown) = command("check", folder.path(), target);
+            assert_eq!(code, expected, "{shown}");
+        }
+    }
+}
+
+pub fn strict_maths_does_not_contract(target: &Target) {
+    for extension in extensions(target) {
+        // The square's last bit survives the subtraction only if the two are fused.
+        let source =
+            "KERNEL { float x = 1 + two * 0x1p-14f; *out = 7 + (x * x - (1 + 0x1p-12f) != 0); }";
+        let folder = folder(extension, source);
+        assert_eq!(command("check", folder.path(), target).0, 0);
+        edit(folder.path(), "buffers", "math: fast\nbuffers");
+        assert_eq!(command("check", folder.path(), target).0, 1);
+    }
+}
+
+pub fn a_kernel_prints(target: &Target) {
+    for extension in extensions(target) {
+        let source = r#"KERNEL { *out = 7; printf("<%d|%5.2f|%-3s|%#x|%c|%ld|%e|100%%>\n", -two, 0.125f * two, "a", 255, 65, -5000000000L, 1e10f); }"#;
+        let (code, shown) = command("check", folder(extension, source).path(), target);
+        assert!(
+            code == 0 && shown.contains("<-2| 0.25|a  |0xff|A|-5000000000|1.000000e+10|100%>\n"),
+            "{shown}"
+        );
+    }
+    if runs_opencl(target) {
+        let source = r#"KERNEL { *out = 7; printf("<%d %.1v4hlf %v2hld>\n", two, (float4)(1, 2, 3, two), (int2)(8, -9)); }"#;
+        let (_, shown) = command("check", folder("cl", source).path(), target);
+        assert!(shown.contains("<2 1.0,2.0,3.0,2.0 8,-9>\n"), "{shown}");
+    }
+}
+
+pub fn a_failed_assertion_fails_the_case(target: &Target) {
+    let (code, shown) =
+        command("check", folder("cu", "KERNEL { *out = 7;\nassert(two == 3); }").path(), target);
+    assert!(
+        code == 1 && shown.contains("k.cu:2: ") && shown.contains("`two == 3` failed"),
+        "{shown}"
+    );
+}
+
+pub fn a_missing_header_suggests_nvcc(target: &Target) {
+    let (code, shown) =
+        command("check", folder("cu", "#include <vector>\nKERNEL {}").path(), target);
+    assert!(code == 2 && shown.contains("Write `compiler: nvcc` in the case"), "{shown}");
+}
+
+pub fn a_missed_name_lists_the_kernels_as_they_are_written(target: &Target) {
+    let source = "namespace ns { KERNEL {} template <int N> __global__ void t() {} template __global__ void t<4>(); }";
+    for name in ["k", "ns::u<4>"] {
+        let folder = folder("cu", source);
+        edit(folder.path(), "kernel: k", &format!("kernel: {name}"));
+        let (code, shown) = command("check", folder.path(), target);
+        assert!(
+            code == 2 && shown.contains(&format!("no kernel `{name}`; it has ns::k, ns::t<4>")),
+            "{shown}"
+        );
+    }
+}
