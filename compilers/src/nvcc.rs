@@ -1,6 +1,8 @@
 //! nvcc, for CUDA that needs standard headers or has host code. It needs no GPU.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 use std::{env, fs};
 
 use coincide_core::backend::{DeviceError, Unavailable};
@@ -31,8 +33,16 @@ impl Nvcc {
         let flags = nvidia_flags(&["--ptx", "--gpu-architecture=compute_75"], options);
         let further = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].map(env::var_os);
         let compiler = format!("{} {further:?}", tool::stamp(&self.0));
-        cached(text, options, &flags, &compiler, || {
-            Ok((tool::run(&self.0, &flags, "unit.cu", text)?, Vec::new()))
-        })
+        // The disk cache cannot hold what includes headers, and many cases may share one source.
+        static BUILT: Mutex<BTreeMap<[String; 3], Build>> = Mutex::new(BTreeMap::new());
+        let key = [compiler.clone(), flags.join("\n"), text.to_owned()];
+        let built = || BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(build) = built().get(&key) {
+            return Ok(build.clone());
+        }
+        let compile = || Ok((tool::run(&self.0, &flags, "unit.cu", text)?, Vec::new()));
+        let build = cached(text, options, &flags, &compiler, compile)?;
+        built().insert(key, build.clone());
+        Ok(build)
     }
 }

@@ -8,7 +8,7 @@ use coincide_core::program::CompileOptions;
 use cudarc::nvrtc::result::{self, NvrtcError};
 use cudarc::nvrtc::sys;
 
-use crate::{Build, cached, nvidia_flags};
+use crate::{Build, cached, nvidia_flags, templates};
 
 /// Proof that the library is there. Without it, every call into it would panic.
 #[derive(Debug, Clone, Copy)]
@@ -84,9 +84,14 @@ fn known_architectures() -> Vec<i32> {
 
 fn compile(source: &str, flags: &[String]) -> Result<(String, Vec<u8>), DeviceError> {
     let failed = |error: NvrtcError| DeviceError::Driver(format!("NVRTC failed: {:?}", error.0));
+    let names: Vec<CString> = templates::requests(source).flat_map(CString::new).collect();
     let source = CString::new(source).ok().filter(|_| !flags.concat().contains('\0'));
     let source = source.ok_or_else(|| DeviceError::Compile("it holds a NUL byte".into()))?;
     let unit = Unit(result::create_program(&source, None).map_err(failed)?);
+    for name in &names {
+        // SAFETY: the program is live, and `name` outlives it.
+        unsafe { sys::nvrtcAddNameExpression(unit.0, name.as_ptr()) }.result().map_err(failed)?;
+    }
 
     // SAFETY: the program is live, and `source` outlives it.
     if unsafe { result::compile_program(unit.0, flags) }.is_err() {
@@ -95,7 +100,19 @@ fn compile(source: &str, flags: &[String]) -> Result<(String, Vec<u8>), DeviceEr
     }
     let ptx = unit.output(sys::nvrtcGetPTXSize, sys::nvrtcGetPTX).map_err(failed)?;
     let cubin = unit.output(sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN).map_err(failed)?;
-    Ok((text(&ptx), cubin))
+    let mut ptx = text(&ptx);
+    for name in &names {
+        let mut symbol = std::ptr::null();
+        // SAFETY: the program is compiled, and on success owns a string that `symbol` points to.
+        let symbol = unsafe {
+            sys::nvrtcGetLoweredName(unit.0, name.as_ptr(), &raw mut symbol)
+                .result()
+                .map_err(failed)?;
+            CStr::from_ptr(symbol)
+        };
+        ptx += &templates::answer(&name.to_string_lossy(), &symbol.to_string_lossy());
+    }
+    Ok((ptx, cubin))
 }
 
 fn with_help(log: &str) -> String {

@@ -23,7 +23,7 @@ launches:
   - {kernel: "ns::reverse<double, 1>", groups: [1], group_size: [2], shared_bytes: 60016, args: [wide]}
 expect:
   kept: {values: [4, 0, 3], unordered: true}
-  group: {values: [0, -1, -1, 1, 1, -1], labels: true}
+  group: {values: [0, -1, -1, 1, 1, -1], labels: true, none: [9999]}
   launches: {values: [269]}
   small: {values: [103, 102, 101]}
   wide: {values: [-.inf, 1.5]}

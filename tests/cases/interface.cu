@@ -26,7 +26,7 @@ __global__ void select(Hits hits, int *group)
     const bool is_kept = hits.energy[i] * calibration::gain[i % 2] > hits.threshold;
     if (is_kept)
         hits.selection.kept[atomicAdd(hits.selection.count, 1)] = i;
-    group[i] = is_kept ? 40 - i / 3 : -1;
+    group[i] = is_kept ? 40 - i / 3 : 9999;
 }
 
 __global__ void count(const Hits *hits) { launches += *hits->selection.count; }

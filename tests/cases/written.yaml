@@ -5,4 +5,4 @@ buffers:
 launches:
   - {kernel: fill, groups: 1, group_size: 6, args: [out]}
 expect:
-  out: {values: [800, 2201, 203, -2794, 8210, 16215]}
+  out: {values: [800, 2201, 16203, -2794, 8210, 215]}

@@ -91,9 +91,9 @@ impl Kind {
                     power(31),
                     power(63) | sign,
                     power(64),
-                    infinity | unit / 2,
-                    infinity | unit / 4 | 5,
-                    sign | infinity | unit / 2 | unit / 8 | 3,
+                    infinity | (unit / 2),
+                    infinity | (unit / 4) | 5,
+                    sign | infinity | (unit / 2) | (unit / 8) | 3,
                 ];
                 [&both[..], &both.map(|value| value | sign), &others].concat().try_into().unwrap()
             }
@@ -150,7 +150,7 @@ impl Kind {
                 };
                 // Short fractions make exact results and ties.
                 let dropped =
-                    if choice % 3 == 0 { (choice >> 40) % u64::from(fraction) } else { 0 };
+                    if choice.is_multiple_of(3) { (choice >> 40) % u64::from(fraction) } else { 0 };
                 let digits = random >> (64 - fraction) >> dropped << dropped;
                 (random & 1) << (bits - 1) | exponent << fraction | digits
             }

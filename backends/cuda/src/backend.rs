@@ -128,7 +128,8 @@ impl Backend for Cuda {
             Module::load(&self.context, Arc::new(image)).map(Handle::new)
         };
         if source.language() == Language::Ptx {
-            let path = source.place(1).map_or("PTX", |(path, _)| path);
+            let path = source.place(1).map(|(path, _)| path).filter(|path| !path.is_empty());
+            let path = path.unwrap_or("the compiler's PTX");
             return Ok(Compiled::new(load(path, source.text().into(), Vec::new())?, "", false));
         }
         let nvrtc = Nvrtc::find().map_err(|why| DeviceError::Driver(why.to_string()))?;

@@ -8,7 +8,7 @@ use crate::table::{Value, Values};
 ///
 /// A value passes if it is within `ulp`, or within `absolute` plus `relative` times the expected
 /// value. A NaN or an infinity matches only its like.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Tolerance {
     /// Steps between neighbouring floats, or the difference of integers.
@@ -19,6 +19,8 @@ pub struct Tolerance {
     pub relative: Option<f64>,
     /// Which values are paired, in each event of each column on its own.
     pub arrangement: Arrangement,
+    /// The labels that mean "none", as every negative one does.
+    pub none: Vec<i64>,
 }
 
 /// Which values of two columns are compared with each other.
@@ -30,7 +32,7 @@ pub enum Arrangement {
     Fixed,
     /// Those in the same row once both are sorted.
     Unordered,
-    /// Those in the same row, up to a renumbering. A negative label means "none", and is kept.
+    /// Those in the same row, up to a renumbering. "None" matches only "none".
     Labels,
 }
 
@@ -53,18 +55,25 @@ impl Tolerance {
             values
         });
         let (mut forward, mut backward) = (HashMap::new(), HashMap::new());
-        let mut fits =
-            |expected: Value, actual: Value| match [expected, actual].map(Value::to_integer) {
-                [Some(a @ 0..), Some(b @ 0..)] if self.arrangement == Arrangement::Labels => {
-                    // Labels pair up as they first appear, and a misfit pairs nothing.
-                    if !forward.contains_key(&a) && !backward.contains_key(&b) {
-                        forward.insert(a, b);
-                        backward.insert(b, a);
-                    }
-                    forward.get(&a) == Some(&b)
-                }
-                _ => self.allows(expected, actual),
+        let label = |value: Value| {
+            let is_some =
+                |&label: &i128| label >= 0 && self.none.iter().all(|&none| label != none.into());
+            value.to_integer().filter(is_some)
+        };
+        let mut fits = |expected: Value, actual: Value| {
+            if self.arrangement != Arrangement::Labels || expected.to_integer().is_none() {
+                return self.allows(expected, actual);
+            }
+            let (Some(a), Some(b)) = (label(expected), label(actual)) else {
+                return label(expected) == label(actual);
             };
+            // Labels pair up as they first appear, and a misfit pairs nothing.
+            if !forward.contains_key(&a) && !backward.contains_key(&b) {
+                forward.insert(a, b);
+                backward.insert(b, a);
+            }
+            forward.get(&a) == Some(&b)
+        };
         let pairs =
             rows.zip(wanted).zip(given).map(|((row, expected), actual)| (row, expected, actual));
         pairs.filter(|&(_, expected, actual)| !fits(expected, actual)).collect()
@@ -94,24 +103,24 @@ mod tests {
     use crate::compare::compare_within;
     use crate::table::{Element, Table};
 
-    fn passes<T: Element>(tolerance: Tolerance, expected: &[T], actual: &[T]) -> bool {
+    fn passes<T: Element>(tolerance: &Tolerance, expected: &[T], actual: &[T]) -> bool {
         let offsets = [0, expected.len() as u32];
         let table =
             |values| Table::builder("t", "row", &offsets).column("c", values).build().unwrap();
-        compare_within(&table(expected), &table(actual), &tolerance).is_none()
+        compare_within(&table(expected), &table(actual), tolerance).is_none()
     }
 
     #[test]
     fn each_bound_ends_where_it_says() {
         let ulp = Tolerance { ulp: Some(1), ..Tolerance::default() };
-        assert!(passes(ulp, &[1.0_f32], &[1.0_f32.next_up()]));
-        assert!(!passes(ulp, &[1.0_f32], &[1.0_f32.next_up().next_up()]));
+        assert!(passes(&ulp, &[1.0_f32], &[1.0_f32.next_up()]));
+        assert!(!passes(&ulp, &[1.0_f32], &[1.0_f32.next_up().next_up()]));
         let both = Tolerance { absolute: Some(1.0), relative: Some(0.25), ..Tolerance::default() };
-        assert!(passes(both, &[-8.0_f64, 0.0], &[-5.0, 1.0]));
-        assert!(!passes(both, &[-8.0_f64], &[-4.99]));
+        assert!(passes(&both, &[-8.0_f64, 0.0], &[-5.0, 1.0]));
+        assert!(!passes(&both, &[-8.0_f64], &[-4.99]));
         let none = Tolerance { absolute: Some(0.0), ..Tolerance::default() };
-        assert!(passes(none, &[0.0_f32], &[-0.0]));
-        assert!(!passes(none, &[u64::MAX], &[u64::MAX - 1]));
+        assert!(passes(&none, &[0.0_f32], &[-0.0]));
+        assert!(!passes(&none, &[u64::MAX], &[u64::MAX - 1]));
     }
 
     #[test]
@@ -121,23 +130,28 @@ mod tests {
         for (expected, actual) in
             [(f32::INFINITY, f32::MAX), (f32::MAX, f32::INFINITY), (f32::NAN, 1.0)]
         {
-            assert!(!passes(wide, &[expected], &[actual]));
+            assert!(!passes(&wide, &[expected], &[actual]));
         }
     }
 
     #[test]
     fn unordered_values_are_counted() {
         let unordered = Tolerance { arrangement: Arrangement::Unordered, ..Tolerance::default() };
-        assert!(passes(unordered, &[f32::NAN, 1.0, -2.0], &[1.0, -f32::NAN, -2.0]));
-        assert!(!passes(unordered, &[1, 1, 2], &[1, 2, 2]));
+        assert!(passes(&unordered, &[f32::NAN, 1.0, -2.0], &[1.0, -f32::NAN, -2.0]));
+        assert!(!passes(&unordered, &[1, 1, 2], &[1, 2, 2]));
     }
 
     #[test]
     fn labels_may_be_renumbered_but_not_merged_split_or_dropped() {
         let labels = Tolerance { arrangement: Arrangement::Labels, ..Tolerance::default() };
-        assert!(passes(labels, &[0, 1, 0, -1, 2], &[7, 0, 7, -1, 1]));
+        assert!(passes(&labels, &[0, 1, 0, -1, 2], &[7, 0, 7, -1, 1]));
+        assert!(passes(
+            &Tolerance { none: vec![99], ..labels.clone() },
+            &[0, -1, -1],
+            &[1, 99, -1]
+        ));
         for wrong in [[7, 7, 7, -1, 1], [7, 0, 3, -1, 1], [7, 0, 7, 4, 1], [7, -1, 7, -1, 1]] {
-            assert!(!passes(labels, &[0, 1, 0, -1, 2], &wrong), "{wrong:?}");
+            assert!(!passes(&labels, &[0, 1, 0, -1, 2], &wrong), "{wrong:?}");
         }
     }
 }

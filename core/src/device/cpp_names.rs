@@ -8,8 +8,19 @@ pub fn is_called(symbol: &str, written: &str) -> bool {
     [short(symbol), full(symbol)].iter().any(|name| canonical(name) == written)
 }
 
+/// The names of `symbols`, sorted, with parameters only where those tell them apart.
+pub fn distinct(symbols: &[String]) -> Vec<String> {
+    let mut names: Vec<_> = symbols.iter().map(|symbol| (short(symbol), symbol)).collect();
+    names.sort();
+    let written = |overloads: &[(String, &String)]| match overloads {
+        [(name, _)] => vec![name.clone()],
+        _ => overloads.iter().map(|(_, symbol)| full(symbol)).collect(),
+    };
+    names.chunk_by(|a, b| a.0 == b.0).flat_map(written).collect()
+}
+
 /// Such as `ns::scan<int>`.
-pub fn short(symbol: &str) -> String {
+fn short(symbol: &str) -> String {
     demangled(symbol, DemangleOptions::new().no_params())
 }
 

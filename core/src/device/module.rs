@@ -80,7 +80,7 @@ fn look_up<T>(name: &str, find: impl Fn(&str) -> Result<T, DeviceError>) -> Resu
     {
         let named = candidates.iter().filter(|symbol| cpp_names::is_called(symbol, name));
         match named.collect::<Vec<_>>()[..] {
-            [] => *candidates = candidates.iter().map(|symbol| cpp_names::short(symbol)).collect(),
+            [] => *candidates = cpp_names::distinct(candidates),
             [symbol] => return Ok(find(symbol)?),
             ref overloads => {
                 let full: Vec<_> = overloads.iter().map(|symbol| cpp_names::full(symbol)).collect();

@@ -113,6 +113,7 @@ pub struct Expectation {
     pub rel: Option<f64>,
     pub unordered: bool,
     pub labels: bool,
+    pub none: Vec<i64>,
 }
 
 pub struct ExpectationOrAgree(pub Expectation);

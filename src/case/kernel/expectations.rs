@@ -90,6 +90,10 @@ fn tolerance(
             return Err(place.key("labels").error(problem));
         }
     };
+    if !given.none.is_empty() && !given.labels {
+        return Err(place.key("none").error("it goes with `labels: true`"));
+    }
+    tolerance.none.clone_from(&given.none);
     Ok(tolerance)
 }
 

@@ -1,7 +1,6 @@
 //! A case's source files, and how they are compiled.
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use coincide_compilers::nvcc::Nvcc;
 use coincide_compilers::{Build, templates};
@@ -28,8 +27,7 @@ pub struct Unit {
     /// The kernels that are templates.
     instances: Vec<String>,
     options: CompileOptions,
-    /// What nvcc has made of it, with and without the instances, if it is for nvcc.
-    by_nvcc: Option<[OnceLock<Result<Build, DeviceError>>; 2]>,
+    is_for_nvcc: bool,
 }
 
 /// A compiled unit.
@@ -67,8 +65,8 @@ pub fn read_all(
         instances.dedup();
         let is_for_nvcc = language == Language::Cuda && definition.compiler == Some(Compiler::Nvcc);
         let options = options(definition, document, location, &file, &text)?;
-        let (defines, by_nvcc) = (defines.clone(), is_for_nvcc.then(Default::default));
-        units.push(Unit { file, language, defines, text, instances, options, by_nvcc });
+        let defines = defines.clone();
+        units.push(Unit { file, language, defines, text, instances, options, is_for_nvcc });
     }
     check_keys_apply(definition, document, &units)?;
     Ok(units)
@@ -155,14 +153,13 @@ fn folder(path: &Path, place: &Place<'_>) -> Result<PathBuf, Stop> {
 impl Unit {
     /// Why `device` cannot run this unit, if it cannot.
     pub fn obstacle(&self, device: &DeviceInfo) -> Option<String> {
-        let language = if self.by_nvcc.is_some() { Language::Ptx } else { self.language };
+        let language = if self.is_for_nvcc { Language::Ptx } else { self.language };
         let mut program = Program::new(vec![Source::from_files(language, [])]);
         program.options = self.options.clone();
         match device.source_for(&program) {
             Err(why) => Some(why.to_string()),
-            Ok(_) => {
-                self.by_nvcc.as_ref().and_then(|_| Nvcc::find().err()).map(|why| why.to_string())
-            }
+            Ok(_) if self.is_for_nvcc => Nvcc::find().err().map(|why| why.to_string()),
+            Ok(_) => None,
         }
     }
 
@@ -191,20 +188,18 @@ impl Unit {
         };
         let source = Source::from_files(self.language, files.into_iter().filter(is_wanted));
 
-        let Some(builds) = &self.by_nvcc else {
+        if !self.is_for_nvcc {
             let mut program = Program::new(vec![source]);
             program.options = self.options.clone();
             let module = device.compile(&program)?;
             let (flags, from_cache) = (module.compile_options().to_owned(), module.is_from_cache());
             return Ok(Built { module, flags, from_cache });
-        };
-        let build = builds[usize::from(instances.is_empty())].get_or_init(|| {
-            let nvcc = Nvcc::find().map_err(|why| DeviceError::Driver(why.to_string()))?;
-            nvcc.build(source.text(), &self.options)
-        });
-        let Build { ptx, flags, from_cache, .. } = build.as_ref().map_err(Clone::clone)?;
+        }
+        let nvcc = Nvcc::find().map_err(|why| Error::Unsupported(why.to_string()))?;
+        let Build { ptx, flags, from_cache, .. } = nvcc.build(source.text(), &self.options)?;
+        // With no path, since nobody has this PTX to look at.
         let module = device
-            .compile(&Program::new(vec![Source::from_files(Language::Ptx, [("", &**ptx)])]))?;
-        Ok(Built { module, flags: format!("nvcc {flags}"), from_cache: *from_cache })
+            .compile(&Program::new(vec![Source::from_files(Language::Ptx, [("", &*ptx)])]))?;
+        Ok(Built { module, flags: format!("nvcc {flags}"), from_cache })
     }
 }

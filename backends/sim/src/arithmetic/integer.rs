@@ -17,16 +17,16 @@ pub fn semantics(form: &Form, slots: Slots) -> Option<Semantics> {
         "add" => with_raw!(slots.output, T => slots.rows2(T::wrapping_add)),
         "sub" => with_raw!(slots.output, T => slots.rows2(T::wrapping_sub)),
         "neg" => with_raw!(slots.output, T => slots.rows1(T::wrapping_neg)),
-        "abs" => slots.each(move |[a]| ty.value(a).abs() as u64),
+        "abs" => slots.each(move |[a]| ty.value(a).unsigned_abs() as u64),
         "min" => with_integer!(ty, T => slots.rows2(T::min)),
         "max" => with_integer!(ty, T => slots.rows2(T::max)),
         "div" => with_integer!(ty, T => slots.each(|[a, b]| match b as T {
             0 => u64::MAX,
-            divisor => (a as T).wrapping_div(divisor) as u64,
+            divisor => i128::from((a as T).wrapping_div(divisor)) as u64,
         })),
         "rem" => with_integer!(ty, T => slots.each(|[a, b]| match b as T {
             0 => u64::MAX,
-            divisor => (a as T).wrapping_rem(divisor) as u64,
+            divisor => i128::from((a as T).wrapping_rem(divisor)) as u64,
         })),
         "mul" if part == "lo" => with_raw!(slots.output, T => slots.rows2(T::wrapping_mul)),
         "mad" if part == "lo" => with_raw!(slots.output, T => {

@@ -30,11 +30,14 @@ impl Frame<'_> {
     }
 }
 
+/// A frame's registers, private memory and parameters.
+type Storage = (Registers, [Vec<u8>; 2]);
+
 /// Frames that have been left, for the next call of their function. Setting one up costs as much
 /// as the function is large, which may be far more than a call executes.
 #[derive(Default)]
 pub struct FramePool {
-    unused: FxHashMap<usize, Vec<(Registers, [Vec<u8>; 2])>>,
+    unused: FxHashMap<usize, Vec<Storage>>,
     bytes: usize,
 }
 
@@ -105,7 +108,7 @@ impl<'p> Frames<'p> {
 }
 
 impl FramePool {
-    fn make(&mut self, function: &Function) -> Result<(Registers, [Vec<u8>; 2]), String> {
+    fn make(&mut self, function: &Function) -> Result<Storage, String> {
         let sizes = [function.private_bytes, function.parameter_bytes].map(|bytes| bytes * LANES);
         self.bytes += function.rows * Registers::ROW_BYTES + sizes[0] + sizes[1];
         if self.bytes > MAX_STACK_BYTES {

@@ -18,6 +18,9 @@ use crate::ptx::syntax::{Operand, Shape, Variable};
 use crate::ptx::types::{Space, Type};
 use crate::registers::Reg;
 
+/// The `.param` variable for an argument or a result, and any register that it stands for.
+type Actual = (Range<usize>, Option<(Reg, Type)>);
+
 impl<'a> Builder<'a, '_> {
     /// Declares the parameters and results.
     pub fn enter(&mut self) -> Result<(), String> {
@@ -185,12 +188,11 @@ impl<'a> Builder<'a, '_> {
         Ok(())
     }
 
-    /// The `.param` variable for an argument or a result, and the register that it stands for.
     fn actual(
         &mut self,
         operand: &Operand<'a>,
         formal: Option<&Variable<'a>>,
-    ) -> Result<(Range<usize>, Option<(Reg, Type)>), String> {
+    ) -> Result<Actual, String> {
         let (reg, element) = match (self.meaning_of(operand)?, formal) {
             (Some(Meaning::CallParameter(range)), _) => return Ok((range, None)),
             (Some(Meaning::Register(reg, ty)), _) => (reg, ty),

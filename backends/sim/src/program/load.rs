@@ -163,7 +163,7 @@ impl<'a> Loader<'a> {
         let (variable, size) = (&mut self.program.variables[index], declared.element.bytes());
         for initial in &declared.initial {
             let value = match *initial {
-                Initial::Number(number) if number == syntax::Number::Integer(0) => 0,
+                Initial::Number(syntax::Number::Integer(0)) => 0,
                 Initial::Number(number) => number.bits(declared.element).ok_or_else(|| {
                     format!("an initial value of `{}` does not have its type", declared.name)
                 })?,

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::forms::Form;
 use super::lexer::{Cursor, Kind};
 use super::syntax::{
-    Function, Initial, Instruction, Location, Module, Number, Operand, Shape, Statement, Variable,
+    Function, Initial, Instruction, Location, Module, Operand, Shape, Statement, Variable,
 };
 use super::types::{Space, Type};
 use super::{Refusal, refuse};
@@ -215,11 +215,14 @@ impl<'a> Cursor<'a> {
         self.expect("{")?;
         self.list("}", |cursor| {
             let row_start = rows.saturating_mul(elements(inner)).saturating_add(start);
-            if (length > 0 && rows == length) || row_start > MAX_PTX_BYTES {
+            if length > 0 && rows == length {
                 refuse!(line, "this array has too many initial values");
             }
+            // The manual pads a short row with zeros, and NVIDIA's assembler does not.
+            if values.len() != row_start {
+                refuse!(line, "only the last row of initial values may be short");
+            }
             rows += 1;
-            values.resize(row_start, Initial::Number(Number::Integer(0)));
             cursor.initial_values(inner, values)
         })?;
         Ok(())

@@ -86,7 +86,7 @@ fn each_limit_is_refused_before_anything_is_allocated() {
         (
             ".global .u8 g[2][4000000000] = {{1}, {2}};",
             "",
-            "this array has too many initial values",
+            "only the last row of initial values may be short",
         ),
         (".shared .u8 s[300000];", "", "`s` has 300000 bytes, and a group at most 232448"),
         ("", ".local .u32 l[4000000000];", "`l` takes a thread's memory past 524288 bytes"),
