@@ -1,7 +1,7 @@
 //! The simulator's speed on `tests/faults/density.cl`: against Oclgrind, and as the work grows.
 //!
 //! Each time is that of a whole `coincide check` process, with its compile cache warm. Oclgrind
-//! runs the same command as its OpenCL driver.
+//! runs the same command as its OpenCL driver, from where Debian puts that or `OCLGRIND_ICD`.
 
 use std::error::Error;
 use std::process::Command;
@@ -27,8 +27,14 @@ fn main() -> Result<(), Box<dyn Error>> {
         );
         times.push(time);
     }
-    let oclgrind =
-        median(Command::new("oclgrind").args([COINCIDE, "check", &case(2048)?, "-b", "opencl"]))?;
+    let driver =
+        env::var_os("OCLGRIND_ICD").unwrap_or("/usr/lib/oclgrind/liboclgrind-rt-icd.so".into());
+    fs::write("oclgrind.icd", driver.as_encoded_bytes())?;
+    let mut command = Command::new(COINCIDE);
+    command
+        .args(["check", &case(2048)?, "-b", "opencl:oclgrind"])
+        .env("OCL_ICD_VENDORS", folder.path());
+    let oclgrind = median(&mut command)?;
     let ratio = oclgrind.div_duration_f64(times[0]);
     println!(
         "Oclgrind at n = 2048: {:.0} ms, {ratio:.0} times as long",

@@ -148,11 +148,13 @@ impl Registers {
     }
 
     /// Gives all of `lanes` one value.
+    #[inline]
     pub fn fill(&mut self, reg: Reg, value: u64, lanes: Lanes) {
-        if reg.is_wide {
-            self.write(reg, &[value; LANES], lanes);
-        } else {
-            self.write(reg, &[value as u32; LANES], lanes);
+        match (lanes, reg.is_wide) {
+            (Lanes::ALL, true) => self.row_mut(reg).fill(value),
+            (Lanes::ALL, false) => self.row_mut(reg).fill(value as u32),
+            (_, true) => self.write(reg, &[value; LANES], lanes),
+            (_, false) => self.write(reg, &[value as u32; LANES], lanes),
         }
     }
 

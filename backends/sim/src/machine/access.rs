@@ -54,6 +54,33 @@ impl<O: Observer> Reach<'_, '_, O> {
         }
     }
 
+    /// The value that all lanes read, if they all read the same and may. This is most loads of
+    /// parameters and loop bounds, and is far quicker than a visit.
+    #[inline]
+    pub fn broadcast(
+        &mut self,
+        site: Site,
+        access: &Access,
+        addresses: &[u64; LANES],
+    ) -> Option<u64> {
+        let (lanes, size) = (self.threads.lanes, access.bytes());
+        let address = addresses[lanes.first()?];
+        let is_common = match lanes {
+            Lanes::ALL => addresses.iter().fold(0, |bits, other| bits | other ^ address) == 0,
+            _ => lanes.iter().all(|lane| addresses[lane] == address),
+        };
+        if !is_common || access.count > 1 || address as usize & (size - 1) != 0 {
+            return None;
+        }
+        let region = Region::of(address);
+        let extent = self.extent(region, access.space).filter(|extent| extent.stride == 0)?;
+        let bytes = extent.bytes.get(address.wrapping_sub(extent.start) as usize..)?;
+        let value = bytes.get(..size)?.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
+        let event = Event::Access { access, direction: Direction::Read, region, addresses };
+        self.machine.observer.see(site, self.threads, event);
+        Some(value)
+    }
+
     #[cold]
     fn report(
         &mut self,
@@ -83,6 +110,7 @@ impl<O: Observer> Reach<'_, '_, O> {
     }
 
     /// What lies in `region`, if an instruction for `space` can reach that.
+    #[inline]
     fn extent(&mut self, region: Region, space: Space) -> Option<Extent<'_>> {
         let is_reachable = match space {
             Space::Global | Space::Const => matches!(region, Region::Global(_)),

@@ -1,5 +1,7 @@
 //! Running the steps of one block.
 
+use std::array::from_fn;
+
 use super::access::Reach;
 use super::frames::Frames;
 use super::{Direction, Event, Halt, Machine, Observer, Threads};
@@ -140,15 +142,28 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
 
     #[inline]
     fn addresses(&self, access: &Access) -> [u64; LANES] {
-        let mut addresses = self.registers.values(access.base);
-        for address in &mut addresses {
-            *address = address::generic(access.space, address.wrapping_add_signed(access.offset));
+        // The space's window, and the bits that an address keeps in it.
+        let (window, kept) =
+            (address::generic(access.space, 0), address::within(access.space, u64::MAX));
+        let generic = |base: u64| window | base.wrapping_add_signed(access.offset) & kept;
+        if access.base.is_wide {
+            let bases = self.registers.row::<u64>(access.base);
+            from_fn(|lane| generic(bases[lane]))
+        } else {
+            let bases = self.registers.row::<u32>(access.base);
+            from_fn(|lane| generic(bases[lane].into()))
         }
-        addresses
     }
 
     fn load<const SIZE: usize>(&mut self, site: Site, access: &Access, targets: &[Reg]) {
         let (addresses, element) = (self.addresses(access), access.element);
+        if let Some(value) = self.reach.broadcast(site, access, &addresses) {
+            return self.registers.fill(
+                targets[0],
+                element.extend(value),
+                self.reach.threads.lanes,
+            );
+        }
         let value = |bytes: &[u8]| element.extend(read(&bytes[..SIZE]));
         let (reach, direction) = (&mut self.reach, Direction::Read);
         match *targets {
