@@ -140,7 +140,9 @@ impl CompileOptions {
         let names_a_file = |flag: &String| {
             ["-include", "-imacros", "-file", "@"].iter().any(|word| flag.contains(word))
         };
-        text.lines().any(is_include) || self.flags.iter().any(names_a_file)
+        text.lines().any(is_include)
+            || text.contains("__has_include")
+            || self.flags.iter().any(names_a_file)
     }
 }
 

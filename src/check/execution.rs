@@ -2,7 +2,7 @@
 
 use coincide_core::Error;
 use coincide_core::backend::{Arg, DeviceError, Finding, Parameter};
-use coincide_core::device::{Device, Launch, Module, Queue, View};
+use coincide_core::device::{Device, Kernel, Launch, Module, Queue, View};
 use coincide_core::program::Language;
 use coincide_core::table::Table;
 
@@ -14,6 +14,7 @@ use crate::files::yaml::Place;
 /// A device's error: bad input if the case at `place` is to blame, and otherwise a failure.
 pub fn blame(error: Error, place: &Place<'_>) -> Stop {
     match error {
+        Error::BeyondLimit(_) => Stop::Failed(place.error(error).to_string()),
         Error::Invalid(_)
         | Error::Device(
             DeviceError::Compile(_)
@@ -57,12 +58,16 @@ impl Execution<'_> {
             let view = self.place(array).map_err(|error| blame(error, &array.place(document)))?;
             self.views.push(view);
         }
+        let at_launch = |index| move |error| blame(error, &document.at("launches").index(index));
+        let launches = case.launches.iter().enumerate();
+        let launches =
+            launches.map(|(index, launch)| self.prepare(launch).map_err(at_launch(index)));
+        let launches = launches.collect::<Result<Vec<_>, _>>()?;
         for (array, view) in case.arrays.iter().zip(&self.views) {
             self.fill(array, view, poison).map_err(|error| blame(error, &array.place(document)))?;
         }
-        for (index, launch) in case.launches.iter().enumerate() {
-            self.launch(launch)
-                .map_err(|error| blame(error, &document.at("launches").index(index)))?;
+        for (index, (kernel, launch)) in launches.into_iter().enumerate() {
+            self.queue.launch(&kernel, launch).map_err(at_launch(index))?;
         }
         // A fault in a kernel shows only when something waits for it.
         let ended = self.queue.record().and_then(|end| Ok(end.wait()?));
@@ -79,6 +84,12 @@ impl Execution<'_> {
             Home::Within { buffer, offset } => (&self.views[*buffer], *offset),
         };
         let (size, rest) = (array.element.size(), whole.len() - offset);
+        if array.len.is_none() && !array.is_view() && !rest.is_multiple_of(size) {
+            return Err(Error::Invalid(format!(
+                "the variable has {rest} bytes, which are no whole number of {}",
+                array.element
+            )));
+        }
         whole.part(&array.name, offset, array.bytes().unwrap_or(rest / size * size))
     }
 
@@ -124,7 +135,7 @@ impl Execution<'_> {
         Ok(bytes)
     }
 
-    fn launch(&self, given: &kernel::Launch) -> Result<(), Error> {
+    fn prepare(&self, given: &kernel::Launch) -> Result<(Kernel, Launch), Error> {
         let kernel = self.module.kernel(&given.kernel)?;
         let mut launch = Launch::new(given.groups, given.group_size, Vec::new());
         launch.dimensions = given.dimensions;
@@ -148,7 +159,11 @@ impl Execution<'_> {
             }
         }
         launch.shared_bytes = if is_opencl { 0 } else { given.shared_bytes.max(local_bytes) };
-        self.queue.launch(&kernel, launch)
+        // With no groups it is only validated, so a mistake shows before anything has taken time.
+        let mut empty = launch.clone();
+        empty.groups = [0; 3];
+        self.queue.launch(&kernel, empty)?;
+        Ok((kernel, launch))
     }
 
     fn argument(&self, argument: &Argument) -> Result<Arg, Error> {

@@ -5,10 +5,10 @@
 
 use std::sync::PoisonError;
 
-use coincide_core::backend::Finding;
+use coincide_core::backend::{Finding, FindingKind};
 use coincide_core::compare::compare_within;
 use coincide_core::device::Device;
-use coincide_core::table::Table;
+use coincide_core::table::{Table, Value, Values};
 
 use super::execution::{blame, execute};
 use super::outcome::Waived;
@@ -87,7 +87,7 @@ impl Job {
             |array: &Array| matches!(array, Array { home: Home::Own, contents: None, .. });
         let needs_two =
             case.arrays.iter().any(is_unset) || (0..case.expectations.len()).any(must_agree);
-        let mut first = None;
+        let (mut first, mut earlier) = (None, None::<Vec<Table>>);
         for &unit in &units {
             let built =
                 unit.compile(&device).map_err(|error| blame(error, &case.document.at("source")))?;
@@ -110,6 +110,13 @@ impl Job {
                 references
                     .iter()
                     .for_each(|reference| outcome.compare(case, reference, &outputs, &context));
+                if let (1, Some(earlier)) = (run, &earlier) {
+                    outputs
+                        .iter()
+                        .zip(earlier)
+                        .for_each(|(later, earlier)| outcome.find_unwritten([earlier, later]));
+                }
+                earlier = Some(outputs.clone());
                 if first.is_none() {
                     let origin = format!("the first run of {source}");
                     references.extend(as_references(outputs.clone(), &origin, must_agree));
@@ -173,6 +180,22 @@ impl Outcome {
         match case.waivers.iter().find(|waiver| waiver.covers(&finding)) {
             Some(waiver) => self.waived.push(Waived { finding, reason: waiver.reason.clone() }),
             None => self.findings.push(finding.into()),
+        }
+    }
+
+    /// Reports an element that holds each run's poison, which a tolerance or a renumbering could
+    /// let pass.
+    fn find_unwritten(&mut self, runs: [&Table; 2]) {
+        let name = &runs[0].schema().name;
+        let [first, second] = runs.map(|run| run.columns().flat_map(Values::iter));
+        let is = |value: Value, poison: u8| value.bytes().iter().all(|&byte| byte == poison);
+        if self.findings.iter().all(|known| known.buffer.as_ref() != Some(name))
+            && let Some(index) =
+                first.zip(second).position(|(a, b)| is(a, POISONS[0]) && is(b, POISONS[1]))
+        {
+            let message = format!("`{name}[{index}]` is never written");
+            let found = Finding::new(FindingKind::Uninitialized, message).into();
+            self.findings.push(Located { buffer: Some(name.clone()), ..found });
         }
     }
 

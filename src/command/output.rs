@@ -81,7 +81,7 @@ fn is_stream(path: &Path) -> bool {
 }
 
 /// The file that writing to `path` replaces, through any links. It need not exist yet.
-fn resolve(path: &Path) -> PathBuf {
+pub fn resolve(path: &Path) -> PathBuf {
     let in_its_folder = || {
         let path = std::path::absolute(path).ok()?;
         Some(fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?))

@@ -42,10 +42,12 @@ impl Document {
             };
             let (line, column) = (place.line(), place.column());
             let message = message.replacen(&format!(" at line {line} column {column}"), "", 1);
-            let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+            // The parser may notice a line later.
+            let nearby = text.lines().take(line).skip(line.saturating_sub(2));
+            let cause = nearby.map(invisible_cause).filter(|cause| !cause.is_empty()).last();
             Stop::at(
                 format!("{path}:{line}:{column}"),
-                with_suggestion(message) + invisible_cause(source),
+                with_suggestion(message) + cause.unwrap_or_default(),
             )
         })
     }
@@ -154,7 +156,7 @@ fn invisible_cause(line: &str) -> &'static str {
     if line.trim_start_matches(' ').starts_with('\t') {
         "; indent with spaces, not tabs"
     } else if line.contains('\u{a0}') {
-        "; the line has a no-break space, so retype it"
+        "; this line or the one above has a no-break space, so retype it"
     } else {
         ""
     }

@@ -85,6 +85,29 @@ fn an_element_that_is_never_written_cannot_pass() {
 }
 
 #[test]
+fn an_element_that_is_never_written_is_no_label() {
+    let edits = [
+        ("group_size: [3]", "group_size: [2]"),
+        ("i32, len: 3", "u32, len: 3"),
+        ("14]}", "14], labels: true}"),
+    ];
+    assert_eq!(check(&folder(&edits)).1["findings"][0]["message"], "`out[2]` is never written");
+}
+
+#[test]
+fn cases_share_an_expected_file_only_if_they_agree() {
+    let folder = folder(&[("{values: [13, 11, 14]}", "{file: new/out.npy}")]);
+    folder.write("other.yaml", folder.read("case.yaml"));
+    folder.succeed("bless case.yaml other.yaml -b sim");
+    folder.replace("case.yaml", "i32: 10", "i32: 11");
+    assert_eq!(
+        folder.refusal("bless case.yaml other.yaml -b sim"),
+        "new/out.npy: case.yaml and other.yaml both expect it, and give different results"
+    );
+    assert_eq!(folder.run("check other.yaml -b sim").code, 0);
+}
+
+#[test]
 fn a_count_beyond_its_view_fails_the_case() {
     let count = ("len: 2}", "len: first}\n  first: {of: out, type: i32, len: 1}");
     let (code, result) =
@@ -145,7 +168,7 @@ fn bless_records_expected_files_from_the_backend_that_is_named() {
     assert_eq!(check(&folder).1["findings"][0]["actual"], "43");
     assert_eq!(
         folder.refusal("bless case.yaml -b sim"),
-        "out.npy: it is an input of the case, and would be replaced"
+        "out.npy: it is an input of a case, and would be replaced"
     );
 }
 
@@ -268,6 +291,7 @@ fn a_mistake_in_the_case_is_refused_with_its_line() {
             "12:21: launches[0].args[2]: invalid type: integer `10`, expected a buffer's name, or a value with its type, such as `{i32: 4}`",
         ),
         ("{i32: 10}", &nested, "structs may nest at most 16 deep"),
+        ("values: [13, 11, 14]", "file: out.csv", "14:15: expect.out.file: it must end in .npy"),
         ("11, 14]", "11]", "14:17: expect.out.values: there are 2, and `out` has 3"),
         (
             "14]",

@@ -139,6 +139,40 @@ pub fn a_change_in_a_header_is_never_hidden_by_a_cache(target: &Target) {
     }
 }
 
+pub fn a_header_beside_the_source_wins_over_one_in_the_working_folder(target: &Target) {
+    for extension in extensions(target) {
+        let folder = folder(extension, "#include \"five.h\"\nKERNEL { *out = FIVE + two; }");
+        let (outer, inner, source) =
+            (folder.path(), folder.path().join("my work"), format!("k.{extension}"));
+        fs::create_dir(&inner).unwrap();
+        fs::rename(outer.join(&source), inner.join(&source)).unwrap();
+        fs::write(outer.join("five.h"), "#define FIVE 6").unwrap();
+        fs::write(inner.join("five.h"), "#define FIVE 5").unwrap();
+        edit(outer, "source: k", "source: my work/k");
+        let (code, shown) = command("check", outer, target);
+        assert_eq!(code, 0, "{shown}");
+    }
+}
+
+pub fn a_struct_is_held_to_its_parameters_size(target: &Target) {
+    for extension in extensions(target) {
+        let kernel = if extension == "cl" {
+            "__kernel void k(__global int"
+        } else {
+            "__global__ void k(int"
+        };
+        let folder = folder(
+            extension,
+            &format!("typedef struct {{ int a; char b; }} S; {kernel} *out, S s) {{}}"),
+        );
+        let (code, shown) = command("check", folder.path(), target);
+        assert!(
+            code == 2 && shown.contains("must be a value of 8 bytes, not a value of 4"),
+            "{shown}"
+        );
+    }
+}
+
 pub fn strict_maths_does_not_contract(target: &Target) {
     for extension in extensions(target) {
         // The square's last bit survives the subtraction only if the two are fused.

@@ -72,6 +72,8 @@ fn all() -> Vec<Claim> {
             kernels::a_compile_error_is_shown_at_the_users_own_line,
             kernels::arguments_are_held_to_the_signature,
             kernels::a_change_in_a_header_is_never_hidden_by_a_cache,
+            kernels::a_header_beside_the_source_wins_over_one_in_the_working_folder,
+            kernels::a_struct_is_held_to_its_parameters_size,
             kernels::strict_maths_does_not_contract,
             kernels::a_kernel_prints,
         ],

@@ -1,6 +1,6 @@
 //! Building programs, through the disk cache, and reading their kernels' signatures.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::CString;
 use std::time::SystemTime;
 
@@ -18,6 +18,8 @@ use crate::{During, answer};
 const EXACT_DIVISION: &str = "-cl-fp32-correctly-rounded-divide-sqrt";
 
 type Signatures = BTreeMap<String, Vec<Parameter>>;
+/// Signatures, with the type's name where its size is not known.
+type Declared = BTreeMap<String, Vec<Result<Parameter, String>>>;
 
 pub struct Kernel(pub core::Kernel);
 
@@ -88,7 +90,8 @@ impl Program {
             return Ok(Self { built, signatures, from_cache: true });
         }
 
-        let built = core::create_program_with_source(context, &[text]).during("load a source")?;
+        let built = core::create_program_with_source(context, std::slice::from_ref(&text))
+            .during("load a source")?;
         if let Err(error) = build(&built) {
             let log = core::get_program_build_info(&built, device.id, ProgramBuildInfo::BuildLog);
             return match log.map(|log| log.to_string()) {
@@ -98,7 +101,12 @@ impl Program {
                 _ => Err(error).during("build a program"),
             };
         }
-        let signatures = read_signatures(&built, device).during("read the kernels' signatures")?;
+        let types = read_signatures(&built, device).during("read the kernels' signatures")?;
+        let signatures = with_sizes(types, |probes| {
+            let probes = CString::new([text.as_bytes(), probes.as_bytes()].concat()).ok()?;
+            let program = core::create_program_with_source(context, &[probes]).ok()?;
+            build(&program).ok().map(|()| (program, device.id))
+        });
         let binaries = core::get_program_info(&built, ProgramInfo::Binaries);
         if let Ok([binary]) = answer!(binaries, ProgramInfoResult::Binaries).as_deref()
             && let Ok(signatures) = serde_json::to_string(&signatures)
@@ -163,10 +171,10 @@ fn with_own_places(log: &str, source: &Source) -> String {
     messages.collect::<Vec<_>>().join("\n")
 }
 
-fn read_signatures(program: &core::Program, device: &Listed) -> core::Result<Signatures> {
+fn read_signatures(program: &core::Program, device: &Listed) -> core::Result<Declared> {
     let names = core::get_program_info(program, ProgramInfo::KernelNames);
     let names = answer!(names, ProgramInfoResult::KernelNames)?;
-    let mut signatures = Signatures::new();
+    let mut signatures = Declared::new();
     for name in names.split(';').filter(|name| !name.is_empty()) {
         let kernel = core::create_kernel(program, name)?;
         let count = core::get_kernel_info(&kernel, core::KernelInfo::NumArgs);
@@ -177,41 +185,74 @@ fn read_signatures(program: &core::Program, device: &Listed) -> core::Result<Sig
     Ok(signatures)
 }
 
-fn read_parameter(kernel: &core::Kernel, index: u32, device: &Listed) -> core::Result<Parameter> {
+fn read_parameter(
+    kernel: &core::Kernel,
+    index: u32,
+    device: &Listed,
+) -> core::Result<Result<Parameter, String>> {
     let ask = |query| core::get_kernel_arg_info(kernel, index, query, Some(&[device.version]));
     let space =
         answer!(ask(KernelArgInfo::AddressQualifier), KernelArgInfoResult::AddressQualifier)?;
     Ok(match space {
         KernelArgAddressQualifier::Global | KernelArgAddressQualifier::Constant => {
-            Parameter::Buffer
+            Ok(Parameter::Buffer)
         }
-        KernelArgAddressQualifier::Local => Parameter::Local,
+        KernelArgAddressQualifier::Local => Ok(Parameter::Local),
         KernelArgAddressQualifier::Private => {
             let type_name = answer!(ask(KernelArgInfo::TypeName), KernelArgInfoResult::TypeName)?;
-            by_value(&type_name)
+            by_value(&type_name).ok_or(type_name)
         }
     })
 }
 
-/// Only built-in types have a known size. The driver checks the others when they are set.
-fn by_value(type_name: &str) -> Parameter {
-    let scalar = type_name.trim_end_matches(|last: char| last.is_ascii_digit());
-    let size = match scalar {
-        "char" | "uchar" => 1,
-        "short" | "ushort" => 2,
-        "int" | "uint" | "float" => 4,
-        "long" | "ulong" | "double" => 8,
-        _ => return Parameter::Value(None),
+/// A built-in scalar type.
+fn by_value(type_name: &str) -> Option<Parameter> {
+    Some(match type_name {
+        "char" | "uchar" => Parameter::Integer(1),
+        "short" | "ushort" => Parameter::Integer(2),
+        "int" | "uint" => Parameter::Integer(4),
+        "long" | "ulong" => Parameter::Integer(8),
+        "float" => Parameter::Float(4),
+        "double" => Parameter::Float(8),
+        _ => return None,
+    })
+}
+
+/// No query gives a struct's size, and pocl does not check it. So `build` compiles the source again
+/// with a kernel for each such type that requires groups of that size. Should that fail, the check
+/// is left to the driver.
+fn with_sizes(
+    declared: Declared,
+    build: impl FnOnce(String) -> Option<(core::Program, DeviceId)>,
+) -> Signatures {
+    let types: BTreeSet<&String> =
+        declared.values().flatten().filter_map(|parameter| parameter.as_ref().err()).collect();
+    let probe = |(index, name)| {
+        format!(
+            "\n\n__kernel __attribute__((reqd_work_group_size(sizeof({name}), 1, 1))) void coincide_size_{index}(void) {{}}"
+        )
     };
-    match &type_name[scalar.len()..] {
-        "" if matches!(scalar, "float" | "double") => Parameter::Float(size),
-        "" => Parameter::Integer(size),
-        "2" => Parameter::Value(Some(2 * size)),
-        "3" | "4" => Parameter::Value(Some(4 * size)),
-        "8" => Parameter::Value(Some(8 * size)),
-        "16" => Parameter::Value(Some(16 * size)),
-        _ => Parameter::Value(None),
-    }
+    let built =
+        if types.is_empty() { None } else { build(types.iter().enumerate().map(probe).collect()) };
+    let size = |name: &String| {
+        let ((program, device), index) =
+            (built.as_ref()?, types.iter().position(|known| *known == name)?);
+        let kernel = core::create_kernel(program, format!("coincide_size_{index}")).ok()?;
+        let reply = core::get_kernel_work_group_info(
+            &kernel,
+            device,
+            KernelWorkGroupInfo::CompileWorkGroupSize,
+        );
+        let [size, ..] = answer!(reply, KernelWorkGroupInfoResult::CompileWorkGroupSize).ok()?;
+        Some(size).filter(|&size| size > 0)
+    };
+    let sized = |parameter: &Result<Parameter, String>| {
+        parameter.as_ref().map_or_else(|name| Parameter::Value(size(name)), |known| *known)
+    };
+    declared
+        .iter()
+        .map(|(kernel, parameters)| (kernel.clone(), parameters.iter().map(sized).collect()))
+        .collect()
 }
 
 #[cfg(test)]

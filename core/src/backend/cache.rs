@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 /// Part of every key, so that entries of another layout are never read.
-const FORMAT: &str = "coincide program cache 1";
+const FORMAT: &str = "coincide program cache 2";
 
 /// One compiled program's place on disk.
 ///

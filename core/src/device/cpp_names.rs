@@ -11,6 +11,8 @@ pub fn is_called(symbol: &str, written: &str) -> bool {
 /// The names of `symbols`, sorted, with parameters only where those tell them apart.
 pub fn distinct(symbols: &[String]) -> Vec<String> {
     let mut names: Vec<_> = symbols.iter().map(|symbol| (short(symbol), symbol)).collect();
+    // Compilers add variables of their own, such as strings.
+    names.retain(|(name, _)| !["$", "nv::", "coincide_"].iter().any(|own| name.starts_with(own)));
     names.sort();
     let written = |overloads: &[(String, &String)]| match overloads {
         [(name, _)] => vec![name.clone()],

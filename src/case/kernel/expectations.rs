@@ -60,6 +60,9 @@ impl Expectation {
                 }
                 Answer::Values(array.table(&numbers(array.element, values, &place)?))
             }
+            (None, Some(name), false) if !name.ends_with(".npy") => {
+                return Err(place.key("file").error("it must end in .npy"));
+            }
             (None, Some(name), false) => Answer::File(location.beside(name)),
             (None, None, true) => Answer::Agreed,
             _ => return Err(place.error("give one of `values`, `file` and `agree: true`")),

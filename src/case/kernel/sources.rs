@@ -65,6 +65,7 @@ pub fn read_all(
         instances.dedup();
         let is_for_nvcc = language == Language::Cuda && definition.compiler == Some(Compiler::Nvcc);
         let options = options(definition, document, location, &file, &text)?;
+        let text = with_full_includes(&text, &options.include);
         let defines = defines.clone();
         units.push(Unit { file, language, defines, text, instances, options, is_for_nvcc });
     }
@@ -142,6 +143,19 @@ fn options(
         options.include.push(folder(&location.beside(name), &document.at("include").index(index))?);
     }
     Ok(options)
+}
+
+/// `text` with the full path in each `#include "..."` that one of `folders` has. NVRTC and pocl
+/// would look in the working folder first.
+fn with_full_includes(text: &str, folders: &[PathBuf]) -> String {
+    let in_full = |line: &str| {
+        let (directive, rest) = line.split_once('"')?;
+        let (name, rest) = rest.split_once('"')?;
+        let is_include = directive.split_whitespace().collect::<String>() == "#include";
+        let mut files = folders.iter().filter(|_| is_include).map(|folder| folder.join(name));
+        Some(format!("{directive}\"{}\"{rest}", files.find(|file| file.is_file())?.display()))
+    };
+    text.split_inclusive('\n').map(|line| in_full(line).unwrap_or_else(|| line.into())).collect()
 }
 
 /// In full, since a driver may compile in a folder of its own.

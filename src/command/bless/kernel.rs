@@ -1,55 +1,94 @@
-//! Recording the expected files of a user's own kernels.
+//! Recording the expected files of users' own kernels.
 
-use coincide_core::compare::{Arrangement, compare};
+use std::collections::HashMap;
+use std::fs;
+use std::path::PathBuf;
+
+use coincide_core::compare::{Arrangement, compare, compare_within};
+use coincide_core::table::Table;
 
 use crate::case::KernelCase;
 use crate::case::kernel::Answer;
 use crate::check::{Job, Located};
-use crate::command::output::{Output, keep_apart};
+use crate::command::output::{Output, cannot_write, keep_apart, resolve};
 use crate::files::npy;
 use crate::{Stop, Target};
 
-/// Adds the files that differ from those on disk to `files`, and says what changes.
-pub fn bless(
-    case: &KernelCase,
-    target: Option<&Target>,
-    files: &mut Vec<Output>,
-) -> Result<Vec<String>, Stop> {
-    let (name, expected) = (&case.location.name, case.expected_files().collect::<Vec<_>>());
-    if expected.is_empty() {
-        return Ok(Vec::new());
-    }
-    let unnamed = || Stop::at(name, "name the backend to record it from, as in `-b sim`");
-    let target = target.ok_or_else(unnamed)?;
-    for (index, file) in expected.iter().enumerate() {
-        case.inputs.iter().try_for_each(|input| keep_apart(file, input, "an input of the case"))?;
-        expected[..index].iter().try_for_each(|other| keep_apart(file, other, "expected twice"))?;
-    }
-    let outputs = Job::new(name, target).record(case, target).map_err(|stop| match stop {
-        Stop::Unavailable(why) => {
-            Stop::Unavailable(format!("{name} cannot run on {}: {why}", target.name()))
-        }
-        other => other,
-    })?;
+/// Blesses cases that may share their files.
+pub struct Recorder<'a> {
+    target: Option<&'a Target>,
+    /// What any of the cases reads.
+    inputs: Vec<PathBuf>,
+    /// The contents that each expected file is to have, and the case that gave them.
+    recorded: HashMap<PathBuf, (Table, String)>,
+}
 
-    let mut changes = Vec::new();
-    for (expectation, new) in case.expectations.iter().zip(&outputs) {
-        let (Answer::File(file), array) = (&expectation.answer, &case.arrays[expectation.array])
-        else {
-            continue;
-        };
-        match array.read_answer(file).map(|old| compare(&old, new)) {
-            Ok(None) => continue,
-            Ok(Some(difference)) => {
-                changes.push(
-                    Located::in_buffer(&array.name, difference, Arrangement::Fixed).finding.message,
-                );
-            }
-            Err(_) => {}
-        }
-        let bytes = new.columns().next().map_or(&[][..], |values| values.bytes);
-        files.push(Output::write(file, |out| npy::write(out, array.element, bytes))?);
-        changes.push(format!("wrote {} from {}", file.display(), target.name()));
+impl<'a> Recorder<'a> {
+    pub fn new(target: Option<&'a Target>, inputs: Vec<PathBuf>) -> Self {
+        Self { target, inputs, recorded: HashMap::new() }
     }
-    Ok(changes)
+
+    /// Adds the files that differ from those on disk to `files`, and says what changes.
+    pub fn bless(
+        &mut self,
+        case: &KernelCase,
+        files: &mut Vec<Output>,
+    ) -> Result<Vec<String>, Stop> {
+        let name = &case.location.name;
+        let unnamed = || Stop::at(name, "name the backend to record it from, as in `-b sim`");
+        let target = self.target.ok_or_else(unnamed)?;
+        for file in case.expected_files() {
+            self.inputs
+                .iter()
+                .try_for_each(|input| keep_apart(file, input, "an input of a case"))?;
+        }
+        let outputs = Job::new(name, target).record(case, target).map_err(|stop| match stop {
+            Stop::Unavailable(why) => {
+                Stop::Unavailable(format!("{name} cannot run on {}: {why}", target.name()))
+            }
+            other => other,
+        })?;
+
+        let mut changes = Vec::new();
+        for (expectation, new) in case.expectations.iter().zip(outputs) {
+            let (Answer::File(file), array) =
+                (&expectation.answer, &case.arrays[expectation.array])
+            else {
+                continue;
+            };
+            let bytes = |table: &Table| {
+                table.columns().flat_map(|values| values.bytes).copied().collect::<Vec<_>>()
+            };
+            if let Some((first, other)) = self.recorded.get(&resolve(file)) {
+                let is_alike = first.schema().columns[0].element == array.element
+                    && compare_within(&array.table(&bytes(first)), &new, &expectation.tolerance)
+                        .is_none();
+                if !is_alike {
+                    return Err(Stop::at(
+                        file.display(),
+                        format!("{other} and {name} both expect it, and give different results"),
+                    ));
+                }
+                continue;
+            }
+            self.recorded.insert(resolve(file), (new.clone(), name.clone()));
+            match array.read_answer(file).map(|old| compare(&old, &new)) {
+                Ok(None) => continue,
+                Ok(Some(difference)) => {
+                    changes.push(
+                        Located::in_buffer(&array.name, difference, Arrangement::Fixed)
+                            .finding
+                            .message,
+                    );
+                }
+                Err(why) => changes
+                    .extend(file.exists().then(|| format!("the old {}: {why}", file.display()))),
+            }
+            fs::create_dir_all(file.with_file_name(""))
+                .map_err(|error| cannot_write(file, &error))?;
+            files.push(Output::write(file, |out| npy::write(out, array.element, &bytes(&new)))?);
+            changes.push(format!("wrote {} from {}", file.display(), target.name()));
+        }
+        Ok(changes)
+    }
 }

@@ -29,18 +29,30 @@ impl Bless {
     pub fn run(self, registry: &Registry) -> Result<(), Stop> {
         let found = self.backend.as_ref().map(|name| registry.find(&[name])).transpose()?;
         let target = found.as_ref().map(|found| &found.targets[0]);
-        let (mut files, mut lines) = (Vec::new(), Vec::new());
+        let (mut files, mut lines, mut kernels) = (Vec::new(), Vec::new(), Vec::new());
+        let mut report = |name: &str, changes: Option<Vec<String>>| {
+            let state = changes.as_ref().map_or("it expects no file", |changes| {
+                if changes.is_empty() { "unchanged" } else { "blessed" }
+            });
+            lines.push(format!("{name}: {state}"));
+            lines.extend(changes.iter().flatten().map(|change| format!("  {change}")));
+        };
         for location in case::locate(&self.cases)? {
             let (name, location) = (location.name.clone(), in_checkout(location)?);
-            let changes = match case::read(&location)? {
-                (document, true) => {
-                    kernel::bless(&KernelCase::parse(document, location)?, target, &mut files)?
+            match case::read(&location)? {
+                (document, true) => kernels.push(KernelCase::parse(document, location)?),
+                (document, false) => {
+                    report(&name, Some(chain::bless(registry, &document, location, &mut files)?))
                 }
-                (document, false) => chain::bless(registry, &document, location, &mut files)?,
-            };
-            let state = if changes.is_empty() { "unchanged" } else { "blessed" };
-            lines.push(format!("{name}: {state}"));
-            lines.extend(changes.iter().map(|change| format!("  {change}")));
+            }
+        }
+        let mut recorder = kernel::Recorder::new(
+            target,
+            kernels.iter().flat_map(|case| case.inputs.clone()).collect(),
+        );
+        for case in &kernels {
+            let changes = case.expected_files().next().map(|_| recorder.bless(case, &mut files));
+            report(&case.location.name, changes.transpose()?);
         }
         Output::commit_all(files)?;
         lines.iter().for_each(|line| say(printable(line)));
