@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use coincide_core::backend::{DeviceError, Unavailable};
 use coincide_core::program::{CompileOptions, Math};
 
-use crate::{Build, cached, tool, users_flags};
+use crate::{Build, cached, padding, tool, users_flags};
 
 /// The one that is tested comes first.
 const PROGRAMS: [&str; 4] = ["clang-19", "clang-20", "clang-21", "clang"];
@@ -14,10 +14,9 @@ const LIBRARY_FOLDERS: [&str; 3] = ["/usr/lib/clc", "/usr/lib64/clc", "/usr/shar
 
 /// With `nvcl` in place of libclc's own `nvidiacl`, the PTX says where each pointer parameter
 /// points to. The linker warns of the difference.
-const FLAGS: &str = "-x cl -cl-std=CL1.2 -S -target nvptx64--nvcl -march=sm_70 \
-    -Xclang -target-feature -Xclang +ptx70 -Wno-linker-warnings \
-    -gline-directives-only -fdebug-compilation-dir=. \
-    -Xclang -cl-ext=+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics";
+const TARGET: &str = "-S -target nvptx64--nvcl -march=sm_70 -Xclang -target-feature -Xclang +ptx78";
+const OPENCL: &str = "-x cl -cl-std=CL1.2 -Wno-linker-warnings -gline-directives-only \
+    -fdebug-compilation-dir=. -Xclang -cl-ext=+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics";
 
 /// An installation of clang and of libclc's built-in functions.
 #[derive(Debug, Clone)]
@@ -56,7 +55,12 @@ impl Clang {
             Math::Fast => &["-cl-fast-relaxed-math"],
         };
         let level = if options.optimise { "-O2" } else { "-O0" };
-        let ours = FLAGS.split(' ').chain(link).chain(math.iter().copied()).chain([level]);
+        let ours = TARGET
+            .split(' ')
+            .chain(OPENCL.split(' '))
+            .chain(link)
+            .chain(math.iter().copied())
+            .chain([level]);
         let mut flags: Vec<String> = ours.map(str::to_owned).chain(users_flags(options)).collect();
         // For this target clang takes OpenCL's own flag and ignores it.
         if let Some(at) = flags.iter().position(|flag| flag == "-cl-denorms-are-zero") {
@@ -65,10 +69,26 @@ impl Clang {
         }
         let compiler = tool::stamp(&self.program) + &tool::stamp(&self.library);
         cached(text, options, &flags, &compiler, || {
-            let ptx = tool::run(&self.program, &flags, "unit.cl", text)?;
-            // clang 19 puts some of its labels for debuggers into the middle of a `call`.
-            let lines = ptx.split_inclusive('\n').filter(|line| !line.starts_with("$L__tmp"));
-            Ok((lines.collect(), Vec::new()))
+            Ok((self.compile(text, &flags, level)?, Vec::new()))
         })
+    }
+
+    fn compile(&self, text: &str, flags: &[String], level: &str) -> Result<String, DeviceError> {
+        let mut ptx = tool::run(&self.program, flags, "unit.cl", text)?;
+        if ptx.contains("] = {") {
+            let code = tool::run(
+                &self.program,
+                &[flags, &["-emit-llvm".into()]].concat(),
+                "unit.cl",
+                text,
+            )?;
+            if let Some(code) = padding::widen_variables(&code) {
+                let as_it_is = [level, "-Xclang", "-disable-llvm-passes"];
+                let flags: Vec<_> = TARGET.split(' ').chain(as_it_is).collect();
+                ptx = tool::run(&self.program, &flags, "unit.ll", &code)?;
+            }
+        }
+        // clang 19 puts some of its labels for debuggers into the middle of a `call`.
+        Ok(ptx.split_inclusive('\n').filter(|line| !line.starts_with("$L__tmp")).collect())
     }
 }

@@ -5,6 +5,7 @@ pub mod clang;
 pub mod nvcc;
 #[allow(unsafe_code)]
 pub mod nvrtc;
+mod padding;
 pub mod templates;
 mod tool;
 

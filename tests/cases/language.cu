@@ -26,6 +26,7 @@ __device__ int square(int x) { return x * x; }
 __device__ int (*const operations[])(int) = {twice, square};
 
 struct Shape {
+    __device__ virtual ~Shape() {}
     __device__ virtual int area() const { return -1; }
 };
 
@@ -40,12 +41,13 @@ __global__ void calls(int *out, Hit given)
     const int i = ID;
     const Hit hit = shifted(given, i);
     const Shape plain;
-    const Square other(i);
-    const Shape *volatile shape = i % 3 ? &plain : &other;
+    const Shape *other = new Square(i);
+    const Shape *volatile shape = i % 3 ? &plain : other;
     out[4 * i] = ackermann(i % 3, i % 2);
     out[4 * i + 1] = hit.layer + int(hit.energy) + hit.cells[0] + 3 * hit.cells[1] + 5 * hit.cells[2];
     out[4 * i + 2] = operations[i % 2](i);
     out[4 * i + 3] = shape->area();
+    delete other;
 }
 
 __device__ int primes[] = {2, 3, 5, 7, 11, 13};

@@ -3,6 +3,9 @@
 pub const MAX_PTX_BYTES: usize = 64 << 20;
 /// Of braces, and of an array's dimensions.
 pub const MAX_NESTING: usize = 64;
+pub const MAX_FUNCTIONS: usize = 10_000;
+/// Over all uses of all tables.
+pub const MAX_BRANCH_TARGETS: usize = 1 << 20;
 /// The 32-bit registers that one function uses, its constants included.
 pub const MAX_REGISTERS: usize = 1 << 18;
 /// All `.global` and `.const` variables of one program.
@@ -14,6 +17,8 @@ pub const MAX_SHARED_BYTES: usize = 227 << 10;
 pub const MAX_SHARED_VARIABLES: usize = 3000;
 pub const MAX_PARAMETERS: usize = 1024;
 pub const MAX_ALLOCATION: usize = u32::MAX as usize;
+/// What kernels can `malloc`, as in CUDA by default.
+pub const MAX_HEAP_BYTES: usize = 8 << 20;
 
 pub const MAX_CALL_DEPTH: u32 = 1024;
 /// The registers and private memory of all threads that are running.

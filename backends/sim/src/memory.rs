@@ -10,6 +10,7 @@ use coincide_core::backend::DeviceError;
 use rustc_hash::FxHashMap;
 
 use crate::address::{GLOBAL_WINDOWS, Region};
+use crate::limits::MAX_HEAP_BYTES;
 use crate::registers::JUNK;
 
 struct Allocation {
@@ -30,6 +31,9 @@ pub struct Memory {
     windows: FxHashMap<u64, Window>,
     allocations_made: u64,
     windows_made: u64,
+    /// What kernels have allocated, by address: the allocation and its size.
+    heap: FxHashMap<u64, (u64, usize)>,
+    heap_bytes: usize,
 }
 
 /// The bytes that some addresses lead to.
@@ -46,11 +50,43 @@ pub struct Extent<'a> {
 
 impl Memory {
     pub fn bytes(&mut self, buffer: &Buffer) -> &mut [u8] {
-        &mut self.allocation(buffer).bytes
+        &mut self.allocation(buffer.id).bytes
     }
 
-    fn allocation(&mut self, buffer: &Buffer) -> &mut Allocation {
-        self.allocations.get_mut(&buffer.id).expect("an allocation lives as long as its buffer")
+    fn allocation(&mut self, id: u64) -> &mut Allocation {
+        self.allocations.get_mut(&id).expect("an allocation lives as long as its buffer")
+    }
+
+    fn add(&mut self, bytes: Vec<u8>, is_writable: bool) -> u64 {
+        self.allocations_made += 1;
+        let windows = FxHashMap::default();
+        self.allocations.insert(self.allocations_made, Allocation { bytes, is_writable, windows });
+        self.allocations_made
+    }
+
+    fn remove(&mut self, id: u64) {
+        let freed = self.allocations.remove(&id);
+        for window in freed.iter().flat_map(|allocation| allocation.windows.values()) {
+            self.windows.remove(window);
+        }
+    }
+
+    /// A kernel's `malloc`: the address, unless the heap is full.
+    pub fn allocate_on_heap(&mut self, len: usize) -> Option<u64> {
+        let size = len.max(1).checked_next_multiple_of(16)?;
+        self.heap_bytes = self.heap_bytes.checked_add(size).filter(|&all| all <= MAX_HEAP_BYTES)?;
+        let id = self.add(vec![JUNK; len], true);
+        let address = self.window(id, 0..len, "a block from `malloc`".into()).ok()?;
+        self.heap.insert(address, (id, size));
+        Some(address)
+    }
+
+    /// A kernel's `free`. Fails if `malloc` did not give the address.
+    pub fn free_on_heap(&mut self, address: u64) -> Option<()> {
+        let (id, size) = self.heap.remove(&address)?;
+        self.remove(id);
+        self.heap_bytes -= size;
+        Some(())
     }
 
     /// The address of `range` of `buffer`, which messages will call `name`.
@@ -60,16 +96,25 @@ impl Memory {
         range: Range<usize>,
         name: &str,
     ) -> Result<u64, DeviceError> {
-        let is_constant = !self.allocation(buffer).is_writable;
+        self.window(buffer.id, range, format!("`{name}`"))
+    }
+
+    fn window(
+        &mut self,
+        allocation: u64,
+        range: Range<usize>,
+        name: String,
+    ) -> Result<u64, DeviceError> {
+        let is_constant = !self.allocation(allocation).is_writable;
         let unused = GLOBAL_WINDOWS.start + 2 * self.windows_made + u64::from(is_constant);
         if !GLOBAL_WINDOWS.contains(&unused) {
             return Err(DeviceError::Driver("the simulator has used up its addresses".into()));
         }
-        let id = *self.allocation(buffer).windows.entry(range.clone()).or_insert(unused);
+        let id = *self.allocation(allocation).windows.entry(range.clone()).or_insert(unused);
         self.windows_made += u64::from(id == unused);
         // The offset stays in the address, so that it is aligned as it would be on a GPU.
         let address = Region::Global(id).start() + range.start as u64;
-        self.windows.insert(id, Window { allocation: buffer.id, range, name: format!("`{name}`") });
+        self.windows.insert(id, Window { allocation, range, name });
         Ok(address)
     }
 
@@ -101,10 +146,7 @@ impl SharedMemory {
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(len).map_err(|_| DeviceError::OutOfMemory(len))?;
         bytes.resize(len, JUNK);
-        let mut memory = self.lock();
-        memory.allocations_made += 1;
-        let (id, windows) = (memory.allocations_made, FxHashMap::default());
-        memory.allocations.insert(id, Allocation { bytes, is_writable, windows });
+        let id = self.lock().add(bytes, is_writable);
         Ok(Buffer { id, memory: self.clone() })
     }
 }
@@ -117,10 +159,6 @@ pub struct Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        let mut memory = self.memory.lock();
-        let freed = memory.allocations.remove(&self.id);
-        for window in freed.iter().flat_map(|allocation| allocation.windows.values()) {
-            memory.windows.remove(window);
-        }
+        self.memory.lock().remove(self.id);
     }
 }

@@ -93,12 +93,12 @@ pub struct Reg {
     pub is_wide: bool,
 }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C, align(64))]
 struct Row([u32; LANES]);
 
 /// The registers of one call of one function.
-#[derive(Default)]
+#[derive(Default, Clone, PartialEq)]
 pub struct Registers(Vec<Row>);
 
 impl Registers {

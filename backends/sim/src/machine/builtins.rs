@@ -1,4 +1,4 @@
-//! The functions that a driver would supply: `printf` and the failure of an `assert`.
+//! The functions that a driver would supply: `printf`, `malloc`, `free` and the failure of an `assert`.
 
 use super::printf::{self, Reader};
 use super::steps::{Place, read, write};
@@ -41,16 +41,34 @@ impl<O: Observer> Place<'_, '_, O> {
         let frame = &mut self.reach.frames[self.reach.frame];
         let arguments: Vec<u64> =
             call.arguments.iter().map(|range| read(frame.parameter(lane, range))).collect();
-        let mut thread = Thread(self, site);
-        if builtin == Builtin::AssertionFailed {
-            let condition = String::from_utf8_lossy(&thread.text(arguments[0])).into_owned();
-            let problem = format!("the assertion `{condition}` failed");
-            return Err(Halt::new(site, self.reach.threads, problem));
-        }
-        let (text, used) = printf::format(&mut thread, arguments[0], arguments[1]);
-        let printed = &mut self.reach.machine.printed;
-        printed.extend(text.iter().take(MAX_PRINTED_BYTES - printed.len()));
-        let result = if builtin == Builtin::CudaPrintf { used } else { 0 };
+        let threads = self.reach.threads;
+        let result = match (builtin, &arguments[..]) {
+            (Builtin::Allocate, &[len]) => {
+                self.reach.machine.memory.allocate_on_heap(len as usize).unwrap_or(0)
+            }
+            (Builtin::Free, &[address]) => {
+                let is_freed =
+                    address == 0 || self.reach.machine.memory.free_on_heap(address).is_some();
+                let problem = "it frees what is no live block from `malloc`";
+                return if is_freed {
+                    Ok(())
+                } else {
+                    Err(Halt::new(site, threads, problem.into()))
+                };
+            }
+            (Builtin::CudaPrintf | Builtin::OpenClPrintf, &[format, values]) => {
+                let (text, used) = printf::format(&mut Thread(self, site), format, values);
+                let printed = &mut self.reach.machine.printed;
+                printed.extend(text.iter().take(MAX_PRINTED_BYTES - printed.len()));
+                if builtin == Builtin::CudaPrintf { used } else { 0 }
+            }
+            _ => {
+                let condition = Thread(self, site).text(arguments[0], MAX_PRINTED_BYTES);
+                let problem =
+                    format!("the assertion `{}` failed", String::from_utf8_lossy(&condition));
+                return Err(Halt::new(site, threads, problem));
+            }
+        };
         write(self.reach.frames[self.reach.frame].parameter(lane, &call.results[0]), result);
         Ok(())
     }

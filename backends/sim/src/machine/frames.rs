@@ -108,6 +108,11 @@ impl<'p> Frames<'p> {
 }
 
 impl FramePool {
+    /// Whether one more group is sure to fit, if it is like the others.
+    pub fn has_room(&self) -> bool {
+        self.bytes <= MAX_STACK_BYTES / 2
+    }
+
     fn make(&mut self, function: &Function) -> Result<Storage, String> {
         let sizes = [function.private_bytes, function.parameter_bytes].map(|bytes| bytes * LANES);
         self.bytes += function.rows * Registers::ROW_BYTES + sizes[0] + sizes[1];

@@ -1,7 +1,7 @@
 //! Running one launch.
 //!
 //! One host thread runs everything, a warp at a time, so a launch always does the same. Groups run
-//! one after another. Only when one of them polls memory in vain does another start beside it,
+//! one after another. Only when one of them waits in a loop does another start beside it,
 //! which lets groups wait for each other as they can on a GPU.
 //!
 //! The machine executes and emits [`Event`]s. What is a fault is for an [`Observer`] to say.
@@ -14,6 +14,7 @@ mod frames;
 mod group;
 mod observer;
 mod printf;
+mod spin;
 mod steps;
 mod warp;
 
@@ -115,7 +116,9 @@ impl<'p, O: Observer> Machine<'p, O> {
         let mut waiting = self.grid.group_ids();
         let (mut resident, mut has_polled) = (Vec::new(), false);
         loop {
-            if resident.is_empty() || has_polled && resident.len() < MAX_RESIDENT_GROUPS {
+            if resident.is_empty()
+                || has_polled && resident.len() < MAX_RESIDENT_GROUPS && self.pool.has_room()
+            {
                 resident.extend(waiting.next().map(|id| Group::start(self, id)).transpose()?);
             }
             if resident.is_empty() {

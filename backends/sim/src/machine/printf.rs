@@ -13,9 +13,9 @@ pub trait Reader {
     /// The number in `bytes` bytes at `address`, if those can be read.
     fn read(&mut self, address: u64, bytes: usize) -> Option<u64>;
 
-    /// The string at `address`, as far as it can be read.
-    fn text(&mut self, address: u64) -> Vec<u8> {
-        let addresses = (0..MAX_PRINTED_BYTES as u64).map(|offset| address.wrapping_add(offset));
+    /// The string at `address`, as far as it can be read and has at most `limit` bytes.
+    fn text(&mut self, address: u64, limit: usize) -> Vec<u8> {
+        let addresses = (0..limit as u64).map(|offset| address.wrapping_add(offset));
         let bytes = addresses.map_while(|address| self.read(address, 1).filter(|&byte| byte != 0));
         bytes.map(|byte| byte as u8).collect()
     }
@@ -30,7 +30,7 @@ struct Formatter<'a, R> {
 
 /// The text for the format and arguments at these addresses, and how many arguments it used.
 pub fn format(reader: &mut impl Reader, format: u64, arguments: u64) -> (Vec<u8>, u64) {
-    let format = reader.text(format);
+    let format = reader.text(format, MAX_PRINTED_BYTES);
     let mut formatter = Formatter { reader, rest: &format, next_argument: arguments, used: 0 };
     let mut text = Vec::new();
     while let Some((&byte, rest)) = formatter.rest.split_first()
@@ -114,7 +114,14 @@ impl<R: Reader> Formatter<'_, R> {
         let argument = match (letter, ty.class) {
             ('p', _) => return Some(format!("{raw:#x}")),
             ('s', _) if raw == 0 => Arg::Str("(null)"),
-            ('s', _) => Arg::String(String::from_utf8_lossy(&self.reader.text(raw)).into_owned()),
+            ('s', _) => {
+                // With a precision, a string need not end.
+                let precision = specification.trim_end_matches('s').split_once('.');
+                let limit = precision
+                    .and_then(|(_, digits)| digits.parse().ok())
+                    .unwrap_or(MAX_PRINTED_BYTES);
+                Arg::String(String::from_utf8_lossy(&self.reader.text(raw, limit)).into_owned())
+            }
             ('c', _) => Arg::UInt(raw & 0xff),
             (_, Class::Float) if ty.bits == 32 => Arg::Float(f32::from_bits(raw as u32).into()),
             (_, Class::Float) => Arg::Float(f64::from_bits(raw)),

@@ -47,9 +47,9 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
         Self { registers: &mut stack.registers[frame], reach }
     }
 
-    /// Runs the steps of `block`. Returns 1 if they look like a wait for memory to change.
+    /// Runs the steps of `block`. Returns whether they look like a wait for memory to change.
     #[inline]
-    pub fn run(&mut self, block: &Block) -> Result<u32, Box<Halt>> {
+    pub fn run(&mut self, block: &Block) -> Result<bool, Box<Halt>> {
         let (threads, mut has_polled) = (self.reach.threads, false);
         self.reach.machine.clock += block.instructions;
         self.reach.machine.observer.see(block.end_site, threads, Event::Block(block));
@@ -67,7 +67,7 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
             }
             self.reach.machine.observer.see(step.site, threads, Event::Step(&step.op));
         }
-        Ok(has_polled.into())
+        Ok(has_polled)
     }
 
     /// Returns whether the step was a poll.

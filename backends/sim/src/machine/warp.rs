@@ -2,8 +2,7 @@
 //!
 //! Lanes that are at the same place form a path and run together. The path in the deepest call and
 //! at the earliest block runs first, so that it catches up with the others and merges. One that
-//! uses up the warp's turn is set aside until the others have had theirs, so a lane that spins
-//! cannot starve the lane that it waits for.
+//! spins is set aside until the others have run, so it cannot starve the lane that it waits for.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -12,18 +11,14 @@ use super::barriers::{AtBarrier, BARRIERS};
 use super::exchange::Exchanges;
 use super::frames::Frames;
 use super::group::Turn;
+use super::spin::SpinWatch;
 use super::steps::Place;
 use super::{Event, Halt, Machine, Observer, Threads};
 use crate::address;
 use crate::program::{Block, BlockId, Call, Callee, End, Site};
 use crate::registers::Lanes;
 
-/// A turn is over after this many blocks or polls. It is long, since paths that are set aside stop
-/// merging, and legitimate loops should not suffer that.
-const BLOCKS_IN_A_TURN: u32 = 1 << 20;
-const POLLS_IN_A_TURN: u32 = 32;
-
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Path {
     pub depth: u32,
     pub frame: usize,
@@ -48,6 +43,7 @@ pub struct Warp<'p> {
     /// The next to run is the last.
     ready: Vec<Path>,
     set_aside: Vec<Path>,
+    watch: SpinWatch,
     pub at_barrier: Vec<AtBarrier<'p>>,
     pub exchanges: Exchanges<'p>,
 }
@@ -62,6 +58,7 @@ impl<'p> Warp<'p> {
             stack: Frames::default(),
             ready: Vec::new(),
             set_aside: Vec::new(),
+            watch: SpinWatch::default(),
             at_barrier: Vec::new(),
             exchanges: Exchanges::default(),
         };
@@ -84,49 +81,57 @@ impl<'p> Warp<'p> {
         }
     }
 
-    /// Runs until every lane waits or has exited, or the turn is over.
+    /// Runs until every lane waits, spins or has exited.
     pub fn run(
         &mut self,
         machine: &mut Machine<'p, impl Observer>,
         shared: &mut [u8],
     ) -> Result<Turn, Box<Halt>> {
-        let (mut blocks, mut polls) = (0, 0);
-        while let Some(mut path) = self.next_path() {
-            let function = &machine.grid.program.functions[self.stack.frames[path.frame].function];
-            let (threads, rival) = (self.with(path.lanes), self.ready.last().map(Path::rank));
-            loop {
-                let block = &function.blocks[path.block];
-                let mut place = Place::new(machine, shared, &mut self.stack, path.frame, threads);
-                polls += place.run(block)?;
-                blocks += 1;
-                let Some(next) = self.follow(machine, shared, path, block)? else { break };
-                let is_looping = next <= path.block;
-                path.block = next;
-                if is_looping && (polls >= POLLS_IN_A_TURN || blocks >= BLOCKS_IN_A_TURN) {
-                    self.set_aside.push(path);
-                    return Ok(if polls >= POLLS_IN_A_TURN {
-                        Turn::Polled
-                    } else {
-                        Turn::Interrupted
-                    });
-                }
-                if rival.is_some_and(|rival| rival <= path.rank()) {
-                    self.make_ready(path);
-                    break;
-                }
-            }
-            blocks = blocks.min(BLOCKS_IN_A_TURN);
-        }
-        Ok(Turn::Over)
-    }
-
-    fn next_path(&mut self) -> Option<Path> {
-        if self.ready.is_empty() {
+        let count =
+            |paths: &[Path]| paths.iter().map(|path| path.lanes.0.count_ones()).sum::<u32>();
+        loop {
             while let Some(path) = self.set_aside.pop() {
                 self.make_ready(path);
             }
+            let (mut turn, runnable) = (Turn::Over, count(&self.ready));
+            while let Some(path) = self.ready.pop() {
+                turn = turn.max(self.run_path(machine, shared, path)?);
+            }
+            // While lanes get past their loop, as they do at a lock, the rest may be next.
+            if [0, runnable].contains(&count(&self.set_aside)) {
+                return Ok(turn);
+            }
         }
-        self.ready.pop()
+    }
+
+    /// Runs `path` until it parts, waits, spins, or is no longer the first in line.
+    fn run_path(
+        &mut self,
+        machine: &mut Machine<'p, impl Observer>,
+        shared: &mut [u8],
+        mut path: Path,
+    ) -> Result<Turn, Box<Halt>> {
+        let function = &machine.grid.program.functions[self.stack.frames[path.frame].function];
+        let (threads, rival) = (self.with(path.lanes), self.ready.last().map(Path::rank));
+        loop {
+            let block = &function.blocks[path.block];
+            let mut place = Place::new(machine, shared, &mut self.stack, path.frame, threads);
+            self.watch.count_block(place.run(block)?);
+            let Some(next) = self.follow(machine, shared, path, block)? else {
+                return Ok(Turn::Over);
+            };
+            let is_looping = next <= std::mem::replace(&mut path.block, next);
+            if is_looping
+                && let Some(turn) = self.watch.ends_turn(path, &self.stack.registers[path.frame])
+            {
+                self.set_aside.push(path);
+                return Ok(turn);
+            }
+            if rival.is_some_and(|rival| rival <= path.rank()) {
+                self.make_ready(path);
+                return Ok(Turn::Over);
+            }
+        }
     }
 
     /// Carries out the end of a block. Returns the next block if the path simply goes there.

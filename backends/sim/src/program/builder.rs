@@ -34,6 +34,7 @@ struct Scope<'a> {
 pub struct Builder<'a, 'b> {
     pub loader: &'b mut Loader<'a>,
     pub declared: &'a syntax::Function<'a>,
+    pub is_kernel: bool,
     pub function: Function,
     pub uses: Uses,
     pub site: Site,
@@ -54,10 +55,12 @@ impl<'a, 'b> Builder<'a, 'b> {
     pub fn build(
         loader: &'b mut Loader<'a>,
         declared: &'a syntax::Function<'a>,
+        is_kernel: bool,
     ) -> Result<(Function, Uses), Problem> {
         let mut builder = Self {
             loader,
             declared,
+            is_kernel,
             function: Function { name: declared.name.to_owned(), rows: 1, ..Function::default() },
             uses: Uses::default(),
             site: Site { ptx_line: declared.line, source: None },

@@ -13,6 +13,7 @@ use super::{
     Order, Scope, Special,
 };
 use crate::arithmetic::Slots;
+use crate::limits::MAX_BRANCH_TARGETS;
 use crate::ptx::forms::Form;
 use crate::ptx::syntax::{Operand, Shape, Variable};
 use crate::ptx::types::{Space, Type};
@@ -26,7 +27,7 @@ impl<'a> Builder<'a, '_> {
     pub fn enter(&mut self) -> Result<(), String> {
         let (declared, mut kernel_top) = (self.declared, 0);
         for parameter in &declared.parameters {
-            let range = if declared.is_kernel {
+            let range = if self.is_kernel {
                 let range = place(&mut kernel_top, parameter)?;
                 self.name(parameter.name, Meaning::KernelParameter(range.start))?;
                 range
@@ -60,7 +61,7 @@ impl<'a> Builder<'a, '_> {
                 self.exchange_with(&range, reg, ty, Op::Store);
             }
         }
-        let is_kernel = self.declared.is_kernel;
+        let is_kernel = self.is_kernel;
         self.split(|_| if is_kernel { End::Exit } else { End::Return });
         Ok(())
     }
@@ -100,6 +101,12 @@ impl<'a> Builder<'a, '_> {
                 let Some(Meaning::BranchTargets(labels)) = self.meaning_of(list)? else {
                     return Err("it takes a list of `.branchtargets`".into());
                 };
+                self.loader.branch_targets += labels.len();
+                if self.loader.branch_targets > MAX_BRANCH_TARGETS {
+                    return Err(format!(
+                        "a program may have at most {MAX_BRANCH_TARGETS} entries in its branch tables"
+                    ));
+                }
                 let targets = labels.iter().map(|label| self.label(label));
                 let targets = targets.collect::<Result<_, _>>()?;
                 self.split(|_| End::Switch { index, targets });
@@ -143,6 +150,7 @@ impl<'a> Builder<'a, '_> {
         let (callee, formals) = match self.meaning_of(target)? {
             Some(Meaning::Symbol(Symbol::Builtin(builtin))) => (Callee::Builtin(builtin), None),
             Some(Meaning::Symbol(Symbol::Function(index))) => {
+                let index = self.loader.callable(index);
                 self.uses.functions.push(index);
                 (Callee::Function(index), Some(self.loader.defined[index]))
             }
@@ -168,9 +176,10 @@ impl<'a> Builder<'a, '_> {
 
         let sizes = |formals: &[Variable<'_>]| formals.iter().map(Variable::bytes).collect();
         let signature: Option<[Vec<usize>; 2]> = match (callee, formals) {
-            (_, Some(function)) if function.is_kernel => return Err("it calls a kernel".into()),
             (_, Some(function)) => Some([sizes(&function.parameters), sizes(&function.results)]),
             (Callee::Builtin(Builtin::AssertionFailed), _) => Some([vec![8, 8, 4, 8, 8], vec![]]),
+            (Callee::Builtin(Builtin::Allocate), _) => Some([vec![8], vec![8]]),
+            (Callee::Builtin(Builtin::Free), _) => Some([vec![8], vec![]]),
             (Callee::Builtin(_), _) => Some([vec![8, 8], vec![4]]),
             _ => None,
         };

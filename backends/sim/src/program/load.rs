@@ -8,7 +8,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::builder::Builder;
 use super::{Builtin, Kernel, Paths, Pointer, Program, Site, Variable};
 use crate::address;
-use crate::limits::{MAX_PARAMETERS, MAX_SHARED_BYTES, MAX_SHARED_VARIABLES, MAX_VARIABLE_BYTES};
+use crate::limits::{
+    MAX_FUNCTIONS, MAX_PARAMETERS, MAX_SHARED_BYTES, MAX_SHARED_VARIABLES, MAX_VARIABLE_BYTES,
+};
 use crate::ptx::syntax::{self, Initial, Shape};
 use crate::ptx::types::{Class, Space};
 use crate::ptx::{self, Refusal};
@@ -44,8 +46,12 @@ pub struct Uses {
 pub struct Loader<'a> {
     pub program: Program,
     pub symbols: FxHashMap<&'a str, Symbol>,
-    /// The functions that have a body, which is the order of [`Program::functions`].
+    /// The functions that have a body, which is the order of [`Program::functions`]. After them
+    /// come the kernels that are also called, as OpenCL allows, to be built again as functions.
     pub defined: Vec<&'a syntax::Function<'a>>,
+    /// For each kernel that is called, the index of that second build.
+    called_kernels: FxHashMap<usize, usize>,
+    pub branch_targets: usize,
     variable_bytes: usize,
 }
 
@@ -62,8 +68,14 @@ impl Program {
         program.shared.push(Default::default());
 
         let defined = module.functions.iter().filter(|function| function.body.is_some()).collect();
-        let mut loader =
-            Loader { program, symbols: FxHashMap::default(), defined, variable_bytes: 0 };
+        let mut loader = Loader {
+            program,
+            symbols: FxHashMap::default(),
+            defined,
+            called_kernels: FxHashMap::default(),
+            branch_targets: 0,
+            variable_bytes: 0,
+        };
         match loader.load(&module) {
             Ok(()) => Ok(loader.program),
             Err(problem) => Err(refused(&loader.program.paths, problem)),
@@ -77,6 +89,8 @@ impl<'a> Loader<'a> {
             let symbol = match function.name {
                 "vprintf" => Symbol::Builtin(Builtin::CudaPrintf),
                 "printf" => Symbol::Builtin(Builtin::OpenClPrintf),
+                "malloc" => Symbol::Builtin(Builtin::Allocate),
+                "free" => Symbol::Builtin(Builtin::Free),
                 "__assertfail" => Symbol::Builtin(Builtin::AssertionFailed),
                 _ => Symbol::Undefined,
             };
@@ -96,11 +110,18 @@ impl<'a> Loader<'a> {
             self.initialise(variable, symbol).map_err(|why| Problem::at(variable.line, why))?;
         }
 
-        let (mut uses, mut kernels) = (Vec::new(), Vec::new());
-        for (index, function) in self.defined.clone().into_iter().enumerate() {
-            let (mut built, used) = Builder::build(self, function)?;
-            if function.is_kernel {
-                kernels.push((index, std::mem::take(&mut built.parameters)));
+        let (mut uses, mut kernels, written) = (Vec::new(), Vec::new(), self.defined.len());
+        if let Some(beyond) = self.defined.get(MAX_FUNCTIONS) {
+            return Err(Problem::at(
+                beyond.line,
+                format!("a program may have at most {MAX_FUNCTIONS} functions"),
+            ));
+        }
+        while let Some(&function) = self.defined.get(uses.len()) {
+            let is_kernel = function.is_kernel && uses.len() < written;
+            let (mut built, used) = Builder::build(self, function, is_kernel)?;
+            if is_kernel {
+                kernels.push((uses.len(), std::mem::take(&mut built.parameters)));
             }
             self.program.functions.push(built);
             uses.push(used);
@@ -110,6 +131,17 @@ impl<'a> Loader<'a> {
             self.program.kernels.push(kernel);
         }
         Ok(())
+    }
+
+    /// The index of the function that a call to the one with `index` runs.
+    pub fn callable(&mut self, index: usize) -> usize {
+        if !self.defined[index].is_kernel {
+            return index;
+        }
+        *self.called_kernels.entry(index).or_insert_with(|| {
+            self.defined.push(self.defined[index]);
+            self.defined.len() - 1
+        })
     }
 
     fn define(&mut self, line: u32, name: &'a str, symbol: Symbol) -> Result<(), Problem> {

@@ -199,6 +199,8 @@ pub enum Builtin {
     CudaPrintf,
     OpenClPrintf,
     AssertionFailed,
+    Allocate,
+    Free,
 }
 
 pub struct Barrier {

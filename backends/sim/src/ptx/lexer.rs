@@ -20,7 +20,7 @@ pub enum Kind {
     Number,
     #[regex(r#""([^"\\\n]|\\.)*""#)]
     Text,
-    #[regex(r"[,;:(){}\[\]<>+\-!@|=]")]
+    #[regex(r"[,;:(){}\[\]<>+\-*!@|=]")]
     Mark,
     End,
 }

@@ -34,11 +34,15 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// The sum of any terms such as `+4`, `+-8` or `-8`.
+    /// The sum of any terms such as `+4`, `+-8`, `-8` or `+4*2`.
     pub fn displacement(&mut self) -> Result<i64, Refusal> {
         let mut sum = 0_u64;
         while self.eat("+") || self.peek() == "-" {
-            sum = sum.wrapping_add(self.integer()?);
+            let mut term = self.integer()?;
+            while self.eat("*") {
+                term = term.wrapping_mul(self.integer()?);
+            }
+            sum = sum.wrapping_add(term);
         }
         Ok(sum as i64)
     }

@@ -73,3 +73,10 @@ fn lanes_that_part_in_every_round_still_run_together() {
         RARE: add.u32 %r2, %r2, 1; bra BACK;";
     assert_eq!(log(body, 32).instructions, 4 + 1000 * 8 + 1);
 }
+
+#[test]
+fn a_lock_costs_each_thread_the_same_however_many_want_it() {
+    let body = "LOCK: atom.cas.b32 %r0, [%out], 0, 1; setp.ne.u32 %p0, %r0, 0; @%p0 bra LOCK;
+        atom.exch.b32 %r0, [%out], 0;";
+    assert!(log(body, 1024).instructions <= 32 * log(body, 32).instructions);
+}

@@ -26,6 +26,22 @@ fn all_resident_groups_can_meet_at_a_barrier_of_their_own() {
 }
 
 #[test]
+fn a_group_that_polls_between_barriers_lets_the_next_one_in() {
+    let body = "mov.u32 %r0, %ctaid.x; setp.eq.u32 %p0, %r0, 1; @%p0 st.u32 [%out], 1;
+        SPIN: ld.volatile.u32 %r1, [%out]; setp.eq.u32 %p1, %r1, 0; bar.red.or.pred %p2, 0, %p1; @%p2 bra SPIN;
+        red.add.u32 [%out+4], 1;";
+    assert_eq!(run(&ptx("", body), 2, 64).0[..2], [1, 128]);
+}
+
+#[test]
+fn a_loop_that_polls_and_also_counts_is_no_spin_and_its_lanes_meet_after_it() {
+    let body = "and.b32 %r0, %t, 1; mul.lo.u32 %r0, %r0, 500;
+        NEXT: atom.max.u32 %r1, [%out+4], 0; sub.s32 %r0, %r0, 1; setp.gt.s32 %p0, %r0, 0; @%p0 bra NEXT;
+        activemask.b32 %r2; st.u32 [%out], %r2;";
+    assert_eq!(run(&ptx("", body), 1, 32).0[0], u32::MAX);
+}
+
+#[test]
 fn threads_that_have_exited_are_not_waited_for() {
     let body = "setp.ge.u32 %p0, %t, 20; @%p0 exit;
         bar.red.popc.u32 %r0, 0, !%p0; vote.sync.ballot.b32 %r1, !%p0, -1; st.v2.u32 [%out], {%r0, %r1};";

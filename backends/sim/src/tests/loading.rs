@@ -58,9 +58,9 @@ fn a_mistake_is_refused_with_its_line() {
             "1: the simulator does not support `.texref`, or any texture, image or sampler",
         ),
         (
-            ".extern .func malloc();",
-            "call malloc;",
-            "3: `call`: `malloc` has no definition here, and the simulator supplies none",
+            ".extern .func missing();",
+            "call missing;",
+            "3: `call`: `missing` has no definition here, and the simulator supplies none",
         ),
         (
             ".func f(.param .b64 a) { }",

@@ -1,0 +1,56 @@
+//! Telling a warp that waits in a loop from one that works in a loop.
+//!
+//! A loop waits if one round of it leaves the registers as they were. Comparing them is costly, so
+//! it is done at growing intervals, and sooner in a loop that polls memory. A loop that waits and
+//! also counts is only known by its length. Lanes that are set aside stop merging with the others,
+//! so that length is great.
+
+use super::group::Turn;
+use super::warp::Path;
+use crate::registers::Registers;
+
+/// Effort is counted in blocks. One that polls counts as this many.
+const POLL: u64 = 256;
+const FIRST_LOOK: u64 = 4 * POLL;
+const TURN: u64 = 1 << 20;
+
+#[derive(Default)]
+pub struct SpinWatch {
+    /// Since the last turn ended.
+    effort: u64,
+    has_polled: bool,
+    last_look: u64,
+    /// The head of a loop, and the registers when a path was last there.
+    seen: Option<(Path, Registers)>,
+}
+
+impl SpinWatch {
+    #[inline]
+    pub fn count_block(&mut self, has_polled: bool) {
+        self.effort += if has_polled { POLL } else { 1 };
+        self.has_polled |= has_polled;
+    }
+
+    /// Whether `path`, which is back at the head of a loop, should make way for others.
+    #[inline]
+    pub fn ends_turn(&mut self, path: Path, registers: &Registers) -> Option<Turn> {
+        let is_due =
+            self.seen.is_some() || self.effort >= (4 * self.last_look).clamp(FIRST_LOOK, TURN);
+        if is_due { self.look(path, registers) } else { None }
+    }
+
+    fn look(&mut self, path: Path, registers: &Registers) -> Option<Turn> {
+        let turn = match self.seen.take() {
+            Some((head, before)) if head == path && before == *registers => Turn::Polled,
+            _ if self.effort >= TURN && self.has_polled => Turn::Polled,
+            _ if self.effort >= TURN => Turn::Interrupted,
+            Some(_) => return None,
+            None => {
+                (self.seen, self.last_look) = (Some((path, registers.clone())), self.effort);
+                return None;
+            }
+        };
+        *self = Self::default();
+        Some(turn)
+    }
+}
