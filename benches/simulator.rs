@@ -9,37 +9,38 @@ use std::time::{Duration, Instant};
 use std::{env, fs};
 
 const COINCIDE: &str = env!("CARGO_BIN_EXE_coincide");
-const RUNS: usize = 5;
+const SIZES: [u32; 4] = [2048, 4096, 8192, 16384];
+const RUNS: usize = 9;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let folder = tempfile::tempdir()?;
     env::set_current_dir(&folder)?;
     fs::write("density.cl", include_str!("../tests/faults/density.cl"))?;
 
-    println!("n\tsimulator, ms\tns per pair of items");
-    let mut times = Vec::new();
-    for items in [2048, 4096, 8192, 16384] {
-        let time = median(Command::new(COINCIDE).args(["check", &case(items)?, "-b", "sim"]))?;
-        println!(
-            "{items}\t{:.1}\t{:.2}",
-            time.as_secs_f64() * 1e3,
-            time.as_nanos() as f64 / f64::from(items).powi(2)
-        );
-        times.push(time);
-    }
     let driver =
         env::var_os("OCLGRIND_ICD").unwrap_or("/usr/lib/oclgrind/liboclgrind-rt-icd.so".into());
     fs::write("oclgrind.icd", driver.as_encoded_bytes())?;
-    let mut command = Command::new(COINCIDE);
-    command
-        .args(["check", &case(2048)?, "-b", "opencl:oclgrind"])
-        .env("OCL_ICD_VENDORS", folder.path());
-    let oclgrind = median(&mut command)?;
-    let ratio = oclgrind.div_duration_f64(times[0]);
-    println!(
-        "Oclgrind at n = 2048: {:.0} ms, {ratio:.0} times as long",
-        oclgrind.as_secs_f64() * 1e3
-    );
+    let simulated = SIZES.map(|items| ("sim", items));
+    let jobs = [&[("opencl:oclgrind", SIZES[0])][..], &simulated].concat();
+    let cases = jobs.iter().map(|&(_, items)| case(items)).collect::<Result<Vec<_>, _>>()?;
+
+    // In turns, so that a busy moment of the machine falls on all alike. The first warms the caches.
+    let mut times = vec![Vec::new(); jobs.len()];
+    for _ in 0..=RUNS {
+        for (((backend, _), case), times) in jobs.iter().zip(&cases).zip(&mut times) {
+            let mut command = Command::new(COINCIDE);
+            command.args(["check", case, "-b", backend]).env("OCL_ICD_VENDORS", folder.path());
+            times.push(time(&mut command)?);
+        }
+    }
+    let median = |mut times: Vec<Duration>| *times[1..].select_nth_unstable(RUNS / 2).1;
+    let medians: Vec<Duration> = times.into_iter().map(median).collect();
+    println!("backend\tn\tms\tns / n^2");
+    for ((backend, items), time) in jobs.into_iter().zip(&medians) {
+        let (seconds, pairs) = (time.as_secs_f64(), f64::from(items).powi(2));
+        println!("{backend}\t{items}\t{:.1}\t{:.1}", seconds * 1e3, seconds * 1e9 / pairs);
+    }
+    println!("The simulator is {:.0} times as fast.", medians[0].div_duration_f64(medians[1]));
     Ok(())
 }
 
@@ -70,22 +71,12 @@ expect: {{out: {{values: {out:?}}}}}"
     Ok(name)
 }
 
-/// The median time of `command`, after one run that warms the caches. Every run must pass.
-fn median(command: &mut Command) -> Result<Duration, Box<dyn Error>> {
-    let mut times = Vec::new();
-    for _ in 0..=RUNS {
-        let start = Instant::now();
-        let output =
-            command.output().map_err(|error| format!("cannot run {command:?}: {error}"))?;
-        times.push(start.elapsed());
-        if !output.status.success() {
-            return Err(format!(
-                "{command:?} failed:\n{}",
-                String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
-            )
-            .into());
-        }
+/// The time of `command`, which must pass.
+fn time(command: &mut Command) -> Result<Duration, Box<dyn Error>> {
+    let (start, output) = (Instant::now(), command.output()?);
+    if !output.status.success() {
+        let printed = [output.stdout, output.stderr].concat();
+        return Err(format!("{command:?} failed:\n{}", String::from_utf8_lossy(&printed)).into());
     }
-    times[1..].sort();
-    Ok(times[1 + RUNS / 2])
+    Ok(start.elapsed())
 }

@@ -8,16 +8,13 @@ buffers:
   x: {type: f32, len: 256, random: {min: 0, max: 4, seed: 3}}
   exact: {type: f32, len: 256}
   near: {type: f32, len: 256}
-  found: {type: i32, len: 8}
 launches:
   - kernel: ids
     groups: [2, 1, 1]
     group_size: [2, 2, 1]
     args: [out, table, {struct: [{i8: 2}, {f32: 10.5}]}, {i32: [0, 50]}, {local: 16}]
   - {kernel: arithmetic, groups: [4], group_size: [64], args: [x, exact, near]}
-  - {kernel: tables, groups: [1], group_size: [2], args: [found]}
 expect:
-  found: {values: [1, 9, 10, 16, 4, 13, 14, 19]}
   out: {values: [142, 139, 1142, 1139, 136, 133, 1136, 1133]}
   exact: agree
   near: {agree: true, rel: 1e-5}

@@ -194,11 +194,13 @@ pub fn a_kernel_prints(target: &Target) {
             "{shown}"
         );
     }
-    if runs_opencl(target) {
-        let source = r#"KERNEL { *out = 7; printf("<%d %.1v4hlf %v2hld>\n", two, (float4)(1, 2, 3, two), (int2)(8, -9)); }"#;
-        let (_, shown) = command("check", folder("cl", source).path(), target);
-        assert!(shown.contains("<2 1.0,2.0,3.0,2.0 8,-9>\n"), "{shown}");
-    }
+}
+
+/// NVIDIA's OpenCL crashes on this.
+pub fn a_kernel_prints_vectors(target: &Target) {
+    let source = r#"KERNEL { *out = 7; printf("<%d %.1v4hlf %v2hld>\n", two, (float4)(1, 2, 3, two), (int2)(8, -9)); }"#;
+    let (_, shown) = command("check", folder("cl", source).path(), target);
+    assert!(shown.contains("<2 1.0,2.0,3.0,2.0 8,-9>\n"), "{shown}");
 }
 
 pub fn a_failed_assertion_fails_the_case(target: &Target) {
@@ -227,4 +229,20 @@ pub fn a_missed_name_lists_the_kernels_as_they_are_written(target: &Target) {
             "{shown}"
         );
     }
+}
+
+/// clang gets these wrong unaided, and NVIDIA's OpenCL does too.
+pub fn tables_of_vectors_of_three_keep_their_padding(target: &Target) {
+    let source = "typedef struct { float3 place; int id; } Module;
+        __constant float3 corners[] = {{1, 2, 3}, {4, 5, 6}};
+        __constant Module modules[] = {{{1, 2, 3}, 4}, {{5, 6, 7}, 8}};
+        __kernel __attribute__((noinline)) void look_up(__global int *out, int i) {
+            const int3 steps[] = {{1, 2, 3}, {4, 5, 6}};
+            *out = 1000 * corners[i].x + 100 * modules[i].place.z + 10 * modules[i].id + steps[i].y;
+        }
+        KERNEL { look_up(out, two - 1); }";
+    let folder = folder("cl", source);
+    edit(folder.path(), "[7]", "[4785]");
+    let (code, shown) = command("check", folder.path(), target);
+    assert_eq!(code, 0, "{shown}");
 }

@@ -65,6 +65,10 @@ fn all() -> Vec<Claim> {
         &claims![|target| compiles(target) && is_simulator(target) =>
             random::the_sources_give_the_scalar_bits_in_each_language,
         ],
+        &claims![|target| kernels::runs_opencl(target) && is_simulator(target) =>
+            kernels::a_kernel_prints_vectors,
+            kernels::tables_of_vectors_of_three_keep_their_padding,
+        ],
         &claims![compiles =>
             contract::grids_have_three_dimensions_and_local_memory,
             contract::a_compile_error_names_the_file_and_line,

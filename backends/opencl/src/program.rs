@@ -229,7 +229,7 @@ fn with_sizes(
         declared.values().flatten().filter_map(|parameter| parameter.as_ref().err()).collect();
     let probe = |(index, name)| {
         format!(
-            "\n\n__kernel __attribute__((reqd_work_group_size(sizeof({name}), 1, 1))) void coincide_size_{index}(void) {{}}"
+            "\n\n__kernel __attribute__((reqd_work_group_size(sizeof({name}), 1, 1))) void coincide_size_{index}(int unused) {{}}"
         )
     };
     let built =
