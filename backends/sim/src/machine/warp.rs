@@ -98,7 +98,7 @@ impl<'p> Warp<'p> {
                 turn = turn.max(self.run_path(machine, shared, path)?);
             }
             // While lanes get past their loop, as they do at a lock, the rest may be next.
-            if [0, runnable].contains(&count(&self.set_aside)) {
+            if !(1..runnable).contains(&count(&self.set_aside)) {
                 return Ok(turn);
             }
         }
