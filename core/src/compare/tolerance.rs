@@ -38,29 +38,20 @@ pub enum Arrangement {
 
 impl Tolerance {
     /// Each row that does not fit, with its expected and its actual value.
-    pub(super) fn misfits(
-        &self,
-        wanted: Values<'_>,
-        given: Values<'_>,
+    pub(super) fn misfits<'a>(
+        &'a self,
+        wanted: Values<'a>,
+        given: Values<'a>,
         rows: Range<usize>,
-    ) -> Vec<(usize, Value, Value)> {
-        let [wanted, given] = [wanted, given].map(|values| {
-            let mut values: Vec<Value> = rows.clone().map(|row| values.get(row)).collect();
-            if self.arrangement == Arrangement::Unordered {
-                values.sort_by(|a, b| {
-                    let floats = || a.canonical().to_f64().total_cmp(&b.canonical().to_f64());
-                    a.to_integer().cmp(&b.to_integer()).then_with(floats)
-                });
-            }
-            values
-        });
+    ) -> impl Iterator<Item = (usize, Value, Value)> + 'a {
+        let [wanted, given] = [wanted, given].map(|values| self.arranged(values, rows.clone()));
         let (mut forward, mut backward) = (HashMap::new(), HashMap::new());
         let label = |value: Value| {
             let is_some =
                 |&label: &i128| label >= 0 && self.none.iter().all(|&none| label != none.into());
             value.to_integer().filter(is_some)
         };
-        let mut fits = |expected: Value, actual: Value| {
+        let mut fits = move |expected: Value, actual: Value| {
             if self.arrangement != Arrangement::Labels || expected.to_integer().is_none() {
                 return self.allows(expected, actual);
             }
@@ -76,7 +67,27 @@ impl Tolerance {
         };
         let pairs =
             rows.zip(wanted).zip(given).map(|((row, expected), actual)| (row, expected, actual));
-        pairs.filter(|&(_, expected, actual)| !fits(expected, actual)).collect()
+        pairs.filter(move |&(_, expected, actual)| !fits(expected, actual))
+    }
+
+    /// The values in the order in which they are paired. A column may be large, so none is copied.
+    fn arranged<'a>(
+        &self,
+        values: Values<'a>,
+        rows: Range<usize>,
+    ) -> impl Iterator<Item = Value> + use<'a> {
+        let sorted = (self.arrangement == Arrangement::Unordered).then(|| {
+            let mut order: Vec<u32> = rows.clone().map(|row| row as u32).collect();
+            order.sort_by(|&a, &b| {
+                let [a, b] = [a, b].map(|row| values.get(row as usize));
+                let floats = || a.canonical().to_f64().total_cmp(&b.canonical().to_f64());
+                a.to_integer().cmp(&b.to_integer()).then_with(floats)
+            });
+            order
+        });
+        rows.enumerate().map(move |(place, row)| {
+            values.get(sorted.as_ref().map_or(row, |order| order[place] as usize))
+        })
     }
 
     fn allows(&self, expected: Value, actual: Value) -> bool {

@@ -56,12 +56,9 @@ impl<'a> Recorder<'a> {
             else {
                 continue;
             };
-            let bytes = |table: &Table| {
-                table.columns().flat_map(|values| values.bytes).copied().collect::<Vec<_>>()
-            };
             if let Some((first, other)) = self.recorded.get(&resolve(file)) {
                 let is_alike = first.schema().columns[0].element == array.element
-                    && compare_within(&array.table(&bytes(first)), &new, &expectation.tolerance)
+                    && compare_within(&array.table(bytes(first)), &new, &expectation.tolerance)
                         .is_none();
                 if !is_alike {
                     return Err(Stop::at(
@@ -86,9 +83,14 @@ impl<'a> Recorder<'a> {
             }
             fs::create_dir_all(file.with_file_name(""))
                 .map_err(|error| cannot_write(file, &error))?;
-            files.push(Output::write(file, |out| npy::write(out, array.element, &bytes(&new)))?);
+            files.push(Output::write(file, |out| npy::write(out, array.element, bytes(&new)))?);
             changes.push(format!("wrote {} from {}", file.display(), target.name()));
         }
         Ok(changes)
     }
+}
+
+/// The contents of an output, which has one column.
+fn bytes(output: &Table) -> &[u8] {
+    output.columns().next().map_or(&[], |values| values.bytes)
 }
