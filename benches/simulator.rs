@@ -1,7 +1,8 @@
 //! The simulator's speed on `tests/faults/density.cl`: against Oclgrind, and as the work grows.
 //!
-//! Each time is that of a whole `coincide check` process, with its compile cache warm. Oclgrind
-//! runs the same command as its OpenCL driver, from where Debian puts that or `OCLGRIND_ICD`.
+//! Each time is that of a whole `coincide check` process, with all checks, one schedule and its
+//! compile cache warm. Oclgrind runs the same command as its OpenCL driver, from where Debian puts
+//! that or `OCLGRIND_ICD`: without checks, and as `oclgrind --data-races --uninitialized` does.
 
 use std::error::Error;
 use std::process::Command;
@@ -11,6 +12,9 @@ use std::{env, fs};
 const COINCIDE: &str = env!("CARGO_BIN_EXE_coincide");
 const SIZES: [u32; 4] = [2048, 4096, 8192, 16384];
 const RUNS: usize = 9;
+const OCLGRIND: &str = "opencl:oclgrind";
+/// What those two options set.
+const CHECKS: [(&str, &str); 2] = [("OCLGRIND_DATA_RACES", "1"), ("OCLGRIND_UNINITIALIZED", "1")];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let folder = tempfile::tempdir()?;
@@ -20,27 +24,38 @@ fn main() -> Result<(), Box<dyn Error>> {
     let driver =
         env::var_os("OCLGRIND_ICD").unwrap_or("/usr/lib/oclgrind/liboclgrind-rt-icd.so".into());
     fs::write("oclgrind.icd", driver.as_encoded_bytes())?;
-    let simulated = SIZES.map(|items| ("sim", items));
-    let jobs = [&[("opencl:oclgrind", SIZES[0])][..], &simulated].concat();
-    let cases = jobs.iter().map(|&(_, items)| case(items)).collect::<Result<Vec<_>, _>>()?;
+    let simulated = SIZES.map(|items| ("sim", true, items));
+    let jobs =
+        [&[(OCLGRIND, false, SIZES[0]), (OCLGRIND, true, SIZES[0])][..], &simulated].concat();
+    let cases = jobs.iter().map(|&(.., items)| case(items)).collect::<Result<Vec<_>, _>>()?;
 
     // In turns, so that a busy moment of the machine falls on all alike. The first warms the caches.
     let mut times = vec![Vec::new(); jobs.len()];
     for _ in 0..=RUNS {
-        for (((backend, _), case), times) in jobs.iter().zip(&cases).zip(&mut times) {
+        for ((&(backend, checks, _), case), times) in jobs.iter().zip(&cases).zip(&mut times) {
             let mut command = Command::new(COINCIDE);
-            command.args(["check", case, "-b", backend]).env("OCL_ICD_VENDORS", folder.path());
+            command.args(["check", case, "-b", backend, "--schedules", "1"]);
+            command
+                .env("OCL_ICD_VENDORS", folder.path())
+                .envs(CHECKS.into_iter().filter(|_| checks));
             times.push(time(&mut command)?);
         }
     }
     let median = |mut times: Vec<Duration>| *times[1..].select_nth_unstable(RUNS / 2).1;
     let medians: Vec<Duration> = times.into_iter().map(median).collect();
-    println!("backend\tn\tms\tns / n^2");
-    for ((backend, items), time) in jobs.into_iter().zip(&medians) {
+    println!("backend\tchecks\tn\tms\tns / n^2");
+    for ((backend, checks, items), time) in jobs.into_iter().zip(&medians) {
         let (seconds, pairs) = (time.as_secs_f64(), f64::from(items).powi(2));
-        println!("{backend}\t{items}\t{:.1}\t{:.1}", seconds * 1e3, seconds * 1e9 / pairs);
+        println!(
+            "{backend}\t{checks}\t{items}\t{:.1}\t{:.1}",
+            seconds * 1e3,
+            seconds * 1e9 / pairs
+        );
     }
-    println!("The simulator is {:.0} times as fast.", medians[0].div_duration_f64(medians[1]));
+    println!(
+        "With checks, the simulator is {:.0} times as fast.",
+        medians[1].div_duration_f64(medians[2])
+    );
     Ok(())
 }
 

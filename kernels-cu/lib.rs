@@ -6,5 +6,21 @@ pub const SUPPORT: &[(&str, &str)] = &[
     ("kernels-cu/collectives.cuh", include_str!("collectives.cuh")),
 ];
 
-/// The pixel vertex finder as NVRTC has compiled it, for devices that have no compiler at hand.
-pub const VERTEX_PTX: (&str, &str) = ("kernels-cu/ptx/vertex.ptx", include_str!("ptx/vertex.ptx"));
+/// A chain's kernels, compiled for devices that have no compiler at hand.
+#[derive(Debug, Clone, Copy)]
+pub struct Shipped {
+    /// NVRTC's build of the CUDA form.
+    pub cuda: (&'static str, &'static str),
+    /// clang's build of the OpenCL form, which the simulator runs at any sub-group width.
+    pub portable: (&'static str, &'static str),
+}
+
+macro_rules! ptx {
+    ($name:literal) => {
+        (concat!("kernels-cu/ptx/", $name), include_str!(concat!("ptx/", $name)))
+    };
+}
+
+/// The pixel vertex finder.
+pub const VERTEX: Shipped =
+    Shipped { cuda: ptx!("vertex.ptx"), portable: ptx!("vertex.portable.ptx") };

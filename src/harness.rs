@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::{Arguments, Completion, Trial};
 
 use crate::case::{Case, Location};
 use crate::check::{Job, Verdict};
@@ -11,6 +11,7 @@ use crate::{Registry, Stop};
 
 pub fn run(registry: &Registry, cases: Vec<Location>) -> Result<ExitCode, Stop> {
     let arguments = Arguments::from_args();
+    let runs_ignored = arguments.ignored || arguments.include_ignored;
     let found = registry.find_from_env()?;
     let (mut trials, mut reasons) = (Vec::new(), Vec::new());
     for location in cases {
@@ -20,10 +21,16 @@ pub fn run(registry: &Registry, cases: Vec<Location>) -> Result<ExitCode, Stop> 
                 (format!("{}::{}", case.name(), target.name()), Job::new(case.name(), target));
             let reason = job.skip_reason(&case, target.info());
             let (case, target, peers) = (case.clone(), target.clone(), found.targets.clone());
-            let trial = Trial::test(&name, move || {
+            let trial = Trial::ignorable_test(&name, move || {
                 // A large case is ignored on a simulator, and so runs there only when asked for.
                 let outcome = Job { large: true, ..job }.run(&case, &target, &peers);
-                if outcome.verdict == Verdict::Pass { Ok(()) } else { Err(outcome.into()) }
+                match outcome.verdict {
+                    Verdict::Pass => Ok(Completion::Completed),
+                    Verdict::Skip if !runs_ignored => {
+                        Ok(Completion::Ignored { reason: outcome.reason })
+                    }
+                    _ => Err(outcome.into()),
+                }
             });
             trials.push(trial.with_ignored_flag(reason.is_some()));
             reasons.push(reason.map(|reason| format!("\n  {name}: {reason}")));
@@ -33,7 +40,6 @@ pub fn run(registry: &Registry, cases: Vec<Location>) -> Result<ExitCode, Stop> 
             trials.push(trial.with_ignored_flag(true));
         }
     }
-    let runs_ignored = arguments.ignored || arguments.include_ignored;
     match reasons.into_iter().collect::<Option<String>>() {
         Some(reasons) if !runs_ignored => {
             Err(Stop::Unavailable(format!("nothing could run:{reasons}")))

@@ -42,6 +42,8 @@ mod check;
 mod command;
 mod files;
 mod harness;
+#[cfg(feature = "sim")]
+mod profiles;
 mod registry;
 mod stop;
 

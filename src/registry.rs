@@ -24,7 +24,7 @@ impl Registry {
             drivers: vec![
                 Arc::new(coincide_scalar::ScalarDriver),
                 #[cfg(feature = "sim")]
-                Arc::new(coincide_sim::SimDriver),
+                Arc::new(crate::profiles::SimDriver::default()),
                 #[cfg(feature = "opencl")]
                 Arc::new(coincide_opencl::OpenClDriver),
                 #[cfg(feature = "cuda")]
@@ -63,7 +63,10 @@ impl Registry {
             let (driver, selector) =
                 name.split_once(':').map_or((name, None), |(a, b)| (a, Some(b)));
             let driver = named("backend", driver, &self.drivers, |driver| driver.name())?;
-            let unavailable = |why| Stop::Unavailable(format!("`{name}` is unavailable: {why}"));
+            let unavailable = |why: Unavailable| match why.is_bad_input {
+                true => Stop::BadInput(why.reason),
+                false => Stop::Unavailable(format!("`{name}` is unavailable: {why}")),
+            };
             found.add(driver, selector).map_err(unavailable)?;
         }
         Ok(found)
@@ -109,13 +112,9 @@ impl Found {
             return Err(Unavailable::new("its driver lists no device", "check its installation"));
         }
         for found in devices {
-            let name = match &found.selector {
-                Some(selector) => format!("{}:{selector}", driver.name()),
-                None => driver.name().to_owned(),
-            };
-            if self.targets.iter().all(|target| target.name != name) {
-                let (driver, opened) = (driver.clone(), Arc::default());
-                self.targets.push(Target { name, driver, found, opened });
+            let target = Target::new(driver.clone(), found);
+            if self.targets.iter().all(|known| known.name != target.name) {
+                self.targets.push(target);
             }
         }
         Ok(())
@@ -132,6 +131,14 @@ pub struct Target {
 }
 
 impl Target {
+    pub(crate) fn new(driver: Arc<dyn Driver>, found: FoundDevice) -> Self {
+        let name = match &found.selector {
+            Some(selector) => format!("{}:{selector}", driver.name()),
+            None => driver.name().to_owned(),
+        };
+        Self { name, driver, found, opened: Arc::default() }
+    }
+
     /// The name that picks exactly this device, such as `opencl:0`.
     pub fn name(&self) -> &str {
         &self.name

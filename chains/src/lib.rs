@@ -10,6 +10,7 @@ use std::sync::Arc;
 use coincide_core::chain::Chain;
 use coincide_core::program::{Language, Program, Source};
 use coincide_core::twin::Twin;
+use coincide_kernels_cu::Shipped;
 
 pub use vertex::VertexChain;
 
@@ -19,7 +20,7 @@ pub fn all() -> Vec<Arc<dyn Chain>> {
 }
 
 /// The program of one chain in every language: its kernel bodies and twins, and the shared ones.
-fn program(bodies: &[(&str, &str)], ptx: (&str, &str), mut twins: Vec<Twin>) -> Program {
+fn program(bodies: &[(&str, &str)], ptx: Shipped, mut twins: Vec<Twin>) -> Program {
     let unit = |language, support: &[(&str, &str)]| {
         Source::from_files(language, [support, coincide_kernels_cl::COMMON, bodies].concat())
     };
@@ -27,9 +28,10 @@ fn program(bodies: &[(&str, &str)], ptx: (&str, &str), mut twins: Vec<Twin>) -> 
     let mut program = Program::new(vec![
         unit(Language::OpenCl, coincide_kernels_cl::SUPPORT),
         unit(Language::Cuda, coincide_kernels_cu::SUPPORT),
-        Source::from_files(Language::Ptx, [ptx]),
+        Source::from_files(Language::Ptx, [ptx.cuda]),
+        Source::from_files(Language::PortablePtx, [ptx.portable]),
         Source::from_twins(twins),
     ]);
-    program.sliceable = true;
+    (program.sliceable, program.options.portable) = (true, true);
     program
 }

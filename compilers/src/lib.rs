@@ -47,17 +47,17 @@ fn cached(
         return Ok(Build { ptx, cubin, flags, from_cache: true });
     }
     let (ptx, cubin) = compile()?;
-    let ptx = with_relative_paths(ptx);
+    let ptx = with_relative_paths(ptx, text);
     cache.store(&ptx, &cubin);
     Ok(Build { ptx, cubin, flags, from_cache: false })
 }
 
-/// NVIDIA's compilers put the working folder before the paths in their line tables.
-fn with_relative_paths(ptx: String) -> String {
-    match std::env::current_dir() {
-        Ok(folder) => ptx.replace(&format!(" \"{}/", folder.display()), " \""),
-        Err(_) => ptx,
-    }
+/// NVIDIA's compilers put the working folder before the paths in their line tables. Where `text`
+/// itself has it there it stays, since the cache serves other working folders too.
+fn with_relative_paths(ptx: String, text: &str) -> String {
+    let Ok(folder) = std::env::current_dir() else { return ptx };
+    let start = format!(" \"{}/", folder.display());
+    if text.contains(&format!("#line 1{start}")) { ptx } else { ptx.replace(&start, " \"") }
 }
 
 /// `own`, then the flags that NVRTC and nvcc share, then the user's, which take the place of ours.
@@ -92,6 +92,16 @@ fn users_flags(options: &CompileOptions) -> impl Iterator<Item = String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_path_in_the_line_table_is_as_the_source_has_it() {
+        let full = std::env::current_dir().unwrap().join("k.cu").display().to_string();
+        for given in ["k.cu", &full] {
+            let ptx =
+                with_relative_paths(format!(".file 1 \"{full}\""), &format!("#line 1 \"{given}\""));
+            assert_eq!(ptx, format!(".file 1 \"{given}\""));
+        }
+    }
 
     #[test]
     fn a_users_flag_takes_the_place_of_ours() {

@@ -20,6 +20,9 @@ pub enum Language {
     Cuda,
     /// NVIDIA's virtual instruction set, which runs as it was compiled.
     Ptx,
+    /// PTX from OpenCL C, for the simulator alone, which runs it at any sub-group width.
+    #[serde(rename = "portable-ptx")]
+    PortablePtx,
 }
 
 impl fmt::Display for Language {
@@ -29,6 +32,7 @@ impl fmt::Display for Language {
             Self::OpenCl => "OpenCL C",
             Self::Cuda => "CUDA",
             Self::Ptx => "PTX",
+            Self::PortablePtx => "portable PTX",
         })
     }
 }
@@ -56,7 +60,7 @@ impl Source {
                 // A second line end, in case the last line ends in a backslash.
                 source.text += "\n\n";
             }
-            if language != Language::Ptx {
+            if !matches!(language, Language::Ptx | Language::PortablePtx) {
                 let _ = writeln!(source.text, "#line 1 {}", c_string(path));
             }
             source.files.push((path.to_owned(), 1 + source.text.matches('\n').count()));
@@ -75,6 +79,13 @@ impl Source {
     pub fn place(&self, line: usize) -> Option<(&str, usize)> {
         let (path, first) = self.files.iter().rfind(|(_, first)| *first <= line)?;
         Some((path, 1 + line - first))
+    }
+
+    /// The text of a line of one of its files, from 1.
+    pub fn line(&self, path: &str, line: usize) -> Option<&str> {
+        let (_, first) = self.files.iter().find(|(known, _)| known == path)?;
+        let in_unit = first.checked_add(line.checked_sub(1)?)?;
+        self.text.lines().nth(in_unit - 1).filter(|_| self.place(in_unit) == Some((path, line)))
     }
 
     /// The language of this source.
@@ -118,6 +129,9 @@ pub struct CompileOptions {
     pub math: Math,
     /// Whether the optimiser runs.
     pub optimise: bool,
+    /// Whether the kernels keep OpenCL's rule in every language, that no work-item ends while
+    /// others have a barrier to pass. A simulator holds them to it.
+    pub portable: bool,
     /// Folders to search for headers.
     pub include: Vec<PathBuf>,
     /// Further flags, passed as they are.
@@ -126,7 +140,8 @@ pub struct CompileOptions {
 
 impl Default for CompileOptions {
     fn default() -> Self {
-        Self { math: Math::Strict, optimise: true, include: Vec::new(), flags: Vec::new() }
+        let (include, flags) = (Vec::new(), Vec::new());
+        Self { math: Math::Strict, optimise: true, portable: false, include, flags }
     }
 }
 
@@ -181,6 +196,7 @@ mod tests {
                 ["one", "two", "three"].map(place),
                 [("a", 1), ("b", 1), ("b", 2)].map(Some)
             );
+            assert_eq!([2, 3].map(|line| source.line("b", line)), [Some("three"), None]);
         }
     }
 }

@@ -3,6 +3,8 @@
 pub mod chain;
 mod find;
 pub mod kernel;
+mod variant;
+pub mod waiver;
 
 use std::path::PathBuf;
 
@@ -12,6 +14,8 @@ use serde::de::IgnoredAny;
 pub use chain::ChainCase;
 pub use find::{Location, locate, locate_folder};
 pub use kernel::KernelCase;
+pub use variant::{Rebuilt, Variant};
+pub use waiver::Waiver;
 
 use crate::files::text;
 use crate::files::yaml::Document;
@@ -45,10 +49,7 @@ pub fn read(location: &Location) -> Result<(Document, bool), Stop> {
     let bytes = location.read(&location.file).map_err(|error| Stop::at(&path, error))?;
     let document = Document { text: text::decode(&bytes, &path)?.into_owned(), path };
     let Heading { format, chain, input } = document.parse()?;
-    if format != FORMAT {
-        let problem = format!("it is {format}, and this coincide reads format {FORMAT}");
-        return Err(document.at("format").error(problem));
-    }
+    document.require_format(format, FORMAT)?;
     Ok((document, chain.is_none() && input.is_none()))
 }
 

@@ -2,18 +2,24 @@
 //!
 //! First each stage runs alone on the golden's inputs, so a wrong product never reaches a later
 //! kernel as an index, and one fault does not hide the next. If all are right, the whole chain
-//! runs as `reco` and the benchmarks run it.
+//! runs as `reco` and the benchmarks run it. A simulator then runs the stages alone again, under
+//! each further schedule and, if it compiles them itself, unoptimised.
 
 use coincide_core::Error;
-use coincide_core::chain::{Pipeline, RunOptions, Wanted};
+use coincide_core::backend::{DeviceError, FindingKind, Mark, Schedule};
+use coincide_core::chain::{Pipeline, RunOptions, Stage, Wanted};
 use coincide_core::compare::compare;
 use coincide_core::device::Device;
+use coincide_core::program::Language;
 use coincide_core::table::Table;
 
-use super::{Job, Located, Outcome, POISONS};
-use crate::Target;
-use crate::case::ChainCase;
+use super::{Job, Located, Outcome, POISONS, UNOPTIMISED, is_simulator};
 use crate::case::chain::Golden;
+use crate::case::{ChainCase, Rebuilt, Variant};
+use crate::{Stop, Target};
+
+/// What a stage has given alone: its products, or the mismatch that they are no tables.
+pub type Products = Result<Vec<Table>, Box<Located>>;
 
 impl Job {
     /// Adds what it finds to `outcome`, and fails with the reason if it cannot go on.
@@ -22,92 +28,218 @@ impl Job {
         case: &ChainCase,
         target: &Target,
         outcome: &mut Outcome,
-    ) -> Result<(), String> {
+    ) -> Result<(), Stop> {
         outcome.seed = case.seed();
-        let golden = case.golden()?;
-        let device = target.open().map_err(|error| error.to_string())?;
+        let golden = case.golden().map_err(|why| Stop::Failed(why.into()))?;
+        let device = target.open().map_err(|error| stop(error, ""))?;
         let pipeline =
-            |poison| self.pipeline(case, &device, poison).map_err(|error| error.to_string());
-        let mut pipelines = [pipeline(POISONS[0])?, pipeline(POISONS[1])?];
+            |poison, schedule| self.pipeline(case, &device, (poison, schedule), Variant::default());
+        let mut pipelines =
+            [pipeline(POISONS[0], Schedule::Forward)?, pipeline(POISONS[1], Schedule::Forward)?];
         outcome.compile_options = Some(pipelines[0].module().compile_options().to_owned());
         outcome.from_cache = pipelines[0].module().is_from_cache();
 
-        let mut ended = run_stages_alone(&mut pipelines[0], golden, outcome);
-        if ended.is_ok() && outcome.findings.is_empty() {
-            ended = (1..=self.repeat as usize)
-                .try_for_each(|run| run_whole(&mut pipelines[run % 2], case, golden, outcome));
+        let (mut judge, mut forward) = (Judge { case, golden, outcome }, Vec::new());
+        let mut ended =
+            judge.stages_alone(&mut pipelines[0], "", |judge, pipeline, stage, products| {
+                let wrong = stage.mismatch(stage.expected, &products);
+                judge.outcome.findings.extend(wrong.map(|wrong| {
+                    let write = last_write(pipeline, &wrong, stage.expected);
+                    wrong.written_at(write)
+                }));
+                forward.push(products);
+            });
+        if ended.is_ok() && judge.outcome.findings.is_empty() {
+            ended =
+                (1..=self.repeat as usize).try_for_each(|run| judge.whole(&mut pipelines[run % 2]));
         }
-        outcome.group_size = Some(pipelines[0].group_size());
-        outcome
-            .findings
-            .extend(pipelines.iter().flat_map(Pipeline::take_findings).map(Located::from));
-        ended
+        judge.outcome.group_size = Some(pipelines[0].group_size());
+        if ended.is_err() || !is_simulator(target) {
+            return ended;
+        }
+
+        for schedule in self.schedules.further() {
+            judge.reorder(
+                [&mut pipelines[0], &mut pipeline(POISONS[0], schedule)?],
+                schedule,
+                &forward,
+            )?;
+        }
+        let program = case.chain.program();
+        let language = device.info().source_for(&program).map(|source| source.language());
+        if self.schedules.count > 1 && matches!(language, Ok(Language::OpenCl | Language::Cuda)) {
+            match self.pipeline(
+                case,
+                &device,
+                (POISONS[0], Schedule::Forward),
+                Variant::UNOPTIMISED,
+            ) {
+                Ok(mut pipeline) => {
+                    judge.stages_alone(&mut pipeline, UNOPTIMISED, |_, _, _, _| {})?
+                }
+                Err(why) => judge.outcome.unchecked = Some(why.to_string()),
+            }
+        }
+        Ok(())
     }
 
-    fn pipeline(&self, case: &ChainCase, device: &Device, poison: u8) -> Result<Pipeline, Error> {
+    pub fn pipeline(
+        &self,
+        case: &ChainCase,
+        device: &Device,
+        (poison, schedule): (u8, Schedule),
+        variant: Variant,
+    ) -> Result<Pipeline, Stop> {
         let mut options = RunOptions::default();
-        options.poison = Some(poison);
+        (options.poison, options.schedule) = (Some(poison), schedule);
         options.group_size = self.group_size.or(case.definition.group_size);
-        Pipeline::new(device, &*case.chain, &case.definition.parameters, &options)
+        let (chain, parameters) = (Rebuilt(&*case.chain, variant), &case.definition.parameters);
+        Pipeline::new(device, &chain, parameters, &options).map_err(|error| stop(error, ""))
     }
 }
 
-fn run_stages_alone(
-    pipeline: &mut Pipeline,
-    golden: &Golden,
-    outcome: &mut Outcome,
-) -> Result<(), String> {
-    let stages = pipeline.stages().iter();
-    let stages: Vec<_> =
-        stages.map(|stage| (stage.name().to_owned(), stage.products().count())).collect();
-    let mut done = 0;
-    for (stage, product_count) in stages {
-        let (earlier, expected) = golden.products.split_at(done);
-        match pipeline.run_stage(&stage, &golden.input, earlier) {
-            Ok(products) => {
-                let mut pairs = expected.iter().zip(&products);
-                outcome.findings.extend(
-                    pairs.find_map(|(expected, actual)| mismatch(&stage, expected, actual)),
-                );
-            }
+fn stop(error: Error, context: &str) -> Stop {
+    match error {
+        Error::Device(DeviceError::Unsupported(why)) => Stop::Unavailable(why),
+        error => Stop::Failed(format!("{context}{error}")),
+    }
+}
+
+/// One stage, with what the reference gives before it and in it.
+pub struct Alone<'a> {
+    pub name: String,
+    input: &'a Table,
+    earlier: &'a [Table],
+    pub expected: &'a [Table],
+}
+
+impl<'a> Alone<'a> {
+    pub fn all(case: &ChainCase, golden: &'a Golden) -> Vec<Self> {
+        let mut done = 0;
+        let alone = |stage: &Stage| {
+            let (earlier, rest) = golden.products.split_at(done);
+            let expected = &rest[..stage.products().count()];
+            done += expected.len();
+            Self { name: stage.name().to_owned(), input: &golden.input, earlier, expected }
+        };
+        case.stages.iter().map(alone).collect()
+    }
+
+    pub fn run(&self, pipeline: &mut Pipeline) -> Result<Products, Stop> {
+        match pipeline.run_stage(&self.name, self.input, self.earlier) {
+            Ok(products) => Ok(Ok(products)),
             Err(Error::BrokenTable { table, event, problem }) => {
-                outcome.findings.push(Located::in_table(
-                    &stage,
-                    &table,
-                    format!("event {event}: {problem}"),
-                ));
+                Ok(Err(Located::in_table(&self.name, &table, format!("event {event}: {problem}"))
+                    .into()))
             }
-            Err(error) => return Err(format!("stage `{stage}`: {error}")),
+            Err(error) => Err(stop(error, &format!("stage `{}`: ", self.name))),
         }
-        done += product_count;
     }
-    Ok(())
+
+    pub fn mismatch(&self, expected: &[Table], products: &Products) -> Option<Located> {
+        let mut pairs = match products {
+            Ok(products) => expected.iter().zip(products),
+            Err(broken) => return Some(Located::clone(broken)),
+        };
+        pairs.find_map(|(expected, actual)| mismatch(&self.name, expected, actual))
+    }
 }
 
-fn run_whole(
-    pipeline: &mut Pipeline,
-    case: &ChainCase,
-    golden: &Golden,
-    outcome: &mut Outcome,
-) -> Result<(), String> {
-    outcome.repeats += 1;
-    let context =
-        format!("in run {} of the whole chain, though each stage was right alone", outcome.repeats);
-    let products =
-        pipeline.run(&golden.input, Wanted::All).map_err(|error| format!("{context}: {error}"))?;
+struct Judge<'a> {
+    case: &'a ChainCase,
+    golden: &'a Golden,
+    outcome: &'a mut Outcome,
+}
 
-    if outcome.add_hash(&products) && outcome.findings.is_empty() {
-        let mut tables = case.products().zip(&golden.products).zip(&products);
-        let first =
-            tables.find_map(|(((stage, _), expected), actual)| mismatch(stage, expected, actual));
-        outcome.findings.extend(first.map(|mut located| {
-            located.finding.message += &format!(" ({context})");
-            located
-        }));
+impl Judge<'_> {
+    /// Files what the backend finds with `context`, and leaves the products to `judge`.
+    fn stages_alone(
+        &mut self,
+        pipeline: &mut Pipeline,
+        context: &str,
+        mut judge: impl FnMut(&mut Self, &Pipeline, &Alone<'_>, Products),
+    ) -> Result<(), Stop> {
+        for stage in Alone::all(self.case, self.golden) {
+            let products = stage.run(pipeline);
+            self.outcome.add_all(pipeline.take_findings(), &self.case.waivers, context);
+            judge(self, pipeline, &stage, products?);
+        }
+        Ok(())
     }
-    Ok(())
+
+    /// Holds each stage's products under `schedule` to those in `forward` order.
+    fn reorder(
+        &mut self,
+        [in_forward_order, pipeline]: [&mut Pipeline; 2],
+        schedule: Schedule,
+        forward: &[Products],
+    ) -> Result<(), Stop> {
+        let mut forward = forward.iter();
+        self.stages_alone(
+            pipeline,
+            &format!(" (in {schedule})"),
+            |judge, pipeline, stage, products| {
+                let Some(Ok(first)) = forward.next() else { return };
+                let is_known = |known: &Located| {
+                    known.finding.kind == FindingKind::OrderDependence
+                        && known.stage.as_ref() == Some(&stage.name)
+                };
+                if let Some(wrong) = stage.mismatch(first, &products).filter(|_| {
+                    !judge.outcome.has_junk() && !judge.outcome.findings.iter().any(is_known)
+                }) {
+                    // It has run so before, and this only brings back who wrote what.
+                    let _ = stage.run(in_forward_order);
+                    let writes =
+                        [&*in_forward_order, pipeline].map(|run| last_write(run, &wrong, first));
+                    judge.outcome.add(
+                        wrong.into_order_dependence(schedule, writes),
+                        &judge.case.waivers,
+                        "",
+                    );
+                }
+            },
+        )
+    }
+
+    fn whole(&mut self, pipeline: &mut Pipeline) -> Result<(), Stop> {
+        let Self { case, golden, outcome } = self;
+        outcome.repeats += 1;
+        let context = format!(
+            "in run {} of the whole chain, though each stage was right alone",
+            outcome.repeats
+        );
+        let products = pipeline.run(&golden.input, Wanted::All);
+        let findings = pipeline.take_findings();
+        if let Ok(products) = &products
+            && outcome.add_hash(products)
+            && outcome.findings.is_empty()
+        {
+            outcome.findings.extend(first_mismatch(case, golden, products).map(|mut located| {
+                located.finding.message += &format!(" ({context})");
+                located
+            }));
+        }
+        outcome.add_all(findings, &case.waivers, "");
+        products.map(drop).map_err(|error| stop(error, &format!("{context}: ")))
+    }
+}
+
+/// The first in the products of all stages.
+pub fn first_mismatch(case: &ChainCase, golden: &Golden, products: &[Table]) -> Option<Located> {
+    let mut tables = case.products().zip(&golden.products).zip(products);
+    tables.find_map(|(((stage, _), expected), actual)| mismatch(stage, expected, actual))
 }
 
 fn mismatch(stage: &str, expected: &Table, actual: &Table) -> Option<Located> {
     Some(Located::mismatch(stage, &expected.schema().name, compare(expected, actual)?))
+}
+
+/// Where the pipeline's latest batch wrote the value that is `wrong` in one of `tables`.
+fn last_write(pipeline: &Pipeline, wrong: &Located, tables: &[Table]) -> Vec<Mark> {
+    let table = tables.iter().find(|table| wrong.table.as_ref() == Some(&table.schema().name));
+    let write = table.zip(wrong.value.as_ref()).map(|(table, value)| {
+        let row = table.event_rows(value.event).start + value.row;
+        pipeline.last_write(&table.schema().name, &value.column, row)
+    });
+    write.unwrap_or_default()
 }

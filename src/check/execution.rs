@@ -1,7 +1,9 @@
 //! Running a user's launches once on one device.
 
+use std::ops::Range;
+
 use coincide_core::Error;
-use coincide_core::backend::{Arg, DeviceError, Finding, Parameter};
+use coincide_core::backend::{Arg, DeviceError, Finding, HostMemory, Mark, Parameter, Schedule};
 use coincide_core::device::{Device, Kernel, Launch, Module, Queue, View};
 use coincide_core::program::Language;
 use coincide_core::table::Table;
@@ -15,6 +17,7 @@ use crate::files::yaml::Place;
 pub fn blame(error: Error, place: &Place<'_>) -> Stop {
     match error {
         Error::BeyondLimit(_) => Stop::Failed(place.error(error).to_string()),
+        Error::Device(DeviceError::Unsupported(why)) => Stop::Unavailable(why),
         Error::Invalid(_)
         | Error::Device(
             DeviceError::Compile(_)
@@ -25,54 +28,135 @@ pub fn blame(error: Error, place: &Place<'_>) -> Stop {
     }
 }
 
-struct Execution<'a> {
+fn failed(error: Error) -> Stop {
+    Stop::Failed(error.to_string())
+}
+
+/// A case's buffers on a device, with a queue and the program's variables to themselves.
+pub struct Execution<'a> {
     case: &'a KernelCase,
     unit: &'a Unit,
     module: Module,
     queue: Queue,
     /// One for each of the case's arrays.
     views: Vec<View>,
+    launches: Vec<(Kernel, Launch)>,
 }
 
-/// The contents of each array that has an expectation, after the launches. Memory that the case
-/// leaves uninitialised starts as `poison`. What the backend finds is added to `findings`.
-pub fn execute(
-    case: &KernelCase,
-    (unit, module): (&Unit, &Module),
-    device: &Device,
-    poison: u8,
-    findings: &mut Vec<Finding>,
-) -> Result<Vec<Table>, Stop> {
-    let failed = |error: Error| Stop::Failed(error.to_string());
-    let (module, queue) = (module.reloaded().map_err(failed)?, device.queue().map_err(failed)?);
-    let mut execution = Execution { case, unit, module, queue, views: Vec::new() };
-    let outputs = execution.run(poison);
-    findings.extend(execution.queue.take_findings());
-    outputs
-}
-
-impl Execution<'_> {
-    fn run(&mut self, poison: u8) -> Result<Vec<Table>, Stop> {
-        let (case, document) = (self.case, &self.case.document);
+impl<'a> Execution<'a> {
+    /// Memory that the case leaves uninitialised starts as `poison`.
+    pub fn new(
+        case: &'a KernelCase,
+        (unit, module): (&'a Unit, &Module),
+        device: &Device,
+        poison: u8,
+        schedule: Schedule,
+    ) -> Result<Self, Stop> {
+        let (module, queue) = (module.reloaded().map_err(failed)?, device.queue().map_err(failed)?);
+        queue.set_schedule(schedule).map_err(failed)?;
+        let mut this = Self { case, unit, module, queue, views: Vec::new(), launches: Vec::new() };
+        let at_array = |array: &Array, error| blame(error, &array.place(&case.document));
         for array in &case.arrays {
-            let view = self.place(array).map_err(|error| blame(error, &array.place(document)))?;
-            self.views.push(view);
+            let view = this.place(array).map_err(|error| at_array(array, error))?;
+            this.views.push(view.typed(array.element));
         }
-        let at_launch = |index| move |error| blame(error, &document.at("launches").index(index));
-        let launches = case.launches.iter().enumerate();
-        let launches =
-            launches.map(|(index, launch)| self.prepare(launch).map_err(at_launch(index)));
-        let launches = launches.collect::<Result<Vec<_>, _>>()?;
-        for (array, view) in case.arrays.iter().zip(&self.views) {
-            self.fill(array, view, poison).map_err(|error| blame(error, &array.place(document)))?;
+        for (index, launch) in case.launches.iter().enumerate() {
+            let prepared = this.prepare(launch).map_err(|error| this.at_launch(index, error))?;
+            this.launches.push(prepared);
         }
-        for (index, (kernel, launch)) in launches.into_iter().enumerate() {
-            self.queue.launch(&kernel, launch).map_err(at_launch(index))?;
+        for (array, view) in case.arrays.iter().zip(&this.views) {
+            this.fill(array, view, poison).map_err(|error| at_array(array, error))?;
+        }
+        Ok(this)
+    }
+
+    /// Runs all launches, and returns the outputs.
+    pub fn run(&self) -> Result<Vec<Table>, Stop> {
+        self.launch(0..self.launches.len())?;
+        self.outputs()
+    }
+
+    pub fn launch(&self, launches: Range<usize>) -> Result<(), Stop> {
+        for index in launches {
+            let (kernel, launch) = &self.launches[index];
+            self.queue
+                .launch(kernel, launch.clone())
+                .map_err(|error| self.at_launch(index, error))?;
         }
         // A fault in a kernel shows only when something waits for it.
-        let ended = self.queue.record().and_then(|end| Ok(end.wait()?));
-        ended.map_err(|error| Stop::Failed(error.to_string()))?;
-        case.expectations.iter().map(|expectation| self.output(expectation.array)).collect()
+        self.queue.record().and_then(|end| Ok(end.wait()?)).map_err(failed)
+    }
+
+    /// The contents of each array that has an expectation.
+    pub fn outputs(&self) -> Result<Vec<Table>, Stop> {
+        self.case.expectations.iter().map(|expectation| self.output(expectation.array)).collect()
+    }
+
+    pub fn take_findings(&self) -> Vec<Finding> {
+        self.queue.take_findings()
+    }
+
+    /// [`Device::last_write`] for an element of an array.
+    pub fn last_write(&self, array: usize, element: usize) -> Vec<Mark> {
+        self.queue.device().last_write(&self.views[array], element)
+    }
+
+    /// The bytes of each buffer, with its pointers as zeros; none for a view.
+    pub fn save(&self) -> Result<Vec<Vec<u8>>, Stop> {
+        let save = |index: usize| {
+            if self.case.arrays[index].is_view() {
+                return Ok(Vec::new());
+            }
+            let mut bytes = self.download(&self.views[index])?.bytes().to_vec();
+            self.pointers_in(index).for_each(|(offset, _)| bytes[offset..][..8].fill(0));
+            Ok(bytes)
+        };
+        (0..self.views.len()).map(save).collect::<Result<_, _>>().map_err(failed)
+    }
+
+    /// Takes what [`Execution::save`] gave on any device. Uninitialised bytes become ordinary ones.
+    pub fn restore(&self, saved: &[Vec<u8>]) -> Result<(), Stop> {
+        let restore = |(index, bytes): (usize, &Vec<u8>)| {
+            let mut bytes = bytes.clone();
+            for (offset, target) in
+                self.pointers_in(index).filter(|_| !self.case.arrays[index].is_view())
+            {
+                bytes[offset..][..8].copy_from_slice(&self.address(target)?.to_le_bytes());
+            }
+            self.upload(&self.views[index], bytes.len(), |memory| memory.copy_from_slice(&bytes))
+        };
+        saved.iter().enumerate().try_for_each(restore).map_err(failed)
+    }
+
+    /// Where the case puts pointers into a buffer or its views, and to which arrays.
+    fn pointers_in(&self, buffer: usize) -> impl Iterator<Item = (usize, usize)> {
+        let structs = self.case.arrays.iter().enumerate().filter_map(move |(index, array)| {
+            let Some(Contents::Struct(fields)) = &array.contents else { return None };
+            match array.home {
+                Home::Within { buffer: whole, offset } => {
+                    (whole == buffer).then_some((offset, fields))
+                }
+                _ => (index == buffer).then_some((0, fields)),
+            }
+        });
+        structs.flat_map(|(start, fields)| {
+            fields.pointers.iter().map(move |&(at, to)| (start + at, to))
+        })
+    }
+
+    fn at_launch(&self, index: usize, error: Error) -> Stop {
+        blame(error, &self.case.document.at("launches").index(index))
+    }
+
+    fn upload(&self, view: &View, len: usize, write: impl FnOnce(&mut [u8])) -> Result<(), Error> {
+        let mut memory = self.queue.device().pinned(len)?;
+        write(memory.bytes_mut());
+        self.queue.upload(memory.into(), 0, &view.part(view.name(), 0, len)?)?.finish()?;
+        Ok(())
+    }
+
+    fn download(&self, view: &View) -> Result<Box<dyn HostMemory>, Error> {
+        Ok(self.queue.download(view, self.queue.device().pinned(view.len())?, 0)?.finish()?)
     }
 
     fn place(&self, array: &Array) -> Result<View, Error> {
@@ -94,20 +178,15 @@ impl Execution<'_> {
     }
 
     fn fill(&self, array: &Array, view: &View, poison: u8) -> Result<(), Error> {
-        let upload = |len: usize, write: &dyn Fn(&mut [u8])| {
-            let mut memory = self.queue.device().pinned(len)?;
-            write(memory.bytes_mut());
-            self.queue.upload(memory.into(), 0, &view.part(view.name(), 0, len)?)?.finish()?;
-            Ok(())
-        };
-        let copy = |bytes: &[u8]| upload(bytes.len(), &|memory| memory.copy_from_slice(bytes));
+        let copy =
+            |bytes: &[u8]| self.upload(view, bytes.len(), |memory| memory.copy_from_slice(bytes));
         match &array.contents {
             Some(Contents::Bytes(bytes)) => copy(bytes),
             Some(Contents::Struct(fields)) => copy(&self.with_pointers(fields)?),
             Some(Contents::Random { range, seed }) => {
-                upload(view.len(), &|memory| fill_randomly(memory, *range, *seed))
+                self.upload(view, view.len(), |memory| fill_randomly(memory, *range, *seed))
             }
-            Some(Contents::Fill(value)) => upload(view.len(), &|memory| {
+            Some(Contents::Fill(value)) => self.upload(view, view.len(), |memory| {
                 let elements = memory.chunks_mut(array.element.size());
                 elements.for_each(|element| element.copy_from_slice(value.bytes()));
             }),
@@ -190,7 +269,6 @@ impl Execution<'_> {
 
     fn output(&self, index: usize) -> Result<Table, Stop> {
         let (array, mut view) = (&self.case.arrays[index], self.views[index].clone());
-        let failed = |error: Error| Stop::Failed(error.to_string());
         if let Some(count) = array.counted_by {
             let counts = self.output(count)?;
             let count = counts.columns().find_map(|values| values.get(0).to_integer()).unwrap_or(0);
@@ -203,12 +281,10 @@ impl Execution<'_> {
                     view.len() / size
                 ))
             })?;
-            view = view.part(&array.name, 0, len * size).map_err(failed)?;
+            view = view.part(&array.name, 0, len * size).map_err(failed)?.typed(array.element);
         }
-        let download = || {
-            Ok(self.queue.download(&view, self.queue.device().pinned(view.len())?, 0)?.finish()?)
-        };
-        Ok(array.table(download().map_err(failed)?.bytes()))
+        self.queue.require_defined(&view).map_err(failed)?;
+        Ok(array.table(self.download(&view).map_err(failed)?.bytes()))
     }
 }
 

@@ -1,6 +1,6 @@
 //! For tests: the scalar engine with a fault planted in it.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use coincide_core::backend::{
@@ -20,6 +20,8 @@ pub enum Fault {
     Flip { view: String, byte: usize, only: Option<usize> },
     /// Never runs this kernel.
     Skip(&'static str),
+    /// Never runs this kernel if the latest program to be compiled was optimised.
+    OptimiseAway(&'static str),
     /// Copies nothing in the download with this number, from 1.
     LoseDownload(usize),
     /// Says that it flushes denormals.
@@ -45,13 +47,14 @@ impl Driver for FaultyDriver {
     }
 
     fn open(&self, _: &FoundDevice) -> Outcome<Box<dyn Backend>> {
-        let (seen, copied, downloads) = Default::default();
+        let (seen, copied, downloads, is_optimised) = Default::default();
         Ok(Box::new(Faulty {
             scalar: Scalar::default(),
             driver: self.clone(),
             seen,
             copied,
             downloads,
+            is_optimised,
         }))
     }
 }
@@ -64,6 +67,7 @@ struct Faulty {
     /// The tables copied to the host so far.
     copied: Mutex<Vec<String>>,
     downloads: AtomicUsize,
+    is_optimised: AtomicBool,
 }
 
 impl Faulty {
@@ -83,12 +87,12 @@ impl Backend for Faulty {
                 self.seen.lock().unwrap().push(view.clone());
             }
         }
-        if self
-            .driver
-            .faults
-            .iter()
-            .any(|fault| matches!(fault, Fault::Skip(name) if *name == launch.name))
-        {
+        let skips = |fault: &Fault| match *fault {
+            Fault::Skip(name) => name == launch.name,
+            Fault::OptimiseAway(name) => name == launch.name && self.is_optimised.load(SeqCst),
+            _ => false,
+        };
+        if self.driver.faults.iter().any(skips) {
             return Ok(());
         }
         self.scalar.launch(queue, launch)
@@ -174,6 +178,7 @@ impl Backend for Faulty {
     }
 
     fn compile(&self, source: &Source, options: &CompileOptions) -> Outcome<Compiled> {
+        self.is_optimised.store(options.optimise, SeqCst);
         self.scalar.compile(source, options)
     }
 

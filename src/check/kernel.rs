@@ -1,20 +1,21 @@
 //! Judging a user's own kernels.
 //!
 //! Every source that the backend can run is run. Where memory starts uninitialised, or an output
-//! must agree with itself, it is run twice, with that memory filled differently.
+//! must agree with itself, a real device runs it twice, with that memory filled differently. A
+//! simulator knows what is uninitialised, and runs it under further schedules and unoptimised.
 
 use std::sync::PoisonError;
 
-use coincide_core::backend::{Finding, FindingKind};
-use coincide_core::compare::compare_within;
+use coincide_core::backend::{Finding, FindingKind, Schedule};
+use coincide_core::compare::{Arrangement, compare_within};
 use coincide_core::device::Device;
+use coincide_core::program::Language;
 use coincide_core::table::{Table, Value, Values};
 
-use super::execution::{blame, execute};
-use super::outcome::Waived;
-use super::{Job, Located, Outcome, POISONS};
-use crate::case::KernelCase;
+use super::runner::Runner;
+use super::{Execution, Job, Located, Outcome, POISONS, blame, is_simulator};
 use crate::case::kernel::{Answer, Array, Expectation, Home, Unit};
+use crate::case::{KernelCase, Variant};
 use crate::{Stop, Target};
 
 /// What an output is compared with, and whose result that is unless it is the case's own answer.
@@ -85,32 +86,33 @@ impl Job {
         let device = target.open().map_err(|error| Stop::Failed(error.to_string()))?;
         let is_unset =
             |array: &Array| matches!(array, Array { home: Home::Own, contents: None, .. });
-        let needs_two =
-            case.arrays.iter().any(is_unset) || (0..case.expectations.len()).any(must_agree);
+        let needs_two = !is_simulator(target)
+            && (case.arrays.iter().any(is_unset) || (0..case.expectations.len()).any(must_agree));
         let (mut first, mut earlier) = (None, None::<Vec<Table>>);
         for &unit in &units {
-            let built =
-                unit.compile(&device).map_err(|error| blame(error, &case.document.at("source")))?;
+            let built = unit.compile(&device, Variant::default());
+            let built = built.map_err(|error| blame(error, &case.document.at("source")))?;
             (outcome.compile_options, outcome.from_cache) = (Some(built.flags), built.from_cache);
-            let source = unit.file.display().to_string();
+            let (source, runner) =
+                (unit.file.display().to_string(), Runner { case, unit, device: &device });
             outcome.sources.push(source.clone());
             for run in 0..self.repeat.max(1 + u32::from(needs_two)) as usize {
-                let mut findings = Vec::new();
-                let outputs =
-                    execute(case, (unit, &built.module), &device, POISONS[run % 2], &mut findings);
                 outcome.repeats += 1;
-                findings.into_iter().for_each(|finding| outcome.add_finding(case, finding));
-                let outputs = outputs?;
+                let execution =
+                    runner.prepare(&built.module, (POISONS[run % 2], Schedule::Forward))?;
+                let outputs = runner.finish(&execution, outcome, "")?;
                 outcome.add_hash(&outputs);
                 let context = match (units.len(), run) {
                     (1, 0) => String::new(),
                     (_, 0) => format!(" (from {source})"),
                     _ => format!(" (in run {} of {source})", run + 1),
                 };
-                references
-                    .iter()
-                    .for_each(|reference| outcome.compare(case, reference, &outputs, &context));
-                if let (1, Some(earlier)) = (run, &earlier) {
+                for reference in &references {
+                    outcome.compare(case, reference, (&execution, &outputs), &context);
+                }
+                if let Some(earlier) =
+                    earlier.as_ref().filter(|_| run == 1 && !is_simulator(target))
+                {
                     outputs
                         .iter()
                         .zip(earlier)
@@ -121,6 +123,18 @@ impl Job {
                     let origin = format!("the first run of {source}");
                     references.extend(as_references(outputs.clone(), &origin, must_agree));
                     first = Some(outputs);
+                }
+            }
+            if let Some(forward) = earlier.as_ref().filter(|_| is_simulator(target)) {
+                let mut stated = vec![None; forward.len()];
+                for reference in references.iter().filter(|reference| reference.origin.is_none()) {
+                    stated[reference.expectation] = Some(&reference.table);
+                }
+                for schedule in self.schedules.further() {
+                    runner.reorder(&built.module, schedule, (forward, &stated), outcome)?;
+                }
+                if self.schedules.count > 1 && unit.language != Language::Ptx {
+                    runner.run_unoptimised(forward, outcome)?;
                 }
             }
         }
@@ -141,7 +155,7 @@ fn as_references(
     })
 }
 
-fn stored_answer(case: &KernelCase, expectation: &Expectation) -> Result<Option<Table>, Stop> {
+pub fn stored_answer(case: &KernelCase, expectation: &Expectation) -> Result<Option<Table>, Stop> {
     let array = &case.arrays[expectation.array];
     match &expectation.answer {
         Answer::Agreed => Ok(None),
@@ -160,8 +174,11 @@ fn stored_answer(case: &KernelCase, expectation: &Expectation) -> Result<Option<
 /// The outputs of one run on another backend. Whatever goes wrong there is its own job's to report.
 fn result_on(case: &KernelCase, peer: &Target) -> Option<Vec<Table>> {
     let run = |unit: &Unit, device: &Device| {
-        let module = unit.compile(device).ok()?.module;
-        execute(case, (unit, &module), device, POISONS[0], &mut Vec::new()).ok()
+        let module = unit.compile(device, Variant::default()).ok()?.module;
+        Execution::new(case, (unit, &module), device, POISONS[0], Schedule::Forward)
+            .ok()?
+            .run()
+            .ok()
     };
     let mut results = case.results.lock().unwrap_or_else(PoisonError::into_inner);
     let result = results.entry(peer.name().to_owned());
@@ -169,18 +186,9 @@ fn result_on(case: &KernelCase, peer: &Target) -> Option<Vec<Table>> {
 }
 
 impl Outcome {
-    fn add_finding(&mut self, case: &KernelCase, finding: Finding) {
-        let known = self.findings.iter().map(|located| &located.finding);
-        if known
-            .chain(self.waived.iter().map(|waived| &waived.finding))
-            .any(|known| known.is_like(&finding))
-        {
-            return;
-        }
-        match case.waivers.iter().find(|waiver| waiver.covers(&finding)) {
-            Some(waiver) => self.waived.push(Waived { finding, reason: waiver.reason.clone() }),
-            None => self.findings.push(finding.into()),
-        }
+    pub(super) fn has(&self, kind: FindingKind, buffer: &str) -> bool {
+        let mut known = self.findings.iter();
+        known.any(|known| known.finding.kind == kind && known.buffer.as_deref() == Some(buffer))
     }
 
     /// Reports an element that holds each run's poison, which a tolerance or a renumbering could
@@ -204,13 +212,14 @@ impl Outcome {
         &mut self,
         case: &KernelCase,
         reference: &Reference,
-        outputs: &[Table],
+        (execution, outputs): (&Execution<'_>, &[Table]),
         context: &str,
     ) {
         let actual = &outputs[reference.expectation];
-        let (name, tolerance) =
-            (&actual.schema().name, &case.expectations[reference.expectation].tolerance);
-        if self.findings.iter().all(|known| known.buffer.as_ref() != Some(name))
+        let Expectation { array, tolerance, .. } = &case.expectations[reference.expectation];
+        let name = &actual.schema().name;
+        if !self.has(FindingKind::Mismatch, name)
+            && !self.has(FindingKind::Uninitialized, name)
             && let Some(difference) = compare_within(&reference.table, actual, tolerance)
         {
             let mut located = Located::in_buffer(name, difference, tolerance.arrangement);
@@ -220,7 +229,10 @@ impl Outcome {
                 .finding
                 .message
                 .extend(origin.map(|origin| format!("; it must agree with {origin}")));
-            self.findings.push(located);
+            let element =
+                located.value.as_ref().filter(|_| tolerance.arrangement != Arrangement::Unordered);
+            let write = element.map(|value| execution.last_write(*array, value.row));
+            self.findings.push(located.written_at(write.unwrap_or_default()));
         }
     }
 }

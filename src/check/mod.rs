@@ -1,11 +1,14 @@
 //! Running one case on one backend, and judging it.
 
 mod chain;
+mod diagnostic;
 mod execution;
 #[cfg(test)]
-mod faulty;
+pub mod faulty;
 mod kernel;
 mod outcome;
+mod runner;
+mod schedules;
 #[cfg(test)]
 mod tests;
 
@@ -15,15 +18,23 @@ use std::time::Instant;
 use coincide_core::backend::{DeviceInfo, DeviceKind};
 use serde::{Deserialize, Serialize};
 
+pub use chain::{Alone, first_mismatch};
+pub use diagnostic::Diagnostic;
+pub use execution::{Execution, blame};
+pub use kernel::stored_answer;
 pub use outcome::{Located, Outcome, Verdict};
+pub use schedules::Schedules;
 
+use crate::Target;
 use crate::case::Case;
 use crate::case::chain::Need;
-use crate::{Stop, Target};
 
 /// What memory starts as. As `f32` and as `i32` each is huge, and their signs differ, so a
 /// value that is never written, or is summed into, cannot be right under both.
-const POISONS: [u8; 2] = [0xcd, 0x7b];
+pub const POISONS: [u8; 2] = [0xcd, 0x7b];
+
+/// Ends the message of a finding from that build.
+const UNOPTIMISED: &str = " (in the unoptimised build)";
 
 /// One case on one backend: all that it takes to run it again.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -36,12 +47,20 @@ pub struct Job {
     pub group_size: Option<u32>,
     /// Whether a large case runs on a simulator.
     pub large: bool,
+    pub schedules: Schedules,
 }
 
 impl Job {
     pub fn new(case: &str, target: &Target) -> Self {
         let (case, backend) = (case.to_owned(), target.name().to_owned());
-        Self { case, backend, repeat: 1, group_size: None, large: false }
+        Self {
+            case,
+            backend,
+            repeat: 1,
+            group_size: None,
+            large: false,
+            schedules: Schedules::default(),
+        }
     }
 
     /// Why `case` cannot run on a device, if it cannot.
@@ -56,8 +75,13 @@ impl Job {
                 );
             }
             Case::Chain(case) => {
+                let (size, most) =
+                    (self.group_size.or(case.definition.group_size), device.max_group_size[0]);
+                let too_small = size.filter(|&size| size > most).map(|size| {
+                    format!("the case needs groups of {size}, and the device has at most {most}")
+                });
                 let obstacle = device.source_for(&case.chain.program()).err();
-                (obstacle.map(|error| error.to_string()), case.definition.large)
+                (obstacle.map(|error| error.to_string()).or(too_small), case.definition.large)
             }
         };
         let is_left_out = is_large
@@ -71,15 +95,15 @@ impl Job {
     /// `peers` are the backends of the whole run, with which some outputs must agree.
     pub fn run(&self, case: &Case, target: &Target, peers: &[Target]) -> Outcome {
         let (start, mut outcome) = (Instant::now(), self.outcome());
+        outcome.schedules = is_simulator(target).then_some(self.schedules);
         outcome.reason = self.skip_reason(case, target.info());
         if outcome.reason.is_none() {
             let ended = match case {
-                Case::Chain(case) => {
-                    self.judge_chain(case, target, &mut outcome).map_err(Stop::Failed)
-                }
+                Case::Chain(case) => self.judge_chain(case, target, &mut outcome),
                 Case::Kernel(case) => self.judge_kernels(case, target, peers, &mut outcome),
             };
             outcome.conclude(ended);
+            diagnostic::add_source_lines(case, outcome.all_findings_mut());
         }
         outcome.seconds = start.elapsed().as_secs_f64();
         outcome
@@ -105,10 +129,14 @@ impl Job {
         if let Some(size) = self.group_size {
             command += &format!(" --group-size {size}");
         }
-        command
+        command + &self.schedules.options()
     }
 }
 
-fn quoted(word: &str) -> Cow<'_, str> {
+fn is_simulator(target: &Target) -> bool {
+    target.info().kind == DeviceKind::Simulator
+}
+
+pub fn quoted(word: &str) -> Cow<'_, str> {
     shlex::try_quote(word).unwrap_or_default()
 }

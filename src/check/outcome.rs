@@ -2,12 +2,14 @@
 
 use std::fmt;
 
-use coincide_core::backend::{Finding, FindingKind};
+use coincide_core::backend::{Finding, FindingKind, Mark};
 use coincide_core::compare::{Arrangement, Difference, describe_values, ulp_distance};
 use coincide_core::table::Table;
 use serde::{Deserialize, Serialize};
 
+use super::{Diagnostic, Schedules};
 use crate::Stop;
+use crate::case::Waiver;
 use crate::case::chain::hashes;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,6 +42,12 @@ pub struct Outcome {
     pub findings: Vec<Located>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub waived: Vec<Waived>,
+    /// What is worth knowing, and fails nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<Finding>,
+    /// Why the unoptimised build was not checked, where it should have been.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unchecked: Option<String>,
     /// The user's source files that ran.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<String>,
@@ -47,6 +55,8 @@ pub struct Outcome {
     pub replay: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schedules: Option<Schedules>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compile_options: Option<String>,
     /// Whether the kernels came from the disk cache, so that the compiler was not tested.
@@ -72,10 +82,50 @@ pub struct Waived {
 impl Outcome {
     /// Gives the verdict of a job that has `ended` so.
     pub(super) fn conclude(&mut self, ended: Result<(), Stop>) {
-        let is_clean = ended.is_ok() && self.findings.is_empty();
-        self.verdict = if is_clean { Verdict::Pass } else { Verdict::Fail };
+        self.verdict = match ended {
+            Ok(()) if self.findings.is_empty() => Verdict::Pass,
+            Err(Stop::Unavailable(_)) if self.findings.is_empty() => Verdict::Skip,
+            _ => Verdict::Fail,
+        };
         self.bad_input = matches!(ended, Err(Stop::BadInput(_)));
         self.reason = ended.err().map(|stop| stop.to_string());
+    }
+
+    /// Files a finding as a fault, a note or waived, unless one like it is there. `context` says
+    /// what run it is from.
+    pub(super) fn add(&mut self, found: impl Into<Located>, waivers: &[Waiver], context: &str) {
+        let mut located: Located = found.into();
+        let waiver = waivers.iter().find(|waiver| waiver.covers(&located.finding));
+        let is_new = |known: &Finding| !known.is_like(&located.finding);
+        let is_new = match waiver {
+            Some(_) => self.waived.iter().all(|known| is_new(&known.finding)),
+            None => self.findings.iter().map(|known| &known.finding).chain(&self.notes).all(is_new),
+        };
+        located.finding.message += context;
+        match waiver {
+            _ if !is_new => {}
+            Some(Waiver { reason, .. }) => {
+                self.waived.push(Waived { finding: located.finding, reason: reason.clone() });
+            }
+            None if located.finding.is_note => self.notes.push(located.finding),
+            None => self.findings.push(located),
+        }
+    }
+
+    pub(super) fn add_all(&mut self, findings: Vec<Finding>, waivers: &[Waiver], context: &str) {
+        findings.into_iter().for_each(|finding| self.add(finding, waivers, context));
+    }
+
+    /// Whether results may vary with the order only because they are made of junk.
+    pub(super) fn has_junk(&self) -> bool {
+        self.findings.iter().any(|known| known.finding.kind == FindingKind::Uninitialized)
+    }
+
+    pub(super) fn all_findings_mut(&mut self) -> impl Iterator<Item = &mut Finding> {
+        let faults = self.findings.iter_mut().map(|located| &mut located.finding);
+        faults
+            .chain(self.waived.iter_mut().map(|waived| &mut waived.finding))
+            .chain(&mut self.notes)
     }
 
     /// Notes the hash of one run's results, and returns whether it is a new one.
@@ -93,7 +143,7 @@ impl fmt::Display for Outcome {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(formatter, "{}: {} on {}", self.verdict, self.case, self.backend)?;
         for Located { finding, .. } in &self.findings {
-            writeln!(formatter, "  {}: {}", finding.kind, finding.message)?;
+            writeln!(formatter, "{}", Diagnostic(finding))?;
         }
         if let Some(reason) = &self.reason {
             writeln!(formatter, "  {}", reason.replace('\n', "\n  "))?;
@@ -150,6 +200,11 @@ impl From<Finding> for Located {
 }
 
 impl Located {
+    /// Adds the places where the wrong value was written.
+    pub(super) fn written_at(self, marks: Vec<Mark>) -> Self {
+        Self { finding: self.finding.with_marks(marks), ..self }
+    }
+
     /// A mismatch in a product that `problem` describes.
     pub fn in_table(stage: &str, table: &str, problem: impl fmt::Display) -> Self {
         let message = format!("stage `{stage}`, table `{table}`, {problem}");

@@ -11,7 +11,7 @@ use super::matrix::Matrix;
 use super::output::{Output, keep_apart};
 use super::{counted, devices, progress, reports, say};
 use crate::case::{self, Case};
-use crate::check::{Job, Outcome, Verdict};
+use crate::check::{Diagnostic, Job, Outcome, Schedules, Verdict};
 use crate::stop::printable;
 use crate::{Found, Registry, Stop};
 
@@ -21,7 +21,7 @@ pub struct Check {
     /// built-in case]
     #[arg(value_name = "CASE")]
     cases: Vec<String>,
-    /// scalar, sim, opencl[:INDEX or NAME] or cuda[:INDEX]; may be repeated [default: all found]
+    /// scalar, sim[:PROFILE or FILE], opencl[:INDEX or NAME] or cuda[:INDEX]; may be repeated [default: all found]
     #[arg(short, long = "backend", value_name = "BACKEND")]
     backends: Vec<String>,
     /// List the cases and run nothing
@@ -39,6 +39,13 @@ pub struct Check {
     /// Work-items in a group, a power of two from 32 to 1024 [default: the case's or the device's]
     #[arg(long, value_name = "N", value_parser = group_size)]
     group_size: Option<u32>,
+    /// Orders in which the simulator runs each case: forward, reverse, then seeded ones. With 1 it
+    /// also leaves out the unoptimised build
+    #[arg(long, value_name = "N", default_value_t = Schedules::DEFAULT.count, value_parser = clap::value_parser!(u32).range(1..))]
+    schedules: u32,
+    /// The seed of the third schedule; each further one has the next
+    #[arg(long, value_name = "N", default_value_t = Schedules::DEFAULT.seed)]
+    seed: u64,
     /// Run large cases on the simulator too
     #[arg(long)]
     large: bool,
@@ -50,7 +57,7 @@ pub struct Check {
     expect_devices: usize,
 }
 
-fn group_size(text: &str) -> Result<u32, String> {
+pub fn group_size(text: &str) -> Result<u32, String> {
     case::chain::check_group_size(text.parse().unwrap_or(0))
 }
 
@@ -73,7 +80,7 @@ impl Check {
         let outcomes = self.run_all(cases, &found);
         let count = |verdict| outcomes.iter().filter(|outcome| outcome.verdict == verdict).count();
         let [passed, failed, skipped] = [Verdict::Pass, Verdict::Fail, Verdict::Skip].map(count);
-        explain(&outcomes);
+        show_details(&outcomes);
         let seconds = start.elapsed().as_secs_f64();
         say(format!("\n{passed} passed, {failed} failed, {skipped} skipped in {seconds:.1} s"));
 
@@ -127,6 +134,7 @@ impl Check {
                     repeat: self.repeat,
                     group_size: self.group_size,
                     large: self.large,
+                    schedules: Schedules { count: self.schedules, seed: self.seed },
                     ..Job::new(case.name(), target)
                 };
                 outcomes.push(job.run(&case, target, &found.targets));
@@ -138,8 +146,9 @@ impl Check {
     }
 }
 
-/// Prints why cases were skipped, once for each backend and reason, what was waived, and each failure.
-fn explain(outcomes: &[Outcome]) {
+/// Prints why cases were skipped, once for each backend and reason, what was waived or noted,
+/// and each failure.
+fn show_details(outcomes: &[Outcome]) {
     let mut skips = IndexMap::<_, Vec<&str>>::new();
     for Outcome { case, backend, reason, .. } in
         outcomes.iter().filter(|outcome| outcome.verdict == Verdict::Skip)
@@ -152,11 +161,19 @@ fn explain(outcomes: &[Outcome]) {
         say(printable(&format!("\nskip: {cases} on {backend}\n  {reason}")));
     }
     for outcome in outcomes {
+        let job = format!("{} on {}", outcome.case, outcome.backend);
         for waived in &outcome.waived {
-            let (case, backend, finding) = (&outcome.case, &outcome.backend, &waived.finding);
+            let (finding, reason) = (&waived.finding, &waived.reason);
+            let (kind, message) = (finding.kind, &finding.message);
+            say(printable(&format!("\nwaived: {job}\n  {kind}: {message}\n  reason: {reason}")));
+        }
+        for note in &outcome.notes {
+            say(printable(&format!("\nnote: {job}\n{}", Diagnostic(note))));
+        }
+        if let Some(why) = &outcome.unchecked {
+            let why = why.replace('\n', "\n  ");
             say(printable(&format!(
-                "\nwaived: {case} on {backend}\n  {}: {}\n  reason: {}",
-                finding.kind, finding.message, waived.reason
+                "\nnote: {job}\n  the unoptimised build was not checked: {why}"
             )));
         }
         if outcome.verdict == Verdict::Fail {

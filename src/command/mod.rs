@@ -3,6 +3,7 @@
 mod bless;
 mod check;
 mod devices;
+mod explain;
 mod generate;
 mod matrix;
 mod output;
@@ -31,6 +32,8 @@ enum Command {
     Devices,
     /// Run cases on backends, and compare every stage with its golden
     Check(check::Check),
+    /// Find the cause of a mismatch, and write a small case that shows it
+    Explain(explain::Explain),
     /// Run a chain over a file of your own
     Reco(reco::Reco),
     /// Write simulated events, with their truth, as CSV
@@ -42,6 +45,7 @@ enum Command {
 pub fn run(registry: &Registry) -> Result<ExitCode, Stop> {
     match Command::parse() {
         Command::Check(check) => return check.run(registry),
+        Command::Explain(explain) => return explain.run(registry),
         Command::Devices => devices::run(registry)?,
         Command::Reco(reco) => reco.run(registry)?,
         Command::Generate(generate) => generate.run(registry)?,

@@ -6,6 +6,7 @@ use serde::de::{
     self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor,
 };
 use serde::{Deserializer, Serialize};
+use serde_yaml::Value;
 
 use super::text::line_at;
 use crate::Stop;
@@ -32,8 +33,7 @@ impl Document {
             return Err(at(offset, format!("brackets may nest at most {MAX_DEPTH} deep")));
         }
         // Only the untyped parser refuses a key that a map has twice.
-        let parsed = serde_yaml::from_str::<serde_yaml::Value>(text)
-            .and_then(|_| serde_yaml::from_str(text));
+        let parsed = serde_yaml::from_str::<Value>(text).and_then(|_| serde_yaml::from_str(text));
         parsed.map_err(|error| {
             let message = error.to_string();
             let Some(place) = error.location() else {
@@ -50,6 +50,12 @@ impl Document {
                 with_suggestion(message) + cause.unwrap_or_default(),
             )
         })
+    }
+
+    /// Refuses a file whose `format` is `given`, unless that is the one `known`.
+    pub fn require_format(&self, given: u32, known: u32) -> Result<(), Stop> {
+        let problem = || format!("it is {given}, and this coincide reads format {known}");
+        if given == known { Ok(()) } else { Err(self.at("format").error(problem())) }
     }
 
     /// The place of a top-level key.
@@ -174,4 +180,32 @@ fn with_suggestion(message: String) -> String {
 
 pub fn to_string(value: &impl Serialize) -> Result<String, Stop> {
     serde_yaml::to_string(value).map_err(|error| Stop::Failed(error.to_string()))
+}
+
+/// As one would write it: with no keys that are empty or off, and no quotes round whole numbers.
+pub fn to_sparse_string(value: &impl Serialize) -> Result<String, Stop> {
+    let mut value = serde_yaml::to_value(value).map_err(|error| Stop::Failed(error.to_string()))?;
+    thin_out(&mut value, None);
+    to_string(&value)
+}
+
+fn thin_out(value: &mut Value, key: Option<&str>) {
+    match value {
+        Value::Mapping(map) => map.retain(|key, value| {
+            thin_out(value, key.as_str());
+            let is_empty = value.as_sequence().is_some_and(Vec::is_empty) && key != "struct"
+                || value.as_mapping().is_some_and(|map| map.is_empty());
+            !is_empty && !matches!(value, Value::Null | Value::Bool(false))
+        }),
+        Value::Sequence(items) => items.iter_mut().for_each(|item| thin_out(item, key)),
+        // Among arguments, a bare word is a buffer's name.
+        Value::String(text) if !matches!(key, Some("args" | "struct")) => {
+            if let Some(number) =
+                text.parse::<i64>().ok().filter(|number| number.to_string() == *text)
+            {
+                *value = number.into();
+            }
+        }
+        _ => {}
+    }
 }

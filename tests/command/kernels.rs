@@ -76,11 +76,8 @@ fn an_element_that_is_never_written_cannot_pass() {
     let unwritten = ("group_size: [3]", "group_size: [2]");
     for expectation in ["agree", "{values: [13, 11, -842150451]}"] {
         let (code, result) = check(&folder(&[unwritten, ("{values: [13, 11, 14]}", expectation)]));
-        let message = result["findings"][0]["message"].as_str().unwrap();
-        assert!(
-            code == 1 && message.starts_with("`out[2]`") && message.contains("in run 2"),
-            "{result}"
-        );
+        let message = &result["findings"][0]["message"];
+        assert_eq!((code, message), (1, &json!("`out[2]` is never written")));
     }
 }
 

@@ -2,8 +2,11 @@
 
 mod backends;
 mod check;
+mod explain;
+mod findings;
 mod goldens;
 mod kernels;
+mod profiles;
 mod reco;
 
 use std::fs;
@@ -31,6 +34,31 @@ impl Folder {
         folder.write("case.yaml", format!("{CASE}{extra}"));
         folder.succeed("bless case.yaml");
         folder
+    }
+
+    /// One with a case that runs the PTX `body`, from line 4 of `k.ptx`, in two groups of 32. There
+    /// `t` is the global id, `out` the buffer's address and `own` that of `out[t]`.
+    fn with_kernel(body: &str, keys: &str) -> Self {
+        let folder = Self::new();
+        let ptx = format!(
+            ".version 7.0 .target sm_70 .address_size 64
+.entry k(.param .u64 buffer) {{ .reg .b32 t, x; .reg .b64 out, own; .reg .f64 d; ld.param.u64 out, [buffer];
+mov.u32 t, %tid.x; mov.u32 x, %ctaid.x; mad.lo.u32 t, x, 32, t; mad.wide.u32 own, t, 4, out;
+{body}
+}}"
+        );
+        folder.write("k.ptx", ptx);
+        let case = "format: 1\nsource: k.ptx\nbuffers: {out: {type: u32, len: 64, fill: 0}}
+launches: [{kernel: k, groups: 2, group_size: 32, args: [out]}]\n";
+        folder.write("case.yaml", format!("{case}{keys}"));
+        folder
+    }
+
+    /// The exit code of a `check`, its first result, and what it printed.
+    fn check(&self, arguments: &str) -> (i32, serde_json::Value, String) {
+        let run = self.run(&format!("check {arguments} --json report.json"));
+        let report: serde_json::Value = serde_json::from_str(&self.read("report.json")).unwrap();
+        (run.code, report["results"][0].clone(), run.stdout)
     }
 
     fn path(&self, name: &str) -> PathBuf {

@@ -23,7 +23,7 @@ fn extensions(target: &Target) -> impl Iterator<Item = &'static str> {
 }
 
 /// The exit code, and all that the command printed.
-fn command(verb: &str, folder: &Path, target: &Target) -> (i32, String) {
+pub fn command(verb: &str, folder: &Path, target: &Target) -> (i32, String) {
     let mut command = crate::coincide();
     let output = command
         .args([verb, "case.yaml", "-b", target.name()])
@@ -61,9 +61,7 @@ fn edit(folder: &Path, old: &str, new: &str) {
 }
 
 pub fn the_clean_twins_of_the_planted_faults_give_their_hashes(target: &Target) {
-    let (faults, folder) =
-        (Path::new("tests/faults").canonicalize().unwrap(), tempfile::tempdir().unwrap());
-    let input: Vec<usize> = (0..512).map(|index| (index * 37 + 11) % 512).collect();
+    let folder = tempfile::tempdir().unwrap();
     let mut count = 0;
     for line in include_str!("../faults/expected.tsv").lines() {
         let [file, kernel, _, hash] = line.split('\t').collect::<Vec<_>>()[..] else {
@@ -72,13 +70,7 @@ pub fn the_clean_twins_of_the_planted_faults_give_their_hashes(target: &Target) 
         if !extensions(target).any(|extension| file.ends_with(extension)) {
             continue;
         }
-        let source = faults.join(file);
-        let case = format!(
-            "format: 1\nsource: {source:?}\ndefines: {{FAULT: 0}}
-buffers: {{in: {{type: i32, values: {input:?}}}, out: {{type: i32, len: 512, fill: 0}}, scratch: {{type: i32, len: 512}}}}
-launches: [{{kernel: {kernel}, groups: [4], group_size: [128], args: [in, out, scratch, {{i32: 512}}]}}]
-expect: {{out: {{file: out.npy}}}}"
-        );
+        let case = crate::planted::text(file, kernel, 0, "{file: out.npy}");
         fs::write(folder.path().join("case.yaml"), case).unwrap();
         let (code, shown) = command("bless", folder.path(), target);
         assert_eq!(code, 0, "{kernel}: {shown}");
@@ -182,6 +174,16 @@ pub fn strict_maths_does_not_contract(target: &Target) {
         assert_eq!(command("check", folder.path(), target).0, 0);
         edit(folder.path(), "buffers", "math: fast\nbuffers");
         assert_eq!(command("check", folder.path(), target).0, 1);
+    }
+}
+
+pub fn an_element_that_holds_the_first_poison_by_chance_cannot_pass(target: &Target) {
+    for extension in extensions(target) {
+        let folder = folder(extension, "KERNEL {}");
+        edit(folder.path(), "values: [0]", "len: 1");
+        edit(folder.path(), "[7]", "[-842150451]");
+        let (code, shown) = command("check", folder.path(), target);
+        assert!(code == 1 && shown.contains(": `out[0]`"), "{shown}");
     }
 }
 

@@ -5,8 +5,12 @@ mod cache;
 #[path = "../common/mod.rs"]
 mod common;
 mod contract;
+mod explain;
 mod kernels;
 mod outside;
+#[path = "../faults/case.rs"]
+mod planted;
+mod profiles;
 mod random;
 
 use std::env;
@@ -68,6 +72,14 @@ fn all() -> Vec<Claim> {
         &claims![|target| kernels::runs_opencl(target) && is_simulator(target) =>
             kernels::a_kernel_prints_vectors,
             kernels::tables_of_vectors_of_three_keep_their_padding,
+            profiles::sub_group_functions_follow_the_width,
+            profiles::opencl_c_has_doubles_only_where_the_profile_does,
+            explain::a_kernel_that_counts_on_a_width_is_at_fault,
+        ],
+        &claims![|target| kernels::runs_cuda(target) && is_simulator(target) => profiles::cuda_warps_stay_32_wide],
+        &claims![|target| explain::shared_language(target).is_some() =>
+            explain::real_contraction_is_traced_to_its_launch_and_written_out,
+            explain::planted_faults_and_orders_are_named,
         ],
         &claims![compiles =>
             contract::grids_have_three_dimensions_and_local_memory,
@@ -79,6 +91,7 @@ fn all() -> Vec<Claim> {
             kernels::a_header_beside_the_source_wins_over_one_in_the_working_folder,
             kernels::a_struct_is_held_to_its_parameters_size,
             kernels::strict_maths_does_not_contract,
+            kernels::an_element_that_holds_the_first_poison_by_chance_cannot_pass,
             kernels::a_kernel_prints,
         ],
         &claims![kernels::runs_cuda =>

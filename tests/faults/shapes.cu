@@ -359,3 +359,22 @@ KERNEL(arms_of_branch_assumed_in_order) {
         atomicAdd(cell, 1000); // !
     }
 }
+
+// Finds: barrier-divergence
+KERNEL(half_the_group_goes_round_the_only_barrier) {
+    int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
+    if (t == 127) {
+        out[i] = 1;
+        return;
+    }
+    if (!FAULT || t < 64) __syncthreads(); // !
+    out[i] = in[i];
+}
+
+// Finds: uninitialized
+KERNEL(variable_set_in_one_arm) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x, charge;
+    if (in[i] > 5) charge = 7;
+    else if (!FAULT) charge = -7;
+    out[i] = charge; // !
+}

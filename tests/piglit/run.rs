@@ -65,5 +65,6 @@ fn launch(device: &Device, module: &Module, test: &Section) -> Result<(), Box<dy
             end.check(queue.download(view, device.pinned(view.len())?, 0)?.finish()?.bytes())?;
         }
     }
-    queue.take_findings().pop().map_or(Ok(()), |finding| Err(finding.message.into()))
+    let fault = queue.take_findings().into_iter().find(|finding| !finding.is_note);
+    fault.map_or(Ok(()), |finding| Err(finding.message.into()))
 }

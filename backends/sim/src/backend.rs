@@ -1,76 +1,55 @@
 //! The simulator behind the [`Backend`] trait. Work is done by the time it is enqueued.
 
 use std::io::{self, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use coincide_compilers::clang::Clang;
-use coincide_compilers::nvrtc::{Nvrtc, Target};
-use coincide_compilers::{Build, templates};
+use coincide_compilers::templates;
 use coincide_core::backend::{
-    Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Event, Finding,
-    FindingKind, Fired, Handle, HeapMemory, HostMemory, KernelInfo, Transfer, Unavailable, Upload,
+    Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Event, Finding, Handle,
+    HeapMemory, HostMemory, KernelInfo, Mark, Schedule, Transfer, Upload,
 };
 use coincide_core::device::View;
-use coincide_core::program::{CompileOptions, Language, Source};
+use coincide_core::program::{CompileOptions, Source};
 
-use crate::bad_accesses::BadAccesses;
-use crate::machine::Machine;
-use crate::memory::{Buffer, SharedMemory};
+use crate::Profile;
+use crate::checks::Checks;
+use crate::compile::{NO_DOUBLES, compile};
+use crate::machine::{Cause, Direction, Machine};
 use crate::module::Module;
 use crate::program::Program;
+use crate::queue::Queue;
+use crate::storage::{Span, State, Storage};
 
-/// Ampere: the first with every instruction that the simulator has.
-const COMPUTE_CAPABILITY: i32 = 80;
-
+/// A simulated GPU.
 pub struct Simulator {
+    profile: Profile,
     info: DeviceInfo,
-    memory: SharedMemory,
-}
-
-/// What has been found in a queue's launches and not yet taken.
-#[derive(Default)]
-struct Queue(Mutex<Vec<Finding>>);
-
-impl Queue {
-    fn findings(handle: &Handle) -> Result<MutexGuard<'_, Vec<Finding>>, DeviceError> {
-        Ok(handle.get::<Self>()?.0.lock().unwrap_or_else(PoisonError::into_inner))
-    }
+    storage: Storage,
 }
 
 /// A module, and the index of one of its kernels.
 struct Kernel(Arc<Module>, usize);
 
 impl Simulator {
-    pub fn new(info: DeviceInfo) -> Self {
-        Self { info, memory: SharedMemory::default() }
+    /// One that is the hardware of `profile`, which must have passed [`Profile::check`].
+    pub fn new(profile: Profile) -> Self {
+        Self { info: profile.describe(), storage: Storage::new(profile.global_memory), profile }
     }
 
-    fn with_bytes<T>(
+    /// Does the part of a copy or a fill that `action` does with the bytes of `view`.
+    fn transfer<T>(
         &self,
-        view: &View,
+        queue: &mut Queue,
+        (view, direction): (&View, Direction),
         action: impl FnOnce(&mut [u8]) -> T,
     ) -> Result<T, DeviceError> {
-        let buffer = view.allocation().get()?;
-        Ok(action(&mut self.memory.lock().bytes(buffer)[view.range()]))
+        let (span, mut state) = (Span::of(view)?, self.storage.lock());
+        state.history.transfer(queue, span, direction);
+        Ok(action(&mut state.memory.bytes(span.buffer.id)[span.range()]))
     }
 
     fn load(&self, ptx: Arc<str>, program: Arc<Program>) -> Result<Handle, DeviceError> {
-        Ok(Handle::new(Arc::new(Module::new(&self.memory, ptx, program)?)))
-    }
-}
-
-fn to_ptx(source: &Source, options: &CompileOptions) -> Result<Build, DeviceError> {
-    let missing = |why: Unavailable| DeviceError::Driver(why.to_string());
-    match source.language() {
-        Language::Cuda => {
-            let target = Target::Ptx(COMPUTE_CAPABILITY);
-            Nvrtc::find().map_err(missing)?.build(source.text(), options, target)
-        }
-        Language::OpenCl => {
-            let text = [include_str!("opencl.h"), source.text()].concat();
-            Clang::find().map_err(missing)?.build(&text, options)
-        }
-        _ => Ok(Build::of_ptx(source.text())),
+        Ok(Handle::new(Arc::new(Module::new(&self.storage, ptx, program)?)))
     }
 }
 
@@ -80,7 +59,7 @@ impl Backend for Simulator {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Handle, DeviceError> {
-        self.memory.allocate(bytes, true).map(Handle::new)
+        self.storage.allocate(bytes, true).map(Handle::new)
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<Box<dyn HostMemory>, DeviceError> {
@@ -88,58 +67,67 @@ impl Backend for Simulator {
     }
 
     fn create_queue(&self) -> Result<Handle, DeviceError> {
-        Ok(Handle::new(Queue::default()))
+        Ok(Queue::create())
     }
 
     fn upload(
         &self,
-        _: &Handle,
+        queue: &Handle,
         from: Arc<dyn HostMemory>,
         offset: usize,
         to: &View,
     ) -> Result<Upload, DeviceError> {
-        self.with_bytes(to, |bytes| bytes.copy_from_slice(&from.bytes()[offset..][..to.len()]))?;
-        Ok(Transfer::new(Fired::now(), from))
+        let (mut queue, contents) = (Queue::advanced(queue)?, &from.bytes()[offset..][..to.len()]);
+        self.transfer(&mut queue, (to, Direction::Write), |bytes| bytes.copy_from_slice(contents))?;
+        Ok(Transfer::new(queue.record(), from))
     }
 
     fn download(
         &self,
-        _: &Handle,
+        queue: &Handle,
         from: &View,
         mut to: Box<dyn HostMemory>,
         offset: usize,
     ) -> Result<Download, DeviceError> {
-        self.with_bytes(from, |bytes| {
-            to.bytes_mut()[offset..][..from.len()].copy_from_slice(bytes)
+        let (mut queue, room) =
+            (Queue::advanced(queue)?, &mut to.bytes_mut()[offset..][..from.len()]);
+        self.transfer(&mut queue, (from, Direction::Read), |bytes| room.copy_from_slice(bytes))?;
+        Ok(Transfer::new(queue.record(), to))
+    }
+
+    fn copy(&self, queue: &Handle, from: &View, to: &View) -> Result<(), DeviceError> {
+        let mut queue = Queue::advanced(queue)?;
+        let contents =
+            self.transfer(&mut queue, (from, Direction::Read), |bytes| bytes.to_vec())?;
+        self.transfer(&mut queue, (to, Direction::Write), |bytes| {
+            bytes.copy_from_slice(&contents)
         })?;
-        Ok(Transfer::new(Fired::now(), to))
+        self.storage.lock().history.carry_over(Span::of(from)?, Span::of(to)?);
+        Ok(())
     }
 
-    fn copy(&self, _: &Handle, from: &View, to: &View) -> Result<(), DeviceError> {
-        let contents = self.with_bytes(from, |bytes| bytes.to_vec())?;
-        self.with_bytes(to, |bytes| bytes.copy_from_slice(&contents))
+    fn fill(&self, queue: &Handle, view: &View, byte: u8) -> Result<(), DeviceError> {
+        let mut queue = Queue::advanced(queue)?;
+        self.transfer(&mut queue, (view, Direction::Write), |bytes| bytes.fill(byte))
     }
 
-    fn fill(&self, _: &Handle, view: &View, byte: u8) -> Result<(), DeviceError> {
-        self.with_bytes(view, |bytes| bytes.fill(byte))
+    fn discard(&self, _: &Handle, view: &View) -> Result<(), DeviceError> {
+        let span = Span::of(view)?;
+        self.storage.lock().history.overwrite(span.buffer, span.range(), false);
+        Ok(())
     }
 
-    fn record(&self, _: &Handle) -> Result<Arc<dyn Event>, DeviceError> {
-        Ok(Fired::now())
+    fn record(&self, queue: &Handle) -> Result<Arc<dyn Event>, DeviceError> {
+        Ok(Queue::of(queue)?.record())
     }
 
-    fn wait(&self, _: &Handle, event: &dyn Event) -> Result<(), DeviceError> {
-        event.get::<Fired>()?.wait()
+    fn wait(&self, queue: &Handle, event: &dyn Event) -> Result<(), DeviceError> {
+        Queue::of(queue)?.wait(event)
     }
 
     fn compile(&self, source: &Source, options: &CompileOptions) -> Result<Compiled, DeviceError> {
-        let build = to_ptx(source, options)?;
-        let path = source
-            .place(1)
-            .filter(|(path, _)| source.language() == Language::Ptx && !path.is_empty());
-        let program = Program::load(&build.ptx, path.map(|(path, _)| path));
-        let module =
-            self.load(build.ptx.into(), Arc::new(program.map_err(DeviceError::Compile)?))?;
+        let (build, program) = compile(source, options, &self.profile)?;
+        let module = self.load(build.ptx.into(), program.into())?;
         Ok(Compiled::new(module, build.flags, build.from_cache))
     }
 
@@ -151,7 +139,9 @@ impl Backend for Simulator {
             || program.kernels.iter().map(|kernel| &program.functions[kernel.function].name);
         let index = names().position(|known| known == symbol);
         let index = index.ok_or_else(|| DeviceError::no_such_kernel(name, names()))?;
-        Ok((Handle::new(Kernel(module.clone(), index)), program.kernels[index].info.clone()))
+        let mut info = program.kernels[index].info.clone();
+        info.max_group_size = info.max_group_size.min(self.profile.max_group_size);
+        Ok((Handle::new(Kernel(module.clone(), index)), info))
     }
 
     fn reload(&self, module: &Handle) -> Result<Handle, DeviceError> {
@@ -168,40 +158,49 @@ impl Backend for Simulator {
     }
 
     fn address(&self, view: &View) -> Result<u64, DeviceError> {
-        self.memory.lock().address(view.allocation().get::<Buffer>()?, view.range(), view.name())
+        self.storage.lock().address(view)
     }
 
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
         let Kernel(module, index) = launch.kernel.get()?;
-        let mut memory = self.memory.lock();
-        let (grid, parameters) =
-            module.prepare(&mut memory, &module.program.kernels[*index], launch)?;
-        let mut machine = Machine::new(&grid, &mut memory, parameters, BadAccesses::new(&grid));
+        let (mut queue, mut state) = (Queue::advanced(queue)?, self.storage.lock());
+        let (kernel, hardware) = (&module.program.kernels[*index], (&self.profile, queue.schedule));
+        let (grid, parameters) = module.prepare(&mut state, hardware, kernel, launch)?;
+        let State { memory, history, .. } = &mut *state;
+        let checks = Checks::new(&grid, history, &mut queue);
+        let mut machine = Machine::new(&grid, memory, parameters, checks);
         let ended = machine.run();
         // As with a real driver, output that nobody reads is lost.
         let _ = io::stdout().write_all(&machine.printed);
 
-        let mut found = machine.observer.findings;
-        let ended = ended.map_err(|halt| {
-            let hang = grid.finding(FindingKind::Hang, halt.site, halt.threads, &halt.problem);
-            if !halt.is_deadlock {
-                return DeviceError::Driver(hang.message);
+        let checks = machine.observer;
+        let error = ended.as_ref().err().map(|halt| match &halt.cause {
+            Cause::Aborted(problem) => {
+                DeviceError::Driver(checks.report.message(halt.site, halt.threads, problem))
             }
-            found.push(hang);
-            DeviceError::Driver(format!("`{}` cannot finish", launch.name))
+            Cause::NoDoubles => DeviceError::Unsupported(NO_DOUBLES.into()),
+            _ => DeviceError::Driver(format!("`{}` cannot finish", launch.name)),
         });
-        let mut findings = Queue::findings(queue)?;
-        for finding in found {
-            if !findings.iter().any(|known| known.is_like(&finding)) {
-                findings.push(finding);
-            }
-        }
-        ended
+        let limit = checks.finish(ended.err().as_deref()).err().map(DeviceError::Driver);
+        error.or(limit).map_or(Ok(()), Err)
+    }
+
+    fn set_schedule(&self, queue: &Handle, schedule: Schedule) -> Result<(), DeviceError> {
+        Queue::of(queue)?.schedule = schedule;
+        Ok(())
+    }
+
+    fn require_defined(&self, queue: &Handle, view: &View) -> Result<(), DeviceError> {
+        let mut queue = Queue::of(queue)?;
+        queue.add(self.storage.lock().history.undefined_results(Span::of(view)?));
+        Ok(())
+    }
+
+    fn last_write(&self, view: &View) -> Vec<Mark> {
+        Span::of(view).map(|span| self.storage.lock().history.last_write(span)).unwrap_or_default()
     }
 
     fn take_findings(&self, queue: &Handle) -> Vec<Finding> {
-        Queue::findings(queue)
-            .map(|mut findings| std::mem::take(&mut *findings))
-            .unwrap_or_default()
+        Queue::of(queue).map(|mut queue| std::mem::take(&mut queue.findings)).unwrap_or_default()
     }
 }

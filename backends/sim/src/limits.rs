@@ -24,7 +24,8 @@ pub const MAX_CALL_DEPTH: u32 = 1024;
 /// The registers and private memory of all threads that are running.
 pub const MAX_STACK_BYTES: usize = 2 << 30;
 /// Groups that can wait for each other.
-pub const MAX_RESIDENT_GROUPS: usize = 132;
+pub const MAX_RESIDENT_GROUPS: u32 = 1024;
+pub const MAX_SUB_GROUP_WIDTH: u32 = 128;
 /// A loop that runs off its buffer might otherwise never end.
 pub const MAX_BAD_ACCESSES: u64 = 1 << 20;
 /// What one launch may print, as in CUDA.

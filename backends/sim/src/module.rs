@@ -2,38 +2,42 @@
 
 use std::sync::Arc;
 
-use coincide_core::backend::{Arg, CheckedLaunch, DeviceError, Handle};
+use coincide_core::backend::{Arg, CheckedLaunch, DeviceError, Handle, Schedule};
 
+use crate::Profile;
 use crate::address::{self, Region};
-use crate::machine::Grid;
-use crate::memory::{Buffer, Memory, SharedMemory};
+use crate::machine::{Grid, Shape};
+use crate::memory::WIDEST_ACCESS;
 use crate::program::{Kernel, Pointer, Program};
 use crate::ptx::types::Space;
+use crate::storage::{State, Storage};
 
 pub struct Module {
     pub ptx: Arc<str>,
     pub program: Arc<Program>,
-    /// A [`Buffer`] for each of the program's variables.
+    /// A buffer for each of the program's variables.
     pub variables: Vec<Handle>,
     pub addresses: Vec<u64>,
 }
 
 impl Module {
     pub fn new(
-        device: &SharedMemory,
+        device: &Storage,
         ptx: Arc<str>,
         program: Arc<Program>,
     ) -> Result<Self, DeviceError> {
         let (mut buffers, mut addresses) = (Vec::new(), Vec::new());
         for variable in &program.variables {
             let buffer = device.allocate(variable.bytes, !variable.is_constant)?;
-            let address = device.lock().address(&buffer, 0..variable.bytes, &variable.name);
+            let name = variable_name(&variable.name);
+            let address = device.lock().memory.address(buffer.id, 0..variable.bytes, name, None);
             addresses.push(address?);
             buffers.push(buffer);
         }
         for (variable, buffer) in program.variables.iter().zip(&buffers) {
-            let mut memory = device.lock();
-            let (given, rest) = memory.bytes(buffer).split_at_mut(variable.initial.len());
+            let mut state = device.lock();
+            state.history.overwrite(buffer, 0..buffer.len, true);
+            let (given, rest) = state.memory.bytes(buffer.id).split_at_mut(variable.initial.len());
             given.copy_from_slice(&variable.initial);
             rest.fill(0);
             for Pointer { at, variable, offset, mask } in &variable.pointers {
@@ -53,7 +57,8 @@ impl Module {
     /// The grid of `launch`, and the block of its parameters.
     pub fn prepare<'p>(
         &'p self,
-        memory: &mut Memory,
+        state: &mut State,
+        (profile, schedule): (&Profile, Schedule),
         kernel: &'p Kernel,
         launch: &CheckedLaunch<'p>,
     ) -> Result<(Grid<'p>, Vec<u8>), DeviceError> {
@@ -66,13 +71,14 @@ impl Module {
         let mut shared = Vec::new();
         let mut add_shared = |name: String, bytes: usize| {
             let start = shared.last().map_or(0, |(_, last): &(_, std::ops::Range<usize>)| last.end);
+            let start = start.next_multiple_of(WIDEST_ACCESS);
             shared.push((name, start..start + bytes));
             address::within(Space::Shared, Region::Shared(shared.len() - 1).start())
         };
         add_shared("the dynamic shared memory".into(), launch.shared_bytes);
         for (slot, (name, bytes)) in self.program.shared.iter().enumerate().skip(1) {
             match kernel.shared.binary_search(&slot) {
-                Ok(_) => add_shared(format!("`{}`", variable_name(name)), *bytes),
+                Ok(_) => add_shared(variable_name(name).into(), *bytes),
                 Err(_) => add_shared(String::new(), 0),
             };
         }
@@ -85,9 +91,7 @@ impl Module {
                     continue;
                 }
                 Arg::Buffer(view) if view.is_empty() => 0,
-                Arg::Buffer(view) => {
-                    memory.address(view.allocation().get::<Buffer>()?, view.range(), view.name())?
-                }
+                Arg::Buffer(view) => state.address(view)?,
                 Arg::Address(address) => *address,
                 Arg::Local(bytes) => {
                     add_shared(format!("the local memory of argument {position}"), *bytes)
@@ -101,11 +105,14 @@ impl Module {
             kernel,
             variables: &self.addresses,
             groups: launch.groups,
-            group_size: launch.group_size,
-            slice: launch.slice,
+            shape: Shape { group_size: launch.group_size, all_groups: launch.slice.all_groups },
+            first_group: launch.slice.first_group,
             dimensions: launch.dimensions,
             global_offset: launch.global_offset,
             shared,
+            sub_group_width: profile.sub_group_width as usize,
+            resident_groups: profile.resident_groups as usize,
+            schedule,
         };
         Ok((grid, parameters))
     }

@@ -39,15 +39,39 @@ COINCIDE_BUILTIN size_t get_global_id(uint axis)
     return get_global_offset(axis) + get_group_id(axis) * get_local_size(axis) + get_local_id(axis);
 }
 
+// libclc's drops the flags, which say what memory is ordered.
+COINCIDE_BUILTIN void barrier(cl_mem_fence_flags flags)
+{
+    __asm__ volatile("coincide.barrier %0;" : : "r"(flags) : "memory");
+}
+
+// libclc's hold only within a group.
+#define COINCIDE_FENCE(name)                                                                      \
+    COINCIDE_BUILTIN void name(cl_mem_fence_flags flags)                                          \
+    {                                                                                             \
+        if (flags & CLK_GLOBAL_MEM_FENCE)                                                         \
+            __nvvm_membar_gl();                                                                   \
+        else if (flags & CLK_LOCAL_MEM_FENCE)                                                     \
+            __nvvm_membar_cta();                                                                  \
+    }
+COINCIDE_FENCE(mem_fence)
+COINCIDE_FENCE(read_mem_fence)
+COINCIDE_FENCE(write_mem_fence)
+
 // One definition hides all other overloads of its name, so each needs them all.
 #define COINCIDE_WIDTHS(define, type) \
     define(type) define(type##2) define(type##3) define(type##4) define(type##8) define(type##16)
 
+#ifdef cl_khr_fp64
+#define COINCIDE_FLOATS(apply, define) apply(define, float) apply(define, double)
+#else
+#define COINCIDE_FLOATS(apply, define) apply(define, float)
+#endif
+
 // libclc's is done in software, and flushes denormals.
 #define COINCIDE_FMA(type) \
     COINCIDE_BUILTIN type fma(type a, type b, type c) { return __builtin_elementwise_fma(a, b, c); }
-COINCIDE_WIDTHS(COINCIDE_FMA, float)
-COINCIDE_WIDTHS(COINCIDE_FMA, double)
+COINCIDE_FLOATS(COINCIDE_WIDTHS, COINCIDE_FMA)
 
 #define COINCIDE_INTEGERS(apply, define)                                                \
     apply(define, char) apply(define, uchar) apply(define, short) apply(define, ushort) \
@@ -67,8 +91,7 @@ COINCIDE_INTEGERS(COINCIDE_WIDTHS, COINCIDE_MAD_HI)
 #define COINCIDE_READABLE(define, type) \
     define(__global, type) define(__local, type) define(__constant, type) define(__private, type)
 COINCIDE_INTEGERS(COINCIDE_READABLE, COINCIDE_VLOAD16)
-COINCIDE_READABLE(COINCIDE_VLOAD16, float)
-COINCIDE_READABLE(COINCIDE_VLOAD16, double)
+COINCIDE_FLOATS(COINCIDE_READABLE, COINCIDE_VLOAD16)
 
 // libclc has these only for 32 bits.
 #define COINCIDE_ATOM(space, type, name, builtin)                           \

@@ -108,6 +108,10 @@ impl Registers {
         Self(vec![Row([u32::from_ne_bytes([JUNK; 4]); LANES]); rows])
     }
 
+    pub fn rows(&self) -> usize {
+        self.0.len()
+    }
+
     #[inline]
     pub fn row<R: Raw>(&self, reg: Reg) -> &[R; LANES] {
         let rows = &self.0[reg.row as usize..][..size_of::<R>() / 4];

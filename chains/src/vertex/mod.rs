@@ -34,7 +34,7 @@ impl Chain for VertexChain {
     }
 
     fn program(&self) -> Program {
-        crate::program(coincide_kernels_cl::VERTEX, coincide_kernels_cu::VERTEX_PTX, twins::all())
+        crate::program(coincide_kernels_cl::VERTEX, coincide_kernels_cu::VERTEX, twins::all())
     }
 
     fn stages(&self, settings: &Settings) -> Result<Vec<Stage>, SettingError> {

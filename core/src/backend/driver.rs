@@ -75,12 +75,14 @@ pub struct Unavailable {
     pub reason: String,
     /// What to install or change.
     pub remedy: String,
+    /// Whether a file that the selector names is to blame, and not the machine.
+    pub is_bad_input: bool,
 }
 
 impl Unavailable {
     /// Says what is missing and what to do about it.
     pub fn new(reason: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { reason: reason.into(), remedy: remedy.into() }
+        Self { reason: reason.into(), remedy: remedy.into(), is_bad_input: false }
     }
 }
 

@@ -46,17 +46,72 @@ pub struct Finding {
     /// The line in that file, from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
+    /// Every place that takes part, starting with that line.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub marks: Vec<Mark>,
+    /// How such a fault is usually mended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub help: Option<String>,
+    /// Whether it is harmless as it ran, and so fails nothing.
+    #[serde(skip)]
+    pub is_note: bool,
 }
 
 impl Finding {
     /// A finding with no place in a source file.
     pub fn new(kind: FindingKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), file: None, line: None }
+        let (message, marks) = (message.into(), Vec::new());
+        Self { kind, message, file: None, line: None, marks, help: None, is_note: false }
     }
 
-    /// Whether `other` is the same kind of fault at the same line, or with no line says the same.
+    /// Adds places. The first becomes the finding's own.
+    pub fn with_marks(mut self, marks: impl IntoIterator<Item = Mark>) -> Self {
+        self.marks.extend(marks);
+        if let Some(first) = self.marks.first() {
+            (self.file, self.line) = (Some(first.file.clone()), Some(first.line));
+        }
+        self
+    }
+
+    /// Adds a hint.
+    pub fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    /// Whether `other` is the same kind of fault at the same line, or between the same two, or with
+    /// no line says the same.
     pub fn is_like(&self, other: &Self) -> bool {
-        (self.kind, &self.file, self.line) == (other.kind, &other.file, other.line)
-            && (self.line.is_some() || self.message == other.message)
+        let is_same = |a: &Mark, b: &Mark| (&a.file, a.line) == (&b.file, b.line);
+        let is_mirrored = match (&self.marks[..], &other.marks[..]) {
+            ([a, b], [c, d]) => is_same(a, d) && is_same(b, c),
+            _ => false,
+        };
+        let is_here = (&self.file, self.line) == (&other.file, other.line)
+            && (self.line.is_some() || self.message == other.message);
+        (self.kind, self.is_note) == (other.kind, other.is_note) && (is_here || is_mirrored)
+    }
+}
+
+/// A place in a source file that takes part in a [`Finding`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Mark {
+    /// The file, as the compiler named it.
+    pub file: String,
+    /// The line, from 1.
+    pub line: u32,
+    /// The byte in that line, from 1; 0 for all of it.
+    pub column: u32,
+    /// What happened here, and to whom.
+    pub label: String,
+    /// The line's text. A backend leaves it out, and whoever has the source adds it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+}
+
+impl Mark {
+    /// A place whose text is not known yet.
+    pub fn new(file: impl Into<String>, line: u32, column: u32, label: impl Into<String>) -> Self {
+        Self { file: file.into(), line, column, label: label.into(), text: None }
     }
 }

@@ -126,6 +126,30 @@ pub struct Slice {
     pub all_groups: [u32; 3],
 }
 
+/// The order in which a simulator runs groups, sub-groups and lanes. A correct kernel gives the
+/// same under each.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Schedule {
+    /// Lowest ids first.
+    #[default]
+    Forward,
+    /// Highest ids first, and the other arm of each branch.
+    Reverse,
+    /// Shuffled by this seed, with groups and sub-groups interleaved at their atomics.
+    Seeded(u64),
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Forward => write!(formatter, "forward order"),
+            Self::Reverse => write!(formatter, "reverse order"),
+            Self::Seeded(seed) => write!(formatter, "the order of seed {seed}"),
+        }
+    }
+}
+
 /// A launch whose arguments fit the kernel and whose grid fits the device.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]

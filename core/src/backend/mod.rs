@@ -20,9 +20,9 @@ use std::time::{Duration, Instant};
 
 pub use cache::ProgramCache;
 pub use driver::{Driver, FoundDevice, Unavailable};
-pub use finding::{Finding, FindingKind};
+pub use finding::{Finding, FindingKind, Mark};
 pub use info::{DeviceInfo, DeviceKind};
-pub use launch::{Arg, CheckedLaunch, KernelInfo, Parameter, Slice};
+pub use launch::{Arg, CheckedLaunch, KernelInfo, Parameter, Schedule, Slice};
 pub use transfer::{Download, HeapMemory, HostMemory, Transfer, Upload};
 
 use crate::device::View;
@@ -108,6 +108,22 @@ pub trait Backend: Send + Sync {
 
     /// Runs a kernel over a grid of groups.
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError>;
+
+    /// Sets the order of the queue's later launches. Only a simulator has the choice.
+    fn set_schedule(&self, _queue: &Handle, _schedule: Schedule) -> Result<(), DeviceError> {
+        Ok(())
+    }
+
+    /// Learns that `view` is a result, so that any uninitialised byte in it is a finding.
+    fn require_defined(&self, _queue: &Handle, _view: &View) -> Result<(), DeviceError> {
+        Ok(())
+    }
+
+    /// Where a kernel last wrote the start of `view`, and then any atomic whose order may have
+    /// decided what it wrote. Empty if the backend does not know.
+    fn last_write(&self, _view: &View) -> Vec<Mark> {
+        Vec::new()
+    }
 
     /// Hands over the faults that the backend has seen in the queue's work since the last call.
     fn take_findings(&self, _queue: &Handle) -> Vec<Finding> {
@@ -230,6 +246,9 @@ pub enum DeviceError {
         /// The variables that there are.
         candidates: Vec<String>,
     },
+    /// The kernel needs something that the device lacks.
+    #[error("{0}")]
+    Unsupported(String),
     /// Any other failure of the driver or the device.
     #[error("{0}")]
     Driver(String),

@@ -34,6 +34,7 @@ impl<'a> Batch<'a> {
         // An earlier batch may have failed in mid-stage.
         workspace.scratch.release()?;
         workspace.products.release()?;
+        workspace.acquired.clear();
         Ok(Self { workspace, stage: None, given, tables: Vec::new(), uploads: Vec::new() })
     }
 
@@ -48,7 +49,7 @@ impl<'a> Batch<'a> {
 
     /// Enqueues one copy to pinned memory for each product of `stages`.
     pub(super) fn acquire(self, stages: &[Stage]) -> Result<Pending, Error> {
-        let mut downloads = Vec::new();
+        let (mut downloads, mut acquired) = (Vec::new(), Vec::new());
         for stage in stages {
             for schema in stage.products() {
                 let table = self.on_device(&schema.name).ok_or_else(|| {
@@ -57,8 +58,10 @@ impl<'a> Batch<'a> {
                 let header = header(&table.layout, &table.block)?;
                 self.workspace.queue.copy(&table.rows.offsets, &header)?;
                 downloads.push((table.layout.clone(), self.download(&table.block)?));
+                acquired.push(table.clone());
             }
         }
+        self.workspace.acquired = acquired;
         Ok(Pending::new(self.uploads, downloads))
     }
 
@@ -101,13 +104,14 @@ impl<'a> Batch<'a> {
     /// A new division of up to `capacity` rows into events, whose offsets the stage must fill.
     pub fn rows(&mut self, name: &str, capacity: usize) -> Result<Rows, Error> {
         let bytes = offsets_size(self.events());
-        let offsets = self.workspace.products.take(name, bytes)?;
+        let offsets = self.workspace.products.take(name, bytes)?.typed(u32::TYPE);
         Ok(Rows { offsets, capacity })
     }
 
     /// Waits for the offsets of `rows` and shrinks its capacity to the rows that there are, so
     /// that a sparse product is copied at its true size. Other batches keep running.
     pub fn shrink(&self, rows: Rows) -> Result<Rows, Error> {
+        self.workspace.queue.require_defined(&rows.offsets)?;
         let memory = self.download(&rows.offsets)?.finish()?;
         let offsets: &[u32] = bytemuck::cast_slice(memory.bytes());
         check_offsets(rows.offsets.name(), offsets, rows.capacity)?;
@@ -118,7 +122,7 @@ impl<'a> Batch<'a> {
     /// Room for `len` elements with undefined contents, until the end of the stage.
     pub fn scratch<T: Element>(&mut self, name: &str, len: usize) -> Result<View, Error> {
         let bytes = len.saturating_mul(size_of::<T>());
-        self.workspace.scratch.take(name, bytes)
+        Ok(self.workspace.scratch.take(name, bytes)?.typed(T::TYPE))
     }
 
     /// Enqueues a kernel of the chain's program.

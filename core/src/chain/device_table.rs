@@ -1,6 +1,6 @@
 use crate::Error;
-use crate::device::View;
-use crate::table::Layout;
+use crate::device::{Queue, View};
+use crate::table::{ElementType, Layout};
 
 /// How a table's rows divide into events, as the device knows it. Tables can share one.
 #[derive(Debug, Clone)]
@@ -46,12 +46,23 @@ impl DeviceTable {
         let position = (self.layout.schema.position(name))
             .ok_or_else(|| Error::Invalid(format!("table `{table}` has no column `{name}`")))?;
         let place = &self.layout.columns[position];
-        self.block.part(&format!("{table}.{name}"), place.start, place.len())
+        let view = self.block.part(&format!("{table}.{name}"), place.start, place.len())?;
+        Ok(view.typed(self.layout.schema.columns[position].element))
+    }
+
+    /// Declares its offsets and the first `rows` of each column results.
+    pub(super) fn require_defined(&self, queue: &Queue, rows: usize) -> Result<(), Error> {
+        queue.require_defined(&self.rows.offsets)?;
+        self.layout.schema.columns.iter().try_for_each(|column| {
+            let whole = self.column(&column.name)?;
+            let live = whole.part(whole.name(), 0, rows * column.element.size())?;
+            queue.require_defined(&live.typed(column.element))
+        })
     }
 }
 
 /// The part of a table's block that holds its offsets when it travels.
 pub(super) fn header(layout: &Layout, block: &View) -> Result<View, Error> {
     let name = format!("{}.offsets", layout.schema.name);
-    block.part(&name, 0, layout.offsets().len())
+    Ok(block.part(&name, 0, layout.offsets().len())?.typed(ElementType::U32))
 }

@@ -2,9 +2,9 @@ use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::arena::Arena;
-use super::{Batch, Chain, Settings, Stage};
+use super::{Batch, Chain, DeviceTable, Settings, Stage};
 use crate::Error;
-use crate::backend::{DeviceKind, Download, Finding, Upload};
+use crate::backend::{DeviceKind, Download, Finding, Mark, Schedule, Upload};
 use crate::device::{Device, Module, Queue};
 use crate::error::require;
 use crate::table::{Layout, Schema, Table};
@@ -20,6 +20,8 @@ pub struct RunOptions {
     pub poison: Option<u8>,
     /// Runs each launch as slices of this many groups, last slice first.
     pub slice_groups: Option<NonZeroU32>,
+    /// The order in which a simulator runs each launch.
+    pub schedule: Schedule,
 }
 
 impl RunOptions {
@@ -50,6 +52,8 @@ pub(super) struct Workspace {
     /// Released after each stage.
     pub scratch: Arena,
     pub peak_bytes: usize,
+    /// The products that the latest batch has sent to the host.
+    pub acquired: Vec<DeviceTable>,
 }
 
 /// A chain, ready to run on one device, with a queue and memory of its own.
@@ -80,6 +84,7 @@ impl Pipeline {
             "the group size must be a power of two from 32 to 1024, not {group_size}"
         );
         let queue = device.queue()?;
+        queue.set_schedule(options.schedule)?;
         let workspace = Workspace {
             module: device.compile(&chain.program())?,
             group_size,
@@ -90,6 +95,7 @@ impl Pipeline {
             scratch: Arena::new(queue.clone(), options.poison),
             queue,
             peak_bytes: 0,
+            acquired: Vec::new(),
         };
         Ok(Self { input: chain.input(), stages, workspace })
     }
@@ -119,9 +125,18 @@ impl Pipeline {
         self.workspace.queue.take_findings()
     }
 
+    /// [`Device::last_write`] for a row, counted over all events, of the latest batch's products.
+    pub fn last_write(&self, table: &str, column: &str, row: usize) -> Vec<Mark> {
+        let mut tables = self.workspace.acquired.iter();
+        let view = tables.find(|known| known.layout.schema.name == table);
+        let view = view.and_then(|table| table.column(column).ok());
+        view.map(|view| self.workspace.queue.device().last_write(&view, row)).unwrap_or_default()
+    }
+
     /// Runs the chain over one batch and waits for its products.
     pub fn run(&mut self, input: &Table, wanted: Wanted) -> Result<Vec<Table>, Error> {
-        self.acquire(input, wanted)?.produce()
+        let pending = self.acquire(input, wanted)?;
+        self.finish(pending)
     }
 
     /// Enqueues the whole chain over one batch, and the copies of its products. It waits for the
@@ -158,7 +173,17 @@ impl Pipeline {
         let given = [std::slice::from_ref(input), earlier].concat();
         let mut batch = Batch::begin(&mut self.workspace, &given)?;
         batch.run(stage)?;
-        batch.acquire(std::slice::from_ref(stage))?.produce()
+        let pending = batch.acquire(std::slice::from_ref(stage))?;
+        self.finish(pending)
+    }
+
+    /// Only now is it known which rows are results.
+    fn finish(&self, pending: Pending) -> Result<Vec<Table>, Error> {
+        let products = pending.produce()?;
+        for (on_device, product) in self.workspace.acquired.iter().zip(&products) {
+            on_device.require_defined(&self.workspace.queue, product.rows())?;
+        }
+        Ok(products)
     }
 
     fn check_input(&self, input: &Table) -> Result<(), Error> {

@@ -16,7 +16,7 @@ pub use queue::Queue;
 pub use view::View;
 
 use crate::Error;
-use crate::backend::{Backend, DeviceError, DeviceInfo, HostMemory};
+use crate::backend::{Backend, DeviceError, DeviceInfo, HostMemory, Mark};
 use crate::error::require;
 use crate::program::{CompileOptions, Language, Math, Program, Source};
 use pinned::PinnedPool;
@@ -104,6 +104,15 @@ impl Device {
         Ok(if view.is_empty() { 0 } else { self.backend.address(view)? })
     }
 
+    /// On a simulator, where a kernel last wrote element `index` of `view`, and then any atomic
+    /// whose order may have decided what it wrote.
+    pub fn last_write(&self, view: &View, index: usize) -> Vec<Mark> {
+        let size = view.element_size().unwrap_or(1);
+        let element = view.part(view.name(), index.saturating_mul(size), size).ok();
+        let element = element.filter(|_| view.device == self.id());
+        element.map(|element| self.backend.last_write(&element)).unwrap_or_default()
+    }
+
     fn id(&self) -> DeviceId {
         DeviceId(Arc::as_ptr(&self.backend).addr())
     }
@@ -124,8 +133,8 @@ impl DeviceInfo {
             sources.find(|source| source.language() == *language)
         };
         self.languages.iter().find_map(in_language).ok_or_else(|| {
-            let sources = program.sources.iter();
-            let offered: Vec<_> = sources.map(|source| source.language().to_string()).collect();
+            let offered = program.sources.iter().map(|source| source.language().to_string());
+            let offered: Vec<_> = offered.collect();
             let mut missing = self.missing_compilers.iter();
             Error::Unsupported(
                 match missing.find(|(language, _)| in_language(language).is_some()) {

@@ -2,7 +2,9 @@ use std::sync::Arc;
 
 use super::{Device, Kernel, Launch, View};
 use crate::Error;
-use crate::backend::{Backend, Download, Event, Finding, Handle, HostMemory, Transfer, Upload};
+use crate::backend::{
+    Backend, Download, Event, Finding, Handle, HostMemory, Schedule, Transfer, Upload,
+};
 use crate::error::require;
 
 /// An in-order queue. Its methods enqueue work and return without waiting for it; work on no
@@ -102,6 +104,20 @@ impl Queue {
         let checked = kernel.check(&self.device, &mut launch)?;
         if !checked.groups.contains(&0) {
             self.backend().launch(&self.handle, &checked)?;
+        }
+        Ok(())
+    }
+
+    /// Sets the order in which a simulator runs later launches.
+    pub fn set_schedule(&self, schedule: Schedule) -> Result<(), Error> {
+        Ok(self.backend().set_schedule(&self.handle, schedule)?)
+    }
+
+    /// Declares `view` a result, so that a simulator reports any uninitialised byte in it.
+    pub fn require_defined(&self, view: &View) -> Result<(), Error> {
+        self.check_owned(view)?;
+        if !view.is_empty() {
+            self.backend().require_defined(&self.handle, view)?;
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use super::DeviceId;
 use crate::Error;
 use crate::backend::Handle;
 use crate::error::require;
+use crate::table::ElementType;
 
 /// A named range of one device allocation, which it keeps alive. It may be empty.
 #[derive(Debug, Clone)]
@@ -13,11 +14,12 @@ pub struct View {
     pub(super) device: DeviceId,
     allocation: Handle,
     range: Range<usize>,
+    element_size: Option<usize>,
 }
 
 impl View {
     pub(super) fn whole(name: &str, device: DeviceId, allocation: Handle, len: usize) -> Self {
-        Self { name: name.into(), device, allocation, range: 0..len }
+        Self { name: name.into(), device, allocation, range: 0..len, element_size: None }
     }
 
     /// The `len` bytes that start `offset` into this view, under their own name.
@@ -34,7 +36,18 @@ impl View {
             device: self.device,
             allocation: self.allocation.clone(),
             range: start..start + len,
+            element_size: None,
         })
+    }
+
+    /// The same memory, which messages index by elements of this type.
+    pub fn typed(self, element: ElementType) -> Self {
+        Self { element_size: Some(element.size()), ..self }
+    }
+
+    /// The bytes of one element, if it has been given a type.
+    pub fn element_size(&self) -> Option<usize> {
+        self.element_size
     }
 
     /// What messages call this memory.

@@ -1,9 +1,10 @@
 //! The contents of a chain case's YAML file.
 
 use coincide_core::chain::Settings;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::hashes::Hashes;
+use crate::case::waiver;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,6 +26,8 @@ pub struct Definition {
     #[serde(default)]
     pub golden: Origin,
     #[serde(default)]
+    pub waive: Vec<waiver::Definition>,
+    #[serde(default)]
     pub hashes: Hashes,
 }
 
@@ -40,14 +43,14 @@ pub enum Origin {
 }
 
 /// Exactly one of the two is given.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Input {
     pub generate: Option<Generate>,
     pub file: Option<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Generate {
     pub events: u32,
@@ -57,7 +60,7 @@ pub struct Generate {
 }
 
 /// What a device must have for a case to run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Need {
     Denormals,

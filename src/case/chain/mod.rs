@@ -13,10 +13,10 @@ use coincide_core::device::Device;
 use coincide_core::table::{Schema, Table};
 use coincide_scalar::Scalar;
 
-pub use definition::{Definition, Need, Origin};
+pub use definition::{Definition, Input, Need, Origin};
 pub use golden::Golden;
 
-use super::Location;
+use super::{Location, Waiver, waiver};
 use crate::files::csv;
 use crate::files::yaml::Document;
 use crate::{Registry, Stop};
@@ -24,7 +24,7 @@ use crate::{Registry, Stop};
 /// A generated input is one batch, held in memory with every stage's products.
 const MAX_GENERATED_EVENTS: u32 = 100_000;
 
-enum Input {
+enum Events {
     Read(Table),
     Generated { generator: Box<dyn Generator>, events: u32, seed: u64 },
 }
@@ -33,8 +33,9 @@ pub struct ChainCase {
     pub location: Location,
     pub definition: Definition,
     pub chain: Arc<dyn Chain>,
-    stages: Vec<Stage>,
-    input: Input,
+    pub waivers: Vec<Waiver>,
+    pub stages: Vec<Stage>,
+    input: Events,
     golden: OnceLock<Result<Golden, String>>,
 }
 
@@ -64,7 +65,7 @@ impl ChainCase {
                 let generator = chain.generator(&generate.parameters);
                 let generator = generator
                     .map_err(|error| generated.key("parameters").key(&error.name).error(error))?;
-                Input::Generated { generator, events: generate.events, seed: generate.seed }
+                Events::Generated { generator, events: generate.events, seed: generate.seed }
             }
             (None, Some(name)) => {
                 let file = location.beside(name);
@@ -72,11 +73,12 @@ impl ChainCase {
                 let bytes = location
                     .read(&file)
                     .map_err(|error| input.key("file").error(format!("{shown}: {error}")))?;
-                Input::Read(csv::read(&bytes, &shown, &chain.input())?.table)
+                Events::Read(csv::read(&bytes, &shown, &chain.input())?.table)
             }
             _ => return Err(input.error("give either `generate` or `file`")),
         };
-        Ok(Self { location, definition, chain, stages, input, golden: OnceLock::new() })
+        let waivers = waiver::read_all(&definition.waive, document)?;
+        Ok(Self { location, definition, chain, waivers, stages, input, golden: OnceLock::new() })
     }
 
     /// The files on disk that the case consists of.
@@ -104,8 +106,8 @@ impl ChainCase {
 
     pub fn input(&self) -> Result<Table, Error> {
         match &self.input {
-            Input::Read(table) => Ok(table.clone()),
-            Input::Generated { generator, events, seed } => {
+            Events::Read(table) => Ok(table.clone()),
+            Events::Generated { generator, events, seed } => {
                 generator.batch(&self.chain.input(), *seed, *events as usize)
             }
         }

@@ -3,19 +3,21 @@
 
 use std::fmt;
 
-use coincide_core::backend::FindingKind;
+use coincide_core::program::Language;
 use indexmap::IndexMap;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-#[derive(Deserialize)]
+use crate::case::waiver;
+
+#[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Definition {
     #[serde(rename = "format")]
     _format: u32,
-    #[serde(default, rename = "description")]
-    _description: String,
+    #[serde(default)]
+    pub description: String,
     pub source: Words,
     #[serde(default)]
     pub defines: IndexMap<String, String>,
@@ -35,10 +37,20 @@ pub struct Definition {
     #[serde(default)]
     pub expect: IndexMap<String, ExpectationOrAgree>,
     #[serde(default)]
-    pub waive: Vec<Waiver>,
+    pub waive: Vec<waiver::Definition>,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+impl Definition {
+    /// Leaves out what only sources in other languages use.
+    pub fn keep_only(&mut self, language: Language) {
+        self.compiler = self.compiler.filter(|_| language == Language::Cuda);
+        if language == Language::Ptx {
+            (self.math, self.defines, self.options) = Default::default();
+        }
+    }
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Math {
     Strict,
@@ -46,7 +58,7 @@ pub enum Math {
     Fast,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Compiler {
     Nvrtc,
@@ -54,7 +66,7 @@ pub enum Compiler {
 }
 
 /// A buffer or a view.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "keys such as `type`, `len` and `values`")]
 pub struct Array {
     #[serde(rename = "type")]
@@ -71,7 +83,7 @@ pub struct Array {
     pub offset: Option<usize>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a range such as `{min: 0, max: 9, seed: 1}`")]
 pub struct Random {
     pub min: String,
@@ -79,7 +91,7 @@ pub struct Random {
     pub seed: u64,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 #[serde(
     deny_unknown_fields,
     expecting = "a launch, with `kernel`, `groups`, `group_size` and `args`"
@@ -102,7 +114,7 @@ pub enum Argument {
     Struct(Vec<Self>),
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Expectation {
     pub values: Option<Vec<String>>,
@@ -116,19 +128,26 @@ pub struct Expectation {
     pub none: Vec<i64>,
 }
 
+#[derive(Serialize)]
 pub struct ExpectationOrAgree(pub Expectation);
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Waiver {
-    pub kind: FindingKind,
-    pub at: String,
-    pub reason: String,
-}
-
 /// A list of scalars, or one alone.
-#[derive(Default)]
+#[derive(Default, Serialize)]
 pub struct Words(pub Vec<String>);
+
+impl Serialize for Argument {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Array(name) => name.serialize(serializer),
+            Self::Numbers(element, Words(numbers)) => match &numbers[..] {
+                [number] => serializer.collect_map([(element, number)]),
+                _ => serializer.collect_map([(element, numbers)]),
+            },
+            Self::Local(bytes) => serializer.collect_map([("local", bytes)]),
+            Self::Struct(fields) => serializer.collect_map([("struct", fields)]),
+        }
+    }
+}
 
 // These are written out because serde's untagged enums lose the place of an error.
 macro_rules! deserialize_any {

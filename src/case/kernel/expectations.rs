@@ -1,8 +1,7 @@
-//! What a case's outputs must be, and the findings that it means to have.
+//! What a case's outputs must be.
 
 use std::path::{Path, PathBuf};
 
-use coincide_core::backend::{Finding, FindingKind};
 use coincide_core::compare::{Arrangement, Tolerance};
 use coincide_core::table::{Column, ElementType, Schema, Table};
 
@@ -98,33 +97,4 @@ fn tolerance(
     }
     tolerance.none.clone_from(&given.none);
     Ok(tolerance)
-}
-
-/// A finding that is meant.
-pub struct Waiver {
-    kind: FindingKind,
-    file: PathBuf,
-    line: u32,
-    pub reason: String,
-}
-
-impl Waiver {
-    pub fn new(given: &definition::Waiver, place: &Place<'_>) -> Result<Self, Stop> {
-        let site = given.at.rsplit_once(':').filter(|(file, _)| !file.is_empty());
-        let (file, line) = (site.and_then(|(file, line)| Some((file.into(), line.parse().ok()?))))
-            .ok_or_else(|| place.key("at").error("write it as FILE:LINE"))?;
-        if given.kind == FindingKind::Mismatch {
-            return Err(place.key("kind").error("a mismatch cannot be waived; give a tolerance"));
-        }
-        if given.reason.trim().is_empty() {
-            return Err(place.key("reason").error("say why the finding is meant"));
-        }
-        Ok(Self { kind: given.kind, file, line, reason: given.reason.clone() })
-    }
-
-    /// The file may be given by any tail of its path.
-    pub fn covers(&self, finding: &Finding) -> bool {
-        (finding.kind, finding.line) == (self.kind, Some(self.line))
-            && finding.file.as_ref().is_some_and(|file| Path::new(file).ends_with(&self.file))
-    }
 }

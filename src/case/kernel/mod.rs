@@ -2,7 +2,7 @@
 
 mod arguments;
 mod arrays;
-mod definition;
+pub mod definition;
 mod expectations;
 mod numbers;
 mod sources;
@@ -17,11 +17,11 @@ use coincide_core::table::Table;
 
 pub use arguments::{Argument, Launch, Struct};
 pub use arrays::{Array, Contents, Home};
-pub use expectations::{Answer, Expectation, Waiver};
+pub use expectations::{Answer, Expectation};
 pub use numbers::fill_randomly;
-pub use sources::Unit;
+pub use sources::{MAX_SOURCE_BYTES, Unit};
 
-use super::Location;
+use super::{Location, Waiver, waiver};
 use crate::Stop;
 use crate::files::yaml::Document;
 use arrays::{Names, Reader};
@@ -61,9 +61,7 @@ impl KernelCase {
             Expectation::new(&given.0, (index, &arrays[index]), &location, &place)
         };
         let expectations = definition.expect.iter().map(expectation).collect::<Result<_, _>>()?;
-        let waivers = (definition.waive.iter().enumerate())
-            .map(|(index, given)| Waiver::new(given, &document.at("waive").index(index)))
-            .collect::<Result<_, _>>()?;
+        let waivers = waiver::read_all(&definition.waive, &document)?;
         let units = sources::read_all(&definition, &document, &location)?;
         inputs.extend(units.iter().map(|unit| unit.file.clone()));
 

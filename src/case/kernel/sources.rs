@@ -11,11 +11,11 @@ use coincide_core::program::{CompileOptions, Language, Math, Program, Source};
 
 use super::definition::{self, Compiler, Definition};
 use crate::Stop;
-use crate::case::Location;
+use crate::case::{Location, Variant};
 use crate::files::yaml::{Document, Place};
 use crate::files::{self, text};
 
-const MAX_SOURCE_BYTES: usize = 64 << 20;
+pub const MAX_SOURCE_BYTES: usize = 64 << 20;
 
 /// One of the case's sources, with all that goes into compiling it.
 pub struct Unit {
@@ -26,7 +26,7 @@ pub struct Unit {
     text: String,
     /// The kernels that are templates.
     instances: Vec<String>,
-    options: CompileOptions,
+    pub options: CompileOptions,
     is_for_nvcc: bool,
 }
 
@@ -177,11 +177,12 @@ impl Unit {
         }
     }
 
-    pub fn compile(&self, device: &Device) -> Result<Built, Error> {
-        match self.compile_with(device, &self.instances) {
+    pub fn compile(&self, device: &Device, variant: Variant) -> Result<Built, Error> {
+        let options = &variant.apply(&self.options);
+        match self.compile_with(device, options, &self.instances) {
             // Either the source is wrong, or a name is, and then the kernels are worth listing.
             Err(Error::Device(DeviceError::Compile(mut log))) if !self.instances.is_empty() => {
-                let module = self.compile_with(device, &[])?.module;
+                let module = self.compile_with(device, options, &[])?.module;
                 let missing = self.instances.iter().find_map(|name| module.kernel(name).err());
                 log.extend(missing.map(|error| format!("\nas it stands, {error}")));
                 Err(DeviceError::Compile(log).into())
@@ -190,7 +191,12 @@ impl Unit {
         }
     }
 
-    fn compile_with(&self, device: &Device, instances: &[String]) -> Result<Built, Error> {
+    fn compile_with(
+        &self,
+        device: &Device,
+        options: &CompileOptions,
+        instances: &[String],
+    ) -> Result<Built, Error> {
         let path = self.file.display().to_string();
         let instances: Vec<_> =
             instances.iter().map(|name| templates::instantiation(name)).collect();
@@ -204,16 +210,17 @@ impl Unit {
 
         if !self.is_for_nvcc {
             let mut program = Program::new(vec![source]);
-            program.options = self.options.clone();
+            program.options = options.clone();
             let module = device.compile(&program)?;
             let (flags, from_cache) = (module.compile_options().to_owned(), module.is_from_cache());
             return Ok(Built { module, flags, from_cache });
         }
         let nvcc = Nvcc::find().map_err(|why| Error::Unsupported(why.to_string()))?;
-        let Build { ptx, flags, from_cache, .. } = nvcc.build(source.text(), &self.options)?;
+        let Build { ptx, flags, from_cache, .. } = nvcc.build(source.text(), options)?;
         // With no path, since nobody has this PTX to look at.
-        let module = device
-            .compile(&Program::new(vec![Source::from_files(Language::Ptx, [("", &*ptx)])]))?;
+        let mut program = Program::new(vec![Source::from_files(Language::Ptx, [("", &*ptx)])]);
+        program.options.optimise = options.optimise;
+        let module = device.compile(&program)?;
         Ok(Built { module, flags: format!("nvcc {flags}"), from_cache })
     }
 }

@@ -1,10 +1,12 @@
 //! From addresses to bytes. An access that misses its object is left out and reported.
 
 use super::frames::Frame;
-use super::{Direction, Event, Machine, Miss, Observer, Threads};
+use super::progress::{ACCESS_EFFORT, Progress};
+use super::schedule::LaneOrder;
+use super::{Accessed, Direction, Event, Machine, Miss, Observer, Threads};
 use crate::address::Region;
-use crate::memory::Extent;
-use crate::program::{Access, Site};
+use crate::memory::{Extent, Home};
+use crate::program::{Access, Op, Order, Site};
 use crate::ptx::types::Space;
 use crate::registers::{LANES, Lanes};
 
@@ -15,10 +17,36 @@ pub struct Reach<'a, 'p, O> {
     pub frames: &'a mut [Frame<'p>],
     pub frame: usize,
     pub threads: Threads,
+    /// The step that they are at.
+    pub op: Option<&'p Op>,
+}
+
+/// An extent, and what is to be told of an access to it.
+struct Found<'a, O> {
+    extent: Extent<'a>,
+    observer: &'a mut O,
+    progress: &'a mut Progress,
+    order: &'a LaneOrder,
+}
+
+impl<O: Observer> Found<'_, O> {
+    #[inline]
+    fn tell(&mut self, site: Site, threads: Threads, accessed: &Accessed<'_>) {
+        self.progress.effort += ACCESS_EFFORT * u64::from(threads.lanes.0.count_ones());
+        if matches!(accessed.object.home, Home::Device { .. } | Home::Shared) {
+            if accessed.direction != Direction::Read && accessed.unchanged != threads.lanes {
+                self.progress.memory_changes();
+            } else if accessed.access.order != Order::Weak {
+                self.progress.polls(threads, accessed.addresses[threads.first() % LANES]);
+            }
+        }
+        self.observer.see(site, threads, Event::Access(accessed));
+    }
 }
 
 impl<O: Observer> Reach<'_, '_, O> {
-    /// Calls `action` with each lane and the bytes at its address.
+    /// Calls `action` with each lane and the bytes at its address. It says if it has changed them.
+    /// Returns the lanes that have missed.
     #[inline]
     pub fn visit(
         &mut self,
@@ -26,32 +54,51 @@ impl<O: Observer> Reach<'_, '_, O> {
         access: &Access,
         direction: Direction,
         addresses: &[u64; LANES],
-        mut action: impl FnMut(usize, &mut [u8]),
-    ) {
-        let (size, mut remaining) = (access.bytes(), self.threads.lanes);
+        mut action: impl FnMut(usize, &mut [u8]) -> bool,
+    ) -> Lanes {
+        let (size, threads, op) = (access.bytes(), self.threads, self.op);
+        let (mut remaining, mut missed) = (threads.lanes, Lanes(0));
         while let Some(first) = remaining.first() {
-            let (region, mut reached) = (Region::of(addresses[first]), Lanes(0));
-            if let Some(extent) = self.extent(region, access.space)
-                && (extent.is_writable || direction == Direction::Read)
-                && let Some(last) = extent.len.checked_sub(size)
+            let (mut reached, mut unchanged) = (Lanes(0), Lanes(0));
+            if let Some(mut found) = self.find(Region::of(addresses[first]), access.space)
+                && (found.extent.is_writable || direction == Direction::Read)
+                && let Some(last) = found.extent.object.len.checked_sub(size)
             {
-                for lane in remaining.iter() {
-                    let offset = addresses[lane].wrapping_sub(extent.start) as usize;
+                let Extent { object, ref mut bytes, .. } = found.extent;
+                let stride = if object.home.is_per_lane() { object.len } else { 0 };
+                let order =
+                    if direction == Direction::Read { &LaneOrder::FORWARD } else { found.order };
+                for lane in order.of(remaining) {
+                    let offset = addresses[lane].wrapping_sub(object.start) as usize;
                     if offset <= last && addresses[lane] as usize & (size - 1) == 0 {
-                        action(lane, &mut extent.bytes[lane * extent.stride + offset..][..size]);
+                        let has_changed =
+                            action(lane, &mut bytes[lane * stride + offset..][..size]);
                         reached |= Lanes::one(lane);
+                        unchanged.0 |= u32::from(!has_changed) << lane;
                     }
                 }
-            }
-            if !reached.is_empty() {
-                let event = Event::Access { access, direction, region, addresses };
-                self.machine.observer.see(site, Threads { lanes: reached, ..self.threads }, event);
+                if !reached.is_empty() {
+                    let is_broadcast = false;
+                    let accessed = Accessed {
+                        op,
+                        access,
+                        direction,
+                        object,
+                        addresses,
+                        is_broadcast,
+                        unchanged,
+                        order,
+                    };
+                    found.tell(site, Threads { lanes: reached, ..threads }, &accessed);
+                }
             }
             if !reached.contains(first) {
                 self.report(site, access, direction, first, addresses[first]);
+                missed |= Lanes::one(first);
             }
-            remaining = remaining.without(reached).without(Lanes::one(first));
+            remaining = remaining.without(reached).without(missed);
         }
+        missed
     }
 
     /// The value that all lanes read, if they all read the same and may. This is most loads of
@@ -63,21 +110,30 @@ impl<O: Observer> Reach<'_, '_, O> {
         access: &Access,
         addresses: &[u64; LANES],
     ) -> Option<u64> {
-        let (lanes, size) = (self.threads.lanes, access.bytes());
-        let address = addresses[lanes.first()?];
-        let is_common = match lanes {
+        let (threads, size, op) = (self.threads, access.bytes(), self.op);
+        let address = addresses[threads.lanes.first()?];
+        let is_common = match threads.lanes {
             Lanes::ALL => addresses.iter().fold(0, |bits, other| bits | other ^ address) == 0,
-            _ => lanes.iter().all(|lane| addresses[lane] == address),
+            lanes => lanes.iter().all(|lane| addresses[lane] == address),
         };
         if !is_common || access.count > 1 || address as usize & (size - 1) != 0 {
             return None;
         }
-        let region = Region::of(address);
-        let extent = self.extent(region, access.space).filter(|extent| extent.stride == 0)?;
-        let bytes = extent.bytes.get(address.wrapping_sub(extent.start) as usize..)?;
+        let mut found = self.find(Region::of(address), access.space)?;
+        let object = Some(found.extent.object).filter(|object| !object.home.is_per_lane())?;
+        let bytes = found.extent.bytes.get(address.wrapping_sub(object.start) as usize..)?;
         let value = bytes.get(..size)?.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
-        let event = Event::Access { access, direction: Direction::Read, region, addresses };
-        self.machine.observer.see(site, self.threads, event);
+        let accessed = Accessed {
+            op,
+            access,
+            direction: Direction::Read,
+            object,
+            addresses,
+            is_broadcast: true,
+            unchanged: threads.lanes,
+            order: &LaneOrder::FORWARD,
+        };
+        found.tell(site, threads, &accessed);
         Some(value)
     }
 
@@ -90,62 +146,69 @@ impl<O: Observer> Reach<'_, '_, O> {
         lane: usize,
         address: u64,
     ) {
-        let found = self.extent(Region::of(address), access.space).map(|extent| {
-            let offset = address.wrapping_sub(extent.start) as i64;
-            (extent.name.to_owned(), offset, extent.len, extent.is_writable)
-        });
-        let miss = match found {
-            None => Miss::Nothing { address },
-            Some((ref name, offset, len, _))
-                if offset < 0 || offset as usize + access.bytes() > len =>
-            {
-                Miss::Outside { name, offset, len }
-            }
-            Some((ref name, .., false)) if direction != Direction::Read => Miss::ReadOnly { name },
-            Some((ref name, offset, ..)) => Miss::Misaligned { name, offset },
-        };
         self.machine.bad_accesses += 1;
-        let thread = Threads { lanes: Lanes::one(lane), ..self.threads };
-        self.machine.observer.see(site, thread, Event::Missed { access, direction, miss });
+        let (thread, region) = (self.threads.lane(lane), Region::of(address));
+        let missed = |miss| Event::Missed { access, direction, address, miss };
+        let Some(Found { extent, observer, .. }) = self.find(region, access.space) else {
+            let Machine { memory, observer, .. } = &mut *self.machine;
+            let freed =
+                if let Region::Global(window) = region { memory.freed(window) } else { None };
+            let miss = freed.map_or(Miss::Nothing, Miss::Freed);
+            return observer.see(site, thread, Event::Missed { access, direction, address, miss });
+        };
+        let offset = usize::try_from(address.wrapping_sub(extent.object.start) as i64);
+        let miss = match offset {
+            Ok(offset) if offset + access.bytes() <= extent.object.len => {
+                let is_allowed = extent.is_writable || direction == Direction::Read;
+                if is_allowed { Miss::Misaligned } else { Miss::ReadOnly }
+            }
+            _ => Miss::Outside,
+        };
+        observer.see(site, thread, missed(miss(extent.object)));
     }
 
     /// What lies in `region`, if an instruction for `space` can reach that.
     #[inline]
-    fn extent(&mut self, region: Region, space: Space) -> Option<Extent<'_>> {
+    fn find(&mut self, region: Region, space: Space) -> Option<Found<'_, O>> {
         let is_reachable = match space {
             Space::Global | Space::Const => matches!(region, Region::Global(_)),
             Space::Param => matches!(region, Region::KernelParameters | Region::CallParameters(_)),
             _ => true,
         };
-        let grid = self.machine.grid;
-        let (name, bytes, is_per_lane): (&str, &mut [u8], _) = match region {
+        let Machine { grid, memory, parameters, observer, progress, scheduler, .. } = self.machine;
+        let whole =
+            |home: Home, name, offset, bytes| Extent::whole(region, home, name, offset, bytes);
+        let extent = match region {
             _ if !is_reachable => return None,
-            Region::Global(window) => return self.machine.memory.extent(window),
+            Region::Global(window) => memory.extent(window)?,
             Region::KernelParameters => {
-                ("the kernel's parameters", &mut self.machine.parameters, false)
+                whole(Home::KernelParameters, "the kernel's parameters", 0, &mut parameters[..])
             }
             Region::Shared(slot) => {
                 let (name, range) = grid.shared.get(slot)?;
-                (name, &mut self.shared[range.clone()], false)
+                whole(Home::Shared, name, range.start, &mut self.shared[range.clone()])
             }
-            Region::Private(depth) => ("private memory", &mut self.frame_at(depth)?.private, true),
+            Region::Private(depth) => {
+                let frame = frame_at(self.frames, self.frame, depth)?;
+                whole(Home::Private(frame.id.storage), "private memory", 0, &mut frame.private)
+            }
             Region::CallParameters(depth) => {
-                ("a call's parameters", &mut self.frame_at(depth)?.parameters, true)
+                let Frame { id, parameters, .. } = frame_at(self.frames, self.frame, depth)?;
+                whole(Home::Parameters(id.storage), "a call's parameters", 0, parameters)
             }
         };
-        let len = if is_per_lane { bytes.len() / LANES } else { bytes.len() };
-        let (stride, is_writable) =
-            (if is_per_lane { len } else { 0 }, region != Region::KernelParameters);
-        Some(Extent { name, start: region.start(), len, bytes, stride, is_writable })
+        Some(Found { extent, observer, progress, order: &scheduler.lanes })
     }
 }
 
-impl<'p, O> Reach<'_, 'p, O> {
-    fn frame_at(&mut self, depth: u32) -> Option<&mut Frame<'p>> {
-        let mut index = self.frame;
-        while self.frames[index].depth != depth {
-            (index, ..) = self.frames[index].caller?;
-        }
-        Some(&mut self.frames[index])
+/// Of the frame with `index` and its callers, the one at `depth`.
+fn frame_at<'a, 'p>(
+    frames: &'a mut [Frame<'p>],
+    mut index: usize,
+    depth: u32,
+) -> Option<&'a mut Frame<'p>> {
+    while frames[index].depth != depth {
+        (index, ..) = frames[index].caller?;
     }
+    Some(&mut frames[index])
 }

@@ -2,8 +2,8 @@
 //! are not waited for.
 
 use super::warp::{Path, Warp};
-use super::{Event, Machine, Observer};
-use crate::program::{Barrier, Operation, Site};
+use super::{Event, Halt, Machine, Observer, Threads};
+use crate::program::{Barrier, Fences, Operation, Site};
 use crate::registers::LANES;
 
 pub const BARRIERS: usize = 16;
@@ -16,6 +16,50 @@ pub struct AtBarrier<'p> {
     pub barrier: &'p Barrier,
     pub id: usize,
     pub threads: Option<usize>,
+}
+
+impl<'p> Warp<'p> {
+    /// `path` is where the lanes go on.
+    pub fn arrive(
+        &mut self,
+        observer: &mut impl Observer,
+        site: Site,
+        path: Path,
+        barrier: &'p Barrier,
+    ) -> Result<(), Box<Halt>> {
+        let registers = &self.stack.registers[path.frame];
+        let key = |lane| {
+            let value = |reg| registers.get(reg, lane) as usize;
+            (value(barrier.id), barrier.threads.map(value), barrier.fences.map(value))
+        };
+        for ((id, threads, fences), lanes) in path.lanes.by_key(key) {
+            if id >= BARRIERS {
+                return Err(self.halt(site, lanes, format!("there is no barrier {id}")));
+            }
+            let fences = fences.map_or(Fences::ALL, |flags| Fences(flags as u32));
+            observer.see(site, self.with(lanes), Event::Arrived { id, barrier, fences });
+            let path = Path { lanes, ..path };
+            self.at_barrier.push(AtBarrier { path, site, barrier, id, threads });
+        }
+        Ok(())
+    }
+
+    /// Where the warp waits, if all of its lanes are at one barrier.
+    fn arrival(&self) -> Option<&AtBarrier<'p>> {
+        let first = self.at_barrier.first()?;
+        let there = self.at_barrier.iter().filter(|waiting| waiting.id == first.id);
+        let absent =
+            there.fold(self.threads.lanes, |rest, waiting| rest.without(waiting.path.lanes));
+        absent.is_empty().then_some(first)
+    }
+
+    /// Its lanes that wait at barriers, with their place and what to say if they do so for ever.
+    pub fn unmet_barriers(&self) -> impl Iterator<Item = (Site, Threads, String)> {
+        self.at_barrier.iter().map(|AtBarrier { site, path, id, .. }| {
+            let problem = format!("it waits at barrier {id} for threads that never come");
+            (*site, self.with(path.lanes), problem)
+        })
+    }
 }
 
 #[derive(Default, Clone, Copy)]
@@ -55,16 +99,12 @@ impl Barriers {
         for (id, count) in self.0.iter_mut().enumerate() {
             let is_full = count.expected_threads.is_some_and(|all| count.arrived_threads >= all);
             if is_full || count.waiting != 0 && count.waiting.count_ones() as usize == live {
-                let waiting =
-                    warps.iter_mut().filter(|warp| count.waiting >> warp.threads.warp & 1 == 1);
-                for warp in waiting {
-                    machine.observer.see(
-                        warp.at_barrier[0].site,
-                        warp.threads,
-                        Event::Released(id),
-                    );
-                    count.release(warp);
-                }
+                let first = warps.get(count.waiting.trailing_zeros() as usize).unwrap_or(&warps[0]);
+                let site = first.at_barrier.first().map(|at| at.site).unwrap_or_default();
+                let released = Event::Released { id, warps: count.waiting };
+                machine.observer.see(site, first.threads, released);
+                let has_waited = |warp: &&mut Warp<'_>| count.waiting >> warp.threads.warp & 1 == 1;
+                warps.iter_mut().filter(has_waited).for_each(|warp| count.release(warp));
                 *count = Count::default();
             }
         }

@@ -2,7 +2,7 @@
 
 use super::printf::{self, Reader};
 use super::steps::{Place, read, write};
-use super::{Direction, Halt, Observer};
+use super::{Direction, Event, Halt, Observer};
 use crate::limits::MAX_PRINTED_BYTES;
 use crate::program::{Access, Builtin, Call, Order, Scope, Site};
 use crate::ptx::types::{Space, Type};
@@ -23,7 +23,10 @@ impl<O: Observer> Reader for Thread<'_, '_, '_, O> {
             scope: Scope::Device,
         };
         let (Self(place, site), mut value) = (self, None);
-        let keep = |_, bytes: &mut [u8]| value = Some(read(bytes));
+        let keep = |_, bytes: &mut [u8]| {
+            value = Some(read(bytes));
+            false
+        };
         place.reach.visit(*site, &access, Direction::Read, &[address; LANES], keep);
         value
     }
@@ -47,14 +50,12 @@ impl<O: Observer> Place<'_, '_, O> {
                 self.reach.machine.memory.allocate_on_heap(len as usize).unwrap_or(0)
             }
             (Builtin::Free, &[address]) => {
-                let is_freed =
-                    address == 0 || self.reach.machine.memory.free_on_heap(address).is_some();
-                let problem = "it frees what is no live block from `malloc`";
-                return if is_freed {
-                    Ok(())
-                } else {
-                    Err(Halt::new(site, threads, problem.into()))
-                };
+                let machine = &mut *self.reach.machine;
+                if address != 0 {
+                    let freed = machine.memory.free_on_heap(address);
+                    machine.observer.see(site, threads, Event::Freed(freed));
+                }
+                return Ok(());
             }
             (Builtin::CudaPrintf | Builtin::OpenClPrintf, &[format, values]) => {
                 let (text, used) = printf::format(&mut Thread(self, site), format, values);
@@ -70,6 +71,7 @@ impl<O: Observer> Place<'_, '_, O> {
             }
         };
         write(self.reach.frames[self.reach.frame].parameter(lane, &call.results[0]), result);
+        self.reach.machine.observer.see(site, threads, Event::Supplied(&call.results[0]));
         Ok(())
     }
 }

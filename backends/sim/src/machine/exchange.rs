@@ -4,7 +4,7 @@
 //! same mask, wherever in the program that is, or have exited.
 
 use super::warp::{Path, Warp};
-use super::{Event, Observer};
+use super::{Event, Observer, Threads};
 use crate::program::{Exchange, ExchangeKind, Site};
 use crate::registers::{JUNK, LANES, Lanes, Registers};
 
@@ -54,45 +54,58 @@ impl<'p> Exchanges<'p> {
     fn absent(&self, one: &Waiting<'_>, live: Lanes) -> Lanes {
         (one.members & live).without(self.partners(one))
     }
-
-    /// Some waiting lanes, their place, and the lanes that they wait for.
-    pub fn first_unmet(&self, live: Lanes) -> Option<(Site, Lanes, Lanes)> {
-        self.waiting.first().map(|one| (one.site, one.path.lanes, self.absent(one, live)))
-    }
 }
 
 impl Warp<'_> {
+    /// Some lanes that wait for others, with their place and what to say if they do so for ever.
+    pub fn unmet_exchange(&self) -> Option<(Site, Threads, String)> {
+        let one = self.exchanges.waiting.first()?;
+        let absent = self.exchanges.absent(one, self.threads.lanes).0;
+        let problem =
+            format!("it waits for the lanes {absent:#010x} of its warp, which never come");
+        Some((one.site, self.with(one.path.lanes), problem))
+    }
+
     pub fn complete_exchanges(&mut self, observer: &mut impl Observer) {
         loop {
             let all = &self.exchanges;
             let is_met = |one: &&Waiting<'_>| all.absent(one, self.threads.lanes).is_empty();
             let Some(met) = all.waiting.iter().find(is_met) else { return };
             let (key, partners) = (met.key(), all.partners(met));
-            observer.see(met.site, self.with(partners), Event::Exchanged(key.0));
+            if key.0 == ExchangeKind::Synchronise {
+                let is_whole = partners == self.threads.lanes;
+                observer.see(met.site, self.with(partners), Event::Synchronised { is_whole });
+            }
             while let Some(position) =
                 self.exchanges.waiting.iter().position(|one| one.key() == key)
             {
-                let Waiting { path, exchange, .. } = self.exchanges.waiting.remove(position);
-                let registers = &mut self.stack.registers[path.frame];
-                deliver(registers, exchange, path.lanes, partners, &self.exchanges.values);
+                let Waiting { path, site, exchange, members } =
+                    self.exchanges.waiting.remove(position);
+                let (registers, values) =
+                    (&mut self.stack.registers[path.frame], &self.exchanges.values);
+                let sources = deliver(registers, exchange, path.lanes, partners, values);
+                let (frame, sources) = (self.stack.frames[path.frame].id, sources.as_ref());
+                let event = Event::Exchanged { frame, exchange, members, partners, sources };
+                observer.see(site, self.with(path.lanes), event);
                 self.make_ready(path);
             }
         }
     }
 }
 
-/// Gives `lanes` their results, from the `values` of `partners`.
+/// Gives `lanes` their results, from the `values` of `partners`. Returns the lane that each has
+/// read, if it is a shuffle.
 fn deliver(
     registers: &mut Registers,
     exchange: &Exchange,
     lanes: Lanes,
     partners: Lanes,
     values: &[u64; LANES],
-) {
+) -> Option<[usize; LANES]> {
     let are_true = || partners.such_that(|lane| values[lane] != 0);
     let like = |lane: usize| partners.such_that(|other| values[other] == values[lane]);
     let common = match exchange.kind {
-        ExchangeKind::Synchronise => return,
+        ExchangeKind::Synchronise => return None,
         ExchangeKind::All => (are_true() == partners).into(),
         ExchangeKind::Any | ExchangeKind::Ballot => are_true().0.into(),
         ExchangeKind::Uniform => [partners, Lanes(0)].contains(&are_true()).into(),
@@ -107,24 +120,28 @@ fn deliver(
         }
         ExchangeKind::MatchAny => {
             let set = |lane| registers.set(exchange.result, lane, like(lane).0.into());
-            return lanes.iter().for_each(set);
+            lanes.iter().for_each(set);
+            return None;
         }
         shuffle => {
             let [_, amounts, bounds] = exchange.inputs.map(|input| *registers.row::<u32>(input));
-            let (mut results, mut flags) = ([0; LANES], [0; LANES]);
+            let (mut results, mut flags, mut sources) = ([0; LANES], [0; LANES], [0; LANES]);
             for lane in lanes.iter() {
                 let source = source_lane(shuffle, lane, amounts[lane], bounds[lane]);
                 flags[lane] = u32::from(source.is_some());
-                results[lane] = match source.unwrap_or(lane) {
+                sources[lane] = source.unwrap_or(lane);
+                results[lane] = match sources[lane] {
                     source if partners.contains(source) => values[source] as u32,
                     _ => u32::from_ne_bytes([JUNK; 4]),
                 };
             }
             registers.write(exchange.flag, &flags, lanes);
-            return registers.write(exchange.result, &results, lanes);
+            registers.write(exchange.result, &results, lanes);
+            return Some(sources);
         }
     };
     registers.fill(exchange.result, common, lanes);
+    None
 }
 
 /// The lane that a shuffle reads, unless that is beyond its segment.

@@ -1,18 +1,27 @@
 //! Call frames. One serves all lanes that made a call together.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::FrameId;
 use crate::limits::{MAX_CALL_DEPTH, MAX_STACK_BYTES};
-use crate::program::{BlockId, Call, Function};
+use crate::program::{BlockId, Call, Function, Site};
 use crate::registers::{JUNK, LANES, Lanes, Registers};
 
 /// What a frame needs apart from its registers.
 #[derive(Default)]
 pub struct Frame<'p> {
+    pub id: FrameId,
     pub function: usize,
+    /// The function's second order of blocks.
+    pub mirrored: &'p [usize],
     pub depth: u32,
+    /// The innermost call outside system headers that led here.
+    pub call_site: Site,
+    /// Where the kernel goes on after the outermost call.
+    pub kernel_block: Option<BlockId>,
     /// The lanes that have not left it.
     pub lanes: Lanes,
     /// The caller's frame, its call, and the block after that. A kernel has none.
@@ -30,14 +39,15 @@ impl Frame<'_> {
     }
 }
 
-/// A frame's registers, private memory and parameters.
-type Storage = (Registers, [Vec<u8>; 2]);
+/// A number, and a frame's registers, private memory and parameters.
+type Storage = (usize, Registers, [Vec<u8>; 2]);
 
 /// Frames that have been left, for the next call of their function. Setting one up costs as much
 /// as the function is large, which may be far more than a call executes.
 #[derive(Default)]
 pub struct FramePool {
     unused: FxHashMap<usize, Vec<Storage>>,
+    made: usize,
     bytes: usize,
 }
 
@@ -54,15 +64,16 @@ impl<'p> Frames<'p> {
     pub fn push(
         &mut self,
         pool: &mut FramePool,
-        (index, function): (usize, &Function),
+        (index, function): (usize, &'p Function),
         lanes: Lanes,
         caller: Option<(usize, &'p Call, BlockId)>,
+        site: Site,
     ) -> Result<usize, String> {
         let depth = caller.map_or(0, |(frame, ..)| self.frames[frame].depth + 1);
         if depth > MAX_CALL_DEPTH {
             return Err(format!("calls nest more than {MAX_CALL_DEPTH} deep"));
         }
-        let (registers, [private, parameters]) =
+        let (storage, registers, [private, parameters]) =
             match pool.unused.get_mut(&index).and_then(Vec::pop) {
                 Some(unused) => unused,
                 None => pool.make(function)?,
@@ -72,7 +83,21 @@ impl<'p> Frames<'p> {
             self.registers.push(Registers::default());
             self.frames.len() - 1
         });
-        self.frames[place] = Frame { function: index, depth, lanes, caller, private, parameters };
+        let outer = caller.map(|(frame, _, next)| (&self.frames[frame], next));
+        let calls =
+            outer.map_or(0, |(outer, next)| FxBuildHasher.hash_one((outer.id.calls, next, index)));
+        self.frames[place] = Frame {
+            id: FrameId { storage, calls },
+            function: index,
+            mirrored: &function.mirrored,
+            depth,
+            call_site: if caller.is_some() { site } else { Site::default() },
+            kernel_block: outer.map(|(outer, next)| outer.kernel_block.unwrap_or(next)),
+            lanes,
+            caller,
+            private,
+            parameters,
+        };
         self.registers[place] = registers;
         Ok(place)
     }
@@ -83,27 +108,16 @@ impl<'p> Frames<'p> {
         let caller = frame.caller.map(|(caller, ..)| caller);
         frame.lanes = frame.lanes.without(lanes);
         if frame.lanes.is_empty() {
-            let Frame { function, private, parameters, .. } = std::mem::take(frame);
+            let Frame { id, function, private, parameters, .. } = std::mem::take(frame);
             let registers = std::mem::take(&mut self.registers[place]);
-            pool.unused.entry(function).or_default().push((registers, [private, parameters]));
+            pool.unused.entry(function).or_default().push((
+                id.storage,
+                registers,
+                [private, parameters],
+            ));
             self.free.push(place);
         }
         caller
-    }
-
-    /// Copies `.param` variables from one frame to another.
-    pub fn pass(
-        &mut self,
-        lanes: Lanes,
-        (from, sources): (usize, &[Range<usize>]),
-        (to, targets): (usize, &[Range<usize>]),
-    ) {
-        let [from, to] = self.frames.get_disjoint_mut([from, to]).expect("no frame calls itself");
-        for lane in lanes.iter() {
-            for (source, target) in sources.iter().zip(targets) {
-                to.parameter(lane, target).copy_from_slice(from.parameter(lane, source));
-            }
-        }
     }
 }
 
@@ -123,6 +137,7 @@ impl FramePool {
         for &(reg, value) in &function.constants {
             registers.fill(reg, value, Lanes::ALL);
         }
-        Ok((registers, sizes.map(|bytes| vec![JUNK; bytes])))
+        self.made += 1;
+        Ok((self.made - 1, registers, sizes.map(|bytes| vec![JUNK; bytes])))
     }
 }

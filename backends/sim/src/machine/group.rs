@@ -2,7 +2,8 @@
 
 use super::barriers::Barriers;
 use super::warp::Warp;
-use super::{Halt, Machine, Observer, Threads};
+use super::{Cause, Event, Halt, Machine, Observer, Threads, sub_groups};
+use crate::program::Site;
 use crate::registers::{JUNK, LANES, Lanes};
 
 /// How a turn of a warp or a group ended, from the least to the most pressing reason to let
@@ -17,6 +18,7 @@ pub enum Turn {
 }
 
 pub struct Group<'p> {
+    pub seat: usize,
     warps: Vec<Warp<'p>>,
     shared: Vec<u8>,
     barriers: Barriers,
@@ -26,35 +28,57 @@ impl<'p> Group<'p> {
     pub fn start(
         machine: &mut Machine<'p, impl Observer>,
         id: [u32; 3],
+        seat: usize,
     ) -> Result<Self, Box<Halt>> {
-        let grid = machine.grid;
-        let threads = grid.group_size.iter().product::<u32>() as usize;
-        let start = |warp| {
-            let lanes = Lanes::ALL.such_that(|lane| warp * LANES + lane < threads);
-            Warp::start(machine, Threads { group: id, warp, lanes })
+        let (grid, size) = (machine.grid, machine.grid.shape.threads());
+        let threads = |warp| {
+            let lanes = Lanes::ALL.such_that(|lane| warp * LANES + lane < size);
+            Threads { group: id, seat, warp, lanes }
         };
-        let warps = (0..threads.div_ceil(LANES)).map(start).collect::<Result<_, _>>()?;
-        let shared = vec![JUNK; grid.shared.last().map_or(0, |(_, range)| range.end)];
-        Ok(Self { warps, shared, barriers: Barriers::default() })
+        machine.observer.see(Site::default(), threads(0), Event::Started);
+        machine.progress.memory_changes();
+        let warps = (0..size.div_ceil(LANES)).map(|warp| Warp::start(machine, threads(warp)));
+        let (warps, shared) = (warps.collect::<Result<_, _>>()?, vec![JUNK; grid.shared_bytes()]);
+        Ok(Self { seat, warps, shared, barriers: Barriers::default() })
     }
 
     /// Runs until the group has finished, or a warp has used up its turn.
     pub fn run(&mut self, machine: &mut Machine<'p, impl Observer>) -> Result<Turn, Box<Halt>> {
+        let mut order: Vec<usize> = (0..self.warps.len()).collect();
         loop {
             let (mut turn, mut has_run) = (Turn::Over, false);
-            for index in 0..self.warps.len() {
+            order.sort_unstable();
+            machine.scheduler.arrange(&mut order);
+            for &index in &order {
                 if self.warps[index].can_run() {
                     turn = turn.max(self.warps[index].run(machine, &mut self.shared)?);
                     self.barriers.update(machine, &mut self.warps, index);
                     has_run = true;
                 }
             }
+            let is_forced = !has_run || machine.progress.is_suspected();
+            has_run |= sub_groups::settle(machine, &mut self.warps, is_forced);
             if turn != Turn::Over {
                 return Ok(turn);
             }
             if !has_run {
-                return self.warps.iter().find_map(Warp::deadlock).map_or(Ok(Turn::Over), Err);
+                return self.deadlock().map_or(Ok(Turn::Over), Err);
             }
         }
+    }
+
+    /// The end of a loop that some of its threads have been set aside in.
+    pub fn spinning(&self) -> Option<(Site, Threads)> {
+        self.warps.iter().find_map(Warp::spinning)
+    }
+
+    /// What its threads wait for, when none can run.
+    fn deadlock(&self) -> Option<Box<Halt>> {
+        let in_exchanges = self.warps.iter().filter_map(Warp::unmet_exchange);
+        let mut waits = in_exchanges.chain(self.warps.iter().flat_map(Warp::unmet_barriers));
+        let (site, threads, problem) = waits.next()?;
+        let others = waits.find(|other| (other.0, &other.2) != (site, &problem));
+        let others = others.map(|(site, threads, _)| (site, threads));
+        Some(Box::new(Halt { site, threads, cause: Cause::Deadlock { problem, others } }))
     }
 }

@@ -1,91 +1,67 @@
 //! Running one launch.
 //!
-//! One host thread runs everything, a warp at a time, so a launch always does the same. Groups run
-//! one after another. Only when one of them waits in a loop does another start beside it,
-//! which lets groups wait for each other as they can on a GPU.
+//! One host thread runs everything, a warp at a time, so a launch always does the same under one
+//! schedule. When a group waits in a loop, another starts beside it, which lets groups wait for
+//! each other as they can on a GPU.
 //!
 //! The machine executes and emits [`Event`]s. What is a fault is for an [`Observer`] to say.
 
 mod access;
 mod barriers;
 mod builtins;
+mod calls;
 mod exchange;
 mod frames;
+mod grid;
 mod group;
 mod observer;
 mod printf;
+mod progress;
+mod schedule;
 mod spin;
 mod steps;
+mod sub_groups;
 mod warp;
 
-use std::ops::Range;
+pub use barriers::BARRIERS;
+pub use grid::{Grid, Shape};
+pub use observer::{Accessed, Direction, Event, FrameId, Member, Miss, Observer, Threads};
 
-use coincide_core::backend::{Finding, FindingKind, Slice};
-
-pub use observer::{Direction, Event, Miss, Observer, Threads};
-
-use crate::limits::MAX_RESIDENT_GROUPS;
 use crate::memory::Memory;
-use crate::program::{Kernel, Program, Site};
+use crate::program::Site;
 use frames::FramePool;
 use group::{Group, Turn};
-
-/// What stays the same throughout a launch.
-pub struct Grid<'p> {
-    /// The kernel's name as its caller wrote it.
-    pub name: &'p str,
-    pub program: &'p Program,
-    pub kernel: &'p Kernel,
-    /// The address of each of the program's variables.
-    pub variables: &'p [u64],
-    pub groups: [u32; 3],
-    pub group_size: [u32; 3],
-    pub slice: Slice,
-    pub dimensions: u32,
-    pub global_offset: [usize; 3],
-    /// For each slot of shared memory, its name and its place in a group's block.
-    pub shared: Vec<(String, Range<usize>)>,
-}
-
-impl Grid<'_> {
-    /// The ids, in the whole grid, of the groups to run.
-    fn group_ids(&self) -> impl Iterator<Item = [u32; 3]> + use<> {
-        let (first, groups) = (self.slice.first_group, self.groups);
-        let along = move |axis: usize| first[axis]..first[axis] + groups[axis];
-        along(2).flat_map(move |z| along(1).flat_map(move |y| along(0).map(move |x| [x, y, z])))
-    }
-
-    /// A finding that says where it is and whose it is, and then `problem`.
-    pub fn finding(
-        &self,
-        kind: FindingKind,
-        site: Site,
-        threads: Threads,
-        problem: &str,
-    ) -> Finding {
-        let (paths, who) = (&self.program.paths, threads.describe(self));
-        let message = format!("{}: in `{}`, {who}: {problem}", paths.show(site), self.name);
-        let mut finding = Finding::new(kind, message);
-        (finding.file, finding.line) =
-            paths.place(site).map(|(file, line)| (file.into(), line)).unzip();
-        finding
-    }
-
-    /// The id in its group of the thread with this index.
-    pub fn thread_id(&self, index: usize) -> [u32; 3] {
-        let (index, [width, height, _]) = (index as u32, self.group_size);
-        [index % width, index / width % height, index / width / height]
-    }
-}
+use progress::Progress;
+use schedule::Scheduler;
 
 /// Why a launch ended early.
 #[derive(Debug)]
 pub struct Halt {
     pub site: Site,
     pub threads: Threads,
-    pub problem: String,
-    /// Whether threads wait for something that can never happen.
-    pub is_deadlock: bool,
+    pub cause: Cause,
+}
+
+#[derive(Debug)]
+pub enum Cause {
+    /// What a GPU would abort on, or a limit of the simulator.
+    Aborted(String),
+    /// The threads wait for others, as described, which wait elsewhere.
+    Deadlock {
+        problem: String,
+        others: Option<(Site, Threads)>,
+    },
+    /// The threads loop for ever, while this many groups have had no room to start.
+    Spin {
+        unstarted_groups: u64,
+    },
+    NoDoubles,
+}
+
+impl Halt {
+    fn new(site: Site, threads: Threads, problem: String) -> Box<Self> {
+        Box::new(Self { site, threads, cause: Cause::Aborted(problem) })
+    }
 }
 
 /// What changes during a launch, apart from the groups.
@@ -94,6 +70,8 @@ pub struct Machine<'p, O> {
     memory: &'p mut Memory,
     parameters: Vec<u8>,
     pool: FramePool,
+    scheduler: Scheduler,
+    progress: Progress,
     pub observer: O,
     pub printed: Vec<u8>,
     /// Instructions so far, each counted once for all lanes that ran it together.
@@ -108,27 +86,55 @@ impl<'p, O: Observer> Machine<'p, O> {
         parameters: Vec<u8>,
         observer: O,
     ) -> Self {
-        let (pool, printed) = (FramePool::default(), Vec::new());
-        Self { grid, memory, parameters, pool, observer, printed, clock: 0, bad_accesses: 0 }
+        Self {
+            grid,
+            memory,
+            parameters,
+            pool: FramePool::default(),
+            scheduler: Scheduler::new(grid.schedule),
+            progress: Progress::new(),
+            observer,
+            printed: Vec::new(),
+            clock: 0,
+            bad_accesses: 0,
+        }
     }
 
     pub fn run(&mut self) -> Result<(), Box<Halt>> {
-        let mut waiting = self.grid.group_ids();
-        let (mut resident, mut has_polled) = (Vec::new(), false);
+        let mut unstarted_groups = self.grid.group_count();
+        let mut waiting = self.scheduler.groups(unstarted_groups);
+        let (mut resident, mut wanted, mut free_seats) = (Vec::new(), 0, Vec::new());
         loop {
-            if resident.is_empty()
-                || has_polled && resident.len() < MAX_RESIDENT_GROUPS && self.pool.has_room()
+            wanted = self.scheduler.interleaved_groups().max(wanted);
+            while resident.len() < wanted.min(self.grid.resident_groups)
+                && (resident.is_empty() || self.pool.has_room())
+                && let Some(index) = waiting.next()
             {
-                resident.extend(waiting.next().map(|id| Group::start(self, id)).transpose()?);
+                let seat = free_seats.pop().unwrap_or(resident.len());
+                resident.push(Group::start(self, self.grid.group_id(index), seat)?);
+                unstarted_groups -= 1;
             }
             if resident.is_empty() {
                 return Ok(());
             }
-            has_polled = false;
+            let was_stuck = resident.len() < wanted && self.progress.is_stuck();
+            if let Some((site, threads)) = resident[0].spinning().filter(|_| was_stuck) {
+                self.observer.see(site, threads, Event::Stuck);
+            }
+
+            let mut has_polled = false;
             for mut group in std::mem::take(&mut resident) {
                 let turn = group.run(self)?;
                 has_polled |= turn == Turn::Polled;
-                resident.extend((turn != Turn::Over).then_some(group));
+                if turn == Turn::Over { free_seats.push(group.seat) } else { resident.push(group) }
+            }
+            wanted = resident.len() + usize::from(has_polled);
+            if was_stuck
+                && self.progress.is_stuck()
+                && let Some((site, threads)) = resident.iter().find_map(Group::spinning)
+            {
+                let cause = Cause::Spin { unstarted_groups };
+                return Err(Box::new(Halt { site, threads, cause }));
             }
         }
     }

@@ -1,31 +1,31 @@
 //! What the machine tells those who watch it.
 
-use super::Grid;
-use crate::address::Region;
-use crate::program::{Access, Block, ExchangeKind, Op, Scope, Site};
-use crate::registers::{LANES, Lanes};
+use std::ops::Range;
+
+use super::schedule::LaneOrder;
+use crate::memory::Object;
+use crate::program::{Access, Barrier, End, Exchange, Fences, Function, Op, Site, SubGroup};
+use crate::registers::{LANES, Lanes, Registers};
 
 /// Some lanes of one warp.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Threads {
     /// Its id in the whole grid.
     pub group: [u32; 3],
+    /// A small number that the group has to itself while it runs.
+    pub seat: usize,
     pub warp: usize,
     pub lanes: Lanes,
 }
 
 impl Threads {
-    /// Names the first of them.
-    pub fn describe(&self, grid: &Grid<'_>) -> String {
-        let show = |id: [u32; 3], sizes: [u32; 3]| match sizes {
-            [_, 1, 1] => id[0].to_string(),
-            [_, _, 1] => format!("({}, {})", id[0], id[1]),
-            _ => format!("({}, {}, {})", id[0], id[1], id[2]),
-        };
-        let thread = grid.thread_id(self.warp * LANES + self.lanes.first().unwrap_or(0));
-        let (thread, group) =
-            (show(thread, grid.group_size), show(self.group, grid.slice.all_groups));
-        format!("work-item {thread} of group {group}")
+    /// The index of the first of them in their group.
+    pub fn first(&self) -> usize {
+        self.warp * LANES + self.lanes.first().unwrap_or(0)
+    }
+
+    pub fn lane(self, lane: usize) -> Self {
+        Self { lanes: Lanes::one(lane), ..self }
     }
 }
 
@@ -37,56 +37,126 @@ pub enum Direction {
 }
 
 /// Why an access did not happen.
-#[derive(Debug, Clone, Copy)]
+#[derive(Clone, Copy)]
 pub enum Miss<'a> {
     /// The address is not near anything in the instruction's space.
-    Nothing {
-        address: u64,
-    },
-    Outside {
-        name: &'a str,
-        offset: i64,
-        len: usize,
-    },
-    Misaligned {
-        name: &'a str,
-        offset: i64,
-    },
-    ReadOnly {
-        name: &'a str,
-    },
+    Nothing,
+    /// With its name, unless that is forgotten.
+    Freed(Option<&'a str>),
+    Outside(Object<'a>),
+    Misaligned(Object<'a>),
+    ReadOnly(Object<'a>),
 }
 
-/// Something that threads have done.
-#[allow(dead_code, reason = "each observer reads only what it needs")]
+/// Accesses to one object, each lane's at its own address.
+pub struct Accessed<'a> {
+    /// `None` for a function that the simulator supplies.
+    pub op: Option<&'a Op>,
+    pub access: &'a Access,
+    pub direction: Direction,
+    pub object: Object<'a>,
+    pub addresses: &'a [u64; LANES],
+    /// Whether these are loads from one address.
+    pub is_broadcast: bool,
+    /// The lanes that wrote what was there already.
+    pub unchanged: Lanes,
+    pub order: &'a LaneOrder,
+}
+
+impl Accessed<'_> {
+    /// Where in the object's home a lane's access starts.
+    #[inline]
+    pub fn offset(&self, lane: usize) -> usize {
+        self.object.offset_in_home(lane, self.addresses[lane])
+    }
+
+    /// What messages call the place of a lane's access.
+    pub fn describe(&self, lane: usize) -> String {
+        self.object.describe(self.addresses[lane], self.access.element.bytes())
+    }
+}
+
+/// One call of a function by one warp.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct FrameId {
+    /// A small number that it has to itself until its lanes have left.
+    pub storage: usize,
+    /// A hash of the calls that led to it; 0 for the kernel.
+    pub calls: u64,
+}
+
+/// Lanes that wait for the rest of their sub-group.
+pub struct Member<'a> {
+    pub threads: Threads,
+    pub site: Site,
+    pub frame: FrameId,
+    pub instruction: &'a SubGroup,
+    /// For each lane, the thread of the group whose value it asks for.
+    pub sources: [usize; LANES],
+}
+
+/// Something that threads do.
+#[derive(Clone, Copy)]
 pub enum Event<'a> {
+    /// Their group begins.
+    Started,
     /// They begin a block.
-    Block(&'a Block),
-    /// They have run a step, whose registers say how values flow.
-    Step(&'a Op),
-    /// They have reached one object, each at its own address.
-    Access {
-        access: &'a Access,
-        direction: Direction,
-        region: Region,
-        addresses: &'a [u64; LANES],
-    },
+    Block(FrameId),
+    /// They are about to run a step, from these registers.
+    Step(&'a Op, &'a Registers),
+    Access(&'a Accessed<'a>),
     /// One thread's access was left out.
     Missed {
         access: &'a Access,
         direction: Direction,
+        address: u64,
         miss: Miss<'a>,
     },
-    Fence(Scope),
-    /// They wait at the barrier with this number.
-    Arrived(usize),
-    /// All that had arrived at that barrier go on.
-    Released(usize),
-    /// They have executed a shuffle, a vote or the like together.
-    Exchanged(ExchangeKind),
+    /// They are about to carry out the end of their block.
+    End(&'a End),
+    /// They have come to the barrier with this number.
+    Arrived {
+        id: usize,
+        barrier: &'a Barrier,
+        fences: Fences,
+    },
+    /// That barrier is complete. Each bit is a warp that has waited there, and goes on.
+    Released {
+        id: usize,
+        warps: u32,
+    },
+    /// They have finished a shuffle, a vote or the like with `partners`, which `members` named.
+    Exchanged {
+        frame: FrameId,
+        exchange: &'a Exchange,
+        members: Lanes,
+        partners: Lanes,
+        /// For a shuffle, the lane that each reads.
+        sources: Option<&'a [usize; LANES]>,
+    },
+    /// These lanes of their warp, with no other left running if `is_whole`, have synchronised.
+    Synchronised {
+        is_whole: bool,
+    },
+    /// `members` finish an instruction together. `absent` is a thread of their sub-group that does not.
+    Gathered {
+        members: &'a [Member<'a>],
+        fences: Fences,
+        absent: Option<usize>,
+    },
     /// They enter a function, whose registers and private memory are undefined.
-    Called(usize),
-    Returned,
+    Called(FrameId, &'a Function),
+    /// `.param` variables are copied between frames.
+    Passed {
+        from: (FrameId, &'a [Range<usize>]),
+        to: (FrameId, &'a [Range<usize>]),
+    },
+    /// A function that the simulator supplies has set this `.param` variable.
+    Supplied(&'a Range<usize>),
+    /// They have given an address to `free`: that of this allocation, or of none.
+    Freed(Option<u64>),
+    /// The launch will never end. Each warp that can has one more turn.
+    Stuck,
     Exited,
 }
 
@@ -96,7 +166,7 @@ pub trait Observer {
 }
 
 impl<O: Observer> Observer for &mut O {
-    #[inline]
+    #[inline(always)]
     fn see(&mut self, site: Site, threads: Threads, event: Event<'_>) {
         (**self).see(site, threads, event);
     }

@@ -3,19 +3,27 @@
 use std::array::from_fn;
 
 use super::access::Reach;
-use super::frames::Frames;
+use super::frames::{Frame, Frames};
 use super::{Direction, Event, Halt, Machine, Observer, Threads};
 use crate::address::{self, Region};
 use crate::arithmetic::atomic_sum;
 use crate::limits::MAX_BAD_ACCESSES;
 use crate::program::{Access, Atomic, Block, Object, Op, Operation, Order, Site, Special};
 use crate::ptx::types::{Space, Type};
-use crate::registers::{LANES, Reg, Registers};
+use crate::registers::{JUNK, LANES, Reg, Registers};
 
 /// Some threads in one frame, with all that they can reach.
 pub struct Place<'a, 'p, O> {
     pub registers: &'a mut Registers,
     pub reach: Reach<'a, 'p, O>,
+}
+
+/// What a block has done that matters to the threads around it.
+#[derive(Default, Clone, Copy)]
+pub struct Traffic {
+    /// Whether it looks like a wait for memory to change.
+    pub has_polled: bool,
+    pub has_atomics: bool,
 }
 
 /// Evaluates `$body` with the constant `$name` as the size of an element of `$access`.
@@ -43,38 +51,49 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
         frame: usize,
         threads: Threads,
     ) -> Self {
-        let reach = Reach { machine, shared, frames: &mut stack.frames, frame, threads };
+        let reach = Reach { machine, shared, frames: &mut stack.frames, frame, threads, op: None };
         Self { registers: &mut stack.registers[frame], reach }
     }
 
-    /// Runs the steps of `block`. Returns whether they look like a wait for memory to change.
+    /// Runs the steps of `block`.
     #[inline]
-    pub fn run(&mut self, block: &Block) -> Result<bool, Box<Halt>> {
-        let (threads, mut has_polled) = (self.reach.threads, false);
-        self.reach.machine.clock += block.instructions;
-        self.reach.machine.observer.see(block.end_site, threads, Event::Block(block));
+    pub fn run(&mut self, block: &'p Block) -> Result<Traffic, Box<Halt>> {
+        let (threads, mut traffic) = (self.reach.threads, Traffic::default());
+        let Frame { id, call_site, .. } = self.reach.frames[self.reach.frame];
+        let machine = &mut *self.reach.machine;
+        machine.clock += block.instructions;
+        machine.progress.effort += 1 + block.instructions;
+        machine.observer.see(block.end_site, threads, Event::Block(id));
         for step in &block.steps {
+            let (machine, site) = (&mut *self.reach.machine, step.site.or(call_site));
+            machine.observer.see(site, threads, Event::Step(&step.op, self.registers));
             match &step.op {
-                Op::Compute(semantics, _) => semantics(self.registers, threads.lanes),
+                Op::Compute(semantics, slots, flow) => {
+                    if flow.compares && machine.progress.is_watching() {
+                        machine.progress.compares((step.site, id), threads, slots, self.registers);
+                    }
+                    semantics(self.registers, threads.lanes);
+                }
                 op => {
-                    has_polled |= self.step(step.site, op);
+                    self.reach.op = Some(op);
+                    traffic.has_polled |= self.step(site, op);
+                    traffic.has_atomics |= matches!(op, Op::Atomic(..));
                     if self.reach.machine.bad_accesses > MAX_BAD_ACCESSES {
                         let problem =
                             format!("the launch made over {MAX_BAD_ACCESSES} bad accesses");
-                        return Err(Halt::new(step.site, threads, problem));
+                        return Err(Halt::new(site, threads, problem));
                     }
                 }
             }
-            self.reach.machine.observer.see(step.site, threads, Event::Step(&step.op));
         }
-        Ok(has_polled)
+        Ok(traffic)
     }
 
     /// Returns whether the step was a poll.
     fn step(&mut self, site: Site, op: &Op) -> bool {
         let threads = self.reach.threads;
         match op {
-            Op::Compute(semantics, _) => semantics(self.registers, threads.lanes),
+            Op::Compute(semantics, ..) => semantics(self.registers, threads.lanes),
             Op::Special(output, special) => self.special(*output, *special),
             Op::AddressOf(output, object, offset) => {
                 let depth = self.reach.frames[self.reach.frame].depth;
@@ -95,11 +114,7 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
                 with_size!(access, SIZE => self.store::<SIZE>(site, access, values))
             }
             Op::Atomic(access, atomic) => return !self.update(site, access, atomic),
-            Op::Fence(scope) => {
-                self.reach.machine.observer.see(site, threads, Event::Fence(*scope));
-                return true;
-            }
-            Op::Sleep => return true,
+            Op::Fence(_) | Op::Sleep => return true,
         }
         false
     }
@@ -113,11 +128,11 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
                 .for_each(|lane| self.registers.set(output, lane, value(lane).into()));
         };
         let common = match special {
-            Special::Thread(0) if grid.group_size[1..] == [1, 1] => {
+            Special::Thread(0) if grid.shape.group_size[1..] == [1, 1] => {
                 return each(&|lane| (threads.warp * LANES + lane) as u32);
             }
             Special::Thread(axis) => {
-                return each(&|lane| grid.thread_id(threads.warp * LANES + lane)[axis]);
+                return each(&|lane| grid.shape.thread_id(threads.warp * LANES + lane)[axis]);
             }
             Special::Lane => return each(&|lane| lane as u32),
             Special::LaneMask { below, own, above } => {
@@ -126,9 +141,9 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
                     below * ((1 << lane) - 1) + own * (1 << lane) + above * (!1 << lane)
                 });
             }
-            Special::GroupSize(axis) => grid.group_size[axis].into(),
+            Special::GroupSize(axis) => grid.shape.group_size[axis].into(),
             Special::Group(axis) => threads.group[axis].into(),
-            Special::Groups(axis) => grid.slice.all_groups[axis].into(),
+            Special::Groups(axis) => grid.shape.all_groups[axis].into(),
             Special::Warp => threads.warp as u64,
             Special::ActiveLanes => threads.lanes.0.into(),
             Special::Clock(shift) => self.reach.machine.clock >> shift,
@@ -136,6 +151,7 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
             Special::Constant(value) => value,
             Special::GlobalOffset(axis) => grid.global_offset[axis] as u64,
             Special::Dimensions => grid.dimensions.into(),
+            Special::SubGroupWidth => grid.sub_group_width as u64,
         };
         self.registers.fill(output, common, threads.lanes);
     }
@@ -166,33 +182,45 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
         }
         let value = |bytes: &[u8]| element.extend(read(&bytes[..SIZE]));
         let (reach, direction) = (&mut self.reach, Direction::Read);
-        match *targets {
+        let missed = match *targets {
             [target] if target.is_wide => {
                 let row = self.registers.row_mut(target);
                 reach.visit(site, access, direction, &addresses, |lane, bytes| {
-                    row[lane] = value(bytes)
-                });
+                    row[lane] = value(bytes);
+                    false
+                })
             }
             [target] => {
                 let row = self.registers.row_mut(target);
                 reach.visit(site, access, direction, &addresses, |lane, bytes| {
-                    row[lane] = value(bytes) as u32
-                });
+                    row[lane] = value(bytes) as u32;
+                    false
+                })
             }
             _ => reach.visit(site, access, direction, &addresses, |lane, bytes| {
                 for (&target, bytes) in targets.iter().zip(bytes.chunks(SIZE)) {
                     self.registers.set(target, lane, value(bytes));
                 }
+                false
             }),
+        };
+        // What a register held before would vary with the schedule.
+        if !missed.is_empty() {
+            let junk = u64::from_ne_bytes([JUNK; 8]);
+            targets.iter().for_each(|&target| self.registers.fill(target, junk, missed));
         }
     }
 
     fn store<const SIZE: usize>(&mut self, site: Site, access: &Access, values: &[Reg]) {
         let addresses = self.addresses(access);
         self.reach.visit(site, access, Direction::Write, &addresses, |lane, bytes| {
+            let mut has_changed = false;
             for (&value, bytes) in values.iter().zip(bytes.as_chunks_mut::<SIZE>().0) {
+                let old = *bytes;
                 write(bytes, self.registers.get(value, lane));
+                has_changed |= *bytes != old;
             }
+            has_changed
         });
     }
 
@@ -210,6 +238,7 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
             write(bytes, new);
             self.registers.set(atomic.old, lane, old);
             has_changed |= new != old;
+            new != old
         });
         has_changed
     }

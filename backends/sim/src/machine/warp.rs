@@ -5,46 +5,46 @@
 //! spins is set aside until the others have run, so it cannot starve the lane that it waits for.
 
 use std::cmp::Reverse;
-use std::ops::Range;
 
-use super::barriers::{AtBarrier, BARRIERS};
+use super::barriers::AtBarrier;
 use super::exchange::Exchanges;
 use super::frames::Frames;
 use super::group::Turn;
 use super::spin::SpinWatch;
 use super::steps::Place;
-use super::{Event, Halt, Machine, Observer, Threads};
-use crate::address;
-use crate::program::{Block, BlockId, Call, Callee, End, Site};
+use super::sub_groups::AtSubGroup;
+use super::{Cause, Event, Halt, Machine, Observer, Threads};
+use crate::program::{Block, BlockId, End, Site};
 use crate::registers::Lanes;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Path {
-    pub depth: u32,
     pub frame: usize,
     pub block: BlockId,
     pub lanes: Lanes,
 }
 
 impl Path {
-    fn rank(&self) -> (Reverse<u32>, usize, BlockId) {
-        (Reverse(self.depth), self.frame, self.block)
-    }
-
     pub fn at(self, block: BlockId, lanes: Lanes) -> Self {
         Self { block, lanes, ..self }
     }
 }
 
+/// The lowest runs first.
+type Rank = (Reverse<u32>, usize, usize);
+
 pub struct Warp<'p> {
     /// With the lanes that have not exited.
     pub threads: Threads,
     pub stack: Frames<'p>,
+    is_mirrored: bool,
     /// The next to run is the last.
-    ready: Vec<Path>,
-    set_aside: Vec<Path>,
+    ready: Vec<(Rank, Path)>,
+    /// Each with the end of its loop.
+    set_aside: Vec<(Path, Site)>,
     watch: SpinWatch,
     pub at_barrier: Vec<AtBarrier<'p>>,
+    pub at_sub_group: Vec<AtSubGroup<'p>>,
     pub exchanges: Exchanges<'p>,
 }
 
@@ -56,10 +56,12 @@ impl<'p> Warp<'p> {
         let mut warp = Self {
             threads,
             stack: Frames::default(),
+            is_mirrored: machine.scheduler.mirrors(),
             ready: Vec::new(),
             set_aside: Vec::new(),
             watch: SpinWatch::default(),
             at_barrier: Vec::new(),
+            at_sub_group: Vec::new(),
             exchanges: Exchanges::default(),
         };
         let kernel = machine.grid.kernel.function;
@@ -72,33 +74,43 @@ impl<'p> Warp<'p> {
         !self.ready.is_empty() || !self.set_aside.is_empty()
     }
 
+    #[inline]
+    fn rank(&self, path: Path) -> Rank {
+        let frame = &self.stack.frames[path.frame];
+        let place = if self.is_mirrored { frame.mirrored[path.block] } else { path.block };
+        (Reverse(frame.depth), path.frame, place)
+    }
+
     pub fn make_ready(&mut self, path: Path) {
-        match self.ready.iter().rposition(|other| other.rank() >= path.rank()) {
-            Some(same) if self.ready[same].rank() == path.rank() => {
-                self.ready[same].lanes |= path.lanes;
-            }
-            later => self.ready.insert(later.map_or(0, |later| later + 1), path),
+        let rank = self.rank(path);
+        match self.ready.iter().rposition(|(other, _)| *other >= rank) {
+            Some(same) if self.ready[same].0 == rank => self.ready[same].1.lanes |= path.lanes,
+            later => self.ready.insert(later.map_or(0, |later| later + 1), (rank, path)),
         }
     }
 
-    /// Runs until every lane waits, spins or has exited.
+    /// Runs until every lane waits, spins or has exited, or the schedule says that others are next.
     pub fn run(
         &mut self,
         machine: &mut Machine<'p, impl Observer>,
         shared: &mut [u8],
     ) -> Result<Turn, Box<Halt>> {
-        let count =
-            |paths: &[Path]| paths.iter().map(|path| path.lanes.0.count_ones()).sum::<u32>();
+        let count = |path: &Path| path.lanes.0.count_ones();
+        machine.scheduler.begin_turn();
         loop {
-            while let Some(path) = self.set_aside.pop() {
+            while let Some((path, _)) = self.set_aside.pop() {
                 self.make_ready(path);
             }
-            let (mut turn, runnable) = (Turn::Over, count(&self.ready));
-            while let Some(path) = self.ready.pop() {
+            let mut turn = Turn::Over;
+            let runnable: u32 = self.ready.iter().map(|(_, path)| count(path)).sum();
+            while let Some((_, path)) = self.ready.pop() {
                 turn = turn.max(self.run_path(machine, shared, path)?);
+                if turn == Turn::Interrupted && self.set_aside.is_empty() {
+                    return Ok(turn);
+                }
             }
             // While lanes get past their loop, as they do at a lock, the rest may be next.
-            if !(1..runnable).contains(&count(&self.set_aside)) {
+            if !(1..runnable).contains(&self.set_aside.iter().map(|(path, _)| count(path)).sum()) {
                 return Ok(turn);
             }
         }
@@ -111,25 +123,35 @@ impl<'p> Warp<'p> {
         shared: &mut [u8],
         mut path: Path,
     ) -> Result<Turn, Box<Halt>> {
-        let function = &machine.grid.program.functions[self.stack.frames[path.frame].function];
-        let (threads, rival) = (self.with(path.lanes), self.ready.last().map(Path::rank));
+        let frame = &self.stack.frames[path.frame];
+        let (function, call) = (&machine.grid.program.functions[frame.function], frame.call_site);
+        let (threads, rival) = (self.with(path.lanes), self.ready.last().map(|(rank, _)| *rank));
         loop {
             let block = &function.blocks[path.block];
             let mut place = Place::new(machine, shared, &mut self.stack, path.frame, threads);
-            self.watch.count_block(place.run(block)?);
-            let Some(next) = self.follow(machine, shared, path, block)? else {
-                return Ok(Turn::Over);
+            let (traffic, site) = (place.run(block)?, block.end_site.or(call));
+            self.watch.count_block(traffic.has_polled);
+            let is_preempted = traffic.has_atomics
+                && self.set_aside.is_empty()
+                && machine.scheduler.preempts()
+                && !machine.progress.is_suspected();
+            let ended = if is_preempted { Turn::Interrupted } else { Turn::Over };
+            let Some(next) = self.follow(machine, shared, site, path, block)? else {
+                return Ok(ended);
             };
-            let is_looping = next <= std::mem::replace(&mut path.block, next);
-            if is_looping
-                && let Some(turn) = self.watch.ends_turn(path, &self.stack.registers[path.frame])
-            {
-                self.set_aside.push(path);
-                return Ok(turn);
+            if next <= std::mem::replace(&mut path.block, next) {
+                let turn = match machine.progress.cuts_turn_short() {
+                    true => Some(Turn::Polled),
+                    false => self.watch.ends_turn(path, &self.stack.registers[path.frame]),
+                };
+                if let Some(turn) = turn {
+                    self.set_aside.push((path, site));
+                    return Ok(turn);
+                }
             }
-            if rival.is_some_and(|rival| rival <= path.rank()) {
+            if is_preempted || rival.is_some_and(|rival| rival <= self.rank(path)) {
                 self.make_ready(path);
-                return Ok(Turn::Over);
+                return Ok(ended);
             }
         }
     }
@@ -139,11 +161,12 @@ impl<'p> Warp<'p> {
         &mut self,
         machine: &mut Machine<'p, impl Observer>,
         shared: &mut [u8],
+        site: Site,
         path: Path,
         block: &'p Block,
     ) -> Result<Option<BlockId>, Box<Halt>> {
-        let (registers, lanes, site) =
-            (&self.stack.registers[path.frame], path.lanes, block.end_site);
+        let (registers, lanes) = (&self.stack.registers[path.frame], path.lanes);
+        machine.observer.see(site, self.with(lanes), Event::End(&block.end));
         match &block.end {
             End::Jump(next) => return Ok(Some(*next)),
             &End::Branch { predicate, if_true, if_false } => {
@@ -170,17 +193,11 @@ impl<'p> Warp<'p> {
                 self.call(machine, shared, site, path.at(*next, lanes), call)?
             }
             End::Barrier(barrier, next) => {
-                let ids = registers.values(barrier.id);
-                let counts = barrier.threads.map(|threads| registers.values(threads));
-                let key = |lane| (ids[lane] as usize, counts.map(|counts| counts[lane] as usize));
-                for ((id, threads), some) in lanes.by_key(key) {
-                    if id >= BARRIERS {
-                        return Err(self.halt(site, some, format!("there is no barrier {id}")));
-                    }
-                    machine.observer.see(site, self.with(some), Event::Arrived(id));
-                    let path = path.at(*next, some);
-                    self.at_barrier.push(AtBarrier { path, site, barrier, id, threads });
-                }
+                self.arrive(&mut machine.observer, site, path.at(*next, lanes), barrier)?;
+            }
+            End::SubGroup(instruction, next) => {
+                let path = path.at(*next, lanes);
+                self.at_sub_group.push(AtSubGroup { path, site, instruction });
             }
             End::Exchange(exchange, next) => {
                 self.exchanges.arrive(registers, site, path.at(*next, lanes), exchange);
@@ -193,124 +210,29 @@ impl<'p> Warp<'p> {
                     frame = self.stack.leave(&mut machine.pool, inner, lanes);
                 }
                 machine.observer.see(site, self.with(lanes), Event::Exited);
+                machine.progress.thread_ends();
                 self.threads.lanes = self.threads.lanes.without(lanes);
                 self.complete_exchanges(&mut machine.observer);
             }
             End::Trap => return Err(self.halt(site, lanes, "the kernel trapped".into())),
+            End::NoDoubles => {
+                let threads = self.with(lanes);
+                return Err(Box::new(Halt { site, threads, cause: Cause::NoDoubles }));
+            }
         }
         Ok(None)
     }
 
-    /// `after` is where the lanes go on once the call is over.
-    fn call(
-        &mut self,
-        machine: &mut Machine<'p, impl Observer>,
-        shared: &mut [u8],
-        site: Site,
-        after: Path,
-        call: &'p Call,
-    ) -> Result<(), Box<Halt>> {
-        let (caller, lanes) = (Some((after.frame, call, after.block)), after.lanes);
-        match call.callee {
-            Callee::Function(index) => self.enter(machine, site, index, lanes, caller)?,
-            Callee::Pointer(pointer) => {
-                let (program, pointers) =
-                    (machine.grid.program, self.stack.registers[after.frame].values(pointer));
-                for (index, some) in lanes.by_key(|lane| address::function_at(pointers[lane])) {
-                    let fits = program.functions.get(index).is_some_and(|function| {
-                        let (parameters, results) =
-                            (function.parameters.iter(), function.results.iter());
-                        call.fits(parameters.map(Range::len), results.map(Range::len))
-                    });
-                    if !fits || program.kernels.iter().any(|kernel| kernel.function == index) {
-                        let problem = "the pointer leads to no function that can be called so";
-                        return Err(self.halt(site, some, problem.into()));
-                    }
-                    self.enter(machine, site, index, some, caller)?;
-                }
-            }
-            Callee::Builtin(builtin) => {
-                for lane in lanes.iter() {
-                    let thread = self.with(Lanes::one(lane));
-                    let mut place =
-                        Place::new(machine, shared, &mut self.stack, after.frame, thread);
-                    place.call(site, builtin, call, lane)?;
-                }
-                self.make_ready(after);
-            }
-        }
-        Ok(())
-    }
-
-    fn enter(
-        &mut self,
-        machine: &mut Machine<'p, impl Observer>,
-        site: Site,
-        index: usize,
-        lanes: Lanes,
-        caller: Option<(usize, &'p Call, BlockId)>,
-    ) -> Result<(), Box<Halt>> {
-        let function = &machine.grid.program.functions[index];
-        let frame = self.stack.push(&mut machine.pool, (index, function), lanes, caller);
-        let frame = frame.map_err(|problem| self.halt(site, lanes, problem))?;
-        if let Some((caller, call, _)) = caller {
-            self.stack.pass(lanes, (caller, &call.arguments), (frame, &function.parameters));
-        }
-        machine.observer.see(site, self.with(lanes), Event::Called(index));
-        self.make_ready(Path { depth: self.stack.frames[frame].depth, frame, block: 0, lanes });
-        Ok(())
-    }
-
-    fn return_from(&mut self, machine: &mut Machine<'p, impl Observer>, site: Site, path: Path) {
-        let (frame, lanes) = (&self.stack.frames[path.frame], path.lanes);
-        let (caller, call, block) = frame.caller.expect("a kernel exits instead of returning");
-        let results = &machine.grid.program.functions[frame.function].results;
-        self.stack.pass(lanes, (path.frame, results), (caller, &call.results));
-        self.stack.leave(&mut machine.pool, path.frame, lanes);
-        machine.observer.see(site, self.with(lanes), Event::Returned);
-        self.make_ready(Path { depth: path.depth - 1, frame: caller, block, lanes });
-    }
-
-    /// Where the warp waits, if all of its lanes are at one barrier.
-    pub fn arrival(&self) -> Option<&AtBarrier<'p>> {
-        let first = self.at_barrier.first()?;
-        let there = self.at_barrier.iter().filter(|waiting| waiting.id == first.id);
-        let absent =
-            there.fold(self.threads.lanes, |rest, waiting| rest.without(waiting.path.lanes));
-        absent.is_empty().then_some(first)
-    }
-
-    /// What the warp waits for, when nothing in its group can run.
-    pub fn deadlock(&self) -> Option<Box<Halt>> {
-        let mut halt = match self.exchanges.first_unmet(self.threads.lanes) {
-            Some((site, lanes, absent)) => {
-                let problem = format!(
-                    "it waits for the lanes {:#010x} of its warp, which never come",
-                    absent.0
-                );
-                self.halt(site, lanes, problem)
-            }
-            None => {
-                let AtBarrier { site, path, id, .. } = self.at_barrier.first()?;
-                let problem = format!("it waits at barrier {id} for threads that never come");
-                self.halt(*site, path.lanes, problem)
-            }
-        };
-        halt.is_deadlock = true;
-        Some(halt)
+    /// Some lanes that are set aside, and the end of their loop.
+    pub fn spinning(&self) -> Option<(Site, Threads)> {
+        self.set_aside.first().map(|&(path, site)| (site, self.with(path.lanes)))
     }
 
     pub fn with(&self, lanes: Lanes) -> Threads {
         Threads { lanes, ..self.threads }
     }
 
-    fn halt(&self, site: Site, lanes: Lanes, problem: String) -> Box<Halt> {
+    pub fn halt(&self, site: Site, lanes: Lanes, problem: String) -> Box<Halt> {
         Halt::new(site, self.with(lanes), problem)
-    }
-}
-
-impl Halt {
-    pub(super) fn new(site: Site, threads: Threads, problem: String) -> Box<Self> {
-        Box::new(Self { site, threads, problem, is_deadlock: false })
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::load::{Loader, Problem, Symbol, Uses};
-use super::{Block, BlockId, End, Function, Op, Site, Step, order};
+use super::{Block, BlockId, End, Function, Op, Site, Step, order, waits};
 use crate::limits::{MAX_PRIVATE_BYTES, MAX_REGISTERS};
 use crate::ptx::syntax::{self, Location, Shape, Statement, Variable};
 use crate::ptx::types::{Space, Type};
@@ -46,7 +46,9 @@ pub struct Builder<'a, 'b> {
     /// The end of the `.param` variables that are in scope.
     parameter_top: usize,
     /// The frame outside system headers that each location was last seen inlined into.
-    callers: FxHashMap<Location, Location>,
+    callers: FxHashMap<Location, Option<Location>>,
+    /// By row, the factors of each register that this block has made a product, under contraction.
+    pub products: FxHashMap<u32, [Reg; 2]>,
     /// The flag of `add.cc` and its kin.
     pub carry: Reg,
 }
@@ -71,6 +73,7 @@ impl<'a, 'b> Builder<'a, 'b> {
             temporaries_in_use: 0,
             parameter_top: 0,
             callers: FxHashMap::default(),
+            products: FxHashMap::default(),
             carry: Reg::default(),
         };
         builder.new_block();
@@ -78,8 +81,11 @@ impl<'a, 'b> Builder<'a, 'b> {
         let built =
             builder.enter().and_then(|()| builder.scope(body)).and_then(|()| builder.leave());
         built.map_err(|problem| Problem(builder.site, problem))?;
-        builder.function.blocks = order::for_convergence(builder.function.blocks);
-        Ok((builder.function, builder.uses))
+        let mut function = builder.function;
+        function.blocks = order::for_convergence(function.blocks);
+        function.mirrored = order::mirrored(&mut function.blocks);
+        waits::annotate(&mut function.blocks);
+        Ok((function, builder.uses))
     }
 
     fn scope(&mut self, statements: &'a [Statement<'a>]) -> Result<(), String> {
@@ -129,17 +135,14 @@ impl<'a, 'b> Builder<'a, 'b> {
     }
 
     fn move_to(&mut self, at: Location, inlined_at: Option<Location>) {
-        let path = self.loader.program.paths.sources.get(&at.file);
-        let is_own = at.line > 0 && !path.is_some_and(|path| is_system_header(path));
-        let shown = match inlined_at {
-            Some(caller) if !is_own => self.callers.get(&caller).copied().unwrap_or(caller),
-            _ => at,
+        let own = |at: Location| {
+            (at.line > 0 && !self.loader.system_files.contains(&at.file)).then_some(at)
         };
+        let caller = |caller| self.callers.get(&caller).copied().unwrap_or(own(caller));
+        let shown = own(at).or_else(|| inlined_at.and_then(caller));
         self.callers.insert(at, shown);
-        // Line 0 marks what the compiler added, which is best shown with what came before.
-        if shown.line > 0 {
-            self.site.source = Some((shown.file, shown.line));
-        }
+        // What the compiler has added, at line 0, is best shown with what came before.
+        self.site.source = shown.or(self.site.source);
     }
 
     pub fn declare(&mut self, variable: &Variable<'a>) -> Result<(), String> {
@@ -216,7 +219,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         }
     }
 
-    fn register(&mut self, ty: Type) -> Reg {
+    pub fn register(&mut self, ty: Type) -> Reg {
         let reg = Reg { row: self.function.rows as u32, is_wide: ty.bits == 64 };
         self.function.rows += if reg.is_wide { 2 } else { 1 };
         reg
@@ -244,6 +247,7 @@ impl<'a, 'b> Builder<'a, 'b> {
     }
 
     pub fn emit(&mut self, op: Op) {
+        op.writes().iter().for_each(|reg| _ = self.products.remove(&reg.row));
         self.function.blocks[self.current].steps.push(Step { op, site: self.site });
     }
 
@@ -255,6 +259,7 @@ impl<'a, 'b> Builder<'a, 'b> {
 
     /// Ends the current block with `end`, and goes on in `next`.
     pub fn end_block(&mut self, end: End, next: BlockId) {
+        self.products.clear();
         let block = &mut self.function.blocks[self.current];
         (block.end, block.end_site, self.current) = (end, self.site, next);
     }
@@ -275,11 +280,4 @@ pub fn place(top: &mut usize, variable: &Variable<'_>) -> Result<Range<usize>, S
         return Err(format!("`{name}` takes a thread's memory past {MAX_PRIVATE_BYTES} bytes"));
     }
     Ok(start..*top)
-}
-
-/// Whether a file is the compiler's or the system's, going by where those are installed.
-fn is_system_header(path: &str) -> bool {
-    let toolkit = path.rsplit_once("/include/").map_or("", |(above, _)| above);
-    let is_toolkit = ["/bin/..", "/targets/", "/nvidia/"].iter().any(|part| toolkit.contains(part));
-    is_toolkit || ["/usr/include/", "/usr/lib/"].iter().any(|folder| path.starts_with(folder))
 }

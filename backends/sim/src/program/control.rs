@@ -1,4 +1,4 @@
-//! Decoding branches, calls, barriers and the instructions that a warp executes together.
+//! Decoding branches and calls.
 //!
 //! Arguments and results travel in `.param` variables. One that is a register gets such a variable
 //! of its own.
@@ -8,11 +8,7 @@ use std::ops::Range;
 use super::builder::{Builder, Meaning, place};
 use super::instructions::{Size, exactly, wrong_count};
 use super::load::Symbol;
-use super::{
-    Access, Barrier, Builtin, Call, Callee, End, Exchange, ExchangeKind, Object, Op, Operation,
-    Order, Scope, Special,
-};
-use crate::arithmetic::Slots;
+use super::{Access, Builtin, Call, Callee, End, Object, Op, Order, Scope, Special};
 use crate::limits::MAX_BRANCH_TARGETS;
 use crate::ptx::forms::Form;
 use crate::ptx::syntax::{Operand, Shape, Variable};
@@ -88,6 +84,7 @@ impl<'a> Builder<'a, '_> {
             "call" => return self.call(operands),
             "bar" | "barrier" if !form.has("warp") => return self.barrier(form, operands),
             "bar" | "shfl" | "vote" | "match" | "redux" => return self.exchange(form, operands),
+            "coincide" => return self.opencl(form, operands),
             "bra" => {
                 let [Operand::Name(label)] = operands else {
                     return Err("it takes a label".into());
@@ -222,62 +219,6 @@ impl<'a> Builder<'a, '_> {
             initial: Vec::new(),
         };
         Ok((self.call_parameter(&variable)?, Some((reg, element))))
-    }
-
-    fn barrier(&mut self, form: &Form, operands: &[Operand<'a>]) -> Result<(), String> {
-        let (reduction, operands) = match operands {
-            [output, middle @ .., input] if form.has("red") => {
-                let output = self.destination(output, form.ty(), Size::Exact)?;
-                let input = self.source(input, Type::PRED, Size::Exact)?;
-                (Some((Operation::of(form), Slots::new(output, &[input]))), middle)
-            }
-            _ if form.has("red") => return Err(wrong_count(3, operands)),
-            _ => (None, operands),
-        };
-        let waits = !form.has("arrive");
-        let (id, threads) = match operands {
-            [id] if waits => (id, None),
-            [id, threads] => (id, Some(self.source(threads, Type::U32, Size::Exact)?)),
-            _ => return Err("it takes a barrier's number, and a number of threads".into()),
-        };
-        let id = self.source(id, Type::U32, Size::Exact)?;
-        self.split(|next| End::Barrier(Barrier { id, threads, waits, reduction }, next));
-        Ok(())
-    }
-
-    fn exchange(&mut self, form: &Form, operands: &[Operand<'a>]) -> Result<(), String> {
-        let mode = form.which(&["up", "down", "bfly", "idx", "all", "any", "uni", "ballot"]);
-        let (ty, word, pred) = (form.ty(), Type::U32, Type::PRED);
-        let (kind, output, input) = match (form.opcode, mode) {
-            ("bar", _) => (ExchangeKind::Synchronise, word, word),
-            ("shfl", "up") => (ExchangeKind::ShuffleUp, word, word),
-            ("shfl", "down") => (ExchangeKind::ShuffleDown, word, word),
-            ("shfl", "bfly") => (ExchangeKind::ShuffleXor, word, word),
-            ("shfl", _) => (ExchangeKind::ShuffleFrom, word, word),
-            ("vote", "all") => (ExchangeKind::All, pred, pred),
-            ("vote", "any") => (ExchangeKind::Any, pred, pred),
-            ("vote", "uni") => (ExchangeKind::Uniform, pred, pred),
-            ("vote", _) => (ExchangeKind::Ballot, word, pred),
-            ("match", "any") => (ExchangeKind::MatchAny, word, ty),
-            ("match", _) => (ExchangeKind::MatchAll, word, ty),
-            _ => (ExchangeKind::Reduce(Operation::of(form), ty), word, word),
-        };
-        let (target, sources, members) = match (form.opcode, operands) {
-            ("bar", [members]) => (&Operand::Name("_"), &[][..], members),
-            ("bar", _) => return Err(wrong_count(1, operands)),
-            ("shfl", [target, _, _, _, members]) => (target, &operands[1..4], members),
-            ("shfl", _) => return Err(wrong_count(5, operands)),
-            (_, [target, _, members]) => (target, &operands[1..2], members),
-            _ => return Err(wrong_count(3, operands)),
-        };
-        let members = self.source(members, word, Size::Exact)?;
-        let mut inputs = [members; 3];
-        for (slot, source) in inputs.iter_mut().zip(sources) {
-            *slot = self.source(source, input, Size::Exact)?;
-        }
-        let (result, flag) = self.destinations(target, output)?;
-        self.split(|next| End::Exchange(Exchange { kind, members, inputs, result, flag }, next));
-        Ok(())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::builder::{Builder, Meaning};
 use super::load::Symbol;
-use super::{End, Object, Op, Special};
+use super::{End, Flow, Object, Op, Rule, Special};
 use crate::address::{self, Region};
 use crate::arithmetic::{self, Semantics, Slots};
 use crate::ptx::forms::Form;
@@ -34,7 +34,8 @@ impl<'a> Builder<'a, '_> {
         let Some(form) = form else {
             return Err(format!("the simulator does not support the instruction `{mnemonic:.80}`"));
         };
-        self.guarded(guard.as_ref(), form, operands).map_err(|why| format!("`{mnemonic}`: {why}"))
+        let form = self.loader.modes.apply(form.clone());
+        self.guarded(guard.as_ref(), &form, operands).map_err(|why| format!("`{mnemonic}`: {why}"))
     }
 
     fn guarded(
@@ -107,13 +108,19 @@ impl<'a> Builder<'a, '_> {
                 form.has("cc").then_some((self.carry, arithmetic::carry_out as _)),
             ),
         };
+        let flow = Flow::of(form, types);
         let waiting = second.map(|(target, semantics)| {
             let temporary = self.temporary(Type::PRED);
-            self.compute(temporary, &inputs, |slots| semantics(form, slots));
+            let rule = if flow.compares { flow.rule } else { Rule::Mixes };
+            let flow = Flow { rule, output: Type::PRED, ..flow };
+            self.compute(temporary, &inputs, flow, |slots| semantics(form, slots));
             (target, temporary)
         });
 
         let slots = Slots::new(output, &inputs);
+        if self.emit_in_mode(form, slots) {
+            return Ok(());
+        }
         let semantics = match (form.opcode, operands.last()) {
             ("lop3", Some(&Operand::Number(Number::Integer(table @ 0..256)))) => {
                 arithmetic::lookup_logic(table as u8, slots)
@@ -121,16 +128,27 @@ impl<'a> Builder<'a, '_> {
             ("lop3", _) => return Err("its truth table must be a number up to 255".into()),
             _ => arithmetic::semantics(form, slots).ok_or("the simulator does not support it")?,
         };
-        self.emit(Op::Compute(semantics, slots));
+        self.emit(Op::Compute(semantics, slots, flow));
         if let Some((target, temporary)) = waiting {
-            self.compute(target, &[temporary], arithmetic::copy);
+            self.compute(
+                target,
+                &[temporary],
+                Flow::new(Rule::Copies, Type::PRED),
+                arithmetic::copy,
+            );
         }
         Ok(())
     }
 
-    fn compute(&mut self, output: Reg, inputs: &[Reg], make: impl FnOnce(Slots) -> Semantics) {
+    fn compute(
+        &mut self,
+        output: Reg,
+        inputs: &[Reg],
+        flow: Flow,
+        make: impl FnOnce(Slots) -> Semantics,
+    ) {
         let slots = Slots::new(output, inputs);
-        self.emit(Op::Compute(make(slots), slots));
+        self.emit(Op::Compute(make(slots), slots, flow));
     }
 
     fn pack(&mut self, ty: Type, whole: &Operand<'a>, parts: &[Operand<'a>]) -> Result<(), String> {
@@ -141,7 +159,7 @@ impl<'a> Builder<'a, '_> {
         let join = move |values: [u64; 4]| {
             values[..count].iter().rfold(0, |sum, value| sum << part.bits | value & part.mask())
         };
-        self.compute(output, &inputs, |slots| slots.each(join));
+        self.compute(output, &inputs, Flow::new(Rule::Routes(4), ty), |slots| slots.each(join));
         Ok(())
     }
 
@@ -155,7 +173,8 @@ impl<'a> Builder<'a, '_> {
         for (place, operand) in (0..).zip(parts) {
             let (output, shift) =
                 (self.destination(operand, part, Size::Exact)?, place * part.bits);
-            self.compute(output, &[input], |slots| slots.each(move |[whole]| whole >> shift));
+            let flow = Flow::new(Rule::Routes(1), part);
+            self.compute(output, &[input], flow, |slots| slots.each(move |[whole]| whole >> shift));
         }
         Ok(())
     }
@@ -165,15 +184,17 @@ impl<'a> Builder<'a, '_> {
         let input = self.source(input, Type::U64, Size::Exact)?;
         if form.opcode == "isspacep" {
             let output = self.destination(output, Type::PRED, Size::Exact)?;
-            self.compute(output, &[input], |slots| {
+            self.compute(output, &[input], Flow::new(Rule::Mixes, Type::PRED), |slots| {
                 slots.rows1(move |pointer: u64| Region::of(pointer).space() == space)
             });
             return Ok(());
         }
         let output = self.destination(output, Type::U64, Size::Exact)?;
-        self.compute(output, &[input], |slots| match form.has("to") {
-            true => slots.rows1(move |pointer| address::within(space, pointer)),
-            false => slots.rows1(move |pointer| address::generic(space, pointer)),
+        self.compute(output, &[input], Flow::new(Rule::Mixes, Type::U64), |slots| {
+            match form.has("to") {
+                true => slots.rows1(move |pointer| address::within(space, pointer)),
+                false => slots.rows1(move |pointer| address::generic(space, pointer)),
+            }
         });
         Ok(())
     }
@@ -228,7 +249,8 @@ impl<'a> Builder<'a, '_> {
             Operand::Not(name) if ty == Type::PRED => {
                 let input = self.declared_register(name, ty, size)?;
                 let output = self.temporary(ty);
-                self.compute(output, &[input], |slots| slots.rows1(|is_true: bool| !is_true));
+                let flow = Flow::new(Rule::Mixes, ty);
+                self.compute(output, &[input], flow, |slots| slots.rows1(|is_true: bool| !is_true));
                 Ok(output)
             }
             Operand::Name(name) => match Special::named(name) {

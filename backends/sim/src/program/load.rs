@@ -1,12 +1,13 @@
 //! From a module's syntax to a [`Program`]: its names, variables and kernels.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use coincide_core::backend::{KernelInfo, Parameter};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builder::Builder;
-use super::{Builtin, Kernel, Paths, Pointer, Program, Site, Variable};
+use super::{Builtin, Kernel, Modes, Paths, Pointer, Program, Site, Variable, sites};
 use crate::address;
 use crate::limits::{
     MAX_FUNCTIONS, MAX_PARAMETERS, MAX_SHARED_BYTES, MAX_SHARED_VARIABLES, MAX_VARIABLE_BYTES,
@@ -45,34 +46,40 @@ pub struct Uses {
 
 pub struct Loader<'a> {
     pub program: Program,
+    pub modes: Modes,
     pub symbols: FxHashMap<&'a str, Symbol>,
     /// The functions that have a body, which is the order of [`Program::functions`]. After them
     /// come the kernels that are also called, as OpenCL allows, to be built again as functions.
     pub defined: Vec<&'a syntax::Function<'a>>,
     /// For each kernel that is called, the index of that second build.
     called_kernels: FxHashMap<usize, usize>,
+    /// The source files whose lines say less than those of their callers.
+    pub system_files: FxHashSet<u32>,
     pub branch_targets: usize,
     variable_bytes: usize,
 }
 
 impl Program {
     /// Decodes `text`, or says where and why it is refused. `path` is what to call the text.
-    pub fn load(text: &str, path: Option<&str>) -> Result<Self, String> {
-        let mut program = Self::default();
+    pub fn load(text: &str, path: Option<&str>, modes: Modes) -> Result<Self, String> {
+        static LOADED: AtomicU64 = AtomicU64::new(0);
+        let mut program = Self { id: LOADED.fetch_add(1, Ordering::Relaxed), ..Self::default() };
         program.paths.ptx = path.map(str::to_owned);
         let refused = |paths: &Paths, Problem(site, why)| format!("{}: {why}", paths.show(site));
         let module = ptx::parse(text).map_err(|Refusal { line, problem }| {
             refused(&program.paths, Problem::at(line, problem))
         })?;
-        program.paths.sources = module.files.iter().map(|(&id, &path)| (id, path.into())).collect();
+        program.paths.sources.clone_from(&module.files);
         program.shared.push(Default::default());
 
         let defined = module.functions.iter().filter(|function| function.body.is_some()).collect();
         let mut loader = Loader {
             program,
+            modes,
             symbols: FxHashMap::default(),
             defined,
             called_kernels: FxHashMap::default(),
+            system_files: sites::system_files(&module),
             branch_targets: 0,
             variable_bytes: 0,
         };

@@ -5,17 +5,24 @@
 
 mod builder;
 mod control;
+mod cooperation;
+mod flow;
 mod instructions;
 mod load;
+mod modes;
 mod order;
+mod sites;
 mod special;
 mod transfers;
+mod waits;
 
 use std::ops::Range;
 
 use coincide_core::backend::KernelInfo;
-use rustc_hash::FxHashMap;
 
+pub use flow::{Flow, Rule};
+pub use modes::{Contraction, Modes};
+pub use sites::{Paths, Site};
 pub use special::Special;
 
 use crate::arithmetic::{Semantics, Slots};
@@ -31,6 +38,19 @@ pub struct Program {
     /// Each `.shared` variable's name and size, by slot. Slot 0 is the dynamic shared memory.
     pub shared: Vec<(String, usize)>,
     pub paths: Paths,
+    /// A number that no other program in this process has.
+    pub id: u64,
+    pub early_exit: EarlyExit,
+}
+
+/// Whether threads may end while others of their group have a barrier to pass.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum EarlyExit {
+    #[default]
+    Forbidden,
+    Allowed,
+    /// Also, no optimiser has merged what they do last with what the others do.
+    AllowedAsWritten,
 }
 
 pub struct Kernel {
@@ -66,6 +86,8 @@ pub struct Function {
     pub name: String,
     /// In an order in which lanes that have parted meet again if the earliest block runs first.
     pub blocks: Vec<Block>,
+    /// Each block's place in a second such order, which has the other arm of each branch first.
+    pub mirrored: Vec<usize>,
     pub rows: usize,
     pub constants: Vec<(Reg, u64)>,
     /// For each thread, of `.local` variables.
@@ -92,7 +114,7 @@ pub struct Step {
 }
 
 pub enum Op {
-    Compute(Semantics, #[expect(dead_code, reason = "for observers")] Slots),
+    Compute(Semantics, Slots, Flow),
     Special(Reg, Special),
     AddressOf(Reg, Object, i64),
     Load(Access, Vec<Reg>),
@@ -119,7 +141,6 @@ pub struct Access {
     /// Elements in a vector.
     pub count: usize,
     pub order: Order,
-    #[cfg_attr(not(test), expect(dead_code, reason = "for observers"))]
     pub scope: Scope,
 }
 
@@ -150,6 +171,8 @@ pub struct Atomic {
     pub operation: Operation,
     pub operands: [Reg; 2],
     pub old: Reg,
+    /// Whether any instruction reads `old`.
+    pub is_observed: bool,
 }
 
 /// How an atomic or a reduction combines values.
@@ -169,14 +192,24 @@ pub enum Operation {
 
 pub enum End {
     Jump(BlockId),
-    Branch { predicate: Reg, if_true: BlockId, if_false: BlockId },
-    Switch { index: Reg, targets: Vec<BlockId> },
+    Branch {
+        predicate: Reg,
+        if_true: BlockId,
+        if_false: BlockId,
+    },
+    Switch {
+        index: Reg,
+        targets: Vec<BlockId>,
+    },
     Call(Call, BlockId),
     Barrier(Barrier, BlockId),
     Exchange(Exchange, BlockId),
+    SubGroup(SubGroup, BlockId),
     Return,
     Exit,
     Trap,
+    /// An instruction in `f64`, on hardware that has none.
+    NoDoubles,
 }
 
 pub struct Call {
@@ -211,6 +244,36 @@ pub struct Barrier {
     pub waits: bool,
     /// What to make of a predicate from each thread.
     pub reduction: Option<(Operation, Slots)>,
+    /// OpenCL's fence flags; by default it orders all memory.
+    pub fences: Option<Reg>,
+    /// Whether all threads must be at this very instruction.
+    pub is_aligned: bool,
+    pub is_in_a_loop: bool,
+}
+
+/// The kinds of memory that something orders, with the bits of OpenCL's fence flags.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Fences(pub u32);
+
+impl Fences {
+    pub const LOCAL: Self = Self(1);
+    pub const GLOBAL: Self = Self(2);
+    pub const ALL: Self = Self(3);
+
+    pub fn contains(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+}
+
+/// An instruction that the work-items of an OpenCL sub-group execute together, at any width.
+pub struct SubGroup {
+    /// Each gets in `result` the `value` of the work-item whose place in the sub-group is `source`.
+    pub result: Reg,
+    pub value: Reg,
+    pub source: Reg,
+    pub fences: Reg,
+    /// Whether all must come. If not, those that do go on once no others can.
+    pub is_uniform: bool,
 }
 
 /// An instruction that lanes of one warp execute together.
@@ -237,42 +300,4 @@ pub enum ExchangeKind {
     MatchAny,
     MatchAll,
     Reduce(Operation, Type),
-}
-
-/// Where an instruction comes from.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Site {
-    pub ptx_line: u32,
-    /// The file's number and the line, in the innermost frame outside system headers.
-    pub source: Option<(u32, u32)>,
-}
-
-/// What the files of a program are called.
-#[derive(Default)]
-pub struct Paths {
-    /// `None` if it was compiled just now, so that nobody has it to look at.
-    pub ptx: Option<String>,
-    pub sources: FxHashMap<u32, String>,
-}
-
-impl Paths {
-    /// The file and line that best show `site`.
-    pub fn place(&self, site: Site) -> Option<(&str, u32)> {
-        self.in_source(site).or_else(|| Some((self.ptx.as_deref()?, site.ptx_line)))
-    }
-
-    fn in_source(&self, site: Site) -> Option<(&str, u32)> {
-        let (file, line) = site.source?;
-        Some((self.sources.get(&file)?, line))
-    }
-
-    /// Every place that is known for `site`, as a message starts.
-    pub fn show(&self, site: Site) -> String {
-        match (&self.ptx, self.in_source(site)) {
-            (Some(ptx), Some((file, line))) => format!("{ptx}:{} ({file}:{line})", site.ptx_line),
-            (Some(ptx), None) => format!("{ptx}:{}", site.ptx_line),
-            (None, Some((file, line))) => format!("{file}:{line}"),
-            (None, None) => format!("line {} of the compiler's PTX", site.ptx_line),
-        }
-    }
 }

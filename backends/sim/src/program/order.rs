@@ -10,22 +10,20 @@ use super::{Block, BlockId, End};
 const MAX_LOOP_DEPTH: usize = 16;
 
 impl End {
-    fn targets(&mut self) -> Vec<&mut BlockId> {
+    pub(super) fn targets(&mut self) -> Vec<&mut BlockId> {
         match self {
-            Self::Jump(next) | Self::Call(_, next) => vec![next],
+            Self::Jump(next) | Self::Call(_, next) | Self::SubGroup(_, next) => vec![next],
             Self::Barrier(_, next) | Self::Exchange(_, next) => vec![next],
             Self::Branch { if_true, if_false, .. } => vec![if_true, if_false],
             Self::Switch { targets, .. } => targets.iter_mut().collect(),
-            Self::Return | Self::Exit | Self::Trap => Vec::new(),
+            Self::Return | Self::Exit | Self::Trap | Self::NoDoubles => Vec::new(),
         }
     }
 }
 
 /// The blocks that the first can reach, renumbered.
 pub fn for_convergence(mut blocks: Vec<Block>) -> Vec<Block> {
-    let successors: Vec<Vec<BlockId>> = (blocks.iter_mut())
-        .map(|block| block.end.targets().into_iter().map(|target| *target).collect())
-        .collect();
+    let successors = successors(&mut blocks);
     let mut number = vec![None; blocks.len()];
     for (position, block) in sorted(&successors).into_iter().enumerate() {
         number[block] = Some(position);
@@ -39,6 +37,21 @@ pub fn for_convergence(mut blocks: Vec<Block>) -> Vec<Block> {
         block
     };
     kept.into_iter().map(renumber).collect()
+}
+
+/// Each block's place in the order that takes the targets of every branch the other way round.
+pub fn mirrored(blocks: &mut [Block]) -> Vec<usize> {
+    let (mut successors, mut places) = (successors(blocks), vec![0; blocks.len()]);
+    successors.iter_mut().for_each(|targets| targets.reverse());
+    for (position, block) in sorted(&successors).into_iter().enumerate() {
+        places[block] = position;
+    }
+    places
+}
+
+fn successors(blocks: &mut [Block]) -> Vec<Vec<BlockId>> {
+    let targets = |block: &mut Block| block.end.targets().into_iter().map(|next| *next).collect();
+    blocks.iter_mut().map(targets).collect()
 }
 
 fn sorted(successors: &[Vec<BlockId>]) -> Vec<BlockId> {

@@ -20,9 +20,10 @@ pub enum Special {
     Clock(u32),
     DynamicSharedBytes,
     Constant(u64),
-    /// These two are the simulator's own, for OpenCL.
+    /// These are the simulator's own, for OpenCL.
     GlobalOffset(usize),
     Dimensions,
+    SubGroupWidth,
 }
 
 impl Special {
@@ -51,6 +52,7 @@ impl Special {
             "%clock_hi" | "%globaltimer_hi" => Self::Clock(32),
             "%dynamic_smem_size" => Self::DynamicSharedBytes,
             "%coincide_dimensions" => Self::Dimensions,
+            "%coincide_sub_group_width" => Self::SubGroupWidth,
             "%nwarpid" => Self::Constant(64),
             "%nsmid" => Self::Constant(1),
             // Cooperative groups read the last two, which are zero in an ordinary launch.

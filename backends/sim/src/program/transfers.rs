@@ -95,7 +95,8 @@ impl<'a> Builder<'a, '_> {
         let (access, ty) = (self.access(form, address)?, form.ty());
         let [first, second] = values.map(|value| self.source(value, ty, Size::Exact));
         let (operation, old) = (Operation::of(form), self.destination(old, ty, Size::Exact)?);
-        Ok(Op::Atomic(access, Atomic { operation, operands: [first?, second?], old }))
+        let operands = [first?, second?];
+        Ok(Op::Atomic(access, Atomic { operation, operands, old, is_observed: true }))
     }
 
     fn access(&mut self, form: &Form, address: &Operand<'a>) -> Result<Access, String> {

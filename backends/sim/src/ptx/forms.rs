@@ -22,6 +22,10 @@ struct Pattern {
 
 static PATTERNS: LazyLock<Vec<Pattern>> = LazyLock::new(|| read_table(include_str!("forms.txt")));
 
+/// What OpenCL C needs and no GPU has.
+static OWN_PATTERNS: LazyLock<Vec<Pattern>> =
+    LazyLock::new(|| read_table("coincide barrier\ncoincide sub_group uniform?"));
+
 fn read_table(table: &'static str) -> Vec<Pattern> {
     let mut sets = FxHashMap::<&str, Vec<&str>>::default();
     let mut patterns = Vec::new();
@@ -65,7 +69,8 @@ impl Form {
         let mut words = mnemonic.split('.').map(str::trim);
         let opcode = words.next()?;
         let given: Vec<&str> = words.collect();
-        let mut candidates = PATTERNS.iter().filter(|pattern| pattern.opcode == opcode);
+        let mut candidates =
+            PATTERNS.iter().chain(&*OWN_PATTERNS).filter(|pattern| pattern.opcode == opcode);
         candidates.find_map(|pattern| Self::matching(pattern, given.clone()))
     }
 
@@ -89,6 +94,12 @@ impl Form {
         }
         let Pattern { opcode, operands, .. } = pattern;
         given.is_empty().then_some(Self { opcode, modifiers, operands })
+    }
+
+    /// The same with `.ftz`, if it works on `f32` and there is such a form.
+    pub fn flushing(self) -> Self {
+        let mnemonic = [&[self.opcode][..], &self.modifiers, &["ftz"]].concat().join(".");
+        self.has("f32").then(|| Self::find(&mnemonic)).flatten().unwrap_or(self)
     }
 
     pub fn has(&self, modifier: &str) -> bool {

@@ -1,5 +1,7 @@
 //! Parsing modules, functions and declarations.
 
+use std::path::PathBuf;
+
 use rustc_hash::FxHashSet;
 
 use super::forms::Form;
@@ -64,17 +66,18 @@ impl<'a> Cursor<'a> {
         Refusal { line, problem: format!("the simulator does not support `{word:.60}`{kind}") }
     }
 
-    fn file(&mut self) -> Result<(u32, &'a str), Refusal> {
+    fn file(&mut self) -> Result<(u32, String), Refusal> {
         self.take();
-        let (number, mut path) = (self.count()?, self.take_kind(Kind::Text, "a path")?);
-        // clang writes a folder first, which is the one that it ran in.
+        let (number, first) = (self.count()?, self.take_kind(Kind::Text, "a path")?);
+        let mut path = PathBuf::from(first.trim_matches('"'));
+        // clang writes a folder first.
         if self.kind() == Kind::Text {
-            path = self.take();
+            path = path.strip_prefix(".").unwrap_or(&path).join(self.take().trim_matches('"'));
         }
         while self.eat(",") {
             self.take_kind(Kind::Number, "a number")?;
         }
-        Ok((number, path.trim_matches('"')))
+        Ok((number, path.display().to_string()))
     }
 
     fn function(&mut self) -> Result<Function<'a>, Refusal> {

@@ -10,7 +10,7 @@ pub struct Module<'a> {
     pub variables: Vec<Variable<'a>>,
     pub functions: Vec<Function<'a>>,
     /// The source files of the line table, by number.
-    pub files: FxHashMap<u32, &'a str>,
+    pub files: FxHashMap<u32, String>,
 }
 
 #[derive(Debug, Clone)]

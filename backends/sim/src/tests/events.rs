@@ -3,27 +3,27 @@
 use similar_asserts::assert_eq;
 
 use super::{observe, ptx};
-use crate::machine::{Event, Observer, Threads};
-use crate::program::{Program, Site};
+use crate::machine::{Accessed, Event, Observer, Threads};
+use crate::program::{Modes, Op, Program, Site};
 
 #[derive(Default)]
 struct Log {
     lines: Vec<String>,
     /// Counted once for all lanes that run one together.
-    instructions: u64,
+    steps: u64,
 }
 
 impl Observer for Log {
     fn see(&mut self, site: Site, threads: Threads, event: Event<'_>) {
         let what = match event {
-            Event::Block(block) => return self.instructions += block.instructions,
-            Event::Access { access, direction, region, .. } if site.ptx_line > 2 => {
-                format!("{direction:?} {:?} {:?} {:?}", region.space(), access.order, access.scope)
+            Event::Step(Op::Fence(scope), _) => format!("fence {scope:?}"),
+            Event::Step(..) => return self.steps += 1,
+            Event::Access(&Accessed { access, direction, object, .. }) if site.ptx_line > 2 => {
+                format!("{direction:?} {} {:?} {:?}", object.name, access.order, access.scope)
             }
-            Event::Fence(scope) => format!("fence {scope:?}"),
-            Event::Arrived(id) => format!("arrived {id}"),
-            Event::Released(id) => format!("released {id}"),
-            Event::Exchanged(kind) => format!("{kind:?}"),
+            Event::Arrived { id, .. } => format!("arrived {id}"),
+            Event::Released { id, warps } => format!("released {id} for {warps:#b}"),
+            Event::Synchronised { .. } => "synchronised".into(),
             Event::Exited => "exited".into(),
             _ => return,
         };
@@ -36,7 +36,11 @@ impl Observer for Log {
 
 fn log(body: &str, threads: u32) -> Log {
     let mut log = Log::default();
-    observe(Program::load(&ptx(".shared .u32 cell;", body), None).unwrap(), threads, &mut log);
+    observe(
+        Program::load(&ptx(".shared .u32 cell;", body), None, Modes::default()).unwrap(),
+        threads,
+        &mut log,
+    );
     log
 }
 
@@ -49,15 +53,14 @@ fn accesses_and_all_that_orders_them_are_seen_with_their_lanes() {
         atom.acquire.cta.add.u32 %r0, [%out], 1;";
     assert_eq!(
         log(body, 33).lines.join("\n"),
-        "3: warp 0 0x3 Write Shared Weak Device
+        "3: warp 0 0x3 Write cell Weak Device
 4: warp 0 0xffffffff arrived 3
 4: warp 1 0x1 arrived 3
-4: warp 0 0xffffffff released 3
-4: warp 1 0x1 released 3
+4: warp 0 0xffffffff released 3 for 0b11
 5: warp 0 0xfffffffc exited
 6: warp 0 0x3 fence Group
-6: warp 0 0x3 Synchronise
-7: warp 0 0x3 Update Global Acquire Group
+6: warp 0 0x3 synchronised
+7: warp 0 0x3 Update out Acquire Group
 7: warp 0 0x3 exited
 5: warp 1 0x1 exited"
     );
@@ -71,12 +74,12 @@ fn lanes_that_part_in_every_round_still_run_together() {
         BACK: add.u32 %r0, %r0, 1; setp.lt.u32 %p1, %r0, 1000; @%p1 bra HEAD;
         ret;
         RARE: add.u32 %r2, %r2, 1; bra BACK;";
-    assert_eq!(log(body, 32).instructions, 4 + 1000 * 8 + 1);
+    assert_eq!(log(body, 32).steps, 5 + 1000 * 5);
 }
 
 #[test]
 fn a_lock_costs_each_thread_the_same_however_many_want_it() {
     let body = "LOCK: atom.cas.b32 %r0, [%out], 0, 1; setp.ne.u32 %p0, %r0, 0; @%p0 bra LOCK;
         atom.exch.b32 %r0, [%out], 0;";
-    assert!(log(body, 1024).instructions <= 32 * log(body, 32).instructions);
+    assert!(log(body, 1024).steps <= 32 * log(body, 32).steps);
 }

@@ -1,8 +1,10 @@
 //! Progress, and the ways in which a launch goes wrong.
 
+use coincide_core::backend::Schedule;
 use similar_asserts::assert_eq;
 
-use super::{ptx, run};
+use super::{ptx, run, run_on};
+use crate::{Contraction, Profile};
 
 fn problems(declarations: &str, body: &str) -> Vec<String> {
     run(&ptx(declarations, body), 2, 64).1
@@ -14,7 +16,8 @@ fn a_lane_that_spins_on_a_plain_load_does_not_starve_its_neighbour() {
         SPIN: ld.global.u32 %r0, [%out]; setp.eq.u32 %p1, %r0, 0; @%p1 bra SPIN;
         SET: add.u32 %r0, %t, 5; st.global.u32 [%own], %r0; st.global.u32 [%out], 7;";
     let (out, problems) = run(&ptx("", body), 1, 2);
-    assert_eq!((&out[..3], problems), (&[7, 6, 0][..], vec![]));
+    assert_eq!(out[..3], [7, 6, 0]);
+    assert!(problems.iter().all(|problem| problem.starts_with("race")), "{problems:?}");
 }
 
 #[test]
@@ -59,19 +62,19 @@ fn a_bad_access_is_left_out_and_reported_once_with_its_object() {
         ld.global.v2.u32 {%r0, %r1}, [next+4];
         mov.u64 %d0, 0; atom.add.u32 %r0, [%d0+16], 1;
         cvta.local.u64 %d0, list; ld.global.u32 %r0, [%d0];";
-    let (out, problems) = run(&ptx(declarations, body), 2, 64);
+    let (out, problems) = run(&ptx(declarations, body), 1, 64);
     assert_eq!(out, [&[0; 2][..], &[9; 62]].concat());
     let who = "in `k`, work-item 0 of group 0: it";
     assert_eq!(
         problems,
         [
-            format!("out-of-bounds: k.ptx:5: {who} reads 4 bytes at byte -4 of `tile`, which has 16"),
-            format!("out-of-bounds: k.ptx:6: {who} writes 4 bytes at byte 8 of private memory, which has 8"),
-            format!("out-of-bounds: k.ptx:7: {who} writes 4 bytes of `gain`, which is constant"),
-            format!("misaligned: k.ptx:8: {who} reads 8 bytes at byte 4 of `next`, which is not aligned to that"),
+            format!("out-of-bounds: k.ptx:5: {who} reads 4 bytes at local `tile[-1]`, and there are 4 elements"),
+            format!("out-of-bounds: k.ptx:6: {who} writes 4 bytes at byte 8 of private memory, and there are 8 bytes"),
+            format!("out-of-bounds: k.ptx:7: {who} writes 4 bytes at `gain`, which is constant"),
+            format!("misaligned: k.ptx:8: {who} reads 8 bytes at `next[1]`, which is not aligned to that"),
             format!("out-of-bounds: k.ptx:9: {who} updates 4 bytes at 0x10, from a null pointer or a number"),
             format!("out-of-bounds: k.ptx:10: {who} reads 4 bytes at 0x2000140000, where there is no such memory"),
-            "out-of-bounds: k.ptx:4: in `k`, work-item 62 of group 0: it writes 4 bytes at byte 256 of `out`, which has 256".to_owned(),
+            "out-of-bounds: k.ptx:4: in `k`, work-item 62 of group 0: it writes 4 bytes at `out[64]`, and there are 64 elements".to_owned(),
         ]
     );
 }
@@ -79,7 +82,10 @@ fn a_bad_access_is_left_out_and_reported_once_with_its_object() {
 #[test]
 fn a_loop_that_runs_off_its_buffer_is_stopped() {
     let found = problems("", "NEXT: add.u64 %own, %own, 4; st.u32 [%own], 1; bra NEXT;");
-    assert!(found[1].ends_with("the launch made over 1048576 bad accesses"), "{found:?}");
+    assert!(
+        found.last().unwrap().ends_with("the launch made over 1048576 bad accesses"),
+        "{found:?}"
+    );
 }
 
 #[test]
@@ -88,13 +94,14 @@ fn threads_that_wait_for_ever_are_a_hang() {
     assert_eq!(
         problems("", at_barriers),
         [
-            "hang: k.ptx:3: in `k`, work-item 0 of group 0: it waits at barrier 0 for threads that never come",
+            "hang: k.ptx:3: in `k`, work-item 0 of group 0: it waits at barrier 0 for threads that never come, \
+             since work-item 32 of group 0 waits at k.ptx:3",
             "`k` cannot finish"
         ]
     );
     let in_a_warp = "setp.eq.u32 %p0, %t, 0; @%p0 bar.warp.sync 3; bar.sync 0;";
     assert!(
-        problems("", in_a_warp)[0].ends_with("the lanes 0x00000002 of its warp, which never come")
+        problems("", in_a_warp)[0].contains("the lanes 0x00000002 of its warp, which never come")
     );
 }
 
@@ -112,5 +119,96 @@ fn what_a_gpu_would_abort_on_ends_the_launch_with_its_place() {
     ] {
         let expected = format!("k.ptx:{line}: in `k`, work-item 0 of group 0: {problem}");
         assert_eq!(problems(declarations, body), [expected]);
+    }
+}
+
+#[test]
+fn groups_beyond_the_resident_ones_cannot_be_waited_for() {
+    let body = "atom.add.u32 %r0, [%out], 1;
+        SPIN: ld.acquire.gpu.u32 %r0, [%out]; setp.lt.u32 %p0, %r0, 3; @%p0 bra SPIN;";
+    let with_room_for = |resident_groups| {
+        let profile = Profile { resident_groups, ..Profile::default() };
+        run_on(profile, Schedule::Forward, &ptx("", body), [3, 1]).1
+    };
+    assert_eq!(with_room_for(3), [""; 0]);
+    assert_eq!(
+        with_room_for(2)[0],
+        "hang: k.ptx:4: in `k`, work-item 0 of group 0: it loops with no progress, reading `out[0]`, \
+         and so does all else that can run"
+    );
+}
+
+#[test]
+fn a_spin_is_a_hang_whatever_else_it_does() {
+    for besides in [
+        "add.u32 %r1, %r1, 1; st.u32 [%own], %r1;",
+        "add.u32 %r1, %r1, 1; setp.eq.u32 %p1, %r1, 0; @%p1 trap;",
+        "bar.sync 0;",
+    ] {
+        let body = format!(
+            "mov.u32 %r1, 0; SPIN: {besides} atom.or.b32 %r0, [flag], 0; setp.eq.u32 %p0, %r0, 0; @%p0 bra SPIN;"
+        );
+        let found = run(&ptx(".global .u32 flag;", &body), 1, 64).1;
+        assert!(found[0].starts_with("hang: k.ptx:3"), "{found:?}");
+    }
+}
+
+#[test]
+fn one_thread_may_work_for_long_while_all_others_spin() {
+    let body = "mov.u32 %r1, 0; setp.eq.u32 %p0, %t, 63; @%p0 bra WORK;
+        SPIN: add.u32 %r1, %r1, 1; atom.or.b32 %r0, [%out], 0; setp.eq.u32 %p0, %r0, 0; @%p0 bra SPIN; ret;
+        WORK: mov.u32 %r2, 0;
+        INNER: add.u32 %r2, %r2, 1; setp.lt.u32 %p0, %r2, 400000; @%p0 bra INNER;
+        add.u32 %r1, %r1, 1; setp.lt.u32 %p0, %r1, 40; @%p0 bra WORK;
+        atom.exch.b32 %r0, [%out], %r1;";
+    let (out, problems) = run(&ptx("", body), 1, 64);
+    assert_eq!((out[0], problems), (40, vec![]));
+}
+
+#[test]
+fn schedules_order_groups_warps_and_lanes_and_a_seed_fixes_one() {
+    let body = "mov.u32 %r1, %ctaid.x; mad.lo.u32 %r1, %r1, 34, %t; atom.inc.u32 %r0, [count], 99;
+        setp.lt.u32 %p0, %r0, 64; mad.wide.u32 %d0, %r0, 4, %out; @%p0 st.u32 [%d0], %r1;";
+    let arrivals = |schedule| {
+        run_on(Profile::default(), schedule, &ptx(".global .u32 count;", body), [2, 34]).0
+    };
+    assert_eq!(arrivals(Schedule::Forward), Vec::from_iter(0..64));
+    assert_eq!(arrivals(Schedule::Reverse), Vec::from_iter((4..68).rev()));
+    let [first, again, other] = [7, 7, 8].map(|seed| arrivals(Schedule::Seeded(seed)));
+    assert!(first == again && first != other);
+}
+
+#[test]
+fn a_seeded_schedule_comes_between_two_atomics() {
+    let body = "atom.or.b32 %r0, [%out], 0; bra NEXT; NEXT: add.u32 %r0, %r0, 1; atom.exch.b32 %r0, [%out], %r0;";
+    let count = |schedule| run_on(Profile::default(), schedule, &ptx("", body), [16, 1]).0[0];
+    assert_eq!([Schedule::Forward, Schedule::Reverse].map(count), [16; 2]);
+    assert!(count(Schedule::Seeded(1)) < 16);
+}
+
+#[test]
+fn each_float_mode_changes_only_what_it_is_about() {
+    // (1 + 2^-12)^2 - 1, the least normal halved, 5 / 3, and a sum of two products.
+    let body = ".reg .f32 %f<8>; mov.f32 %f0, 0f3F800800;
+        mul.rn.f32 %f1, %f0, %f0; sub.rn.f32 %f2, %f1, 1.0; mul.rn.f32 %f3, 0f00800000, 0.5;
+        div.rn.f32 %f4, 5.0, 3.0; mul.rn.f32 %f5, %f0, %f0; sub.rn.f32 %f6, %f1, %f5;
+        st.v4.f32 [%out], {%f2, %f3, %f4, %f6};";
+    let with = |profile| run_on(profile, Schedule::Forward, &ptx("", body), [1, 1]).0[..4].to_vec();
+    let (x, plain) = (1.0 + 2_f32.powi(-12), Profile::default());
+    let exact = [x * x - 1.0, f32::MIN_POSITIVE / 2.0, 5.0 / 3.0, 0.0];
+    let (fused, residue) = (x.mul_add(x, -1.0), x.mul_add(x, -(x * x)));
+    let fusing = |side| Profile { contraction: Some(side), ..plain.clone() };
+    for (profile, changes) in [
+        (plain.clone(), &[][..]),
+        (fusing(Contraction::Left), &[(0, fused), (3, residue)]),
+        (fusing(Contraction::Right), &[(0, fused), (3, -residue)]),
+        (Profile { denormals: false, ..plain.clone() }, &[(1, 0.0)]),
+        (Profile { approximates_division: true, ..plain.clone() }, &[(2, 5.0 * (1.0 / 3.0))]),
+    ] {
+        let mut expected = exact;
+        for &(index, value) in changes {
+            assert_ne!(std::mem::replace(&mut expected[index], value), value);
+        }
+        assert_eq!(with(profile), expected.map(f32::to_bits));
     }
 }

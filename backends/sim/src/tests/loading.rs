@@ -3,10 +3,10 @@
 use similar_asserts::assert_eq;
 
 use super::ptx;
-use crate::program::Program;
+use crate::program::{Modes, Program};
 
 fn refusal(text: &str) -> String {
-    Program::load(text, Some("k.ptx")).err().expect("it loaded")
+    Program::load(text, Some("k.ptx"), Modes::default()).err().expect("it loaded")
 }
 
 #[test]
@@ -94,7 +94,12 @@ fn each_limit_is_refused_before_anything_is_allocated() {
         assert!(refusal(&ptx(declarations, body)).ends_with(message), "{message}");
     }
     assert!(
-        Program::load(&ptx("", ".reg .b64 %many<4000000000>; mov.u64 %many77, 1;"), None).is_ok()
+        Program::load(
+            &ptx("", ".reg .b64 %many<4000000000>; mov.u64 %many77, 1;"),
+            None,
+            Modes::default()
+        )
+        .is_ok()
     );
 }
 

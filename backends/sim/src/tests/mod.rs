@@ -1,21 +1,26 @@
 //! Tests of the whole simulator on small PTX. What each instruction computes is held to a real GPU
 //! in the root package's `tests/instructions`.
 
+mod checks;
 mod events;
 mod execution;
 mod loading;
 mod mutation;
+mod queues;
 
 use coincide_core::args;
-use coincide_core::backend::{Driver, Slice};
-use coincide_core::device::{Device, Launch};
+use coincide_core::backend::{Finding, Schedule};
+use coincide_core::device::{Device, Kernel, Launch};
 use coincide_core::program::{self, Language, Source};
+use coincide_core::table::ElementType;
 
-use crate::SimDriver;
-use crate::machine::{Grid, Machine, Observer};
-use crate::memory::SharedMemory;
+use crate::checks::Checks;
+use crate::machine::{Event, Grid, Machine, Observer, Shape, Threads};
 use crate::module::Module;
-use crate::program::Program;
+use crate::program::{Program, Site};
+use crate::queue::Queue;
+use crate::storage::{State, Storage};
+use crate::{Profile, Simulator};
 
 /// A program whose kernel `k` has `body` from line 3 on. `%t` is the thread's index in its group,
 /// `%out` the buffer, and `%own` the thread's own word in it.
@@ -30,46 +35,86 @@ mov.u32 %t, %tid.x; ld.param.u64 %out, [out]; mad.wide.u32 %own, %t, 4, %out;
 }
 
 fn device() -> Device {
-    Device::new(SimDriver.open(&SimDriver.find(None).unwrap()[0]).unwrap())
+    Device::new(Box::new(Simulator::new(Profile::default())))
+}
+
+fn kernel(device: &Device, text: &str) -> Kernel {
+    let source = Source::from_files(Language::Ptx, [("k.ptx", text)]);
+    device.compile(&program::Program::new(vec![source])).unwrap().kernel("k").unwrap()
+}
+
+fn shown(findings: Vec<Finding>) -> Vec<String> {
+    let show = |finding: Finding| {
+        let kind = if finding.is_note { "note".into() } else { finding.kind.to_string() };
+        format!("{kind}: {}", finding.message)
+    };
+    findings.into_iter().map(show).collect()
 }
 
 /// The buffer's 64 words after a launch, and each finding and error.
 fn run(text: &str, groups: u32, threads: u32) -> (Vec<u32>, Vec<String>) {
-    let (device, source) = (device(), Source::from_files(Language::Ptx, [("k.ptx", text)]));
-    let kernel = device.compile(&program::Program::new(vec![source])).unwrap().kernel("k").unwrap();
-    let (queue, out) = (device.queue().unwrap(), device.allocate("out", 256).unwrap());
-    queue.fill(&out, 0).unwrap();
-    let ended = queue.launch(&kernel, Launch::new([groups, 1, 1], [threads, 1, 1], args![out]));
-    let findings = queue.take_findings().into_iter();
-    let problems = findings.map(|finding| format!("{}: {}", finding.kind, finding.message));
-    let host = queue.download(&out, device.pinned(256).unwrap(), 0).unwrap().finish().unwrap();
-    let error = ended.err().map(|error| error.to_string());
-    (bytemuck::pod_collect_to_vec(host.bytes()), problems.chain(error).collect())
+    run_on(Profile::default(), Schedule::Forward, text, [groups, threads])
 }
 
-/// Runs each kernel of `program` as one group, with every parameter pointing to one zeroed buffer.
+fn run_on(
+    profile: Profile,
+    schedule: Schedule,
+    text: &str,
+    [groups, threads]: [u32; 2],
+) -> (Vec<u32>, Vec<String>) {
+    let device = Device::new(Box::new(Simulator::new(profile)));
+    let (queue, out) =
+        (device.queue().unwrap(), device.allocate("out", 256).unwrap().typed(ElementType::U32));
+    queue.set_schedule(schedule).unwrap();
+    queue.fill(&out, 0).unwrap();
+    let ended = queue
+        .launch(&kernel(&device, text), Launch::new([groups, 1, 1], [threads, 1, 1], args![out]));
+    queue.require_defined(&out).unwrap();
+    let mut problems = shown(queue.take_findings());
+    problems.extend(ended.err().map(|error| error.to_string()));
+    let host = queue.download(&out, device.pinned(256).unwrap(), 0).unwrap().finish().unwrap();
+    (bytemuck::pod_collect_to_vec(host.bytes()), problems)
+}
+
+struct Both<A, B>(A, B);
+
+impl<A: Observer, B: Observer> Observer for Both<A, B> {
+    fn see(&mut self, site: Site, threads: Threads, event: Event<'_>) {
+        self.0.see(site, threads, event);
+        self.1.see(site, threads, event);
+    }
+}
+
+/// Runs each kernel of `program` as one group under the checks and `observer`, with every
+/// parameter pointing to one zeroed buffer.
 fn observe(program: Program, threads: u32, mut observer: impl Observer) {
-    let device = SharedMemory::default();
-    let Ok(module) = Module::new(&device, "".into(), program.into()) else { return };
-    let buffer = device.allocate(4096, true).unwrap();
-    let mut memory = device.lock();
-    memory.bytes(&buffer).fill(0);
-    let address = memory.address(&buffer, 0..4096, "out").unwrap().to_le_bytes();
+    let storage = Storage::new(usize::MAX);
+    let Ok(module) = Module::new(&storage, "".into(), program.into()) else { return };
+    let buffer = storage.allocate(4096, true).unwrap();
+    let mut state = storage.lock();
+    let State { memory, history, .. } = &mut *state;
+    memory.bytes(buffer.id).fill(0);
+    let address = memory.address(buffer.id, 0..4096, "out", None).unwrap().to_le_bytes();
     for kernel in &module.program.kernels {
         let grid = Grid {
             name: "k",
             program: &module.program,
             kernel,
             variables: &module.addresses,
+            shape: Shape { group_size: [threads, 1, 1], all_groups: [1; 3] },
             groups: [1; 3],
-            group_size: [threads, 1, 1],
-            slice: Slice { first_group: [0; 3], all_groups: [1; 3] },
+            first_group: [0; 3],
             dimensions: 1,
             global_offset: [0; 3],
-            shared: vec![(String::new(), 0..1024); module.program.shared.len()],
+            shared: vec![("cell".into(), 0..1024); module.program.shared.len()],
+            sub_group_width: 16,
+            resident_groups: 1,
+            schedule: Schedule::Forward,
         };
         let size = kernel.parameters.last().map_or(0, |last| last.end);
-        let parameters = address.into_iter().cycle().take(size).collect();
-        let _ = Machine::new(&grid, &mut memory, parameters, &mut observer).run();
+        let (parameters, mut queue) =
+            (address.into_iter().cycle().take(size).collect(), Queue::default());
+        let both = Both(&mut observer, Checks::new(&grid, history, &mut queue));
+        let _ = Machine::new(&grid, memory, parameters, both).run();
     }
 }

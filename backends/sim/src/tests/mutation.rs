@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 
 use super::{observe, ptx};
 use crate::machine::{Event, Observer, Threads};
-use crate::program::{Program, Site};
+use crate::program::{Modes, Program, Site};
 
 const DECLARATIONS: &str = "
 .global .align 8 .u64 pointers[2] = {generic(text)+1, twice};
@@ -30,6 +30,7 @@ LOOP: cvt.rn.f32.s32 %f0, %r0; fma.rz.ftz.f32 %f1, %f0, 0f3F800001, %f0; cvt.rzi
 mov.b32 {%h0, %h1}, %r1; bfe.s32 %r2, %r1, 3, %t; div.s32 %r2, %r2, %t; mad.hi.cc.u32 %r3, %r2, %r1, 7;
 shfl.sync.down.b32 %r4|%p1, %r2, 1, 31, -1; atom.global.cas.b32 %r5, [%own], 0, %r4;
 bar.red.or.pred %p2, 1, 64, !%p1; bar.arrive 2, 64; match.any.sync.b64 %r6, %d2, 0xffffffff;
+coincide.sub_group.uniform %d3, %d2, %t, 1; coincide.barrier 2; st.release.gpu.u8 [%own+1], %r7;
 and.b32 %r7, %t, 1; list: .branchtargets ODD, EVEN; brx.idx %r7, list;
 ODD: membar.gl; EVEN: sub.s32 %r0, %r0, 40; setp.gt.and.s32 %p0|%p3, %r0, 0, %p2; @%p0 bra LOOP;
 exit;";
@@ -72,7 +73,7 @@ impl Observer for Budget {
 
 /// Whether it loaded.
 fn load_and_run(text: &str) -> bool {
-    let program = match Program::load(text, Some("k.ptx")) {
+    let program = match Program::load(text, Some("k.ptx"), Modes::default()) {
         Ok(program) => program,
         Err(refusal) => {
             let line = refusal["k.ptx:".len()..].split([':', ' ']).next().unwrap().parse().unwrap();
@@ -130,7 +131,7 @@ fn seeded(cases: u32) -> ProptestConfig {
 #[test]
 fn the_originals_load() {
     assert!(
-        load_and_run(&ptx(DECLARATIONS, BODY)) && load_and_run(coincide_kernels_cu::VERTEX_PTX.1)
+        load_and_run(&ptx(DECLARATIONS, BODY)) && load_and_run(coincide_kernels_cu::VERTEX.cuda.1)
     );
 }
 
@@ -146,6 +147,6 @@ proptest! {
     #![proptest_config(seeded(200))]
     #[test]
     fn the_shipped_kernels(edits in edits()) {
-        load_and_run(&mutated(coincide_kernels_cu::VERTEX_PTX.1, &edits));
+        load_and_run(&mutated(coincide_kernels_cu::VERTEX.cuda.1, &edits));
     }
 }

@@ -3,15 +3,22 @@
 //! Each view that a kernel is given has a window of its own, so it is bounded on its own even
 //! where it shares an allocation. A window's number is never used again.
 
+mod object;
+
+use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use coincide_core::backend::DeviceError;
 use rustc_hash::FxHashMap;
 
+pub use object::{Extent, Home, Object, WIDEST_ACCESS, lane_stride};
+
 use crate::address::{GLOBAL_WINDOWS, Region};
 use crate::limits::MAX_HEAP_BYTES;
 use crate::registers::JUNK;
+
+/// So many of the latest windows to be closed keep their names, for messages.
+const REMEMBERED_NAMES: usize = 256;
 
 struct Allocation {
     bytes: Vec<u8>,
@@ -23,12 +30,14 @@ struct Window {
     allocation: u64,
     range: Range<usize>,
     name: String,
+    element_size: Option<usize>,
 }
 
 #[derive(Default)]
 pub struct Memory {
     allocations: FxHashMap<u64, Allocation>,
     windows: FxHashMap<u64, Window>,
+    closed: VecDeque<(u64, String)>,
     allocations_made: u64,
     windows_made: u64,
     /// What kernels have allocated, by address: the allocation and its size.
@@ -36,38 +45,29 @@ pub struct Memory {
     heap_bytes: usize,
 }
 
-/// The bytes that some addresses lead to.
-pub struct Extent<'a> {
-    pub name: &'a str,
-    /// The address of the first byte.
-    pub start: u64,
-    pub len: usize,
-    /// A lane's bytes start at the lane times `stride`, which is zero if all see the same.
-    pub bytes: &'a mut [u8],
-    pub stride: usize,
-    pub is_writable: bool,
-}
-
 impl Memory {
-    pub fn bytes(&mut self, buffer: &Buffer) -> &mut [u8] {
-        &mut self.allocation(buffer.id).bytes
+    pub fn bytes(&mut self, allocation: u64) -> &mut [u8] {
+        &mut self.allocation(allocation).bytes
     }
 
     fn allocation(&mut self, id: u64) -> &mut Allocation {
         self.allocations.get_mut(&id).expect("an allocation lives as long as its buffer")
     }
 
-    fn add(&mut self, bytes: Vec<u8>, is_writable: bool) -> u64 {
+    pub fn add(&mut self, bytes: Vec<u8>, is_writable: bool) -> u64 {
         self.allocations_made += 1;
         let windows = FxHashMap::default();
         self.allocations.insert(self.allocations_made, Allocation { bytes, is_writable, windows });
         self.allocations_made
     }
 
-    fn remove(&mut self, id: u64) {
+    pub fn remove(&mut self, id: u64) {
         let freed = self.allocations.remove(&id);
-        for window in freed.iter().flat_map(|allocation| allocation.windows.values()) {
-            self.windows.remove(window);
+        for &window in freed.iter().flat_map(|allocation| allocation.windows.values()) {
+            self.closed.truncate(REMEMBERED_NAMES - 1);
+            if let Some(Window { name, .. }) = self.windows.remove(&window) {
+                self.closed.push_front((window, name));
+            }
         }
     }
 
@@ -76,37 +76,29 @@ impl Memory {
         let size = len.max(1).checked_next_multiple_of(16)?;
         self.heap_bytes = self.heap_bytes.checked_add(size).filter(|&all| all <= MAX_HEAP_BYTES)?;
         let id = self.add(vec![JUNK; len], true);
-        let address = self.window(id, 0..len, "a block from `malloc`".into()).ok()?;
+        let address = self.address(id, 0..len, "a block from `malloc`", None).ok()?;
         self.heap.insert(address, (id, size));
         Some(address)
     }
 
-    /// A kernel's `free`. Fails if `malloc` did not give the address.
-    pub fn free_on_heap(&mut self, address: u64) -> Option<()> {
+    /// A kernel's `free`. Returns the allocation, or fails if `malloc` did not give the address.
+    pub fn free_on_heap(&mut self, address: u64) -> Option<u64> {
         let (id, size) = self.heap.remove(&address)?;
         self.remove(id);
         self.heap_bytes -= size;
-        Some(())
+        Some(id)
     }
 
-    /// The address of `range` of `buffer`, which messages will call `name`.
+    /// The address of `range` of an allocation, which messages will call `name`.
     pub fn address(
-        &mut self,
-        buffer: &Buffer,
-        range: Range<usize>,
-        name: &str,
-    ) -> Result<u64, DeviceError> {
-        self.window(buffer.id, range, format!("`{name}`"))
-    }
-
-    fn window(
         &mut self,
         allocation: u64,
         range: Range<usize>,
-        name: String,
+        name: &str,
+        element_size: Option<usize>,
     ) -> Result<u64, DeviceError> {
         let is_constant = !self.allocation(allocation).is_writable;
-        let unused = GLOBAL_WINDOWS.start + 2 * self.windows_made + u64::from(is_constant);
+        let unused = self.unused_window() + u64::from(is_constant);
         if !GLOBAL_WINDOWS.contains(&unused) {
             return Err(DeviceError::Driver("the simulator has used up its addresses".into()));
         }
@@ -114,51 +106,35 @@ impl Memory {
         self.windows_made += u64::from(id == unused);
         // The offset stays in the address, so that it is aligned as it would be on a GPU.
         let address = Region::Global(id).start() + range.start as u64;
-        self.windows.insert(id, Window { allocation, range, name });
+        self.windows.insert(id, Window { allocation, range, name: name.to_owned(), element_size });
         Ok(address)
     }
 
+    fn unused_window(&self) -> u64 {
+        GLOBAL_WINDOWS.start + 2 * self.windows_made
+    }
+
+    #[inline]
     pub fn extent(&mut self, window: u64) -> Option<Extent<'_>> {
-        let Window { allocation, range, name } = self.windows.get(&window)?;
-        let Allocation { bytes, is_writable, .. } = self.allocations.get_mut(allocation)?;
-        Some(Extent {
+        let &Window { allocation, ref range, ref name, element_size } =
+            self.windows.get(&window)?;
+        let Allocation { bytes, is_writable, .. } = self.allocations.get_mut(&allocation)?;
+        let object = Object {
+            home: Home::Device { allocation, bytes: bytes.len() },
             name,
             start: Region::Global(window).start() + range.start as u64,
+            offset: range.start,
             len: range.len(),
-            bytes: &mut bytes[range.clone()],
-            stride: 0,
-            is_writable: *is_writable,
-        })
-    }
-}
-
-/// A device's memory. Holding its lock is what it means to be the work that runs now.
-#[derive(Clone, Default)]
-pub struct SharedMemory(Arc<Mutex<Memory>>);
-
-impl SharedMemory {
-    pub fn lock(&self) -> MutexGuard<'_, Memory> {
-        // Any bytes are valid contents, whatever a panic interrupted.
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+            element_size,
+        };
+        Some(Extent { object, bytes: &mut bytes[range.clone()], is_writable: *is_writable })
     }
 
-    pub fn allocate(&self, len: usize, is_writable: bool) -> Result<Buffer, DeviceError> {
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(len).map_err(|_| DeviceError::OutOfMemory(len))?;
-        bytes.resize(len, JUNK);
-        let id = self.lock().add(bytes, is_writable);
-        Ok(Buffer { id, memory: self.clone() })
-    }
-}
-
-/// The owner of an allocation. It must not be dropped while the memory is locked.
-pub struct Buffer {
-    id: u64,
-    memory: SharedMemory,
-}
-
-impl Drop for Buffer {
-    fn drop(&mut self) {
-        self.memory.lock().remove(self.id);
+    /// Whether a window has been closed, and then its name if that is still known.
+    pub fn freed(&self, window: u64) -> Option<Option<&str>> {
+        let was_made = (GLOBAL_WINDOWS.start..self.unused_window()).contains(&window);
+        let remembered = self.closed.iter().find(|(closed, _)| *closed == window);
+        let is_closed = was_made && !self.windows.contains_key(&window);
+        is_closed.then(|| remembered.map(|(_, name)| name.as_str()))
     }
 }

@@ -1,0 +1,222 @@
+//! What the threads of one group know to have happened, in one kind of memory.
+//!
+//! Barriers and `syncwarp` only move a floor. Clocks for single threads exist once something finer
+//! has happened. As in PTX, a fence before an atomic write publishes what the thread knew at the
+//! fence; an atomic read hears that; and a fence after the read makes it known.
+
+use rustc_hash::FxHashMap;
+
+use super::knowledge::{Knowledge, Time};
+use crate::machine::{BARRIERS, Threads};
+use crate::program::Scope;
+use crate::registers::LANES;
+
+const MAX_THREADS: usize = 1024;
+
+/// An allocation, or 0 for the group's own memory, and an offset.
+pub type Location = (u64, usize);
+
+/// What atomic writes have published at each location.
+pub type Published = FxHashMap<Location, Knowledge>;
+
+/// Within the group, and across the device.
+type ByScope = [Knowledge; 2];
+
+#[derive(Default, Clone)]
+struct Own {
+    known: Knowledge,
+    heard: ByScope,
+    /// What its latest fence of each scope has ordered.
+    fenced: ByScope,
+}
+
+#[derive(Default)]
+pub struct Clocks {
+    /// The group's number in the launch.
+    group: u32,
+    /// All that the group did before this time is known to all its threads.
+    pub floor: Time,
+    warp_floors: [Time; MAX_THREADS / LANES],
+    /// What all its threads know and have heard.
+    common: Own,
+    /// Empty until a thread differs from the others.
+    threads: Vec<Own>,
+    /// What has been brought to each barrier that counts its threads.
+    arrived: [Knowledge; BARRIERS],
+    published: Published,
+}
+
+/// The keys of a thread, its warp and its group.
+fn keys(group: u32, thread: usize) -> [u64; 3] {
+    [thread, MAX_THREADS + thread / LANES, 2 * MAX_THREADS - 1]
+        .map(|within| u64::from(group) * 2 * MAX_THREADS as u64 + within as u64)
+}
+
+fn each(threads: Threads) -> impl Iterator<Item = usize> {
+    threads.lanes.iter().map(move |lane| threads.warp * LANES + lane)
+}
+
+impl Clocks {
+    pub fn new(group: u32, now: Time) -> Self {
+        Self { group, floor: now, ..Self::default() }
+    }
+
+    fn own(&mut self, thread: usize) -> &mut Own {
+        super::super::grown(&mut self.threads, thread)
+    }
+
+    /// Whether all lanes of a warp know the same of each other.
+    #[inline]
+    pub fn is_uniform(&self) -> bool {
+        self.threads.is_empty()
+    }
+
+    /// Whether floors and program order are all that there is.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        let Own { known, heard, .. } = &self.common;
+        self.is_uniform() && known.is_empty() && heard.iter().all(Knowledge::is_empty)
+    }
+
+    /// Whether a floor puts what `other`, of this group, did at `time` before what `thread` does now.
+    #[inline]
+    pub fn is_below_floors(&self, thread: usize, other: usize, time: Time) -> bool {
+        time < self.floor
+            || other / LANES == thread / LANES
+                && (other == thread || time < self.warp_floors[thread / LANES % LANES])
+    }
+
+    /// Whether `thread` knows of what a thread of any group did at `time`. An access that bypasses
+    /// the caches needs no fence after the news, so for it `hearing_is_enough`.
+    pub fn knows(
+        &self,
+        thread: usize,
+        (group, other): (u32, usize),
+        time: Time,
+        hearing_is_enough: bool,
+    ) -> bool {
+        let covers =
+            |clock: &Knowledge| keys(group, other).iter().any(|&key| time < clock.time_of(key));
+        let mut clocks = self.threads.get(thread).into_iter().chain([&self.common]);
+        clocks.any(|own| covers(&own.known) || hearing_is_enough && own.heard.iter().any(covers))
+    }
+
+    pub fn has_fenced(&self, thread: usize) -> bool {
+        self.threads.get(thread).is_some_and(|own| !own.fenced[Scope::Group as usize].is_empty())
+    }
+
+    /// The whole group passes a barrier.
+    pub fn pass_barrier(&mut self, now: Time) {
+        self.floor = now;
+        for own in &mut self.threads {
+            self.common.known.join(&std::mem::take(&mut own.known));
+            for (all, own) in self.common.heard.iter_mut().zip(&mut own.heard) {
+                all.join(&std::mem::take(own));
+            }
+        }
+        if (0..self.threads.len()).all(|thread| !self.has_fenced(thread)) {
+            self.threads.clear();
+        }
+    }
+
+    /// What `threads` know, and have done, by `now`.
+    fn gather(&self, into: &mut Knowledge, threads: Threads, now: Time) {
+        each(threads)
+            .filter_map(|thread| self.threads.get(thread))
+            .for_each(|own| into.join(&own.known));
+        let warp = keys(self.group, threads.first())[1];
+        if threads.lanes.0 == u32::MAX {
+            return into.learn(warp, now);
+        }
+        into.learn(warp, self.warp_floors[threads.warp]);
+        each(threads).for_each(|thread| into.learn(keys(self.group, thread)[0], now));
+    }
+
+    /// `members` meet. With `is_whole_warp`, they are all that is left of one.
+    pub fn synchronise(&mut self, members: &[Threads], is_whole_warp: bool, now: Time) {
+        if is_whole_warp {
+            self.warp_floors[members[0].warp] = now;
+            if self.is_uniform() {
+                return;
+            }
+        }
+        let all = || members.iter().copied().flat_map(each);
+        let mut shared = Own::default();
+        members.iter().for_each(|&threads| self.gather(&mut shared.known, threads, now));
+        for own in all().filter_map(|thread| self.threads.get(thread)) {
+            shared.heard.iter_mut().zip(&own.heard).for_each(|(all, own)| all.join(own));
+        }
+        for thread in all() {
+            let own = self.own(thread);
+            (own.known, own.heard) = (shared.known.clone(), shared.heard.clone());
+        }
+    }
+
+    pub fn arrive(&mut self, id: usize, threads: Threads, now: Time) {
+        let mut brought = std::mem::take(&mut self.arrived[id]);
+        self.gather(&mut brought, threads, now);
+        self.arrived[id] = brought;
+    }
+
+    /// The warps with these bits go on from a barrier that counts its threads.
+    pub fn pass_counted_barrier(&mut self, id: usize, warps: u32) {
+        let brought = std::mem::take(&mut self.arrived[id]);
+        for thread in (0..MAX_THREADS).filter(|thread| warps >> (thread / LANES) & 1 == 1) {
+            self.own(thread).known.join(&brought);
+        }
+    }
+
+    pub fn acquire(&mut self, thread: usize, scope: Scope) {
+        let common = self.common.heard.clone();
+        let Own { known, heard, .. } = self.own(thread);
+        for within in 0..=scope as usize {
+            known.join(&common[within]);
+            known.join(&std::mem::take(&mut heard[within]));
+        }
+    }
+
+    pub fn release(&mut self, thread: usize, scope: Scope, now: Time) {
+        let mut all = self.common.known.clone();
+        all.join(&self.own(thread).known);
+        let times = [now, self.warp_floors[thread / LANES], self.floor];
+        keys(self.group, thread)
+            .into_iter()
+            .zip(times)
+            .for_each(|(key, time)| all.learn(key, time));
+        self.own(thread).fenced[..=scope as usize].fill(all);
+    }
+
+    /// An atomic read. `device` is what has been published across groups.
+    pub fn hear(
+        &mut self,
+        thread: usize,
+        (location, scope): (Location, Scope),
+        device: &Published,
+    ) {
+        let news = [self.published.get(&location).cloned(), device.get(&location).cloned()];
+        for (within, news) in news.iter().enumerate().take(scope as usize + 1) {
+            news.as_ref().inspect(|news| self.own(thread).heard[within].join(news));
+        }
+    }
+
+    /// An atomic write. One that `replaces` the value ends what was published there before.
+    pub fn publish(
+        &mut self,
+        thread: usize,
+        (location, scope): (Location, Scope),
+        replaces: bool,
+        device: &mut Published,
+    ) {
+        for (within, published) in [&mut self.published, device].into_iter().enumerate() {
+            if replaces {
+                published.remove(&location);
+            }
+            let fenced = self.threads.get(thread).map(|own| &own.fenced[within]);
+            if let Some(fenced) =
+                fenced.filter(|fenced| within <= scope as usize && !fenced.is_empty())
+            {
+                published.entry(location).or_default().join(fenced);
+            }
+        }
+    }
+}

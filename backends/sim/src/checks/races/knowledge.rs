@@ -1,0 +1,135 @@
+//! A vector clock that shares its structure with the clocks that it was made from.
+//!
+//! A lock or a counter passes on what all its earlier users knew. As a binary trie, joining two
+//! clocks costs only as much as they differ.
+
+use std::rc::Rc;
+
+/// A count of the launch's synchronisations.
+pub type Time = u32;
+
+/// For some keys, a time before which all their accesses are known to have happened.
+#[derive(Clone, Default)]
+pub struct Knowledge(Option<Rc<Node>>);
+
+struct Node {
+    /// The high bits that all keys below have in common, and then zeros.
+    prefix: u64,
+    /// How many low bits that leaves open.
+    open: u32,
+    content: Content,
+}
+
+enum Content {
+    Leaf(Time),
+    Branch([Rc<Node>; 2]),
+}
+
+impl Knowledge {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// Keys must be below 2^63.
+    pub fn learn(&mut self, key: u64, time: Time) {
+        self.join(&Self(Some(Rc::new(Node {
+            prefix: key,
+            open: 0,
+            content: Content::Leaf(time),
+        }))));
+    }
+
+    pub fn join(&mut self, other: &Self) {
+        if let Some(other) = &other.0 {
+            self.0 = Some(self.0.as_ref().map_or_else(|| other.clone(), |own| join(own, other)));
+        }
+    }
+
+    pub fn time_of(&self, key: u64) -> Time {
+        let mut node = self.0.as_ref();
+        while let Some(here) = node.filter(|node| node.covers(key)) {
+            match &here.content {
+                Content::Leaf(time) => return *time,
+                Content::Branch(halves) => node = Some(&halves[here.half_of(key)]),
+            }
+        }
+        0
+    }
+}
+
+impl Node {
+    fn covers(&self, key: u64) -> bool {
+        (key ^ self.prefix) >> self.open == 0
+    }
+
+    fn half_of(&self, key: u64) -> usize {
+        (key >> (self.open - 1) & 1) as usize
+    }
+}
+
+/// Returns one of the two wherever that says it all, so that they go on sharing.
+fn join(own: &Rc<Node>, other: &Rc<Node>) -> Rc<Node> {
+    let (wide, narrow) = if own.open > other.open { (own, other) } else { (other, own) };
+    if Rc::ptr_eq(wide, narrow) {
+        return wide.clone();
+    }
+    if !wide.covers(narrow.prefix) {
+        let open = (wide.prefix ^ narrow.prefix).ilog2() + 1;
+        let halves = if wide.prefix < narrow.prefix { [wide, narrow] } else { [narrow, wide] };
+        let content = Content::Branch(halves.map(Rc::clone));
+        return Rc::new(Node { prefix: wide.prefix >> open << open, open, content });
+    }
+    let halves = match (&wide.content, &narrow.content) {
+        (Content::Leaf(first), Content::Leaf(second)) if first < second => return narrow.clone(),
+        (Content::Leaf(_), _) => return wide.clone(),
+        (Content::Branch(first), Content::Branch(second)) if wide.open == narrow.open => {
+            [0, 1].map(|half| join(&second[half], &first[half]))
+        }
+        (Content::Branch(halves), _) => {
+            let (mut halves, half) = (halves.clone(), wide.half_of(narrow.prefix));
+            halves[half] = join(narrow, &halves[half]);
+            halves
+        }
+    };
+    let has_them = |node: &&Rc<Node>| match &node.content {
+        Content::Branch(own) => Rc::ptr_eq(&own[0], &halves[0]) && Rc::ptr_eq(&own[1], &halves[1]),
+        Content::Leaf(_) => false,
+    };
+    match [wide, narrow].into_iter().find(has_them) {
+        Some(node) => node.clone(),
+        None => {
+            Rc::new(Node { prefix: wide.prefix, open: wide.open, content: Content::Branch(halves) })
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn entries() -> impl Strategy<Value = Vec<(u64, Time)>> {
+        let key = (0..16_u64, 0..48_u32).prop_map(|(bits, shift)| bits << (shift / 8 * 8));
+        prop::collection::vec((key, 1..9_u32), 0..20)
+    }
+
+    proptest! {
+        #[test]
+        fn a_join_has_the_later_time_of_each_key(common in entries(), a in entries(), b in entries()) {
+            let with = |mut clock: Knowledge, entries: &[(u64, Time)]| {
+                entries.iter().for_each(|&(key, time)| clock.learn(key, time));
+                clock
+            };
+            let base = with(Knowledge::default(), &common);
+            let mut joined = with(base.clone(), &a);
+            joined.join(&with(base, &b));
+            let all = [common, a, b].concat();
+            for key in all.iter().flat_map(|&(key, _)| [key, key + 1]) {
+                let times = all.iter().filter(|(other, _)| *other == key).map(|(_, time)| *time);
+                prop_assert_eq!(joined.time_of(key), times.max().unwrap_or(0));
+            }
+        }
+    }
+}

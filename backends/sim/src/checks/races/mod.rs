@@ -1,0 +1,303 @@
+//! Data races within a launch: two accesses to a byte, one of them a write, that nothing orders.
+//!
+//! Order is by happens-before, so a race is found whether or not it went wrong in this schedule.
+//! Local and global memory have separate clocks, since an OpenCL barrier may order only one.
+//!
+//! `volatile` is atomic only where it is used as a flag: in a load that polls, and in a store after
+//! a fence. Otherwise it races as a plain access does, except that a load may meet atomics.
+//!
+//! Few accesses are kept for each word. That loses nothing where barriers make the order, but with
+//! fences or partial masks a race can hide among many accesses that are ordered.
+
+mod clocks;
+mod describe;
+mod knowledge;
+mod records;
+mod repeats;
+mod timeline;
+mod word;
+
+use rustc_hash::FxHashMap;
+
+use super::grown;
+use super::lines::WORD_BYTES;
+use super::report::Report;
+use crate::machine::{Accessed, BARRIERS, Direction, Event, Threads};
+use crate::memory::Home;
+use crate::program::{Barrier, Fences, Op, Order, Scope, Site};
+use crate::registers::{LANES, Lanes};
+use clocks::{Clocks, Published};
+use describe::Race;
+use knowledge::Time;
+use records::{Cells, Kind, MAX_SITES, Record, SPARE_BYTES};
+use repeats::Repeats;
+use timeline::Timeline;
+use word::Viewpoint;
+
+/// The index of each kind of memory among a group's clocks, and its fence flag.
+const SPACES: [(usize, Fences); 2] = [(0, Fences::LOCAL), (1, Fences::GLOBAL)];
+
+pub struct Races {
+    timeline: Timeline,
+    groups: Vec<Group>,
+    global: FxHashMap<u64, Cells>,
+    /// Of global memory, across groups.
+    published: Published,
+    /// Until a thread has fenced, atomics order nothing.
+    has_fences: bool,
+    repeats: Repeats,
+    /// The numbers by which records know their sites. The first stands for all beyond the limit.
+    sites: Vec<Site>,
+    site_numbers: FxHashMap<Site, usize>,
+    spare_bytes: usize,
+}
+
+#[derive(Default)]
+struct Group {
+    number: u32,
+    start: Time,
+    clocks: [Clocks; 2],
+    /// They pass from one group to the next at a seat, behind the floor.
+    local: Option<Cells>,
+    /// For each barrier that all must come to, the memory that all arrivals order.
+    fences: [Option<Fences>; BARRIERS],
+}
+
+impl Default for Races {
+    fn default() -> Self {
+        Self {
+            timeline: Timeline::default(),
+            groups: Vec::new(),
+            global: FxHashMap::default(),
+            published: Published::default(),
+            has_fences: false,
+            repeats: Repeats::default(),
+            sites: vec![Site::default()],
+            site_numbers: FxHashMap::default(),
+            spare_bytes: SPARE_BYTES,
+        }
+    }
+}
+
+impl Races {
+    #[inline(always)]
+    pub fn see(
+        &mut self,
+        report: &mut Report<'_>,
+        site: Site,
+        threads: Threads,
+        event: &Event<'_>,
+    ) {
+        match *event {
+            Event::Access(accessed) => {
+                if matches!(accessed.object.home, Home::Device { .. } | Home::Shared) {
+                    self.access(report, site, threads, accessed);
+                }
+            }
+            Event::Started => {
+                self.start(threads.seat, report.grid.shape.group_index(threads.group))
+            }
+            Event::Step(&Op::Fence(scope), _) => {
+                self.acquire(threads, scope);
+                self.release(threads, scope);
+            }
+            Event::Arrived { id, barrier, fences } => self.arrive(threads, id, barrier, fences),
+            Event::Released { id, warps } => self.pass_barrier(threads.seat, id, warps),
+            Event::Synchronised { is_whole } => self.synchronise(&[threads], is_whole, Fences::ALL),
+            Event::Gathered { members, fences, .. } if fences.0 != 0 => {
+                let members: Vec<Threads> = members.iter().map(|member| member.threads).collect();
+                let is_whole = matches!(members[..], [Threads { lanes: Lanes::ALL, .. }]);
+                self.synchronise(&members, is_whole, fences);
+            }
+            Event::Freed(Some(allocation)) => _ = self.global.remove(&allocation),
+            _ => {}
+        }
+    }
+
+    pub fn finish(self) -> Result<(), String> {
+        let beyond = || format!("a launch may synchronise at most {} times", Time::MAX - 1);
+        if self.timeline.has_run_out() { Err(beyond()) } else { Ok(()) }
+    }
+
+    fn start(&mut self, seat: usize, index: u64) {
+        let (number, start) = (self.timeline.groups.len() as u32, self.timeline.tick());
+        self.timeline.groups.push(index);
+        let (group, clocks) =
+            (grown(&mut self.groups, seat), SPACES.map(|_| Clocks::new(number, start)));
+        *group = Group { number, start, clocks, local: group.local.take(), ..Group::default() };
+    }
+
+    fn arrive(&mut self, threads: Threads, id: usize, barrier: &Barrier, fences: Fences) {
+        let group = &mut self.groups[threads.seat];
+        if barrier.threads.is_none() {
+            group.fences[id].get_or_insert(fences).0 &= fences.0;
+        } else {
+            let now = self.timeline.tick();
+            group.clocks.iter_mut().for_each(|clocks| clocks.arrive(id, threads, now));
+        }
+    }
+
+    fn pass_barrier(&mut self, seat: usize, id: usize, warps: u32) {
+        let (group, now) = (&mut self.groups[seat], self.timeline.tick());
+        let fences = group.fences[id].take();
+        self.repeats.clear(group.number);
+        for (space, flag) in SPACES {
+            match fences {
+                Some(fences) if fences.contains(flag) => group.clocks[space].pass_barrier(now),
+                Some(_) => {}
+                None => group.clocks[space].pass_counted_barrier(id, warps),
+            }
+        }
+    }
+
+    fn synchronise(&mut self, members: &[Threads], is_whole_warp: bool, fences: Fences) {
+        let (group, now) = (&mut self.groups[members[0].seat], self.timeline.tick());
+        for (space, _) in SPACES.into_iter().filter(|(_, flag)| fences.contains(*flag)) {
+            group.clocks[space].synchronise(members, is_whole_warp, now);
+        }
+    }
+
+    /// Calls `action` for each of `threads` in each kind of memory, with what is published there.
+    fn each(
+        &mut self,
+        threads: Threads,
+        mut action: impl FnMut(&mut Clocks, usize, &mut Published),
+    ) {
+        let [local, global] = &mut self.groups[threads.seat].clocks;
+        for thread in threads.lanes.iter().map(|lane| threads.warp * LANES + lane) {
+            // No other group can use what is known of local memory.
+            action(local, thread, &mut Published::default());
+            action(global, thread, &mut self.published);
+        }
+    }
+
+    fn acquire(&mut self, threads: Threads, scope: Scope) {
+        if self.has_fences {
+            self.each(threads, |clocks, thread, _| clocks.acquire(thread, scope));
+        }
+    }
+
+    fn release(&mut self, threads: Threads, scope: Scope) {
+        let now = self.timeline.tick();
+        self.each(threads, |clocks, thread, _| clocks.release(thread, scope, now));
+        self.has_fences = true;
+    }
+
+    fn access(
+        &mut self,
+        report: &mut Report<'_>,
+        site: Site,
+        threads: Threads,
+        accessed: &Accessed<'_>,
+    ) {
+        let (order, scope) = (accessed.access.order, accessed.access.scope);
+        if matches!(order, Order::Release | Order::AcquireRelease) {
+            self.release(threads, scope);
+        }
+        if order == Order::Weak || !self.has_fences {
+            return self.check(report, site, threads, accessed);
+        }
+        let (allocation, scope) = match accessed.object.home {
+            Home::Device { allocation, .. } => (allocation, scope),
+            _ => (0, Scope::Group),
+        };
+        for lane in accessed.order.of(threads.lanes) {
+            let (thread, target) =
+                (threads.lane(lane), ((allocation, accessed.offset(lane)), scope));
+            if accessed.direction == Direction::Read || is_observing(accessed) {
+                self.each(thread, |clocks, thread, device| clocks.hear(thread, target, device));
+            }
+            self.check(report, site, thread, accessed);
+            if accessed.direction != Direction::Read {
+                let replaces = accessed.direction == Direction::Write;
+                self.each(thread, |clocks, thread, device| {
+                    clocks.publish(thread, target, replaces, device)
+                });
+            }
+        }
+        if matches!(order, Order::Acquire | Order::AcquireRelease) {
+            self.acquire(threads, accessed.access.scope);
+        }
+    }
+
+    /// Holds each lane's access against the records, and adds it to them.
+    fn check(
+        &mut self,
+        report: &mut Report<'_>,
+        site: Site,
+        threads: Threads,
+        accessed: &Accessed<'_>,
+    ) {
+        let site_number = self.site_number(site);
+        let group = &mut self.groups[threads.seat];
+        let (cells, space, allocation) = match accessed.object.home {
+            Home::Device { allocation, bytes } => {
+                (self.global.entry(allocation).or_insert_with(|| Cells::new(bytes)), 1, allocation)
+            }
+            _ => (group.local.get_or_insert_with(|| Cells::new(report.grid.shared_bytes())), 0, 0),
+        };
+        let (clocks, turn) = (&group.clocks[space], self.timeline.turn_of(group.number));
+        let view = Viewpoint {
+            clocks,
+            timeline: &self.timeline,
+            group: group.number,
+            start: group.start,
+            turn,
+            horizon: if space == 0 { clocks.floor } else { 0 },
+            is_observing: is_observing(accessed),
+        };
+        let mut lanes = threads.lanes;
+        if accessed.is_broadcast && clocks.is_uniform() {
+            lanes = Lanes(1 << lanes.0.trailing_zeros() | 1 << lanes.0.ilog2());
+        }
+        let (size, kind) = (accessed.access.bytes(), kind_of(accessed));
+        for lane in accessed.order.of(lanes) {
+            let (thread, offset) = (threads.warp * LANES + lane, accessed.offset(lane));
+            let is_flag = kind == Kind::VolatileWrite && clocks.has_fenced(thread);
+            let kind = if is_flag { Kind::AtomicWrite } else { kind };
+            let (who, is_same) = ((group.number, thread), accessed.unchanged.contains(lane));
+            if self.repeats.excuses((allocation, offset), who, kind, is_same) {
+                continue;
+            }
+            let bytes = ((1 << size.min(WORD_BYTES)) - 1) << (offset % WORD_BYTES);
+            let new = Record::new(self.timeline.now, site_number, thread, kind, bytes);
+            for skip in (0..size).step_by(WORD_BYTES) {
+                view.access((cells, &mut self.spare_bytes), offset + skip, new, |old| {
+                    let is_repeat = is_same && kind.is_store() && old.kind().is_store();
+                    if is_repeat {
+                        let first = view.is_own(old).then_some(old.thread());
+                        self.repeats.add((allocation, offset), who, first);
+                    }
+                    let race = Race {
+                        sites: [site, self.sites[old.site()]],
+                        records: [new, old],
+                        is_repeat,
+                        lacks_flag: view.is_own(old) && old.time() < group.clocks[1 - space].floor,
+                    };
+                    race.report(report, &view, threads.lane(lane), (accessed, skip));
+                });
+            }
+        }
+    }
+
+    fn site_number(&mut self, site: Site) -> usize {
+        *self.site_numbers.entry(site).or_insert_with(|| {
+            self.sites.push(site);
+            if self.sites.len() <= MAX_SITES { self.sites.len() - 1 } else { 0 }
+        })
+    }
+}
+
+fn is_observing(accessed: &Accessed<'_>) -> bool {
+    matches!(accessed.op, Some(Op::Atomic(_, atomic)) if atomic.is_observed)
+}
+
+fn kind_of(accessed: &Accessed<'_>) -> Kind {
+    let [read, write] = match (accessed.access.order, accessed.access.scope) {
+        (Order::Weak, _) => [Kind::Read, Kind::Write],
+        (Order::Volatile, _) => [Kind::VolatileRead, Kind::VolatileWrite],
+        (_, Scope::Group) => [Kind::GroupAtomicRead, Kind::GroupAtomicWrite],
+        (_, Scope::Device) => [Kind::AtomicRead, Kind::AtomicWrite],
+    };
+    if accessed.direction == Direction::Read { read } else { write }
+}

@@ -1,0 +1,153 @@
+//! Telling a launch that will never end from one that takes long.
+//!
+//! A loop ends by a comparison, so one that gets anywhere keeps comparing values that it has not
+//! compared before. That holds whatever else it counts or writes. A launch is stuck if no such news
+//! comes for long, or if for longer still it changes no memory and all news is from threads that poll.
+//!
+//! Time is effort, of which a simulated instruction costs about the same whatever it is.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::Threads;
+use super::observer::FrameId;
+use crate::arithmetic::Slots;
+use crate::program::Site;
+use crate::registers::Registers;
+
+/// The effort of one lane's access, where that of an instruction is 1.
+pub const ACCESS_EFFORT: u64 = 4;
+
+/// Remembering comparisons is costly, so it starts only this long after a thread has ended.
+const FIRST_WATCH: u64 = 1 << 22;
+/// So many different comparisons are progress enough for a pause.
+const MAX_REMEMBERED: usize = 1 << 19;
+const PAUSE: u64 = 1 << 26;
+const WITHOUT_NEWS: u64 = 1 << 24;
+/// News that follows other news within this time is a loop at work.
+const STEADY: u64 = 1 << 14;
+const WITHOUT_CHANGE: u64 = 1 << 26;
+const MANY_POLLS: u64 = 1 << 16;
+/// A thread that has made so many comparisons since it last polled is at work.
+const WORKING: u32 = 64;
+
+#[derive(Default)]
+pub struct Progress {
+    pub effort: u64,
+    watch_from: u64,
+    seen: FxHashSet<u64>,
+    last_news: u64,
+    /// The effort that has brought steady news. A loop that is run again takes as long, with none.
+    steady: u64,
+    last_change: u64,
+    polls: u64,
+    /// By seat and thread, the address that each has last read as if polling, and how many
+    /// comparisons it has made since it read one twice running.
+    pollers: FxHashMap<(usize, usize), (u64, u32)>,
+    /// Whether a thread at work has had news since the last round of a loop ended.
+    has_worked: bool,
+    is_suspected: bool,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        let mut progress = Self::default();
+        progress.pause(FIRST_WATCH);
+        progress
+    }
+
+    fn pause(&mut self, effort: u64) {
+        self.watch_from = self.watch_from.max(self.effort + effort);
+        (self.last_news, self.steady) = (self.watch_from, 0);
+        if !self.seen.is_empty() {
+            (self.seen, self.pollers) = Default::default();
+        }
+    }
+
+    pub fn thread_ends(&mut self) {
+        self.pause(FIRST_WATCH);
+        self.memory_changes();
+        self.is_suspected = false;
+    }
+
+    #[inline]
+    pub fn memory_changes(&mut self) {
+        (self.last_change, self.polls) = (self.effort, 0);
+    }
+
+    #[inline]
+    pub fn polls(&mut self, threads: Threads, address: u64) {
+        self.polls += 1;
+        if self.is_watching() {
+            let (last, count) = self.pollers.entry((threads.seat, threads.first())).or_default();
+            if std::mem::replace(last, address) == address {
+                *count = 0;
+            }
+        }
+    }
+
+    #[inline]
+    pub fn is_watching(&self) -> bool {
+        self.effort >= self.watch_from
+    }
+
+    pub fn compares(
+        &mut self,
+        (site, frame): (Site, FrameId),
+        threads: Threads,
+        slots: &Slots,
+        registers: &Registers,
+    ) {
+        let who = (site.ptx_line, frame.calls, threads.seat, threads.first());
+        let (known, mut previous) = (self.seen.len(), None);
+        for lane in threads.lanes.iter() {
+            let mut operands = slots.inputs().iter().map(|&input| registers.get(input, lane));
+            let operands = Some((operands.next(), operands.next()));
+            if std::mem::replace(&mut previous, operands) != operands {
+                self.seen.insert(FxBuildHasher.hash_one((who, operands)));
+            }
+        }
+        let since_poll = self.pollers.get_mut(&(threads.seat, threads.first()));
+        let is_working = since_poll.is_none_or(|(_, count)| {
+            *count = count.saturating_add(1);
+            *count > WORKING
+        });
+        if is_working && self.seen.len() > known {
+            self.memory_changes();
+            self.has_worked = true;
+        }
+        if self.seen.len() > MAX_REMEMBERED {
+            self.pause(PAUSE);
+        } else if self.seen.len() > known {
+            self.steady += (self.effort - self.last_news).min(STEADY);
+            self.last_news = self.effort;
+        }
+    }
+
+    /// Whether it has been idle for a `part` of the time that makes it stuck.
+    #[inline]
+    fn is_idle_for(&self, part: u64) -> bool {
+        self.effort > self.last_news + WITHOUT_NEWS.max(8 * self.steady) / part
+            || self.polls > MANY_POLLS
+                && self.is_watching()
+                && self.effort > self.last_change + WITHOUT_CHANGE / part
+    }
+
+    /// Whether it may be stuck, so that all threads should take short turns and more groups start.
+    #[inline]
+    pub fn is_suspected(&mut self) -> bool {
+        self.is_suspected |= self.is_idle_for(4);
+        self.is_suspected
+    }
+
+    /// Whether threads that are back at the head of a loop should make way at once.
+    #[inline]
+    pub fn cuts_turn_short(&mut self) -> bool {
+        self.is_suspected() && !std::mem::take(&mut self.has_worked)
+    }
+
+    pub fn is_stuck(&self) -> bool {
+        self.is_idle_for(1)
+    }
+}

@@ -1,0 +1,128 @@
+//! The hardware that the simulator stands in for.
+
+use coincide_compilers::clang::Clang;
+use coincide_compilers::nvrtc::Nvrtc;
+use coincide_core::backend::{DeviceInfo, DeviceKind};
+use coincide_core::program::Language;
+use serde::Deserialize;
+
+use crate::limits::{MAX_ALLOCATION, MAX_RESIDENT_GROUPS, MAX_SHARED_BYTES, MAX_SUB_GROUP_WIDTH};
+use crate::program::{Contraction, Modes};
+use crate::registers::LANES;
+
+/// The profiles that are shipped, by name, as YAML. The first is the default.
+pub const PROFILES: [(&str, &str); 4] = [
+    ("warp32", include_str!("../profiles/warp32.yaml")),
+    ("wave64", include_str!("../profiles/wave64.yaml")),
+    ("simd16", include_str!("../profiles/simd16.yaml")),
+    ("embedded", include_str!("../profiles/embedded.yaml")),
+];
+
+/// A profile's file. What it leaves out is as in `warp32`.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Profile {
+    pub(crate) format: u32,
+    /// What the device is called.
+    pub name: String,
+    /// Work-items in an OpenCL sub-group.
+    pub sub_group_width: u32,
+    /// The most work-items in a group.
+    pub max_group_size: u32,
+    /// Bytes for each group.
+    pub local_memory: usize,
+    /// Bytes for all buffers.
+    pub global_memory: usize,
+    /// The most groups that run at once, and so can wait for each other.
+    pub resident_groups: u32,
+    /// Whether kernels can use `f64`.
+    pub f64: bool,
+    /// Whether `f32` arithmetic keeps denormals.
+    pub denormals: bool,
+    /// Whether it fuses products into sums, whatever the program asks for.
+    #[serde(skip)]
+    pub contraction: Option<Contraction>,
+    /// Whether its `f32` division and root are inexact, whatever the program asks for.
+    #[serde(skip)]
+    pub approximates_division: bool,
+}
+
+impl Default for Profile {
+    fn default() -> Self {
+        Self {
+            format: 1,
+            name: "simulated GPU".into(),
+            sub_group_width: 32,
+            max_group_size: 1024,
+            local_memory: MAX_SHARED_BYTES,
+            global_memory: 80 << 30,
+            resident_groups: 132,
+            f64: true,
+            denormals: true,
+            contraction: None,
+            approximates_division: false,
+        }
+    }
+}
+
+impl Profile {
+    /// Fails with the first key that the simulator cannot follow, and what it must be.
+    pub fn check(&self) -> Result<(), (&'static str, String)> {
+        let width = self.sub_group_width;
+        if !width.is_power_of_two() || width > MAX_SUB_GROUP_WIDTH {
+            let rule = format!("it must be a power of two from 1 to {MAX_SUB_GROUP_WIDTH}");
+            return Err(("sub_group_width", rule));
+        }
+        let ranges = [
+            ("max_group_size", self.max_group_size as usize, 1..=1024),
+            ("local_memory", self.local_memory, 0..=MAX_SHARED_BYTES),
+            ("global_memory", self.global_memory, 1..=1 << 50),
+            ("resident_groups", self.resident_groups as usize, 1..=MAX_RESIDENT_GROUPS as usize),
+        ];
+        match ranges.into_iter().find(|(_, value, range)| !range.contains(value)) {
+            Some((key, _, range)) => {
+                Err((key, format!("it must be from {} to {}", range.start(), range.end())))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The device that it describes, with the compilers that this machine has.
+    pub fn describe(&self) -> DeviceInfo {
+        let driver = concat!("coincide ", env!("CARGO_PKG_VERSION"));
+        let mut info = DeviceInfo::new(&self.name, driver, DeviceKind::Simulator);
+        // Only what comes from OpenCL C follows the width.
+        let mut languages = [
+            (Language::Ptx, None),
+            (Language::Cuda, Nvrtc::find().err()),
+            (Language::OpenCl, Clang::find().err()),
+            (Language::PortablePtx, None),
+        ];
+        if self.sub_group_width as usize != LANES {
+            languages.reverse();
+        }
+        for (language, missing) in languages {
+            match missing {
+                None => info.languages.push(language),
+                Some(why) => info.missing_compilers.push((language, why)),
+            }
+        }
+        info.max_group_size = [1024, 1024, 64].map(|most| self.max_group_size.min(most));
+        info.max_groups = [i32::MAX.unsigned_abs(), 65_535, 65_535];
+        info.local_memory = self.local_memory;
+        info.max_allocation = MAX_ALLOCATION.min(self.global_memory);
+        (info.f64, info.denormals) = (self.f64, self.denormals);
+        (info.slices_any_kernel, info.addresses) = (true, true);
+        info
+    }
+
+    pub(crate) fn modes(&self) -> Modes {
+        Modes {
+            flushes_denormals: !self.denormals,
+            lacks_doubles: !self.f64,
+            approximates_division: self.approximates_division,
+            contraction: self.contraction,
+        }
+    }
+}

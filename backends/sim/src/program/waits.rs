@@ -1,0 +1,134 @@
+//! What only a whole function shows about the ways in which its threads wait for each other.
+
+use std::ops::RangeInclusive;
+
+use rustc_hash::FxHashSet;
+
+use super::{Block, BlockId, Callee, End, Op, Order};
+use crate::registers::Reg;
+
+/// A longer loop is not looked at, which keeps the time linear.
+const MAX_POLLING_BLOCKS: usize = 8;
+
+pub fn annotate(blocks: &mut [Block]) {
+    let loops = loops(blocks);
+    let mut loop_end = None;
+    let mut later_loops = loops.iter().peekable();
+    let read: FxHashSet<u32> = blocks.iter().flat_map(Block::reads).map(|reg| reg.row).collect();
+    for (index, block) in blocks.iter_mut().enumerate() {
+        while let Some(next) = later_loops.next_if(|next| *next.start() == index) {
+            loop_end = loop_end.max(Some(*next.end()));
+        }
+        if let End::Barrier(barrier, _) = &mut block.end {
+            barrier.is_in_a_loop = loop_end >= Some(index);
+        }
+        for step in &mut block.steps {
+            if let Op::Atomic(_, atomic) = &mut step.op {
+                atomic.is_observed = read.contains(&atomic.old.row);
+            }
+        }
+    }
+    for range in loops {
+        let body = &mut blocks[range];
+        if body.len() <= MAX_POLLING_BLOCKS && only_polls(body) {
+            // A volatile load that is repeated until it changes is meant as an atomic one.
+            for step in body.iter_mut().flat_map(|block| &mut block.steps) {
+                if let Op::Load(access, _) = &mut step.op
+                    && access.order == Order::Volatile
+                {
+                    access.order = Order::Relaxed;
+                }
+            }
+        }
+    }
+}
+
+/// From each loop's head to a block that leads back to it, in the order of their heads.
+fn loops(blocks: &mut [Block]) -> Vec<RangeInclusive<BlockId>> {
+    let mut loops = Vec::new();
+    for (index, block) in blocks.iter_mut().enumerate() {
+        let heads = block.end.targets().into_iter().filter(|head| **head <= index);
+        loops.extend(heads.map(|head| *head..=index));
+    }
+    loops.sort_by_key(|range| *range.start());
+    loops
+}
+
+/// Whether a round of the loop writes no memory, and leaves nothing for the next round.
+fn only_polls(body: &[Block]) -> bool {
+    let (mut written, mut carried) = (FxHashSet::default(), FxHashSet::default());
+    for block in body {
+        for step in &block.steps {
+            if matches!(step.op, Op::Store(..) | Op::Atomic(..)) {
+                return false;
+            }
+            let reads = step.op.reads().into_iter().map(|reg| reg.row);
+            carried.extend(reads.filter(|row| !written.contains(row)));
+            written.extend(step.op.writes().iter().map(|reg| reg.row));
+        }
+    }
+    carried.is_disjoint(&written)
+}
+
+impl Op {
+    fn reads(&self) -> Vec<Reg> {
+        match self {
+            Self::Compute(_, slots, _) => slots.inputs().to_vec(),
+            Self::Load(access, _) => vec![access.base],
+            Self::Store(access, values) => [&[access.base], &values[..]].concat(),
+            Self::Atomic(access, atomic) => [&[access.base], &atomic.operands[..]].concat(),
+            Self::Special(..) | Self::AddressOf(..) | Self::Fence(_) | Self::Sleep => Vec::new(),
+        }
+    }
+
+    /// The registers that it sets.
+    #[inline]
+    pub fn writes(&self) -> &[Reg] {
+        match self {
+            Self::Compute(_, slots, _) => std::slice::from_ref(&slots.output),
+            Self::Special(output, _) | Self::AddressOf(output, ..) => std::slice::from_ref(output),
+            Self::Load(_, targets) => targets,
+            Self::Atomic(_, atomic) => std::slice::from_ref(&atomic.old),
+            Self::Store(..) | Self::Fence(_) | Self::Sleep => &[],
+        }
+    }
+}
+
+impl Block {
+    fn reads(&self) -> Vec<Reg> {
+        let mut reads: Vec<Reg> = self.steps.iter().flat_map(|step| step.op.reads()).collect();
+        reads.extend(self.end.decided_by());
+        match &self.end {
+            End::Exchange(exchange, _) => reads.push(exchange.inputs[0]),
+            End::SubGroup(sub_group, _) => reads.push(sub_group.value),
+            _ => {}
+        }
+        reads
+    }
+}
+
+impl End {
+    /// The registers that decide where its threads go, and whom they meet.
+    #[inline]
+    pub fn decided_by(&self) -> impl Iterator<Item = Reg> {
+        let registers = match self {
+            Self::Branch { predicate: reg, .. } | Self::Switch { index: reg, .. } => {
+                [Some(*reg), None, None]
+            }
+            Self::Call(call, _) => match call.callee {
+                Callee::Pointer(pointer) => [Some(pointer), None, None],
+                _ => [None; 3],
+            },
+            Self::Barrier(barrier, _) => {
+                let vote = barrier.reduction.map(|(_, slots)| slots.inputs()[0]);
+                [Some(barrier.id), barrier.threads, vote]
+            }
+            Self::Exchange(exchange, _) => {
+                [exchange.members, exchange.inputs[1], exchange.inputs[2]].map(Some)
+            }
+            Self::SubGroup(sub_group, _) => [Some(sub_group.source), None, None],
+            _ => [None; 3],
+        };
+        registers.into_iter().flatten()
+    }
+}

@@ -1,0 +1,126 @@
+//! The runs of one source: as the case has it, and on a simulator in other orders and unoptimised.
+
+use coincide_core::backend::{FindingKind, Schedule};
+use coincide_core::compare::{compare, compare_within};
+use coincide_core::device::{Device, Module};
+use coincide_core::table::Table;
+
+use super::{Execution, Located, Outcome, POISONS, UNOPTIMISED};
+use crate::Stop;
+use crate::case::kernel::{Expectation, Unit};
+use crate::case::{KernelCase, Variant};
+
+/// One source of a case on one device.
+pub struct Runner<'a> {
+    pub case: &'a KernelCase,
+    pub unit: &'a Unit,
+    pub device: &'a Device,
+}
+
+impl<'a> Runner<'a> {
+    pub fn prepare(
+        &self,
+        module: &Module,
+        (poison, schedule): (u8, Schedule),
+    ) -> Result<Execution<'a>, Stop> {
+        Execution::new(self.case, (self.unit, module), self.device, poison, schedule)
+    }
+
+    /// Runs all launches, and files what the backend finds, with `context`.
+    pub fn finish(
+        &self,
+        execution: &Execution<'_>,
+        outcome: &mut Outcome,
+        context: &str,
+    ) -> Result<Vec<Table>, Stop> {
+        let outputs = execution.run().map_err(|stop| match stop {
+            Stop::Failed(why) => Stop::Failed(why + context),
+            other => other,
+        });
+        outcome.add_all(execution.take_findings(), &self.case.waivers, context);
+        outputs
+    }
+
+    /// Holds the outputs under `schedule` to those in `forward` order. Two that are both near enough
+    /// to a `stated` answer need not be as near to each other.
+    pub fn reorder(
+        &self,
+        module: &Module,
+        schedule: Schedule,
+        (forward, stated): (&[Table], &[Option<&Table>]),
+        outcome: &mut Outcome,
+    ) -> Result<(), Stop> {
+        let execution = self.prepare(module, (POISONS[0], schedule))?;
+        let outputs = self.finish(&execution, outcome, &format!(" (in {schedule})"))?;
+        let mut found = Vec::new();
+        for (index, Expectation { array, tolerance, .. }) in
+            self.case.expectations.iter().enumerate()
+        {
+            let (runs, name) = ([&forward[index], &outputs[index]], &self.case.arrays[*array].name);
+            let passes = |run| {
+                stated[index].is_some_and(|answer| compare_within(answer, run, tolerance).is_none())
+            };
+            let difference = match runs.map(passes) {
+                [true, true] => None,
+                [true, false] => compare_within(runs[0], runs[1], tolerance)
+                    .or_else(|| compare(runs[0], runs[1])),
+                _ => compare_within(runs[0], runs[1], tolerance),
+            };
+            if let Some(difference) =
+                difference.filter(|_| !outcome.has(FindingKind::OrderDependence, name))
+            {
+                let located = Located::in_buffer(name, difference, tolerance.arrangement);
+                let element = located.value.as_ref().map_or(0, |value| value.row);
+                found.push((located, (*array, element), execution.last_write(*array, element)));
+            }
+        }
+        drop(execution);
+        if !found.is_empty() && !outcome.has_junk() {
+            let again = self.prepare(module, (POISONS[0], Schedule::Forward))?;
+            again.run()?;
+            for (located, (array, element), write) in found {
+                let writes = [again.last_write(array, element), write];
+                outcome.add(
+                    located.into_order_dependence(schedule, writes),
+                    &self.case.waivers,
+                    "",
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Its outputs may differ from the `optimised` ones with no fault, as where a compiler folds a
+    /// function of a constant, so that is only a note.
+    pub fn run_unoptimised(&self, optimised: &[Table], outcome: &mut Outcome) -> Result<(), Stop> {
+        let built = self
+            .unit
+            .compile(self.device, Variant::UNOPTIMISED)
+            .map_err(|error| Stop::BadInput(error.to_string()));
+        let prepared =
+            built.and_then(|built| self.prepare(&built.module, (POISONS[0], Schedule::Forward)));
+        let prepared = prepared.map_err(|why| Stop::Unavailable(why.to_string()));
+        let outputs =
+            match prepared.and_then(|execution| self.finish(&execution, outcome, UNOPTIMISED)) {
+                Err(Stop::Unavailable(why)) => {
+                    outcome.unchecked = Some(why);
+                    return Ok(());
+                }
+                outputs => outputs?,
+            };
+        for (expectation, (optimised, own)) in
+            self.case.expectations.iter().zip(optimised.iter().zip(&outputs))
+        {
+            let tolerance = &expectation.tolerance;
+            if let Some(difference) =
+                compare_within(optimised, own, tolerance).filter(|_| outcome.findings.is_empty())
+            {
+                let mut located =
+                    Located::in_buffer(&own.schema().name, difference, tolerance.arrangement);
+                located.finding.is_note = true;
+                outcome.add(located, &[], UNOPTIMISED);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+//! The folder of a stand-alone case, which appears whole or not at all.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use crate::case::{Case, Location};
+use crate::command::output::cannot_write;
+use crate::{Registry, Stop};
+
+pub struct Folder {
+    path: PathBuf,
+    /// It holds the folder, so that this has the usual permissions.
+    temporary: TempDir,
+}
+
+impl Folder {
+    /// At `given`, which must be new or empty, or else under a free name that suits the case.
+    pub fn new(given: Option<PathBuf>, case: &Location) -> Result<Self, Stop> {
+        let path = given.unwrap_or_else(|| {
+            let own = case.file.with_extension("");
+            let named = [&own, own.parent().unwrap_or(&own)]
+                .into_iter()
+                .filter_map(Path::file_name)
+                .find(|name| *name != "case");
+            let stem = format!("{}-explained", named.unwrap_or("case".as_ref()).display());
+            let mut names =
+                [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
+            names.find(|name| fs::symlink_metadata(name).is_err()).unwrap_or_default().into()
+        });
+        let is_empty = fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_none());
+        let is_taken = fs::symlink_metadata(&path).is_ok() && !is_empty;
+        if is_taken || path.file_name().is_none() {
+            return Err(Stop::at(
+                path.display(),
+                "it must be a new folder, or an empty one by its name",
+            ));
+        }
+        let path = if is_empty && path.is_symlink() {
+            fs::canonicalize(&path).unwrap_or(path)
+        } else {
+            path
+        };
+        let mut above = path.ancestors().skip(1).map(|folder| Path::new(".").join(folder));
+        let nearest = above.find(|folder| folder.exists()).unwrap_or_default();
+        let temporary = tempfile::Builder::new().prefix(".coincide-").tempdir_in(nearest);
+        Ok(Self { temporary: temporary.map_err(|error| cannot_write(&path, &error))?, path })
+    }
+
+    fn staged(&self) -> PathBuf {
+        self.temporary.path().join("case")
+    }
+
+    pub fn write(&self, name: impl AsRef<Path>, contents: &[u8]) -> Result<(), Stop> {
+        let file = self.staged().join(&name);
+        let written =
+            fs::create_dir_all(file.with_file_name("")).and_then(|()| fs::write(file, contents));
+        written.map_err(|error| cannot_write(&self.path.join(name), &error))
+    }
+
+    /// The case that has been written.
+    pub fn load(&self, registry: &Registry) -> Result<Case, Stop> {
+        Case::load(registry, Location::on_disk(self.staged().join("case.yaml")))
+    }
+
+    pub fn commit(self) -> Result<PathBuf, Stop> {
+        let above = Path::new(".").join(self.path.parent().unwrap_or(Path::new("")));
+        let moved = fs::create_dir_all(above).and_then(|()| fs::rename(self.staged(), &self.path));
+        moved.map_err(|error| cannot_write(&self.path, &error))?;
+        Ok(self.path)
+    }
+}

@@ -1,0 +1,66 @@
+//! Taking rows out of an input for as long as it goes on failing.
+
+use std::time::{Duration, Instant};
+
+use coincide_core::table::Table;
+
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+
+/// Some of the rows of `input`, none of which can go unless time ran out. Events that are left with
+/// none are dropped, so this is `None` if it no longer `fails` without its empty ones.
+pub fn rows(input: &Table, mut fails: impl FnMut(&Table) -> bool) -> Option<Table> {
+    let (start, mut kept) = (Instant::now(), (0..input.rows()).collect::<Vec<_>>());
+    let mut failing =
+        |rows: &[usize]| with_rows(input, rows).filter(|table| !rows.is_empty() && fails(table));
+    let mut smallest = failing(&kept)?;
+    let mut step = kept.len().div_ceil(2);
+    loop {
+        let (before, mut at) = (kept.len(), 0);
+        while at < kept.len() && start.elapsed() < TIME_LIMIT {
+            let rest = [&kept[..at], &kept[kept.len().min(at + step)..]].concat();
+            match failing(&rest) {
+                Some(table) => (kept, smallest) = (rest, table),
+                None => at += step,
+            }
+        }
+        if step == 1 && kept.len() == before {
+            return Some(smallest);
+        }
+        step = step.min(kept.len()).div_ceil(2);
+    }
+}
+
+/// `rows` are in order.
+fn with_rows(input: &Table, rows: &[usize]) -> Option<Table> {
+    let before = |&offset: &u32| rows.partition_point(|&row| row < offset as usize) as u32;
+    let mut offsets: Vec<u32> = input.offsets().iter().map(before).collect();
+    offsets.dedup();
+    let columns = input.columns().map(|values| {
+        let size = values.column.element.size();
+        rows.iter()
+            .flat_map(|row| &values.bytes[row * size..][..size])
+            .copied()
+            .collect::<Vec<u8>>()
+    });
+    Table::new(input.schema().clone(), &offsets, &columns.collect::<Vec<_>>()).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_rows_that_it_takes_are_left_in_their_events() {
+        let values: Vec<u32> = (0..100).collect();
+        let input =
+            Table::builder("input", "row", &[0, 10, 10, 60, 100]).column("n", &values).build();
+        let needs = |table: &Table| {
+            [17, 59, 60].iter().all(|n| table.column::<u32>("n").unwrap().contains(n))
+        };
+        let shrunk = rows(&input.unwrap(), needs).unwrap();
+        assert_eq!(
+            (shrunk.offsets(), shrunk.column("n")),
+            (&[0, 2, 3][..], Some(&[17_u32, 59, 60][..]))
+        );
+    }
+}

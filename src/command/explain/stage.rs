@@ -1,0 +1,175 @@
+//! The first stage of a chain that differs.
+
+use std::io::Write;
+
+use coincide_core::backend::Schedule;
+use coincide_core::chain::{Pipeline, Settings, Wanted};
+use coincide_core::program::Math;
+use coincide_core::table::Table;
+use serde::Serialize;
+
+use super::{Bench, Folder, Outputs, Subject, Tally, broken, counted, shrink};
+use crate::case::chain::{Definition, Golden, Input, Need};
+use crate::case::{ChainCase, Variant, waiver};
+use crate::check::{Alone, Job, Located, POISONS, first_mismatch};
+use crate::files::{csv, yaml};
+use crate::{Stop, Target};
+
+const INPUT_FILE: &str = "input.csv";
+
+struct Stage<'a> {
+    case: &'a ChainCase,
+    golden: &'a Golden,
+    job: Job,
+    /// `None` for the whole chain.
+    index: Option<usize>,
+    /// How often a smaller input is tried before it counts as right; 0 if none is to be tried.
+    tries: u32,
+}
+
+/// The first stage that differs alone, or else the whole chain. Nothing is run if it `hangs`.
+pub fn locate<'a>(
+    case: &'a ChainCase,
+    bench: &Bench<'_>,
+    hangs: bool,
+) -> Result<(Box<dyn Subject + 'a>, Option<Tally>), Stop> {
+    let golden = case.golden().map_err(|why| Stop::Failed(why.into()))?;
+    let stage =
+        |index, tries| Box::new(Stage { case, golden, job: bench.job.clone(), index, tries });
+    for index in (0..case.stages.len()).map(Some).chain([None]).filter(|_| !hangs) {
+        let tally = bench.tally(&*stage(index, 0), Variant::default())?;
+        if tally.wrong > 0 {
+            let tries = if tally.wrong == tally.runs { 1 } else { tally.runs };
+            return Ok((stage(index, tries), Some(tally)));
+        }
+    }
+    Ok((stage(None, u32::from(!hangs)), None))
+}
+
+impl Stage<'_> {
+    fn pipeline(&self, target: &Target, variant: Variant) -> Result<Pipeline, Stop> {
+        let device = target.open().map_err(|error| Stop::Failed(error.to_string()))?;
+        self.job.pipeline(self.case, &device, (POISONS[0], Schedule::Forward), variant)
+    }
+
+    fn run_on(&self, pipeline: &mut Pipeline, golden: &Golden) -> Result<Outputs, Stop> {
+        let whole = |pipeline: &mut Pipeline| {
+            pipeline
+                .run(&golden.input, Wanted::All)
+                .map_err(|error| Stop::Failed(error.to_string()))
+        };
+        match self.index {
+            Some(index) => Alone::all(self.case, golden)[index].run(pipeline).or_else(broken),
+            None => whole(pipeline).map(Ok).or_else(broken),
+        }
+    }
+
+    fn mismatch_with(&self, golden: &Golden, outputs: &Outputs) -> Option<Located> {
+        match (self.index, outputs) {
+            (_, Err(broken)) => Some(Located::clone(broken)),
+            (None, Ok(products)) => first_mismatch(self.case, golden, products),
+            (Some(index), _) => {
+                let stage = &Alone::all(self.case, golden)[index];
+                stage.mismatch(stage.expected, outputs)
+            }
+        }
+    }
+
+    /// A small input on which it still differs, or has a finding; `None` if there is none with rows.
+    fn shrunk(&self, target: &Target) -> Result<Option<Table>, Stop> {
+        let mut pipeline = self.pipeline(target, Variant::default())?;
+        Ok(shrink::rows(&self.golden.input, |input| {
+            let Ok(products) = self.case.reference(input) else { return false };
+            let golden = Golden { input: input.clone(), products };
+            (0..self.tries).any(|_| {
+                let outputs = self.run_on(&mut pipeline, &golden);
+                let has_findings = pipeline.take_findings().iter().any(|finding| {
+                    !finding.is_note
+                        && !self.case.waivers.iter().any(|waiver| waiver.covers(finding))
+                });
+                has_findings
+                    || outputs.is_ok_and(|outputs| self.mismatch_with(&golden, &outputs).is_some())
+            })
+        }))
+    }
+}
+
+#[derive(Serialize)]
+struct Written<'a> {
+    format: u32,
+    description: String,
+    chain: &'a str,
+    parameters: &'a Settings,
+    input: Input,
+    group_size: Option<u32>,
+    needs: &'a [Need],
+    golden: &'static str,
+    waive: &'a [waiver::Definition],
+}
+
+impl Subject for Stage<'_> {
+    fn title(&self) -> String {
+        match self.index {
+            Some(index) => format!("stage `{}`", self.case.stages[index].name()),
+            None => "the whole chain, though each stage is right alone".into(),
+        }
+    }
+
+    fn math(&self) -> Math {
+        self.case.chain.program().options.math
+    }
+
+    fn run(&self, target: &Target, variant: Variant) -> Result<Outputs, Stop> {
+        self.run_on(&mut self.pipeline(target, variant)?, self.golden)
+    }
+
+    fn mismatch(&self, outputs: &Outputs) -> Option<Located> {
+        self.mismatch_with(self.golden, outputs)
+    }
+
+    fn write_case(&self, bench: &Bench<'_>, folder: &Folder) -> Result<String, Stop> {
+        let Definition { chain, parameters, input, needs, waive, group_size, .. } =
+            &self.case.definition;
+        let (whole, shrunk) = (&self.golden.input, self.shrunk(bench.target)?);
+        let table = shrunk.as_ref().unwrap_or(whole);
+        // A file cannot hold an event with no rows, and a generator can.
+        let generate = input.generate.clone().filter(|_| shrunk.is_none());
+        let file = generate.is_none().then(|| INPUT_FILE.to_owned());
+        if file.is_some() {
+            folder.write(
+                INPUT_FILE,
+                &to_csv(table).map_err(|error| Stop::Failed(error.to_string()))?,
+            )?;
+        }
+        let written = Written {
+            format: 1,
+            description: format!(
+                "From {} on {}.",
+                self.case.location.name,
+                bench.target.info().name
+            ),
+            chain,
+            parameters,
+            input: Input { generate, file },
+            group_size: self.job.group_size.or(*group_size),
+            needs,
+            golden: "reference",
+            waive,
+        };
+        folder.write("case.yaml", yaml::to_sparse_string(&written)?.as_bytes())?;
+        let events = counted(table.events(), "event");
+        Ok(format!("{} of the input's {} rows, in {events}", table.rows(), whole.rows()))
+    }
+}
+
+fn to_csv(table: &Table) -> std::io::Result<Vec<u8>> {
+    let mut text = Vec::new();
+    csv::write::write_header(&mut text, &["event"], table.schema())?;
+    for event in 0..table.events() {
+        for row in table.event_rows(event) {
+            write!(text, "{event}")?;
+            csv::write::write_values(&mut text, table, row)?;
+        }
+    }
+    Ok(text)
+}

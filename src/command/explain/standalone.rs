@@ -1,0 +1,116 @@
+//! Writing a user's case, or one launch of it, so that it needs no other file.
+
+use coincide_core::table::{ElementType, Table};
+
+use super::launches::State;
+use super::{Folder, sources};
+use crate::Stop;
+use crate::case::KernelCase;
+use crate::case::kernel::definition::{self, Definition, Expectation, ExpectationOrAgree, Words};
+use crate::case::kernel::{Array, Contents, Home, Unit};
+use crate::files::{npy, yaml};
+
+/// A launch that goes wrong alone.
+pub struct Excerpt<'a> {
+    pub launch: usize,
+    /// The buffers before all launches, and before this one.
+    pub initial: State,
+    pub before: &'a State,
+    /// Those that show the difference, by index, as they should be after it.
+    pub after: Vec<(usize, Vec<u8>)>,
+}
+
+/// `expected` has the answer to each of the case's expectations. Returns what the case holds.
+pub fn write(
+    (case, unit): (&KernelCase, &Unit),
+    expected: &[Option<Table>],
+    excerpt: Option<Excerpt<'_>>,
+    description: String,
+    folder: &Folder,
+) -> Result<String, Stop> {
+    let mut definition: Definition = case.document.parse()?;
+    let (source, include) = sources::copy(unit, folder)?;
+    definition.keep_only(unit.language);
+    (definition.source, definition.include) = (Words(vec![source]), Words(include));
+    (definition.description, definition.large) = (description, false);
+
+    let home = |index: usize| {
+        if let Home::Within { buffer, .. } = case.arrays[index].home { buffer } else { index }
+    };
+    let has_pointers = |buffer: usize| {
+        let is_pointing = |array: &Array| matches!(&array.contents, Some(Contents::Struct(fields)) if !fields.pointers.is_empty());
+        (0..case.arrays.len())
+            .any(|index| home(index) == buffer && is_pointing(&case.arrays[index]))
+    };
+    // A file cannot hold pointers, so a buffer that has any must be as the case made it.
+    let excerpt = excerpt.filter(|one| {
+        (0..case.arrays.len())
+            .all(|index| !has_pointers(index) || one.initial[index] == one.before[index])
+    });
+    let save = |name: String, element: ElementType, bytes: &[u8]| {
+        let mut file = Vec::new();
+        npy::write(&mut file, element, bytes).map_err(|error| Stop::Failed(error.to_string()))?;
+        folder.write(&name, &file).map(|()| Some(name))
+    };
+
+    let written = definition.buffers.values_mut().chain(definition.views.values_mut());
+    for ((index, array), written) in case.arrays.iter().enumerate().zip(written) {
+        let contents = match (&excerpt, &array.contents) {
+            (Some(excerpt), _) if !has_pointers(home(index)) => {
+                Some(&excerpt.before[index]).filter(|_| !array.is_view())
+            }
+            (_, Some(Contents::Bytes(bytes))) => Some(bytes),
+            _ => continue,
+        };
+        let file = contents
+            .map(|bytes| save(format!("{}.npy", file_stem(index, array)), array.element, bytes));
+        let len =
+            written.len.take().or(array.len.map(|len| len.to_string())).filter(|_| array.is_view());
+        *written = definition::Array {
+            element: Some(array.element.to_string()),
+            len,
+            file: file.transpose()?.flatten(),
+            symbol: written.symbol.take(),
+            of: written.of.take(),
+            offset: written.offset,
+            ..definition::Array::default()
+        };
+    }
+
+    let answer = |index: usize, bytes: &[u8]| {
+        let array = &case.arrays[index];
+        save(format!("{}.expected.npy", file_stem(index, array)), array.element, bytes)
+    };
+    let first = excerpt.as_ref().map_or(0, |excerpt| excerpt.launch);
+    definition.launches.drain(..first);
+    let after = excerpt.iter().flat_map(|excerpt| &excerpt.after);
+    let after: Vec<_> = after.filter(|(index, _)| !has_pointers(*index)).collect();
+    if after.is_empty() {
+        for ((expectation, expected), ExpectationOrAgree(written)) in
+            case.expectations.iter().zip(expected).zip(definition.expect.values_mut())
+        {
+            if let Some(values) = expected.as_ref().and_then(|table| table.columns().next()) {
+                (written.values, written.agree) = (None, false);
+                written.file = answer(expectation.array, values.bytes)?;
+            }
+        }
+    } else {
+        definition.launches.truncate(1);
+        definition.expect.clear();
+        for (index, bytes) in after {
+            let written = Expectation { file: answer(*index, bytes)?, ..Expectation::default() };
+            definition.expect.insert(case.arrays[*index].name.clone(), ExpectationOrAgree(written));
+        }
+    }
+    folder.write("case.yaml", yaml::to_sparse_string(&definition)?.as_bytes())?;
+    Ok(match (definition.launches.len(), case.launches.len()) {
+        (_, 1) => "the launch, with its source and data".into(),
+        (kept, all) => format!("{kept} of the {all} launches, with the source and data"),
+    })
+}
+
+/// An array's name may be any text, and two may differ only in case.
+fn file_stem(index: usize, array: &Array) -> String {
+    let name = array.name.chars().filter(|next| next.is_ascii_alphanumeric() || *next == '_');
+    format!("{}-{}", index + 1, name.take(64).collect::<String>())
+}

@@ -1,0 +1,24 @@
+//! The launch that all planted faults share.
+
+use std::path::{Path, PathBuf};
+
+pub fn source(file: &str) -> PathBuf {
+    Path::new("tests/faults").join(file).canonicalize().unwrap()
+}
+
+/// The case for a kernel, with this expectation for `out`.
+pub fn text(file: &str, kernel: &str, fault: u32, out: &str) -> String {
+    let input: Vec<usize> = (0..512).map(|index| (index * 37 + 11) % 512).collect();
+    format!(
+        "format: 1
+source: {:?}
+defines: {{FAULT: {fault}}}
+buffers:
+  in: {{type: i32, values: {input:?}}}
+  out: {{type: i32, len: 512, fill: 0}}
+  scratch: {{type: i32, len: 512}}
+launches: [{{kernel: {kernel}, groups: 4, group_size: 128, args: [in, out, scratch, {{i32: 512}}]}}]
+expect: {{out: {out}}}",
+        source(file)
+    )
+}

@@ -1,0 +1,113 @@
+//! Every kernel in this folder's sources, with its fault and without.
+//!
+//! Each is correct with `FAULT=0`. The line above it says what kind of finding `FAULT=1` must give,
+//! and on which profile if not the default. `// !` ends each line that takes part in the fault.
+//! All are launched alike: see `case.rs`.
+
+mod case;
+
+use std::process::{Command, ExitCode};
+use std::{env, fs};
+
+use coincide::Registry;
+use coincide::program::Language;
+use libtest_mimic::{Arguments, Trial};
+use serde_json::Value;
+
+const SOURCES: [&str; 7] =
+    ["planted.cl", "planted.cu", "erased.cl", "shapes.cl", "shapes.cu", "field.cl", "field.cu"];
+
+#[derive(Clone)]
+struct Planted {
+    file: &'static str,
+    kernel: String,
+    kind: String,
+    profile: String,
+    /// Those that take part: the kernel's own, and those of functions outside all kernels.
+    lines: Vec<u64>,
+}
+
+fn planted_in(file: &'static str) -> Vec<Planted> {
+    let text = fs::read_to_string(case::source(file)).unwrap();
+    let (mut all, mut in_helpers, mut is_in_kernel) = (Vec::<Planted>::new(), Vec::new(), false);
+    for ((number, line), next) in (1..).zip(text.lines()).zip(text.lines().skip(1)) {
+        if let Some(finds) = line.strip_prefix("// Finds: ") {
+            let (kind, profile) = finds.split_once(" on ").unwrap_or((finds, "warp32"));
+            let name = next.trim_start_matches("__kernel void ").trim_start_matches("KERNEL(");
+            let kernel = name.split(['(', ')']).next().unwrap().to_owned();
+            let (kind, profile, lines) = (kind.into(), profile.into(), in_helpers.clone());
+            all.push(Planted { file, kernel, kind, profile, lines });
+            is_in_kernel = true;
+        } else if line.ends_with("// !") {
+            all.last_mut()
+                .filter(|_| is_in_kernel)
+                .map_or(&mut in_helpers, |one| &mut one.lines)
+                .push(number);
+        }
+        is_in_kernel &= line != "}";
+    }
+    all
+}
+
+impl Planted {
+    /// The results of `coincide check`, and all that it printed.
+    fn check(&self, fault: u32, options: &[&str]) -> (Vec<Value>, String) {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(
+            folder.path().join("case.yaml"),
+            case::text(self.file, &self.kernel, fault, "agree"),
+        )
+        .unwrap();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_coincide"));
+        command.args(["check", "case.yaml", "--json", "report.json"]).args(options);
+        let output = command.current_dir(folder.path()).output().unwrap();
+        let shown = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        let report = fs::read(folder.path().join("report.json")).expect(&shown);
+        let results = &serde_json::from_slice::<Value>(&report).unwrap()["results"];
+        (results.as_array().unwrap().clone(), shown)
+    }
+
+    fn is_found(&self) {
+        let (results, shown) = self.check(1, &["-b", &format!("sim:{}", self.profile)]);
+        let is_it = |finding: &Value| {
+            finding["kind"] == self.kind
+                && finding["file"].as_str().is_some_and(|file| file.ends_with(self.file))
+                && finding["marks"][0]["text"].as_str().is_some_and(|text| text.ends_with("// !"))
+                && finding["line"].as_u64().is_some_and(|line| self.lines.contains(&line))
+        };
+        let is_found = results[0]["findings"].as_array().unwrap().iter().any(is_it);
+        assert!(is_found, "no {} at one of the lines {:?}:\n{shown}", self.kind, self.lines);
+    }
+
+    fn has_a_clean_twin(&self) {
+        let profiles = ["-bsim:warp32", "-bsim:wave64", "-bsim:simd16", "-bsim:embedded"];
+        for profile in profiles.iter().take(if self.file.ends_with(".cl") { 4 } else { 1 }) {
+            let (results, shown) = self.check(0, &[profile, "--schedules", "5"]);
+            let said = ["notes", "unchecked"].map(|key| results[0][key].is_null());
+            assert!(results[0]["verdict"] == "pass" && said == [true; 2], "{shown}");
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let simulator = Registry::builtin().find(&["sim"]).unwrap().targets.remove(0);
+    let mut trials = Vec::new();
+    for planted in SOURCES.into_iter().flat_map(planted_in) {
+        let language =
+            if planted.file.ends_with(".cl") { Language::OpenCl } else { Language::Cuda };
+        let is_ignored = !simulator.info().languages.contains(&language)
+            && env::var_os("COINCIDE_REQUIRE_TOOLS").is_none();
+        let claims: [(_, fn(&Planted)); 2] =
+            [("is_found", Planted::is_found), ("has_a_clean_twin", Planted::has_a_clean_twin)];
+        for (claim, test) in claims {
+            let (name, planted) =
+                (format!("{}::{}::{claim}", planted.file, planted.kernel), planted.clone());
+            let body = move || {
+                test(&planted);
+                Ok(())
+            };
+            trials.push(Trial::test(name, body).with_ignored_flag(is_ignored));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
