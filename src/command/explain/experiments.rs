@@ -57,7 +57,7 @@ pub fn are_same(first: &Outputs, second: &Outputs) -> bool {
 
 /// `tally` is that of the subject as its case has it.
 pub fn run(subject: &dyn Subject, bench: &Bench<'_>, tally: &Tally, log: &mut Log) -> Evidence {
-    let mut row = |name: &str, result: &dyn fmt::Display| log.line(format!("  {name:<36}{result}"));
+    let mut row = |name: &str, result: &dyn fmt::Display| log.line(format!("  {name:<38}{result}"));
     row("on the device", &describe(tally));
     let mut is_right = |name: &str, variant| {
         let tally = bench.tally(subject, variant);

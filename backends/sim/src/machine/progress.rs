@@ -24,6 +24,8 @@ const FIRST_WATCH: u64 = 1 << 22;
 /// So many different comparisons are progress enough for a pause.
 const MAX_REMEMBERED: usize = 1 << 19;
 const PAUSE: u64 = 1 << 26;
+/// So is this much steady news, and twice as much each time, for a pause four times as long.
+const FIRST_PATIENCE: u64 = 1 << 20;
 const WITHOUT_NEWS: u64 = 1 << 24;
 /// News that follows other news within this time is a loop at work.
 const STEADY: u64 = 1 << 14;
@@ -40,6 +42,7 @@ pub struct Progress {
     last_news: u64,
     /// The effort that has brought steady news. A loop that is run again takes as long, with none.
     steady: u64,
+    pauses: u32,
     last_change: u64,
     polls: u64,
     /// By seat and thread, the address that each has last read as if polling, and how many
@@ -68,7 +71,7 @@ impl Progress {
     pub fn thread_ends(&mut self) {
         self.pause(FIRST_WATCH);
         self.memory_changes();
-        self.is_suspected = false;
+        (self.is_suspected, self.pauses) = (false, 0);
     }
 
     #[inline]
@@ -119,6 +122,9 @@ impl Progress {
         }
         if self.seen.len() > MAX_REMEMBERED {
             self.pause(PAUSE);
+        } else if self.steady > FIRST_PATIENCE << self.pauses && !self.is_suspected {
+            self.pause(4 * self.steady);
+            self.pauses += 1;
         } else if self.seen.len() > known {
             self.steady += (self.effort - self.last_news).min(STEADY);
             self.last_news = self.effort;
