@@ -11,7 +11,6 @@ use serde::Deserialize;
 use crate::Stop;
 use crate::files::yaml::Document;
 use crate::files::{self, text};
-use crate::stop::unknown_name;
 
 const FORMAT: u32 = 1;
 const MAX_FILE_BYTES: usize = 1 << 20;
@@ -36,19 +35,22 @@ impl Driver for SimDriver {
 
     fn find(&self, selector: Option<&str>) -> Result<Vec<FoundDevice>, Unavailable> {
         let selector = selector.unwrap_or(PROFILES[0].0);
-        let remedy = "a profile is a shipped one's name, or a YAML file";
         let document = match PROFILES.iter().find(|(name, _)| *name == selector) {
             Some(&(name, text)) => Ok(Document { path: name.into(), text: text.into() }),
             None if selector.contains(['.', '/']) || Path::new(selector).is_file() => {
                 read(selector)
             }
             None => {
-                let names = PROFILES.map(|(name, _)| name);
-                return Err(Unavailable::new(unknown_name("profile", selector, &names), remedy));
+                let names = PROFILES.map(|(name, _)| name).join(", ");
+                let (reason, remedy) = (
+                    format!("there is no profile `{selector}`"),
+                    format!("choose from {names}, or name a YAML file"),
+                );
+                return Err(Unavailable::new(reason, remedy));
             }
         };
         let profile = document.and_then(|document| parse(&document)).map_err(|stop| {
-            let mut why = Unavailable::new(stop.to_string(), remedy);
+            let mut why = Unavailable::new(stop.to_string(), "mend the profile");
             why.is_bad_input = true;
             why
         })?;

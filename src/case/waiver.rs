@@ -17,6 +17,13 @@ pub struct Definition {
     reason: String,
 }
 
+impl Definition {
+    /// Makes it hold wherever the file is moved to.
+    pub fn drop_folders(&mut self) {
+        self.at = self.at.rsplit('/').next().unwrap_or_default().to_owned();
+    }
+}
+
 pub struct Waiver {
     kind: FindingKind,
     file: PathBuf,
@@ -36,6 +43,11 @@ impl Waiver {
             .ok_or_else(|| place.key("at").error("write it as FILE:LINE"))?;
         if given.kind == FindingKind::Mismatch {
             return Err(place.key("kind").error("a mismatch cannot be waived; give a tolerance"));
+        }
+        if given.kind == FindingKind::Hang {
+            return Err(place
+                .key("kind")
+                .error("a hang cannot be waived, since it leaves no result"));
         }
         if given.reason.trim().is_empty() {
             return Err(place.key("reason").error("say why the finding is meant"));

@@ -82,7 +82,11 @@ impl Job {
         must_agree: impl Fn(usize) -> bool + Copy,
         outcome: &mut Outcome,
     ) -> Result<Vec<Table>, Stop> {
-        let units = case.units_for(target.info()).map_err(Stop::Unavailable)?;
+        let mut units = case.units_for(target.info()).map_err(Stop::Unavailable)?;
+        units.retain(|unit| self.source.as_ref().is_none_or(|only| *only == unit.file));
+        if units.is_empty() {
+            return Err(Stop::Unavailable("the device cannot run that source".into()));
+        }
         let device = target.open().map_err(|error| Stop::Failed(error.to_string()))?;
         let is_unset =
             |array: &Array| matches!(array, Array { home: Home::Own, contents: None, .. });

@@ -13,9 +13,11 @@ mod schedules;
 mod tests;
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 use std::time::Instant;
 
 use coincide_core::backend::{DeviceInfo, DeviceKind};
+use coincide_core::chain::RunOptions;
 use serde::{Deserialize, Serialize};
 
 pub use chain::{Alone, first_mismatch};
@@ -48,6 +50,8 @@ pub struct Job {
     /// Whether a large case runs on a simulator.
     pub large: bool,
     pub schedules: Schedules,
+    /// The only one of a user's sources to run.
+    pub source: Option<PathBuf>,
 }
 
 impl Job {
@@ -60,6 +64,7 @@ impl Job {
             group_size: None,
             large: false,
             schedules: Schedules::default(),
+            source: None,
         }
     }
 
@@ -77,9 +82,14 @@ impl Job {
             Case::Chain(case) => {
                 let (size, most) =
                     (self.group_size.or(case.definition.group_size), device.max_group_size[0]);
-                let too_small = size.filter(|&size| size > most).map(|size| {
-                    format!("the case needs groups of {size}, and the device has at most {most}")
-                });
+                let too_small = size
+                    .or(Some(RunOptions::GROUP_SIZES[0]))
+                    .filter(|&size| size > most)
+                    .map(|size| {
+                        format!(
+                            "the case needs groups of {size}, and the device has at most {most}"
+                        )
+                    });
                 let obstacle = device.source_for(&case.chain.program()).err();
                 (obstacle.map(|error| error.to_string()).or(too_small), case.definition.large)
             }
@@ -119,7 +129,7 @@ impl Job {
         }
     }
 
-    fn replay(&self) -> String {
+    pub fn replay(&self) -> String {
         let folder = if self.case.starts_with('-') { "./" } else { "" };
         let mut command =
             format!("coincide check {folder}{} -b {}", quoted(&self.case), quoted(&self.backend));
@@ -133,7 +143,7 @@ impl Job {
     }
 }
 
-fn is_simulator(target: &Target) -> bool {
+pub fn is_simulator(target: &Target) -> bool {
     target.info().kind == DeviceKind::Simulator
 }
 

@@ -23,11 +23,10 @@ impl Schedules {
 
     /// The command's options for them.
     pub fn options(self) -> String {
-        match self.count {
-            2 => String::new(),
-            1 => " --schedules 1".into(),
-            count => format!(" --schedules {count} --seed {}", self.seed),
-        }
+        let count =
+            (self.count != Self::DEFAULT.count).then(|| format!(" --schedules {}", self.count));
+        let seed = (self.seed != Self::DEFAULT.seed).then(|| format!(" --seed {}", self.seed));
+        count.into_iter().chain(seed).collect()
     }
 }
 

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 
 use super::matrix::Matrix;
 use super::output::{Output, keep_apart};
-use super::{counted, devices, progress, reports, say};
+use super::{counted, devices, note, progress, reports, say};
 use crate::case::{self, Case};
 use crate::check::{Diagnostic, Job, Outcome, Schedules, Verdict};
 use crate::stop::printable;
@@ -69,6 +69,9 @@ impl Check {
             return Ok(ExitCode::SUCCESS);
         }
         self.check_report_paths(&cases)?;
+        if self.seed != Schedules::DEFAULT.seed && self.schedules <= 2 {
+            note("note: --seed changes nothing unless --schedules is 3 or more".into());
+        }
         let found = registry.find(&self.backends)?;
         devices::list(&found);
         if found.targets.len() < self.expect_devices {

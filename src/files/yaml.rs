@@ -42,6 +42,7 @@ impl Document {
             };
             let (line, column) = (place.line(), place.column());
             let message = message.replacen(&format!(" at line {line} column {column}"), "", 1);
+            let message = in_plain_words(message);
             // The parser may notice a line later.
             let nearby = text.lines().take(line).skip(line.saturating_sub(2));
             let cause = nearby.map(invisible_cause).filter(|cause| !cause.is_empty()).last();
@@ -166,6 +167,17 @@ fn invisible_cause(line: &str) -> &'static str {
     } else {
         ""
     }
+}
+
+/// Serde speaks of Rust's types.
+fn in_plain_words(message: String) -> String {
+    let message = message.replacen("invalid type: unit value,", "it is empty;", 1);
+    let start = ["usize", "u32", "u64"]
+        .iter()
+        .find_map(|name| message.strip_suffix(&format!("expected {name}")));
+    start.map_or(message.clone(), |start| {
+        format!("{start}expected a whole number, with no sign or unit")
+    })
 }
 
 /// Serde names an unknown key and then the known ones, each in backticks.

@@ -112,7 +112,7 @@ fn a_bad_case_is_refused_with_its_place() {
         (
             "seed: 3",
             "seed: x",
-            "case.yaml:6:31: input.generate.seed: invalid type: string \"x\", expected u64",
+            "case.yaml:6:31: input.generate.seed: invalid type: string \"x\", expected a whole number, with no sign or unit",
         ),
         (
             "seed: 3",

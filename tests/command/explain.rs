@@ -17,6 +17,10 @@ fn a_fault_an_order_and_a_wrong_expectation_are_told_apart() {
     for (body, expected) in [
         ("st.u32 [out], t;", "a fault in the kernel: race at k.ptx:4"),
         ("SPIN: bra SPIN;", "a fault in the kernel: hang at k.ptx:4"),
+        (
+            "trap;",
+            "a fault in the kernel: k.ptx:4: in `k`, work-item 0 of group 0: the kernel trapped",
+        ),
         ("atom.exch.b32 x, [out], t;", "an order: order-dependence at k.ptx:4"),
         (
             "st.u32 [own], t;",
@@ -75,4 +79,32 @@ fn nothing_is_ever_written_over() {
         "case-explained: it must be a new folder, or an empty one by its name"
     );
     assert!(folder.refusal("explain vertex -b sim").contains("name one, such as `vertex/"));
+}
+
+#[test]
+fn the_replay_command_fails_where_only_a_seeded_order_does() {
+    let lost_update = ".reg .pred p; rem.u32 x, t, 32; setp.ne.u32 p, x, 0; @p ret;
+        atom.or.b32 x, [out], 0; add.u32 x, x, 1; atom.exch.b32 x, [out], x;";
+    let folder = Folder::with_kernel(lost_update, "expect: {out: agree}");
+    folder.replace("case.yaml", "groups: 2", "groups: 16");
+    assert_eq!(folder.run("check case.yaml -b sim").code, 0);
+    let shown = folder.run("explain case.yaml -b sim --out=-new/.").stdout;
+    let replay = shown.lines().find_map(|line| line.strip_prefix("replay: coincide ")).unwrap();
+    assert!(shown.contains("cause: an order") && folder.run(replay).code == 1, "{shown}");
+}
+
+#[test]
+fn a_waiver_holds_in_the_stand_alone_case() {
+    let folder = Folder::with_kernel(
+        "st.u32 [out], t;\nld.u32 x, [out+256];",
+        "waive: [{kind: race, at: 'sub/k.ptx:4', reason: meant}]",
+    );
+    folder.write("sub/k.ptx", folder.read("k.ptx"));
+    folder.replace("case.yaml", "source: k", "source: sub/k");
+    folder.run("explain case.yaml -b sim");
+    let (_, result, shown) = folder.check("case-explained -b sim");
+    assert!(
+        result["findings"].as_array().unwrap().len() == 1 && shown.contains("waived: "),
+        "{shown}"
+    );
 }

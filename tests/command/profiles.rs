@@ -75,7 +75,18 @@ fn a_bad_profile_is_refused_at_its_line() {
     assert!(folder.refusal("check -b sim:gone.yaml").starts_with("gone.yaml: "));
     let misspelt = folder.run("check -b sim:wave46");
     assert!(
-        misspelt.code == 3 && misspelt.stderr.contains("did you mean `wave64`?"),
+        misspelt.code == 3 && misspelt.stderr.contains("choose from warp32, wave64,"),
         "{misspelt:?}"
+    );
+}
+
+#[test]
+fn a_chain_is_skipped_where_groups_cannot_have_32_work_items() {
+    let folder = Folder::new();
+    folder.write("mine.yaml", "format: 1\nmax_group_size: 16");
+    let (code, result, _) = folder.check("vertex/one-track -b sim:mine.yaml");
+    assert!(
+        code == 3
+            && result["reason"] == "the case needs groups of 32, and the device has at most 16"
     );
 }

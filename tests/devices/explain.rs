@@ -23,7 +23,7 @@ fn explained(folder: &Path, target: &Target) -> String {
 
 /// Three launches, of which the second has a product whose last bit survives only if it is fused.
 pub fn real_contraction_is_traced_to_its_launch_and_written_out(target: &Target) {
-    let (folder, extension) = (tempfile::tempdir().unwrap(), shared_language(target).unwrap());
+    let extension = shared_language(target).unwrap();
     let heading = if extension == "cl" {
         "__kernel void name(__global float"
     } else {
@@ -43,18 +43,14 @@ launches:
   - {{kernel: scale, groups: 1, group_size: 1, args: [x]}}
 expect: {{result: {{values: [0]}}}}"
     );
-    for (name, text) in [
+    let folder = holding(&[
         (
-            &*format!("kernels/k.{extension}"),
-            format!("#define KERNEL(name) {heading} *x)\n{source}"),
+            &format!("kernels/k.{extension}"),
+            &format!("#define KERNEL(name) {heading} *x)\n{source}"),
         ),
-        ("include/square.h", "#define SQUARE(x) ((x) * (x))".into()),
-        ("case.yaml", case),
-    ] {
-        let path = folder.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
+        ("include/square.h", "#define SQUARE(x) ((x) * (x))"),
+        ("case.yaml", &case),
+    ]);
     let shown = explained(folder.path(), target);
     assert!(shown.contains("first difference: launch 2 of 3, `residue`"), "{shown}");
     assert!(
@@ -88,12 +84,10 @@ pub fn planted_faults_and_orders_are_named(target: &Target) {
 }
 
 pub fn a_kernel_that_counts_on_a_width_is_at_fault(_: &Target) {
-    let folder = tempfile::tempdir().unwrap();
     let source = "__kernel void k(__global int *out) { int all = sub_group_reduce_add(1); if (!get_local_id(0)) *out = all; }";
     let case = "format: 1\nsource: k.cl\nbuffers: {out: {type: i32, len: 1}}
 launches: [{kernel: k, groups: 1, group_size: 64, args: [out]}]\nexpect: {out: {values: [32]}}";
-    fs::write(folder.path().join("k.cl"), source).unwrap();
-    fs::write(folder.path().join("case.yaml"), case).unwrap();
+    let folder = holding(&[("k.cl", source), ("case.yaml", case)]);
     let shown =
         explained(folder.path(), &Registry::builtin().find(&["sim:wave64"]).unwrap().targets[0]);
     assert!(
@@ -102,4 +96,46 @@ launches: [{kernel: k, groups: 1, group_size: 64, args: [out]}]\nexpect: {out: {
         ),
         "{shown}"
     );
+}
+
+/// A folder with these files.
+fn holding(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    folder
+}
+
+const ONE_FLOAT: &str = "format: 1\nbuffers: {x: {type: f32, values: [1.0e-30]}}
+launches: [{kernel: k, groups: 1, group_size: 1, args: [x]}]\nexpect: {x: {values: [1.0e-40]}}\n";
+
+pub fn a_float_mode_in_the_options_is_named_and_headers_from_them_are_copied(target: &Target) {
+    let folder = holding(&[
+        (
+            "k.cl",
+            "#define HEADER <factor.h>\n#include HEADER\n__kernel void k(__global float *x) { *x *= FACTOR; }",
+        ),
+        ("headers/factor.h", "#define FACTOR 1e-10f"),
+        (
+            "case.yaml",
+            &format!("{ONE_FLOAT}source: k.cl\noptions: -cl-denorms-are-zero -I headers"),
+        ),
+    ]);
+    let shown = explained(folder.path(), target);
+    assert!(shown.contains("cause: a float mode: flushed denormals reproduces"), "{shown}");
+    assert_eq!(command("check", &folder.path().join("case-explained"), target).0, 1);
+}
+
+pub fn a_kernel_that_could_crash_the_driver_is_not_given_to_it(target: &Target) {
+    let folder = holding(&[
+        ("k.cl", "__kernel void k(__global float *x) { x[1 << 30] = 0; }"),
+        ("k.cu", "__global__ void k(float *x) { *x *= 1e-10f; }"),
+        ("case.yaml", &format!("{ONE_FLOAT}source: [k.cu, k.cl]")),
+    ]);
+    let shown = explained(folder.path(), target);
+    assert!(shown.contains("cause: a fault in the kernel: out-of-bounds at k.cl:1"), "{shown}");
+    assert!(folder.path().join("case-explained/source/k.cl").exists());
 }

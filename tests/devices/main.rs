@@ -77,6 +77,10 @@ fn all() -> Vec<Claim> {
             explain::a_kernel_that_counts_on_a_width_is_at_fault,
         ],
         &claims![|target| kernels::runs_cuda(target) && is_simulator(target) => profiles::cuda_warps_stay_32_wide],
+        &claims![|target| explain::shared_language(target) == Some("cl") =>
+            explain::a_float_mode_in_the_options_is_named_and_headers_from_them_are_copied,
+            explain::a_kernel_that_could_crash_the_driver_is_not_given_to_it,
+        ],
         &claims![|target| explain::shared_language(target).is_some() =>
             explain::real_contraction_is_traced_to_its_launch_and_written_out,
             explain::planted_faults_and_orders_are_named,

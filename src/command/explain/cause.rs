@@ -2,29 +2,10 @@
 
 use std::fmt;
 
-use coincide_core::backend::{Finding, FindingKind};
+use coincide_core::backend::FindingKind;
 
+use super::checks::Checked;
 use super::experiments::{Effect, Evidence};
-
-/// What the simulator's checks have found, mismatches apart.
-pub struct Checked {
-    pub findings: Vec<Finding>,
-    pub has_finished: bool,
-}
-
-impl Checked {
-    pub fn has(&self, is_it: impl Fn(FindingKind) -> bool) -> bool {
-        self.findings.iter().any(|finding| is_it(finding.kind))
-    }
-
-    /// The first of some kinds, in a few words.
-    fn first(&self, is_it: impl Fn(FindingKind) -> bool) -> Option<String> {
-        let Finding { kind, file, line, .. } =
-            self.findings.iter().find(|finding| is_it(finding.kind))?;
-        let place = file.as_ref().zip(*line).map(|(file, line)| format!(" at {file}:{line}"));
-        Some(format!("{kind}{}", place.unwrap_or_default()))
-    }
-}
 
 /// Each with its grounds.
 pub enum Cause {
@@ -40,7 +21,8 @@ impl Cause {
     /// `evidence` is there if the device's results differ.
     pub fn of(checked: &Checked, evidence: Option<&Evidence>) -> Self {
         let is_order = |kind| kind == FindingKind::OrderDependence;
-        let found = checked.first(|kind| !is_order(kind)).map(Self::Fault);
+        let found =
+            checked.first(|kind| !is_order(kind)).or(checked.abort.clone()).map(Self::Fault);
         let found = found.or_else(|| checked.first(is_order).map(Self::Order));
         let Some(evidence) = evidence else { return found.unwrap_or(Self::NothingWrong) };
 
@@ -93,7 +75,11 @@ impl Evidence {
             };
             return Cause::FloatMode(format!("`math: strict` removes the difference{hint}"));
         }
+        let telling = self.widths.iter().find(|(_, effect)| *effect > Effect::Right);
         match self.plain {
+            Effect::Right if let Some((width, _)) = telling => Cause::Fault(format!(
+                "it depends on the sub-group width; it is right at 32, and wrong at {width}"
+            )),
             Effect::Right if !was_checked => {
                 Cause::NotFound("the simulator's checks did not finish")
             }

@@ -9,10 +9,10 @@ use coincide_sim::{Contraction, Profile};
 use super::{Bench, Log, Outputs, Subject, Tally, counted, simulator};
 use crate::Stop;
 use crate::case::Variant;
-use crate::check::Located;
+use crate::check::{Located, POISONS};
 
 pub const STRICT: Variant = Variant { is_unoptimised: false, math: Some(Math::Strict) };
-const WIDTHS: [u32; 3] = [8, 16, 64];
+const WIDTHS: [u32; 4] = [4, 8, 16, 64];
 
 /// How a simulated run compares with the device's, from the least to the most like it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -68,13 +68,13 @@ pub fn run(subject: &dyn Subject, bench: &Bench<'_>, tally: &Tally, log: &mut Lo
         tally.is_ok_and(|tally| tally.wrong == 0)
     };
     let is_right_unoptimised = is_right("  with the optimiser off", Variant::UNOPTIMISED);
-    let is_right_when_strict =
-        subject.math() != Math::Strict && is_right("  with strict maths", STRICT);
+    let own = subject.options();
+    let is_right_when_strict = STRICT.apply(&own) != own && is_right("  with strict maths", STRICT);
 
     let simulate = |variant, change: &dyn Fn(&mut Profile)| {
         let mut profile = Profile::default();
         change(&mut profile);
-        effect(subject, subject.run(&simulator(profile), variant), tally)
+        effect(subject, subject.run(&simulator(profile), variant, POISONS[0]), tally)
     };
     let with_math = |math| simulate(Variant { math: Some(math), ..STRICT }, &|_| {});
     let fusing = |side| simulate(STRICT, &|profile| profile.contraction = Some(side));
@@ -95,8 +95,12 @@ pub fn run(subject: &dyn Subject, bench: &Bench<'_>, tally: &Tally, log: &mut Lo
                 simulate(STRICT, &|profile| profile.approximates_division = true),
             ),
         ];
-        if subject.math() == Math::Fast {
-            modes.push(("fast maths", with_math(Math::Fast)));
+        let without_doubles = simulate(STRICT, &|profile| profile.f64 = false);
+        if !matches!(without_doubles, Effect::NotRun(_)) {
+            modes.push(("constants in single precision", without_doubles));
+        }
+        if own.math == Math::Fast || STRICT.apply(&own).flags != own.flags {
+            modes.push(("the case's own fast maths", simulate(Variant::default(), &|_| {})));
         }
         widths = WIDTHS
             .map(|width| (width, simulate(STRICT, &|profile| profile.sub_group_width = width)))
@@ -118,9 +122,9 @@ fn describe(tally: &Tally) -> String {
     let runs = counted(tally.runs as usize, "run");
     match tally.wrong {
         0 => format!("right in {runs}"),
-        _ if !tally.varies => format!("wrong in {runs}, always alike"),
-        wrong if wrong == tally.runs => format!("wrong in {runs}, and not always alike"),
-        wrong => format!("wrong in {wrong} of {runs}"),
+        wrong if wrong < tally.runs => format!("wrong in {wrong} of {runs}"),
+        _ if tally.varies => format!("wrong in {runs}, and not always alike"),
+        _ => format!("wrong in {runs}, always alike"),
     }
 }
 

@@ -9,7 +9,11 @@ use crate::case::{Case, Location};
 use crate::command::output::cannot_write;
 use crate::{Registry, Stop};
 
-pub struct Folder {
+/// Where it is to be.
+pub struct Folder(PathBuf);
+
+/// Its files so far, under a temporary name.
+pub struct Staged {
     path: PathBuf,
     /// It holds the folder, so that this has the usual permissions.
     temporary: TempDir,
@@ -29,6 +33,7 @@ impl Folder {
                 [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
             names.find(|name| fs::symlink_metadata(name).is_err()).unwrap_or_default().into()
         });
+        let path: PathBuf = path.components().collect();
         let is_empty = fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_none());
         let is_taken = fs::symlink_metadata(&path).is_ok() && !is_empty;
         if is_taken || path.file_name().is_none() {
@@ -42,12 +47,20 @@ impl Folder {
         } else {
             path
         };
+        // A bad path is refused before the work, and a driver that crashes leaves nothing behind.
+        Self(path.clone()).stage().map(|_| Self(path))
+    }
+
+    pub fn stage(self) -> Result<Staged, Stop> {
+        let Self(path) = self;
         let mut above = path.ancestors().skip(1).map(|folder| Path::new(".").join(folder));
         let nearest = above.find(|folder| folder.exists()).unwrap_or_default();
         let temporary = tempfile::Builder::new().prefix(".coincide-").tempdir_in(nearest);
-        Ok(Self { temporary: temporary.map_err(|error| cannot_write(&path, &error))?, path })
+        Ok(Staged { temporary: temporary.map_err(|error| cannot_write(&path, &error))?, path })
     }
+}
 
+impl Staged {
     fn staged(&self) -> PathBuf {
         self.temporary.path().join("case")
     }

@@ -4,21 +4,23 @@
 //! launch runs on the device, the others in the simulator, and the case's own expectations judge.
 
 use coincide_core::backend::Schedule;
-use coincide_core::compare::compare_within;
-use coincide_core::program::{Language, Math};
+use coincide_core::compare::{Tolerance, compare_within};
+use coincide_core::program::{CompileOptions, Language};
 use coincide_core::table::Table;
 use coincide_sim::Profile;
 
 use super::experiments::STRICT;
 use super::standalone::{self, Excerpt};
-use super::{Bench, Folder, Outputs, Subject, Tally, broken, simulator};
+use super::{Bench, Checked, Inquiry, Outputs, Staged, Subject, broken, simulator};
 use crate::case::kernel::Unit;
 use crate::case::{KernelCase, Variant};
-use crate::check::{Execution, Located, POISONS, blame, stored_answer};
+use crate::check::{Execution, Located, POISONS, blame};
 use crate::{Stop, Target};
 
 /// The bytes of each of a case's buffers.
 pub type State = Vec<Vec<u8>>;
+
+const FORWARD: (u8, Schedule) = (POISONS[0], Schedule::Forward);
 
 #[derive(Clone)]
 struct Launches<'a> {
@@ -32,33 +34,29 @@ struct Launches<'a> {
     isolated: Option<(usize, State)>,
 }
 
-/// The first launch that differs alone, or else all of them. Nothing is run if it `hangs`.
+/// The first launch that differs alone, or else all of them. What is not `expected` yet is added.
 pub fn locate<'a>(
-    case: &'a KernelCase,
+    (case, unit): (&'a KernelCase, &'a Unit),
+    expected: &mut Vec<Option<Table>>,
     bench: &Bench<'_>,
-    hangs: bool,
-) -> Result<(Box<dyn Subject + 'a>, Option<Tally>), Stop> {
-    let units = case.units_for(bench.target.info()).map_err(Stop::Unavailable)?;
-    let stored = case.expectations.iter().map(|expectation| stored_answer(case, expectation));
-    let expected = stored.collect::<Result<_, _>>()?;
-    let mut all = Launches { case, unit: units[0], expected, reference: None, isolated: None };
-    for unit in units.into_iter().filter(|_| !hangs) {
-        all.unit = unit;
-        all.find_reference(bench.target)?;
-        let tally = bench.tally(&all, Variant::default())?;
-        if tally.wrong == 0 {
-            continue;
-        }
-        for index in (0..case.launches.len()).filter(|_| case.launches.len() > 1) {
-            let Some(one) = all.isolate(index) else { break };
-            let tally = bench.tally(&one, Variant::default())?;
-            if tally.wrong > 0 {
-                return Ok((Box::new(one), Some(tally)));
-            }
-        }
-        return Ok((Box::new(all), Some(tally)));
+    checked: Checked,
+) -> Result<Inquiry<'a>, Stop> {
+    let mut all =
+        Launches { case, unit, expected: expected.clone(), reference: None, isolated: None };
+    if checked.endangers(bench) {
+        return Ok(Inquiry { checked, subject: Box::new(all), tally: None });
     }
-    Ok((Box::new(all), None))
+    all.find_reference(bench.target)?;
+    expected.clone_from(&all.expected);
+    let tally = Some(bench.tally(&all, Variant::default())?).filter(|tally| tally.wrong > 0);
+    for index in (0..case.launches.len()).filter(|_| tally.is_some() && case.launches.len() > 1) {
+        let Some(one) = all.isolate(index) else { break };
+        let tally = bench.tally(&one, Variant::default())?;
+        if tally.wrong > 0 {
+            return Ok(Inquiry { checked, subject: Box::new(one), tally: Some(tally) });
+        }
+    }
+    Ok(Inquiry { checked, subject: Box::new(all), tally })
 }
 
 impl<'a> Launches<'a> {
@@ -66,13 +64,13 @@ impl<'a> Launches<'a> {
     fn find_reference(&mut self, device: &Target) -> Result<(), Stop> {
         let simulator = simulator(Profile::default());
         let right = [Variant::default(), STRICT].into_iter().find_map(|variant| {
-            let outputs = self.run(&simulator, variant).ok()?;
+            let outputs = self.run(&simulator, variant, POISONS[0]).ok()?;
             self.mismatch(&outputs).is_none().then_some((variant, outputs))
         });
         self.reference = right.as_ref().map(|(variant, _)| (simulator, *variant));
         let outputs = match right {
             Some((_, outputs)) => outputs,
-            None => self.run(device, Variant::default())?,
+            None => self.run(device, Variant::default(), POISONS[0])?,
         };
         for (expected, output) in self.expected.iter_mut().zip(outputs.unwrap_or_default()) {
             expected.get_or_insert(output);
@@ -83,17 +81,17 @@ impl<'a> Launches<'a> {
     /// `None` if the buffers cannot be moved between devices, as when a kernel stores pointers.
     fn isolate(&self, index: usize) -> Option<Self> {
         let (simulator, variant) = self.reference.as_ref()?;
-        let before = self.execution(simulator, *variant, Schedule::Forward).ok()?;
+        let before = self.execution(simulator, *variant, FORWARD).ok()?;
         before.launch(0..index).ok()?;
         let one = Self { isolated: Some((index, before.save().ok()?)), ..self.clone() };
-        one.mismatch(&one.run(simulator, *variant).ok()?).is_none().then_some(one)
+        one.mismatch(&one.run(simulator, *variant, POISONS[0]).ok()?).is_none().then_some(one)
     }
 
     fn execution(
         &self,
         target: &Target,
         variant: Variant,
-        schedule: Schedule,
+        (poison, schedule): (u8, Schedule),
     ) -> Result<Execution<'a>, Stop> {
         if let Some(why) = self.unit.obstacle(target.info()) {
             return Err(Stop::Unavailable(why));
@@ -106,40 +104,57 @@ impl<'a> Launches<'a> {
         let device = target.open().map_err(|error| Stop::Failed(error.to_string()))?;
         let built = self.unit.compile(&device, variant);
         let module = built.map_err(|error| blame(error, &self.case.document.at("source")))?.module;
-        Execution::new(self.case, (self.unit, &module), &device, POISONS[0], schedule)
+        Execution::new(self.case, (self.unit, &module), &device, poison, schedule)
     }
 
-    fn finish(&self, execution: &Execution<'_>) -> Result<Vec<Table>, Stop> {
-        let (Some((index, before)), Some((simulator, variant))) = (&self.isolated, &self.reference)
-        else {
-            return execution.run();
-        };
-        let rest = self.execution(simulator, *variant, Schedule::Forward)?;
-        rest.restore(&step(execution, *index, before)?)?;
+    /// The outputs, once the reference has run the launches after `index` from `state`.
+    fn resume(&self, index: usize, state: &State) -> Result<Vec<Table>, Stop> {
+        let (simulator, variant) =
+            self.reference.as_ref().expect("only with one is a launch isolated");
+        let rest = self.execution(simulator, *variant, FORWARD)?;
+        rest.restore(state)?;
         rest.launch(index + 1..self.case.launches.len())?;
         rest.outputs()
     }
 
-    /// The isolated launch, with the buffers that the device gets wrong and that no order changes.
+    fn finish(&self, execution: &Execution<'_>) -> Result<Vec<Table>, Stop> {
+        match &self.isolated {
+            Some((index, before)) => self.resume(*index, &step(execution, *index, before)?),
+            None => execution.run(),
+        }
+    }
+
+    /// The isolated launch, with each buffer that the device gets so wrong that the case fails for
+    /// it alone. There are none if its bits would ask for more than the case does.
     fn excerpt(&self, bench: &Bench<'_>) -> Option<Excerpt<'_>> {
         let ((index, before), (simulator, variant)) =
             self.isolated.as_ref().zip(self.reference.as_ref())?;
-        let after = |target, variant, schedule| {
-            step(&self.execution(target, variant, schedule).ok()?, *index, before).ok()
+        let after = |target, variant, run| {
+            step(&self.execution(target, variant, run).ok()?, *index, before).ok()
         };
-        let right = after(simulator, *variant, Schedule::Forward)?;
-        let reversed = after(simulator, *variant, Schedule::Reverse)?;
-        let mut runs = (0..bench.repeat)
-            .filter_map(|_| after(bench.target, Variant::default(), Schedule::Forward));
-        let is_telling = |wrong: &State, array: usize| {
-            wrong[array] != right[array] && reversed[array] == right[array]
+        let right = after(simulator, *variant, FORWARD)?;
+        let reversed = after(simulator, *variant, (POISONS[0], Schedule::Reverse))?;
+        let decisive = |wrong: State| {
+            let is_decisive = |&array: &usize| {
+                let mut mixed = right.clone();
+                mixed[array].clone_from(&wrong[array]);
+                self.resume(*index, &mixed)
+                    .is_ok_and(|outputs| self.mismatch(&Ok(outputs)).is_some())
+            };
+            let differing = (0..right.len())
+                .filter(|&array| wrong[array] != right[array] && reversed[array] == right[array]);
+            let buffers: Vec<_> =
+                differing.filter(is_decisive).map(|array| (array, right[array].clone())).collect();
+            (!buffers.is_empty()).then_some(buffers)
         };
-        let wrong = runs.find(|wrong| (0..right.len()).any(|array| is_telling(wrong, array)));
-        let telling = (0..right.len())
-            .filter(|&array| wrong.as_ref().is_some_and(|wrong| is_telling(wrong, array)));
-        let after = telling.map(|array| (array, right[array].clone())).collect();
-        let initial = self.execution(simulator, *variant, Schedule::Forward).ok()?.save().ok()?;
-        Some(Excerpt { launch: *index, initial, before, after })
+        let is_exact =
+            self.case.expectations.iter().all(|one| one.tolerance == Tolerance::default());
+        let runs = (0..bench.repeat).filter(|_| is_exact && index + 1 < self.case.launches.len());
+        let after = runs
+            .filter_map(|_| after(bench.target, Variant::default(), FORWARD))
+            .find_map(decisive);
+        let initial = self.execution(simulator, *variant, FORWARD).ok()?.save().ok()?;
+        Some(Excerpt { launch: *index, initial, before, after: after.unwrap_or_default() })
     }
 }
 
@@ -167,12 +182,14 @@ impl Subject for Launches<'_> {
         }
     }
 
-    fn math(&self) -> Math {
-        self.unit.options.math
+    fn options(&self) -> CompileOptions {
+        self.unit.options.clone()
     }
 
-    fn run(&self, target: &Target, variant: Variant) -> Result<Outputs, Stop> {
-        self.finish(&self.execution(target, variant, Schedule::Forward)?).map(Ok).or_else(broken)
+    fn run(&self, target: &Target, variant: Variant, poison: u8) -> Result<Outputs, Stop> {
+        self.finish(&self.execution(target, variant, (poison, Schedule::Forward))?)
+            .map(Ok)
+            .or_else(broken)
     }
 
     fn mismatch(&self, outputs: &Outputs) -> Option<Located> {
@@ -191,7 +208,7 @@ impl Subject for Launches<'_> {
         })
     }
 
-    fn write_case(&self, bench: &Bench<'_>, folder: &Folder) -> Result<String, Stop> {
+    fn write_case(&self, bench: &Bench<'_>, folder: &Staged) -> Result<String, Stop> {
         let description =
             format!("From {} on {}.", self.case.location.name, bench.target.info().name);
         standalone::write(

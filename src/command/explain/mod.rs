@@ -1,6 +1,7 @@
 //! `coincide explain`: finding what differs first, trying it in other ways, and naming the cause.
 
 mod cause;
+mod checks;
 mod experiments;
 mod folder;
 mod launches;
@@ -16,19 +17,22 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Args;
-use coincide_core::backend::{DeviceKind, Finding, FindingKind};
-use coincide_core::program::Math;
+use coincide_core::backend::{Finding, FindingKind};
+use coincide_core::program::CompileOptions;
 use coincide_core::table::Table;
 use coincide_sim::Profile;
 
 use super::{counted, say};
 use crate::case::{self, Case, Variant};
-use crate::check::{Diagnostic, Job, Located, Schedules, Verdict, quoted};
+use crate::check::{
+    Diagnostic, Job, Located, POISONS, Schedules, Verdict, is_simulator, stored_answer,
+};
 use crate::profiles::SimDriver;
 use crate::stop::printable;
 use crate::{Registry, Stop, Target};
-use cause::{Cause, Checked};
-use folder::Folder;
+use cause::Cause;
+use checks::Checked;
+use folder::{Folder, Staged};
 
 /// Forward, reverse and two seeded ones.
 const SCHEDULES: Schedules = Schedules { count: 4, ..Schedules::DEFAULT };
@@ -58,15 +62,15 @@ type Outputs = Result<Vec<Table>, Box<Located>>;
 trait Subject {
     fn title(&self) -> String;
 
-    fn math(&self) -> Math;
+    fn options(&self) -> CompileOptions;
 
     /// Fails only if it cannot be run so.
-    fn run(&self, target: &Target, variant: Variant) -> Result<Outputs, Stop>;
+    fn run(&self, target: &Target, variant: Variant, poison: u8) -> Result<Outputs, Stop>;
 
     fn mismatch(&self, outputs: &Outputs) -> Option<Located>;
 
     /// Writes `case.yaml` and its files, and says in a few words what they hold.
-    fn write_case(&self, bench: &Bench<'_>, folder: &Folder) -> Result<String, Stop>;
+    fn write_case(&self, bench: &Bench<'_>, folder: &Staged) -> Result<String, Stop>;
 }
 
 /// The device in question, and how to try things on it.
@@ -82,25 +86,27 @@ struct Tally {
     wrong: u32,
     /// The first wrong outputs, with what is wrong with them.
     first: Option<(Outputs, Located)>,
-    /// Whether some runs differ from others.
+    /// Whether runs differ that start from the same memory.
     varies: bool,
 }
 
 impl Bench<'_> {
     fn tally(&self, subject: &dyn Subject, variant: Variant) -> Result<Tally, Stop> {
         let mut tally = Tally { runs: self.repeat, wrong: 0, first: None, varies: false };
-        for _ in 0..self.repeat {
-            let outputs = subject.run(self.target, variant)?;
-            if let Some(mismatch) = subject.mismatch(&outputs) {
+        let mut first_with_poison: [Option<Option<Outputs>>; 2] = [None, None];
+        for run in 0..self.repeat as usize {
+            let outputs = subject.run(self.target, variant, POISONS[run % 2])?;
+            let wrong = subject.mismatch(&outputs).map(|mismatch| {
                 tally.wrong += 1;
-                tally.varies |= tally
-                    .first
-                    .as_ref()
-                    .is_some_and(|(first, _)| !experiments::are_same(first, &outputs));
-                tally.first.get_or_insert((outputs, mismatch));
-            }
+                tally.first.get_or_insert_with(|| (outputs.clone(), mismatch));
+                outputs
+            });
+            tally.varies |=
+                match (&*first_with_poison[run % 2].get_or_insert_with(|| wrong.clone()), &wrong) {
+                    (Some(first), Some(now)) => !experiments::are_same(first, now),
+                    (first, now) => first.is_some() != now.is_some(),
+                };
         }
-        tally.varies |= (1..tally.runs).contains(&tally.wrong);
         Ok(tally)
     }
 }
@@ -150,7 +156,7 @@ impl Explain {
             )));
         }
         let (folder, info) = (Folder::new(self.out, case.location())?, target.info());
-        let repeat = if info.kind == DeviceKind::Simulator { 1 } else { self.repeat };
+        let repeat = if is_simulator(target) { 1 } else { self.repeat };
         let bench = Bench { target, job, repeat };
         log.line(format!(
             "{} on {}: {} ({})\n",
@@ -160,12 +166,8 @@ impl Explain {
             info.driver
         ));
 
-        let checked = check(case, &bench, log)?;
-        let hangs = checked.has(|kind| kind == FindingKind::Hang);
-        let (subject, tally) = match case {
-            Case::Chain(case) => stage::locate(case, &bench, hangs)?,
-            Case::Kernel(case) => launches::locate(case, &bench, hangs)?,
-        };
+        let Inquiry { checked, subject, tally } = Inquiry::of(case, &bench, log)?;
+        let is_spared = checked.endangers(&bench);
         let cause = match &tally {
             Some(tally @ Tally { first: Some((_, mismatch)), .. }) => {
                 log.line(format!(
@@ -175,8 +177,8 @@ impl Explain {
                 ));
                 Cause::of(&checked, Some(&experiments::run(&*subject, &bench, tally, log)))
             }
-            _ if hangs => {
-                log.line("\nIt was not run further, since it may never end.");
+            _ if is_spared => {
+                log.line("\nIt was not run further, since it may crash or never end.");
                 Cause::of(&checked, None)
             }
             _ => {
@@ -189,39 +191,55 @@ impl Explain {
             return Ok(ExitCode::SUCCESS);
         }
 
-        let contents = subject.write_case(&bench, &folder)?;
-        let written = folder.load(registry)?;
-        let job = Job { repeat, schedules: SCHEDULES, ..bench.job.clone() };
-        let does_fail = hangs || job.run(&written, target, &[]).verdict == Verdict::Fail;
-        folder.write("explanation.txt", log.text.as_bytes())?;
-        let path = folder.commit()?.join("case.yaml").display().to_string();
-        let remark = if does_fail { "" } else { "; it passed there when it was tried" };
-        log.line(format!("wrote {path}: {contents}{remark}"));
-        log.line(format!("replay: coincide check {} -b {}", quoted(&path), quoted(target.name())));
+        let staged = folder.stage()?;
+        let contents = subject.write_case(&bench, &staged)?;
+        let (written, mut job) = (staged.load(registry)?, Job { repeat, ..Job::new("", target) });
+        if is_simulator(target) {
+            job.schedules = SCHEDULES;
+        }
+        let remark = match (!is_spared).then(|| job.run(&written, target, &[])) {
+            Some(outcome) if outcome.bad_input => "; it lacks something, and does not build",
+            Some(outcome) if outcome.verdict != Verdict::Fail => {
+                "; it passed there when it was tried"
+            }
+            _ => "",
+        };
+        staged.write("explanation.txt", log.text.as_bytes())?;
+        job.case = staged.commit()?.join("case.yaml").display().to_string();
+        log.line(format!("wrote {}: {contents}{remark}\nreplay: {}", job.case, job.replay()));
         Ok(ExitCode::FAILURE)
     }
 }
 
-/// Runs the whole case with the simulator's checks: on the backend itself, if that is a simulator.
-fn check(case: &Case, bench: &Bench<'_>, log: &mut Log) -> Result<Checked, Stop> {
-    let is_own = bench.target.info().kind == DeviceKind::Simulator;
-    let target = if is_own { bench.target.clone() } else { simulator(Profile::default()) };
-    let outcome = Job { schedules: SCHEDULES, ..bench.job.clone() }.run(case, &target, &[]);
-    let findings = outcome.findings.into_iter().map(|located| located.finding);
-    let findings: Vec<_> =
-        findings.filter(|finding| finding.kind != FindingKind::Mismatch).collect();
-    let summary = match (&findings[..], outcome.reason.as_ref()) {
-        (_, Some(why)) if outcome.bad_input && is_own => return Err(Stop::BadInput(why.clone())),
-        (_, Some(why)) if outcome.verdict == Verdict::Skip && is_own => {
-            return Err(Stop::Unavailable(why.clone()));
+/// What the checks say of a chain or a source, and the first part of it that differs, if one does.
+struct Inquiry<'a> {
+    checked: Checked,
+    subject: Box<dyn Subject + 'a>,
+    tally: Option<Tally>,
+}
+
+impl<'a> Inquiry<'a> {
+    /// Of several sources, it is the first that anything is wrong with.
+    fn of(case: &'a Case, bench: &Bench<'_>, log: &mut Log) -> Result<Self, Stop> {
+        let kernels = match case {
+            Case::Chain(chain) => {
+                return stage::locate(chain, bench, Checked::run(case, None, bench, log)?);
+            }
+            Case::Kernel(kernels) => kernels,
+        };
+        let stored =
+            kernels.expectations.iter().map(|expectation| stored_answer(kernels, expectation));
+        let mut expected = stored.collect::<Result<Vec<_>, _>>()?;
+        let mut units = kernels.units_for(bench.target.info()).map_err(Stop::Unavailable)?;
+        loop {
+            let unit = units.remove(0);
+            let checked = Checked::run(case, Some(unit), bench, log)?;
+            let inquiry = launches::locate((kernels, unit), &mut expected, bench, checked)?;
+            if units.is_empty() || inquiry.tally.is_some() || !inquiry.checked.is_clean() {
+                return Ok(inquiry);
+            }
         }
-        ([], Some(why)) => format!("not finished: {why}"),
-        ([], None) => "nothing found".into(),
-        _ => counted(findings.len(), "finding"),
-    };
-    log.line(format!("the simulator's checks: {summary}"));
-    findings.iter().for_each(|finding| log.line(Diagnostic(finding).to_string()));
-    Ok(Checked { findings, has_finished: outcome.reason.is_none() })
+    }
 }
 
 /// The outputs of a run that the device has failed in. Any other stop is not the device's doing.

@@ -1,26 +1,43 @@
 //! Copying a source with the user's own headers, as they lie to each other.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Folder;
+use super::Staged;
 use crate::Stop;
 use crate::case::kernel::{MAX_SOURCE_BYTES, Unit};
 use crate::files::{self, text};
 
-/// Returns the copy's path in the folder, and the folders to search for headers.
-pub fn copy(unit: &Unit, folder: &Folder) -> Result<(String, Vec<String>), Stop> {
-    let (searched, source) = (&unit.options.include, in_full(&unit.file));
+/// Returns the copy's path in the folder, the folders to search for headers, and the flags that
+/// name no such folder. `macros` are the values of the case's `defines`.
+pub fn copy<'a>(
+    unit: &Unit,
+    macros: impl Iterator<Item = &'a String> + Clone,
+    folder: &Staged,
+) -> Result<(String, Vec<String>, Vec<String>), Stop> {
+    let (mut searched, mut flags, source) =
+        (unit.options.include.clone(), Vec::new(), in_full(&unit.file));
+    let mut given = unit.options.flags.iter();
+    while let Some(flag) = given.next() {
+        match flag.strip_prefix("-I").or(flag.strip_prefix("--include-path=")) {
+            Some("") => {
+                searched.extend(given.next().and_then(|place| fs::canonicalize(place).ok()))
+            }
+            Some(place) => searched.extend(fs::canonicalize(place)),
+            None => flags.push(flag.clone()),
+        }
+    }
     let (mut found, mut pending) = (BTreeMap::new(), vec![source.clone()]);
     while let Some(file) = pending.pop() {
         let bytes = files::read(&file, MAX_SOURCE_BYTES)
             .map_err(|error| Stop::at(file.display(), error))?;
         let own = file.with_file_name("");
-        for name in
-            text::decode(&bytes, "").iter().flat_map(|text| text.lines()).filter_map(included)
-        {
+        let text = text::decode(&bytes, "").unwrap_or_default();
+        let directives = text.lines().filter(|line| line.trim_start().starts_with('#'));
+        for name in directives.chain(macros.clone().map(|value| &value[..])).filter_map(named_in) {
             let mut places =
-                [&own].into_iter().chain(searched).map(|place| in_full(&place.join(name)));
+                [&own].into_iter().chain(&searched).map(|place| in_full(&place.join(name)));
             let header = places.find(|header| header.is_file() && Path::new(name).is_relative());
             pending.extend(header.filter(|header| *header != file && !found.contains_key(header)));
         }
@@ -36,7 +53,7 @@ pub fn copy(unit: &Unit, folder: &Folder) -> Result<(String, Vec<String>), Stop>
     found.iter().try_for_each(|(file, bytes)| folder.write(copied(file), bytes))?;
     let shown = |path: &Path| copied(path).display().to_string();
     let others = used.into_iter().filter(|place| Some(place.as_path()) != source.parent());
-    Ok((shown(&source), others.map(|place| shown(place)).collect()))
+    Ok((shown(&source), others.map(|place| shown(place)).collect(), flags))
 }
 
 /// With its folder resolved. A link keeps its own name, by which it is included.
@@ -48,7 +65,7 @@ fn in_full(file: &Path) -> PathBuf {
         .map_or_else(|| file.to_owned(), |(folder, name)| folder.join(name))
 }
 
-fn included(line: &str) -> Option<&str> {
-    let rest = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?;
-    rest.trim_start().strip_prefix(['"', '<'])?.split(['"', '>']).next()
+/// What may be a header's name: in an `#include`, or in a macro that one could use.
+fn named_in(directive: &str) -> Option<&str> {
+    directive.split_once(['"', '<'])?.1.split(['"', '>']).next()
 }

@@ -4,11 +4,11 @@ use std::io::Write;
 
 use coincide_core::backend::Schedule;
 use coincide_core::chain::{Pipeline, Settings, Wanted};
-use coincide_core::program::Math;
+use coincide_core::program::CompileOptions;
 use coincide_core::table::Table;
 use serde::Serialize;
 
-use super::{Bench, Folder, Outputs, Subject, Tally, broken, counted, shrink};
+use super::{Bench, Checked, Inquiry, Outputs, Staged, Subject, broken, counted, shrink};
 use crate::case::chain::{Definition, Golden, Input, Need};
 use crate::case::{ChainCase, Variant, waiver};
 use crate::check::{Alone, Job, Located, POISONS, first_mismatch};
@@ -27,29 +27,30 @@ struct Stage<'a> {
     tries: u32,
 }
 
-/// The first stage that differs alone, or else the whole chain. Nothing is run if it `hangs`.
+/// The first stage that differs alone, or else the whole chain.
 pub fn locate<'a>(
     case: &'a ChainCase,
     bench: &Bench<'_>,
-    hangs: bool,
-) -> Result<(Box<dyn Subject + 'a>, Option<Tally>), Stop> {
-    let golden = case.golden().map_err(|why| Stop::Failed(why.into()))?;
+    checked: Checked,
+) -> Result<Inquiry<'a>, Stop> {
+    let (golden, may_run) =
+        (case.golden().map_err(|why| Stop::Failed(why.into()))?, !checked.endangers(bench));
     let stage =
         |index, tries| Box::new(Stage { case, golden, job: bench.job.clone(), index, tries });
-    for index in (0..case.stages.len()).map(Some).chain([None]).filter(|_| !hangs) {
+    for index in (0..case.stages.len()).map(Some).chain([None]).filter(|_| may_run) {
         let tally = bench.tally(&*stage(index, 0), Variant::default())?;
         if tally.wrong > 0 {
             let tries = if tally.wrong == tally.runs { 1 } else { tally.runs };
-            return Ok((stage(index, tries), Some(tally)));
+            return Ok(Inquiry { checked, subject: stage(index, tries), tally: Some(tally) });
         }
     }
-    Ok((stage(None, u32::from(!hangs)), None))
+    Ok(Inquiry { checked, subject: stage(None, u32::from(may_run)), tally: None })
 }
 
 impl Stage<'_> {
-    fn pipeline(&self, target: &Target, variant: Variant) -> Result<Pipeline, Stop> {
+    fn pipeline(&self, target: &Target, variant: Variant, poison: u8) -> Result<Pipeline, Stop> {
         let device = target.open().map_err(|error| Stop::Failed(error.to_string()))?;
-        self.job.pipeline(self.case, &device, (POISONS[0], Schedule::Forward), variant)
+        self.job.pipeline(self.case, &device, (poison, Schedule::Forward), variant)
     }
 
     fn run_on(&self, pipeline: &mut Pipeline, golden: &Golden) -> Result<Outputs, Stop> {
@@ -77,12 +78,15 @@ impl Stage<'_> {
 
     /// A small input on which it still differs, or has a finding; `None` if there is none with rows.
     fn shrunk(&self, target: &Target) -> Result<Option<Table>, Stop> {
-        let mut pipeline = self.pipeline(target, Variant::default())?;
+        let [first, second] =
+            POISONS.map(|poison| self.pipeline(target, Variant::default(), poison));
+        let mut pipelines = [first?, second?];
         Ok(shrink::rows(&self.golden.input, |input| {
             let Ok(products) = self.case.reference(input) else { return false };
             let golden = Golden { input: input.clone(), products };
-            (0..self.tries).any(|_| {
-                let outputs = self.run_on(&mut pipeline, &golden);
+            (0..self.tries as usize).any(|run| {
+                let pipeline = &mut pipelines[run % 2];
+                let outputs = self.run_on(pipeline, &golden);
                 let has_findings = pipeline.take_findings().iter().any(|finding| {
                     !finding.is_note
                         && !self.case.waivers.iter().any(|waiver| waiver.covers(finding))
@@ -115,19 +119,19 @@ impl Subject for Stage<'_> {
         }
     }
 
-    fn math(&self) -> Math {
-        self.case.chain.program().options.math
+    fn options(&self) -> CompileOptions {
+        self.case.chain.program().options
     }
 
-    fn run(&self, target: &Target, variant: Variant) -> Result<Outputs, Stop> {
-        self.run_on(&mut self.pipeline(target, variant)?, self.golden)
+    fn run(&self, target: &Target, variant: Variant, poison: u8) -> Result<Outputs, Stop> {
+        self.run_on(&mut self.pipeline(target, variant, poison)?, self.golden)
     }
 
     fn mismatch(&self, outputs: &Outputs) -> Option<Located> {
         self.mismatch_with(self.golden, outputs)
     }
 
-    fn write_case(&self, bench: &Bench<'_>, folder: &Folder) -> Result<String, Stop> {
+    fn write_case(&self, bench: &Bench<'_>, folder: &Staged) -> Result<String, Stop> {
         let Definition { chain, parameters, input, needs, waive, group_size, .. } =
             &self.case.definition;
         let (whole, shrunk) = (&self.golden.input, self.shrunk(bench.target)?);

@@ -3,11 +3,12 @@
 use coincide_core::table::{ElementType, Table};
 
 use super::launches::State;
-use super::{Folder, sources};
+use super::{Staged, sources};
 use crate::Stop;
-use crate::case::KernelCase;
 use crate::case::kernel::definition::{self, Definition, Expectation, ExpectationOrAgree, Words};
 use crate::case::kernel::{Array, Contents, Home, Unit};
+use crate::case::{KernelCase, waiver};
+use crate::check::quoted;
 use crate::files::{npy, yaml};
 
 /// A launch that goes wrong alone.
@@ -26,10 +27,12 @@ pub fn write(
     expected: &[Option<Table>],
     excerpt: Option<Excerpt<'_>>,
     description: String,
-    folder: &Folder,
+    folder: &Staged,
 ) -> Result<String, Stop> {
     let mut definition: Definition = case.document.parse()?;
-    let (source, include) = sources::copy(unit, folder)?;
+    let (source, include, flags) = sources::copy(unit, definition.defines.values(), folder)?;
+    definition.options = Words(flags.iter().map(|flag| quoted(flag).into_owned()).collect());
+    definition.waive.iter_mut().for_each(waiver::Definition::drop_folders);
     definition.keep_only(unit.language);
     (definition.source, definition.include) = (Words(vec![source]), Words(include));
     (definition.description, definition.large) = (description, false);

@@ -77,7 +77,7 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
                 op => {
                     self.reach.op = Some(op);
                     traffic.has_polled |= self.step(site, op);
-                    traffic.has_atomics |= matches!(op, Op::Atomic(..));
+                    traffic.has_atomics |= op.is_strong();
                     if self.reach.machine.bad_accesses > MAX_BAD_ACCESSES {
                         let problem =
                             format!("the launch made over {MAX_BAD_ACCESSES} bad accesses");

@@ -4,7 +4,6 @@ use super::builder::Builder;
 use super::{End, Flow, Op, Rule};
 use crate::arithmetic::{self, Slots};
 use crate::ptx::forms::Form;
-use crate::ptx::types::Type;
 use crate::registers::Reg;
 
 /// The ways in which arithmetic departs from what the PTX says.
@@ -48,18 +47,18 @@ impl Builder<'_, '_> {
         let is_approximate = ty.bits == 32 && modes.approximates_division;
         match (form.opcode, slots.inputs()) {
             ("div", &[dividend, divisor]) if is_approximate => {
-                let reciprocal = self.emit_plain("rcp.rn", ty, None, &[divisor]);
-                self.emit_plain("mul", ty, Some(slots.output), &[dividend, reciprocal]);
+                let reciprocal = self.emit_plain("rcp.rn", form, None, &[divisor]);
+                self.emit_plain("mul", form, Some(slots.output), &[dividend, reciprocal]);
             }
             ("sqrt", &[square]) if is_approximate => {
-                let reciprocal = self.emit_plain("rsqrt.approx", ty, None, &[square]);
-                self.emit_plain("rcp.rn", ty, Some(slots.output), &[reciprocal]);
+                let reciprocal = self.emit_plain("rsqrt.approx", form, None, &[square]);
+                self.emit_plain("rcp.rn", form, Some(slots.output), &[reciprocal]);
             }
             ("mul", &[first, second]) if modes.contraction.is_some() => {
                 // Copies, since the factors may change before the sum.
                 let factors =
-                    [first, second].map(|factor| self.emit_plain("mov", ty, None, &[factor]));
-                self.emit_plain("mul", ty, Some(slots.output), &factors);
+                    [first, second].map(|factor| self.emit_plain("mov", form, None, &[factor]));
+                self.emit_plain("mul", form, Some(slots.output), &factors);
                 self.products.insert(slots.output.row, factors);
             }
             ("add" | "sub", &[left, right]) => {
@@ -79,17 +78,26 @@ impl Builder<'_, '_> {
         let mut operands = [first, second, terms[1 - side]];
         if form.opcode == "sub" {
             let negated = &mut operands[if side == 0 { 2 } else { 0 }];
-            *negated = self.emit_plain("neg", form.ty(), None, &[*negated]);
+            *negated = self.emit_plain("neg", form, None, &[*negated]);
         }
-        self.emit_plain("fma.rn", form.ty(), Some(output), &operands);
+        self.emit_plain("fma.rn", form, Some(output), &operands);
         true
     }
 
+    /// Emits `mnemonic` with the type and the flushing of `like`.
     /// Returns the result's register, which is a new one unless `output` is given.
-    fn emit_plain(&mut self, mnemonic: &str, ty: Type, output: Option<Reg>, inputs: &[Reg]) -> Reg {
+    fn emit_plain(
+        &mut self,
+        mnemonic: &str,
+        like: &Form,
+        output: Option<Reg>,
+        inputs: &[Reg],
+    ) -> Reg {
+        let ty = like.ty();
         let output = output.unwrap_or_else(|| self.register(ty));
         let form = Form::find(&format!("{mnemonic}.f{}", ty.bits)).expect("the table has it");
-        let (form, slots) = (self.loader.modes.apply(form), Slots::new(output, inputs));
+        let form = if like.has("ftz") { form.flushing() } else { form };
+        let slots = Slots::new(output, inputs);
         let semantics = arithmetic::semantics(&form, slots).expect("the table has it");
         self.emit(Op::Compute(semantics, slots, Flow::new(Rule::Mixes, ty)));
         output

@@ -3,7 +3,7 @@
 use super::builder::{Builder, Meaning};
 use super::instructions::{Size, exactly};
 use super::load::Symbol;
-use super::{Access, Atomic, Op, Operation, Order, Scope};
+use super::{Access, Atomic, End, Op, Operation, Order, Scope};
 use crate::ptx::forms::Form;
 use crate::ptx::syntax::Operand;
 use crate::ptx::types::{Space, Type};
@@ -81,7 +81,12 @@ impl<'a> Builder<'a, '_> {
                 return self.access(form, prefetched).map(drop);
             }
         };
+        let is_strong = op.is_strong();
         self.emit(op);
+        if is_strong {
+            // A schedule can switch to other threads only between blocks.
+            self.split(End::Jump);
+        }
         Ok(())
     }
 

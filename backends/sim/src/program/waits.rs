@@ -8,7 +8,7 @@ use super::{Block, BlockId, Callee, End, Op, Order};
 use crate::registers::Reg;
 
 /// A longer loop is not looked at, which keeps the time linear.
-const MAX_POLLING_BLOCKS: usize = 8;
+const MAX_POLLING_BLOCKS: usize = 12;
 
 pub fn annotate(blocks: &mut [Block]) {
     let loops = loops(blocks);
@@ -79,6 +79,12 @@ impl Op {
             Self::Atomic(access, atomic) => [&[access.base], &atomic.operands[..]].concat(),
             Self::Special(..) | Self::AddressOf(..) | Self::Fence(_) | Self::Sleep => Vec::new(),
         }
+    }
+
+    /// Whether it is an atomic or a volatile access.
+    #[inline]
+    pub fn is_strong(&self) -> bool {
+        matches!(self, Self::Load(access, _) | Self::Store(access, _) | Self::Atomic(access, _) if access.order != Order::Weak)
     }
 
     /// The registers that it sets.

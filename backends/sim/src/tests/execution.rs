@@ -180,7 +180,7 @@ fn schedules_order_groups_warps_and_lanes_and_a_seed_fixes_one() {
 
 #[test]
 fn a_seeded_schedule_comes_between_two_atomics() {
-    let body = "atom.or.b32 %r0, [%out], 0; bra NEXT; NEXT: add.u32 %r0, %r0, 1; atom.exch.b32 %r0, [%out], %r0;";
+    let body = "atom.or.b32 %r0, [%out], 0; add.u32 %r0, %r0, 1; atom.exch.b32 %r0, [%out], %r0;";
     let count = |schedule| run_on(Profile::default(), schedule, &ptx("", body), [16, 1]).0[0];
     assert_eq!([Schedule::Forward, Schedule::Reverse].map(count), [16; 2]);
     assert!(count(Schedule::Seeded(1)) < 16);

@@ -1,0 +1,80 @@
+//! The whole case under the simulator's checks.
+
+use coincide_core::backend::{Finding, FindingKind};
+use coincide_sim::Profile;
+
+use super::{Bench, Log, SCHEDULES, counted, simulator};
+use crate::Stop;
+use crate::case::Case;
+use crate::case::kernel::Unit;
+use crate::check::{Diagnostic, Job, Verdict, is_simulator};
+
+pub struct Checked {
+    /// Mismatches apart.
+    findings: Vec<Finding>,
+    /// The failed assertion or the trap that the kernel ended with.
+    pub abort: Option<String>,
+    pub has_finished: bool,
+}
+
+impl Checked {
+    /// Checks one source, or a chain: on the backend itself, if that is a simulator.
+    pub fn run(
+        case: &Case,
+        unit: Option<&Unit>,
+        bench: &Bench<'_>,
+        log: &mut Log,
+    ) -> Result<Self, Stop> {
+        let is_own = is_simulator(bench.target);
+        let target = if is_own { bench.target.clone() } else { simulator(Profile::default()) };
+        let source = unit.map(|unit| unit.file.clone());
+        let subject =
+            source.as_ref().map(|file| format!(" of {}", file.display())).unwrap_or_default();
+        let outcome =
+            Job { schedules: SCHEDULES, source, ..bench.job.clone() }.run(case, &target, &[]);
+        let findings = outcome.findings.into_iter().map(|located| located.finding);
+        let findings: Vec<_> =
+            findings.filter(|finding| finding.kind != FindingKind::Mismatch).collect();
+        let is_abort = |why: &String| {
+            [": the assertion `", ": the kernel trapped"].iter().any(|part| why.contains(part))
+        };
+        let abort = outcome.reason.clone().filter(is_abort);
+        let summary = match (&findings[..], outcome.reason.clone()) {
+            ([], Some(why)) if is_own && abort.is_none() => {
+                return Err(match outcome.verdict {
+                    Verdict::Skip => Stop::Unavailable(why),
+                    _ if outcome.bad_input => Stop::BadInput(why),
+                    _ => Stop::Failed(why),
+                });
+            }
+            ([], Some(why)) => format!("not finished: {why}"),
+            ([], None) => "nothing found".into(),
+            _ => counted(findings.len(), "finding"),
+        };
+        log.line(format!("the simulator's checks{subject}: {summary}"));
+        findings.iter().for_each(|finding| log.line(Diagnostic(finding).to_string()));
+        Ok(Self { findings, abort, has_finished: outcome.reason.is_none() })
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.findings.is_empty() && self.abort.is_none()
+    }
+
+    /// Whether the kernels might never end on the backend, or take this process down.
+    pub fn endangers(&self, bench: &Bench<'_>) -> bool {
+        use FindingKind::{BarrierDivergence, Hang, Misaligned, OutOfBounds};
+        let is_real = !is_simulator(bench.target);
+        let is_grave = |kind| {
+            kind == Hang || is_real && matches!(kind, OutOfBounds | Misaligned | BarrierDivergence)
+        };
+        self.first(is_grave).is_some() || is_real && self.abort.is_some()
+    }
+
+    /// The first finding of some kinds, in a few words.
+    pub fn first(&self, is_it: impl Fn(FindingKind) -> bool) -> Option<String> {
+        let Finding { kind, file, line, .. } =
+            self.findings.iter().find(|finding| is_it(finding.kind))?;
+        let place = file.as_ref().zip(*line).map(|(file, line)| format!(" at {file}:{line}"));
+        Some(format!("{kind}{}", place.unwrap_or_default()))
+    }
+}
