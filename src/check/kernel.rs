@@ -100,6 +100,7 @@ impl Job {
             let (source, runner) =
                 (unit.file.display().to_string(), Runner { case, unit, device: &device });
             outcome.sources.push(source.clone());
+            let known = outcome.findings.len();
             for run in 0..self.repeat.max(1 + u32::from(needs_two)) as usize {
                 outcome.repeats += 1;
                 let execution =
@@ -138,7 +139,7 @@ impl Job {
                     runner.reorder(&built.module, schedule, (forward, &stated), outcome)?;
                 }
                 if self.schedules.count > 1 && unit.language != Language::Ptx {
-                    runner.run_unoptimised(forward, outcome)?;
+                    runner.run_unoptimised((forward, known), self.schedules, outcome)?;
                 }
             }
         }

@@ -5,7 +5,7 @@ use coincide_core::compare::{compare, compare_within};
 use coincide_core::device::{Device, Module};
 use coincide_core::table::Table;
 
-use super::{Execution, Located, Outcome, POISONS, UNOPTIMISED};
+use super::{Execution, Located, Outcome, POISONS, Schedules, UNOPTIMISED};
 use crate::Stop;
 use crate::case::kernel::{Expectation, Unit};
 use crate::case::{KernelCase, Variant};
@@ -91,36 +91,62 @@ impl<'a> Runner<'a> {
     }
 
     /// Its outputs may differ from the `optimised` ones with no fault, as where a compiler folds a
-    /// function of a constant, so that is only a note.
-    pub fn run_unoptimised(&self, optimised: &[Table], outcome: &mut Outcome) -> Result<(), Stop> {
-        let built = self
-            .unit
-            .compile(self.device, Variant::UNOPTIMISED)
-            .map_err(|error| Stop::BadInput(error.to_string()));
-        let prepared =
-            built.and_then(|built| self.prepare(&built.module, (POISONS[0], Schedule::Forward)));
-        let prepared = prepared.map_err(|why| Stop::Unavailable(why.to_string()));
-        let outputs =
-            match prepared.and_then(|execution| self.finish(&execution, outcome, UNOPTIMISED)) {
-                Err(Stop::Unavailable(why)) => {
-                    outcome.unchecked = Some(why);
-                    return Ok(());
-                }
-                outputs => outputs?,
-            };
-        for (expectation, (optimised, own)) in
-            self.case.expectations.iter().zip(optimised.iter().zip(&outputs))
+    /// function of a constant, so that is only a note. `known` findings are from other sources.
+    pub fn run_unoptimised(
+        &self,
+        (optimised, known): (&[Table], usize),
+        schedules: Schedules,
+        outcome: &mut Outcome,
+    ) -> Result<(), Stop> {
+        let built = self.unit.compile(self.device, Variant::UNOPTIMISED);
+        let built = built.map_err(|error| Stop::Unavailable(error.to_string()));
+        let is_race = |located: &Located| located.finding.kind == FindingKind::Race;
+        let suspects = &outcome.findings[known..];
+        let is_in_doubt = !suspects.is_empty() && suspects.iter().all(is_race);
+
+        let (mut own, mut outputs) = (Outcome::default(), Vec::new());
+        let further = schedules.further().filter(|_| is_in_doubt);
+        let ended = [Schedule::Forward].into_iter().chain(further).try_for_each(|schedule| {
+            if own.findings.is_empty() {
+                let execution = self
+                    .prepare(&built.as_ref().map_err(Stop::clone)?.module, (POISONS[0], schedule));
+                let execution = execution.map_err(|why| Stop::Unavailable(why.to_string()))?;
+                outputs.push(self.finish(&execution, &mut own, UNOPTIMISED)?);
+            }
+            Ok(())
+        });
+        if is_in_doubt && ended.is_ok() && own.findings.is_empty() {
+            let help = "the unoptimised build has no race, so the optimiser has added a load that the source lacks";
+            for mut race in outcome.findings.split_off(known) {
+                (race.finding.is_note, race.finding.help) = (true, Some(help.into()));
+                outcome.add(race, &[], "");
+            }
+        }
+        let waived = own.waived.into_iter().map(|waived| waived.finding);
+        let found =
+            own.findings.into_iter().map(|located| located.finding).chain(waived).chain(own.notes);
+        outcome.add_all(found.collect(), &self.case.waivers, "");
+        match ended {
+            Err(Stop::Unavailable(why)) => outcome.unchecked = Some(why),
+            Err(other) => return Err(other),
+            Ok(()) if outcome.findings.is_empty() => {
+                self.note_differences(optimised, &outputs[0], outcome)
+            }
+            Ok(()) => {}
+        }
+        Ok(())
+    }
+
+    fn note_differences(&self, optimised: &[Table], unoptimised: &[Table], outcome: &mut Outcome) {
+        for (Expectation { tolerance, .. }, (first, second)) in
+            self.case.expectations.iter().zip(optimised.iter().zip(unoptimised))
         {
-            let tolerance = &expectation.tolerance;
-            if let Some(difference) =
-                compare_within(optimised, own, tolerance).filter(|_| outcome.findings.is_empty())
-            {
+            if let Some(difference) = compare_within(first, second, tolerance) {
                 let mut located =
-                    Located::in_buffer(&own.schema().name, difference, tolerance.arrangement);
+                    Located::in_buffer(&first.schema().name, difference, tolerance.arrangement);
                 located.finding.is_note = true;
                 outcome.add(located, &[], UNOPTIMISED);
             }
         }
-        Ok(())
     }
 }

@@ -21,7 +21,8 @@ pub struct Check {
     /// built-in case]
     #[arg(value_name = "CASE")]
     cases: Vec<String>,
-    /// scalar, sim[:PROFILE or FILE], opencl[:INDEX or NAME] or cuda[:INDEX]; may be repeated [default: all found]
+    /// scalar, sim[:PROFILE or FILE], opencl[:INDEX or NAME] or cuda[:INDEX]; may be repeated. The
+    /// profiles are warp32, wave64, simd16 and embedded [default: all found, and of those warp32]
     #[arg(short, long = "backend", value_name = "BACKEND")]
     backends: Vec<String>,
     /// List the cases and run nothing

@@ -187,6 +187,22 @@ pub fn an_element_that_holds_the_first_poison_by_chance_cannot_pass(target: &Tar
     }
 }
 
+pub fn a_race_that_only_the_optimiser_makes_is_a_note(target: &Target) {
+    let source = "KERNEL {
+        __local int total;
+        if (get_local_id(0) == 0) total = 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int round = 0; round < 2 * two; round++)
+            if (get_local_id(0) == 0) total += round;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (get_local_id(0) == 1) *out = total;
+    }";
+    let folder = folder("cl", source);
+    edit(folder.path(), "group_size: 1", "group_size: 64");
+    let (code, shown) = command("check", folder.path(), target);
+    assert!(code == 0 && shown.contains("the optimiser has added a load"), "{shown}");
+}
+
 pub fn a_kernel_prints(target: &Target) {
     for extension in extensions(target) {
         let source = r#"KERNEL { *out = 7; printf("<%d|%5.2f|%-3s|%#x|%c|%ld|%e|100%%>\n", -two, 0.125f * two, "a", 255, 65, -5000000000L, 1e10f); }"#;

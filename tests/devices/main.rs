@@ -71,6 +71,7 @@ fn all() -> Vec<Claim> {
         ],
         &claims![|target| kernels::runs_opencl(target) && is_simulator(target) =>
             kernels::a_kernel_prints_vectors,
+            kernels::a_race_that_only_the_optimiser_makes_is_a_note,
             kernels::tables_of_vectors_of_three_keep_their_padding,
             profiles::sub_group_functions_follow_the_width,
             profiles::opencl_c_has_doubles_only_where_the_profile_does,

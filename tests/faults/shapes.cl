@@ -278,3 +278,14 @@ __kernel void sub_group_reduction_skipped_by_some_lanes(ARGS) {
     }
 }
 #endif
+
+// Finds: race
+__kernel void component_written_beside_one_that_is_read(ARGS) {
+    __local int4 tile[128];
+    int t = get_local_id(0), i = get_global_id(0);
+    tile[t] = (int4)(in[i], t, i, 0);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    tile[t].w = FAULT ? tile[127 - t].w + t : tile[127 - t].x; // !
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[i] = tile[t ^ 1].w;
+}

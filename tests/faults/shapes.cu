@@ -378,3 +378,41 @@ KERNEL(variable_set_in_one_arm) {
     else if (!FAULT) charge = -7;
     out[i] = charge; // !
 }
+
+// Finds: race
+KERNEL(one_thread_fences_for_all_before_the_barrier) {
+    __shared__ bool is_last;
+    int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
+    scratch[i] = in[i]; // !
+    if (!FAULT || t == 0) __threadfence();
+    __syncthreads();
+    if (t == 0) is_last = atomicAdd(&out[0], 1) == gridDim.x - 1;
+    __syncthreads();
+    if (!is_last) return;
+    __threadfence();
+    out[1 + t] = scratch[4 * t]; // !
+}
+
+// Finds: race
+KERNEL(volatile_counter_after_a_fence) {
+    volatile int *counter = out;
+    __threadfence();
+    if (FAULT) *counter = *counter + 1; // !
+    else atomicAdd(out, 1);
+}
+
+struct __align__(16) Particle { int x, y, z, density; };
+
+// Finds: race
+KERNEL(field_written_beside_fields_that_are_read) {
+    __shared__ Particle all[128];
+    int t = threadIdx.x, i = blockIdx.x * blockDim.x + t, sum = 0;
+    all[t] = {in[i], t, i, 0};
+    __syncthreads();
+    for (int other = 0; other < n / 64; ++other) {
+        sum += all[other].x * all[other].y + all[other].z; // !
+    }
+    (FAULT ? all[t].z : all[t].density) = sum; // !
+    __syncthreads();
+    out[i] = all[t ^ 1].density;
+}

@@ -19,6 +19,7 @@ impl<O: Observer> Reader for Thread<'_, '_, '_, O> {
             offset: 0,
             element: Type { bits: 8 * bytes as u32, ..Type::U32 },
             count: 1,
+            idle_elements: 0,
             order: Order::Weak,
             scope: Scope::Device,
         };

@@ -128,7 +128,7 @@ impl<'p, O: Observer> Machine<'p, O> {
                 has_polled |= turn == Turn::Polled;
                 if turn == Turn::Over { free_seats.push(group.seat) } else { resident.push(group) }
             }
-            wanted = resident.len() + usize::from(has_polled);
+            wanted = resident.len() + if has_polled { 1 + resident.len() / 2 } else { 0 };
             if was_stuck
                 && self.progress.is_stuck()
                 && let Some((site, threads)) = resident.iter().find_map(Group::spinning)

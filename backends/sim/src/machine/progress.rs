@@ -1,12 +1,13 @@
 //! Telling a launch that will never end from one that takes long.
 //!
-//! A loop ends by a comparison, so one that gets anywhere keeps comparing values that it has not
-//! compared before. That holds whatever else it counts or writes. A launch is stuck if no such news
-//! comes for long, or if for longer still it changes no memory and all news is from threads that poll.
+//! A loop ends by a comparison. So a thread's state is taken to be the latest operands of each of
+//! its comparisons, whatever else it counts or writes, and one that gets anywhere keeps reaching
+//! states that are new. A launch is stuck if no such news comes for long, or if for longer still it
+//! changes no memory and all news is from threads that poll.
 //!
 //! Time is effort, of which a simulated instruction costs about the same whatever it is.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -14,14 +15,14 @@ use super::Threads;
 use super::observer::FrameId;
 use crate::arithmetic::Slots;
 use crate::program::Site;
-use crate::registers::Registers;
+use crate::registers::{LANES, Registers};
 
 /// The effort of one lane's access, where that of an instruction is 1.
 pub const ACCESS_EFFORT: u64 = 4;
 
 /// Remembering comparisons is costly, so it starts only this long after a thread has ended.
 const FIRST_WATCH: u64 = 1 << 22;
-/// So many different comparisons are progress enough for a pause.
+/// So many different states are progress enough for a pause.
 const MAX_REMEMBERED: usize = 1 << 19;
 const PAUSE: u64 = 1 << 26;
 /// So is this much steady news, and twice as much each time, for a pause four times as long.
@@ -39,6 +40,9 @@ pub struct Progress {
     pub effort: u64,
     watch_from: u64,
     seen: FxHashSet<u64>,
+    /// By seat and warp, a hash of each lane's state, and by comparison too, its part in that.
+    states: FxHashMap<(usize, usize), [u64; LANES]>,
+    parts: FxHashMap<(usize, usize, u32, u64), [u64; LANES]>,
     last_news: u64,
     /// The effort that has brought steady news. A loop that is run again takes as long, with none.
     steady: u64,
@@ -64,7 +68,7 @@ impl Progress {
         self.watch_from = self.watch_from.max(self.effort + effort);
         (self.last_news, self.steady) = (self.watch_from, 0);
         if !self.seen.is_empty() {
-            (self.seen, self.pollers) = Default::default();
+            (self.seen, self.states, self.parts, self.pollers) = Default::default();
         }
     }
 
@@ -102,13 +106,16 @@ impl Progress {
         slots: &Slots,
         registers: &Registers,
     ) {
-        let who = (site.ptx_line, frame.calls, threads.seat, threads.first());
-        let (known, mut previous) = (self.seen.len(), None);
+        let (Threads { seat, warp, .. }, known, mut previous) = (threads, self.seen.len(), None);
+        let states = self.states.entry((seat, warp)).or_default();
+        let parts = self.parts.entry((seat, warp, site.ptx_line, frame.calls)).or_default();
         for lane in threads.lanes.iter() {
             let mut operands = slots.inputs().iter().map(|&input| registers.get(input, lane));
-            let operands = Some((operands.next(), operands.next()));
-            if std::mem::replace(&mut previous, operands) != operands {
-                self.seen.insert(FxBuildHasher.hash_one((who, operands)));
+            let part = scrambled((site.ptx_line, frame.calls, operands.next(), operands.next()));
+            let change = std::mem::replace(&mut parts[lane], part) ^ part;
+            states[lane] ^= change;
+            if change != 0 && previous.replace(states[lane]) != Some(states[lane]) {
+                self.seen.insert(scrambled((seat, threads.first(), states[lane])));
             }
         }
         let since_poll = self.pollers.get_mut(&(threads.seat, threads.first()));
@@ -120,7 +127,7 @@ impl Progress {
             self.memory_changes();
             self.has_worked = true;
         }
-        if self.seen.len() > MAX_REMEMBERED {
+        if self.seen.len() + self.parts.len() > MAX_REMEMBERED {
             self.pause(PAUSE);
         } else if self.steady > FIRST_PATIENCE << self.pauses && !self.is_suspected {
             self.pause(4 * self.steady);
@@ -156,4 +163,10 @@ impl Progress {
     pub fn is_stuck(&self) -> bool {
         self.is_idle_for(1)
     }
+}
+
+/// A hash of which several can be combined by exclusive or.
+fn scrambled(value: impl Hash) -> u64 {
+    let hash = FxBuildHasher.hash_one(value);
+    FxBuildHasher.hash_one(hash ^ hash >> 32)
 }

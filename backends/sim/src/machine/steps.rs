@@ -4,6 +4,7 @@ use std::array::from_fn;
 
 use super::access::Reach;
 use super::frames::{Frame, Frames};
+use super::progress::ACCESS_EFFORT;
 use super::{Direction, Event, Halt, Machine, Observer, Threads};
 use crate::address::{self, Region};
 use crate::arithmetic::atomic_sum;
@@ -114,7 +115,12 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
                 with_size!(access, SIZE => self.store::<SIZE>(site, access, values))
             }
             Op::Atomic(access, atomic) => return !self.update(site, access, atomic),
-            Op::Fence(_) | Op::Sleep => return true,
+            Op::Fence(_) => {
+                self.reach.machine.progress.effort +=
+                    ACCESS_EFFORT * u64::from(threads.lanes.0.count_ones());
+                return true;
+            }
+            Op::Sleep => return true,
         }
         false
     }

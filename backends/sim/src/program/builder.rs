@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::load::{Loader, Problem, Symbol, Uses};
-use super::{Block, BlockId, End, Function, Op, Site, Step, order, waits};
+use super::{Block, BlockId, End, Function, Op, Site, Step, order, usage};
 use crate::limits::{MAX_PRIVATE_BYTES, MAX_REGISTERS};
 use crate::ptx::syntax::{self, Location, Shape, Statement, Variable};
 use crate::ptx::types::{Space, Type};
@@ -84,7 +84,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         let mut function = builder.function;
         function.blocks = order::for_convergence(function.blocks);
         function.mirrored = order::mirrored(&mut function.blocks);
-        waits::annotate(&mut function.blocks);
+        usage::annotate(&mut function.blocks);
         Ok((function, builder.uses))
     }
 

@@ -74,7 +74,7 @@ impl<'a> Builder<'a, '_> {
         self.emit(Op::AddressOf(base, Object::CallParameters, range.start as i64));
         let (order, scope) = (Order::Weak, Scope::Device);
         self.emit(op(
-            Access { space, base, offset: 0, element, count: 1, order, scope },
+            Access { space, base, offset: 0, element, count: 1, idle_elements: 0, order, scope },
             vec![reg],
         ));
     }

@@ -14,7 +14,7 @@ mod order;
 mod sites;
 mod special;
 mod transfers;
-mod waits;
+mod usage;
 
 use std::ops::Range;
 
@@ -140,6 +140,9 @@ pub struct Access {
     pub element: Type,
     /// Elements in a vector.
     pub count: usize,
+    /// A bit for each of them that a load never uses, or that a store only writes back. Compilers
+    /// move whole vectors where the source names a part.
+    pub idle_elements: u8,
     pub order: Order,
     pub scope: Scope,
 }

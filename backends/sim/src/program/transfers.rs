@@ -114,7 +114,7 @@ impl<'a> Builder<'a, '_> {
         };
         let count = if form.has("v4") { 4 } else { 1 + usize::from(form.has("v2")) };
         let (element, order, scope) = (form.ty(), Order::of(form), Scope::of(form));
-        Ok(Access { space, base, offset, element, count, order, scope })
+        Ok(Access { space, base, offset, element, count, idle_elements: 0, order, scope })
     }
 
     /// The register that an address starts from, and the space that it is an address in.

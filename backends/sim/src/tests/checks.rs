@@ -165,3 +165,12 @@ fn threads_may_meet_at_two_instructions_only_if_those_are_not_aligned() {
     assert_eq!(kinds(&both_arms("bar.sync"), 1, 64), ["barrier-divergence"]);
     assert_eq!(kinds("bar.warp.sync 1;", 1, 2), ["barrier-divergence"]);
 }
+
+#[test]
+fn the_first_guess_of_a_compare_and_swap_is_a_note_and_any_other_plain_load_a_race() {
+    let add = "ld.u32 %r0, [%out];
+        AGAIN: mov.u32 %r1, %r0; add.u32 %r2, %r1, 1; atom.cas.b32 %r0, [%out], %r1, %r2;
+        setp.ne.u32 %p0, %r0, %r1; @%p0 bra AGAIN;";
+    assert_eq!(kinds(add, 2, 64), ["note"]);
+    assert_eq!(kinds("ld.u32 %r0, [%out];\nred.add.u32 [%out], 1;", 2, 64), ["race"]);
+}

@@ -212,3 +212,16 @@ fn each_float_mode_changes_only_what_it_is_about() {
         assert_eq!(with(profile), expected.map(f32::to_bits));
     }
 }
+
+#[test]
+fn nested_loops_are_no_hang_though_their_inner_rounds_all_look_alike() {
+    let level = |inner: String, depth: u32| {
+        format!(
+            "mov.u32 %r{depth}, 0; L{depth}: {inner}
+            add.u32 %r{depth}, %r{depth}, 1; setp.lt.u32 %p0, %r{depth}, {}; @%p0 bra L{depth};",
+            if depth == 3 { 3 } else { 50 }
+        )
+    };
+    let body = (0..4).fold("ld.u32 %r7, [%out]; ".repeat(4), level);
+    assert_eq!(run(&ptx("", &body), 1, 32).1, [""; 0]);
+}

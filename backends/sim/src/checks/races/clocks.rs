@@ -2,11 +2,13 @@
 //!
 //! Barriers and `syncwarp` only move a floor. Clocks for single threads exist once something finer
 //! has happened. As in PTX, a fence before an atomic write publishes what the thread knew at the
-//! fence; an atomic read hears that; and a fence after the read makes it known.
+//! fence; an atomic read hears that; and a fence after the read makes it known. Beyond what PTX
+//! promises, but as GPUs behave, another thread may do the next of these steps after a barrier.
 
 use rustc_hash::FxHashMap;
 
-use super::knowledge::{Knowledge, Time};
+use super::knowledge::{Joins, Knowledge, Time};
+use crate::checks::grown;
 use crate::machine::{BARRIERS, Threads};
 use crate::program::Scope;
 use crate::registers::LANES;
@@ -26,8 +28,17 @@ type ByScope = [Knowledge; 2];
 struct Own {
     known: Knowledge,
     heard: ByScope,
-    /// What its latest fence of each scope has ordered.
+    /// What fences of each scope have ordered, apart from its latest ones.
     fenced: ByScope,
+    latest: [Option<Fence>; 2],
+}
+
+/// What a thread knew at a fence. Most are followed by no write, so this is made a clock only late.
+#[derive(Clone)]
+struct Fence {
+    known: [Knowledge; 2],
+    /// For each of its [`keys`].
+    times: [Time; 3],
 }
 
 #[derive(Default)]
@@ -44,6 +55,7 @@ pub struct Clocks {
     /// What has been brought to each barrier that counts its threads.
     arrived: [Knowledge; BARRIERS],
     published: Published,
+    joins: Joins,
 }
 
 /// The keys of a thread, its warp and its group.
@@ -62,7 +74,7 @@ impl Clocks {
     }
 
     fn own(&mut self, thread: usize) -> &mut Own {
-        super::super::grown(&mut self.threads, thread)
+        grown(&mut self.threads, thread)
     }
 
     /// Whether all lanes of a warp know the same of each other.
@@ -101,21 +113,35 @@ impl Clocks {
         clocks.any(|own| covers(&own.known) || hearing_is_enough && own.heard.iter().any(covers))
     }
 
-    pub fn has_fenced(&self, thread: usize) -> bool {
-        self.threads.get(thread).is_some_and(|own| !own.fenced[Scope::Group as usize].is_empty())
-    }
-
     /// The whole group passes a barrier.
     pub fn pass_barrier(&mut self, now: Time) {
-        self.floor = now;
-        for own in &mut self.threads {
-            self.common.known.join(&std::mem::take(&mut own.known));
-            for (all, own) in self.common.heard.iter_mut().zip(&mut own.heard) {
-                all.join(&std::mem::take(own));
-            }
+        let mut common = std::mem::take(&mut self.common);
+        (0..self.threads.len()).for_each(|thread| self.share(thread, &mut common));
+        (self.common, self.floor) = (common, now);
+        self.threads.clear();
+    }
+
+    /// Adds all that `thread` knows, has heard and has fenced to `shared`.
+    fn share(&mut self, thread: usize, shared: &mut Own) {
+        self.settle_fences(thread);
+        let Some(own) = self.threads.get(thread) else { return };
+        self.joins.join(&mut shared.known, &own.known);
+        for within in 0..own.heard.len() {
+            self.joins.join(&mut shared.heard[within], &own.heard[within]);
+            self.joins.join(&mut shared.fenced[within], &own.fenced[within]);
         }
-        if (0..self.threads.len()).all(|thread| !self.has_fenced(thread)) {
-            self.threads.clear();
+    }
+
+    fn settle_fences(&mut self, thread: usize) {
+        let Some(Own { fenced, latest, .. }) = self.threads.get_mut(thread) else { return };
+        for (fenced, latest) in fenced.iter_mut().zip(latest) {
+            if let Some(Fence { known, times }) = latest.take() {
+                known.iter().for_each(|known| self.joins.join(fenced, known));
+                keys(self.group, thread)
+                    .into_iter()
+                    .zip(times)
+                    .for_each(|(key, time)| fenced.learn(key, time));
+            }
         }
     }
 
@@ -143,13 +169,8 @@ impl Clocks {
         let all = || members.iter().copied().flat_map(each);
         let mut shared = Own::default();
         members.iter().for_each(|&threads| self.gather(&mut shared.known, threads, now));
-        for own in all().filter_map(|thread| self.threads.get(thread)) {
-            shared.heard.iter_mut().zip(&own.heard).for_each(|(all, own)| all.join(own));
-        }
-        for thread in all() {
-            let own = self.own(thread);
-            (own.known, own.heard) = (shared.known.clone(), shared.heard.clone());
-        }
+        all().for_each(|thread| self.share(thread, &mut shared));
+        all().for_each(|thread| *self.own(thread) = shared.clone());
     }
 
     pub fn arrive(&mut self, id: usize, threads: Threads, now: Time) {
@@ -167,35 +188,31 @@ impl Clocks {
     }
 
     pub fn acquire(&mut self, thread: usize, scope: Scope) {
-        let common = self.common.heard.clone();
-        let Own { known, heard, .. } = self.own(thread);
-        for within in 0..=scope as usize {
-            known.join(&common[within]);
-            known.join(&std::mem::take(&mut heard[within]));
+        let Own { known, heard, .. } = grown(&mut self.threads, thread);
+        for (own, common) in heard.iter_mut().zip(&self.common.heard).take(scope as usize + 1) {
+            self.joins.join(known, common);
+            self.joins.join(known, &std::mem::take(own));
         }
     }
 
     pub fn release(&mut self, thread: usize, scope: Scope, now: Time) {
-        let mut all = self.common.known.clone();
-        all.join(&self.own(thread).known);
+        let known = [self.common.known.clone(), self.own(thread).known.clone()];
         let times = [now, self.warp_floors[thread / LANES], self.floor];
-        keys(self.group, thread)
-            .into_iter()
-            .zip(times)
-            .for_each(|(key, time)| all.learn(key, time));
-        self.own(thread).fenced[..=scope as usize].fill(all);
+        self.own(thread).latest[..=scope as usize].fill(Some(Fence { known, times }));
     }
 
-    /// An atomic read. `device` is what has been published across groups.
+    /// An atomic read. `device` is what has been published across groups, if that matters here.
     pub fn hear(
         &mut self,
         thread: usize,
         (location, scope): (Location, Scope),
-        device: &Published,
+        device: Option<&mut Published>,
     ) {
-        let news = [self.published.get(&location).cloned(), device.get(&location).cloned()];
-        for (within, news) in news.iter().enumerate().take(scope as usize + 1) {
-            news.as_ref().inspect(|news| self.own(thread).heard[within].join(news));
+        let all = [&self.published].into_iter().chain(device.as_deref()).take(scope as usize + 1);
+        for (within, published) in all.enumerate() {
+            if let Some(news) = published.get(&location) {
+                self.joins.join(&mut grown(&mut self.threads, thread).heard[within], news);
+            }
         }
     }
 
@@ -205,17 +222,21 @@ impl Clocks {
         thread: usize,
         (location, scope): (Location, Scope),
         replaces: bool,
-        device: &mut Published,
+        device: Option<&mut Published>,
     ) {
-        for (within, published) in [&mut self.published, device].into_iter().enumerate() {
+        self.settle_fences(thread);
+        for (within, published) in [&mut self.published].into_iter().chain(device).enumerate() {
             if replaces {
                 published.remove(&location);
             }
-            let fenced = self.threads.get(thread).map(|own| &own.fenced[within]);
-            if let Some(fenced) =
-                fenced.filter(|fenced| within <= scope as usize && !fenced.is_empty())
-            {
-                published.entry(location).or_default().join(fenced);
+            let all = self
+                .threads
+                .get(thread)
+                .into_iter()
+                .chain([&self.common])
+                .map(|own| &own.fenced[within]);
+            for fenced in all.filter(|fenced| within <= scope as usize && !fenced.is_empty()) {
+                self.joins.join(published.entry(location).or_default(), fenced);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use coincide_core::backend::FindingKind;
 
-use super::records::Record;
+use super::records::{Kind, Record};
 use super::word::Viewpoint;
 use crate::checks::report::{Fault, Report};
 use crate::machine::{Accessed, Threads};
@@ -57,6 +57,14 @@ impl Race {
             help: self.help(view.is_own(old), accessed.object.home == Home::Shared),
         };
         report.add(site, thread, fault).is_note = self.is_repeat;
+    }
+
+    /// The site of the plain load, if the other side is an atomic.
+    pub fn load_beside_atomic(&self) -> Option<Site> {
+        let kinds = self.records.map(Record::kind);
+        let is_load =
+            |&side: &usize| kinds[side] == Kind::Read && kinds[1 - side].is_atomic_write();
+        (0..2).find(is_load).map(|side| self.sites[side])
     }
 
     fn help(&self, is_one_group: bool, is_local: bool) -> &'static str {

@@ -3,6 +3,7 @@
 //! A lock or a counter passes on what all its earlier users knew. As a binary trie, joining two
 //! clocks costs only as much as they differ.
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 /// A count of the launch's synchronisations.
@@ -55,6 +56,31 @@ impl Knowledge {
             }
         }
         0
+    }
+}
+
+/// The latest joins. A warp's lanes mostly make the same ones, and then also share the results.
+#[derive(Default)]
+pub struct Joins(VecDeque<[Knowledge; 3]>);
+
+impl Joins {
+    const REMEMBERED: usize = 6;
+
+    pub fn join(&mut self, own: &mut Knowledge, other: &Knowledge) {
+        let address = |clock: &Knowledge| clock.0.as_ref().map(Rc::as_ptr);
+        if own.is_empty() || other.is_empty() || address(own) == address(other) {
+            return own.join(other);
+        }
+        let is_it = |[first, second, _]: &&[Knowledge; 3]| {
+            [first, second].map(address) == [&*own, other].map(address)
+        };
+        if let Some([.., result]) = self.0.iter().find(is_it) {
+            return own.clone_from(result);
+        }
+        let before = own.clone();
+        own.join(other);
+        self.0.truncate(Self::REMEMBERED - 1);
+        self.0.push_front([before, other.clone(), own.clone()]);
     }
 }
 

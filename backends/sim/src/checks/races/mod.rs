@@ -9,8 +9,10 @@
 //! Few accesses are kept for each word. That loses nothing where barriers make the order, but with
 //! fences or partial masks a race can hide among many accesses that are ordered.
 
+mod accesses;
 mod clocks;
 mod describe;
+mod idioms;
 mod knowledge;
 mod records;
 mod repeats;
@@ -20,19 +22,17 @@ mod word;
 use rustc_hash::FxHashMap;
 
 use super::grown;
-use super::lines::WORD_BYTES;
 use super::report::Report;
 use crate::machine::{Accessed, BARRIERS, Direction, Event, Threads};
 use crate::memory::Home;
 use crate::program::{Barrier, Fences, Op, Order, Scope, Site};
 use crate::registers::{LANES, Lanes};
 use clocks::{Clocks, Published};
-use describe::Race;
+use idioms::{Flags, Guesses};
 use knowledge::Time;
-use records::{Cells, Kind, MAX_SITES, Record, SPARE_BYTES};
+use records::{Cells, SPARE_BYTES};
 use repeats::Repeats;
 use timeline::Timeline;
-use word::Viewpoint;
 
 /// The index of each kind of memory among a group's clocks, and its fence flag.
 const SPACES: [(usize, Fences); 2] = [(0, Fences::LOCAL), (1, Fences::GLOBAL)];
@@ -46,6 +46,7 @@ pub struct Races {
     /// Until a thread has fenced, atomics order nothing.
     has_fences: bool,
     repeats: Repeats,
+    guesses: Guesses,
     /// The numbers by which records know their sites. The first stands for all beyond the limit.
     sites: Vec<Site>,
     site_numbers: FxHashMap<Site, usize>,
@@ -57,6 +58,7 @@ struct Group {
     number: u32,
     start: Time,
     clocks: [Clocks; 2],
+    flags: Flags,
     /// They pass from one group to the next at a seat, behind the floor.
     local: Option<Cells>,
     /// For each barrier that all must come to, the memory that all arrivals order.
@@ -72,6 +74,7 @@ impl Default for Races {
             published: Published::default(),
             has_fences: false,
             repeats: Repeats::default(),
+            guesses: Guesses::default(),
             sites: vec![Site::default()],
             site_numbers: FxHashMap::default(),
             spare_bytes: SPARE_BYTES,
@@ -114,7 +117,8 @@ impl Races {
         }
     }
 
-    pub fn finish(self) -> Result<(), String> {
+    pub fn finish(self, report: &mut Report<'_>) -> Result<(), String> {
+        self.guesses.excuse(&mut report.findings);
         let beyond = || format!("a launch may synchronise at most {} times", Time::MAX - 1);
         if self.timeline.has_run_out() { Err(beyond()) } else { Ok(()) }
     }
@@ -141,6 +145,7 @@ impl Races {
         let (group, now) = (&mut self.groups[seat], self.timeline.tick());
         let fences = group.fences[id].take();
         self.repeats.clear(group.number);
+        group.flags.pass_barrier();
         for (space, flag) in SPACES {
             match fences {
                 Some(fences) if fences.contains(flag) => group.clocks[space].pass_barrier(now),
@@ -161,13 +166,13 @@ impl Races {
     fn each(
         &mut self,
         threads: Threads,
-        mut action: impl FnMut(&mut Clocks, usize, &mut Published),
+        mut action: impl FnMut(&mut Clocks, usize, Option<&mut Published>),
     ) {
         let [local, global] = &mut self.groups[threads.seat].clocks;
         for thread in threads.lanes.iter().map(|lane| threads.warp * LANES + lane) {
             // No other group can use what is known of local memory.
-            action(local, thread, &mut Published::default());
-            action(global, thread, &mut self.published);
+            action(local, thread, None);
+            action(global, thread, Some(&mut self.published));
         }
     }
 
@@ -180,6 +185,7 @@ impl Races {
     fn release(&mut self, threads: Threads, scope: Scope) {
         let now = self.timeline.tick();
         self.each(threads, |clocks, thread, _| clocks.release(thread, scope, now));
+        self.groups[threads.seat].flags.fence(threads);
         self.has_fences = true;
     }
 
@@ -204,12 +210,13 @@ impl Races {
         for lane in accessed.order.of(threads.lanes) {
             let (thread, target) =
                 (threads.lane(lane), ((allocation, accessed.offset(lane)), scope));
-            if accessed.direction == Direction::Read || is_observing(accessed) {
+            if accessed.direction == Direction::Read || accessed.is_observing() {
                 self.each(thread, |clocks, thread, device| clocks.hear(thread, target, device));
             }
             self.check(report, site, thread, accessed);
-            if accessed.direction != Direction::Read {
-                let replaces = accessed.direction == Direction::Write;
+            // Nobody can tell that an update has happened if it has changed nothing.
+            let replaces = accessed.direction == Direction::Write;
+            if replaces || !accessed.unchanged.contains(lane) {
                 self.each(thread, |clocks, thread, device| {
                     clocks.publish(thread, target, replaces, device)
                 });
@@ -219,85 +226,4 @@ impl Races {
             self.acquire(threads, accessed.access.scope);
         }
     }
-
-    /// Holds each lane's access against the records, and adds it to them.
-    fn check(
-        &mut self,
-        report: &mut Report<'_>,
-        site: Site,
-        threads: Threads,
-        accessed: &Accessed<'_>,
-    ) {
-        let site_number = self.site_number(site);
-        let group = &mut self.groups[threads.seat];
-        let (cells, space, allocation) = match accessed.object.home {
-            Home::Device { allocation, bytes } => {
-                (self.global.entry(allocation).or_insert_with(|| Cells::new(bytes)), 1, allocation)
-            }
-            _ => (group.local.get_or_insert_with(|| Cells::new(report.grid.shared_bytes())), 0, 0),
-        };
-        let (clocks, turn) = (&group.clocks[space], self.timeline.turn_of(group.number));
-        let view = Viewpoint {
-            clocks,
-            timeline: &self.timeline,
-            group: group.number,
-            start: group.start,
-            turn,
-            horizon: if space == 0 { clocks.floor } else { 0 },
-            is_observing: is_observing(accessed),
-        };
-        let mut lanes = threads.lanes;
-        if accessed.is_broadcast && clocks.is_uniform() {
-            lanes = Lanes(1 << lanes.0.trailing_zeros() | 1 << lanes.0.ilog2());
-        }
-        let (size, kind) = (accessed.access.bytes(), kind_of(accessed));
-        for lane in accessed.order.of(lanes) {
-            let (thread, offset) = (threads.warp * LANES + lane, accessed.offset(lane));
-            let is_flag = kind == Kind::VolatileWrite && clocks.has_fenced(thread);
-            let kind = if is_flag { Kind::AtomicWrite } else { kind };
-            let (who, is_same) = ((group.number, thread), accessed.unchanged.contains(lane));
-            if self.repeats.excuses((allocation, offset), who, kind, is_same) {
-                continue;
-            }
-            let bytes = ((1 << size.min(WORD_BYTES)) - 1) << (offset % WORD_BYTES);
-            let new = Record::new(self.timeline.now, site_number, thread, kind, bytes);
-            for skip in (0..size).step_by(WORD_BYTES) {
-                view.access((cells, &mut self.spare_bytes), offset + skip, new, |old| {
-                    let is_repeat = is_same && kind.is_store() && old.kind().is_store();
-                    if is_repeat {
-                        let first = view.is_own(old).then_some(old.thread());
-                        self.repeats.add((allocation, offset), who, first);
-                    }
-                    let race = Race {
-                        sites: [site, self.sites[old.site()]],
-                        records: [new, old],
-                        is_repeat,
-                        lacks_flag: view.is_own(old) && old.time() < group.clocks[1 - space].floor,
-                    };
-                    race.report(report, &view, threads.lane(lane), (accessed, skip));
-                });
-            }
-        }
-    }
-
-    fn site_number(&mut self, site: Site) -> usize {
-        *self.site_numbers.entry(site).or_insert_with(|| {
-            self.sites.push(site);
-            if self.sites.len() <= MAX_SITES { self.sites.len() - 1 } else { 0 }
-        })
-    }
-}
-
-fn is_observing(accessed: &Accessed<'_>) -> bool {
-    matches!(accessed.op, Some(Op::Atomic(_, atomic)) if atomic.is_observed)
-}
-
-fn kind_of(accessed: &Accessed<'_>) -> Kind {
-    let [read, write] = match (accessed.access.order, accessed.access.scope) {
-        (Order::Weak, _) => [Kind::Read, Kind::Write],
-        (Order::Volatile, _) => [Kind::VolatileRead, Kind::VolatileWrite],
-        (_, Scope::Group) => [Kind::GroupAtomicRead, Kind::GroupAtomicWrite],
-        (_, Scope::Device) => [Kind::AtomicRead, Kind::AtomicWrite],
-    };
-    if accessed.direction == Direction::Read { read } else { write }
 }

@@ -8,7 +8,8 @@ use crate::checks::report::Places;
 use crate::checks::writers::Writers;
 use crate::storage::Span;
 
-pub const HELP: &str = "give it a value on every path; no memory or variable starts as zero";
+pub const HELP: &str =
+    "give it a value on every path; no memory or variable starts as zero, and nor does padding";
 
 /// Beyond so many, an origin names its array and no longer its element.
 const MAX_ORIGINS: usize = 1 << 14;

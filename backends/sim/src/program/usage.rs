@@ -1,14 +1,15 @@
-//! What only a whole function shows about the ways in which its threads wait for each other.
+//! What only a whole function shows about its accesses and barriers: what they are used for.
 
 use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashSet;
 
-use super::{Block, BlockId, Callee, End, Op, Order};
+use super::{Access, Block, BlockId, Callee, End, Op, Order, Step};
 use crate::registers::Reg;
 
-/// A longer loop is not looked at, which keeps the time linear.
+/// These keep the time linear.
 const MAX_POLLING_BLOCKS: usize = 12;
+const MAX_STEPS_BACK: usize = 32;
 
 pub fn annotate(blocks: &mut [Block]) {
     let loops = loops(blocks);
@@ -22,9 +23,21 @@ pub fn annotate(blocks: &mut [Block]) {
         if let End::Barrier(barrier, _) = &mut block.end {
             barrier.is_in_a_loop = loop_end >= Some(index);
         }
-        for step in &mut block.steps {
-            if let Op::Atomic(_, atomic) = &mut step.op {
-                atomic.is_observed = read.contains(&atomic.old.row);
+        for index in 0..block.steps.len() {
+            let (earlier, later) = block.steps.split_at_mut(index);
+            match &mut later[0].op {
+                Op::Atomic(_, atomic) => atomic.is_observed = read.contains(&atomic.old.row),
+                Op::Load(access, targets)
+                    if targets.iter().any(|target| read.contains(&target.row)) =>
+                {
+                    access.idle_elements =
+                        elements_where(targets, |_, target| !read.contains(&target.row));
+                }
+                Op::Store(access, values) if values.len() > 1 => {
+                    let is_idle = |element, value| is_written_back(earlier, access, element, value);
+                    access.idle_elements = elements_where(values, is_idle);
+                }
+                _ => {}
             }
         }
     }
@@ -41,6 +54,23 @@ pub fn annotate(blocks: &mut [Block]) {
             }
         }
     }
+}
+
+fn elements_where(registers: &[Reg], holds: impl Fn(usize, Reg) -> bool) -> u8 {
+    registers
+        .iter()
+        .enumerate()
+        .map(|(element, &reg)| u8::from(holds(element, reg)) << element)
+        .sum()
+}
+
+/// Whether `value` has just been loaded from the very element that `store` puts it in.
+fn is_written_back(earlier: &[Step], store: &Access, element: usize, value: Reg) -> bool {
+    let place = |access: &Access| (access.base, access.offset, access.element.bits);
+    let mut recent = earlier.iter().rev().take(MAX_STEPS_BACK).map(|step| &step.op);
+    let source = recent
+        .find(|op| op.writes().iter().any(|reg| [value.row, store.base.row].contains(&reg.row)));
+    matches!(source, Some(Op::Load(load, targets)) if place(load) == place(store) && targets.get(element) == Some(&value))
 }
 
 /// From each loop's head to a block that leads back to it, in the order of their heads.

@@ -1,0 +1,124 @@
+//! A warp's access, taken apart into those of its lanes to their words.
+
+use super::Races;
+use super::describe::Race;
+use super::records::{Cells, Kind, MAX_SITES, Record};
+use super::word::Viewpoint;
+use crate::checks::lines::WORD_BYTES;
+use crate::checks::report::Report;
+use crate::machine::{Accessed, Direction, Threads};
+use crate::memory::Home;
+use crate::program::{Op, Operation, Order, Scope, Site};
+use crate::registers::{LANES, Lanes};
+
+impl Races {
+    /// Holds each lane's access against the records, and adds it to them.
+    pub(super) fn check(
+        &mut self,
+        report: &mut Report<'_>,
+        site: Site,
+        threads: Threads,
+        accessed: &Accessed<'_>,
+    ) {
+        let (site_number, kind) = (self.site_number(site), accessed.kind());
+        let group = &mut self.groups[threads.seat];
+        if kind == Kind::VolatileRead {
+            group.flags.read_data(threads);
+        }
+        let (cells, space, allocation) = match accessed.object.home {
+            Home::Device { allocation, bytes } => {
+                (self.global.entry(allocation).or_insert_with(|| Cells::new(bytes)), 1, allocation)
+            }
+            _ => (group.local.get_or_insert_with(|| Cells::new(report.grid.shared_bytes())), 0, 0),
+        };
+        let (clocks, turn) = (&group.clocks[space], self.timeline.turn_of(group.number));
+        let view = Viewpoint {
+            clocks,
+            timeline: &self.timeline,
+            group: group.number,
+            start: group.start,
+            turn,
+            horizon: if space == 0 { clocks.floor } else { 0 },
+            is_observing: accessed.is_observing(),
+        };
+        let mut lanes = threads.lanes;
+        if accessed.is_broadcast && clocks.is_uniform() {
+            lanes = Lanes(1 << lanes.0.trailing_zeros() | 1 << lanes.0.ilog2());
+        }
+        let (access, raising) = (accessed.access, group.flags.raising(threads.warp));
+        let step = if access.idle_elements == 0 { access.bytes() } else { access.element.bytes() }
+            .min(WORD_BYTES);
+        let swaps = matches!(accessed.op, Some(Op::Atomic(_, atomic)) if atomic.operation == Operation::CompareAndSwap);
+        for lane in accessed.order.of(lanes) {
+            let (thread, offset) = (threads.warp * LANES + lane, accessed.offset(lane));
+            let kind = if kind == Kind::VolatileWrite && raising.contains(lane) {
+                Kind::AtomicWrite
+            } else {
+                kind
+            };
+            let (who, is_same) = ((group.number, thread), accessed.unchanged.contains(lane));
+            if self.repeats.excuses((allocation, offset), who, kind, is_same) {
+                continue;
+            }
+            if swaps {
+                let is_guess = |old: &&Record| {
+                    old.bytes() != 0
+                        && (old.kind(), old.thread()) == (Kind::Read, thread)
+                        && view.is_own(**old)
+                };
+                let guesses = cells.word(offset).iter().filter(is_guess);
+                guesses.for_each(|load| self.guesses.add_site(self.sites[load.site()]));
+            }
+            for skip in (0..access.bytes()).step_by(step) {
+                let kind = match access.idle_elements {
+                    idle if idle == 0 || idle >> (skip / access.element.bytes()) & 1 == 0 => kind,
+                    // What is written back as it was read can only undo another's write.
+                    _ if kind.writes() => Kind::Read,
+                    _ => continue,
+                };
+                let bytes = ((1 << step) - 1) << ((offset + skip) % WORD_BYTES);
+                let new = Record::new(self.timeline.now, site_number, thread, kind, bytes);
+                view.access((cells, &mut self.spare_bytes), offset + skip, new, |old| {
+                    let is_repeat = is_same && kind.is_store() && old.kind().is_store();
+                    if is_repeat {
+                        let first = view.is_own(old).then_some(old.thread());
+                        self.repeats.add((allocation, offset), who, first);
+                    }
+                    let (sites, known) = ([site, self.sites[old.site()]], report.findings.len());
+                    let lacks_flag = view.is_own(old) && old.time() < group.clocks[1 - space].floor;
+                    let race = Race { sites, records: [new, old], is_repeat, lacks_flag };
+                    race.report(report, &view, threads.lane(lane), (accessed, skip));
+                    if let Some(load) =
+                        race.load_beside_atomic().filter(|_| report.findings.len() > known)
+                    {
+                        self.guesses.add_race(known, load);
+                    }
+                });
+            }
+        }
+    }
+
+    fn site_number(&mut self, site: Site) -> usize {
+        *self.site_numbers.entry(site).or_insert_with(|| {
+            self.sites.push(site);
+            if self.sites.len() <= MAX_SITES { self.sites.len() - 1 } else { 0 }
+        })
+    }
+}
+
+impl Accessed<'_> {
+    /// Whether it is an atomic whose result is used.
+    pub(super) fn is_observing(&self) -> bool {
+        matches!(self.op, Some(Op::Atomic(_, atomic)) if atomic.is_observed)
+    }
+
+    fn kind(&self) -> Kind {
+        let [read, write] = match (self.access.order, self.access.scope) {
+            (Order::Weak, _) => [Kind::Read, Kind::Write],
+            (Order::Volatile, _) => [Kind::VolatileRead, Kind::VolatileWrite],
+            (_, Scope::Group) => [Kind::GroupAtomicRead, Kind::GroupAtomicWrite],
+            (_, Scope::Device) => [Kind::AtomicRead, Kind::AtomicWrite],
+        };
+        if self.direction == Direction::Read { read } else { write }
+    }
+}
