@@ -34,7 +34,7 @@
 //! ```
 
 // Some of what reads and describes cases serves only the command.
-#![cfg_attr(not(feature = "command"), allow(dead_code))]
+#![cfg_attr(not(feature = "command"), allow(dead_code, unused_imports))]
 
 mod case;
 mod check;

@@ -49,9 +49,8 @@ impl<'a> Checks<'a> {
     pub fn finish(mut self, halt: Option<&Halt>) -> Result<(), String> {
         halt.inspect(|halt| self.hangs.report(&mut self.report, halt));
         self.queues.finish(self.report.grid.name);
-        let checked = self.races.finish(&mut self.report);
         self.queue.add(self.report.findings);
-        checked
+        self.races.finish()
     }
 }
 

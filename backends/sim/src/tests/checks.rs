@@ -167,10 +167,10 @@ fn threads_may_meet_at_two_instructions_only_if_those_are_not_aligned() {
 }
 
 #[test]
-fn the_first_guess_of_a_compare_and_swap_is_a_note_and_any_other_plain_load_a_race() {
+fn the_first_guess_of_a_compare_and_swap_races_unless_it_is_volatile() {
     let add = "ld.u32 %r0, [%out];
         AGAIN: mov.u32 %r1, %r0; add.u32 %r2, %r1, 1; atom.cas.b32 %r0, [%out], %r1, %r2;
         setp.ne.u32 %p0, %r0, %r1; @%p0 bra AGAIN;";
-    assert_eq!(kinds(add, 2, 64), ["note"]);
-    assert_eq!(kinds("ld.u32 %r0, [%out];\nred.add.u32 [%out], 1;", 2, 64), ["race"]);
+    assert_eq!(kinds(add, 2, 64), ["race"]);
+    assert_eq!(kinds(&add.replace("ld.", "ld.volatile."), 2, 64), [""; 0]);
 }

@@ -8,7 +8,7 @@ use crate::checks::lines::WORD_BYTES;
 use crate::checks::report::Report;
 use crate::machine::{Accessed, Direction, Threads};
 use crate::memory::Home;
-use crate::program::{Op, Operation, Order, Scope, Site};
+use crate::program::{Op, Order, Scope, Site};
 use crate::registers::{LANES, Lanes};
 
 impl Races {
@@ -48,7 +48,6 @@ impl Races {
         let (access, raising) = (accessed.access, group.flags.raising(threads.warp));
         let step = if access.idle_elements == 0 { access.bytes() } else { access.element.bytes() }
             .min(WORD_BYTES);
-        let swaps = matches!(accessed.op, Some(Op::Atomic(_, atomic)) if atomic.operation == Operation::CompareAndSwap);
         for lane in accessed.order.of(lanes) {
             let (thread, offset) = (threads.warp * LANES + lane, accessed.offset(lane));
             let kind = if kind == Kind::VolatileWrite && raising.contains(lane) {
@@ -59,15 +58,6 @@ impl Races {
             let (who, is_same) = ((group.number, thread), accessed.unchanged.contains(lane));
             if self.repeats.excuses((allocation, offset), who, kind, is_same) {
                 continue;
-            }
-            if swaps {
-                let is_guess = |old: &&Record| {
-                    old.bytes() != 0
-                        && (old.kind(), old.thread()) == (Kind::Read, thread)
-                        && view.is_own(**old)
-                };
-                let guesses = cells.word(offset).iter().filter(is_guess);
-                guesses.for_each(|load| self.guesses.add_site(self.sites[load.site()]));
             }
             for skip in (0..access.bytes()).step_by(step) {
                 let kind = match access.idle_elements {
@@ -84,15 +74,10 @@ impl Races {
                         let first = view.is_own(old).then_some(old.thread());
                         self.repeats.add((allocation, offset), who, first);
                     }
-                    let (sites, known) = ([site, self.sites[old.site()]], report.findings.len());
+                    let sites = [site, self.sites[old.site()]];
                     let lacks_flag = view.is_own(old) && old.time() < group.clocks[1 - space].floor;
                     let race = Race { sites, records: [new, old], is_repeat, lacks_flag };
                     race.report(report, &view, threads.lane(lane), (accessed, skip));
-                    if let Some(load) =
-                        race.load_beside_atomic().filter(|_| report.findings.len() > known)
-                    {
-                        self.guesses.add_race(known, load);
-                    }
                 });
             }
         }

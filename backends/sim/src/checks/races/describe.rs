@@ -59,14 +59,6 @@ impl Race {
         report.add(site, thread, fault).is_note = self.is_repeat;
     }
 
-    /// The site of the plain load, if the other side is an atomic.
-    pub fn load_beside_atomic(&self) -> Option<Site> {
-        let kinds = self.records.map(Record::kind);
-        let is_load =
-            |&side: &usize| kinds[side] == Kind::Read && kinds[1 - side].is_atomic_write();
-        (0..2).find(is_load).map(|side| self.sites[side])
-    }
-
     fn help(&self, is_one_group: bool, is_local: bool) -> &'static str {
         let [new, old] = self.records;
         let either = |holds: fn(Record) -> bool| holds(new) || holds(old);
@@ -78,6 +70,10 @@ impl Race {
             "the barrier between them lacks CLK_GLOBAL_MEM_FENCE"
         } else if !is_one_group && either(|one| one.kind().is_group_scoped()) {
             "an atomic with the scope of a group is not atomic for other groups"
+        } else if either(|one| one.kind() == Kind::Read)
+            && either(|one| one.kind().is_atomic_write())
+        {
+            "order them, or make the load atomic or volatile, even if it only starts a compare-and-swap"
         } else if !is_one_group {
             "no barrier orders two groups; use separate launches, atomics on both sides, or an \
              atomic flag with a device-wide fence before it is set and another after it is seen"

@@ -12,7 +12,7 @@
 mod accesses;
 mod clocks;
 mod describe;
-mod idioms;
+mod flags;
 mod knowledge;
 mod records;
 mod repeats;
@@ -28,7 +28,7 @@ use crate::memory::Home;
 use crate::program::{Barrier, Fences, Op, Order, Scope, Site};
 use crate::registers::{LANES, Lanes};
 use clocks::{Clocks, Published};
-use idioms::{Flags, Guesses};
+use flags::Flags;
 use knowledge::Time;
 use records::{Cells, SPARE_BYTES};
 use repeats::Repeats;
@@ -46,7 +46,6 @@ pub struct Races {
     /// Until a thread has fenced, atomics order nothing.
     has_fences: bool,
     repeats: Repeats,
-    guesses: Guesses,
     /// The numbers by which records know their sites. The first stands for all beyond the limit.
     sites: Vec<Site>,
     site_numbers: FxHashMap<Site, usize>,
@@ -74,7 +73,6 @@ impl Default for Races {
             published: Published::default(),
             has_fences: false,
             repeats: Repeats::default(),
-            guesses: Guesses::default(),
             sites: vec![Site::default()],
             site_numbers: FxHashMap::default(),
             spare_bytes: SPARE_BYTES,
@@ -117,8 +115,7 @@ impl Races {
         }
     }
 
-    pub fn finish(self, report: &mut Report<'_>) -> Result<(), String> {
-        self.guesses.excuse(&mut report.findings);
+    pub fn finish(self) -> Result<(), String> {
         let beyond = || format!("a launch may synchronise at most {} times", Time::MAX - 1);
         if self.timeline.has_run_out() { Err(beyond()) } else { Ok(()) }
     }
