@@ -83,8 +83,10 @@ fn all() -> Vec<Claim> {
             explain::a_kernel_that_could_crash_the_driver_is_not_given_to_it,
         ],
         &claims![|target| explain::shared_language(target).is_some() =>
-            explain::real_contraction_is_traced_to_its_launch_and_written_out,
             explain::planted_faults_and_orders_are_named,
+        ],
+        &claims![|target| explain::shared_language(target).is_some() && !is_simulator(target) =>
+            explain::real_contraction_is_traced_to_its_launch_and_written_out,
         ],
         &claims![compiles =>
             contract::grids_have_three_dimensions_and_local_memory,

@@ -97,7 +97,7 @@ pub fn run(subject: &dyn Subject, bench: &Bench<'_>, tally: &Tally, log: &mut Lo
         ];
         let without_doubles = simulate(STRICT, &|profile| profile.f64 = false);
         if !matches!(without_doubles, Effect::NotRun(_)) {
-            modes.push(("constants in single precision", without_doubles));
+            modes.push(("the lack of doubles", without_doubles));
         }
         if own.math == Math::Fast || STRICT.apply(&own).flags != own.flags {
             modes.push(("the case's own fast maths", simulate(Variant::default(), &|_| {})));

@@ -25,8 +25,8 @@ const FIRST_WATCH: u64 = 1 << 22;
 /// So many different states are progress enough for a pause.
 const MAX_REMEMBERED: usize = 1 << 19;
 const PAUSE: u64 = 1 << 26;
-/// So is this much steady news, and twice as much each time, for a pause four times as long.
-const FIRST_PATIENCE: u64 = 1 << 20;
+/// So is this much steady news, and twice as much each time, for a far longer pause.
+const FIRST_PATIENCE: u64 = 1 << 17;
 const WITHOUT_NEWS: u64 = 1 << 24;
 /// News that follows other news within this time is a loop at work.
 const STEADY: u64 = 1 << 14;
@@ -130,7 +130,7 @@ impl Progress {
         if self.seen.len() + self.parts.len() > MAX_REMEMBERED {
             self.pause(PAUSE);
         } else if self.steady > FIRST_PATIENCE << self.pauses && !self.is_suspected {
-            self.pause(4 * self.steady);
+            self.pause(24 * self.steady);
             self.pauses += 1;
         } else if self.seen.len() > known {
             self.steady += (self.effort - self.last_news).min(STEADY);
