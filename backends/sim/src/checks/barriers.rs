@@ -12,7 +12,6 @@ use rustc_hash::FxHashMap;
 use super::grown;
 use super::report::{Fault, Report};
 use crate::machine::{BARRIERS, Direction, Event, Threads};
-use crate::memory::Home;
 use crate::program::{EarlyExit, Site};
 use crate::registers::LANES;
 
@@ -73,7 +72,7 @@ impl Barriers {
             Event::Access(accessed)
                 if report.grid.program.early_exit == EarlyExit::AllowedAsWritten
                     && accessed.direction != Direction::Read
-                    && matches!(accessed.object.home, Home::Device { .. } | Home::Shared) =>
+                    && accessed.object.home.is_between_threads() =>
             {
                 self.groups[threads.seat].write(report, (site, self.calls), threads);
             }
@@ -130,8 +129,8 @@ impl Group {
 
     fn exit(&mut self, threads: Threads) {
         self.first_to_exit.get_or_insert(threads);
-        for lane in threads.lanes.iter().filter(|_| !self.last_writes.is_empty()) {
-            if let Some(&Some(position)) = self.last_writes.get(threads.warp * LANES + lane) {
+        for lane in threads.lanes.iter() {
+            if let Some(&Some(position)) = self.last_writes.get(threads.index(lane)) {
                 self.leavers.entry(position).or_insert((threads.lane(lane), None));
             }
         }
@@ -139,8 +138,8 @@ impl Group {
 
     fn write(&mut self, report: &mut Report<'_>, (site, calls): (Site, u64), threads: Threads) {
         let position = (site.ptx_line, calls);
-        for lane in threads.lanes.iter() {
-            *grown(&mut self.last_writes, threads.warp * LANES + lane) = Some(position);
+        for thread in threads.indices() {
+            *grown(&mut self.last_writes, thread) = Some(position);
         }
         if let Some(&(leaver, Some(barrier))) = self.leavers.get(&position) {
             let who = report.who(leaver);

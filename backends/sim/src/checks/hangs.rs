@@ -5,7 +5,6 @@ use rustc_hash::FxHashMap;
 
 use super::report::{Fault, Report};
 use crate::machine::{Cause, Direction, Event, Halt, Threads};
-use crate::memory::Home;
 use crate::program::Site;
 
 #[derive(Default)]
@@ -21,9 +20,9 @@ impl Hangs {
             (Event::Stuck, polls) => *polls = Some(FxHashMap::default()),
             (Event::Access(accessed), Some(polls))
                 if accessed.direction != Direction::Write
-                    && matches!(accessed.object.home, Home::Device { .. } | Home::Shared) =>
+                    && accessed.object.home.is_between_threads() =>
             {
-                let what = accessed.describe(threads.lanes.first().unwrap_or(0));
+                let what = accessed.describe(threads.first_lane());
                 polls.insert((threads.seat, threads.warp), (site, what));
             }
             _ => {}

@@ -33,11 +33,11 @@ impl<O: Observer> Found<'_, O> {
     #[inline]
     fn tell(&mut self, site: Site, threads: Threads, accessed: &Accessed<'_>) {
         self.progress.effort += ACCESS_EFFORT * u64::from(threads.lanes.0.count_ones());
-        if matches!(accessed.object.home, Home::Device { .. } | Home::Shared) {
+        if accessed.object.home.is_between_threads() {
             if accessed.direction != Direction::Read && accessed.unchanged != threads.lanes {
                 self.progress.memory_changes();
             } else if accessed.access.order != Order::Weak {
-                self.progress.polls(threads, accessed.addresses[threads.first() % LANES]);
+                self.progress.polls(threads, accessed.addresses[threads.first_lane()]);
             }
         }
         self.observer.see(site, threads, Event::Access(accessed));

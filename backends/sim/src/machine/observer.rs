@@ -21,7 +21,23 @@ pub struct Threads {
 impl Threads {
     /// The index of the first of them in their group.
     pub fn first(&self) -> usize {
-        self.warp * LANES + self.lanes.first().unwrap_or(0)
+        self.index(self.first_lane())
+    }
+
+    #[inline]
+    pub fn first_lane(self) -> usize {
+        self.lanes.first().unwrap_or(0)
+    }
+
+    /// The index in their group of a lane of their warp.
+    #[inline]
+    pub fn index(self, lane: usize) -> usize {
+        self.warp * LANES + lane
+    }
+
+    #[inline]
+    pub fn indices(self) -> impl Iterator<Item = usize> {
+        self.lanes.iter().map(move |lane| self.index(lane))
     }
 
     pub fn lane(self, lane: usize) -> Self {

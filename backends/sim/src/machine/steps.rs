@@ -135,10 +135,10 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
         };
         let common = match special {
             Special::Thread(0) if grid.shape.group_size[1..] == [1, 1] => {
-                return each(&|lane| (threads.warp * LANES + lane) as u32);
+                return each(&|lane| threads.index(lane) as u32);
             }
             Special::Thread(axis) => {
-                return each(&|lane| grid.shape.thread_id(threads.warp * LANES + lane)[axis]);
+                return each(&|lane| grid.shape.thread_id(threads.index(lane))[axis]);
             }
             Special::Lane => return each(&|lane| lane as u32),
             Special::LaneMask { below, own, above } => {

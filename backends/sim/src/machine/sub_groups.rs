@@ -79,7 +79,7 @@ fn finish<'p>(
         let (warp, threads) = (&warps[index], warps[index].with(path.lanes));
         let registers = &warp.stack.registers[path.frame];
         for lane in path.lanes.iter() {
-            values[threads.warp * LANES + lane - first] = registers.get(instruction.value, lane);
+            values[threads.index(lane) - first] = registers.get(instruction.value, lane);
             fences.0 &= registers.get(instruction.fences, lane) as u32;
         }
         let sources = from_fn(|lane| first + registers.get(instruction.source, lane) as usize);

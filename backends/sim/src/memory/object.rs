@@ -26,6 +26,12 @@ impl Home {
     pub fn is_per_lane(self) -> bool {
         matches!(self, Self::Private(_) | Self::Parameters(_))
     }
+
+    /// Whether a write to it can reach another thread.
+    #[inline]
+    pub fn is_between_threads(self) -> bool {
+        matches!(self, Self::Device { .. } | Self::Shared)
+    }
 }
 
 /// A view, a variable, a shared array or a frame's block.

@@ -9,7 +9,7 @@ use crate::checks::report::Report;
 use crate::machine::{Accessed, Direction, Threads};
 use crate::memory::Home;
 use crate::program::{Op, Order, Scope, Site};
-use crate::registers::{LANES, Lanes};
+use crate::registers::Lanes;
 
 impl Races {
     /// Holds each lane's access against the records, and adds it to them.
@@ -49,7 +49,7 @@ impl Races {
         let step = if access.idle_elements == 0 { access.bytes() } else { access.element.bytes() }
             .min(WORD_BYTES);
         for lane in accessed.order.of(lanes) {
-            let (thread, offset) = (threads.warp * LANES + lane, accessed.offset(lane));
+            let (thread, offset) = (threads.index(lane), accessed.offset(lane));
             let kind = if kind == Kind::VolatileWrite && raising.contains(lane) {
                 Kind::AtomicWrite
             } else {

@@ -64,10 +64,6 @@ fn keys(group: u32, thread: usize) -> [u64; 3] {
         .map(|within| u64::from(group) * 2 * MAX_THREADS as u64 + within as u64)
 }
 
-fn each(threads: Threads) -> impl Iterator<Item = usize> {
-    threads.lanes.iter().map(move |lane| threads.warp * LANES + lane)
-}
-
 impl Clocks {
     pub fn new(group: u32, now: Time) -> Self {
         Self { group, floor: now, ..Self::default() }
@@ -147,7 +143,8 @@ impl Clocks {
 
     /// What `threads` know, and have done, by `now`.
     fn gather(&self, into: &mut Knowledge, threads: Threads, now: Time) {
-        each(threads)
+        threads
+            .indices()
             .filter_map(|thread| self.threads.get(thread))
             .for_each(|own| into.join(&own.known));
         let warp = keys(self.group, threads.first())[1];
@@ -155,7 +152,7 @@ impl Clocks {
             return into.learn(warp, now);
         }
         into.learn(warp, self.warp_floors[threads.warp]);
-        each(threads).for_each(|thread| into.learn(keys(self.group, thread)[0], now));
+        threads.indices().for_each(|thread| into.learn(keys(self.group, thread)[0], now));
     }
 
     /// `members` meet. With `is_whole_warp`, they are all that is left of one.
@@ -166,7 +163,7 @@ impl Clocks {
                 return;
             }
         }
-        let all = || members.iter().copied().flat_map(each);
+        let all = || members.iter().copied().flat_map(Threads::indices);
         let mut shared = Own::default();
         members.iter().for_each(|&threads| self.gather(&mut shared.known, threads, now));
         all().for_each(|thread| self.share(thread, &mut shared));

@@ -37,7 +37,7 @@ impl Race {
         }
         let first_byte = |bytes: u8| u64::from(bytes.trailing_zeros());
         let skip = skip as u64 + first_byte(old.bytes() & new.bytes()) - first_byte(new.bytes());
-        let address = accessed.addresses[thread.first() % LANES] + skip;
+        let address = accessed.addresses[thread.first_lane()] + skip;
         let element = accessed.object.describe(address, accessed.access.element.bytes());
         let group = view.timeline.groups[view.timeline.group_at(old.time()) as usize];
         let (who, at) = (report.grid.shape.describe(group, old.thread()), report.show(other_site));

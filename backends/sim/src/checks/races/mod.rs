@@ -26,7 +26,7 @@ use super::report::Report;
 use crate::machine::{Accessed, BARRIERS, Direction, Event, Threads};
 use crate::memory::Home;
 use crate::program::{Barrier, Fences, Op, Order, Scope, Site};
-use crate::registers::{LANES, Lanes};
+use crate::registers::Lanes;
 use clocks::{Clocks, Published};
 use flags::Flags;
 use knowledge::Time;
@@ -90,10 +90,8 @@ impl Races {
         event: &Event<'_>,
     ) {
         match *event {
-            Event::Access(accessed) => {
-                if matches!(accessed.object.home, Home::Device { .. } | Home::Shared) {
-                    self.access(report, site, threads, accessed);
-                }
+            Event::Access(accessed) if accessed.object.home.is_between_threads() => {
+                self.access(report, site, threads, accessed);
             }
             Event::Started => {
                 self.start(threads.seat, report.grid.shape.group_index(threads.group))
@@ -166,7 +164,7 @@ impl Races {
         mut action: impl FnMut(&mut Clocks, usize, Option<&mut Published>),
     ) {
         let [local, global] = &mut self.groups[threads.seat].clocks;
-        for thread in threads.lanes.iter().map(|lane| threads.warp * LANES + lane) {
+        for thread in threads.indices() {
             // No other group can use what is known of local memory.
             action(local, thread, None);
             action(global, thread, Some(&mut self.published));

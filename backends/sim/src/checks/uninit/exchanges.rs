@@ -25,7 +25,7 @@ impl Uninit<'_> {
         self.groups[threads.seat].offers.resize(size, Taint::default());
         for lane in threads.lanes.iter() {
             let taint = self.taint_of(report, site, value, lane);
-            self.groups[threads.seat].offers[threads.warp * LANES + lane] = taint;
+            self.groups[threads.seat].offers[threads.index(lane)] = taint;
         }
     }
 
@@ -50,7 +50,7 @@ impl Uninit<'_> {
         partners: Lanes,
         sources: Option<&[usize; LANES]>,
     ) {
-        let offered = |this: &Self, lane| this.offered(threads.seat, threads.warp * LANES + lane);
+        let offered = |this: &Self, lane| this.offered(threads.seat, threads.index(lane));
         let mut common = Taint::default();
         if sources.is_none() {
             let open = partners.such_that(|lane| offered(self, lane).bits != 0);

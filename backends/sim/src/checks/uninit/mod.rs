@@ -97,7 +97,7 @@ impl<'a> Uninit<'a> {
             Event::Passed { from, to } => self.pass(threads.lanes, from, to),
             Event::Supplied(range) => {
                 let Frame { parameters, parameter_stride, .. } = &mut self.frames[self.frame];
-                let start = threads.first() % LANES * *parameter_stride + range.start;
+                let start = threads.first_lane() * *parameter_stride + range.start;
                 parameters.fill(start..start + range.len(), true);
             }
             Event::Freed(Some(allocation)) => self.device.forget(allocation),
@@ -215,7 +215,7 @@ impl<'a> Uninit<'a> {
         reg: Reg,
         what: &str,
     ) {
-        let taint = self.taint_of(report, site, reg, thread.first() % LANES);
+        let taint = self.taint_of(report, site, reg, thread.first_lane());
         let origin = self.device.origins.get(taint.origin).expect("it has just been given one");
         let (origin, other) = origin.describe(report.places, &report.show(site));
         let (kind, problem) = (FindingKind::Uninitialized, &format!("{what} depends on {origin}"));

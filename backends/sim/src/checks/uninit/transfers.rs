@@ -72,7 +72,7 @@ impl Uninit<'_> {
             let Some(shadow) = self.shadow(accessed.object.home, threads.seat) else { return };
             let is_open = |lane| shadow.get(accessed.offset(lane) + skip, size).bits != 0;
             let open = match accessed.is_broadcast {
-                true if !is_open(threads.first() % LANES) => Lanes(0),
+                true if !is_open(threads.first_lane()) => Lanes(0),
                 _ => threads.lanes.such_that(is_open),
             };
             for lane in open.iter() {
