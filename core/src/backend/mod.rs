@@ -114,7 +114,8 @@ pub trait Backend: Send + Sync {
         Ok(())
     }
 
-    /// Learns that `view` is a result, so that any uninitialised byte in it is a finding.
+    /// Learns that `view` is a result, so that any uninitialised byte in it is a finding. Only a
+    /// simulator can count on being told.
     fn require_defined(&self, _queue: &Handle, _view: &View) -> Result<(), DeviceError> {
         Ok(())
     }

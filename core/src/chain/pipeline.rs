@@ -180,8 +180,12 @@ impl Pipeline {
     /// Only now is it known which rows are results.
     fn finish(&self, pending: Pending) -> Result<Vec<Table>, Error> {
         let products = pending.produce()?;
-        for (on_device, product) in self.workspace.acquired.iter().zip(&products) {
-            on_device.require_defined(&self.workspace.queue, product.rows())?;
+        let Workspace { queue, acquired, .. } = &self.workspace;
+        // Naming every column takes time, and only a simulator can use it.
+        if queue.device().info().kind == DeviceKind::Simulator {
+            for (on_device, product) in acquired.iter().zip(&products) {
+                on_device.require_defined(queue, product.rows())?;
+            }
         }
         Ok(products)
     }
