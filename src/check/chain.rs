@@ -13,13 +13,13 @@ use coincide_core::device::Device;
 use coincide_core::program::Language;
 use coincide_core::table::Table;
 
-use super::{Job, Located, Outcome, POISONS, UNOPTIMISED, is_simulator};
+use super::{FORWARD, Job, Located, Outcome, POISONS, UNOPTIMISED, is_simulator};
 use crate::case::chain::Golden;
 use crate::case::{ChainCase, Rebuilt, Variant};
 use crate::{Stop, Target};
 
-/// What a stage has given alone: its products, or the mismatch that they are no tables.
-pub type Products = Result<Vec<Table>, Box<Located>>;
+/// What one run has given: its tables, or how it broke.
+pub type Outputs = Result<Vec<Table>, Box<Located>>;
 
 impl Job {
     /// Adds what it finds to `outcome`, and fails with the reason if it cannot go on.
@@ -68,12 +68,7 @@ impl Job {
         let program = case.chain.program();
         let language = device.info().source_for(&program).map(|source| source.language());
         if self.schedules.count > 1 && matches!(language, Ok(Language::OpenCl | Language::Cuda)) {
-            match self.pipeline(
-                case,
-                &device,
-                (POISONS[0], Schedule::Forward),
-                Variant::UNOPTIMISED,
-            ) {
+            match self.pipeline(case, &device, FORWARD, Variant::UNOPTIMISED) {
                 Ok(mut pipeline) => {
                     judge.stages_alone(&mut pipeline, UNOPTIMISED, |_, _, _, _| {})?
                 }
@@ -125,7 +120,7 @@ impl<'a> Alone<'a> {
         case.stages.iter().map(alone).collect()
     }
 
-    pub fn run(&self, pipeline: &mut Pipeline) -> Result<Products, Stop> {
+    pub fn run(&self, pipeline: &mut Pipeline) -> Result<Outputs, Stop> {
         match pipeline.run_stage(&self.name, self.input, self.earlier) {
             Ok(products) => Ok(Ok(products)),
             Err(Error::BrokenTable { table, event, problem }) => {
@@ -136,7 +131,7 @@ impl<'a> Alone<'a> {
         }
     }
 
-    pub fn mismatch(&self, expected: &[Table], products: &Products) -> Option<Located> {
+    pub fn mismatch(&self, expected: &[Table], products: &Outputs) -> Option<Located> {
         let mut pairs = match products {
             Ok(products) => expected.iter().zip(products),
             Err(broken) => return Some(Located::clone(broken)),
@@ -157,7 +152,7 @@ impl Judge<'_> {
         &mut self,
         pipeline: &mut Pipeline,
         context: &str,
-        mut judge: impl FnMut(&mut Self, &Pipeline, &Alone<'_>, Products),
+        mut judge: impl FnMut(&mut Self, &Pipeline, &Alone<'_>, Outputs),
     ) -> Result<(), Stop> {
         for stage in Alone::all(self.case, self.golden) {
             let products = stage.run(pipeline);
@@ -172,7 +167,7 @@ impl Judge<'_> {
         &mut self,
         [in_forward_order, pipeline]: [&mut Pipeline; 2],
         schedule: Schedule,
-        forward: &[Products],
+        forward: &[Outputs],
     ) -> Result<(), Stop> {
         let mut forward = forward.iter();
         self.stages_alone(

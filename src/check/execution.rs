@@ -49,8 +49,7 @@ impl<'a> Execution<'a> {
         case: &'a KernelCase,
         (unit, module): (&'a Unit, &Module),
         device: &Device,
-        poison: u8,
-        schedule: Schedule,
+        (poison, schedule): (u8, Schedule),
     ) -> Result<Self, Stop> {
         let (module, queue) = (module.reloaded().map_err(failed)?, device.queue().map_err(failed)?);
         queue.set_schedule(schedule).map_err(failed)?;

@@ -13,7 +13,7 @@ use coincide_core::program::Language;
 use coincide_core::table::{Table, Value, Values};
 
 use super::runner::Runner;
-use super::{Execution, Job, Located, Outcome, POISONS, blame, is_simulator};
+use super::{Execution, FORWARD, Job, Located, Outcome, POISONS, blame, is_simulator};
 use crate::case::kernel::{Answer, Array, Expectation, Home, Unit};
 use crate::case::{KernelCase, Variant};
 use crate::{Stop, Target};
@@ -180,10 +180,7 @@ pub fn stored_answer(case: &KernelCase, expectation: &Expectation) -> Result<Opt
 fn result_on(case: &KernelCase, peer: &Target) -> Option<Vec<Table>> {
     let run = |unit: &Unit, device: &Device| {
         let module = unit.compile(device, Variant::default()).ok()?.module;
-        Execution::new(case, (unit, &module), device, POISONS[0], Schedule::Forward)
-            .ok()?
-            .run()
-            .ok()
+        Execution::new(case, (unit, &module), device, FORWARD).ok()?.run().ok()
     };
     let mut results = case.results.lock().unwrap_or_else(PoisonError::into_inner);
     let result = results.entry(peer.name().to_owned());

@@ -16,11 +16,11 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use coincide_core::backend::{DeviceInfo, DeviceKind};
+use coincide_core::backend::{DeviceInfo, DeviceKind, Schedule};
 use coincide_core::chain::RunOptions;
 use serde::{Deserialize, Serialize};
 
-pub use chain::{Alone, first_mismatch};
+pub use chain::{Alone, Outputs, first_mismatch};
 pub use diagnostic::Diagnostic;
 pub use execution::{Execution, blame};
 pub use kernel::stored_answer;
@@ -34,6 +34,9 @@ use crate::case::chain::Need;
 /// What memory starts as. As `f32` and as `i32` each is huge, and their signs differ, so a
 /// value that is never written, or is summed into, cannot be right under both.
 pub const POISONS: [u8; 2] = [0xcd, 0x7b];
+
+/// The poison and the schedule of the run that others are held to.
+pub const FORWARD: (u8, Schedule) = (POISONS[0], Schedule::Forward);
 
 /// Ends the message of a finding from that build.
 const UNOPTIMISED: &str = " (in the unoptimised build)";

@@ -5,7 +5,7 @@ use coincide_core::compare::{compare, compare_within};
 use coincide_core::device::{Device, Module};
 use coincide_core::table::Table;
 
-use super::{Execution, Located, Outcome, POISONS, Schedules, UNOPTIMISED};
+use super::{Execution, FORWARD, Located, Outcome, POISONS, Schedules, UNOPTIMISED};
 use crate::Stop;
 use crate::case::kernel::{Expectation, Unit};
 use crate::case::{KernelCase, Variant};
@@ -18,12 +18,8 @@ pub struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub fn prepare(
-        &self,
-        module: &Module,
-        (poison, schedule): (u8, Schedule),
-    ) -> Result<Execution<'a>, Stop> {
-        Execution::new(self.case, (self.unit, module), self.device, poison, schedule)
+    pub fn prepare(&self, module: &Module, run: (u8, Schedule)) -> Result<Execution<'a>, Stop> {
+        Execution::new(self.case, (self.unit, module), self.device, run)
     }
 
     /// Runs all launches, and files what the backend finds, with `context`.
@@ -76,7 +72,7 @@ impl<'a> Runner<'a> {
         }
         drop(execution);
         if !found.is_empty() && !outcome.has_junk() {
-            let again = self.prepare(module, (POISONS[0], Schedule::Forward))?;
+            let again = self.prepare(module, FORWARD)?;
             again.run()?;
             for (located, (array, element), write) in found {
                 let writes = [again.last_write(array, element), write];
@@ -98,23 +94,12 @@ impl<'a> Runner<'a> {
         schedules: Schedules,
         outcome: &mut Outcome,
     ) -> Result<(), Stop> {
-        let built = self.unit.compile(self.device, Variant::UNOPTIMISED);
-        let built = built.map_err(|error| Stop::Unavailable(error.to_string()));
         let is_race = |located: &Located| located.finding.kind == FindingKind::Race;
         let suspects = &outcome.findings[known..];
         let is_in_doubt = !suspects.is_empty() && suspects.iter().all(is_race);
 
-        let (mut own, mut outputs) = (Outcome::default(), Vec::new());
-        let further = schedules.further().filter(|_| is_in_doubt);
-        let ended = [Schedule::Forward].into_iter().chain(further).try_for_each(|schedule| {
-            if own.findings.is_empty() {
-                let execution = self
-                    .prepare(&built.as_ref().map_err(Stop::clone)?.module, (POISONS[0], schedule));
-                let execution = execution.map_err(|why| Stop::Unavailable(why.to_string()))?;
-                outputs.push(self.finish(&execution, &mut own, UNOPTIMISED)?);
-            }
-            Ok(())
-        });
+        let mut own = Outcome::default();
+        let ended = self.unoptimised_runs(schedules.further().filter(|_| is_in_doubt), &mut own);
         if is_in_doubt && ended.is_ok() && own.findings.is_empty() {
             let help = "the unoptimised build has no race, so the optimiser has added a load that the source lacks";
             for mut race in outcome.findings.split_off(known) {
@@ -129,12 +114,36 @@ impl<'a> Runner<'a> {
         match ended {
             Err(Stop::Unavailable(why)) => outcome.unchecked = Some(why),
             Err(other) => return Err(other),
-            Ok(()) if outcome.findings.is_empty() => {
-                self.note_differences(optimised, &outputs[0], outcome)
+            Ok(outputs) if outcome.findings.is_empty() => {
+                self.note_differences(optimised, &outputs, outcome)
             }
-            Ok(()) => {}
+            Ok(_) => {}
         }
         Ok(())
+    }
+
+    /// Runs the unoptimised build in forward order, whose outputs it returns, and then under
+    /// `further` schedules until something is found.
+    fn unoptimised_runs(
+        &self,
+        further: impl Iterator<Item = Schedule>,
+        outcome: &mut Outcome,
+    ) -> Result<Vec<Table>, Stop> {
+        let built = self.unit.compile(self.device, Variant::UNOPTIMISED);
+        let module = built.map_err(|error| Stop::Unavailable(error.to_string()))?.module;
+        let run = |schedule, outcome: &mut Outcome| {
+            let execution = self.prepare(&module, (POISONS[0], schedule));
+            let execution = execution.map_err(|why| Stop::Unavailable(why.to_string()))?;
+            self.finish(&execution, outcome, UNOPTIMISED)
+        };
+        let outputs = run(Schedule::Forward, outcome)?;
+        for schedule in further {
+            if !outcome.findings.is_empty() {
+                break;
+            }
+            run(schedule, outcome)?;
+        }
+        Ok(outputs)
     }
 
     fn note_differences(&self, optimised: &[Table], unoptimised: &[Table], outcome: &mut Outcome) {

@@ -14,13 +14,11 @@ use super::standalone::{self, Excerpt};
 use super::{Bench, Checked, Inquiry, Outputs, Staged, Subject, broken, simulator};
 use crate::case::kernel::Unit;
 use crate::case::{KernelCase, Variant};
-use crate::check::{Execution, Located, POISONS, blame};
+use crate::check::{Execution, FORWARD, Located, POISONS, blame};
 use crate::{Stop, Target};
 
 /// The bytes of each of a case's buffers.
 pub type State = Vec<Vec<u8>>;
-
-const FORWARD: (u8, Schedule) = (POISONS[0], Schedule::Forward);
 
 #[derive(Clone)]
 struct Launches<'a> {
@@ -91,7 +89,7 @@ impl<'a> Launches<'a> {
         &self,
         target: &Target,
         variant: Variant,
-        (poison, schedule): (u8, Schedule),
+        run: (u8, Schedule),
     ) -> Result<Execution<'a>, Stop> {
         if let Some(why) = self.unit.obstacle(target.info()) {
             return Err(Stop::Unavailable(why));
@@ -104,7 +102,7 @@ impl<'a> Launches<'a> {
         let device = target.open().map_err(|error| Stop::Failed(error.to_string()))?;
         let built = self.unit.compile(&device, variant);
         let module = built.map_err(|error| blame(error, &self.case.document.at("source")))?.module;
-        Execution::new(self.case, (self.unit, &module), &device, poison, schedule)
+        Execution::new(self.case, (self.unit, &module), &device, run)
     }
 
     /// The outputs, once the reference has run the launches after `index` from `state`.

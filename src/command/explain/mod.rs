@@ -19,13 +19,12 @@ use std::sync::Arc;
 use clap::Args;
 use coincide_core::backend::{Finding, FindingKind};
 use coincide_core::program::CompileOptions;
-use coincide_core::table::Table;
 use coincide_sim::Profile;
 
 use super::{counted, say};
 use crate::case::{self, Case, Variant};
 use crate::check::{
-    Diagnostic, Job, Located, POISONS, Schedules, Verdict, is_simulator, stored_answer,
+    Diagnostic, Job, Located, Outputs, POISONS, Schedules, Verdict, is_simulator, stored_answer,
 };
 use crate::profiles::SimDriver;
 use crate::stop::printable;
@@ -54,9 +53,6 @@ pub struct Explain {
     #[arg(long, value_name = "N", value_parser = super::check::group_size)]
     group_size: Option<u32>,
 }
-
-/// What one run has given: its outputs, or how it broke.
-type Outputs = Result<Vec<Table>, Box<Located>>;
 
 /// The least part of a case that goes wrong: a stage or a launch with the right inputs, or all.
 trait Subject {
