@@ -52,8 +52,8 @@ use std::process::ExitCode;
 
 pub use coincide_chains as chains;
 pub use coincide_core::{Error, args, backend, chain, compare, device, program, table, twin};
+pub use coincide_input::Stop;
 pub use registry::{Found, Registry, Target};
-pub use stop::Stop;
 
 /// What a process is for.
 #[derive(Debug, Clone)]
@@ -78,5 +78,5 @@ pub fn run(registry: &Registry, entry: Entry) -> ExitCode {
             case::locate_folder(&folder).and_then(|cases| harness::run(registry, cases))
         }
     };
-    outcome.unwrap_or_else(|stop| stop.report())
+    outcome.unwrap_or_else(|stop| stop::report(&stop))
 }

@@ -10,10 +10,8 @@ use serde::Deserialize;
 
 use crate::Stop;
 use crate::files::yaml::Document;
-use crate::files::{self, text};
 
 const FORMAT: u32 = 1;
-const MAX_FILE_BYTES: usize = 1 << 20;
 
 /// Keeps the profiles that it has found, by selector.
 #[derive(Default)]
@@ -38,7 +36,7 @@ impl Driver for SimDriver {
         let document = match PROFILES.iter().find(|(name, _)| *name == selector) {
             Some(&(name, text)) => Ok(Document { path: name.into(), text: text.into() }),
             None if selector.contains(['.', '/']) || Path::new(selector).is_file() => {
-                read(selector)
+                Document::read(selector)
             }
             None => {
                 let names = PROFILES.map(|(name, _)| name).join(", ");
@@ -63,12 +61,6 @@ impl Driver for SimDriver {
         let unknown = || DeviceError::Driver(format!("`{}` was never found", device.info.name));
         Ok(Box::new(Simulator::new(profile.ok_or_else(unknown)?.clone())))
     }
-}
-
-fn read(path: &str) -> Result<Document, Stop> {
-    let bytes =
-        files::read(Path::new(path), MAX_FILE_BYTES).map_err(|error| Stop::at(path, error))?;
-    Ok(Document { path: path.to_owned(), text: text::decode(&bytes, path)?.into_owned() })
 }
 
 fn parse(document: &Document) -> Result<Profile, Stop> {

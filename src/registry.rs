@@ -8,7 +8,8 @@ use coincide_core::backend::{DeviceError, DeviceInfo, Driver, FoundDevice, Unava
 use coincide_core::chain::Chain;
 use coincide_core::device::Device;
 
-use crate::stop::{Stop, unknown_name};
+use crate::Stop;
+use crate::stop::unknown_name;
 
 /// Named factories of backends, and named chains.
 #[derive(Clone)]

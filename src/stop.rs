@@ -1,37 +1,18 @@
-use std::fmt::Display;
+//! How a run ends early, and the wording of its messages.
+
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-/// Why a run ends before it has verdicts. Each kind has its own exit code.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Stop {
-    /// A device failed while it worked: exit code 1.
-    #[error("{0}")]
-    Failed(String),
-    /// Bad usage or bad input: exit code 2.
-    #[error("{0}")]
-    BadInput(String),
-    /// A backend that was asked for is missing, or nothing could run: exit code 3.
-    #[error("{0}")]
-    Unavailable(String),
-}
+use crate::Stop;
 
-impl Stop {
-    /// Bad input, found at `place`.
-    pub(crate) fn at(place: impl Display, problem: impl Display) -> Self {
-        Self::BadInput(format!("{place}: {problem}"))
-    }
-
-    pub(crate) fn report(&self) -> ExitCode {
-        // With standard error closed, the exit code is all that is left to say.
-        let _ = writeln!(io::stderr(), "error: {}", printable(&self.to_string()));
-        ExitCode::from(match self {
-            Self::Failed(_) => 1,
-            Self::BadInput(_) => 2,
-            Self::Unavailable(_) => 3,
-        })
-    }
+pub(crate) fn report(stop: &Stop) -> ExitCode {
+    // With standard error closed, the exit code is all that is left to say.
+    let _ = writeln!(io::stderr(), "error: {}", printable(&stop.to_string()));
+    ExitCode::from(match stop {
+        Stop::BadInput(_) => 2,
+        Stop::Unavailable(_) => 3,
+        _ => 1,
+    })
 }
 
 /// `text` with its control characters spelt out, so that a name from a file cannot steer a terminal.

@@ -1,6 +1,7 @@
 //! The only module that knows which YAML library is in use.
 
 use std::fmt::{self, Display};
+use std::path::Path;
 
 use serde::de::{
     self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor,
@@ -8,8 +9,8 @@ use serde::de::{
 use serde::{Deserializer, Serialize};
 use serde_yaml::Value;
 
-use super::text::line_at;
 use crate::Stop;
+use crate::text::{self, line_at};
 
 const MAX_BYTES: usize = 256 << 10;
 /// The scanner takes time quadratic in the depth of brackets before it refuses them.
@@ -19,10 +20,20 @@ const MAX_DEPTH: usize = 128;
 pub struct Document {
     /// What messages call it.
     pub path: String,
+    /// Its contents.
     pub text: String,
 }
 
 impl Document {
+    /// Reads the file at `path`.
+    pub fn read(path: &str) -> Result<Self, Stop> {
+        // UTF-16 takes more room than the text that it holds.
+        let bytes = crate::read(Path::new(path), 4 * MAX_BYTES);
+        let bytes = bytes.map_err(|error| Stop::at(path, error))?;
+        Ok(Self { path: path.to_owned(), text: text::decode(&bytes, path)?.into_owned() })
+    }
+
+    /// Its contents as a `T`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Stop> {
         let Self { path, text } = self;
         let at = |offset, problem| Stop::at(format!("{path}:{}", line_at(text, offset)), problem);
@@ -78,10 +89,12 @@ enum Step {
 }
 
 impl Place<'_> {
+    /// The value of `key` in the map here.
     pub fn key(&self, key: &str) -> Self {
         self.then(Step::Key(key.to_owned()))
     }
 
+    /// An item of the list here.
     pub fn index(&self, index: usize) -> Self {
         self.then(Step::Index(index))
     }
@@ -190,6 +203,7 @@ fn with_suggestion(message: String) -> String {
     }
 }
 
+/// `value` as YAML.
 pub fn to_string(value: &impl Serialize) -> Result<String, Stop> {
     serde_yaml::to_string(value).map_err(|error| Stop::Failed(error.to_string()))
 }
