@@ -35,3 +35,23 @@ Range my_share(const uint count)
 // Deals `0..count` out to the group, neighbours to neighbouring work-items.
 #define FOR_EACH_IN_GROUP(index, count) \
     for (uint index = local_index(); index < (count); index += group_size())
+
+// The rows of the event that has `row`, and that event's number.
+typedef struct {
+    Range rows;
+    uint number;
+} Event;
+
+Event event_with(const uint row, __global const uint *offsets, const uint events)
+{
+    uint low = 0, high = events;
+    while (high - low > 1) {
+        const uint middle = (low + high) / 2;
+        if (offsets[middle] <= row)
+            low = middle;
+        else
+            high = middle;
+    }
+    const Event event = {{offsets[low], offsets[low + 1]}, low};
+    return event;
+}

@@ -24,3 +24,13 @@ pub const VERTEX: &[(&str, &str)] = files![
     "vertex/split.cl",
     "vertex/rank.cl"
 ];
+
+/// Lists by bin, and exact arithmetic, for the chains that need them.
+pub const TOOLS: &[(&str, &str)] = files!["bins.cl", "maths.cl"];
+
+/// CLUE clustering, which needs [`TOOLS`].
+pub const CLUE: &[(&str, &str)] = files!["clue/tiles.cl", "clue/neighbours.cl", "clue/labels.cl"];
+
+/// The calorimeter's rechits and layer clusters, which need [`CLUE`].
+pub const HGCAL: &[(&str, &str)] =
+    files!["hgcal/ids.cl", "hgcal/rechits.cl", "hgcal/select.cl", "hgcal/clusters.cl"];

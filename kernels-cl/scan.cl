@@ -1,23 +1,78 @@
-// Turns the number of rows in each event into a table's offsets.
+// Prefix sums of any length. Every total must fit in 32 bits.
+
+#define SCAN_CHUNK 2048
+
+// The whole group writes `start` plus the sum of the earlier counts, and returns the last total.
+uint scan_in_group(__global const uint *restrict counts, const uint length, const uint start,
+                   __global uint *restrict sums, LOCAL_POINTER GroupScratch *scratch)
+{
+    const Range share = my_share(length);
+    uint mine = 0;
+    for (uint index = share.first; index < share.end; index++)
+        mine += counts[index];
+
+    const PrefixSum sum = group_prefix_sum(mine, scratch);
+    uint next = start + sum.before;
+    for (uint index = share.first; index < share.end; index++) {
+        sums[index] = next;
+        next += counts[index];
+    }
+    return start + sum.total;
+}
+
+// Scans a few counts.
 //
 // Launch: one group.
-// Reads:  counts[events], whose sum must fit in 32 bits.
-// Writes: offsets[events + 1].
+// Writes: sums[length + 1], each the sum of the counts before it.
 __kernel void scan_counts(const Slice slice, __global const uint *restrict counts,
-                          const uint events, __global uint *restrict offsets)
+                          const uint length, __global uint *restrict sums)
 {
     __local GroupScratch scratch;
-    const Range share = my_share(events);
-    uint mine = 0;
-    for (uint event = share.first; event < share.end; event++)
-        mine += counts[event];
-
-    const PrefixSum sum = group_prefix_sum(mine, &scratch);
-    uint offset = sum.before;
-    for (uint event = share.first; event < share.end; event++) {
-        offsets[event] = offset;
-        offset += counts[event];
-    }
+    const uint total = scan_in_group(counts, length, 0, sums, &scratch);
     if (local_index() == 0)
-        offsets[events] = sum.total;
+        sums[length] = total;
+}
+
+// Launch: one group per chunk.
+// Writes: chunk_totals by chunk.
+__kernel void scan_total_chunks(const Slice slice, __global const uint *restrict counts,
+                                const uint length, __global uint *restrict chunk_totals)
+{
+    __local GroupScratch scratch;
+    const uint first = group_index(slice) * SCAN_CHUNK;
+    uint mine = 0;
+    FOR_EACH_IN_GROUP(index, min(length - first, (uint)SCAN_CHUNK))
+        mine += counts[first + index];
+    const uint total = group_sum(mine, &scratch);
+    if (local_index() == 0)
+        chunk_totals[group_index(slice)] = total;
+}
+
+// Scans many counts, given the scan of their chunks' totals.
+//
+// Launch: one group per chunk, and at least one count.
+// Writes: sums[length + 1].
+__kernel void scan_chunks(const Slice slice, __global const uint *restrict counts,
+                          const uint length, __global const uint *restrict chunk_sums,
+                          __global uint *restrict sums)
+{
+    __local GroupScratch scratch;
+    const uint first = group_index(slice) * SCAN_CHUNK;
+    const uint mine = min(length - first, (uint)SCAN_CHUNK);
+    const uint total = scan_in_group(counts + first, mine, chunk_sums[group_index(slice)], sums + first, &scratch);
+    if (local_index() == 0 && first + mine == length)
+        sums[length] = total;
+}
+
+// Divides a table into events, given the scan of how many of its rows each row of another makes.
+//
+// Launch: one work-item per offset.
+// Writes: new_offsets[events + 1].
+__kernel void scan_pick_offsets(const Slice slice, __global const uint *restrict offsets,
+                                const uint events, __global const uint *restrict sums,
+                                __global uint *restrict new_offsets)
+{
+    const uint event = global_index(slice);
+    if (event <= events)
+        new_offsets[event] = sums[offsets[event]];
 }

@@ -15,12 +15,23 @@ pub struct Shipped {
     pub portable: (&'static str, &'static str),
 }
 
-macro_rules! ptx {
-    ($name:literal) => {
+macro_rules! shipped {
+    (@file $name:expr) => {
         (concat!("kernels-cu/ptx/", $name), include_str!(concat!("ptx/", $name)))
+    };
+    ($chain:literal) => {
+        Shipped {
+            cuda: shipped!(@file concat!($chain, ".ptx")),
+            portable: shipped!(@file concat!($chain, ".portable.ptx")),
+        }
     };
 }
 
 /// The pixel vertex finder.
-pub const VERTEX: Shipped =
-    Shipped { cuda: ptx!("vertex.ptx"), portable: ptx!("vertex.portable.ptx") };
+pub const VERTEX: Shipped = shipped!("vertex");
+
+/// CLUE on its own.
+pub const CLUE: Shipped = shipped!("clue");
+
+/// The calorimeter chain.
+pub const HGCAL: Shipped = shipped!("hgcal");

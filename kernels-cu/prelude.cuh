@@ -4,6 +4,8 @@
 
 typedef unsigned char uchar;
 typedef unsigned int uint;
+typedef unsigned long ulong;
+static_assert(sizeof(long) == 8, "OpenCL C's long has 64 bits");
 
 #define __kernel extern "C" __global__
 #define __global
@@ -15,6 +17,9 @@ typedef unsigned int uint;
 uint group_in_slice() { return blockIdx.x; }
 uint local_index() { return threadIdx.x; }
 uint group_size() { return blockDim.x; }
+
+uint as_uint(float value) { return __float_as_uint(value); }
+float as_float(uint bits) { return __uint_as_float(bits); }
 
 // CUDA's barrier orders both kinds of memory.
 enum { CLK_LOCAL_MEM_FENCE = 1, CLK_GLOBAL_MEM_FENCE = 2 };

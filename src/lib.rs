@@ -51,7 +51,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 pub use coincide_chains as chains;
-pub use coincide_core::{Error, args, backend, chain, compare, device, program, table, twin};
+pub use coincide_core::{
+    Error, args, backend, chain, compare, conditions, device, program, table, twin,
+};
 pub use coincide_input::Stop;
 pub use registry::{Found, Registry, Target};
 

@@ -2,40 +2,23 @@
 //!
 //! Each is taken out in turn, in OpenCL C and in CUDA, and in OpenCL C also given the wrong flag.
 
+mod common;
+
 use std::env;
 
 use coincide::backend::FindingKind;
-use coincide::chain::{Chain, Pipeline, RunOptions, SettingError, Settings, Stage, Wanted};
-use coincide::program::{Language, Program, Source};
-use coincide::table::Schema;
+use coincide::chain::{Chain, Pipeline, RunOptions, Settings, Wanted};
+use coincide::program::{Language, Source};
 use coincide::{Registry, chains};
 use libtest_mimic::{Arguments, Trial};
 
-/// A chain with this one source.
-struct Edited<'a>(&'a dyn Chain, Language, &'a str);
-
-impl Chain for Edited<'_> {
-    fn name(&self) -> &str {
-        self.0.name()
-    }
-
-    fn input(&self) -> Schema {
-        self.0.input()
-    }
-
-    fn program(&self) -> Program {
-        let mut program = self.0.program();
-        program.sources = vec![Source::from_files(self.1, [("unit", self.2)])];
-        program
-    }
-
-    fn stages(&self, settings: &Settings) -> Result<Vec<Stage>, SettingError> {
-        self.0.stages(settings)
-    }
-}
+use common::WithProgram;
 
 /// The kinds that the checks find in one run over generated events. Results are not looked at.
-fn found(edited: &Edited<'_>) -> Vec<FindingKind> {
+fn found(chain: &dyn Chain, language: Language, text: &str) -> Vec<FindingKind> {
+    let mut program = chain.program();
+    program.sources = vec![Source::from_files(language, [("unit", text)])];
+    let edited = &WithProgram(chain, program);
     let (settings, device) =
         (Settings::new(), Registry::builtin().find(&["sim"]).unwrap().targets[0].open().unwrap());
     let input = edited.0.generator(&settings).unwrap().batch(&edited.input(), 1, 3).unwrap();
@@ -90,7 +73,7 @@ fn main() {
                 let (name, chain) =
                     (format!("{}::{language:?}::{name}", chain.name()), chain.clone());
                 let body = move || {
-                    let kinds = found(&Edited(&*chain, language, &text));
+                    let kinds = found(&*chain, language, &text);
                     assert!(
                         if is_faulty {
                             kinds.contains(&FindingKind::Race)

@@ -1,22 +1,34 @@
 //! The reconstruction chains of coincide. They use only the public API of `coincide-core`, as a
 //! chain of your own would.
 
+// A twin has its kernel's parameters.
+#![allow(clippy::too_many_arguments)]
+
+mod bins;
+mod clue;
+mod events;
+mod hgcal;
+mod maths;
 mod random;
 mod scan;
 mod vertex;
 
 use std::sync::Arc;
 
-use coincide_core::chain::Chain;
+use coincide_core::backend::Arg;
+use coincide_core::chain::{Batch, Chain, DeviceTable};
 use coincide_core::program::{Language, Program, Source};
 use coincide_core::twin::Twin;
+use coincide_core::{Error, args};
 use coincide_kernels_cu::Shipped;
 
+pub use clue::ClueChain;
+pub use hgcal::HgcalChain;
 pub use vertex::VertexChain;
 
 /// Every built-in chain.
 pub fn all() -> Vec<Arc<dyn Chain>> {
-    vec![Arc::new(VertexChain)]
+    vec![Arc::new(VertexChain), Arc::new(ClueChain), Arc::new(HgcalChain)]
 }
 
 /// The program of one chain in every language: its kernel bodies and twins, and the shared ones.
@@ -24,7 +36,7 @@ fn program(bodies: &[(&str, &str)], ptx: Shipped, mut twins: Vec<Twin>) -> Progr
     let unit = |language, support: &[(&str, &str)]| {
         Source::from_files(language, [support, coincide_kernels_cl::COMMON, bodies].concat())
     };
-    twins.push(scan::twin());
+    twins.extend(scan::twins());
     let mut program = Program::new(vec![
         unit(Language::OpenCl, coincide_kernels_cl::SUPPORT),
         unit(Language::Cuda, coincide_kernels_cu::SUPPORT),
@@ -34,4 +46,15 @@ fn program(bodies: &[(&str, &str)], ptx: Shipped, mut twins: Vec<Twin>) -> Progr
     ]);
     (program.sliceable, program.options.portable) = (true, true);
     program
+}
+
+/// A column that a table may lack, as two arguments: its view, or an empty one, and a flag.
+fn optional_column(
+    batch: &mut Batch<'_>,
+    table: &DeviceTable,
+    name: &str,
+) -> Result<Vec<Arg>, Error> {
+    let column =
+        if table.has(name) { table.column(name)? } else { batch.scratch::<u32>(name, 0)? };
+    Ok(args![column, u32::from(table.has(name))])
 }

@@ -32,6 +32,16 @@ impl Random {
         ((u128::from(self.0.next_u64()) * count as u128) >> 64) as usize
     }
 
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        (1..items.len()).rev().for_each(|last| items.swap(last, self.index(last + 1)));
+    }
+
+    /// The cosine and sine of a uniform angle.
+    pub fn direction(&mut self) -> [f64; 2] {
+        let (x, y) = (self.normal(), self.normal());
+        [x, y].map(|part| part / (x * x + y * y).sqrt())
+    }
+
     /// Exponential with mean 1.
     pub fn exponential(&mut self) -> f64 {
         -ln(self.unit())

@@ -1,9 +1,12 @@
-//! The device-wide scan that divides a new table into events.
+//! Device-wide prefix sums, and the tables that they divide into events.
 
 use coincide_core::chain::{Batch, Grid, Rows};
 use coincide_core::device::View;
 use coincide_core::twin::Twin;
 use coincide_core::{Error, args};
+
+/// As in `kernels-cl/scan.cl`.
+const CHUNK: usize = 2048;
 
 /// Rows for the table `name`, given a `u32` count for each event that sums to at most `capacity`.
 pub fn rows_from_counts(
@@ -13,18 +16,77 @@ pub fn rows_from_counts(
     capacity: usize,
 ) -> Result<Rows, Error> {
     let rows = batch.rows(name, capacity)?;
-    let args = args![*counts, batch.events() as u32, rows.offsets()];
-    batch.launch("scan_counts", Grid::Groups(1), args)?;
+    scan_into(batch, counts, &rows.offsets())?;
     Ok(rows)
 }
 
-pub fn twin() -> Twin {
-    Twin::new("scan_counts", scan_counts)
+/// Exactly as many rows for the table `name` as `from` has `u32` `flags` of 1, and the scan of
+/// those. It waits for the device.
+pub fn rows_from_flags(
+    batch: &mut Batch<'_>,
+    name: &str,
+    flags: &View,
+    from: &Rows,
+) -> Result<(Rows, View), Error> {
+    let (before, rows) = (scan(batch, "flags_before", flags)?, batch.rows(name, from.capacity())?);
+    let args = args![from.offsets(), batch.events() as u32, before, rows.offsets()];
+    batch.launch("scan_pick_offsets", Grid::Items(batch.events() + 1), args)?;
+    Ok((batch.shrink(rows)?, before))
 }
 
-fn scan_counts(counts: &[u32], events: u32, offsets: &mut [u32]) {
-    offsets[0] = 0;
-    for event in 0..events as usize {
-        offsets[event + 1] = offsets[event] + counts[event];
+/// For each of some `u32` counts the sum of those before it, and then the sum of all.
+pub fn scan(batch: &mut Batch<'_>, name: &str, counts: &View) -> Result<View, Error> {
+    let sums = batch.scratch::<u32>(name, counts.len() / size_of::<u32>() + 1)?;
+    scan_into(batch, counts, &sums)?;
+    Ok(sums)
+}
+
+fn scan_into(batch: &mut Batch<'_>, counts: &View, sums: &View) -> Result<(), Error> {
+    let length = counts.len() / size_of::<u32>();
+    let (chunks, counts) = (length.div_ceil(CHUNK), args![*counts, length as u32]);
+    if chunks <= 1 {
+        return batch.launch("scan_counts", Grid::Groups(1), [counts, args![*sums]].concat());
+    }
+    let totals = batch.scratch::<u32>("chunk_totals", chunks)?;
+    batch.launch(
+        "scan_total_chunks",
+        Grid::Groups(chunks),
+        [counts.clone(), args![totals]].concat(),
+    )?;
+    let args = [counts, args![scan(batch, "chunk_sums", &totals)?, *sums]];
+    batch.launch("scan_chunks", Grid::Groups(chunks), args.concat())
+}
+
+pub fn twins() -> [Twin; 4] {
+    [
+        Twin::new("scan_counts", scan_counts),
+        Twin::new("scan_total_chunks", total_chunks),
+        Twin::new("scan_chunks", scan_chunks),
+        Twin::new("scan_pick_offsets", pick_offsets),
+    ]
+}
+
+fn scan_counts(counts: &[u32], length: u32, sums: &mut [u32]) {
+    let mut total = 0;
+    for (count, sum) in counts.iter().zip(&mut *sums) {
+        *sum = total;
+        total += count;
+    }
+    sums[length as usize] = total;
+}
+
+fn total_chunks(counts: &[u32], _length: u32, totals: &mut [u32]) {
+    for (chunk, total) in counts.chunks(CHUNK).zip(totals) {
+        *total = chunk.iter().sum();
+    }
+}
+
+fn scan_chunks(counts: &[u32], length: u32, _chunk_sums: &[u32], sums: &mut [u32]) {
+    scan_counts(counts, length, sums);
+}
+
+fn pick_offsets(offsets: &[u32], _events: u32, sums: &[u32], new_offsets: &mut [u32]) {
+    for (offset, new) in offsets.iter().zip(new_offsets) {
+        *new = sums[*offset as usize];
     }
 }

@@ -20,6 +20,16 @@ pub enum Error {
     /// The device lacks something that the work needs.
     #[error("{0}")]
     Unsupported(String),
+    /// A chain cannot take one row of its input.
+    #[error("event {event}, row {row}: {problem}")]
+    BadRow {
+        /// The event's position in the batch.
+        event: usize,
+        /// The row's position in its event.
+        row: usize,
+        /// What is wrong with it.
+        problem: String,
+    },
     /// A device produced a table whose events do not fit its rows.
     #[error("table `{table}`, event {event}: {problem}")]
     BrokenTable {

@@ -5,10 +5,12 @@
 //! - [`device`] wraps a backend, validates every call once, and is what host code uses.
 //! - [`program`] and [`twin`] describe kernels; [`table`] describes data.
 //! - [`chain`] runs stages of kernels over batches of events, and [`compare`] judges the products.
+//! - [`conditions`] keeps what all events share on each device.
 
 pub mod backend;
 pub mod chain;
 pub mod compare;
+pub mod conditions;
 pub mod device;
 mod error;
 pub mod program;

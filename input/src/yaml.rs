@@ -185,6 +185,9 @@ fn invisible_cause(line: &str) -> &'static str {
 /// Serde speaks of Rust's types.
 fn in_plain_words(message: String) -> String {
     let message = message.replacen("invalid type: unit value,", "it is empty;", 1);
+    if let Some(start) = message.strip_suffix("expected f32") {
+        return format!("{start}expected a number");
+    }
     let start = ["usize", "u32", "u64"]
         .iter()
         .find_map(|name| message.strip_suffix(&format!("expected {name}")));

@@ -7,6 +7,8 @@ use std::{fs, io};
 use crate::Stop;
 
 const CASE_FILE: &str = "case.yaml";
+/// A file whose name ends so, before its extension, belongs to a case and is none itself.
+const CONDITIONS_STEM: &str = "conditions";
 const MAX_FILE_BYTES: usize = 4 << 30;
 
 /// Where a case's files are.
@@ -127,6 +129,9 @@ fn add_folder(folder: &Path, cases: &mut Vec<Location>) -> Result<(), Stop> {
         } else if path
             .extension()
             .is_some_and(|extension| extension == "yaml" || extension == "yml")
+            && !path
+                .file_stem()
+                .is_some_and(|stem| stem.to_string_lossy().ends_with(CONDITIONS_STEM))
         {
             if !path.is_file() {
                 return Err(Stop::at(path.display(), "it is not a regular file"));

@@ -27,7 +27,7 @@ const BATCHES_IN_FLIGHT: usize = 2;
 pub struct Reco {
     /// The chain to run
     chain: String,
-    /// A CSV file with a column `event` and the chain's input columns
+    /// A CSV file with the chain's input columns, and `event`
     input: PathBuf,
     /// The folder for the results, one CSV file for each product
     #[arg(long, value_name = "DIR")]
@@ -50,7 +50,7 @@ impl Reco {
         let chain = registry.chain(&self.chain)?;
         let stages = self.parameters.read(|settings| chain.stages(settings))?;
         let products: Vec<&Schema> =
-            stages.last().into_iter().flat_map(|stage| stage.products()).collect();
+            Wanted::Final.among(&stages).flat_map(|stage| stage.products()).collect();
         let file_of = |schema: &Schema| self.out.join(format!("{}.csv", schema.name));
         self.check_destination(products.iter().map(|schema| file_of(schema)))?;
 
@@ -67,6 +67,10 @@ impl Reco {
             || Pipeline::new(&device, &*chain, &self.parameters.settings(), &RunOptions::default());
         let batches = run_batches(&events.table, pipeline).map_err(|error| match error {
             Error::Unsupported(_) => unavailable(error),
+            Error::BadRow { event, row, problem } => Stop::at(
+                format!("{shown}:{}: event {}", events.line(event, row), events.ids[event]),
+                problem,
+            ),
             _ => Stop::Failed(format!("{}: {error}", target.name())),
         })?;
 
@@ -108,7 +112,13 @@ fn run_batches(
     let run_share = |first: usize| -> Result<Vec<Finished>, Error> {
         let mut pipeline = pipeline()?;
         let run = |events: &Range<usize>| {
-            let products = pipeline.run(&input.select(events.clone())?, Wanted::Final)?;
+            let products = pipeline.run(&input.select(events.clone())?, Wanted::Final);
+            let products = products.map_err(|mut error| {
+                if let Error::BadRow { event, .. } = &mut error {
+                    *event += events.start;
+                }
+                error
+            })?;
             if let Some(finding) = pipeline.take_findings().first() {
                 return Err(
                     DeviceError::Driver(format!("{}: {}", finding.kind, finding.message)).into()

@@ -1,6 +1,7 @@
 //! The `coincide` command, as its users run it.
 
 mod backends;
+mod calorimeter;
 mod check;
 mod explain;
 mod findings;

@@ -12,6 +12,7 @@ mod outside;
 mod planted;
 mod profiles;
 mod random;
+mod refusals;
 
 use std::env;
 use std::ffi::OsString;
@@ -60,8 +61,13 @@ fn all() -> Vec<Claim> {
             contract::one_kernel_runs_on_many_queues_with_different_grids,
             contract::a_device_works_after_running_out_of_memory,
             random::pipelines_share_a_device_across_threads,
+            random::pipelines_share_changing_conditions_across_threads,
+            refusals::the_first_bad_row_is_named_and_the_pipeline_goes_on,
         ][..],
-        &claims![|target| target.name() != "scalar" => random::any_events_and_group_size_give_the_scalar_bits],
+        &claims![|target| target.name() != "scalar" =>
+            random::any_events_and_group_size_give_the_scalar_bits,
+            random::any_points_and_group_size_give_the_scalar_bits,
+        ],
         // The simulator runs the built-in kernels from the shipped PTX.
         &claims![|target| compiles(target) && !is_simulator(target) =>
             cache::a_second_run_loads_its_kernels_unless_damaged_or_unwanted,
@@ -109,6 +115,7 @@ fn all() -> Vec<Claim> {
         &claims![|_| outside::folder().is_some() =>
             outside::real_cms_tracks_give_the_originals_bits,
             outside::generated_tracks_give_the_originals_bits,
+            outside::the_points_of_the_clue_authors_give_their_clusters,
         ],
     ]
     .concat()

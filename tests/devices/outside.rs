@@ -1,4 +1,4 @@
-//! `coincide reco` against the answers of CMS's own serial code. The files are not ours to
+//! `coincide reco` against the answers of the algorithms' authors. The files are not ours to
 //! redistribute, so they come from the folder in `COINCIDE_OUTSIDE_DATA`.
 
 use std::path::{Path, PathBuf};
@@ -16,6 +16,39 @@ pub fn real_cms_tracks_give_the_originals_bits(target: &Target) {
 
 pub fn generated_tracks_give_the_originals_bits(target: &Target) {
     reproduce("generated", target);
+}
+
+/// Their files have six digits, and 999 for any greater delta.
+pub fn the_points_of_the_clue_authors_give_their_clusters(target: &Target) {
+    let folder = folder().expect("COINCIDE_OUTSIDE_DATA is not set").join("clue");
+    for (sample, values) in [
+        ("circles_1000", "20_20_90_12"),
+        ("moons_1000", "20_20_150_15"),
+        ("sissa_1000", "20_20_80_25"),
+        ("toyDetector_10000", "5_10_5_8"),
+    ] {
+        let (out, mut command) = (tempfile::tempdir().unwrap(), crate::coincide());
+        command.args(["reco", "clue", "-b", target.name(), "--out"]).arg(out.path());
+        for (name, value) in
+            ["dc", "outlier_delta", "seed_delta", "rhoc"].into_iter().zip(values.split('_'))
+        {
+            command.arg(format!("--set={name}={value}"));
+        }
+        let output = command.arg(folder.join(format!("{sample}.csv"))).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+
+        let (_, expected) = read_bits(&folder.join(format!("{sample}_{values}.csv")));
+        let (header, actual) = read_bits(&out.path().join("points.csv"));
+        assert_eq!(
+            (&*header, actual.len()),
+            ("event,index,rho,delta,nearest,seed,cluster", expected.len())
+        );
+        for (expected, mut actual) in expected.iter().zip(actual) {
+            let delta = format!("{:.5e}", f32::from_bits(actual[3]).min(999.0));
+            actual[3] = delta.parse::<f32>().unwrap().to_bits();
+            assert_eq!((actual[1], &actual[2..]), (expected[0], &expected[5..]), "{sample}");
+        }
+    }
 }
 
 fn reproduce(sample: &str, target: &Target) {

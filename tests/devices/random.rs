@@ -1,78 +1,104 @@
 //! Each backend against the scalar engine, on events that no golden holds.
 
+use std::fmt::Debug;
 use std::num::NonZeroU32;
+use std::sync::Barrier;
 use std::thread;
 
 use coincide::Target;
-use coincide::chain::{Chain, Pipeline, RunOptions, SettingError, Settings, Stage, Wanted};
-use coincide::chains::VertexChain;
+use coincide::chain::{Chain, Pipeline, RunOptions, Settings, Wanted};
+use coincide::chains::{self, HgcalChain, VertexChain};
 use coincide::device::Device;
-use coincide::program::{Language, Program};
-use coincide::table::Schema;
+use coincide::table::Table;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::TestRunner;
 
+use crate::common::points::clouds;
 use crate::common::trial::trials;
-use crate::common::{assert_same, scalar};
+use crate::common::{WithProgram, assert_same, scalar, settings};
 
 pub fn any_events_and_group_size_give_the_scalar_bits(target: &Target) {
+    agree(target, trials(400), |trial, device, options| trial.run(device, options, Wanted::All));
+}
+
+pub fn any_points_and_group_size_give_the_scalar_bits(target: &Target) {
+    agree(target, clouds(150), |cloud, device, options| cloud.run(device, options, Wanted::All));
+}
+
+fn agree<Input: Debug>(
+    target: &Target,
+    inputs: impl Strategy<Value = Input>,
+    run: impl Fn(&Input, &Device, &RunOptions) -> Vec<Table>,
+) {
     let (scalar, device) = (scalar(), target.open().unwrap());
     let slice_groups = select(&[0, 0, 1, 3][..]).prop_map(NonZeroU32::new);
-    let runs = (trials(400), select(&RunOptions::GROUP_SIZES[..]), slice_groups, any::<u8>());
+    let runs = (inputs, select(&RunOptions::GROUP_SIZES[..]), slice_groups, any::<u8>());
     let mut runner =
         TestRunner::new(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() });
-    let outcome = runner.run(&runs, |(trial, group_size, slice_groups, poison)| {
+    let outcome = runner.run(&runs, |(input, group_size, slice_groups, poison)| {
         let mut options = RunOptions::default();
         (options.group_size, options.slice_groups, options.poison) =
             (Some(group_size), slice_groups, Some(poison));
-        let expected = trial.run(&scalar, &RunOptions::default(), Wanted::All);
-        assert_same(&expected, &trial.run(&device, &options, Wanted::All));
+        assert_same(&run(&input, &scalar, &RunOptions::default()), &run(&input, &device, &options));
         Ok(())
     });
     outcome.unwrap();
 }
 
-/// The vertex chain with its source in one language alone.
-struct Restricted(Language, bool);
-
-impl Chain for Restricted {
-    fn name(&self) -> &str {
-        VertexChain.name()
-    }
-
-    fn input(&self) -> Schema {
-        VertexChain.input()
-    }
-
-    fn program(&self) -> Program {
-        let (&Self(language, optimise), mut program) = (self, VertexChain.program());
-        program.sources.retain(|source| source.language() == language);
-        program.options.optimise = optimise;
-        program
-    }
-
-    fn stages(&self, settings: &Settings) -> Result<Vec<Stage>, SettingError> {
-        VertexChain.stages(settings)
+pub fn the_sources_give_the_scalar_bits_in_each_language(target: &Target) {
+    let (settings, device) = (Settings::new(), target.open().unwrap());
+    for chain in chains::all() {
+        let input = chain.generator(&settings).unwrap().batch(&chain.input(), 1, 2).unwrap();
+        let run = |device: &Device, chain: &dyn Chain| {
+            let mut pipeline =
+                Pipeline::new(device, chain, &settings, &RunOptions::default()).unwrap();
+            let products = pipeline.run(&input, Wanted::All).unwrap();
+            assert_eq!(pipeline.take_findings(), []);
+            products
+        };
+        let expected = run(&scalar(), &*chain);
+        for &language in &target.info().languages {
+            for optimise in [true, false] {
+                let mut program = chain.program();
+                program.sources.retain(|source| source.language() == language);
+                program.options.optimise = optimise;
+                assert_same(&expected, &run(&device, &WithProgram(&*chain, program)));
+            }
+        }
     }
 }
 
-pub fn the_sources_give_the_scalar_bits_in_each_language(target: &Target) {
-    let (settings, device) = (Settings::new(), target.open().unwrap());
-    let input =
-        VertexChain.generator(&settings).unwrap().batch(&VertexChain.input(), 1, 3).unwrap();
-    let run = |device: &Device, chain: &dyn Chain| {
-        let mut pipeline = Pipeline::new(device, chain, &settings, &RunOptions::default()).unwrap();
-        let products = pipeline.run(&input, Wanted::All).unwrap();
-        assert_eq!(pipeline.take_findings(), []);
-        products
+/// They start together, each on its own queue, and pass through the intervals at their own pace.
+pub fn pipelines_share_changing_conditions_across_threads(target: &Target) {
+    const THREADS: usize = 4;
+    let (device, start) = (target.open().unwrap(), Barrier::new(THREADS));
+    let pipeline = |device: &Device| {
+        Pipeline::new(device, &HgcalChain, &settings("conditions=ageing"), &RunOptions::default())
+            .unwrap()
     };
-    let expected = run(&scalar(), &VertexChain);
-    for &language in &target.info().languages {
-        for optimise in [true, false] {
-            assert_same(&expected, &run(&device, &Restricted(language, optimise)));
+    let work = |seed| {
+        let inputs = [0, 0, 1, 2].map(|lumi| {
+            let showers = settings(&format!(
+                "conditions=ageing first_lumi={lumi} events_per_lumi=2 energy_max=20"
+            ));
+            HgcalChain.generator(&showers).unwrap().batch(&HgcalChain.input(), seed, 3).unwrap()
+        });
+        let (mut mine, mut reference) = (pipeline(&device), pipeline(&scalar()));
+        start.wait();
+        for input in &inputs {
+            assert_same(
+                &reference.run(input, Wanted::All).unwrap(),
+                &mine.run(input, Wanted::All).unwrap(),
+            );
         }
-    }
+        assert_eq!(mine.take_findings(), []);
+    };
+    thread::scope(|scope| {
+        for seed in 0..THREADS as u64 {
+            scope.spawn(move || work(seed));
+        }
+    });
 }
 
 /// Each thread also enqueues all of its batches before it takes the products of the first.

@@ -81,7 +81,7 @@ impl Generator for Collisions {
             None => random.poisson(self.mean_tracks_per_vertex * sources as f64),
         };
 
-        let mut columns: [Vec<u8>; 5] = Default::default();
+        let mut rows = Vec::new();
         for _ in 0..track_count {
             let source = random.index(sources);
             let (true_vertex, true_z, ez) = match vertices.get(source) {
@@ -96,10 +96,9 @@ impl Generator for Collisions {
             }
             // Vertex 0 is the hard collision.
             let pt = if true_vertex == 0 { 1.0 } else { 0.5 } + random.exponential();
-            let floats = [z, ez, pt, true_z].map(|value| (value as f32).to_ne_bytes());
-            let fields = floats.into_iter().chain([true_vertex.to_ne_bytes()]);
-            columns.iter_mut().zip(fields).for_each(|(column, field)| column.extend(field));
+            let [z, ez, pt, true_z] = [z, ez, pt, true_z].map(|value| (value as f32).to_bits());
+            rows.push([z, ez, pt, true_z, true_vertex as u32]);
         }
-        Table::new(self.schema(), &[0, track_count as u32], &columns)
+        crate::events::one_event(self.schema(), &rows)
     }
 }

@@ -3,11 +3,12 @@
 //! Every table of vertices before the last has room for one per track, which cannot be exceeded.
 
 use coincide_core::backend::Arg;
-use coincide_core::chain::{Batch, DeviceTable, Grid, Stage};
+use coincide_core::chain::{Batch, Grid, Stage};
 use coincide_core::table::{Column, Schema};
 use coincide_core::{Error, args};
 
 use super::parameters::{Algorithm, Parameters};
+use crate::optional_column;
 use crate::scan::rows_from_counts;
 
 /// The two fits differ only in their tables and their cut on a track's chi2.
@@ -72,18 +73,13 @@ fn select(batch: &mut Batch<'_>, parameters: Parameters) -> Result<(), Error> {
     let input = batch.input()?;
     let tracks = input.rows().capacity();
     let selection = batch.product("selection", input.rows())?;
-    let mut optional = |name| -> Result<Vec<Arg>, Error> {
-        let column =
-            if input.has(name) { input.column(name)? } else { batch.scratch::<i32>(name, 0)? };
-        Ok(args![column, u32::from(input.has(name))])
-    };
     let args = [
         args![tracks as u32],
-        columns(&input, &["z", "ez", "pt"])?,
-        optional("hits")?,
-        optional("quality")?,
+        input.columns(&["z", "ez", "pt"])?,
+        optional_column(batch, &input, "hits")?,
+        optional_column(batch, &input, "quality")?,
         args![parameters.pt_min],
-        columns(&selection, &["selected", "variance", "pt2"])?,
+        selection.columns(&["selected", "variance", "pt2"])?,
     ];
     batch.launch("vertex_select", Grid::Items(tracks), args.concat())
 }
@@ -143,7 +139,7 @@ fn fit(batch: &mut Batch<'_>, fit: Fit) -> Result<(), Error> {
         vertex_tracks(batch, fit.lists_in, fit.tracks_in)?,
         measurements(batch)?,
         args![fit.cut, batch.product(fit.tracks_out, input.rows())?.column("vertex")?],
-        columns(&batch.product(fit.vertices_out, lists.rows())?, &["z", "w", "chi2", "ndof"])?,
+        batch.product(fit.vertices_out, lists.rows())?.columns(&["z", "w", "chi2", "ndof"])?,
     ];
     batch.launch("vertex_fit", Grid::Groups(batch.events()), args.concat())
 }
@@ -159,7 +155,7 @@ fn split(batch: &mut Batch<'_>) -> Result<(), Error> {
     let args = [
         vertex_tracks.clone(),
         measurements(batch)?,
-        columns(&fitted, &["z", "chi2", "ndof"])?,
+        fitted.columns(&["z", "chi2", "ndof"])?,
         args![splits, upper, counts],
     ];
     batch.launch("vertex_find_splits", by_event, args.concat())?;
@@ -168,8 +164,8 @@ fn split(batch: &mut Batch<'_>) -> Result<(), Error> {
     let args = [
         vertex_tracks,
         args![splits, upper, rows.offsets()],
-        columns(&batch.product("split_tracks", input.rows())?, &["vertex"])?,
-        columns(&batch.product("split_vertices", &rows)?, &["first", "size"])?,
+        batch.product("split_tracks", input.rows())?.columns(&["vertex"])?,
+        batch.product("split_vertices", &rows)?.columns(&["first", "size"])?,
     ];
     batch.launch("vertex_apply_splits", by_event, args.concat())
 }
@@ -190,11 +186,11 @@ fn rank(batch: &mut Batch<'_>) -> Result<(), Error> {
     let rows = batch.shrink(rows)?;
     let args = [
         args![input.rows().offsets(), fitted.rows().offsets()],
-        columns(&batch.table("refit_tracks")?, &["vertex"])?,
-        columns(&fitted, &["z", "w", "chi2", "ndof"])?,
+        batch.table("refit_tracks")?.columns(&["vertex"])?,
+        fitted.columns(&["z", "w", "chi2", "ndof"])?,
         args![ptv2, batch.scratch::<i32>("new_number", vertices)?, rows.offsets()],
-        columns(&batch.product("tracks", input.rows())?, &["vertex"])?,
-        columns(&batch.product("vertices", &rows)?, &["z", "w", "chi2", "ndof", "ptv2", "rank"])?,
+        batch.product("tracks", input.rows())?.columns(&["vertex"])?,
+        batch.product("vertices", &rows)?.columns(&["z", "w", "chi2", "ndof", "ptv2", "rank"])?,
     ];
     batch.launch("vertex_rank", by_event, args.concat())
 }
@@ -215,8 +211,4 @@ fn vertex_tracks(batch: &mut Batch<'_>, lists: &str, labels: &str) -> Result<Vec
 /// Each track's z and its variance.
 fn measurements(batch: &mut Batch<'_>) -> Result<Vec<Arg>, Error> {
     Ok(args![batch.input()?.column("z")?, batch.table("selection")?.column("variance")?])
-}
-
-fn columns(table: &DeviceTable, names: &[&str]) -> Result<Vec<Arg>, Error> {
-    names.iter().map(|name| table.column(name).map(Arg::Buffer)).collect()
 }

@@ -2,9 +2,11 @@ use std::sync::atomic::Ordering;
 
 use super::Stage;
 use super::device_table::{DeviceTable, Rows, header};
-use super::pipeline::{Pending, Workspace};
+use super::pending::{Describe, Pending};
+use super::pipeline::Workspace;
 use crate::Error;
 use crate::backend::{Arg, Download, Slice, Upload};
+use crate::conditions::{Conditions, DeviceConditions};
 use crate::device::{Launch, View};
 use crate::error::require;
 use crate::table::{Element, Layout, Table, check_offsets, offsets_size};
@@ -27,6 +29,8 @@ pub struct Batch<'a> {
     given: &'a [Table],
     tables: Vec<DeviceTable>,
     uploads: Vec<Upload>,
+    bad_rows: Vec<(Describe, View)>,
+    conditions: Vec<DeviceConditions>,
 }
 
 impl<'a> Batch<'a> {
@@ -35,12 +39,28 @@ impl<'a> Batch<'a> {
         workspace.scratch.release()?;
         workspace.products.release()?;
         workspace.acquired.clear();
-        Ok(Self { workspace, stage: None, given, tables: Vec::new(), uploads: Vec::new() })
+        let (tables, uploads, bad_rows, conditions) = Default::default();
+        let mut batch =
+            Self { workspace, stage: None, given, tables, uploads, bad_rows, conditions };
+        if let Some(marks) = &mut batch.workspace.marks {
+            marks.clear();
+            batch.input()?;
+            batch.mark()?;
+        }
+        Ok(batch)
+    }
+
+    fn mark(&mut self) -> Result<(), Error> {
+        if let Some(marks) = &mut self.workspace.marks {
+            marks.push(self.workspace.queue.record()?);
+        }
+        Ok(())
     }
 
     pub(super) fn run(&mut self, stage: &'a Stage) -> Result<(), Error> {
         self.stage = Some(stage);
         (stage.body)(self)?;
+        self.mark()?;
         let workspace = &mut *self.workspace;
         let used = workspace.products.used() + workspace.scratch.used();
         workspace.peak_bytes = workspace.peak_bytes.max(used);
@@ -48,7 +68,13 @@ impl<'a> Batch<'a> {
     }
 
     /// Enqueues one copy to pinned memory for each product of `stages`.
-    pub(super) fn acquire(self, stages: &[Stage]) -> Result<Pending, Error> {
+    pub(super) fn acquire(
+        self,
+        stages: impl IntoIterator<Item = &'a Stage>,
+    ) -> Result<Pending, Error> {
+        let bad_rows = (self.bad_rows.iter())
+            .map(|(describe, word)| Ok((*describe, self.download(word)?)))
+            .collect::<Result<_, Error>>()?;
         let (mut downloads, mut acquired) = (Vec::new(), Vec::new());
         for stage in stages {
             for schema in stage.products() {
@@ -62,7 +88,10 @@ impl<'a> Batch<'a> {
             }
         }
         self.workspace.acquired = acquired;
-        Ok(Pending::new(self.uploads, downloads))
+        // The queue is in order, so those of earlier batches are done with when this one is.
+        let _conditions = std::mem::replace(&mut self.workspace.conditions, self.conditions);
+        let (input, uploads) = (self.given[0].clone(), self.uploads);
+        Ok(Pending { input, uploads, bad_rows, downloads, _conditions })
     }
 
     /// The number of events.
@@ -74,6 +103,34 @@ impl<'a> Batch<'a> {
     pub fn input(&mut self) -> Result<DeviceTable, Error> {
         let given = self.given;
         self.table(&given[0].schema().name)
+    }
+
+    /// The chain's input as the host has it.
+    pub fn host_input(&self) -> &'a Table {
+        &self.given[0]
+    }
+
+    /// The device's copy of `conditions`, which is uploaded on first use.
+    pub fn conditions(&mut self, conditions: &Conditions) -> Result<DeviceConditions, Error> {
+        let queue = &self.workspace.queue;
+        let on_device = queue.device().conditions.get(conditions, queue)?;
+        for held in [&mut self.conditions, &mut self.workspace.conditions] {
+            if !held.iter().any(|known| known.is(&on_device)) {
+                held.push(on_device.clone());
+            }
+        }
+        Ok(on_device)
+    }
+
+    /// A `u32` that a kernel lowers, with an atomic minimum, to any row of the input that the chain
+    /// cannot take. The batch then ends in [`Error::BadRow`], in the words that `describe` has for
+    /// the input and that row. Later kernels still run, so they must be safe for such a row.
+    pub fn first_bad_row(&mut self, describe: fn(&Table, usize) -> String) -> Result<View, Error> {
+        let word =
+            self.workspace.products.take("first_bad_row", size_of::<u32>())?.typed(u32::TYPE);
+        self.fill(&word, 0xff)?;
+        self.bad_rows.push((describe, word.clone()));
+        Ok(word)
     }
 
     /// A product of an earlier stage.
@@ -123,6 +180,16 @@ impl<'a> Batch<'a> {
     pub fn scratch<T: Element>(&mut self, name: &str, len: usize) -> Result<View, Error> {
         let bytes = len.saturating_mul(size_of::<T>());
         Ok(self.workspace.scratch.take(name, bytes)?.typed(T::TYPE))
+    }
+
+    /// Sets every byte of `view`.
+    pub fn fill(&self, view: &View, byte: u8) -> Result<(), Error> {
+        self.workspace.queue.fill(view, byte)
+    }
+
+    /// Copies between two views that have one length and do not overlap.
+    pub fn copy(&self, from: &View, to: &View) -> Result<(), Error> {
+        self.workspace.queue.copy(from, to)
     }
 
     /// Enqueues a kernel of the chain's program.

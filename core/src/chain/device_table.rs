@@ -1,4 +1,5 @@
 use crate::Error;
+use crate::backend::Arg;
 use crate::device::{Queue, View};
 use crate::table::{ElementType, Layout};
 
@@ -48,6 +49,11 @@ impl DeviceTable {
         let place = &self.layout.columns[position];
         let view = self.block.part(&format!("{table}.{name}"), place.start, place.len())?;
         Ok(view.typed(self.layout.schema.columns[position].element))
+    }
+
+    /// Several columns, as arguments of a launch.
+    pub fn columns(&self, names: &[&str]) -> Result<Vec<Arg>, Error> {
+        names.iter().map(|name| self.column(name).map(Arg::Buffer)).collect()
     }
 
     /// Declares its offsets and the first `rows` of each column results.

@@ -8,6 +8,7 @@ mod arena;
 mod batch;
 mod device_table;
 mod generator;
+mod pending;
 mod pipeline;
 mod settings;
 
@@ -16,7 +17,8 @@ use std::sync::Arc;
 pub use batch::{Batch, Grid};
 pub use device_table::{DeviceTable, Rows};
 pub use generator::Generator;
-pub use pipeline::{Pending, Pipeline, RunOptions, Wanted};
+pub use pending::Pending;
+pub use pipeline::{Pipeline, RunOptions, Wanted};
 pub use settings::{SettingError, Settings, SettingsReader};
 
 use crate::Error;
@@ -37,6 +39,12 @@ pub trait Chain: Send + Sync {
     /// Its stages under the given parameters. The last stage's products are the result.
     fn stages(&self, settings: &Settings) -> Result<Vec<Stage>, SettingError>;
 
+    /// Whether this value of a parameter, its own or its generator's, is the path of a file. In a
+    /// case, such a path starts at the case's folder.
+    fn names_file(&self, _parameter: &str, _value: &str) -> bool {
+        false
+    }
+
     /// Its event generator under the given parameters. Without one, its input comes from files.
     fn generator(&self, _settings: &Settings) -> Result<Box<dyn Generator>, SettingError> {
         Err(SettingError::new(self.name(), "has no generator"))
@@ -50,6 +58,7 @@ pub struct Stage {
     name: String,
     products: Vec<Arc<Schema>>,
     body: Box<StageBody>,
+    delivers: bool,
 }
 
 impl Stage {
@@ -63,7 +72,14 @@ impl Stage {
             name: name.to_owned(),
             products: products.into_iter().map(Arc::new).collect(),
             body: Box::new(body),
+            delivers: false,
         }
+    }
+
+    /// Makes its products part of the chain's result, though it is not the last stage.
+    pub fn deliver(mut self) -> Self {
+        self.delivers = true;
+        self
     }
 
     /// What reports call it.

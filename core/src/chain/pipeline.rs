@@ -1,13 +1,16 @@
 use std::num::NonZeroU32;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
 use super::arena::Arena;
-use super::{Batch, Chain, DeviceTable, Settings, Stage};
+use super::{Batch, Chain, DeviceTable, Pending, Settings, Stage};
 use crate::Error;
-use crate::backend::{DeviceKind, Download, Finding, Mark, Schedule, Upload};
+use crate::backend::{DeviceKind, Event, Finding, Mark, Schedule};
+use crate::conditions::DeviceConditions;
 use crate::device::{Device, Module, Queue};
 use crate::error::require;
-use crate::table::{Layout, Schema, Table};
+use crate::table::{Schema, Table};
 
 /// Ways to run a chain, none of which may change its products.
 #[derive(Debug, Clone, Default)]
@@ -22,6 +25,8 @@ pub struct RunOptions {
     pub slice_groups: Option<NonZeroU32>,
     /// The order in which a simulator runs each launch.
     pub schedule: Schedule,
+    /// Whether to record [`Pipeline::stage_times`].
+    pub timed: bool,
 }
 
 impl RunOptions {
@@ -35,8 +40,18 @@ impl RunOptions {
 pub enum Wanted {
     /// Those of every stage, in order.
     All,
-    /// Those of the last stage.
+    /// The results: those of the last stage, after those of any that [`Stage::deliver`].
     Final,
+}
+
+impl Wanted {
+    /// Those of a chain's `stages` whose products these are.
+    pub fn among(self, stages: &[Stage]) -> impl Iterator<Item = &Stage> {
+        let is_wanted = move |(number, stage): &(usize, &Stage)| {
+            self == Self::All || stage.delivers || *number == stages.len()
+        };
+        (1..).zip(stages).filter(is_wanted).map(|(_, stage)| stage)
+    }
 }
 
 /// What a pipeline lends to each of its batches.
@@ -54,6 +69,10 @@ pub(super) struct Workspace {
     pub peak_bytes: usize,
     /// The products that the latest batch has sent to the host.
     pub acquired: Vec<DeviceTable>,
+    /// Those of the latest batch, which the next one is likely to want too.
+    pub conditions: Vec<DeviceConditions>,
+    /// If it is timed, the events before, between and after the latest batch's stages.
+    pub marks: Option<Vec<Arc<dyn Event>>>,
 }
 
 /// A chain, ready to run on one device, with a queue and memory of its own.
@@ -96,6 +115,8 @@ impl Pipeline {
             queue,
             peak_bytes: 0,
             acquired: Vec::new(),
+            conditions: Vec::new(),
+            marks: options.timed.then(Vec::new),
         };
         Ok(Self { input: chain.input(), stages, workspace })
     }
@@ -118,6 +139,15 @@ impl Pipeline {
     /// The most device memory that any batch has had in use, in bytes.
     pub fn peak_bytes(&self) -> usize {
         self.workspace.peak_bytes
+    }
+
+    /// With [`RunOptions::timed`], the device's time for each stage of the latest batch. The copies
+    /// of the input and of the products are in none of them.
+    pub fn stage_times(&self) -> Result<Vec<Duration>, Error> {
+        let marks = self.workspace.marks.as_deref().unwrap_or_default();
+        let time =
+            |[start, end]: &[Arc<dyn Event>; 2]| end.wait().and_then(|()| end.since(&**start));
+        Ok(marks.array_windows().map(time).collect::<Result<_, _>>()?)
     }
 
     /// The faults that the backend has seen in this pipeline's kernels since the last call.
@@ -147,11 +177,7 @@ impl Pipeline {
         for stage in &self.stages {
             batch.run(stage)?;
         }
-        let first_wanted = match wanted {
-            Wanted::All => 0,
-            Wanted::Final => self.stages.len().saturating_sub(1),
-        };
-        batch.acquire(&self.stages[first_wanted..])
+        batch.acquire(wanted.among(&self.stages))
     }
 
     /// Runs one stage alone and returns its products. `earlier` stands in for the products of the
@@ -173,7 +199,7 @@ impl Pipeline {
         let given = [std::slice::from_ref(input), earlier].concat();
         let mut batch = Batch::begin(&mut self.workspace, &given)?;
         batch.run(stage)?;
-        let pending = batch.acquire(std::slice::from_ref(stage))?;
+        let pending = batch.acquire([stage])?;
         self.finish(pending)
     }
 
@@ -208,28 +234,5 @@ impl Pipeline {
             );
         }
         Ok(())
-    }
-}
-
-/// A batch whose products are on their way to the host.
-#[must_use = "dropping a batch waits for it and discards its products"]
-pub struct Pending {
-    uploads: Vec<Upload>,
-    downloads: Vec<(Layout, Download)>,
-}
-
-impl Pending {
-    pub(super) fn new(uploads: Vec<Upload>, downloads: Vec<(Layout, Download)>) -> Self {
-        Self { uploads, downloads }
-    }
-
-    /// Waits for the copies and hands over the tables in the pinned memory that they arrived in.
-    pub fn produce(self) -> Result<Vec<Table>, Error> {
-        for upload in self.uploads {
-            upload.finish()?;
-        }
-        (self.downloads.into_iter())
-            .map(|(layout, download)| Table::from_block(layout, download.finish()?))
-            .collect()
     }
 }

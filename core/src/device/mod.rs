@@ -17,6 +17,7 @@ pub use view::View;
 
 use crate::Error;
 use crate::backend::{Backend, DeviceError, DeviceInfo, HostMemory, Mark};
+use crate::conditions::ConditionsCache;
 use crate::error::require;
 use crate::program::{CompileOptions, Language, Math, Program, Source};
 use pinned::PinnedPool;
@@ -27,6 +28,7 @@ pub struct Device {
     backend: Arc<dyn Backend>,
     pinned: Arc<PinnedPool>,
     modules: Arc<Mutex<HashMap<ModuleKey, Module>>>,
+    pub(crate) conditions: Arc<ConditionsCache>,
 }
 
 /// A source's language and text, its options and whether it is sliceable.
@@ -39,7 +41,8 @@ struct DeviceId(usize);
 impl Device {
     /// Takes over an opened backend.
     pub fn new(backend: Box<dyn Backend>) -> Self {
-        Self { backend: backend.into(), pinned: Arc::default(), modules: Arc::default() }
+        let (pinned, modules, conditions) = Default::default();
+        Self { backend: backend.into(), pinned, modules, conditions }
     }
 
     /// The device's properties and limits.
@@ -147,6 +150,6 @@ impl DeviceInfo {
 }
 
 /// Locks a cache, which a panic elsewhere cannot have left inconsistent.
-fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
     cache.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -44,12 +44,21 @@ pub struct Schema {
     pub row: String,
     /// The columns, in order.
     pub columns: Vec<Column>,
+    /// Whether a text file of one event may leave out the column `event`, and its header too.
+    pub may_be_bare: bool,
 }
 
 impl Schema {
     /// A table called `name`, with one row for each `row`.
     pub fn new(name: &str, row: &str, columns: impl IntoIterator<Item = Column>) -> Self {
-        Self { name: name.to_owned(), row: row.to_owned(), columns: columns.into_iter().collect() }
+        let columns = columns.into_iter().collect();
+        Self { name: name.to_owned(), row: row.to_owned(), columns, may_be_bare: false }
+    }
+
+    /// Lets a text file hold just the required columns, in order, as one event.
+    pub fn or_bare(mut self) -> Self {
+        self.may_be_bare = true;
+        self
     }
 
     /// The position of the column `name`.

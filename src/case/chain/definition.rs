@@ -1,12 +1,12 @@
 //! The contents of a chain case's YAML file.
 
-use coincide_core::chain::Settings;
+use coincide_core::chain::{Chain, Settings};
 use serde::{Deserialize, Serialize};
 
 use super::hashes::Hashes;
 use crate::case::waiver;
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Definition {
     #[serde(rename = "format")]
@@ -31,6 +31,20 @@ pub struct Definition {
     pub hashes: Hashes,
 }
 
+impl Definition {
+    /// The parameters, of the chain and of its generator, whose values are paths.
+    pub fn file_parameters(
+        &mut self,
+        chain: &dyn Chain,
+    ) -> impl Iterator<Item = (&String, &mut String)> {
+        let generator = self.input.generate.iter_mut().flat_map(|input| &mut input.parameters);
+        self.parameters
+            .iter_mut()
+            .chain(generator)
+            .filter(|(name, value)| chain.names_file(name, value))
+    }
+}
+
 /// Where the expected products come from.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -43,7 +57,7 @@ pub enum Origin {
 }
 
 /// Exactly one of the two is given.
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Debug, Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Input {
     pub generate: Option<Generate>,

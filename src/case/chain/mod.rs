@@ -45,10 +45,13 @@ impl ChainCase {
         document: &Document,
         location: Location,
     ) -> Result<Self, Stop> {
-        let definition: Definition = document.parse()?;
+        let mut definition: Definition = document.parse()?;
         let (input, generated) = (document.at("input"), document.at("input").key("generate"));
         let chain =
             registry.chain(&definition.chain).map_err(|stop| document.at("chain").error(stop))?;
+        for (_, path) in definition.file_parameters(&*chain) {
+            *path = location.beside(path.trim()).display().to_string();
+        }
         let stages = chain.stages(&definition.parameters);
         let stages =
             stages.map_err(|error| document.at("parameters").key(&error.name).error(error))?;
@@ -86,7 +89,9 @@ impl ChainCase {
         let location = &self.location;
         let input = self.definition.input.file.iter().map(|name| location.beside(name));
         let files = [location.file.clone(), location.expected_file()].into_iter().chain(input);
-        files.filter(|_| !location.is_builtin).collect()
+        let mut definition = self.definition.clone();
+        let named = definition.file_parameters(&*self.chain).map(|(_, path)| PathBuf::from(&*path));
+        files.chain(named).filter(|_| !location.is_builtin).collect()
     }
 
     /// The generator's seed, if the input has one.

@@ -1,6 +1,8 @@
 //! The first stage of a chain that differs.
 
+use std::fs;
 use std::io::Write;
+use std::path::Path;
 
 use coincide_core::backend::Schedule;
 use coincide_core::chain::{Pipeline, Settings, Wanted};
@@ -132,8 +134,15 @@ impl Subject for Stage<'_> {
     }
 
     fn write_case(&self, bench: &Bench<'_>, folder: &Staged) -> Result<String, Stop> {
-        let Definition { chain, parameters, input, needs, waive, group_size, .. } =
-            &self.case.definition;
+        let mut definition = self.case.definition.clone();
+        for (number, (name, path)) in (1..).zip(definition.file_parameters(&*self.case.chain)) {
+            let contents = fs::read(&*path).map_err(|error| Stop::at(&path, error))?;
+            let copy = Path::new(&format!("{number}-{name}"))
+                .with_extension(Path::new(path).extension().unwrap_or_default());
+            folder.write(&copy, &contents)?;
+            *path = format!("./{}", copy.display());
+        }
+        let Definition { chain, parameters, input, needs, waive, group_size, .. } = &definition;
         let (whole, shrunk) = (&self.golden.input, self.shrunk(bench.target)?);
         let table = shrunk.as_ref().unwrap_or(whole);
         // A file cannot hold an event with no rows, and a generator can.

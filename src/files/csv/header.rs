@@ -39,8 +39,10 @@ pub struct Header {
     pub delimiter: Delimiter,
     /// The number of fields, up to the last one with a name.
     pub width: usize,
-    /// The field that holds the event.
-    pub event: usize,
+    /// The field that holds the event, unless the file is one event.
+    pub event: Option<usize>,
+    /// Whether the file has none, so that this only stands for one.
+    pub is_implied: bool,
     /// The wanted columns that the file has, each with its field.
     pub columns: Vec<(usize, Column)>,
 }
@@ -59,8 +61,9 @@ impl Header {
     /// first row, it is the last one that is as wide as that row.
     pub fn find(text: &str, schema: &Schema) -> Result<Self, Problem> {
         let required = schema.columns.iter().filter(|column| !column.optional);
+        let event = Some(EVENT).filter(|_| !schema.may_be_bare);
         let required: Vec<&str> =
-            [EVENT].into_iter().chain(required.map(|column| &*column.name)).collect();
+            event.into_iter().chain(required.map(|column| &*column.name)).collect();
         let named = |line: &Candidate| {
             required.iter().filter(|name| line.positions(name).next().is_some()).count()
         };
@@ -85,7 +88,14 @@ impl Header {
             start += line.len();
         }
 
-        let needed = format!("the header must name {}", required.join(", "));
+        let mut needed = format!("the header must name {}", required.join(", "));
+        if schema.may_be_bare {
+            needed += ", or else be left out of a file that has just those, in that order";
+            let implied = || Self::implied(text, &lines, schema);
+            if let Some(header) = complete_delimiters.is_empty().then(implied).flatten() {
+                return Ok(header);
+            }
+        }
         let fits = |line: &Candidate| {
             first_row.is_some_and(|row| {
                 Candidate::new(row, 0, line.delimiter).names.len() == line.names.len()
@@ -108,6 +118,38 @@ impl Header {
             Some(row) => Err((row.start, "this row of numbers comes before the header".into())),
             None => Ok(header),
         }
+    }
+
+    /// For a file with only comments and titles above a row of one number for each required column.
+    fn implied(text: &str, lines: &[Candidate], schema: &Schema) -> Option<Self> {
+        let required = schema.columns.iter().filter(|column| !column.optional);
+        let columns: Vec<_> = required.cloned().enumerate().collect();
+        let fields = |line: &Candidate, delimiter| {
+            Candidate::new(&text[line.start..line.end], 0, delimiter).names
+        };
+        let lines = || lines.iter().filter(|line| !line.is_comment);
+        let (row, delimiter) = lines().find_map(|line| {
+            let makes_a_row = |delimiter: &Delimiter| {
+                let fields = fields(line, *delimiter);
+                fields.len() == columns.len() && fields.iter().all(|field| is_number(field))
+            };
+            Some((line, DELIMITERS.into_iter().find(makes_a_row)?))
+        })?;
+        // Anything else may be a damaged row, or a header of other columns.
+        let is_title = |line| match &fields(line, delimiter)[..] {
+            [] => true,
+            [words] => words.starts_with(char::is_alphabetic),
+            _ => false,
+        };
+        let (end, width) = (row.start, columns.len());
+        (lines().take_while(|line| line.start < end).all(is_title)).then_some(Self {
+            end,
+            delimiter,
+            width,
+            event: None,
+            is_implied: true,
+            columns,
+        })
     }
 }
 
@@ -154,7 +196,10 @@ impl Candidate {
                 self.names.iter().take(40).map(|name| format!("`{}`", excerpt(name))).collect();
             format!("there is no column `{name}` among {}; {needed}", present.join(", "))
         };
-        let event = find(EVENT)?.ok_or_else(|| missing(EVENT))?;
+        let event = find(EVENT)?;
+        if event.is_none() && !schema.may_be_bare {
+            return Err(missing(EVENT));
+        }
         let mut columns = Vec::new();
         for column in &schema.columns {
             match find(&column.name)? {
@@ -168,6 +213,7 @@ impl Candidate {
             delimiter: self.delimiter,
             width: self.names.len(),
             event,
+            is_implied: false,
             columns,
         })
     }

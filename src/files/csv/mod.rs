@@ -28,6 +28,16 @@ pub struct Events {
     pub ids: Vec<i128>,
     /// For each row of the file, its event's position.
     pub event_of_row: Vec<u32>,
+    /// For each row of the file, its line.
+    lines: Vec<usize>,
+}
+
+impl Events {
+    /// The line that holds a row of the event at this position.
+    pub fn line(&self, event: usize, row: usize) -> usize {
+        let rows = self.event_of_row.iter().zip(&self.lines);
+        rows.filter(|(of, _)| **of as usize == event).nth(row).map_or(0, |(_, line)| *line)
+    }
 }
 
 /// A problem, and the offset of the line that has it.
@@ -43,8 +53,9 @@ pub fn read(bytes: &[u8], path: &str, schema: &Schema) -> Result<Events, Stop> {
         Delimiter::Byte(_) => Cow::Borrowed(&text[header.end..]),
         Delimiter::Spaces => tabs_for_spaces(&text[header.end..]).into(),
     };
-    let rows = Rows::read(&body, &header).map_err(|(offset, problem)| {
-        let line = text::line_at(&text, header.end) + text::line_at(&body, offset) - 1;
+    let first_line = text::line_at(&text, header.end);
+    let rows = Rows::read(&body, first_line, &header).map_err(|(offset, problem)| {
+        let line = first_line + text::line_at(&body, offset) - 1;
         Stop::at(format!("{path}:{line}"), problem)
     })?;
     let columns = header.columns.into_iter().map(|(_, column)| column);
@@ -61,28 +72,33 @@ fn tabs_for_spaces(text: &str) -> String {
 struct Rows {
     ids: IndexSet<i128>,
     event_of_row: Vec<u32>,
+    lines: Vec<usize>,
     columns: Vec<Vec<u8>>,
     numbers: Numbers,
 }
 
 impl Rows {
-    fn read(body: &str, header: &Header) -> Result<Self, Problem> {
+    fn read(body: &str, first_line: usize, header: &Header) -> Result<Self, Problem> {
         let mut rows = Self {
             ids: IndexSet::new(),
             event_of_row: Vec::new(),
+            lines: Vec::new(),
             columns: vec![Vec::new(); header.columns.len()],
             numbers: Numbers::default(),
         };
         let mut builder = ReaderBuilder::new();
         builder.delimiter(header.delimiter.byte()).has_headers(false).flexible(true);
         let (mut reader, mut record) = (builder.from_reader(body.as_bytes()), StringRecord::new());
-        let mut end = 0;
+        let (mut end, mut line, mut counted) = (0, first_line, 0);
         while reader.read_record(&mut record).map_err(|error| (end, error.to_string()))? {
             let next = reader.position().byte() as usize;
             let source = body.get(end..next).unwrap_or_default().trim_start_matches('\n');
             let offset = next - source.len();
             end = next;
             rows.add(&record, source, offset, header).map_err(|problem| (offset, problem))?;
+            line += body.as_bytes()[counted..offset].iter().filter(|&&byte| byte == b'\n').count();
+            counted = offset;
+            rows.lines.resize(rows.event_of_row.len(), line);
         }
         rows.numbers.finish()?;
         Ok(rows)
@@ -104,7 +120,8 @@ impl Rows {
         }
         if record.len() < header.width || !record.iter().skip(header.width).all(is_blank) {
             return Err(format!(
-                "the header has {} fields and this row has {}: `{}`",
+                "the {} has {} fields and this row has {}: `{}`",
+                if header.is_implied { "first row" } else { "header" },
                 header.width,
                 record.len(),
                 excerpt(source.trim_end())
@@ -115,7 +132,7 @@ impl Rows {
         }
 
         let in_column = |name: &str, problem| format!("column `{name}`: {problem}");
-        let id = self.numbers.integer(&record[header.event], offset);
+        let id = header.event.map_or(Ok(0), |field| self.numbers.integer(&record[field], offset));
         let id = id.map_err(|problem| in_column(EVENT, problem))?;
         self.event_of_row.push(self.ids.insert_full(id).0 as u32);
         for ((position, column), bytes) in header.columns.iter().zip(&mut self.columns) {
@@ -143,6 +160,7 @@ impl Rows {
             table: Table::new(schema, &offsets, &columns)?,
             ids: self.ids.into_iter().collect(),
             event_of_row: self.event_of_row,
+            lines: self.lines,
         })
     }
 }
@@ -185,7 +203,7 @@ fn is_comment(source: &str, record: &StringRecord, header: &Header) -> Result<bo
     else {
         return Ok(false);
     };
-    let read = || header.columns.iter().map(|(position, _)| *position).chain([header.event]);
+    let read = || header.columns.iter().map(|(position, _)| *position).chain(header.event);
     let is_cell = |field: &str| is_number(field) || field.trim().starts_with('#');
     let has_cells =
         read().any(|position| position > 0 && record.get(position).is_some_and(is_cell));
@@ -199,5 +217,6 @@ fn is_comment(source: &str, record: &StringRecord, header: &Header) -> Result<bo
 }
 
 fn is_number(field: &str) -> bool {
-    field.trim().replace(',', ".").parse::<f64>().is_ok()
+    let field = field.trim().replace(',', ".").replace('\u{2212}', "-");
+    field.parse::<f64>().is_ok() || numbers::hexadecimal(&field).is_some()
 }

@@ -58,7 +58,7 @@ impl Numbers {
     /// A whole number, which may be written `3.00` or `3.0e+00` as long as no digit is lost.
     pub fn integer(&mut self, field: &str, offset: usize) -> Result<i128, String> {
         let field = bare(field);
-        if let Ok(number) = field.parse() {
+        if let Some(number) = field.parse().ok().or_else(|| hexadecimal(field)) {
             return Ok(number);
         }
         let text = self.normalise(field, offset)?;
@@ -110,6 +110,12 @@ impl Numbers {
         }
         Ok(text.replace(',', ".").into())
     }
+}
+
+/// A number such as `0x901008CF`, as detector ids are written.
+pub fn hexadecimal(field: &str) -> Option<i128> {
+    let digits = field.strip_prefix("0x").or(field.strip_prefix("0X"))?;
+    u64::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+')).map(i128::from)
 }
 
 /// A field without its padding, and the quotes that padding hides from the CSV parser.

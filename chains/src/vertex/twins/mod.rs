@@ -1,7 +1,6 @@
 //! What each kernel of `kernels-cl/vertex` computes, written sequentially. The goldens come from
 //! here. Parameters are the kernels' own, in their order.
 
-#![allow(clippy::too_many_arguments)]
 // A negated comparison differs from its opposite for NaN, and the original's choice is kept.
 #![allow(clippy::neg_cmp_op_on_partial_ord)]
 
@@ -9,9 +8,9 @@ mod clusters;
 mod neighbours;
 mod vertices;
 
-use std::ops::Range;
-
 use coincide_core::twin::Twin;
+
+use crate::events::events;
 
 const MIN_HITS: i32 = 4;
 const LOOSE_QUALITY: i32 = 2;
@@ -30,11 +29,6 @@ pub fn all() -> Vec<Twin> {
         Twin::new("vertex_sum", vertices::sum),
         Twin::new("vertex_rank", vertices::rank),
     ]
-}
-
-/// The rows of each event.
-fn events(offsets: &[u32]) -> impl Iterator<Item = Range<usize>> {
-    offsets.array_windows().map(|&[first, end]| first as usize..end as usize)
 }
 
 fn select(

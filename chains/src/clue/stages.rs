@@ -1,0 +1,152 @@
+//! The products and the launch sequence, the same on every backend.
+
+use coincide_core::backend::Arg;
+use coincide_core::chain::{Batch, DeviceTable, Grid, Rows, Stage};
+use coincide_core::device::View;
+use coincide_core::table::{Column, Schema, Table};
+use coincide_core::{Error, args};
+
+use super::twins::{BINS_PER_POINT, Point, STEPS_PER_PASS};
+use super::{MAX_WEIGHT, Parameters};
+use crate::maths::largest_square;
+use crate::scan::scan;
+use crate::{bins, optional_column};
+
+/// Any smaller distance can square to zero.
+const LEAST_REACH: f32 = 1e-18;
+
+/// Where the points are: in a table with no spare rows, and the columns of the chain `clue`.
+#[derive(Clone, Copy)]
+pub struct Source {
+    /// An earlier product, or else the input.
+    pub table: Option<&'static str>,
+    pub row: &'static str,
+    /// A column that multiplies `rhoc`.
+    pub scale: Option<&'static str>,
+}
+
+impl Source {
+    fn points(self, batch: &mut Batch<'_>) -> Result<DeviceTable, Error> {
+        match self.table {
+            Some(name) => batch.table(name),
+            None => batch.input(),
+        }
+    }
+}
+
+pub fn all(source: Source, parameters: Parameters) -> [Stage; 3] {
+    let (float, int) = (Column::new::<f32>, Column::new::<i32>);
+    let columns =
+        [float("rho"), float("delta"), int("nearest"), Column::new::<u8>("seed"), int("cluster")];
+    let stage = |name, table, columns: &[Column], body: fn(&mut Batch<'_>, _, _) -> _| {
+        let product = Schema::new(table, source.row, columns.to_vec());
+        Stage::new(name, [product], move |batch| body(batch, source, parameters))
+    };
+    [
+        stage("density", "densities", &columns[..1], density),
+        stage("nearest", "nearest_higher", &columns[1..3], nearest),
+        stage("label", "points", &columns, label),
+    ]
+}
+
+/// The three arguments from which a kernel finds the event of each of a table's rows.
+pub fn in_events(batch: &Batch<'_>, rows: &Rows) -> Vec<Arg> {
+    args![rows.capacity() as u32, rows.offsets(), batch.events() as u32]
+}
+
+/// Sorts the points into tiles, and returns the leading arguments of a search within `radius` that
+/// needs each neighbour's `value`.
+fn tiles(
+    batch: &mut Batch<'_>,
+    points: &DeviceTable,
+    value: &View,
+    radius: f32,
+) -> Result<Vec<Arg>, Error> {
+    let (count, events) = (points.rows().capacity(), in_events(batch, points.rows()));
+    // A distance just above the radius can round down to it.
+    let reach = (radius * 1.001).max(LEAST_REACH);
+    let places = points.columns(&["x", "y", "layer"])?;
+
+    let bin = batch.scratch::<u32>("bin", count)?;
+    let args = [events.clone(), places.clone(), args![reach.recip(), bin]];
+    batch.launch("clue_find_bins", Grid::Items(count), args.concat())?;
+    let lists = bins::list(batch, &bin, BINS_PER_POINT * count)?;
+
+    let slots = batch.scratch::<u32>("slots", count * size_of::<Point>() / size_of::<u32>())?;
+    let args = [args![count as u32, lists.members], places, args![*value, slots]];
+    batch.launch("clue_fill_slots", Grid::Items(count), args.concat())?;
+    let search =
+        args![lists.first, lists.members, slots, reach, reach.recip(), largest_square(radius)];
+    Ok([events, search].concat())
+}
+
+fn density(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Result<(), Error> {
+    let points = source.points(batch)?;
+    let rho = batch.product("densities", points.rows())?.column("rho")?;
+    // An earlier stage has refused any bad row of its own input.
+    let first_bad_row = match source.table {
+        Some(_) => batch.scratch::<u32>("no_bad_row", 1)?,
+        None => batch.first_bad_row(describe_bad_point)?,
+    };
+    let args = [
+        tiles(batch, &points, &points.column("weight")?, parameters.dc)?,
+        args![parameters.neighbour_weight, rho, first_bad_row],
+    ];
+    batch.launch("clue_density", Grid::Items(points.rows().capacity()), args.concat())
+}
+
+fn describe_bad_point(input: &Table, row: usize) -> String {
+    let value = |name| input.column::<f32>(name).map_or(0.0, |values| values[row]);
+    match ["x", "y"].into_iter().find(|name| !value(name).is_finite()) {
+        Some(name) => format!("`{name}` must be finite, not {}", value(name)),
+        None => {
+            let weight = value("weight");
+            format!("`weight` must be from -{MAX_WEIGHT:e} to {MAX_WEIGHT:e}, not {weight:?}")
+        }
+    }
+}
+
+fn nearest(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Result<(), Error> {
+    let (points, rho) = (source.points(batch)?, batch.table("densities")?.column("rho")?);
+    let args = [
+        tiles(batch, &points, &rho, parameters.seed_delta.max(parameters.outlier_delta))?,
+        batch.product("nearest_higher", points.rows())?.columns(&["delta", "nearest"])?,
+    ];
+    batch.launch("clue_nearest_higher", Grid::Items(points.rows().capacity()), args.concat())
+}
+
+fn label(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Result<(), Error> {
+    let points = source.points(batch)?;
+    let (count, events) = (points.rows().capacity(), in_events(batch, points.rows()));
+    let labelled = batch.product("points", points.rows())?;
+    for (table, name) in
+        [("densities", "rho"), ("nearest_higher", "delta"), ("nearest_higher", "nearest")]
+    {
+        let earlier = batch.table(table)?.column(name)?;
+        batch.copy(&earlier, &labelled.column(name)?)?;
+    }
+
+    let Parameters { rhoc, seed_delta, outlier_delta, .. } = parameters;
+    let is_seed = batch.scratch::<u32>("is_seed", count)?;
+    let mut leader = batch.scratch::<u32>("leader", count)?;
+    let args = [
+        events.clone(),
+        labelled.columns(&["rho", "delta", "nearest"])?,
+        optional_column(batch, &points, source.scale.unwrap_or_default())?,
+        args![rhoc, seed_delta, outlier_delta, is_seed, leader],
+    ];
+    batch.launch("clue_classify", Grid::Items(count), args.concat())?;
+
+    let mut further = batch.scratch::<u32>("further_leader", count)?;
+    for _ in 0..count.max(1).ilog(STEPS_PER_PASS) {
+        batch.launch(
+            "clue_shorten_chains",
+            Grid::Items(count),
+            args![count as u32, leader, further],
+        )?;
+        (leader, further) = (further, leader);
+    }
+    let seeds_before = scan(batch, "seeds_before", &is_seed)?;
+    let args = [events, args![leader, seeds_before], labelled.columns(&["seed", "cluster"])?];
+    batch.launch("clue_label", Grid::Items(count), args.concat())
+}

@@ -1,0 +1,235 @@
+//! What each kernel of `kernels-cl/clue` computes, written sequentially. The goldens come from
+//! here. Parameters are the kernels' own, in their order.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+use coincide_core::twin::Twin;
+
+use super::{MAX_WEIGHT, NO_CLUSTER};
+use crate::events::rows;
+use crate::maths::ExactSum;
+
+pub const BINS_PER_POINT: usize = 2;
+pub const STEPS_PER_PASS: usize = 32;
+const NO_POINT: i32 = -1;
+
+pub fn all() -> [Twin; 7] {
+    [
+        Twin::new("clue_find_bins", find_bins),
+        Twin::new("clue_fill_slots", fill_slots),
+        Twin::new("clue_density", density),
+        Twin::new("clue_nearest_higher", nearest_higher),
+        Twin::new("clue_classify", classify),
+        Twin::new("clue_shorten_chains", shorten_chains),
+        Twin::new("clue_label", label),
+    ]
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Point {
+    x: f32,
+    y: f32,
+    layer: i32,
+    /// What a search needs to know of a neighbour.
+    value: f32,
+}
+
+fn tile_of(coordinate: f32, tiles_per_length: f32) -> u32 {
+    const WHOLE: f32 = (1 << 23) as f32;
+    let shifted = (coordinate.abs() * tiles_per_length + WHOLE).min(f32::MAX);
+    let tiles = shifted.to_bits() - WHOLE.to_bits();
+    if coordinate < 0.0 { (1 << 30) - tiles } else { (1 << 30) + tiles }
+}
+
+fn bin_of(layer: i32, strip: u32, tile: u32, event: &Range<usize>) -> usize {
+    let hash = (layer as u32).wrapping_mul(0x9e37_79b1).wrapping_add(strip);
+    let hash = (hash ^ hash >> 16).wrapping_mul(0x85eb_ca6b);
+    let hash = (hash ^ hash >> 13).wrapping_mul(0xc2b2_ae35);
+    BINS_PER_POINT * event.start + ((hash >> 1) + tile) as usize % (BINS_PER_POINT * event.len())
+}
+
+fn find_bins(
+    _points: u32,
+    offsets: &[u32],
+    _events: u32,
+    x: &[f32],
+    y: &[f32],
+    layer: &[i32],
+    tiles_per_length: f32,
+    bin: &mut [u32],
+) {
+    for (point, _, event) in rows(offsets) {
+        let [strip, tile] = [y[point], x[point]].map(|at| tile_of(at, tiles_per_length));
+        bin[point] = bin_of(layer[point], strip, tile, &event) as u32;
+    }
+}
+
+fn fill_slots(
+    _points: u32,
+    slot_point: &[u32],
+    x: &[f32],
+    y: &[f32],
+    layer: &[i32],
+    value: &[f32],
+    slots: &mut [u32],
+) {
+    for (slot, &point) in cast_slice_mut(slots).iter_mut().zip(slot_point) {
+        let point = point as usize;
+        *slot = Point { x: x[point], y: y[point], layer: layer[point], value: value[point] };
+    }
+}
+
+struct Search<'a> {
+    bin_first: &'a [u32],
+    slots: &'a [Point],
+    reach: f32,
+    tiles_per_length: f32,
+    max_squared: f32,
+}
+
+impl Search<'_> {
+    /// Visits each other slot of the layer within the radius once, with its squared distance.
+    fn around(&self, slot: usize, event: &Range<usize>, mut visit: impl FnMut(usize, f32)) {
+        let (me, tile) = (self.slots[slot], |at| tile_of(at, self.tiles_per_length));
+        let (tiles, bins) =
+            (tile(me.x - self.reach)..tile(me.x + self.reach) + 1, BINS_PER_POINT * event.len());
+        for strip in tile(me.y - self.reach)..=tile(me.y + self.reach) {
+            let (start, end) = (BINS_PER_POINT * event.start, BINS_PER_POINT * event.end);
+            let first = bin_of(me.layer, strip, tiles.start, event);
+            let beyond = first + tiles.len().min(bins);
+            for run in [first..beyond.min(end), start..start + beyond.saturating_sub(end)] {
+                for other in self.bin_first[run.start] as usize..self.bin_first[run.end] as usize {
+                    let found = self.slots[other];
+                    let (dx, dy) = (me.x - found.x, me.y - found.y);
+                    let squared = dx * dx + dy * dy;
+                    if squared <= self.max_squared
+                        && found.layer == me.layer
+                        && tile(found.y) == strip
+                        && other != slot
+                    {
+                        visit(other, squared);
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn density(
+    _points: u32,
+    offsets: &[u32],
+    _events: u32,
+    bin_first: &[u32],
+    slot_point: &[u32],
+    slots: &[u32],
+    reach: f32,
+    tiles_per_length: f32,
+    max_squared: f32,
+    neighbour_weight: f32,
+    rho: &mut [f32],
+    first_bad_row: &mut [u32],
+) {
+    let search =
+        Search { bin_first, slots: cast_slice(slots), reach, tiles_per_length, max_squared };
+    for (slot, _, event) in rows(offsets) {
+        let Point { x, y, value: weight, .. } = search.slots[slot];
+        if !(x.is_finite() && y.is_finite() && weight.abs() <= MAX_WEIGHT) {
+            first_bad_row[0] = first_bad_row[0].min(slot_point[slot]);
+        }
+        let mut sum = ExactSum::default();
+        sum.add(weight);
+        search
+            .around(slot, &event, |other, _| sum.add(neighbour_weight * search.slots[other].value));
+        rho[slot_point[slot] as usize] = sum.round();
+    }
+}
+
+fn nearest_higher(
+    _points: u32,
+    offsets: &[u32],
+    _events: u32,
+    bin_first: &[u32],
+    slot_point: &[u32],
+    slots: &[u32],
+    reach: f32,
+    tiles_per_length: f32,
+    max_squared: f32,
+    delta: &mut [f32],
+    nearest: &mut [i32],
+) {
+    let search =
+        Search { bin_first, slots: cast_slice(slots), reach, tiles_per_length, max_squared };
+    let rank = |slot: usize| (search.slots[slot].value, slot_point[slot]);
+    for (slot, _, event) in rows(offsets) {
+        let mut closest = (f32::MAX, NO_POINT);
+        search.around(slot, &event, |other, squared| {
+            let candidate = (squared.sqrt(), slot_point[other] as i32 - event.start as i32);
+            if rank(other) > rank(slot) && candidate < closest {
+                closest = candidate;
+            }
+        });
+        let point = slot_point[slot] as usize;
+        (delta[point], nearest[point]) = closest;
+    }
+}
+
+fn classify(
+    _points: u32,
+    offsets: &[u32],
+    _events: u32,
+    rho: &[f32],
+    delta: &[f32],
+    nearest: &[i32],
+    scale: &[f32],
+    has_scale: u32,
+    rhoc: f32,
+    seed_delta: f32,
+    outlier_delta: f32,
+    is_seed: &mut [u32],
+    leader: &mut [u32],
+) {
+    for (point, _, event) in rows(offsets) {
+        let rhoc = if has_scale == 0 { rhoc } else { rhoc * scale[point] };
+        let seed = delta[point] > seed_delta && rho[point] >= rhoc;
+        let outlier = delta[point] > outlier_delta && rho[point] < rhoc;
+        is_seed[point] = seed.into();
+        leader[point] =
+            if seed || outlier { point } else { event.start + nearest[point] as usize } as u32;
+    }
+}
+
+fn walk_up(leader: &[u32], mut point: usize) -> usize {
+    for _ in 0..STEPS_PER_PASS {
+        if leader[point] as usize == point {
+            break;
+        }
+        point = leader[point] as usize;
+    }
+    point
+}
+
+fn shorten_chains(_points: u32, leader: &[u32], further_leader: &mut [u32]) {
+    for (point, further) in further_leader.iter_mut().enumerate() {
+        *further = walk_up(leader, point) as u32;
+    }
+}
+
+fn label(
+    _points: u32,
+    offsets: &[u32],
+    _events: u32,
+    leader: &[u32],
+    seeds_before: &[u32],
+    seed: &mut [u8],
+    cluster: &mut [i32],
+) {
+    let is_seed = |point: usize| seeds_before[point + 1] > seeds_before[point];
+    for (point, _, event) in rows(offsets) {
+        let root = walk_up(leader, point);
+        let number = (seeds_before[root] - seeds_before[event.start]) as i32;
+        seed[point] = is_seed(point).into();
+        cluster[point] = if is_seed(root) { number } else { NO_CLUSTER };
+    }
+}

@@ -1,0 +1,94 @@
+//! Conditions: large, slowly changing arrays that all events share, such as a calibration.
+//!
+//! A stage asks for them with [`Batch::conditions`](crate::chain::Batch::conditions). The first
+//! request on a device packs the arrays into one pinned chunk and enqueues one copy. Other queues
+//! wait for that copy, and the host never does. A device keeps the latest conditions of each name.
+//! Earlier ones are freed once every pipeline has moved on from them and their batches are done.
+
+mod cache;
+
+use std::ops::{Range, RangeInclusive};
+
+pub(crate) use cache::ConditionsCache;
+pub use cache::DeviceConditions;
+
+use crate::table::{Column, Element};
+
+/// Named arrays of any types, for one interval of validity.
+#[derive(Debug, Clone)]
+pub struct Conditions {
+    name: String,
+    valid: RangeInclusive<u64>,
+    arrays: Vec<(Column, Vec<u8>)>,
+    /// Of all the above. Equal conditions share a copy, wherever they were made.
+    digest: blake3::Hash,
+}
+
+impl Conditions {
+    /// Conditions with no arrays yet, which hold for the times in `valid`.
+    pub fn new(name: &str, valid: RangeInclusive<u64>) -> Self {
+        let digest = blake3::hash(format!("{name:?} {valid:?}").as_bytes());
+        Self { name: name.to_owned(), valid, arrays: Vec::new(), digest }
+    }
+
+    /// Adds an array.
+    pub fn with<T: Element>(mut self, name: &str, values: &[T]) -> Self {
+        let bytes: &[u8] = bytemuck::cast_slice(values);
+        let heading = format!("{} {name:?} {} ", self.digest, T::TYPE);
+        self.digest = blake3::Hasher::new().update(heading.as_bytes()).update(bytes).finalize();
+        self.arrays.push((Column::new::<T>(name), bytes.to_vec()));
+        self
+    }
+
+    /// The times, in the chain's own unit, that they hold for.
+    pub fn valid(&self) -> &RangeInclusive<u64> {
+        &self.valid
+    }
+
+    /// The bytes of the chunk that each array takes.
+    fn layout(&self, alignment: usize) -> Vec<Range<usize>> {
+        let mut end = 0_usize;
+        let place = |(column, bytes): &(Column, Vec<u8>)| {
+            let start = end.next_multiple_of(alignment.max(column.element.size()));
+            end = start + bytes.len();
+            start..end
+        };
+        self.arrays.iter().map(place).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tables_of_cms_lie_back_to_back_at_their_offsets_in_bytes() {
+        let conditions = Conditions::new("ee", 0..=0)
+            .with("cellFineX", &[0_f64; 432])
+            .with("cellFineY", &[0_f64; 432])
+            .with("cellCoarseX", &[0_f64; 192])
+            .with("cellCoarseY", &[0_f64; 192])
+            .with("waferTypeL", &[0_i32; 5]);
+        assert_eq!(
+            conditions.layout(128),
+            [0..3456, 3456..6912, 6912..8448, 8448..9984, 9984..10004]
+        );
+    }
+
+    #[test]
+    fn each_array_is_aligned_for_the_device_and_for_its_type() {
+        let conditions = Conditions::new("c", 0..=0).with("a", &[0_u8; 3]).with("b", &[0_f64]);
+        assert_eq!(conditions.layout(1), [0..3, 8..16]);
+        assert_eq!(conditions.layout(256), [0..3, 256..264]);
+    }
+
+    #[test]
+    fn conditions_are_the_same_only_if_all_of_them_is() {
+        let digest =
+            |valid, name, value: u32| Conditions::new("c", valid).with(name, &[value]).digest;
+        let first = digest(0..=9, "a", 1);
+        assert_eq!(first, digest(0..=9, "a", 1));
+        let others = [digest(0..=8, "a", 1), digest(0..=9, "b", 1), digest(0..=9, "a", 2)];
+        assert!(!others.contains(&first));
+    }
+}

@@ -1,0 +1,29 @@
+format: 1
+description: Clusters over noise in several layers and events, with unit weights.
+chain: clue
+input:
+  generate:
+    events: 3
+    seed: 1
+    parameters: {layers: 3, points: 600}
+hashes:
+  input:
+    offsets: dd70dad44c36f2bacc4b235ee86c194777e63a20715c590dc0af06d349901616
+    x: 970a369497e86e90a37b76dc0cf40764e741b03e72c14a9b75c4b1efb0afb4ac
+    y: 70b80622b119d8ab25cc69f5f242cb9246cc9bde7a937e39e006dc57bab968b8
+    layer: 40a67aed7a8ccd5ded35afbaad81a6235a71d0509301520252cb15879233014d
+    weight: a63e93abfd211476776306819a77cf4b018c52f55de5317df7b2f4a33de0ee6e
+  densities:
+    offsets: dd70dad44c36f2bacc4b235ee86c194777e63a20715c590dc0af06d349901616
+    rho: b1a214f45db7e649cbf8d366b59a83570df1f1815c719ab1f476dcf4ed28f666
+  nearest_higher:
+    offsets: dd70dad44c36f2bacc4b235ee86c194777e63a20715c590dc0af06d349901616
+    delta: ecaa488c0bebac087f563628469842465a274eab453ead3af0860c248ead4b10
+    nearest: 82897e5a64b4427938896f01ad3331fc2e955405ab6330d452870e2fc36f81d2
+  points:
+    offsets: dd70dad44c36f2bacc4b235ee86c194777e63a20715c590dc0af06d349901616
+    rho: b1a214f45db7e649cbf8d366b59a83570df1f1815c719ab1f476dcf4ed28f666
+    delta: ecaa488c0bebac087f563628469842465a274eab453ead3af0860c248ead4b10
+    nearest: 82897e5a64b4427938896f01ad3331fc2e955405ab6330d452870e2fc36f81d2
+    seed: abff66e6368825e8b784a719b34d8037b8add047104269e8d69167e81f497e91
+    cluster: 47f0571c6d1efc608ca4d75aa3cc6fb387dc45089ab6923794d5891124b94fc1

@@ -1,0 +1,26 @@
+format: 1
+description: The same points in layers far apart, with none in those between.
+chain: clue
+parameters: {rhoc: 2.5}
+input: {file: input.csv}
+hashes:
+  input:
+    offsets: 94ef64336c78c491dab947b7075c583e5b38d403638f3344c349229a801d65cb
+    x: 3376fe00451600e520414a6f84e1f8a67a62d7339db5672782ff28c3347ce567
+    y: d067c211a2decdbbf65c49aa5c230ecdb5daa43366b471b687aa8989a6b95daf
+    layer: d64f0b8f1f2d4df1504e6babdea62a665df2c4bfc140c929f760692b1ddffce0
+    weight: 3fa95b8d466870abe534342b9297d68a24a8db7c129285eac08ed274cb8627da
+  densities:
+    offsets: 94ef64336c78c491dab947b7075c583e5b38d403638f3344c349229a801d65cb
+    rho: b974e6204681d5ea7650ca7c6f9cdbc37fb19952cc2d3f76f33f1c3085c5fcd3
+  nearest_higher:
+    offsets: 94ef64336c78c491dab947b7075c583e5b38d403638f3344c349229a801d65cb
+    delta: e3c78f7f2073f47e652990333bbc5f255ced1904273cac0fb01df70ab633da6a
+    nearest: f5099b561b5c23b0a18aea9f675f0baf0eec9cb382d65845d39f0ef62bee8da1
+  points:
+    offsets: 94ef64336c78c491dab947b7075c583e5b38d403638f3344c349229a801d65cb
+    rho: b974e6204681d5ea7650ca7c6f9cdbc37fb19952cc2d3f76f33f1c3085c5fcd3
+    delta: e3c78f7f2073f47e652990333bbc5f255ced1904273cac0fb01df70ab633da6a
+    nearest: f5099b561b5c23b0a18aea9f675f0baf0eec9cb382d65845d39f0ef62bee8da1
+    seed: 6298c9445c95764fc03e186111874bc0ed73611406abf492cacc698817a54af8
+    cluster: 1aa1d037a00daf0a9127b314a411d18a4bd91260d2f62070238560db13e1ab93

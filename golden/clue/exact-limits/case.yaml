@@ -1,0 +1,26 @@
+format: 1
+description: Distances and densities at the limits, and one float to either side.
+chain: clue
+parameters: {dc: 5, seed_delta: 5, outlier_delta: 5, rhoc: 2.5, neighbour_weight: 0.5}
+input: {file: input.csv}
+hashes:
+  input:
+    offsets: 4a614041a7bad0a9384d8c29e741894758352ea45241ea733adca466b6413264
+    x: fa246de7dac08cb352125c416fbc5c9a9eba0f418d182106998e4fcff0b4122d
+    y: 0153d41e2b4d258c2d4398cde980aedf29d90d24616add119953f96b551ffef7
+    layer: 7d86d726212aaaf9ca792cf345d241066f225a6467c34c1ece287afbd920c8a9
+    weight: 5462455b75ba4e7dd996e821ce50aab3a8bca5db450d696d8da8261b2a86bb77
+  densities:
+    offsets: 4a614041a7bad0a9384d8c29e741894758352ea45241ea733adca466b6413264
+    rho: 9920256cd5eabf9d282072e13aaa27b73259ec8bd10b3a4877a13903b0386fd1
+  nearest_higher:
+    offsets: 4a614041a7bad0a9384d8c29e741894758352ea45241ea733adca466b6413264
+    delta: 559e0baa04d49e5d1609d29419422fa6a240d3b56f92e95b76f2188ac2a9ae99
+    nearest: 2c005f01d945782aae423bf1f14a4869f3bb089a5720a7e1b617ff5d8a126abd
+  points:
+    offsets: 4a614041a7bad0a9384d8c29e741894758352ea45241ea733adca466b6413264
+    rho: 9920256cd5eabf9d282072e13aaa27b73259ec8bd10b3a4877a13903b0386fd1
+    delta: 559e0baa04d49e5d1609d29419422fa6a240d3b56f92e95b76f2188ac2a9ae99
+    nearest: 2c005f01d945782aae423bf1f14a4869f3bb089a5720a7e1b617ff5d8a126abd
+    seed: f747d77aef64e196538335070a4e3223966ca37555b8b743ab42c6423c491ea9
+    cluster: 7d08206d29b89cdc97c0b85d0d6d91b4e0d77dc49814308a083c3573a2b74320

@@ -1,0 +1,81 @@
+// `max_squared` is the largest float whose root is within the radius, and `reach` is a little more
+// than the radius.
+
+#define MAX_WEIGHT 1.0e9f
+#define NO_POINT (-1)
+
+// Sums the weights around each point.
+//
+// Launch:  one work-item per slot, whose value is its weight.
+// Writes:  rho by point.
+// Updates: first_bad_row, for a point that is nowhere or whose weight is out of range.
+__kernel void clue_density(
+    const Slice slice, const uint points, __global const uint *restrict offsets, const uint events,
+    __global const uint *restrict bin_first, __global const uint *restrict slot_point,
+    __global const Point *restrict slots, const float reach, const float tiles_per_length,
+    const float max_squared, const float neighbour_weight, __global float *restrict rho,
+    __global uint *first_bad_row)
+{
+    const uint slot = global_index(slice);
+    if (slot >= points)
+        return;
+    const Point me = slots[slot];
+    if (!(isfinite(me.x) && isfinite(me.y) && fabs(me.value) <= MAX_WEIGHT))
+        atomic_min(first_bad_row, slot_point[slot]);
+
+    ExactSum sum = {0, 0};
+    Search search = search_around(me, event_with(slot, offsets, events).rows, reach, tiles_per_length);
+    while (next_run(&search, bin_first)) {
+        for (uint other = search.slots.first; other < search.slots.end; other++) {
+            const Point found = slots[other];
+            const bool counts = (distance_squared(me, found) <= max_squared) & is_in_strip(&search, found) & (other != slot);
+            sum = add_exactly(sum, counts ? neighbour_weight * found.value : 0.0f);
+        }
+    }
+    rho[slot_point[slot]] = round_sum(add_exactly(sum, me.value));
+}
+
+// Finds each point's nearest higher: the closest that is denser, or as dense and later. Of equally
+// close ones it is the earliest.
+//
+// Launch: one work-item per slot, whose value is its density.
+// Writes: delta, and nearest as an index in the event, by point; FLT_MAX and NO_POINT for none.
+__kernel void clue_nearest_higher(
+    const Slice slice, const uint points, __global const uint *restrict offsets, const uint events,
+    __global const uint *restrict bin_first, __global const uint *restrict slot_point,
+    __global const Point *restrict slots, const float reach, const float tiles_per_length,
+    const float max_squared, __global float *restrict delta, __global int *restrict nearest)
+{
+    const uint slot = global_index(slice);
+    if (slot >= points)
+        return;
+    const Point me = slots[slot];
+    const uint point = slot_point[slot];
+    const Range event = event_with(slot, offsets, events).rows;
+
+    uint closest = point;
+    float least = FLT_MAX;
+    float limit = max_squared;
+    Search search = search_around(me, event, reach, tiles_per_length);
+    while (next_run(&search, bin_first)) {
+        for (uint other = search.slots.first; other < search.slots.end; other++) {
+            const Point found = slots[other];
+            const float squared = distance_squared(me, found);
+            // Meeting a point twice does no harm here, so its strip need not be checked.
+            if (!((squared <= limit) & (found.layer == me.layer) & (found.value >= me.value)))
+                continue;
+            const uint candidate = slot_point[other];
+            if (found.value == me.value && candidate <= point)
+                continue;
+            const float distance = sqrt(squared);
+            if (distance < least || (distance == least && candidate < closest)) {
+                closest = candidate;
+                least = distance;
+                // A slightly larger square can still have the same root.
+                limit = fmin(limit, squared * 1.000001f);
+            }
+        }
+    }
+    delta[point] = least;
+    nearest[point] = closest == point ? NO_POINT : (int)(closest - event.first);
+}
