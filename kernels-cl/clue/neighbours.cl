@@ -1,8 +1,15 @@
 // `max_squared` is the largest float whose root is within the radius, and `reach` is a little more
 // than the radius.
 
+#define MIN_WEIGHT 0x1p-32f
 #define MAX_WEIGHT 1.0e9f
 #define NO_POINT (-1)
+
+// Points that are not would all share one tile, so nothing is searched for around them.
+bool is_somewhere(const Point point)
+{
+    return isfinite(point.x) && isfinite(point.y);
+}
 
 // Sums the weights around each point.
 //
@@ -20,12 +27,13 @@ __kernel void clue_density(
     if (slot >= points)
         return;
     const Point me = slots[slot];
-    if (!(isfinite(me.x) && isfinite(me.y) && fabs(me.value) <= MAX_WEIGHT))
+    const float size = fabs(me.value);
+    if (!(is_somewhere(me) && size <= MAX_WEIGHT && (size >= MIN_WEIGHT || size == 0.0f)))
         atomic_min(first_bad_row, slot_point[slot]);
 
     ExactSum sum = {0, 0};
     Search search = search_around(me, event_with(slot, offsets, events).rows, reach, tiles_per_length);
-    while (next_run(&search, bin_first)) {
+    while (is_somewhere(me) && next_run(&search, bin_first)) {
         for (uint other = search.slots.first; other < search.slots.end; other++) {
             const Point found = slots[other];
             const bool counts = (distance_squared(me, found) <= max_squared) & is_in_strip(&search, found) & (other != slot);
@@ -57,7 +65,7 @@ __kernel void clue_nearest_higher(
     float least = FLT_MAX;
     float limit = max_squared;
     Search search = search_around(me, event, reach, tiles_per_length);
-    while (next_run(&search, bin_first)) {
+    while (is_somewhere(me) && next_run(&search, bin_first)) {
         for (uint other = search.slots.first; other < search.slots.end; other++) {
             const Point found = slots[other];
             const float squared = distance_squared(me, found);

@@ -57,7 +57,7 @@ __kernel void hgcal_sum_clusters(
         if (point_weight[point] > point_weight[peak] || (point_weight[point] == point_weight[peak] && point < peak))
             peak = point;
     }
-    // The sum's resolution can lose a tiny hit.
+    // The sum's resolution can take it below a tiny hit.
     const float total = fmax(round_sum(sum), point_weight[peak]);
 
     // The few hits that count are taken in ascending order, by one search each.

@@ -17,7 +17,7 @@ __kernel void hgcal_cut_noise(
     const float sigma = cell.flags == GOOD ? noise_energy(layer_weight[cell.layer], responses[cell.kind]) : 0.0f;
     if (energy[hit] > MAX_WEIGHT)
         atomic_min(first_bad_row, hit);
-    is_kept[hit] = (energy[hit] > 0.0f) & (energy[hit] >= noise_cut * sigma) & (energy[hit] <= MAX_WEIGHT);
+    is_kept[hit] = (energy[hit] >= MIN_WEIGHT) & (energy[hit] >= noise_cut * sigma) & (energy[hit] <= MAX_WEIGHT);
     noise[hit] = sigma;
 }
 

@@ -1,14 +1,16 @@
 //! From the names on a command line to the files of cases.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use serde::de::IgnoredAny;
+
 use crate::Stop;
+use crate::files::yaml::Document;
 
 const CASE_FILE: &str = "case.yaml";
-/// A file whose name ends so, before its extension, belongs to a case and is none itself.
-const CONDITIONS_STEM: &str = "conditions";
 const MAX_FILE_BYTES: usize = 4 << 30;
 
 /// Where a case's files are.
@@ -129,15 +131,24 @@ fn add_folder(folder: &Path, cases: &mut Vec<Location>) -> Result<(), Stop> {
         } else if path
             .extension()
             .is_some_and(|extension| extension == "yaml" || extension == "yml")
-            && !path
-                .file_stem()
-                .is_some_and(|stem| stem.to_string_lossy().ends_with(CONDITIONS_STEM))
         {
             if !path.is_file() {
                 return Err(Stop::at(path.display(), "it is not a regular file"));
             }
-            cases.push(Location::on_disk(path));
+            if !holds_conditions(&path) {
+                cases.push(Location::on_disk(path));
+            }
         }
     }
     Ok(())
+}
+
+/// Whether a file has the key `intervals` and none of a case's, so that it only serves a case.
+fn holds_conditions(path: &Path) -> bool {
+    let keys = Document::read(&path.to_string_lossy()).and_then(|document| document.parse());
+    keys.is_ok_and(|keys: HashMap<String, IgnoredAny>| {
+        keys.contains_key("intervals")
+            && !keys.contains_key("chain")
+            && !keys.contains_key("source")
+    })
 }

@@ -32,6 +32,7 @@ impl Generate {
     pub fn run(self, registry: &Registry) -> Result<(), Stop> {
         let chain = registry.chain(&self.chain)?;
         let generator = self.parameters.read(|settings| chain.generator(settings))?;
+        self.parameters.keep_apart(&*chain, &self.out)?;
         let extension = self.out.extension().unwrap_or_default();
         if ["npz", "npy", "parquet", "arrow", "root", "gz", "tsv"]
             .iter()
@@ -42,11 +43,13 @@ impl Generate {
                 "events are written as CSV; end the name in .csv",
             ));
         }
-        let (bar, mut rows) = (progress(self.events.into()), 0);
+        let (bar, mut rows, mut refusal) = (progress(self.events.into()), 0, None);
         let file = Output::write(&self.out, |out| {
             write_header(out, &[EVENT], &generator.schema())?;
             for index in bar.wrap_iter(0..self.events) {
-                let event = generator.event(self.seed, index.into()).map_err(io::Error::other)?;
+                let event = generator.event(self.seed, index.into());
+                let event =
+                    event.map_err(|error| io::Error::other(refusal.insert(error).clone()))?;
                 for row in 0..event.rows() {
                     write!(out, "{index}")?;
                     write_values(out, &event, row)?;
@@ -54,7 +57,8 @@ impl Generate {
                 rows += event.rows();
             }
             Ok(())
-        })?;
+        });
+        let file = file.map_err(|stop| refusal.map_or(stop, |error| Stop::at("--set", error)))?;
         bar.finish_and_clear();
         Output::commit_all(vec![file])?;
         let events = counted(self.events as usize, "event");

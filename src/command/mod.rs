@@ -11,10 +11,11 @@ mod reco;
 mod reports;
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Args, Parser};
-use coincide_core::chain::{SettingError, Settings};
+use coincide_core::chain::{Chain, SettingError, Settings};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::{Registry, Stop};
@@ -68,6 +69,15 @@ impl SetOptions {
         reader: impl FnOnce(&Settings) -> Result<T, SettingError>,
     ) -> Result<T, Stop> {
         reader(&self.settings()).map_err(|error| Stop::at("--set", error))
+    }
+
+    /// Refuses to write `output` if a parameter names it.
+    fn keep_apart(&self, chain: &dyn Chain, output: &Path) -> Result<(), Stop> {
+        (self.set.iter().filter(|(name, value)| chain.names_file(name, value))).try_for_each(
+            |(name, path)| {
+                output::keep_apart(output, Path::new(path.trim()), &format!("the `{name}`"))
+            },
+        )
     }
 
     fn settings(&self) -> Settings {

@@ -67,11 +67,9 @@ impl Reco {
             || Pipeline::new(&device, &*chain, &self.parameters.settings(), &RunOptions::default());
         let batches = run_batches(&events.table, pipeline).map_err(|error| match error {
             Error::Unsupported(_) => unavailable(error),
-            Error::BadRow { event, row, problem } => Stop::at(
-                format!("{shown}:{}: event {}", events.line(event, row), events.ids[event]),
-                problem,
-            ),
-            _ => Stop::Failed(format!("{}: {error}", target.name())),
+            _ => {
+                events.blame(&error).unwrap_or(Stop::Failed(format!("{}: {error}", target.name())))
+            }
         })?;
 
         fs::create_dir_all(&self.out).map_err(|error| cannot_write(&self.out, &error))?;

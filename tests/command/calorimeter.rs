@@ -37,12 +37,16 @@ fn doubtful_points_are_refused_at_their_line() {
     let folder = Folder::new();
     for (text, refusal) in [
         ("x,y,layer,energy\n1,2,3,4\n", "1: there is no column `weight` among"),
-        ("1,2,oops,4\n1,2,3,4\n", "1: there is no column `x` among"),
+        ("1,2,oops,4\n1,2,3,4\n", "1: column `layer`: `oops` is not"),
+        ("#N/A,2,3,4\n1,2,3,4\n", "1: column `x`: `#N/A` is not"),
+        ("# x,y,energy,layer\n1,2,3,4\n", "1: there is no column `weight` among"),
+        ("x y energy layer\n1,2,3,4\n", "1: there is no column `weight` among"),
+        ("Event_ID,x,y,layer,weight\n7,1,2,3,4\n", "1: rename `Event_ID` to `event`"),
         ("0,1,2,3,4\n0,1,2,3,4\n", "1: there is no column `x` among"),
         ("1,2,3,4\n1,2,3\n", "2: the first row has 4 fields and this row has 3"),
         (
             "1,2,3,4\n\n# Hm.\n1,2,3,2e9\n",
-            "4: event 0: `weight` must be from -1e9 to 1e9, not 2000000000.0",
+            "4: event 0: `weight` must be 0 or from 2.33e-10 to 1e9 in size, not 2000000000.0",
         ),
         (
             "event,x,y,layer,weight\n5,0,0,0,1\n6,0,0,0,1\n5,0,0,0,1\n6,0,nan,0,1\n",
@@ -213,10 +217,42 @@ fn a_case_finds_its_conditions_beside_it_and_fails_when_they_change() {
     let folder = Folder::new();
     folder.write("mine/in.csv", HITS);
     folder.write("mine/conditions.yaml", NEW);
-    folder.write("mine/a.yaml", "format: 1\nchain: hgcal\nparameters: {conditions: conditions.yaml}\ninput: {file: in.csv}\n");
+    folder.write("mine/my-conditions.yaml", "format: 1\nchain: hgcal\nparameters: {conditions: conditions.yaml}\ninput: {file: in.csv}\n");
     folder.succeed("bless mine");
     folder.succeed("check mine -b scalar");
     folder.replace("mine/conditions.yaml", "[0.77, 0.77", "[0.77, 0.78");
     let (code, result, _) = folder.check("mine -b scalar");
     assert_eq!((code, result["findings"][0]["stage"].as_str()), (1, Some("calibrate")));
+}
+
+#[test]
+fn a_bad_row_of_a_case_is_refused_at_its_line() {
+    let folder = Folder::new();
+    folder.write("in.csv", "0,0,0,1\n0,nan,0,1\n");
+    folder.write("case.yaml", "format: 1\nchain: clue\ninput: {file: in.csv}\n");
+    assert_eq!(folder.refusal("bless case.yaml"), "in.csv:2: event 0: `y` must be finite, not NaN");
+}
+
+#[test]
+fn conditions_are_neither_overwritten_nor_read_from_a_stream() {
+    let folder = Folder::new();
+    folder.write("gap.yaml", AGEING.replace("first_lumi: 2", "first_lumi: 3"));
+    for (arguments, refusal) in [
+        (
+            "--out gap.yaml --set conditions=gap.yaml",
+            "gap.yaml: it is the `conditions`, and would be replaced",
+        ),
+        (
+            "--out x.csv --set conditions=gap.yaml --set first_lumi=2",
+            "--set: event 0: the conditions have no interval for lumi 2",
+        ),
+        (
+            "--out x.csv --set conditions=/dev/null",
+            "/dev/null: it must be a regular file, since it is read more than once",
+        ),
+    ] {
+        let message = folder.refusal(&format!("generate hgcal {arguments}"));
+        assert!(message.ends_with(refusal), "{message}");
+    }
+    assert_eq!(folder.list(""), ["gap.yaml"]);
 }

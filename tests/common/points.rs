@@ -32,7 +32,7 @@ pub fn clouds(most_points: usize) -> impl Strategy<Value = Cloud> {
         let coordinate = (-12.0..12_f32)
             .prop_map(move |at| (origin + if is_lattice { at.round() } else { at }) * scale);
         let weight =
-            prop_oneof![4 => Just(1.0), 4 => -1.0..4_f32, 1 => select(&[0.0, 1e9, -1e9, 1e-9][..])];
+            prop_oneof![4 => Just(1.0), 4 => (-100_000..400_000).prop_map(|weight| weight as f32 * 1e-5), 1 => select(&[0.0, 1e9, -1e9, 1e-9][..])];
         let point = (coordinate.clone(), coordinate, select(&[0, 0, 0, 1, i32::MIN][..]), weight)
             .prop_map(|(x, y, layer, weight)| Point { x, y, layer, weight });
         let events = prop::collection::vec(prop::collection::vec(point, 0..most_points), 0..4);

@@ -27,8 +27,13 @@ pub fn the_first_bad_row_is_named_and_the_pipeline_goes_on(target: &Target) {
     for (column, value, problem) in [
         (0, f32::NAN, "`x` must be finite, not NaN"),
         (1, f32::NEG_INFINITY, "`y` must be finite, not -inf"),
-        (2, f32::NAN, "`weight` must be from -1e9 to 1e9, not NaN"),
-        (2, -1e9_f32.next_up(), "`weight` must be from -1e9 to 1e9, not -1000000060.0"),
+        (2, 2e-10, "`weight` must be 0 or from 2.33e-10 to 1e9 in size, not 2e-10"),
+        (2, f32::NAN, "`weight` must be 0 or from 2.33e-10 to 1e9 in size, not NaN"),
+        (
+            2,
+            -1e9_f32.next_up(),
+            "`weight` must be 0 or from 2.33e-10 to 1e9 in size, not -1000000060.0",
+        ),
     ] {
         assert_eq!(run(column, value), Err(format!("event 2, row 5: {problem}")));
     }

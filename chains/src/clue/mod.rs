@@ -4,6 +4,8 @@ mod generator;
 pub mod stages;
 mod twins;
 
+use std::ops::RangeInclusive;
+
 use coincide_core::chain::{Chain, Generator, SettingError, Settings, SettingsReader, Stage};
 use coincide_core::program::Program;
 use coincide_core::table::{Column, Schema};
@@ -13,8 +15,8 @@ use coincide_kernels_cu::Shipped;
 use generator::Points;
 use stages::Source;
 
-/// The largest size of a weight.
-pub const MAX_WEIGHT: f32 = 1e9;
+/// The sizes that a weight other than zero may have: from the resolution of the sums.
+pub const WEIGHTS: RangeInclusive<f32> = 1.0 / (1_u64 << 32) as f32..=1e9;
 /// Keeps the square of a radius finite.
 const MAX_LENGTH: f32 = 1e18;
 /// The label of an outlier and of its followers.

@@ -7,7 +7,7 @@ use coincide_core::table::{Column, Schema, Table};
 use coincide_core::{Error, args};
 
 use super::twins::{BINS_PER_POINT, Point, STEPS_PER_PASS};
-use super::{MAX_WEIGHT, Parameters};
+use super::{Parameters, WEIGHTS};
 use crate::maths::largest_square;
 use crate::scan::scan;
 use crate::{bins, optional_column};
@@ -100,8 +100,8 @@ fn describe_bad_point(input: &Table, row: usize) -> String {
     match ["x", "y"].into_iter().find(|name| !value(name).is_finite()) {
         Some(name) => format!("`{name}` must be finite, not {}", value(name)),
         None => {
-            let weight = value("weight");
-            format!("`weight` must be from -{MAX_WEIGHT:e} to {MAX_WEIGHT:e}, not {weight:?}")
+            let (weight, (least, most)) = (value("weight"), WEIGHTS.into_inner());
+            format!("`weight` must be 0 or from {least:.2e} to {most:e} in size, not {weight:?}")
         }
     }
 }

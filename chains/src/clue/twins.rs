@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use coincide_core::twin::Twin;
 
-use super::{MAX_WEIGHT, NO_CLUSTER};
+use super::{NO_CLUSTER, WEIGHTS};
 use crate::events::rows;
 use crate::maths::ExactSum;
 
@@ -34,6 +34,12 @@ pub struct Point {
     layer: i32,
     /// What a search needs to know of a neighbour.
     value: f32,
+}
+
+impl Point {
+    fn is_somewhere(self) -> bool {
+        self.x.is_finite() && self.y.is_finite()
+    }
 }
 
 fn tile_of(coordinate: f32, tiles_per_length: f32) -> u32 {
@@ -95,6 +101,9 @@ impl Search<'_> {
         let (me, tile) = (self.slots[slot], |at| tile_of(at, self.tiles_per_length));
         let (tiles, bins) =
             (tile(me.x - self.reach)..tile(me.x + self.reach) + 1, BINS_PER_POINT * event.len());
+        if !me.is_somewhere() {
+            return;
+        }
         for strip in tile(me.y - self.reach)..=tile(me.y + self.reach) {
             let (start, end) = (BINS_PER_POINT * event.start, BINS_PER_POINT * event.end);
             let first = bin_of(me.layer, strip, tiles.start, event);
@@ -134,8 +143,8 @@ fn density(
     let search =
         Search { bin_first, slots: cast_slice(slots), reach, tiles_per_length, max_squared };
     for (slot, _, event) in rows(offsets) {
-        let Point { x, y, value: weight, .. } = search.slots[slot];
-        if !(x.is_finite() && y.is_finite() && weight.abs() <= MAX_WEIGHT) {
+        let (me, weight) = (search.slots[slot], search.slots[slot].value);
+        if !(me.is_somewhere() && (weight == 0.0 || WEIGHTS.contains(&weight.abs()))) {
             first_bad_row[0] = first_bad_row[0].min(slot_point[slot]);
         }
         let mut sum = ExactSum::default();

@@ -54,6 +54,12 @@ pub fn load(name: Option<&str>) -> Result<Detector, Stop> {
 
 fn find(name: &str) -> Result<Document, Stop> {
     if is_path(name) {
+        if Path::new(name).metadata().is_ok_and(|found| !found.is_file()) {
+            return Err(Stop::at(
+                name,
+                "it must be a regular file, since it is read more than once",
+            ));
+        }
         return Document::read(name);
     }
     let shipped = SHIPPED.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));

@@ -12,7 +12,7 @@ use coincide_core::{Error, args};
 use super::conditions::Detector;
 use crate::bins;
 use crate::clue::stages::{Source, in_events};
-use crate::clue::{self, MAX_WEIGHT};
+use crate::clue::{self, WEIGHTS};
 use crate::maths::largest_square;
 use crate::scan::rows_from_flags;
 
@@ -150,9 +150,8 @@ fn select(batch: &mut Batch<'_>, intervals: &Intervals, noise_cut: f32) -> Resul
     let noise = batch.scratch::<f32>("noise", hits)?;
     let too_large = batch.first_bad_row(|input, row| {
         let amplitude = input.column::<f32>("amplitude").map_or(0.0, |values| values[row]);
-        format!(
-            "an `amplitude` of {amplitude:?} makes more than {MAX_WEIGHT:e} GeV, which is the limit"
-        )
+        let most = *WEIGHTS.end();
+        format!("an `amplitude` of {amplitude:?} makes more than {most:e} GeV, which is the limit")
     })?;
     let rest = args![energy, noise_cut, is_kept, noise, too_large];
     intervals.launch(batch, ("hgcal_cut_noise", 1), &["layer_weight", "responses"], &rest)?;

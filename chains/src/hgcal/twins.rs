@@ -7,7 +7,7 @@ use coincide_core::twin::Twin;
 use super::cell::{Cell, Cells, Extent, Flag};
 use super::conditions::{Response, Timing};
 use crate::bins::NO_BIN;
-use crate::clue::{MAX_WEIGHT, NO_CLUSTER};
+use crate::clue::{NO_CLUSTER, WEIGHTS};
 use crate::events::{events, rows};
 use crate::maths::{ExactSum, natural_log};
 
@@ -139,9 +139,9 @@ fn cut_noise(
     let sigma = |cell: Cell| responses[cell.kind()].noise_energy(layer_weight[extent.layer(&cell)]);
     for hit in first as usize..end as usize {
         noise[hit] = Cell::decode(id[hit], extent).map_or(0.0, sigma);
-        let is_in_range = (noise_cut * noise[hit]..=MAX_WEIGHT).contains(&energy[hit]);
-        is_kept[hit] = (energy[hit] > 0.0 && is_in_range).into();
-        if energy[hit] > MAX_WEIGHT {
+        is_kept[hit] =
+            (energy[hit] >= noise_cut * noise[hit] && WEIGHTS.contains(&energy[hit])).into();
+        if energy[hit] > *WEIGHTS.end() {
             first_bad_row[0] = first_bad_row[0].min(hit as u32);
         }
     }

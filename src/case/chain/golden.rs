@@ -26,7 +26,10 @@ impl Golden {
 
         let input = case.input().map_err(|error| format!("{yaml}: {error}"))?;
         let computed = |input| {
-            let failed = |error| format!("the scalar engine could not compute the golden: {error}");
+            let failed = |error| match case.blame(&error) {
+                Some(bad_row) => bad_row.to_string(),
+                None => format!("the scalar engine could not compute the golden: {error}"),
+            };
             case.reference(input).map_err(failed)
         };
         if !is_stored {

@@ -25,7 +25,7 @@ use crate::{Registry, Stop};
 const MAX_GENERATED_EVENTS: u32 = 100_000;
 
 enum Events {
-    Read(Table),
+    Read(csv::Events),
     Generated { generator: Box<dyn Generator>, events: u32, seed: u64 },
 }
 
@@ -76,7 +76,7 @@ impl ChainCase {
                 let bytes = location
                     .read(&file)
                     .map_err(|error| input.key("file").error(format!("{shown}: {error}")))?;
-                Events::Read(csv::read(&bytes, &shown, &chain.input())?.table)
+                Events::Read(csv::read(&bytes, &shown, &chain.input())?)
             }
             _ => return Err(input.error("give either `generate` or `file`")),
         };
@@ -111,11 +111,17 @@ impl ChainCase {
 
     pub fn input(&self) -> Result<Table, Error> {
         match &self.input {
-            Events::Read(table) => Ok(table.clone()),
+            Events::Read(events) => Ok(events.table.clone()),
             Events::Generated { generator, events, seed } => {
                 generator.batch(&self.chain.input(), *seed, *events as usize)
             }
         }
+    }
+
+    /// An error of a run over the case's own input as bad input at its line, if it has one.
+    pub fn blame(&self, error: &Error) -> Option<Stop> {
+        let Events::Read(events) = &self.input else { return None };
+        events.blame(error)
     }
 
     /// Every stage's products for `input`, as the scalar engine computes them.

@@ -31,8 +31,9 @@ pub fn bless(
         return Ok(Vec::new());
     }
     let input = case.input().map_err(|error| Stop::at(path, error))?;
-    let products =
-        case.reference(&input).map_err(|error| Stop::Failed(format!("{path}: {error}")))?;
+    let products = case
+        .reference(&input)
+        .map_err(|error| case.blame(&error).unwrap_or(Stop::Failed(format!("{path}: {error}"))))?;
 
     let new_hashes = hashes::of([&input].into_iter().chain(&products));
     let old_hashes = document.parse().map(|old: Definition| old.hashes).unwrap_or_default();

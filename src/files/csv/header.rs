@@ -124,32 +124,34 @@ impl Header {
     fn implied(text: &str, lines: &[Candidate], schema: &Schema) -> Option<Self> {
         let required = schema.columns.iter().filter(|column| !column.optional);
         let columns: Vec<_> = required.cloned().enumerate().collect();
-        let fields = |line: &Candidate, delimiter| {
-            Candidate::new(&text[line.start..line.end], 0, delimiter).names
+        let split =
+            |line: &Candidate, delimiter| Candidate::new(&text[line.start..line.end], 0, delimiter);
+        // A row may have one bad cell, which its reader will name.
+        let numbers_in_row = |line: &Candidate, delimiter| {
+            let fields = split(line, delimiter).names;
+            let numbers = fields.iter().filter(|field| is_number(field)).count();
+            Some(numbers).filter(|_| fields.len() == columns.len() && numbers + 1 >= columns.len())
         };
-        let lines = || lines.iter().filter(|line| !line.is_comment);
-        let (row, delimiter) = lines().find_map(|line| {
-            let makes_a_row = |delimiter: &Delimiter| {
-                let fields = fields(line, *delimiter);
-                fields.len() == columns.len() && fields.iter().all(|field| is_number(field))
-            };
-            Some((line, DELIMITERS.into_iter().find(makes_a_row)?))
+        let (_, delimiter) = lines.iter().filter(|line| !line.is_comment).find_map(|line| {
+            let splits =
+                DELIMITERS.map(|delimiter| Some((numbers_in_row(line, delimiter)?, delimiter)));
+            splits.into_iter().rev().flatten().max_by_key(|(numbers, _)| *numbers)
         })?;
+        let (above, row) = lines
+            .split_at(lines.iter().position(|line| numbers_in_row(line, delimiter).is_some())?);
+
         // Anything else may be a damaged row, or a header of other columns.
-        let is_title = |line| match &fields(line, delimiter)[..] {
-            [] => true,
+        let is_title = |line: &Candidate| match &split(line, delimiter).names[..] {
             [words] => words.starts_with(char::is_alphabetic),
-            _ => false,
+            fields => fields.is_empty(),
         };
-        let (end, width) = (row.start, columns.len());
-        (lines().take_while(|line| line.start < end).all(is_title)).then_some(Self {
-            end,
-            delimiter,
-            width,
-            event: None,
-            is_implied: true,
-            columns,
-        })
+        let is_header = |line: &Candidate| {
+            line.names.len() == columns.len()
+                && columns.iter().any(|(_, column)| line.positions(&column.name).next().is_some())
+        };
+        let (end, width) = (row[0].start, columns.len());
+        (above.iter().all(|line| (line.is_comment || is_title(line)) && !is_header(line)))
+            .then_some(Self { end, delimiter, width, event: None, is_implied: true, columns })
     }
 }
 
@@ -200,6 +202,11 @@ impl Candidate {
         if event.is_none() && !schema.may_be_bare {
             return Err(missing(EVENT));
         }
+        if let Some(name) = self.names.iter().find(|name| event.is_none() && means_event(name)) {
+            return Err(format!(
+                "rename `{name}` to `{EVENT}`, or to something else if all rows are one event"
+            ));
+        }
         let mut columns = Vec::new();
         for column in &schema.columns {
             match find(&column.name)? {
@@ -217,4 +224,13 @@ impl Candidate {
             columns,
         })
     }
+}
+
+/// Whether it is another usual name for the column of the event.
+fn means_event(name: &str) -> bool {
+    let letters = name.to_lowercase().replace(['_', ' ', '-', '.'], "");
+    let ending = ["event", "evt"].iter().find_map(|start| letters.strip_prefix(start));
+    ending.is_some_and(|ending| {
+        ["", "s", "id", "no", "nr", "num", "number", "index"].contains(&ending)
+    })
 }

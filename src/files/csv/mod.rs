@@ -9,6 +9,7 @@ pub mod write;
 use std::borrow::Cow;
 
 use ::csv::{ReaderBuilder, StringRecord};
+use coincide_core::Error;
 use coincide_core::table::{Column, MAX_ROWS, Schema, Table};
 use indexmap::IndexSet;
 
@@ -30,13 +31,16 @@ pub struct Events {
     pub event_of_row: Vec<u32>,
     /// For each row of the file, its line.
     lines: Vec<usize>,
+    path: String,
 }
 
 impl Events {
-    /// The line that holds a row of the event at this position.
-    pub fn line(&self, event: usize, row: usize) -> usize {
+    /// The error as bad input at its line, if it is about a row.
+    pub fn blame(&self, error: &Error) -> Option<Stop> {
+        let Error::BadRow { event, row, problem } = error else { return None };
         let rows = self.event_of_row.iter().zip(&self.lines);
-        rows.filter(|(of, _)| **of as usize == event).nth(row).map_or(0, |(_, line)| *line)
+        let (_, line) = rows.filter(|(of, _)| **of as usize == *event).nth(*row)?;
+        Some(Stop::at(format!("{}:{line}: event {}", self.path, self.ids[*event]), problem))
     }
 }
 
@@ -59,7 +63,7 @@ pub fn read(bytes: &[u8], path: &str, schema: &Schema) -> Result<Events, Stop> {
         Stop::at(format!("{path}:{line}"), problem)
     })?;
     let columns = header.columns.into_iter().map(|(_, column)| column);
-    rows.group(Schema::new(&schema.name, &schema.row, columns))
+    rows.group(Schema::new(&schema.name, &schema.row, columns), path)
         .map_err(|error| Stop::at(path, error))
 }
 
@@ -144,7 +148,7 @@ impl Rows {
         Ok(())
     }
 
-    fn group(self, schema: Schema) -> Result<Events, coincide_core::Error> {
+    fn group(self, schema: Schema, path: &str) -> Result<Events, Error> {
         let mut offsets = vec![0; self.ids.len() + 1];
         self.event_of_row.iter().for_each(|&event| offsets[event as usize + 1] += 1);
         (1..offsets.len()).for_each(|event| offsets[event] += offsets[event - 1]);
@@ -161,6 +165,7 @@ impl Rows {
             ids: self.ids.into_iter().collect(),
             event_of_row: self.event_of_row,
             lines: self.lines,
+            path: path.to_owned(),
         })
     }
 }
