@@ -12,7 +12,7 @@ macro_rules! files {
 pub const SUPPORT: &[(&str, &str)] = files!["prelude.cl", "collectives.cl"];
 
 /// What the bodies of every chain build on.
-pub const COMMON: &[(&str, &str)] = files!["grid.cl", "scan.cl"];
+pub const COMMON: &[(&str, &str)] = files!["grid.cl", "scan.cl", "forest.cl"];
 
 /// The pixel vertex finder.
 pub const VERTEX: &[(&str, &str)] = files![
@@ -34,3 +34,27 @@ pub const CLUE: &[(&str, &str)] = files!["clue/tiles.cl", "clue/neighbours.cl", 
 /// The calorimeter's rechits and layer clusters, which need [`CLUE`].
 pub const HGCAL: &[(&str, &str)] =
     files!["hgcal/ids.cl", "hgcal/rechits.cl", "hgcal/select.cl", "hgcal/clusters.cl"];
+
+/// The TPC track merger, which needs [`TOOLS`].
+pub const TPC: &[(&str, &str)] = files![
+    "records.cl",
+    "sort.cl",
+    "tpc/detector.cl",
+    "tpc/helix.cl",
+    "tpc/filter.cl",
+    "tpc/tables.cl",
+    "tpc/refit.cl",
+    "tpc/borders.cl",
+    "tpc/costs.cl",
+    "tpc/match.cl",
+    "tpc/resolve.cl",
+    "tpc/collect.cl",
+    "tpc/electrode.cl",
+    "tpc/claims.cl",
+    "tpc/nearby.cl",
+    "tpc/passes.cl",
+    "tpc/fit.cl",
+    "tpc/follow.cl",
+    "tpc/afterburner.cl",
+    "tpc/output.cl"
+];

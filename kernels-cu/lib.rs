@@ -35,3 +35,6 @@ pub const CLUE: Shipped = shipped!("clue");
 
 /// The calorimeter chain.
 pub const HGCAL: Shipped = shipped!("hgcal");
+
+/// The TPC track merger.
+pub const TPC: Shipped = shipped!("tpc");

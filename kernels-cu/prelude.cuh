@@ -11,6 +11,8 @@ static_assert(sizeof(long) == 8, "OpenCL C's long has 64 bits");
 #define __global
 #define __local __shared__
 #define LOCAL_POINTER
+#define INLINE __forceinline__
+#define ROOM_FOR(items) __launch_bounds__(items)
 #define restrict __restrict__
 #define FLT_MAX 0x1.fffffep127f
 
@@ -27,3 +29,4 @@ void barrier(int) { __syncthreads(); }
 
 uint atomic_inc(uint *counter) { return atomicAdd(counter, 1u); }
 uint atomic_min(uint *target, uint value) { return atomicMin(target, value); }
+uint atomic_max(uint *target, uint value) { return atomicMax(target, value); }

@@ -1,5 +1,8 @@
 //! What the benchmarks of the chains share.
 
+// No one benchmark uses all of it.
+#![allow(dead_code)]
+
 use std::error::Error;
 use std::time::Duration;
 
@@ -35,16 +38,24 @@ pub fn settings(pairs: &[(&str, usize)]) -> Settings {
 pub struct Workload<'a> {
     chain: &'a dyn Chain,
     settings: Settings,
-    input: Table,
-    expected: Vec<Table>,
+    pub input: Table,
+    pub expected: Vec<Table>,
+    /// Of the scalar engine's stages, in that one run.
+    pub scalar_time: Duration,
 }
 
 impl<'a> Workload<'a> {
     pub fn new(chain: &'a dyn Chain, settings: Settings, input: Table) -> Outcome<Self> {
         let scalar = Registry::builtin().find(&["scalar"])?.targets[0].open()?;
-        let mut pipeline = Pipeline::new(&scalar, chain, &settings, &RunOptions::default())?;
+        let mut pipeline = Pipeline::new(&scalar, chain, &settings, &timed())?;
         let expected = pipeline.run(&input, Wanted::Final)?;
-        Ok(Self { chain, settings, input, expected })
+        Ok(Self {
+            chain,
+            settings,
+            input,
+            expected,
+            scalar_time: pipeline.stage_times()?.iter().sum(),
+        })
     }
 
     /// A pipeline that has given the right result on `target`, and the input in pinned memory.
@@ -84,12 +95,17 @@ impl<'a> Workload<'a> {
     fn stage_times(&self, target: &Target) -> Outcome<String> {
         let (mut pipeline, input) = self.verified(target, &timed())?;
         pipeline.run(&input, Wanted::Final)?;
-        let times = pipeline.stages().iter().zip(pipeline.stage_times()?);
-        Ok(times
-            .map(|(stage, time)| format!("{} {time:.1?}", stage.name()))
-            .collect::<Vec<_>>()
-            .join(", "))
+        describe_times(&pipeline)
     }
+}
+
+/// The time of each stage in the latest batch of a timed pipeline.
+pub fn describe_times(pipeline: &Pipeline) -> Outcome<String> {
+    let times = pipeline.stages().iter().zip(pipeline.stage_times()?);
+    Ok(times
+        .map(|(stage, time)| format!("{} {time:.1?}", stage.name()))
+        .collect::<Vec<_>>()
+        .join(", "))
 }
 
 pub fn timed() -> RunOptions {

@@ -10,7 +10,10 @@ mod events;
 mod hgcal;
 mod maths;
 mod random;
+mod records;
 mod scan;
+mod sort;
+mod tpc;
 mod vertex;
 
 use std::sync::Arc;
@@ -24,11 +27,12 @@ use coincide_kernels_cu::Shipped;
 
 pub use clue::ClueChain;
 pub use hgcal::HgcalChain;
+pub use tpc::TpcChain;
 pub use vertex::VertexChain;
 
 /// Every built-in chain.
 pub fn all() -> Vec<Arc<dyn Chain>> {
-    vec![Arc::new(VertexChain), Arc::new(ClueChain), Arc::new(HgcalChain)]
+    vec![Arc::new(VertexChain), Arc::new(ClueChain), Arc::new(HgcalChain), Arc::new(TpcChain)]
 }
 
 /// The program of one chain in every language: its kernel bodies and twins, and the shared ones.

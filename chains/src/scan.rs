@@ -28,7 +28,18 @@ pub fn rows_from_flags(
     flags: &View,
     from: &Rows,
 ) -> Result<(Rows, View), Error> {
-    let (before, rows) = (scan(batch, "flags_before", flags)?, batch.rows(name, from.capacity())?);
+    rows_from_sizes(batch, name, flags, from, from.capacity())
+}
+
+/// Like [`rows_from_flags`], where each row of `from` makes a number of rows, and all at most `most`.
+pub fn rows_from_sizes(
+    batch: &mut Batch<'_>,
+    name: &str,
+    sizes: &View,
+    from: &Rows,
+    most: usize,
+) -> Result<(Rows, View), Error> {
+    let (before, rows) = (scan(batch, "rows_before", sizes)?, batch.rows(name, most)?);
     let args = args![from.offsets(), batch.events() as u32, before, rows.offsets()];
     batch.launch("scan_pick_offsets", Grid::Items(batch.events() + 1), args)?;
     Ok((batch.shrink(rows)?, before))

@@ -21,8 +21,10 @@ pub enum Error {
     #[error("{0}")]
     Unsupported(String),
     /// A chain cannot take one row of its input.
-    #[error("event {event}, row {row}: {problem}")]
+    #[error("table `{table}`, event {event}, row {row}: {problem}")]
     BadRow {
+        /// The name of the input's table.
+        table: String,
         /// The event's position in the batch.
         event: usize,
         /// The row's position in its event.

@@ -8,6 +8,7 @@ pub mod waiver;
 
 use std::path::PathBuf;
 
+use coincide_core::chain::Stage;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -72,6 +73,14 @@ impl Case {
 
     pub fn name(&self) -> &str {
         &self.location().name
+    }
+
+    /// Those of its chain, if it has one.
+    pub fn stages(&self) -> &[Stage] {
+        match self {
+            Self::Chain(case) => &case.stages,
+            Self::Kernel(_) => &[],
+        }
     }
 
     /// The files on disk that the case consists of.

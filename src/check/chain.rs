@@ -13,7 +13,7 @@ use coincide_core::device::Device;
 use coincide_core::program::Language;
 use coincide_core::table::Table;
 
-use super::{FORWARD, Job, Located, Outcome, POISONS, UNOPTIMISED, is_simulator};
+use super::{FORWARD, Job, Located, Outcome, POISONS, UNOPTIMISED, Watch, is_simulator};
 use crate::case::chain::Golden;
 use crate::case::{ChainCase, Rebuilt, Variant};
 use crate::{Stop, Target};
@@ -28,6 +28,7 @@ impl Job {
         case: &ChainCase,
         target: &Target,
         outcome: &mut Outcome,
+        watch: &mut Watch<'_>,
     ) -> Result<(), Stop> {
         outcome.seed = case.seed();
         let golden = case.golden().map_err(|why| Stop::Failed(why.into()))?;
@@ -47,6 +48,7 @@ impl Job {
                     let write = last_write(pipeline, &wrong, stage.expected);
                     wrong.written_at(write)
                 }));
+                products.iter().for_each(|tables| watch((forward.len(), &stage.name), tables));
                 forward.push(products);
             });
         if ended.is_ok() && judge.outcome.findings.is_empty() {
@@ -54,6 +56,7 @@ impl Job {
                 (1..=self.repeat as usize).try_for_each(|run| judge.whole(&mut pipelines[run % 2]));
         }
         judge.outcome.group_size = Some(pipelines[0].group_size());
+        judge.outcome.peak_bytes = pipelines.iter().map(Pipeline::peak_bytes).max();
         if ended.is_err() || !is_simulator(target) {
             return ended;
         }
@@ -88,6 +91,9 @@ impl Job {
         let mut options = RunOptions::default();
         (options.poison, options.schedule) = (Some(poison), schedule);
         options.group_size = self.group_size.or(case.definition.group_size);
+        for (stage, target) in &self.placed {
+            options.placed.push((stage.clone(), target.open().map_err(|error| stop(error, ""))?));
+        }
         let (chain, parameters) = (Rebuilt(&*case.chain, variant), &case.definition.parameters);
         Pipeline::new(device, &chain, parameters, &options).map_err(|error| stop(error, ""))
     }

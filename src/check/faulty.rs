@@ -1,11 +1,11 @@
-//! For tests: the scalar engine with a fault planted in it.
+//! For tests: the scalar engine, or the simulator, with a fault planted in it.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use coincide_core::backend::{
     Arg, Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Driver, Event,
-    FoundDevice, Handle, HeapMemory, HostMemory, KernelInfo, Unavailable, Upload,
+    Finding, FoundDevice, Handle, HeapMemory, HostMemory, KernelInfo, Unavailable, Upload,
 };
 use coincide_core::device::View;
 use coincide_core::program::{CompileOptions, Source};
@@ -26,6 +26,9 @@ pub enum Fault {
     LoseDownload(usize),
     /// Says that it flushes denormals.
     NoDenormals,
+    /// Is the simulator, and ignores the wait between queues with this number, from 1.
+    #[cfg(feature = "sim")]
+    IgnoreWait(usize),
 }
 
 /// The driver `faulty`. It counts the allocations of its devices.
@@ -47,9 +50,15 @@ impl Driver for FaultyDriver {
     }
 
     fn open(&self, _: &FoundDevice) -> Outcome<Box<dyn Backend>> {
-        let (seen, copied, downloads, is_optimised) = Default::default();
+        let (seen, copied, downloads, waits, is_optimised) = Default::default();
+        let inner: Box<dyn Backend> = match self.faults[..] {
+            #[cfg(feature = "sim")]
+            [Fault::IgnoreWait(_)] => Box::new(coincide_sim::Simulator::new(Default::default())),
+            _ => Box::new(Scalar::default()),
+        };
         Ok(Box::new(Faulty {
-            scalar: Scalar::default(),
+            inner,
+            waits,
             driver: self.clone(),
             seen,
             copied,
@@ -60,13 +69,14 @@ impl Driver for FaultyDriver {
 }
 
 struct Faulty {
-    scalar: Scalar,
+    inner: Box<dyn Backend>,
     driver: FaultyDriver,
     /// The buffer arguments of all launches so far.
     seen: Mutex<Vec<View>>,
     /// The tables copied to the host so far.
     copied: Mutex<Vec<String>>,
     downloads: AtomicUsize,
+    waits: AtomicUsize,
     is_optimised: AtomicBool,
 }
 
@@ -74,9 +84,9 @@ impl Faulty {
     fn flip(&self, queue: &Handle, view: &View, byte: usize) -> Outcome<()> {
         let view = view.part("flipped", byte, 1).unwrap();
         let mut host =
-            self.scalar.download(queue, &view, Box::new(HeapMemory::zeroed(1)?), 0)?.finish()?;
+            self.inner.download(queue, &view, Box::new(HeapMemory::zeroed(1)?), 0)?.finish()?;
         host.bytes_mut()[0] ^= 1;
-        self.scalar.upload(queue, host.into(), 0, &view)?.finish().map(drop)
+        self.inner.upload(queue, host.into(), 0, &view)?.finish().map(drop)
     }
 }
 
@@ -95,12 +105,12 @@ impl Backend for Faulty {
         if self.driver.faults.iter().any(skips) {
             return Ok(());
         }
-        self.scalar.launch(queue, launch)
+        self.inner.launch(queue, launch)
     }
 
     /// A table's offsets are copied into its block just before the block is copied to the host.
     fn copy(&self, queue: &Handle, from: &View, to: &View) -> Outcome<()> {
-        self.scalar.copy(queue, from, to)?;
+        self.inner.copy(queue, from, to)?;
         let table = to.name().trim_end_matches("offsets");
         let mut copied = self.copied.lock().unwrap();
         copied.push(table.to_owned());
@@ -120,20 +130,20 @@ impl Backend for Faulty {
 
     fn allocate(&self, bytes: usize) -> Outcome<Handle> {
         self.driver.allocations.fetch_add(1, SeqCst);
-        self.scalar.allocate(bytes)
+        self.inner.allocate(bytes)
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Outcome<Box<dyn HostMemory>> {
         self.driver.allocations.fetch_add(1, SeqCst);
-        self.scalar.allocate_pinned(bytes)
+        self.inner.allocate_pinned(bytes)
     }
 
     fn info(&self) -> &DeviceInfo {
-        self.scalar.info()
+        self.inner.info()
     }
 
     fn create_queue(&self) -> Outcome<Handle> {
-        self.scalar.create_queue()
+        self.inner.create_queue()
     }
 
     fn upload(
@@ -143,7 +153,7 @@ impl Backend for Faulty {
         at: usize,
         to: &View,
     ) -> Outcome<Upload> {
-        self.scalar.upload(queue, from, at, to)
+        self.inner.upload(queue, from, at, to)
     }
 
     fn download(
@@ -162,27 +172,35 @@ impl Backend for Faulty {
         {
             return Ok(Download::new(self.record(queue)?, to));
         }
-        self.scalar.download(queue, from, to, at)
+        self.inner.download(queue, from, to, at)
     }
 
     fn fill(&self, queue: &Handle, view: &View, byte: u8) -> Outcome<()> {
-        self.scalar.fill(queue, view, byte)
+        self.inner.fill(queue, view, byte)
     }
 
     fn record(&self, queue: &Handle) -> Outcome<Arc<dyn Event>> {
-        self.scalar.record(queue)
+        self.inner.record(queue)
     }
 
     fn wait(&self, queue: &Handle, event: &dyn Event) -> Outcome<()> {
-        self.scalar.wait(queue, event)
+        match (self.waits.fetch_add(1, SeqCst) + 1, &self.driver.faults[..]) {
+            #[cfg(feature = "sim")]
+            (number, [Fault::IgnoreWait(ignored)]) if number == *ignored => Ok(()),
+            _ => self.inner.wait(queue, event),
+        }
+    }
+
+    fn take_findings(&self, queue: &Handle) -> Vec<Finding> {
+        self.inner.take_findings(queue)
     }
 
     fn compile(&self, source: &Source, options: &CompileOptions) -> Outcome<Compiled> {
         self.is_optimised.store(options.optimise, SeqCst);
-        self.scalar.compile(source, options)
+        self.inner.compile(source, options)
     }
 
     fn kernel(&self, module: &Handle, name: &str) -> Outcome<(Handle, KernelInfo)> {
-        self.scalar.kernel(module, name)
+        self.inner.kernel(module, name)
     }
 }

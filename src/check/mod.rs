@@ -18,6 +18,7 @@ use std::time::Instant;
 
 use coincide_core::backend::{DeviceInfo, DeviceKind, Schedule};
 use coincide_core::chain::RunOptions;
+use coincide_core::table::Table;
 use serde::{Deserialize, Serialize};
 
 pub use chain::{Alone, Outputs, first_mismatch};
@@ -41,8 +42,10 @@ pub const FORWARD: (u8, Schedule) = (POISONS[0], Schedule::Forward);
 /// Ends the message of a finding from that build.
 const UNOPTIMISED: &str = " (in the unoptimised build)";
 
+type Watch<'a> = dyn FnMut((usize, &str), &[Table]) + 'a;
+
 /// One case on one backend: all that it takes to run it again.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
     pub case: String,
     pub backend: String,
@@ -55,6 +58,9 @@ pub struct Job {
     pub schedules: Schedules,
     /// The only one of a user's sources to run.
     pub source: Option<PathBuf>,
+    /// Stages of a chain that run on another device.
+    #[serde(skip)]
+    pub placed: Vec<(String, Target)>,
 }
 
 impl Job {
@@ -68,6 +74,7 @@ impl Job {
             large: false,
             schedules: Schedules::default(),
             source: None,
+            placed: Vec::new(),
         }
     }
 
@@ -107,12 +114,23 @@ impl Job {
 
     /// `peers` are the backends of the whole run, with which some outputs must agree.
     pub fn run(&self, case: &Case, target: &Target, peers: &[Target]) -> Outcome {
+        self.run_watched(case, target, peers, &mut |_, _| {})
+    }
+
+    /// Also shows `watch` what each stage of a chain has made alone, with its position and name.
+    pub fn run_watched(
+        &self,
+        case: &Case,
+        target: &Target,
+        peers: &[Target],
+        watch: &mut Watch<'_>,
+    ) -> Outcome {
         let (start, mut outcome) = (Instant::now(), self.outcome());
         outcome.schedules = is_simulator(target).then_some(self.schedules);
         outcome.reason = self.skip_reason(case, target.info());
         if outcome.reason.is_none() {
             let ended = match case {
-                Case::Chain(case) => self.judge_chain(case, target, &mut outcome),
+                Case::Chain(case) => self.judge_chain(case, target, &mut outcome, watch),
                 Case::Kernel(case) => self.judge_kernels(case, target, peers, &mut outcome),
             };
             outcome.conclude(ended);
@@ -141,6 +159,9 @@ impl Job {
         }
         if let Some(size) = self.group_size {
             command += &format!(" --group-size {size}");
+        }
+        for (stage, target) in &self.placed {
+            command += &format!(" --place {}", quoted(&format!("{stage}={}", target.name())));
         }
         command + &self.schedules.options()
     }

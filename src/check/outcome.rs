@@ -64,6 +64,9 @@ pub struct Outcome {
     /// The smallest that any launch had.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group_size: Option<u32>,
+    /// The most device memory that a chain had in use.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub peak_bytes: Option<usize>,
     /// How often the whole chain, or all launches, ran.
     pub repeats: u32,
     /// The distinct hashes of all products, over those runs.

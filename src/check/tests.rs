@@ -169,3 +169,57 @@ fn an_outcome_survives_serialisation() {
         outcome
     );
 }
+
+#[cfg(feature = "sim")]
+#[test]
+fn a_missing_wait_between_queues_is_reported_as_a_race() {
+    let case = builtin("tpc/pp");
+    let input = &chain(&case).golden().unwrap().input;
+    let settings = [("border_sort", "per_sector"), ("queues", "2"), ("delayed_output", "true")];
+    let settings = settings.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+    let kinds_without = |wait| {
+        let driver =
+            FaultyDriver { faults: vec![Fault::IgnoreWait(wait)], allocations: Arc::default() };
+        let device = target(driver).open().unwrap();
+        let mut pipeline =
+            Pipeline::new(&device, &*chain(&case).chain, &settings, &RunOptions::default())
+                .unwrap();
+        // The second batch reuses the memory that the first one's results are copied from.
+        let batches = [(); 2].map(|()| pipeline.acquire(input, Wanted::Final).unwrap());
+        drop(batches);
+        let mut kinds: Vec<_> =
+            pipeline.take_findings().iter().map(|finding| finding.kind).collect();
+        kinds.dedup();
+        kinds
+    };
+    assert_eq!(kinds_without(0), []);
+    // Each of the seven sorts has two waits before it and two after. Then come two before the copies
+    // of results, and one after them.
+    for wait in [1, 2, 3, 4, 29, 30, 31] {
+        assert_eq!(kinds_without(wait), [coincide_core::backend::FindingKind::Race], "wait {wait}");
+    }
+}
+
+#[test]
+fn inconsistent_input_is_refused_before_the_device_is_touched() {
+    let (case, driver) =
+        (builtin("tpc/pp"), FaultyDriver { faults: vec![], allocations: Arc::default() });
+    let (input, device) =
+        (&chain(&case).golden().unwrap().input, target(driver.clone()).open().unwrap());
+    let offsets = input.related()[0].offsets();
+    let beyond = vec![i32::MAX; input.related()[0].rows()];
+    let listed = Table::builder("segment_clusters", "entry", offsets)
+        .column("cluster", &beyond)
+        .build()
+        .unwrap();
+    let bad = input.clone().with_related(vec![listed, input.related()[1].clone()]).unwrap();
+
+    let pipeline =
+        Pipeline::new(&device, &*chain(&case).chain, &Settings::new(), &RunOptions::default());
+    let error = pipeline.unwrap().run(&bad, Wanted::Final).unwrap_err().to_string();
+    assert!(
+        error.starts_with("table `segments`, event 0, row 0: segment 0 lists cluster 2147483647"),
+        "{error}"
+    );
+    assert_eq!(driver.allocations.load(SeqCst), 0);
+}

@@ -8,12 +8,13 @@ use clap::Args;
 use indexmap::IndexMap;
 
 use super::matrix::Matrix;
-use super::output::{Output, keep_apart};
-use super::{counted, devices, note, progress, reports, say};
+use super::output::{Output, create_folder, keep_apart, require_folder};
+use super::place::PlaceOptions;
+use super::{counted, devices, dump, note, progress, reports, say};
 use crate::case::{self, Case};
 use crate::check::{Diagnostic, Job, Outcome, Schedules, Verdict};
 use crate::stop::printable;
-use crate::{Found, Registry, Stop};
+use crate::{Found, Registry, Stop, Target};
 
 #[derive(Args)]
 pub struct Check {
@@ -56,6 +57,11 @@ pub struct Check {
     /// Exit with 3 if fewer devices than this are found; the scalar engine counts as one
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     expect_devices: usize,
+    #[command(flatten)]
+    placement: PlaceOptions,
+    /// Write what each stage of a chain has made to DIR/CASE/BACKEND
+    #[arg(long, value_name = "DIR")]
+    dump: Option<PathBuf>,
 }
 
 pub fn group_size(text: &str) -> Result<u32, String> {
@@ -73,6 +79,10 @@ impl Check {
         if self.seed != Schedules::DEFAULT.seed && self.schedules <= 2 {
             note("note: --seed changes nothing unless --schedules is 3 or more".into());
         }
+        let placed = self.placement.find(registry, cases.iter().flat_map(Case::stages))?;
+        if let Some(folder) = &self.dump {
+            require_folder(folder, "--dump").and_then(|()| create_folder(folder))?;
+        }
         let found = registry.find(&self.backends)?;
         devices::list(&found);
         if found.targets.len() < self.expect_devices {
@@ -81,7 +91,7 @@ impl Check {
         }
 
         let start = Instant::now();
-        let outcomes = self.run_all(cases, &found);
+        let (outcomes, dumped) = self.run_all(cases, &found, &placed);
         let count = |verdict| outcomes.iter().filter(|outcome| outcome.verdict == verdict).count();
         let [passed, failed, skipped] = [Verdict::Pass, Verdict::Fail, Verdict::Skip].map(count);
         show_details(&outcomes);
@@ -95,6 +105,7 @@ impl Check {
             .junit
             .map(|path| Output::write(&path, |out| reports::junit(out, &found, &outcomes)));
         Output::commit_all(json.into_iter().chain(junit).collect::<Result<_, _>>()?)?;
+        dumped?;
 
         if let Some(reason) =
             outcomes.iter().find(|outcome| outcome.bad_input).and_then(|bad| bad.reason.clone())
@@ -125,13 +136,21 @@ impl Check {
         Ok(())
     }
 
-    /// Takes the cases by value, so that each golden is freed when its row is done.
-    fn run_all(&self, cases: Vec<Case>, found: &Found) -> Vec<Outcome> {
+    /// Takes the cases by value, so that each golden is freed when its row is done. A dump that
+    /// cannot be written does not end the run.
+    fn run_all(
+        &self,
+        cases: Vec<Case>,
+        found: &Found,
+        placed: &[(String, Target)],
+    ) -> (Vec<Outcome>, Result<(), Stop>) {
         let matrix = Matrix::start(&cases, &found.targets);
         let bar = progress((cases.len() * found.targets.len()) as u64);
-        let mut outcomes = Vec::new();
+        let (mut outcomes, mut dumped) = (Vec::new(), Ok(()));
         for case in cases {
             let row_start = outcomes.len();
+            let mut placed = placed.to_vec();
+            placed.retain(|(name, _)| case.stages().iter().any(|stage| stage.name() == name));
             for target in &found.targets {
                 bar.set_message(printable(&format!("{} on {}", case.name(), target.name())));
                 let job = Job {
@@ -139,14 +158,28 @@ impl Check {
                     group_size: self.group_size,
                     large: self.large,
                     schedules: Schedules { count: self.schedules, seed: self.seed },
+                    placed: placed.clone(),
                     ..Job::new(case.name(), target)
                 };
-                outcomes.push(job.run(&case, target, &found.targets));
+                outcomes.push(job.run_watched(
+                    &case,
+                    target,
+                    &found.targets,
+                    &mut |stage, products| {
+                        if let Some(root) = self.dump.as_ref().filter(|_| dumped.is_ok()) {
+                            dumped = dump::write(
+                                &dump::folder(root, case.name(), target.name()),
+                                stage,
+                                products,
+                            );
+                        }
+                    },
+                ));
                 bar.inc(1);
             }
             bar.suspend(|| matrix.row(&case, &outcomes[row_start..]));
         }
-        outcomes
+        (outcomes, dumped)
     }
 }
 

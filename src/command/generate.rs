@@ -1,21 +1,22 @@
 //! `coincide generate`.
 
-use std::io;
+use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
 
-use super::output::Output;
-use super::{SetOptions, counted, progress};
+use super::output::{Output, cannot_write, create_folder, require_folder};
+use super::{SetOptions, counted, note, progress};
 use crate::files::csv::EVENT;
-use crate::files::csv::write::{write_header, write_values};
+use crate::files::csv::write::{write_events, write_header};
+use crate::files::input;
 use crate::{Registry, Stop};
 
 #[derive(Args)]
 pub struct Generate {
     /// The chain whose input to simulate
     chain: String,
-    /// The CSV file to write
+    /// The CSV file to write, or the folder for a chain whose input has several tables
     #[arg(long, value_name = "PATH")]
     out: PathBuf,
     /// The number of events
@@ -43,30 +44,39 @@ impl Generate {
                 "events are written as CSV; end the name in .csv",
             ));
         }
-        let (bar, mut rows, mut refusal) = (progress(self.events.into()), 0, None);
-        let file = Output::write(&self.out, |out| {
-            write_header(out, &[EVENT], &generator.schema())?;
-            for index in bar.wrap_iter(0..self.events) {
-                let event = generator.event(self.seed, index.into());
-                let event =
-                    event.map_err(|error| io::Error::other(refusal.insert(error).clone()))?;
-                for row in 0..event.rows() {
-                    write!(out, "{index}")?;
-                    write_values(out, &event, row)?;
-                }
-                rows += event.rows();
+        let schema = generator.schema();
+        if !schema.related.is_empty() {
+            require_folder(&self.out, "--out")?;
+            create_folder(&self.out)?;
+        }
+        let (mut files, mut outputs) = (Vec::new(), Vec::new());
+        for (path, schema) in input::paths(&self.out, &schema) {
+            let (output, mut out) = Output::start(&path)?;
+            write_header(&mut out, &[EVENT], schema)
+                .map_err(|error| cannot_write(&path, &error))?;
+            outputs.push(output);
+            files.push((path, out, 0));
+        }
+        let bar = progress(self.events.into());
+        for index in bar.wrap_iter(0..self.events) {
+            let event = generator
+                .event(self.seed, index.into())
+                .map_err(|error| Stop::at("--set", error))?;
+            for ((path, out, rows), table) in files.iter_mut().zip(event.all()) {
+                write_events(out, table, index as usize, false)
+                    .map_err(|error| cannot_write(path, &error))?;
+                *rows += table.rows();
             }
-            Ok(())
-        });
-        let file = file.map_err(|stop| refusal.map_or(stop, |error| Stop::at("--set", error)))?;
+        }
         bar.finish_and_clear();
-        Output::commit_all(vec![file])?;
+        files.iter_mut().try_for_each(|(path, out, _)| {
+            out.flush().map_err(|error| cannot_write(path, &error))
+        })?;
+        Output::commit_all(outputs)?;
         let events = counted(self.events as usize, "event");
-        super::note(format!(
-            "wrote {} in {events} to {}",
-            counted(rows, "row"),
-            self.out.display()
-        ));
+        for (path, _, rows) in files {
+            note(format!("wrote {} in {events} to {}", counted(rows, "row"), path.display()));
+        }
         Ok(())
     }
 }

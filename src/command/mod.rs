@@ -3,10 +3,12 @@
 mod bless;
 mod check;
 mod devices;
+mod dump;
 mod explain;
 mod generate;
 mod matrix;
 mod output;
+mod place;
 mod reco;
 mod reports;
 

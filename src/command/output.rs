@@ -21,14 +21,17 @@ impl Output {
         path: &Path,
         contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<Self, Stop> {
-        let attempt = || {
-            let (file, temporary) = open(path)?;
-            let mut buffered = BufWriter::with_capacity(1 << 16, file);
-            contents(&mut buffered)?;
-            buffered.flush()?;
-            Ok(Self { path: path.to_owned(), temporary })
-        };
-        attempt().map_err(|error| cannot_write(path, &error))
+        let (output, mut out) = Self::start(path)?;
+        contents(&mut out)
+            .and_then(|()| out.flush())
+            .map_err(|error| cannot_write(path, &error))?;
+        Ok(output)
+    }
+
+    /// For a file that is written bit by bit. Flush the writer before the commit.
+    pub fn start(path: &Path) -> Result<(Self, impl Write + use<>), Stop> {
+        let (file, temporary) = open(path).map_err(|error| cannot_write(path, &error))?;
+        Ok((Self { path: path.to_owned(), temporary }, BufWriter::with_capacity(1 << 16, file)))
     }
 
     /// Refuses a bad path before a long run rather than after it.
@@ -87,6 +90,21 @@ pub fn resolve(path: &Path) -> PathBuf {
         Some(fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?))
     };
     fs::canonicalize(path).ok().or_else(in_its_folder).unwrap_or_else(|| path.to_owned())
+}
+
+/// Refuses a `folder`, given by `option`, that is something else.
+pub fn require_folder(folder: &Path, option: &str) -> Result<(), Stop> {
+    if folder.exists() && !folder.is_dir() {
+        return Err(Stop::at(
+            folder.display(),
+            format!("{option} must be a folder, and this is a file"),
+        ));
+    }
+    Ok(())
+}
+
+pub fn create_folder(folder: &Path) -> Result<(), Stop> {
+    fs::create_dir_all(folder).map_err(|error| cannot_write(folder, &error))
 }
 
 /// Refuses to write `output` if it is the same file as `other`, which is `what`.

@@ -1,6 +1,7 @@
 //! File formats.
 
 pub mod csv;
+pub mod input;
 pub mod npy;
 pub mod npz;
 

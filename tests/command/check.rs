@@ -10,7 +10,10 @@ fn a_case_is_a_name_its_leading_folders_a_file_or_a_folder() {
     let folder = Folder::new();
     folder.write("mine/a.yaml", CASE);
     folder.write("mine/deep/case.yaml", CASE);
-    assert_eq!(folder.succeed("check --list clue hgcal vertex/"), folder.succeed("check --list"));
+    assert_eq!(
+        folder.succeed("check --list clue hgcal tpc vertex/"),
+        folder.succeed("check --list")
+    );
     assert_eq!(
         folder.succeed("check --list vertex/empty mine mine/a.yaml"),
         "vertex/empty\nmine/a.yaml\nmine/deep/case.yaml\n"

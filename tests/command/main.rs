@@ -9,6 +9,7 @@ mod goldens;
 mod kernels;
 mod profiles;
 mod reco;
+mod tpc;
 
 use std::fs;
 use std::path::PathBuf;

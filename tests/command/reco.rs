@@ -64,7 +64,7 @@ fn bad_input_is_refused_with_its_place_and_leaves_earlier_results_alone() {
             "column.csv:1: there is no column `ez` among `event`, `z`, `dz`, `pt`; the header must name event, z, ez, pt",
         ),
         ("vertex none.csv", "none.csv: No such file or directory (os error 2)"),
-        ("vertices in.csv", "there is no chain `vertices`; choose from vertex, clue, hgcal"),
+        ("vertices in.csv", "there is no chain `vertices`; choose from vertex, clue, hgcal, tpc"),
         ("vertex in.csv --set esp=1", "--set: `esp` is not a parameter; did you mean `eps`?"),
         (
             "vertex in.csv --set eps=nan",

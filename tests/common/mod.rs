@@ -4,6 +4,7 @@
 #![allow(dead_code)]
 
 pub mod points;
+pub mod tpc;
 pub mod trial;
 
 use coincide::Registry;

@@ -6,6 +6,7 @@ use std::sync::Barrier;
 use std::thread;
 
 use coincide::Target;
+use coincide::backend::DeviceKind;
 use coincide::chain::{Chain, Pipeline, RunOptions, Settings, Wanted};
 use coincide::chains::{self, HgcalChain, VertexChain};
 use coincide::device::Device;
@@ -16,26 +17,99 @@ use proptest::test_runner::TestRunner;
 
 use crate::common::points::clouds;
 use crate::common::trial::trials;
-use crate::common::{WithProgram, assert_same, scalar, settings};
+use crate::common::{WithProgram, assert_same, scalar, settings, tpc};
 
 pub fn any_events_and_group_size_give_the_scalar_bits(target: &Target) {
-    agree(target, trials(400), |trial, device, options| trial.run(device, options, Wanted::All));
+    agree(target, 256, trials(400), |trial, device, options| {
+        trial.run(device, options, Wanted::All)
+    });
 }
 
 pub fn any_points_and_group_size_give_the_scalar_bits(target: &Target) {
-    agree(target, clouds(150), |cloud, device, options| cloud.run(device, options, Wanted::All));
+    agree(target, 256, clouds(150), |cloud, device, options| {
+        cloud.run(device, options, Wanted::All)
+    });
+}
+
+pub fn any_collisions_and_options_give_the_scalar_bits(target: &Target) {
+    let events = select(
+        &[
+            "primaries=12",
+            "primaries=10 eta_max=0.06 vertex_z=5 vertex_sigma=1 companions=0.3",
+            "primaries=4 pt_min=0.07 pt_max=0.2 eta_max=0.05 turns=3 secondaries=0.5",
+            "primaries=10 companions=0.5 splits=0.8 broken=0.2 bursts=0.5 outliers=0.1 loss=0.2 noise=0.5",
+        ][..],
+    );
+    let rules = select(&["rules=extended", "rules=original"][..]);
+    let options = select(
+        &["", "sort_tracks=false delayed_output=true", "border_sort=per_sector queues=3"][..],
+    );
+    let cases = if target.info().kind == DeviceKind::Simulator { 16 } else { 64 };
+    agree(
+        target,
+        cases,
+        (events, any::<u64>().no_shrink(), rules, options),
+        |(events, seed, rules, chosen), device, options| {
+            let mut pipeline = tpc::pipeline(device, &format!("{rules} {chosen}"), options);
+            let products = pipeline.run(&tpc::generate(events, *seed, 2), Wanted::All).unwrap();
+            assert_eq!(pipeline.take_findings(), []);
+            products
+        },
+    );
+}
+
+pub fn any_links_resolve_to_the_scalar_joins(target: &Target) {
+    let merged = tpc::Merged::new(
+        tpc::generate("primaries=12 pt_min=0.08 pt_max=0.3 eta_max=0.3", 1, 1),
+        "",
+    );
+    agree(target, 64, merged.any_links(), |links, device, options| {
+        vec![merged.resolve(&mut tpc::pipeline(device, "", options), links)]
+    });
+}
+
+/// Every second stage of each chain runs on the scalar engine, and then every other.
+pub fn stages_on_two_devices_give_the_scalar_bits(target: &Target) {
+    let (scalar, device, settings) = (scalar(), target.open().unwrap(), Settings::new());
+    for chain in chains::all() {
+        let input = chain.generator(&settings).unwrap().batch(&chain.input(), 1, 2).unwrap();
+        let run = |device, options: &RunOptions, wanted| {
+            let mut pipeline = Pipeline::new(device, &*chain, &settings, options).unwrap();
+            let products = pipeline.run(&input, wanted).unwrap();
+            assert_eq!(pipeline.take_findings(), []);
+            products
+        };
+        for (first, wanted) in [(0, Wanted::All), (1, Wanted::Final)] {
+            let (mut options, stages) = (RunOptions::default(), chain.stages(&settings).unwrap());
+            options.placed.extend(
+                stages
+                    .iter()
+                    .skip(first)
+                    .step_by(2)
+                    .map(|stage| (stage.name().to_owned(), scalar.clone())),
+            );
+            assert_same(
+                &run(&scalar, &RunOptions::default(), wanted),
+                &run(&device, &options, wanted),
+            );
+        }
+    }
 }
 
 fn agree<Input: Debug>(
     target: &Target,
+    cases: u32,
     inputs: impl Strategy<Value = Input>,
     run: impl Fn(&Input, &Device, &RunOptions) -> Vec<Table>,
 ) {
     let (scalar, device) = (scalar(), target.open().unwrap());
     let slice_groups = select(&[0, 0, 1, 3][..]).prop_map(NonZeroU32::new);
     let runs = (inputs, select(&RunOptions::GROUP_SIZES[..]), slice_groups, any::<u8>());
-    let mut runner =
-        TestRunner::new(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() });
+    let mut runner = TestRunner::new(ProptestConfig {
+        cases,
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    });
     let outcome = runner.run(&runs, |(input, group_size, slice_groups, poison)| {
         let mut options = RunOptions::default();
         (options.group_size, options.slice_groups, options.poison) =

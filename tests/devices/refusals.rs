@@ -35,7 +35,7 @@ pub fn the_first_bad_row_is_named_and_the_pipeline_goes_on(target: &Target) {
             "`weight` must be 0 or from 2.33e-10 to 1e9 in size, not -1000000060.0",
         ),
     ] {
-        assert_eq!(run(column, value), Err(format!("event 2, row 5: {problem}")));
+        assert_eq!(run(column, value), Err(format!("table `input`, event 2, row 5: {problem}")));
     }
     assert_eq!(run(2, 1e9), Ok(()));
 }

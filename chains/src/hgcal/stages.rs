@@ -68,7 +68,12 @@ impl Intervals {
         let (lumis, mut runs) = (input.column::<u32>("lumi"), Vec::<(usize, Range<usize>)>::new());
         for (event, hits) in crate::events::events(input.offsets()).enumerate() {
             let Some(first) = hits.clone().next() else { continue };
-            let refuse = |problem| Error::BadRow { event, row: 0, problem };
+            let refuse = |problem| Error::BadRow {
+                table: input.schema().name.clone(),
+                event,
+                row: 0,
+                problem,
+            };
             let interval = match lumis.map(|lumis| u64::from(lumis[first])) {
                 Some(lumi) => (self.0.iter().position(|interval| interval.valid().contains(&lumi)))
                     .ok_or_else(|| {

@@ -1,15 +1,16 @@
-use std::sync::atomic::Ordering;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::Stage;
 use super::device_table::{DeviceTable, Rows, header};
 use super::pending::{Describe, Pending};
-use super::pipeline::Workspace;
+use super::workspace::Workspace;
 use crate::Error;
-use crate::backend::{Arg, Download, Slice, Upload};
+use crate::backend::{Arg, Download, Event, Upload};
 use crate::conditions::{Conditions, DeviceConditions};
-use crate::device::{Launch, View};
+use crate::device::{Queue, View};
 use crate::error::require;
-use crate::table::{Element, Layout, Table, check_offsets, offsets_size};
+use crate::table::{Element, Layout, Table, alignment_on, check_offsets, offsets_size};
 
 /// The size of a one-dimensional launch. The pipeline chooses the group size.
 #[derive(Debug, Clone, Copy)]
@@ -17,6 +18,9 @@ use crate::table::{Element, Layout, Table, check_offsets, offsets_size};
 pub enum Grid {
     /// At least this many work-items.
     Items(usize),
+    /// As many, whose work is long and uneven. Unless a group size is set, they get small groups, so
+    /// that few wait for a slow one.
+    UnevenItems(usize),
     /// Exactly this many groups.
     Groups(usize),
 }
@@ -28,7 +32,12 @@ pub struct Batch<'a> {
     /// Host tables, the input first, that go to the device when a stage asks for them.
     given: &'a [Table],
     tables: Vec<DeviceTable>,
+    /// The names of those whose block does not start with their offsets yet.
+    headless: Vec<String>,
     uploads: Vec<Upload>,
+    /// The products that are being copied aside, and the queue for that.
+    sent: HashMap<String, Download>,
+    aside: Vec<Queue>,
     bad_rows: Vec<(Describe, View)>,
     conditions: Vec<DeviceConditions>,
 }
@@ -39,28 +48,37 @@ impl<'a> Batch<'a> {
         workspace.scratch.release()?;
         workspace.products.release()?;
         workspace.acquired.clear();
-        let (tables, uploads, bad_rows, conditions) = Default::default();
-        let mut batch =
-            Self { workspace, stage: None, given, tables, uploads, bad_rows, conditions };
-        if let Some(marks) = &mut batch.workspace.marks {
-            marks.clear();
-            batch.input()?;
-            batch.mark()?;
-        }
-        Ok(batch)
+        let (tables, headless, uploads, sent, aside, bad_rows, conditions) = Default::default();
+        Ok(Self {
+            workspace,
+            stage: None,
+            given,
+            tables,
+            headless,
+            uploads,
+            sent,
+            aside,
+            bad_rows,
+            conditions,
+        })
     }
 
-    fn mark(&mut self) -> Result<(), Error> {
-        if let Some(marks) = &mut self.workspace.marks {
-            marks.push(self.workspace.queue.record()?);
-        }
-        Ok(())
+    pub(super) fn record(&self) -> Result<Arc<dyn Event>, Error> {
+        self.workspace.queue.record()
     }
 
     pub(super) fn run(&mut self, stage: &'a Stage) -> Result<(), Error> {
         self.stage = Some(stage);
         (stage.body)(self)?;
-        self.mark()?;
+        if stage.copies_aside {
+            let blocks = stage.products().map(|schema| self.sealed(stage, &schema.name));
+            let blocks = blocks.collect::<Result<Vec<_>, _>>()?;
+            self.aside = self.workspace.fork(0..1)?;
+            for table in blocks {
+                let download = self.workspace.download(&self.aside[0], &table.block)?;
+                self.sent.insert(table.layout.schema.name.clone(), download);
+            }
+        }
         let workspace = &mut *self.workspace;
         let used = workspace.products.used() + workspace.scratch.used();
         workspace.peak_bytes = workspace.peak_bytes.max(used);
@@ -69,7 +87,7 @@ impl<'a> Batch<'a> {
 
     /// Enqueues one copy to pinned memory for each product of `stages`.
     pub(super) fn acquire(
-        self,
+        mut self,
         stages: impl IntoIterator<Item = &'a Stage>,
     ) -> Result<Pending, Error> {
         let bad_rows = (self.bad_rows.iter())
@@ -78,20 +96,37 @@ impl<'a> Batch<'a> {
         let (mut downloads, mut acquired) = (Vec::new(), Vec::new());
         for stage in stages {
             for schema in stage.products() {
-                let table = self.on_device(&schema.name).ok_or_else(|| {
-                    Error::Invalid(format!("stage `{}` did not make `{}`", stage.name, schema.name))
-                })?;
-                let header = header(&table.layout, &table.block)?;
-                self.workspace.queue.copy(&table.rows.offsets, &header)?;
-                downloads.push((table.layout.clone(), self.download(&table.block)?));
-                acquired.push(table.clone());
+                let (table, sent) =
+                    (self.sealed(stage, &schema.name)?, self.sent.remove(&schema.name));
+                downloads.push((
+                    table.layout.clone(),
+                    sent.map_or_else(|| self.download(&table.block), Ok)?,
+                ));
+                acquired.push(table);
             }
         }
+        // The next batch will reuse the memory that is being copied.
+        self.workspace.join(&self.aside)?;
         self.workspace.acquired = acquired;
         // The queue is in order, so those of earlier batches are done with when this one is.
         let _conditions = std::mem::replace(&mut self.workspace.conditions, self.conditions);
         let (input, uploads) = (self.given[0].clone(), self.uploads);
-        Ok(Pending { input, uploads, bad_rows, downloads, _conditions })
+        Ok(Pending { input, uploads, bad_rows, ready: Vec::new(), downloads, _conditions })
+    }
+
+    /// A product of `stage`, ready to travel.
+    fn sealed(&mut self, stage: &Stage, name: &str) -> Result<DeviceTable, Error> {
+        require!(self.on_device(name).is_some(), "stage `{}` did not make `{name}`", stage.name);
+        self.with_header(name)
+    }
+
+    fn with_header(&mut self, name: &str) -> Result<DeviceTable, Error> {
+        let table = self.table(name)?;
+        if let Some(position) = self.headless.iter().position(|known| known == name) {
+            self.headless.swap_remove(position);
+            self.copy(&table.rows.offsets, &header(&table.layout, &table.block)?)?;
+        }
+        Ok(table)
     }
 
     /// The number of events.
@@ -133,14 +168,34 @@ impl<'a> Batch<'a> {
         Ok(word)
     }
 
-    /// A product of an earlier stage.
+    /// A product of an earlier stage, or a related table of the input.
     pub fn table(&mut self, name: &str) -> Result<DeviceTable, Error> {
         if let Some(table) = self.on_device(name) {
             return Ok(table.clone());
         }
-        let given = (self.given.iter().find(|table| table.schema().name == name))
-            .ok_or_else(|| Error::Invalid(format!("no earlier stage made a table `{name}`")))?;
+        let given =
+            (self.given.iter().flat_map(Table::all).find(|table| table.schema().name == name))
+                .ok_or_else(|| Error::Invalid(format!("no earlier stage made a table `{name}`")))?;
         self.upload(given)
+    }
+
+    /// A table as one argument, for a kernel that needs more columns than it can have parameters.
+    ///
+    /// It starts with the offsets. Each column follows, at the next multiple of the alignment in
+    /// [`Batch::shape`]. The table's rows must be the input's, or come from [`Batch::shrink`].
+    pub fn whole(&mut self, name: &str) -> Result<View, Error> {
+        let table = self.with_header(name)?;
+        require!(
+            table.rows.is_exact,
+            "`{name}` may have spare rows, so its columns cannot be found"
+        );
+        Ok(table.block.typed(u32::TYPE))
+    }
+
+    /// For a kernel, two `u32`: the number of events, and the alignment of columns in words of 4 bytes.
+    pub fn shape(&self) -> u64 {
+        let words = alignment_on(self.workspace.queue.device()) / size_of::<u32>();
+        bytemuck::cast([self.events() as u32, words as u32])
     }
 
     /// Room for one of this stage's products, whose columns the stage must then fill.
@@ -149,10 +204,11 @@ impl<'a> Batch<'a> {
         let schema = (declared.find(|schema| schema.name == name))
             .ok_or_else(|| Error::Invalid(format!("`{name}` is not a product of this stage")))?;
         require!(self.on_device(name).is_none(), "the product `{name}` was made twice");
-        let alignment = self.workspace.queue.device().info().alignment;
+        let alignment = alignment_on(self.workspace.queue.device());
         let layout = Layout::new(schema.clone(), self.events(), rows.capacity, alignment)?;
         let block = self.workspace.products.take(name, layout.bytes)?;
         let rows = rows.clone();
+        self.headless.push(name.to_owned());
         let table = DeviceTable { layout, block, rows };
         self.tables.push(table.clone());
         Ok(table)
@@ -162,7 +218,7 @@ impl<'a> Batch<'a> {
     pub fn rows(&mut self, name: &str, capacity: usize) -> Result<Rows, Error> {
         let bytes = offsets_size(self.events());
         let offsets = self.workspace.products.take(name, bytes)?.typed(u32::TYPE);
-        Ok(Rows { offsets, capacity })
+        Ok(Rows { offsets, capacity, is_exact: false })
     }
 
     /// Waits for the offsets of `rows` and shrinks its capacity to the rows that there are, so
@@ -173,7 +229,7 @@ impl<'a> Batch<'a> {
         let offsets: &[u32] = bytemuck::cast_slice(memory.bytes());
         check_offsets(rows.offsets.name(), offsets, rows.capacity)?;
         let capacity = offsets[self.events()] as usize;
-        Ok(Rows { capacity, ..rows })
+        Ok(Rows { capacity, is_exact: true, ..rows })
     }
 
     /// Room for `len` elements with undefined contents, until the end of the stage.
@@ -194,27 +250,23 @@ impl<'a> Batch<'a> {
 
     /// Enqueues a kernel of the chain's program.
     pub fn launch(&self, name: &str, grid: Grid, args: Vec<Arg>) -> Result<(), Error> {
-        let workspace = &*self.workspace;
-        let kernel = workspace.module.kernel(name)?;
-        let kernel_limit = 1 << kernel.info().max_group_size.max(1).ilog2();
-        let group_size = workspace.group_size.min(kernel_limit);
-        workspace.smallest_group.fetch_min(group_size, Ordering::Relaxed);
-        let groups = match grid {
-            Grid::Items(items) => items.div_ceil(group_size as usize),
-            Grid::Groups(groups) => groups,
-        };
-        let groups = u32::try_from(groups)
-            .map_err(|_| Error::Invalid(format!("`{name}` cannot run {groups} groups")))?;
-        let mut launch = Launch::new([groups, 1, 1], [group_size, 1, 1], args);
-        let Some(slice_groups) = workspace.slice_groups else {
-            return workspace.queue.launch(&kernel, launch);
-        };
-        for first in (0..groups).step_by(slice_groups.get() as usize).rev() {
-            launch.groups[0] = slice_groups.get().min(groups - first);
-            launch.slice = Some(Slice { first_group: [first, 0, 0], all_groups: [groups, 1, 1] });
-            workspace.queue.launch(&kernel, launch.clone())?;
-        }
-        Ok(())
+        self.workspace.launch(&self.workspace.queue, name, grid, args)
+    }
+
+    /// Deals launches that do not depend on each other out to this many further queues. Events put
+    /// them after the work so far, and before all that follows.
+    pub fn launch_across<'n>(
+        &mut self,
+        queues: usize,
+        launches: impl IntoIterator<Item = (&'n str, Grid, Vec<Arg>)>,
+    ) -> Result<(), Error> {
+        require!(queues > 0, "launches need at least one queue");
+        let queues = self.workspace.fork(1..1 + queues)?;
+        let mut dealt = launches.into_iter().zip(queues.iter().cycle());
+        let launched = dealt.try_for_each(|((name, grid, args), queue)| {
+            self.workspace.launch(queue, name, grid, args)
+        });
+        launched.and(self.workspace.join(&queues))
     }
 
     fn on_device(&self, name: &str) -> Option<&DeviceTable> {
@@ -224,12 +276,13 @@ impl<'a> Batch<'a> {
     fn upload(&mut self, table: &Table) -> Result<DeviceTable, Error> {
         let queue = &self.workspace.queue;
         let (layout, memory) = table.block();
-        if !layout.alignment.is_multiple_of(queue.device().info().alignment) {
+        if layout.alignment != alignment_on(queue.device()) {
             return self.upload(&table.pinned(queue.device())?);
         }
         let block = self.workspace.products.take(&layout.schema.name, layout.bytes)?;
         self.uploads.push(queue.upload(memory.clone(), 0, &block)?);
-        let rows = Rows { offsets: header(layout, &block)?, capacity: table.rows() };
+        let rows =
+            Rows { offsets: header(layout, &block)?, capacity: table.rows(), is_exact: true };
         let layout = layout.clone();
         let table = DeviceTable { layout, block, rows };
         self.tables.push(table.clone());
@@ -237,12 +290,6 @@ impl<'a> Batch<'a> {
     }
 
     fn download(&self, view: &View) -> Result<Download, Error> {
-        let queue = &self.workspace.queue;
-        let mut memory = queue.device().pinned(view.len())?;
-        if let Some(byte) = self.workspace.poison {
-            // A reused block still holds the last run's answer, which would hide a lost copy.
-            memory.bytes_mut().fill(byte);
-        }
-        queue.download(view, memory, 0)
+        self.workspace.download(&self.workspace.queue, view)
     }
 }

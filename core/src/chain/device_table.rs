@@ -8,6 +8,8 @@ use crate::table::{ElementType, Layout};
 pub struct Rows {
     pub(super) offsets: View,
     pub(super) capacity: usize,
+    /// Whether the capacity is known to be the number of rows.
+    pub(super) is_exact: bool,
 }
 
 impl Rows {

@@ -20,22 +20,16 @@ impl dyn Generator {
     pub fn batch(&self, schema: &Schema, seed: u64, events: usize) -> Result<Table, Error> {
         let (mut schema, generated) = (schema.clone(), self.schema());
         schema.columns.retain(|column| generated.position(&column.name).is_some());
-        let mut columns = vec![Vec::new(); schema.columns.len()];
-        let (mut offsets, mut rows) = (vec![0], 0);
+        let (mut parts, mut rows) = (Vec::new(), 0);
         for index in 0..events {
             let event = self.event(seed, index as u64)?;
-            rows += event.rows();
+            rows += event.all().map(Table::rows).max().unwrap_or(0);
             require!(
                 rows <= MAX_BATCH_ROWS,
                 "event {index} takes the batch past {MAX_BATCH_ROWS} rows"
             );
-            offsets.push(rows as u32);
-            for values in event.columns() {
-                if let Some(position) = schema.position(&values.column.name) {
-                    columns[position].extend_from_slice(values.bytes);
-                }
-            }
+            parts.push(event);
         }
-        Table::new(schema, &offsets, &columns)
+        Table::concat(&schema, &parts.iter().collect::<Vec<_>>())
     }
 }

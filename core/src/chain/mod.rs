@@ -11,8 +11,8 @@ mod generator;
 mod pending;
 mod pipeline;
 mod settings;
-
-use std::sync::Arc;
+mod stage;
+mod workspace;
 
 pub use batch::{Batch, Grid};
 pub use device_table::{DeviceTable, Rows};
@@ -20,17 +20,18 @@ pub use generator::Generator;
 pub use pending::Pending;
 pub use pipeline::{Pipeline, RunOptions, Wanted};
 pub use settings::{SettingError, Settings, SettingsReader};
+pub use stage::Stage;
 
 use crate::Error;
 use crate::program::Program;
-use crate::table::Schema;
+use crate::table::{Schema, Table};
 
 /// A reconstruction algorithm: its input, kernels, stages and event generator.
 pub trait Chain: Send + Sync {
     /// What users call it.
     fn name(&self) -> &str;
 
-    /// The table that it reads.
+    /// The table that it reads, with any related ones.
     fn input(&self) -> Schema;
 
     /// Its kernels, with their twins for the scalar engine.
@@ -49,46 +50,38 @@ pub trait Chain: Send + Sync {
     fn generator(&self, _settings: &Settings) -> Result<Box<dyn Generator>, SettingError> {
         Err(SettingError::new(self.name(), "has no generator"))
     }
+
+    /// The further related tables that [`Chain::validate`] needs, which its generator makes.
+    fn truth(&self) -> Vec<Schema> {
+        Vec::new()
+    }
+
+    /// Measures the `products` of all stages against the truth that comes with their `input`.
+    fn validate(
+        &self,
+        _settings: &Settings,
+        _input: &Table,
+        _products: &[Table],
+    ) -> Result<Vec<Figure>, Error> {
+        Ok(Vec::new())
+    }
 }
 
-type StageBody = dyn Fn(&mut Batch<'_>) -> Result<(), Error> + Send + Sync;
-
-/// One or more launches, and the tables that they produce.
-pub struct Stage {
-    name: String,
-    products: Vec<Arc<Schema>>,
-    body: Box<StageBody>,
-    delivers: bool,
+/// One measure of a chain's physics performance.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Figure {
+    /// What it measures, with its unit.
+    pub name: String,
+    /// NaN if there was nothing to measure.
+    pub value: f64,
+    /// The number of things that it was measured on.
+    pub count: usize,
 }
 
-impl Stage {
-    /// A stage whose `body` enqueues the launches that fill each of `products`.
-    pub fn new(
-        name: &str,
-        products: impl IntoIterator<Item = Schema>,
-        body: impl Fn(&mut Batch<'_>) -> Result<(), Error> + Send + Sync + 'static,
-    ) -> Self {
-        Self {
-            name: name.to_owned(),
-            products: products.into_iter().map(Arc::new).collect(),
-            body: Box::new(body),
-            delivers: false,
-        }
-    }
-
-    /// Makes its products part of the chain's result, though it is not the last stage.
-    pub fn deliver(mut self) -> Self {
-        self.delivers = true;
-        self
-    }
-
-    /// What reports call it.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// The tables that it produces.
-    pub fn products(&self) -> impl Iterator<Item = &Schema> {
-        self.products.iter().map(|schema| &**schema)
+impl Figure {
+    /// Describes a measurement.
+    pub fn new(name: impl Into<String>, value: f64, count: usize) -> Self {
+        Self { name: name.into(), value, count }
     }
 }

@@ -13,6 +13,8 @@ pub struct Pending {
     pub(super) uploads: Vec<Upload>,
     /// The words of [`Batch::first_bad_row`](super::Batch::first_bad_row).
     pub(super) bad_rows: Vec<(Describe, Download)>,
+    /// Products that other devices have already made.
+    pub(super) ready: Vec<Table>,
     pub(super) downloads: Vec<(Layout, Download)>,
     /// Declared last, so that they outlive the work that reads them.
     pub(super) _conditions: Vec<DeviceConditions>,
@@ -30,9 +32,9 @@ impl Pending {
                 return Err(bad_row(&self.input, row as usize, describe));
             }
         }
-        (self.downloads.into_iter())
-            .map(|(layout, download)| Table::from_block(layout, download.finish()?))
-            .collect()
+        let arrived = (self.downloads.into_iter())
+            .map(|(layout, download)| Table::from_block(layout, download.finish()?));
+        self.ready.into_iter().map(Ok).chain(arrived).collect()
     }
 }
 
@@ -43,5 +45,10 @@ fn bad_row(input: &Table, row: usize, describe: Describe) -> Error {
     }
     let event = input.offsets().partition_point(|&first| first as usize <= row) - 1;
     let problem = describe(input, row);
-    Error::BadRow { event, row: row - input.event_rows(event).start, problem }
+    Error::BadRow {
+        table: input.schema().name.clone(),
+        event,
+        row: row - input.event_rows(event).start,
+        problem,
+    }
 }

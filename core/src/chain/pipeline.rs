@@ -1,14 +1,14 @@
 use std::num::NonZeroU32;
+use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use super::arena::Arena;
-use super::{Batch, Chain, DeviceTable, Pending, Settings, Stage};
+use super::workspace::Workspace;
+use super::{Batch, Chain, Pending, Settings, Stage};
 use crate::Error;
 use crate::backend::{DeviceKind, Event, Finding, Mark, Schedule};
-use crate::conditions::DeviceConditions;
-use crate::device::{Device, Module, Queue};
+use crate::device::{Device, Module};
 use crate::error::require;
 use crate::table::{Schema, Table};
 
@@ -27,6 +27,8 @@ pub struct RunOptions {
     pub schedule: Schedule,
     /// Whether to record [`Pipeline::stage_times`].
     pub timed: bool,
+    /// Stages, by name, that run on another device. Products pass between devices through the host.
+    pub placed: Vec<(String, Device)>,
 }
 
 impl RunOptions {
@@ -54,34 +56,18 @@ impl Wanted {
     }
 }
 
-/// What a pipeline lends to each of its batches.
-pub(super) struct Workspace {
-    pub queue: Queue,
-    pub module: Module,
-    pub group_size: u32,
-    pub smallest_group: AtomicU32,
-    pub poison: Option<u8>,
-    pub slice_groups: Option<NonZeroU32>,
-    /// Released when the next batch begins.
-    pub products: Arena,
-    /// Released after each stage.
-    pub scratch: Arena,
-    pub peak_bytes: usize,
-    /// The products that the latest batch has sent to the host.
-    pub acquired: Vec<DeviceTable>,
-    /// Those of the latest batch, which the next one is likely to want too.
-    pub conditions: Vec<DeviceConditions>,
-    /// If it is timed, the events before, between and after the latest batch's stages.
-    pub marks: Option<Vec<Arc<dyn Event>>>,
-}
-
-/// A chain, ready to run on one device, with a queue and memory of its own.
+/// A chain, ready to run on a device, with queues and memory of its own.
 ///
 /// Batches of one pipeline run in order. Batches of several, on one device, overlap.
 pub struct Pipeline {
     input: Schema,
     stages: Vec<Stage>,
-    workspace: Workspace,
+    /// One for each device, the main one first.
+    workspaces: Vec<Workspace>,
+    /// The position of each stage's workspace.
+    homes: Vec<usize>,
+    /// If it is timed, the events around each stage of the latest batch.
+    spans: Option<Vec<[Arc<dyn Event>; 2]>>,
 }
 
 impl Pipeline {
@@ -92,33 +78,19 @@ impl Pipeline {
         settings: &Settings,
         options: &RunOptions,
     ) -> Result<Self, Error> {
-        let stages = chain.stages(settings)?;
-        let group_size = options.group_size.unwrap_or(match device.info().kind {
-            DeviceKind::Cpu => 32,
-            DeviceKind::Gpu => 256,
-            DeviceKind::Simulator => 128,
-        });
-        require!(
-            RunOptions::GROUP_SIZES.contains(&group_size),
-            "the group size must be a power of two from 32 to 1024, not {group_size}"
-        );
-        let queue = device.queue()?;
-        queue.set_schedule(options.schedule)?;
-        let workspace = Workspace {
-            module: device.compile(&chain.program())?,
-            group_size,
-            smallest_group: group_size.into(),
-            poison: options.poison,
-            slice_groups: options.slice_groups,
-            products: Arena::new(queue.clone(), options.poison),
-            scratch: Arena::new(queue.clone(), options.poison),
-            queue,
-            peak_bytes: 0,
-            acquired: Vec::new(),
-            conditions: Vec::new(),
-            marks: options.timed.then(Vec::new),
-        };
-        Ok(Self { input: chain.input(), stages, workspace })
+        let (stages, workspaces) =
+            (chain.stages(settings)?, vec![Workspace::new(device, chain, options)?]);
+        let (homes, spans) = (vec![0; stages.len()], options.timed.then(Vec::new));
+        let mut pipeline = Self { input: chain.input(), stages, workspaces, homes, spans };
+        for (name, device) in &options.placed {
+            let (stage, workspaces) = (pipeline.position(name)?, &mut pipeline.workspaces);
+            let known = workspaces.iter().position(|workspace| workspace.queue.device().is(device));
+            if known.is_none() {
+                workspaces.push(Workspace::new(device, chain, options)?);
+            }
+            pipeline.homes[stage] = known.unwrap_or(workspaces.len() - 1);
+        }
+        Ok(pipeline)
     }
 
     /// The chain's stages.
@@ -126,58 +98,78 @@ impl Pipeline {
         &self.stages
     }
 
-    /// The chain's kernels, as compiled.
+    /// The chain's kernels, as compiled for the main device.
     pub fn module(&self) -> &Module {
-        &self.workspace.module
+        &self.workspaces[0].module
     }
 
     /// The smallest group size that any launch has had, since a kernel's limit can lower it.
     pub fn group_size(&self) -> u32 {
-        self.workspace.smallest_group.load(Ordering::Relaxed)
+        let sizes = self
+            .workspaces
+            .iter()
+            .map(|workspace| workspace.smallest_group.load(Ordering::Relaxed));
+        sizes.min().unwrap_or_default()
     }
 
-    /// The most device memory that any batch has had in use, in bytes.
+    /// The most memory that any batch has had in use on one device, in bytes.
     pub fn peak_bytes(&self) -> usize {
-        self.workspace.peak_bytes
+        self.workspaces.iter().map(|workspace| workspace.peak_bytes).max().unwrap_or_default()
     }
 
     /// With [`RunOptions::timed`], the device's time for each stage of the latest batch. The copies
     /// of the input and of the products are in none of them.
     pub fn stage_times(&self) -> Result<Vec<Duration>, Error> {
-        let marks = self.workspace.marks.as_deref().unwrap_or_default();
         let time =
             |[start, end]: &[Arc<dyn Event>; 2]| end.wait().and_then(|()| end.since(&**start));
-        Ok(marks.array_windows().map(time).collect::<Result<_, _>>()?)
+        Ok(self.spans.iter().flatten().map(time).collect::<Result<_, _>>()?)
     }
 
     /// The faults that the backend has seen in this pipeline's kernels since the last call.
     pub fn take_findings(&self) -> Vec<Finding> {
-        self.workspace.queue.take_findings()
+        self.workspaces.iter().flat_map(Workspace::take_findings).collect()
     }
 
     /// [`Device::last_write`] for a row, counted over all events, of the latest batch's products.
     pub fn last_write(&self, table: &str, column: &str, row: usize) -> Vec<Mark> {
-        let mut tables = self.workspace.acquired.iter();
-        let view = tables.find(|known| known.layout.schema.name == table);
-        let view = view.and_then(|table| table.column(column).ok());
-        view.map(|view| self.workspace.queue.device().last_write(&view, row)).unwrap_or_default()
+        let on = |workspace: &Workspace| {
+            let table =
+                workspace.acquired.iter().find(|known| known.layout.schema.name == table)?;
+            Some(workspace.queue.device().last_write(&table.column(column).ok()?, row))
+        };
+        self.workspaces.iter().find_map(on).unwrap_or_default()
     }
 
     /// Runs the chain over one batch and waits for its products.
     pub fn run(&mut self, input: &Table, wanted: Wanted) -> Result<Vec<Table>, Error> {
         let pending = self.acquire(input, wanted)?;
-        self.finish(pending)
+        self.finish(self.stages.len().saturating_sub(1), pending)
     }
 
-    /// Enqueues the whole chain over one batch, and the copies of its products. It waits for the
-    /// device only where a stage calls [`Batch::shrink`].
+    /// Enqueues the whole chain over one batch, and the copies of its products. It waits only where
+    /// a stage calls [`Batch::shrink`], and where the next stage is on another device.
     pub fn acquire(&mut self, input: &Table, wanted: Wanted) -> Result<Pending, Error> {
-        self.check_input(input)?;
-        let mut batch = Batch::begin(&mut self.workspace, std::slice::from_ref(input))?;
-        for stage in &self.stages {
-            batch.run(stage)?;
+        let (mut start, end) = (0, self.stages.len());
+        self.begin(input, start..end)?;
+        let names: Vec<String> =
+            wanted.among(&self.stages).map(|stage| stage.name.clone()).collect();
+        let is_wanted = |stage: &Stage| names.contains(&stage.name);
+        let mut given = vec![input.clone()];
+        while let Some(next) = (start..end).find(|&stage| self.homes[stage] != self.homes[start]) {
+            let pending = self.enqueue(start..next, &given, |_| true)?;
+            given.extend(self.finish(start, pending)?);
+            start = next;
         }
-        batch.acquire(wanted.among(&self.stages))
+        let mut pending = self.enqueue(start..end, &given, is_wanted)?;
+        let makers = self.stages.iter().flat_map(|stage| stage.products().map(move |_| stage));
+        pending.ready.extend(
+            given
+                .drain(1..)
+                .zip(makers)
+                .filter(|(_, stage)| is_wanted(stage))
+                .map(|(table, _)| table),
+        );
+        Ok(pending)
     }
 
     /// Runs one stage alone and returns its products. `earlier` stands in for the products of the
@@ -188,51 +180,97 @@ impl Pipeline {
         input: &Table,
         earlier: &[Table],
     ) -> Result<Vec<Table>, Error> {
-        self.check_input(input)?;
+        let stage = self.position(name)?;
+        self.begin(input, stage..stage + 1)?;
         require!(
             earlier.iter().all(|table| table.events() == input.events()),
             "the earlier products must have the input's {} events",
             input.events()
         );
-        let stage = (self.stages.iter().find(|stage| stage.name == name))
-            .ok_or_else(|| Error::Invalid(format!("the chain has no stage `{name}`")))?;
         let given = [std::slice::from_ref(input), earlier].concat();
-        let mut batch = Batch::begin(&mut self.workspace, &given)?;
-        batch.run(stage)?;
-        let pending = batch.acquire([stage])?;
-        self.finish(pending)
+        let pending = self.enqueue(stage..stage + 1, &given, |_| true)?;
+        self.finish(stage, pending)
     }
 
-    /// Only now is it known which rows are results.
-    fn finish(&self, pending: Pending) -> Result<Vec<Table>, Error> {
+    fn position(&self, name: &str) -> Result<usize, Error> {
+        let found = self.stages.iter().position(|stage| stage.name == name);
+        found.ok_or_else(|| Error::Invalid(format!("the chain has no stage `{name}`")))
+    }
+
+    fn home(&self, stage: usize) -> usize {
+        self.homes.get(stage).copied().unwrap_or_default()
+    }
+
+    /// For consecutive stages on one device.
+    fn enqueue(
+        &mut self,
+        stages: Range<usize>,
+        given: &[Table],
+        is_wanted: impl Fn(&Stage) -> bool,
+    ) -> Result<Pending, Error> {
+        let home = self.home(stages.start);
+        let (mut batch, stages) =
+            (Batch::begin(&mut self.workspaces[home], given)?, &self.stages[stages]);
+        if let Some(spans) = &mut self.spans {
+            batch.input()?;
+            self.input.related.iter().try_for_each(|schema| batch.table(&schema.name).map(drop))?;
+            let mut start = batch.record()?;
+            for stage in stages {
+                batch.run(stage)?;
+                let end = batch.record()?;
+                spans.push([std::mem::replace(&mut start, end.clone()), end]);
+            }
+        } else {
+            stages.iter().try_for_each(|stage| batch.run(stage))?;
+        }
+        batch.acquire(stages.iter().filter(|stage| is_wanted(stage)))
+    }
+
+    /// Only now is it known which rows are results. `stage` is one of those that have just run.
+    fn finish(&self, stage: usize, pending: Pending) -> Result<Vec<Table>, Error> {
         let products = pending.produce()?;
-        let Workspace { queue, acquired, .. } = &self.workspace;
+        let Workspace { queue, acquired, .. } = &self.workspaces[self.home(stage)];
         // Naming every column takes time, and only a simulator can use it.
         if queue.device().info().kind == DeviceKind::Simulator {
-            for (on_device, product) in acquired.iter().zip(&products) {
+            for (on_device, product) in
+                acquired.iter().zip(&products[products.len() - acquired.len()..])
+            {
                 on_device.require_defined(queue, product.rows())?;
             }
         }
         Ok(products)
     }
 
-    fn check_input(&self, input: &Table) -> Result<(), Error> {
-        let given = input.schema();
-        require!(
-            (self.stages.iter().flat_map(Stage::products))
-                .all(|product| product.name != given.name),
-            "the input cannot be called `{}`, which is a product's name",
-            given.name
-        );
-        for wanted in &self.input.columns {
-            let found = given.position(&wanted.name).map(|at| given.columns[at].element);
+    /// Checks the input for these stages, and forgets the times of the last batch.
+    fn begin(&mut self, input: &Table, stages: Range<usize>) -> Result<(), Error> {
+        self.spans.iter_mut().for_each(Vec::clear);
+        for name in input.all().map(|table| &table.schema().name) {
             require!(
-                found.map_or(wanted.optional, |element| element == wanted.element),
-                "the input needs a column `{}` of {}",
-                wanted.name,
-                wanted.element
+                self.stages.iter().flat_map(Stage::products).all(|product| product.name != *name),
+                "the input cannot be called `{name}`, which is a product's name"
             );
         }
-        Ok(())
+        check_columns(&self.input, input.schema(), "the input")?;
+        for wanted in &self.input.related {
+            check_columns(
+                wanted,
+                input.find(&wanted.name)?.schema(),
+                &format!("`{}`", wanted.name),
+            )?;
+        }
+        self.stages[stages].iter().try_for_each(|stage| (stage.guard)(input))
     }
+}
+
+fn check_columns(wanted: &Schema, given: &Schema, what: &str) -> Result<(), Error> {
+    for wanted in &wanted.columns {
+        let found = given.position(&wanted.name).map(|at| given.columns[at].element);
+        require!(
+            found.map_or(wanted.optional, |element| element == wanted.element),
+            "{what} needs a column `{}` of {}",
+            wanted.name,
+            wanted.element
+        );
+    }
+    Ok(())
 }

@@ -8,6 +8,7 @@ mod queue;
 mod view;
 
 use std::collections::HashMap;
+use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use kernel::{Kernel, Launch};
@@ -116,8 +117,18 @@ impl Device {
         element.map(|element| self.backend.last_write(&element)).unwrap_or_default()
     }
 
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        self.id() == other.id()
+    }
+
     fn id(&self) -> DeviceId {
         DeviceId(Arc::as_ptr(&self.backend).addr())
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Device({})", self.info().name)
     }
 }
 

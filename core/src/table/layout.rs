@@ -3,7 +3,16 @@ use std::sync::Arc;
 
 use super::{MAX_ROWS, Schema};
 use crate::Error;
+use crate::device::Device;
 use crate::error::require;
+
+/// Enough for every device met so far, so that uploads need not lay a table out again.
+pub(super) const LEAST_ALIGNMENT: usize = 512;
+
+/// That of every table on `device`.
+pub(crate) fn alignment_on(device: &Device) -> usize {
+    device.info().alignment.max(LEAST_ALIGNMENT)
+}
 
 /// Where the parts of a table lie in its block, on the host and on a device alike: the events'
 /// offsets come first, then each column, aligned.

@@ -5,6 +5,7 @@
 
 mod element;
 mod layout;
+mod parts;
 mod schema;
 
 use std::fmt;
@@ -12,7 +13,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use element::{Element, ElementType, Value};
-pub(crate) use layout::{Layout, offsets_size};
+pub(crate) use layout::{Layout, alignment_on, offsets_size};
 pub use schema::{Column, Schema};
 
 use crate::Error;
@@ -23,14 +24,14 @@ use crate::error::require;
 /// The most rows, and the most events, in one table: kernels index them with 32-bit integers.
 pub const MAX_ROWS: usize = 1 << 30;
 
-/// Enough for every device met so far, so that uploads need not lay a table out again.
-const HEAP_ALIGNMENT: usize = 512;
-
 /// An immutable table in host memory. Clones share its block.
+///
+/// An input of several tables is its first one, which carries the others.
 #[derive(Clone)]
 pub struct Table {
     layout: Layout,
     block: Arc<dyn HostMemory>,
+    related: Vec<Table>,
 }
 
 impl Table {
@@ -58,7 +59,7 @@ impl Table {
                 column.name
             );
         }
-        let layout = Layout::new(Arc::new(schema), events, rows, HEAP_ALIGNMENT)?;
+        let layout = Layout::new(Arc::new(schema), events, rows, layout::LEAST_ALIGNMENT)?;
         let block = Box::new(HeapMemory::zeroed(layout.bytes)?);
         Self::filled(layout, block, offsets, columns.iter().map(AsRef::as_ref))
     }
@@ -71,27 +72,35 @@ impl Table {
     /// A copy in the pinned memory of `device`, from which uploads are fastest.
     pub fn pinned(&self, device: &Device) -> Result<Self, Error> {
         let schema = self.layout.schema.clone();
-        let alignment = device.info().alignment;
-        let layout = Layout::new(schema, self.events(), self.rows(), alignment)?;
+        let layout = Layout::new(schema, self.events(), self.rows(), alignment_on(device))?;
         let block = device.pinned(layout.bytes)?;
         let columns = self.columns().map(|column| column.bytes);
-        Self::filled(layout, block, self.offsets(), columns)
+        let related = self.related.iter().map(|table| table.pinned(device));
+        Self::filled(layout, block, self.offsets(), columns)?
+            .with_related(related.collect::<Result<_, _>>()?)
     }
 
-    /// A copy of some consecutive events.
-    pub fn select(&self, events: Range<usize>) -> Result<Self, Error> {
-        require!(
-            events.start <= events.end && events.end <= self.events(),
-            "table `{}` has no events {events:?}",
-            self.schema().name
-        );
-        let offsets = &self.offsets()[events.start..=events.end];
-        let (first, end) = (offsets[0] as usize, offsets[events.len()] as usize);
-        let columns = self.columns().map(|Values { column, bytes }| {
-            &bytes[first * column.element.size()..end * column.element.size()]
-        });
-        let offsets: Vec<u32> = offsets.iter().map(|offset| offset - offsets[0]).collect();
-        Self::new(self.schema().clone(), &offsets, &columns.collect::<Vec<_>>())
+    /// The same table, with these further tables of its events in place of any that it had.
+    pub fn with_related(self, related: Vec<Self>) -> Result<Self, Error> {
+        for table in &related {
+            let (name, events) = (&table.schema().name, self.events());
+            require!(
+                table.events() == events,
+                "table `{name}` has {} events, not {events}",
+                table.events()
+            );
+        }
+        Ok(Self { related, ..self })
+    }
+
+    /// The further tables of its events.
+    pub fn related(&self) -> &[Self] {
+        &self.related
+    }
+
+    /// Itself, and then its related tables.
+    pub fn all(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(&self.related)
     }
 
     fn filled<'a>(
@@ -111,7 +120,7 @@ impl Table {
     /// Adopts a block without copying it. A faulty device may have written any offsets.
     pub(crate) fn from_block(layout: Layout, block: Box<dyn HostMemory>) -> Result<Self, Error> {
         let block = block.into();
-        let table = Self { layout, block };
+        let table = Self { layout, block, related: Vec::new() };
         check_offsets(&table.schema().name, table.offsets(), table.layout.capacity)?;
         Ok(table)
     }

@@ -46,19 +46,38 @@ pub struct Schema {
     pub columns: Vec<Column>,
     /// Whether a text file of one event may leave out the column `event`, and its header too.
     pub may_be_bare: bool,
+    /// Further tables of the same events, where an input has several.
+    pub related: Vec<Schema>,
 }
 
 impl Schema {
     /// A table called `name`, with one row for each `row`.
     pub fn new(name: &str, row: &str, columns: impl IntoIterator<Item = Column>) -> Self {
         let columns = columns.into_iter().collect();
-        Self { name: name.to_owned(), row: row.to_owned(), columns, may_be_bare: false }
+        Self {
+            name: name.to_owned(),
+            row: row.to_owned(),
+            columns,
+            may_be_bare: false,
+            related: Vec::new(),
+        }
     }
 
     /// Lets a text file hold just the required columns, in order, as one event.
     pub fn or_bare(mut self) -> Self {
         self.may_be_bare = true;
         self
+    }
+
+    /// Adds further tables of the same events.
+    pub fn with_related(mut self, tables: impl IntoIterator<Item = Self>) -> Self {
+        self.related.extend(tables);
+        self
+    }
+
+    /// Itself, and then its related tables.
+    pub fn all(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(&self.related)
     }
 
     /// The position of the column `name`.

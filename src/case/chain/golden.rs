@@ -35,7 +35,7 @@ impl Golden {
         if !is_stored {
             return Ok(Self { products: computed(&input)?, input });
         }
-        let mut actual = hashes::of([&input]);
+        let mut actual = hashes::of(input.all());
         if let Some(column) = hashes::differing(&actual, recorded).first() {
             return Err(format!(
                 "damaged golden: `{column}` does not have the hash in {yaml}; \

@@ -4,7 +4,7 @@ mod definition;
 mod golden;
 pub mod hashes;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use coincide_core::Error;
@@ -17,15 +17,15 @@ pub use definition::{Definition, Input, Need, Origin};
 pub use golden::Golden;
 
 use super::{Location, Waiver, waiver};
-use crate::files::csv;
 use crate::files::yaml::Document;
+use crate::files::{csv, input};
 use crate::{Registry, Stop};
 
 /// A generated input is one batch, held in memory with every stage's products.
 const MAX_GENERATED_EVENTS: u32 = 100_000;
 
 enum Events {
-    Read(csv::Events),
+    Read(input::Input),
     Generated { generator: Box<dyn Generator>, events: u32, seed: u64 },
 }
 
@@ -71,12 +71,14 @@ impl ChainCase {
                 Events::Generated { generator, events: generate.events, seed: generate.seed }
             }
             (None, Some(name)) => {
-                let file = location.beside(name);
-                let shown = location.show(&file);
-                let bytes = location
-                    .read(&file)
-                    .map_err(|error| input.key("file").error(format!("{shown}: {error}")))?;
-                Events::Read(csv::read(&bytes, &shown, &chain.input())?)
+                let read = |file: &Path, schema: &Schema| {
+                    let shown = location.show(file);
+                    let bytes = location
+                        .read(file)
+                        .map_err(|error| input.key("file").error(format!("{shown}: {error}")))?;
+                    csv::read(&bytes, &shown, schema)
+                };
+                Events::Read(input::Input::read(&location.beside(name), &chain.input(), read)?)
             }
             _ => return Err(input.error("give either `generate` or `file`")),
         };
@@ -87,7 +89,10 @@ impl ChainCase {
     /// The files on disk that the case consists of.
     pub fn files(&self) -> Vec<PathBuf> {
         let location = &self.location;
-        let input = self.definition.input.file.iter().map(|name| location.beside(name));
+        let (schema, names) = (self.chain.input(), self.definition.input.file.iter());
+        let input = names
+            .flat_map(|name| input::paths(&location.beside(name), &schema))
+            .map(|(path, _)| path);
         let files = [location.file.clone(), location.expected_file()].into_iter().chain(input);
         let mut definition = self.definition.clone();
         let named = definition.file_parameters(&*self.chain).map(|(_, path)| PathBuf::from(&*path));

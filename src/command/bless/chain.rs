@@ -35,7 +35,7 @@ pub fn bless(
         .reference(&input)
         .map_err(|error| case.blame(&error).unwrap_or(Stop::Failed(format!("{path}: {error}"))))?;
 
-    let new_hashes = hashes::of([&input].into_iter().chain(&products));
+    let new_hashes = hashes::of(input.all().chain(&products));
     let old_hashes = document.parse().map(|old: Definition| old.hashes).unwrap_or_default();
     let expected_file = location.expected_file();
     let old_products = fs::read(&expected_file).ok();

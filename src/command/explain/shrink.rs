@@ -9,6 +9,14 @@ const TIME_LIMIT: Duration = Duration::from_secs(30);
 /// Some of the rows of `input`, none of which can go unless time ran out. Events that are left with
 /// none are dropped, so this is `None` if it no longer `fails` without its empty ones.
 pub fn rows(input: &Table, mut fails: impl FnMut(&Table) -> bool) -> Option<Table> {
+    // The rows of related tables refer to each other, so only whole events can go.
+    if !input.related().is_empty() {
+        let events = (0..input.events()).filter_map(|event| input.select(event..event + 1).ok());
+        let start = Instant::now();
+        return events
+            .take_while(|_| start.elapsed() < TIME_LIMIT)
+            .find(|event| event.rows() > 0 && fails(event));
+    }
     let (start, mut kept) = (Instant::now(), (0..input.rows()).collect::<Vec<_>>());
     let mut failing =
         |rows: &[usize]| with_rows(input, rows).filter(|table| !rows.is_empty() && fails(table));

@@ -1,7 +1,6 @@
 //! The first stage of a chain that differs.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 
 use coincide_core::backend::Schedule;
@@ -14,10 +13,8 @@ use super::{Bench, Checked, Inquiry, Outputs, Staged, Subject, broken, counted, 
 use crate::case::chain::{Definition, Golden, Input, Need};
 use crate::case::{ChainCase, Variant, waiver};
 use crate::check::{Alone, Job, Located, POISONS, first_mismatch};
-use crate::files::{csv, yaml};
+use crate::files::{csv, input, yaml};
 use crate::{Stop, Target};
-
-const INPUT_FILE: &str = "input.csv";
 
 struct Stage<'a> {
     case: &'a ChainCase,
@@ -147,12 +144,12 @@ impl Subject for Stage<'_> {
         let table = shrunk.as_ref().unwrap_or(whole);
         // A file cannot hold an event with no rows, and a generator can.
         let generate = input.generate.clone().filter(|_| shrunk.is_none());
-        let file = generate.is_none().then(|| INPUT_FILE.to_owned());
-        if file.is_some() {
-            folder.write(
-                INPUT_FILE,
-                &to_csv(table).map_err(|error| Stop::Failed(error.to_string()))?,
-            )?;
+        let schema = self.case.chain.input();
+        let file = if schema.related.is_empty() { "input.csv" } else { "input" };
+        let file = generate.is_none().then(|| file.to_owned());
+        let paths = file.iter().flat_map(|file| input::paths(Path::new(file), &schema));
+        for ((path, _), table) in paths.zip(table.all()) {
+            folder.write(path, &to_csv(table).map_err(|error| Stop::Failed(error.to_string()))?)?;
         }
         let written = Written {
             format: 1,
@@ -178,11 +175,6 @@ impl Subject for Stage<'_> {
 fn to_csv(table: &Table) -> std::io::Result<Vec<u8>> {
     let mut text = Vec::new();
     csv::write::write_header(&mut text, &["event"], table.schema())?;
-    for event in 0..table.events() {
-        for row in table.event_rows(event) {
-            write!(text, "{event}")?;
-            csv::write::write_values(&mut text, table, row)?;
-        }
-    }
+    csv::write::write_events(&mut text, table, 0, false)?;
     Ok(text)
 }

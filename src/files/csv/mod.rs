@@ -30,18 +30,8 @@ pub struct Events {
     /// For each row of the file, its event's position.
     pub event_of_row: Vec<u32>,
     /// For each row of the file, its line.
-    lines: Vec<usize>,
-    path: String,
-}
-
-impl Events {
-    /// The error as bad input at its line, if it is about a row.
-    pub fn blame(&self, error: &Error) -> Option<Stop> {
-        let Error::BadRow { event, row, problem } = error else { return None };
-        let rows = self.event_of_row.iter().zip(&self.lines);
-        let (_, line) = rows.filter(|(of, _)| **of as usize == *event).nth(*row)?;
-        Some(Stop::at(format!("{}:{line}: event {}", self.path, self.ids[*event]), problem))
-    }
+    pub lines: Vec<usize>,
+    pub path: String,
 }
 
 /// A problem, and the offset of the line that has it.

@@ -18,3 +18,23 @@ pub fn write_values(out: &mut dyn Write, table: &Table, row: usize) -> io::Resul
     table.columns().try_for_each(|values| write!(out, ",{}", values.get(row)))?;
     writeln!(out)
 }
+
+/// Writes the rows of all events, which are numbered from `first`. With `is_indexed`, each row also
+/// has its number in its event.
+pub fn write_events(
+    out: &mut dyn Write,
+    table: &Table,
+    first: usize,
+    is_indexed: bool,
+) -> io::Result<()> {
+    for event in 0..table.events() {
+        for (number, row) in table.event_rows(event).enumerate() {
+            write!(out, "{}", first + event)?;
+            if is_indexed {
+                write!(out, ",{number}")?;
+            }
+            write_values(out, table, row)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,88 @@
+//! Claiming the clusters that lie near a track and are on none.
+//!
+//! A cluster on a track has a greater claim than any of these, so only the others are looked at.
+
+use std::ops::Range;
+
+use crate::bins::NO_BIN;
+use crate::events::{events, rows};
+use crate::tpc::detector::{ROWS, SECTORS};
+use crate::tpc::tables::{ATTACHED, Hit, NEARBY};
+
+const SLICES: u64 = 128;
+
+/// The place of a point among all sectors, rows and 4 cm slices of z, scaled to the event's bins,
+/// of which it has one for each cluster.
+fn bin_of(sector: i32, row: i32, z: f32, event: &Range<usize>) -> usize {
+    let slice = (z * 0.25 + 64.0).max(0.0).min((SLICES - 1) as f32) as u64;
+    let place = (sector * ROWS + row) as u64 * SLICES + slice;
+    event.start + (place * event.len() as u64 / ((SECTORS * ROWS) as u64 * SLICES)) as usize
+}
+
+pub fn bin_spare_clusters(
+    _clusters: u32,
+    offsets: &[u32],
+    _events: u32,
+    hits: &[u32],
+    tracks: &[u32],
+    bin: &mut [u32],
+) {
+    let hits: &[Hit] = bytemuck::cast_slice(hits);
+    for (cluster, _, event) in rows(offsets) {
+        let hit = hits[cluster];
+        bin[cluster] = if tracks[cluster] > 0 {
+            NO_BIN
+        } else {
+            bin_of(hit.sector(), hit.row(), hit.z, &event) as u32
+        };
+    }
+}
+
+/// The spare clusters of one event.
+pub struct Spares<'a> {
+    hits: &'a [Hit],
+    clusters: Range<usize>,
+    bin_first: &'a [u32],
+    members: &'a [u32],
+    claims: &'a mut [u32],
+}
+
+impl<'a> Spares<'a> {
+    /// From a kernel's arguments: the clusters' offsets, the hits, and the two arrays of the lists.
+    pub fn new(
+        [offsets, hits, bin_first, members]: [&'a [u32]; 4],
+        claims: &'a mut [u32],
+        event: usize,
+    ) -> Self {
+        let clusters = events(offsets).nth(event).unwrap_or_default();
+        Self { hits: bytemuck::cast_slice(hits), clusters, bin_first, members, claims }
+    }
+
+    /// Claims those of a row around a point with these variances, for the track of this rank.
+    pub fn claim(
+        &mut self,
+        sector: i32,
+        row: i32,
+        [y, z]: [f32; 2],
+        variances: [f32; 2],
+        rank: i32,
+    ) {
+        let [ty, tz] = variances.map(|variance| (25.0 * variance).min(6.25));
+        if !(ty > 0.0 && tz > 0.0) {
+            return;
+        }
+        let [first, last] =
+            [-1.2, 1.2].map(|reach| bin_of(sector, row, z + reach * tz.sqrt(), &self.clusters));
+        for &cluster in
+            &self.members[self.bin_first[first] as usize..self.bin_first[last + 1] as usize]
+        {
+            let (hit, claim) = (self.hits[cluster as usize], &mut self.claims[cluster as usize]);
+            let (dy, dz) = (hit.y - y, hit.z - z);
+            if (hit.sector(), hit.row()) == (sector, row)
+                && dy * dy * tz + dz * dz * ty <= std::f32::consts::SQRT_2 * ty * tz
+            {
+                *claim = (*claim).max(ATTACHED | NEARBY | rank as u32);
+            }
+        }
+    }
+}

@@ -1,0 +1,126 @@
+use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use super::arena::Arena;
+use super::{Chain, DeviceTable, Grid, RunOptions};
+use crate::Error;
+use crate::backend::{Arg, DeviceKind, Download, Finding, Schedule, Slice};
+use crate::conditions::DeviceConditions;
+use crate::device::{Device, Launch, Module, Queue, View};
+use crate::error::require;
+
+/// What a pipeline has on one device, and lends to each of its batches.
+pub(super) struct Workspace {
+    pub queue: Queue,
+    /// The first is for early copies of products, and the rest for launches.
+    side_queues: Vec<Queue>,
+    pub module: Module,
+    group_size: u32,
+    uneven_group_size: u32,
+    pub smallest_group: AtomicU32,
+    poison: Option<u8>,
+    slice_groups: Option<NonZeroU32>,
+    schedule: Schedule,
+    /// Released when the next batch begins.
+    pub products: Arena,
+    /// Released after each stage.
+    pub scratch: Arena,
+    pub peak_bytes: usize,
+    /// The products that the latest batch has sent to the host.
+    pub acquired: Vec<DeviceTable>,
+    /// Those of the latest batch, which the next one is likely to want too.
+    pub conditions: Vec<DeviceConditions>,
+}
+
+impl Workspace {
+    pub fn new(device: &Device, chain: &dyn Chain, options: &RunOptions) -> Result<Self, Error> {
+        let group_size = options.group_size.unwrap_or(match device.info().kind {
+            DeviceKind::Cpu => 32,
+            DeviceKind::Gpu => 256,
+            DeviceKind::Simulator => 128,
+        });
+        require!(
+            RunOptions::GROUP_SIZES.contains(&group_size),
+            "the group size must be a power of two from 32 to 1024, not {group_size}"
+        );
+        let queue = device.queue()?;
+        queue.set_schedule(options.schedule)?;
+        Ok(Self {
+            side_queues: Vec::new(),
+            module: device.compile(&chain.program())?,
+            group_size,
+            uneven_group_size: options.group_size.unwrap_or(group_size.min(64)),
+            smallest_group: group_size.into(),
+            poison: options.poison,
+            slice_groups: options.slice_groups,
+            schedule: options.schedule,
+            products: Arena::new(queue.clone(), options.poison),
+            scratch: Arena::new(queue.clone(), options.poison),
+            queue,
+            peak_bytes: 0,
+            acquired: Vec::new(),
+            conditions: Vec::new(),
+        })
+    }
+
+    /// These side queues, which go on once the main queue's work so far is done.
+    pub fn fork(&mut self, numbers: std::ops::Range<usize>) -> Result<Vec<Queue>, Error> {
+        while self.side_queues.len() < numbers.end {
+            let queue = self.queue.device().queue()?;
+            queue.set_schedule(self.schedule)?;
+            self.side_queues.push(queue);
+        }
+        let (queues, event) = (&self.side_queues[numbers], self.queue.record()?);
+        queues.iter().try_for_each(|queue| queue.wait(&*event))?;
+        Ok(queues.to_vec())
+    }
+
+    /// Holds the main queue back until the work so far of `queues` is done.
+    pub fn join(&self, queues: &[Queue]) -> Result<(), Error> {
+        queues.iter().try_for_each(|queue| self.queue.wait(&*queue.record()?))
+    }
+
+    pub fn take_findings(&self) -> impl Iterator<Item = Finding> {
+        [&self.queue].into_iter().chain(&self.side_queues).flat_map(Queue::take_findings)
+    }
+
+    pub fn launch(
+        &self,
+        queue: &Queue,
+        name: &str,
+        grid: Grid,
+        args: Vec<Arg>,
+    ) -> Result<(), Error> {
+        let kernel = self.module.kernel(name)?;
+        let kernel_limit = 1 << kernel.info().max_group_size.max(1).ilog2();
+        let is_uneven = matches!(grid, Grid::UnevenItems(_));
+        let group_size =
+            if is_uneven { self.uneven_group_size } else { self.group_size }.min(kernel_limit);
+        self.smallest_group.fetch_min(group_size, Ordering::Relaxed);
+        let groups = match grid {
+            Grid::Items(items) | Grid::UnevenItems(items) => items.div_ceil(group_size as usize),
+            Grid::Groups(groups) => groups,
+        };
+        let groups = u32::try_from(groups)
+            .map_err(|_| Error::Invalid(format!("`{name}` cannot run {groups} groups")))?;
+        let mut launch = Launch::new([groups, 1, 1], [group_size, 1, 1], args);
+        let Some(slice_groups) = self.slice_groups else {
+            return queue.launch(&kernel, launch);
+        };
+        for first in (0..groups).step_by(slice_groups.get() as usize).rev() {
+            launch.groups[0] = slice_groups.get().min(groups - first);
+            launch.slice = Some(Slice { first_group: [first, 0, 0], all_groups: [groups, 1, 1] });
+            queue.launch(&kernel, launch.clone())?;
+        }
+        Ok(())
+    }
+
+    pub fn download(&self, queue: &Queue, view: &View) -> Result<Download, Error> {
+        let mut memory = queue.device().pinned(view.len())?;
+        if let Some(byte) = self.poison {
+            // A reused block still holds the last run's answer, which would hide a lost copy.
+            memory.bytes_mut().fill(byte);
+        }
+        queue.download(view, memory, 0)
+    }
+}

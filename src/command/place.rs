@@ -1,0 +1,37 @@
+//! `--place`, which `check` and `reco` share.
+
+use clap::Args;
+use coincide_core::chain::Stage;
+
+use crate::stop::unknown_name;
+use crate::{Registry, Stop, Target};
+
+#[derive(Args)]
+pub struct PlaceOptions {
+    /// Run one stage on another backend; may be repeated
+    #[arg(long, value_name = "STAGE=BACKEND", value_parser = stage_and_backend)]
+    place: Vec<(String, String)>,
+}
+
+fn stage_and_backend(text: &str) -> Result<(String, String), &'static str> {
+    super::name_and_value(text).map_err(|_| "write it as STAGE=BACKEND")
+}
+
+impl PlaceOptions {
+    /// Each stage that is named must be among `stages`.
+    pub fn find<'a>(
+        &self,
+        registry: &Registry,
+        stages: impl IntoIterator<Item = &'a Stage>,
+    ) -> Result<Vec<(String, Target)>, Stop> {
+        let known: indexmap::IndexSet<&str> = stages.into_iter().map(Stage::name).collect();
+        let find = |(stage, backend): &(String, String)| match known.contains(stage.as_str()) {
+            true => Ok((stage.clone(), registry.find(&[backend.trim()])?.targets.remove(0))),
+            false => Err(Stop::at(
+                "--place",
+                unknown_name("stage", stage, &Vec::from_iter(known.clone())),
+            )),
+        };
+        self.place.iter().map(find).collect()
+    }
+}
