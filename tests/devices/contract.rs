@@ -218,3 +218,18 @@ pub fn a_compile_error_names_the_file_and_line(target: &Target) {
     assert!(message.contains("probe.src:3:") || message.contains("probe.src(3)"), "{message}");
     assert!(message.contains("undeclared"), "{message}");
 }
+
+/// A time frame's tables lie there, where an offset or a size no longer fits 32 bits.
+pub fn memory_beyond_4_gib_is_filled_copied_and_used(target: &Target) {
+    const GIB: usize = 1 << 30;
+    let (device, queue, kernel) = open(target, "add");
+    let whole = device.allocate("whole", 5 * GIB).unwrap();
+    let part = |offset, len| whole.part("part", offset, len).unwrap();
+    queue.fill(&whole, 1).unwrap();
+    for start in [0, 2 * GIB - 1024, 3 * GIB, 4 * GIB - 1024, 5 * GIB - 4096] {
+        queue.fill(&part(start + 1, 2046), 2).unwrap();
+        queue.launch(&kernel, add_to(&part(start + 2048, 4), 2)).unwrap();
+        queue.copy(&part(start + 2046, 4), &part(start + 2, 4)).unwrap();
+        assert_eq!(read::<u8>(&queue, &part(start, 7)), [1, 2, 2, 1, 3, 1, 2], "at {start}");
+    }
+}

@@ -71,6 +71,9 @@ fn all() -> Vec<Claim> {
             random::stages_on_two_devices_give_the_scalar_bits,
             random::any_points_and_group_size_give_the_scalar_bits,
         ],
+        &claims![|target| target.info().kind == DeviceKind::Gpu && target.info().max_allocation >= 5 << 30 =>
+            contract::memory_beyond_4_gib_is_filled_copied_and_used,
+        ],
         // The simulator runs the built-in kernels from the shipped PTX.
         &claims![|target| compiles(target) && !is_simulator(target) =>
             cache::a_second_run_loads_its_kernels_unless_damaged_or_unwanted,

@@ -8,7 +8,7 @@ use coincide_core::backend::{
 use coincide_core::device::View;
 use coincide_core::program::{CompileOptions, Source};
 use ocl::core::{
-    self, ArgVal, CommandExecutionStatus, CommandQueue, CommandQueueProperties, Context,
+    self, ArgVal, CommandExecutionStatus, CommandQueue, CommandQueueProperties, Context, Mem,
     ProfilingInfo,
 };
 
@@ -17,6 +17,9 @@ use crate::memory::{Buffer, Pinned};
 use crate::program::{self, Kernel, Program};
 use crate::{During, lock, pocl};
 
+/// NVIDIA's driver fails in a fill that ends 2 GiB or more into its buffer, so further ones go
+/// through sub-buffers.
+const FILL_REACH: usize = 1 << 30;
 const NO_WAITS: Option<()> = None;
 const NO_EVENT: Option<()> = None;
 
@@ -171,19 +174,21 @@ impl Backend for OpenCl {
     }
 
     fn fill(&self, queue: &Handle, view: &View, byte: u8) -> Result<(), DeviceError> {
-        let (queue, buffer, start) = (Queue::of(queue)?, Buffer::whole(view)?, view.range().start);
-        let version = Some(&self.device.version);
-        core::enqueue_fill_buffer(
-            queue,
-            buffer,
-            byte,
-            start,
-            view.len(),
-            NO_WAITS,
-            NO_EVENT,
-            version,
-        )
-        .during("start a fill")
+        let (queue, version, range) = (Queue::of(queue)?, Some(&self.device.version), view.range());
+        let fill = |buffer: &Mem, start, len| {
+            core::enqueue_fill_buffer(queue, buffer, byte, start, len, NO_WAITS, NO_EVENT, version)
+                .during("start a fill")
+        };
+        if range.end <= FILL_REACH {
+            return fill(Buffer::whole(view)?, range.start, range.len());
+        }
+        let origin = range.start - range.start % self.device.info.alignment;
+        (origin..range.end).step_by(FILL_REACH).try_for_each(|first| {
+            let (start, end) = (first.max(range.start), range.end.min(first + FILL_REACH));
+            Buffer::with_part(view, first..end, queue, |part| {
+                fill(part, start - first, end - start)
+            })?
+        })
     }
 
     fn record(&self, queue: &Handle) -> Result<Arc<dyn Event>, DeviceError> {

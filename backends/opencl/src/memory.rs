@@ -49,20 +49,30 @@ impl Buffer {
         if view.is_empty() {
             return Ok(std::ptr::null_mut());
         }
+        Self::with_part(view, view.range(), queue, |part| part.as_ptr())
+    }
+
+    /// Lends `action` a sub-buffer for an aligned `range` of the allocation behind `view`.
+    pub fn with_part<T>(
+        view: &View,
+        range: Range<usize>,
+        queue: &CommandQueue,
+        action: impl FnOnce(&Mem) -> T,
+    ) -> Result<T, DeviceError> {
         let buffer = view.allocation().get::<Self>()?;
         let mut parts = lock(&buffer.parts);
         if parts.queues.iter().all(|known| known.as_ptr() != queue.as_ptr()) {
             parts.queues.push(queue.clone());
         }
-        let part = match parts.by_range.entry(view.range()) {
+        let part = match parts.by_range.entry(range.clone()) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                let region = BufferRegion::<u8>::new(view.range().start, view.len());
+                let region = BufferRegion::<u8>::new(range.start, range.len());
                 let part = core::create_sub_buffer(&buffer.whole, MemFlags::READ_WRITE, &region);
                 entry.insert(part.during("create a sub-buffer")?)
             }
         };
-        Ok(part.as_ptr())
+        Ok(action(part))
     }
 }
 
