@@ -26,6 +26,8 @@ fn the_built_in_cases_are_clean_on_each_profile_or_say_what_it_lacks() {
         [
             "clue/group-1024 sim:simd16: the case needs groups of 1024, and the device has at most 512",
             "clue/group-1024 sim:embedded: the case needs groups of 1024, and the device has at most 256",
+            "tpc/mixed-group-1024 sim:simd16: the case needs groups of 1024, and the device has at most 512",
+            "tpc/mixed-group-1024 sim:embedded: the case needs groups of 1024, and the device has at most 256",
             "vertex/denormals sim:embedded: the case needs denormals, and the device flushes them to zero",
             "vertex/sizes-group-1024 sim:simd16: the case needs groups of 1024, and the device has at most 512",
             "vertex/sizes-group-1024 sim:embedded: the case needs groups of 1024, and the device has at most 256",
