@@ -31,7 +31,7 @@ impl Job {
         watch: &mut Watch<'_>,
     ) -> Result<(), Stop> {
         outcome.seed = case.seed();
-        let golden = case.golden().map_err(|why| Stop::Failed(why.into()))?;
+        let golden = case.golden()?;
         let device = target.open().map_err(|error| stop(error, ""))?;
         let pipeline =
             |poison, schedule| self.pipeline(case, &device, (poison, schedule), Variant::default());

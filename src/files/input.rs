@@ -34,6 +34,13 @@ impl Input {
         schema: &Schema,
         read: impl Fn(&Path, &Schema) -> Result<Events, Stop>,
     ) -> Result<Self, Stop> {
+        if !schema.related.is_empty() && path.is_file() {
+            let names: Vec<_> = schema.all().map(|table| format!("{}.csv", table.name)).collect();
+            return Err(Stop::at(
+                path.display(),
+                format!("it must be a folder with {}", names.join(", ")),
+            ));
+        }
         let files = paths(path, schema).into_iter().map(|(path, schema)| read(&path, schema));
         let files: Vec<Events> = files.collect::<Result<_, _>>()?;
         let ids: IndexSet<i128> = files.iter().flat_map(|file| &file.ids).copied().collect();

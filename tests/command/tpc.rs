@@ -48,7 +48,11 @@ fn generated_events_are_merged_and_measured_against_their_truth() {
     );
 
     std::fs::remove_file(folder.path("in/true_clusters.csv")).unwrap();
-    assert!(folder.refusal("reco tpc in --out out").starts_with("in/true_clusters.csv: "));
+    assert!(
+        folder
+            .refusal("reco tpc in --out out")
+            .starts_with("in/true_clusters.csv: it is missing, and the truth")
+    );
     std::fs::remove_file(folder.path("in/true_particles.csv")).unwrap();
     assert_eq!(folder.succeed("reco tpc in --out blind"), "");
     assert_eq!(folder.read("blind/tracks.csv"), folder.read("out/tracks.csv"));
@@ -138,6 +142,24 @@ fn inconsistent_input_is_refused_with_its_segment_and_line() {
             "segments.csv:2: event 5: segment 0 has the size 0, which must be from 1 to the 3 rows that are left of `segment_clusters`",
         ),
         (
+            "segments",
+            "9,0,0,1",
+            "9,2,0,1",
+            "segments.csv:2: event 5: segment 0 needs a finite state, whose `s` is a sine",
+        ),
+        (
+            "segments",
+            "9,0,0,1",
+            "9,0,0,nan",
+            "segments.csv:2: event 5: segment 0 needs a finite state, whose `s` is a sine",
+        ),
+        (
+            "clusters",
+            "8,0,0,0,0,9",
+            "8,0,0,0,0,-21",
+            "clusters.csv:2: event 8: cluster 0 has the `z` -21.0, which must be on the side of sector 0, or within 20 of it",
+        ),
+        (
             "clusters",
             "5,4,9",
             "5,4,152",
@@ -202,5 +224,22 @@ fn check_places_and_dumps_the_stages_of_any_chain() {
         folder
             .refusal("check clue --place fit=scalar")
             .starts_with("--place: there is no stage `fit`")
+    );
+}
+
+#[test]
+fn a_case_with_bad_input_is_not_the_fault_of_a_backend() {
+    let folder = with_input();
+    folder.write("case.yaml", "format: 1\nchain: tpc\ngolden: reference\ninput: {file: in}\n");
+    folder.succeed("check case.yaml -b scalar");
+    folder.replace("in/segment_clusters.csv", "5,2", "5,4");
+    assert!(
+        folder
+            .refusal("check case.yaml -b scalar")
+            .starts_with("in/segments.csv:3: event 5: segment 1 lists")
+    );
+    folder.replace("case.yaml", "file: in", "file: in/segments.csv");
+    assert!(
+        folder.refusal("check case.yaml").starts_with("in/segments.csv: it must be a folder with")
     );
 }

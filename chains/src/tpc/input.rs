@@ -3,7 +3,8 @@
 use coincide_core::Error;
 use coincide_core::table::{Column, Element, Schema, Table};
 
-use super::detector::{ROWS, SECTORS, SHARED};
+use super::detector::{ROWS, SECTORS, SHARED, side};
+use super::helix::State;
 use super::tables::{NONE, OWNER, Segment, SegmentCluster};
 use crate::records::{Record, from_table};
 
@@ -13,6 +14,9 @@ pub const CLUSTERS: &str = "clusters";
 
 /// Far beyond the chamber, and so small that no sum of them overflows.
 const MAX_VALUE: f32 = 1e6;
+
+/// How far its error can put a cluster behind the central electrode.
+const MAX_OVERSHOOT: f32 = 20.0;
 
 pub fn schema() -> Schema {
     let small = ["sector", "row", "flags"].map(Column::new::<u8>);
@@ -110,7 +114,19 @@ impl Clusters<'_> {
                 );
             }
         }
-        Ok(())
+        let depth = |index: usize| {
+            if side(self.sector[index].into()) == 0 { self.z[index] } else { -self.z[index] }
+        };
+        match (0..self.z.len()).find(|&index| depth(index) < -MAX_OVERSHOOT) {
+            Some(index) => {
+                let rule = format!(
+                    "on the side of sector {}, or within {MAX_OVERSHOOT} of it",
+                    self.sector[index]
+                );
+                bad(index, "z", format!("{:?}", self.z[index]), rule)
+            }
+            None => Ok(()),
+        }
     }
 }
 
@@ -121,12 +137,15 @@ fn check_segment(
     rest: &mut &[SegmentCluster],
     clusters: &Clusters<'_>,
 ) -> Result<(), String> {
-    let Segment { sector, parent, size, .. } = segments[index];
+    let Segment { sector, parent, size, own: state } = segments[index];
     if index > OWNER as usize {
         return Err(format!("is past the limit of {} in an event", OWNER + 1));
     }
     if !(0..SECTORS).contains(&sector) {
         return Err(format!("is in sector {sector}, and the sectors are 0 to {}", SECTORS - 1));
+    }
+    if !(State { s: 0.0, ..state }.is_usable() && state.s.abs() <= 1.0) {
+        return Err("needs a finite state, whose `s` is a sine".into());
     }
     match segments.get(parent as usize) {
         None if parent != NONE => {

@@ -68,14 +68,15 @@ impl Samples {
     }
 }
 
-const RATES: [&str; 6] = [
-    "efficiency, %",
-    "clones, %",
-    "fakes, %",
-    "joined across the electrode, %",
-    "legs joined at an outer turn, %",
-    "later turns flagged, %",
-];
+const EFFICIENCY: &str = "efficiency, %";
+const CLONES: &str = "clones, %";
+const FAKES: &str = "fakes, %";
+const CROSSINGS: &str = "joined across the electrode, %";
+const OUTER_TURNS: &str = "legs joined at an outer turn, %";
+const ALL_TURNS: &str = "legs joined, findable or not, %";
+const LATER_TURNS: &str = "later turns flagged, %";
+const RATES: [&str; 7] =
+    [EFFICIENCY, CLONES, FAKES, CROSSINGS, OUTER_TURNS, ALL_TURNS, LATER_TURNS];
 const SPREADS: [&str; 6] =
     ["pull of y", "pull of z", "pull of s", "pull of t", "pull of q", "relative error of pT, %"];
 
@@ -195,7 +196,7 @@ impl<'a> Event<'a> {
         for track in &self.tracks {
             let (State { t, q, .. }, particle) = (track.own.own.own, self.particle_of(track));
             if q.abs() < 1.0 / MIN_PT && t.abs() < MAX_SLOPE {
-                samples.count(RATES[2], particle.is_none());
+                samples.count(FAKES, particle.is_none());
             }
             particle
                 .into_iter()
@@ -207,8 +208,8 @@ impl<'a> Event<'a> {
         for (particle, tracks) in
             self.particles.iter().zip(found).filter(|(particle, _)| is_selected(particle))
         {
-            samples.count(RATES[0], !tracks.is_empty());
-            (0..tracks.len()).for_each(|number| samples.count(RATES[1], number > 0));
+            samples.count(EFFICIENCY, !tracks.is_empty());
+            (0..tracks.len()).for_each(|number| samples.count(CLONES, number > 0));
             let longest = tracks.into_iter().max_by_key(|(track, _)| track.size);
             if let Some((track, true)) = longest {
                 compare(tpc, particle, track, samples);
@@ -239,6 +240,7 @@ impl<'a> Event<'a> {
                 findable.extend(self.pieces(own.iter().map(|entry| entry.cluster)));
             }
         }
+        let present = self.pieces(0..self.clusters.len() as i32);
         let mut holders = BTreeMap::<Piece, BTreeSet<usize>>::new();
         for (index, track) in
             self.candidates.iter().enumerate().filter(|(index, _)| self.fits[*index].is_valid == 1)
@@ -258,22 +260,24 @@ impl<'a> Event<'a> {
         {
             let [a, c] = on_leg(number, 0);
             if is_findable(&[a]) && is_findable(&[c]) {
-                samples.count(RATES[3], !holding(&[a]).is_disjoint(&holding(&[c])));
+                samples.count(CROSSINGS, !holding(&[a]).is_disjoint(&holding(&[c])));
             }
-            let legs: BTreeSet<i32> = findable
-                .range((number, 0, 0)..(number + 1, 0, 0))
-                .map(|(_, leg, _)| *leg)
-                .collect();
-            for &leg in legs.iter().filter(|&&leg| {
-                leg > 0 && legs.contains(&(leg - 1)) && LOOPER_PT.contains(&particle.pt)
-            }) {
-                let (before, after) =
-                    (holding(&on_leg(number, leg - 1)), holding(&on_leg(number, leg)));
-                let is_flagged =
-                    || before.iter().chain(&after).any(|&track| self.loopers[track].is_looper == 1);
-                match leg % 2 {
-                    1 => samples.count(RATES[4], !before.is_disjoint(&after)),
-                    _ => samples.count(RATES[5], !before.is_disjoint(&after) || is_flagged()),
+            if !LOOPER_PT.contains(&particle.pt) {
+                continue;
+            }
+            let legs: BTreeSet<i32> =
+                present.range((number, 0, 0)..(number + 1, 0, 0)).map(|(_, leg, _)| *leg).collect();
+            for &leg in legs.iter().filter(|&&leg| leg > 0 && legs.contains(&(leg - 1))) {
+                let (before, after) = (on_leg(number, leg - 1), on_leg(number, leg));
+                let is_joined = !holding(&before).is_disjoint(&holding(&after));
+                samples.count(ALL_TURNS, is_joined);
+                match (is_findable(&before) && is_findable(&after), leg % 2) {
+                    (false, _) => {}
+                    (true, 1) => samples.count(OUTER_TURNS, is_joined),
+                    (true, _) => samples.count(
+                        LATER_TURNS,
+                        holding(&after).iter().any(|&track| self.loopers[track].is_looper == 1),
+                    ),
                 }
             }
         }

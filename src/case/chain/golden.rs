@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use coincide_core::table::Table;
 
 use super::{ChainCase, Origin, hashes};
+use crate::Stop;
 use crate::files::npz;
 
 /// A case's input and every stage's expected products, all of which match its hashes.
@@ -14,21 +15,23 @@ pub struct Golden {
 }
 
 impl Golden {
-    pub(super) fn load(case: &ChainCase) -> Result<Self, String> {
+    pub(super) fn load(case: &ChainCase) -> Result<Self, Stop> {
         let (location, recorded) = (&case.location, &case.definition.hashes);
         let yaml = location.show(&location.file);
         let is_stored = case.definition.golden == Origin::Stored;
         if is_stored && recorded.is_empty() {
-            return Err(format!(
+            return Err(Stop::Failed(format!(
                 "missing golden: {yaml} has no hashes; `coincide bless` records them"
-            ));
+            )));
         }
 
-        let input = case.input().map_err(|error| format!("{yaml}: {error}"))?;
+        let input = case.input().map_err(|error| Stop::Failed(format!("{yaml}: {error}")))?;
         let computed = |input| {
             let failed = |error| match case.blame(&error) {
-                Some(bad_row) => bad_row.to_string(),
-                None => format!("the scalar engine could not compute the golden: {error}"),
+                Some(bad_row) => bad_row,
+                None => {
+                    Stop::Failed(format!("the scalar engine could not compute the golden: {error}"))
+                }
             };
             case.reference(input).map_err(failed)
         };
@@ -37,27 +40,27 @@ impl Golden {
         }
         let mut actual = hashes::of(input.all());
         if let Some(column) = hashes::differing(&actual, recorded).first() {
-            return Err(format!(
+            return Err(Stop::Failed(format!(
                 "damaged golden: `{column}` does not have the hash in {yaml}; \
                  the input or the hash has changed since the case was blessed"
-            ));
+            )));
         }
 
         let (products, origin) = if case.definition.large {
             (computed(&input)?, "the scalar engine".to_owned())
         } else {
-            (read_expected(case)?, location.show(&location.expected_file()))
+            (read_expected(case).map_err(Stop::Failed)?, location.show(&location.expected_file()))
         };
         actual.extend(hashes::of(&products));
         if let Some(column) = hashes::differing(&actual, recorded).first() {
-            return Err(format!(
+            return Err(Stop::Failed(format!(
                 "damaged golden: `{column}` from {origin} does not have the hash in {yaml}"
-            ));
+            )));
         }
         if let Some(column) = hashes::differing(recorded, &actual).first() {
-            return Err(format!(
+            return Err(Stop::Failed(format!(
                 "damaged golden: {yaml} has a hash for `{column}`, which the case lacks"
-            ));
+            )));
         }
         Ok(Self { input, products })
     }

@@ -36,7 +36,7 @@ pub struct ChainCase {
     pub waivers: Vec<Waiver>,
     pub stages: Vec<Stage>,
     input: Events,
-    golden: OnceLock<Result<Golden, String>>,
+    golden: OnceLock<Result<Golden, Stop>>,
 }
 
 impl ChainCase {
@@ -105,8 +105,8 @@ impl ChainCase {
     }
 
     /// The input and expected products, or why they are missing or damaged.
-    pub fn golden(&self) -> Result<&Golden, &str> {
-        self.golden.get_or_init(|| Golden::load(self)).as_ref().map_err(String::as_str)
+    pub fn golden(&self) -> Result<&Golden, Stop> {
+        self.golden.get_or_init(|| Golden::load(self)).as_ref().map_err(Stop::clone)
     }
 
     /// Every stage's products, in order, each with the name of its stage.

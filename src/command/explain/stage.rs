@@ -32,8 +32,7 @@ pub fn locate<'a>(
     bench: &Bench<'_>,
     checked: Checked,
 ) -> Result<Inquiry<'a>, Stop> {
-    let (golden, may_run) =
-        (case.golden().map_err(|why| Stop::Failed(why.into()))?, !checked.endangers(bench));
+    let (golden, may_run) = (case.golden()?, !checked.endangers(bench));
     let stage =
         |index, tries| Box::new(Stage { case, golden, job: bench.job.clone(), index, tries });
     for index in (0..case.stages.len()).map(Some).chain([None]).filter(|_| may_run) {

@@ -4,7 +4,7 @@ mod batches;
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use coincide_core::Error;
@@ -124,20 +124,15 @@ impl Reco {
     /// What to read, and whether that includes the truth.
     fn schema(&self, chain: &dyn Chain) -> Result<(Schema, bool), Stop> {
         let (schema, truth) = (chain.input(), chain.truth());
-        if !schema.related.is_empty() && self.input.is_file() {
-            let names: Vec<_> = input::paths(Path::new(""), &schema)
-                .iter()
-                .map(|(path, _)| path.display().to_string())
-                .collect();
+        let with_truth = schema.clone().with_related(truth);
+        let files = &input::paths(&self.input, &with_truth)[schema.all().count()..];
+        let has_truth = files.iter().any(|(path, _)| path.exists());
+        if let Some((path, _)) = files.iter().find(|(path, _)| has_truth && !path.exists()) {
             return Err(Stop::at(
-                self.input.display(),
-                format!("it must be a folder with {}", names.join(", ")),
+                path.display(),
+                "it is missing, and the truth needs all of its files or none",
             ));
         }
-        let with_truth = schema.clone().with_related(truth);
-        let has_truth = input::paths(&self.input, &with_truth)[schema.all().count()..]
-            .iter()
-            .any(|(path, _)| path.exists());
         Ok((if has_truth { with_truth } else { schema }, has_truth))
     }
 
