@@ -1,5 +1,6 @@
 //! The TPC merger on a time frame's worth of central Pb-Pb collisions, and on a tenth of that, in the
-//! device's own time with the input resident. The whole frame needs about 60 GB on the host.
+//! device's own time with the input resident. The whole frame takes 14 GB on each device, the scalar
+//! engine included, so it runs only where there is a GPU or when it is named.
 
 mod common;
 
