@@ -1,5 +1,6 @@
 //! Moving parts to the planes on which they are compared.
 
+use super::parts::Parts;
 use crate::records::{Reader, Shape, Writer};
 use crate::tpc::detector::{Detector, neighbour};
 use crate::tpc::helix::{Estimate, Filter, Form, Q, S, State, T, Y, Z, limited};
@@ -16,20 +17,16 @@ pub const ELECTRODE: u32 = 6;
 
 pub const MIDDLE_X: f32 = 135.2;
 const SINE_60: f32 = 0.866_025_4;
+/// The limit in place of that at the central electrode.
+const ELECTRODE_SINE: f32 = 0.99;
 
 pub fn no_border() -> Border {
     Border { list: NONE, ..Border::default() }
 }
 
 /// `start` in a frame turned by this many times 10°, at `x`, with its variances capped.
-pub fn project(
-    tpc: &Detector,
-    start: Estimate,
-    tens: i32,
-    x: f32,
-    max_sine: f32,
-    pass: u32,
-) -> Option<Border> {
+pub fn project(tpc: &Detector, start: Estimate, tens: i32, x: f32, pass: u32) -> Option<Border> {
+    let max_sine = if pass == ELECTRODE { ELECTRODE_SINE } else { SINE_60 };
     let mut filter = Filter::new(start);
     let arrives = (tens == 0 || filter.rotate(tpc, tens, true))
         && filter.step(tpc, x, max_sine, Form::Projections);
@@ -63,16 +60,14 @@ pub fn project(
 
 struct Event<'a> {
     tpc: &'a Detector,
-    parts: Reader<'a, Part>,
-    refits: Reader<'a, Refit>,
+    parts: Parts<'a>,
     joins: Reader<'a, Joins>,
 }
 
 impl Event<'_> {
     /// The refit of the innermost of the parts that follow `part` in its chain and its sector.
     fn innermost(&self, mut part: i32) -> Refit {
-        let (sector, refit) =
-            (self.parts.get(part).sector, |part| self.refits.get(self.parts.get(part).segment));
+        let (sector, refit) = (self.parts.get(part).sector, |part| self.parts.refit(part));
         let mut innermost = refit(part);
         while part != NONE && self.parts.get(part).sector == sector {
             if refit(part).first_row < innermost.first_row {
@@ -86,7 +81,7 @@ impl Event<'_> {
     /// `is_second` looks toward the sector before, and not the one after.
     fn border(&self, index: i32, pass: u32, is_second: bool) -> Option<Border> {
         let (tpc, part, joins) = (self.tpc, self.parts.get(index), self.joins.get(index));
-        let mut start = self.refits.get(part.segment).own;
+        let mut start = self.parts.refit(index).own;
         let softness = tpc.softness(start.own.q);
         let is_continued =
             joins.previous != NONE && self.parts.get(joins.previous).sector == part.sector;
@@ -110,7 +105,7 @@ impl Event<'_> {
         let half_way = if is_second { -sectors_apart } else { sectors_apart };
         let (tens, x) = if pass <= SHALLOW { (half_way, MIDDLE_X) } else { (half_way - 9, 0.0) };
         let list = if is_second { neighbour(part.sector, -sectors_apart) } else { part.sector };
-        Some(Border { list, size: part.size, ..project(tpc, start, tens, x, SINE_60, pass)? })
+        Some(Border { list, size: part.size, ..project(tpc, start, tens, x, pass)? })
     }
 }
 
@@ -128,8 +123,7 @@ pub fn make_borders(
     for number in 0..shape.events {
         let event = Event {
             tpc,
-            parts: shape.of(parts, number),
-            refits: shape.of(refits, number),
+            parts: Parts::new(shape, parts, refits, number),
             joins: shape.of(joins, number),
         };
         for (table, is_second) in [(&mut *firsts, false), (&mut *seconds, true)] {

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use super::electrode::NEAR_ELECTRODE;
-use super::resolve::{end_of, z_extent};
+use super::parts::Parts;
+use super::resolve::end_of;
 use crate::records::{Reader, Shape, Writer};
 use crate::tpc::detector::Detector;
 use crate::tpc::helix::State;
@@ -19,29 +20,25 @@ const Q_WITHOUT_FIELD: f32 = 1.666_666_6;
 pub fn adopt(shape: u64, parts: &[u32], refits: &[u32], children: &mut [u32]) {
     let shape = Shape::new(shape);
     for event in 0..shape.events {
-        let (parts, refits): (Reader<Part>, Reader<Refit>) =
-            (shape.of(parts, event), shape.of(refits, event));
-        let first_row = |part| refits.get(parts.get(part).segment).first_row;
-        for (child, Part { parent, .. }) in parts.iter().filter(|(_, part)| part.parent != NONE) {
-            let slot = &mut children
-                [2 * parts.in_batch(parent) + usize::from(first_row(child) > first_row(parent))];
+        let parts = Parts::new(shape, parts, refits, event);
+        let first_row = |part| parts.refit(part).first_row;
+        for (child, Part { parent, .. }) in
+            parts.rows.iter().filter(|(_, part)| part.parent != NONE)
+        {
+            let slot = &mut children[2 * parts.rows.in_batch(parent)
+                + usize::from(first_row(child) > first_row(parent))];
             *slot = (*slot).min(child as u32);
         }
     }
 }
 
 struct Event<'a> {
-    parts: Reader<'a, Part>,
-    refits: Reader<'a, Refit>,
+    parts: Parts<'a>,
     joins: Reader<'a, Joins>,
     children: &'a [u32],
 }
 
 impl Event<'_> {
-    fn refit(&self, part: i32) -> Refit {
-        self.refits.get(self.parts.get(part).segment)
-    }
-
     /// The first of those with the most clusters.
     fn longest(&self, walked: &[(i32, i32)]) -> i32 {
         let parts = walked.iter().map(|(part, _)| *part);
@@ -52,8 +49,7 @@ impl Event<'_> {
     /// number of legs between it and the primary one.
     fn walk(&self, bottom: i32) -> Vec<(i32, i32)> {
         let distance = |head| {
-            let [low, high] =
-                z_extent(head, |part| self.joins.get(part).next, |part| self.refit(part));
+            let [low, high] = self.parts.z_extent(head, |part| self.joins.get(part).next);
             low.abs().min(high.abs())
         };
         let top = end_of(bottom, |head| self.joins.get(head).next_leg);
@@ -69,7 +65,7 @@ impl Event<'_> {
             follow(top, |joins| joins.previous_leg)
         };
         let family = |part| {
-            let children = &self.children[2 * self.parts.in_batch(part)..][..2];
+            let children = &self.children[2 * self.parts.rows.in_batch(part)..][..2];
             [part, children[0] as i32, children[1] as i32]
                 .into_iter()
                 .filter(|&member| member != NONE)
@@ -99,8 +95,7 @@ pub fn count_clusters(
     let (shape, tpc) = (Shape::new(shape), Detector::of(tpc));
     for number in 0..shape.events {
         let event = Event {
-            parts: shape.of(parts, number),
-            refits: shape.of(refits, number),
+            parts: Parts::new(shape, parts, refits, number),
             joins: shape.of(joins, number),
             children,
         };
@@ -112,11 +107,11 @@ pub fn count_clusters(
             let size: i32 = walked.iter().map(|&(part, _)| event.parts.get(part).size).sum();
             let may_cross = walked
                 .iter()
-                .map(|&(part, _)| event.refit(part))
+                .map(|&(part, _)| event.parts.refit(part))
                 .any(|refit| refit.low_z.abs().min(refit.high_z.abs()) <= NEAR_ELECTRODE);
-            let needed = || tpc.min_length(event.refit(event.longest(&walked)).own.own.q);
+            let needed = || tpc.min_length(event.parts.refit(event.longest(&walked)).own.own.q);
             let is_kept = size >= MIN_HALF && (may_cross && tpc.is_extended() || size >= needed());
-            let at = event.parts.in_batch(index);
+            let at = event.parts.rows.in_batch(index);
             (is_track[at], raw_size[at]) = (is_kept.into(), if is_kept { size as u32 } else { 0 });
         }
     }
@@ -150,22 +145,21 @@ pub fn order_clusters(
     let (shape, tpc) = (Shape::new(shape), Detector::of(tpc));
     for number in 0..shape.events {
         let event = Event {
-            parts: shape.of(parts, number),
-            refits: shape.of(refits, number),
+            parts: Parts::new(shape, parts, refits, number),
             joins: shape.of(joins, number),
             children,
         };
         let (listed, mut tracks): (Reader<SegmentCluster>, Writer<Candidate>) =
             (shape.of(listed, number), shape.of(&mut *tracks, number));
         let row_of = |cluster| i32::from(row[cluster_offsets[number] as usize + cluster as usize]);
-        let starts = event.parts.indices().filter(|&part| {
-            tracks_before[event.parts.in_batch(part) + 1]
-                > tracks_before[event.parts.in_batch(part)]
+        let starts = event.parts.rows.indices().filter(|&part| {
+            tracks_before[event.parts.rows.in_batch(part) + 1]
+                > tracks_before[event.parts.rows.in_batch(part)]
         });
         for (track, start) in (0..).zip(starts) {
             let (walked, mut all) = (event.walk(start), Vec::new());
             for &(part, away) in &walked {
-                let first = event.refit(part).first;
+                let first = event.parts.refit(part).first;
                 all.extend(
                     (first..first + event.parts.get(part).size)
                         .map(|at| (away, listed.get(at).cluster, part)),
@@ -185,14 +179,15 @@ pub fn order_clusters(
             let longest_part = event.longest(&walked);
             let own = start_state(
                 tpc,
-                &event.refit(first_part),
+                &event.parts.refit(first_part),
                 row_of(all[0].1),
-                &event.refit(longest_part),
+                &event.parts.refit(longest_part),
                 legs,
             );
             all.dedup_by_key(|(_, cluster, _)| *cluster);
 
-            let (at, first) = (tracks.in_batch(track), raw_before[event.parts.in_batch(start)]);
+            let (at, first) =
+                (tracks.in_batch(track), raw_before[event.parts.rows.in_batch(start)]);
             for (slot, (away, cluster, _)) in raw[first as usize..].iter_mut().zip(&all) {
                 *slot = ((legs - 1 - away) as u64) << 32 | *cluster as u64;
             }

@@ -4,13 +4,13 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 
 use super::borders::{ELECTRODE, MIDDLE_X, no_border, project};
 use super::collect::{MAX_CLUSTERS, start_state};
+use super::parts::Parts;
 use crate::records::{Reader, Shape, Writer};
 use crate::tpc::detector::{Detector, ROWS, SECTORS_PER_SIDE, side, turn_between};
 use crate::tpc::tables::*;
 
 /// A track whose end is further from it than this does not cross it.
 pub const NEAR_ELECTRODE: f32 = 10.0;
-pub const MAX_SINE: f32 = 0.99;
 const END_ROWS: i32 = 5;
 
 /// The cluster at one end of a track.
@@ -31,8 +31,7 @@ impl End {
 
 struct Event<'a> {
     tpc: &'a Detector,
-    parts: Reader<'a, Part>,
-    refits: Reader<'a, Refit>,
+    parts: Parts<'a>,
     tracks: Reader<'a, Candidate>,
     entries: Reader<'a, Entry>,
     row: &'a [u8],
@@ -51,17 +50,12 @@ impl<'a> Event<'a> {
         let first = offsets[number] as usize;
         Self {
             tpc: Detector::of(tpc),
-            parts: shape.of(parts, number),
-            refits: shape.of(refits, number),
+            parts: Parts::new(shape, parts, refits, number),
             tracks: shape.of(tracks, number),
             entries: shape.of(entries, number),
             row: &row[first..],
             z: &z[first..],
         }
-    }
-
-    fn refit(&self, part: i32) -> Refit {
-        self.refits.get(self.parts.get(part).segment)
     }
 
     fn end(&self, track: &Candidate, is_last: bool) -> End {
@@ -87,7 +81,7 @@ impl<'a> Event<'a> {
     /// With the side that it is on.
     fn border(&self, track: &Candidate) -> Option<(i32, Border)> {
         let (tpc, end) = (self.tpc, self.crossing(track));
-        let (start, sector) = (self.refit(end.part).own, self.parts.get(end.part).sector);
+        let (start, sector) = (self.parts.refit(end.part).own, self.parts.get(end.part).sector);
         if end.distance > NEAR_ELECTRODE || tpc.softness(track.own.q) < 0.3 && end.is_at_rim() {
             return None;
         }
@@ -97,13 +91,13 @@ impl<'a> Event<'a> {
                 list,
                 size: track.size,
                 row: end.row,
-                ..project(tpc, start, tens, x, MAX_SINE, ELECTRODE)?
+                ..project(tpc, start, tens, x, ELECTRODE)?
             })
         };
         let x = tpc.row_x(end.row);
         let border = if tpc.is_extended() {
             let best = if track.legs == 1 { track.longest_part } else { end.part };
-            on(self.refit(best).own, turn_between(self.parts.get(best).sector, sector), x, 0)
+            on(self.parts.refit(best).own, turn_between(self.parts.get(best).sector, sector), x, 0)
         } else {
             on(start, 0, MIDDLE_X, 0).or_else(|| on(start, 0, x, 1))
         };
@@ -114,7 +108,7 @@ impl<'a> Event<'a> {
     /// adds. `None` if they cannot be one track.
     fn judge(&self, a: &Candidate, c: &Candidate) -> Option<(bool, i32)> {
         let [end_a, end_c] = [a, c].map(|track| self.crossing(track));
-        let [state_a, state_c] = [end_a, end_c].map(|end| self.refit(end.part).own.own);
+        let [state_a, state_c] = [end_a, end_c].map(|end| self.parts.refit(end.part).own.own);
         let turns = (state_a.q > 0.0) != (state_c.q > 0.0)
             && self.tpc.softness(state_a.q) > 1.0
             && !self.tpc.is_extended();
@@ -263,9 +257,9 @@ pub fn join_sides(
                 sector: event.parts.get(start.part).sector,
                 own: start_state(
                     event.tpc,
-                    &event.refit(start.part),
+                    &event.parts.refit(start.part),
                     start.row,
-                    &event.refit(longest_part),
+                    &event.parts.refit(longest_part),
                     legs,
                 ),
                 ..front

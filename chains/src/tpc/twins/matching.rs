@@ -1,7 +1,6 @@
 //! Finding each border's partner.
 
 use super::borders::{ELECTRODE, INNER, OVER_ONE, OVER_TWO, WITHIN, project};
-use super::electrode::MAX_SINE;
 use crate::bins::NO_BIN;
 use crate::maths::natural_log;
 use crate::records::{Reader, Shape, Writer};
@@ -80,7 +79,7 @@ fn halves_cost(tpc: &Detector, a: &Border, c: &Border) -> Option<f32> {
     let start = Estimate { own: State { x, y, z, s, t, q }, c: covariance };
     likelihood_cost(
         ELECTRODE,
-        &project(tpc, start, turn_between(mover.list, host.list), host.x, MAX_SINE, ELECTRODE)?,
+        &project(tpc, start, turn_between(mover.list, host.list), host.x, ELECTRODE)?,
         host,
     )
 }

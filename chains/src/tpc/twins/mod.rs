@@ -14,6 +14,7 @@ mod follow;
 mod matching;
 mod nearby;
 mod output;
+mod parts;
 mod refit;
 mod resolve;
 

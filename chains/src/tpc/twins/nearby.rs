@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use crate::bins::NO_BIN;
-use crate::events::{events, rows};
+use crate::events::rows;
 use crate::tpc::detector::{ROWS, SECTORS};
 use crate::tpc::tables::{ATTACHED, Hit, NEARBY};
 
@@ -54,7 +54,7 @@ impl<'a> Spares<'a> {
         claims: &'a mut [u32],
         event: usize,
     ) -> Self {
-        let clusters = events(offsets).nth(event).unwrap_or_default();
+        let clusters = offsets[event] as usize..offsets[event + 1] as usize;
         Self { hits: bytemuck::cast_slice(hits), clusters, bin_first, members, claims }
     }
 

@@ -1,5 +1,6 @@
 //! Turning links into chains of parts and ladders of legs.
 
+use super::parts::Parts;
 use crate::bins::NO_BIN;
 use crate::records::{Reader, Shape, Writer};
 use crate::tpc::detector::Detector;
@@ -66,32 +67,13 @@ pub fn end_of(mut part: i32, step: impl Fn(i32) -> i32) -> i32 {
     part
 }
 
-/// The least and the greatest z of the chain from `part` on.
-pub fn z_extent(
-    mut part: i32,
-    next: impl Fn(i32) -> i32,
-    refit: impl Fn(i32) -> Refit,
-) -> [f32; 2] {
-    let mut extent = [f32::MAX, -f32::MAX];
-    while part != NONE {
-        let Refit { low_z, high_z, .. } = refit(part);
-        (extent, part) = ([extent[0].min(low_z), extent[1].max(high_z)], next(part));
-    }
-    extent
-}
-
 struct Event<'a> {
     tpc: &'a Detector,
-    parts: Reader<'a, Part>,
-    refits: Reader<'a, Refit>,
+    parts: Parts<'a>,
     joins: Writer<'a, Joins>,
 }
 
 impl Event<'_> {
-    fn refit(&self, part: i32) -> Refit {
-        self.refits.get(self.parts.get(part).segment)
-    }
-
     fn leg(&self, head: i32, is_next: bool) -> i32 {
         if is_next { self.joins.get(head).next_leg } else { self.joins.get(head).previous_leg }
     }
@@ -134,11 +116,11 @@ impl Event<'_> {
         if end_of(a, |head| self.leg(head, false)) == end_of(b, |head| self.leg(head, false)) {
             return;
         }
-        let [q1, q2] = [source, partner].map(|part| self.refit(part).own.own.q);
+        let [q1, q2] = [source, partner].map(|part| self.parts.refit(part).own.own.q);
         let longer =
             if self.parts.get(source).size > self.parts.get(partner).size { q1 } else { q2 };
         let is_doubtful = |part| {
-            let Estimate { own, c } = self.refit(part).own;
+            let Estimate { own, c } = self.parts.refit(part).own;
             self.tpc.is_extended() && own.q * own.q < 9.0 * c.at(Q, Q)
         };
         if (q1 > 0.0) == (q2 > 0.0)
@@ -149,8 +131,7 @@ impl Event<'_> {
             return self.join(a, b);
         }
         let [middle_a, middle_b] = [a, b].map(|head| {
-            let [low, high] =
-                z_extent(head, |part| self.joins.get(part).next, |part| self.refit(part));
+            let [low, high] = self.parts.z_extent(head, |part| self.joins.get(part).next);
             low + high
         });
         let (lower, upper) = if middle_b > middle_a { (a, b) } else { (b, a) };
@@ -178,10 +159,10 @@ pub fn resolve(
 ) {
     let (shape, tpc) = (Shape::new(shape), Detector::of(tpc));
     for number in 0..shape.events {
-        let (parts, refits, joins) =
-            (shape.of(parts, number), shape.of(refits, number), shape.of(&mut *joins, number));
+        let (parts, joins) =
+            (Parts::new(shape, parts, refits, number), shape.of(&mut *joins, number));
         let (mut event, links): (_, Reader<Link>) =
-            (Event { tpc, parts, refits, joins }, shape.of(links, number));
+            (Event { tpc, parts, joins }, shape.of(links, number));
         for (source, link) in links.iter().filter(|(_, link)| link.partner != NONE) {
             event.apply(source, link.partner);
         }
