@@ -1,9 +1,10 @@
-//! The rows of a table's events, for twins and generators.
+//! The rows of a table's events, for kernels and their twins.
 
 use std::ops::Range;
 
-use coincide_core::Error;
-use coincide_core::table::{Schema, Table};
+use coincide_core::args;
+use coincide_core::backend::Arg;
+use coincide_core::chain::{Batch, Rows};
 
 /// The rows of each event.
 pub fn events(offsets: &[u32]) -> impl Iterator<Item = Range<usize>> {
@@ -18,8 +19,7 @@ pub fn rows(offsets: &[u32]) -> impl Iterator<Item = (usize, usize, Range<usize>
     events(offsets).enumerate().flat_map(each)
 }
 
-/// A table of one event, from the bits of each row's fields, which all have 32.
-pub fn one_event<const N: usize>(schema: Schema, rows: &[[u32; N]]) -> Result<Table, Error> {
-    let column = |field: usize| rows.iter().flat_map(|row| row[field].to_ne_bytes()).collect();
-    Table::new(schema, &[0, rows.len() as u32], &(0..N).map(column).collect::<Vec<Vec<u8>>>())
+/// The three arguments from which a kernel finds the event of each of a table's rows.
+pub fn in_events(batch: &Batch<'_>, rows: &Rows) -> Vec<Arg> {
+    args![rows.capacity() as u32, rows.offsets(), batch.events() as u32]
 }

@@ -136,8 +136,8 @@ fn words<T: Pod>(record: &mut T) -> &mut [u32] {
     bytemuck::cast_slice_mut(std::slice::from_mut(record))
 }
 
-/// A host table of one event.
-pub fn to_table<T: Record>(schema: Schema, rows: &[T]) -> Result<Table, Error> {
+/// A host table of one event, from rows whose fields all have 32 bits.
+pub fn to_table<T: Pod>(schema: Schema, rows: &[T]) -> Result<Table, Error> {
     let fields: &[[u8; 4]] = bytemuck::cast_slice(rows);
     let column =
         |first| fields.iter().skip(first).step_by(size_of::<T>() / 4).flatten().copied().collect();

@@ -95,6 +95,6 @@ impl Generator for Points {
             }
         }
         random.shuffle(&mut rows);
-        crate::events::one_event(self.schema(), &rows)
+        crate::records::to_table(self.schema(), &rows)
     }
 }

@@ -1,13 +1,14 @@
 //! The products and the launch sequence, the same on every backend.
 
 use coincide_core::backend::Arg;
-use coincide_core::chain::{Batch, DeviceTable, Grid, Rows, Stage};
+use coincide_core::chain::{Batch, DeviceTable, Grid, Stage};
 use coincide_core::device::View;
 use coincide_core::table::{Column, Schema, Table};
 use coincide_core::{Error, args};
 
 use super::twins::{BINS_PER_POINT, Point, STEPS_PER_PASS};
 use super::{Parameters, WEIGHTS};
+use crate::events::in_events;
 use crate::maths::largest_square;
 use crate::scan::scan;
 use crate::{bins, optional_column};
@@ -47,11 +48,6 @@ pub fn all(source: Source, parameters: Parameters) -> [Stage; 3] {
         stage("nearest", "nearest_higher", &columns[1..3], nearest),
         stage("label", "points", &columns, label),
     ]
-}
-
-/// The three arguments from which a kernel finds the event of each of a table's rows.
-pub fn in_events(batch: &Batch<'_>, rows: &Rows) -> Vec<Arg> {
-    args![rows.capacity() as u32, rows.offsets(), batch.events() as u32]
 }
 
 /// Sorts the points into tiles, and returns the leading arguments of a search within `radius` that

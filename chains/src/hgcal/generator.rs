@@ -205,7 +205,7 @@ impl Generator for Showers {
                     .map(|value| (value as f32).to_bits());
             rows.push([id, amplitude, jitter, lumi, label as u32, energy, total, x, y]);
         }
-        crate::events::one_event(self.schema(), &rows)
+        crate::records::to_table(self.schema(), &rows)
     }
 }
 

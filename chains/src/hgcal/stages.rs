@@ -11,8 +11,9 @@ use coincide_core::{Error, args};
 
 use super::conditions::Detector;
 use crate::bins;
-use crate::clue::stages::{Source, in_events};
+use crate::clue::stages::Source;
 use crate::clue::{self, WEIGHTS};
+use crate::events::in_events;
 use crate::maths::largest_square;
 use crate::scan::rows_from_flags;
 

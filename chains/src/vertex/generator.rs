@@ -99,6 +99,6 @@ impl Generator for Collisions {
             let [z, ez, pt, true_z] = [z, ez, pt, true_z].map(|value| (value as f32).to_bits());
             rows.push([z, ez, pt, true_z, true_vertex as u32]);
         }
-        crate::events::one_event(self.schema(), &rows)
+        crate::records::to_table(self.schema(), &rows)
     }
 }

@@ -7,6 +7,7 @@ use coincide_core::{Error, args};
 
 use super::{LANES, Work};
 use crate::bins;
+use crate::events::in_events;
 use crate::scan::{rows_from_flags, rows_from_sizes, scan};
 use crate::tpc::input::CLUSTERS;
 
@@ -41,11 +42,7 @@ fn claiming(work: &mut Work<'_, '_>, earlier: &str, claims: &str) -> Result<Vec<
         (work.rows(CLUSTERS)?, work.column("uses", "tracks")?, work.column(earlier, "claim")?);
     let (count, hits, [bin]) =
         (clusters.capacity(), work.hits(Some(tracks.clone()))?, work.scratch(["bin"], &clusters)?);
-    let args = [
-        args![count as u32, clusters.offsets(), work.batch.events() as u32],
-        hits[1..].to_vec(),
-        args![tracks, bin],
-    ];
+    let args = [in_events(work.batch, &clusters), hits[1..].to_vec(), args![tracks, bin]];
     work.batch.launch("tpc_bin_spare_clusters", Grid::Items(count), args.concat())?;
     let spares = bins::list(work.batch, &bin, count)?;
 
