@@ -35,6 +35,12 @@ pub fn all() -> Vec<Arc<dyn Chain>> {
     vec![Arc::new(VertexChain), Arc::new(ClueChain), Arc::new(HgcalChain), Arc::new(TpcChain)]
 }
 
+/// Every built-in program, by the name of its shipped PTX.
+#[doc(hidden)]
+pub fn programs() -> Vec<(String, Program)> {
+    all().iter().map(|chain| (chain.name().to_owned(), chain.program())).collect()
+}
+
 /// The program of one chain in every language: its kernel bodies and twins, and the shared ones.
 fn program(bodies: &[(&str, &str)], ptx: Shipped, mut twins: Vec<Twin>) -> Program {
     let unit = |language, support: &[(&str, &str)]| {

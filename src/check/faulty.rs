@@ -3,9 +3,10 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
+use coincide_core::backend::layer::{Layer, Layered};
 use coincide_core::backend::{
-    Arg, Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Driver, Event,
-    Finding, FoundDevice, Handle, HeapMemory, HostMemory, KernelInfo, Unavailable, Upload,
+    Arg, Backend, CheckedLaunch, Compiled, DeviceError, Download, Driver, Event, FoundDevice,
+    Handle, HeapMemory, HostMemory, Unavailable,
 };
 use coincide_core::device::View;
 use coincide_core::program::{CompileOptions, Source};
@@ -56,7 +57,7 @@ impl Driver for FaultyDriver {
             [Fault::IgnoreWait(_)] => Box::new(coincide_sim::Simulator::new(Default::default())),
             _ => Box::new(Scalar::default()),
         };
-        Ok(Box::new(Faulty {
+        Ok(Box::new(Layered(Faulty {
             inner,
             waits,
             driver: self.clone(),
@@ -64,7 +65,7 @@ impl Driver for FaultyDriver {
             copied,
             downloads,
             is_optimised,
-        }))
+        })))
     }
 }
 
@@ -90,7 +91,11 @@ impl Faulty {
     }
 }
 
-impl Backend for Faulty {
+impl Layer for Faulty {
+    fn inner(&self) -> &dyn Backend {
+        &*self.inner
+    }
+
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Outcome<()> {
         for arg in launch.args {
             if let Arg::Buffer(view) = arg {
@@ -138,24 +143,6 @@ impl Backend for Faulty {
         self.inner.allocate_pinned(bytes)
     }
 
-    fn info(&self) -> &DeviceInfo {
-        self.inner.info()
-    }
-
-    fn create_queue(&self) -> Outcome<Handle> {
-        self.inner.create_queue()
-    }
-
-    fn upload(
-        &self,
-        queue: &Handle,
-        from: Arc<dyn HostMemory>,
-        at: usize,
-        to: &View,
-    ) -> Outcome<Upload> {
-        self.inner.upload(queue, from, at, to)
-    }
-
     fn download(
         &self,
         queue: &Handle,
@@ -175,14 +162,6 @@ impl Backend for Faulty {
         self.inner.download(queue, from, to, at)
     }
 
-    fn fill(&self, queue: &Handle, view: &View, byte: u8) -> Outcome<()> {
-        self.inner.fill(queue, view, byte)
-    }
-
-    fn record(&self, queue: &Handle) -> Outcome<Arc<dyn Event>> {
-        self.inner.record(queue)
-    }
-
     fn wait(&self, queue: &Handle, event: &dyn Event) -> Outcome<()> {
         match (self.waits.fetch_add(1, SeqCst) + 1, &self.driver.faults[..]) {
             #[cfg(feature = "sim")]
@@ -191,16 +170,8 @@ impl Backend for Faulty {
         }
     }
 
-    fn take_findings(&self, queue: &Handle) -> Vec<Finding> {
-        self.inner.take_findings(queue)
-    }
-
     fn compile(&self, source: &Source, options: &CompileOptions) -> Outcome<Compiled> {
         self.is_optimised.store(options.optimise, SeqCst);
         self.inner.compile(source, options)
-    }
-
-    fn kernel(&self, module: &Handle, name: &str) -> Outcome<(Handle, KernelInfo)> {
-        self.inner.kernel(module, name)
     }
 }

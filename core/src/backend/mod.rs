@@ -12,6 +12,9 @@ mod driver;
 mod finding;
 mod info;
 mod launch;
+// For coincide's own layers, and no stable interface.
+#[doc(hidden)]
+pub mod layer;
 mod transfer;
 
 use std::any::{Any, type_name};
