@@ -20,10 +20,10 @@ pub fn run(registry: &Registry, cases: Vec<Location>) -> Result<ExitCode, Stop> 
             let (name, job) =
                 (format!("{}::{}", case.name(), target.name()), Job::new(case.name(), target));
             let reason = job.skip_reason(&case, target.info());
-            let (case, target, peers) = (case.clone(), target.clone(), found.targets.clone());
+            let (case, target) = (case.clone(), target.clone());
             let trial = Trial::ignorable_test(&name, move || {
                 // A large case is ignored on a simulator, and so runs there only when asked for.
-                let outcome = Job { large: true, ..job }.run(&case, &target, &peers);
+                let outcome = Job { large: true, ..job }.run(&case, &target);
                 match outcome.verdict {
                     Verdict::Pass => Ok(Completion::Completed),
                     Verdict::Skip if !runs_ignored => {

@@ -4,17 +4,16 @@
 //! must agree with itself, a real device runs it twice, with that memory filled differently. A
 //! simulator knows what is uninitialised, and runs it under further schedules and unoptimised.
 
-use std::sync::PoisonError;
-
 use coincide_core::backend::{Finding, FindingKind, Schedule};
 use coincide_core::compare::{Arrangement, compare_within};
-use coincide_core::device::Device;
 use coincide_core::program::Language;
 use coincide_core::table::{Table, Value, Values};
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 
 use super::runner::Runner;
 use super::{Execution, FORWARD, Job, Located, Outcome, POISONS, blame, is_simulator};
-use crate::case::kernel::{Answer, Array, Expectation, Home, Unit};
+use crate::case::kernel::{Answer, Array, Expectation, Home};
 use crate::case::{KernelCase, Variant};
 use crate::{Stop, Target};
 
@@ -31,7 +30,6 @@ impl Job {
         &self,
         case: &KernelCase,
         target: &Target,
-        peers: &[Target],
         outcome: &mut Outcome,
     ) -> Result<(), Stop> {
         let mut references = Vec::new();
@@ -44,12 +42,11 @@ impl Job {
             }));
         }
         let agreed = |index: usize| matches!(case.expectations[index].answer, Answer::Agreed);
-        if (0..case.expectations.len()).any(agreed) {
-            for peer in peers.iter().filter(|peer| peer.name() != target.name()) {
-                let Some(outputs) = result_on(case, peer) else { continue };
-                references.extend(as_references(outputs, peer.name(), agreed));
-                outcome.replay += &format!(" -b {}", super::quoted(peer.name()));
-            }
+        for Peer { backend, outputs } in &self.peers {
+            let arrays =
+                case.expectations.iter().map(|expectation| &case.arrays[expectation.array]);
+            let outputs = arrays.zip(outputs).map(|(array, bytes)| array.table(bytes));
+            references.extend(as_references(outputs.collect(), backend, agreed));
         }
         self.run_units(case, target, references, agreed, outcome).map(drop)
     }
@@ -176,15 +173,24 @@ pub fn stored_answer(case: &KernelCase, expectation: &Expectation) -> Result<Opt
     }
 }
 
-/// The outputs of one run on another backend. Whatever goes wrong there is its own job's to report.
-fn result_on(case: &KernelCase, peer: &Target) -> Option<Vec<Table>> {
-    let run = |unit: &Unit, device: &Device| {
-        let module = unit.compile(device, Variant::default()).ok()?.module;
-        Execution::new(case, (unit, &module), device, FORWARD).ok()?.run().ok()
-    };
-    let mut results = case.results.lock().unwrap_or_else(PoisonError::into_inner);
-    let result = results.entry(peer.name().to_owned());
-    result.or_insert_with(|| run(case.units_for(peer.info()).ok()?[0], &peer.open().ok()?)).clone()
+/// The outputs of one run on a backend, for others to agree with.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Peer {
+    pub backend: String,
+    /// The bytes of each expectation's array.
+    outputs: Vec<ByteBuf>,
+}
+
+impl Peer {
+    /// Whatever goes wrong on `target` is its own job's to report.
+    pub fn run(case: &KernelCase, target: &Target) -> Option<Self> {
+        let (unit, device) = (case.units_for(target.info()).ok()?[0], target.open().ok()?);
+        let module = unit.compile(&device, Variant::default()).ok()?.module;
+        let tables = Execution::new(case, (unit, &module), &device, FORWARD).ok()?.run().ok()?;
+        let outputs =
+            tables.iter().flat_map(Table::columns).map(|values| values.bytes.to_vec().into());
+        Some(Self { backend: target.name().to_owned(), outputs: outputs.collect() })
+    }
 }
 
 impl Outcome {

@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 pub use chain::{Alone, Outputs, first_mismatch};
 pub use diagnostic::Diagnostic;
 pub use execution::{Execution, blame};
-pub use kernel::stored_answer;
+pub use kernel::{Peer, stored_answer};
 pub use outcome::{Located, Outcome, Verdict};
 pub use schedules::Schedules;
 
@@ -58,7 +58,9 @@ pub struct Job {
     pub schedules: Schedules,
     /// The only one of a user's sources to run.
     pub source: Option<PathBuf>,
-    /// Stages of a chain that run on another device.
+    /// What the other backends of the run have given, where outputs must agree.
+    pub peers: Vec<Peer>,
+    /// Stages of a chain that run on another device. A worker is sent their names.
     #[serde(skip)]
     pub placed: Vec<(String, Target)>,
 }
@@ -74,6 +76,7 @@ impl Job {
             large: false,
             schedules: Schedules::default(),
             source: None,
+            peers: Vec::new(),
             placed: Vec::new(),
         }
     }
@@ -112,26 +115,19 @@ impl Job {
             .or(is_left_out.then(|| "the case is large; name it in full, or add --large".into()))
     }
 
-    /// `peers` are the backends of the whole run, with which some outputs must agree.
-    pub fn run(&self, case: &Case, target: &Target, peers: &[Target]) -> Outcome {
-        self.run_watched(case, target, peers, &mut |_, _| {})
+    pub fn run(&self, case: &Case, target: &Target) -> Outcome {
+        self.run_watched(case, target, &mut |_, _| {})
     }
 
     /// Also shows `watch` what each stage of a chain has made alone, with its position and name.
-    pub fn run_watched(
-        &self,
-        case: &Case,
-        target: &Target,
-        peers: &[Target],
-        watch: &mut Watch<'_>,
-    ) -> Outcome {
+    pub fn run_watched(&self, case: &Case, target: &Target, watch: &mut Watch<'_>) -> Outcome {
         let (start, mut outcome) = (Instant::now(), self.outcome());
         outcome.schedules = is_simulator(target).then_some(self.schedules);
         outcome.reason = self.skip_reason(case, target.info());
         if outcome.reason.is_none() {
             let ended = match case {
                 Case::Chain(case) => self.judge_chain(case, target, &mut outcome, watch),
-                Case::Kernel(case) => self.judge_kernels(case, target, peers, &mut outcome),
+                Case::Kernel(case) => self.judge_kernels(case, target, &mut outcome),
             };
             outcome.conclude(ended);
             diagnostic::add_source_lines(case, outcome.all_findings_mut());
@@ -141,7 +137,7 @@ impl Job {
     }
 
     /// That of a job that has not run.
-    fn outcome(&self) -> Outcome {
+    pub fn outcome(&self) -> Outcome {
         Outcome {
             case: self.case.clone(),
             backend: self.backend.clone(),
@@ -163,7 +159,8 @@ impl Job {
         for (stage, target) in &self.placed {
             command += &format!(" --place {}", quoted(&format!("{stage}={}", target.name())));
         }
-        command + &self.schedules.options()
+        let peers = self.peers.iter().map(|peer| format!(" -b {}", quoted(&peer.backend)));
+        command + &self.schedules.options() + &peers.collect::<String>()
     }
 }
 

@@ -24,7 +24,7 @@ fn target(driver: FaultyDriver) -> Target {
 
 fn check(case: &Case, repeat: u32, faults: Vec<Fault>) -> Outcome {
     let target = target(FaultyDriver { faults, allocations: Arc::default() });
-    Job { repeat, ..Job::new(case.name(), &target) }.run(case, &target, &[])
+    Job { repeat, ..Job::new(case.name(), &target) }.run(case, &target)
 }
 
 fn flip(view: &str, byte: usize) -> Fault {

@@ -161,20 +161,15 @@ impl Check {
                     placed: placed.clone(),
                     ..Job::new(case.name(), target)
                 };
-                outcomes.push(job.run_watched(
-                    &case,
-                    target,
-                    &found.targets,
-                    &mut |stage, products| {
-                        if let Some(root) = self.dump.as_ref().filter(|_| dumped.is_ok()) {
-                            dumped = dump::write(
-                                &dump::folder(root, case.name(), target.name()),
-                                stage,
-                                products,
-                            );
-                        }
-                    },
-                ));
+                outcomes.push(job.run_watched(&case, target, &mut |stage, products| {
+                    if let Some(root) = self.dump.as_ref().filter(|_| dumped.is_ok()) {
+                        dumped = dump::write(
+                            &dump::folder(root, case.name(), target.name()),
+                            stage,
+                            products,
+                        );
+                    }
+                }));
                 bar.inc(1);
             }
             bar.suspend(|| matrix.row(&case, &outcomes[row_start..]));

@@ -1,3 +1,5 @@
+use serde::{Deserialize, Serialize};
+
 use super::{Backend, DeviceError, DeviceInfo};
 
 /// A named factory of backends, such as `cuda`.
@@ -67,7 +69,7 @@ impl FoundDevice {
 }
 
 /// Why a driver has no device to offer.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{reason}; {remedy}")]
 #[non_exhaustive]
 pub struct Unavailable {

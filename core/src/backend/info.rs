@@ -1,10 +1,10 @@
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Unavailable;
 use crate::program::Language;
 
 /// The broad class of a device, which decides default group sizes and whether large cases run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum DeviceKind {
@@ -17,7 +17,7 @@ pub enum DeviceKind {
 }
 
 /// A device's properties and limits. Start from [`DeviceInfo::new`] and set what differs.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct DeviceInfo {
     /// The device's product name.

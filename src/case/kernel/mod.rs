@@ -7,13 +7,10 @@ mod expectations;
 mod numbers;
 mod sources;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Mutex;
 
 use coincide_core::backend::DeviceInfo;
 use coincide_core::program::Language;
-use coincide_core::table::Table;
 
 pub use arguments::{Argument, Launch, Struct};
 pub use arrays::{Array, Contents, Home};
@@ -39,8 +36,6 @@ pub struct KernelCase {
     pub waivers: Vec<Waiver>,
     /// The files that it reads, apart from expected ones.
     pub inputs: Vec<PathBuf>,
-    /// What each backend has given, for others to agree with; `None` where it gave nothing.
-    pub results: Mutex<HashMap<String, Option<Vec<Table>>>>,
 }
 
 impl KernelCase {
@@ -74,7 +69,7 @@ impl KernelCase {
                 .key("symbol")
                 .error("it needs a .cu or .ptx source"));
         }
-        let (is_large, results) = (definition.large, Mutex::default());
+        let is_large = definition.large;
         Ok(Self {
             location,
             document,
@@ -85,7 +80,6 @@ impl KernelCase {
             expectations,
             waivers,
             inputs,
-            results,
         })
     }
 
@@ -94,6 +88,11 @@ impl KernelCase {
             Answer::File(file) => Some(file),
             _ => None,
         })
+    }
+
+    /// Whether some output has no stored answer, and must be the same on every backend.
+    pub fn needs_peers(&self) -> bool {
+        self.expectations.iter().any(|expectation| matches!(expectation.answer, Answer::Agreed))
     }
 
     pub fn has_source_in(&self, language: Language) -> bool {

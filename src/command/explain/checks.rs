@@ -30,8 +30,7 @@ impl Checked {
         let source = unit.map(|unit| unit.file.clone());
         let subject =
             source.as_ref().map(|file| format!(" of {}", file.display())).unwrap_or_default();
-        let outcome =
-            Job { schedules: SCHEDULES, source, ..bench.job.clone() }.run(case, &target, &[]);
+        let outcome = Job { schedules: SCHEDULES, source, ..bench.job.clone() }.run(case, &target);
         let findings = outcome.findings.into_iter().map(|located| located.finding);
         let findings: Vec<_> =
             findings.filter(|finding| finding.kind != FindingKind::Mismatch).collect();

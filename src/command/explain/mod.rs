@@ -193,7 +193,7 @@ impl Explain {
         if is_simulator(target) {
             job.schedules = SCHEDULES;
         }
-        let remark = match (!is_spared).then(|| job.run(&written, target, &[])) {
+        let remark = match (!is_spared).then(|| job.run(&written, target)) {
             Some(outcome) if outcome.bad_input => "; it lacks something, and does not build",
             Some(outcome) if outcome.verdict != Verdict::Fail => {
                 "; it passed there when it was tried"
