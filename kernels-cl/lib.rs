@@ -58,3 +58,12 @@ pub const TPC: &[(&str, &str)] = files![
     "tpc/afterburner.cl",
     "tpc/output.cl"
 ];
+
+/// The probes of the `runtime` suite.
+pub const RUNTIME: &[(&str, &str)] = files![
+    "maths.cl",
+    "runtime/launches.cl",
+    "runtime/groups.cl",
+    "runtime/atomics.cl",
+    "runtime/floats.cl"
+];

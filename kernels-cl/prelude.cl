@@ -14,3 +14,11 @@ uint group_in_slice(void) { return get_group_id(0); }
 
 uint local_index(void) { return get_local_id(0); }
 uint group_size(void) { return get_local_size(0); }
+
+// The same along axis 0, 1 or 2, for a grid of three dimensions.
+uint group_in_slice_along(const uint axis) { return get_group_id(axis); }
+uint local_index_along(const uint axis) { return get_local_id(axis); }
+uint group_size_along(const uint axis) { return get_local_size(axis); }
+
+// Follows a kernel's last parameter, to give it `local_words`: local memory that the launch sizes.
+#define AND_LOCAL_WORDS , __local uint *local_words

@@ -38,3 +38,6 @@ pub const HGCAL: Shipped = shipped!("hgcal");
 
 /// The TPC track merger.
 pub const TPC: Shipped = shipped!("tpc");
+
+/// The probes of the `runtime` suite.
+pub const RUNTIME: Shipped = shipped!("runtime");

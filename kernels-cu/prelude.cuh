@@ -3,6 +3,7 @@
 // that used them could not be sliced.
 
 typedef unsigned char uchar;
+typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
 static_assert(sizeof(long) == 8, "OpenCL C's long has 64 bits");
@@ -30,3 +31,13 @@ void barrier(int) { __syncthreads(); }
 uint atomic_inc(uint *counter) { return atomicAdd(counter, 1u); }
 uint atomic_min(uint *target, uint value) { return atomicMin(target, value); }
 uint atomic_max(uint *target, uint value) { return atomicMax(target, value); }
+uint atomic_add(uint *target, uint value) { return atomicAdd(target, value); }
+
+uint along(uint axis, uint x, uint y, uint z) { return axis == 0 ? x : axis == 1 ? y : z; }
+uint group_in_slice_along(uint axis) { return along(axis, blockIdx.x, blockIdx.y, blockIdx.z); }
+uint local_index_along(uint axis) { return along(axis, threadIdx.x, threadIdx.y, threadIdx.z); }
+uint group_size_along(uint axis) { return along(axis, blockDim.x, blockDim.y, blockDim.z); }
+
+// Dynamic shared memory is no parameter in CUDA.
+#define AND_LOCAL_WORDS
+extern __shared__ uint local_words[];

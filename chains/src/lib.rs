@@ -9,6 +9,8 @@ mod clue;
 mod events;
 mod hgcal;
 mod maths;
+#[doc(hidden)]
+pub mod probes;
 mod random;
 mod records;
 mod scan;
@@ -38,7 +40,8 @@ pub fn all() -> Vec<Arc<dyn Chain>> {
 /// Every built-in program, by the name of its shipped PTX.
 #[doc(hidden)]
 pub fn programs() -> Vec<(String, Program)> {
-    all().iter().map(|chain| (chain.name().to_owned(), chain.program())).collect()
+    let chains = all().into_iter().map(|chain| (chain.name().to_owned(), chain.program()));
+    chains.chain([("runtime".to_owned(), probes::program())]).collect()
 }
 
 /// The program of one chain in every language: its kernel bodies and twins, and the shared ones.

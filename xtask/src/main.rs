@@ -35,15 +35,14 @@ fn generate() -> Result<(), Box<dyn Error>> {
         return Err(format!("this needs {COMPILER}, not {}; {help}", nvrtc.version()).into());
     }
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("kernels-cu").join("ptx");
-    for chain in coincide_chains::all() {
-        let program = chain.program();
+    for (name, program) in coincide_chains::programs() {
         for (language, extension) in BUILDS {
             let unit = unit(&program, language);
             let build = match language {
                 Language::Ptx => nvrtc.build(&unit, &program.options, TARGET)?,
                 _ => clang.build(&unit, &program.options)?,
             };
-            let path = folder.join(chain.name()).with_extension(extension);
+            let path = folder.join(&name).with_extension(extension);
             let file =
                 tempfile::Builder::new().make_in(&folder, |path| fs::File::create_new(path))?;
             fs::write(&file, heading(&program, language) + &build.ptx)?;
@@ -76,13 +75,11 @@ fn heading(program: &Program, language: Language) -> String {
 
 #[test]
 fn the_shipped_ptx_was_compiled_from_todays_sources() {
-    for chain in coincide_chains::all() {
-        let program = chain.program();
+    for (name, program) in coincide_chains::programs() {
         for (language, _) in BUILDS {
             assert!(
                 text(&program, language).starts_with(&heading(&program, language)),
-                "the {language} of `{}` is stale; run `cargo run -p xtask`",
-                chain.name()
+                "the {language} of `{name}` is stale; run `cargo run -p xtask`"
             );
         }
     }
