@@ -1,5 +1,6 @@
 //! The suite under `cargo test` and nextest: one test, `CASE::BACKEND`, for each pair.
 
+use std::env;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -7,26 +8,38 @@ use libtest_mimic::{Arguments, Completion, Trial};
 
 use crate::case::{Case, Location};
 use crate::check::{Job, Verdict};
+use crate::known::KnownFailures;
+use crate::registry::names_from_env;
+use crate::worker::{Farm, Halt, Patience, parse_seconds};
 use crate::{Registry, Stop};
 
 pub fn run(registry: &Registry, cases: Vec<Location>) -> Result<ExitCode, Stop> {
     let arguments = Arguments::from_args();
     let runs_ignored = arguments.ignored || arguments.include_ignored;
-    let found = registry.find_from_env()?;
+    let known = variable("COINCIDE_KNOWN").map(|path| KnownFailures::read(&path)).transpose()?;
+    let timeout = variable("COINCIDE_TIMEOUT").map(|text| parse_seconds(&text)).transpose();
+    let patience = Patience::new(timeout.map_err(|problem| Stop::at("COINCIDE_TIMEOUT", problem))?);
+    let farm = Arc::new(Farm::find(registry, &names_from_env(), patience, Halt::default())?);
+    let known = Arc::new(known.unwrap_or_default());
+
     let (mut trials, mut reasons) = (Vec::new(), Vec::new());
     for location in cases {
         let case = Arc::new(Case::load(registry, location)?);
-        for target in &found.targets {
+        for (position, target) in farm.found.targets.iter().enumerate() {
             let (name, job) =
                 (format!("{}::{}", case.name(), target.name()), Job::new(case.name(), target));
             let reason = job.skip_reason(&case, target.info());
-            let (case, target) = (case.clone(), target.clone());
+            let (case, farm, known) = (case.clone(), farm.clone(), known.clone());
             let trial = Trial::ignorable_test(&name, move || {
                 // A large case is ignored on a simulator, and so runs there only when asked for.
-                let outcome = Job { large: true, ..job }.run(&case, &target);
-                match outcome.verdict {
-                    Verdict::Pass => Ok(Completion::Completed),
-                    Verdict::Skip if !runs_ignored => {
+                let mut outcome = farm.run(&case, position, Job { large: true, ..job }, None);
+                known.judge(&mut outcome, farm.found.targets[position].info());
+                match (outcome.verdict, &outcome.known) {
+                    (Verdict::Pass, _) => Ok(Completion::Completed),
+                    (Verdict::Known, Some(known)) => {
+                        Ok(Completion::Ignored { reason: Some(format!("known: {}", known.reason)) })
+                    }
+                    (Verdict::Skip, _) if !runs_ignored => {
                         Ok(Completion::Ignored { reason: outcome.reason })
                     }
                     _ => Err(outcome.into()),
@@ -35,9 +48,9 @@ pub fn run(registry: &Registry, cases: Vec<Location>) -> Result<ExitCode, Stop> 
             trials.push(trial.with_ignored_flag(reason.is_some()));
             reasons.push(reason.map(|reason| format!("\n  {name}: {reason}")));
         }
-        for (driver, why) in found.missing.clone() {
+        for (driver, why) in farm.found.missing.clone() {
             let trial = Trial::test(format!("{}::{driver}", case.name()), move || Err(why.into()));
-            trials.push(trial.with_ignored_flag(true));
+            trials.push(trial.with_ignored_flag(!farm.broken.contains(&driver)));
         }
     }
     match reasons.into_iter().collect::<Option<String>>() {
@@ -46,4 +59,9 @@ pub fn run(registry: &Registry, cases: Vec<Location>) -> Result<ExitCode, Stop> 
         }
         _ => Ok(libtest_mimic::run(&arguments, trials).exit_code()),
     }
+}
+
+fn variable(name: &str) -> Option<String> {
+    let value = env::var_os(name).filter(|value| !value.is_empty());
+    value.map(|value| value.to_string_lossy().into_owned())
 }

@@ -42,10 +42,12 @@ mod check;
 mod command;
 mod files;
 mod harness;
+mod known;
 #[cfg(feature = "sim")]
 mod profiles;
 mod registry;
 mod stop;
+mod worker;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -71,8 +73,13 @@ pub enum Entry {
 }
 
 /// The whole of a `main` function. It reads the process's arguments and environment.
+///
+/// Cases run in worker processes, which are this program started again with the same arguments. So
+/// `main` must come here with the same registry each time, and do nothing else that is slow or that
+/// must happen only once.
 pub fn run(registry: &Registry, entry: Entry) -> ExitCode {
     let outcome = match entry {
+        _ if worker::is_wanted() => worker::serve(registry),
         #[cfg(feature = "command")]
         Entry::Command => command::run(registry),
         Entry::Tests => case::locate(&[]).and_then(|cases| harness::run(registry, cases)),

@@ -4,7 +4,7 @@ use std::env;
 use std::sync::{Arc, OnceLock};
 
 use coincide_core::Error;
-use coincide_core::backend::{DeviceError, DeviceInfo, Driver, FoundDevice, Unavailable};
+use coincide_core::backend::{Backend, DeviceError, DeviceInfo, Driver, FoundDevice, Unavailable};
 use coincide_core::chain::Chain;
 use coincide_core::device::Device;
 
@@ -52,38 +52,61 @@ impl Registry {
     /// The devices that `names` pick, each written `DRIVER[:SELECTOR]`; all must be there. With no
     /// names, every device that is there.
     pub fn find(&self, names: &[impl AsRef<str>]) -> Result<Found, Stop> {
-        let mut found = Found { targets: Vec::new(), missing: Vec::new() };
-        if names.is_empty() {
-            for driver in &self.drivers {
-                if let Err(why) = found.add(driver, None) {
-                    found.missing.push((driver.name().to_owned(), why));
-                }
-            }
-        }
-        for name in names.iter().map(AsRef::as_ref) {
-            let (driver, selector) =
-                name.split_once(':').map_or((name, None), |(a, b)| (a, Some(b)));
-            let driver = named("backend", driver, &self.drivers, |driver| driver.name())?;
-            let unavailable = |why: Unavailable| match why.is_bad_input {
-                true => Stop::BadInput(why.reason),
-                false => Stop::Unavailable(format!("`{name}` is unavailable: {why}")),
-            };
-            found.add(driver, selector).map_err(unavailable)?;
+        let (mut found, names) =
+            (Found::default(), Vec::from_iter(names.iter().map(|name| name.as_ref().to_owned())));
+        for name in self.expand(&names)? {
+            found.add(self, &name, self.list(&name), !names.is_empty())?;
         }
         Ok(found)
     }
 
     /// [`Registry::find`] for the comma-separated names in `COINCIDE_BACKENDS`.
     pub fn find_from_env(&self) -> Result<Found, Stop> {
-        let names = env::var_os("COINCIDE_BACKENDS").unwrap_or_default();
-        let names = names.to_string_lossy();
-        let names = names.split(',').map(str::trim).filter(|name| !name.is_empty());
-        self.find(&names.collect::<Vec<_>>())
+        self.find(&names_from_env())
+    }
+
+    /// What to ask of the drivers for `names`. Each plug-in is asked for apart, so that a broken one
+    /// hides no other.
+    pub(crate) fn expand(&self, names: &[String]) -> Result<Vec<String>, Stop> {
+        let all = self.drivers.iter().map(|driver| driver.name().to_owned());
+        let mut expanded = indexmap::IndexSet::new();
+        for name in names.iter().cloned().chain(all.filter(|_| names.is_empty())) {
+            self.driver(&name)?;
+            let plugins = if name == "plugin" { plugins() } else { Vec::new() };
+            expanded.extend(if plugins.is_empty() { vec![name] } else { plugins });
+        }
+        Ok(Vec::from_iter(expanded))
+    }
+
+    /// The devices of one name from [`Registry::expand`], of which there is at least one.
+    pub(crate) fn list(&self, name: &str) -> Result<Vec<FoundDevice>, Unavailable> {
+        let driver =
+            self.driver(name).map_err(|stop| Unavailable::new(stop.to_string(), "register it"))?;
+        let devices = driver.find(name.split_once(':').map(|(_, selector)| selector))?;
+        if devices.is_empty() {
+            return Err(Unavailable::new("its driver lists no device", "check its installation"));
+        }
+        Ok(devices)
+    }
+
+    fn driver(&self, name: &str) -> Result<&Arc<dyn Driver>, Stop> {
+        let driver = name.split_once(':').map_or(name, |(driver, _)| driver);
+        named("backend", driver, &self.drivers, |driver| driver.name())
     }
 
     pub(crate) fn chain(&self, name: &str) -> Result<Arc<dyn Chain>, Stop> {
         named("chain", name, &self.chains, |chain| chain.name()).cloned()
     }
+}
+
+pub(crate) fn names_from_env() -> Vec<String> {
+    let names = env::var_os("COINCIDE_BACKENDS").unwrap_or_default();
+    let names = names.to_string_lossy();
+    names.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect()
+}
+
+fn plugins() -> Vec<String> {
+    Vec::new()
 }
 
 fn named<'a, T>(
@@ -98,6 +121,7 @@ fn named<'a, T>(
 }
 
 /// The answer of [`Registry::find`].
+#[derive(Default)]
 #[non_exhaustive]
 pub struct Found {
     /// The devices, each once.
@@ -107,13 +131,25 @@ pub struct Found {
 }
 
 impl Found {
-    fn add(&mut self, driver: &Arc<dyn Driver>, selector: Option<&str>) -> Result<(), Unavailable> {
-        let devices = driver.find(selector)?;
-        if devices.is_empty() {
-            return Err(Unavailable::new("its driver lists no device", "check its installation"));
-        }
+    /// Takes the answer to [`Registry::list`] for `name`.
+    pub(crate) fn add(
+        &mut self,
+        registry: &Registry,
+        name: &str,
+        devices: Result<Vec<FoundDevice>, Unavailable>,
+        is_required: bool,
+    ) -> Result<(), Stop> {
+        let devices = match devices {
+            Ok(devices) => devices,
+            Err(why) if !is_required => {
+                self.missing.push((name.to_owned(), why));
+                return Ok(());
+            }
+            Err(why) if why.is_bad_input => return Err(Stop::BadInput(why.reason)),
+            Err(why) => return Err(Stop::Unavailable(format!("`{name}` is unavailable: {why}"))),
+        };
         for found in devices {
-            let target = Target::new(driver.clone(), found);
+            let target = Target::new(registry.driver(name)?.clone(), found);
             if self.targets.iter().all(|known| known.name != target.name) {
                 self.targets.push(target);
             }
@@ -128,8 +164,11 @@ pub struct Target {
     name: String,
     driver: Arc<dyn Driver>,
     found: FoundDevice,
+    layers: Vec<Arc<Wrap>>,
     opened: Arc<OnceLock<Result<Device, DeviceError>>>,
 }
+
+type Wrap = dyn Fn(Box<dyn Backend>) -> Box<dyn Backend> + Send + Sync;
 
 impl Target {
     pub(crate) fn new(driver: Arc<dyn Driver>, found: FoundDevice) -> Self {
@@ -137,7 +176,17 @@ impl Target {
             Some(selector) => format!("{}:{selector}", driver.name()),
             None => driver.name().to_owned(),
         };
-        Self { name, driver, found, opened: Arc::default() }
+        Self { name, driver, found, layers: Vec::new(), opened: Arc::default() }
+    }
+
+    /// The same device, opened anew inside one more layer.
+    pub(crate) fn layered(
+        &self,
+        wrap: impl Fn(Box<dyn Backend>) -> Box<dyn Backend> + Send + Sync + 'static,
+    ) -> Self {
+        let mut layered = Self { opened: Arc::default(), ..self.clone() };
+        layered.layers.push(Arc::new(wrap));
+        layered
     }
 
     /// The name that picks exactly this device, such as `opencl:0`.
@@ -152,6 +201,8 @@ impl Target {
 
     /// The open device.
     pub fn open(&self) -> Result<Device, Error> {
-        Ok(self.opened.get_or_init(|| self.driver.open(&self.found).map(Device::new)).clone()?)
+        let wrap =
+            |backend| Device::new(self.layers.iter().fold(backend, |inner, wrap| wrap(inner)));
+        Ok(self.opened.get_or_init(|| self.driver.open(&self.found).map(wrap)).clone()?)
     }
 }

@@ -70,9 +70,14 @@ impl Document {
         if given == known { Ok(()) } else { Err(self.at("format").error(problem())) }
     }
 
+    /// The place of the whole.
+    pub fn root(&self) -> Place<'_> {
+        Place { document: self, steps: Vec::new() }
+    }
+
     /// The place of a top-level key.
     pub fn at(&self, key: &str) -> Place<'_> {
-        Place { document: self, steps: vec![Step::Key(key.to_owned())] }
+        self.root().key(key)
     }
 }
 

@@ -6,6 +6,7 @@ mod execution;
 #[cfg(test)]
 pub mod faulty;
 mod kernel;
+mod loss;
 mod outcome;
 mod runner;
 mod schedules;
@@ -25,6 +26,7 @@ pub use chain::{Alone, Outputs, first_mismatch};
 pub use diagnostic::Diagnostic;
 pub use execution::{Execution, blame};
 pub use kernel::{Peer, stored_answer};
+pub use loss::{LastLaunch, Loss};
 pub use outcome::{Located, Outcome, Verdict};
 pub use schedules::Schedules;
 

@@ -7,18 +7,29 @@ use coincide_core::compare::{Arrangement, Difference, describe_values, ulp_dista
 use coincide_core::table::Table;
 use serde::{Deserialize, Serialize};
 
-use super::{Diagnostic, Schedules};
+use super::{Diagnostic, Loss, Schedules};
 use crate::Stop;
 use crate::case::Waiver;
 use crate::case::chain::hashes;
+use crate::known::Known;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Pass,
     Fail,
+    Crash,
+    Timeout,
     #[default]
     Skip,
+    Known,
+}
+
+impl Verdict {
+    /// Whether it fails the run.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Fail | Self::Crash | Self::Timeout)
+    }
 }
 
 impl fmt::Display for Verdict {
@@ -39,6 +50,10 @@ pub struct Outcome {
     /// Whether the reason is a mistake in the case or its source.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub bad_input: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known: Option<Known>,
+    #[serde(flatten)]
+    pub loss: Loss,
     pub findings: Vec<Located>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub waived: Vec<Waived>,
@@ -84,7 +99,7 @@ pub struct Waived {
 
 impl Outcome {
     /// Gives the verdict of a job that has `ended` so.
-    pub(super) fn conclude(&mut self, ended: Result<(), Stop>) {
+    pub fn conclude(&mut self, ended: Result<(), Stop>) {
         self.verdict = match ended {
             Ok(()) if self.findings.is_empty() => Verdict::Pass,
             Err(Stop::Unavailable(_)) if self.findings.is_empty() => Verdict::Skip,
@@ -150,6 +165,9 @@ impl fmt::Display for Outcome {
         }
         if let Some(reason) = &self.reason {
             writeln!(formatter, "  {}", reason.replace('\n', "\n  "))?;
+        }
+        if let Some(known) = self.known.as_ref().filter(|_| self.verdict == Verdict::Known) {
+            writeln!(formatter, "  expected: {}", known.reason.replace('\n', "\n  "))?;
         }
         if self.hashes.len() > self.sources.len().max(1) {
             writeln!(

@@ -1,20 +1,25 @@
 //! `coincide check`.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Instant;
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use clap::Args;
-use indexmap::IndexMap;
 
 use super::matrix::Matrix;
-use super::output::{Output, create_folder, keep_apart, require_folder};
 use super::place::PlaceOptions;
-use super::{counted, devices, dump, note, progress, reports, say};
+use super::{counted, devices, interrupt, note, progress, reports, say, summary};
 use crate::case::{self, Case};
-use crate::check::{Diagnostic, Job, Outcome, Schedules, Verdict};
+use crate::check::{Job, Outcome, Schedules, Verdict};
+use crate::files::dump;
+use crate::files::output::{Output, create_folder, is_stream, keep_apart, require_folder};
+use crate::known::KnownFailures;
 use crate::stop::printable;
-use crate::{Found, Registry, Stop, Target};
+use crate::worker::{Farm, Patience, parse_seconds};
+use crate::{Registry, Stop, Target};
 
 #[derive(Args)]
 pub struct Check {
@@ -22,8 +27,9 @@ pub struct Check {
     /// built-in case]
     #[arg(value_name = "CASE")]
     cases: Vec<String>,
-    /// scalar, sim[:PROFILE or FILE], opencl[:INDEX or NAME] or cuda[:INDEX]; may be repeated. The
-    /// profiles are warp32, wave64, simd16 and embedded [default: all found, and of those warp32]
+    /// scalar, sim[:PROFILE or FILE], opencl[:INDEX or NAME], cuda[:INDEX] or plugin:PATH[:DEVICE];
+    /// may be repeated. The profiles are warp32, wave64, simd16 and embedded [default: all found,
+    /// and of those warp32]
     #[arg(short, long = "backend", value_name = "BACKEND")]
     backends: Vec<String>,
     /// List the cases and run nothing
@@ -51,6 +57,15 @@ pub struct Check {
     /// Run large cases on the simulator too
     #[arg(long)]
     large: bool,
+    /// Stop a case on a backend after this long [default: when one of its steps takes 300]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    timeout: Option<Duration>,
+    /// A YAML list of expected failures. They still run, and one that passes fails
+    #[arg(long, value_name = "FILE")]
+    known: Option<String>,
+    /// How many backends may work at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
     /// Exit with 1 if any case is skipped
     #[arg(long)]
     no_skips: bool,
@@ -75,141 +90,146 @@ impl Check {
             cases.iter().for_each(|case| say(printable(case.name())));
             return Ok(ExitCode::SUCCESS);
         }
-        self.check_report_paths(&cases)?;
+        self.check_paths(&cases)?;
+        let known = self.known.as_deref().map(KnownFailures::read).transpose()?.unwrap_or_default();
         if self.seed != Schedules::DEFAULT.seed && self.schedules <= 2 {
             note("note: --seed changes nothing unless --schedules is 3 or more".into());
         }
-        let placed = self.placement.find(registry, cases.iter().flat_map(Case::stages))?;
+        let halt = interrupt::defer();
+        let find = |names: &[String]| {
+            Farm::find(registry, names, Patience::new(self.timeout), halt.clone())
+        };
+        let stages = cases.iter().flat_map(Case::stages);
+        let placed = self.placement.find(|name| Ok(find(&[name.to_owned()])?.found), stages)?;
         if let Some(folder) = &self.dump {
             require_folder(folder, "--dump").and_then(|()| create_folder(folder))?;
         }
-        let found = registry.find(&self.backends)?;
-        devices::list(&found);
+        let mut farm = find(&self.backends)?;
+        farm.limit_jobs(self.jobs.or(thread::available_parallelism().ok()).map_or(1, usize::from));
+        let found = &farm.found;
+        devices::list(found);
         if found.targets.len() < self.expect_devices {
             let (expected, there) = (counted(self.expect_devices, "device"), found.targets.len());
             return Err(Stop::Unavailable(format!("expected {expected}, and found {there}")));
         }
 
         let start = Instant::now();
-        let (outcomes, dumped) = self.run_all(cases, &found, &placed);
-        let count = |verdict| outcomes.iter().filter(|outcome| outcome.verdict == verdict).count();
-        let [passed, failed, skipped] = [Verdict::Pass, Verdict::Fail, Verdict::Skip].map(count);
-        show_details(&outcomes);
+        let outcomes = self.run_all(&cases, &farm, &placed, &known);
         let seconds = start.elapsed().as_secs_f64();
-        say(format!("\n{passed} passed, {failed} failed, {skipped} skipped in {seconds:.1} s"));
+        summary::show(&outcomes, seconds);
 
+        let run = (seconds, halt.is_raised());
         let json = self
             .json
-            .map(|path| Output::write(&path, |out| reports::json(out, &found, &outcomes, seconds)));
+            .as_ref()
+            .map(|path| Output::write(path, |out| reports::json(out, found, &outcomes, run)));
         let junit = self
             .junit
-            .map(|path| Output::write(&path, |out| reports::junit(out, &found, &outcomes)));
+            .as_ref()
+            .map(|path| Output::write(path, |out| reports::junit(out, found, &outcomes)));
         Output::commit_all(json.into_iter().chain(junit).collect::<Result<_, _>>()?)?;
-        dumped?;
+        self.exit_code(&outcomes, &farm)
+    }
 
-        if let Some(reason) =
-            outcomes.iter().find(|outcome| outcome.bad_input).and_then(|bad| bad.reason.clone())
-        {
+    fn exit_code(&self, outcomes: &[Outcome], farm: &Farm) -> Result<ExitCode, Stop> {
+        let skipped = summary::count(outcomes, Verdict::Skip);
+        let bad_input = outcomes.iter().find(|outcome| outcome.bad_input);
+        let broken = farm.found.missing.iter().find(|(name, _)| farm.broken.contains(name));
+        if let Some(failure) = farm.dump_failure.get() {
+            Err(failure.clone())
+        } else if let Some(reason) = bad_input.and_then(|bad| bad.reason.clone()) {
             Err(Stop::BadInput(reason))
-        } else if failed > 0 {
+        } else if outcomes.iter().any(|outcome| outcome.verdict.is_failure()) {
             Ok(ExitCode::FAILURE)
         } else if skipped > 0 && self.no_skips {
             Err(Stop::Failed(format!("--no-skips: {} skipped", counted(skipped, "case"))))
-        } else if passed == 0 {
+        } else if let Some((name, why)) = broken {
+            Err(Stop::Unavailable(format!("`{name}` is unavailable: {why}")))
+        } else if skipped == outcomes.len() {
             Err(Stop::Unavailable("nothing could run".into()))
         } else {
             Ok(ExitCode::SUCCESS)
         }
     }
 
-    fn check_report_paths(&self, cases: &[Case]) -> Result<(), Stop> {
+    fn check_paths(&self, cases: &[Case]) -> Result<(), Stop> {
+        let files: Vec<PathBuf> = cases.iter().flat_map(Case::files).collect();
+        if let Some(file) = files.iter().find(|file| is_stream(file)) {
+            let problem =
+                "each backend reads a case anew, so it cannot come from a pipe; save it first";
+            return Err(Stop::at(file.display(), problem));
+        }
         if let (Some(json), Some(junit)) = (&self.json, &self.junit) {
             keep_apart(junit, json, "the JSON report")?;
         }
         for report in self.json.iter().chain(&self.junit) {
-            cases
-                .iter()
-                .flat_map(Case::files)
-                .try_for_each(|file| keep_apart(report, &file, "part of a case"))?;
+            files.iter().try_for_each(|file| keep_apart(report, file, "part of a case"))?;
+            let mut known = self.known.iter();
+            known.try_for_each(|known| {
+                keep_apart(report, known.as_ref(), "the list of known failures")
+            })?;
             Output::probe(report)?;
         }
         Ok(())
     }
 
-    /// Takes the cases by value, so that each golden is freed when its row is done. A dump that
-    /// cannot be written does not end the run.
+    /// Each backend goes through the cases at its own pace. A row is shown once it is whole.
     fn run_all(
         &self,
-        cases: Vec<Case>,
-        found: &Found,
+        cases: &[Case],
+        farm: &Farm,
         placed: &[(String, Target)],
-    ) -> (Vec<Outcome>, Result<(), Stop>) {
-        let matrix = Matrix::start(&cases, &found.targets);
-        let bar = progress((cases.len() * found.targets.len()) as u64);
-        let (mut outcomes, mut dumped) = (Vec::new(), Ok(()));
-        for case in cases {
-            let row_start = outcomes.len();
-            let mut placed = placed.to_vec();
-            placed.retain(|(name, _)| case.stages().iter().any(|stage| stage.name() == name));
-            for target in &found.targets {
-                bar.set_message(printable(&format!("{} on {}", case.name(), target.name())));
-                let job = Job {
-                    repeat: self.repeat,
-                    group_size: self.group_size,
-                    large: self.large,
-                    schedules: Schedules { count: self.schedules, seed: self.seed },
-                    placed: placed.clone(),
-                    ..Job::new(case.name(), target)
-                };
-                outcomes.push(job.run_watched(&case, target, &mut |stage, products| {
-                    if let Some(root) = self.dump.as_ref().filter(|_| dumped.is_ok()) {
-                        dumped = dump::write(
-                            &dump::folder(root, case.name(), target.name()),
-                            stage,
-                            products,
+        known: &KnownFailures,
+    ) -> Vec<Outcome> {
+        let targets = &farm.found.targets;
+        let (matrix, bar) =
+            (Matrix::start(cases, targets), progress((cases.len() * targets.len()) as u64));
+        thread::scope(|scope| {
+            let columns = Vec::from_iter(targets.iter().enumerate().map(|(position, target)| {
+                let ((sender, column), bar) = (mpsc::channel(), &bar);
+                scope.spawn(move || {
+                    cases.iter().try_for_each(|case| {
+                        let dump = self
+                            .dump
+                            .as_ref()
+                            .map(|root| dump::folder(root, case.name(), target.name()));
+                        let mut outcome = farm.run(
+                            case,
+                            position,
+                            self.job(case, target, placed),
+                            dump.as_deref(),
                         );
-                    }
-                }));
-                bar.inc(1);
+                        known.judge(&mut outcome, target.info());
+                        bar.inc(1);
+                        sender.send(outcome).ok()
+                    })
+                });
+                column
+            }));
+            let mut outcomes = Vec::new();
+            for case in cases {
+                let row_start = outcomes.len();
+                for (column, target) in columns.iter().zip(targets) {
+                    bar.set_message(printable(&format!("{} on {}", case.name(), target.name())));
+                    outcomes.extend(column.recv());
+                }
+                farm.forget(case);
+                bar.suspend(|| matrix.row(case, &outcomes[row_start..]));
             }
-            bar.suspend(|| matrix.row(&case, &outcomes[row_start..]));
-        }
-        (outcomes, dumped)
+            outcomes
+        })
     }
-}
 
-/// Prints why cases were skipped, once for each backend and reason, what was waived or noted,
-/// and each failure.
-fn show_details(outcomes: &[Outcome]) {
-    let mut skips = IndexMap::<_, Vec<&str>>::new();
-    for Outcome { case, backend, reason, .. } in
-        outcomes.iter().filter(|outcome| outcome.verdict == Verdict::Skip)
-    {
-        skips.entry((backend, reason.as_deref().unwrap_or_default())).or_default().push(case);
-    }
-    for ((backend, reason), cases) in skips {
-        let cases =
-            if let [case] = cases[..] { case.to_owned() } else { counted(cases.len(), "case") };
-        say(printable(&format!("\nskip: {cases} on {backend}\n  {reason}")));
-    }
-    for outcome in outcomes {
-        let job = format!("{} on {}", outcome.case, outcome.backend);
-        for waived in &outcome.waived {
-            let (finding, reason) = (&waived.finding, &waived.reason);
-            let (kind, message) = (finding.kind, &finding.message);
-            say(printable(&format!("\nwaived: {job}\n  {kind}: {message}\n  reason: {reason}")));
-        }
-        for note in &outcome.notes {
-            say(printable(&format!("\nnote: {job}\n{}", Diagnostic(note))));
-        }
-        if let Some(why) = &outcome.unchecked {
-            let why = why.replace('\n', "\n  ");
-            say(printable(&format!(
-                "\nnote: {job}\n  the unoptimised build was not checked: {why}"
-            )));
-        }
-        if outcome.verdict == Verdict::Fail {
-            say(printable(&format!("\n{outcome}")));
+    fn job(&self, case: &Case, target: &Target, placed: &[(String, Target)]) -> Job {
+        let mut placed = placed.to_vec();
+        placed.retain(|(name, _)| case.stages().iter().any(|stage| stage.name() == name));
+        Job {
+            repeat: self.repeat,
+            group_size: self.group_size,
+            large: self.large,
+            schedules: Schedules { count: self.schedules, seed: self.seed },
+            placed,
+            ..Job::new(case.name(), target)
         }
     }
 }

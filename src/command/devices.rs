@@ -1,11 +1,12 @@
 //! `coincide devices`.
 
-use super::say;
+use super::{interrupt, say};
 use crate::stop::printable;
+use crate::worker::{Farm, Patience};
 use crate::{Found, Registry, Stop};
 
 pub fn run(registry: &Registry) -> Result<(), Stop> {
-    list(&registry.find(&[] as &[&str])?);
+    list(&Farm::find(registry, &[], Patience::new(None), interrupt::defer())?.found);
     Ok(())
 }
 

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::output::{Output, cannot_write, create_folder, require_folder};
 use super::{SetOptions, counted, note, progress};
 use crate::files::csv::EVENT;
 use crate::files::csv::write::{write_events, write_header};
 use crate::files::input;
+use crate::files::output::{Output, cannot_write, create_folder, require_folder};
 use crate::{Registry, Stop};
 
 #[derive(Args)]

@@ -18,7 +18,7 @@ impl Matrix {
         let names = targets.iter().map(|target| printable(target.name()));
         let heading: Vec<String> = ["case".to_owned()].into_iter().chain(names).collect();
         let mut widths: Vec<usize> =
-            heading.iter().map(|cell| measure_text_width(cell).max(4)).collect();
+            heading.iter().map(|cell| measure_text_width(cell).max("TIMEOUT".len())).collect();
         let case_widths = cases.iter().map(|case| measure_text_width(&printable(case.name())));
         widths[0] = case_widths.fold(widths[0], usize::max);
         let matrix = Self { widths };
@@ -30,8 +30,8 @@ impl Matrix {
     pub fn row(&self, case: &Case, outcomes: &[Outcome]) {
         let cells = outcomes.iter().map(|outcome| match outcome.verdict {
             Verdict::Pass => style("pass").green().to_string(),
-            Verdict::Fail => style("FAIL").red().bold().to_string(),
-            Verdict::Skip => style("skip").yellow().to_string(),
+            Verdict::Skip | Verdict::Known => style(outcome.verdict).yellow().to_string(),
+            failure => style(failure.to_string().to_uppercase()).red().bold().to_string(),
         });
         self.line([printable(case.name())].into_iter().chain(cells));
     }

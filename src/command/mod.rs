@@ -3,14 +3,15 @@
 mod bless;
 mod check;
 mod devices;
-mod dump;
+mod diff;
 mod explain;
 mod generate;
+mod interrupt;
 mod matrix;
-mod output;
 mod place;
 mod reco;
 mod reports;
+mod summary;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -20,6 +21,7 @@ use clap::{Args, Parser};
 use coincide_core::chain::{Chain, SettingError, Settings};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::files::output;
 use crate::{Registry, Stop};
 
 /// Runs particle-physics reconstruction kernels on any device, and compares every bit of every
@@ -37,6 +39,8 @@ enum Command {
     Check(check::Check),
     /// Find the cause of a mismatch, and write a small case that shows it
     Explain(explain::Explain),
+    /// Show what differs between two reports of `check`
+    Diff(diff::Diff),
     /// Run a chain over a file of your own
     Reco(reco::Reco),
     /// Write simulated events, with their truth, as CSV
@@ -46,7 +50,16 @@ enum Command {
 }
 
 pub fn run(registry: &Registry) -> Result<ExitCode, Stop> {
-    match Command::parse() {
+    let command = Command::parse();
+    interrupt::watch();
+    let ended = dispatch(command, registry);
+    interrupt::obey();
+    ended
+}
+
+fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Stop> {
+    match command {
+        Command::Diff(diff) => return diff.run(),
         Command::Check(check) => return check.run(registry),
         Command::Explain(explain) => return explain.run(registry),
         Command::Devices => devices::run(registry)?,

@@ -4,7 +4,7 @@ use clap::Args;
 use coincide_core::chain::Stage;
 
 use crate::stop::unknown_name;
-use crate::{Registry, Stop, Target};
+use crate::{Found, Stop, Target};
 
 #[derive(Args)]
 pub struct PlaceOptions {
@@ -21,12 +21,12 @@ impl PlaceOptions {
     /// Each stage that is named must be among `stages`.
     pub fn find<'a>(
         &self,
-        registry: &Registry,
+        find_backend: impl Fn(&str) -> Result<Found, Stop>,
         stages: impl IntoIterator<Item = &'a Stage>,
     ) -> Result<Vec<(String, Target)>, Stop> {
         let known: indexmap::IndexSet<&str> = stages.into_iter().map(Stage::name).collect();
         let find = |(stage, backend): &(String, String)| match known.contains(stage.as_str()) {
-            true => Ok((stage.clone(), registry.find(&[backend.trim()])?.targets.remove(0))),
+            true => Ok((stage.clone(), find_backend(backend.trim())?.targets.remove(0))),
             false => Err(Stop::at(
                 "--place",
                 unknown_name("stage", stage, &Vec::from_iter(known.clone())),

@@ -10,12 +10,16 @@ use serde::Serialize;
 use crate::Found;
 use crate::check::{Outcome, Verdict};
 
+pub const FORMAT: u32 = 1;
+
 /// Later releases add keys to this format, and never remove or change one.
 #[derive(Serialize)]
 struct Report<'a> {
     format: u32,
     version: &'static str,
     seconds: f64,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    interrupted: bool,
     devices: Vec<Device<'a>>,
     unavailable: Vec<Missing<'a>>,
     results: &'a [Outcome],
@@ -38,16 +42,17 @@ pub fn json(
     out: &mut dyn Write,
     found: &Found,
     results: &[Outcome],
-    seconds: f64,
+    (seconds, interrupted): (f64, bool),
 ) -> io::Result<()> {
     let devices =
         found.targets.iter().map(|target| Device { backend: target.name(), info: target.info() });
     let missing =
         found.missing.iter().map(|(backend, why)| Missing { backend, reason: why.to_string() });
     let report = Report {
-        format: 1,
+        format: FORMAT,
         version: env!("CARGO_PKG_VERSION"),
         seconds,
+        interrupted,
         devices: devices.collect(),
         unavailable: missing.collect(),
         results,
@@ -75,10 +80,13 @@ fn test_case(outcome: &Outcome) -> TestCase {
     let mut status = match outcome.verdict {
         Verdict::Pass => TestCaseStatus::success(),
         Verdict::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
-        Verdict::Skip => TestCaseStatus::skipped(),
+        Verdict::Crash | Verdict::Timeout => TestCaseStatus::non_success(NonSuccessKind::Error),
+        Verdict::Skip | Verdict::Known => TestCaseStatus::skipped(),
     };
     let first_finding = outcome.findings.first().map(|located| &located.finding.message);
-    if let Some(message) = first_finding.or(outcome.reason.as_ref()) {
+    let known = outcome.known.as_ref().filter(|_| outcome.verdict == Verdict::Known);
+    let known = known.map(|known| format!("known: {}", known.reason));
+    if let Some(message) = known.as_ref().or(first_finding).or(outcome.reason.as_ref()) {
         status.set_message(message).set_description(outcome.to_string());
     }
     let mut case = TestCase::new(&outcome.case, status);

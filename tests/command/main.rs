@@ -3,6 +3,7 @@
 mod backends;
 mod calorimeter;
 mod check;
+mod diff;
 mod explain;
 mod findings;
 mod goldens;

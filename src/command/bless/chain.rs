@@ -10,8 +10,8 @@ use indexmap::IndexMap;
 use crate::case::chain::hashes::{self, Hashes};
 use crate::case::chain::{Definition, Origin};
 use crate::case::{ChainCase, Location};
-use crate::command::output::Output;
 use crate::files::npz;
+use crate::files::output::Output;
 use crate::files::yaml::{self, Document};
 use crate::{Registry, Stop};
 

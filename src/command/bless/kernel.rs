@@ -10,8 +10,8 @@ use coincide_core::table::Table;
 use crate::case::KernelCase;
 use crate::case::kernel::Answer;
 use crate::check::{Job, Located};
-use crate::command::output::{Output, cannot_write, keep_apart, resolve};
 use crate::files::npy;
+use crate::files::output::{Output, cannot_write, keep_apart, resolve};
 use crate::{Stop, Target};
 
 /// Blesses cases that may share their files.

@@ -7,9 +7,9 @@ use std::env;
 
 use clap::Args;
 
-use super::output::Output;
 use super::say;
 use crate::case::{self, KernelCase, Location};
+use crate::files::output::Output;
 use crate::stop::printable;
 use crate::{Registry, Stop};
 

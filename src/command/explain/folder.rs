@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use crate::case::{Case, Location};
-use crate::command::output::cannot_write;
+use crate::files::output::cannot_write;
 use crate::{Registry, Stop};
 
 /// Where it is to be.

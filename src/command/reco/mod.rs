@@ -12,12 +12,13 @@ use coincide_core::chain::{Chain, Figure, Pipeline, RunOptions, Stage, Wanted};
 use coincide_core::table::{Schema, Table};
 use indicatif::HumanBytes;
 
-use super::output::{Output, create_folder, keep_apart, require_folder};
 use super::place::PlaceOptions;
-use super::{SetOptions, counted, dump, note, say};
+use super::{SetOptions, counted, note, say};
 use crate::files::csv::write::{write_header, write_values};
 use crate::files::csv::{self, EVENT};
+use crate::files::dump;
 use crate::files::input::{self, Input};
+use crate::files::output::{Output, create_folder, keep_apart, require_folder};
 use crate::{Registry, Stop, Target};
 use batches::Finished;
 
@@ -59,7 +60,7 @@ impl Reco {
         };
         let open = |target: &Target| target.open().map_err(|error| unavailable(target, error));
         let (device, mut options) = (open(&target)?, RunOptions::default());
-        for (stage, target) in self.placement.find(registry, &stages)? {
+        for (stage, target) in self.placement.find(|name| registry.find(&[name]), &stages)? {
             options.placed.push((stage, open(&target)?));
         }
         let stop = |error| match error {

@@ -1,0 +1,64 @@
+//! What `check` prints below its matrix.
+
+use indexmap::IndexMap;
+
+use super::{counted, say};
+use crate::check::{Diagnostic, Outcome, Verdict};
+use crate::stop::printable;
+
+pub fn count(outcomes: &[Outcome], verdict: Verdict) -> usize {
+    outcomes.iter().filter(|outcome| outcome.verdict == verdict).count()
+}
+
+pub fn show(outcomes: &[Outcome], seconds: f64) {
+    show_details(outcomes);
+    let counts = [
+        (Verdict::Pass, "passed", true),
+        (Verdict::Fail, "failed", true),
+        (Verdict::Crash, "crashed", false),
+        (Verdict::Timeout, "timed out", false),
+        (Verdict::Known, "known to fail", false),
+        (Verdict::Skip, "skipped", true),
+    ]
+    .map(|(verdict, word, is_usual)| {
+        let count = count(outcomes, verdict);
+        (is_usual || count > 0).then(|| format!("{count} {word}"))
+    });
+    say(format!("\n{} in {seconds:.1} s", Vec::from_iter(counts.into_iter().flatten()).join(", ")));
+}
+
+/// Prints why cases were skipped, once for each backend and reason, what was waived or noted,
+/// and each failure.
+fn show_details(outcomes: &[Outcome]) {
+    let mut skips = IndexMap::<_, Vec<&str>>::new();
+    for Outcome { case, backend, reason, .. } in
+        outcomes.iter().filter(|outcome| outcome.verdict == Verdict::Skip)
+    {
+        skips.entry((backend, reason.as_deref().unwrap_or_default())).or_default().push(case);
+    }
+    for ((backend, reason), cases) in skips {
+        let cases =
+            if let [case] = cases[..] { case.to_owned() } else { counted(cases.len(), "case") };
+        say(printable(&format!("\nskip: {cases} on {backend}\n  {reason}")));
+    }
+    for outcome in outcomes {
+        let job = format!("{} on {}", outcome.case, outcome.backend);
+        for waived in &outcome.waived {
+            let (finding, reason) = (&waived.finding, &waived.reason);
+            let (kind, message) = (finding.kind, &finding.message);
+            say(printable(&format!("\nwaived: {job}\n  {kind}: {message}\n  reason: {reason}")));
+        }
+        for note in &outcome.notes {
+            say(printable(&format!("\nnote: {job}\n{}", Diagnostic(note))));
+        }
+        if let Some(why) = &outcome.unchecked {
+            let why = why.replace('\n', "\n  ");
+            say(printable(&format!(
+                "\nnote: {job}\n  the unoptimised build was not checked: {why}"
+            )));
+        }
+        if outcome.verdict.is_failure() || outcome.verdict == Verdict::Known {
+            say(printable(&format!("\n{outcome}")));
+        }
+    }
+}

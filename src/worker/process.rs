@@ -1,0 +1,209 @@
+//! The parent's side of one worker: starting it, waiting for it, and saying how it ended.
+
+use std::collections::VecDeque;
+use std::io::{self, Read, Write};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+use std::{env, process};
+
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use signal_hook::low_level::signal_name;
+
+use super::protocol::{self, Reply, Request};
+use super::{Halt, VARIABLE};
+use crate::check::{Loss, Verdict};
+
+/// How long a worker has to close its device, and so flush what its kernels have printed.
+pub const GRACE: Duration = Duration::from_secs(3);
+const POLL: Duration = Duration::from_millis(20);
+const LAST_WORDS_BYTES: usize = 1000;
+
+/// When a worker is given up.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Patience {
+    /// After this long on one request.
+    Total(Duration),
+    /// After this long with no new call into its backend, so that a long run is no hang.
+    Silent(Duration),
+}
+
+impl Patience {
+    pub fn new(timeout: Option<Duration>) -> Self {
+        timeout.map_or(Self::Silent(Duration::from_secs(300)), Self::Total)
+    }
+}
+
+pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds =
+        text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.filter(|seconds| !seconds.is_zero()).ok_or("give a number of seconds above 0")
+}
+
+/// Dropping it ends the process, and any that it has started.
+pub struct Worker {
+    child: Child,
+    socket: UnixStream,
+    replies: Receiver<Reply>,
+    /// The end of what it has written to standard error during this request.
+    last_words: Arc<Mutex<VecDeque<u8>>>,
+    relay: JoinHandle<()>,
+    status: Option<ExitStatus>,
+}
+
+impl Worker {
+    pub fn start() -> io::Result<Self> {
+        // This is still the same program after a build has replaced its file.
+        let own = Path::new("/proc/self/exe");
+        let mut command = Command::new(if own.exists() { own.into() } else { env::current_exe()? });
+        let (socket, theirs) = UnixStream::pair()?;
+        let incoming = socket.try_clone()?;
+        // `main` may read the arguments to build its registry.
+        let mut arguments = env::args_os();
+        command.arg0(arguments.next().unwrap_or_default()).args(arguments);
+        command.env(VARIABLE, process::id().to_string()).stdin(OwnedFd::from(theirs));
+        // In a group of its own it gets no Ctrl-C, and dies together with its children.
+        let mut child = command.stderr(Stdio::piped()).process_group(0).spawn()?;
+
+        let (sender, replies) = mpsc::channel();
+        thread::spawn(move || {
+            protocol::receive(incoming).try_for_each(|reply| sender.send(reply).ok())
+        });
+        let (stderr, last_words) = (child.stderr.take(), Arc::default());
+        let kept = Arc::clone(&last_words);
+        let relay =
+            thread::spawn(move || stderr.into_iter().for_each(|stderr| relay(stderr, &kept)));
+        Ok(Self { child, socket, replies, last_words, relay, status: None })
+    }
+
+    /// After a loss the process has ended. One with the verdict `skip` is an interruption.
+    pub fn ask(
+        &mut self,
+        request: &Request,
+        patience: Patience,
+        halt: &Halt,
+    ) -> Result<Reply, Box<Loss>> {
+        self.last_words.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        let (Patience::Total(limit) | Patience::Silent(limit)) = patience;
+        // If it cannot take the request it is dead or stopped, which the loop finds.
+        let _ = self.socket.set_write_timeout(Some(limit));
+        let _ = protocol::send(&self.socket, request);
+        let (mut loss, mut since) = (Box::<Loss>::default(), Instant::now());
+        loop {
+            let heard = self.replies.recv_timeout(POLL);
+            let is_gone = match &heard {
+                Ok(_) => false,
+                // A child of its own may be holding the socket open.
+                Err(RecvTimeoutError::Timeout) => self.has_exited(),
+                Err(RecvTimeoutError::Disconnected) => true,
+            };
+            if heard.is_ok() && matches!(patience, Patience::Silent(_)) {
+                since = Instant::now();
+            }
+            match heard {
+                Ok(Reply::Doing(call)) => loss.last_call = Some(call),
+                Ok(Reply::Launching(launch)) => {
+                    (loss.last_call, loss.last_launch) = (None, Some(launch))
+                }
+                Ok(answer) => return Ok(answer),
+                Err(_) => {}
+            }
+            (loss.verdict, loss.cause) = if halt.is_raised() {
+                (Verdict::Skip, "the run was interrupted".into())
+            } else if is_gone {
+                let status = self.end(GRACE);
+                loss.signal = status.and_then(|status| status.signal()).map(name_of);
+                (Verdict::Crash, describe(status))
+            } else if since.elapsed() > limit {
+                (Verdict::Timeout, describe_patience(patience))
+            } else {
+                continue;
+            };
+            self.end(Duration::ZERO);
+            loss.last_words = self.last_words();
+            return Err(loss);
+        }
+    }
+
+    /// Lets it start closing its device.
+    pub fn dismiss(&self) {
+        let _ = self.socket.shutdown(Shutdown::Write);
+    }
+
+    /// It is not reaped, so its id cannot go to another process before the group is killed.
+    fn has_exited(&self) -> bool {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        !matches!(waitid(WaitId::Pid(Pid::from_child(&self.child)), options), Ok(None))
+    }
+
+    fn end(&mut self, grace: Duration) -> Option<ExitStatus> {
+        if self.status.is_none() {
+            self.dismiss();
+            wait_until(grace, || self.has_exited());
+            let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+            // A process that is stuck in a device's kernel driver outlives even that.
+            wait_until(GRACE, || self.has_exited() && self.relay.is_finished());
+            self.status = self.child.try_wait().ok().flatten();
+        }
+        self.status
+    }
+
+    fn last_words(&self) -> Option<String> {
+        let mut bytes = self.last_words.lock().unwrap_or_else(PoisonError::into_inner);
+        let text = String::from_utf8_lossy(bytes.make_contiguous()).trim().to_owned();
+        Some(text).filter(|text| !text.is_empty())
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.end(GRACE);
+    }
+}
+
+fn wait_until(limit: Duration, is_done: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !is_done() && start.elapsed() < limit {
+        thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// Passes a worker's standard error on, and keeps its end.
+fn relay(mut from: ChildStderr, kept: &Mutex<VecDeque<u8>>) {
+    let mut buffer = [0; 4096];
+    while let Ok(count @ 1..) = from.read(&mut buffer) {
+        let _ = io::stderr().write_all(&buffer[..count]);
+        let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+        kept.extend(&buffer[..count]);
+        let surplus = kept.len().saturating_sub(LAST_WORDS_BYTES);
+        kept.drain(..surplus);
+    }
+}
+
+fn name_of(signal: i32) -> String {
+    signal_name(signal).map_or_else(|| format!("signal {signal}"), str::to_owned)
+}
+
+fn describe(status: Option<ExitStatus>) -> String {
+    match status.map(|status| (status.signal(), status.code())) {
+        Some((Some(signal), _)) => format!("the worker process was killed by {}", name_of(signal)),
+        Some((_, Some(code))) => format!("the worker process exited with code {code}"),
+        _ => "the worker process stopped answering".into(),
+    }
+}
+
+fn describe_patience(patience: Patience) -> String {
+    match patience {
+        Patience::Total(limit) => format!("it had not ended after {} s", limit.as_secs_f64()),
+        Patience::Silent(limit) => {
+            format!("one step had not ended after {} s", limit.as_secs_f64())
+        }
+    }
+}

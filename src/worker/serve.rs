@@ -1,0 +1,130 @@
+//! The worker's side: it answers requests until its parent lets go.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::{env, io, thread};
+
+use coincide_core::backend::layer::Layered;
+use rustix::process::{Signal, getpgrp, getpid, kill_current_process_group};
+
+use super::VARIABLE;
+use super::process::GRACE;
+use super::protocol::{self, Listed, Order, Reply, Request};
+use super::watch::Watched;
+use crate::case::Case;
+use crate::check::{Job, Outcome, Peer};
+use crate::files::dump;
+use crate::{Registry, Stop, Target};
+
+/// Whether this process was started as a worker. What a worker starts in turn is none.
+pub fn is_wanted() -> bool {
+    let parent = std::os::unix::process::parent_id().to_string();
+    env::var_os(VARIABLE).is_some_and(|starter| starter == *parent)
+}
+
+#[derive(Clone)]
+pub struct Parent(Arc<Mutex<UnixStream>>);
+
+impl Parent {
+    /// If it has gone, this process is about to end.
+    pub fn tell(&self, reply: &Reply) {
+        let _ = protocol::send(&self.0.lock().unwrap_or_else(PoisonError::into_inner), reply);
+    }
+}
+
+pub fn serve(registry: &Registry) -> Result<ExitCode, Stop> {
+    let sockets = take_socket().map_err(|error| Stop::Failed(format!("{VARIABLE}: {error}")));
+    let (incoming, outgoing) = sockets?;
+    let (sender, requests) = mpsc::channel();
+    thread::spawn(move || {
+        let _ = protocol::receive(incoming).try_for_each(move |request| sender.send(request));
+        // A parent that was killed cannot end a kernel that spins, or a compiler that it waits for.
+        thread::sleep(GRACE);
+        if getpgrp() == getpid() {
+            let _ = kill_current_process_group(Signal::KILL);
+        }
+    });
+    let parent = Parent(Arc::new(Mutex::new(outgoing)));
+    let mut worker = Worker { registry, parent, targets: HashMap::new() };
+    for request in requests {
+        let reply = worker.answer(request);
+        worker.parent.tell(&reply);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Two handles to it. Standard input is then empty, so that no driver or compiler reads a request.
+fn take_socket() -> io::Result<(UnixStream, UnixStream)> {
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    Ok((socket.try_clone()?, socket))
+}
+
+struct Worker<'a> {
+    registry: &'a Registry,
+    parent: Parent,
+    /// Devices stay open from one job to the next.
+    targets: HashMap<String, Target>,
+}
+
+impl Worker<'_> {
+    fn answer(&mut self, request: Request) -> Reply {
+        match request {
+            Request::Find(name) => {
+                let found = self.registry.list(&name);
+                Reply::Found(found.map(|devices| devices.into_iter().map(Listed::from).collect()))
+            }
+            Request::Outputs(case, backend) => {
+                Reply::Outputs(match (case.load(self.registry), self.target(&backend)) {
+                    (Ok(Case::Kernel(case)), Ok(target)) => Peer::run(&case, &target),
+                    _ => None,
+                })
+            }
+            Request::Run(order) => {
+                let (mut unrun, mut dumped) = (order.job.outcome(), Ok(()));
+                let outcome = self.run(*order, &mut dumped).unwrap_or_else(|stop| {
+                    unrun.conclude(Err(stop));
+                    unrun
+                });
+                Reply::Ran(outcome.into(), dumped.err())
+            }
+        }
+    }
+
+    /// A dump that cannot be written does not end the job.
+    fn run(&mut self, order: Order, dumped: &mut Result<(), Stop>) -> Result<Outcome, Stop> {
+        let (case, target) = (order.case.load(self.registry)?, self.target(&order.job.backend)?);
+        let now = [&target.info().name, &target.info().driver];
+        if now != order.device.each_ref() {
+            return Err(Stop::Failed(format!(
+                "the device has changed: it is now {} ({})",
+                now[0], now[1]
+            )));
+        }
+        let placed = order.placed.into_iter().map(|(stage, name)| Ok((stage, self.target(&name)?)));
+        let job = Job { placed: placed.collect::<Result<_, Stop>>()?, ..order.job };
+        Ok(job.run_watched(&case, &target, &mut |stage, products| {
+            if let Some(folder) = order.dump.as_ref().filter(|_| dumped.is_ok()) {
+                *dumped = dump::write(Path::new(folder), stage, products);
+            }
+        }))
+    }
+
+    fn target(&mut self, name: &str) -> Result<Target, Stop> {
+        if let Some(target) = self.targets.get(name) {
+            return Ok(target.clone());
+        }
+        self.parent.tell(&Reply::Doing("find and open the device".into()));
+        // It was there when the run began, so its absence is a failure and no skip.
+        let found = self.registry.find(&[name]).map_err(|stop| Stop::Failed(stop.to_string()))?;
+        let parent = self.parent.clone();
+        let target = found.targets[0]
+            .layered(move |inner| Box::new(Layered(Watched::new(inner, parent.clone()))));
+        Ok(self.targets.entry(name.to_owned()).or_insert(target).clone())
+    }
+}

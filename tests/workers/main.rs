@@ -1,0 +1,115 @@
+//! Runs that go on although a driver does not. With `ACT_AS` set, this binary is the command or the
+//! test harness, with one more driver.
+
+mod driver;
+mod known;
+mod losses;
+mod signals;
+
+use std::process::{Command, ExitCode, Output};
+use std::{env, fs};
+
+use coincide::program::Language;
+use coincide::{Entry, Registry};
+use libtest_mimic::{Arguments, Trial};
+use serde_json::Value;
+
+/// The second is the one in which `unruly` misbehaves.
+const CASES: &str = "vertex/empty clue/empty-layers vertex/one-track";
+
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Option<String> {
+        fs::read_to_string(self.0.path().join(name)).ok()
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env::current_exe().unwrap());
+        command
+            .args(arguments.split_whitespace())
+            .env("ACT_AS", "command")
+            .env("RUST_BACKTRACE", "0");
+        command.current_dir(self.0.path()).env_remove("CLICOLOR_FORCE");
+        command
+    }
+
+    /// The exit code, and all that was printed.
+    fn run(&self, arguments: &str) -> (i32, String) {
+        ended(&mut self.command(arguments))
+    }
+
+    /// Also the verdicts, with spaces between, and the results.
+    fn check(&self, arguments: &str) -> (i32, String, String, Vec<Value>) {
+        let (code, shown) = self.run(&format!("check {arguments} --json report.json"));
+        let (verdicts, results) = self.results();
+        (code, shown, verdicts, results)
+    }
+
+    fn results(&self) -> (String, Vec<Value>) {
+        let report: Value = serde_json::from_str(&self.read("report.json").unwrap()).unwrap();
+        let results = report["results"].as_array().unwrap().clone();
+        let verdicts =
+            Vec::from_iter(results.iter().map(|result| result["verdict"].as_str().unwrap()));
+        (verdicts.join(" "), results)
+    }
+}
+
+fn ended(command: &mut Command) -> (i32, String) {
+    let Output { status, stdout, stderr } = command.output().unwrap();
+    (status.code().unwrap(), String::from_utf8_lossy(&[stdout, stderr].concat()).into())
+}
+
+macro_rules! trials {
+    ($($test:path),+ $(,)?) => {
+        [$(Trial::test(stringify!($test), || {
+            $test();
+            Ok(())
+        })),+]
+    };
+}
+
+fn main() -> ExitCode {
+    let registry = Registry::builtin().with_driver(driver::Unruly);
+    match env::var("ACT_AS").as_deref() {
+        Ok("command") => return coincide::run(&registry, Entry::Command),
+        Ok(_) => return coincide::run(&registry, Entry::Tests),
+        Err(_) => {}
+    }
+    let anywhere = trials![
+        losses::each_way_to_die_costs_one_case_and_is_named,
+        losses::a_hang_costs_one_case_and_leaves_no_process,
+        losses::a_crash_in_opening_the_device_names_that_call,
+        losses::a_crash_in_listing_devices_hides_no_other_backend_and_is_not_green,
+        losses::under_cargo_test_a_crash_or_a_hang_is_one_failed_test,
+        losses::a_case_from_a_pipe_is_refused,
+        known::a_known_failure_still_runs_and_fails_nothing,
+        known::a_known_failure_that_starts_passing_fails_the_run,
+        known::a_bad_list_is_refused_at_its_line,
+        signals::ctrl_c_writes_the_reports_and_leaves_no_worker,
+        signals::workers_do_not_outlive_a_parent_that_is_killed,
+        signals::ctrl_c_leaves_no_temporary_file,
+    ];
+    let compiles = |name| {
+        let found = registry.find(&[name]);
+        found.is_ok_and(|found| found.targets[0].info().languages.contains(&Language::OpenCl))
+            || env::var_os("COINCIDE_REQUIRE_TOOLS").is_some()
+    };
+    let [on_pocl, on_both] = trials![
+        losses::a_kernel_that_segfaults_or_spins_on_pocl_costs_one_case,
+        losses::a_crash_on_one_backend_does_not_cost_those_that_must_agree_with_it,
+    ];
+    let trials = anywhere.into_iter().chain([
+        on_pocl.with_ignored_flag(!compiles("opencl:pocl")),
+        on_both.with_ignored_flag(!compiles("opencl:pocl") || !compiles("sim")),
+    ]);
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+}
