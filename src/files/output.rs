@@ -107,7 +107,7 @@ fn open(path: &Path) -> io::Result<(Box<dyn Write>, Option<TempPath>)> {
 
 /// Whether `path` is a pipe or a device, or stands for an open file, as `/dev/stdout` does.
 pub fn is_stream(path: &Path) -> bool {
-    ["-", "/dev/stdout", "/dev/stderr"].iter().any(|name| path == *name)
+    ["-", "/dev/stdin", "/dev/stdout", "/dev/stderr"].iter().any(|name| path == *name)
         || path.starts_with("/dev/fd")
         || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
