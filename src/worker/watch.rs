@@ -1,7 +1,7 @@
 //! Telling the parent of each call before it is made, since a crash leaves no time after it.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use coincide_core::backend::layer::Layer;
 use coincide_core::backend::{
@@ -27,8 +27,9 @@ pub struct Watched {
 struct Enqueued {
     kernel: String,
     queue: usize,
-    /// The first event after it.
-    end: Option<Arc<dyn Event>>,
+    /// The event of the first transfer after it, which lives until the host has waited for that.
+    /// To ask an event would order the work, and so could hide a fault.
+    end: Option<Weak<dyn Event>>,
 }
 
 impl Watched {
@@ -47,7 +48,7 @@ impl Watched {
 
     fn note(&self, queue: &Handle, event: &Arc<dyn Event>) {
         for launch in self.unfinished().iter_mut().filter(|launch| launch.queue == queue.id()) {
-            launch.end.get_or_insert_with(|| event.clone());
+            launch.end.get_or_insert_with(|| Arc::downgrade(event));
         }
     }
 }
@@ -106,7 +107,7 @@ impl Layer for Watched {
     }
 
     fn record(&self, queue: &Handle) -> Result<Arc<dyn Event>, DeviceError> {
-        self.before("record an event".into()).record(queue).inspect(|event| self.note(queue, event))
+        self.before("record an event".into()).record(queue)
     }
 
     fn wait(&self, queue: &Handle, event: &dyn Event) -> Result<(), DeviceError> {
@@ -123,8 +124,7 @@ impl Layer for Watched {
 
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
         let (kernel, mut earlier) = (launch.name.to_owned(), self.unfinished());
-        earlier
-            .retain(|earlier| earlier.end.as_ref().is_none_or(|end| end.has_fired() == Ok(false)));
+        earlier.retain(|earlier| earlier.end.as_ref().is_none_or(|end| end.strong_count() > 0));
         let unfinished = earlier.iter().map(|earlier| earlier.kernel.clone()).collect();
         earlier.retain(|earlier| (&earlier.kernel, earlier.queue) != (&kernel, queue.id()));
         earlier.push_back(Enqueued { kernel: kernel.clone(), queue: queue.id(), end: None });
