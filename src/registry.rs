@@ -30,6 +30,8 @@ impl Registry {
                 Arc::new(coincide_opencl::OpenClDriver),
                 #[cfg(feature = "cuda")]
                 Arc::new(coincide_cuda::CudaDriver),
+                #[cfg(feature = "plugin")]
+                Arc::new(coincide_plugin::PluginDriver),
             ],
             chains: coincide_chains::all(),
         }

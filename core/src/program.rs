@@ -1,6 +1,7 @@
 //! Programs: the same kernels in one or more languages, and how to compile them.
 
 use std::fmt::{self, Write};
+use std::ops::Range;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -42,9 +43,16 @@ impl fmt::Display for Language {
 pub struct Source {
     language: Language,
     text: String,
-    /// Each file's path, and the line of `text` that is its first.
-    files: Vec<(String, usize)>,
+    files: Vec<File>,
     twins: Vec<Twin>,
+}
+
+/// Where one file lies in the text of its [`Source`].
+#[derive(Debug, Clone)]
+struct File {
+    path: String,
+    first_line: usize,
+    bytes: Range<usize>,
 }
 
 impl Source {
@@ -63,7 +71,11 @@ impl Source {
             if !matches!(language, Language::Ptx | Language::PortablePtx) {
                 let _ = writeln!(source.text, "#line 1 {}", c_string(path));
             }
-            source.files.push((path.to_owned(), 1 + source.text.matches('\n').count()));
+            source.files.push(File {
+                path: path.to_owned(),
+                first_line: 1 + source.text.matches('\n').count(),
+                bytes: source.text.len()..source.text.len() + contents.len(),
+            });
             source.text += contents;
         }
         source
@@ -77,14 +89,14 @@ impl Source {
     /// The file that holds a line of [`Source::text`], and the line in that file. Both count
     /// from 1.
     pub fn place(&self, line: usize) -> Option<(&str, usize)> {
-        let (path, first) = self.files.iter().rfind(|(_, first)| *first <= line)?;
-        Some((path, 1 + line - first))
+        let file = self.files.iter().rfind(|file| file.first_line <= line)?;
+        Some((&file.path, 1 + line - file.first_line))
     }
 
     /// The text of a line of one of its files, from 1.
     pub fn line(&self, path: &str, line: usize) -> Option<&str> {
-        let (_, first) = self.files.iter().find(|(known, _)| known == path)?;
-        let in_unit = first.checked_add(line.checked_sub(1)?)?;
+        let file = self.files.iter().find(|file| file.path == path)?;
+        let in_unit = file.first_line.checked_add(line.checked_sub(1)?)?;
         self.text.lines().nth(in_unit - 1).filter(|_| self.place(in_unit) == Some((path, line)))
     }
 
@@ -96,6 +108,17 @@ impl Source {
     /// What a compiler is given; empty for Rust.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// The `(path, text)` files that it was made of, in order.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.files.iter().map(|file| (file.path.as_str(), &self.text[file.bytes.clone()]))
+    }
+
+    /// The BLAKE3 hash of [`Source::text`], in hexadecimal. `coincide kernels` exports the same,
+    /// so that a backend can find what it compiled beforehand.
+    pub fn hash(&self) -> String {
+        blake3::hash(self.text.as_bytes()).to_string()
     }
 
     /// The twins; empty for any language but Rust.
@@ -198,5 +221,14 @@ mod tests {
             );
             assert_eq!([2, 3].map(|line| source.line("b", line)), [Some("three"), None]);
         }
+    }
+
+    #[test]
+    fn a_source_made_of_the_files_of_another_has_its_hash() {
+        let files = [("a", "one\n"), ("empty", ""), ("b", "two\\")];
+        let source = Source::from_files(Language::OpenCl, files);
+        assert_eq!(source.files().collect::<Vec<_>>(), files);
+        assert_eq!(Source::from_files(Language::OpenCl, source.files()).hash(), source.hash());
+        assert_ne!(Source::from_files(Language::OpenCl, [files[0]]).hash(), source.hash());
     }
 }

@@ -40,6 +40,25 @@ impl Launch {
     }
 }
 
+impl<'a> CheckedLaunch<'a> {
+    /// A launch that was validated on the other side of a plug-in's interface.
+    #[doc(hidden)]
+    pub fn validated_elsewhere(kernel: &'a Handle, name: &'a str, launch: &'a Launch) -> Self {
+        let whole = Slice { first_group: [0; 3], all_groups: launch.groups };
+        Self {
+            kernel,
+            name,
+            groups: launch.groups,
+            group_size: launch.group_size,
+            shared_bytes: launch.shared_bytes,
+            dimensions: launch.dimensions,
+            global_offset: launch.global_offset,
+            slice: launch.slice.unwrap_or(whole),
+            args: &launch.args,
+        }
+    }
+}
+
 /// One kernel of a [`Module`](super::Module).
 #[derive(Debug, Clone)]
 pub struct Kernel {

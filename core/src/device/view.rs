@@ -22,6 +22,18 @@ impl View {
         Self { name: name.into(), device, allocation, range: 0..len, element_size: None }
     }
 
+    /// A view that was validated on the other side of a plug-in's interface. Every
+    /// [`Device`](super::Device) refuses it.
+    #[doc(hidden)]
+    pub fn validated_elsewhere(
+        name: &str,
+        allocation: Handle,
+        range: Range<usize>,
+        element_size: Option<usize>,
+    ) -> Self {
+        Self { name: name.into(), device: DeviceId(0), allocation, range, element_size }
+    }
+
     /// The `len` bytes that start `offset` into this view, under their own name.
     pub fn part(&self, name: &str, offset: usize, len: usize) -> Result<Self, Error> {
         require!(
