@@ -107,6 +107,12 @@ pub(crate) fn names_from_env() -> Vec<String> {
     names.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect()
 }
 
+#[cfg(feature = "plugin")]
+fn plugins() -> Vec<String> {
+    coincide_plugin::search_path().iter().map(|path| format!("plugin:{}", path.display())).collect()
+}
+
+#[cfg(not(feature = "plugin"))]
 fn plugins() -> Vec<String> {
     Vec::new()
 }
