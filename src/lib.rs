@@ -46,6 +46,7 @@ mod known;
 #[cfg(feature = "sim")]
 mod profiles;
 mod registry;
+mod runtime;
 mod stop;
 mod worker;
 

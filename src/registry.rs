@@ -207,10 +207,14 @@ impl Target {
         &self.found.info
     }
 
+    /// A new backend for the device, where [`Target::open`] shares one.
+    pub(crate) fn open_backend(&self) -> Result<Box<dyn Backend>, DeviceError> {
+        let backend = self.driver.open(&self.found)?;
+        Ok(self.layers.iter().fold(backend, |inner, wrap| wrap(inner)))
+    }
+
     /// The open device.
     pub fn open(&self) -> Result<Device, Error> {
-        let wrap =
-            |backend| Device::new(self.layers.iter().fold(backend, |inner, wrap| wrap(inner)));
-        Ok(self.opened.get_or_init(|| self.driver.open(&self.found).map(wrap)).clone()?)
+        Ok(self.opened.get_or_init(|| self.open_backend().map(Device::new)).clone()?)
     }
 }

@@ -18,7 +18,8 @@ const MAX_FILE_BYTES: usize = 4 << 30;
 pub struct Location {
     /// A built-in name, or the path as the user gave it.
     pub name: String,
-    /// The YAML file; for a built-in case, relative to the embedded folder.
+    /// The YAML file; for a built-in case, relative to the embedded folder. The `runtime` suite
+    /// has none.
     pub file: PathBuf,
     pub is_builtin: bool,
     /// Whether the user named this very case, and not a folder that holds it.
@@ -78,10 +79,13 @@ pub fn locate(names: &[String]) -> Result<Vec<Location>, Stop> {
 }
 
 fn builtin() -> impl Iterator<Item = Location> {
-    coincide_golden::FILES.iter().filter_map(|(file, _)| {
-        let name = file.strip_suffix(CASE_FILE)?.strip_suffix('/')?.to_owned();
-        Some(Location { name, file: file.into(), is_builtin: true, is_named: false })
-    })
+    let probes = crate::runtime::names().map(|name| (name, PathBuf::new()));
+    let goldens = coincide_golden::FILES.iter().filter_map(|(file, _)| {
+        Some((file.strip_suffix(CASE_FILE)?.strip_suffix('/')?.to_owned(), file.into()))
+    });
+    // The probes come first: where they fail, they say best why the chains do.
+    let all = probes.chain(goldens);
+    all.map(|(name, file)| Location { name, file, is_builtin: true, is_named: false })
 }
 
 fn locate_one(name: &str) -> Result<Vec<Location>, Stop> {

@@ -1,4 +1,5 @@
-//! Cases: a chain with its golden products, or a user's own kernels with what they must give.
+//! Cases: a chain with its golden products, a user's own kernels with what they must give, or a
+//! probe of the backend itself.
 
 pub mod chain;
 mod find;
@@ -20,6 +21,7 @@ pub use waiver::Waiver;
 
 use crate::files::text;
 use crate::files::yaml::Document;
+use crate::runtime::RuntimeCase;
 use crate::{Registry, Stop};
 
 const FORMAT: u32 = 1;
@@ -28,6 +30,7 @@ const FORMAT: u32 = 1;
 pub enum Case {
     Chain(Box<ChainCase>),
     Kernel(Box<KernelCase>),
+    Runtime(RuntimeCase),
 }
 
 /// Loads the cases that `names` pick; with no names, every built-in case.
@@ -56,6 +59,9 @@ pub fn read(location: &Location) -> Result<(Document, bool), Stop> {
 
 impl Case {
     pub fn load(registry: &Registry, location: Location) -> Result<Self, Stop> {
+        if let Some(case) = RuntimeCase::at(&location) {
+            return Ok(Self::Runtime(case));
+        }
         Ok(match read(&location)? {
             (document, true) => Self::Kernel(KernelCase::parse(document, location)?.into()),
             (document, false) => {
@@ -68,6 +74,7 @@ impl Case {
         match self {
             Self::Chain(case) => &case.location,
             Self::Kernel(case) => &case.location,
+            Self::Runtime(case) => &case.location,
         }
     }
 
@@ -79,7 +86,7 @@ impl Case {
     pub fn stages(&self) -> &[Stage] {
         match self {
             Self::Chain(case) => &case.stages,
-            Self::Kernel(_) => &[],
+            Self::Kernel(_) | Self::Runtime(_) => &[],
         }
     }
 
@@ -87,6 +94,7 @@ impl Case {
     pub fn files(&self) -> Vec<PathBuf> {
         match self {
             Self::Chain(case) => case.files(),
+            Self::Runtime(_) => Vec::new(),
             Self::Kernel(case) => {
                 case.inputs.iter().chain(case.expected_files()).cloned().collect()
             }

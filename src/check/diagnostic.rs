@@ -14,13 +14,14 @@ use crate::files::{self, text};
 
 const MAX_LINE_BYTES: usize = 1000;
 
-/// Gives each mark its line, from the chain's own sources or from the disk.
+/// Gives each mark its line, from the built-in sources or from the disk.
 pub fn add_source_lines<'a>(case: &Case, findings: impl Iterator<Item = &'a mut Finding>) {
     let (mut on_disk, mut embedded) = (HashMap::new(), None);
     for mark in findings.flat_map(|finding| &mut finding.marks) {
         let (file, line) = (&mark.file, mark.line as usize);
         let sources = embedded.get_or_insert_with(|| match case {
             Case::Chain(case) => case.chain.program().sources,
+            Case::Runtime(_) => coincide_chains::probes::program().sources,
             Case::Kernel(_) => Vec::new(),
         });
         let text = sources.iter().find_map(|source| source.line(file, line)).or_else(|| {

@@ -9,6 +9,7 @@ mod kernel;
 mod loss;
 mod outcome;
 mod runner;
+mod runtime;
 mod schedules;
 #[cfg(test)]
 mod tests;
@@ -86,6 +87,7 @@ impl Job {
     /// Why `case` cannot run on a device, if it cannot.
     pub fn skip_reason(&self, case: &Case, device: &DeviceInfo) -> Option<String> {
         let (obstacle, is_large) = match case {
+            Case::Runtime(case) => (case.obstacle(device), false),
             Case::Kernel(case) => (case.units_for(device).err(), case.is_large),
             Case::Chain(case)
                 if case.definition.needs.contains(&Need::Denormals) && !device.denormals =>
@@ -129,6 +131,7 @@ impl Job {
         if outcome.reason.is_none() {
             let ended = match case {
                 Case::Chain(case) => self.judge_chain(case, target, &mut outcome, watch),
+                Case::Runtime(case) => self.judge_runtime(case.probe, target, &mut outcome),
                 Case::Kernel(case) => self.judge_kernels(case, target, &mut outcome),
             };
             outcome.conclude(ended);

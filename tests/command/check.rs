@@ -11,7 +11,7 @@ fn a_case_is_a_name_its_leading_folders_a_file_or_a_folder() {
     folder.write("mine/a.yaml", CASE);
     folder.write("mine/deep/case.yaml", CASE);
     assert_eq!(
-        folder.succeed("check --list clue hgcal tpc vertex/"),
+        folder.succeed("check --list runtime clue hgcal tpc vertex/"),
         folder.succeed("check --list")
     );
     assert_eq!(
@@ -22,6 +22,13 @@ fn a_case_is_a_name_its_leading_folders_a_file_or_a_folder() {
         folder.refusal("check vertex/emty"),
         "vertex/emty: no such case, file or folder; did you mean `vertex/empty`?"
     );
+}
+
+#[test]
+fn a_runtime_case_has_nothing_to_bless_or_to_explain() {
+    let folder = Folder::new();
+    assert!(folder.refusal("bless runtime/copy").ends_with("so it has no golden to bless"));
+    assert!(folder.refusal("explain runtime/copy -b scalar").contains("nothing to narrow down"));
 }
 
 #[test]

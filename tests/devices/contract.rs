@@ -1,4 +1,5 @@
-//! The parts of the `Backend` contract that the chains do not reach, or not at their edges.
+//! What the `runtime` suite leaves out: refusals above the backend, a compiler's messages, and
+//! loads that have broken drivers.
 
 use coincide::backend::{Arg, DeviceError, Slice};
 use coincide::device::{Device, Kernel, Launch, Module, Queue, View};
@@ -9,27 +10,12 @@ use coincide::{Error, Target, args};
 const OPENCL: &str = "
 __kernel void add(__global uint *values, uint count, uint step) {
     if (get_global_id(0) < count) values[get_global_id(0)] += step;
-}
-__kernel void mirror(__global uint *out, __local uint *ids) {
-    uint item = get_local_id(0) + 4 * (get_local_id(1) + 2 * get_local_id(2));
-    uint group = get_group_id(0) + 2 * (get_group_id(1) + 3 * get_group_id(2));
-    ids[item] = 100 * group + item;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    out[24 * group + item] = ids[23 - item];
 }";
 
 const CUDA: &str = r#"
 extern "C" __global__ void add(unsigned *values, unsigned count, unsigned step) {
     unsigned index = blockIdx.x * blockDim.x + threadIdx.x;
     if (index < count) values[index] += step;
-}
-extern "C" __global__ void mirror(unsigned *out) {
-    extern __shared__ unsigned ids[];
-    unsigned item = threadIdx.x + 4 * (threadIdx.y + 2 * threadIdx.z);
-    unsigned group = blockIdx.x + 2 * (blockIdx.y + 3 * blockIdx.z);
-    ids[item] = 100 * group + item;
-    __syncthreads();
-    out[24 * group + item] = ids[23 - item];
 }"#;
 
 /// For a device with no compiler at hand.
@@ -62,9 +48,9 @@ fn compile(device: &Device) -> Module {
     device.compile(&program).unwrap()
 }
 
-fn open(target: &Target, kernel: &str) -> (Device, Queue, Kernel) {
+fn open(target: &Target) -> (Device, Queue, Kernel) {
     let device = target.open().unwrap();
-    let kernel = compile(&device).kernel(kernel).unwrap();
+    let kernel = compile(&device).kernel("add").unwrap();
     (device.clone(), device.queue().unwrap(), kernel)
 }
 
@@ -84,45 +70,8 @@ fn read<T: bytemuck::Pod>(queue: &Queue, view: &View) -> Vec<T> {
     bytemuck::pod_collect_to_vec(queue.download(view, memory, 0).unwrap().finish().unwrap().bytes())
 }
 
-pub fn copies_and_fills_touch_exactly_their_bytes(target: &Target) {
-    let (device, queue, _) = open(target, "add");
-    let whole = zeroed(&queue, 13);
-    let part = |offset, len| whole.part("part", offset, len).unwrap();
-    let mut host = device.pinned(5).unwrap();
-    host.bytes_mut().copy_from_slice(&[1, 2, 3, 4, 5]);
-
-    let upload = queue.upload(host.into(), 2, &part(1, 3)).unwrap();
-    queue.copy(&part(2, 2), &part(9, 2)).unwrap();
-    queue.fill(&part(5, 3), 7).unwrap();
-    queue.fill(&part(13, 0), 9).unwrap();
-    assert_eq!(read::<u8>(&queue, &whole), [0, 3, 4, 5, 0, 7, 7, 7, 0, 4, 5, 0, 0]);
-    assert_eq!(read::<u8>(&queue, &part(4, 0)), [0_u8; 0]);
-    assert_eq!(upload.event().has_fired(), Ok(true));
-
-    let mut host = device.pinned(4).unwrap();
-    host.bytes_mut().fill(8);
-    assert_eq!(
-        queue.download(&part(3, 2), host, 1).unwrap().finish().unwrap().bytes(),
-        [8, 5, 0, 8]
-    );
-}
-
-pub fn a_queue_waits_for_another_queues_event(target: &Target) {
-    let (device, first, add) = open(target, "add");
-    let second = device.queue().unwrap();
-    let values = zeroed(&first, 4 << 20);
-    let start = first.record().unwrap();
-    (0..20).for_each(|_| first.launch(&add, add_to(&values, 1)).unwrap());
-    let end = first.record().unwrap();
-
-    second.wait(&*end).unwrap();
-    assert!(read::<u32>(&second, &values).iter().all(|&value| value == 20));
-    end.wait().unwrap();
-    assert!(!end.since(&*start).unwrap().is_zero());
-}
-
-pub fn launches_that_do_not_fit_are_refused(target: &Target) {
-    let (device, queue, add) = open(target, "add");
+pub fn calls_that_do_not_fit_are_refused(target: &Target) {
+    let (device, queue, add) = open(target);
     let values = zeroed(&queue, 128);
     let refusal = |change: &dyn Fn(&mut Launch)| {
         let mut launch = add_to(&values, 1);
@@ -147,6 +96,8 @@ pub fn launches_that_do_not_fit_are_refused(target: &Target) {
     let outside = Slice { first_group: [1, 0, 0], all_groups: [1; 3] };
     assert!(refusal(&|launch| launch.slice = Some(outside)).contains("lies outside its grid"));
 
+    let too_much = device.allocate("huge", usize::MAX).unwrap_err();
+    assert!(matches!(too_much, Error::Device(DeviceError::OutOfMemory(_))), "{too_much}");
     let missing = compile(&device).kernel("sub").unwrap_err();
     assert!(missing.to_string().starts_with("the program has no kernel `sub`; it has add"));
     assert_eq!(read::<u32>(&queue, &values), [0; 32]);
@@ -154,7 +105,7 @@ pub fn launches_that_do_not_fit_are_refused(target: &Target) {
 
 /// An arena hands out the same bytes as ever different views, which has crashed a driver.
 pub fn overlapping_views_can_be_used_and_freed(target: &Target) {
-    let (device, queue, add) = open(target, "add");
+    let (device, queue, add) = open(target);
     let unit = device.info().alignment / 4;
     for views in [40, 40, 40, 40, 300, 1500] {
         let whole = zeroed(&queue, 4 * 80 * unit);
@@ -172,7 +123,7 @@ pub fn overlapping_views_can_be_used_and_freed(target: &Target) {
 
 /// This has made a driver abort.
 pub fn one_kernel_runs_on_many_queues_with_different_grids(target: &Target) {
-    let (device, _, add) = open(target, "add");
+    let (device, _, add) = open(target);
     let queues = [(); 8].map(|()| device.queue().unwrap());
     let buffers = queues.each_ref().map(|queue| zeroed(queue, 4 << 18));
     for round in 1..=64 {
@@ -184,29 +135,6 @@ pub fn one_kernel_runs_on_many_queues_with_different_grids(target: &Target) {
     for (queue, buffer) in queues.iter().zip(&buffers) {
         assert_eq!(read::<u32>(queue, buffer)[0], 64);
     }
-}
-
-pub fn a_device_works_after_running_out_of_memory(target: &Target) {
-    let (device, queue, add) = open(target, "add");
-    let refused = device.allocate("huge", 1 << 60).unwrap_err();
-    assert!(matches!(refused, Error::Device(DeviceError::OutOfMemory(_))), "{refused}");
-    let values = zeroed(&queue, 8);
-    queue.launch(&add, add_to(&values, 3)).unwrap();
-    assert_eq!(read::<u32>(&queue, &values), [3, 3]);
-}
-
-pub fn grids_have_three_dimensions_and_local_memory(target: &Target) {
-    let (device, queue, mirror) = open(target, "mirror");
-    let out = zeroed(&queue, 4 * 24 * 24);
-    let mut launch = Launch::new([2, 3, 4], [4, 2, 3], args![out]);
-    match device.info().source_for(&program(OPENCL, CUDA)).unwrap().language() {
-        Language::Cuda => launch.shared_bytes = 4 * 24,
-        _ => launch.args.push(Arg::Local(4 * 24)),
-    }
-    queue.launch(&mirror, launch).unwrap();
-    let expected: Vec<u32> =
-        (0..24 * 24).map(|index| 100 * (index / 24) + 23 - index % 24).collect();
-    assert_eq!(read::<u32>(&queue, &out), expected);
 }
 
 pub fn a_compile_error_names_the_file_and_line(target: &Target) {
@@ -222,7 +150,7 @@ pub fn a_compile_error_names_the_file_and_line(target: &Target) {
 /// A time frame's tables lie there, where an offset or a size no longer fits 32 bits.
 pub fn memory_beyond_4_gib_is_filled_copied_and_used(target: &Target) {
     const GIB: usize = 1 << 30;
-    let (device, queue, kernel) = open(target, "add");
+    let (device, queue, kernel) = open(target);
     let whole = device.allocate("whole", 5 * GIB).unwrap();
     let part = |offset, len| whole.part("part", offset, len).unwrap();
     queue.fill(&whole, 1).unwrap();

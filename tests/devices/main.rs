@@ -54,12 +54,9 @@ fn all() -> Vec<Claim> {
     }
     [
         &claims![|_| true =>
-            contract::copies_and_fills_touch_exactly_their_bytes,
-            contract::a_queue_waits_for_another_queues_event,
-            contract::launches_that_do_not_fit_are_refused,
+            contract::calls_that_do_not_fit_are_refused,
             contract::overlapping_views_can_be_used_and_freed,
             contract::one_kernel_runs_on_many_queues_with_different_grids,
-            contract::a_device_works_after_running_out_of_memory,
             random::pipelines_share_a_device_across_threads,
             random::pipelines_share_changing_conditions_across_threads,
             refusals::the_first_bad_row_is_named_and_the_pipeline_goes_on,
@@ -101,7 +98,6 @@ fn all() -> Vec<Claim> {
             explain::real_contraction_is_traced_to_its_launch_and_written_out,
         ],
         &claims![compiles =>
-            contract::grids_have_three_dimensions_and_local_memory,
             contract::a_compile_error_names_the_file_and_line,
             kernels::the_clean_twins_of_the_planted_faults_give_their_hashes,
             kernels::a_compile_error_is_shown_at_the_users_own_line,

@@ -10,6 +10,7 @@ use clap::Args;
 use super::say;
 use crate::case::{self, KernelCase, Location};
 use crate::files::output::Output;
+use crate::runtime::RuntimeCase;
 use crate::stop::printable;
 use crate::{Registry, Stop};
 
@@ -64,6 +65,10 @@ impl Bless {
 fn in_checkout(location: Location) -> Result<Location, Stop> {
     if !location.is_builtin {
         return Ok(location);
+    }
+    if RuntimeCase::at(&location).is_some() {
+        let problem = "it works out what it expects as it runs, so it has no golden to bless";
+        return Err(Stop::at(&location.name, problem));
     }
     let here = env::current_dir().unwrap_or_default();
     let mut candidates = here.ancestors().map(|folder| folder.join("golden").join(&location.file));

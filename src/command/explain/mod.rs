@@ -142,6 +142,9 @@ impl Explain {
             );
             return Err(Stop::at(&self.case, problem));
         };
+        if matches!(case, Case::Runtime(_)) {
+            return Err(nothing_to_narrow(case));
+        }
         let target = &registry.find(&[&self.backend])?.targets[0];
         let job = Job { large: true, group_size: self.group_size, ..Job::new(case.name(), target) };
         if let Some(why) = job.skip_reason(case, target.info()) {
@@ -222,6 +225,7 @@ impl<'a> Inquiry<'a> {
                 return stage::locate(chain, bench, Checked::run(case, None, bench, log)?);
             }
             Case::Kernel(kernels) => kernels,
+            Case::Runtime(_) => return Err(nothing_to_narrow(case)),
         };
         let stored =
             kernels.expectations.iter().map(|expectation| stored_answer(kernels, expectation));
@@ -236,6 +240,12 @@ impl<'a> Inquiry<'a> {
             }
         }
     }
+}
+
+fn nothing_to_narrow(case: &Case) -> Stop {
+    let problem = "it tests one thing, so there is nothing to narrow down; `coincide check` names \
+                   the likely fault";
+    Stop::at(case.name(), problem)
 }
 
 /// The outputs of a run that the device has failed in. Any other stop is not the device's doing.
