@@ -228,7 +228,7 @@ impl Layer for Faulty {
         self.used.lock().unwrap().extend(views.clone().map(|view| view.allocation().id()));
         let number =
             *self.launches.lock().unwrap().entry(queue.id()).and_modify(|n| *n += 1).or_insert(1);
-        if self.fault == Fault::BitFlip && number % LAUNCHES_PER_FLIP == 0 {
+        if self.fault == Fault::BitFlip && number.is_multiple_of(LAUNCHES_PER_FLIP) {
             views.take(1).try_for_each(|view| self.flip_a_bit(queue, view))?;
         }
         Ok(())

@@ -106,7 +106,7 @@ fn main() -> ExitCode {
     let segfault =
         || assert_eq!(costs_one_case("segfault", "runtime", "crash")["signal"], "SIGSEGV");
     add("a-segfault-costs-one-case".into(), Box::new(segfault));
-    // The other cases take a hundredth of that.
+    // No other case takes a tenth of that.
     let hang = || drop(costs_one_case("hang", "runtime --timeout 5", "timeout"));
     add("a-hang-costs-one-case".into(), Box::new(hang));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
