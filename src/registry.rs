@@ -96,6 +96,10 @@ impl Registry {
         named("backend", driver, &self.drivers, |driver| driver.name())
     }
 
+    pub(crate) fn chains(&self) -> &[Arc<dyn Chain>] {
+        &self.chains
+    }
+
     pub(crate) fn chain(&self, name: &str) -> Result<Arc<dyn Chain>, Stop> {
         named("chain", name, &self.chains, |chain| chain.name()).cloned()
     }

@@ -7,6 +7,7 @@ mod diff;
 mod explain;
 mod generate;
 mod interrupt;
+mod kernels;
 mod matrix;
 mod place;
 mod reco;
@@ -47,6 +48,8 @@ enum Command {
     Generate(generate::Generate),
     /// Record goldens, showing what changes
     Bless(bless::Bless),
+    /// Export the kernels and the plug-in header, for a vendor's own compiler
+    Kernels(kernels::Kernels),
 }
 
 pub fn run(registry: &Registry) -> Result<ExitCode, Stop> {
@@ -66,6 +69,7 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Stop> {
         Command::Reco(reco) => reco.run(registry)?,
         Command::Generate(generate) => generate.run(registry)?,
         Command::Bless(bless) => bless.run(registry)?,
+        Command::Kernels(kernels) => kernels.run(registry)?,
     }
     Ok(ExitCode::SUCCESS)
 }
