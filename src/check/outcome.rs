@@ -177,7 +177,7 @@ impl fmt::Display for Outcome {
                 self.hashes.len()
             )?;
         }
-        if self.backend == "scalar" && !self.findings.is_empty() {
+        if self.backend == "scalar" && self.findings.iter().any(|found| found.stage.is_some()) {
             writeln!(
                 formatter,
                 "  help: goldens come from this engine, so it or the case has changed since `coincide bless`"

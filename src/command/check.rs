@@ -51,7 +51,7 @@ pub struct Check {
     /// also leaves out the unoptimised build
     #[arg(long, value_name = "N", default_value_t = Schedules::DEFAULT.count, value_parser = clap::value_parser!(u32).range(1..))]
     schedules: u32,
-    /// The seed of the third schedule; each further one has the next
+    /// The seed of the runtime suite's inputs and of the third schedule; each further one has the next
     #[arg(long, value_name = "N", default_value_t = Schedules::DEFAULT.seed)]
     seed: u64,
     /// Run large cases on the simulator too
@@ -92,7 +92,9 @@ impl Check {
         }
         self.check_paths(&cases)?;
         let known = self.known.as_deref().map(KnownFailures::read).transpose()?.unwrap_or_default();
-        if self.seed != Schedules::DEFAULT.seed && self.schedules <= 2 {
+        let is_seeded =
+            self.schedules > 2 || cases.iter().any(|case| matches!(case, Case::Runtime(_)));
+        if self.seed != Schedules::DEFAULT.seed && !is_seeded {
             note("note: --seed changes nothing unless --schedules is 3 or more".into());
         }
         let halt = interrupt::defer();

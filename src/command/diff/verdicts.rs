@@ -91,14 +91,14 @@ fn pair_up<'a>(before: &'a Report, after: &'a Report) -> Vec<[Option<Side<'a>>; 
     let mut pairs: Vec<_> = sides(before).into_iter().map(|side| [Some(side), None]).collect();
     let mut later = sides(after);
     let is_one_each = (pairs.len(), later.len()) == (1, 1);
-    let tests: [&dyn Fn(&Side<'_>, &Side<'_>) -> bool; 5] = [
-        &|a, b| (a.backend, a.device) == (b.backend, b.device),
-        &|a, b| (a.family(), a.device) == (b.family(), b.device) && !a.device.is_empty(),
-        &|a, b| a.backend == b.backend,
-        &|a, b| a.family() == b.family(),
-        &|_, _| is_one_each,
+    let tests: [fn(&Side<'_>, &Side<'_>) -> bool; 5] = [
+        |a, b| (a.backend, a.device) == (b.backend, b.device),
+        |a, b| (a.family(), a.device) == (b.family(), b.device) && !a.device.is_empty(),
+        |a, b| a.backend == b.backend,
+        |a, b| a.family() == b.family(),
+        |_, _| true,
     ];
-    for is_match in tests {
+    for is_match in &tests[..tests.len() - usize::from(!is_one_each)] {
         for [earlier, partner] in pairs.iter_mut().filter(|[_, partner]| partner.is_none()) {
             let position = later
                 .iter()
