@@ -94,7 +94,8 @@ static cl_int add_user(CoincideBuffer *buffer, cl_command_queue queue)
 
 // Finds or makes the sub-buffer of an aligned region, for use on `queue`. It lives until
 // trim_parts().
-cl_int part_of(CoincideBuffer *buffer, cl_buffer_region region, cl_command_queue queue, cl_mem *part)
+cl_int part_of(CoincideBuffer *buffer, cl_buffer_region region, cl_command_queue queue,
+               cl_mem *part)
 {
     cl_int error = add_user(buffer, queue);
     if (error)

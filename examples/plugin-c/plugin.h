@@ -51,7 +51,8 @@ CoincideResult allocate_pinned(CoincideDevice *device, size_t bytes, CoincidePin
 void release_pinned(CoincideDevice *device, CoincidePinned *pinned);
 cl_mem whole_of(const CoincideView *view);
 // These two need the device's lock.
-cl_int part_of(CoincideBuffer *buffer, cl_buffer_region region, cl_command_queue queue, cl_mem *part);
+cl_int part_of(CoincideBuffer *buffer, cl_buffer_region region, cl_command_queue queue,
+               cl_mem *part);
 void trim_parts(CoincideBuffer *buffer);
 
 // queues.c

@@ -115,7 +115,8 @@ static CoincideResult no_such_kernel(cl_program program, CoincideReply *reply)
 
 static CoincideParameter parameter_of(CoincideParameterKind kind, size_t size)
 {
-    return (CoincideParameter){.struct_size = sizeof(CoincideParameter), .kind = kind, .size = size};
+    const CoincideParameter result = {.struct_size = sizeof result, .kind = kind, .size = size};
+    return result;
 }
 
 static CoincideParameter by_value(const char *type)

@@ -48,8 +48,9 @@ CoincideResult download(CoincideDevice *device, CoincideQueue *queue, const Coin
 {
     (void)device;
     cl_event event = NULL;
-    const cl_int error = clEnqueueReadBuffer(queue_of(queue), whole_of(from), CL_FALSE, from->offset,
-                                             from->size, (char *)host + offset, 0, NULL, &event);
+    const cl_int error =
+        clEnqueueReadBuffer(queue_of(queue), whole_of(from), CL_FALSE, from->offset, from->size,
+                            (char *)host + offset, 0, NULL, &event);
     submit(queue, event, done);
     return outcome(reply, error, "start a download");
 }
@@ -71,7 +72,8 @@ static cl_int fill_in_parts(CoincideDevice *device, cl_command_queue queue,
     cl_int error = CL_SUCCESS;
     pthread_mutex_lock(&device->lock);
     for (size_t first = view->offset - skipped; !error && first < end; first += FILL_REACH) {
-        const cl_buffer_region region = {first, end - first < FILL_REACH ? end - first : FILL_REACH};
+        const size_t rest = end - first;
+        const cl_buffer_region region = {first, rest < FILL_REACH ? rest : FILL_REACH};
         cl_mem part;
         error = part_of(view->buffer, region, queue, &part);
         if (!error)
