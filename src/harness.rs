@@ -10,7 +10,7 @@ use crate::case::{Case, Location};
 use crate::check::{Job, Verdict};
 use crate::known::KnownFailures;
 use crate::registry::names_from_env;
-use crate::worker::{Farm, Halt, Patience, parse_seconds};
+use crate::worker::{Farm, Terms, parse_seconds};
 use crate::{Registry, Stop};
 
 pub fn run(registry: &Registry, cases: Vec<Location>) -> Result<ExitCode, Stop> {
@@ -18,8 +18,9 @@ pub fn run(registry: &Registry, cases: Vec<Location>) -> Result<ExitCode, Stop> 
     let runs_ignored = arguments.ignored || arguments.include_ignored;
     let known = variable("COINCIDE_KNOWN").map(|path| KnownFailures::read(&path)).transpose()?;
     let timeout = variable("COINCIDE_TIMEOUT").map(|text| parse_seconds(&text)).transpose();
-    let patience = Patience::new(timeout.map_err(|problem| Stop::at("COINCIDE_TIMEOUT", problem))?);
-    let farm = Arc::new(Farm::find(registry, &names_from_env(), patience, Halt::default())?);
+    let timeout = timeout.map_err(|problem| Stop::at("COINCIDE_TIMEOUT", problem))?;
+    let farm =
+        Arc::new(Farm::find(registry, &names_from_env(), Terms { timeout, ..Terms::default() })?);
     let known = Arc::new(known.unwrap_or_default());
 
     let (mut trials, mut reasons) = (Vec::new(), Vec::new());
@@ -53,12 +54,18 @@ pub fn run(registry: &Registry, cases: Vec<Location>) -> Result<ExitCode, Stop> 
             trials.push(trial.with_ignored_flag(!farm.broken.contains(&driver)));
         }
     }
-    match reasons.into_iter().collect::<Option<String>>() {
-        Some(reasons) if !runs_ignored => {
-            Err(Stop::Unavailable(format!("nothing could run:{reasons}")))
-        }
-        _ => Ok(libtest_mimic::run(&arguments, trials).exit_code()),
+    if let Some(reasons) = reasons.into_iter().collect::<Option<String>>().filter(|_| !runs_ignored)
+    {
+        return Err(Stop::Unavailable(format!("nothing could run:{reasons}")));
     }
+    let conclusion = libtest_mimic::run(&arguments, trials);
+    for (target, mut outcome) in farm.close() {
+        known.judge(&mut outcome, target.info());
+        if outcome.verdict.is_failure() {
+            return Err(Stop::Failed(outcome.to_string()));
+        }
+    }
+    Ok(conclusion.exit_code())
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use coincide_core::backend::DeviceInfo;
+use coincide_core::backend::{DeviceError, DeviceInfo};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 use wildmatch::WildMatch;
@@ -24,7 +24,7 @@ pub struct KnownFailures {
 #[derive(Deserialize)]
 #[serde(
     deny_unknown_fields,
-    expecting = "a known failure, with `reason` and any of `case`, `backend`, `device` and `driver`"
+    expecting = "a known failure, with `reason` and any of `case`, `backend`, `device`, `driver` and `verdict`"
 )]
 struct Entry {
     #[serde(default, deserialize_with = "given")]
@@ -35,7 +35,16 @@ struct Entry {
     device: Option<String>,
     #[serde(default, deserialize_with = "given")]
     driver: Option<String>,
+    verdict: Option<Failure>,
     reason: String,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Failure {
+    Fail,
+    Crash,
+    Timeout,
 }
 
 /// A key with no value is a mistake, and must not pass for one that is left out and covers all.
@@ -72,7 +81,7 @@ impl KnownFailures {
         }
         let entries: Vec<Entry> = document.parse::<Option<_>>()?.unwrap_or_default();
         for (index, entry) in entries.iter().enumerate() {
-            let Entry { case, backend, device, driver, reason } = entry;
+            let Entry { case, backend, device, driver, reason, .. } = entry;
             let values =
                 [case.as_ref(), backend.as_ref(), device.as_ref(), driver.as_ref(), Some(reason)];
             let mut keys =
@@ -113,11 +122,25 @@ impl Entry {
         let holds = |pattern: &Option<String>, test: &dyn Fn(&str) -> bool| {
             pattern.as_deref().map(str::trim).is_none_or(test)
         };
-        holds(&self.case, &|pattern| starts(&outcome.case, pattern, '/'))
+        let is_this_failure = match (self.verdict, outcome.verdict) {
+            (None, _) | (_, Verdict::Pass) => true,
+            (Some(Failure::Fail), verdict) => verdict == Verdict::Fail,
+            (Some(Failure::Crash), verdict) => verdict == Verdict::Crash,
+            (Some(Failure::Timeout), verdict) => verdict == Verdict::Timeout,
+        };
+        is_this_failure
+            && !is_a_mistake_in_the_case(outcome)
+            && holds(&self.case, &|pattern| starts(&outcome.case, pattern, '/'))
             && holds(&self.backend, &|pattern| starts(&outcome.backend, pattern, ':'))
             && holds(&self.device, &|pattern| has_words(&device.name, pattern))
             && holds(&self.driver, &|pattern| has_words(&device.driver, pattern))
     }
+}
+
+/// Of all bad input, only a source that does not compile can be a driver's fault.
+fn is_a_mistake_in_the_case(outcome: &Outcome) -> bool {
+    let refusal = DeviceError::Compile(String::new()).to_string();
+    outcome.bad_input && outcome.reason.as_ref().is_none_or(|reason| !reason.contains(&refusal))
 }
 
 /// Whether `pattern` is all of `name`, or all before one of its `separator`s.

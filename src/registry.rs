@@ -57,9 +57,9 @@ impl Registry {
         let (mut found, names) =
             (Found::default(), Vec::from_iter(names.iter().map(|name| name.as_ref().to_owned())));
         for name in self.expand(&names)? {
-            found.add(self, &name, self.list(&name), !names.is_empty())?;
+            found.add(self, &name, self.list(&name), &names)?;
         }
-        Ok(found)
+        found.with_a_device_for_each(&names)
     }
 
     /// [`Registry::find`] for the comma-separated names in `COINCIDE_BACKENDS`.
@@ -143,17 +143,34 @@ pub struct Found {
 }
 
 impl Found {
+    /// A name that stands for several plug-ins needs a device of only one.
+    pub(crate) fn with_a_device_for_each(self, asked: &[String]) -> Result<Self, Stop> {
+        let is_of = |name: &str, driver: &str| name.split(':').next() == Some(driver);
+        let is_empty =
+            |driver: &&String| !self.targets.iter().any(|target| is_of(&target.name, driver));
+        let mut missing = self.missing.iter();
+        match missing
+            .find(|(name, _)| asked.iter().filter(is_empty).any(|driver| is_of(name, driver)))
+        {
+            Some((name, why)) => Err(Stop::Unavailable(format!("`{name}` is unavailable: {why}"))),
+            None => Ok(self),
+        }
+    }
+
     /// Takes the answer to [`Registry::list`] for `name`.
     pub(crate) fn add(
         &mut self,
         registry: &Registry,
         name: &str,
         devices: Result<Vec<FoundDevice>, Unavailable>,
-        is_required: bool,
+        asked: &[String],
     ) -> Result<(), Stop> {
         let devices = match devices {
             Ok(devices) => devices,
-            Err(why) if !is_required => {
+            Err(why)
+                if asked.is_empty()
+                    || !why.is_bad_input && !asked.iter().any(|given| given == name) =>
+            {
                 self.missing.push((name.to_owned(), why));
                 return Ok(());
             }

@@ -36,7 +36,10 @@ CoincideResult allocate(CoincideDevice *device, size_t bytes, CoincideBuffer **a
                         CoincideReply *reply)
 {
     cl_int error = CL_OUT_OF_HOST_MEMORY;
-    CoincideBuffer *buffer = calloc(1, sizeof *buffer);
+    // NVIDIA's driver accepts any size, and fails only when the buffer is used.
+    cl_ulong most = 0;
+    clGetDeviceInfo(device->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof most, &most, NULL);
+    CoincideBuffer *buffer = bytes <= most ? calloc(1, sizeof *buffer) : NULL;
     if (buffer)
         buffer->whole = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &error);
     if (error)

@@ -221,7 +221,7 @@ impl Judge<'_> {
             }));
         }
         outcome.add_all(findings, &case.waivers, "");
-        products.map(drop).map_err(|error| stop(error, &format!("{context}: ")))
+        products.map(drop).map_err(|error| Stop::Failed(format!("{context}: {error}")))
     }
 }
 

@@ -102,7 +102,13 @@ impl Job {
                 outcome.repeats += 1;
                 let execution =
                     runner.prepare(&built.module, (POISONS[run % 2], Schedule::Forward))?;
-                let outputs = runner.finish(&execution, outcome, "")?;
+                let outputs =
+                    runner.finish(&execution, outcome, "").map_err(|stop| match stop {
+                        Stop::Unavailable(why) if run > 0 => {
+                            Stop::Failed(format!("in run {}: {why}", run + 1))
+                        }
+                        other => other,
+                    })?;
                 outcome.add_hash(&outputs);
                 let context = match (units.len(), run) {
                     (1, 0) => String::new(),

@@ -16,9 +16,15 @@ pub struct Loss {
     pub signal: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_launch: Option<LastLaunch>,
-    /// The latest call into the backend, if that was no launch.
+    /// The latest call into the backend, if that was no launch. Waits and releases are not seen.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_call: Option<String>,
+    /// That of the latest launch or call, where `--place` has put it on another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_backend: Option<String>,
+    /// What the same worker had run before, since harm can show late.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previous_case: Option<String>,
     /// The end of the worker's standard error.
     #[serde(default, rename = "stderr", skip_serializing_if = "Option::is_none")]
     pub last_words: Option<String>,
@@ -51,6 +57,10 @@ impl Loss {
     pub fn new(verdict: Verdict, cause: impl Into<String>) -> Self {
         Self { verdict, cause: cause.into(), ..Self::default() }
     }
+
+    pub fn interruption() -> Self {
+        Self::new(Verdict::Skip, "the run was interrupted")
+    }
 }
 
 impl Outcome {
@@ -60,6 +70,7 @@ impl Outcome {
         if verdict == Verdict::Skip {
             return Self { reason: Some(loss.cause), ..self };
         }
+        loss.last_backend.take_if(|backend| *backend == self.backend);
         let reason = Some(loss.to_string());
         Self { verdict, reason, loss: Loss { cause: String::new(), ..loss }, ..self }
     }
@@ -89,7 +100,13 @@ impl fmt::Display for Loss {
             }
         }
         if let Some(call) = &self.last_call {
-            write!(formatter, "\nlast call: {call}")?;
+            write!(formatter, "\nin or after the call to {call}")?;
+        }
+        if let Some(backend) = &self.last_backend {
+            write!(formatter, "\nthat was on {backend}")?;
+        }
+        if let Some(case) = &self.previous_case {
+            write!(formatter, "\nthe worker's previous case was {case}")?;
         }
         let mut lines = self.last_words.iter().flat_map(|words| words.lines());
         lines.try_for_each(|line| write!(formatter, "\nstderr: {line}"))

@@ -1,7 +1,7 @@
 //! Judging a case of the `runtime` suite: its repeats, and on a simulator its further schedules.
 
 use coincide_core::Error;
-use coincide_core::backend::{DeviceError, Finding, FindingKind, Schedule};
+use coincide_core::backend::{Finding, FindingKind, Schedule};
 
 use super::{Job, Outcome, POISONS, is_simulator};
 use crate::runtime::{Halt, Probe, Rig, Run};
@@ -29,9 +29,9 @@ impl Job {
             let poison = POISONS[number as usize % POISONS.len()];
             let run = Run { seed, number, poison, schedule, group_size };
             run_once(probe, target, run, outcome, &context).map_err(|error| match error {
-                Error::Unsupported(why)
-                | Error::BeyondLimit(why)
-                | Error::Device(DeviceError::Unsupported(why)) => Stop::Unavailable(why),
+                Error::Unsupported(why) | Error::BeyondLimit(why) if context.is_empty() => {
+                    Stop::Unavailable(why)
+                }
                 error => Stop::Failed(format!("{error}{context}")),
             })?;
             if !outcome.findings.is_empty() {

@@ -11,15 +11,16 @@ use clap::Args;
 
 use super::matrix::Matrix;
 use super::place::PlaceOptions;
-use super::{counted, devices, interrupt, note, progress, reports, say, summary};
+use super::reports::Run;
+use super::{clear_stdout_for, counted, devices, interrupt, note, progress, say, summary};
 use crate::case::{self, Case};
 use crate::check::{Job, Outcome, Schedules, Verdict};
 use crate::files::dump;
 use crate::files::output::{Output, create_folder, is_stream, keep_apart, require_folder};
 use crate::known::KnownFailures;
 use crate::stop::printable;
-use crate::worker::{Farm, Patience, parse_seconds};
-use crate::{Registry, Stop, Target};
+use crate::worker::{Farm, Terms, parse_seconds};
+use crate::{Found, Registry, Stop, Target};
 
 #[derive(Args)]
 pub struct Check {
@@ -97,10 +98,45 @@ impl Check {
         if self.seed != Schedules::DEFAULT.seed && !is_seeded {
             note("note: --seed changes nothing unless --schedules is 3 or more".into());
         }
-        let halt = interrupt::defer();
-        let find = |names: &[String]| {
-            Farm::find(registry, names, Patience::new(self.timeout), halt.clone())
+        let prints_to_stderr = clear_stdout_for(self.json.iter().chain(&self.junit));
+        let terms = Terms { timeout: self.timeout, halt: interrupt::defer(), prints_to_stderr };
+        let mut run = Run {
+            found: &Found::default(),
+            results: &[],
+            seconds: 0.0,
+            interrupted: false,
+            error: None,
         };
+        let (farm, placed) = match self.prepare(registry, &cases, &terms) {
+            // A night on which no device was there must not leave the last one's green reports.
+            Err(Stop::Unavailable(why)) => {
+                (run.interrupted, run.error) = (terms.halt.is_raised(), Some(why.as_str()));
+                return self.write_reports(&run).and(Err(Stop::Unavailable(why)));
+            }
+            other => other?,
+        };
+
+        let start = Instant::now();
+        let mut outcomes = self.run_all(&cases, &farm, &placed, &known);
+        for (target, mut outcome) in farm.close() {
+            known.judge(&mut outcome, target.info());
+            outcomes.push(outcome);
+        }
+        (run.found, run.results) = (&farm.found, &outcomes);
+        (run.seconds, run.interrupted) = (start.elapsed().as_secs_f64(), terms.halt.is_raised());
+        summary::show(&outcomes, run.seconds);
+        self.write_reports(&run)?;
+        self.exit_code(&outcomes, &farm)
+    }
+
+    /// The devices, and those for `--place`.
+    fn prepare(
+        &self,
+        registry: &Registry,
+        cases: &[Case],
+        terms: &Terms,
+    ) -> Result<(Farm, Vec<(String, Target)>), Stop> {
+        let find = |names: &[String]| Farm::find(registry, names, terms.clone());
         let stages = cases.iter().flat_map(Case::stages);
         let placed = self.placement.find(|name| Ok(find(&[name.to_owned()])?.found), stages)?;
         if let Some(folder) = &self.dump {
@@ -108,29 +144,21 @@ impl Check {
         }
         let mut farm = find(&self.backends)?;
         farm.limit_jobs(self.jobs.or(thread::available_parallelism().ok()).map_or(1, usize::from));
-        let found = &farm.found;
-        devices::list(found);
-        if found.targets.len() < self.expect_devices {
-            let (expected, there) = (counted(self.expect_devices, "device"), found.targets.len());
-            return Err(Stop::Unavailable(format!("expected {expected}, and found {there}")));
+        devices::list(&farm.found);
+        let (expected, there) = (self.expect_devices, farm.found.targets.len());
+        if there < expected {
+            return Err(Stop::Unavailable(format!(
+                "expected {}, and found {there}",
+                counted(expected, "device")
+            )));
         }
+        Ok((farm, placed))
+    }
 
-        let start = Instant::now();
-        let outcomes = self.run_all(&cases, &farm, &placed, &known);
-        let seconds = start.elapsed().as_secs_f64();
-        summary::show(&outcomes, seconds);
-
-        let run = (seconds, halt.is_raised());
-        let json = self
-            .json
-            .as_ref()
-            .map(|path| Output::write(path, |out| reports::json(out, found, &outcomes, run)));
-        let junit = self
-            .junit
-            .as_ref()
-            .map(|path| Output::write(path, |out| reports::junit(out, found, &outcomes)));
-        Output::commit_all(json.into_iter().chain(junit).collect::<Result<_, _>>()?)?;
-        self.exit_code(&outcomes, &farm)
+    fn write_reports(&self, run: &Run<'_>) -> Result<(), Stop> {
+        let json = self.json.iter().map(|path| Output::write(path, |out| run.json(out)));
+        let junit = self.junit.iter().map(|path| Output::write(path, |out| run.junit(out)));
+        Output::commit_all(json.chain(junit).collect::<Result<_, _>>()?)
     }
 
     fn exit_code(&self, outcomes: &[Outcome], farm: &Farm) -> Result<ExitCode, Stop> {

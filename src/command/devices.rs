@@ -2,11 +2,12 @@
 
 use super::{interrupt, say};
 use crate::stop::printable;
-use crate::worker::{Farm, Patience};
+use crate::worker::{Farm, Terms};
 use crate::{Found, Registry, Stop};
 
 pub fn run(registry: &Registry) -> Result<(), Stop> {
-    list(&Farm::find(registry, &[], Patience::new(None), interrupt::defer())?.found);
+    let terms = Terms { halt: interrupt::defer(), ..Terms::default() };
+    list(&Farm::find(registry, &[], terms)?.found);
     Ok(())
 }
 

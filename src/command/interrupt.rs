@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
+use std::time::Duration;
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -10,6 +11,9 @@ use signal_hook::low_level::emulate_default_handler;
 
 use crate::files::output;
 use crate::worker::Halt;
+
+/// Writing to a pipe that nobody reads would take for ever.
+const TIME_TO_FINISH: Duration = Duration::from_secs(10);
 
 static DEFERRED: Mutex<Option<Halt>> = Mutex::new(None);
 static RECEIVED: AtomicI32 = AtomicI32::new(0);
@@ -21,7 +25,13 @@ pub fn watch() {
         for signal in signals.forever() {
             RECEIVED.store(signal, Ordering::SeqCst);
             match &*DEFERRED.lock().unwrap_or_else(PoisonError::into_inner) {
-                Some(halt) => halt.raise(),
+                Some(halt) => {
+                    halt.raise();
+                    thread::spawn(|| {
+                        thread::sleep(TIME_TO_FINISH);
+                        obey();
+                    });
+                }
                 None => obey(),
             }
         }

@@ -15,8 +15,9 @@ mod reports;
 mod summary;
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::{Args, Parser};
 use coincide_core::chain::{Chain, SettingError, Settings};
@@ -111,7 +112,19 @@ fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
 
 /// Prints a line. A reader that has gone away, such as `head`, is no reason to stop.
 fn say(line: impl AsRef<str>) {
-    let _ = writeln!(io::stdout(), "{}", line.as_ref());
+    let _ = match IS_STDOUT_TAKEN.load(Ordering::Relaxed) {
+        true => writeln!(io::stderr(), "{}", line.as_ref()),
+        false => writeln!(io::stdout(), "{}", line.as_ref()),
+    };
+}
+
+static IS_STDOUT_TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// If one of `files` is standard output, sends all else to standard error, and says so.
+fn clear_stdout_for<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> bool {
+    let is_taken = files.into_iter().any(|file| file == "-" || file == "/dev/stdout");
+    IS_STDOUT_TAKEN.store(is_taken, Ordering::Relaxed);
+    is_taken
 }
 
 /// `count` and `noun`, in the plural unless it is one.

@@ -20,6 +20,8 @@ struct Report<'a> {
     seconds: f64,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     interrupted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a str>,
     devices: Vec<Device<'a>>,
     unavailable: Vec<Missing<'a>>,
     results: &'a [Outcome],
@@ -38,42 +40,62 @@ struct Missing<'a> {
     reason: String,
 }
 
-pub fn json(
-    out: &mut dyn Write,
-    found: &Found,
-    results: &[Outcome],
-    (seconds, interrupted): (f64, bool),
-) -> io::Result<()> {
-    let devices =
-        found.targets.iter().map(|target| Device { backend: target.name(), info: target.info() });
-    let missing =
-        found.missing.iter().map(|(backend, why)| Missing { backend, reason: why.to_string() });
-    let report = Report {
-        format: FORMAT,
-        version: env!("CARGO_PKG_VERSION"),
-        seconds,
-        interrupted,
-        devices: devices.collect(),
-        unavailable: missing.collect(),
-        results,
-    };
-    serde_json::to_writer_pretty(&mut *out, &report)?;
-    writeln!(out)
+/// What a report tells of.
+pub struct Run<'a> {
+    pub found: &'a Found,
+    pub results: &'a [Outcome],
+    pub seconds: f64,
+    pub interrupted: bool,
+    /// Why nothing could be run.
+    pub error: Option<&'a str>,
 }
 
-/// One test suite for each backend.
-pub fn junit(out: &mut dyn Write, found: &Found, results: &[Outcome]) -> io::Result<()> {
-    let mut report = quick_junit::Report::new("coincide");
-    for target in &found.targets {
-        let mut suite = TestSuite::new(target.name());
-        let info = target.info();
-        suite.add_properties([("device", info.name.as_str()), ("driver", info.driver.as_str())]);
-        suite.add_test_cases(
-            results.iter().filter(|outcome| outcome.backend == target.name()).map(test_case),
-        );
-        report.add_test_suite(suite);
+impl Run<'_> {
+    pub fn json(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Self { found, results, seconds, interrupted, error } = *self;
+        let devices = found
+            .targets
+            .iter()
+            .map(|target| Device { backend: target.name(), info: target.info() });
+        let missing =
+            found.missing.iter().map(|(backend, why)| Missing { backend, reason: why.to_string() });
+        let report = Report {
+            format: FORMAT,
+            version: env!("CARGO_PKG_VERSION"),
+            seconds,
+            interrupted,
+            error,
+            devices: devices.collect(),
+            unavailable: missing.collect(),
+            results,
+        };
+        serde_json::to_writer_pretty(&mut *out, &report)?;
+        writeln!(out)
     }
-    report.serialize(out).map_err(io::Error::other)
+
+    /// One test suite for each backend.
+    pub fn junit(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Self { found, results, .. } = self;
+        let mut report = quick_junit::Report::new("coincide");
+        for target in &found.targets {
+            let mut suite = TestSuite::new(target.name());
+            let info = target.info();
+            suite
+                .add_properties([("device", info.name.as_str()), ("driver", info.driver.as_str())]);
+            suite.add_test_cases(
+                results.iter().filter(|outcome| outcome.backend == target.name()).map(test_case),
+            );
+            report.add_test_suite(suite);
+        }
+        if let Some(error) = self.error {
+            let (mut suite, mut status) =
+                (TestSuite::new("coincide"), TestCaseStatus::non_success(NonSuccessKind::Error));
+            status.set_message(error);
+            suite.add_test_case(TestCase::new("devices", status));
+            report.add_test_suite(suite);
+        }
+        report.serialize(out).map_err(io::Error::other)
+    }
 }
 
 fn test_case(outcome: &Outcome) -> TestCase {

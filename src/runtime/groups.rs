@@ -1,10 +1,8 @@
 //! What the work-items of a group share: local memory, barriers and the collectives.
 
-use std::ops::RangeInclusive;
-
 use coincide_chains::probes::{ARRAY_WORDS, HEAD_WORDS, STRIDE};
 use coincide_core::args;
-use coincide_core::backend::{Arg, DeviceError, Parameter};
+use coincide_core::backend::{Arg, Parameter};
 use coincide_core::chain::RunOptions;
 
 use super::evidence::Expected;
@@ -109,17 +107,10 @@ fn barriers_in_branches(rig: &mut Rig<'_>) -> Tested {
 }
 
 /// Tries each of `sizes` that the device declares, which must include the first.
-pub fn collectives(rig: &mut Rig<'_>, sizes: RangeInclusive<u32>) -> Tested {
+pub fn collectives(rig: &mut Rig<'_>) -> Tested {
     let kernel = rig.kernel("run_collectives")?.kernel;
     let most = kernel.info().max_group_size.min(rig.device().info().max_group_size[0]);
-    let least = *sizes.start();
-    if most < least {
-        let why =
-            format!("the case needs groups of {least}, and its kernel can have at most {most}");
-        return Err(DeviceError::Unsupported(why).into());
-    }
-    let mut sizes =
-        RunOptions::GROUP_SIZES.into_iter().filter(|size| sizes.contains(size) && *size <= most);
+    let mut sizes = RunOptions::GROUP_SIZES.into_iter().filter(|&size| size <= most);
     sizes.try_for_each(|size| collectives_in(rig, &SizedKernel { kernel: kernel.clone(), size }))
 }
 

@@ -43,7 +43,6 @@ pub struct Probe {
 enum Needs {
     Memory,
     Kernels,
-    GroupsOf(u32),
     StrictMaths,
     Denormals,
 }
@@ -102,11 +101,10 @@ impl RuntimeCase {
     /// Why it cannot run on a device, if it cannot.
     pub fn obstacle(&self, device: &DeviceInfo) -> Option<String> {
         let (needs, most) = (self.probe.needs, device.max_group_size[0]);
-        let size = match needs {
-            Needs::Memory => return None,
-            Needs::GroupsOf(size) => size,
-            _ => RunOptions::GROUP_SIZES[0],
-        };
+        let size = RunOptions::GROUP_SIZES[0];
+        if needs == Needs::Memory {
+            return None;
+        }
         if needs == Needs::Denormals && !device.denormals {
             return Some("the case needs denormals, and the device flushes them to zero".into());
         }

@@ -168,22 +168,8 @@ pub static PROBES: &[Probe] = &[
     Probe {
         name: "collectives",
         needs: Needs::Kernels,
-        test: |rig| groups::collectives(rig, 32..=256),
-        promise: "sums and prefix sums are right in groups of 32 to 256",
-        help: COLLECTIVES_HELP,
-    },
-    Probe {
-        name: "collectives-512",
-        needs: Needs::GroupsOf(512),
-        test: |rig| groups::collectives(rig, 512..=512),
-        promise: "sums and prefix sums are right in groups of 512",
-        help: COLLECTIVES_HELP,
-    },
-    Probe {
-        name: "collectives-1024",
-        needs: Needs::GroupsOf(1024),
-        test: |rig| groups::collectives(rig, 1024..=1024),
-        promise: "sums and prefix sums are right in groups of 1024",
+        test: groups::collectives,
+        promise: "sums and prefix sums are right at each group size that their kernel can have",
         help: COLLECTIVES_HELP,
     },
     Probe {
@@ -262,6 +248,20 @@ pub static PROBES: &[Probe] = &[
         test: queues::repeats,
         promise: "the same work gives the same bits every time",
         help: "look at the memory's error counters, the clocks and the temperature; `--repeat` runs it longer",
+    },
+    Probe {
+        name: "threads",
+        needs: Needs::Kernels,
+        test: queues::threads,
+        promise: "threads that share a device and a kernel each get their own results",
+        help: "hold a lock from setting a launch's first argument until it is enqueued",
+    },
+    Probe {
+        name: "close",
+        needs: Needs::Kernels,
+        test: recovery::close,
+        promise: "a device can be opened again, and closed with all that it has made",
+        help: "keep no state that one open device shares with another, or count its users",
     },
     Probe {
         name: "compile-error",

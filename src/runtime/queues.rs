@@ -1,5 +1,6 @@
 //! When work takes effect: within a queue, at an event, and across queues.
 
+use std::panic::resume_unwind;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -274,5 +275,30 @@ pub fn repeats(rig: &mut Rig<'_>) -> Tested {
     }
     first.map_or(Ok(()), |first| {
         Err(Halt::Broken(format!("{wrong} of {TIMES} launches went wrong; {first}")))
+    })
+}
+
+pub fn threads(rig: &mut Rig<'_>) -> Tested {
+    const THREADS: u32 = 4;
+    let (kernel, launches) = (&rig.kernel("advance_words")?, rig.amount(4, 200));
+    let mut shares = Vec::new();
+    for step in 1..=THREADS {
+        let words: Vec<u32> = rig.random(WORDS);
+        shares.push((rig.another_queue()?, rig.buffer("words", &words)?, words, step));
+    }
+    thread::scope(|scope| {
+        let threads = Vec::from_iter(shares.iter().map(|(queue, view, _, step)| {
+            scope.spawn(move || {
+                (0..launches).try_for_each(|_| kernel.advance(queue, view, 1, *step))
+            })
+        }));
+        threads
+            .into_iter()
+            .try_for_each(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    })?;
+    shares.into_iter().try_for_each(|(queue, view, words, step)| {
+        let expected = (0..launches).fold(words, |words, _| advanced(&words, 1, step));
+        Expected::new(&expected)
+            .check(&rig.read_on(&queue, &view)?, |at| format!("word {at} of thread {step}"))
     })
 }

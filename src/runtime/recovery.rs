@@ -1,4 +1,4 @@
-//! A refusal must leave the device as it was.
+//! A refusal, or the end of another user of the device, must leave it as it was.
 
 use coincide_core::Error;
 use coincide_core::backend::layer::{Layer, Layered};
@@ -8,6 +8,7 @@ use coincide_core::program::{Language, Source};
 
 use super::evidence::Expected;
 use super::launches::advanced;
+use super::rig::compile_probes;
 use super::{Halt, Rig, Tested, program_for};
 
 const WORDS: usize = 256;
@@ -106,4 +107,21 @@ pub fn out_of_memory(rig: &mut Rig<'_>) -> Tested {
         })
     };
     afterwards(go_on())
+}
+
+pub fn close(rig: &mut Rig<'_>) -> Tested {
+    let input: Vec<u32> = rig.random(WORDS);
+    let advance_on = |device: &Device, which: &str| {
+        let kernel =
+            rig.sized("advance_words", compile_probes(device)?.kernel("advance_words")?)?;
+        let (queue, words) = (device.queue()?, device.allocate("words", size_of_val(&input[..]))?);
+        queue.upload(rig.host(bytemuck::cast_slice(&input), false)?.into(), 0, &words)?.finish()?;
+        kernel.advance(&queue, &words, 1, 1)?;
+        let memory = queue.download(&words, device.pinned(words.len())?, 0)?.finish()?;
+        Expected::new(&advanced(&input, 1, 1)).check(bytemuck::cast_slice(memory.bytes()), |at| {
+            format!("word {at} on the device {which}")
+        })
+    };
+    advance_on(&Device::new(rig.target.open_backend()?), "that was opened second")?;
+    advance_on(rig.device(), "that stayed open")
 }

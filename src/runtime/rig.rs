@@ -147,7 +147,7 @@ impl<'a> Rig<'a> {
         if let Some(module) = self.module.get() {
             return Ok(module);
         }
-        let module = self.device().compile(&program_for(self.device().info()))?;
+        let module = compile_probes(self.device())?;
         Ok(self.module.get_or_init(|| module))
     }
 
@@ -161,13 +161,21 @@ impl<'a> Rig<'a> {
         let wanted = self.run.group_size.unwrap_or(GROUP_SIZE).min(most);
         let size = RunOptions::GROUP_SIZES.into_iter().rfind(|&size| size <= wanted);
         let why = || format!("the case needs groups of 32, and `{name}` can have at most {most}");
-        Ok(SizedKernel { kernel, size: size.ok_or_else(|| DeviceError::Unsupported(why()))? })
+        Ok(SizedKernel { kernel, size: size.ok_or_else(|| Error::Unsupported(why()))? })
     }
 
     /// Enqueues `rounds` steps on each word of `view`.
     pub(super) fn advance(&self, queue: &Queue, view: &View, rounds: u32, step: u32) -> Tested {
         self.kernel("advance_words")?.advance(queue, view, rounds, step)
     }
+}
+
+/// Only here may a backend answer that it lacks something, as one with precompiled kernels does.
+pub(super) fn compile_probes(device: &Device) -> Result<Module, Error> {
+    device.compile(&program_for(device.info())).map_err(|error| match error {
+        Error::Device(DeviceError::Unsupported(why)) => Error::Unsupported(why),
+        error => error,
+    })
 }
 
 /// A kernel, and the size of its groups.

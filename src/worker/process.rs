@@ -7,7 +7,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -21,7 +21,7 @@ use super::protocol::{self, Reply, Request};
 use super::{Halt, VARIABLE};
 use crate::check::{Loss, Verdict};
 
-/// How long a worker has to close its device, and so flush what its kernels have printed.
+/// How long a worker that is no longer listened to has to end by itself.
 pub const GRACE: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(20);
 const LAST_WORDS_BYTES: usize = 1000;
@@ -35,18 +35,6 @@ pub enum Patience {
     Silent(Duration),
 }
 
-impl Patience {
-    pub fn new(timeout: Option<Duration>) -> Self {
-        timeout.map_or(Self::Silent(Duration::from_secs(300)), Self::Total)
-    }
-}
-
-pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds =
-        text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds.filter(|seconds| !seconds.is_zero()).ok_or("give a number of seconds above 0")
-}
-
 /// Dropping it ends the process, and any that it has started.
 pub struct Worker {
     child: Child,
@@ -54,12 +42,14 @@ pub struct Worker {
     replies: Receiver<Reply>,
     /// The end of what it has written to standard error during this request.
     last_words: Arc<Mutex<VecDeque<u8>>>,
-    relay: JoinHandle<()>,
+    relays: [JoinHandle<()>; 2],
+    pub previous_case: Option<String>,
     status: Option<ExitStatus>,
 }
 
 impl Worker {
-    pub fn start() -> io::Result<Self> {
+    /// What its kernels print goes to standard output, unless it `prints_to_stderr`.
+    pub fn start(prints_to_stderr: bool) -> io::Result<Self> {
         // This is still the same program after a build has replaced its file.
         let own = Path::new("/proc/self/exe");
         let mut command = Command::new(if own.exists() { own.into() } else { env::current_exe()? });
@@ -70,17 +60,55 @@ impl Worker {
         command.arg0(arguments.next().unwrap_or_default()).args(arguments);
         command.env(VARIABLE, process::id().to_string()).stdin(OwnedFd::from(theirs));
         // In a group of its own it gets no Ctrl-C, and dies together with its children.
-        let mut child = command.stderr(Stdio::piped()).process_group(0).spawn()?;
+        // Such a group may not write to a terminal, so what it prints passes through here.
+        let mut child =
+            command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
 
         let (sender, replies) = mpsc::channel();
         thread::spawn(move || {
             protocol::receive(incoming).try_for_each(|reply| sender.send(reply).ok())
         });
-        let (stderr, last_words) = (child.stderr.take(), Arc::default());
+        let (stdout, stderr, last_words) =
+            (child.stdout.take(), child.stderr.take(), Arc::default());
         let kept = Arc::clone(&last_words);
-        let relay =
-            thread::spawn(move || stderr.into_iter().for_each(|stderr| relay(stderr, &kept)));
-        Ok(Self { child, socket, replies, last_words, relay, status: None })
+        let relays = [
+            thread::spawn(move || match prints_to_stderr {
+                true => relay(stdout, io::stderr(), &Mutex::default()),
+                false => relay(stdout, io::stdout(), &Mutex::default()),
+            }),
+            thread::spawn(move || relay(stderr, io::stderr(), &kept)),
+        ];
+        Ok(Self { child, socket, replies, last_words, relays, previous_case: None, status: None })
+    }
+
+    /// Has it release its devices and exit, either of which can crash or hang too.
+    pub fn close(mut self, limit: Duration, halt: &Halt) -> Result<(), Box<Loss>> {
+        let closed = self.ask(&Request::Close, Patience::Total(limit), halt).and_then(|_| {
+            wait_until(limit, || self.has_exited() || halt.is_raised());
+            match (self.has_exited(), self.end(Duration::ZERO)) {
+                (_, Some(status)) if status.success() || halt.is_raised() => Ok(()),
+                (true, status) => Err(self.crash(status).into()),
+                (false, _) => {
+                    Err(Loss::new(Verdict::Timeout, describe_patience(Patience::Total(limit)))
+                        .into())
+                }
+            }
+        });
+        match closed {
+            Err(loss) if loss.verdict != Verdict::Skip => {
+                Err(Loss { last_call: Some("close the device".into()), ..*loss }.into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn crash(&self, status: Option<ExitStatus>) -> Loss {
+        let signal = status.and_then(|status| status.signal()).map(name_of);
+        Loss {
+            signal,
+            last_words: self.last_words(),
+            ..Loss::new(Verdict::Crash, describe(status))
+        }
     }
 
     /// After a loss the process has ended. One with the verdict `skip` is an interruption.
@@ -95,9 +123,11 @@ impl Worker {
         // If it cannot take the request it is dead or stopped, which the loop finds.
         let _ = self.socket.set_write_timeout(Some(limit));
         let _ = protocol::send(&self.socket, request);
-        let (mut loss, mut since) = (Box::<Loss>::default(), Instant::now());
-        loop {
+        let (mut seen, mut waited, mut before) = (Loss::default(), Duration::ZERO, Instant::now());
+        let loss = loop {
             let heard = self.replies.recv_timeout(POLL);
+            // A longer gap is this process's own, as after Ctrl-Z.
+            waited += std::mem::replace(&mut before, Instant::now()).elapsed().min(10 * POLL);
             let is_gone = match &heard {
                 Ok(_) => false,
                 // A child of its own may be holding the socket open.
@@ -105,36 +135,38 @@ impl Worker {
                 Err(RecvTimeoutError::Disconnected) => true,
             };
             if heard.is_ok() && matches!(patience, Patience::Silent(_)) {
-                since = Instant::now();
+                waited = Duration::ZERO;
             }
-            match heard {
-                Ok(Reply::Doing(call)) => loss.last_call = Some(call),
-                Ok(Reply::Launching(launch)) => {
-                    (loss.last_call, loss.last_launch) = (None, Some(launch))
+            match heard.or_else(|_| self.last_reply(is_gone)) {
+                Ok(Reply::Doing(backend, call)) => {
+                    (seen.last_backend, seen.last_call) = (Some(backend), Some(call))
+                }
+                Ok(Reply::Launching(backend, launch)) => {
+                    (seen.last_backend, seen.last_call, seen.last_launch) =
+                        (Some(backend), None, Some(launch));
                 }
                 Ok(answer) => return Ok(answer),
+                Err(_) if is_gone => {
+                    let status = self.end(GRACE);
+                    break self.crash(status);
+                }
                 Err(_) => {}
             }
-            (loss.verdict, loss.cause) = if halt.is_raised() {
-                (Verdict::Skip, "the run was interrupted".into())
-            } else if is_gone {
-                let status = self.end(GRACE);
-                loss.signal = status.and_then(|status| status.signal()).map(name_of);
-                (Verdict::Crash, describe(status))
-            } else if since.elapsed() > limit {
-                (Verdict::Timeout, describe_patience(patience))
-            } else {
-                continue;
-            };
-            self.end(Duration::ZERO);
-            loss.last_words = self.last_words();
-            return Err(loss);
-        }
+            if halt.is_raised() {
+                break Loss::interruption();
+            } else if waited > limit {
+                break Loss::new(Verdict::Timeout, describe_patience(patience));
+            }
+        };
+        self.end(Duration::ZERO);
+        let Loss { verdict, cause, signal, .. } = loss;
+        let (last_words, previous_case) = (self.last_words(), self.previous_case.take());
+        Err(Loss { verdict, cause, signal, last_words, previous_case, ..seen }.into())
     }
 
-    /// Lets it start closing its device.
-    pub fn dismiss(&self) {
-        let _ = self.socket.shutdown(Shutdown::Write);
+    /// What a process has said just before it exited may still be on its way.
+    fn last_reply(&self, is_gone: bool) -> Result<Reply, RecvTimeoutError> {
+        self.replies.recv_timeout(if is_gone { GRACE } else { Duration::ZERO })
     }
 
     /// It is not reaped, so its id cannot go to another process before the group is killed.
@@ -145,11 +177,13 @@ impl Worker {
 
     fn end(&mut self, grace: Duration) -> Option<ExitStatus> {
         if self.status.is_none() {
-            self.dismiss();
+            let _ = self.socket.shutdown(Shutdown::Write);
             wait_until(grace, || self.has_exited());
             let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
             // A process that is stuck in a device's kernel driver outlives even that.
-            wait_until(GRACE, || self.has_exited() && self.relay.is_finished());
+            wait_until(GRACE, || {
+                self.has_exited() && self.relays.iter().all(JoinHandle::is_finished)
+            });
             self.status = self.child.try_wait().ok().flatten();
         }
         self.status
@@ -175,11 +209,11 @@ fn wait_until(limit: Duration, is_done: impl Fn() -> bool) {
     }
 }
 
-/// Passes a worker's standard error on, and keeps its end.
-fn relay(mut from: ChildStderr, kept: &Mutex<VecDeque<u8>>) {
-    let mut buffer = [0; 4096];
+/// Passes on what a worker prints, and keeps its end.
+fn relay(from: Option<impl Read>, mut to: impl Write, kept: &Mutex<VecDeque<u8>>) {
+    let (Some(mut from), mut buffer) = (from, [0; 4096]) else { return };
     while let Ok(count @ 1..) = from.read(&mut buffer) {
-        let _ = io::stderr().write_all(&buffer[..count]);
+        let _ = to.write_all(&buffer[..count]);
         let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
         kept.extend(&buffer[..count]);
         let surplus = kept.len().saturating_sub(LAST_WORDS_BYTES);

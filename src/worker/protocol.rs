@@ -21,6 +21,8 @@ pub enum Request {
     /// One run of a user's kernels on a backend, for others to agree with.
     Outputs(CaseFile, String),
     Run(Box<Order>),
+    /// Release everything, answer, and exit.
+    Close,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,9 +39,10 @@ pub struct Order {
 
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
-    /// The call into the backend that is about to be made.
-    Doing(String),
-    Launching(LastLaunch),
+    /// A backend, and the call into it that is about to be made.
+    Doing(String, String),
+    Launching(String, LastLaunch),
+    Closed,
     Found(Result<Vec<Listed>, Unavailable>),
     Outputs(Option<Peer>),
     /// With what kept the dump from being written.

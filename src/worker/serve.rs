@@ -54,6 +54,9 @@ pub fn serve(registry: &Registry) -> Result<ExitCode, Stop> {
     for request in requests {
         let reply = worker.answer(request);
         worker.parent.tell(&reply);
+        if matches!(reply, Reply::Closed) {
+            break;
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -84,6 +87,10 @@ impl Worker<'_> {
                     (Ok(Case::Kernel(case)), Ok(target)) => Peer::run(&case, &target),
                     _ => None,
                 })
+            }
+            Request::Close => {
+                self.targets.clear();
+                Reply::Closed
             }
             Request::Run(order) => {
                 let (mut unrun, mut dumped) = (order.job.outcome(), Ok(()));
@@ -119,12 +126,13 @@ impl Worker<'_> {
         if let Some(target) = self.targets.get(name) {
             return Ok(target.clone());
         }
-        self.parent.tell(&Reply::Doing("find and open the device".into()));
+        self.parent.tell(&Reply::Doing(name.to_owned(), "find and open the device".into()));
         // It was there when the run began, so its absence is a failure and no skip.
         let found = self.registry.find(&[name]).map_err(|stop| Stop::Failed(stop.to_string()))?;
-        let parent = self.parent.clone();
-        let target = found.targets[0]
-            .layered(move |inner| Box::new(Layered(Watched::new(inner, parent.clone()))));
+        let (parent, own) = (self.parent.clone(), name.to_owned());
+        let target = found.targets[0].layered(move |inner| {
+            Box::new(Layered(Watched::new(inner, own.clone(), parent.clone())))
+        });
         Ok(self.targets.entry(name.to_owned()).or_insert(target).clone())
     }
 }

@@ -19,6 +19,7 @@ const MAX_UNFINISHED: usize = 8;
 
 pub struct Watched {
     inner: Box<dyn Backend>,
+    name: String,
     parent: Parent,
     /// The latest launches that may still be running. Any of them can be what crashes.
     unfinished: Mutex<VecDeque<Enqueued>>,
@@ -33,12 +34,12 @@ struct Enqueued {
 }
 
 impl Watched {
-    pub fn new(inner: Box<dyn Backend>, parent: Parent) -> Self {
-        Self { inner, parent, unfinished: Mutex::default() }
+    pub fn new(inner: Box<dyn Backend>, name: String, parent: Parent) -> Self {
+        Self { inner, name, parent, unfinished: Mutex::default() }
     }
 
     fn before(&self, call: String) -> &dyn Backend {
-        self.parent.tell(&Reply::Doing(call));
+        self.parent.tell(&Reply::Doing(self.name.clone(), call));
         &*self.inner
     }
 
@@ -133,8 +134,10 @@ impl Layer for Watched {
         }
         drop(earlier);
         let CheckedLaunch { groups, group_size, .. } = *launch;
-        self.parent
-            .tell(&Reply::Launching(LastLaunch::new(kernel, groups, group_size, unfinished)));
+        self.parent.tell(&Reply::Launching(
+            self.name.clone(),
+            LastLaunch::new(kernel, groups, group_size, unfinished),
+        ));
         self.inner.launch(queue, launch)
     }
 }

@@ -85,6 +85,16 @@ fn a_mismatch_reaches_every_report_with_a_command_that_replays_it() {
 }
 
 #[test]
+fn a_report_on_standard_output_is_alone_there() {
+    let run = Folder::new().run("check vertex/empty -b scalar --json -");
+    assert_eq!(
+        serde_json::from_str::<Value>(&run.stdout).unwrap()["results"][0]["verdict"],
+        "pass"
+    );
+    assert!(run.stderr.contains("1 passed"), "{run:?}");
+}
+
+#[test]
 fn a_report_that_cannot_be_written_is_refused_before_the_run() {
     let folder = Folder::new();
     let run = folder.run("check -b scalar --json fine.json --junit nowhere/r.xml");

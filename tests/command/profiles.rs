@@ -24,9 +24,6 @@ fn the_built_in_cases_are_clean_on_each_profile_or_say_what_it_lacks() {
     assert_eq!(
         skips.collect::<Vec<_>>(),
         [
-            "runtime/collectives-512 sim:embedded: the case needs groups of 512, and the device has at most 256",
-            "runtime/collectives-1024 sim:simd16: the case needs groups of 1024, and the device has at most 512",
-            "runtime/collectives-1024 sim:embedded: the case needs groups of 1024, and the device has at most 256",
             "runtime/denormals-in sim:embedded: the case needs denormals, and the device flushes them to zero",
             "runtime/denormals-out sim:embedded: the case needs denormals, and the device flushes them to zero",
             "clue/group-1024 sim:simd16: the case needs groups of 1024, and the device has at most 512",

@@ -39,14 +39,23 @@ impl Driver for Unruly {
 
 struct Device(Scalar, String);
 
+impl Drop for Device {
+    fn drop(&mut self) {
+        if self.1 == "abort-in-close" {
+            process::abort();
+        }
+    }
+}
+
 impl Layer for Device {
     fn inner(&self) -> &dyn Backend {
         &self.0
     }
 
-    /// It misbehaves only in the cases of CLUE.
+    /// It dies only in the cases of CLUE.
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
         match self.1.as_str() {
+            "unsupported" => return Err(DeviceError::Unsupported("no launches".into())),
             _ if !launch.name.starts_with("clue") => {}
             "abort" => process::abort(),
             "exit" => process::exit(0),

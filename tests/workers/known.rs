@@ -23,8 +23,12 @@ pub fn a_known_failure_still_runs_and_fails_nothing() {
         folder.read("report.xml").unwrap().contains("<skipped message=\"known: not &lt;done&gt;\"")
     );
 
-    folder.write("known.yaml", &LIST.replace("unruly 1", "unruly 1.1"));
-    assert_eq!(folder.check(&arguments).2, "pass crash pass");
+    for (narrower, verdict) in
+        [("1.1", "crash"), ("1, verdict: fail", "crash"), ("1, verdict: crash", "known")]
+    {
+        folder.write("known.yaml", &LIST.replace("unruly 1", &format!("unruly {narrower}")));
+        assert_eq!(folder.check(&arguments).2, format!("pass {verdict} pass"));
+    }
 }
 
 pub fn a_known_failure_that_starts_passing_fails_the_run() {

@@ -90,6 +90,48 @@ pub fn under_cargo_test_a_crash_or_a_hang_is_one_failed_test() {
     assert!(code == 0 && shown.contains("4 passed; 0 failed; 2 ignored"), "{shown}");
 }
 
+pub fn a_crash_in_closing_the_device_is_not_green() {
+    let folder = Folder::new();
+    let (code, shown, verdicts, results) =
+        folder.check("runtime/close vertex/empty -b unruly:abort-in-close");
+    assert_eq!((code, &*verdicts), (1, "crash pass crash"), "{shown}");
+    assert_eq!([&results[2]["case"], &results[2]["last_call"]], ["shutdown", "close the device"]);
+
+    let mut tests = folder.command("vertex/empty::");
+    let (code, shown) =
+        ended(tests.env("ACT_AS", "tests").env("COINCIDE_BACKENDS", "unruly:abort-in-close"));
+    assert!(code == 1 && shown.contains("crash: shutdown on unruly"), "{shown}");
+}
+
+pub fn a_crash_of_a_placed_stage_names_its_backend() {
+    let (_, shown, verdicts, _) =
+        Folder::new().check(&format!("{CASES} -b scalar --place density=unruly:abort"));
+    assert_eq!(verdicts, "pass crash pass", "{shown}");
+    assert!(
+        shown.contains("that was on unruly:abort\n  the worker's previous case was vertex/empty"),
+        "{shown}"
+    );
+}
+
+pub fn a_backend_cannot_skip_what_every_backend_must_do() {
+    assert_eq!(
+        Folder::new().check("runtime/fill runtime/groups -b unruly:unsupported").2,
+        "pass fail"
+    );
+}
+
+pub fn a_run_without_its_devices_replaces_an_earlier_report() {
+    let folder = Folder::new();
+    assert_eq!(folder.check("vertex/empty -b scalar").2, "pass");
+    let (code, _, verdicts, _) =
+        folder.check("vertex/empty -b scalar --expect-devices 2 --junit report.xml");
+    assert_eq!((code, &*verdicts), (3, ""));
+    assert!(folder.read("report.xml").unwrap().contains("<error message=\"expected 2 devices"));
+    assert!(
+        folder.run("diff report.json report.json").1.contains("no results: expected 2 devices")
+    );
+}
+
 pub fn a_case_from_a_pipe_is_refused() {
     let folder = Folder::new();
     folder.write(

@@ -102,6 +102,10 @@ impl Backend for OpenCl {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Handle, DeviceError> {
+        // NVIDIA's driver accepts any size, and fails only when the buffer is used.
+        if bytes > self.device.info.max_allocation {
+            return Err(DeviceError::OutOfMemory(bytes));
+        }
         Ok(Handle::new(Buffer::new(&self.context, bytes)?))
     }
 

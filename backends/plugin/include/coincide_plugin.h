@@ -14,7 +14,8 @@
 // - A plug-in's arrays of structs are plain C arrays, and the host steps through them by their
 //   `struct_size`. The host's are arrays of pointers, so that indexing them is always right.
 // - Enumerations travel as `uint32_t`, and may gain values. Answer one that you do not know with
-//   `COINCIDE_STATUS_UNSUPPORTED`. Ignore flags that you do not know.
+//   `COINCIDE_STATUS_UNSUPPORTED`. Ignore flags that you do not know. Give the host no value that
+//   is newer than its `reply->host_minor`, unless it is a language or a flag.
 //
 // Ownership
 // - Every pointer, in either direction, is borrowed until the function or callback that got it
@@ -366,6 +367,8 @@ typedef struct CoincideReply {
     void (*mark)(struct CoincideReply *reply, const struct CoincideMark *mark);
     // From `take_findings`, once for each.
     void (*finding)(struct CoincideReply *reply, const struct CoincideFinding *finding);
+    // The host's `COINCIDE_PLUGIN_MINOR`.
+    uint64_t host_minor;
 } CoincideReply;
 
 // A range of one buffer.
@@ -488,7 +491,8 @@ typedef struct CoincidePlugin {
                            struct CoincideReply *reply);
     // Releases a device.
     void (*close)(struct CoincideDevice *device);
-    // Allocates at least one byte of device memory, with undefined contents.
+    // Allocates at least one byte of device memory, with undefined contents. Any size may be asked
+    // for, and one that cannot be had is `COINCIDE_STATUS_OUT_OF_MEMORY`.
     CoincideResult (*allocate)(struct CoincideDevice *device,
                                size_t bytes,
                                struct CoincideBuffer **buffer,

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use super::say;
+use super::{clear_stdout_for, say};
 use crate::Stop;
 use crate::files::output::{Output, keep_apart};
 use crate::stop::printable;
@@ -43,9 +43,8 @@ impl Diff {
             };
             Output::commit_all(vec![Output::write(path, write)?])?;
         }
-        if self.json.as_ref().is_none_or(|path| path != "-") {
-            say(printable(&comparison.to_string()));
-        }
+        clear_stdout_for(&self.json);
+        say(printable(&comparison.to_string()));
         Ok(if comparison.equal { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }

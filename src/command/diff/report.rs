@@ -38,6 +38,9 @@ pub struct Entry {
     verdict: String,
     reason: Option<String>,
     known: Option<Known>,
+    signal: Option<String>,
+    last_launch: Option<Launch>,
+    last_call: Option<String>,
     #[serde(default)]
     findings: Vec<Finding>,
 }
@@ -45,6 +48,11 @@ pub struct Entry {
 #[derive(Deserialize)]
 struct Known {
     verdict: String,
+}
+
+#[derive(Deserialize)]
+struct Launch {
+    kernel: String,
 }
 
 #[derive(Deserialize)]
@@ -56,6 +64,21 @@ impl Entry {
     /// The device's own doing, whatever list of known failures the run was given.
     pub fn verdict(&self) -> &str {
         self.known.as_ref().map_or(&self.verdict, |known| &known.verdict)
+    }
+
+    /// What two results have in common if they are the same. A time limit, and a driver's last
+    /// words, are not among that.
+    pub fn essence(&self) -> [Option<&str>; 5] {
+        let message = self.message().filter(|_| self.verdict() != "timeout");
+        let kernel = self.last_launch.as_ref().map(|launch| launch.kernel.as_str());
+        let call = self.last_call.as_ref().and_then(|call| call.split(' ').next());
+        [
+            Some(self.verdict()),
+            message.and_then(|text| text.lines().next()),
+            self.signal.as_deref(),
+            kernel,
+            call,
+        ]
     }
 
     /// What went wrong first, or why it did not run.
@@ -78,6 +101,7 @@ impl Report {
             #[serde(default)]
             devices: Vec<Device>,
             results: Vec<Entry>,
+            error: Option<String>,
         }
         let shown = path.display().to_string();
         let bytes = files::read(path, MAX_BYTES).map_err(|error| Stop::at(&shown, error))?;
@@ -98,9 +122,10 @@ impl Report {
                 format!("its format is {format}, and this coincide reads format {FORMAT}"),
             ));
         }
-        let Body { devices, results } = serde_json::from_str(&text).map_err(refusal)?;
+        let Body { devices, results, error } = serde_json::from_str(&text).map_err(refusal)?;
         if results.is_empty() {
-            return Err(Stop::at(&shown, "the report has no results"));
+            let why = error.map(|error| format!(": {error}")).unwrap_or_default();
+            return Err(Stop::at(&shown, format!("the report has no results{why}")));
         }
         let mut backends = IndexMap::<String, Backend>::new();
         for entry in results {

@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::report::{Backend, Entry, Report};
+use crate::worker::SHUTDOWN;
 
 const FORMAT: u32 = 1;
 
@@ -120,10 +121,10 @@ impl<'a> Change<'a> {
     fn new(case: &'a str, entries: [Option<&'a Entry>; 2]) -> Option<Self> {
         let [before, after] = entries.map(|entry| entry.map(Entry::verdict));
         let [old, new] = entries.map(|entry| entry.and_then(Entry::message));
-        // What follows a first line, such as a driver's last words, can differ from run to run.
-        let is_same = before == after
-            && old.map(|text| text.lines().next()) == new.map(|text| text.lines().next());
-        let kind = match (before.unwrap_or("skip"), after.unwrap_or("skip")) {
+        let is_same = entries[0].map(Entry::essence) == entries[1].map(Entry::essence);
+        // A backend that ends well has no result for that.
+        let absent = if case == SHUTDOWN { "pass" } else { "skip" };
+        let kind = match (before.unwrap_or(absent), after.unwrap_or(absent)) {
             ("skip", "skip") => return None,
             _ if is_same => return None,
             (_, "skip") => Kind::Lost,

@@ -14,7 +14,8 @@
 //! - A plug-in's arrays of structs are plain C arrays, and the host steps through them by their
 //!   `struct_size`. The host's are arrays of pointers, so that indexing them is always right.
 //! - Enumerations travel as `uint32_t`, and may gain values. Answer one that you do not know with
-//!   `COINCIDE_STATUS_UNSUPPORTED`. Ignore flags that you do not know.
+//!   `COINCIDE_STATUS_UNSUPPORTED`. Ignore flags that you do not know. Give the host no value that
+//!   is newer than its `reply->host_minor`, unless it is a language or a flag.
 //!
 //! Ownership
 //! - Every pointer, in either direction, is borrowed until the function or callback that got it

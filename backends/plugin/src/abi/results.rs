@@ -263,4 +263,6 @@ pub struct CoincideReply {
     /// From `take_findings`, once for each.
     pub finding:
         Option<unsafe extern "C" fn(reply: *mut CoincideReply, finding: *const CoincideFinding)>,
+    /// The host's `COINCIDE_PLUGIN_MINOR`.
+    pub host_minor: u64,
 }

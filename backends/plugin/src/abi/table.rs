@@ -39,7 +39,8 @@ pub struct CoincidePlugin {
     >,
     /// Releases a device.
     pub close: Option<unsafe extern "C" fn(device: *mut CoincideDevice)>,
-    /// Allocates at least one byte of device memory, with undefined contents.
+    /// Allocates at least one byte of device memory, with undefined contents. Any size may be asked
+    /// for, and one that cannot be had is `COINCIDE_STATUS_OUT_OF_MEMORY`.
     pub allocate: Option<
         unsafe extern "C" fn(
             device: *mut CoincideDevice,

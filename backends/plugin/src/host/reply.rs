@@ -63,6 +63,7 @@ macro_rules! callback {
 
 const REPLY: CoincideReply = CoincideReply {
     struct_size: size_of::<CoincideReply>(),
+    host_minor: crate::abi::COINCIDE_PLUGIN_MINOR as u64,
     error: callback!(|to, error: CoincideError| {
         decode::explanation(error).map(|explanation| to.explanation = explanation)
     }),

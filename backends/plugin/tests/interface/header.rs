@@ -75,7 +75,7 @@ fn the_structs_of_version_1_0_keep_their_layout() {
         release_module 184, kernel 192, release_kernel 200, launch 208, reload 216, variable 224,
         address 232, discard 240, set_schedule 248, require_defined 256, last_write 264,
         take_findings 272; 280);
-    pin!(CoincideReply: error 8, device 16, module 24, kernel 32, mark 40, finding 48; 56);
+    pin!(CoincideReply: error 8, device 16, module 24, kernel 32, mark 40, finding 48, host_minor 56; 64);
     pin!(CoincideError: message 8, remedy 16, candidates 24, candidate_count 32, bytes 40; 48);
     pin!(CoincideMissingCompiler: language 8, reason 16, remedy 24; 32);
     pin!(CoincideDeviceInfo: name 8, driver 16, kind 24, compute_units 28, capabilities 32,
