@@ -47,6 +47,7 @@ mod known;
 mod profiles;
 mod registry;
 mod runtime;
+mod sharing;
 mod stop;
 mod worker;
 

@@ -14,6 +14,9 @@ pub mod conditions;
 pub mod device;
 mod error;
 pub mod program;
+// For coincide's own layers, and no stable interface.
+#[doc(hidden)]
+pub mod slicing;
 pub mod table;
 pub mod twin;
 

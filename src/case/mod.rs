@@ -82,6 +82,15 @@ impl Case {
         &self.location().name
     }
 
+    /// Whether its kernels learn their place in the grid from an argument.
+    pub fn is_sliceable(&self) -> bool {
+        match self {
+            Self::Chain(case) => case.chain.program().sliceable,
+            Self::Kernel(_) => false,
+            Self::Runtime(_) => true,
+        }
+    }
+
     /// Those of its chain, if it has one.
     pub fn stages(&self) -> &[Stage] {
         match self {

@@ -34,6 +34,7 @@ pub use schedules::Schedules;
 use crate::Target;
 use crate::case::Case;
 use crate::case::chain::Need;
+use crate::sharing::Sharing;
 
 /// What memory starts as. As `f32` and as `i32` each is huge, and their signs differ, so a
 /// value that is never written, or is summed into, cannot be right under both.
@@ -59,6 +60,8 @@ pub struct Job {
     /// Whether a large case runs on a simulator.
     pub large: bool,
     pub schedules: Schedules,
+    /// Whoever opens the target applies it.
+    pub sharing: Sharing,
     /// The only one of a user's sources to run.
     pub source: Option<PathBuf>,
     /// What the other backends of the run have given, where outputs must agree.
@@ -78,6 +81,7 @@ impl Job {
             group_size: None,
             large: false,
             schedules: Schedules::default(),
+            sharing: Sharing::default(),
             source: None,
             peers: Vec::new(),
             placed: Vec::new(),
@@ -115,7 +119,11 @@ impl Job {
             && device.kind == DeviceKind::Simulator
             && !self.large
             && !case.location().is_named;
+        let is_too_rigid =
+            self.sharing.slice.is_some() && !device.slices_any_kernel && !case.is_sliceable();
+        let why = "the kernels cannot be sliced here, since they would see only a slice's group ids; the simulator can";
         obstacle
+            .or(is_too_rigid.then(|| why.into()))
             .or(is_left_out.then(|| "the case is large; name it in full, or add --large".into()))
     }
 
@@ -160,6 +168,9 @@ impl Job {
         }
         if let Some(size) = self.group_size {
             command += &format!(" --group-size {size}");
+        }
+        if let Some(groups) = self.sharing.slice {
+            command += &format!(" --slice {groups}");
         }
         for (stage, target) in &self.placed {
             command += &format!(" --place {}", quoted(&format!("{stage}={}", target.name())));

@@ -12,6 +12,7 @@ use clap::Args;
 use super::matrix::Matrix;
 use super::place::PlaceOptions;
 use super::reports::Run;
+use super::sharing::SharingOptions;
 use super::{clear_stdout_for, counted, devices, interrupt, note, progress, say, summary};
 use crate::case::{self, Case};
 use crate::check::{Job, Outcome, Schedules, Verdict};
@@ -52,7 +53,7 @@ pub struct Check {
     /// also leaves out the unoptimised build
     #[arg(long, value_name = "N", default_value_t = Schedules::DEFAULT.count, value_parser = clap::value_parser!(u32).range(1..))]
     schedules: u32,
-    /// The seed of the runtime suite's inputs and of the third schedule; each further one has the next
+    /// The seed of the runtime suite's inputs, of the order of slices, and of the third schedule; each further one has the next
     #[arg(long, value_name = "N", default_value_t = Schedules::DEFAULT.seed)]
     seed: u64,
     /// Run large cases on the simulator too
@@ -75,6 +76,8 @@ pub struct Check {
     expect_devices: usize,
     #[command(flatten)]
     placement: PlaceOptions,
+    #[command(flatten)]
+    sharing: SharingOptions,
     /// Write what each stage of a chain has made to DIR/CASE/BACKEND
     #[arg(long, value_name = "DIR")]
     dump: Option<PathBuf>,
@@ -93,8 +96,9 @@ impl Check {
         }
         self.check_paths(&cases)?;
         let known = self.known.as_deref().map(KnownFailures::read).transpose()?.unwrap_or_default();
-        let is_seeded =
-            self.schedules > 2 || cases.iter().any(|case| matches!(case, Case::Runtime(_)));
+        let is_seeded = self.schedules > 2
+            || self.sharing.with_seed(self.seed).slice.is_some()
+            || cases.iter().any(|case| matches!(case, Case::Runtime(_)));
         if self.seed != Schedules::DEFAULT.seed && !is_seeded {
             note("note: --seed changes nothing unless --schedules is 3 or more".into());
         }
@@ -136,6 +140,7 @@ impl Check {
         cases: &[Case],
         terms: &Terms,
     ) -> Result<(Farm, Vec<(String, Target)>), Stop> {
+        self.sharing.check()?;
         let find = |names: &[String]| Farm::find(registry, names, terms.clone());
         let stages = cases.iter().flat_map(Case::stages);
         let placed = self.placement.find(|name| Ok(find(&[name.to_owned()])?.found), stages)?;
@@ -258,6 +263,7 @@ impl Check {
             group_size: self.group_size,
             large: self.large,
             schedules: Schedules { count: self.schedules, seed: self.seed },
+            sharing: self.sharing.with_seed(self.seed),
             placed,
             ..Job::new(case.name(), target)
         }

@@ -12,6 +12,7 @@ mod matrix;
 mod place;
 mod reco;
 mod reports;
+mod sharing;
 mod summary;
 
 use std::io::{self, Write};

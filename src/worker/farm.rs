@@ -84,11 +84,11 @@ impl Farm {
         };
         if self.found.targets.len() > 1 && matches!(case, Case::Kernel(case) if case.needs_peers())
         {
-            if let Err(loss) = self.outputs(case, target) {
+            if let Err(loss) = self.outputs(case, target, &job) {
                 return lost(&job, &loss, start.elapsed().as_secs_f64());
             }
             let others = (0..self.found.targets.len()).filter(|&other| other != target);
-            job.peers = others.filter_map(|other| self.outputs(case, other).ok()?).collect();
+            job.peers = others.filter_map(|other| self.outputs(case, other, &job).ok()?).collect();
         }
         let placed =
             job.placed.iter().map(|(stage, target)| (stage.clone(), target.name().to_owned()));
@@ -114,7 +114,7 @@ impl Farm {
     }
 
     /// Each backend runs a case once for all others.
-    fn outputs(&self, case: &Case, target: usize) -> Result<Option<Peer>, Box<Loss>> {
+    fn outputs(&self, case: &Case, target: usize, like: &Job) -> Result<Option<Peer>, Box<Loss>> {
         let mut all = lock(&self.outputs);
         let outputs = all.entry((case.name().to_owned(), target)).or_default().clone();
         drop(all);
@@ -122,8 +122,9 @@ impl Farm {
         if matches!(case, Case::Kernel(case) if case.units_for(backend.info()).is_err()) {
             return Ok(None);
         }
-        let request = || Request::Outputs(CaseFile::of(case), backend.name().to_owned());
-        let run = || match self.ask(case, target, &request()).0? {
+        let job = Job { backend: backend.name().to_owned(), ..like.clone() };
+        let request = Request::Outputs(CaseFile::of(case), job.into());
+        let run = || match self.ask(case, target, &request).0? {
             Reply::Outputs(peer) => Ok(peer),
             other => Err(loss_in(Ok(other))),
         };

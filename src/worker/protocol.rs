@@ -19,7 +19,7 @@ pub enum Request {
     /// The devices that `DRIVER[:SELECTOR]` picks.
     Find(String),
     /// One run of a user's kernels on a backend, for others to agree with.
-    Outputs(CaseFile, String),
+    Outputs(CaseFile, Box<Job>),
     Run(Box<Order>),
     /// Release everything, answer, and exit.
     Close,

@@ -82,8 +82,8 @@ impl Worker<'_> {
                 let found = self.registry.list(&name);
                 Reply::Found(found.map(|devices| devices.into_iter().map(Listed::from).collect()))
             }
-            Request::Outputs(case, backend) => {
-                Reply::Outputs(match (case.load(self.registry), self.target(&backend)) {
+            Request::Outputs(case, job) => {
+                Reply::Outputs(match (case.load(self.registry), self.target(&job.backend, &job)) {
                     (Ok(Case::Kernel(case)), Ok(target)) => Peer::run(&case, &target),
                     _ => None,
                 })
@@ -105,7 +105,8 @@ impl Worker<'_> {
 
     /// A dump that cannot be written does not end the job.
     fn run(&mut self, order: Order, dumped: &mut Result<(), Stop>) -> Result<Outcome, Stop> {
-        let (case, target) = (order.case.load(self.registry)?, self.target(&order.job.backend)?);
+        let (case, target) =
+            (order.case.load(self.registry)?, self.target(&order.job.backend, &order.job)?);
         let now = [&target.info().name, &target.info().driver];
         if now != order.device.each_ref() {
             return Err(Stop::Failed(format!(
@@ -113,7 +114,10 @@ impl Worker<'_> {
                 now[0], now[1]
             )));
         }
-        let placed = order.placed.into_iter().map(|(stage, name)| Ok((stage, self.target(&name)?)));
+        let placed = order
+            .placed
+            .into_iter()
+            .map(|(stage, name)| Ok((stage, self.target(&name, &order.job)?)));
         let job = Job { placed: placed.collect::<Result<_, Stop>>()?, ..order.job };
         Ok(job.run_watched(&case, &target, &mut |stage, products| {
             if let Some(folder) = order.dump.as_ref().filter(|_| dumped.is_ok()) {
@@ -122,7 +126,8 @@ impl Worker<'_> {
         }))
     }
 
-    fn target(&mut self, name: &str) -> Result<Target, Stop> {
+    /// All jobs of a run ask for the same layers.
+    fn target(&mut self, name: &str, job: &Job) -> Result<Target, Stop> {
         if let Some(target) = self.targets.get(name) {
             return Ok(target.clone());
         }
@@ -130,7 +135,7 @@ impl Worker<'_> {
         // It was there when the run began, so its absence is a failure and no skip.
         let found = self.registry.find(&[name]).map_err(|stop| Stop::Failed(stop.to_string()))?;
         let (parent, own) = (self.parent.clone(), name.to_owned());
-        let target = found.targets[0].layered(move |inner| {
+        let target = job.sharing.apply(&found.targets[0]).layered(move |inner| {
             Box::new(Layered(Watched::new(inner, own.clone(), parent.clone())))
         });
         Ok(self.targets.entry(name.to_owned()).or_insert(target).clone())

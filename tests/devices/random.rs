@@ -102,19 +102,27 @@ fn agree<Input: Debug>(
     inputs: impl Strategy<Value = Input>,
     run: impl Fn(&Input, &Device, &RunOptions) -> Vec<Table>,
 ) {
-    let (scalar, device) = (scalar(), target.open().unwrap());
-    let slice_groups = select(&[0, 0, 1, 3][..]).prop_map(NonZeroU32::new);
-    let runs = (inputs, select(&RunOptions::GROUP_SIZES[..]), slice_groups, any::<u8>());
+    let sliced =
+        |groups| NonZeroU32::new(groups).map_or(target.clone(), |groups| target.sliced(groups, 1));
+    let (scalar, devices) = (scalar(), [0, 1, 3].map(|groups| sliced(groups).open().unwrap()));
+    let runs = (
+        inputs,
+        select(&RunOptions::GROUP_SIZES[..]),
+        select(&[0_usize, 0, 1, 2][..]),
+        any::<u8>(),
+    );
     let mut runner = TestRunner::new(ProptestConfig {
         cases,
         failure_persistence: None,
         ..ProptestConfig::default()
     });
-    let outcome = runner.run(&runs, |(input, group_size, slice_groups, poison)| {
+    let outcome = runner.run(&runs, |(input, group_size, device, poison)| {
         let mut options = RunOptions::default();
-        (options.group_size, options.slice_groups, options.poison) =
-            (Some(group_size), slice_groups, Some(poison));
-        assert_same(&run(&input, &scalar, &RunOptions::default()), &run(&input, &device, &options));
+        (options.group_size, options.poison) = (Some(group_size), Some(poison));
+        assert_same(
+            &run(&input, &scalar, &RunOptions::default()),
+            &run(&input, &devices[device], &options),
+        );
         Ok(())
     });
     outcome.unwrap();

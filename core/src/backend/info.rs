@@ -53,6 +53,9 @@ pub struct DeviceInfo {
     pub slices_any_kernel: bool,
     /// Whether the host can learn a buffer's address, so that structs can hold pointers.
     pub addresses: bool,
+    /// Its domain, bus, device and function, by which a vendor's tools for metrics find it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pci_address: Option<[u32; 4]>,
 }
 
 impl DeviceInfo {
@@ -75,6 +78,7 @@ impl DeviceInfo {
             f64: true,
             slices_any_kernel: false,
             addresses: false,
+            pci_address: None,
         }
     }
 }

@@ -174,4 +174,13 @@ pub struct CheckedLaunch<'a> {
     pub slice: Slice,
     /// One argument for each parameter.
     pub args: &'a [Arg],
+    /// Where `groups` lies in the logical launch, if `args[0]` tells the kernel that.
+    pub(crate) told: Option<Slice>,
+}
+
+impl CheckedLaunch<'_> {
+    /// Where `groups` lies in the logical launch, however the kernel learns that.
+    pub fn place(&self) -> Slice {
+        self.told.unwrap_or(self.slice)
+    }
 }

@@ -1,10 +1,11 @@
 //! Backends that wrap another, and change or watch only some of its calls.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{
     Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Event, Finding, Handle,
-    HostMemory, KernelInfo, Mark, Schedule, Upload,
+    HostMemory, KernelInfo, Mark, MetricGroup, MetricStream, Schedule, Upload,
 };
 use crate::device::View;
 use crate::program::{CompileOptions, Source};
@@ -13,13 +14,26 @@ use crate::program::{CompileOptions, Source};
 pub struct Layered<L>(pub L);
 
 macro_rules! calls {
-    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)+) => {
+    (
+        $(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)+
+        on a queue:
+        $(fn $queued:ident($($further:ident: $further_type:ty),*) -> $queued_result:ty;)+
+    ) => {
         /// The calls of [`Backend`], each of which goes to the inner one unless it is overridden.
         pub trait Layer: Send + Sync {
             fn inner(&self) -> &dyn Backend;
 
+            /// The inner backend's queue, for a layer that makes its own.
+            fn inner_queue<'a>(&self, queue: &'a Handle) -> &'a Handle {
+                queue
+            }
+
             $(fn $name(&self, $($argument: $type),*) -> $result {
                 self.inner().$name($($argument),*)
+            })+
+
+            $(fn $queued(&self, queue: &Handle, $($further: $further_type),*) -> $queued_result {
+                self.inner().$queued(self.inner_queue(queue), $($further),*)
             })+
         }
 
@@ -27,6 +41,10 @@ macro_rules! calls {
         impl<L: Layer> Backend for Layered<L> {
             $(fn $name(&self, $($argument: $type),*) -> $result {
                 self.0.$name($($argument),*)
+            })+
+
+            $(fn $queued(&self, queue: &Handle, $($further: $further_type),*) -> $queued_result {
+                self.0.$queued(queue, $($further),*)
             })+
         }
     };
@@ -39,21 +57,26 @@ calls! {
     fn allocate(bytes: usize) -> Reply<Handle>;
     fn allocate_pinned(bytes: usize) -> Reply<Box<dyn HostMemory>>;
     fn create_queue() -> Reply<Handle>;
-    fn upload(queue: &Handle, from: Arc<dyn HostMemory>, offset: usize, to: &View) -> Reply<Upload>;
-    fn download(queue: &Handle, from: &View, to: Box<dyn HostMemory>, offset: usize) -> Reply<Download>;
-    fn copy(queue: &Handle, from: &View, to: &View) -> Reply<()>;
-    fn fill(queue: &Handle, view: &View, byte: u8) -> Reply<()>;
-    fn discard(queue: &Handle, view: &View) -> Reply<()>;
-    fn record(queue: &Handle) -> Reply<Arc<dyn Event>>;
-    fn wait(queue: &Handle, event: &dyn Event) -> Reply<()>;
     fn compile(source: &Source, options: &CompileOptions) -> Reply<Compiled>;
     fn kernel(module: &Handle, name: &str) -> Reply<(Handle, KernelInfo)>;
     fn reload(module: &Handle) -> Reply<Handle>;
     fn variable(module: &Handle, name: &str) -> Reply<(Handle, usize)>;
     fn address(view: &View) -> Reply<u64>;
-    fn launch(queue: &Handle, launch: &CheckedLaunch<'_>) -> Reply<()>;
-    fn set_schedule(queue: &Handle, schedule: Schedule) -> Reply<()>;
-    fn require_defined(queue: &Handle, view: &View) -> Reply<()>;
     fn last_write(view: &View) -> Vec<Mark>;
-    fn take_findings(queue: &Handle) -> Vec<Finding>;
+    fn metric_groups() -> Vec<MetricGroup>;
+    fn open_metrics(group: &str, period: Duration) -> Reply<Box<dyn MetricStream>>;
+
+    on a queue:
+    fn upload(from: Arc<dyn HostMemory>, offset: usize, to: &View) -> Reply<Upload>;
+    fn download(from: &View, to: Box<dyn HostMemory>, offset: usize) -> Reply<Download>;
+    fn copy(from: &View, to: &View) -> Reply<()>;
+    fn fill(view: &View, byte: u8) -> Reply<()>;
+    fn discard(view: &View) -> Reply<()>;
+    fn record() -> Reply<Arc<dyn Event>>;
+    fn wait(event: &dyn Event) -> Reply<()>;
+    fn launch(launch: &CheckedLaunch<'_>) -> Reply<()>;
+    fn set_schedule(schedule: Schedule) -> Reply<()>;
+    fn require_defined(view: &View) -> Reply<()>;
+    fn take_findings() -> Vec<Finding>;
+    fn set_stage(stage: Option<&str>) -> Reply<()>;
 }

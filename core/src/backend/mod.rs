@@ -15,6 +15,7 @@ mod launch;
 // For coincide's own layers, and no stable interface.
 #[doc(hidden)]
 pub mod layer;
+mod metrics;
 mod transfer;
 
 use std::any::{Any, type_name};
@@ -26,6 +27,7 @@ pub use driver::{Driver, FoundDevice, Unavailable};
 pub use finding::{Finding, FindingKind, Mark};
 pub use info::{DeviceInfo, DeviceKind};
 pub use launch::{Arg, CheckedLaunch, KernelInfo, Parameter, Schedule, Slice};
+pub use metrics::{Metric, MetricGroup, MetricKind, MetricStream, MetricValue, Sample};
 pub use transfer::{Download, HeapMemory, HostMemory, Transfer, Upload};
 
 use crate::device::View;
@@ -132,6 +134,25 @@ pub trait Backend: Send + Sync {
     /// Hands over the faults that the backend has seen in the queue's work since the last call.
     fn take_findings(&self, _queue: &Handle) -> Vec<Finding> {
         Vec::new()
+    }
+
+    /// Learns which stage of a chain the queue's later work belongs to, if any, for a profiler.
+    fn set_stage(&self, _queue: &Handle, _stage: Option<&str>) -> Result<(), DeviceError> {
+        Ok(())
+    }
+
+    /// What the backend itself can measure, the most useful first.
+    fn metric_groups(&self) -> Vec<MetricGroup> {
+        Vec::new()
+    }
+
+    /// Starts to measure one of [`Backend::metric_groups`], about once a `period`.
+    fn open_metrics(
+        &self,
+        group: &str,
+        _period: Duration,
+    ) -> Result<Box<dyn MetricStream>, DeviceError> {
+        Err(DeviceError::Unsupported(format!("the backend has no metric group `{group}`")))
     }
 }
 

@@ -69,7 +69,9 @@ impl<'a> Batch<'a> {
 
     pub(super) fn run(&mut self, stage: &'a Stage) -> Result<(), Error> {
         self.stage = Some(stage);
-        (stage.body)(self)?;
+        self.workspace.queue.set_stage(Some(&stage.name))?;
+        let ran = (stage.body)(self);
+        ran.and(self.workspace.queue.set_stage(None))?;
         if stage.copies_aside {
             let blocks = stage.products().map(|schema| self.sealed(stage, &schema.name));
             let blocks = blocks.collect::<Result<Vec<_>, _>>()?;

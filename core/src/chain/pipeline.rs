@@ -1,4 +1,3 @@
-use std::num::NonZeroU32;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -21,8 +20,6 @@ pub struct RunOptions {
     pub group_size: Option<u32>,
     /// A byte that all device and pinned memory starts with, so that a value never written shows.
     pub poison: Option<u8>,
-    /// Runs each launch as slices of this many groups, last slice first.
-    pub slice_groups: Option<NonZeroU32>,
     /// The order in which a simulator runs each launch.
     pub schedule: Schedule,
     /// Whether to record [`Pipeline::stage_times`].

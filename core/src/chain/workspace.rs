@@ -1,10 +1,9 @@
-use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::arena::Arena;
 use super::{Chain, DeviceTable, Grid, RunOptions};
 use crate::Error;
-use crate::backend::{Arg, DeviceKind, Download, Finding, Schedule, Slice};
+use crate::backend::{Arg, DeviceKind, Download, Finding, Schedule};
 use crate::conditions::DeviceConditions;
 use crate::device::{Device, Launch, Module, Queue, View};
 use crate::error::require;
@@ -19,7 +18,6 @@ pub(super) struct Workspace {
     uneven_group_size: u32,
     pub smallest_group: AtomicU32,
     poison: Option<u8>,
-    slice_groups: Option<NonZeroU32>,
     schedule: Schedule,
     /// Released when the next batch begins.
     pub products: Arena,
@@ -52,7 +50,6 @@ impl Workspace {
             uneven_group_size: options.group_size.unwrap_or(group_size.min(64)),
             smallest_group: group_size.into(),
             poison: options.poison,
-            slice_groups: options.slice_groups,
             schedule: options.schedule,
             products: Arena::new(queue.clone(), options.poison),
             scratch: Arena::new(queue.clone(), options.poison),
@@ -103,16 +100,7 @@ impl Workspace {
         };
         let groups = u32::try_from(groups)
             .map_err(|_| Error::Invalid(format!("`{name}` cannot run {groups} groups")))?;
-        let mut launch = Launch::new([groups, 1, 1], [group_size, 1, 1], args);
-        let Some(slice_groups) = self.slice_groups else {
-            return queue.launch(&kernel, launch);
-        };
-        for first in (0..groups).step_by(slice_groups.get() as usize).rev() {
-            launch.groups[0] = slice_groups.get().min(groups - first);
-            launch.slice = Some(Slice { first_group: [first, 0, 0], all_groups: [groups, 1, 1] });
-            queue.launch(&kernel, launch.clone())?;
-        }
-        Ok(())
+        queue.launch(&kernel, Launch::new([groups, 1, 1], [group_size, 1, 1], args))
     }
 
     pub fn download(&self, queue: &Queue, view: &View) -> Result<Download, Error> {

@@ -55,6 +55,7 @@ impl<'a> CheckedLaunch<'a> {
             global_offset: launch.global_offset,
             slice: launch.slice.unwrap_or(whole),
             args: &launch.args,
+            told: None,
         }
     }
 }
@@ -107,6 +108,7 @@ impl Kernel {
             global_offset: launch.global_offset,
             slice: if self.sliceable { whole } else { slice },
             args: &launch.args,
+            told: self.sliceable.then_some(slice),
         })
     }
 

@@ -113,6 +113,11 @@ impl Queue {
         Ok(self.backend().set_schedule(&self.handle, schedule)?)
     }
 
+    /// Says which stage of a chain the later work belongs to, if any.
+    pub(crate) fn set_stage(&self, stage: Option<&str>) -> Result<(), Error> {
+        Ok(self.backend().set_stage(&self.handle, stage)?)
+    }
+
     /// Declares `view` a result, so that a simulator reports any uninitialised byte in it.
     pub fn require_defined(&self, view: &View) -> Result<(), Error> {
         self.check_owned(view)?;

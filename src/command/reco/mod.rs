@@ -13,6 +13,7 @@ use coincide_core::table::{Schema, Table};
 use indicatif::HumanBytes;
 
 use super::place::PlaceOptions;
+use super::sharing::SharingOptions;
 use super::{SetOptions, counted, note, say};
 use crate::files::csv::write::{write_header, write_values};
 use crate::files::csv::{self, EVENT};
@@ -31,13 +32,15 @@ pub struct Reco {
     /// The folder for the results, one CSV file for each product
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// scalar, sim, opencl[:INDEX or NAME] or cuda[:INDEX]
+    /// scalar, sim, opencl[:INDEX or NAME], cuda[:INDEX] or plugin:PATH[:DEVICE]
     #[arg(short, long, default_value = "scalar")]
     backend: String,
     #[command(flatten)]
     parameters: SetOptions,
     #[command(flatten)]
     placement: PlaceOptions,
+    #[command(flatten)]
+    sharing: SharingOptions,
     /// Also write every stage's products, to this folder
     #[arg(long, value_name = "DIR")]
     dump: Option<PathBuf>,
@@ -58,7 +61,11 @@ impl Reco {
         let unavailable = |target: &Target, error| {
             Stop::Unavailable(format!("`{}` is unavailable: {error}", target.name()))
         };
-        let open = |target: &Target| target.open().map_err(|error| unavailable(target, error));
+        self.sharing.check()?;
+        let sharing = self.sharing.with_seed(1);
+        let open = |target: &Target| {
+            sharing.apply(target).open().map_err(|error| unavailable(target, error))
+        };
         let (device, mut options) = (open(&target)?, RunOptions::default());
         for (stage, target) in self.placement.find(|name| registry.find(&[name]), &stages)? {
             options.placed.push((stage, open(&target)?));

@@ -1,0 +1,1 @@
+//! Shares one device between processes.
