@@ -2,11 +2,13 @@
 
 use std::io::{self, Write};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use coincide_compilers::templates;
 use coincide_core::backend::{
     Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Event, Finding, Handle,
-    HeapMemory, HostMemory, KernelInfo, Mark, Schedule, Transfer, Upload,
+    HeapMemory, HostMemory, KernelInfo, Mark, MetricGroup, MetricStream, Schedule, Transfer,
+    Upload,
 };
 use coincide_core::device::View;
 use coincide_core::program::{CompileOptions, Source};
@@ -14,6 +16,7 @@ use coincide_core::program::{CompileOptions, Source};
 use crate::Profile;
 use crate::checks::Checks;
 use crate::compile::{NO_DOUBLES, compile};
+use crate::counters::{self, Streams};
 use crate::machine::{Cause, Direction, Machine};
 use crate::module::Module;
 use crate::program::Program;
@@ -25,6 +28,7 @@ pub struct Simulator {
     profile: Profile,
     info: DeviceInfo,
     storage: Storage,
+    streams: Streams,
 }
 
 /// A module, and the index of one of its kernels.
@@ -33,7 +37,8 @@ struct Kernel(Arc<Module>, usize);
 impl Simulator {
     /// One that is the hardware of `profile`, which must have passed [`Profile::check`].
     pub fn new(profile: Profile) -> Self {
-        Self { info: profile.describe(), storage: Storage::new(profile.global_memory), profile }
+        let (storage, streams) = (Storage::new(profile.global_memory), Streams::default());
+        Self { info: profile.describe(), storage, streams, profile }
     }
 
     /// Does the part of a copy or a fill that `action` does with the bytes of `view`.
@@ -168,12 +173,17 @@ impl Backend for Simulator {
         let (grid, parameters) = module.prepare(&mut state, hardware, kernel, launch)?;
         let State { memory, history, .. } = &mut *state;
         let checks = Checks::new(&grid, history, &mut queue);
-        let mut machine = Machine::new(&grid, memory, parameters, checks);
+        let mut machine =
+            Machine::new(&grid, memory, parameters, (checks, self.streams.counters()));
+        let start = Instant::now();
         let ended = machine.run();
         // As with a real driver, output that nobody reads is lost.
         let _ = io::stdout().write_all(&machine.printed);
 
-        let checks = machine.observer;
+        let (checks, counters) = machine.observer;
+        if let Some(counters) = counters {
+            self.streams.publish(start, counters);
+        }
         let error = ended.as_ref().err().map(|halt| match &halt.cause {
             Cause::Aborted(problem) => {
                 DeviceError::Driver(checks.report.message(halt.site, halt.threads, problem))
@@ -202,5 +212,15 @@ impl Backend for Simulator {
 
     fn take_findings(&self, queue: &Handle) -> Vec<Finding> {
         Queue::of(queue).map(|mut queue| std::mem::take(&mut queue.findings)).unwrap_or_default()
+    }
+
+    fn metric_groups(&self) -> Vec<MetricGroup> {
+        vec![counters::group()]
+    }
+
+    fn open_metrics(&self, group: &str, _: Duration) -> Result<Box<dyn MetricStream>, DeviceError> {
+        let unknown = || format!("the simulator has no metric group `{group}`");
+        let stream = (group == counters::GROUP).then(|| self.streams.open());
+        stream.ok_or_else(|| DeviceError::Unsupported(unknown()))
     }
 }

@@ -3,7 +3,7 @@
 //!
 //! `ptx` parses the text, `program` decodes it once into blocks, and `machine` runs those a warp
 //! at a time, with `arithmetic` for what each lane computes. The machine emits events, and each of
-//! the `checks` is an observer of them in a file of its own.
+//! the `checks` is an observer of them in a file of its own, as are the `counters`.
 
 #![forbid(unsafe_code)]
 
@@ -12,6 +12,7 @@ mod arithmetic;
 mod backend;
 mod checks;
 mod compile;
+mod counters;
 mod limits;
 mod machine;
 mod memory;

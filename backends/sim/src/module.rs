@@ -99,14 +99,16 @@ impl Module {
             };
             parameters[range.clone()].copy_from_slice(&pointer.to_le_bytes()[..range.len()]);
         }
+        let place = launch.place();
         let grid = Grid {
             name: launch.name,
             program: &self.program,
             kernel,
             variables: &self.addresses,
             groups: launch.groups,
-            shape: Shape { group_size: launch.group_size, all_groups: launch.slice.all_groups },
-            first_group: launch.slice.first_group,
+            shape: Shape { group_size: launch.group_size, all_groups: place.all_groups },
+            first_group: place.first_group,
+            presented: launch.slice,
             dimensions: launch.dimensions,
             global_offset: launch.global_offset,
             shared,

@@ -59,7 +59,7 @@ impl Barriers {
     ) {
         match *event {
             Event::Started => *grown(&mut self.groups, threads.seat) = Group::default(),
-            Event::Block(frame) => self.calls = frame.calls,
+            Event::Block { frame, .. } => self.calls = frame.calls,
             Event::Arrived { id, barrier, .. } if barrier.threads.is_none() => {
                 let identity = (std::ptr::from_ref(barrier).addr(), self.calls);
                 let identity = barrier.is_aligned.then_some(identity);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use coincide_core::backend::Schedule;
+use coincide_core::backend::{Schedule, Slice};
 
 use crate::program::{Kernel, Program};
 
@@ -17,6 +17,8 @@ pub struct Grid<'p> {
     /// The groups to run, and the id of the first of them in the whole grid.
     pub groups: [u32; 3],
     pub first_group: [u32; 3],
+    /// What the kernel sees of that. One that learns its place from an argument sees only `groups`.
+    pub presented: Slice,
     pub dimensions: u32,
     pub global_offset: [usize; 3],
     /// For each slot of shared memory, its name and its place in a group's block.
@@ -35,6 +37,11 @@ impl Grid<'_> {
     pub fn group_id(&self, index: u64) -> [u32; 3] {
         let id = unflatten(index, self.groups);
         std::array::from_fn(|axis| self.first_group[axis] + id[axis])
+    }
+
+    /// The id that the kernel sees, of the group that has `id` in the whole grid.
+    pub fn presented_id(&self, id: [u32; 3], axis: usize) -> u32 {
+        id[axis] - self.first_group[axis] + self.presented.first_group[axis]
     }
 
     pub fn shared_bytes(&self) -> usize {

@@ -116,8 +116,11 @@ pub struct Member<'a> {
 pub enum Event<'a> {
     /// Their group begins.
     Started,
-    /// They begin a block.
-    Block(FrameId),
+    /// They begin a block, which stands for so many instructions of the PTX.
+    Block {
+        frame: FrameId,
+        instructions: u64,
+    },
     /// They are about to run a step, from these registers.
     Step(&'a Op, &'a Registers),
     Access(&'a Accessed<'a>),
@@ -185,5 +188,22 @@ impl<O: Observer> Observer for &mut O {
     #[inline(always)]
     fn see(&mut self, site: Site, threads: Threads, event: Event<'_>) {
         (**self).see(site, threads, event);
+    }
+}
+
+impl<O: Observer> Observer for Option<O> {
+    #[inline(always)]
+    fn see(&mut self, site: Site, threads: Threads, event: Event<'_>) {
+        if let Some(observer) = self {
+            observer.see(site, threads, event);
+        }
+    }
+}
+
+impl<A: Observer, B: Observer> Observer for (A, B) {
+    #[inline(always)]
+    fn see(&mut self, site: Site, threads: Threads, event: Event<'_>) {
+        self.0.see(site, threads, event);
+        self.1.see(site, threads, event);
     }
 }

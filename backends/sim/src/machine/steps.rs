@@ -64,7 +64,8 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
         let machine = &mut *self.reach.machine;
         machine.clock += block.instructions;
         machine.progress.effort += 1 + block.instructions;
-        machine.observer.see(block.end_site, threads, Event::Block(id));
+        let begun = Event::Block { frame: id, instructions: block.instructions };
+        machine.observer.see(block.end_site, threads, begun);
         for step in &block.steps {
             let (machine, site) = (&mut *self.reach.machine, step.site.or(call_site));
             machine.observer.see(site, threads, Event::Step(&step.op, self.registers));
@@ -148,8 +149,8 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
                 });
             }
             Special::GroupSize(axis) => grid.shape.group_size[axis].into(),
-            Special::Group(axis) => threads.group[axis].into(),
-            Special::Groups(axis) => grid.shape.all_groups[axis].into(),
+            Special::Group(axis) => grid.presented_id(threads.group, axis).into(),
+            Special::Groups(axis) => grid.presented.all_groups[axis].into(),
             Special::Warp => threads.warp as u64,
             Special::ActiveLanes => threads.lanes.0.into(),
             Special::Clock(shift) => self.reach.machine.clock >> shift,

@@ -9,15 +9,15 @@ mod mutation;
 mod queues;
 
 use coincide_core::args;
-use coincide_core::backend::{Finding, Schedule};
+use coincide_core::backend::{Finding, Schedule, Slice};
 use coincide_core::device::{Device, Kernel, Launch};
 use coincide_core::program::{self, Language, Source};
 use coincide_core::table::ElementType;
 
 use crate::checks::Checks;
-use crate::machine::{Event, Grid, Machine, Observer, Shape, Threads};
+use crate::machine::{Grid, Machine, Observer, Shape};
 use crate::module::Module;
-use crate::program::{Program, Site};
+use crate::program::Program;
 use crate::queue::Queue;
 use crate::storage::{State, Storage};
 use crate::{Profile, Simulator};
@@ -76,15 +76,6 @@ fn run_on(
     (bytemuck::pod_collect_to_vec(host.bytes()), problems)
 }
 
-struct Both<A, B>(A, B);
-
-impl<A: Observer, B: Observer> Observer for Both<A, B> {
-    fn see(&mut self, site: Site, threads: Threads, event: Event<'_>) {
-        self.0.see(site, threads, event);
-        self.1.see(site, threads, event);
-    }
-}
-
 /// Runs each kernel of `program` as one group under the checks and `observer`, with every
 /// parameter pointing to one zeroed buffer.
 fn observe(program: Program, threads: u32, mut observer: impl Observer) {
@@ -104,6 +95,7 @@ fn observe(program: Program, threads: u32, mut observer: impl Observer) {
             shape: Shape { group_size: [threads, 1, 1], all_groups: [1; 3] },
             groups: [1; 3],
             first_group: [0; 3],
+            presented: Slice { first_group: [0; 3], all_groups: [1; 3] },
             dimensions: 1,
             global_offset: [0; 3],
             shared: vec![("cell".into(), 0..1024); module.program.shared.len()],
@@ -114,7 +106,7 @@ fn observe(program: Program, threads: u32, mut observer: impl Observer) {
         let size = kernel.parameters.last().map_or(0, |last| last.end);
         let (parameters, mut queue) =
             (address.into_iter().cycle().take(size).collect(), Queue::default());
-        let both = Both(&mut observer, Checks::new(&grid, history, &mut queue));
+        let both = (&mut observer, Checks::new(&grid, history, &mut queue));
         let _ = Machine::new(&grid, memory, parameters, both).run();
     }
 }

@@ -76,7 +76,7 @@ impl<'a> Uninit<'a> {
             Event::Called(frame, function) => {
                 grown(&mut self.frames, frame.storage).reset(function)
             }
-            Event::Block(frame) => self.frame = frame.storage,
+            Event::Block { frame, .. } => self.frame = frame.storage,
             Event::Step(Op::Compute(semantics, slots, flow), registers) => {
                 let taints = &mut self.frames[self.frame].registers;
                 let any = slots.inputs().iter().fold(0, |any, &input| any | taints.lanes(input).0);
