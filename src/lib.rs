@@ -59,6 +59,7 @@ pub use coincide_core::{
     Error, args, backend, chain, compare, conditions, device, program, table, twin,
 };
 pub use coincide_input::Stop;
+pub use coincide_scheduler::Share;
 pub use registry::{Found, Registry, Target};
 
 /// What a process is for.

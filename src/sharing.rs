@@ -1,24 +1,51 @@
 //! Running launches as slices: of one size, to test kernels, or as a scheduler grants them.
 
 use std::num::NonZeroU32;
+use std::path::Path;
 
 use coincide_core::backend::layer::Layered;
 use coincide_core::slicing::Sliced;
+use coincide_scheduler::{Scheduled, Share, Status, WEIGHTS};
 use serde::{Deserialize, Serialize};
 
-use crate::Target;
+use crate::{Stop, Target};
 
 /// What `--slice` and `--scheduler` ask for.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Sharing {
     pub slice: Option<NonZeroU32>,
     pub seed: u64,
+    pub share: Option<Share>,
 }
 
 impl Sharing {
+    /// The scheduler was there when the run began, so by now its absence is only a warning.
     pub fn apply(&self, target: &Target) -> Target {
+        let target =
+            self.share.as_ref().map_or_else(|| target.clone(), |share| target.joining(share));
         self.slice.map_or_else(|| target.clone(), |groups| target.sliced(groups, self.seed))
     }
+}
+
+/// Refuses a `share` that no scheduler would grant.
+pub fn check(share: &Share) -> Result<(), Stop> {
+    if !WEIGHTS.contains(&share.weight) {
+        return Err(Stop::BadInput(format!(
+            "a weight must be from {} to {}",
+            WEIGHTS.start(),
+            WEIGHTS.end()
+        )));
+    }
+    status(&share.socket).map(drop)
+}
+
+pub fn status(socket: &Path) -> Result<Status, Stop> {
+    coincide_scheduler::status(socket).map_err(|error| {
+        Stop::Unavailable(format!(
+            "{}: no scheduler can be reached there: {error}",
+            socket.display()
+        ))
+    })
 }
 
 impl Target {
@@ -26,5 +53,20 @@ impl Target {
     /// that follows from `seed`. A kernel that could not learn its place in the grid runs whole.
     pub fn sliced(&self, groups: NonZeroU32, seed: u64) -> Self {
         self.layered(move |inner| Box::new(Layered(Sliced::new(inner, groups, seed))))
+    }
+
+    /// The same device, whose launches run in the turns that `coincide scheduler` grants. If that goes
+    /// away, they run on after a warning on standard error.
+    ///
+    /// # Errors
+    /// If no scheduler can be reached now, or the weight is out of range.
+    pub fn scheduled(&self, share: &Share) -> Result<Self, Stop> {
+        check(share).map(|()| self.joining(share))
+    }
+
+    fn joining(&self, share: &Share) -> Self {
+        let mut share = share.clone();
+        share.name += &format!(" on {}", self.name());
+        self.layered(move |inner| Scheduled::wrap(inner, &share))
     }
 }

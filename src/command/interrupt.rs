@@ -49,3 +49,8 @@ pub fn obey() {
         output::abandon_all(|| drop(emulate_default_handler(signal)));
     }
 }
+
+/// For a command whose usual end is a signal.
+pub fn forget() {
+    RECEIVED.store(0, Ordering::SeqCst);
+}

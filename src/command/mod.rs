@@ -12,6 +12,7 @@ mod matrix;
 mod place;
 mod reco;
 mod reports;
+mod scheduler;
 mod sharing;
 mod summary;
 
@@ -48,6 +49,8 @@ enum Command {
     Reco(reco::Reco),
     /// Write simulated events, with their truth, as CSV
     Generate(generate::Generate),
+    /// Share a device between processes, slice by slice
+    Scheduler(scheduler::Scheduler),
     /// Record goldens, showing what changes
     Bless(bless::Bless),
     /// Export the kernels and the plug-in header, for a vendor's own compiler
@@ -70,6 +73,7 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Stop> {
         Command::Devices => devices::run(registry)?,
         Command::Reco(reco) => reco.run(registry)?,
         Command::Generate(generate) => generate.run(registry)?,
+        Command::Scheduler(scheduler) => scheduler.run()?,
         Command::Bless(bless) => bless.run(registry)?,
         Command::Kernels(kernels) => kernels.run(registry)?,
     }

@@ -4,22 +4,44 @@ use std::num::NonZeroU32;
 
 use clap::Args;
 
-use crate::Stop;
-use crate::sharing::Sharing;
+use crate::sharing::{self, Sharing};
+use crate::{Share, Stop};
 
 #[derive(Args)]
 pub struct SharingOptions {
     /// Run each launch as slices of this many groups, in a seeded order
     #[arg(long, value_name = "GROUPS")]
     slice: Option<NonZeroU32>,
+    /// Share the device through the `coincide scheduler` that listens here
+    #[arg(long, value_name = "PATH")]
+    scheduler: Option<String>,
+    /// With --scheduler, higher ones go first
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 0,
+        requires = "scheduler",
+        allow_negative_numbers = true
+    )]
+    priority: i32,
+    /// With --scheduler, this run's claim among those of its priority, from 1 to 1000
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "scheduler")]
+    weight: u32,
 }
 
 impl SharingOptions {
     pub fn check(&self) -> Result<(), Stop> {
-        Ok(())
+        self.share().as_ref().map_or(Ok(()), sharing::check)
     }
 
     pub fn with_seed(&self, seed: u64) -> Sharing {
-        Sharing { slice: self.slice, seed }
+        Sharing { slice: self.slice, seed, share: self.share() }
+    }
+
+    fn share(&self) -> Option<Share> {
+        let subcommand = std::env::args_os().nth(1).unwrap_or_default();
+        let mut share = Share::new(self.scheduler.as_ref()?, subcommand.to_string_lossy());
+        (share.priority, share.weight) = (self.priority, self.weight);
+        Some(share)
     }
 }

@@ -203,6 +203,18 @@ pub fn a_race_that_only_the_optimiser_makes_is_a_note(target: &Target) {
     assert!(code == 0 && shown.contains("the optimiser has added a load"), "{shown}");
 }
 
+pub fn a_kernel_that_would_see_a_slices_ids_is_skipped(target: &Target) {
+    for extension in extensions(target) {
+        let (folder, mut command) = (folder(extension, "KERNEL { *out = 7; }"), crate::coincide());
+        command.args(["check", "case.yaml", "--slice", "1", "-b", target.name()]);
+        let output = command.current_dir(folder.path()).output().unwrap();
+        let is_skipped = String::from_utf8_lossy(&output.stdout).contains("cannot be sliced here");
+        let expected =
+            if target.info().slices_any_kernel { (Some(0), false) } else { (Some(3), true) };
+        assert_eq!((output.status.code(), is_skipped), expected);
+    }
+}
+
 pub fn a_kernel_prints(target: &Target) {
     for extension in extensions(target) {
         let source = r#"KERNEL { *out = 7; printf("<%d|%5.2f|%-3s|%#x|%c|%ld|%e|100%%>\n", -two, 0.125f * two, "a", 255, 65, -5000000000L, 1e10f); }"#;

@@ -108,6 +108,7 @@ fn all() -> Vec<Claim> {
             kernels::strict_maths_does_not_contract,
             kernels::an_element_that_holds_the_first_poison_by_chance_cannot_pass,
             kernels::a_kernel_prints,
+            kernels::a_kernel_that_would_see_a_slices_ids_is_skipped,
         ],
         &claims![kernels::runs_cuda =>
             kernels::a_failed_assertion_fails_the_case,

@@ -1,0 +1,155 @@
+//! A layer that runs a backend's launches in the turns that a scheduler grants.
+
+mod link;
+mod sizing;
+mod turn;
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use coincide_core::backend::layer::{Layer, Layered};
+use coincide_core::backend::{Backend, CheckedLaunch, DeviceError, Handle};
+use coincide_core::slicing::{Part, count};
+use serde::{Deserialize, Serialize};
+
+pub use link::status;
+
+use link::Link;
+use turn::{Activity, Ends, Turns};
+
+/// A turn whose work is done is kept this long, in which a chain reads a count back and goes on.
+const LINGER: Duration = Duration::from_micros(100);
+
+/// A process's claim on a device that a scheduler shares out.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Share {
+    /// Where the scheduler listens.
+    pub socket: PathBuf,
+    /// What its report calls this client.
+    pub name: String,
+    /// Higher ones go first.
+    pub priority: i32,
+    /// From 1 to 1000. Clients of one priority get the device's time in proportion to it.
+    pub weight: u32,
+}
+
+impl Share {
+    /// With priority 0 and weight 1.
+    pub fn new(socket: impl Into<PathBuf>, name: impl Into<String>) -> Self {
+        Self { socket: socket.into(), name: name.into(), priority: 0, weight: 1 }
+    }
+}
+
+/// The layer.
+pub struct Scheduled {
+    client: Arc<Client>,
+    /// Ends a turn that no further launch comes to end.
+    keeper: Option<JoinHandle<()>>,
+}
+
+struct Client {
+    /// Before the backend, whose events it holds.
+    turns: Mutex<Turns>,
+    inner: Box<dyn Backend>,
+    link: Arc<Link>,
+}
+
+/// A turn refers to it weakly, so that it is released when its owner is done with it.
+struct Queue(Arc<Handle>);
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Scheduled {
+    /// If the scheduler cannot be reached, it warns and returns `inner`.
+    pub fn wrap(inner: Box<dyn Backend>, share: &Share) -> Box<dyn Backend> {
+        let (sender, receiver) = mpsc::channel::<Arc<Client>>();
+        let keeper =
+            thread::spawn(move || receiver.iter().take(1).for_each(|client| client.keep()));
+        match Link::open(share, keeper.thread().clone()) {
+            Ok(link) => {
+                let client = Arc::new(Client { turns: Mutex::default(), inner, link });
+                let _ = sender.send(client.clone());
+                Box::new(Layered(Self { client, keeper: Some(keeper) }))
+            }
+            Err(error) => {
+                link::warn(&share.socket, error);
+                inner
+            }
+        }
+    }
+
+    fn wake_keeper(&self) {
+        self.keeper.iter().for_each(|keeper| keeper.thread().unpark());
+    }
+}
+
+impl Client {
+    fn ends(&self) -> Ends<'_> {
+        Ends { device: &*self.inner, link: &self.link }
+    }
+
+    fn keep(&self) {
+        let mut before = Activity::None;
+        while !self.link.is_closed() {
+            let mut turns = lock(&self.turns);
+            let mut now = turns.activity(&self.link);
+            if now == Activity::Recalled || matches!(now, Activity::Idle(_)) && now == before {
+                // A lost device also fails its queue's next call, which can report that.
+                let _ = turns.end(self.ends(), None);
+                now = Activity::None;
+            }
+            drop(turns);
+            if now == Activity::None {
+                thread::park()
+            } else {
+                thread::sleep(LINGER)
+            }
+            before = now;
+        }
+    }
+}
+
+impl Layer for Scheduled {
+    fn inner(&self) -> &dyn Backend {
+        &*self.client.inner
+    }
+
+    fn inner_queue<'a>(&self, queue: &'a Handle) -> &'a Handle {
+        queue.get::<Queue>().map_or(queue, |own| &own.0)
+    }
+
+    fn create_queue(&self) -> Result<Handle, DeviceError> {
+        Ok(Handle::new(Queue(self.inner().create_queue()?.into())))
+    }
+
+    fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
+        let (Queue(queue), client) = (queue.get()?, &self.client);
+        let mut turns = lock(&client.turns);
+        let launched = turns.launch(client.ends(), queue, launch);
+        if !turns.is_unlimited() || client.link.is_recalled() {
+            self.wake_keeper();
+        }
+        drop(turns);
+        let mut done = launched?;
+        while done < count(launch.groups) {
+            let rest = Part::next(launch.groups, done, u64::MAX);
+            rest.launch(self.inner(), queue, launch)?;
+            done += rest.count();
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Scheduled {
+    fn drop(&mut self) {
+        let _ = lock(&self.client.turns).end(self.client.ends(), None);
+        self.client.link.close();
+        self.wake_keeper();
+        let _ = self.keeper.take().map(JoinHandle::join);
+    }
+}

@@ -1,0 +1,94 @@
+//! How many groups fit in a given time, going by the kernel's earlier slices.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use coincide_core::backend::{DeviceInfo, DeviceKind};
+use coincide_core::slicing::count;
+
+/// Groups can differ, so a slice is never much larger than one that was measured.
+const MOST_GROWTH: u64 = 4;
+/// Work-items for each compute unit that keep a GPU busy.
+const ITEMS_IN_A_WAVE: u64 = 512;
+
+/// A kernel, and whether the slice is the first of its launch. Work is often sorted by size, so the
+/// end of one launch says little about the start of the next.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Key {
+    pub kernel: usize,
+    pub is_first: bool,
+}
+
+#[derive(Default)]
+pub struct Costs(HashMap<Key, (u64, Duration)>);
+
+/// The groups of the smallest slice. With fewer, part of the device would idle for just as long.
+pub fn wave(device: &DeviceInfo, group_size: [u32; 3]) -> u64 {
+    let units = u64::from(device.compute_units.max(1));
+    match device.kind {
+        DeviceKind::Gpu => units * ITEMS_IN_A_WAVE.div_ceil(count(group_size)),
+        DeviceKind::Cpu => units,
+        _ => 1,
+    }
+}
+
+impl Costs {
+    pub fn learn(&mut self, key: Key, groups: u64, time: Duration) {
+        let measured = (groups, time.max(Duration::from_nanos(1)));
+        if key.is_first {
+            self.0.insert(Key { is_first: false, ..key }, measured);
+        }
+        self.0.insert(key, measured);
+    }
+
+    /// The groups that should take `time`, but at least a `wave`.
+    pub fn fitting(&self, key: &Key, time: Duration, wave: u64) -> u64 {
+        let fitting = |&(groups, took): &(u64, Duration)| {
+            ((groups as f64 * time.div_duration_f64(took)) as u64)
+                .min(groups.saturating_mul(MOST_GROWTH))
+        };
+        self.0.get(key).map_or(0, fitting).max(wave)
+    }
+
+    /// Less than a `wave` takes as long as a whole one.
+    pub fn predict(&self, key: &Key, groups: u64, wave: u64) -> Option<Duration> {
+        let &(measured, took) = self.0.get(key)?;
+        Duration::try_from_secs_f64(
+            took.as_secs_f64() * groups.max(wave) as f64 / measured.max(wave) as f64,
+        )
+        .ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MS: Duration = Duration::from_millis(1);
+
+    #[test]
+    fn slices_grow_to_the_target_and_never_fall_below_a_wave() {
+        let sizes = |group: Duration| {
+            let (mut costs, key) = (Costs::default(), Key { kernel: 0, is_first: false });
+            [(); 5].map(|()| {
+                let groups = costs.fitting(&key, MS, 8);
+                costs.learn(key.clone(), groups, group * groups as u32);
+                groups
+            })
+        };
+        assert_eq!(sizes(MS / 250), [8, 32, 128, 250, 250]);
+        assert_eq!(sizes(MS), [8; 5]);
+    }
+
+    #[test]
+    fn a_launch_starts_as_the_last_one_did_and_not_as_it_ended() {
+        let (mut costs, key) = (Costs::default(), |is_first| Key { kernel: 0, is_first });
+        costs.learn(key(true), 100, 2 * MS);
+        costs.learn(key(false), 100, MS / 2);
+        assert_eq!([true, false].map(|is_first| costs.fitting(&key(is_first), MS, 10)), [50, 200]);
+        assert_eq!(
+            [1, 10, 50].map(|groups| costs.predict(&key(true), groups, 10)),
+            [MS / 5, MS / 5, MS].map(Some)
+        );
+    }
+}

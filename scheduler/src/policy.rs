@@ -1,0 +1,226 @@
+//! Who runs next: a higher priority first, weighted shares within one, and nobody starved.
+//!
+//! It is told the time and does no input or output.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use crate::ledger::Ledger;
+use crate::protocol::{FromScheduler, Launch, Work, micros, shortened};
+use crate::{Account, Status};
+
+#[cfg(test)]
+mod tests;
+
+const MAX_DEPARTED: usize = 1000;
+
+/// The scheduler's two settings.
+#[derive(Debug, Clone, Copy)]
+pub struct Rules {
+    /// How long a turn should be.
+    pub target: Duration,
+    /// How long a turn can keep others waiting.
+    pub lease: Duration,
+}
+
+impl Rules {
+    /// No slice is shorter than one group, so a turn can overrun through no fault of its client.
+    /// After this long a more urgent one is let in beside it.
+    fn overtaking(&self) -> Duration {
+        (self.target * 3 / 2).min(self.lease)
+    }
+
+    /// A client that has waited this long goes next, whatever its priority.
+    fn starvation(&self) -> Duration {
+        self.target * 100
+    }
+
+    /// How much a client may catch up on after a pause.
+    fn credit(&self) -> Duration {
+        self.target * 50
+    }
+
+    /// The most that one turn is charged, so that a client that was stopped does not pay for hours.
+    fn dearest(&self) -> Duration {
+        self.lease * 10
+    }
+}
+
+pub type Id = u64;
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Idle,
+    Waiting(Instant),
+    /// It is the only client, and runs until it is recalled.
+    Unlimited,
+    Running {
+        since: Instant,
+        is_overtaken: bool,
+    },
+}
+
+struct Client {
+    state: State,
+    /// The seconds that it has held, over its weight.
+    served: f64,
+    ledger: Ledger,
+}
+
+impl Client {
+    fn priority(&self) -> i32 {
+        self.ledger.account.priority
+    }
+
+    fn weigh(&self, time: Duration) -> f64 {
+        time.as_secs_f64() / f64::from(self.ledger.account.weight)
+    }
+}
+
+pub struct Policy {
+    rules: Rules,
+    clients: BTreeMap<Id, Client>,
+    /// For each priority, the most that a client had been served when its turn came.
+    fronts: BTreeMap<i32, f64>,
+    departed: VecDeque<Account>,
+}
+
+impl Policy {
+    pub fn new(rules: Rules) -> Self {
+        Self { rules, clients: BTreeMap::new(), fronts: BTreeMap::new(), departed: VecDeque::new() }
+    }
+
+    pub fn join(&mut self, id: Id, account: Account) {
+        let served = *self.fronts.entry(account.priority).or_default();
+        self.clients
+            .insert(id, Client { state: State::Idle, served, ledger: Ledger::new(account) });
+    }
+
+    pub fn leave(&mut self, id: Id, now: Instant) -> Option<&Account> {
+        let _ = self.done(id, Work::default(), now);
+        let account = self.clients.remove(&id)?.ledger.account("gone");
+        if self.clients.values().all(|client| client.priority() != account.priority) {
+            self.fronts.remove(&account.priority);
+        }
+        if self.departed.len() == MAX_DEPARTED {
+            self.departed.pop_front();
+        }
+        self.departed.push_back(account);
+        self.departed.back()
+    }
+
+    pub fn request(&mut self, id: Id, launch: Launch, now: Instant) -> Result<(), &'static str> {
+        let client = self.clients.get_mut(&id).filter(|client| client.state == State::Idle);
+        let client = client.ok_or("a request must follow `hello`, or the end of a turn")?;
+        let front = self.fronts.get(&client.priority()).copied().unwrap_or_default();
+        client.served = client.served.max(front - client.weigh(self.rules.credit()));
+        (client.state, client.ledger.account.kernel) =
+            (State::Waiting(now), Some(shortened(&launch.kernel)));
+        Ok(())
+    }
+
+    pub fn done(&mut self, id: Id, work: Work, now: Instant) -> Result<(), &'static str> {
+        const NO_TURN: &str = "`done` must follow a grant";
+        let client = self.clients.get_mut(&id).ok_or(NO_TURN)?;
+        let held = match client.state {
+            State::Unlimited => Duration::ZERO,
+            State::Running { since, .. } => now - since,
+            _ => return Err(NO_TURN),
+        };
+        let charged = held.min(self.rules.dearest());
+        (client.state, client.served) = (State::Idle, client.served + client.weigh(charged));
+        client.ledger.account.held_us += micros(charged);
+        client.ledger.account.expired += u64::from(held > self.rules.lease);
+        client.ledger.worked(work);
+        Ok(())
+    }
+
+    /// What to tell whom now.
+    pub fn decide(&mut self, now: Instant) -> Vec<(Id, FromScheduler)> {
+        let (mut messages, is_alone) = (Vec::new(), self.clients.len() == 1);
+        for (&id, client) in &mut self.clients {
+            if client.state == State::Unlimited && !is_alone {
+                client.state = State::Running { since: now, is_overtaken: false };
+                messages.push((id, FromScheduler::Recall));
+            }
+        }
+        let ready = self
+            .waiting()
+            .filter(|(_, client, _)| self.free_for(client).is_none_or(|free| free <= now));
+        let rank = |(_, client, since): &(Id, &Client, Instant)| match now - *since
+            >= self.rules.starvation()
+        {
+            true => (false, Reverse(0), 0.0, *since),
+            false => (true, Reverse(client.priority()), client.served, *since),
+        };
+        let first =
+            ready.reduce(|first, other| if rank(&other) < rank(&first) { other } else { first });
+        if let Some((id, _, since)) = first {
+            self.grant(id, now - since, now, is_alone);
+            messages.push((
+                id,
+                FromScheduler::Grant { budget_us: (!is_alone).then(|| micros(self.rules.target)) },
+            ));
+        }
+        messages
+    }
+
+    fn grant(&mut self, id: Id, wait: Duration, now: Instant, is_alone: bool) {
+        for (&other, client) in &mut self.clients {
+            if let State::Running { since, is_overtaken: is_overtaken @ false } = &mut client.state
+            {
+                *is_overtaken = true;
+                client.ledger.account.overtaken += u64::from(now - *since < self.rules.lease);
+            } else if other == id {
+                client.state = if is_alone {
+                    State::Unlimited
+                } else {
+                    State::Running { since: now, is_overtaken: false }
+                };
+                client.ledger.granted(wait);
+                let front = self.fronts.entry(client.priority()).or_default();
+                *front = front.max(client.served);
+            }
+        }
+    }
+
+    /// When [`Policy::decide`] may next have something to say without a client having spoken.
+    pub fn next_decision(&self) -> Option<Instant> {
+        self.waiting().filter_map(|(_, client, _)| self.free_for(client)).min()
+    }
+
+    pub fn is_waiting(&self, id: Id) -> bool {
+        self.waiting().any(|(waiting, ..)| waiting == id)
+    }
+
+    pub fn status(&self) -> Status {
+        let there = self.clients.values().map(|client| {
+            client.ledger.account(match client.state {
+                State::Idle => "idle",
+                State::Waiting(_) => "waiting",
+                State::Unlimited | State::Running { .. } => "running",
+            })
+        });
+        Status::new(self.departed.iter().cloned().chain(there).collect())
+    }
+
+    fn waiting(&self) -> impl Iterator<Item = (Id, &Client, Instant)> {
+        self.clients.iter().filter_map(|(&id, client)| match client.state {
+            State::Waiting(since) => Some((id, client, since)),
+            _ => None,
+        })
+    }
+
+    /// When the turns that have not ended stop holding `waiter` back.
+    fn free_for(&self, waiter: &Client) -> Option<Instant> {
+        let end = |holder: &Client| match holder.state {
+            State::Running { since, .. } if waiter.priority() > holder.priority() => {
+                Some(since + self.rules.overtaking())
+            }
+            State::Running { since, .. } => Some(since + self.rules.lease),
+            _ => None,
+        };
+        self.clients.values().filter_map(end).max()
+    }
+}

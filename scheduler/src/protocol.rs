@@ -1,0 +1,86 @@
+//! One JSON object a line, as `docs/scheduler.md` describes. Unknown keys are ignored.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Status;
+
+pub const VERSION: u32 = 1;
+/// Of a client's line.
+pub const MAX_LINE_BYTES: usize = 4096;
+/// What a client's weight may be.
+pub const WEIGHTS: RangeInclusive<u32> = 1..=1000;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum FromClient {
+    Hello {
+        protocol: u32,
+        name: String,
+        priority: i32,
+        weight: u32,
+    },
+    Request(Launch),
+    Done {
+        #[serde(flatten)]
+        work: Work,
+        /// A request that the very next decision sees. Without it, two clients could only alternate.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        next: Option<Launch>,
+    },
+    Status {
+        protocol: u32,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    pub kernel: String,
+    /// Those that have yet to run.
+    pub groups: u64,
+}
+
+/// What was done in a turn.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Work {
+    /// Those whose last slice was in it.
+    pub launches: u64,
+    pub slices: u64,
+    pub device_us: u64,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum FromScheduler {
+    Welcome {
+        protocol: u32,
+        lease_us: u64,
+    },
+    Refused {
+        reason: String,
+    },
+    /// With no budget, the turn lasts until it is recalled.
+    Grant {
+        budget_us: Option<u64>,
+    },
+    Recall,
+    Alive,
+    Status(Status),
+}
+
+pub fn line(message: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(message).expect("the messages have no maps");
+    line.push(b'\n');
+    line
+}
+
+pub fn micros(time: Duration) -> u64 {
+    time.as_micros().try_into().unwrap_or(u64::MAX)
+}
+
+/// The start of a name, which keeps any line within its limit.
+pub fn shortened(name: &str) -> String {
+    name.chars().take(100).collect()
+}
