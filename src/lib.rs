@@ -49,6 +49,7 @@ mod registry;
 mod runtime;
 mod sharing;
 mod stop;
+mod timeline;
 mod worker;
 
 use std::path::PathBuf;
@@ -61,6 +62,7 @@ pub use coincide_core::{
 pub use coincide_input::Stop;
 pub use coincide_scheduler::Share;
 pub use registry::{Found, Registry, Target};
+pub use timeline::Recorder;
 
 /// What a process is for.
 #[derive(Debug, Clone)]

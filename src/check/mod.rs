@@ -35,6 +35,7 @@ use crate::Target;
 use crate::case::Case;
 use crate::case::chain::Need;
 use crate::sharing::Sharing;
+use crate::timeline::Plan;
 
 /// What memory starts as. As `f32` and as `i32` each is huge, and their signs differ, so a
 /// value that is never written, or is summed into, cannot be right under both.
@@ -62,6 +63,8 @@ pub struct Job {
     pub schedules: Schedules,
     /// Whoever opens the target applies it.
     pub sharing: Sharing,
+    /// Likewise, and inside that.
+    pub recording: Option<Plan>,
     /// The only one of a user's sources to run.
     pub source: Option<PathBuf>,
     /// What the other backends of the run have given, where outputs must agree.
@@ -82,6 +85,7 @@ impl Job {
             large: false,
             schedules: Schedules::default(),
             sharing: Sharing::default(),
+            recording: None,
             source: None,
             peers: Vec::new(),
             placed: Vec::new(),

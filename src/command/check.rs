@@ -11,17 +11,21 @@ use clap::Args;
 
 use super::matrix::Matrix;
 use super::place::PlaceOptions;
+use super::recording::{self, RecordingOptions};
 use super::reports::Run;
 use super::sharing::SharingOptions;
-use super::{clear_stdout_for, counted, devices, interrupt, note, progress, say, summary};
+use super::{
+    clear_stdout_for, counted, devices, interrupt, is_stdout, note, progress, say, summary,
+};
 use crate::case::{self, Case};
 use crate::check::{Job, Outcome, Schedules, Verdict};
 use crate::files::dump;
 use crate::files::output::{Output, create_folder, is_stream, keep_apart, require_folder};
 use crate::known::KnownFailures;
 use crate::stop::printable;
-use crate::worker::{Farm, Terms, parse_seconds};
-use crate::{Found, Registry, Stop, Target};
+use crate::timeline::Log;
+use crate::worker::{Farm, Terms, metric_groups, parse_seconds};
+use crate::{Found, Recorder, Registry, Stop, Target};
 
 #[derive(Args)]
 pub struct Check {
@@ -78,6 +82,8 @@ pub struct Check {
     placement: PlaceOptions,
     #[command(flatten)]
     sharing: SharingOptions,
+    #[command(flatten)]
+    recording: RecordingOptions,
     /// Write what each stage of a chain has made to DIR/CASE/BACKEND
     #[arg(long, value_name = "DIR")]
     dump: Option<PathBuf>,
@@ -102,11 +108,14 @@ impl Check {
         if self.seed != Schedules::DEFAULT.seed && !is_seeded {
             note("note: --seed changes nothing unless --schedules is 3 or more".into());
         }
-        let prints_to_stderr = clear_stdout_for(self.json.iter().chain(&self.junit));
-        let terms = Terms { timeout: self.timeout, halt: interrupt::defer(), prints_to_stderr };
+        let prints_to_stderr = clear_stdout_for(self.reports().map(|(path, _)| path));
+        let (halt, recorder) = (interrupt::defer(), self.recording.recorder());
+        let terms = Terms { timeout: self.timeout, halt, prints_to_stderr, recorder };
+        let recorder = terms.recorder.as_ref();
         let mut run = Run {
             found: &Found::default(),
             results: &[],
+            metrics: None,
             seconds: 0.0,
             interrupted: false,
             error: None,
@@ -115,7 +124,7 @@ impl Check {
             // A night on which no device was there must not leave the last one's green reports.
             Err(Stop::Unavailable(why)) => {
                 (run.interrupted, run.error) = (terms.halt.is_raised(), Some(why.as_str()));
-                return self.write_reports(&run).and(Err(Stop::Unavailable(why)));
+                return self.write_reports(&run, recorder).and(Err(Stop::Unavailable(why)));
             }
             other => other?,
         };
@@ -128,8 +137,11 @@ impl Check {
         }
         (run.found, run.results) = (&farm.found, &outcomes);
         (run.seconds, run.interrupted) = (start.elapsed().as_secs_f64(), terms.halt.is_raised());
+        let tables = recorder.map(Recorder::tables);
+        run.metrics = tables.as_deref();
+        recording::show(run.metrics.unwrap_or_default());
         summary::show(&outcomes, run.seconds);
-        self.write_reports(&run)?;
+        self.write_reports(&run, recorder)?;
         self.exit_code(&outcomes, &farm)
     }
 
@@ -157,13 +169,28 @@ impl Check {
                 counted(expected, "device")
             )));
         }
+        let targets = || farm.found.targets.iter().chain(placed.iter().map(|(_, target)| target));
+        self.recording.check_group(targets(), |targets| metric_groups(targets, terms))?;
+        if let Some(recorder) = &terms.recorder {
+            // The tables come in this order, whichever backend is the quickest.
+            targets().for_each(|target| recorder.add(target.name(), Log::default()));
+        }
         Ok((farm, placed))
     }
 
-    fn write_reports(&self, run: &Run<'_>) -> Result<(), Stop> {
+    /// The files to write, and what each is.
+    fn reports(&self) -> impl Iterator<Item = (&PathBuf, &str)> {
+        let paths = [&self.json, &self.junit, &self.recording.trace];
+        let named = paths.into_iter().zip(["the JSON report", "the JUnit report", "the trace"]);
+        named.filter_map(|(path, what)| Some((path.as_ref()?, what)))
+    }
+
+    fn write_reports(&self, run: &Run<'_>, recorder: Option<&Recorder>) -> Result<(), Stop> {
         let json = self.json.iter().map(|path| Output::write(path, |out| run.json(out)));
         let junit = self.junit.iter().map(|path| Output::write(path, |out| run.junit(out)));
-        Output::commit_all(json.chain(junit).collect::<Result<_, _>>()?)
+        let mut outputs: Vec<_> = json.chain(junit).collect::<Result<_, _>>()?;
+        outputs.extend(self.recording.write_trace(recorder)?);
+        Output::commit_all(outputs)
     }
 
     fn exit_code(&self, outcomes: &[Outcome], farm: &Farm) -> Result<ExitCode, Stop> {
@@ -194,10 +221,14 @@ impl Check {
                 "each backend reads a case anew, so it cannot come from a pipe; save it first";
             return Err(Stop::at(file.display(), problem));
         }
-        if let (Some(json), Some(junit)) = (&self.json, &self.junit) {
-            keep_apart(junit, json, "the JSON report")?;
-        }
-        for report in self.json.iter().chain(&self.junit) {
+        for (position, (report, _)) in self.reports().enumerate() {
+            for (earlier, what) in self.reports().take(position) {
+                keep_apart(report, earlier, what)?;
+                if is_stdout(report) && is_stdout(earlier) {
+                    let problem = format!("standard output is taken by {what}; name a file");
+                    return Err(Stop::at(report.display(), problem));
+                }
+            }
             files.iter().try_for_each(|file| keep_apart(report, file, "part of a case"))?;
             let mut known = self.known.iter();
             known.try_for_each(|known| {

@@ -11,6 +11,7 @@ mod kernels;
 mod matrix;
 mod place;
 mod reco;
+mod recording;
 mod reports;
 mod scheduler;
 mod sharing;
@@ -38,7 +39,7 @@ use crate::{Registry, Stop};
 )]
 enum Command {
     /// List every backend found, and what to install for the missing ones
-    Devices,
+    Devices(devices::Devices),
     /// Run cases on backends, and compare every stage with its golden
     Check(check::Check),
     /// Find the cause of a mismatch, and write a small case that shows it
@@ -70,7 +71,7 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Stop> {
         Command::Diff(diff) => return diff.run(),
         Command::Check(check) => return check.run(registry),
         Command::Explain(explain) => return explain.run(registry),
-        Command::Devices => devices::run(registry)?,
+        Command::Devices(devices) => devices.run(registry)?,
         Command::Reco(reco) => reco.run(registry)?,
         Command::Generate(generate) => generate.run(registry)?,
         Command::Scheduler(scheduler) => scheduler.run()?,
@@ -127,9 +128,13 @@ static IS_STDOUT_TAKEN: AtomicBool = AtomicBool::new(false);
 
 /// If one of `files` is standard output, sends all else to standard error, and says so.
 fn clear_stdout_for<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> bool {
-    let is_taken = files.into_iter().any(|file| file == "-" || file == "/dev/stdout");
+    let is_taken = files.into_iter().any(|file| is_stdout(file));
     IS_STDOUT_TAKEN.store(is_taken, Ordering::Relaxed);
     is_taken
+}
+
+fn is_stdout(file: &Path) -> bool {
+    file == "-" || file == "/dev/stdout"
 }
 
 /// `count` and `noun`, in the plural unless it is one.

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::Found;
 use crate::check::{Outcome, Verdict};
+use crate::timeline::KernelTable;
 
 pub const FORMAT: u32 = 1;
 
@@ -25,6 +26,8 @@ struct Report<'a> {
     devices: Vec<Device<'a>>,
     unavailable: Vec<Missing<'a>>,
     results: &'a [Outcome],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metrics: Option<&'a [KernelTable]>,
 }
 
 #[derive(Serialize)]
@@ -44,6 +47,8 @@ struct Missing<'a> {
 pub struct Run<'a> {
     pub found: &'a Found,
     pub results: &'a [Outcome],
+    /// If anything was to be recorded.
+    pub metrics: Option<&'a [KernelTable]>,
     pub seconds: f64,
     pub interrupted: bool,
     /// Why nothing could be run.
@@ -52,7 +57,7 @@ pub struct Run<'a> {
 
 impl Run<'_> {
     pub fn json(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Self { found, results, seconds, interrupted, error } = *self;
+        let Self { found, results, metrics, seconds, interrupted, error } = *self;
         let devices = found
             .targets
             .iter()
@@ -68,6 +73,7 @@ impl Run<'_> {
             devices: devices.collect(),
             unavailable: missing.collect(),
             results,
+            metrics,
         };
         serde_json::to_writer_pretty(&mut *out, &report)?;
         writeln!(out)

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use coincide_core::backend::DeviceKind;
 use coincide_core::program::Language;
@@ -16,6 +16,7 @@ use super::{Terms, loss_in};
 use crate::case::Case;
 use crate::check::{Job, Loss, Outcome, Peer, Verdict};
 use crate::files::output;
+use crate::timeline::{self, CaseSpan, Log};
 use crate::{Found, Registry, Stop, Target};
 
 /// Stands for the case in the result of a backend that crashes or hangs after its last one.
@@ -74,6 +75,7 @@ impl Farm {
         if let Some(reason) = job.skip_reason(case, info) {
             return Outcome { reason: Some(reason), ..job.outcome() };
         }
+        job.recording = self.terms.recorder.as_ref().map(|recorder| recorder.plan().clone());
         let start = Instant::now();
         let lost = |job: &Job, loss: &Loss, seconds| {
             let mut outcome = Outcome { seconds, ..job.outcome().lost(loss.clone()) };
@@ -161,14 +163,28 @@ impl Farm {
             Ok(reply)
         };
         self.seats.with_one(|| {
-            let start = Instant::now();
-            (ask(), start.elapsed().as_secs_f64())
+            let (start, is_late) = (timeline::now(), terms.halt.is_raised());
+            let (reply, end) = (ask(), timeline::now());
+            if let Some(recorder) = terms.recorder.as_ref().filter(|_| !is_late) {
+                let (name, verdict) = (case.name().to_owned(), verdict_in(&reply));
+                let cases = vec![CaseSpan { name, verdict, start, end }];
+                recorder.add(self.found.targets[target].name(), Log { cases, ..Log::default() });
+            }
+            (reply, Duration::from_nanos(end - start).as_secs_f64())
         })
     }
 }
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn verdict_in(reply: &Result<Reply, Box<Loss>>) -> Option<Verdict> {
+    match reply {
+        Ok(Reply::Ran(outcome, _)) => Some(outcome.verdict),
+        Ok(_) => None,
+        Err(loss) => Some(loss.verdict),
+    }
 }
 
 fn has_failed(reply: &Reply) -> bool {

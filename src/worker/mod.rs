@@ -6,6 +6,7 @@
 
 mod discovery;
 mod farm;
+mod metrics;
 mod process;
 mod protocol;
 mod serve;
@@ -16,8 +17,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 pub use farm::{Farm, SHUTDOWN};
+pub use metrics::metric_groups;
 pub use serve::{is_wanted, serve};
 
+use crate::Recorder;
 use crate::check::{Loss, Verdict};
 use process::{Patience, Worker};
 use protocol::Reply;
@@ -33,6 +36,8 @@ pub struct Terms {
     pub halt: Halt,
     /// Whether standard output is taken by a report.
     pub prints_to_stderr: bool,
+    /// Gets what the workers record, and says what that is to be.
+    pub recorder: Option<Recorder>,
 }
 
 impl Terms {
@@ -46,7 +51,7 @@ impl Terms {
     }
 
     fn start_worker(&self) -> Result<Worker, String> {
-        Worker::start(self.prints_to_stderr)
+        Worker::start(self.prints_to_stderr, self.recorder.clone())
             .map_err(|error| format!("cannot start a worker process: {error}"))
     }
 }

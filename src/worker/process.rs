@@ -19,6 +19,7 @@ use signal_hook::low_level::signal_name;
 
 use super::protocol::{self, Reply, Request};
 use super::{Halt, VARIABLE};
+use crate::Recorder;
 use crate::check::{Loss, Verdict};
 
 /// How long a worker that is no longer listened to has to end by itself.
@@ -44,12 +45,13 @@ pub struct Worker {
     last_words: Arc<Mutex<VecDeque<u8>>>,
     relays: [JoinHandle<()>; 2],
     pub previous_case: Option<String>,
+    recorder: Option<Recorder>,
     status: Option<ExitStatus>,
 }
 
 impl Worker {
     /// What its kernels print goes to standard output, unless it `prints_to_stderr`.
-    pub fn start(prints_to_stderr: bool) -> io::Result<Self> {
+    pub fn start(prints_to_stderr: bool, recorder: Option<Recorder>) -> io::Result<Self> {
         // This is still the same program after a build has replaced its file.
         let own = Path::new("/proc/self/exe");
         let mut command = Command::new(if own.exists() { own.into() } else { env::current_exe()? });
@@ -78,7 +80,8 @@ impl Worker {
             }),
             thread::spawn(move || relay(stderr, io::stderr(), &kept)),
         ];
-        Ok(Self { child, socket, replies, last_words, relays, previous_case: None, status: None })
+        let (previous_case, status) = (None, None);
+        Ok(Self { child, socket, replies, last_words, relays, previous_case, recorder, status })
     }
 
     /// Has it release its devices and exit, either of which can crash or hang too.
@@ -144,6 +147,11 @@ impl Worker {
                 Ok(Reply::Launching(backend, launch)) => {
                     (seen.last_backend, seen.last_call, seen.last_launch) =
                         (Some(backend), None, Some(launch));
+                }
+                Ok(Reply::Recorded(backend, log)) => {
+                    if let Some(recorder) = &self.recorder {
+                        recorder.add(&backend, *log);
+                    }
                 }
                 Ok(answer) => return Ok(answer),
                 Err(_) if is_gone => {

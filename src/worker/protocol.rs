@@ -5,19 +5,22 @@ use std::io::{self, BufReader, Write};
 use std::iter;
 use std::os::unix::net::UnixStream;
 
-use coincide_core::backend::{DeviceInfo, FoundDevice, Unavailable};
+use coincide_core::backend::{DeviceInfo, FoundDevice, MetricGroup, Unavailable};
 use coincide_core::program::Language;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::case::{Case, Location};
 use crate::check::{Job, LastLaunch, Outcome, Peer};
+use crate::timeline::Log;
 use crate::{Registry, Stop};
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     /// The devices that `DRIVER[:SELECTOR]` picks.
     Find(String),
+    /// Those of the device with this name.
+    MetricGroups(String),
     /// One run of a user's kernels on a backend, for others to agree with.
     Outputs(CaseFile, Box<Job>),
     Run(Box<Order>),
@@ -42,7 +45,10 @@ pub enum Reply {
     /// A backend, and the call into it that is about to be made.
     Doing(String, String),
     Launching(String, LastLaunch),
+    /// What a backend has done in the job that is about to be answered.
+    Recorded(String, Box<Log>),
     Closed,
+    MetricGroups(Result<Vec<MetricGroup>, String>),
     Found(Result<Vec<Listed>, Unavailable>),
     Outputs(Option<Peer>),
     /// With what kept the dump from being written.

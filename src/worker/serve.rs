@@ -1,6 +1,7 @@
 //! The worker's side: it answers requests until its parent lets go.
 
 use std::collections::HashMap;
+use std::error::Error;
 use std::fs::File;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
@@ -9,6 +10,7 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::{env, io, thread};
 
+use coincide_core::backend::MetricGroup;
 use coincide_core::backend::layer::Layered;
 use rustix::process::{Signal, getpgrp, getpid, kill_current_process_group};
 
@@ -19,7 +21,7 @@ use super::watch::Watched;
 use crate::case::Case;
 use crate::check::{Job, Outcome, Peer};
 use crate::files::dump;
-use crate::{Registry, Stop, Target};
+use crate::{Recorder, Registry, Stop, Target};
 
 /// Whether this process was started as a worker. What a worker starts in turn is none.
 pub fn is_wanted() -> bool {
@@ -50,9 +52,12 @@ pub fn serve(registry: &Registry) -> Result<ExitCode, Stop> {
         }
     });
     let parent = Parent(Arc::new(Mutex::new(outgoing)));
-    let mut worker = Worker { registry, parent, targets: HashMap::new() };
+    let mut worker = Worker { registry, parent, targets: HashMap::new(), recorder: None };
     for request in requests {
         let reply = worker.answer(request);
+        for (backend, log) in worker.recorder.iter().flat_map(Recorder::take) {
+            worker.parent.tell(&Reply::Recorded(backend, log.into()));
+        }
         worker.parent.tell(&reply);
         if matches!(reply, Reply::Closed) {
             break;
@@ -73,6 +78,7 @@ struct Worker<'a> {
     parent: Parent,
     /// Devices stay open from one job to the next.
     targets: HashMap<String, Target>,
+    recorder: Option<Recorder>,
 }
 
 impl Worker<'_> {
@@ -81,6 +87,9 @@ impl Worker<'_> {
             Request::Find(name) => {
                 let found = self.registry.list(&name);
                 Reply::Found(found.map(|devices| devices.into_iter().map(Listed::from).collect()))
+            }
+            Request::MetricGroups(name) => {
+                Reply::MetricGroups(self.metric_groups(&name).map_err(|error| error.to_string()))
             }
             Request::Outputs(case, job) => {
                 Reply::Outputs(match (case.load(self.registry), self.target(&job.backend, &job)) {
@@ -101,6 +110,10 @@ impl Worker<'_> {
                 Reply::Ran(outcome.into(), dumped.err())
             }
         }
+    }
+
+    fn metric_groups(&self, name: &str) -> Result<Vec<MetricGroup>, Box<dyn Error>> {
+        Ok(coincide_metrics::groups(&*self.registry.find(&[name])?.targets[0].open_backend()?))
     }
 
     /// A dump that cannot be written does not end the job.
@@ -135,7 +148,12 @@ impl Worker<'_> {
         // It was there when the run began, so its absence is a failure and no skip.
         let found = self.registry.find(&[name]).map_err(|stop| Stop::Failed(stop.to_string()))?;
         let (parent, own) = (self.parent.clone(), name.to_owned());
-        let target = job.sharing.apply(&found.targets[0]).layered(move |inner| {
+        let mut target = found.targets[0].clone();
+        if let Some(plan) = &job.recording {
+            target = target
+                .recorded(self.recorder.get_or_insert_with(|| Recorder::planned(plan.clone())));
+        }
+        let target = job.sharing.apply(&target).layered(move |inner| {
             Box::new(Layered(Watched::new(inner, own.clone(), parent.clone())))
         });
         Ok(self.targets.entry(name.to_owned()).or_insert(target).clone())

@@ -6,9 +6,11 @@ use std::thread;
 use coincide_core::Error;
 use coincide_core::backend::DeviceError;
 use coincide_core::chain::{Pipeline, Wanted};
+use coincide_core::device::Device;
 use coincide_core::table::Table;
 
 use crate::command::progress;
+use crate::worker::Halt;
 
 /// A batch ends with the event that takes it to either size.
 const BATCH_ROWS: usize = 500_000;
@@ -23,9 +25,12 @@ pub struct Finished {
     pub peak_bytes: usize,
 }
 
+/// After a `halt`, batches are missing.
 pub fn run(
+    device: &Device,
     input: &Table,
     wanted: Wanted,
+    halt: &Halt,
     pipeline: impl Fn() -> Result<Pipeline, Error> + Sync,
 ) -> Result<Vec<Finished>, Error> {
     let batches = divide(input);
@@ -33,7 +38,8 @@ pub fn run(
     let run_share = |first: usize| -> Result<Vec<Finished>, Error> {
         let mut pipeline = pipeline()?;
         let run = |events: &Range<usize>| {
-            let products = pipeline.run(&input.select(events.clone())?, wanted);
+            // Only a copy from pinned memory leaves the host and the other pipeline free.
+            let products = pipeline.run(&input.select(events.clone())?.pinned(device)?, wanted);
             let products = products.map_err(|mut error| {
                 if let Error::BadRow { event, .. } = &mut error {
                     *event += events.start;
@@ -45,10 +51,14 @@ pub fn run(
                     DeviceError::Driver(format!("{}: {}", finding.kind, finding.message)).into()
                 );
             }
+            // The next batch can then reuse their pinned blocks, where new ones would stall the driver.
+            let unpinned = products.iter().map(|table| table.select(0..table.events()));
+            let products = unpinned.collect::<Result<_, _>>()?;
             bar.inc(events.len() as u64);
             Ok(Finished { events: events.clone(), products, peak_bytes: pipeline.peak_bytes() })
         };
-        batches.iter().skip(first).step_by(BATCHES_IN_FLIGHT).map(run).collect()
+        let share = batches.iter().skip(first).step_by(BATCHES_IN_FLIGHT);
+        share.take_while(|_| !halt.is_raised()).map(run).collect()
     };
     let mut finished = Vec::new();
     thread::scope(|scope| {

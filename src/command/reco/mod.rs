@@ -4,23 +4,26 @@ mod batches;
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use coincide_core::Error;
+use coincide_core::backend::MetricGroup;
 use coincide_core::chain::{Chain, Figure, Pipeline, RunOptions, Stage, Wanted};
 use coincide_core::table::{Schema, Table};
 use indicatif::HumanBytes;
 
 use super::place::PlaceOptions;
+use super::recording::{self, RecordingOptions};
 use super::sharing::SharingOptions;
-use super::{SetOptions, counted, note, say};
+use super::{SetOptions, clear_stdout_for, counted, interrupt, note, say};
 use crate::files::csv::write::{write_header, write_values};
 use crate::files::csv::{self, EVENT};
 use crate::files::dump;
 use crate::files::input::{self, Input};
-use crate::files::output::{Output, create_folder, keep_apart, require_folder};
-use crate::{Registry, Stop, Target};
+use crate::files::output::{Output, create_folder, keep_apart, require_folder, resolve};
+use crate::worker::Halt;
+use crate::{Recorder, Registry, Stop, Target};
 use batches::Finished;
 
 #[derive(Args)]
@@ -41,6 +44,8 @@ pub struct Reco {
     placement: PlaceOptions,
     #[command(flatten)]
     sharing: SharingOptions,
+    #[command(flatten)]
+    recording: RecordingOptions,
     /// Also write every stage's products, to this folder
     #[arg(long, value_name = "DIR")]
     dump: Option<PathBuf>,
@@ -52,6 +57,10 @@ impl Reco {
         let stages = self.parameters.read(|settings| chain.stages(settings))?;
         let (schema, has_truth) = self.schema(&*chain)?;
         let files = self.files(&stages, &schema)?;
+        if let Some(trace) = &self.recording.trace {
+            self.check_trace(trace, &*chain, &schema, &files)?;
+            clear_stdout_for([trace]);
+        }
         let input = Input::read(&self.input, &schema, |path, schema| {
             let shown = path.display().to_string();
             csv::read(&fs::read(path).map_err(|error| Stop::at(&shown, error))?, &shown, schema)
@@ -63,11 +72,20 @@ impl Reco {
         };
         self.sharing.check()?;
         let sharing = self.sharing.with_seed(1);
+        let placed = self.placement.find(|name| registry.find(&[name]), &stages)?;
+        let targets = [&target].into_iter().chain(placed.iter().map(|(_, target)| target));
+        self.recording
+            .check_group(targets, |all| all.iter().copied().map(metric_groups).collect())?;
+        let recorder = self.recording.recorder();
         let open = |target: &Target| {
-            sharing.apply(target).open().map_err(|error| unavailable(target, error))
+            let recorded = recorder.as_ref().map(|recorder| target.recorded(recorder));
+            sharing
+                .apply(recorded.as_ref().unwrap_or(target))
+                .open()
+                .map_err(|error| unavailable(target, error))
         };
         let (device, mut options) = (open(&target)?, RunOptions::default());
-        for (stage, target) in self.placement.find(|name| registry.find(&[name]), &stages)? {
+        for (stage, target) in placed {
             options.placed.push((stage, open(&target)?));
         }
         let stop = |error| match error {
@@ -75,10 +93,18 @@ impl Reco {
             _ => input.blame(&error).unwrap_or(Stop::Failed(format!("{}: {error}", target.name()))),
         };
         let wanted = if has_truth || self.dump.is_some() { Wanted::All } else { Wanted::Final };
-        let batches = batches::run(&input.table, wanted, || {
-            Pipeline::new(&device, &*chain, &settings, &options)
-        })
-        .map_err(stop)?;
+        let halt =
+            if self.recording.trace.is_some() { interrupt::defer() } else { Halt::default() };
+        let pipeline = || Pipeline::new(&device, &*chain, &settings, &options);
+        let batches = match batches::run(&device, &input.table, wanted, &halt, pipeline) {
+            Ok(_) if halt.is_raised() => Err(Stop::Failed("the run was interrupted".into())),
+            other => other.map_err(stop),
+        };
+        // The trace may show how a run came to fail.
+        if let Err(Stop::Failed(_)) = batches {
+            Output::commit_all(Vec::from_iter(self.write_trace(recorder.as_ref())?))?;
+        }
+        let batches = batches?;
         let made: Vec<&Schema> = wanted.among(&stages).flat_map(Stage::products).collect();
         let validate = || {
             let join = |(product, schema): (usize, &&Schema)| {
@@ -95,7 +121,7 @@ impl Reco {
         };
         let figures = has_truth.then(validate).transpose().map_err(stop)?.unwrap_or_default();
 
-        [&self.out].into_iter().chain(&self.dump).try_for_each(|folder| create_folder(folder))?;
+        self.folders().try_for_each(|folder| create_folder(folder))?;
         let position = |schema: &Schema| {
             made.iter().position(|known| known.name == schema.name).unwrap_or_default()
         };
@@ -104,7 +130,9 @@ impl Reco {
                 write_product(out, &input, &batches, position(schema), schema)
             })
         };
-        Output::commit_all(files.iter().map(write).collect::<Result<_, _>>()?)?;
+        let mut outputs: Vec<_> = files.iter().map(write).collect::<Result<_, _>>()?;
+        outputs.extend(self.write_trace(recorder.as_ref())?);
+        Output::commit_all(outputs)?;
 
         let peak =
             HumanBytes(batches.iter().map(|batch| batch.peak_bytes as u64).max().unwrap_or(0));
@@ -126,7 +154,38 @@ impl Reco {
             ));
         }
         figures.iter().for_each(show);
+        recording::show(&recorder.map(|recorder| recorder.tables()).unwrap_or_default());
         Ok(())
+    }
+
+    fn check_trace(
+        &self,
+        trace: &Path,
+        chain: &dyn Chain,
+        read: &Schema,
+        files: &[(PathBuf, &Schema)],
+    ) -> Result<(), Stop> {
+        let sources = input::paths(&self.input, read);
+        sources.iter().try_for_each(|(source, _)| keep_apart(trace, source, "the input"))?;
+        files.iter().try_for_each(|(file, _)| keep_apart(trace, file, "a product's file"))?;
+        self.folders().try_for_each(|folder| keep_apart(trace, folder, "the products' folder"))?;
+        self.parameters.keep_apart(chain, trace)?;
+        if self.new_folder_of_trace().is_some() { Ok(()) } else { Output::probe(trace) }
+    }
+
+    fn write_trace(&self, recorder: Option<&Recorder>) -> Result<Option<Output>, Stop> {
+        self.new_folder_of_trace().into_iter().try_for_each(|folder| create_folder(folder))?;
+        self.recording.write_trace(recorder)
+    }
+
+    /// The trace may go beside the products, whose folder is made only once there are any.
+    fn new_folder_of_trace(&self) -> Option<&PathBuf> {
+        let parent = resolve(self.recording.trace.as_ref()?.parent()?);
+        self.folders().find(|folder| !folder.exists() && resolve(folder) == parent)
+    }
+
+    fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.out].into_iter().chain(&self.dump)
     }
 
     /// What to read, and whether that includes the truth.
@@ -169,6 +228,10 @@ impl Reco {
         }
         Ok(files)
     }
+}
+
+fn metric_groups(target: &Target) -> Result<Vec<MetricGroup>, String> {
+    Ok(coincide_metrics::groups(&*target.open_backend().map_err(|error| error.to_string())?))
 }
 
 fn show(Figure { name, value, count, .. }: &Figure) {

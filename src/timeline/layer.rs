@@ -1,0 +1,159 @@
+//! The layer that puts events around a queue's work. It runs on the caller's thread, so it waits for
+//! nothing and works nothing out.
+
+use std::process;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
+
+use coincide_core::backend::layer::Layer;
+use coincide_core::backend::{
+    Backend, CheckedLaunch, DeviceError, DeviceKind, Download, Event, Handle, HostMemory, Upload,
+};
+use coincide_core::device::View;
+
+use super::clock::{Stamp, now};
+use super::collector::Collector;
+use super::lock;
+use super::log::{QueueId, Work};
+use super::queues::{Entry, Timing};
+
+type Reply<T> = Result<T, DeviceError>;
+
+pub struct Timed {
+    collector: Arc<Collector>,
+    /// A simulator is timed by the host, since to ask its events would count as waiting for them,
+    /// and hide races between queues. Its calls take turns, so that each sample lies in one span.
+    turns: Option<Mutex<()>>,
+}
+
+struct Queue {
+    inner: Handle,
+    id: QueueId,
+    /// The end of its latest work, if that was timed.
+    latest: Mutex<Option<Stamp>>,
+    collector: Arc<Collector>,
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.collector.remove_queue(self.id);
+    }
+}
+
+impl Timed {
+    pub fn new(collector: Arc<Collector>) -> Self {
+        let is_simulator = collector.backend().info().kind == DeviceKind::Simulator;
+        Self { collector, turns: is_simulator.then(Mutex::default) }
+    }
+
+    /// Has `call` enqueue `work`. Whatever goes wrong with the timing, the caller gets its result.
+    fn time<T>(
+        &self,
+        queue: &Handle,
+        (name, work): (&str, Work),
+        call: impl FnOnce(&Handle) -> Reply<T>,
+    ) -> Reply<T> {
+        let queue: &Queue = queue.get()?;
+        let mut latest = lock(&queue.latest);
+        let previous = latest.take();
+        if !self.collector.traces() && !matches!(work, Work::Launch(_)) {
+            return call(&queue.inner);
+        }
+        let _turn = self.turns.as_ref().map(lock);
+        let called = self.collector.begin_call(queue.id);
+        let timed = if self.turns.is_some() {
+            call(&queue.inner).map(|result| (result, Timing::Host(now())))
+        } else {
+            // While the queue is busy, this work starts as the last one ends, which saves an event.
+            let running = previous.filter(|end| end.event.has_fired() == Ok(false));
+            let start = running.map_or_else(|| self.stamp(queue), Ok);
+            call(&queue.inner).map(|result| {
+                let both = start.and_then(|start| Ok([start, self.stamp(queue)?]));
+                *latest = both.as_ref().ok().map(|[_, end]| end.clone());
+                (result, Timing::Device(both))
+            })
+        };
+        let (result, entry) = match timed {
+            Ok((result, timing)) => {
+                (Ok(result), Some(Entry::Work { name: name.to_owned(), work, called, timing }))
+            }
+            Err(error) => (Err(error), None),
+        };
+        self.collector.post(queue.id, entry);
+        result
+    }
+
+    fn stamp(&self, queue: &Queue) -> Reply<Stamp> {
+        let asked = now();
+        Ok(Stamp { event: self.inner().record(&queue.inner)?, asked })
+    }
+}
+
+impl Layer for Timed {
+    fn inner(&self) -> &dyn Backend {
+        self.collector.backend()
+    }
+
+    fn inner_queue<'a>(&self, queue: &'a Handle) -> &'a Handle {
+        queue.get::<Queue>().map_or(queue, |own| &own.inner)
+    }
+
+    fn create_queue(&self) -> Reply<Handle> {
+        static CREATED: AtomicU32 = AtomicU32::new(0);
+        let inner = self.inner().create_queue()?;
+        let id = (process::id(), CREATED.fetch_add(1, Ordering::Relaxed));
+        self.collector.add_queue();
+        let (latest, collector) = (Mutex::default(), self.collector.clone());
+        Ok(Handle::new(Queue { inner, id, latest, collector }))
+    }
+
+    fn upload(
+        &self,
+        queue: &Handle,
+        from: Arc<dyn HostMemory>,
+        offset: usize,
+        to: &View,
+    ) -> Reply<Upload> {
+        let work = (to.name(), Work::Upload(to.len()));
+        self.time(queue, work, |queue| self.inner().upload(queue, from, offset, to))
+    }
+
+    fn download(
+        &self,
+        queue: &Handle,
+        from: &View,
+        to: Box<dyn HostMemory>,
+        offset: usize,
+    ) -> Reply<Download> {
+        let work = (from.name(), Work::Download(from.len()));
+        self.time(queue, work, |queue| self.inner().download(queue, from, to, offset))
+    }
+
+    fn copy(&self, queue: &Handle, from: &View, to: &View) -> Reply<()> {
+        let work = (to.name(), Work::Copy(to.len()));
+        self.time(queue, work, |queue| self.inner().copy(queue, from, to))
+    }
+
+    fn fill(&self, queue: &Handle, view: &View, byte: u8) -> Reply<()> {
+        let work = (view.name(), Work::Fill(view.len()));
+        self.time(queue, work, |queue| self.inner().fill(queue, view, byte))
+    }
+
+    fn wait(&self, queue: &Handle, event: &dyn Event) -> Reply<()> {
+        self.time(queue, ("wait", Work::Wait), |queue| self.inner().wait(queue, event))
+    }
+
+    fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Reply<()> {
+        let work = (launch.name, Work::Launch(launch.into()));
+        self.time(queue, work, |queue| self.inner().launch(queue, launch))
+    }
+
+    fn set_stage(&self, queue: &Handle, stage: Option<&str>) -> Reply<()> {
+        let queue: &Queue = queue.get()?;
+        if self.collector.traces() {
+            let _in_order = lock(&queue.latest);
+            self.collector.post(queue.id, Some(Entry::Stage(stage.map(str::to_owned))));
+        }
+        self.inner().set_stage(&queue.inner, stage)
+    }
+}
