@@ -65,6 +65,8 @@ struct Client {
     state: State,
     /// The seconds that it has held, over its weight.
     served: f64,
+    /// Whether it has said that its latest turn must overrun, so that to wait for that gains nothing.
+    will_overrun: bool,
     ledger: Ledger,
 }
 
@@ -93,8 +95,15 @@ impl Policy {
 
     pub fn join(&mut self, id: Id, account: Account) {
         let served = *self.fronts.entry(account.priority).or_default();
-        self.clients
-            .insert(id, Client { state: State::Idle, served, ledger: Ledger::new(account) });
+        self.clients.insert(
+            id,
+            Client {
+                state: State::Idle,
+                served,
+                will_overrun: false,
+                ledger: Ledger::new(account),
+            },
+        );
     }
 
     pub fn leave(&mut self, id: Id, now: Instant) -> Option<&Account> {
@@ -113,6 +122,7 @@ impl Policy {
     pub fn request(&mut self, id: Id, launch: Launch, now: Instant) -> Result<(), &'static str> {
         let client = self.clients.get_mut(&id).filter(|client| client.state == State::Idle);
         let client = client.ok_or("a request must follow `hello`, or the end of a turn")?;
+        client.will_overrun = launch.least_us > micros(2 * self.rules.overtaking());
         let front = self.fronts.get(&client.priority()).copied().unwrap_or_default();
         client.served = client.served.max(front - client.weigh(self.rules.credit()));
         (client.state, client.ledger.account.kernel) =
@@ -141,7 +151,8 @@ impl Policy {
         let (mut messages, is_alone) = (Vec::new(), self.clients.len() == 1);
         for (&id, client) in &mut self.clients {
             if client.state == State::Unlimited && !is_alone {
-                client.state = State::Running { since: now, is_overtaken: false };
+                (client.state, client.will_overrun) =
+                    (State::Running { since: now, is_overtaken: false }, false);
                 messages.push((id, FromScheduler::Recall));
             }
         }
@@ -216,7 +227,7 @@ impl Policy {
     fn free_for(&self, waiter: &Client) -> Option<Instant> {
         let end = |holder: &Client| match holder.state {
             State::Running { since, .. } if waiter.priority() > holder.priority() => {
-                Some(since + self.rules.overtaking())
+                Some(if holder.will_overrun { since } else { since + self.rules.overtaking() })
             }
             State::Running { since, .. } => Some(since + self.rules.lease),
             _ => None,

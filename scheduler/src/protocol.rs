@@ -40,6 +40,9 @@ pub struct Launch {
     pub kernel: String,
     /// Those that have yet to run.
     pub groups: u64,
+    /// How long its next slice will take, if the client knows that it cannot be cut to the budget.
+    #[serde(default)]
+    pub least_us: u64,
 }
 
 /// What was done in a turn.

@@ -10,7 +10,10 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use coincide_core::backend::layer::{Layer, Layered};
-use coincide_core::backend::{Backend, CheckedLaunch, DeviceError, Handle};
+use coincide_core::backend::{
+    Backend, CheckedLaunch, DeviceError, Download, Event, Handle, HostMemory, Transfer, Upload,
+};
+use coincide_core::device::View;
 use coincide_core::slicing::{Part, count};
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +24,9 @@ use turn::{Activity, Ends, Turns};
 
 /// A turn whose work is done is kept this long, in which a chain reads a count back and goes on.
 const LINGER: Duration = Duration::from_micros(100);
+
+/// About a tenth of a millisecond's worth.
+const LARGE_COPY_BYTES: usize = 4 << 20;
 
 /// A process's claim on a device that a scheduler shares out.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -57,8 +63,21 @@ struct Client {
     link: Arc<Link>,
 }
 
-/// A turn refers to it weakly, so that it is released when its owner is done with it.
-struct Queue(Arc<Handle>);
+struct Queue {
+    /// A turn refers to it weakly, so that it is released when its owner is done with it.
+    inner: Arc<Handle>,
+    /// The end of a large copy that the next launch would have to wait for.
+    copy: Mutex<Option<Arc<dyn Event>>>,
+}
+
+impl Queue {
+    fn note<Memory>(&self, view: &View, transfer: Transfer<Memory>) -> Transfer<Memory> {
+        if view.len() >= LARGE_COPY_BYTES {
+            *lock(&self.copy) = Some(transfer.event().clone());
+        }
+        transfer
+    }
+}
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
@@ -120,15 +139,47 @@ impl Layer for Scheduled {
     }
 
     fn inner_queue<'a>(&self, queue: &'a Handle) -> &'a Handle {
-        queue.get::<Queue>().map_or(queue, |own| &own.0)
+        queue.get::<Queue>().map_or(queue, |own| &own.inner)
     }
 
     fn create_queue(&self) -> Result<Handle, DeviceError> {
-        Ok(Handle::new(Queue(self.inner().create_queue()?.into())))
+        Ok(Handle::new(Queue {
+            inner: self.inner().create_queue()?.into(),
+            copy: Mutex::default(),
+        }))
+    }
+
+    fn upload(
+        &self,
+        queue: &Handle,
+        from: Arc<dyn HostMemory>,
+        offset: usize,
+        to: &View,
+    ) -> Result<Upload, DeviceError> {
+        let queue: &Queue = queue.get()?;
+        Ok(queue.note(to, self.inner().upload(&queue.inner, from, offset, to)?))
+    }
+
+    fn download(
+        &self,
+        queue: &Handle,
+        from: &View,
+        to: Box<dyn HostMemory>,
+        offset: usize,
+    ) -> Result<Download, DeviceError> {
+        let queue: &Queue = queue.get()?;
+        Ok(queue.note(from, self.inner().download(&queue.inner, from, to, offset)?))
     }
 
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
-        let (Queue(queue), client) = (queue.get()?, &self.client);
+        let (Queue { inner: queue, copy }, client) = (queue.get()?, &self.client);
+        let copy = lock(copy).take();
+        if let Some(copy) =
+            copy.filter(|_| !client.link.is_closed() && !lock(&client.turns).is_unlimited())
+        {
+            // No turn is spent on it, and other threads launch meanwhile.
+            copy.wait()?;
+        }
         let mut turns = lock(&client.turns);
         let launched = turns.launch(client.ends(), queue, launch);
         if !turns.is_unlimited() || client.link.is_recalled() {

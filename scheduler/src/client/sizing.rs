@@ -9,7 +9,7 @@ use coincide_core::slicing::count;
 /// Groups can differ, so a slice is never much larger than one that was measured.
 const MOST_GROWTH: u64 = 4;
 /// Work-items for each compute unit that keep a GPU busy.
-const ITEMS_IN_A_WAVE: u64 = 512;
+const ITEMS_IN_A_WAVE: u64 = 1024;
 
 /// A kernel, and whether the slice is the first of its launch. Work is often sorted by size, so the
 /// end of one launch says little about the start of the next.
@@ -34,7 +34,10 @@ pub fn wave(device: &DeviceInfo, group_size: [u32; 3]) -> u64 {
 
 impl Costs {
     pub fn learn(&mut self, key: Key, groups: u64, time: Duration) {
-        let measured = (groups, time.max(Duration::from_nanos(1)));
+        // A slice that has run beside another client's can seem a hundred times as long.
+        let same = self.0.get(&key).filter(|(before, _)| *before == groups);
+        let most = same.map_or(time, |(_, took)| took.saturating_mul(MOST_GROWTH as u32));
+        let measured = (groups, time.min(most).max(Duration::from_nanos(1)));
         if key.is_first {
             self.0.insert(Key { is_first: false, ..key }, measured);
         }

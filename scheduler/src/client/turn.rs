@@ -97,19 +97,18 @@ impl Turns {
                 }
                 _ => {}
             }
-            self.renew(ends, queue, Launch { kernel: shortened(launch.name), groups: rest })?;
+            let least_us = self.costs.predict(&key, wave, wave).map_or(0, micros);
+            self.renew(ends, Launch { kernel: shortened(launch.name), groups: rest, least_us })?;
         }
         self.work.launches += 1;
         Ok(done)
     }
 
     /// Ends any turn, and waits for the next.
-    fn renew(&mut self, ends: Ends<'_>, queue: &Handle, next: Launch) -> Result<(), DeviceError> {
+    fn renew(&mut self, ends: Ends<'_>, next: Launch) -> Result<(), DeviceError> {
         if self.current.is_some() {
             self.end(ends, Some(next))?;
         } else {
-            // A turn must not be spent waiting for a copy.
-            ends.device.record(queue)?.wait()?;
             ends.link.send(&FromClient::Request(next));
         }
         self.current = Some(match ends.link.granted() {

@@ -21,7 +21,9 @@ impl Run {
     }
 
     fn ask(&mut self, id: Id) {
-        self.policy.request(id, Launch { kernel: "k".into(), groups: 1 }, self.now).unwrap();
+        self.policy
+            .request(id, Launch { kernel: "k".into(), groups: 1, least_us: 0 }, self.now)
+            .unwrap();
     }
 
     fn granted_after(&mut self, time: Duration) -> Option<Id> {
@@ -99,6 +101,19 @@ fn a_turn_that_never_ends_holds_an_equal_for_the_lease_and_a_more_urgent_one_for
         let waited = run.account(1).waits.unwrap().max_us as f64;
         assert!((waited / micros(limit) as f64 - 1.0).abs() < 0.01);
     }
+}
+
+#[test]
+fn a_more_urgent_client_does_not_wait_for_a_slice_that_is_known_to_overrun() {
+    let mut run = Run::new(&[(0, 1), (0, 1), (1, 1)]);
+    run.policy
+        .request(0, Launch { kernel: "k".into(), groups: 1, least_us: 6000 }, run.now)
+        .unwrap();
+    assert_eq!(run.granted_after(Duration::ZERO), Some(0));
+    run.ask(1);
+    assert_eq!(run.granted_after(Duration::ZERO), None);
+    run.ask(2);
+    assert_eq!(run.granted_after(Duration::ZERO), Some(2));
 }
 
 #[test]
