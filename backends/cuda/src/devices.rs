@@ -65,6 +65,12 @@ fn describe(ordinal: i32) -> Result<DeviceInfo, DriverError> {
     info.local_memory = ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?
         .max(ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?)
         as usize;
+    let pci_address = || {
+        let domain = ask(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID).ok()?;
+        let bus = ask(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID).ok()?;
+        Some([domain, bus, ask(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID).ok()?, 0])
+    };
+    info.pci_address = pci_address();
     // SAFETY: the driver has just returned `device`.
     info.max_allocation = unsafe { result::device::total_mem(device) }?;
     Ok(info)

@@ -78,7 +78,27 @@ fn describe(platform: PlatformId, id: DeviceId) -> core::Result<Listed> {
     info.exact_division = float.contains(DeviceFpConfig::CORRECTLY_ROUNDED_DIVIDE_SQRT)
         || program::accepts_exact_division(platform, id).is_ok();
     info.f64 = ask!(DoubleFpConfig).is_ok_and(|double| !double.is_empty());
+    info.pci_address = pci_address(id, &ask!(Extensions).unwrap_or_default());
     Ok(Listed { platform, id, version: id.version()?, info })
+}
+
+fn pci_address(id: DeviceId, extensions: &str) -> Option<[u32; 4]> {
+    const PCI_BUS_INFO_KHR: u32 = 0x410f;
+    const PCI_BUS_ID_NV: u32 = 0x4008;
+    const PCI_SLOT_ID_NV: u32 = 0x4009;
+    const PCI_DOMAIN_ID_NV: u32 = 0x400a;
+    let words = |extension: &str, query| {
+        extensions.split_whitespace().find(|offered| *offered == extension)?;
+        let bytes = core::get_device_info_raw(id, query).ok()?;
+        Some(Vec::from_iter(bytes.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word))))
+    };
+    let nvidia = |query| words("cl_nv_device_attribute_query", query)?.first().copied();
+    let standard = words("cl_khr_pci_bus_info", PCI_BUS_INFO_KHR);
+    standard.and_then(|address| address.try_into().ok()).or_else(|| {
+        // Old drivers do not tell the domain.
+        let domain = nvidia(PCI_DOMAIN_ID_NV).unwrap_or(0);
+        Some([domain, nvidia(PCI_BUS_ID_NV)?, nvidia(PCI_SLOT_ID_NV)?, 0])
+    })
 }
 
 pub fn create_context(platform: PlatformId, id: DeviceId) -> core::Result<Context> {
