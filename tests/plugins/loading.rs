@@ -15,6 +15,14 @@ pub fn a_shorter_older_struct_works_whatever_lies_beyond_it() {
     assert!(run.code == 1 && run.stdout.contains("crash"), "{run:?}");
 }
 
+pub fn a_plugin_of_version_1_0_works() {
+    let folder = Folder::new();
+    let older = "plugin->minor = 0; plugin->struct_size = offsetof(CoincidePlugin, set_stage)";
+    let garbage = "memset(&plugin->set_stage, 0xab, sizeof exported - plugin->struct_size)";
+    folder.tiny("lib.so", &format!("{older}; {garbage}"));
+    assert_eq!(folder.passes_on("plugin:lib.so:0", ""), ["plugin:lib.so:0"]);
+}
+
 pub fn a_longer_struct_of_a_newer_minor_version_works() {
     let folder = Folder::new();
     let newer = "plugin->minor += 5; plugin->struct_size = sizeof exported";

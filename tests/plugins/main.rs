@@ -134,6 +134,7 @@ fn main() {
         refusals::a_struct_that_is_null_or_too_short_is_refused,
         refusals::a_null_required_function_is_named,
         loading::a_shorter_older_struct_works_whatever_lies_beyond_it,
+        loading::a_plugin_of_version_1_0_works,
         loading::a_longer_struct_of_a_newer_minor_version_works,
         loading::a_device_is_picked_by_index_or_by_name,
         loading::a_bare_name_is_a_file_in_the_working_folder,

@@ -49,6 +49,8 @@ static CoincideResult list_devices(void *context, CoincideReply *reply)
             .max_allocation = 1 << 24,
             .alignment = 8,
         }};
+        if (exported.plugin.minor == 0)
+            device.info.struct_size = offsetof(CoincideDeviceInfo, pci_address);
         memset(device.later, 0xab, sizeof device.later);
         reply->device(reply, &device.info);
     }

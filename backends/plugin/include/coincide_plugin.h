@@ -22,9 +22,9 @@
 //   returns, unless its description says otherwise. Whoever needs the data longer copies it.
 // - No pointer is null, unless its description allows that or it is an array of no elements.
 // - Strings are UTF-8, and end in a zero byte.
-// - Devices, buffers, pinned blocks, queues, events, modules and kernels are the plug-in's own
-//   structs, which the host never looks into. It releases each exactly once for each time that it
-//   got it, and never while a call is using it.
+// - Devices, buffers, pinned blocks, queues, events, modules, kernels and metric streams are the
+//   plug-in's own structs, which the host never looks into. It releases each exactly once for each
+//   time that it got it, and never while a call is using it.
 // - Events are released before their queue; kernels, variables and reloaded modules before their
 //   module; and everything before its device. A process may also end with no release at all.
 // - Work that uses an object may still be enqueued when the object is released, and must not be
@@ -59,7 +59,7 @@
 #define COINCIDE_PLUGIN_MAJOR 1
 
 // Changes when the interface grows.
-#define COINCIDE_PLUGIN_MINOR 0
+#define COINCIDE_PLUGIN_MINOR 1
 
 // How a call ended.
 typedef enum CoincideStatus {
@@ -196,6 +196,24 @@ typedef enum CoincideFindingKind {
     COINCIDE_FINDING_KIND_HANG = 8,
 } CoincideFindingKind;
 
+// How the samples of a metric combine.
+typedef enum CoincideMetricKind {
+    // What has happened during the sample. Samples add up.
+    COINCIDE_METRIC_KIND_COUNT = 1,
+    // A state or a rate. Samples are averaged.
+    COINCIDE_METRIC_KIND_LEVEL = 2,
+} CoincideMetricKind;
+
+// The type of a metric's value.
+typedef enum CoincideValueType {
+    // There is none, because it could not be measured. Never give 0 in its place.
+    COINCIDE_VALUE_TYPE_MISSING = 0,
+    // A whole number, in `integer`.
+    COINCIDE_VALUE_TYPE_INTEGER = 1,
+    // Any other, in `real`. One that is not finite counts as missing.
+    COINCIDE_VALUE_TYPE_REAL = 2,
+} CoincideValueType;
+
 // An allocation of device memory.
 typedef struct CoincideBuffer CoincideBuffer;
 
@@ -207,6 +225,9 @@ typedef struct CoincideEvent CoincideEvent;
 
 // One kernel of a module.
 typedef struct CoincideKernel CoincideKernel;
+
+// A metric group that is being measured.
+typedef struct CoincideMetricStream CoincideMetricStream;
 
 // A compiled program.
 typedef struct CoincideModule CoincideModule;
@@ -281,6 +302,9 @@ typedef struct CoincideDeviceInfo {
     size_t max_allocation;
     // The power of two, up to 1 MiB, that a buffer argument's offset must be a multiple of.
     size_t alignment;
+    // Since version 1.1. Its PCI domain, bus, device and function, by which the host finds it in
+    // NVML and Level Zero; all zero if it has none.
+    uint32_t pci_address[4];
 } CoincideDeviceInfo;
 
 // How a module was compiled.
@@ -349,6 +373,62 @@ typedef struct CoincideFinding {
     size_t mark_count;
 } CoincideFinding;
 
+// One quantity. Since version 1.1.
+typedef struct CoincideMetric {
+    // The size of this struct.
+    size_t struct_size;
+    // Not empty, and unique in its group.
+    const char *name;
+    // Such as `W` or `%`; empty for a plain number.
+    const char *unit;
+    // A `CoincideMetricKind`.
+    uint32_t kind;
+    // The `CoincideValueType` of those of its values that are not missing.
+    uint32_t value_type;
+} CoincideMetric;
+
+// Metrics that are sampled together. Since version 1.1.
+typedef struct CoincideMetricGroup {
+    // The size of this struct.
+    size_t struct_size;
+    // What users write after `--metrics`: not empty, not `default`, and unique on its device.
+    const char *name;
+    // Where its values come from, in one line.
+    const char *description;
+    // Not zero if a model gives the values, and no hardware.
+    uint32_t is_simulated;
+    // In the order of a sample's values; at least one.
+    const struct CoincideMetric *metrics;
+    // The length of `metrics`.
+    size_t metric_count;
+} CoincideMetricGroup;
+
+// One measurement. Since version 1.1.
+typedef struct CoincideValue {
+    // The size of this struct.
+    size_t struct_size;
+    // A `CoincideValueType`: that of its metric, or missing.
+    uint32_t value_type;
+    // A whole number.
+    uint64_t integer;
+    // Any other.
+    double real;
+} CoincideValue;
+
+// A group's values for one span of time. Since version 1.1.
+typedef struct CoincideSample {
+    // The size of this struct.
+    size_t struct_size;
+    // When the span began, in nanoseconds of the host's `CLOCK_MONOTONIC`.
+    uint64_t start;
+    // When it ended, which is while its stream was open; `start` for a reading of one moment.
+    uint64_t end;
+    // One for each metric of the group.
+    const struct CoincideValue *values;
+    // The length of `values`.
+    size_t value_count;
+} CoincideSample;
+
 // Takes whatever a call returns that is more than a number or a handle. A callback copies what it
 // is given, so the stack will do. Call it on the thread of the call, before that returns, with
 // the `reply` that came with it.
@@ -369,6 +449,10 @@ typedef struct CoincideReply {
     void (*finding)(struct CoincideReply *reply, const struct CoincideFinding *finding);
     // The host's `COINCIDE_PLUGIN_MINOR`.
     uint64_t host_minor;
+    // Since version 1.1. From `metric_groups`, once for each.
+    void (*metric_group)(struct CoincideReply *reply, const struct CoincideMetricGroup *group);
+    // Since version 1.1. From `read_metrics`, once for each.
+    void (*sample)(struct CoincideReply *reply, const struct CoincideSample *sample);
 } CoincideReply;
 
 // A range of one buffer.
@@ -639,6 +723,30 @@ typedef struct CoincidePlugin {
     CoincideResult (*take_findings)(struct CoincideDevice *device,
                                     struct CoincideQueue *queue,
                                     struct CoincideReply *reply);
+    // Optional, since version 1.1. Learns which stage of a chain the queue's later work belongs
+    // to, for a profiler. `stage` is null if it belongs to none.
+    CoincideResult (*set_stage)(struct CoincideDevice *device,
+                                struct CoincideQueue *queue,
+                                const char *stage,
+                                struct CoincideReply *reply);
+    // Optional, since version 1.1. Calls `reply->metric_group` for each group that the device can
+    // measure, the most useful first. With it, the next three functions are required.
+    CoincideResult (*metric_groups)(struct CoincideDevice *device, struct CoincideReply *reply);
+    // Starts to measure one of those groups, about once in `period` nanoseconds.
+    CoincideResult (*open_metrics)(struct CoincideDevice *device,
+                                   const char *group,
+                                   uint64_t period,
+                                   struct CoincideMetricStream **stream,
+                                   struct CoincideReply *reply);
+    // Calls `reply->sample` for each sample since the last call, oldest first, and sets `*lost` to
+    // how many others the device has dropped meanwhile. It must not wait. The host calls it about
+    // once a period while other threads use the device, but never twice at once on one stream.
+    CoincideResult (*read_metrics)(struct CoincideDevice *device,
+                                   struct CoincideMetricStream *stream,
+                                   uint64_t *lost,
+                                   struct CoincideReply *reply);
+    // Stops measuring, and releases a stream.
+    void (*release_metrics)(struct CoincideDevice *device, struct CoincideMetricStream *stream);
 } CoincidePlugin;
 
 #ifdef __cplusplus

@@ -1,6 +1,8 @@
 //! The number that stands for each value of an enumeration, in one table for both directions.
 
-use coincide_core::backend::{DeviceInfo, DeviceKind, FindingKind, Parameter, Schedule};
+use coincide_core::backend::{
+    DeviceInfo, DeviceKind, FindingKind, MetricKind, Parameter, Schedule,
+};
 use coincide_core::program::{Language, Math};
 
 use crate::abi::*;
@@ -55,6 +57,8 @@ coded!(CoincideParameterKind = CoincideParameterKind:
     BufferOrValue = BufferOrValue
 );
 coded!(CoincideSchedule = CoincideSchedule: Forward = Forward, Reverse = Reverse, Seeded = Seeded);
+coded!(MetricKind = CoincideMetricKind: Count = Count, Level = Level);
+coded!(CoincideValueType = CoincideValueType: Missing = Missing, Integer = Integer, Real = Real);
 
 /// Each capability's bit, and its field.
 pub fn capabilities(info: &mut DeviceInfo) -> [(u64, &mut bool); 5] {

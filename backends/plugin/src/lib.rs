@@ -11,6 +11,7 @@
 
 #[doc(hidden)]
 pub mod abi;
+mod clock;
 mod codes;
 mod export;
 mod host;

@@ -33,7 +33,7 @@ pub unsafe trait Record: Copy {
 
 macro_rules! records {
     ($($name:ident up to $last:ident,)+) => {$(
-        // SAFETY: it starts with `struct_size`, and holds only integers and nullable pointers.
+        // SAFETY: it starts with `struct_size`, and holds only numbers and nullable pointers.
         unsafe impl Record for $name {
             const NAME: &str = stringify!($name);
             const REQUIRED: usize = offset_of!($name, $last) + size_of_field(|all: &$name| &all.$last);
@@ -61,6 +61,10 @@ records! {
     CoincideSource up to flags,
     CoincideArgument up to size,
     CoincideLaunch up to shared_bytes,
+    CoincideMetric up to value_type,
+    CoincideMetricGroup up to metric_count,
+    CoincideValue up to real,
+    CoincideSample up to value_count,
 }
 
 /// A copy of a struct, with zero in the fields that its size does not cover.

@@ -4,14 +4,16 @@
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use coincide_core::backend::{
     Arg, Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, DeviceKind, Download, Event,
-    Fired, Handle, HeapMemory, HostMemory, KernelInfo, Transfer, Upload,
+    Fired, Handle, HeapMemory, HostMemory, KernelInfo, MetricGroup, MetricStream, Transfer, Upload,
 };
 use coincide_core::device::View;
 use coincide_core::program::{CompileOptions, Language, Source};
 
+use crate::activity::{self, Totals};
 use crate::catalogue::{Catalogue, Kernel, Module};
 use crate::grid::{MAX_GROUP_SIZE, Processor};
 use crate::memory::{self, Memory, start_of};
@@ -32,11 +34,15 @@ pub struct Accelerator {
     memory: Memory,
     /// Whoever holds it may touch the device's memory.
     processor: Mutex<Processor>,
+    /// The processor's, to be read while a launch holds its lock.
+    totals: Arc<Totals>,
 }
 
 impl Accelerator {
     pub fn new(catalogue: Catalogue) -> Self {
-        Self { info: describe(), catalogue, memory: Memory::default(), processor: Mutex::default() }
+        let processor = Processor::default();
+        let (totals, processor) = (processor.totals.clone(), Mutex::new(processor));
+        Self { info: describe(), catalogue, memory: Memory::default(), processor, totals }
     }
 
     fn processor(&self) -> MutexGuard<'_, Processor> {
@@ -137,5 +143,16 @@ impl Backend for Accelerator {
         // SAFETY: the arguments were checked against the signature, and we hold the lock. What a
         // kernel does with them is trusted, like any native code.
         unsafe { self.processor().run(entry, &arguments, launch.groups, launch.group_size) }
+    }
+
+    fn metric_groups(&self) -> Vec<MetricGroup> {
+        vec![activity::group()]
+    }
+
+    fn open_metrics(&self, group: &str, _: Duration) -> Result<Box<dyn MetricStream>, DeviceError> {
+        if group != activity::NAME {
+            return Err(DeviceError::Unsupported(format!("there is no metric group `{group}`")));
+        }
+        Ok(Box::new(activity::Stream::open(self.totals.clone(), self.memory.clone())))
     }
 }

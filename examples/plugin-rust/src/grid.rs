@@ -2,10 +2,13 @@
 
 use std::collections::VecDeque;
 use std::ffi::c_void;
+use std::sync::Arc;
 
 use coincide_core::backend::DeviceError;
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, Yielder};
+
+use crate::activity::Totals;
 
 pub const MAX_GROUP_SIZE: u32 = 1024;
 const STACK_BYTES: usize = 256 << 10;
@@ -23,7 +26,7 @@ pub struct WorkItem<'a> {
     yielder: &'a Yielder<(), ()>,
 }
 
-extern "C" fn wait_for_group(item: &WorkItem<'_>) {
+pub extern "C" fn wait_for_group(item: &WorkItem<'_>) {
     item.yielder.suspend(());
 }
 
@@ -31,6 +34,7 @@ extern "C" fn wait_for_group(item: &WorkItem<'_>) {
 #[derive(Default)]
 pub struct Processor {
     idle_stacks: Vec<DefaultStack>,
+    pub totals: Arc<Totals>,
 }
 
 impl Processor {
@@ -60,9 +64,12 @@ impl Processor {
                 waiting.extend(self.advance(item));
             }
             // In turns, so that none passes a barrier before all others have reached it.
+            let mut waits = 0;
             while let Some(item) = waiting.pop_front() {
                 waiting.extend(self.advance(item));
+                waits += 1;
             }
+            self.totals.add_group(waits);
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 //! that it writes is named by the environment variable [`KERNELS_VARIABLE`], and a program is
 //! found there by the hash of its source.
 
+mod activity;
 mod backend;
 mod catalogue;
 mod grid;

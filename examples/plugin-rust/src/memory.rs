@@ -12,7 +12,7 @@ pub const CAPACITY: usize = 4 << 30;
 pub const ALIGNMENT: usize = 64;
 
 /// Counts the bytes in use.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Memory(Arc<AtomicUsize>);
 
 pub struct Block {
@@ -27,6 +27,10 @@ unsafe impl Send for Block {}
 unsafe impl Sync for Block {}
 
 impl Memory {
+    pub fn used(&self) -> usize {
+        self.0.load(Relaxed)
+    }
+
     pub fn allocate(&self, bytes: usize) -> Result<Block, DeviceError> {
         let full = DeviceError::OutOfMemory(bytes);
         let layout = Layout::from_size_align(bytes.max(1), ALIGNMENT).map_err(|_| full.clone())?;

@@ -22,9 +22,9 @@
 //!   returns, unless its description says otherwise. Whoever needs the data longer copies it.
 //! - No pointer is null, unless its description allows that or it is an array of no elements.
 //! - Strings are UTF-8, and end in a zero byte.
-//! - Devices, buffers, pinned blocks, queues, events, modules and kernels are the plug-in's own
-//!   structs, which the host never looks into. It releases each exactly once for each time that it
-//!   got it, and never while a call is using it.
+//! - Devices, buffers, pinned blocks, queues, events, modules, kernels and metric streams are the
+//!   plug-in's own structs, which the host never looks into. It releases each exactly once for each
+//!   time that it got it, and never while a call is using it.
 //! - Events are released before their queue; kernels, variables and reloaded modules before their
 //!   module; and everything before its device. A process may also end with no release at all.
 //! - Work that uses an object may still be enqueued when the object is released, and must not be
@@ -43,10 +43,12 @@
 
 // Items have their C names, and these comments are the header's: `tests/interface/header.rs`.
 
+mod metrics;
 mod requests;
 mod results;
 mod table;
 
+pub use metrics::*;
 pub use requests::*;
 pub use results::*;
 pub use table::*;
@@ -54,7 +56,7 @@ pub use table::*;
 /// Changes when old plug-ins would no longer work.
 pub const COINCIDE_PLUGIN_MAJOR: u32 = 1;
 /// Changes when the interface grows.
-pub const COINCIDE_PLUGIN_MINOR: u32 = 0;
+pub const COINCIDE_PLUGIN_MINOR: u32 = 1;
 
 unsafe extern "C" {
     /// The one symbol of a plug-in. What it returns must stay valid and unchanged for ever.
@@ -75,6 +77,8 @@ pub struct CoincideEvent;
 pub struct CoincideModule;
 /// One kernel of a module.
 pub struct CoincideKernel;
+/// A metric group that is being measured.
+pub struct CoincideMetricStream;
 
 /// A language that kernels are written in.
 #[repr(C)]

@@ -2,6 +2,8 @@
 
 use std::ffi::c_char;
 
+use super::{CoincideMetricGroup, CoincideSample};
+
 /// How a call ended.
 #[repr(C)]
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -121,6 +123,9 @@ pub struct CoincideDeviceInfo {
     pub max_allocation: usize,
     /// The power of two, up to 1 MiB, that a buffer argument's offset must be a multiple of.
     pub alignment: usize,
+    /// Since version 1.1. Its PCI domain, bus, device and function, by which the host finds it in
+    /// NVML and Level Zero; all zero if it has none.
+    pub pci_address: [u32; 4],
 }
 
 /// How a module was compiled.
@@ -265,4 +270,10 @@ pub struct CoincideReply {
         Option<unsafe extern "C" fn(reply: *mut CoincideReply, finding: *const CoincideFinding)>,
     /// The host's `COINCIDE_PLUGIN_MINOR`.
     pub host_minor: u64,
+    /// Since version 1.1. From `metric_groups`, once for each.
+    pub metric_group:
+        Option<unsafe extern "C" fn(reply: *mut CoincideReply, group: *const CoincideMetricGroup)>,
+    /// Since version 1.1. From `read_metrics`, once for each.
+    pub sample:
+        Option<unsafe extern "C" fn(reply: *mut CoincideReply, sample: *const CoincideSample)>,
 }

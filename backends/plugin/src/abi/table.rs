@@ -3,8 +3,9 @@
 use std::ffi::{c_char, c_void};
 
 use super::{
-    CoincideBuffer, CoincideDevice, CoincideEvent, CoincideKernel, CoincideLaunch, CoincideModule,
-    CoincidePinned, CoincideQueue, CoincideReply, CoincideSource, CoincideView,
+    CoincideBuffer, CoincideDevice, CoincideEvent, CoincideKernel, CoincideLaunch,
+    CoincideMetricStream, CoincideModule, CoincidePinned, CoincideQueue, CoincideReply,
+    CoincideSource, CoincideView,
 };
 
 /// A `CoincideStatus`.
@@ -284,5 +285,48 @@ pub struct CoincidePlugin {
             queue: *mut CoincideQueue,
             reply: *mut CoincideReply,
         ) -> CoincideResult,
+    >,
+    /// Optional, since version 1.1. Learns which stage of a chain the queue's later work belongs
+    /// to, for a profiler. `stage` is null if it belongs to none.
+    pub set_stage: Option<
+        unsafe extern "C" fn(
+            device: *mut CoincideDevice,
+            queue: *mut CoincideQueue,
+            stage: *const c_char,
+            reply: *mut CoincideReply,
+        ) -> CoincideResult,
+    >,
+    /// Optional, since version 1.1. Calls `reply->metric_group` for each group that the device can
+    /// measure, the most useful first. With it, the next three functions are required.
+    pub metric_groups: Option<
+        unsafe extern "C" fn(
+            device: *mut CoincideDevice,
+            reply: *mut CoincideReply,
+        ) -> CoincideResult,
+    >,
+    /// Starts to measure one of those groups, about once in `period` nanoseconds.
+    pub open_metrics: Option<
+        unsafe extern "C" fn(
+            device: *mut CoincideDevice,
+            group: *const c_char,
+            period: u64,
+            stream: *mut *mut CoincideMetricStream,
+            reply: *mut CoincideReply,
+        ) -> CoincideResult,
+    >,
+    /// Calls `reply->sample` for each sample since the last call, oldest first, and sets `*lost` to
+    /// how many others the device has dropped meanwhile. It must not wait. The host calls it about
+    /// once a period while other threads use the device, but never twice at once on one stream.
+    pub read_metrics: Option<
+        unsafe extern "C" fn(
+            device: *mut CoincideDevice,
+            stream: *mut CoincideMetricStream,
+            lost: *mut u64,
+            reply: *mut CoincideReply,
+        ) -> CoincideResult,
+    >,
+    /// Stops measuring, and releases a stream.
+    pub release_metrics: Option<
+        unsafe extern "C" fn(device: *mut CoincideDevice, stream: *mut CoincideMetricStream),
     >,
 }

@@ -2,7 +2,8 @@
 //! [`Backend`](coincide_core::backend::Backend).
 
 use std::ffi::{c_char, c_void};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use coincide_core::backend::{CheckedLaunch, Transfer};
 
@@ -43,6 +44,7 @@ macro_rules! functions {
                 release_event: Some(release),
                 release_module: Some(release),
                 release_kernel: Some(release),
+                release_metrics: Some(release),
                 ..Record::blank()
             }
         }
@@ -52,6 +54,7 @@ macro_rules! functions {
 type Queue = *mut CoincideQueue;
 type Event = *mut CoincideEvent;
 type Module = *mut CoincideModule;
+type Stream = *mut CoincideMetricStream;
 type View = *const CoincideView;
 
 functions! {
@@ -163,6 +166,26 @@ functions! {
 
     fn take_findings(queue: Queue) {
         backend.take_findings(get(queue)).into_iter().for_each(|finding| reply.finding(finding));
+    }
+
+    fn set_stage(queue: Queue, stage: *const c_char) {
+        let stage = if stage.is_null() { None } else { Some(text("stage", stage)?) };
+        backend.set_stage(get(queue), stage)?;
+    }
+
+    fn metric_groups() {
+        backend.metric_groups().iter().for_each(|group| reply.metric_group(group));
+    }
+
+    fn open_metrics(group: *const c_char, period: u64, stream: *mut Stream) {
+        let opened = backend.open_metrics(text("group", group)?, Duration::from_nanos(period))?;
+        give(stream, Mutex::new(opened));
+    }
+
+    fn read_metrics(stream: Stream, lost: *mut u64) {
+        let mut samples = Vec::new();
+        lost.write(get(stream).lock().unwrap_or_else(PoisonError::into_inner).read(&mut samples)?);
+        samples.iter().for_each(|sample| reply.sample(sample));
     }
 }
 

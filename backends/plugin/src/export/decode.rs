@@ -6,9 +6,9 @@ use std::ffi::{OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::slice;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use coincide_core::backend::{Arg, Backend, Event, Handle, HostMemory, Slice};
+use coincide_core::backend::{Arg, Backend, Event, Handle, HostMemory, MetricStream, Slice};
 use coincide_core::device::{Launch, View};
 use coincide_core::program::{CompileOptions, Language, Math, Source};
 
@@ -31,7 +31,8 @@ macro_rules! kinds {
 
 kinds!(
     CoincideDevice: Box<dyn Backend>, CoincidePinned: Box<dyn HostMemory>, CoincideEvent: Pending,
-    CoincideBuffer: Handle, CoincideQueue: Handle, CoincideModule: Handle, CoincideKernel: Handle
+    CoincideBuffer: Handle, CoincideQueue: Handle, CoincideModule: Handle, CoincideKernel: Handle,
+    CoincideMetricStream: Mutex<Box<dyn MetricStream>>
 );
 
 /// An event, and any transfer that ends with it, since dropping that would wait.

@@ -5,10 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
 use coincide_core::backend::{
-    Compiled, DeviceError, DeviceInfo, Finding, KernelInfo, Mark, Unavailable,
+    Compiled, DeviceError, DeviceInfo, Finding, KernelInfo, Mark, Metric, MetricGroup, MetricValue,
+    Sample, Unavailable,
 };
 
 use crate::abi::*;
+use crate::clock;
 use crate::codes::{self, Coded};
 use crate::record::{self, Record, Strings};
 
@@ -149,6 +151,7 @@ impl Reply {
             local_memory: info.local_memory,
             max_allocation: info.max_allocation,
             alignment: info.alignment,
+            pci_address: info.pci_address.unwrap_or_default(),
             ..Record::blank()
         };
         self.send(self.callbacks.device, &raw);
@@ -200,6 +203,49 @@ impl Reply {
         };
         self.send(self.callbacks.finding, &raw);
     }
+
+    pub fn metric_group(&self, group: &MetricGroup) {
+        use CoincideValueType::{Integer, Real};
+        let mut strings = Strings::default();
+        let metric = |metric: &Metric| CoincideMetric {
+            name: strings.add(&metric.name),
+            unit: strings.add(&metric.unit),
+            kind: metric.kind.code().unwrap_or_default(),
+            value_type: if metric.is_float { Real } else { Integer } as u32,
+            ..Record::blank()
+        };
+        let metrics: Vec<_> = group.metrics.iter().map(metric).collect();
+        let raw = CoincideMetricGroup {
+            name: strings.add(&group.name),
+            description: strings.add(&group.description),
+            is_simulated: group.simulated.into(),
+            metrics: metrics.as_ptr(),
+            metric_count: metrics.len(),
+            ..Record::blank()
+        };
+        self.send(self.callbacks.metric_group, &raw);
+    }
+
+    pub fn sample(&self, sample: &Sample) {
+        let values: Vec<_> = sample.values.iter().copied().map(raw_value).collect();
+        let raw = CoincideSample {
+            start: clock::nanoseconds(sample.start),
+            end: clock::nanoseconds(sample.end),
+            values: values.as_ptr(),
+            value_count: values.len(),
+            ..Record::blank()
+        };
+        self.send(self.callbacks.sample, &raw);
+    }
+}
+
+fn raw_value(value: Option<MetricValue>) -> CoincideValue {
+    let (value_type, integer, real) = match value {
+        Some(MetricValue::Integer(integer)) => (CoincideValueType::Integer, integer, 0.0),
+        Some(MetricValue::Float(real)) => (CoincideValueType::Real, 0, real),
+        _ => (CoincideValueType::Missing, 0, 0.0),
+    };
+    CoincideValue { value_type: value_type as u32, integer, real, ..Record::blank() }
 }
 
 fn raw_mark(mark: &Mark, strings: &mut Strings) -> CoincideMark {

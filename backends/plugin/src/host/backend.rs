@@ -1,18 +1,20 @@
 //! A plug-in's device behind the [`Backend`] trait.
 
 use std::sync::Arc;
+use std::time::Duration;
 use std::{mem, ptr};
 
 use coincide_core::backend::{
     Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Event, Finding,
-    FindingKind, Handle, HostMemory, KernelInfo, Mark, Schedule, Transfer, Upload,
+    FindingKind, Handle, HostMemory, KernelInfo, Mark, MetricGroup, MetricStream, Schedule,
+    Transfer, Upload,
 };
 use coincide_core::device::View;
 use coincide_core::program::{CompileOptions, Source};
 
-use super::encode;
 use super::objects::{Connection, Object, Pinned, call};
 use super::reply::Failure;
+use super::{encode, metrics};
 use crate::abi::{CoincideEvent, CoincideQueue, CoincideView};
 use crate::codes;
 use crate::record::Strings;
@@ -264,5 +266,26 @@ impl Backend for PluginBackend {
         answers.map(|answers| answers.findings).unwrap_or_else(|error| {
             vec![Finding::new(FindingKind::Mismatch, format!("cannot take the findings: {error}"))]
         })
+    }
+
+    fn set_stage(&self, queue: &Handle, stage: Option<&str>) -> Result<(), DeviceError> {
+        let (queue, mut strings) = (self.connection.raw(queue)?, Strings::default());
+        let stage = stage.map_or(ptr::null(), |stage| strings.add(stage));
+        // SAFETY: the queue is this device's, and it and the name are alive.
+        unsafe { call!(self.connection, set_stage(queue, stage)) }?;
+        Ok(())
+    }
+
+    fn metric_groups(&self) -> Vec<MetricGroup> {
+        // Whoever asks for a group by its name is told what is wrong.
+        metrics::groups(&self.connection).unwrap_or_default()
+    }
+
+    fn open_metrics(
+        &self,
+        group: &str,
+        period: Duration,
+    ) -> Result<Box<dyn MetricStream>, DeviceError> {
+        Ok(Box::new(metrics::Stream::open(&self.connection, group, period)?))
     }
 }

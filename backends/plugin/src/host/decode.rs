@@ -72,6 +72,7 @@ pub unsafe fn device(raw: *const CoincideDeviceInfo, is_newer: bool) -> Result<D
     (info.compute_units, info.local_memory) = (raw.compute_units, raw.local_memory);
     info.max_allocation = raw.max_allocation.min(isize::MAX.unsigned_abs());
     info.alignment = raw.alignment;
+    info.pci_address = Some(raw.pci_address).filter(|address| *address != [0; 4]);
     for (bit, has) in codes::capabilities(&mut info) {
         *has = raw.capabilities & bit != 0;
     }

@@ -4,6 +4,7 @@ mod backend;
 mod decode;
 mod encode;
 mod library;
+mod metrics;
 mod objects;
 mod plugin;
 mod reply;

@@ -63,7 +63,8 @@ macro_rules! kinds {
 
 kinds!(
     CoincideBuffer: release_buffer, CoincidePinned: release_pinned, CoincideQueue: release_queue,
-    CoincideEvent: release_event, CoincideModule: release_module, CoincideKernel: release_kernel
+    CoincideEvent: release_event, CoincideModule: release_module, CoincideKernel: release_kernel,
+    CoincideMetricStream: release_metrics
 );
 
 /// One object, which is released when this is dropped.

@@ -110,7 +110,9 @@ unsafe fn checked(table: *const CoincidePlugin) -> Result<CoincidePlugin, String
         release_queue upload download copy fill record queue_wait event_wait event_has_fired
         event_since release_event compile release_module kernel release_kernel launch
     );
-    match null.into_iter().flatten().collect::<Vec<_>>()[..] {
+    let of_streams =
+        table.metric_groups.map(|_| null_among!(open_metrics read_metrics release_metrics));
+    match null.into_iter().chain(of_streams.unwrap_or_default()).flatten().collect::<Vec<_>>()[..] {
         [] => Ok(table),
         [one] => Err(format!("its required function {one} is null")),
         ref several => Err(format!("its required functions {} are null", several.join(", "))),

@@ -1,8 +1,10 @@
 //! One call into a plug-in: the callbacks that take its answers, and how it can fail.
 
-use coincide_core::backend::{DeviceError, DeviceInfo, Finding, KernelInfo, Mark, Unavailable};
+use coincide_core::backend::{
+    DeviceError, DeviceInfo, Finding, KernelInfo, Mark, MetricGroup, Sample, Unavailable,
+};
 
-use super::{decode, refusal};
+use super::{decode, metrics, refusal};
 use crate::abi::*;
 use crate::codes::Coded;
 
@@ -15,6 +17,8 @@ pub struct Answers {
     pub kernel: Option<KernelInfo>,
     pub marks: Vec<Mark>,
     pub findings: Vec<Finding>,
+    pub metric_groups: Vec<MetricGroup>,
+    pub samples: Vec<Sample>,
 }
 
 /// What a plug-in has said about a failure.
@@ -81,6 +85,12 @@ const REPLY: CoincideReply = CoincideReply {
     }),
     finding: callback!(|to, finding: CoincideFinding| {
         decode::finding(finding).map(|finding| to.answers.findings.push(finding))
+    }),
+    metric_group: callback!(|to, group: CoincideMetricGroup| {
+        metrics::group(group).map(|group| to.answers.metric_groups.push(group))
+    }),
+    sample: callback!(|to, sample: CoincideSample| {
+        metrics::sample(sample).map(|sample| to.answers.samples.push(sample))
     }),
 };
 

@@ -1,4 +1,4 @@
-//! The header is what the Rust definitions say, and version 1.0 never moves.
+//! The header is what the Rust definitions say, and what a version has laid down never moves.
 
 use std::mem::offset_of;
 use std::path::Path;
@@ -16,7 +16,7 @@ const EXPORT_MACRO: &str = r#"
 
 /// They travel as integers, so no field leads cbindgen to them.
 const ENUMERATIONS: &str = "Status DeviceKind Capability Language Math Compile ParameterKind \
-                            ArgumentKind Schedule FindingKind";
+                            ArgumentKind Schedule FindingKind MetricKind ValueType";
 
 fn generated(root: &Path) -> String {
     let source = root.join("src/abi/mod.rs");
@@ -55,17 +55,17 @@ fn the_header_is_generated_from_todays_definitions() {
     );
 }
 
-/// Each struct's fields of version 1.0 with their offsets, and where they end. A later version may
+/// Each struct's fields with their offsets, and where they end. A later version may
 /// only add to the end, and must itself end at a whole word, with no padding for a field to hide in.
 #[test]
 #[cfg(target_pointer_width = "64")]
-fn the_structs_of_version_1_0_keep_their_layout() {
+fn the_structs_of_each_version_keep_their_layout() {
     macro_rules! pin {
         ($name:ident: $($field:ident $offset:literal),+; $end:literal) => {
             $(assert_eq!(offset_of!($name, $field), $offset, "{}", stringify!($name.$field));)+
             assert_eq!(offset_of!($name, struct_size), 0);
             let size = size_of::<$name>();
-            assert!(if COINCIDE_PLUGIN_MINOR == 0 { size == $end } else { size >= $end }, "{size}");
+            assert!(if COINCIDE_PLUGIN_MINOR == 1 { size == $end } else { size >= $end }, "{size}");
         };
     }
     pin!(CoincidePlugin: major 8, minor 12, context 16, list_devices 24, open 32, close 40,
@@ -74,13 +74,16 @@ fn the_structs_of_version_1_0_keep_their_layout() {
         event_wait 144, event_has_fired 152, event_since 160, release_event 168, compile 176,
         release_module 184, kernel 192, release_kernel 200, launch 208, reload 216, variable 224,
         address 232, discard 240, set_schedule 248, require_defined 256, last_write 264,
-        take_findings 272; 280);
-    pin!(CoincideReply: error 8, device 16, module 24, kernel 32, mark 40, finding 48, host_minor 56; 64);
+        take_findings 272, set_stage 280, metric_groups 288, open_metrics 296, read_metrics 304,
+        release_metrics 312; 320);
+    pin!(CoincideReply: error 8, device 16, module 24, kernel 32, mark 40, finding 48, host_minor 56,
+        metric_group 64, sample 72; 80);
     pin!(CoincideError: message 8, remedy 16, candidates 24, candidate_count 32, bytes 40; 48);
     pin!(CoincideMissingCompiler: language 8, reason 16, remedy 24; 32);
     pin!(CoincideDeviceInfo: name 8, driver 16, kind 24, compute_units 28, capabilities 32,
         languages 40, language_count 48, missing_compilers 56, missing_compiler_count 64,
-        max_group_size 72, max_groups 84, local_memory 96, max_allocation 104, alignment 112; 120);
+        max_group_size 72, max_groups 84, local_memory 96, max_allocation 104, alignment 112,
+        pci_address 120; 136);
     pin!(CoincideModuleInfo: from_cache 8, options 16; 24);
     pin!(CoincideParameter: kind 8, size 16; 24);
     pin!(CoincideKernelInfo: parameters 8, parameter_count 16, max_group_size 24, local_memory 32; 40);
@@ -94,10 +97,14 @@ fn the_structs_of_version_1_0_keep_their_layout() {
     pin!(CoincideLaunch: kernel 8, name 16, arguments 24, argument_count 32, groups 40,
         group_size 52, first_group 64, all_groups 76, dimensions 88, global_offset 96,
         shared_bytes 120; 128);
+    pin!(CoincideMetric: name 8, unit 16, kind 24, value_type 28; 32);
+    pin!(CoincideMetricGroup: name 8, description 16, is_simulated 24, metrics 32, metric_count 40; 48);
+    pin!(CoincideValue: value_type 8, integer 16, real 24; 32);
+    pin!(CoincideSample: start 8, end 16, values 24, value_count 32; 40);
 }
 
 #[test]
-fn the_enumerations_of_version_1_0_keep_their_values() {
+fn the_enumerations_of_each_version_keep_their_values() {
     macro_rules! pin {
         ($name:ident: $($variant:ident $value:literal),+) => {
             $(assert_eq!($name::$variant as u32, $value, "{}", stringify!($name::$variant));)+
@@ -115,4 +122,6 @@ fn the_enumerations_of_version_1_0_keep_their_values() {
     pin!(CoincideSchedule: Forward 1, Reverse 2, Seeded 3);
     pin!(CoincideFindingKind: Mismatch 1, Race 2, OutOfBounds 3, Misaligned 4, Uninitialized 5,
         BarrierDivergence 6, OrderDependence 7, Hang 8);
+    pin!(CoincideMetricKind: Count 1, Level 2);
+    pin!(CoincideValueType: Missing 0, Integer 1, Real 2);
 }

@@ -3,7 +3,25 @@
 // These tests play the other side of the boundary.
 #![allow(unsafe_code)]
 
+/// A struct with its size, and all else zero.
+macro_rules! blank {
+    ($name:ident) => {
+        // SAFETY: it holds only numbers and raw pointers.
+        $name { struct_size: size_of::<$name>(), ..unsafe { std::mem::zeroed() } }
+    };
+}
+
+/// Gives `answer` to a callback of `reply`.
+macro_rules! send {
+    ($reply:ident.$callback:ident($answer:expr)) => {{
+        let answer = $answer;
+        // SAFETY: the reply is that of the running call.
+        unsafe { (*$reply).$callback.unwrap()($reply, answer) }
+    }};
+}
+
 mod header;
+mod metrics;
 mod round_trip;
 mod suspect;
 

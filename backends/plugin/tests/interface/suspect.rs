@@ -12,28 +12,11 @@ use crate::{load, open, program, table};
 
 const OK: u32 = CoincideStatus::Ok as u32;
 
-/// A struct with its size, and all else zero.
-macro_rules! blank {
-    ($name:ident) => {
-        // SAFETY: it holds only integers and raw pointers.
-        $name { struct_size: size_of::<$name>(), ..unsafe { mem::zeroed() } }
-    };
-}
-
-/// Gives `answer` to a callback of `reply`.
-macro_rules! send {
-    ($reply:ident.$callback:ident($answer:expr)) => {{
-        let answer = $answer;
-        // SAFETY: the reply is that of the running call.
-        unsafe { (*$reply).$callback.unwrap()($reply, answer) }
-    }};
-}
-
-fn backend(table: CoincidePlugin) -> Box<dyn Backend> {
+pub fn backend(table: CoincidePlugin) -> Box<dyn Backend> {
     load(table).unwrap().open(0).unwrap()
 }
 
-fn problem(error: Option<impl ToString>, function: &str) -> String {
+pub fn problem(error: Option<impl ToString>, function: &str) -> String {
     let (error, start) =
         (error.unwrap().to_string(), format!("the plug-in's `{function}` breaks the interface: "));
     error.split_once(&start).unwrap_or_else(|| panic!("{error}")).1.to_owned()
@@ -41,7 +24,7 @@ fn problem(error: Option<impl ToString>, function: &str) -> String {
 
 type Spoil = fn(&mut CoincideDeviceInfo);
 
-fn listing(spoil: Spoil) -> CoincidePlugin {
+pub fn listing(spoil: Spoil) -> CoincidePlugin {
     extern "C" fn list(spoil: *mut c_void, reply: *mut CoincideReply) -> u32 {
         let mut info = blank!(CoincideDeviceInfo);
         (info.name, info.driver, info.kind) = (c"card".as_ptr(), c"1.0".as_ptr(), 2);
