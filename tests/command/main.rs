@@ -10,7 +10,10 @@ mod goldens;
 mod kernels;
 mod profiles;
 mod reco;
+mod recording;
 mod tpc;
+#[path = "../common/trace.rs"]
+mod trace;
 
 use std::fs;
 use std::path::PathBuf;

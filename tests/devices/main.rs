@@ -12,7 +12,10 @@ mod outside;
 mod planted;
 mod profiles;
 mod random;
+mod recording;
 mod refusals;
+#[path = "../common/trace.rs"]
+mod trace;
 
 use std::env;
 use std::ffi::OsString;
@@ -58,6 +61,7 @@ fn all() -> Vec<Claim> {
             contract::overlapping_views_can_be_used_and_freed,
             contract::one_kernel_runs_on_many_queues_with_different_grids,
             random::pipelines_share_a_device_across_threads,
+            recording::a_trace_has_each_kind_of_work_within_its_case,
             random::pipelines_share_changing_conditions_across_threads,
             refusals::the_first_bad_row_is_named_and_the_pipeline_goes_on,
         ][..],
@@ -96,6 +100,9 @@ fn all() -> Vec<Claim> {
         ],
         &claims![|target| explain::shared_language(target).is_some() && !is_simulator(target) =>
             explain::real_contraction_is_traced_to_its_launch_and_written_out,
+        ],
+        &claims![|target| target.name() != "scalar" =>
+            recording::the_slices_of_a_launch_make_one_call,
         ],
         &claims![compiles =>
             contract::a_compile_error_names_the_file_and_line,

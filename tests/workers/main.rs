@@ -4,7 +4,10 @@
 mod driver;
 mod known;
 mod losses;
+mod recording;
 mod signals;
+#[path = "../common/trace.rs"]
+mod trace;
 
 use std::process::{Command, ExitCode, Output};
 use std::{env, fs};
@@ -98,6 +101,9 @@ fn main() -> ExitCode {
         known::a_known_failure_still_runs_and_fails_nothing,
         known::a_known_failure_that_starts_passing_fails_the_run,
         known::a_bad_list_is_refused_at_its_line,
+        recording::a_crash_costs_the_trace_only_the_work_of_its_case,
+        recording::ctrl_c_writes_the_trace,
+        recording::a_crash_in_listing_metrics_is_a_note_and_hides_no_other_backend,
         signals::ctrl_c_writes_the_reports_and_leaves_no_worker,
         signals::workers_do_not_outlive_a_parent_that_is_killed,
         signals::ctrl_c_leaves_no_temporary_file,

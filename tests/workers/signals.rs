@@ -9,7 +9,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::{CASES, Folder};
 
-fn eventually(what: &str, holds: impl Fn() -> bool) {
+pub fn eventually(what: &str, holds: impl Fn() -> bool) {
     let start = Instant::now();
     while !holds() {
         assert!(start.elapsed() < Duration::from_secs(60), "it never happened that {what}");
@@ -25,12 +25,12 @@ pub fn assert_all_gone(folder: &Folder) {
     }
 }
 
-fn start(folder: &Folder, arguments: &str) -> Child {
+pub fn start(folder: &Folder, arguments: &str) -> Child {
     folder.command(arguments).process_group(0).stdout(Stdio::null()).spawn().unwrap()
 }
 
 /// As a terminal does it, to the whole group.
-fn stop(mut child: Child, signal: Signal) {
+pub fn stop(mut child: Child, signal: Signal) {
     kill_process_group(Pid::from_child(&child), signal).unwrap();
     assert_eq!(child.wait().unwrap().signal(), Some(signal.as_raw()));
 }
