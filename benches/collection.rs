@@ -1,7 +1,7 @@
-//! What it costs to record a run and to sample the `default` metrics.
+//! What it costs to collect the `default` metrics, and to trace a run as well.
 //!
-//! Each round times a chain end to end three ways, in an order that rotates: plain, recorded, and
-//! plain again. The difference between the two plain ones is the noise.
+//! Each round times a chain end to end four ways, in an order that rotates: plain, with metrics,
+//! traced, and plain again. The difference between the two plain ones is the noise.
 
 mod common;
 
@@ -16,8 +16,10 @@ use coincide::{Recorder, Target};
 use common::{Outcome, Workload, settings};
 
 const ROUNDS: usize = 9;
-/// Of each way in each round: several periods, so that the collector's own work is in it.
-const TURN: Duration = Duration::from_millis(60);
+/// Of each way in each round: longer than any source's period, so that the collector's own work is in it.
+const TURN: Duration = Duration::from_millis(120);
+/// A kernel's first launches are all timed, which a long run does not notice.
+const WARM_UP_RUNS: usize = 32;
 const PERIOD: Duration = Duration::from_millis(10);
 
 fn main() -> Outcome<()> {
@@ -37,7 +39,7 @@ fn main() -> Outcome<()> {
             1000,
         ),
         ("clue/million", &ClueChain, clue, &[("layers", 100), ("points", 10_000)], 1),
-        ("tpc/tenth", &TpcChain, Settings::new(), &[("primaries", 3500)], 21),
+        ("tpc/one-event", &TpcChain, Settings::new(), &[("primaries", 3500)], 1),
     ];
     for (name, chain, parameters, generator, events) in workloads {
         if filter.as_ref().is_some_and(|filter| !name.contains(filter)) {
@@ -46,14 +48,14 @@ fn main() -> Outcome<()> {
         let input = chain.generator(&settings(generator))?.batch(&chain.input(), 1, events)?;
         let workload = Workload::new(chain, parameters.clone(), input)?;
         for target in &targets {
-            let [plain, recorded, again] = measure(&workload, (chain, &parameters), target)?;
+            let [plain, sampled, traced, again] = measure(&workload, (chain, &parameters), target)?;
             println!(
-                "{name} on {} ({}): {:.3} ms plain, {:.3} ms recorded; cost {}, noise {}",
+                "{name} on {} ({}): {:.3} ms plain; metrics {}, trace {}, noise {}",
                 target.name(),
                 target.info().name,
                 quartiles(plain.clone())[1] * 1e3,
-                quartiles(recorded.clone())[1] * 1e3,
-                excess(&recorded, &plain),
+                excess(&sampled, &plain),
+                excess(&traced, &plain),
                 excess(&again, &plain),
             );
         }
@@ -61,27 +63,31 @@ fn main() -> Outcome<()> {
     Ok(())
 }
 
-/// For each of the three ways, the seconds that a run took in each round.
+/// For each of the four ways, the seconds that a run took in each round.
 fn measure(
     workload: &Workload<'_>,
     (chain, parameters): (&dyn Chain, &Settings),
     target: &Target,
-) -> Outcome<[Vec<f64>; 3]> {
-    let (recorder, options) = (Recorder::with_metrics("default", PERIOD), RunOptions::default());
-    let verified = |target: &Target| -> Outcome<_> {
-        Ok((target.open()?, workload.verified(target, &options)?.1))
-    };
-    let (plain, recorded) = (verified(target)?, verified(&target.recorded(&recorder))?);
-    let mut times = [const { Vec::new() }; 3];
-    for way in (0..ROUNDS).flat_map(|round| (round..round + 3).map(|way| way % 3)) {
-        let (device, input) = if way == 1 { &recorded } else { &plain };
+) -> Outcome<[Vec<f64>; 4]> {
+    let recorders = [Recorder::for_table, Recorder::with_metrics].map(|new| new("default", PERIOD));
+    let (mut ways, options) = (Vec::new(), RunOptions::default());
+    for target in [target.clone(), target.recorded(&recorders[0]), target.recorded(&recorders[1])] {
+        let (device, input) = (target.open()?, workload.verified(&target, &options)?.1);
+        let mut pipeline = Pipeline::new(&device, chain, parameters, &options)?;
+        (0..WARM_UP_RUNS).try_for_each(|_| pipeline.run(&input, Wanted::Final).map(drop))?;
+        ways.push((device, input));
+    }
+    let mut times = [const { Vec::new() }; 4];
+    for way in (0..ROUNDS).flat_map(|round| (round..round + 4).map(|way| way % 4)) {
+        let (device, input) = &ways[way % 3];
         // The collector stops with the pipeline's queues, and so cannot slow the plain runs.
         times[way].push(time(Pipeline::new(device, chain, parameters, &options)?, input)?);
     }
     // A collector that has given up would cost nothing.
-    let table = recorder.table();
-    if !table.contains("with metrics") || table.contains("warning: ") {
-        return Err(format!("the metrics were not collected:\n{table}").into());
+    for table in recorders.iter().map(Recorder::table) {
+        if !table.contains("with metrics") || table.contains("warning: ") {
+            return Err(format!("the metrics were not collected:\n{table}").into());
+        }
     }
     Ok(times)
 }

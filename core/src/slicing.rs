@@ -32,6 +32,11 @@ pub fn can_slice(launch: &CheckedLaunch<'_>, device: &DeviceInfo) -> bool {
     device.languages != [Language::Rust] && (launch.told.is_some() || device.slices_any_kernel)
 }
 
+/// Whether its kernel was also written to be cut up. Any other's groups may wait for each other.
+pub fn is_meant_for_slices(launch: &CheckedLaunch<'_>, device: &DeviceInfo) -> bool {
+    launch.told.is_some() && can_slice(launch, device)
+}
+
 impl Part {
     /// The largest box of 1 to `most` groups that follows the first `done` of `grid`.
     pub fn next(grid: [u32; 3], done: u64, most: u64) -> Self {

@@ -83,7 +83,10 @@ pub fn micros(time: Duration) -> u64 {
     time.as_micros().try_into().unwrap_or(u64::MAX)
 }
 
-/// The start of a name, which keeps any line within its limit.
+/// The start of a name, which keeps any line within its limit and on one line of a log.
 pub fn shortened(name: &str) -> String {
-    name.chars().take(100).collect()
+    name.chars()
+        .take(100)
+        .map(|character| if character == '\n' { ' ' } else { character })
+        .collect()
 }

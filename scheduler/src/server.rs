@@ -170,6 +170,9 @@ impl Server<'_> {
                 next.map_or(Ok(()), |launch| self.policy.request(id, launch, now))?;
             }
             FromClient::Status { .. } => {
+                if self.connections.get(&id).is_some_and(|known| known.deadline.is_none()) {
+                    return Err("`status` goes in place of `hello`".into());
+                }
                 self.end_with(id, &FromScheduler::Status(self.policy.status()))
             }
         }

@@ -1,10 +1,12 @@
 //! The socket's file: its permissions, and taking over a dead scheduler's.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
 
 use rustix::fs::Mode;
 use rustix::process::umask;
@@ -23,7 +25,7 @@ impl Socket {
         let address = address(path)?;
         // Of two schedulers that start at once, one must not take the other's for stale.
         let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-        let _alone = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
+        let _alone = File::open(folder).inspect(lock_briefly);
         remove_if_stale(path)?;
 
         let usual = umask(Mode::from_raw_mode(!mode & 0o777));
@@ -33,6 +35,16 @@ impl Socket {
             Self { listener: listener?, path: path.to_owned(), inode: fs::metadata(path)?.ino() };
         socket.listener.set_nonblocking(true)?;
         Ok(socket)
+    }
+}
+
+/// Any program can lock a folder such as `/tmp`, and for good, so this gives up after a second.
+fn lock_briefly(folder: &File) {
+    for _ in 0..100 {
+        match folder.try_lock() {
+            Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(10)),
+            _ => return,
+        }
     }
 }
 

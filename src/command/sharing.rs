@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 
 use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
 
 use crate::sharing::{self, Sharing};
 use crate::{Share, Stop};
@@ -10,10 +11,10 @@ use crate::{Share, Stop};
 #[derive(Args)]
 pub struct SharingOptions {
     /// Run each launch as slices of this many groups, in a seeded order
-    #[arg(long, value_name = "GROUPS")]
+    #[arg(long, value_name = "GROUPS", value_parser = groups)]
     slice: Option<NonZeroU32>,
     /// Share the device through the `coincide scheduler` that listens here
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH", value_parser = NonEmptyStringValueParser::new())]
     scheduler: Option<String>,
     /// With --scheduler, higher ones go first
     #[arg(
@@ -27,6 +28,10 @@ pub struct SharingOptions {
     /// With --scheduler, this run's claim among those of its priority, from 1 to 1000
     #[arg(long, value_name = "N", default_value_t = 1, requires = "scheduler")]
     weight: u32,
+}
+
+fn groups(text: &str) -> Result<NonZeroU32, String> {
+    text.trim().parse().map_err(|_| format!("give a whole number from 1 to {}", u32::MAX))
 }
 
 impl SharingOptions {

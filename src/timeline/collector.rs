@@ -5,12 +5,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use coincide_core::backend::{Backend, MetricGroup};
+use coincide_core::backend::{Backend, DeviceKind, MetricGroup};
 
 use super::clock::now;
 use super::log::{Log, QueueId};
 use super::queues::{Entry, Queues};
 use super::sampler::Sampler;
+use super::thinning::Thinning;
 use super::{Recorder, find_group, lock};
 
 /// Events that have fired are let go of this often, whatever the period.
@@ -21,8 +22,10 @@ pub struct Collector {
     recorder: Recorder,
     /// The one that the plan names, if the device has it.
     group: OnceLock<Option<MetricGroup>>,
-    /// The only lock that enqueueing shares with the thread, which holds it for a moment.
+    /// Enqueueing shares only this and `thinning` with the thread, which holds them for a moment.
     inbox: Mutex<Inbox>,
+    /// On a GPU that is not traced.
+    thinning: Option<Mutex<Thinning>>,
     life: Mutex<Life>,
     state: Mutex<State>,
     backend: Box<dyn Backend>,
@@ -61,7 +64,9 @@ enum Round {
 impl Collector {
     pub fn new(name: &str, backend: Box<dyn Backend>, recorder: Recorder) -> Self {
         let (group, inbox, life, state) = Default::default();
-        Self { name: name.to_owned(), recorder, group, inbox, life, state, backend }
+        let is_thinned = backend.info().kind == DeviceKind::Gpu && !recorder.plan().traces;
+        let thinning = is_thinned.then(Mutex::default);
+        Self { name: name.to_owned(), recorder, group, inbox, thinning, life, state, backend }
     }
 
     pub fn backend(&self) -> &dyn Backend {
@@ -70,6 +75,11 @@ impl Collector {
 
     pub fn traces(&self) -> bool {
         self.recorder.plan().traces
+    }
+
+    /// Whether this launch of `kernel` is to be timed.
+    pub fn times(&self, kernel: &str) -> bool {
+        self.thinning.as_ref().is_none_or(|thinning| lock(thinning).picks(kernel))
     }
 
     pub fn add_queue(self: &Arc<Self>) {
@@ -162,6 +172,7 @@ impl Collector {
             (std::mem::take(&mut inbox.entries), earliest.unwrap_or_else(now))
         };
         let runs = queues.advance(entries, round == Round::Everything, &mut log);
+        self.thinning.iter().for_each(|thinning| lock(thinning).learn(&runs));
         if let Some(sampler) = sampler {
             if round != Round::Events {
                 sampler.read(&mut log);

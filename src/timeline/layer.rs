@@ -63,6 +63,8 @@ impl Timed {
         let called = self.collector.begin_call(queue.id);
         let timed = if self.turns.is_some() {
             call(&queue.inner).map(|result| (result, Timing::Host(now())))
+        } else if !self.collector.times(name) {
+            call(&queue.inner).map(|result| (result, Timing::Skipped))
         } else {
             // While the queue is busy, this work starts as the last one ends, which saves an event.
             let running = previous.filter(|end| end.event.has_fired() == Ok(false));

@@ -148,8 +148,10 @@ impl Reading {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Tally {
     pub calls: u64,
-    /// `None` if the device has timed none of them.
-    pub nanoseconds: Option<u64>,
+    /// Each launch is one piece, or one for each of its slices.
+    pieces: u64,
+    timed_pieces: u64,
+    timed_nanoseconds: u64,
     pub samples: u64,
     sums: Vec<Sum>,
 }
@@ -165,9 +167,19 @@ struct Sum {
 impl Tally {
     pub fn add_time(&mut self, is_new_call: bool, nanoseconds: Option<u64>) {
         self.calls += u64::from(is_new_call);
-        if let Some(more) = nanoseconds {
-            self.nanoseconds = Some(self.nanoseconds.unwrap_or(0).saturating_add(more));
-        }
+        self.pieces += 1;
+        self.timed_pieces += u64::from(nanoseconds.is_some());
+        self.timed_nanoseconds = self.timed_nanoseconds.saturating_add(nanoseconds.unwrap_or(0));
+    }
+
+    /// Pieces that were not timed count as the mean of the others, if there are any.
+    pub fn nanoseconds(&self) -> Option<u128> {
+        (u128::from(self.timed_nanoseconds) * u128::from(self.pieces))
+            .checked_div(self.timed_pieces.into())
+    }
+
+    pub fn is_estimated(&self) -> bool {
+        (1..self.pieces).contains(&self.timed_pieces)
     }
 
     pub fn add_sample(&mut self, values: &[Option<MetricValue>]) {
@@ -190,7 +202,9 @@ impl Tally {
     }
 
     fn absorb(&mut self, other: &Self) {
-        self.add_time(false, other.nanoseconds);
+        self.pieces += other.pieces;
+        self.timed_pieces += other.timed_pieces;
+        self.timed_nanoseconds = self.timed_nanoseconds.saturating_add(other.timed_nanoseconds);
         self.calls += other.calls;
         self.samples += other.samples;
         self.add_sums(other.sums.iter().copied());

@@ -13,6 +13,7 @@ mod sampler;
 mod table;
 #[cfg(test)]
 mod tests;
+mod thinning;
 mod trace;
 
 use std::io::{self, Write};
@@ -94,6 +95,12 @@ impl Recorder {
     pub fn with_metrics(group: &str, period: Duration) -> Self {
         let metrics = Some((group.to_owned(), period.clamp(PERIODS[0], PERIODS[1])));
         Self::planned(Plan { metrics, traces: true })
+    }
+
+    /// Like [`Recorder::with_metrics`], for the table alone. It costs a GPU far less, since it times only
+    /// some launches of a short kernel that runs often. Its trace is empty.
+    pub fn for_table(group: &str, period: Duration) -> Self {
+        Self::planned(Plan { traces: false, ..Self::with_metrics(group, period).plan().clone() })
     }
 
     /// Each device's table of kernels, for people to read. It waits for the work that is enqueued.

@@ -21,6 +21,7 @@ pub enum Timing {
     Host(u64),
     /// Its start and its end.
     Device(Result<[Stamp; 2], DeviceError>),
+    Skipped,
 }
 
 /// A time in which a kernel ran: a whole launch, or one slice.
@@ -77,7 +78,7 @@ impl Queues {
                         let measured = queue.measure(called, timing, &mut self.clock);
                         let measured = measured
                             .map_err(|error| log.warn(format!("some work has no time: {error}")));
-                        runs.extend(queue.add(id, (name, work), measured.ok(), log));
+                        runs.extend(queue.add(id, (name, work), measured.ok().flatten(), log));
                     }
                     Entry::Stage(name) => queue.begin_stage(id, name, log),
                     Entry::Closed => {
@@ -121,9 +122,10 @@ impl Queue {
         called: u64,
         timing: Timing,
         clock: &mut DeviceClock,
-    ) -> Result<([u64; 2], u64), DeviceError> {
+    ) -> Result<Option<([u64; 2], u64)>, DeviceError> {
         let [first, last] = match timing {
-            Timing::Host(returned) => return Ok(([called, returned], returned - called)),
+            Timing::Host(returned) => return Ok(Some(([called, returned], returned - called))),
+            Timing::Skipped => return Ok(None),
             Timing::Device(stamps) => stamps?,
         };
         let follows =
@@ -132,7 +134,7 @@ impl Queue {
         let duration = nanoseconds(last.event.since(&*first.event)?);
         self.end = clock.place(&last)?.max(start);
         self.end_event = Some(last);
-        Ok(([start, self.end], duration))
+        Ok(Some(([start, self.end], duration)))
     }
 
     fn add(

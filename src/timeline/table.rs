@@ -28,6 +28,7 @@ struct Row {
     kernel: String,
     calls: u64,
     seconds: Option<f64>,
+    estimated: bool,
     share: Option<f64>,
     samples: u64,
     values: IndexMap<String, Option<MetricValue>>,
@@ -43,14 +44,15 @@ struct Dropped {
 impl KernelTable {
     pub fn of(backend: &str, log: &Log) -> Self {
         let mut tallies = Vec::from_iter(&log.kernels);
-        tallies.sort_by_key(|(kernel, tally)| (Reverse(tally.nanoseconds), *kernel));
-        let seconds = |tally: &Tally| tally.nanoseconds.map(|time| time as f64 / 1e9);
+        tallies.sort_by_key(|(kernel, tally)| (Reverse(tally.nanoseconds()), *kernel));
+        let seconds = |tally: &Tally| tally.nanoseconds().map(|time| time as f64 / 1e9);
         let total: f64 = log.kernels.values().filter_map(seconds).sum();
         let metrics = || log.group.iter().flat_map(|group| &group.metrics).enumerate();
         let row = |(kernel, tally): (&String, &Tally)| Row {
             kernel: kernel.clone(),
             calls: tally.calls,
             seconds: seconds(tally),
+            estimated: tally.is_estimated(),
             share: seconds(tally).filter(|_| total > 0.0).map(|own| own / total),
             samples: tally.samples,
             values: metrics().map(|(at, one)| (one.name.clone(), tally.value(at, one))).collect(),
@@ -80,7 +82,9 @@ impl KernelTable {
             let mut cells = vec![
                 row.kernel.clone(),
                 row.calls.to_string(),
-                time.map_or(NO_DATA.into(), |time| format!("{time:.1?}")),
+                time.map_or(NO_DATA.into(), |time| {
+                    format!("{}{time:.1?}", if row.estimated { "~" } else { "" })
+                }),
                 row.share.map_or(NO_DATA.into(), |share| format!("{:.1}%", share * 100.0)),
             ];
             if let Some(group) = &self.group {

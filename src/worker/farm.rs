@@ -82,6 +82,11 @@ impl Farm {
             if let (Verdict::Timeout, Some(limit)) = (outcome.verdict, self.terms.timeout) {
                 outcome.replay += &format!(" --timeout {}", limit.as_secs_f64());
             }
+            if let (Verdict::Timeout, Some(reason), Some(_)) =
+                (outcome.verdict, &mut outcome.reason, &job.sharing.share)
+            {
+                *reason += "\nthat includes its waits for the scheduler's turns";
+            }
             outcome
         };
         if self.found.targets.len() > 1 && matches!(case, Case::Kernel(case) if case.needs_peers())

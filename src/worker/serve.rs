@@ -153,7 +153,10 @@ impl Worker<'_> {
             target = target
                 .recorded(self.recorder.get_or_insert_with(|| Recorder::planned(plan.clone())));
         }
-        let target = job.sharing.apply(&target).layered(move |inner| {
+        let mut sharing = job.sharing.clone();
+        // Turns cut launches and wait for them, which would hide races from the simulator.
+        sharing.share.take_if(|_| crate::check::is_simulator(&target));
+        let target = sharing.apply(&target).layered(move |inner| {
             Box::new(Layered(Watched::new(inner, own.clone(), parent.clone())))
         });
         Ok(self.targets.entry(name.to_owned()).or_insert(target).clone())

@@ -1,33 +1,54 @@
 //! The command and the library as clients.
 
-use std::fs;
+use std::process::Child;
+use std::time::Duration;
+use std::{fs, thread};
 
 use coincide::chain::{Chain, Pipeline, RunOptions, Settings, Wanted};
 use coincide::chains::VertexChain;
 use coincide::compare::compare;
 use coincide::{Registry, Share, Stop, Target};
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::protocol::Client;
+use crate::slices::with_kernel;
 use crate::{Folder, finish};
 
-const CASES: &str = "runtime/ids runtime/threads vertex/pileup-50 clue/blobs";
+/// A folder with `events`, and what the scalar engine makes of them.
+fn with_events(events: u32) -> Folder {
+    let folder = Folder::new();
+    assert_eq!(folder.run(&format!("generate vertex --events {events} --out in.csv")).0, 0);
+    assert_eq!(folder.run("reco vertex in.csv --out expected").0, 0);
+    folder
+}
+
+/// A client on the simulator, which is there on every machine and has a grid to slice.
+fn start_reco(folder: &Folder, out_and_options: &str) -> Child {
+    folder.start(&format!("reco vertex in.csv -b sim --scheduler socket --out {out_and_options}"))
+}
+
+fn assert_right(folder: &Folder, out: &str) {
+    for file in ["vertices.csv", "tracks.csv"] {
+        let read = |name| fs::read(folder.path(name).join(file)).unwrap();
+        assert!(read(out) == read("expected"), "{out}/{file}");
+    }
+}
 
 #[test]
-fn two_runs_share_a_device_slice_by_slice_and_give_the_golden_bits() {
-    let folder = Folder::new();
+fn two_runs_share_a_device_slice_by_slice_and_give_the_right_bits() {
+    let folder = with_events(10);
     let _scheduler = folder.scheduler("--target 0.2");
     let _company = Client::join(&folder, "company", 0);
-    let runs = ["--priority -1", "--weight 3 --slice 7"]
-        .map(|options| folder.start(&format!("check {CASES} -b sim --scheduler socket {options}")));
-    for (code, shown) in runs.map(finish) {
-        assert!(code == 0 && shown.contains("4 passed") && !shown.contains("warning"), "{shown}");
+    let runs = ["a --priority -1", "b --weight 3 --slice 7"].map(|rest| start_reco(&folder, rest));
+    for ((code, shown), out) in runs.map(finish).into_iter().zip(["a", "b"]) {
+        assert!(code == 0 && !shown.contains("warning"), "{shown}");
+        assert_right(&folder, out);
     }
     let clients = folder.clients();
     let low = clients.iter().find(|client| client["priority"] == -1).unwrap();
-    assert_eq!([&low["name"], &low["state"]], ["check on sim:warp32", "gone"]);
+    assert_eq!([&low["name"], &low["state"]], ["reco on sim:warp32", "gone"]);
     let [launches, slices, turns] = ["launches", "slices", "turns"].map(|key| low[key].as_u64());
-    assert!(slices > launches && launches > Some(50) && turns > Some(10), "{low}");
+    assert!(slices > launches && launches > Some(5) && turns > Some(10), "{low}");
     assert!(
         clients
             .iter()
@@ -38,30 +59,58 @@ fn two_runs_share_a_device_slice_by_slice_and_give_the_golden_bits() {
 #[test]
 fn clients_warn_and_finish_when_the_scheduler_dies_or_stops() {
     for (signal, cause) in [(Signal::KILL, "it has gone"), (Signal::STOP, "it does not answer")] {
-        let folder = Folder::new();
+        let folder = with_events(50);
         let scheduler = folder.scheduler("--lease 2000");
         let mut holder = Client::join(&folder, "holder", 0);
-        let run = folder.start(&format!("check {CASES} -b sim --scheduler socket --repeat 20"));
+        let run = start_reco(&folder, "out");
         folder.await_client(|client| client["turns"].as_u64() > Some(0));
         holder.take_turn();
         scheduler.signal(signal);
         let (code, shown) = finish(run);
         let warning = format!("warning: going on without the scheduler at socket: {cause}");
         assert!(code == 0 && shown.matches(&warning).count() == 1, "{shown}");
+        assert_right(&folder, "out");
     }
 }
 
 #[test]
-fn reco_gives_the_same_files_with_slices_and_a_scheduler() {
-    let folder = Folder::new();
+fn a_client_that_is_stopped_while_it_waits_stays_with_the_scheduler() {
+    let folder = with_events(50);
+    let _scheduler = folder.scheduler("--lease 500");
+    let mut holder = Client::join(&folder, "holder", 0);
+    let run = start_reco(&folder, "out");
+    folder.await_client(|client| client["turns"].as_u64() > Some(0));
+    holder.take_turn();
+    folder.await_client(|client| client["state"] == "waiting");
+    kill_process(Pid::from_child(&run), Signal::STOP).unwrap();
+    thread::sleep(Duration::from_secs(4));
+    holder.end_turn();
+    kill_process(Pid::from_child(&run), Signal::CONT).unwrap();
+    let (code, shown) = finish(run);
+    assert!(code == 0 && !shown.contains("warning"), "{shown}");
+}
+
+#[test]
+fn check_joins_with_every_backend_but_the_simulator_which_still_sees_races() {
+    let folder = with_kernel("ld.global.u32 x, [out]; st.global.u32 [out], g;", "agree");
     let _scheduler = folder.scheduler("");
-    assert_eq!(folder.run("generate vertex --events 5 --out in.csv").0, 0);
-    for options in ["plain", "shared -b sim --slice 2 --scheduler socket --priority 4"] {
-        assert_eq!(folder.run(&format!("reco vertex in.csv --out {options}")).0, 0);
-    }
-    let [plain, shared] =
-        ["plain", "shared"].map(|name| fs::read(folder.path(name).join("vertices.csv")).unwrap());
-    assert!(plain == shared && folder.clients()[0]["priority"] == 4);
+    let _company = Client::join(&folder, "company", 0);
+    let (code, shown) = folder.run("check case.yaml -b sim --scheduler socket");
+    assert!(code == 1 && shown.contains("race"), "{shown}");
+    assert_eq!(folder.run("check vertex/pileup-50 -b scalar --scheduler socket").0, 0);
+    let mut names =
+        Vec::from_iter(folder.clients().iter().map(|client| client["name"].to_string()));
+    names.sort();
+    assert_eq!(names, [r#""check on scalar""#, r#""company""#]);
+}
+
+#[test]
+fn a_lock_on_the_sockets_folder_does_not_keep_a_scheduler_from_starting() {
+    let folder = Folder::new();
+    let locked = fs::File::open(folder.path(".")).unwrap();
+    locked.lock().unwrap();
+    let _scheduler = folder.scheduler("");
+    assert!(folder.clients().is_empty());
 }
 
 #[test]

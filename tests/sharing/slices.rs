@@ -20,7 +20,7 @@ fn every_chain_gives_its_golden_bits_in_slices_on_each_backend() {
 }
 
 /// A case in which each of 3 x 4 groups of one work-item runs `body`, where `g` is its number.
-fn with_kernel(body: &str, expectation: &str) -> Folder {
+pub fn with_kernel(body: &str, expectation: &str) -> Folder {
     let folder = Folder::new();
     let ptx = format!(
         ".version 7.0 .target sm_70 .address_size 64

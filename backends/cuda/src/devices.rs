@@ -65,12 +65,14 @@ fn describe(ordinal: i32) -> Result<DeviceInfo, DriverError> {
     info.local_memory = ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?
         .max(ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?)
         as usize;
-    let pci_address = || {
-        let domain = ask(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID).ok()?;
-        let bus = ask(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID).ok()?;
-        Some([domain, bus, ask(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID).ok()?, 0])
-    };
-    info.pci_address = pci_address();
+    let place = [
+        CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID,
+        CU_DEVICE_ATTRIBUTE_PCI_BUS_ID,
+        CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID,
+    ];
+    if let [Ok(domain), Ok(bus), Ok(slot)] = place.map(ask) {
+        info.pci_address = Some([domain, bus, slot, 0]);
+    }
     // SAFETY: the driver has just returned `device`.
     info.max_allocation = unsafe { result::device::total_mem(device) }?;
     Ok(info)

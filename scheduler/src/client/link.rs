@@ -15,6 +15,8 @@ use crate::Status;
 use crate::protocol::{self, FromClient, FromScheduler, VERSION};
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(3);
+/// Silence is counted in steps, so that the time for which this process was stopped is just one.
+const STEP: Duration = Duration::from_millis(100);
 const MAX_ANSWER_BYTES: u64 = 4 << 20;
 
 /// The report of the scheduler at `socket`.
@@ -26,7 +28,7 @@ pub fn status(socket: &Path) -> io::Result<Status> {
 }
 
 fn not_a_scheduler() -> io::Error {
-    io::Error::other("what listens there does not answer as a scheduler does")
+    io::Error::other("what listens there is stopped, or is no scheduler")
 }
 
 /// The connection, and its first answer.
@@ -121,13 +123,14 @@ impl Link {
     /// Waits for the grant that was asked for, and returns its budget. Without a scheduler, as with
     /// no other client, there is no limit.
     pub fn granted(&self) -> Option<Duration> {
-        let news = lock(&self.news);
+        let (news, mut silence) = (lock(&self.news), Duration::ZERO);
         while !self.is_closed() {
-            match news.recv_timeout(self.patience) {
+            match news.recv_timeout(STEP) {
                 Ok(FromScheduler::Grant { budget_us }) => {
                     return budget_us.map(Duration::from_micros);
                 }
-                Ok(_) => {}
+                Ok(_) => silence = Duration::ZERO,
+                Err(_) if silence < self.patience => silence += STEP,
                 Err(_) => self.give_up("it does not answer"),
             }
         }

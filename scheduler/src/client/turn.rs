@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use coincide_core::backend::{Backend, CheckedLaunch, DeviceError, Event, Handle};
-use coincide_core::slicing::{Part, can_slice, count};
+use coincide_core::slicing::{Part, count, is_meant_for_slices};
 
 use super::link::Link;
 use super::sizing::{Costs, Key, wave};
@@ -65,7 +65,8 @@ impl Turns {
         launch: &CheckedLaunch<'_>,
     ) -> Result<u64, DeviceError> {
         let (all, info, mut done) = (count(launch.groups), ends.device.info(), 0);
-        let wave = if can_slice(launch, info) { wave(info, launch.group_size) } else { all };
+        let wave =
+            if is_meant_for_slices(launch, info) { wave(info, launch.group_size) } else { all };
         while done < all && !ends.link.is_closed() {
             let (key, rest) = (Key { kernel: launch.kernel.id(), is_first: done == 0 }, all - done);
             match &mut self.current {

@@ -88,6 +88,21 @@ fn counts_add_up_levels_are_averaged_and_a_kernel_without_samples_has_no_data() 
 }
 
 #[test]
+fn a_time_from_some_of_the_launches_is_marked_as_an_estimate() {
+    let (recorder, mut log) = (Recorder::default(), Log::default());
+    for time in [Some(1000), None, None, Some(3000)] {
+        log.tally("a").add_time(true, time);
+    }
+    recorder.add("rig", log);
+    let a = row(&table(&recorder), "a");
+    assert_eq!(
+        [&a["calls"], &a["seconds"], &a["estimated"]],
+        [&json!(4), &json!(8e-6), &json!(true)]
+    );
+    assert!(recorder.table().contains("~8.0µs"));
+}
+
+#[test]
 fn a_full_buffer_counts_what_it_drops_and_the_table_stays_exact() {
     let rig = Rig::new(PERIODS[1]);
     let queue = rig.queue();

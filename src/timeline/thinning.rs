@@ -1,0 +1,61 @@
+//! Which launches to time, where timing all would slow the run: an event holds a GPU up for
+//! microseconds, which is much beside a short kernel.
+
+use std::collections::HashMap;
+
+use super::queues::Run;
+
+/// So a short run's table is exact.
+const ALWAYS_TIMED: u64 = 32;
+const ONE_IN: u32 = 128;
+/// Beside such a launch, two events are nothing.
+const LONG_NANOSECONDS: u64 = 4_000_000;
+
+pub struct Thinning {
+    kernels: HashMap<String, Kernel>,
+    /// A fixed stride could keep step with a chain, and always pick the same launch of a kernel.
+    random: fastrand::Rng,
+}
+
+#[derive(Default)]
+struct Kernel {
+    launches: u64,
+    was_long: bool,
+}
+
+impl Default for Thinning {
+    fn default() -> Self {
+        Self { kernels: HashMap::new(), random: fastrand::Rng::with_seed(1) }
+    }
+}
+
+impl Thinning {
+    pub fn picks(&mut self, name: &str) -> bool {
+        let kernel = self.kernels.entry(name.to_owned()).or_default();
+        kernel.launches += 1;
+        kernel.launches <= ALWAYS_TIMED || kernel.was_long || self.random.u32(..ONE_IN) == 0
+    }
+
+    pub fn learn(&mut self, runs: &[Run]) {
+        for run in runs {
+            if let Some(kernel) = self.kernels.get_mut(&run.kernel) {
+                kernel.was_long = run.end - run.start >= LONG_NANOSECONDS;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_launches_and_long_ones_are_timed_and_few_of_the_rest() {
+        let mut thinning = Thinning::default();
+        let mut timed = |name, launches| (0..launches).filter(|_| thinning.picks(name)).count();
+        assert_eq!([timed("short", 32), timed("long", 32)], [32; 2]);
+        assert!((70..130).contains(&timed("short", 12_800)));
+        thinning.learn(&[Run { kernel: "long".into(), start: 0, end: LONG_NANOSECONDS }]);
+        assert!((0..100).all(|_| thinning.picks("long")));
+    }
+}
