@@ -55,7 +55,8 @@ impl Run {
 fn shares_of_time_follow_the_weights_however_long_the_turns_are() {
     let mut run = Run::new(&[(0, 2), (0, 1), (0, 5)]);
     (0..3).for_each(|id| run.ask(id));
-    run.turns(4000, |id| [MS / 3, 7 * MS, MS][id as usize]);
+    // So many that a single long turn is well below the tolerance.
+    run.turns(40_000, |id| [MS / 3, 7 * MS, MS][id as usize]);
     for (id, share) in [0.25, 0.125, 0.625].into_iter().enumerate() {
         assert!(
             (run.account(id).share.unwrap() / share - 1.0).abs() < 0.01,
