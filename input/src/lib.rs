@@ -1,6 +1,7 @@
 //! Users' text and YAML files, as the cases and the chains of coincide read them. It is a part of
 //! coincide's workings, and has no stable interface of its own.
 
+pub mod blocks;
 pub mod text;
 pub mod yaml;
 

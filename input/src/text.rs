@@ -16,22 +16,45 @@ const BINARY_FORMATS: [(&[u8], &str); 5] = [
 
 /// Decodes UTF-8, UTF-16 or Windows-1252, drops a byte-order mark, and ends every line in `\n`.
 pub fn decode<'a>(bytes: &'a [u8], path: &str) -> Result<Cow<'a, str>, Stop> {
-    if let Some((_, format)) = BINARY_FORMATS.iter().find(|(magic, _)| bytes.starts_with(magic)) {
-        return Err(Stop::at(path, format!("it is {format}, not text")));
+    refuse_binary(bytes, path)?;
+    let encoding = wide_encoding(bytes).unwrap_or_else(|| narrow_encoding(bytes));
+    tidy(encoding.decode(bytes).0, path, 1)
+}
+
+/// For lines that are not in UTF-16, of which the first has this number.
+pub(crate) fn decode_lines<'a>(
+    bytes: &'a [u8],
+    path: &str,
+    line: usize,
+) -> Result<Cow<'a, str>, Stop> {
+    tidy(narrow_encoding(bytes).decode_without_bom_handling(bytes).0, path, line)
+}
+
+pub(crate) fn refuse_binary(start: &[u8], path: &str) -> Result<(), Stop> {
+    let found = BINARY_FORMATS.iter().find(|(magic, _)| start.starts_with(magic));
+    found.map_or(Ok(()), |(_, format)| Err(Stop::at(path, format!("it is {format}, not text"))))
+}
+
+/// UTF-16 that has no byte-order mark.
+pub(crate) fn wide_encoding(start: &[u8]) -> Option<&'static Encoding> {
+    match start {
+        [0, 1..=127, ..] => Some(UTF_16BE),
+        [1..=127, 0, ..] => Some(UTF_16LE),
+        _ => None,
     }
-    let without_mark: &'static Encoding = match bytes {
-        [0, 1..=127, ..] => UTF_16BE,
-        [1..=127, 0, ..] => UTF_16LE,
-        _ if str::from_utf8(bytes).is_ok() => UTF_8,
-        _ => WINDOWS_1252,
-    };
-    let (mut text, _, _) = without_mark.decode(bytes);
+}
+
+fn narrow_encoding(bytes: &[u8]) -> &'static Encoding {
+    if str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 }
+}
+
+fn tidy<'a>(mut text: Cow<'a, str>, path: &str, first_line: usize) -> Result<Cow<'a, str>, Stop> {
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n").into();
     }
     match text.find('\0') {
         Some(offset) => {
-            let place = format!("{path}:{}", line_at(&text, offset));
+            let place = format!("{path}:{}", first_line + line_at(&text, offset) - 1);
             Err(Stop::at(place, "a NUL byte, so this is not a text file"))
         }
         None => Ok(text),

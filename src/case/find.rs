@@ -8,6 +8,7 @@ use std::{fs, io};
 use serde::de::IgnoredAny;
 
 use crate::Stop;
+use crate::files::source::Source;
 use crate::files::yaml::Document;
 
 const CASE_FILE: &str = "case.yaml";
@@ -48,8 +49,15 @@ impl Location {
         if !self.is_builtin {
             return crate::files::read(file, MAX_FILE_BYTES).map(Cow::Owned);
         }
-        let embedded = coincide_golden::FILES.iter().find(|(name, _)| Path::new(name) == file);
-        embedded.map(|&(_, contents)| contents.into()).ok_or(io::ErrorKind::NotFound.into())
+        embedded(file).map(Cow::Borrowed)
+    }
+
+    pub fn open(&self, file: &Path) -> io::Result<Source> {
+        if self.is_builtin {
+            Ok(Source::embedded(self.show(file), embedded(file)?))
+        } else {
+            Source::open(file)
+        }
     }
 
     /// What messages call `file`.
@@ -61,6 +69,11 @@ impl Location {
     pub fn on_disk(file: PathBuf) -> Self {
         Self { name: file.display().to_string(), file, is_builtin: false, is_named: false }
     }
+}
+
+fn embedded(file: &Path) -> io::Result<&'static [u8]> {
+    let found = coincide_golden::FILES.iter().find(|(name, _)| Path::new(name) == file);
+    found.map(|&(_, contents)| contents).ok_or(io::ErrorKind::NotFound.into())
 }
 
 /// The cases that `names` pick, each once; with no names, every built-in case.

@@ -1,24 +1,26 @@
 //! `coincide generate`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
+use coincide_core::table::Schema;
 
 use super::{SetOptions, counted, note, progress};
-use crate::files::csv::EVENT;
-use crate::files::csv::write::{write_events, write_header};
 use crate::files::input;
-use crate::files::output::{Output, cannot_write, create_folder, require_folder};
+use crate::files::output::{NewFolders, Output, require_folder};
+use crate::files::sink::{Format, Sink, events_from};
 use crate::{Registry, Stop};
 
 #[derive(Args)]
 pub struct Generate {
     /// The chain whose input to simulate
     chain: String,
-    /// The CSV file to write, or the folder for a chain whose input has several tables
+    /// The file to write, or the folder for a chain whose input has several tables
     #[arg(long, value_name = "PATH")]
     out: PathBuf,
+    /// By default that of the file's extension, or else csv
+    #[arg(long)]
+    format: Option<Format>,
     /// The number of events
     #[arg(long, value_name = "N", default_value_t = 10)]
     events: u32,
@@ -34,49 +36,44 @@ impl Generate {
         let chain = registry.chain(&self.chain)?;
         let generator = self.parameters.read(|settings| chain.generator(settings))?;
         self.parameters.keep_apart(&*chain, &self.out)?;
-        let extension = self.out.extension().unwrap_or_default();
-        if ["npz", "npy", "parquet", "arrow", "root", "gz", "tsv"]
-            .iter()
-            .any(|other| extension.eq_ignore_ascii_case(other))
-        {
-            return Err(Stop::at(
-                self.out.display(),
-                "events are written as CSV; end the name in .csv",
-            ));
-        }
-        let schema = generator.schema();
-        if !schema.related.is_empty() {
-            require_folder(&self.out, "--out")?;
-            create_folder(&self.out)?;
-        }
-        let (mut files, mut outputs) = (Vec::new(), Vec::new());
-        for (path, schema) in input::paths(&self.out, &schema) {
-            let (output, mut out) = Output::start(&path)?;
-            write_header(&mut out, &[EVENT], schema)
-                .map_err(|error| cannot_write(&path, &error))?;
-            outputs.push(output);
-            files.push((path, out, 0));
-        }
+        let (format, schema) = (self.format()?, generator.schema());
+        let folder = (!schema.related.is_empty()).then_some(&*self.out);
+        folder.iter().try_for_each(|folder| require_folder(folder, "--out"))?;
+        let _folders = NewFolders::create(folder)?;
+        let files = input::paths(&self.out, &schema, format.extension());
+        let create =
+            |(path, table): &(PathBuf, &Schema)| Sink::create(path, format, &table.columns);
+        let mut sinks: Vec<Sink> = files.iter().map(create).collect::<Result<_, _>>()?;
         let bar = progress(self.events.into());
         for index in bar.wrap_iter(0..self.events) {
             let event = generator
                 .event(self.seed, index.into())
                 .map_err(|error| Stop::at("--set", error))?;
-            for ((path, out, rows), table) in files.iter_mut().zip(event.all()) {
-                write_events(out, table, index as usize, false)
-                    .map_err(|error| cannot_write(path, &error))?;
-                *rows += table.rows();
+            for (sink, table) in sinks.iter_mut().zip(event.all()) {
+                sink.write(&events_from(index as usize, table), table)?;
             }
         }
         bar.finish_and_clear();
-        files.iter_mut().try_for_each(|(path, out, _)| {
-            out.flush().map_err(|error| cannot_write(path, &error))
-        })?;
-        Output::commit_all(outputs)?;
         let events = counted(self.events as usize, "event");
-        for (path, _, rows) in files {
-            note(format!("wrote {} in {events} to {}", counted(rows, "row"), path.display()));
-        }
+        let line = |sink: &Sink| {
+            format!("wrote {} in {events} to {}", counted(sink.rows, "row"), sink.path.display())
+        };
+        let lines = Vec::from_iter(sinks.iter().map(line));
+        Output::commit_all(sinks.into_iter().map(Sink::finish).collect::<Result<_, _>>()?)?;
+        lines.into_iter().for_each(note);
         Ok(())
+    }
+
+    fn format(&self) -> Result<Format, Stop> {
+        let extension = self.out.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let named = Format::from_str(&extension, false).ok();
+        let problem = match (self.format, named) {
+            (Some(given), Some(named)) if given != named => "its extension is not that of --format",
+            _ if ["npy", "arrow", "feather", "root", "gz", "tsv"].contains(&&*extension) => {
+                "end the name in .csv, .npz or .parquet, which are the formats that are written"
+            }
+            (given, named) => return Ok(given.or(named).unwrap_or_default()),
+        };
+        Err(Stop::at(self.out.display(), problem))
     }
 }

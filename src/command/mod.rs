@@ -1,5 +1,6 @@
 //! The `coincide` command: one file for each subcommand.
 
+mod adopt;
 mod bless;
 mod check;
 mod devices;
@@ -9,6 +10,7 @@ mod generate;
 mod interrupt;
 mod kernels;
 mod matrix;
+mod picks;
 mod place;
 mod reco;
 mod recording;
@@ -44,11 +46,13 @@ enum Command {
     Check(check::Check),
     /// Find the cause of a mismatch, and write a small case that shows it
     Explain(explain::Explain),
-    /// Show what differs between two reports of `check`
+    /// Show what differs between two tables, two folders of them, or two reports of `check`
     Diff(diff::Diff),
     /// Run a chain over a file of your own
     Reco(reco::Reco),
-    /// Write simulated events, with their truth, as CSV
+    /// Make a golden case of a file of your own
+    Adopt(adopt::Adopt),
+    /// Write simulated events, with their truth
     Generate(generate::Generate),
     /// Share a device between processes, slice by slice
     Scheduler(scheduler::Scheduler),
@@ -73,6 +77,7 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Stop> {
         Command::Explain(explain) => return explain.run(registry),
         Command::Devices(devices) => devices.run(registry)?,
         Command::Reco(reco) => reco.run(registry)?,
+        Command::Adopt(adopt) => adopt.run(registry)?,
         Command::Generate(generate) => generate.run(registry)?,
         Command::Scheduler(scheduler) => scheduler.run()?,
         Command::Bless(bless) => bless.run(registry)?,
@@ -144,8 +149,18 @@ fn counted(count: usize, noun: &str) -> String {
 
 /// A bar on standard error, which shows only on a terminal.
 fn progress(steps: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}");
-    let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+    bar(steps, "{bar:30} {pos}/{len} {wide_msg}")
+}
+
+/// A bar that is told which share of the work is done.
+fn progress_by_share() -> impl Fn(f64) {
+    let bar = bar(1000, "{bar:30} {percent}%, about {eta} left");
+    move |share| bar.set_position((share * 1000.0) as u64)
+}
+
+fn bar(steps: u64, template: &str) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     ProgressBar::new(steps).with_style(style).with_finish(ProgressFinish::AndClear)
 }
 

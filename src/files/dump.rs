@@ -1,17 +1,22 @@
-//! `--dump`: every stage's products, as CSV.
+//! `--dump`: every stage's products.
 
 use std::path::{Component, Path, PathBuf};
 
 use coincide_core::table::{Schema, Table};
 
 use super::output::{Output, create_folder};
+use super::product;
+use super::sink::Format;
 use crate::Stop;
-use crate::files::csv::EVENT;
-use crate::files::csv::write::{write_events, write_header};
 
 /// The file, in `folder`, of a product of the stage with this position. The names sort by stage.
-pub fn file(folder: &Path, (position, stage): (usize, &str), product: &Schema) -> PathBuf {
-    folder.join(format!("{:02}-{stage}.{}.csv", position + 1, product.name))
+pub fn file(
+    folder: &Path,
+    (position, stage): (usize, &str),
+    product: &Schema,
+    format: Format,
+) -> PathBuf {
+    folder.join(format!("{:02}-{stage}.{}.{}", position + 1, product.name, format.extension()))
 }
 
 /// The folder below `root` for a case on a backend, whatever path the case was named by.
@@ -27,10 +32,10 @@ pub fn folder(root: &Path, case: &str, backend: &str) -> PathBuf {
 pub fn write(folder: &Path, stage: (usize, &str), products: &[Table]) -> Result<(), Stop> {
     create_folder(folder)?;
     let write = |table: &Table| {
-        Output::write(&file(folder, stage, table.schema()), |out| {
-            write_header(out, &[EVENT, &table.schema().row], table.schema())?;
-            write_events(out, table, 0, true)
-        })
+        let (schema, format) = (table.schema(), Format::Csv);
+        let mut sink = product::create(&file(folder, stage, schema, format), format, schema)?;
+        product::write(&mut sink, table, product::in_event_order(table), |event| event as i128)?;
+        sink.finish()
     };
     Output::commit_all(products.iter().map(write).collect::<Result<_, _>>()?)
 }

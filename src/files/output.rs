@@ -56,7 +56,7 @@ impl Output {
     }
 
     /// For a file that is written bit by bit. Flush the writer before the commit.
-    pub fn start(path: &Path) -> Result<(Self, impl Write + use<>), Stop> {
+    pub fn start(path: &Path) -> Result<(Self, impl Write + Send + use<>), Stop> {
         let (file, temporary) = open(path).map_err(|error| cannot_write(path, &error))?;
         Ok((Self { path: path.to_owned(), temporary }, BufWriter::with_capacity(1 << 16, file)))
     }
@@ -80,7 +80,7 @@ impl Output {
     }
 }
 
-fn open(path: &Path) -> io::Result<(Box<dyn Write>, Option<TempPath>)> {
+fn open(path: &Path) -> io::Result<(Box<dyn Write + Send>, Option<TempPath>)> {
     if path == "-" {
         return Ok((Box::new(io::stdout()), None));
     }
@@ -134,6 +134,29 @@ pub fn require_folder(folder: &Path, option: &str) -> Result<(), Stop> {
 
 pub fn create_folder(folder: &Path) -> Result<(), Stop> {
     fs::create_dir_all(folder).map_err(|error| cannot_write(folder, &error))
+}
+
+/// Folders for files that may never come. Those that it has made go with it, if they are empty.
+pub struct NewFolders(Vec<PathBuf>);
+
+impl NewFolders {
+    pub fn create<'a>(folders: impl IntoIterator<Item = &'a Path>) -> Result<Self, Stop> {
+        let mut made = Self(Vec::new());
+        for folder in folders {
+            made.0.splice(
+                ..0,
+                folder.ancestors().take_while(|folder| !folder.exists()).map(Path::to_owned),
+            );
+            create_folder(folder)?;
+        }
+        Ok(made)
+    }
+}
+
+impl Drop for NewFolders {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|folder| drop(fs::remove_dir(folder)));
+    }
 }
 
 /// Refuses to write `output` if it is the same file as `other`, which is `what`.

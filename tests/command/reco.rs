@@ -61,7 +61,7 @@ fn bad_input_is_refused_with_its_place_and_leaves_earlier_results_alone() {
         ("vertex number.csv", "number.csv:5: column `pt`: `0.2x` is not a number"),
         (
             "vertex column.csv",
-            "column.csv:1: there is no column `ez` among `event`, `z`, `dz`, `pt`; the header must name event, z, ez, pt",
+            "column.csv:1: there is no column `ez` among `event`, `z`, `dz`, `pt`; the header must name event, z, ez, pt; --map picks columns",
         ),
         ("vertex none.csv", "none.csv: No such file or directory (os error 2)"),
         ("vertices in.csv", "there is no chain `vertices`; choose from vertex, clue, hgcal, tpc"),

@@ -45,13 +45,22 @@ impl Tolerance {
         rows: Range<usize>,
     ) -> impl Iterator<Item = (usize, Value, Value)> + 'a {
         let [wanted, given] = [wanted, given].map(|values| self.arranged(values, rows.clone()));
+        let mut fits = self.judge();
+        let pairs =
+            rows.zip(wanted).zip(given).map(|((row, expected), actual)| (row, expected, actual));
+        pairs.filter(move |&(_, expected, actual)| !fits(expected, actual))
+    }
+
+    /// Says of each pair of one event in turn, the expected value first, whether it fits.
+    #[doc(hidden)]
+    pub fn judge(&self) -> impl FnMut(Value, Value) -> bool {
         let (mut forward, mut backward) = (HashMap::new(), HashMap::new());
-        let label = |value: Value| {
+        let label = move |value: Value| {
             let is_some =
                 |&label: &i128| label >= 0 && self.none.iter().all(|&none| label != none.into());
             value.to_integer().filter(is_some)
         };
-        let mut fits = move |expected: Value, actual: Value| {
+        move |expected: Value, actual: Value| {
             if self.arrangement != Arrangement::Labels || expected.to_integer().is_none() {
                 return self.allows(expected, actual);
             }
@@ -64,10 +73,7 @@ impl Tolerance {
                 backward.insert(b, a);
             }
             forward.get(&a) == Some(&b)
-        };
-        let pairs =
-            rows.zip(wanted).zip(given).map(|((row, expected), actual)| (row, expected, actual));
-        pairs.filter(move |&(_, expected, actual)| !fits(expected, actual))
+        }
     }
 
     /// The values in the order in which they are paired. A column may be large, so none is copied.

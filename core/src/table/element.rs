@@ -50,6 +50,7 @@ macro_rules! element_types {
             }
 
             /// The size of one element in bytes.
+            #[inline]
             pub fn size(self) -> usize {
                 match self {
                     $(Self::$variant => size_of::<$type>()),+
@@ -57,13 +58,25 @@ macro_rules! element_types {
             }
 
             /// Reads a number of this type as Rust writes it.
+            #[inline]
             pub fn parse(self, text: &str) -> Option<Value> {
                 match self {
                     $(Self::$variant => text.parse().ok().map(Value::$variant)),+
                 }
             }
 
-            pub(super) fn read(self, bytes: &[u8]) -> Value {
+            /// `number` as this type, if that is an integer that can hold it.
+            #[inline]
+            pub fn integer(self, number: i128) -> Option<Value> {
+                let value = match self {
+                    $(Self::$variant => Value::$variant(number as $type)),+
+                };
+                (value.to_integer() == Some(number)).then_some(value)
+            }
+
+            #[doc(hidden)]
+            #[inline]
+            pub fn read(self, bytes: &[u8]) -> Value {
                 match self {
                     $(Self::$variant => Value::$variant(bytemuck::pod_read_unaligned(bytes))),+
                 }
@@ -87,6 +100,7 @@ macro_rules! element_types {
             }
 
             /// The number, unless it is a float.
+            #[inline]
             pub fn to_integer(self) -> Option<i128> {
                 match self {
                     $(Self::$variant(value) => (!ElementType::$variant.is_float()).then_some(value as i128)),+
@@ -94,6 +108,7 @@ macro_rules! element_types {
             }
 
             /// The value as a column stores it.
+            #[inline]
             pub fn bytes(&self) -> &[u8] {
                 match self {
                     $(Self::$variant(value) => bytemuck::bytes_of(value)),+

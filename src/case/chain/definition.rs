@@ -1,6 +1,7 @@
 //! The contents of a chain case's YAML file.
 
 use coincide_core::chain::{Chain, Settings};
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::hashes::Hashes;
@@ -56,12 +57,16 @@ pub enum Origin {
     Reference,
 }
 
-/// Exactly one of the two is given.
-#[derive(Debug, Clone, Deserialize, Serialize)]
+/// Exactly one of the first two is given.
+#[derive(Debug, Clone, Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Input {
     pub generate: Option<Generate>,
     pub file: Option<String>,
+    /// As `--map` and `--tree`.
+    #[serde(default)]
+    pub map: IndexMap<String, String>,
+    pub tree: Option<String>,
 }
 
 #[derive(Debug, Clone, Deserialize, Serialize)]

@@ -6,7 +6,7 @@ use coincide_core::table::Table;
 
 use super::{ChainCase, Origin, hashes};
 use crate::Stop;
-use crate::files::npz;
+use crate::files::numpy::golden as npz;
 
 /// A case's input and every stage's expected products, all of which match its hashes.
 pub struct Golden {

@@ -4,11 +4,11 @@ mod definition;
 mod golden;
 pub mod hashes;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use coincide_core::Error;
-use coincide_core::chain::{Chain, Generator, Pipeline, RunOptions, Stage, Wanted};
+use coincide_core::chain::{Chain, Generator, Pipeline, RunOptions, Settings, Stage, Wanted};
 use coincide_core::device::Device;
 use coincide_core::table::{Schema, Table};
 use coincide_scalar::Scalar;
@@ -17,15 +17,16 @@ pub use definition::{Definition, Input, Need, Origin};
 pub use golden::Golden;
 
 use super::{Location, Waiver, waiver};
-use crate::files::yaml::Document;
-use crate::files::{csv, input};
+use crate::files::input::{self, Sources};
+use crate::files::mapping::{Mapping, Picks};
+use crate::files::yaml::{Document, Place};
 use crate::{Registry, Stop};
 
 /// A generated input is one batch, held in memory with every stage's products.
 const MAX_GENERATED_EVENTS: u32 = 100_000;
 
 enum Events {
-    Read(input::Input),
+    Read(input::Input, Vec<PathBuf>),
     Generated { generator: Box<dyn Generator>, events: u32, seed: u64 },
 }
 
@@ -58,6 +59,11 @@ impl ChainCase {
         if let Some(size) = definition.group_size {
             check_group_size(size).map_err(|problem| document.at("group_size").error(problem))?;
         }
+        if definition.input.file.is_none()
+            && (definition.input.tree.is_some() || !definition.input.map.is_empty())
+        {
+            return Err(input.error("`map` and `tree` go with `file`"));
+        }
         let input = match (&definition.input.generate, &definition.input.file) {
             (Some(generate), None) if generate.events > MAX_GENERATED_EVENTS => {
                 return Err(generated
@@ -71,14 +77,9 @@ impl ChainCase {
                 Events::Generated { generator, events: generate.events, seed: generate.seed }
             }
             (None, Some(name)) => {
-                let read = |file: &Path, schema: &Schema| {
-                    let shown = location.show(file);
-                    let bytes = location
-                        .read(file)
-                        .map_err(|error| input.key("file").error(format!("{shown}: {error}")))?;
-                    csv::read(&bytes, &shown, schema)
-                };
-                Events::Read(input::Input::read(&location.beside(name), &chain.input(), read)?)
+                let sources =
+                    open_input(&definition.input, &chain.input(), &location, name, &input)?;
+                Events::Read(sources.stream()?.whole()?, sources.paths)
             }
             _ => return Err(input.error("give either `generate` or `file`")),
         };
@@ -89,10 +90,8 @@ impl ChainCase {
     /// The files on disk that the case consists of.
     pub fn files(&self) -> Vec<PathBuf> {
         let location = &self.location;
-        let (schema, names) = (self.chain.input(), self.definition.input.file.iter());
-        let input = names
-            .flat_map(|name| input::paths(&location.beside(name), &schema))
-            .map(|(path, _)| path);
+        let input =
+            if let Events::Read(_, paths) = &self.input { paths.clone() } else { Vec::new() };
         let files = [location.file.clone(), location.expected_file()].into_iter().chain(input);
         let mut definition = self.definition.clone();
         let named = definition.file_parameters(&*self.chain).map(|(_, path)| PathBuf::from(&*path));
@@ -116,7 +115,7 @@ impl ChainCase {
 
     pub fn input(&self) -> Result<Table, Error> {
         match &self.input {
-            Events::Read(events) => Ok(events.table.clone()),
+            Events::Read(events, _) => Ok(events.table.clone()),
             Events::Generated { generator, events, seed } => {
                 generator.batch(&self.chain.input(), *seed, *events as usize)
             }
@@ -125,16 +124,45 @@ impl ChainCase {
 
     /// An error of a run over the case's own input as bad input at its line, if it has one.
     pub fn blame(&self, error: &Error) -> Option<Stop> {
-        let Events::Read(events) = &self.input else { return None };
+        let Events::Read(events, _) = &self.input else { return None };
         events.blame(error)
     }
 
     /// Every stage's products for `input`, as the scalar engine computes them.
     pub fn reference(&self, input: &Table) -> Result<Vec<Table>, Error> {
-        let scalar = Device::new(Box::new(Scalar::default()));
-        let (parameters, options) = (&self.definition.parameters, RunOptions::default());
-        Pipeline::new(&scalar, &*self.chain, parameters, &options)?.run(input, Wanted::All)
+        reference(&*self.chain, &self.definition.parameters, input)
     }
+}
+
+pub fn reference(
+    chain: &dyn Chain,
+    parameters: &Settings,
+    input: &Table,
+) -> Result<Vec<Table>, Error> {
+    let scalar = Device::new(Box::new(Scalar::default()));
+    Pipeline::new(&scalar, chain, parameters, &RunOptions::default())?.run(input, Wanted::All)
+}
+
+/// The file or folder `name`, which the case gives at `place`.
+fn open_input(
+    given: &Input,
+    schema: &Schema,
+    location: &Location,
+    name: &str,
+    place: &Place<'_>,
+) -> Result<Sources, Stop> {
+    let mapping = |(column, source): (&String, &String)| {
+        Mapping::new(column, source).map_err(|problem| place.key("map").key(column).error(problem))
+    };
+    let picks = Picks {
+        tree: given.tree.clone(),
+        map: given.map.iter().map(mapping).collect::<Result<_, _>>()?,
+    };
+    picks.check(schema).map_err(|problem| place.key("map").error(problem))?;
+    Sources::open(&location.beside(name), schema, &picks, |file| {
+        let refuse = |error| place.key("file").error(format!("{}: {error}", location.show(file)));
+        location.open(file).map_err(refuse)
+    })
 }
 
 pub fn check_group_size(size: u32) -> Result<u32, String> {

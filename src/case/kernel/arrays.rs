@@ -9,7 +9,7 @@ use super::definition::{self, Definition};
 use super::numbers::{element_type, number, numbers, whole};
 use crate::Stop;
 use crate::case::Location;
-use crate::files::npy;
+use crate::files::numpy::npy;
 use crate::files::yaml::{Document, Place};
 use crate::stop::unknown_name;
 

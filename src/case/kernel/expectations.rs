@@ -10,7 +10,7 @@ use super::definition;
 use super::numbers::numbers;
 use crate::Stop;
 use crate::case::Location;
-use crate::files::npy;
+use crate::files::numpy::npy;
 use crate::files::yaml::Place;
 
 pub struct Expectation {

@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use crate::case::chain::hashes::{self, Hashes};
 use crate::case::chain::{Definition, Origin};
 use crate::case::{ChainCase, Location};
-use crate::files::npz;
+use crate::files::numpy::golden as npz;
 use crate::files::output::Output;
 use crate::files::yaml::{self, Document};
 use crate::{Registry, Stop};

@@ -10,7 +10,7 @@ use coincide_core::table::Table;
 use crate::case::KernelCase;
 use crate::case::kernel::Answer;
 use crate::check::{Job, Located};
-use crate::files::npy;
+use crate::files::numpy::npy;
 use crate::files::output::{Output, cannot_write, keep_apart, resolve};
 use crate::{Stop, Target};
 

@@ -1,13 +1,12 @@
 //! Reading a JSON report: only the keys that every one has, so that a later release's opens too.
 
-use std::path::Path;
-
 use indexmap::IndexMap;
 use serde::Deserialize;
 
 use crate::Stop;
 use crate::command::reports::FORMAT;
-use crate::files::{self, text};
+use crate::files::source::Source;
+use crate::files::text;
 
 const MAX_BYTES: usize = 1 << 30;
 
@@ -90,7 +89,7 @@ impl Entry {
 }
 
 impl Report {
-    pub fn read(path: &Path) -> Result<Self, Stop> {
+    pub fn read(source: &Source) -> Result<Self, Stop> {
         #[derive(Deserialize)]
         #[serde(expecting = "an object with `format` and `results`")]
         struct Heading {
@@ -103,9 +102,11 @@ impl Report {
             results: Vec<Entry>,
             error: Option<String>,
         }
-        let shown = path.display().to_string();
-        let bytes = files::read(path, MAX_BYTES).map_err(|error| Stop::at(&shown, error))?;
-        let text = text::decode(&bytes, &shown)?;
+        let (shown, bytes) = (&source.shown, source.start(MAX_BYTES + 1)?);
+        if bytes.len() > MAX_BYTES {
+            return Err(source.error(format!("a report may have at most {MAX_BYTES} bytes")));
+        }
+        let text = text::decode(&bytes, shown)?;
         let refusal = |error: serde_json::Error| {
             let (line, column) = (error.line(), error.column());
             let problem =
@@ -118,23 +119,20 @@ impl Report {
         let Heading { format } = serde_json::from_str(&text).map_err(refusal)?;
         if format != FORMAT {
             return Err(Stop::at(
-                &shown,
+                shown,
                 format!("its format is {format}, and this coincide reads format {FORMAT}"),
             ));
         }
         let Body { devices, results, error } = serde_json::from_str(&text).map_err(refusal)?;
         if results.is_empty() {
             let why = error.map(|error| format!(": {error}")).unwrap_or_default();
-            return Err(Stop::at(&shown, format!("the report has no results{why}")));
+            return Err(Stop::at(shown, format!("the report has no results{why}")));
         }
         let mut backends = IndexMap::<String, Backend>::new();
         for entry in results {
             let results = &mut backends.entry(entry.backend.clone()).or_default().results;
             if let Some(Entry { case, backend, .. }) = results.insert(entry.case.clone(), entry) {
-                return Err(Stop::at(
-                    &shown,
-                    format!("it has two results for {case} on {backend}"),
-                ));
+                return Err(Stop::at(shown, format!("it has two results for {case} on {backend}")));
             }
         }
         for device in devices {

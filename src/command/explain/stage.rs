@@ -6,14 +6,14 @@ use std::path::Path;
 use coincide_core::backend::Schedule;
 use coincide_core::chain::{Pipeline, Settings, Wanted};
 use coincide_core::program::CompileOptions;
-use coincide_core::table::Table;
+use coincide_core::table::{Column, Table};
 use serde::Serialize;
 
 use super::{Bench, Checked, Inquiry, Outputs, Staged, Subject, broken, counted, shrink};
 use crate::case::chain::{Definition, Golden, Input, Need};
 use crate::case::{ChainCase, Variant, waiver};
 use crate::check::{Alone, Job, Located, POISONS, first_mismatch};
-use crate::files::{csv, input, yaml};
+use crate::files::{csv, input, sink, yaml};
 use crate::{Stop, Target};
 
 struct Stage<'a> {
@@ -146,7 +146,7 @@ impl Subject for Stage<'_> {
         let schema = self.case.chain.input();
         let file = if schema.related.is_empty() { "input.csv" } else { "input" };
         let file = generate.is_none().then(|| file.to_owned());
-        let paths = file.iter().flat_map(|file| input::paths(Path::new(file), &schema));
+        let paths = file.iter().flat_map(|file| input::paths(Path::new(file), &schema, "csv"));
         for ((path, _), table) in paths.zip(table.all()) {
             folder.write(path, &to_csv(table).map_err(|error| Stop::Failed(error.to_string()))?)?;
         }
@@ -159,7 +159,7 @@ impl Subject for Stage<'_> {
             ),
             chain,
             parameters,
-            input: Input { generate, file },
+            input: Input { generate, file, ..Input::default() },
             group_size: self.job.group_size.or(*group_size),
             needs,
             golden: "reference",
@@ -173,7 +173,8 @@ impl Subject for Stage<'_> {
 
 fn to_csv(table: &Table) -> std::io::Result<Vec<u8>> {
     let mut text = Vec::new();
-    csv::write::write_header(&mut text, &["event"], table.schema())?;
-    csv::write::write_events(&mut text, table, 0, false)?;
+    let columns = [&[Column::new::<i64>(csv::EVENT)], &table.schema().columns[..]].concat();
+    csv::write::write_header(&mut text, &columns)?;
+    csv::write::write_rows(&mut text, &sink::events_from(0, table), table)?;
     Ok(text)
 }

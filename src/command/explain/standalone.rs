@@ -9,7 +9,8 @@ use crate::case::kernel::definition::{self, Definition, Expectation, Expectation
 use crate::case::kernel::{Array, Contents, Home, Unit};
 use crate::case::{KernelCase, waiver};
 use crate::check::quoted;
-use crate::files::{npy, yaml};
+use crate::files::numpy::npy;
+use crate::files::yaml;
 
 /// A launch that goes wrong alone.
 pub struct Excerpt<'a> {

@@ -1,7 +1,9 @@
-//! Running a chain over a whole input, in batches that overlap.
+//! Running a chain over an input in batches. One thread reads, two drive the device, and one writes.
 
 use std::ops::Range;
-use std::thread;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread::{self, ScopedJoinHandle};
 
 use coincide_core::Error;
 use coincide_core::backend::DeviceError;
@@ -9,7 +11,10 @@ use coincide_core::chain::{Pipeline, Wanted};
 use coincide_core::device::Device;
 use coincide_core::table::Table;
 
-use crate::command::progress;
+use super::results::Results;
+use crate::Stop;
+use crate::command::progress_by_share;
+use crate::files::input::{Input, Next, Sources};
 use crate::worker::Halt;
 
 /// A batch ends with the event that takes it to either size.
@@ -18,71 +23,171 @@ const BATCH_EVENTS: usize = 16_384;
 /// One batch can be copied while the other's kernels run.
 const BATCHES_IN_FLIGHT: usize = 2;
 
-/// The products of a run of consecutive events.
-pub struct Finished {
-    pub events: Range<usize>,
-    pub products: Vec<Table>,
-    pub peak_bytes: usize,
+fn is_full(events: usize, rows: usize) -> bool {
+    events >= BATCH_EVENTS || rows >= BATCH_ROWS
 }
 
-/// After a `halt`, batches are missing.
-pub fn run(
-    device: &Device,
-    input: &Table,
-    wanted: Wanted,
-    halt: &Halt,
-    pipeline: impl Fn() -> Result<Pipeline, Error> + Sync,
-) -> Result<Vec<Finished>, Error> {
-    let batches = divide(input);
-    let bar = progress(input.events() as u64);
-    let run_share = |first: usize| -> Result<Vec<Finished>, Error> {
-        let mut pipeline = pipeline()?;
-        let run = |events: &Range<usize>| {
-            // Only a copy from pinned memory leaves the host and the other pipeline free.
-            let products = pipeline.run(&input.select(events.clone())?.pinned(device)?, wanted);
-            let products = products.map_err(|mut error| {
-                if let Error::BadRow { event, .. } = &mut error {
-                    *event += events.start;
-                }
-                error
-            })?;
-            if let Some(finding) = pipeline.take_findings().first() {
-                return Err(
-                    DeviceError::Driver(format!("{}: {}", finding.kind, finding.message)).into()
-                );
-            }
-            // The next batch can then reuse their pinned blocks, where new ones would stall the driver.
-            let unpinned = products.iter().map(|table| table.select(0..table.events()));
-            let products = unpinned.collect::<Result<_, _>>()?;
-            bar.inc(events.len() as u64);
-            Ok(Finished { events: events.clone(), products, peak_bytes: pipeline.peak_bytes() })
-        };
-        let share = batches.iter().skip(first).step_by(BATCHES_IN_FLIGHT);
-        share.take_while(|_| !halt.is_raised()).map(run).collect()
-    };
-    let mut finished = Vec::new();
-    thread::scope(|scope| {
-        let shares = 0..BATCHES_IN_FLIGHT.min(batches.len());
-        let workers: Vec<_> = shares.map(|first| scope.spawn(move || run_share(first))).collect();
-        for worker in workers {
-            finished
-                .extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
-        }
-        Ok::<(), Error>(())
-    })?;
-    finished.sort_by_key(|batch| batch.events.start);
-    Ok(finished)
+/// Some events of what has been read: all of it, unless the whole input is in memory.
+struct Batch {
+    input: Arc<Input>,
+    events: Range<usize>,
 }
 
-fn divide(input: &Table) -> Vec<Range<usize>> {
-    let (mut batches, mut first) = (Vec::new(), 0);
-    for end in 1..=input.events() {
-        let is_full =
-            |table: &Table| (table.offsets()[end] - table.offsets()[first]) as usize >= BATCH_ROWS;
-        if input.all().any(is_full) || end - first == BATCH_EVENTS || end == input.events() {
-            batches.push(first..end);
-            first = end;
+struct Finished {
+    batch: Batch,
+    products: Vec<Table>,
+    peak_bytes: usize,
+}
+
+pub struct Runner<'a> {
+    pub device: &'a Device,
+    pub wanted: Wanted,
+    pub halt: &'a Halt,
+    pub pipeline: &'a (dyn Fn() -> Result<Pipeline, Error> + Sync),
+    /// For an error that is not about a row.
+    pub explain: &'a (dyn Fn(Error) -> Stop + Sync),
+}
+
+impl Runner<'_> {
+    /// Streams the input if it can, and otherwise starts again with all of it in memory.
+    pub fn run_all<'r>(
+        &self,
+        sources: &Sources,
+        start: impl Fn() -> Result<Results<'r>, Stop>,
+    ) -> Result<Results<'r>, Stop> {
+        match self.stream(sources, start()?)? {
+            Some(results) => Ok(results),
+            None => self.in_memory(sources.stream()?.whole()?, start()?),
         }
     }
-    batches
+
+    /// Returns `None` if the events turn out to be scattered. The results are then worth nothing.
+    fn stream<'r>(
+        &self,
+        sources: &Sources,
+        results: Results<'r>,
+    ) -> Result<Option<Results<'r>>, Stop> {
+        let (mut stream, bar, mut is_scattered) = (sources.stream()?, progress_by_share(), false);
+        let mut next = || -> Result<Option<Batch>, Stop> {
+            let next = stream.next(is_full)?;
+            bar(stream.done());
+            is_scattered |= matches!(next, Next::Scattered);
+            let Next::Events(input) = next else { return Ok(None) };
+            Ok(Some(Batch { events: 0..input.ids.len(), input: input.into() }))
+        };
+        let ran = self.run(&mut next, results)?;
+        // An event that seems bad may only lack rows that come later.
+        while matches!(ran, Err(Stop::BadInput(_))) && !self.halt.is_raised() && next()?.is_some() {
+        }
+        if is_scattered { Ok(None) } else { ran.map(Some) }
+    }
+
+    fn in_memory<'r>(&self, input: Input, results: Results<'r>) -> Result<Results<'r>, Stop> {
+        let (input, bar, mut first) = (Arc::new(input), progress_by_share(), 0);
+        let all = input.ids.len();
+        let mut next = || {
+            let rows = |end: usize| {
+                input
+                    .table
+                    .all()
+                    .map(|table| (table.offsets()[end] - table.offsets()[first]) as usize)
+                    .fold(0, usize::max)
+            };
+            let end = (first + 1..=all).find(|&end| end == all || is_full(end - first, rows(end)));
+            bar(first as f64 / all as f64);
+            Ok(end.map(|end| Batch {
+                input: input.clone(),
+                events: std::mem::replace(&mut first, end)..end,
+            }))
+        };
+        self.run(&mut next, results)?
+    }
+
+    /// The outer error is the reader's.
+    fn run<'r>(
+        &self,
+        next: &mut dyn FnMut() -> Result<Option<Batch>, Stop>,
+        results: Results<'r>,
+    ) -> Result<Result<Results<'r>, Stop>, Stop> {
+        thread::scope(|scope| {
+            let start_worker = |_| {
+                let ((batches, to_do), (done, finished)) = (sync_channel(0), sync_channel(0));
+                scope.spawn(move || self.work(&to_do, &done));
+                (batches, finished)
+            };
+            let (workers, finished): (Vec<_>, Vec<_>) =
+                (0..BATCHES_IN_FLIGHT).map(start_worker).unzip();
+            let writer = scope.spawn(move || write(&finished, results));
+            for worker in workers.iter().cycle().take_while(|_| !self.halt.is_raised()) {
+                // A worker is gone once anything has failed, and the writer has the error.
+                if next()?.is_none_or(|batch| worker.send(batch).is_err()) {
+                    break;
+                }
+            }
+            drop(workers);
+            let results = join(writer);
+            Ok(if self.halt.is_raised() {
+                Err(Stop::Failed("the run was interrupted".into()))
+            } else {
+                results
+            })
+        })
+    }
+
+    fn work(&self, batches: &Receiver<Batch>, done: &SyncSender<Result<Finished, Stop>>) {
+        let mut pipeline = None;
+        for batch in batches {
+            let pipeline =
+                pipeline.get_or_insert_with(self.pipeline).as_mut().map_err(|error| error.clone());
+            let finished = match pipeline
+                .and_then(|pipeline| Ok((self.compute(pipeline, &batch)?, pipeline.peak_bytes())))
+            {
+                Ok((products, peak_bytes)) => Ok(Finished { batch, products, peak_bytes }),
+                Err(mut error) => {
+                    if let Error::BadRow { event, .. } = &mut error {
+                        *event += batch.events.start;
+                    }
+                    Err(batch.input.blame(&error).unwrap_or_else(|| (self.explain)(error)))
+                }
+            };
+            let has_failed = finished.is_err();
+            if done.send(finished).is_err() || has_failed {
+                return;
+            }
+        }
+    }
+
+    fn compute(&self, pipeline: &mut Pipeline, batch: &Batch) -> Result<Vec<Table>, Error> {
+        // Only a copy from pinned memory leaves the host and the other pipeline free.
+        let input = batch.input.table.select(batch.events.clone())?.pinned(self.device)?;
+        let products = pipeline.run(&input, self.wanted)?;
+        if let Some(finding) = pipeline.take_findings().first() {
+            return Err(
+                DeviceError::Driver(format!("{}: {}", finding.kind, finding.message)).into()
+            );
+        }
+        // The next batch can then reuse their pinned blocks, where new ones would stall the driver.
+        products.iter().map(|table| table.select(0..table.events())).collect()
+    }
+}
+
+/// Takes batches from the workers in turn, which is the input's order.
+fn write<'r>(
+    workers: &[Receiver<Result<Finished, Stop>>],
+    mut results: Results<'r>,
+) -> Result<Results<'r>, Stop> {
+    let mut parts = Vec::new();
+    for finished in workers.iter().cycle().map_while(|worker| worker.recv().ok()) {
+        let Finished { batch, products, peak_bytes } = finished?;
+        results.peak_bytes = results.peak_bytes.max(peak_bytes);
+        parts.push(products);
+        if batch.events.end == batch.input.ids.len() {
+            results.add(&batch.input, &std::mem::take(&mut parts))?;
+        }
+    }
+    Ok(results)
+}
+
+fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -1,12 +1,12 @@
 //! Finding the header under any titles and comments, and with it the delimiter.
 
 use ::csv::ReaderBuilder;
-use coincide_core::table::{Column, Schema};
+use coincide_core::table::Schema;
 
-use super::{EVENT, Problem, is_number};
-use crate::files::text::excerpt;
+use super::{EVENT, is_number};
+use crate::files::names;
 
-const MAX_LINES_BEFORE_HEADER: usize = 1000;
+pub const MAX_LINES_BEFORE_HEADER: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Delimiter {
@@ -43,25 +43,29 @@ pub struct Header {
     pub event: Option<usize>,
     /// Whether the file has none, so that this only stands for one.
     pub is_implied: bool,
-    /// The wanted columns that the file has, each with its field.
-    pub columns: Vec<(usize, Column)>,
+    /// The wanted columns that the file has: each one's field, and its position among the wanted.
+    pub columns: Vec<(usize, usize)>,
 }
 
 /// One line, split by one delimiter.
-struct Candidate {
-    start: usize,
-    end: usize,
+pub struct Candidate {
+    pub start: usize,
+    pub end: usize,
     delimiter: Delimiter,
-    names: Vec<String>,
-    is_comment: bool,
+    pub names: Vec<String>,
+    pub is_comment: bool,
 }
 
 impl Header {
     /// The header names every required column. A title or a comment can too, so of those above the
-    /// first row, it is the last one that is as wide as that row.
-    pub fn find(text: &str, schema: &Schema) -> Result<Self, Problem> {
+    /// first row, it is the last one that is as wide as that row. A problem comes with its offset.
+    pub fn find(
+        text: &str,
+        schema: &Schema,
+        given_event: Option<&str>,
+    ) -> Result<Self, (usize, String)> {
         let required = schema.columns.iter().filter(|column| !column.optional);
-        let event = Some(EVENT).filter(|_| !schema.may_be_bare);
+        let event = given_event.or((!schema.may_be_bare).then_some(EVENT));
         let required: Vec<&str> =
             event.into_iter().chain(required.map(|column| &*column.name)).collect();
         let named = |line: &Candidate| {
@@ -89,7 +93,7 @@ impl Header {
         }
 
         let mut needed = format!("the header must name {}", required.join(", "));
-        if schema.may_be_bare {
+        if event.is_none() {
             needed += ", or else be left out of a file that has just those, in that order";
             let implied = || Self::implied(text, &lines, schema);
             if let Some(header) = complete_delimiters.is_empty().then(implied).flatten() {
@@ -107,7 +111,8 @@ impl Header {
             .max_by_key(|line| (named(line), fits(line), !line.is_comment));
         let best =
             best.or(lines.first()).ok_or_else(|| (0, format!("the file is empty; {needed}")))?;
-        let header = best.to_header(schema, &needed).map_err(|problem| (best.start, problem))?;
+        let header =
+            best.to_header(schema, event, &needed).map_err(|problem| (best.start, problem))?;
         let mut above =
             lines.iter().take_while(|line| line.start < best.start).filter(|line| !line.is_comment);
         let is_row = |line: &&Candidate| {
@@ -122,8 +127,8 @@ impl Header {
 
     /// For a file with only comments and titles above a row of one number for each required column.
     fn implied(text: &str, lines: &[Candidate], schema: &Schema) -> Option<Self> {
-        let required = schema.columns.iter().filter(|column| !column.optional);
-        let columns: Vec<_> = required.cloned().enumerate().collect();
+        let required = (0..schema.columns.len()).filter(|&column| !schema.columns[column].optional);
+        let columns: Vec<_> = required.enumerate().collect();
         let split =
             |line: &Candidate, delimiter| Candidate::new(&text[line.start..line.end], 0, delimiter);
         // A row may have one bad cell, which its reader will name.
@@ -147,7 +152,9 @@ impl Header {
         };
         let is_header = |line: &Candidate| {
             line.names.len() == columns.len()
-                && columns.iter().any(|(_, column)| line.positions(&column.name).next().is_some())
+                && columns.iter().any(|&(_, column)| {
+                    line.positions(&schema.columns[column].name).next().is_some()
+                })
         };
         let (end, width) = (row[0].start, columns.len());
         (above.iter().all(|line| (line.is_comment || is_title(line)) && !is_header(line)))
@@ -156,7 +163,7 @@ impl Header {
 }
 
 impl Candidate {
-    fn new(line: &str, start: usize, delimiter: Delimiter) -> Self {
+    pub fn new(line: &str, start: usize, delimiter: Delimiter) -> Self {
         // NumPy writes the header as a comment.
         let bare = line.strip_prefix('#').unwrap_or(line);
         let name = |field: &str| field.trim().trim_matches('"').trim().to_owned();
@@ -185,7 +192,12 @@ impl Candidate {
         !self.is_comment && self.names.len() > 1 && self.names.iter().any(|field| is_number(field))
     }
 
-    fn to_header(&self, schema: &Schema, needed: &str) -> Result<Header, String> {
+    fn to_header(
+        &self,
+        schema: &Schema,
+        required_event: Option<&str>,
+        needed: &str,
+    ) -> Result<Header, String> {
         let find = |name: &str| match self.positions(name).collect::<Vec<_>>()[..] {
             [] => Ok(None),
             [position] => Ok(Some(position)),
@@ -194,13 +206,12 @@ impl Candidate {
             }
         };
         let missing = |name: &str| {
-            let present: Vec<String> =
-                self.names.iter().take(40).map(|name| format!("`{}`", excerpt(name))).collect();
-            format!("there is no column `{name}` among {}; {needed}", present.join(", "))
+            let present = Vec::from_iter(self.names.iter().map(String::as_str));
+            format!("{}; {needed}; --map picks columns", names::missing("column", name, &present))
         };
-        let event = find(EVENT)?;
-        if event.is_none() && !schema.may_be_bare {
-            return Err(missing(EVENT));
+        let event = find(required_event.unwrap_or(EVENT))?;
+        if let Some(name) = required_event.filter(|_| event.is_none()) {
+            return Err(missing(name));
         }
         if let Some(name) = self.names.iter().find(|name| event.is_none() && means_event(name)) {
             return Err(format!(
@@ -208,9 +219,9 @@ impl Candidate {
             ));
         }
         let mut columns = Vec::new();
-        for column in &schema.columns {
+        for (wanted, column) in schema.columns.iter().enumerate() {
             match find(&column.name)? {
-                Some(position) => columns.push((position, column.clone())),
+                Some(position) => columns.push((position, wanted)),
                 None if column.optional => {}
                 None => return Err(missing(&column.name)),
             }
@@ -227,7 +238,7 @@ impl Candidate {
 }
 
 /// Whether it is another usual name for the column of the event.
-fn means_event(name: &str) -> bool {
+pub fn means_event(name: &str) -> bool {
     let letters = name.to_lowercase().replace(['_', ' ', '-', '.'], "");
     let ending = ["event", "evt"].iter().find_map(|start| letters.strip_prefix(start));
     ending.is_some_and(|ending| {

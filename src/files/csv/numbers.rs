@@ -25,12 +25,20 @@ enum Commas {
 }
 
 impl Numbers {
-    /// The value of `field`, on the line at `offset`.
-    pub fn value(&mut self, field: &str, column: &Column, offset: usize) -> Result<Value, String> {
+    /// The value of `field`, on this `line`.
+    pub fn value(&mut self, field: &str, column: &Column, line: u64) -> Result<Value, String> {
+        // Nearly all numbers are written as Rust writes them.
+        if column.element == ElementType::F32
+            && matches!(self.mark, Some(('.', _)))
+            && let Ok(plain) = field.parse::<f32>()
+            && plain.is_finite()
+        {
+            return Ok(plain.into());
+        }
         let (field, element) = (bare(field), column.element);
         let out_of_range = || format!("`{}` is outside the range of {element}", excerpt(field));
         if matches!(element, ElementType::F32 | ElementType::F64) {
-            let text = self.normalise(field, offset)?;
+            let text = self.normalise(field, line)?;
             let value = element.parse(&text).ok_or_else(|| not_a("number", field))?;
             let is_infinite = matches!(value, Value::F32(x) if x.is_infinite())
                 || matches!(value, Value::F64(x) if x.is_infinite());
@@ -41,27 +49,30 @@ impl Numbers {
         let labels = column.labels;
         let number = match labels.iter().position(|label| label.eq_ignore_ascii_case(field)) {
             Some(position) => position as i128,
-            None if labels.is_empty() => self.integer(field, offset)?,
+            None if labels.is_empty() => self.integer(field, line)?,
             None => {
                 let kind = || {
                     format!("number from 0 to {} or one of {}", labels.len() - 1, labels.join(", "))
                 };
-                let number = self.integer(field, offset).ok();
+                let number = self.integer(field, line).ok();
                 number
                     .filter(|number| (0..labels.len() as i128).contains(number))
                     .ok_or_else(|| not_a(&kind(), field))?
             }
         };
-        element.parse(&number.to_string()).ok_or_else(out_of_range)
+        element.integer(number).ok_or_else(out_of_range)
     }
 
     /// A whole number, which may be written `3.00` or `3.0e+00` as long as no digit is lost.
-    pub fn integer(&mut self, field: &str, offset: usize) -> Result<i128, String> {
+    pub fn integer(&mut self, field: &str, line: u64) -> Result<i128, String> {
+        if let Ok(plain) = field.parse::<i64>() {
+            return Ok(plain.into());
+        }
         let field = bare(field);
         if let Some(number) = field.parse().ok().or_else(|| hexadecimal(field)) {
             return Ok(number);
         }
-        let text = self.normalise(field, offset)?;
+        let text = self.normalise(field, line)?;
         let invalid = || not_a("whole number", field);
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((&text, "0"));
         let exponent: usize = exponent.parse().map_err(|_| invalid())?;
@@ -82,7 +93,7 @@ impl Numbers {
     }
 
     /// `field` with a decimal point and an ASCII minus.
-    fn normalise<'a>(&mut self, field: &'a str, offset: usize) -> Result<Cow<'a, str>, String> {
+    pub fn normalise<'a>(&mut self, field: &'a str, line: u64) -> Result<Cow<'a, str>, String> {
         let mut text = Cow::Borrowed(field);
         if !field.is_ascii() {
             text = field.replace('\u{2212}', "-").into();
@@ -106,7 +117,7 @@ impl Numbers {
             let problem = format!(
                 "the comma in `{field}` may mark decimals or thousands; use a decimal point"
             );
-            self.commas = Commas::Doubtful((offset, problem));
+            self.commas = Commas::Doubtful((line, problem));
         }
         Ok(text.replace(',', ".").into())
     }
@@ -119,7 +130,7 @@ pub fn hexadecimal(field: &str) -> Option<i128> {
 }
 
 /// A field without its padding, and the quotes that padding hides from the CSV parser.
-fn bare(field: &str) -> &str {
+pub fn bare(field: &str) -> &str {
     let field = field.trim();
     field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(field, str::trim)
 }

@@ -1,15 +1,25 @@
+use std::path::Path;
+
 use coincide_chains::VertexChain;
 use coincide_core::chain::Chain;
 use coincide_core::compare::compare;
 use proptest::prelude::*;
 use similar_asserts::assert_eq;
 
-use super::*;
+use crate::Stop;
+use crate::files::input::Sources;
+use crate::files::input::chunk::Events;
+use crate::files::mapping::Picks;
+use crate::files::source::Source;
 
 const CLEAN: &str = "event,z,ez,pt\n7,-1.5,0.01,2\n7,0.25,0.02,3\n3,4,0.5,1.125\n";
 
 fn parse(bytes: impl AsRef<[u8]>) -> Result<Events, Stop> {
-    read(bytes.as_ref(), "in.csv", &VertexChain.input())
+    let text: &[u8] = bytes.as_ref().to_vec().leak();
+    let open = |_: &Path| Ok(Source::embedded("in.csv".into(), text));
+    let sources =
+        Sources::open(Path::new("in.csv"), &VertexChain.input(), &Picks::default(), open)?;
+    Ok(sources.stream()?.whole()?.files.remove(0))
 }
 
 #[test]
@@ -53,6 +63,30 @@ fn files_as_people_save_them_read_like_the_clean_one() {
 }
 
 #[test]
+fn rows_and_line_numbers_survive_the_ends_of_blocks() {
+    // Most line ends are inside quotes, so some block ends in one.
+    let note = format!("\"{}\"", "é\r\n".repeat(999));
+    let rows: String = (0..800).map(|row| format!("{},{row},1,1,{note}\r\n", row / 7)).collect();
+    let text = format!("event,z,ez,pt,note\r\n{rows}");
+    let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+    for bytes in [text.as_bytes(), &utf16] {
+        let events = parse(bytes).unwrap();
+        assert!(
+            events
+                .table
+                .column::<f32>("z")
+                .unwrap()
+                .iter()
+                .copied()
+                .eq((0..800).map(|row| row as f32))
+        );
+        assert!(events.places.iter().copied().eq((0..800).map(|row| 2 + 1000 * row)));
+    }
+    let refusal = parse(text + "0,x,1,1,").unwrap_err().to_string();
+    assert_eq!(refusal, "in.csv:800002: column `z`: `x` is not a number");
+}
+
+#[test]
 fn quality_is_a_number_or_a_name() {
     let events = parse("event,z,ez,pt,quality\n0,1,1,1,highpurity\n0,1,1,1,2\n").unwrap();
     assert_eq!(events.table.column::<i32>("quality").unwrap(), [5, 2]);
@@ -66,7 +100,7 @@ fn bad_files_are_refused_with_the_line_and_the_cause() {
         ("".into(), "1: the file is empty; the header must name event, z, ez, pt"),
         (
             "title\nevent,z,dz,pt\n0,1,1,1\n".into(),
-            "2: there is no column `ez` among `event`, `z`, `dz`, `pt`; the header must name event, z, ez, pt",
+            "2: there is no column `ez` among `event`, `z`, `dz`, `pt`; the header must name event, z, ez, pt; --map picks columns",
         ),
         ("event,z,ez,Z,pt\n".into(), "1: fields 2 and 4 are both called `z`"),
         (format!("{header}\n\n0,1,abc,1\n"), "4: column `ez`: `abc` is not a number"),

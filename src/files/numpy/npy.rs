@@ -1,10 +1,10 @@
 //! One array in NumPy's format.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use coincide_core::table::ElementType;
-use npyz::{DType, NpyHeader, Order, WriterBuilder};
+use npyz::{DType, NpyHeader, Order};
 
 /// NumPy's own limit. The header's parser is slow on long or deeply nested text.
 const MAX_HEADER_BYTES: usize = 10_000;
@@ -22,8 +22,8 @@ pub fn load(
     wanted: Option<ElementType>,
     max_bytes: usize,
 ) -> Result<(ElementType, Vec<u8>), String> {
-    let bytes =
-        super::read(file, max_bytes + MAX_HEADER_BYTES).map_err(|error| error.to_string())?;
+    let bytes = crate::files::read(file, max_bytes + MAX_HEADER_BYTES)
+        .map_err(|error| error.to_string())?;
     match read(bytes)? {
         (_, bytes) if bytes.len() > max_bytes => {
             Err(format!("the limit for an array is {max_bytes} bytes"))
@@ -39,14 +39,15 @@ pub fn load(
 }
 
 fn read(mut bytes: Vec<u8>) -> Result<(ElementType, Vec<u8>), String> {
-    let (header, start) = header(&bytes)?;
-    let name = header.dtype().descr().replace('\'', "").replace("|b1", "|u1");
-    let is_named = |element: &&ElementType| {
-        dtype(**element).is_ok_and(|dtype| dtype.descr().get(2..4) == name.get(1..))
-    };
-    let Some(&element) = ElementType::ALL.iter().find(is_named) else {
-        return Err(format!("its type is {name}, and must be a plain integer, float32 or float64"));
-    };
+    let mut rest = &bytes[..];
+    let (header, start) = (read_header(&mut rest)?, bytes.len() - rest.len());
+    let (element, is_big_endian) =
+        element(&header.dtype()).ok_or_else(|| match header.dtype() {
+            DType::Plain(name) => {
+                format!("its type is {name}, and must be a plain integer, float32 or float64")
+            }
+            _ => "it holds records; save their elements as one plain array".into(),
+        })?;
     if header.order() == Order::Fortran && header.shape().iter().filter(|&&len| len > 1).count() > 1
     {
         return Err("it is in Fortran's order; save `numpy.ascontiguousarray` of it".into());
@@ -61,24 +62,47 @@ fn read(mut bytes: Vec<u8>) -> Result<(ElementType, Vec<u8>), String> {
             header.shape()
         ));
     }
-    if name.starts_with('>') {
+    if is_big_endian {
         bytes.chunks_mut(element.size()).for_each(<[u8]>::reverse);
     }
     Ok((element, bytes))
 }
 
-/// The header, and where the elements start.
-fn header(bytes: &[u8]) -> Result<(NpyHeader, usize), String> {
-    let (prefix, length) = match *bytes.strip_prefix(b"\x93NUMPY").ok_or("it is not a .npy file")? {
-        [1, _, a, b, ..] => (10, u16::from_le_bytes([a, b]).into()),
-        [_, _, a, b, c, d, ..] => (12, u32::from_le_bytes([a, b, c, d]) as usize),
-        _ => (0, usize::MAX),
+/// The type that `dtype` names, and whether it is big-endian.
+pub fn element(named: &DType) -> Option<(ElementType, bool)> {
+    let name = named.descr().replace('\'', "").replace("|b1", "|u1");
+    let is_named = |element: &&ElementType| {
+        dtype(**element).is_ok_and(|dtype| dtype.descr().get(2..4) == name.get(1..))
     };
-    let text = bytes[prefix..].get(..length).filter(|text| text.len() <= MAX_HEADER_BYTES);
-    let text = text.ok_or("its header is cut short or damaged")?;
-    if text.iter().filter(|byte| b"([{".contains(byte)).count() > 2 {
-        return Err("it holds records; save their elements as one plain array".into());
+    Some((*ElementType::ALL.iter().find(is_named)?, name.starts_with('>')))
+}
+
+/// Leaves `reader` at the first element.
+pub fn read_header(reader: &mut impl Read) -> Result<NpyHeader, String> {
+    const DAMAGED: &str = "its header is cut short or damaged";
+    let mut bytes = Vec::new();
+    reader.take(12).read_to_end(&mut bytes).map_err(|_| DAMAGED)?;
+    let (prefix, length) = match *bytes.strip_prefix(b"\x93NUMPY").ok_or("it is not a .npy file")? {
+        [1, _, a, b, _, _] => (10, u16::from_le_bytes([a, b]).into()),
+        [_, _, a, b, c, d] => (12, u32::from_le_bytes([a, b, c, d]) as usize),
+        _ => (0, 0),
+    };
+    if !(12..=MAX_HEADER_BYTES).contains(&length) {
+        return Err(DAMAGED.into());
     }
+    bytes.resize(prefix + length, 0);
+    reader.read_exact(&mut bytes[12..]).map_err(|_| DAMAGED)?;
+    let text = &bytes[prefix..];
+    let mut depths = text.iter().scan(0_usize, |depth, byte| {
+        *depth = (*depth + usize::from(b"([{".contains(byte)))
+            .saturating_sub(b")]}".contains(byte).into());
+        Some(*depth)
+    });
+    if depths.any(|depth| depth > 4) {
+        return Err("it holds records within records; save their fields as plain arrays".into());
+    }
+    let shape = String::from_utf8_lossy(text);
+    let text = shape.split_once("'shape'").map_or(text, |(_, shape)| shape.as_bytes());
     // The parser multiplies the shape out, and must not overflow.
     let numbers = text.split(|byte| !byte.is_ascii_digit()).filter(|digits| !digits.is_empty());
     let product: f64 = numbers
@@ -87,37 +111,23 @@ fn header(bytes: &[u8]) -> Result<(NpyHeader, usize), String> {
     if product > 1e18 {
         return Err("its shape is impossible".into());
     }
-    let header = NpyHeader::from_reader(bytes).map_err(|_| "its header is damaged")?;
-    Ok((header, prefix + length))
+    Ok(NpyHeader::from_reader(&bytes[..]).map_err(|_| "its header is damaged")?)
 }
 
-pub fn write(file: impl Write, element: ElementType, bytes: &[u8]) -> io::Result<()> {
-    macro_rules! write_as {
-        ($($variant:ident($type:ty)),+) => {
-            match element {
-                $(ElementType::$variant => {
-                    let values: Vec<$type> = bytemuck::pod_collect_to_vec(bytes);
-                    let options = npyz::WriteOptions::new().dtype(dtype(element)?);
-                    let mut array = options.shape(&[values.len() as u64]).writer(file).begin_nd()?;
-                    array.extend(values)?;
-                    array.finish()
-                })+
-                _ => Err(io::Error::other(format!("NumPy has no {element}"))),
-            }
-        };
-    }
-    write_as!(
-        I8(i8),
-        U8(u8),
-        I16(i16),
-        U16(u16),
-        I32(i32),
-        U32(u32),
-        I64(i64),
-        U64(u64),
-        F32(f32),
-        F64(f64)
-    )
+/// That of a column whose bytes are to follow.
+pub fn write_header(mut file: impl Write, element: ElementType, len: u64) -> io::Result<()> {
+    let text = format!(
+        "{{'descr': {}, 'fortran_order': False, 'shape': ({len},), }}",
+        dtype(element)?.descr()
+    );
+    // The elements start at byte 128.
+    file.write_all(b"\x93NUMPY\x01\x00\x76\x00")?;
+    writeln!(file, "{text:117}")
+}
+
+pub fn write(mut file: impl Write, element: ElementType, bytes: &[u8]) -> io::Result<()> {
+    write_header(&mut file, element, (bytes.len() / element.size()) as u64)?;
+    file.write_all(bytes)
 }
 
 #[cfg(test)]

@@ -1,0 +1,211 @@
+//! What differs between tables, as text and as JSON. Later releases only add keys.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::command::counted;
+use crate::files::names::listed;
+
+#[derive(Serialize)]
+pub struct Findings {
+    pub format: u32,
+    pub equal: bool,
+    pub tables: Vec<TableFindings>,
+}
+
+/// Each pair is for A and for B.
+#[derive(Default, Serialize)]
+pub struct TableFindings {
+    pub name: String,
+    pub files: [Option<String>; 2],
+    pub equal: bool,
+    pub unpaired_columns: [Vec<String>; 2],
+    pub entries: Option<[usize; 2]>,
+    pub parts: Vec<PartFindings>,
+}
+
+#[derive(Serialize)]
+pub struct PartFindings {
+    pub rows: [usize; 2],
+    pub unmatched: [Unmatched; 2],
+    pub columns: Vec<ColumnFindings>,
+}
+
+#[derive(Serialize)]
+pub struct Unmatched {
+    pub count: usize,
+    pub first: Vec<ShownRow>,
+}
+
+#[derive(Serialize)]
+pub struct ShownRow {
+    #[serde(flatten)]
+    pub place: Place,
+    pub values: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Place {
+    pub event: Option<i128>,
+    /// From 0, within its event.
+    pub row: usize,
+}
+
+#[derive(Serialize)]
+pub struct ColumnFindings {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub element: String,
+    pub differing: usize,
+    pub first: Option<Mismatch>,
+    pub worst: Option<Mismatch>,
+    pub ulp_histogram: Vec<Bin>,
+    /// Pairs of a NaN and a number, which have no distance.
+    pub one_is_nan: usize,
+}
+
+#[derive(Serialize)]
+pub struct Mismatch {
+    #[serde(flatten)]
+    pub place: Place,
+    pub row_in_b: usize,
+    pub values: [String; 2],
+    pub ulp: Option<u64>,
+}
+
+#[derive(Serialize)]
+pub struct Bin {
+    pub from: u64,
+    pub to: u64,
+    pub count: usize,
+}
+
+const SIDES: [&str; 2] = ["A", "B"];
+const MAX_SHOWN_ROWS: usize = 5;
+
+impl TableFindings {
+    pub fn has_no_difference(&self) -> bool {
+        let is_same = |part: &PartFindings| {
+            part.unmatched.iter().all(|rows| rows.count == 0)
+                && part.columns.iter().all(|column| column.differing == 0)
+        };
+        self.files.iter().all(Option::is_some)
+            && self.unpaired_columns.iter().all(Vec::is_empty)
+            && self.entries.is_none_or(|[a, b]| a == b)
+            && self.parts.iter().all(is_same)
+    }
+}
+
+impl fmt::Display for Findings {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.tables.iter().try_for_each(|table| writeln!(out, "{table}"))?;
+        let parts = self.tables.iter().flat_map(|table| &table.parts);
+        let values =
+            parts.map(|part| (part.rows[0] - part.unmatched[0].count) * part.columns.len()).sum();
+        let (verdict, tables) =
+            (if self.equal { "equal" } else { "different" }, counted(self.tables.len(), "table"));
+        write!(out, "{verdict}: {} compared, in {tables}", counted(values, "value"))
+    }
+}
+
+impl fmt::Display for TableFindings {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.files {
+            [Some(a), Some(b)] => {
+                write!(out, "{a} and {b}: {}", if self.equal { "equal" } else { "different" })?
+            }
+            [a, b] => write!(
+                out,
+                "{}: only in {}",
+                a.as_ref().or(b.as_ref()).unwrap_or(&self.name),
+                SIDES[usize::from(a.is_none())]
+            )?,
+        }
+        for (side, names) in
+            SIDES.iter().zip(&self.unpaired_columns).filter(|(_, names)| !names.is_empty())
+        {
+            write!(
+                out,
+                "\n  columns only in {side}: {}",
+                listed("", &Vec::from_iter(names.iter().map(String::as_str)))
+            )?;
+        }
+        if let Some([a, b]) = self.entries.filter(|[a, b]| a != b) {
+            write!(out, "\n  entries: {a} in A, {b} in B")?;
+        }
+        self.parts.iter().try_for_each(|part| write!(out, "{part}"))
+    }
+}
+
+impl fmt::Display for PartFindings {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for ((side, unmatched), rows) in SIDES.iter().zip(&self.unmatched).zip(self.rows) {
+            if unmatched.count > 0 {
+                write!(out, "\n  {} of {rows} rows of {side} have no match", unmatched.count)?;
+            }
+            for ShownRow { place, values } in unmatched.first.iter().take(MAX_SHOWN_ROWS) {
+                let cells = self
+                    .columns
+                    .iter()
+                    .zip(values)
+                    .take(12)
+                    .map(|(column, value)| format!("{} {value}", column.name));
+                write!(out, "\n    {place}: {}", Vec::from_iter(cells).join(", "))?;
+            }
+        }
+        for column in &self.columns {
+            let ColumnFindings {
+                name,
+                element,
+                differing,
+                first,
+                worst,
+                ulp_histogram,
+                one_is_nan,
+            } = column;
+            let pairs = self.rows[0] - self.unmatched[0].count;
+            match first {
+                Some(first) => write!(
+                    out,
+                    "\n  column `{name}` ({element}): {differing} of {pairs} rows differ\n    first: {first}"
+                )?,
+                None if ulp_histogram.iter().all(|bin| bin.to == 0) => continue,
+                None => write!(out, "\n  column `{name}` ({element}): within its tolerance")?,
+            }
+            worst.iter().try_for_each(|worst| write!(out, "\n    worst: {worst}"))?;
+            let range = |Bin { from, to, count }: &Bin| {
+                if from == to {
+                    format!("{from}: {count}")
+                } else {
+                    format!("{from}-{to}: {count}")
+                }
+            };
+            let bins = ulp_histogram
+                .iter()
+                .map(range)
+                .chain((*one_is_nan > 0).then(|| format!("NaN: {one_is_nan}")));
+            if !ulp_histogram.is_empty() {
+                write!(out, "\n    rows by ULP: {}", Vec::from_iter(bins).join(", "))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.event.iter().try_for_each(|event| write!(out, "event {event}, "))?;
+        write!(out, "row {}", self.row)
+    }
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { place, row_in_b, values: [a, b], ulp } = self;
+        let in_b =
+            if *row_in_b == place.row { String::new() } else { format!(" ({row_in_b} in B)") };
+        write!(out, "{place}{in_b}: {a} and {b}")?;
+        ulp.iter().try_for_each(|ulp| write!(out, ", {ulp} ULP"))
+    }
+}

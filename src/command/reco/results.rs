@@ -1,0 +1,123 @@
+//! Where the products of `reco` go.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use coincide_core::Error;
+use coincide_core::chain::{Chain, Figure, Settings};
+use coincide_core::table::{Schema, Table};
+
+use crate::Stop;
+use crate::files::input::Input;
+use crate::files::output::Output;
+use crate::files::product;
+use crate::files::sink::{Format, Sink};
+
+pub struct Results<'a> {
+    /// The products that each batch has.
+    made: &'a [&'a Schema],
+    /// Each with the position of its product.
+    pub sinks: Vec<(usize, Sink)>,
+    pub events: usize,
+    pub peak_bytes: usize,
+    kept: Option<Kept>,
+}
+
+/// What is to be measured against the truth at the end.
+#[derive(Default)]
+struct Kept {
+    inputs: Vec<Arc<Input>>,
+    /// For each of those, its table and then its products.
+    tables: Vec<Vec<Table>>,
+}
+
+impl<'a> Results<'a> {
+    pub fn create(
+        files: &[(PathBuf, &Schema)],
+        format: Format,
+        made: &'a [&'a Schema],
+        keeps: bool,
+    ) -> Result<Self, Stop> {
+        let create = |(path, schema): &(PathBuf, &Schema)| {
+            let position = made.iter().position(|known| known.name == schema.name);
+            Ok((position.unwrap_or_default(), product::create(path, format, schema)?))
+        };
+        let sinks = files.iter().map(create).collect::<Result<_, Stop>>()?;
+        Ok(Self { made, sinks, events: 0, peak_bytes: 0, kept: keeps.then(Kept::default) })
+    }
+
+    /// Writes the products of the `batches` that `input` was run in.
+    pub fn add(&mut self, input: &Arc<Input>, batches: &[Vec<Table>]) -> Result<(), Stop> {
+        let products = join(self.made.iter().copied(), batches)
+            .map_err(|error| Stop::Failed(error.to_string()))?;
+        for (position, sink) in &mut self.sinks {
+            let (table, id) = (&products[*position], |event: usize| input.ids[event]);
+            if table.schema().row == input.table.schema().row {
+                // In the file's order, even where its events are interleaved.
+                product::write(
+                    sink,
+                    table,
+                    input.files[0].event_of_row.iter().map(|&event| event as usize),
+                    id,
+                )?;
+            } else {
+                product::write(sink, table, product::in_event_order(table), id)?;
+            }
+        }
+        self.events += input.ids.len();
+        if let Some(kept) = &mut self.kept {
+            kept.inputs.push(input.clone());
+            kept.tables.push([std::slice::from_ref(&input.table), &products].concat());
+        }
+        Ok(())
+    }
+
+    /// Measures the products against the truth, if the input, whose tables are `wanted`, has it.
+    pub fn validate(
+        &mut self,
+        chain: &dyn Chain,
+        settings: &Settings,
+        wanted: &Schema,
+    ) -> Result<Vec<Figure>, Stop> {
+        let Some(kept) = self.kept.take() else { return Ok(Vec::new()) };
+        let own = |input: &Table| {
+            input
+                .schema()
+                .clone()
+                .with_related(input.related().iter().map(|table| table.schema().clone()))
+        };
+        let schema = kept.tables.first().map_or_else(|| wanted.clone(), |part| own(&part[0]));
+        let all = join([&schema].into_iter().chain(self.made.iter().copied()), &kept.tables);
+        all.and_then(|all| chain.validate(settings, &all[0], &all[1..])).map_err(|mut error| {
+            let blamed = kept.inputs.iter().find_map(|input| match &mut error {
+                Error::BadRow { event, .. } if *event >= input.ids.len() => {
+                    *event -= input.ids.len();
+                    None
+                }
+                _ => input.blame(&error),
+            });
+            blamed.unwrap_or(Stop::Failed(error.to_string()))
+        })
+    }
+
+    pub fn finish(self) -> Result<Vec<Output>, Stop> {
+        self.sinks.into_iter().map(|(_, sink)| sink.finish()).collect()
+    }
+}
+
+/// For each of `schemas`, the table at its position in all `parts`.
+fn join<'a>(
+    schemas: impl Iterator<Item = &'a Schema>,
+    parts: &[Vec<Table>],
+) -> Result<Vec<Table>, Error> {
+    if let [only] = parts {
+        return Ok(only.clone());
+    }
+    let join = |(position, schema)| {
+        Table::concat(
+            schema,
+            &Vec::from_iter(parts.iter().map(|part: &Vec<Table>| &part[position])),
+        )
+    };
+    schemas.enumerate().map(join).collect()
+}

@@ -1,0 +1,134 @@
+//! Reading an input a few events at a time.
+
+use std::iter;
+
+use coincide_core::table::Schema;
+
+use super::chunk::{Chunk, Chunks, Origin, Seen};
+use super::{Input, Sources};
+use crate::Stop;
+
+/// The rows of one table's file.
+pub struct Reader {
+    /// With the columns that the file has.
+    schema: Schema,
+    origin: Origin,
+    chunks: iter::Fuse<Chunks>,
+    current: Chunk,
+    /// How many of its runs and rows have been taken.
+    taken: [usize; 2],
+}
+
+impl Reader {
+    pub fn new(schema: Schema, origin: Origin, chunks: Chunks) -> Self {
+        Self { schema, origin, chunks: chunks.fuse(), current: Chunk::default(), taken: [0; 2] }
+    }
+
+    fn next_event(&mut self) -> Result<Option<i128>, Stop> {
+        while self.taken[0] == self.current.runs.len() {
+            let Some(chunk) = self.chunks.next() else { return Ok(None) };
+            (self.current, self.taken) = (chunk?, [0; 2]);
+        }
+        Ok(Some(self.current.runs[self.taken[0]].0))
+    }
+
+    /// Moves the rows that come next to `into`, as long as they are of `event`.
+    fn take(&mut self, event: i128, into: &mut Chunk) -> Result<(), Stop> {
+        into.add_run(event, 0);
+        while self.next_event()? == Some(event) {
+            let ([run, first], from) = (self.taken, &self.current);
+            let rows = from.runs[run].1;
+            into.add_run(event, rows);
+            into.places.extend(&from.places[first..][..rows]);
+            for ((column, from), into) in
+                self.schema.columns.iter().zip(&from.columns).zip(&mut into.columns)
+            {
+                into.extend(&from[first * column.element.size()..][..rows * column.element.size()]);
+            }
+            self.taken = [run + 1, first + rows];
+        }
+        Ok(())
+    }
+}
+
+pub enum Next {
+    Events(Input),
+    /// An event's rows are not adjacent, or the files have their events in different orders. So what
+    /// came before may have lacked rows.
+    Scattered,
+    End,
+}
+
+pub struct Stream<'a> {
+    sources: &'a Sources,
+    /// The main table's first.
+    readers: Vec<Reader>,
+    seen: Seen,
+}
+
+impl<'a> Stream<'a> {
+    pub fn new(sources: &'a Sources, readers: Vec<Reader>) -> Self {
+        Self { sources, readers, seen: Seen::default() }
+    }
+
+    /// The share of the main file that has been read.
+    pub fn done(&self) -> f64 {
+        self.readers[0].current.done
+    }
+
+    /// Events up to the one with which `is_full` holds for their number and their largest table's rows.
+    pub fn next(&mut self, is_full: impl Fn(usize, usize) -> bool) -> Result<Next, Stop> {
+        let mut chunks = self.empty_chunks();
+        while let Some(event) = self.readers[0].next_event()? {
+            if !self.seen.insert(event) {
+                return Ok(Next::Scattered);
+            }
+            for (reader, chunk) in self.readers.iter_mut().zip(&mut chunks) {
+                reader.take(event, chunk)?;
+                if reader.next_event()?.is_some_and(|next| self.seen.contains(next)) {
+                    return Ok(Next::Scattered);
+                }
+            }
+            if is_full(
+                chunks[0].runs.len(),
+                chunks.iter().map(|chunk| chunk.places.len()).fold(0, usize::max),
+            ) {
+                break;
+            }
+        }
+        if !chunks[0].runs.is_empty() {
+            return self.join(chunks).map(Next::Events);
+        }
+        for reader in &mut self.readers {
+            if reader.next_event()?.is_some() {
+                return Ok(Next::Scattered);
+            }
+        }
+        Ok(Next::End)
+    }
+
+    /// Every event, whatever the order of the rows.
+    pub fn whole(mut self) -> Result<Input, Stop> {
+        let mut chunks = self.empty_chunks();
+        for (reader, chunk) in self.readers.iter_mut().zip(&mut chunks) {
+            while let Some(event) = reader.next_event()? {
+                reader.take(event, chunk)?;
+            }
+        }
+        self.join(chunks)
+    }
+
+    fn empty_chunks(&self) -> Vec<Chunk> {
+        self.readers.iter().map(|reader| Chunk::new(reader.schema.columns.len())).collect()
+    }
+
+    fn join(&self, chunks: Vec<Chunk>) -> Result<Input, Stop> {
+        let files = self
+            .readers
+            .iter()
+            .zip(chunks)
+            .map(|(reader, chunk)| chunk.group(&reader.schema, &reader.origin));
+        let input = files.collect::<Result<_, _>>().and_then(Input::new);
+        input.map_err(|error| Stop::at(&self.sources.shown, error))
+    }
+}

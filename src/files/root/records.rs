@@ -1,0 +1,162 @@
+//! The file as a store of compressed records, each behind a key.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
+
+use twox_hash::XxHash64;
+
+use super::cursor::{Cursor, damaged};
+
+/// ROOT's own limit.
+const MAX_RECORD_BYTES: usize = 1 << 30;
+const MAX_DIRECTORIES: usize = 100_000;
+/// The most that a directory's own record takes.
+const DIRECTORY_BYTES: u64 = 42;
+
+#[derive(Clone)]
+pub struct Key {
+    pub class: String,
+    pub name: String,
+    /// Of the key alone.
+    pub len: usize,
+    address: u64,
+    stored_len: usize,
+    object_len: usize,
+    cycle: u16,
+}
+
+impl Key {
+    pub fn read(cursor: &mut Cursor<'_>) -> Result<Self, String> {
+        let (stored_len, version, object_len) = (cursor.size()?, cursor.u16()?, cursor.size()?);
+        let (_date, len, cycle) = (cursor.u32()?, cursor.u16()?.into(), cursor.u16()?);
+        let (address, _parent) = (cursor.address(version > 1000)?, cursor.address(version > 1000)?);
+        let (class, name, _title) = (cursor.string()?, cursor.string()?, cursor.string()?);
+        Ok(Self { class, name, len, address, stored_len, object_len, cycle })
+    }
+
+    /// The object in `record`, which starts with this key.
+    pub fn unpack(&self, record: &[u8]) -> Result<Vec<u8>, String> {
+        let stored = record.get(self.len..).filter(|_| self.object_len <= MAX_RECORD_BYTES);
+        let stored = stored.ok_or_else(|| damaged("a key has impossible sizes"))?;
+        if stored.len() >= self.object_len {
+            return Ok(stored[..self.object_len].to_vec());
+        }
+        let (mut blocks, mut object) = (Cursor::new(stored), Vec::new());
+        while object.len() < self.object_len {
+            let header = blocks.take(9)?;
+            let size =
+                |at: usize| u32::from_le_bytes([header[at], header[at + 1], header[at + 2], 0]);
+            object.extend(decompress(
+                &header[..2],
+                blocks.take(size(3) as usize)?,
+                size(6) as usize,
+            )?);
+        }
+        if object.len() != self.object_len {
+            return Err(damaged("a record is longer than its key says"));
+        }
+        Ok(object)
+    }
+}
+
+fn decompress(method: &[u8], block: &[u8], len: usize) -> Result<Vec<u8>, String> {
+    let all = |reader: &mut dyn Read| {
+        let mut bytes = Vec::with_capacity(len + 1);
+        // Reading past the end verifies the checksum.
+        reader.take(len as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    let bytes = match method {
+        b"ZL" => all(&mut flate2::bufread::ZlibDecoder::new(block)),
+        b"XZ" => all(&mut lzma_rust2::XzReader::new(block, false)),
+        b"ZS" => zstd::bulk::decompress(block, len),
+        b"L4" => match block.split_first_chunk() {
+            Some((sum, rest)) if u64::from_be_bytes(*sum) == XxHash64::oneshot(0, rest) => {
+                lz4_flex::block::decompress(rest, len).map_err(io::Error::other)
+            }
+            _ => Err(io::Error::other("its checksum is wrong")),
+        },
+        b"CS" => return Err("it has the compression of ROOT 3; rewrite it with `hadd`".into()),
+        _ => return Err(damaged("a block has no known compression")),
+    };
+    let bytes = bytes.map_err(|error| damaged(&format!("a block does not decompress: {error}")))?;
+    if bytes.len() == len { Ok(bytes) } else { Err(damaged("a block has the wrong length")) }
+}
+
+pub struct Records {
+    file: File,
+    len: u64,
+}
+
+impl Records {
+    pub fn new(file: File) -> io::Result<Self> {
+        Ok(Self { len: file.metadata()?.len(), file })
+    }
+
+    /// The record at `address`, with its key.
+    pub fn read(&self, address: u64) -> Result<Vec<u8>, String> {
+        let len = Cursor::new(&self.up_to(4, address)?).size()?;
+        let record = self.up_to(len.min(MAX_RECORD_BYTES) as u64, address)?;
+        if record.len() == len {
+            Ok(record)
+        } else {
+            Err(damaged("a record passes the file's end"))
+        }
+    }
+
+    pub fn object(&self, key: &Key) -> Result<Vec<u8>, String> {
+        key.unpack(&self.up_to(key.stored_len as u64, key.address)?)
+    }
+
+    fn up_to(&self, len: u64, address: u64) -> Result<Vec<u8>, String> {
+        let mut bytes = vec![0; len.min(self.len.saturating_sub(address)) as usize];
+        self.file.read_exact_at(&mut bytes, address).map_err(|error| error.to_string())?;
+        Ok(bytes)
+    }
+
+    /// The latest cycle of each object in any directory, by its path.
+    pub fn keys(&self) -> Result<BTreeMap<String, Key>, String> {
+        let (mut found, mut directories) =
+            (BTreeMap::<_, Key>::new(), vec![(String::new(), self.top()?)]);
+        for _ in 0..MAX_DIRECTORIES {
+            let Some((path, address)) = directories.pop() else { return Ok(found) };
+            for key in self.directory(address)? {
+                let name = format!("{path}{}", key.name);
+                if key.class.starts_with("TDirectory") && name.len() < 1000 {
+                    directories.push((name + "/", key.address.saturating_add(key.len as u64)));
+                } else if found.get(&name).is_none_or(|earlier| earlier.cycle < key.cycle) {
+                    found.insert(name, key);
+                }
+            }
+        }
+        Err(format!("a file may have at most {MAX_DIRECTORIES} directories"))
+    }
+
+    /// The address of the top directory.
+    fn top(&self) -> Result<u64, String> {
+        let header = self.up_to(64, 0)?;
+        let mut header = Cursor::new(&header);
+        let (_magic, is_wide, begin) = (header.u32()?, header.i32()? >= 1_000_000, header.size()?);
+        let (end, _free) = (header.address(is_wide)?, header.address(is_wide)?);
+        if end > self.len {
+            return Err(format!("it is cut short: it has {} of its {end} bytes", self.len));
+        }
+        header.skip(8)?;
+        Ok((begin + header.size()?) as u64)
+    }
+
+    fn directory(&self, address: u64) -> Result<Vec<Key>, String> {
+        let record = self.up_to(DIRECTORY_BYTES, address)?;
+        let mut record = Cursor::new(&record);
+        let (is_wide, _dates, len) = (record.u16()? > 1000, record.u64()?, record.size()?);
+        record.skip(if is_wide { 20 } else { 12 })?;
+        let list = match record.address(is_wide)? {
+            0 => return Err("the program that wrote it did not close it".into()),
+            address => self.up_to(len as u64, address)?,
+        };
+        let mut list = Cursor::new(&list);
+        Key::read(&mut list)?;
+        (0..list.size()?).map(|_| Key::read(&mut list)).collect()
+    }
+}

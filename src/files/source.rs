@@ -1,0 +1,175 @@
+//! A user's file of tables, in whichever format its first bytes show.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek};
+use std::path::Path;
+
+use flate2::bufread::MultiGzDecoder;
+
+use super::columns::{Columns, Member};
+use super::csv::Text;
+use super::{csv, names, numpy};
+use crate::Stop;
+
+/// Those that are looked for in a folder.
+pub const EXTENSIONS: [&str; 9] =
+    ["csv", "tsv", "csv.gz", "parquet", "arrow", "feather", "npz", "npy", "root"];
+
+/// That of CMS's files, among several.
+const USUAL_TREE: &str = "Events";
+
+pub struct Source {
+    /// What messages call it.
+    pub shown: String,
+    contents: Contents,
+}
+
+enum Contents {
+    File(File),
+    Embedded(&'static [u8]),
+}
+
+/// What a file turns out to be.
+pub enum Opened {
+    Text(Text),
+    Tables(Vec<Member>),
+}
+
+impl Source {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let mut file = File::open(if path == "-" { Path::new("/dev/stdin") } else { path })?;
+        // It may be read twice, or from its end.
+        if !file.metadata()?.is_file() {
+            let mut copy = tempfile::tempfile()?;
+            let mut start = Vec::new();
+            file.by_ref().take(64).read_to_end(&mut start)?;
+            // Nothing that can be read starts so, and a device of zeros would fill the disk.
+            let rest = if start == [0; 64] { 0 } else { u64::MAX };
+            io::copy(&mut start.chain(file.take(rest)), &mut copy)?;
+            file = copy;
+        }
+        Ok(Self { shown: path.display().to_string(), contents: Contents::File(file) })
+    }
+
+    /// For a path on the command line.
+    pub fn open_given(path: &Path) -> Result<Self, Stop> {
+        Self::open(path).map_err(|error| Stop::at(path.display(), error))
+    }
+
+    pub fn embedded(shown: String, text: &'static [u8]) -> Self {
+        Self { shown, contents: Contents::Embedded(text) }
+    }
+
+    pub fn error(&self, problem: impl std::fmt::Display) -> Stop {
+        Stop::at(&self.shown, problem)
+    }
+
+    /// Its first bytes, up to `limit`.
+    pub fn start(&self, limit: usize) -> Result<Vec<u8>, Stop> {
+        let mut bytes = Vec::new();
+        let read = match &self.contents {
+            Contents::File(file) => {
+                let mut file = file;
+                file.rewind().and_then(|()| file.take(limit as u64).read_to_end(&mut bytes))
+            }
+            Contents::Embedded(text) => text.take(limit as u64).read_to_end(&mut bytes),
+        };
+        read.map(|_| bytes).map_err(|error| self.error(error))
+    }
+
+    pub fn is_json(&self) -> bool {
+        let start = self.start(64).unwrap_or_default();
+        let is_object =
+            super::text::decode(&start, "").is_ok_and(|text| text.trim_start().starts_with('{'));
+        is_object || self.shown.ends_with(".json")
+    }
+
+    /// From its start. Whatever read it before must be done.
+    pub fn read(&self) -> Result<Opened, Stop> {
+        let file = match &self.contents {
+            Contents::File(file) => file,
+            Contents::Embedded(text) => {
+                return Ok(Opened::Text(Text::new(&self.shown, *text, None)?));
+            }
+        };
+        let reopen = || {
+            file.try_clone()
+                .and_then(|mut file| file.rewind().map(|()| file))
+                .map_err(|error| self.error(error))
+        };
+        let members = match &self.start(8)?[..] {
+            [b'P', b'K', 3 | 5, 4 | 6, ..] => numpy::columns::archive(reopen()?),
+            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Ok(vec![numpy::columns::array(reopen()?)]),
+            start => match self.columnar(start, reopen()?) {
+                Some(members) => members,
+                None if start.starts_with(b"\x1f\x8b") => {
+                    let unpacked = MultiGzDecoder::new(BufReader::new(reopen()?));
+                    return Ok(Opened::Text(Text::new(&self.shown, unpacked, Some(reopen()?))?));
+                }
+                None => {
+                    return Ok(Opened::Text(Text::new(&self.shown, reopen()?, Some(reopen()?))?));
+                }
+            },
+        };
+        members.map(Opened::Tables).map_err(|problem| self.error(problem))
+    }
+
+    #[cfg(feature = "formats")]
+    fn columnar(&self, start: &[u8], file: File) -> Option<Result<Vec<Member>, String>> {
+        use super::arrow::Batches;
+        let open = match start {
+            [b'r', b'o', b'o', b't', 0, ..] => {
+                return Some(super::root::members(file, &self.shown));
+            }
+            [b'P', b'A', b'R', b'1', ..] => Batches::parquet,
+            [b'A', b'R', b'R', b'O', b'W', b'1', ..] => Batches::arrow_file,
+            [0xff, 0xff, 0xff, 0xff, ..] => Batches::arrow_stream,
+            _ => return None,
+        };
+        Some(Ok(vec![Member::new("", move || open(file))]))
+    }
+
+    #[cfg(not(feature = "formats"))]
+    fn columnar(&self, start: &[u8], _: File) -> Option<Result<Vec<Member>, String>> {
+        let starts: [&[u8]; 4] = [b"root\0", b"PAR1", b"ARROW1", &[0xff; 4]];
+        let refusal = || Err("ROOT, Parquet and Arrow need coincide's feature `formats`".into());
+        starts.iter().any(|known| start.starts_with(known)).then(refusal)
+    }
+
+    /// Every table, with text as words.
+    pub fn members(&self) -> Result<Vec<Member>, Stop> {
+        Ok(match self.read()? {
+            Opened::Tables(members) => members,
+            Opened::Text(text) => {
+                let table = csv::AnyTable::new(text)?;
+                vec![Member::new("", || Ok(table))]
+            }
+        })
+    }
+
+    /// The table that `--tree` names; else the only one, or that called `table`, or the usual one.
+    pub fn choose(
+        &self,
+        mut members: Vec<Member>,
+        tree: Option<&str>,
+        table: &str,
+    ) -> Result<Box<dyn Columns>, Stop> {
+        let names: Vec<&str> = members.iter().map(|member| &*member.name).collect();
+        let position = |wanted: &str| names.iter().position(|name| *name == wanted);
+        let position = match tree {
+            Some(tree) if names != [""] => {
+                position(tree).ok_or_else(|| names::missing("tree", tree, &names))
+            }
+            _ if names.len() == 1 => Ok(0),
+            _ => position(table).or(position(USUAL_TREE)).ok_or_else(|| {
+                format!(
+                    "it has several tables; pick one of {} with --tree",
+                    names::listed("", &names)
+                )
+            }),
+        };
+        position
+            .and_then(|position| members.swap_remove(position).open())
+            .map_err(|problem| self.error(problem))
+    }
+}
