@@ -103,8 +103,10 @@ impl Source {
             start => match self.columnar(start, reopen()?) {
                 Some(members) => members,
                 None if start.starts_with(b"\x1f\x8b") => {
-                    let unpacked = MultiGzDecoder::new(BufReader::new(reopen()?));
-                    return Ok(Opened::Text(Text::new(&self.shown, unpacked, Some(reopen()?))?));
+                    // The handles share one position, and the decoder starts to read at once.
+                    let (handle, unpacked) =
+                        (reopen()?, MultiGzDecoder::new(BufReader::new(reopen()?)));
+                    return Ok(Opened::Text(Text::new(&self.shown, unpacked, Some(handle))?));
                 }
                 None => {
                     return Ok(Opened::Text(Text::new(&self.shown, reopen()?, Some(reopen()?))?));

@@ -7,10 +7,12 @@ mod diff;
 mod explain;
 mod findings;
 mod goldens;
+mod inputs;
 mod kernels;
 mod profiles;
 mod reco;
 mod recording;
+mod tables;
 mod tpc;
 #[path = "../common/trace.rs"]
 mod trace;

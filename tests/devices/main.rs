@@ -125,6 +125,8 @@ fn all() -> Vec<Claim> {
         &claims![|_| outside::folder().is_some() =>
             outside::real_cms_tracks_give_the_originals_bits,
             outside::generated_tracks_give_the_originals_bits,
+        outside::open_data_muons_land_in_their_events,
+        outside::the_clue_authors_cpu_and_gpu_differ_only_in_their_labels,
             outside::the_points_of_the_clue_authors_give_their_clusters,
         ],
     ]

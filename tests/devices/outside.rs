@@ -11,11 +11,35 @@ pub fn folder() -> Option<PathBuf> {
 }
 
 pub fn real_cms_tracks_give_the_originals_bits(target: &Target) {
-    reproduce("cms", target);
+    reproduce("cms", &["vertex/cms.input.csv"], target);
+    let root =
+        ["root/pfnano.root", "--map=z=PFCands_dz", "--map=ez=PFCands_dzErr", "--map=pt=PFCands_pt"];
+    reproduce("cms", &root, target);
+}
+
+/// Their baskets do not say where each event starts.
+pub fn open_data_muons_land_in_their_events(target: &Target) {
+    let root = "root/nanoAOD_2015_CMS_Open_Data_ttbar.root";
+    let out = reco(&[root, "--map=z=Muon_dz", "--map=ez=Muon_dzErr", "--map=pt=Muon_pt"], target);
+    let (_, tracks) = read_bits(&out.path().join("tracks.csv"));
+    let events = Vec::from_iter(tracks.iter().map(|track| f32::from_bits(track[0])));
+    assert_eq!((events.len(), &events[..3]), (41, &[3.0, 5.0, 6.0][..]));
+    assert!(events[3] > 6.0 && events.is_sorted());
+}
+
+pub fn the_clue_authors_cpu_and_gpu_differ_only_in_their_labels(_: &Target) {
+    for (options, code) in [(&[][..], 1), (&["--labels", "clusterId"], 0)] {
+        let mut command = crate::coincide();
+        command.current_dir(folder().unwrap().join("clue")).arg("diff").args(options);
+        let output = command
+            .args(["sissa_1000_20_20_80_25.csv", "sissa_1000_20_20_80_25_cuda.csv"])
+            .output();
+        assert_eq!(output.unwrap().status.code(), Some(code));
+    }
 }
 
 pub fn generated_tracks_give_the_originals_bits(target: &Target) {
-    reproduce("generated", target);
+    reproduce("generated", &["vertex/generated.input.csv"], target);
 }
 
 /// Their files have six digits, and 999 for any greater delta.
@@ -51,14 +75,18 @@ pub fn the_points_of_the_clue_authors_give_their_clusters(target: &Target) {
     }
 }
 
-fn reproduce(sample: &str, target: &Target) {
-    let folder = folder().expect("COINCIDE_OUTSIDE_DATA is not set").join("vertex");
-    let out = tempfile::tempdir().unwrap();
-    let mut command = crate::coincide();
+/// The folder with the results for an input and its options.
+fn reco(input: &[&str], target: &Target) -> tempfile::TempDir {
+    let (out, mut command) = (tempfile::tempdir().unwrap(), crate::coincide());
     command.args(["reco", "vertex", "-b", target.name(), "--out"]).arg(out.path());
-    let output = command.arg(folder.join(format!("{sample}.input.csv"))).output().unwrap();
+    let file = folder().expect("COINCIDE_OUTSIDE_DATA is not set").join(input[0]);
+    let output = command.arg(file).args(&input[1..]).output().unwrap();
     assert!(output.status.success(), "{output:?}");
+    out
+}
 
+fn reproduce(sample: &str, input: &[&str], target: &Target) {
+    let (out, folder) = (reco(input, target), folder().unwrap().join("vertex"));
     for product in ["vertices", "tracks"] {
         let (expected_header, expected) =
             read_bits(&folder.join(format!("{sample}.{product}.csv")));

@@ -1,2 +1,181 @@
-//! x
-fn main() {}
+//! Files that pandas, pyarrow, NumPy and uproot write, and ours as they read them.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use libtest_mimic::{Arguments, Trial};
+
+/// Where `scripts/install-runtimes --tests` puts them.
+const PACKAGES: &str = "/opt/coincide-python";
+
+/// What the peers have written, in a folder of the build's.
+static WRITTEN: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder =
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("formats-{}", std::process::id()));
+    fs::create_dir_all(&folder).unwrap();
+    peers("write", &folder);
+    folder
+});
+
+fn with_packages(program: &str) -> Command {
+    let mut command = Command::new(program);
+    command.env("PYTHONPATH", PACKAGES);
+    command
+}
+
+fn peers(task: &str, folder: &Path) {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/peers.py");
+    let output = with_packages("python3").args([script, task]).arg(folder).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    /// With the results for the plainest form of the peers' tracks in `expected`.
+    fn new() -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        fs::copy(WRITTEN.join("clean.csv"), folder.path("clean.csv")).unwrap();
+        folder.succeed("reco vertex clean.csv --out expected");
+        folder
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// The exit code, and all that was printed.
+    fn run(&self, arguments: &str) -> (Option<i32>, String) {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_coincide"));
+        let output =
+            command.args(arguments.split(' ')).current_dir(self.0.path()).output().unwrap();
+        (
+            output.status.code(),
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into(),
+        )
+    }
+
+    fn succeed(&self, arguments: &str) {
+        let (code, shown) = self.run(arguments);
+        assert_eq!(code, Some(0), "{arguments}: {shown}");
+    }
+
+    /// The names and contents of the files in a subfolder.
+    fn contents(&self, name: &str) -> Vec<(std::ffi::OsString, Vec<u8>)> {
+        let entries = fs::read_dir(self.path(name)).unwrap().map(Result::unwrap);
+        let mut files: Vec<_> =
+            entries.map(|entry| (entry.file_name(), fs::read(entry.path()).unwrap())).collect();
+        files.sort();
+        files
+    }
+}
+
+fn form(name: &str) -> Vec<u8> {
+    fs::read(WRITTEN.join("forms").join(name)).unwrap()
+}
+
+fn every_form_of_the_same_tracks_is_read_to_the_same_bits() {
+    let (folder, forms) =
+        (Folder::new(), Vec::from_iter(fs::read_dir(WRITTEN.join("forms")).unwrap()));
+    assert_eq!(forms.len(), 29);
+    for name in forms.into_iter().map(|entry| entry.unwrap().file_name().into_string().unwrap()) {
+        fs::write(folder.path(&name), form(&name)).unwrap();
+        folder.succeed(&format!("reco vertex {name} --out out"));
+        assert!(folder.contents("out") == folder.contents("expected"), "{name}");
+        folder.succeed(&format!("diff clean.csv {name} --columns z,ez,pt"));
+    }
+}
+
+fn the_peers_read_each_of_our_formats_to_the_same_bits() {
+    let folder = Folder::new();
+    for format in ["csv", "npz", "parquet"] {
+        folder.succeed(&format!("generate vertex --out generated.{format}"));
+        folder.succeed(&format!("reco vertex generated.{format} --out . --format {format}"));
+    }
+    peers("check", folder.0.path());
+}
+
+fn an_rntuple_is_refused_with_a_command_that_converts_it() {
+    let folder = Folder::new();
+    fs::copy(WRITTEN.join("rntuple.root"), folder.path("$it's.root")).unwrap();
+    let (code, shown) = folder.run("reco vertex $it's.root --out out");
+    assert!(code == Some(2) && shown.contains("`Events` is an RNTuple"), "{shown}");
+    let mut shell = with_packages("sh");
+    assert!(
+        shell
+            .args(["-c", shown.lines().last().unwrap()])
+            .current_dir(folder.0.path())
+            .status()
+            .unwrap()
+            .success()
+    );
+    folder.succeed("reco vertex $it's.root.parquet --out out");
+    assert!(folder.contents("out") == folder.contents("expected"));
+}
+
+/// A change to padding harms nothing, and one to values that have no checksum cannot be seen.
+fn damaged_files_are_refused_and_leave_earlier_results_alone() {
+    let folder = Folder::new();
+    folder.succeed("reco vertex clean.csv --out out");
+    let checked =
+        ["zlib.root", "lz4.root", "lzma.root", "plain.npz", "swapped.npz", "pandas.csv.gz"];
+    let unchecked = [
+        "none.root",
+        "zstd.parquet",
+        "lists.parquet",
+        "lists.arrow",
+        "stream.arrow",
+        "records.npy",
+    ];
+    for name in checked.iter().chain(&unchecked) {
+        let (whole, mut refused) = (form(name), 0);
+        for step in 1..=30 {
+            let (position, is_cut) = (whole.len() * step / 31, step % 6 == 0);
+            let mut bytes = whole.clone();
+            if is_cut {
+                bytes.truncate(position)
+            } else {
+                bytes[position..][..8].iter_mut().for_each(|byte| *byte ^= 0xdb)
+            }
+            fs::write(folder.path(name), bytes).unwrap();
+            let (code, shown) = folder.run(&format!("reco vertex {name} --out out"));
+            let is_refused = code == Some(2) && shown.starts_with(&format!("error: {name}"));
+            assert!(is_refused || code == Some(0) && !is_cut, "{name} at {position}: {shown}");
+            refused += usize::from(is_refused && !is_cut);
+            if !is_refused && unchecked.contains(name) {
+                folder.succeed("reco vertex clean.csv --out out");
+            }
+            assert!(folder.contents("out") == folder.contents("expected"), "{name} at {position}");
+        }
+        assert!(refused > 0, "{name}");
+    }
+}
+
+macro_rules! trials {
+    ($($test:ident),+) => { [$((stringify!($test), $test as fn())),+] };
+}
+
+fn main() -> ExitCode {
+    let probe =
+        with_packages("python3").args(["-c", "import awkward, pandas, pyarrow, uproot"]).output();
+    let is_ignored = !probe.is_ok_and(|probe| probe.status.success())
+        && env::var_os("COINCIDE_REQUIRE_TOOLS").is_none();
+    let tests = trials![
+        every_form_of_the_same_tracks_is_read_to_the_same_bits,
+        the_peers_read_each_of_our_formats_to_the_same_bits,
+        an_rntuple_is_refused_with_a_command_that_converts_it,
+        damaged_files_are_refused_and_leave_earlier_results_alone
+    ];
+    let trial = |(name, test): (&str, fn())| {
+        Trial::test(name, move || {
+            test();
+            Ok(())
+        })
+        .with_ignored_flag(is_ignored)
+    };
+    let conclusion = libtest_mimic::run(&Arguments::from_args(), tests.map(trial).into());
+    LazyLock::get(&WRITTEN).into_iter().for_each(|folder| drop(fs::remove_dir_all(folder)));
+    conclusion.exit_code()
+}

@@ -80,7 +80,7 @@ impl Values {
     }
 
     pub fn read(&mut self, records: &Records, entries: usize) -> Result<Array, String> {
-        let Layout { element, length, margins: [before, after] } = self.layout;
+        let Layout { element, is_bool, length, margins: [before, after] } = self.layout;
         let counted =
             self.counter.as_mut().map(|counter| counter.read(records, entries)).transpose()?;
         let (mut bytes, mut counts) = (Vec::new(), Vec::new());
@@ -109,6 +109,9 @@ impl Values {
             }
         }
         bytes.chunks_exact_mut(element.size()).for_each(<[u8]>::reverse);
+        if is_bool {
+            bytes.iter_mut().for_each(|byte| *byte = (*byte).min(1));
+        }
         Ok(Array {
             cells: Cells::Numbers(element, bytes),
             counts: (length != Length::One).then_some(counts),

@@ -9,6 +9,8 @@ use super::cursor::{Cursor, Object, damaged};
 const TREE_VERSIONS: &[u16] = &[5, 16, 17, 18, 19, 20];
 const BRANCH_VERSIONS: &[u16] = &[8, 10, 11, 12, 13];
 const MAX_DEPTH: usize = 64;
+/// In `EDataType`. Arrays and pointers add 20 and 40.
+const BOOL: i32 = 18;
 
 pub struct Tree {
     pub entries: u64,
@@ -26,6 +28,8 @@ pub struct Leaf {
 #[derive(Clone, Copy)]
 pub struct Layout {
     pub element: ElementType,
+    /// Any byte but 0 is then 1.
+    pub is_bool: bool,
     pub length: Length,
     /// The bytes of each entry before and after its values.
     pub margins: [usize; 2],
@@ -160,6 +164,7 @@ struct StoredLeaf {
     name: String,
     identity: usize,
     element: Result<ElementType, String>,
+    is_bool: bool,
     length: Result<Length, String>,
 }
 
@@ -187,7 +192,7 @@ impl StoredLeaf {
             _ => Err("lists of lists".into()),
         };
         let element = element.map(|pair| pair[usize::from(is_unsigned)]).map_err(String::from);
-        Ok(Self { name, identity, element, length })
+        Ok(Self { name, identity, element, is_bool: class == b"TLeafO", length })
     }
 }
 
@@ -203,6 +208,7 @@ fn plain_layouts(leaves: &[StoredLeaf]) -> Vec<Result<Layout, String>> {
         let (element, length) = (leaf.element.clone()?, leaf.length.clone()?);
         Ok(Layout {
             element,
+            is_bool: leaf.is_bool,
             length,
             margins: [total(&leaves[..position])?, total(&leaves[position + 1..])?],
         })
@@ -240,9 +246,10 @@ fn member_layout(
     } else {
         format!("a member of `{class}` that is no plain number")
     };
+    let is_bool = if member < 0 { item == Some("bool") } else { code % 20 == BOOL };
     Ok(element
         .ok_or(what)
-        .and_then(|element| Ok(Layout { element, length: length?, margins: [before, 0] })))
+        .and_then(|element| Ok(Layout { element, is_bool, length: length?, margins: [before, 0] })))
 }
 
 /// From ROOT's `EDataType`.
@@ -254,7 +261,7 @@ fn coded_type(code: i32) -> Option<ElementType> {
         4 | 16 => I64,
         5 => F32,
         8 => F64,
-        11 | 18 => U8,
+        11 | BOOL => U8,
         12 => U16,
         13 | 15 => U32,
         14 | 17 => U64,

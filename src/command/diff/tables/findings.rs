@@ -165,15 +165,21 @@ impl fmt::Display for PartFindings {
                 one_is_nan,
             } = column;
             let pairs = self.rows[0] - self.unmatched[0].count;
+            let is_float = element.starts_with('f');
+            let shown = |mismatch: &Mismatch| match mismatch.ulp {
+                Some(ulp) if is_float => format!("{mismatch}, {ulp} ULP"),
+                _ => mismatch.to_string(),
+            };
             match first {
                 Some(first) => write!(
                     out,
-                    "\n  column `{name}` ({element}): {differing} of {pairs} rows differ\n    first: {first}"
+                    "\n  column `{name}` ({element}): {differing} of {pairs} rows differ\n    first: {}",
+                    shown(first)
                 )?,
                 None if ulp_histogram.iter().all(|bin| bin.to == 0) => continue,
                 None => write!(out, "\n  column `{name}` ({element}): within its tolerance")?,
             }
-            worst.iter().try_for_each(|worst| write!(out, "\n    worst: {worst}"))?;
+            worst.iter().try_for_each(|worst| write!(out, "\n    worst: {}", shown(worst)))?;
             let range = |Bin { from, to, count }: &Bin| {
                 if from == to {
                     format!("{from}: {count}")
@@ -186,7 +192,8 @@ impl fmt::Display for PartFindings {
                 .map(range)
                 .chain((*one_is_nan > 0).then(|| format!("NaN: {one_is_nan}")));
             if !ulp_histogram.is_empty() {
-                write!(out, "\n    rows by ULP: {}", Vec::from_iter(bins).join(", "))?;
+                let unit = if is_float { "ULP" } else { "difference" };
+                write!(out, "\n    rows by {unit}: {}", Vec::from_iter(bins).join(", "))?;
             }
         }
         Ok(())
@@ -202,10 +209,9 @@ impl fmt::Display for Place {
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { place, row_in_b, values: [a, b], ulp } = self;
+        let Self { place, row_in_b, values: [a, b], .. } = self;
         let in_b =
             if *row_in_b == place.row { String::new() } else { format!(" ({row_in_b} in B)") };
-        write!(out, "{place}{in_b}: {a} and {b}")?;
-        ulp.iter().try_for_each(|ulp| write!(out, ", {ulp} ULP"))
+        write!(out, "{place}{in_b}: {a} and {b}")
     }
 }

@@ -1,0 +1,114 @@
+//! `coincide diff` on tables.
+
+use serde_json::{Value, json};
+use similar_asserts::assert_eq;
+
+use crate::Folder;
+
+const A: &str = "event,id,z,label\n7,1,1.0,0\n7,2,2.0,1\n7,3,nan,1\n9,1,0.5,0\n";
+
+fn against(b: &str) -> Folder {
+    let folder = Folder::new();
+    folder.write("a.csv", A);
+    folder.write("b.csv", b);
+    folder
+}
+
+fn code(b: &str, options: &str) -> i32 {
+    against(b).run(&format!("diff a.csv b.csv {options}")).code
+}
+
+#[test]
+fn a_difference_is_shown_with_the_first_the_worst_and_the_unmatched_rows() {
+    let folder = against(
+        "event,z,id,label,more\n7,1.0000001,1,0,x\n7,2.000001,2,1,x\n7,nan,3,1,x\n8,0.5,1,0,x\n",
+    );
+    let run = folder.run("diff a.csv b.csv --json d.json");
+    let expected = "\
+a.csv and b.csv: different
+  columns only in B: `more`
+  1 of 4 rows of A have no match
+    event 9, row 0: id 1, z 0.5, label 0
+  1 of 4 rows of B have no match
+    event 8, row 0: id 1, z 0.5, label 0
+  column `z` (f32): 2 of 3 rows differ
+    first: event 7, row 0: 1.0 and 1.0000001, 1 ULP
+    worst: event 7, row 1: 2.0 and 2.000001, 4 ULP
+    rows by ULP: 0: 1, 1: 1, 4-7: 1
+different: 9 values compared, in 1 table
+";
+    assert_eq!((run.code, &*run.stdout), (1, expected));
+    let report: Value = serde_json::from_str(&folder.read("d.json")).unwrap();
+    assert_eq!([&report["format"], &report["equal"]], [&json!(1), &json!(false)]);
+    assert_eq!(
+        report["tables"][0]["parts"][0]["columns"][1]["worst"],
+        json!({"event": 7, "row": 1, "row_in_b": 1, "values": ["2.0", "2.000001"], "ulp": 4})
+    );
+}
+
+#[test]
+fn each_option_allows_just_what_it_says() {
+    let (near, swapped) = (
+        A.replace("2.0,", "2.000001,"),
+        "event,id,z,label\n9,1,0.5,0\n7,3,nan,1\n7,1,1.0,0\n7,2,2.000001,1\n",
+    );
+    let (renumbered, merged) = (A.replace(",1\n", ",5\n"), A.replace(",1\n", ",0\n"));
+    for (b, options, expected) in [
+        (&*near, "--ulp 4", 0),
+        (&near, "--ulp 3", 1),
+        (&near, "--ulp z=3 --ulp 4", 1),
+        (&near, "--abs z=1e-6", 0),
+        (&near, "--rel 4e-7", 1),
+        (&near, "--rel 5e-7", 0),
+        (&near, "--ignore z", 0),
+        (&near, "--columns i*,label", 0),
+        (&near, "--double --ulp 4", 1),
+        (&merged, "--ulp 9 --abs 9", 1),
+        (swapped, "--ulp 4", 1),
+        (swapped, "--ulp 4 --key id", 0),
+        (swapped, "--ulp 4 --unordered", 0),
+        (swapped, "--unordered", 1),
+        (swapped, "--key label", 2),
+        (&renumbered, "", 1),
+        (&renumbered, "--labels label", 0),
+        (&merged, "--labels label", 1),
+        (&A.replace("9,1", "7,1"), "--unordered", 1),
+        (&format!("{A}9,1,0.5,0\n"), "--unordered", 1),
+        (A, "--ulp zz=1", 2),
+        (A, "--labels z", 2),
+        (A, "--ignore *", 2),
+        (A, "--abs nan", 2),
+    ] {
+        assert_eq!(code(b, options), expected, "{options}\n{b}");
+    }
+}
+
+#[test]
+fn text_as_people_save_it_equals_the_clean_file() {
+    for b in [
+        format!("\u{feff}Run 5 of 2026\n\n# a, b, c, d\n{}", A.replace('\n', "\r\n")),
+        A.replace(',', ";").replace('.', ",").to_uppercase(),
+        format!("# {}", A.replace(',', "  ")),
+        A.replace("nan", "").replace("7,", "\"7.00\","),
+        ",event,id,z,label\n0,7,1,1,0\n1,7,2,2,1\n2,7,3,,1\n3,9,1,.5,0\n".into(),
+    ] {
+        assert_eq!(code(&b, ""), 0, "{b}");
+        assert_eq!(code(&b.replacen("1", "4", 1), ""), 1, "{b}");
+    }
+}
+
+#[test]
+fn folders_are_compared_table_by_table_and_a_missing_one_is_a_difference() {
+    let folder = Folder::new();
+    folder.succeed("generate vertex --out in.npz");
+    folder.succeed("reco vertex in.npz --out a --dump a/dump");
+    folder.succeed("reco vertex in.npz --out b --dump b/dump --format parquet");
+    folder.succeed("diff a b");
+    folder.write("b/more.tsv", A);
+    let run = folder.run("diff a b");
+    assert!(run.code == 1 && run.stdout.contains("b/more.tsv: only in B"), "{run:?}");
+    assert_eq!(
+        folder.refusal("diff a b --json a/tracks.csv"),
+        "a/tracks.csv: it is an input, and would be replaced"
+    );
+}
