@@ -119,10 +119,11 @@ fn an_rntuple_is_refused_with_a_command_that_converts_it() {
 fn damaged_files_are_refused_and_leave_earlier_results_alone() {
     let folder = Folder::new();
     folder.succeed("reco vertex clean.csv --out out");
-    let checked =
-        ["zlib.root", "lz4.root", "lzma.root", "plain.npz", "swapped.npz", "pandas.csv.gz"];
+    let checked = ["zlib.root", "lzma.root", "plain.npz", "swapped.npz", "pandas.csv.gz"];
     let unchecked = [
         "none.root",
+        // LZ4 cannot shrink random floats, so their baskets are stored as they are.
+        "lz4.root",
         "zstd.parquet",
         "lists.parquet",
         "lists.arrow",

@@ -160,3 +160,17 @@ impl Records {
         (0..list.size()?).map(|_| Key::read(&mut list)).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_lz4_block_that_still_decompresses_is_refused_by_its_checksum() {
+        let packed = lz4_flex::block::compress(b"abcd");
+        let mut block = [&XxHash64::oneshot(0, &packed).to_be_bytes(), &packed[..]].concat();
+        assert_eq!(decompress(b"L4", &block, 4).unwrap(), b"abcd");
+        *block.last_mut().unwrap() = b'x';
+        assert!(decompress(b"L4", &block, 4).unwrap_err().ends_with("its checksum is wrong"));
+    }
+}
