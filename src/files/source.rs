@@ -12,8 +12,10 @@ use super::{csv, names, numpy};
 use crate::Stop;
 
 /// Those that are looked for in a folder.
-pub const EXTENSIONS: [&str; 9] =
-    ["csv", "tsv", "csv.gz", "parquet", "arrow", "feather", "npz", "npy", "root"];
+pub const EXTENSIONS: [&str; 12] = [
+    "csv", "tsv", "csv.gz", "tsv.gz", "parquet", "pq", "arrow", "arrows", "feather", "npz", "npy",
+    "root",
+];
 
 /// That of CMS's files, among several.
 const USUAL_TREE: &str = "Events";
@@ -100,6 +102,12 @@ impl Source {
         let members = match &self.start(8)?[..] {
             [b'P', b'K', 3 | 5, 4 | 6, ..] => numpy::columns::archive(reopen()?),
             [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Ok(vec![numpy::columns::array(reopen()?)]),
+            [b'F', b'E', b'A', b'1', ..] => Err("it is Feather 1; save it as version 2".into()),
+            [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', ..]
+            | [0xfd, b'7', b'z', b'X', b'Z', ..]
+            | [0x28, 0xb5, 0x2f, 0xfd, ..] => {
+                Err("it is packed with bzip2, xz or zstd; unpack it, or use gzip".into())
+            }
             start => match self.columnar(start, reopen()?) {
                 Some(members) => members,
                 None if start.starts_with(b"\x1f\x8b") => {

@@ -137,3 +137,11 @@ fn an_adopted_file_is_a_case_that_needs_nothing_outside_its_folder() {
     folder.succeed("bless mine/root");
     folder.succeed("check mine/root -b sim");
 }
+
+#[test]
+fn one_event_number_in_two_runs_is_refused() {
+    let folder = Folder::new();
+    folder.write("in.csv", "run,event,z,ez,pt\n1,7,1,1,1\n2,8,1,1,1\n1,7,1,1,1\n2,7,1,1,1\n");
+    let refusal = folder.refusal("reco vertex in.csv --out out");
+    assert!(refusal.starts_with("in.csv:5: event 7 is in run 2 and in another"), "{refusal}");
+}

@@ -103,7 +103,8 @@ fn folders_are_compared_table_by_table_and_a_missing_one_is_a_difference() {
     folder.succeed("generate vertex --out in.npz");
     folder.succeed("reco vertex in.npz --out a --dump a/dump");
     folder.succeed("reco vertex in.npz --out b --dump b/dump --format parquet");
-    folder.succeed("diff a b");
+    folder.write("b/log.out", "1");
+    assert!(folder.succeed("diff a b").contains("not compared: `b/log.out`\n"));
     folder.write("b/more.tsv", A);
     let run = folder.run("diff a b");
     assert!(run.code == 1 && run.stdout.contains("b/more.tsv: only in B"), "{run:?}");
@@ -111,4 +112,21 @@ fn folders_are_compared_table_by_table_and_a_missing_one_is_a_difference() {
         folder.refusal("diff a b --json a/tracks.csv"),
         "a/tracks.csv: it is an input, and would be replaced"
     );
+}
+
+#[test]
+fn no_row_and_no_digit_is_lost_on_the_way() {
+    for (a, b, options, expected) in [
+        ("det,n\npixel,n/a\nstrip,n/a\n3,4\n", "det,n\nother,n/a\nstrip,n/a\n3,4\n", "", 1),
+        ("ok,hit\nTrue,False\nTrue,True\n1,0\n", "ok,hit\nTrue,True\nTrue,True\n1,0\n", "", 1),
+        ("id,x\n9007199254740993,1\n,1\n", "id,x\n9007199254740992,1\n,1\n", "", 1),
+        ("ok,x\nTrue,\nTrue,\nTrue,\nTrue,0.5\n", "x,ok\n,1\n,1\n,1\n0.5,1\n", "", 0),
+        ("x\n100.0\n", "x\n101\n", "--abs 2", 0),
+        ("z\n2\n", "mm\n20\n", "--map z=mm/10", 0),
+        ("Some,title\n\nx,y\n1,2\n", "x,y\n1,2\n", "", 0),
+    ] {
+        let folder = against(b);
+        folder.write("a.csv", a);
+        assert_eq!(folder.run(&format!("diff a.csv b.csv {options}")).code, expected, "{a}");
+    }
 }

@@ -88,6 +88,24 @@ fn every_form_of_the_same_tracks_is_read_to_the_same_bits() {
     }
 }
 
+fn diff_pairs_trees_events_and_axes_as_they_are_meant() {
+    let folder = Folder::new();
+    for (names, options, code) in [
+        (["rows.npy", "fortran.npy"], "", 0),
+        (["one.root", "two.root"], "", 1),
+        (["one.root", "two.root"], " --tree Events", 0),
+        (["lists.parquet", "flat.parquet"], " --ignore run", 0),
+        (["lists.parquet", "flat.parquet"], " --ignore run --map event=@entry", 1),
+        (["repeated.parquet", "flat.parquet"], " --ignore run", 2),
+    ] {
+        for name in names {
+            fs::copy(WRITTEN.join(name), folder.path(name)).unwrap();
+        }
+        let (ended, shown) = folder.run(&format!("diff {}{options}", names.join(" ")));
+        assert_eq!(ended, Some(code), "{names:?}{options}: {shown}");
+    }
+}
+
 fn the_peers_read_each_of_our_formats_to_the_same_bits() {
     let folder = Folder::new();
     for format in ["csv", "npz", "parquet"] {
@@ -119,10 +137,12 @@ fn an_rntuple_is_refused_with_a_command_that_converts_it() {
 fn damaged_files_are_refused_and_leave_earlier_results_alone() {
     let folder = Folder::new();
     folder.succeed("reco vertex clean.csv --out out");
-    let checked = ["zlib.root", "lzma.root", "plain.npz", "swapped.npz", "pandas.csv.gz"];
+    let checked = ["plain.npz", "swapped.npz", "pandas.csv.gz"];
     let unchecked = [
         "none.root",
-        // LZ4 cannot shrink random floats, so their baskets are stored as they are.
+        // Baskets of random floats do not shrink, and are stored as they are.
+        "zlib.root",
+        "lzma.root",
         "lz4.root",
         "zstd.parquet",
         "lists.parquet",
@@ -165,6 +185,7 @@ fn main() -> ExitCode {
         && env::var_os("COINCIDE_REQUIRE_TOOLS").is_none();
     let tests = trials![
         every_form_of_the_same_tracks_is_read_to_the_same_bits,
+        diff_pairs_trees_events_and_axes_as_they_are_meant,
         the_peers_read_each_of_our_formats_to_the_same_bits,
         an_rntuple_is_refused_with_a_command_that_converts_it,
         damaged_files_are_refused_and_leave_earlier_results_alone

@@ -76,6 +76,20 @@ def write_lists(frame: pd.DataFrame, folder: Path) -> None:
         file.mkrntuple("Events", lists)
 
 
+def write_pairs(folder: Path) -> None:
+    """Small files for `diff`."""
+    np.save(folder / "rows.npy", np.arange(6.0).reshape(3, 2))
+    np.save(folder / "fortran.npy", np.asfortranarray(np.arange(6.0).reshape(3, 2)))
+    for name, trees in [("one", ["Events"]), ("two", ["Events", "Runs"])]:
+        with uproot.recreate(folder / f"{name}.root") as file:
+            for tree in trees:
+                file.mktree(tree, {"x": np.int32}).extend({"x": np.int32([1])})
+    for name, events in [("lists", [10, 11]), ("repeated", [10, 10])]:
+        table = pa.table({"run": [1, 1], "event": events, "x": [[1, 2], [3]]})
+        pq.write_table(table, folder / f"{name}.parquet")
+    pq.write_table(pa.table({"event": [10, 10, 11], "x": [1, 2, 3]}), folder / "flat.parquet")
+
+
 def check_ours(folder: Path) -> None:
     """Each format of a result has the bits of the others."""
     for name in ["vertices", "tracks", "generated"]:
@@ -98,6 +112,7 @@ def main(task: str, folder: Path) -> None:
     (folder / "forms").mkdir()
     write_flat(frame, folder / "forms")
     write_lists(frame, folder / "forms")
+    write_pairs(folder)
 
 
 main(sys.argv[1], Path(sys.argv[2]))

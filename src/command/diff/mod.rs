@@ -42,7 +42,7 @@ impl Diff {
         if let Some(json) = &self.json {
             for path in paths {
                 let inputs = if path.is_dir() {
-                    tables::list(path)?.into_values().collect()
+                    tables::list(path)?.tables.into_values().collect()
                 } else {
                     vec![path.to_owned()]
                 };

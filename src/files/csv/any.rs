@@ -71,11 +71,15 @@ fn find_header(text: &str, names: &mut Vec<String>) -> Result<Header, (usize, St
         |line: &Candidate| line.names.iter().all(|field| field.is_empty() || is_number(field));
     let first = rows().find(|line| line.names.len() >= width || is_data(line));
     let first = first.ok_or_else(|| (0, "the file is empty".to_owned()))?;
-    // A title can pass for a header or a row, but then a header follows.
-    let body = rows().find(|line| is_data(line)).map_or(0, |line| line.start);
     let is_header = |line: &&Candidate| line.names.len() >= width && !has_number(line);
-    let header =
-        rows().rfind(|line| line.start < body && is_header(line)).or(Some(first).filter(is_header));
+    // A title can pass for a header or a row, and a row of words for a header. So the first line is
+    // dropped only if a gap follows it, or if it is a sentence with a number.
+    let is_sentence = delimiter == Delimiter::Spaces && has_number(first) && !is_data(first);
+    let next = rows().find(|line| line.start > first.start && line.names.len() >= width);
+    let below_title = next.filter(|next| {
+        is_header(next) && (is_sentence || next.start > first.end) && rows().any(is_data)
+    });
+    let header = below_title.or(Some(first).filter(is_header));
     let header = header.or_else(|| {
         lines
             .iter()
@@ -92,6 +96,7 @@ fn find_header(text: &str, names: &mut Vec<String>) -> Result<Header, (usize, St
         delimiter,
         width: names.len(),
         event: None,
+        run: None,
         is_implied: header.is_none(),
         columns: fields.zip(0..).collect(),
     })
@@ -107,10 +112,16 @@ fn split_lines(text: &str) -> (Delimiter, Vec<Candidate>) {
         });
         (delimiter, Vec::from_iter(lines.filter(|line| !line.names.is_empty())))
     };
-    let divides = |(_, lines): &(Delimiter, Vec<Candidate>)| {
+    let divides = |(delimiter, lines): &(Delimiter, Vec<Candidate>)| {
         let rows = Vec::from_iter(lines.iter().filter(|line| !line.is_comment));
         let later = &rows[rows.len() / 2..];
-        2 * later.iter().filter(|line| line.names.len() > 1).count() > later.len()
+        let has_it = |line: &&&Candidate| {
+            line.names.len() > 1
+                || text[line.start..line.end]
+                    .trim_end_matches(['\r', '\n'])
+                    .ends_with(char::from(delimiter.byte()))
+        };
+        2 * later.iter().filter(has_it).count() > later.len()
     };
     BY_RANK
         .into_iter()

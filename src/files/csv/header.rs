@@ -4,6 +4,7 @@ use ::csv::ReaderBuilder;
 use coincide_core::table::Schema;
 
 use super::{EVENT, is_number};
+use crate::files::input::chunk::RUN;
 use crate::files::names;
 
 pub const MAX_LINES_BEFORE_HEADER: usize = 1000;
@@ -41,6 +42,7 @@ pub struct Header {
     pub width: usize,
     /// The field that holds the event, unless the file is one event.
     pub event: Option<usize>,
+    pub run: Option<usize>,
     /// Whether the file has none, so that this only stands for one.
     pub is_implied: bool,
     /// The wanted columns that the file has: each one's field, and its position among the wanted.
@@ -158,7 +160,15 @@ impl Header {
         };
         let (end, width) = (row[0].start, columns.len());
         (above.iter().all(|line| (line.is_comment || is_title(line)) && !is_header(line)))
-            .then_some(Self { end, delimiter, width, event: None, is_implied: true, columns })
+            .then_some(Self {
+                end,
+                delimiter,
+                width,
+                event: None,
+                run: None,
+                is_implied: true,
+                columns,
+            })
     }
 }
 
@@ -231,6 +241,7 @@ impl Candidate {
             delimiter: self.delimiter,
             width: self.names.len(),
             event,
+            run: event.and(self.positions(RUN).next()),
             is_implied: false,
             columns,
         })

@@ -17,7 +17,7 @@ pub use header::means_event;
 pub use numbers::Numbers;
 pub use text::Text;
 
-use super::input::chunk::{Chunk, Chunks};
+use super::input::chunk::{Chunk, Chunks, Runs};
 use crate::Stop;
 use header::Header;
 
@@ -37,13 +37,18 @@ pub fn read(
     let header = text.header(|start| Header::find(start, wanted, event))?;
     let present = header.columns.iter().map(|&(_, column)| column).collect();
     let (columns, event) = (wanted.columns.clone(), event.unwrap_or(EVENT).to_owned());
-    let (mut numbers, mut has_more) = (Numbers::default(), true);
+    let (mut numbers, mut runs, mut has_more) = (Numbers::default(), Runs::default(), true);
     let mut read_chunk = move |has_more: &mut bool| {
         let mut chunk = Chunk::new(header.columns.len());
         let in_column = |name: &str, problem| format!("column `{name}`: {problem}");
         *has_more = text.read_rows(&header, |fields, line| {
             let id = header.event.map_or(Ok(0), |field| numbers.integer(fields[field], line));
-            chunk.add_run(id.map_err(|problem| in_column(&event, problem))?, 1);
+            let id = id.map_err(|problem| in_column(&event, problem))?;
+            runs.add(
+                id,
+                header.run.and_then(|field| Numbers::default().integer(fields[field], line).ok()),
+            )?;
+            chunk.add_run(id, 1);
             chunk.places.push(line);
             for (&(field, column), bytes) in header.columns.iter().zip(&mut chunk.columns) {
                 let value = numbers.value(fields[field], &columns[column], line);

@@ -13,7 +13,7 @@ use indexmap::IndexSet;
 pub use stream::{Next, Stream};
 
 use super::csv::{self, EVENT};
-use super::mapping::Picks;
+use super::mapping::{ENTRY, Picks};
 use super::source::{EXTENSIONS, Opened, Source};
 use crate::Stop;
 use chunk::{Events, Origin};
@@ -44,6 +44,9 @@ pub fn find(path: &Path, schema: &Schema) -> Result<Vec<PathBuf>, Stop> {
             (only, _) => Ok(only.unwrap_or(&usual).clone()),
         }
     };
+    if schema.related.is_empty() && path.is_dir() {
+        return Err(Stop::at(path.display(), "it is a folder, and this chain reads one file"));
+    }
     let is_one_file = schema.related.is_empty() || path.is_file();
     schema
         .all()
@@ -95,6 +98,11 @@ impl Sources {
                 let names: Vec<_> =
                     self.schema.all().map(|table| format!("{}.csv", table.name)).collect();
                 return Err(file.error(format!("it must be a folder with {}", names.join(", "))));
+            }
+            Opened::Text(_) if event == Some(ENTRY) => {
+                return Err(file.error(format!(
+                    "{ENTRY} counts the entries of a file of lists, and text has none"
+                )));
             }
             Opened::Text(text) => csv::read(text, &wanted, event)?,
             Opened::Tables(members) => {

@@ -2,9 +2,9 @@
 
 use coincide_core::table::{Column, ElementType, Schema, Value};
 
-use super::chunk::{Chunk, Chunks, Origin, Seen};
+use super::chunk::{Chunk, Chunks, Origin, RUN, Runs, Seen};
 use crate::Stop;
-use crate::files::columns::{Array, Block, Cells, Columns};
+use crate::files::columns::{Array, Block, Cells, Columns, Field};
 use crate::files::csv::{EVENT, Numbers, means_event};
 use crate::files::mapping::ENTRY;
 use crate::files::names;
@@ -51,13 +51,16 @@ pub fn read(
             field.name
         ));
     }
-    picked.extend(event_field);
+    let is_run = |field: &Field| field.name.eq_ignore_ascii_case(RUN) && field.is_list == Ok(false);
+    let run_field = fields.iter().position(is_run).filter(|_| !has_lists && event_field.is_some());
+    picked.extend(event_field.into_iter().chain(run_field));
     let mut rows = Rows {
         columns: present.iter().map(|&position| wanted.columns[position].clone()).collect(),
         names: picked.iter().map(|&field| names[field].to_owned()).collect(),
         origin: origin.clone(),
         entries: 0,
         seen: Seen::default(),
+        runs: Runs::default(),
     };
     let chunks = file.read(&picked)?.map(move |block| {
         rows.convert(block.map_err(|problem| Stop::at(&rows.origin.path, problem))?)
@@ -68,16 +71,21 @@ pub fn read(
 /// The column that numbers the entries of a file of lists. Beside a `run`, `event` is not unique.
 pub fn numbering(names: &[&str]) -> Option<usize> {
     let position = |wanted: &str| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
-    position(EVENT).filter(|_| position("run").is_none())
+    position(EVENT).filter(|_| position(RUN).is_none())
+}
+
+pub fn repeated_event(id: i128) -> String {
+    format!("an earlier entry is event {id} too; --map event={ENTRY} counts the entries")
 }
 
 struct Rows {
     columns: Vec<Column>,
-    /// The file's names for those, and then for any column of the event.
+    /// The file's names for those, and then for any columns of the event and of the run.
     names: Vec<String>,
     origin: Origin,
     entries: u64,
     seen: Seen,
+    runs: Runs,
 }
 
 impl Rows {
@@ -101,12 +109,12 @@ impl Rows {
                 None => 0,
             };
             if counts.is_some() && !self.seen.insert(id) {
-                return Err(at(
-                    entry,
-                    format!(
-                        "an earlier entry is event {id} too; --map event={ENTRY} counts the entries"
-                    ),
-                ));
+                return Err(at(entry, repeated_event(id)));
+            }
+            if let Some(run) = arrays.get(self.columns.len() + 1) {
+                self.runs
+                    .add(id, run.cells.integer(entry))
+                    .map_err(|problem| at(entry, problem))?;
             }
             let rows = counts.map_or(1, |counts| counts[entry] as usize);
             chunk.add_run(id, rows);

@@ -101,6 +101,8 @@ struct Layout {
     entries: u64,
     /// The length of its second axis.
     width: Option<u32>,
+    /// Whether the first axis runs fastest, as in what pandas hands to NumPy.
+    is_transposed: bool,
 }
 
 struct Arrays {
@@ -141,10 +143,7 @@ impl Stored {
         let (dtype, mut start) = (header.dtype(), 0);
         let shape = match *header.shape() {
             [entries] => Ok((entries, None)),
-            [entries, width @ ..=0xffff_ffff] if header.order() == Order::C => {
-                Ok((entries, Some(width as u32)))
-            }
-            [_, _] => Err("an array in Fortran's order".to_owned()),
+            [entries, width @ ..=0xffff_ffff] => Ok((entries, Some(width as u32))),
             _ => Err(format!("an array of {} dimensions", header.shape().len())),
         };
         let mut layout = |own: &DType| {
@@ -154,7 +153,16 @@ impl Stored {
             let (element, is_big_endian) =
                 known.ok_or_else(|| format!("values of the type {}", own.descr()))?;
             let (entries, width) = shape.clone()?;
-            Ok(Layout { stored: self.clone(), element, is_big_endian, item, entries, width })
+            let is_transposed = width.is_some() && header.order() == Order::Fortran;
+            Ok(Layout {
+                stored: self.clone(),
+                element,
+                is_big_endian,
+                item,
+                entries,
+                width,
+                is_transposed,
+            })
         };
         let DType::Record(fields) = &dtype else {
             return Ok(vec![(self.name.clone(), layout(&dtype))]);
@@ -233,7 +241,26 @@ struct Values {
 impl Values {
     fn open(layout: Layout) -> Result<Self, String> {
         let left = layout.entries.saturating_mul(layout.width.unwrap_or(1).into());
-        Ok(Self { reader: layout.stored.open()?.1, left, layout })
+        let values = Self { reader: layout.stored.open()?.1, left, layout };
+        if values.layout.is_transposed { values.transposed() } else { Ok(values) }
+    }
+
+    /// The same values entry by entry, from memory.
+    fn transposed(mut self) -> Result<Self, String> {
+        let cells = self.read(self.left)?;
+        let (mut layout, len) = (self.layout, cells.len());
+        let (entries, width) = (layout.entries as usize, layout.width.unwrap_or(1) as usize);
+        let bytes = match cells.select((0..len).map(|item| item % width * entries + item / width)) {
+            Cells::Numbers(_, bytes) => bytes,
+            Cells::Words(_) => Vec::new(),
+        };
+        (layout.is_big_endian, layout.item, layout.stored.checksum) =
+            (false, [layout.element.size(), 0], None);
+        Ok(Self {
+            layout,
+            reader: CrcReader::new(Box::new(io::Cursor::new(bytes))),
+            left: len as u64,
+        })
     }
 
     fn read(&mut self, items: u64) -> Result<Cells, String> {

@@ -173,4 +173,14 @@ mod tests {
         *block.last_mut().unwrap() = b'x';
         assert!(decompress(b"L4", &block, 4).unwrap_err().ends_with("its checksum is wrong"));
     }
+
+    #[test]
+    fn a_zlib_block_that_still_decompresses_is_refused_by_its_checksum() {
+        let mut block = Vec::new();
+        let mut stored = flate2::read::ZlibEncoder::new(&b"abcd"[..], flate2::Compression::none());
+        stored.read_to_end(&mut block).unwrap();
+        assert_eq!(decompress(b"ZL", &block, 4).unwrap(), b"abcd");
+        *block.iter_mut().find(|byte| **byte == b'a').unwrap() = b'x';
+        assert!(decompress(b"ZL", &block, 4).is_err());
+    }
 }

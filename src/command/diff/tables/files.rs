@@ -17,9 +17,17 @@ pub struct Table {
 /// A table that only one side has is `None` on the other.
 pub type Visitor<'a> = dyn FnMut(String, [Option<Table>; 2]) -> Result<(), Stop> + 'a;
 
-/// The files of tables in or below `folder`, by their paths in it without the extension.
-pub fn list(folder: &Path) -> Result<BTreeMap<String, PathBuf>, Stop> {
-    let (mut found, mut folders) = (BTreeMap::new(), vec![(String::new(), folder.to_owned())]);
+/// What is in or below a folder.
+#[derive(Default)]
+pub struct Listing {
+    /// By their paths in it without the extension.
+    pub tables: BTreeMap<String, PathBuf>,
+    /// Other files, and links to folders, which could loop.
+    others: Vec<String>,
+}
+
+pub fn list(folder: &Path) -> Result<Listing, Stop> {
+    let (mut found, mut folders) = (Listing::default(), vec![(String::new(), folder.to_owned())]);
     while let Some((prefix, folder)) = folders.pop() {
         let entries = fs::read_dir(&folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
         for entry in entries.map_err(|error| Stop::at(folder.display(), error))? {
@@ -32,9 +40,11 @@ pub fn list(folder: &Path) -> Result<BTreeMap<String, PathBuf>, Stop> {
                 continue;
             } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 folders.push((format!("{prefix}{name}/"), path));
+            } else if stem.is_none() {
+                found.others.push(path.display().to_string());
             } else if let Some(stem) = stem
                 && let Some(other) =
-                    found.insert(format!("{prefix}{}", &name[..stem.len()]), path.clone())
+                    found.tables.insert(format!("{prefix}{}", &name[..stem.len()]), path.clone())
             {
                 let problem =
                     format!("{} is the same table; move one of them away", other.display());
@@ -45,19 +55,20 @@ pub fn list(folder: &Path) -> Result<BTreeMap<String, PathBuf>, Stop> {
     Ok(found)
 }
 
+/// Returns what it has passed over.
 pub fn visit_folders(
     folders: [&Path; 2],
     tree: Option<&str>,
     visit: &mut Visitor<'_>,
-) -> Result<(), Stop> {
+) -> Result<Vec<String>, Stop> {
     let listed = [list(folders[0])?, list(folders[1])?];
-    for name in BTreeSet::from_iter(listed.iter().flat_map(BTreeMap::keys)) {
+    for name in BTreeSet::from_iter(listed.iter().flat_map(|files| files.tables.keys())) {
         let [a, b] = listed
             .each_ref()
-            .map(|files| files.get(name).map(|path| Source::open_given(path)).transpose());
+            .map(|files| files.tables.get(name).map(|path| Source::open_given(path)).transpose());
         visit_files(name, [a?.as_ref(), b?.as_ref()], tree, visit)?;
     }
-    Ok(())
+    Ok(Vec::from_iter(BTreeSet::from_iter(listed.into_iter().flat_map(|files| files.others))))
 }
 
 /// A file's only table goes with the other's only one, and otherwise tables go by their names.
@@ -69,7 +80,8 @@ pub fn visit_files(
 ) -> Result<(), Stop> {
     let [a, b] = sources.map(|source| source.map_or(Ok(Vec::new()), Source::members));
     let mut members = [a?, b?];
-    if tree.is_some() || members.iter().any(|members| members.len() <= 1) {
+    let is_nameless = members.iter().flatten().any(|member| member.name.is_empty());
+    if tree.is_some() || is_nameless || members.iter().all(|members| members.len() <= 1) {
         let [a, b] = [0, 1].map(|side| {
             let (source, members) = (sources[side]?, std::mem::take(&mut members[side]));
             Some(

@@ -12,6 +12,8 @@ pub struct Findings {
     pub format: u32,
     pub equal: bool,
     pub tables: Vec<TableFindings>,
+    /// What the folders hold that is not known for a table by its name.
+    pub passed_over: Vec<String>,
 }
 
 /// Each pair is for A and for B.
@@ -100,6 +102,10 @@ impl TableFindings {
 impl fmt::Display for Findings {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.tables.iter().try_for_each(|table| writeln!(out, "{table}"))?;
+        if !self.passed_over.is_empty() {
+            let paths = Vec::from_iter(self.passed_over.iter().map(String::as_str));
+            writeln!(out, "not compared: {}", listed("", &paths))?;
+        }
         let parts = self.tables.iter().flat_map(|table| &table.parts);
         let values =
             parts.map(|part| (part.rows[0] - part.unmatched[0].count) * part.columns.len()).sum();

@@ -8,7 +8,8 @@ use super::options::TableOptions;
 use crate::Stop;
 use crate::files::columns::{Array, Cells, Field};
 use crate::files::csv::EVENT;
-use crate::files::input::typed::{common_counts, event_id, numbering};
+use crate::files::input::chunk::Seen;
+use crate::files::input::typed::{common_counts, event_id, numbering, repeated_event};
 use crate::files::mapping::{ENTRY, Scale};
 use crate::files::names;
 
@@ -44,8 +45,9 @@ struct Side {
     table: Table,
     fields: Vec<Field>,
     columns: Vec<Named>,
-    /// The field of the events' numbers, for a table of plain rows and for one of lists.
-    event: [Option<usize>; 2],
+    /// The field of the events' numbers: for plain rows, for lists beside plain rows, and for lists
+    /// beside lists.
+    event: [Option<usize>; 3],
 }
 
 impl Side {
@@ -55,8 +57,9 @@ impl Side {
         let own = Vec::from_iter(fields.iter().map(|field| &*field.name));
         let plain =
             |(field, name): (usize, &&str)| Named { name: name.trim().into(), field, scale: None };
-        let (mut columns, mut listed_event) =
-            (Vec::from_iter(own.iter().enumerate().map(plain)), numbering(&own));
+        let mut columns = Vec::from_iter(own.iter().enumerate().map(plain));
+        let mut listed_event =
+            [own.iter().position(|name| name.eq_ignore_ascii_case(EVENT)), numbering(&own)];
         for mapping in &options.picks.map {
             let is_named = |named: &Named| named.name.eq_ignore_ascii_case(&mapping.column);
             let is_event = mapping.column.eq_ignore_ascii_case(EVENT);
@@ -64,7 +67,7 @@ impl Side {
                 .map_err(|problem| Stop::at(&table.shown, problem))?;
             if field.is_some() || is_event && mapping.source == ENTRY {
                 options.mapped.borrow_mut().insert(mapping.source.clone());
-                listed_event = if is_event { field } else { listed_event };
+                listed_event = if is_event { [field; 2] } else { listed_event };
             }
             if let Some(field) = field.filter(|_| is_second || !columns.iter().any(is_named)) {
                 columns.retain(|named| !is_named(named) && named.field != field);
@@ -73,10 +76,10 @@ impl Side {
         }
         let is_event =
             |named: &Named| named.name.eq_ignore_ascii_case(EVENT) && !options.ignores(EVENT);
-        let event = [
-            columns.iter().find(|named| is_event(named)).map(|named| named.field),
-            listed_event.filter(|_| !options.ignores(EVENT)),
-        ];
+        let [beside_rows, beside_lists] =
+            listed_event.map(|field| field.filter(|_| !options.ignores(EVENT)));
+        let in_rows = columns.iter().find(|named| is_event(named)).map(|named| named.field);
+        let event = [in_rows, beside_rows, beside_lists];
         columns.retain(|named| options.compares(&named.name));
         Ok(Self { table, fields, columns, event })
     }
@@ -119,10 +122,15 @@ impl Side {
                 .map_err(|problem| format!("row {entry}: column `{EVENT}`: {problem}")),
             None => Ok(if counts_entries { entry as i128 } else { 0 }),
         };
-        let ids = (0..arrays.iter().chain(&ids).next().map_or(0, Array::entries))
+        let ids: Vec<i128> = (0..arrays.iter().chain(&ids).next().map_or(0, Array::entries))
             .map(id)
             .collect::<Result<_, _>>()?;
-        Ok((arrays, ids))
+        let (has_lists, mut seen) =
+            (arrays.iter().any(|array| array.counts.is_some()), Seen::default());
+        match ids.iter().position(|&id| has_lists && counts_entries && !seen.insert(id)) {
+            Some(entry) => Err(format!("entry {entry}: {}", repeated_event(ids[entry]))),
+            None => Ok((arrays, ids)),
+        }
     }
 }
 
@@ -143,7 +151,8 @@ pub fn load([a, b]: [Table; 2], options: &TableOptions) -> Result<Loaded, Stop> 
     unpaired[1].extend(sides[1].columns.drain(..).map(|named| named.name));
 
     let has_lists = [sides[0].has_lists(&common[0])?, sides[1].has_lists(&common[1])?];
-    let event = [0, 1].map(|side| sides[side].event[usize::from(has_lists[side])]);
+    let with_lists = has_lists.iter().filter(|&&has| has).count();
+    let event = [0, 1].map(|side| sides[side].event[if has_lists[side] { with_lists } else { 0 }]);
     let has_events = (0..2).all(|side| has_lists[side] || event[side].is_some());
     if has_events && has_lists != [true; 2] {
         let is_event = |name: &str| name.eq_ignore_ascii_case(EVENT);

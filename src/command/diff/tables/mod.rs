@@ -26,6 +26,7 @@ use findings::{
 };
 use load::{Loaded, Part};
 use pairing::{Column, Rule};
+use types::Whole;
 
 const FORMAT: u32 = 1;
 const MAX_LISTED_ROWS: usize = 1000;
@@ -33,6 +34,7 @@ const MAX_LISTED_ROWS: usize = 1000;
 pub fn compare_files(sources: [&Source; 2], options: &TableOptions) -> Result<Findings, Stop> {
     compare_all(options, |visit| {
         files::visit_files("", sources.map(Some), options.picks.tree.as_deref(), visit)
+            .map(|()| Vec::new())
     })
 }
 
@@ -44,16 +46,17 @@ pub fn compare_folders(folders: [&Path; 2], options: &TableOptions) -> Result<Fi
 
 fn compare_all(
     options: &TableOptions,
-    walk: impl FnOnce(&mut Visitor<'_>) -> Result<(), Stop>,
+    walk: impl FnOnce(&mut Visitor<'_>) -> Result<Vec<String>, Stop>,
 ) -> Result<Findings, Stop> {
     let mut tables = Vec::new();
-    walk(&mut |name, pair| compare(name, pair, options).map(|table| tables.push(table)))?;
+    let passed_over =
+        walk(&mut |name, pair| compare(name, pair, options).map(|table| tables.push(table)))?;
     options.check_names()?;
     let equal = tables.iter().all(|table| table.equal);
     if equal && tables.iter().all(|table| table.parts.is_empty()) {
         return Err(Stop::BadInput("there is no column to compare".into()));
     }
-    Ok(Findings { format: FORMAT, equal, tables })
+    Ok(Findings { format: FORMAT, equal, tables, passed_over })
 }
 
 fn compare(
@@ -115,7 +118,14 @@ fn compare_part(
     for (name, ((a, a_scale), (b, b_scale))) in
         names.into_iter().zip(a.columns.into_iter().zip(b.columns))
     {
-        let mut cells = types::unify([a, b], options.double);
+        let whole = match a_scale.or(b_scale) {
+            Some(_) => Whole::Never,
+            None if options.tolerance(&name, true) != options.tolerance(&name, false) => {
+                Whole::IfBoth
+            }
+            None => Whole::IfEither,
+        };
+        let mut cells = types::unify([a, b], whole, options.double);
         for (side, scale) in [a_scale, b_scale].into_iter().enumerate() {
             match (&mut cells[side], scale) {
                 (Cells::Numbers(element, bytes), Some(scale)) if element.is_float() => {

@@ -6,9 +6,17 @@ use coincide_core::table::Value;
 use crate::files::columns::Cells;
 use crate::files::csv::{Numbers, is_number};
 
+/// When columns of whole numbers count as such, by which of them are written without a point.
+#[derive(Clone, Copy)]
+pub enum Whole {
+    IfEither,
+    IfBoth,
+    Never,
+}
+
 /// Whole numbers if both hold only those; else f32 if that holds both, unless `double` forbids it;
 /// else f64; else words.
-pub fn unify(columns: [Cells; 2], double: bool) -> [Cells; 2] {
+pub fn unify(columns: [Cells; 2], whole: Whole, double: bool) -> [Cells; 2] {
     let stored = columns.each_ref().map(|cells| match cells {
         Cells::Numbers(element, _) => Some(*element),
         Cells::Words(_) => None,
@@ -20,29 +28,31 @@ pub fn unify(columns: [Cells; 2], double: bool) -> [Cells; 2] {
         Cells::Numbers(..) => true,
     };
     if !columns.iter().all(are_numbers) {
-        return columns.map(|cells| match cells {
-            Cells::Words(_) => cells,
-            _ => Cells::Words(
-                Vec::from_iter((0..cells.len()).map(|row| cells.show(row)))
-                    .iter()
-                    .map(String::as_str)
-                    .collect(),
-            ),
-        });
+        return columns.map(as_words);
     }
     let is_integer = |cells: &Cells| match cells {
         Cells::Words(words) => words.iter().all(|word| !word.contains(['.', 'e', 'E'])),
         Cells::Numbers(element, _) => !element.is_float(),
     };
+    let looks_whole = match whole {
+        Whole::IfEither => columns.iter().any(is_integer),
+        Whole::IfBoth => columns.iter().all(is_integer),
+        Whole::Never => false,
+    };
     // Text that is all whole says nothing beside floats that have a type.
-    let may_be_whole = columns.iter().any(is_integer)
+    let may_be_whole = looks_whole
         && !(stored.contains(&None) && stored.iter().flatten().any(|element| element.is_float()));
     let may_be_single = !double && (stored.contains(&Some(F32)) || !stored.contains(&Some(F64)));
     let candidates = [(I64, may_be_whole), (U64, may_be_whole), (F32, may_be_single)];
     let fit = |element| Some([convert(&columns[0], element)?, convert(&columns[1], element)?]);
     let fitted =
         candidates.into_iter().filter(|(_, may)| *may).find_map(|(element, _)| fit(element));
-    fitted.or_else(|| fit(F64)).unwrap_or(columns)
+    fitted.or_else(|| fit(F64)).unwrap_or_else(|| columns.map(as_words))
+}
+
+fn as_words(cells: Cells) -> Cells {
+    let shown = Vec::from_iter((0..cells.len()).map(|row| cells.show(row)));
+    Cells::Words(shown.iter().map(String::as_str).collect())
 }
 
 fn flag(word: &str) -> Option<i128> {
@@ -68,6 +78,7 @@ fn convert(cells: &Cells, element: ElementType) -> Option<Cells> {
 fn cast(value: Value, element: ElementType) -> Option<Value> {
     let float = value.to_f64();
     match element {
+        F32 | F64 if value.to_integer().is_some_and(is_too_long) => None,
         F64 => Some(Value::F64(float)),
         F32 => Some(Value::F32(float as f32))
             .filter(|narrow| float.is_nan() || narrow.to_f64() == float),
@@ -78,10 +89,15 @@ fn cast(value: Value, element: ElementType) -> Option<Value> {
     }
 }
 
+fn is_too_long(whole: i128) -> bool {
+    whole as f64 as i128 != whole
+}
+
 /// pandas writes NaN as nothing.
 fn read(word: &str, element: ElementType) -> Option<Value> {
     let whole = || flag(word).or_else(|| Numbers::default().integer(word, 0).ok());
     match element.parse(if word.is_empty() { "nan" } else { word }) {
+        _ if element.is_float() && word.parse().is_ok_and(is_too_long) => None,
         Some(Value::F32(narrow)) => spells(word, narrow).then_some(Value::F32(narrow)),
         _ if !element.is_float() && word.starts_with('-') && whole() == Some(0) => None,
         None if element.is_float() => cast(Value::F64(whole()? as f64), element),
@@ -132,7 +148,9 @@ mod tests {
             (words("18446744073709551615"), stored(&[u64::MAX - 1]), U64, false),
         ] {
             let shown = [a.show(0), b.show(0)];
-            let [Cells::Numbers(found, a), Cells::Numbers(_, b)] = unify([a, b], false) else {
+            let [Cells::Numbers(found, a), Cells::Numbers(_, b)] =
+                unify([a, b], Whole::IfEither, false)
+            else {
                 panic!("{shown:?}")
             };
             assert_eq!((found, a == b), (element, is_equal), "{shown:?}");
