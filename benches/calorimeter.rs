@@ -1,4 +1,4 @@
-//! CLUE and the whole calorimeter chain end to end, and calibration against the device's bandwidth.
+//! CLUE on its authors' points, if they are at hand, and calibration against the device's bandwidth.
 
 mod common;
 
@@ -23,23 +23,15 @@ const BYTES_PER_HIT: usize = 3 * 4 + 3 * 4 + 2;
 
 fn main() -> Outcome<()> {
     let mut criterion = common::criterion();
-    let (name, points) = million_points()?;
-    let parameters = settings(&[("dc", 3), ("seed_delta", 5), ("outlier_delta", 5), ("rhoc", 8)]);
-    Workload::new(&ClueChain, parameters, points)?.bench(
-        &mut criterion,
-        name,
-        LAYERS * POINTS_PER_LAYER,
-    )?;
+    if let Some(folder) = env::var_os("COINCIDE_OUTSIDE_DATA") {
+        let parameters =
+            settings(&[("dc", 3), ("seed_delta", 5), ("outlier_delta", 5), ("rhoc", 8)]);
+        let workload = Workload::new(&ClueChain, parameters, toy_detector(folder.as_ref())?)?;
+        workload.bench(&mut criterion, "clue/toy-detector", LAYERS * POINTS_PER_LAYER)?;
+    }
 
     let busy = settings(&[("pileup", 200), ("showers", 10), ("noise_hits", 10_000)]);
     let hits = HgcalChain.generator(&busy)?.batch(&HgcalChain.input(), 1, 10)?;
-    let name = format!("hgcal/{}x{}", hits.events(), hits.rows() / hits.events());
-    Workload::new(&HgcalChain, Settings::new(), hits.clone())?.bench(
-        &mut criterion,
-        &name,
-        hits.events(),
-    )?;
-
     let calibration = Workload::new(&Calibration, Settings::new(), repeated(&hits)?)?;
     for target in common::targets()? {
         bench_calibration(&mut criterion, &calibration, &target)?;
@@ -48,14 +40,9 @@ fn main() -> Outcome<()> {
     Ok(())
 }
 
-/// The CLUE authors' toy detector in each layer if it is at hand, and otherwise our own.
-fn million_points() -> Outcome<(&'static str, Table)> {
-    let Some(folder) = env::var_os("COINCIDE_OUTSIDE_DATA") else {
-        let generator =
-            ClueChain.generator(&settings(&[("layers", LAYERS), ("points", POINTS_PER_LAYER)]))?;
-        return Ok(("clue/generated", generator.batch(&ClueChain.input(), 1, 1)?));
-    };
-    let text = fs::read_to_string(Path::new(&folder).join("clue/toyDetector_10000.csv"))?;
+/// The CLUE authors' points in each layer.
+fn toy_detector(folder: &Path) -> Outcome<Table> {
+    let text = fs::read_to_string(folder.join("clue/toyDetector_10000.csv"))?;
     let fields: Vec<f32> =
         text.lines().flat_map(|line| line.split(',')).map(str::parse).collect::<Result<_, _>>()?;
     let column =
@@ -64,7 +51,7 @@ fn million_points() -> Outcome<(&'static str, Table)> {
     let layer: Vec<i32> = (0..x.len()).map(|point| (point / POINTS_PER_LAYER) as i32).collect();
     let offsets = [0, x.len() as u32];
     let table = Table::builder("input", "index", &offsets).column("x", &x).column("y", &y);
-    Ok(("clue/toy-detector", table.column("layer", &layer).column("weight", &weight).build()?))
+    Ok(table.column("layer", &layer).column("weight", &weight).build()?)
 }
 
 /// `hits` again and again, as one event.

@@ -4,8 +4,8 @@
 
 mod common;
 
+use std::thread;
 use std::time::Duration;
-use std::{env, thread};
 
 use coincide::backend::DeviceKind;
 use coincide::chain::{Chain, Settings, Wanted};
@@ -24,8 +24,7 @@ fn main() -> Outcome<()> {
     // The scalar engine takes minutes, so it is timed in the one run that gives the right answer.
     targets.retain(|target| target.name() != "scalar");
     let has_gpu = targets.iter().any(|target| target.info().kind == DeviceKind::Gpu);
-    let filter =
-        env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    let filter = common::filter();
 
     for (name, events) in [("tpc/tenth", FRAME / 10), ("tpc/frame", FRAME)] {
         let is_named = !filter.is_empty() && (name.contains(&filter) || filter.starts_with(name));

@@ -36,6 +36,9 @@ Range my_share(const uint count)
 #define FOR_EACH_IN_GROUP(index, count) \
     for (uint index = local_index(); index < (count); index += group_size())
 
+// The same for the rows of a Range.
+#define FOR_EACH_ROW(row, rows) for (uint row = (rows).first + local_index(); row < (rows).end; row += group_size())
+
 // The rows of the event that has `row`, and that event's number.
 typedef struct {
     Range rows;

@@ -17,8 +17,10 @@ pub const COMMON: &[(&str, &str)] = files!["grid.cl", "scan.cl", "forest.cl"];
 /// The pixel vertex finder.
 pub const VERTEX: &[(&str, &str)] = files![
     "vertex/select.cl",
+    "vertex/lists.cl",
     "vertex/neighbours.cl",
     "vertex/link.cl",
+    "vertex/labels.cl",
     "vertex/clusters.cl",
     "vertex/fit.cl",
     "vertex/split.cl",

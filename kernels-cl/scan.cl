@@ -1,24 +1,8 @@
 // Prefix sums of any length. Every total must fit in 32 bits.
 
 #define SCAN_CHUNK 2048
-
-// The whole group writes `start` plus the sum of the earlier counts, and returns the last total.
-uint scan_in_group(__global const uint *restrict counts, const uint length, const uint start,
-                   __global uint *restrict sums, LOCAL_POINTER GroupScratch *scratch)
-{
-    const Range share = my_share(length);
-    uint mine = 0;
-    for (uint index = share.first; index < share.end; index++)
-        mine += counts[index];
-
-    const PrefixSum sum = group_prefix_sum(mine, scratch);
-    uint next = start + sum.before;
-    for (uint index = share.first; index < share.end; index++) {
-        sums[index] = next;
-        next += counts[index];
-    }
-    return start + sum.total;
-}
+// Leaves a word out after every 32, which spreads the shares over the memory banks.
+#define STAGED(index) ((index) + (index) / 32)
 
 // Scans a few counts.
 //
@@ -28,9 +12,19 @@ __kernel void scan_counts(const Slice slice, __global const uint *restrict count
                           const uint length, __global uint *restrict sums)
 {
     __local GroupScratch scratch;
-    const uint total = scan_in_group(counts, length, 0, sums, &scratch);
+    const Range share = my_share(length);
+    uint mine = 0;
+    for (uint index = share.first; index < share.end; index++)
+        mine += counts[index];
+
+    const PrefixSum sum = group_prefix_sum(mine, &scratch);
+    uint next = sum.before;
+    for (uint index = share.first; index < share.end; index++) {
+        sums[index] = next;
+        next += counts[index];
+    }
     if (local_index() == 0)
-        sums[length] = total;
+        sums[length] = sum.total;
 }
 
 // Launch: one group per chunk.
@@ -57,11 +51,31 @@ __kernel void scan_chunks(const Slice slice, __global const uint *restrict count
                           __global uint *restrict sums)
 {
     __local GroupScratch scratch;
+    // A work-item's share is consecutive. Through here, neighbours still reach neighbouring words.
+    __local uint staged[STAGED(SCAN_CHUNK)];
     const uint first = group_index(slice) * SCAN_CHUNK;
-    const uint mine = min(length - first, (uint)SCAN_CHUNK);
-    const uint total = scan_in_group(counts + first, mine, chunk_sums[group_index(slice)], sums + first, &scratch);
-    if (local_index() == 0 && first + mine == length)
-        sums[length] = total;
+    const uint chunk = min(length - first, (uint)SCAN_CHUNK);
+    FOR_EACH_IN_GROUP(index, chunk)
+        staged[STAGED(index)] = counts[first + index];
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const Range share = my_share(chunk);
+    uint mine = 0;
+    for (uint index = share.first; index < share.end; index++) {
+        const uint count = staged[STAGED(index)];
+        staged[STAGED(index)] = mine;
+        mine += count;
+    }
+    const PrefixSum sum = group_prefix_sum(mine, &scratch);
+    for (uint index = share.first; index < share.end; index++)
+        staged[STAGED(index)] += sum.before;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const uint start = chunk_sums[group_index(slice)];
+    FOR_EACH_IN_GROUP(index, chunk)
+        sums[first + index] = start + staged[STAGED(index)];
+    if (local_index() == 0 && first + chunk == length)
+        sums[length] = start + sum.total;
 }
 
 // Divides a table into events, given the scan of how many of its rows each row of another makes.

@@ -36,6 +36,7 @@
 // Some of what reads and describes cases serves only the command.
 #![cfg_attr(not(feature = "command"), allow(dead_code, unused_imports))]
 
+mod bench;
 mod case;
 mod check;
 #[cfg(feature = "command")]
@@ -55,6 +56,8 @@ mod worker;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+#[doc(hidden)]
+pub use bench::workloads::Workload;
 pub use coincide_chains as chains;
 pub use coincide_core::{
     Error, args, backend, chain, compare, conditions, device, program, table, twin,

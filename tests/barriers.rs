@@ -12,21 +12,35 @@ use coincide::program::{Language, Source};
 use coincide::{Registry, chains};
 use libtest_mimic::{Arguments, Trial};
 
-use common::WithProgram;
+use common::{WithProgram, settings};
 
-/// The kinds that the checks find in one run over generated events. Results are not looked at.
+/// Numbers of events, with their generator's settings, that together launch all of a chain's kernels.
+fn batches(chain: &dyn Chain) -> &'static [(usize, &'static str)] {
+    match chain.name() {
+        "vertex" => &[(3, ""), (1, ""), (2200, "tracks=0")],
+        _ => &[(3, "")],
+    }
+}
+
+/// The kinds that the checks find in the first batch that has any. Results are not looked at.
 fn found(chain: &dyn Chain, language: Language, text: &str) -> Vec<FindingKind> {
     let mut program = chain.program();
     program.sources = vec![Source::from_files(language, [("unit", text)])];
     let edited = &WithProgram(chain, program);
-    let (settings, device) =
-        (Settings::new(), Registry::builtin().find(&["sim"]).unwrap().targets[0].open().unwrap());
-    let input = edited.0.generator(&settings).unwrap().batch(&edited.input(), 1, 3).unwrap();
-    let mut pipeline = Pipeline::new(&device, edited, &settings, &RunOptions::default()).unwrap();
-    let ended = pipeline.run(&input, Wanted::Final);
-    let findings = pipeline.take_findings();
-    assert!(ended.is_ok() || !findings.is_empty(), "{ended:?}");
-    findings.iter().filter(|finding| !finding.is_note).map(|finding| finding.kind).collect()
+    let device = Registry::builtin().find(&["sim"]).unwrap().targets[0].open().unwrap();
+    let mut pipeline =
+        Pipeline::new(&device, edited, &Settings::new(), &RunOptions::default()).unwrap();
+    let run = |&(events, generator): &(usize, &str)| {
+        let generator = chain.generator(&settings(generator)).unwrap();
+        let ended =
+            pipeline.run(&generator.batch(&chain.input(), 1, events).unwrap(), Wanted::Final);
+        let findings = pipeline.take_findings();
+        assert!(ended.is_ok() || !findings.is_empty(), "{ended:?}");
+        Vec::from_iter(
+            findings.iter().filter(|finding| !finding.is_note).map(|finding| finding.kind),
+        )
+    };
+    batches(chain).iter().map(run).find(|kinds| !kinds.is_empty()).unwrap_or_default()
 }
 
 /// What a line that is a barrier can become, by name.

@@ -23,6 +23,11 @@ pub fn criterion() -> Criterion {
         .configure_from_args()
 }
 
+/// The name given to `cargo bench`, or nothing.
+pub fn filter() -> String {
+    std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default()
+}
+
 /// Each real backend in `COINCIDE_BACKENDS`, or else all that are found.
 pub fn targets() -> Outcome<Vec<Target>> {
     let mut targets = Registry::builtin().find_from_env()?.targets;

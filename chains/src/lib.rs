@@ -16,6 +16,7 @@ mod records;
 mod scan;
 mod sort;
 mod tpc;
+mod truth;
 mod vertex;
 
 use std::sync::Arc;

@@ -8,18 +8,6 @@ use coincide_core::{Error, args};
 /// As in `kernels-cl/scan.cl`.
 const CHUNK: usize = 2048;
 
-/// Rows for the table `name`, given a `u32` count for each event that sums to at most `capacity`.
-pub fn rows_from_counts(
-    batch: &mut Batch<'_>,
-    name: &str,
-    counts: &View,
-    capacity: usize,
-) -> Result<Rows, Error> {
-    let rows = batch.rows(name, capacity)?;
-    scan_into(batch, counts, &rows.offsets())?;
-    Ok(rows)
-}
-
 /// Exactly as many rows for the table `name` as `from` has `u32` `flags` of 1, and the scan of
 /// those. It waits for the device.
 pub fn rows_from_flags(
@@ -52,7 +40,8 @@ pub fn scan(batch: &mut Batch<'_>, name: &str, counts: &View) -> Result<View, Er
     Ok(sums)
 }
 
-fn scan_into(batch: &mut Batch<'_>, counts: &View, sums: &View) -> Result<(), Error> {
+/// [`scan`] into a view that has one more `u32` than `counts`.
+pub fn scan_into(batch: &mut Batch<'_>, counts: &View, sums: &View) -> Result<(), Error> {
     let length = counts.len() / size_of::<u32>();
     let (chunks, counts) = (length.div_ceil(CHUNK), args![*counts, length as u32]);
     if chunks <= 1 {

@@ -50,7 +50,7 @@ pub struct Twin {
 }
 
 impl Twin {
-    /// Makes `function`, of up to 20 parameters, the twin of the kernel `name`.
+    /// Makes `function`, of up to 24 parameters, the twin of the kernel `name`.
     pub fn new<Parameters>(name: &str, function: impl TwinFunction<Parameters>) -> Self {
         function.into_twin(name.to_owned())
     }
@@ -163,4 +163,4 @@ macro_rules! twin_functions {
         }
     };
 }
-twin_functions!(A B C D E F G H I J K L M N O P Q R S T);
+twin_functions!(A B C D E F G H I J K L M N O P Q R S T U V W X);

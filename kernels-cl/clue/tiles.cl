@@ -33,35 +33,41 @@ uint bin_of(const int layer, const uint strip, const uint tile, const Range even
     return ((hash >> 1) + tile) % (BINS_PER_POINT * (event.end - event.first));
 }
 
-// Launch: one work-item per point.
-// Writes: bin by point.
+// Launch:  one work-item per point.
+// Updates: sizes by bin, zeroed by the caller.
+// Writes:  each point's bin, and its place in that, which is by arrival.
 __kernel void clue_find_bins(
     const Slice slice, const uint points, __global const uint *restrict offsets, const uint events,
     __global const float *restrict x, __global const float *restrict y,
-    __global const int *restrict layer, const float tiles_per_length, __global uint *restrict bin)
+    __global const int *restrict layer, const float tiles_per_length, __global uint *sizes,
+    __global uint *restrict bin, __global uint *restrict place)
 {
     const uint point = global_index(slice);
     if (point >= points)
         return;
     const Range event = event_with(point, offsets, events).rows;
     const uint strip = tile_of(y[point], tiles_per_length), tile = tile_of(x[point], tiles_per_length);
-    bin[point] = BINS_PER_POINT * event.first + bin_of(layer[point], strip, tile, event);
+    const uint own = BINS_PER_POINT * event.first + bin_of(layer[point], strip, tile, event);
+    bin[point] = own;
+    place[point] = atomic_inc(&sizes[own]);
 }
 
 // Copies the points to slots, in the order of their bins. An event's slots are its own rows.
 //
-// Launch: one work-item per slot.
+// Launch: one work-item per point.
+// Writes: slot_point and slots.
 __kernel void clue_fill_slots(
-    const Slice slice, const uint points, __global const uint *restrict slot_point,
-    __global const float *restrict x, __global const float *restrict y,
+    const Slice slice, const uint points, __global const uint *restrict bin,
+    __global const uint *restrict place, __global const float *restrict x, __global const float *restrict y,
     __global const int *restrict layer, __global const float *restrict value,
-    __global Point *restrict slots)
+    __global const uint *restrict bin_first, __global uint *restrict slot_point, __global Point *restrict slots)
 {
-    const uint slot = global_index(slice);
-    if (slot >= points)
+    const uint point = global_index(slice);
+    if (point >= points)
         return;
-    const uint point = slot_point[slot];
     const Point copy = {x[point], y[point], layer[point], value[point]};
+    const uint slot = bin_first[bin[point]] + place[point];
+    slot_point[slot] = point;
     slots[slot] = copy;
 }
 

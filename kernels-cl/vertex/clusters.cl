@@ -1,111 +1,88 @@
-// Walking to a root in two legs keeps a chain of n tracks from costing n * n steps.
-#define SHORTCUT_STEPS 256
+// Clustering has four steps. Small events go through all of them in one launch, and large ones in a
+// launch for each, so that the two costly ones spread over the device.
 
-// Numbers each event's clusters by their roots, and labels the tracks.
-//
-// Launch:  one group per event.
-// Reads:   parent and density by track. A root with fewer than min_tracks neighbours is noise.
-// Writes:  label by track; cluster_counts by event.
-// Scratch: shortcut by track.
-__kernel void vertex_label_tracks(
-    const Slice slice, __global const uint *restrict track_offsets,
-    __global const uint *restrict parent, __global const int *restrict density,
-    const int min_tracks, __global uint *shortcut, __global int *label,
-    __global uint *restrict cluster_counts)
+// Launch: one group per event.
+// Writes: the slots, but for their density.
+__kernel void ROOM_FOR(1024) vertex_find_windows(
+    const Slice slice, __global uint *slot_track, __global Measurement *slot_measurement,
+    __global Range *slot_window, __global int *slot_density,
+    __global const uint *restrict track_offsets, __global const uchar *restrict selected,
+    __global const float *restrict z, __global const float *restrict variance, const float eps)
 {
     __local GroupScratch scratch;
-    const Range tracks = event_rows(slice, track_offsets);
-    const Range share = my_share(tracks.end - tracks.first);
-
-    uint seeds = 0;
-    for (uint track = tracks.first + share.first; track < tracks.first + share.end; track++) {
-        uint ancestor = parent[track];
-        seeds += (ancestor == track) & (density[track] >= min_tracks);
-        for (uint step = 0; step < SHORTCUT_STEPS && parent[ancestor] != ancestor; step++)
-            ancestor = parent[ancestor];
-        shortcut[track] = ancestor;
-    }
-
-    const PrefixSum sum = group_prefix_sum(seeds, &scratch);
-    int next_number = sum.before;
-    for (uint track = tracks.first + share.first; track < tracks.first + share.end; track++)
-        if (parent[track] == track)
-            label[track] = density[track] >= min_tracks ? next_number++ : NO_VERTEX;
-    if (local_index() == 0)
-        cluster_counts[group_index(slice)] = sum.total;
-    barrier(CLK_GLOBAL_MEM_FENCE);
-
-    FOR_EACH_IN_GROUP(index, tracks.end - tracks.first) {
-        const uint track = tracks.first + index;
-        uint root = shortcut[track];
-        while (shortcut[root] != root)
-            root = shortcut[root];
-        if (root != track)
-            label[track] = label[root];
-    }
+    __local Cells cells;
+    const Slots slots = {slot_track, slot_measurement, slot_window, slot_density};
+    find_windows(event_rows(slice, track_offsets), selected, z, variance, eps, slots, &cells, &scratch);
 }
 
-// Lists each cluster's tracks in ascending order, which is the order of every later sum.
-//
-// Tracks take places in their cluster one group's worth at a time, so a track ends up less than a
-// group's size from where it belongs, and counting the lower ones within that reach puts it there.
-//
+// Launch: one work-item per slot.
+// Writes: slot_density; density and parent by track.
+__kernel void vertex_count_neighbours(
+    const Slice slice, __global uint *slot_track, __global Measurement *slot_measurement,
+    __global Range *slot_window, __global int *slot_density,
+    const uint algorithm, const float eps, const float chi2max, const float max_variance, const int min_tracks,
+    const uint slot_count, __global int *density, __global uint *parent)
+{
+    const Slots slots = {slot_track, slot_measurement, slot_window, slot_density};
+    const Rules rules = {algorithm, eps, chi2max, max_variance, min_tracks};
+    if (global_index(slice) < slot_count)
+        count_neighbours(global_index(slice), slots, rules, density, parent);
+}
+
+// Launch:  one work-item per slot.
+// Updates: parent by track.
+__kernel void vertex_link(
+    const Slice slice, __global uint *slot_track, __global Measurement *slot_measurement,
+    __global Range *slot_window, __global int *slot_density,
+    const uint algorithm, const float eps, const float chi2max, const float max_variance, const int min_tracks,
+    const uint slot_count, __global uint *parent)
+{
+    const Slots slots = {slot_track, slot_measurement, slot_window, slot_density};
+    const Rules rules = {algorithm, eps, chi2max, max_variance, min_tracks};
+    if (global_index(slice) < slot_count)
+        link_track(global_index(slice), slots, rules, parent);
+}
+
 // Launch:  one group per event.
-// Writes:  members by track: an event's lists one after another, then -1. For each cluster, first
-//          and size, its part of that. All count from the start of the event.
-// Scratch: rough_place and rough_members by track.
-__kernel void vertex_list_members(
-    const Slice slice, __global const uint *restrict track_offsets,
-    __global const uint *restrict cluster_offsets, __global const int *restrict label,
-    __global uint *rough_place, __global uint *rough_members, __global int *restrict members,
-    __global uint *first, __global uint *size)
+// Writes:  label by track; members by track: an event's lists one after another, then -1; each
+//          cluster's part of that, as spread lists. All count from the start of the event.
+// Scratch: parent, once it has been read, and spare, by track.
+__kernel void ROOM_FOR(1024) vertex_list_clusters(
+    const Slice slice, __global const uint *restrict track_offsets, __global uint *spare, const int min_tracks,
+    __global const int *density, __global uint *parent, __global int *label, __global int *members,
+    __global uint *spread_first, __global uint *spread_size, __global uint *counts)
 {
     __local GroupScratch scratch;
+    list_clusters(slice, event_rows(slice, track_offsets), parent, spare, density, min_tracks, label, members,
+                  spread_first, spread_size, counts, &scratch);
+}
+
+// All four.
+//
+// Launch: one group per event.
+__kernel void ROOM_FOR(1024) vertex_cluster(
+    const Slice slice, __global uint *slot_track, __global Measurement *slot_measurement,
+    __global Range *slot_window, __global int *slot_density,
+    const uint algorithm, const float eps, const float chi2max, const float max_variance, const int min_tracks,
+    __global const uint *restrict track_offsets, __global const uchar *restrict selected,
+    __global const float *restrict z, __global const float *restrict variance,
+    __global int *density, __global uint *parent, __global int *label, __global int *members,
+    __global uint *spread_first, __global uint *spread_size, __global uint *counts)
+{
+    __local GroupScratch scratch;
+    __local Cells cells;
+    const Slots slots = {slot_track, slot_measurement, slot_window, slot_density};
+    const Rules rules = {algorithm, eps, chi2max, max_variance, min_tracks};
     const Range tracks = event_rows(slice, track_offsets);
-    const Range clusters = event_rows(slice, cluster_offsets);
-    const uint track_count = tracks.end - tracks.first;
 
-    FOR_EACH_IN_GROUP(index, clusters.end - clusters.first)
-        size[clusters.first + index] = 0;
-    for (uint start = 0; start < track_count; start += group_size()) {
-        barrier(CLK_GLOBAL_MEM_FENCE);
-        const uint track = tracks.first + start + local_index();
-        if (track < tracks.end && label[track] != NO_VERTEX)
-            rough_place[track] = atomic_inc(&size[clusters.first + label[track]]);
-    }
+    find_windows(tracks, selected, z, variance, eps, slots, &cells, &scratch);
+    barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
+    FOR_EACH_ROW(slot, tracks)
+        count_neighbours(slot, slots, rules, density, parent);
     barrier(CLK_GLOBAL_MEM_FENCE);
-
-    const Range share = my_share(clusters.end - clusters.first);
-    uint mine = 0;
-    for (uint index = share.first; index < share.end; index++)
-        mine += size[clusters.first + index];
-    const PrefixSum listed = group_prefix_sum(mine, &scratch);
-    uint next_place = listed.before;
-    for (uint index = share.first; index < share.end; index++) {
-        first[clusters.first + index] = next_place;
-        next_place += size[clusters.first + index];
-    }
+    FOR_EACH_ROW(slot, tracks)
+        link_track(slot, slots, rules, parent);
     barrier(CLK_GLOBAL_MEM_FENCE);
-
-    FOR_EACH_IN_GROUP(index, track_count) {
-        const uint track = tracks.first + index;
-        if (label[track] != NO_VERTEX)
-            rough_members[tracks.first + first[clusters.first + label[track]] + rough_place[track]] = index;
-    }
-    barrier(CLK_GLOBAL_MEM_FENCE);
-
-    FOR_EACH_IN_GROUP(place, track_count) {
-        if (place >= listed.total) {
-            members[tracks.first + place] = -1;
-            continue;
-        }
-        const uint member = rough_members[tracks.first + place];
-        const uint cluster = clusters.first + label[tracks.first + member];
-        const uint from = max(first[cluster], place - min(place, group_size()));
-        const uint to = min(first[cluster] + size[cluster], place + group_size());
-        uint true_place = from;
-        for (uint other = tracks.first + from; other < tracks.first + to; other++)
-            true_place += rough_members[other] < member;
-        members[tracks.first + true_place] = member;
-    }
+    list_clusters(slice, tracks, parent, slot_track, density, min_tracks, label, members, spread_first,
+                  spread_size, counts, &scratch);
 }

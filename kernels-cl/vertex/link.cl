@@ -1,20 +1,3 @@
-#define BY_DENSITY 0
-#define DBSCAN 1
-#define ITERATIVE 2
-
-// One slot, and everything needed to look at its neighbours.
-typedef struct {
-    uint slot;
-    Range window;
-    __global const uint *track;
-    __global const float *z;
-    __global const float *variance;
-    __global const int *density;
-    float eps;
-    float chi2max;
-    int min_tracks;
-} Neighbourhood;
-
 // The exact product 10 z, cut toward zero and clamped to a signed byte.
 int tie_bin(const float z)
 {
@@ -25,26 +8,31 @@ int tie_bin(const float z)
 }
 
 // Between equally close tracks, the higher bin wins, and then the lower row.
-bool wins_tie(const Neighbourhood near, const uint slot, const uint rival)
+bool wins_tie(const Slots slots, const uint slot, const uint rival)
 {
-    const int bin = tie_bin(near.z[slot]);
-    const int rival_bin = tie_bin(near.z[rival]);
-    return bin != rival_bin ? bin > rival_bin : near.track[slot] < near.track[rival];
+    const int bin = tie_bin(slots.measurement[slot].z);
+    const int rival_bin = tie_bin(slots.measurement[rival].z);
+    return bin != rival_bin ? bin > rival_bin : slots.track[slot] < slots.track[rival];
 }
 
 // The closest compatible neighbour that has more than `density` neighbours itself, or exactly so
-// many and a z below `below_z`. The slot itself if there is none.
-uint closest_above(const Neighbourhood near, const int density, const float below_z)
+// many and a z below `below_z`. The slot itself if there is none. `has_tie` is set if the order of
+// the slots may have decided, which `breaks_ties` prevents at a cost.
+INLINE uint search_above(const uint slot, const Slots slots, const Rules rules, const int density,
+                         const float below_z, const bool breaks_ties, bool *has_tie)
 {
-    const float my_z = near.z[near.slot];
-    const float my_variance = near.variance[near.slot];
-    uint closest = near.slot;
-    float least = near.eps;
-    for (uint other = near.window.first; other < near.window.end; other++) {
-        const float distance = fabs(my_z - near.z[other]);
-        const bool is_above = near.density[other] + (near.z[other] < below_z) > density;
-        const bool fits = is_above & compatible(distance, my_variance, near.variance[other], near.chi2max);
-        if (fits & (distance == least) && (closest == near.slot || wins_tie(near, other, closest)))
+    const Range window = slots.window[slot];
+    const Measurement me = slots.measurement[slot];
+    uint closest = slot;
+    float least = rules.eps;
+    for (uint other = window.first; other < window.end; other++) {
+        const Measurement found = slots.measurement[other];
+        const float distance = fabs(me.z - found.z);
+        const bool is_above = slots.density[other] + (found.z < below_z) > density;
+        const bool fits = is_above & compatible(distance, me.variance, found.variance, rules.chi2max);
+        const bool is_tied = fits & (distance == least);
+        *has_tie |= is_tied;
+        if (breaks_ties && is_tied && (closest == slot || wins_tie(slots, other, closest)))
             closest = other;
         const bool is_closer = fits & (distance < least);
         closest = is_closer ? other : closest;
@@ -53,56 +41,62 @@ uint closest_above(const Neighbourhood near, const int density, const float belo
     return closest;
 }
 
-// The core neighbour with the lowest z below the slot's own; of several, the highest row.
-uint lowest_core(const Neighbourhood near)
+// Ties are rare, and a loop without their branch can have several loads in flight.
+INLINE uint closest_above(const uint slot, const Slots slots, const Rules rules, const int density,
+                          const float below_z)
 {
-    const float my_z = near.z[near.slot];
-    uint lowest = near.slot;
-    for (uint other = near.window.first; other < near.window.end; other++) {
-        const float z = near.z[other];
-        if (z >= my_z || my_z - z > near.eps || near.density[other] < near.min_tracks)
+    bool has_tie = false;
+    const uint closest = search_above(slot, slots, rules, density, below_z, false, &has_tie);
+    return has_tie ? search_above(slot, slots, rules, density, below_z, true, &has_tie) : closest;
+}
+
+// The core neighbour with the lowest z below the slot's own; of several, the highest row.
+uint lowest_core(const uint slot, const Slots slots, const Rules rules)
+{
+    const Range window = slots.window[slot];
+    const float my_z = slots.measurement[slot].z;
+    uint lowest = slot;
+    float least = my_z;
+    #pragma unroll 1
+    for (uint other = window.first; other < window.end; other++) {
+        const float z = slots.measurement[other].z;
+        if (z >= my_z || my_z - z > rules.eps || slots.density[other] < rules.min_tracks)
             continue;
-        if (z < near.z[lowest] || (z == near.z[lowest] && near.track[other] > near.track[lowest]))
+        if (z < least || (z == least && slots.track[other] > slots.track[lowest])) {
             lowest = other;
+            least = z;
+        }
     }
     return lowest;
 }
 
-void unite_with_cores(const Neighbourhood near, __global uint *parent)
+void unite_with_cores(const uint slot, const Slots slots, const Rules rules, __global uint *parent)
 {
+    const Measurement me = slots.measurement[slot];
     // Each pair is met once, from its later slot.
-    for (uint other = near.window.first; other < near.slot; other++) {
-        const float distance = fabs(near.z[near.slot] - near.z[other]);
-        if (near.density[other] >= near.min_tracks && distance <= near.eps
-            && compatible(distance, near.variance[near.slot], near.variance[other], near.chi2max))
-            unite(parent, near.track[near.slot], near.track[other]);
+    #pragma unroll 1
+    for (uint other = slots.window[slot].first; other < slot; other++) {
+        const Measurement found = slots.measurement[other];
+        const float distance = fabs(me.z - found.z);
+        if (slots.density[other] >= rules.min_tracks && distance <= rules.eps
+            && compatible(distance, me.variance, found.variance, rules.chi2max))
+            unite(parent, slots.track[slot], slots.track[other]);
     }
 }
 
-// Links the tracks into trees, one per cluster, by the chosen algorithm.
-//
-// Launch:  one work-item per slot.
-// Updates: parent by track, in which every track starts as its own.
-// Agrees:  on the root of each track. The iterative algorithm's paths to it depend on order.
-__kernel void vertex_link(
-    const Slice slice, const uint slots, __global const uint *restrict slot_track,
-    __global const float *restrict slot_z, __global const float *restrict slot_variance,
-    __global const uint *restrict window_first, __global const uint *restrict window_end,
-    __global const int *restrict slot_density, const uint algorithm, const float eps,
-    const float chi2max, const int min_tracks, __global uint *parent)
+// Links a track into the tree of its cluster. Every track starts as its own parent. Only the roots
+// are defined: the iterative algorithm's paths to them depend on order.
+INLINE void link_track(const uint slot, const Slots slots, const Rules rules, __global uint *parent)
 {
-    const uint slot = global_index(slice);
-    if (slot >= slots)
-        return;
-    const Neighbourhood near = {slot, {window_first[slot], window_end[slot]}, slot_track, slot_z,
-                                slot_variance, slot_density, eps, chi2max, min_tracks};
-    const uint track = slot_track[slot];
-    if (algorithm == BY_DENSITY)
-        parent[track] = slot_track[closest_above(near, slot_density[slot], slot_z[slot])];
-    else if (slot_density[slot] < min_tracks)
-        parent[track] = slot_track[closest_above(near, min_tracks - 1, -FLT_MAX)];
-    else if (algorithm == DBSCAN)
-        parent[track] = slot_track[lowest_core(near)];
-    else
-        unite_with_cores(near, parent);
+    const uint track = slots.track[slot];
+    const int density = slots.density[slot];
+    const bool by_density = rules.algorithm == BY_DENSITY;
+    if (by_density || density < rules.min_tracks) {
+        const float below_z = by_density ? slots.measurement[slot].z : -FLT_MAX;
+        parent[track] = slots.track[closest_above(slot, slots, rules, by_density ? density : rules.min_tracks - 1, below_z)];
+    } else if (rules.algorithm == DBSCAN) {
+        parent[track] = slots.track[lowest_core(slot, slots, rules)];
+    } else {
+        unite_with_cores(slot, slots, rules, parent);
+    }
 }

@@ -1,9 +1,38 @@
 // Tracks are moved into slots, ordered roughly by z, so that all the neighbours of one lie in a
 // window of slots. The order within a cell is that of arrival, and no product depends on it.
 
+#define BY_DENSITY 0
+#define DBSCAN 1
+#define ITERATIVE 2
+
 #define CELLS 512
 #define UNSELECTED_CELL CELLS
 #define UNSELECTED_DENSITY (-1)
+
+typedef struct {
+    uint algorithm;
+    float eps;
+    float chi2max;
+    float max_variance;
+    int min_tracks;
+} Rules;
+
+typedef struct __attribute__((aligned(8))) {
+    float z;
+    float variance;
+} Measurement;
+
+typedef struct {
+    __global uint *track; // its row in the batch
+    __global Measurement *measurement;
+    __global Range *window; // holds every selected track within eps; empty for an unselected one
+    __global int *density;
+} Slots;
+
+typedef struct {
+    uint first[CELLS + 1];
+    uint filled[CELLS + 1];
+} Cells;
 
 // Never falls as z rises, which is all that the windows rely on.
 uint cell_of(const float z, const float cells_per_cm)
@@ -19,93 +48,73 @@ bool compatible(const float distance, const float variance_a, const float varian
     return !(distance * distance > chi2max * (variance_a + variance_b));
 }
 
-// Gives each track a slot among those of its event, and each slot a window.
-//
-// Launch: one group per event.
-// Writes: for each slot, its track's row in the batch, z and variance, and a window that holds
-//         every selected track within eps. The window of an unselected track is empty.
-__kernel void vertex_find_windows(
-    const Slice slice, __global const uint *restrict track_offsets,
-    __global const uchar *restrict selected, __global const float *restrict z,
-    __global const float *restrict variance, const float eps, __global uint *restrict slot_track,
-    __global float *restrict slot_z, __global float *restrict slot_variance,
-    __global uint *restrict window_first, __global uint *restrict window_end)
+// The whole group gives each track of an event a slot among that event's, and each slot a window.
+INLINE void find_windows(const Range tracks, __global const uchar *selected, __global const float *z,
+                         __global const float *variance, const float eps, const Slots slots,
+                         LOCAL_POINTER Cells *cells, LOCAL_POINTER GroupScratch *scratch)
 {
-    __local GroupScratch scratch;
-    __local uint cell_first[CELLS + 1];
-    __local uint cell_filled[CELLS + 1];
-    const Range tracks = event_rows(slice, track_offsets);
     // The cells cover the beam spot, and more when a large eps suggests another scale.
     const float cells_per_cm = 1.0f / fmax(0.05f, 0.5f * eps);
     // A distance just above eps can round down to it.
     const float reach = eps * 1.001f;
 
     FOR_EACH_IN_GROUP(cell, CELLS + 1)
-        cell_filled[cell] = 0;
+        cells->filled[cell] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    FOR_EACH_IN_GROUP(index, tracks.end - tracks.first) {
-        const uint track = tracks.first + index;
-        atomic_inc(&cell_filled[selected[track] ? cell_of(z[track], cells_per_cm) : UNSELECTED_CELL]);
+    FOR_EACH_ROW(track, tracks) {
+        const uint cell = cell_of(z[track], cells_per_cm);
+        atomic_inc(&cells->filled[selected[track] ? cell : UNSELECTED_CELL]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const Range cells = my_share(CELLS + 1);
+    const Range share = my_share(CELLS + 1);
     uint mine = 0;
-    for (uint cell = cells.first; cell < cells.end; cell++)
-        mine += cell_filled[cell];
-    uint next_slot = tracks.first + group_prefix_sum(mine, &scratch).before;
-    for (uint cell = cells.first; cell < cells.end; cell++) {
-        const uint count = cell_filled[cell];
-        cell_first[cell] = next_slot;
-        cell_filled[cell] = next_slot;
+    for (uint cell = share.first; cell < share.end; cell++)
+        mine += cells->filled[cell];
+    uint next_slot = tracks.first + group_prefix_sum(mine, scratch).before;
+    for (uint cell = share.first; cell < share.end; cell++) {
+        const uint count = cells->filled[cell];
+        cells->first[cell] = next_slot;
+        cells->filled[cell] = next_slot;
         next_slot += count;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    FOR_EACH_IN_GROUP(index, tracks.end - tracks.first) {
-        const uint track = tracks.first + index;
+    FOR_EACH_ROW(track, tracks) {
         const bool keep = selected[track];
-        const float my_z = z[track];
-        const uint slot = atomic_inc(&cell_filled[keep ? cell_of(my_z, cells_per_cm) : UNSELECTED_CELL]);
-        slot_track[slot] = track;
-        slot_z[slot] = my_z;
-        slot_variance[slot] = variance[track];
-        window_first[slot] = keep ? cell_first[cell_of(my_z - reach, cells_per_cm)] : 0;
-        window_end[slot] = keep ? cell_first[cell_of(my_z + reach, cells_per_cm) + 1] : 0;
+        const Measurement me = {z[track], variance[track]};
+        const uint slot = atomic_inc(&cells->filled[keep ? cell_of(me.z, cells_per_cm) : UNSELECTED_CELL]);
+        const Range window = {keep ? cells->first[cell_of(me.z - reach, cells_per_cm)] : 0,
+                              keep ? cells->first[cell_of(me.z + reach, cells_per_cm) + 1] : 0};
+        slots.track[slot] = track;
+        slots.measurement[slot] = me;
+        slots.window[slot] = window;
     }
 }
 
-// Counts the neighbours of each track whose variance is at most max_variance, and makes every
-// track its own parent.
-//
-// Launch: one work-item per slot.
-// Writes: the count by slot and by track, -1 for an unselected one; parent by track.
-__kernel void vertex_count_neighbours(
-    const Slice slice, const uint slots, __global const uint *restrict slot_track,
-    __global const float *restrict slot_z, __global const float *restrict slot_variance,
-    __global const uint *restrict window_first, __global const uint *restrict window_end,
-    const float eps, const float chi2max, const float max_variance,
-    __global int *restrict slot_density, __global int *restrict density,
-    __global uint *restrict parent)
+// Counts the neighbours of a track whose variance is at most max_variance, by slot and by track, -1
+// for an unselected one, and makes it its own parent.
+INLINE void count_neighbours(const uint slot, const Slots slots, const Rules rules,
+                             __global int *density, __global uint *parent)
 {
-    const uint slot = global_index(slice);
-    if (slot >= slots)
-        return;
-    const Range window = {window_first[slot], window_end[slot]};
-    const float my_z = slot_z[slot];
-    const float my_variance = slot_variance[slot];
+    const Range window = slots.window[slot];
+    const Measurement me = slots.measurement[slot];
+    const uint track = slots.track[slot];
+    // DBSCAN counts by distance alone.
+    const float chi2max = rules.algorithm == DBSCAN ? as_float(0x7f800000u) : rules.chi2max;
 
     int neighbours = window.first == window.end ? UNSELECTED_DENSITY : 0;
-    if (neighbours == 0 && my_variance <= max_variance) {
+    if (neighbours == 0 && me.variance <= rules.max_variance) {
         neighbours = -1; // the loop meets the track itself
+        #pragma unroll 4
         for (uint other = window.first; other < window.end; other++) {
-            const float distance = fabs(my_z - slot_z[other]);
-            neighbours += (distance <= eps) & compatible(distance, my_variance, slot_variance[other], chi2max);
+            const Measurement found = slots.measurement[other];
+            const float distance = fabs(me.z - found.z);
+            neighbours += (distance <= rules.eps) & compatible(distance, me.variance, found.variance, chi2max);
         }
     }
-    const uint track = slot_track[slot];
-    slot_density[slot] = neighbours;
+    slots.density[slot] = neighbours;
     density[track] = neighbours;
     parent[track] = track;
 }

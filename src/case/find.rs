@@ -8,6 +8,7 @@ use std::{fs, io};
 use serde::de::IgnoredAny;
 
 use crate::Stop;
+use crate::bench::workloads;
 use crate::files::source::Source;
 use crate::files::yaml::Document;
 
@@ -73,7 +74,10 @@ impl Location {
 
 fn embedded(file: &Path) -> io::Result<&'static [u8]> {
     let found = coincide_golden::FILES.iter().find(|(name, _)| Path::new(name) == file);
-    found.map(|&(_, contents)| contents).ok_or(io::ErrorKind::NotFound.into())
+    found
+        .map(|&(_, contents)| contents)
+        .or_else(|| workloads::text(file))
+        .ok_or(io::ErrorKind::NotFound.into())
 }
 
 /// The cases that `names` pick, each once; with no names, every built-in case.
@@ -108,13 +112,16 @@ fn locate_one(name: &str) -> Result<Vec<Location>, Stop> {
     if !cases.is_empty() {
         return Ok(cases);
     }
+    if let Some(workload) = workloads::all().find(|workload| Path::new(&workload.name) == path) {
+        return Ok(vec![workload]);
+    }
     if path.is_dir() {
         return locate_folder(path);
     }
     if path.exists() {
         return Ok(vec![Location::on_disk(path.into())]);
     }
-    let known: Vec<String> = builtin().map(|case| case.name).collect();
+    let known: Vec<String> = builtin().chain(workloads::all()).map(|case| case.name).collect();
     let folders = known.iter().filter_map(|name| name.split('/').next());
     let help =
         match coincide_core::closest_name(name, known.iter().map(String::as_str).chain(folders)) {

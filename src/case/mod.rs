@@ -82,6 +82,14 @@ impl Case {
         &self.location().name
     }
 
+    pub fn is_large(&self) -> bool {
+        match self {
+            Self::Chain(case) => case.definition.large,
+            Self::Kernel(case) => case.is_large,
+            Self::Runtime(_) => false,
+        }
+    }
+
     /// Whether its kernels learn their place in the grid from an argument.
     pub fn is_sliceable(&self) -> bool {
         match self {

@@ -5,6 +5,8 @@
 //! runs as `reco` and the benchmarks run it. A simulator then runs the stages alone again, under
 //! each further schedule and, if it compiles them itself, unoptimised.
 
+use std::time::Instant;
+
 use coincide_core::Error;
 use coincide_core::backend::{DeviceError, FindingKind, Mark, Schedule};
 use coincide_core::chain::{Pipeline, RunOptions, Stage, Wanted};
@@ -99,7 +101,7 @@ impl Job {
     }
 }
 
-fn stop(error: Error, context: &str) -> Stop {
+pub fn stop(error: Error, context: &str) -> Stop {
     match error {
         Error::Device(DeviceError::Unsupported(why)) => Stop::Unavailable(why),
         error => Stop::Failed(format!("{context}{error}")),
@@ -161,7 +163,11 @@ impl Judge<'_> {
         mut judge: impl FnMut(&mut Self, &Pipeline, &Alone<'_>, Outputs),
     ) -> Result<(), Stop> {
         for stage in Alone::all(self.case, self.golden) {
-            let products = stage.run(pipeline);
+            let (start, products) = (Instant::now(), stage.run(pipeline));
+            self.outcome
+                .stage_seconds
+                .entry(stage.name.clone())
+                .or_insert(start.elapsed().as_secs_f64());
             self.outcome.add_all(pipeline.take_findings(), &self.case.waivers, context);
             judge(self, pipeline, &stage, products?);
         }
@@ -232,7 +238,10 @@ pub fn first_mismatch(case: &ChainCase, golden: &Golden, products: &[Table]) -> 
 }
 
 fn mismatch(stage: &str, expected: &Table, actual: &Table) -> Option<Located> {
-    Some(Located::mismatch(stage, &expected.schema().name, compare(expected, actual)?))
+    Some(
+        Located::mismatch(stage, &expected.schema().name, compare(expected, actual)?)
+            .with_histogram([expected, actual]),
+    )
 }
 
 /// Where the pipeline's latest batch wrote the value that is `wrong` in one of `tables`.

@@ -40,6 +40,13 @@ fn read(file: &str) -> Option<String> {
 /// Shows a finding in lines that are indented by two.
 pub struct Diagnostic<'a>(pub &'a Finding);
 
+impl Diagnostic<'_> {
+    /// Only the source lines, with their marks.
+    pub fn excerpt(&self) -> String {
+        excerpt(&self.0.marks)
+    }
+}
+
 impl fmt::Display for Diagnostic<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(finding) = self;

@@ -74,7 +74,7 @@ struct Faulty {
     driver: FaultyDriver,
     /// The buffer arguments of all launches so far.
     seen: Mutex<Vec<View>>,
-    /// The tables copied to the host so far.
+    /// The columns with a fault that were copied to the host so far.
     copied: Mutex<Vec<String>>,
     downloads: AtomicUsize,
     waits: AtomicUsize,
@@ -113,24 +113,9 @@ impl Layer for Faulty {
         self.inner.launch(queue, launch)
     }
 
-    /// A table's offsets are copied into its block just before the block is copied to the host.
     fn copy(&self, queue: &Handle, from: &View, to: &View) -> Outcome<()> {
-        self.inner.copy(queue, from, to)?;
-        let table = to.name().trim_end_matches("offsets");
-        let mut copied = self.copied.lock().unwrap();
-        copied.push(table.to_owned());
-        let time = copied.iter().filter(|name| *name == table).count();
-        for fault in &self.driver.faults {
-            if let Fault::Flip { view, byte, only } = fault
-                && view.starts_with(table)
-                && only.is_none_or(|only| only == time)
-            {
-                let seen = self.seen.lock().unwrap();
-                let latest = seen.iter().chain([to]).rfind(|seen| seen.name() == view).unwrap();
-                self.flip(queue, latest, *byte)?;
-            }
-        }
-        Ok(())
+        self.seen.lock().unwrap().push(to.clone());
+        self.inner.copy(queue, from, to)
     }
 
     fn allocate(&self, bytes: usize) -> Outcome<Handle> {
@@ -150,6 +135,25 @@ impl Layer for Faulty {
         to: Box<dyn HostMemory>,
         at: usize,
     ) -> Outcome<Download> {
+        for fault in &self.driver.faults {
+            let is_sent = |view: &str| {
+                from.name().split(", ").any(|table| view.split('.').next() == Some(table))
+            };
+            if let Fault::Flip { view, byte, only } = fault
+                && is_sent(view)
+                && let Some(latest) =
+                    self.seen.lock().unwrap().iter().rfind(|seen| seen.name() == view)
+                && latest.overlaps(from)
+            {
+                let mut copied = self.copied.lock().unwrap();
+                copied.push(view.clone());
+                if only
+                    .is_none_or(|only| only == copied.iter().filter(|name| *name == view).count())
+                {
+                    self.flip(queue, latest, *byte)?;
+                }
+            }
+        }
         let number = self.downloads.fetch_add(1, SeqCst) + 1;
         if self
             .driver

@@ -237,6 +237,9 @@ impl Outcome {
             && let Some(difference) = compare_within(&reference.table, actual, tolerance)
         {
             let mut located = Located::in_buffer(name, difference, tolerance.arrangement);
+            if tolerance.arrangement == Arrangement::Fixed {
+                located = located.with_histogram([&reference.table, actual]);
+            }
             located.finding.message += context;
             let origin = reference.origin.as_ref();
             located

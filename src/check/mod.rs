@@ -5,6 +5,7 @@ mod diagnostic;
 mod execution;
 #[cfg(test)]
 pub mod faulty;
+pub mod histogram;
 mod kernel;
 mod loss;
 mod outcome;
@@ -16,14 +17,14 @@ mod tests;
 
 use std::borrow::Cow;
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use coincide_core::backend::{DeviceInfo, DeviceKind, Schedule};
 use coincide_core::chain::RunOptions;
 use coincide_core::table::Table;
 use serde::{Deserialize, Serialize};
 
-pub use chain::{Alone, Outputs, first_mismatch};
+pub use chain::{Alone, Outputs, first_mismatch, stop};
 pub use diagnostic::Diagnostic;
 pub use execution::{Execution, blame};
 pub use kernel::{Peer, stored_answer};
@@ -65,6 +66,8 @@ pub struct Job {
     pub sharing: Sharing,
     /// Likewise, and inside that.
     pub recording: Option<Plan>,
+    /// If the case is to be timed, for about how long.
+    pub timed_for: Option<Duration>,
     /// The only one of a user's sources to run.
     pub source: Option<PathBuf>,
     /// What the other backends of the run have given, where outputs must agree.
@@ -86,6 +89,7 @@ impl Job {
             schedules: Schedules::default(),
             sharing: Sharing::default(),
             recording: None,
+            timed_for: None,
             source: None,
             peers: Vec::new(),
             placed: Vec::new(),
@@ -94,9 +98,9 @@ impl Job {
 
     /// Why `case` cannot run on a device, if it cannot.
     pub fn skip_reason(&self, case: &Case, device: &DeviceInfo) -> Option<String> {
-        let (obstacle, is_large) = match case {
-            Case::Runtime(case) => (case.obstacle(device), false),
-            Case::Kernel(case) => (case.units_for(device).err(), case.is_large),
+        let obstacle = match case {
+            Case::Runtime(case) => case.obstacle(device),
+            Case::Kernel(case) => case.units_for(device).err(),
             Case::Chain(case)
                 if case.definition.needs.contains(&Need::Denormals) && !device.denormals =>
             {
@@ -116,13 +120,12 @@ impl Job {
                         )
                     });
                 let obstacle = device.source_for(&case.chain.program()).err();
-                (obstacle.map(|error| error.to_string()).or(too_small), case.definition.large)
+                obstacle.map(|error| error.to_string()).or(too_small)
             }
         };
-        let is_left_out = is_large
-            && device.kind == DeviceKind::Simulator
-            && !self.large
-            && !case.location().is_named;
+        let is_slow = device.kind == DeviceKind::Simulator
+            || self.timed_for.is_some() && device.kind != DeviceKind::Gpu;
+        let is_left_out = case.is_large() && is_slow && !self.large && !case.location().is_named;
         let is_too_rigid =
             self.sharing.slice.is_some() && !device.slices_any_kernel && !case.is_sliceable();
         let why = "the kernels cannot be sliced here, since they would see only a slice's group ids; the simulator can";
@@ -165,8 +168,12 @@ impl Job {
 
     pub fn replay(&self) -> String {
         let folder = if self.case.starts_with('-') { "./" } else { "" };
-        let mut command =
-            format!("coincide check {folder}{} -b {}", quoted(&self.case), quoted(&self.backend));
+        let subcommand = if self.timed_for.is_some() { "bench" } else { "check" };
+        let mut command = format!(
+            "coincide {subcommand} {folder}{} -b {}",
+            quoted(&self.case),
+            quoted(&self.backend)
+        );
         if self.repeat > 1 {
             command += &format!(" --repeat {}", self.repeat);
         }

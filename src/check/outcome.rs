@@ -4,11 +4,14 @@ use std::fmt;
 
 use coincide_core::backend::{Finding, FindingKind, Mark};
 use coincide_core::compare::{Arrangement, Difference, describe_values, ulp_distance};
-use coincide_core::table::Table;
+use coincide_core::table::{Table, Values};
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::histogram::{self, Bin};
 use super::{Diagnostic, Loss, Schedules};
 use crate::Stop;
+use crate::bench::Timing;
 use crate::case::Waiver;
 use crate::case::chain::hashes;
 use crate::known::Known;
@@ -87,6 +90,14 @@ pub struct Outcome {
     /// The distinct hashes of all products, over those runs.
     pub hashes: Vec<String>,
     pub seconds: f64,
+    /// The host's time for each stage alone, with its copies.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub stage_seconds: IndexMap<String, f64>,
+    /// In a soak, how many fresh inputs it had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub soaked: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timing: Option<Timing>,
 }
 
 /// A finding that the case means to have.
@@ -130,7 +141,7 @@ impl Outcome {
         }
     }
 
-    pub(super) fn add_all(&mut self, findings: Vec<Finding>, waivers: &[Waiver], context: &str) {
+    pub fn add_all(&mut self, findings: Vec<Finding>, waivers: &[Waiver], context: &str) {
         findings.into_iter().for_each(|finding| self.add(finding, waivers, context));
     }
 
@@ -212,6 +223,8 @@ pub struct WrongValue {
     pub actual: String,
     pub ulp: Option<u64>,
     pub differing_rows: usize,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ulp_histogram: Vec<Bin>,
 }
 
 impl From<Finding> for Located {
@@ -224,6 +237,21 @@ impl Located {
     /// Adds the places where the wrong value was written.
     pub(super) fn written_at(self, marks: Vec<Mark>) -> Self {
         Self { finding: self.finding.with_marks(marks), ..self }
+    }
+
+    /// Adds how far each row of the wrong column is from the expected one.
+    pub(super) fn with_histogram(mut self, tables: [&Table; 2]) -> Self {
+        if let Some(value) = &mut self.value {
+            let [expected, actual] = tables.map(|table| {
+                table
+                    .columns()
+                    .filter(|values| values.column.name == value.column)
+                    .flat_map(Values::iter)
+            });
+            let distances = expected.zip(actual).filter_map(|(a, b)| histogram::distance(a, b));
+            value.ulp_histogram = histogram::by_powers_of_two(distances);
+        }
+        self
     }
 
     /// A mismatch in a product that `problem` describes.
@@ -272,6 +300,15 @@ impl WrongValue {
         };
         let ulp = ulp_distance(expected, actual);
         let (expected, actual) = (expected.to_string(), actual.to_string());
-        Some(Self { column, event, row, expected, actual, ulp, differing_rows })
+        Some(Self {
+            column,
+            event,
+            row,
+            expected,
+            actual,
+            ulp,
+            differing_rows,
+            ulp_histogram: Vec::new(),
+        })
     }
 }

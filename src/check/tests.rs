@@ -111,21 +111,20 @@ fn poison_shows_a_value_that_was_never_written_even_where_zero_is_right() {
 
 #[test]
 fn a_lost_copy_cannot_pass_on_the_answer_of_the_run_before() {
-    // Each pass copies twelve tables and one count: the stages alone, then two whole runs.
-    let case = builtin("vertex/chi2-zero");
-    for lost in 1..=3 * 13 {
-        assert_eq!(
-            check(&case, 2, vec![Fault::LoseDownload(lost)]).verdict,
-            Verdict::Fail,
-            "copy {lost}"
-        );
+    // The stages alone, whose small neighbouring tables share a copy, and then two whole runs. Those
+    // copy twelve tables, and for several events a count.
+    for (name, copies) in [("vertex/chi2-zero", 10 + 2 * 13), ("vertex/one-track", 8 + 2 * 12)] {
+        let case = builtin(name);
+        let verdict = |lost| check(&case, 2, vec![Fault::LoseDownload(lost)]).verdict;
+        (1..=copies).for_each(|lost| assert_eq!(verdict(lost), Verdict::Fail, "{name}: {lost}"));
+        assert_eq!(verdict(copies + 1), Verdict::Pass);
     }
-    assert_eq!(check(&case, 2, vec![Fault::LoseDownload(40)]).verdict, Verdict::Pass);
 }
 
 #[test]
 fn a_device_that_fails_in_a_stage_gets_a_verdict() {
-    let outcome = check(&builtin("vertex/one-track"), 1, vec![Fault::Skip("vertex_find_windows")]);
+    let case = builtin("vertex/sizes-group-1024");
+    let outcome = check(&case, 1, vec![Fault::Skip("vertex_find_windows")]);
     assert_eq!(outcome.verdict, Verdict::Fail);
     assert!(
         outcome.reason.unwrap().starts_with("stage `cluster`: `vertex_count_neighbours` panicked")
@@ -162,7 +161,7 @@ fn an_outcome_survives_serialisation() {
         1,
         vec![flip("vertices.w", 0), flip("members.offsets", 7)],
     );
-    let outcome = Outcome { seconds: 0.5, ..outcome };
+    let outcome = Outcome { seconds: 0.5, stage_seconds: [("fit".into(), 0.25)].into(), ..outcome };
     assert_eq!(outcome.findings.len(), 2);
     assert_eq!(
         serde_json::from_str::<Outcome>(&serde_json::to_string(&outcome).unwrap()).unwrap(),

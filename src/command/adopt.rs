@@ -24,6 +24,9 @@ const INPUT_FILE: &str = "input.npz";
 const MAX_ROWS: usize = 20_000_000;
 
 #[derive(Args)]
+#[command(
+    after_help = "Example:\n  coincide adopt vertex tracks.parquet --events 100 --out cases/tracks"
+)]
 pub struct Adopt {
     /// The chain to run
     chain: String,

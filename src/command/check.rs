@@ -1,33 +1,44 @@
 //! `coincide check`.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::mpsc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use clap::Args;
+use indicatif::ProgressBar;
+use serde_json::json;
 
 use super::matrix::Matrix;
 use super::place::PlaceOptions;
 use super::recording::{self, RecordingOptions};
-use super::reports::Run;
+use super::report::{Report, ReportOptions, check_apart};
+use super::shard::{Part, Shard};
 use super::sharing::SharingOptions;
-use super::{
-    clear_stdout_for, counted, devices, interrupt, is_stdout, note, progress, say, summary,
-};
+use super::soak::{self, Length, Soak};
+use super::{clear_stdout_for, counted, devices, interrupt, note, progress, say, summary};
 use crate::case::{self, Case};
-use crate::check::{Job, Outcome, Schedules, Verdict};
+use crate::check::{Job, Outcome, Schedules};
 use crate::files::dump;
-use crate::files::output::{Output, create_folder, is_stream, keep_apart, require_folder};
+use crate::files::output::{Output, create_folder, is_stream, require_folder};
 use crate::known::KnownFailures;
 use crate::stop::printable;
 use crate::timeline::Log;
 use crate::worker::{Farm, Terms, metric_groups, parse_seconds};
-use crate::{Found, Recorder, Registry, Stop, Target};
+use crate::{Recorder, Registry, Stop, Target};
+
+const EXAMPLES: &str = "\
+Examples:
+  coincide check                                  every built-in case on every backend found
+  coincide check vertex -b cuda --html report.html
+  coincide check my/cases -b sim --schedules 8
+  coincide check --shard 2/8 --json shard-2.json
+  coincide check --soak 10m -b opencl";
 
 #[derive(Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Check {
     /// A built-in name or its leading folders, a .yaml file, or a folder of them [default: every
     /// built-in case]
@@ -41,12 +52,8 @@ pub struct Check {
     /// List the cases and run nothing
     #[arg(long)]
     list: bool,
-    /// Write a JSON report
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
-    /// Write a JUnit XML report
-    #[arg(long, value_name = "FILE")]
-    junit: Option<PathBuf>,
+    #[command(flatten)]
+    reports: ReportOptions,
     /// Run each case this many times; every run must be right
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     repeat: u32,
@@ -57,9 +64,20 @@ pub struct Check {
     /// also leaves out the unoptimised build
     #[arg(long, value_name = "N", default_value_t = Schedules::DEFAULT.count, value_parser = clap::value_parser!(u32).range(1..))]
     schedules: u32,
-    /// The seed of the runtime suite's inputs, of the order of slices, and of the third schedule; each further one has the next
-    #[arg(long, value_name = "N", default_value_t = Schedules::DEFAULT.seed)]
-    seed: u64,
+    /// The seed of the runtime suite's inputs, of the order of slices, of a soak, and of the third
+    /// schedule; each further one has the next [default: 1, and for a soak the time]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Run only the Ith of N parts of the cases, for `coincide merge`
+    #[arg(long, value_name = "I/N", value_parser = Part::parse)]
+    shard: Option<Part>,
+    /// Give the generated cases fresh events, and compare with the scalar engine: for a time such as
+    /// 10m, or so often, such as 20x
+    #[arg(long, value_name = "DURATION", value_parser = Length::parse, conflicts_with_all = ["known", "dump"])]
+    soak: Option<Length>,
+    /// Where a soak saves the cases that fail
+    #[arg(long, value_name = "DIR", default_value = "soak-failures", requires = "soak")]
+    failures: PathBuf,
     /// Run large cases on the simulator too
     #[arg(long)]
     large: bool,
@@ -89,60 +107,130 @@ pub struct Check {
     dump: Option<PathBuf>,
 }
 
+/// The files on disk that `cases` consist of.
+pub fn files_of(cases: &[Case]) -> Result<Vec<PathBuf>, Stop> {
+    let files: Vec<PathBuf> = cases.iter().flat_map(Case::files).collect();
+    let problem = "each backend reads a case anew, so it cannot come from a pipe; save it first";
+    match files.iter().find(|file| is_stream(file)) {
+        Some(file) => Err(Stop::at(file.display(), problem)),
+        None => Ok(files),
+    }
+}
+
 pub fn group_size(text: &str) -> Result<u32, String> {
     case::chain::check_group_size(text.parse().unwrap_or(0))
 }
 
 impl Check {
     pub fn run(self, registry: &Registry) -> Result<ExitCode, Stop> {
-        let cases = case::find(registry, &self.cases)?;
+        let (cases, shard) = self.select(registry, self.shard)?;
         if self.list {
             cases.iter().for_each(|case| say(printable(case.name())));
             return Ok(ExitCode::SUCCESS);
         }
         self.check_paths(&cases)?;
-        let known = self.known.as_deref().map(KnownFailures::read).transpose()?.unwrap_or_default();
+        let known = self.known()?;
         let is_seeded = self.schedules > 2
-            || self.sharing.with_seed(self.seed).slice.is_some()
+            || self.soak.is_some()
+            || self.sharing.with_seed(self.seed()).slice.is_some()
             || cases.iter().any(|case| matches!(case, Case::Runtime(_)));
-        if self.seed != Schedules::DEFAULT.seed && !is_seeded {
+        if self.seed() != Schedules::DEFAULT.seed && !is_seeded {
             note("note: --seed changes nothing unless --schedules is 3 or more".into());
         }
-        let prints_to_stderr = clear_stdout_for(self.reports().map(|(path, _)| path));
+        let prints_to_stderr = clear_stdout_for(self.outputs().map(|(path, _)| path));
         let (halt, recorder) = (interrupt::defer(), self.recording.recorder());
         let terms = Terms { timeout: self.timeout, halt, prints_to_stderr, recorder };
-        let recorder = terms.recorder.as_ref();
-        let mut run = Run {
-            found: &Found::default(),
-            results: &[],
-            metrics: None,
-            seconds: 0.0,
-            interrupted: false,
-            error: None,
-        };
+        let (recorder, mut report) = (terms.recorder.as_ref(), Report { shard, ..Report::start() });
         let (farm, placed) = match self.prepare(registry, &cases, &terms) {
             // A night on which no device was there must not leave the last one's green reports.
             Err(Stop::Unavailable(why)) => {
-                (run.interrupted, run.error) = (terms.halt.is_raised(), Some(why.as_str()));
-                return self.write_reports(&run, recorder).and(Err(Stop::Unavailable(why)));
+                (report.interrupted, report.error) = (terms.halt.is_raised(), Some(why.clone()));
+                return self.write_reports(&report, recorder).and(Err(Stop::Unavailable(why)));
             }
             other => other?,
         };
 
         let start = Instant::now();
-        let mut outcomes = self.run_all(&cases, &farm, &placed, &known);
+        report.add_devices(&farm.found, &farm.broken);
+        report.results = match self.soak {
+            Some(length) => {
+                let seed =
+                    self.seed.unwrap_or_else(|| UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
+                say(format!("\nsoaking with --seed {seed}"));
+                let soak =
+                    Soak { registry, length, seed, failures: &self.failures, halt: &terms.halt };
+                let run = |case: &Case| {
+                    self.run_all(std::slice::from_ref(case), &farm, &placed, &known, None)
+                };
+                soak.run(&cases, &Vec::from_iter(report.backends()), run)?
+            }
+            None => {
+                let matrix = Matrix::start(cases.iter().map(Case::name), report.backends());
+                self.run_all(&cases, &farm, &placed, &known, Some(&matrix))
+            }
+        };
         for (target, mut outcome) in farm.close() {
             known.judge(&mut outcome, target.info());
-            outcomes.push(outcome);
+            report.results.push(outcome);
         }
-        (run.found, run.results) = (&farm.found, &outcomes);
-        (run.seconds, run.interrupted) = (start.elapsed().as_secs_f64(), terms.halt.is_raised());
+        (report.seconds, report.interrupted) =
+            (start.elapsed().as_secs_f64(), terms.halt.is_raised());
+        if self.soak.is_some() {
+            Matrix::show(&report);
+        } else if (self.reports.html.is_some() || self.shard.is_some()) && !report.interrupted {
+            report.add_physics(&cases);
+        }
         let tables = recorder.map(Recorder::tables);
-        run.metrics = tables.as_deref();
-        recording::show(run.metrics.unwrap_or_default());
-        summary::show(&outcomes, run.seconds);
-        self.write_reports(&run, recorder)?;
-        self.exit_code(&outcomes, &farm)
+        recording::show(tables.as_deref().unwrap_or_default());
+        report.metrics = tables.map(|tables| tables.iter().map(|table| json!(table)).collect());
+        summary::show(&report.results, report.seconds);
+        self.write_reports(&report, recorder)?;
+        farm.dump_failure.get().cloned().map_or_else(|| report.exit_code(self.no_skips), Err)
+    }
+
+    /// Refuses what would make every one of so many shards fail, or all write to one file.
+    pub fn check_for_shards(&self, registry: &Registry, count: usize) -> Result<(), Stop> {
+        if self.list || self.shard.is_some() || self.outputs().next().is_some() {
+            let problem =
+                "each shard gets its own --shard and --json, and takes no --list, report or trace";
+            return Err(Stop::BadInput(format!("{problem}; ask for reports before the `--`")));
+        }
+        registry.expand(&self.backends).and(self.known())?;
+        self.select(registry, Some(Part { index: 1, count })).map(drop)
+    }
+
+    fn select(
+        &self,
+        registry: &Registry,
+        part: Option<Part>,
+    ) -> Result<(Vec<Case>, Option<Shard>), Stop> {
+        let mut cases = case::find(registry, &self.cases)?;
+        if self.soak.is_some() {
+            soak::keep_generated(&mut cases, self.large)?;
+            require_folder(&self.failures, "--failures")?;
+        }
+        let Some(part) = part else { return Ok((cases, None)) };
+        let known = self.known.as_ref().map(|path| std::fs::read(path).unwrap_or_default());
+        let options = (
+            (&self.backends, self.repeat, self.group_size, self.schedules, self.seed, self.large),
+            (
+                self.timeout,
+                known,
+                self.soak,
+                self.sharing.with_seed(0).slice,
+                &self.placement.place,
+            ),
+        );
+        let shard = Shard::new(part, &cases, options, self.no_skips)?;
+        Ok((part.of(cases).collect(), Some(shard)))
+    }
+
+    fn seed(&self) -> u64 {
+        self.seed.unwrap_or(Schedules::DEFAULT.seed)
+    }
+
+    fn known(&self) -> Result<KnownFailures, Stop> {
+        Ok(self.known.as_deref().map(KnownFailures::read).transpose()?.unwrap_or_default())
     }
 
     /// The devices, and those for `--place`.
@@ -179,64 +267,24 @@ impl Check {
     }
 
     /// The files to write, and what each is.
-    fn reports(&self) -> impl Iterator<Item = (&PathBuf, &str)> {
-        let paths = [&self.json, &self.junit, &self.recording.trace];
-        let named = paths.into_iter().zip(["the JSON report", "the JUnit report", "the trace"]);
-        named.filter_map(|(path, what)| Some((path.as_ref()?, what)))
+    fn outputs(&self) -> impl Iterator<Item = (&PathBuf, &str)> {
+        let reports = self.reports.files().map(|(path, what)| (path, what as &str));
+        reports.chain(self.recording.trace.iter().map(|path| (path, "the trace")))
     }
 
-    fn write_reports(&self, run: &Run<'_>, recorder: Option<&Recorder>) -> Result<(), Stop> {
-        let json = self.json.iter().map(|path| Output::write(path, |out| run.json(out)));
-        let junit = self.junit.iter().map(|path| Output::write(path, |out| run.junit(out)));
-        let mut outputs: Vec<_> = json.chain(junit).collect::<Result<_, _>>()?;
+    fn write_reports(&self, report: &Report, recorder: Option<&Recorder>) -> Result<(), Stop> {
+        let mut outputs = self.reports.write(report, &[])?;
         outputs.extend(self.recording.write_trace(recorder)?);
         Output::commit_all(outputs)
     }
 
-    fn exit_code(&self, outcomes: &[Outcome], farm: &Farm) -> Result<ExitCode, Stop> {
-        let skipped = summary::count(outcomes, Verdict::Skip);
-        let bad_input = outcomes.iter().find(|outcome| outcome.bad_input);
-        let broken = farm.found.missing.iter().find(|(name, _)| farm.broken.contains(name));
-        if let Some(failure) = farm.dump_failure.get() {
-            Err(failure.clone())
-        } else if let Some(reason) = bad_input.and_then(|bad| bad.reason.clone()) {
-            Err(Stop::BadInput(reason))
-        } else if outcomes.iter().any(|outcome| outcome.verdict.is_failure()) {
-            Ok(ExitCode::FAILURE)
-        } else if skipped > 0 && self.no_skips {
-            Err(Stop::Failed(format!("--no-skips: {} skipped", counted(skipped, "case"))))
-        } else if let Some((name, why)) = broken {
-            Err(Stop::Unavailable(format!("`{name}` is unavailable: {why}")))
-        } else if skipped == outcomes.len() {
-            Err(Stop::Unavailable("nothing could run".into()))
-        } else {
-            Ok(ExitCode::SUCCESS)
-        }
-    }
-
     fn check_paths(&self, cases: &[Case]) -> Result<(), Stop> {
-        let files: Vec<PathBuf> = cases.iter().flat_map(Case::files).collect();
-        if let Some(file) = files.iter().find(|file| is_stream(file)) {
-            let problem =
-                "each backend reads a case anew, so it cannot come from a pipe; save it first";
-            return Err(Stop::at(file.display(), problem));
-        }
-        for (position, (report, _)) in self.reports().enumerate() {
-            for (earlier, what) in self.reports().take(position) {
-                keep_apart(report, earlier, what)?;
-                if is_stdout(report) && is_stdout(earlier) {
-                    let problem = format!("standard output is taken by {what}; name a file");
-                    return Err(Stop::at(report.display(), problem));
-                }
-            }
-            files.iter().try_for_each(|file| keep_apart(report, file, "part of a case"))?;
-            let mut known = self.known.iter();
-            known.try_for_each(|known| {
-                keep_apart(report, known.as_ref(), "the list of known failures")
-            })?;
-            Output::probe(report)?;
-        }
-        Ok(())
+        let files = files_of(cases)?;
+        let mut inputs = Vec::from_iter(files.iter().map(|file| (&**file, "part of a case")));
+        inputs.extend(
+            self.known.iter().map(|known| (Path::new(known), "the list of known failures")),
+        );
+        check_apart(self.outputs(), &inputs)
     }
 
     /// Each backend goes through the cases at its own pace. A row is shown once it is whole.
@@ -246,10 +294,11 @@ impl Check {
         farm: &Farm,
         placed: &[(String, Target)],
         known: &KnownFailures,
+        matrix: Option<&Matrix>,
     ) -> Vec<Outcome> {
         let targets = &farm.found.targets;
-        let (matrix, bar) =
-            (Matrix::start(cases, targets), progress((cases.len() * targets.len()) as u64));
+        let bar = matrix
+            .map_or_else(ProgressBar::hidden, |_| progress((cases.len() * targets.len()) as u64));
         thread::scope(|scope| {
             let columns = Vec::from_iter(targets.iter().enumerate().map(|(position, target)| {
                 let ((sender, column), bar) = (mpsc::channel(), &bar);
@@ -280,7 +329,9 @@ impl Check {
                     outcomes.extend(column.recv());
                 }
                 farm.forget(case);
-                bar.suspend(|| matrix.row(case, &outcomes[row_start..]));
+                bar.suspend(|| {
+                    matrix.inspect(|matrix| matrix.row(case.name(), &outcomes[row_start..]))
+                });
             }
             outcomes
         })
@@ -293,8 +344,8 @@ impl Check {
             repeat: self.repeat,
             group_size: self.group_size,
             large: self.large,
-            schedules: Schedules { count: self.schedules, seed: self.seed },
-            sharing: self.sharing.with_seed(self.seed),
+            schedules: Schedules { count: self.schedules, seed: self.seed() },
+            sharing: self.sharing.with_seed(self.seed()),
             placed,
             ..Job::new(case.name(), target)
         }

@@ -9,6 +9,7 @@ use crate::worker::{Farm, Terms, metric_groups};
 use crate::{Found, Registry, Stop};
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  coincide devices --metrics")]
 pub struct Devices {
     /// Also list each device's metric groups, for `--metrics GROUP`
     #[arg(long)]

@@ -12,6 +12,9 @@ use crate::files::sink::{Format, Sink, events_from};
 use crate::{Registry, Stop};
 
 #[derive(Args)]
+#[command(
+    after_help = "Example:\n  coincide generate vertex --events 100 --set vertices=200 --out events.parquet"
+)]
 pub struct Generate {
     /// The chain whose input to simulate
     chain: String,

@@ -2,24 +2,39 @@
 
 use console::{Alignment, measure_text_width, pad_str, style};
 
+use super::report::Report;
 use super::say;
-use crate::Target;
-use crate::case::Case;
 use crate::check::{Outcome, Verdict};
 use crate::stop::printable;
+use crate::worker::SHUTDOWN;
 
 pub struct Matrix {
     widths: Vec<usize>,
 }
 
 impl Matrix {
+    /// Prints that of a run that is over.
+    pub fn show(report: &Report) {
+        let rows = || {
+            report
+                .results
+                .chunk_by(|one, next| one.case == next.case)
+                .filter(|row| row[0].case != SHUTDOWN)
+        };
+        let matrix = Self::start(rows().map(|row| &*row[0].case), report.backends());
+        rows().for_each(|row| matrix.row(&row[0].case, row));
+    }
+
     /// Prints the heading.
-    pub fn start(cases: &[Case], targets: &[Target]) -> Self {
-        let names = targets.iter().map(|target| printable(target.name()));
+    pub fn start<'a>(
+        cases: impl Iterator<Item = &'a str>,
+        backends: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let names = backends.into_iter().map(printable);
         let heading: Vec<String> = ["case".to_owned()].into_iter().chain(names).collect();
         let mut widths: Vec<usize> =
             heading.iter().map(|cell| measure_text_width(cell).max("TIMEOUT".len())).collect();
-        let case_widths = cases.iter().map(|case| measure_text_width(&printable(case.name())));
+        let case_widths = cases.map(|case| measure_text_width(&printable(case)));
         widths[0] = case_widths.fold(widths[0], usize::max);
         let matrix = Self { widths };
         say("");
@@ -27,13 +42,13 @@ impl Matrix {
         matrix
     }
 
-    pub fn row(&self, case: &Case, outcomes: &[Outcome]) {
+    pub fn row(&self, case: &str, outcomes: &[Outcome]) {
         let cells = outcomes.iter().map(|outcome| match outcome.verdict {
             Verdict::Pass => style("pass").green().to_string(),
             Verdict::Skip | Verdict::Known => style(outcome.verdict).yellow().to_string(),
             failure => style(failure.to_string().to_uppercase()).red().bold().to_string(),
         });
-        self.line([printable(case.name())].into_iter().chain(cells));
+        self.line([printable(case)].into_iter().chain(cells));
     }
 
     fn line(&self, cells: impl Iterator<Item = String>) {

@@ -1,6 +1,7 @@
 //! The `coincide` command: one file for each subcommand.
 
 mod adopt;
+mod bench;
 mod bless;
 mod check;
 mod devices;
@@ -10,13 +11,17 @@ mod generate;
 mod interrupt;
 mod kernels;
 mod matrix;
+mod merge;
 mod picks;
 mod place;
 mod reco;
 mod recording;
-mod reports;
+mod report;
 mod scheduler;
+mod shard;
 mod sharing;
+mod soak;
+mod submit;
 mod summary;
 
 use std::io::{self, Write};
@@ -24,26 +29,37 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use clap::{Args, Parser};
+use clap::{Args, CommandFactory, Parser};
 use coincide_core::chain::{Chain, SettingError, Settings};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::files::output;
 use crate::{Registry, Stop};
 
+const EXAMPLES: &str = "\
+Examples:
+  coincide check                                  every built-in case on every backend found
+  coincide check my-kernel.yaml -b sim            find races and bad addresses with no GPU
+  coincide reco vertex tracks.parquet --out results -b cuda
+  coincide bench --baseline history.jsonl --history history.jsonl --html bench.html
+
+Exit codes: 0 all passed; 1 a failure; 2 bad usage or input; 3 a backend is unavailable.";
+
 /// Runs particle-physics reconstruction kernels on any device, and compares every bit of every
 /// stage with goldens.
 #[derive(Parser)]
-#[command(
-    name = "coincide",
-    version,
-    after_help = "Exit codes: 0 all passed; 1 a failure; 2 bad usage or input; 3 a backend is unavailable."
-)]
+#[command(name = "coincide", version, after_help = EXAMPLES)]
 enum Command {
     /// List every backend found, and what to install for the missing ones
     Devices(devices::Devices),
     /// Run cases on backends, and compare every stage with its golden
     Check(check::Check),
+    /// Time the chains or your own cases, and compare with earlier runs
+    Bench(bench::Bench),
+    /// Join the reports of a run's shards
+    Merge(merge::Merge),
+    /// Run `check` in shards on a cluster, and merge them
+    Submit(submit::Submit),
     /// Find the cause of a mismatch, and write a small case that shows it
     Explain(explain::Explain),
     /// Show what differs between two tables, two folders of them, or two reports of `check`
@@ -60,6 +76,11 @@ enum Command {
     Bless(bless::Bless),
     /// Export the kernels and the plug-in header, for a vendor's own compiler
     Kernels(kernels::Kernels),
+    /// Print a shell's completions for this command
+    #[command(
+        after_help = "Example:\n  coincide completions bash > ~/.local/share/bash-completion/completions/coincide"
+    )]
+    Completions { shell: clap_complete::Shell },
 }
 
 pub fn run(registry: &Registry) -> Result<ExitCode, Stop> {
@@ -74,6 +95,14 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Stop> {
     match command {
         Command::Diff(diff) => return diff.run(),
         Command::Check(check) => return check.run(registry),
+        Command::Bench(bench) => return bench.run(registry),
+        Command::Merge(merge) => return merge.run(),
+        Command::Submit(submit) => return submit.run(registry),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "coincide", &mut script);
+            say(String::from_utf8_lossy(&script).trim_end());
+        }
         Command::Explain(explain) => return explain.run(registry),
         Command::Devices(devices) => devices.run(registry)?,
         Command::Reco(reco) => reco.run(registry)?,

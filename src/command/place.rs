@@ -10,7 +10,7 @@ use crate::{Found, Stop, Target};
 pub struct PlaceOptions {
     /// Run one stage on another backend; may be repeated
     #[arg(long, value_name = "STAGE=BACKEND", value_parser = stage_and_backend)]
-    place: Vec<(String, String)>,
+    pub place: Vec<(String, String)>,
 }
 
 fn stage_and_backend(text: &str) -> Result<(String, String), &'static str> {

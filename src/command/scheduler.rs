@@ -16,6 +16,7 @@ use crate::stop::printable;
 use crate::{Stop, sharing};
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  coincide scheduler --socket /tmp/gpu0")]
 pub struct Scheduler {
     /// Where to listen. Run one scheduler for each device
     #[arg(long, value_name = "PATH")]

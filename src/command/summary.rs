@@ -24,6 +24,11 @@ pub fn show(outcomes: &[Outcome], seconds: f64) {
         let count = count(outcomes, verdict);
         (is_usual || count > 0).then(|| format!("{count} {word}"))
     });
+    let soaked: u64 =
+        outcomes.iter().filter_map(|outcome| outcome.soaked).fold(0, u64::saturating_add);
+    if soaked > 0 {
+        say(format!("\n{} with fresh events", counted(soaked as usize, "run")));
+    }
     say(format!("\n{} in {seconds:.1} s", Vec::from_iter(counts.into_iter().flatten()).join(", ")));
 }
 

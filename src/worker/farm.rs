@@ -64,6 +64,17 @@ impl Farm {
         })
     }
 
+    /// Leaves out the other targets, before any job has run.
+    pub fn retain(&mut self, keeps: impl Fn(&Target) -> bool) {
+        let all = self.found.targets.drain(..).zip(self.workers.drain(..));
+        (self.found.targets, self.workers) = all.filter(|(target, _)| keeps(target)).unzip();
+    }
+
+    /// Ends a target's worker, so that its next job starts in a new process.
+    pub fn retire(&self, target: usize) {
+        *lock(&self.workers[target]) = None;
+    }
+
     /// Lets at most this many workers be busy at once.
     pub fn limit_jobs(&mut self, jobs: usize) {
         self.seats = Seats::new(jobs);

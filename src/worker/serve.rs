@@ -18,6 +18,7 @@ use super::VARIABLE;
 use super::process::GRACE;
 use super::protocol::{self, Listed, Order, Reply, Request};
 use super::watch::Watched;
+use crate::bench::Bench;
 use crate::case::Case;
 use crate::check::{Job, Outcome, Peer};
 use crate::files::dump;
@@ -52,7 +53,8 @@ pub fn serve(registry: &Registry) -> Result<ExitCode, Stop> {
         }
     });
     let parent = Parent(Arc::new(Mutex::new(outgoing)));
-    let mut worker = Worker { registry, parent, targets: HashMap::new(), recorder: None };
+    let mut worker =
+        Worker { registry, parent, targets: HashMap::new(), bench: None, recorder: None };
     for request in requests {
         let reply = worker.answer(request);
         for (backend, log) in worker.recorder.iter().flat_map(Recorder::take) {
@@ -78,6 +80,8 @@ struct Worker<'a> {
     parent: Parent,
     /// Devices stay open from one job to the next.
     targets: HashMap<String, Target>,
+    /// The device, if it is being timed. Its calls are then not told of, which would slow them.
+    bench: Option<Bench>,
     recorder: Option<Recorder>,
 }
 
@@ -99,6 +103,7 @@ impl Worker<'_> {
             }
             Request::Close => {
                 self.targets.clear();
+                self.bench = None;
                 Reply::Closed
             }
             Request::Run(order) => {
@@ -126,6 +131,13 @@ impl Worker<'_> {
                 "the device has changed: it is now {} ({})",
                 now[0], now[1]
             )));
+        }
+        if let (Some(bench), Some(budget)) = (&mut self.bench, order.job.timed_for) {
+            let beat = || {
+                self.parent
+                    .tell(&Reply::Doing(order.job.backend.clone(), "run the benchmark".into()))
+            };
+            return Ok(bench.run(&order.job, &case, budget, &beat));
         }
         let placed = order
             .placed
@@ -156,9 +168,12 @@ impl Worker<'_> {
         let mut sharing = job.sharing.clone();
         // Turns cut launches and wait for them, which would hide races from the simulator.
         sharing.share.take_if(|_| crate::check::is_simulator(&target));
-        let target = sharing.apply(&target).layered(move |inner| {
-            Box::new(Layered(Watched::new(inner, own.clone(), parent.clone())))
-        });
+        let target = match job.timed_for {
+            Some(_) => self.bench.insert(Bench::new(&sharing.apply(&target))).target().clone(),
+            None => sharing.apply(&target).layered(move |inner| {
+                Box::new(Layered(Watched::new(inner, own.clone(), parent.clone())))
+            }),
+        };
         Ok(self.targets.entry(name.to_owned()).or_insert(target).clone())
     }
 }

@@ -55,3 +55,14 @@ fn too_few_devices_give_exit_code_3() {
     let run = Folder::new().run("check vertex/empty -b scalar -b scalar --expect-devices 2");
     assert_eq!((run.code, &*run.stderr), (3, "error: expected 2 devices, and found 1\n"));
 }
+
+#[test]
+fn completions_know_every_command() {
+    for shell in ["bash", "zsh", "fish"] {
+        let script = Folder::new().succeed(&format!("completions {shell}"));
+        assert!(
+            ["bench", "submit", "baseline"].iter().all(|word| script.contains(word)),
+            "{shell}"
+        );
+    }
+}

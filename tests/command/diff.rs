@@ -103,7 +103,10 @@ fn what_is_no_report_is_refused() {
     let good = report(&[(["scalar", "", ""], "a=pass")]);
     folder.write("good.json", &good);
     for (text, refusal) in [
-        (&good[..20], "bad.json:1:20: this is no whole report of `coincide check --json`: EOF"),
+        (
+            &good[..20],
+            "bad.json:1:20: this is no whole report of `coincide check --json` or `bench`: EOF",
+        ),
         ("{\"format\": 2}", "bad.json: its format is 2, and this coincide reads format 1"),
         ("{\"format\": 1, \"results\": []}", "bad.json: the report has no results"),
         (

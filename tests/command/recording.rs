@@ -127,7 +127,7 @@ fn reco_gives_the_same_results_with_a_table_and_a_trace_beside_them() {
     let shown =
         folder.succeed("reco vertex in.csv --out out -b sim --metrics default --trace out/t.json");
     assert_eq!(folder.read("out/vertices.csv"), folder.read("plain/vertices.csv"));
-    assert!(shown.contains("simulated metrics") && shown.contains("vertex_link"), "{shown}");
+    assert!(shown.contains("simulated metrics") && shown.contains("vertex_cluster"), "{shown}");
     let trace = Trace::read(&folder.read("out/t.json"));
     assert_eq!(trace.all("upload")[0].name, "upload input");
     assert!(trace.kernels().iter().all(|row| row["samples"] == row["calls"]));

@@ -67,6 +67,7 @@ fn all() -> Vec<Claim> {
         ][..],
         &claims![|target| target.name() != "scalar" =>
             random::any_events_and_group_size_give_the_scalar_bits,
+            random::any_events_beside_a_large_one_give_the_scalar_bits,
             random::any_collisions_and_options_give_the_scalar_bits,
             random::any_links_resolve_to_the_scalar_joins,
             random::stages_on_two_devices_give_the_scalar_bits,

@@ -16,11 +16,20 @@ use proptest::sample::select;
 use proptest::test_runner::TestRunner;
 
 use crate::common::points::clouds;
-use crate::common::trial::trials;
+use crate::common::trial::{Track, trials};
 use crate::common::{WithProgram, assert_same, scalar, settings, tpc};
 
 pub fn any_events_and_group_size_give_the_scalar_bits(target: &Target) {
     agree(target, 256, trials(400), |trial, device, options| {
+        trial.run(device, options, Wanted::All)
+    });
+}
+
+/// One large event takes its whole batch through other kernels.
+pub fn any_events_beside_a_large_one_give_the_scalar_bits(target: &Target) {
+    agree(target, 48, trials(200), |trial, device, options| {
+        let mut trial = trial.clone();
+        trial.events.push(vec![Track { z: 0.0, ez: 0.01, pt: -1.0 }; 2049]);
         trial.run(device, options, Wanted::All)
     });
 }

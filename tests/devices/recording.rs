@@ -36,7 +36,7 @@ pub fn a_trace_has_each_kind_of_work_within_its_case(target: &Target) {
     let mut launches = BTreeMap::new();
     trace.all("launch").iter().for_each(|span| *launches.entry(&*span.name).or_default() += 1);
     assert_eq!(launches, calls(&trace));
-    let link = trace.all("launch").into_iter().find(|span| span.name == "vertex_link").unwrap();
+    let link = trace.all("launch").into_iter().find(|span| span.name == "vertex_cluster").unwrap();
     assert_eq!(link.parent, Some(("stage".into(), "cluster".into())));
     let shares = trace.kernels().iter().map(|row| row["share"].as_f64().unwrap());
     assert!((shares.sum::<f64>() - 1.0).abs() < 1e-9);

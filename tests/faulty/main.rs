@@ -84,6 +84,18 @@ fn costs_one_case(fault: &str, arguments: &str, verdict: &str) -> Value {
     lost.clone()
 }
 
+fn a_soak_saves_what_fails_as_a_case() {
+    let folder = tempfile::tempdir().unwrap();
+    let soak = format!("vertex/pileup-50 --soak 5x --failures {}", folder.path().display());
+    let (code, results) = check("inexact-division", &soak);
+    assert!(code == Some(1) && results[0]["soaked"] == 1, "{results:#?}");
+    let saved = folder.path().display().to_string();
+    let (code, again) = check("inexact-division", &saved);
+    assert!(code == Some(1) && again.len() == 1 && again[0]["seed"] == results[0]["seed"]);
+    assert_eq!(again[0]["findings"], results[0]["findings"]);
+    assert_eq!(check("none", &format!("{saved} --schedules 1")).0, Some(0));
+}
+
 fn main() -> ExitCode {
     if env::var_os(AS_COMMAND).is_some() {
         return coincide::run(
@@ -103,6 +115,7 @@ fn main() -> ExitCode {
     for (fault, case, evidence) in CAUGHT {
         add(format!("{fault}-fails-{case}-first"), Box::new(|| is_caught(fault, case, evidence)));
     }
+    add("a-soak-saves-what-fails-as-a-case".into(), Box::new(a_soak_saves_what_fails_as_a_case));
     let segfault =
         || assert_eq!(costs_one_case("segfault", "runtime", "crash")["signal"], "SIGSEGV");
     add("a-segfault-costs-one-case".into(), Box::new(segfault));

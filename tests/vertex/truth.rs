@@ -113,13 +113,17 @@ fn the_defaults_find_most_vertices_at_pile_up_50() {
 
 #[test]
 fn memory_is_linear_in_the_tracks() {
-    for (events, tracks) in [(20, "525"), (400, "525"), (1, "2000"), (1, "40000")] {
+    // The input with its truth and the products take 105, and scratch 24. One small event has room
+    // for as many final vertices as tracks. The rest is vertices and alignment.
+    for (events, tracks, least) in
+        [(20, "525", 129), (400, "525", 129), (1, "2000", 153), (1, "40000", 129)]
+    {
         let input = generate(events, &[("tracks", tracks), ("vertices", "200")]);
         let mut pipeline = pipeline(&[]);
         pipeline.run(&input, Wanted::Final).unwrap();
         let bytes_per_track = pipeline.peak_bytes() / input.rows();
         assert!(
-            (100..=125).contains(&bytes_per_track),
+            (least..least + 8).contains(&bytes_per_track),
             "{bytes_per_track} for {events} x {tracks}"
         );
     }

@@ -6,9 +6,10 @@ mod twins;
 
 use std::ops::RangeInclusive;
 
+use coincide_core::Error;
 use coincide_core::chain::{Chain, Generator, SettingError, Settings, SettingsReader, Stage};
 use coincide_core::program::Program;
-use coincide_core::table::{Column, Schema};
+use coincide_core::table::{Column, Schema, Table};
 use coincide_core::twin::Twin;
 use coincide_kernels_cu::Shipped;
 
@@ -50,6 +51,15 @@ impl Chain for ClueChain {
 
     fn generator(&self, settings: &Settings) -> Result<Box<dyn Generator>, SettingError> {
         Ok(Box::new(Points::read(settings)?))
+    }
+
+    fn distributions(
+        &self,
+        _: &Settings,
+        generated: &Table,
+        products: &[Table],
+    ) -> Result<Vec<(String, Vec<f64>)>, Error> {
+        crate::truth::clue(generated, products)
     }
 }
 

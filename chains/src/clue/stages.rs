@@ -10,8 +10,8 @@ use super::twins::{BINS_PER_POINT, Point, STEPS_PER_PASS};
 use super::{Parameters, WEIGHTS};
 use crate::events::in_events;
 use crate::maths::largest_square;
+use crate::optional_column;
 use crate::scan::scan;
-use crate::{bins, optional_column};
 
 /// Any smaller distance can square to zero.
 const LEAST_REACH: f32 = 1e-18;
@@ -63,16 +63,21 @@ fn tiles(
     let reach = (radius * 1.001).max(LEAST_REACH);
     let places = points.columns(&["x", "y", "layer"])?;
 
-    let bin = batch.scratch::<u32>("bin", count)?;
-    let args = [events.clone(), places.clone(), args![reach.recip(), bin]];
+    let sizes = batch.scratch::<u32>("bin_sizes", BINS_PER_POINT * count)?;
+    let binned =
+        args![batch.scratch::<u32>("bin", count)?, batch.scratch::<u32>("place_in_bin", count)?];
+    batch.fill(&sizes, 0)?;
+    let args = [events.clone(), places.clone(), args![reach.recip(), sizes], binned.clone()];
     batch.launch("clue_find_bins", Grid::Items(count), args.concat())?;
-    let lists = bins::list(batch, &bin, BINS_PER_POINT * count)?;
 
-    let slots = batch.scratch::<u32>("slots", count * size_of::<Point>() / size_of::<u32>())?;
-    let args = [args![count as u32, lists.members], places, args![*value, slots]];
+    let slots = args![
+        scan(batch, "bin_first", &sizes)?,
+        batch.scratch::<u32>("slot_point", count)?,
+        batch.scratch::<u32>("slots", count * size_of::<Point>() / size_of::<u32>())?,
+    ];
+    let args = [args![count as u32], binned, places, args![*value], slots.clone()];
     batch.launch("clue_fill_slots", Grid::Items(count), args.concat())?;
-    let search =
-        args![lists.first, lists.members, slots, reach, reach.recip(), largest_square(radius)];
+    let search = [slots, args![reach, reach.recip(), largest_square(radius)]].concat();
     Ok([events, search].concat())
 }
 
@@ -115,21 +120,16 @@ fn label(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Resul
     let points = source.points(batch)?;
     let (count, events) = (points.rows().capacity(), in_events(batch, points.rows()));
     let labelled = batch.product("points", points.rows())?;
-    for (table, name) in
-        [("densities", "rho"), ("nearest_higher", "delta"), ("nearest_higher", "nearest")]
-    {
-        let earlier = batch.table(table)?.column(name)?;
-        batch.copy(&earlier, &labelled.column(name)?)?;
-    }
-
     let Parameters { rhoc, seed_delta, outlier_delta, .. } = parameters;
     let is_seed = batch.scratch::<u32>("is_seed", count)?;
     let mut leader = batch.scratch::<u32>("leader", count)?;
     let args = [
         events.clone(),
-        labelled.columns(&["rho", "delta", "nearest"])?,
+        batch.table("densities")?.columns(&["rho"])?,
+        batch.table("nearest_higher")?.columns(&["delta", "nearest"])?,
         optional_column(batch, &points, source.scale.unwrap_or_default())?,
         args![rhoc, seed_delta, outlier_delta, is_seed, leader],
+        labelled.columns(&["rho", "delta", "nearest"])?,
     ];
     batch.launch("clue_classify", Grid::Items(count), args.concat())?;
 

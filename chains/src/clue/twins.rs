@@ -11,7 +11,7 @@ use crate::events::rows;
 use crate::maths::ExactSum;
 
 pub const BINS_PER_POINT: usize = 2;
-pub const STEPS_PER_PASS: usize = 32;
+pub const STEPS_PER_PASS: usize = 128;
 const NO_POINT: i32 = -1;
 
 pub fn all() -> [Twin; 7] {
@@ -64,26 +64,35 @@ fn find_bins(
     y: &[f32],
     layer: &[i32],
     tiles_per_length: f32,
+    sizes: &mut [u32],
     bin: &mut [u32],
+    place: &mut [u32],
 ) {
     for (point, _, event) in rows(offsets) {
         let [strip, tile] = [y[point], x[point]].map(|at| tile_of(at, tiles_per_length));
-        bin[point] = bin_of(layer[point], strip, tile, &event) as u32;
+        let own = bin_of(layer[point], strip, tile, &event);
+        (bin[point], place[point]) = (own as u32, sizes[own]);
+        sizes[own] += 1;
     }
 }
 
 fn fill_slots(
-    _points: u32,
-    slot_point: &[u32],
+    points: u32,
+    bin: &[u32],
+    place: &[u32],
     x: &[f32],
     y: &[f32],
     layer: &[i32],
     value: &[f32],
+    bin_first: &[u32],
+    slot_point: &mut [u32],
     slots: &mut [u32],
 ) {
-    for (slot, &point) in cast_slice_mut(slots).iter_mut().zip(slot_point) {
-        let point = point as usize;
-        *slot = Point { x: x[point], y: y[point], layer: layer[point], value: value[point] };
+    let slots = cast_slice_mut(slots);
+    for point in 0..points as usize {
+        let slot = (bin_first[bin[point] as usize] + place[point]) as usize;
+        slot_point[slot] = point as u32;
+        slots[slot] = Point { x: x[point], y: y[point], layer: layer[point], value: value[point] };
     }
 }
 
@@ -198,7 +207,13 @@ fn classify(
     outlier_delta: f32,
     is_seed: &mut [u32],
     leader: &mut [u32],
+    out_rho: &mut [f32],
+    out_delta: &mut [f32],
+    out_nearest: &mut [i32],
 ) {
+    out_rho.copy_from_slice(rho);
+    out_delta.copy_from_slice(delta);
+    out_nearest.copy_from_slice(nearest);
     for (point, _, event) in rows(offsets) {
         let rhoc = if has_scale == 0 { rhoc } else { rhoc * scale[point] };
         let seed = delta[point] > seed_delta && rho[point] >= rhoc;

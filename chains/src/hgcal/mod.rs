@@ -9,9 +9,10 @@ mod geometry;
 mod stages;
 mod twins;
 
+use coincide_core::Error;
 use coincide_core::chain::{Chain, Generator, SettingError, Settings, SettingsReader, Stage};
 use coincide_core::program::Program;
-use coincide_core::table::{Column, Schema};
+use coincide_core::table::{Column, Schema, Table};
 
 use crate::clue;
 use conditions::Detector;
@@ -54,6 +55,15 @@ impl Chain for HgcalChain {
 
     fn generator(&self, settings: &Settings) -> Result<Box<dyn Generator>, SettingError> {
         Ok(Box::new(Showers::read(settings)?))
+    }
+
+    fn distributions(
+        &self,
+        _: &Settings,
+        generated: &Table,
+        products: &[Table],
+    ) -> Result<Vec<(String, Vec<f64>)>, Error> {
+        crate::truth::hgcal(generated, products)
     }
 }
 

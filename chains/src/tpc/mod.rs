@@ -58,6 +58,15 @@ impl Chain for TpcChain {
     ) -> Result<Vec<Figure>, Error> {
         truth::figures(&Parameters::read(settings)?.detector, input, products)
     }
+
+    fn distributions(
+        &self,
+        settings: &Settings,
+        generated: &Table,
+        products: &[Table],
+    ) -> Result<Vec<(String, Vec<f64>)>, Error> {
+        truth::distributions(&Parameters::read(settings)?.detector, generated, products)
+    }
 }
 
 /// Only the detector can change a result.

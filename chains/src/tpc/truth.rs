@@ -14,6 +14,7 @@ use super::tables::{
     Candidate, Entry, Fit, Looper, NONE, Segment, SegmentCluster, Track, TrackCluster,
 };
 use crate::records::{Record, from_table, records};
+use crate::truth::{Distributions, product, tally};
 
 const TRUE_CLUSTERS: &str = "true_clusters";
 const TRUE_PARTICLES: &str = "true_particles";
@@ -80,13 +81,27 @@ const RATES: [&str; 7] =
 const SPREADS: [&str; 6] =
     ["pull of y", "pull of z", "pull of s", "pull of t", "pull of q", "relative error of pT, %"];
 
-pub fn figures(tpc: &Detector, input: &Table, products: &[Table]) -> Result<Vec<Figure>, Error> {
+fn samples(tpc: &Detector, input: &Table, products: &[Table]) -> Result<Samples, Error> {
     let mut samples = Samples::default();
     for number in 0..input.events() {
         let event = Event::read(input, products, number)?;
         event.judge_tracks(tpc, &mut samples);
         event.judge_joins(&mut samples);
     }
+    Ok(samples)
+}
+
+pub fn distributions(
+    tpc: &Detector,
+    input: &Table,
+    products: &[Table],
+) -> Result<Distributions, Error> {
+    let mut samples = samples(tpc, input, products)?;
+    Ok(SPREADS.map(|name| (name.to_owned(), std::mem::take(samples.of(name)))).into())
+}
+
+pub fn figures(tpc: &Detector, input: &Table, products: &[Table]) -> Result<Vec<Figure>, Error> {
+    let mut samples = samples(tpc, input, products)?;
     let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
     let mut figures = Vec::from(
         RATES.map(|name| Figure::new(name, mean(samples.of(name)), samples.of(name).len())),
@@ -122,10 +137,7 @@ type Piece = (i32, i32, i32);
 
 impl<'a> Event<'a> {
     fn read(input: &'a Table, products: &[Table], event: usize) -> Result<Self, Error> {
-        let product = |name: &str| {
-            let found = products.iter().find(|table| table.schema().name == name);
-            found.ok_or_else(|| Error::Invalid(format!("the product `{name}` is needed")))
-        };
+        let product = |name| product(products, name);
         let read = Self {
             particles: from_table(input.find(TRUE_PARTICLES)?, event)?,
             clusters: from_table(input.find(TRUE_CLUSTERS)?, event)?,
@@ -282,12 +294,6 @@ impl<'a> Event<'a> {
             }
         }
     }
-}
-
-fn tally<Key: Ord>(keys: impl Iterator<Item = Key>) -> BTreeMap<Key, usize> {
-    let mut counts = BTreeMap::new();
-    keys.for_each(|key| *counts.entry(key).or_default() += 1);
-    counts
 }
 
 /// Compares a track with its particle, on the track's plane.

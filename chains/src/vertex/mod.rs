@@ -5,9 +5,10 @@ mod parameters;
 mod stages;
 mod twins;
 
+use coincide_core::Error;
 use coincide_core::chain::{Chain, Generator, SettingError, Settings, Stage};
 use coincide_core::program::Program;
-use coincide_core::table::{Column, Schema};
+use coincide_core::table::{Column, Schema, Table};
 
 use generator::Collisions;
 use parameters::Parameters;
@@ -43,5 +44,14 @@ impl Chain for VertexChain {
 
     fn generator(&self, settings: &Settings) -> Result<Box<dyn Generator>, SettingError> {
         Ok(Box::new(Collisions::read(settings)?))
+    }
+
+    fn distributions(
+        &self,
+        _: &Settings,
+        generated: &Table,
+        products: &[Table],
+    ) -> Result<Vec<(String, Vec<f64>)>, Error> {
+        crate::truth::vertex(generated, products)
     }
 }

@@ -1,6 +1,6 @@
 use coincide_core::chain::{SettingError, Settings, SettingsReader};
 
-/// How tracks are linked into clusters. The numbers are those of `kernels-cl/vertex/link.cl`.
+/// How tracks are linked into clusters. The numbers are those of `kernels-cl/vertex/neighbours.cl`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Algorithm {
     Density = 0,

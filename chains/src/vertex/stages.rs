@@ -4,12 +4,20 @@
 
 use coincide_core::backend::Arg;
 use coincide_core::chain::{Batch, Grid, Stage};
+use coincide_core::device::View;
 use coincide_core::table::{Column, Schema};
 use coincide_core::{Error, args};
 
-use super::parameters::{Algorithm, Parameters};
+use super::parameters::Parameters;
+use crate::events::events;
 use crate::optional_column;
-use crate::scan::rows_from_counts;
+use crate::scan::scan_into;
+
+/// Up to so many tracks, launches and read-backs cost an event more than sharing out its work gains.
+const SMALL_EVENT: usize = 2048;
+/// The words of a `Term` and of `Sides` in the kernels.
+const TERM_WORDS: usize = 4;
+const SIDES_WORDS: usize = 3;
 
 /// The two fits differ only in their tables and their cut on a track's chi2.
 #[derive(Clone, Copy)]
@@ -88,49 +96,33 @@ fn cluster(batch: &mut Batch<'_>, parameters: Parameters) -> Result<(), Error> {
     let Parameters { algorithm, min_tracks, eps, errmax, chi2max, .. } = parameters;
     let (input, selection) = (batch.input()?, batch.table("selection")?);
     let (tracks, offsets) = (input.rows().capacity(), input.rows().offsets());
-    let (by_track, by_event) = (Grid::Items(tracks), Grid::Groups(batch.events()));
     let labelled = batch.product("cluster_tracks", input.rows())?;
-    let (density, label) = (labelled.column("density")?, labelled.column("vertex")?);
+    let (density, parent) = (labelled.column("density")?, batch.scratch::<u32>("parent", tracks)?);
 
+    let slot_track = batch.scratch::<u32>("slot_track", tracks)?;
     let slots = args![
-        batch.scratch::<u32>("slot_track", tracks)?,
-        batch.scratch::<f32>("slot_z", tracks)?,
-        batch.scratch::<f32>("slot_variance", tracks)?,
-        batch.scratch::<u32>("window_first", tracks)?,
-        batch.scratch::<u32>("window_end", tracks)?,
+        slot_track,
+        batch.scratch::<f32>("slot_measurement", 2 * tracks)?,
+        batch.scratch::<u32>("slot_window", 2 * tracks)?,
+        batch.scratch::<i32>("slot_density", tracks)?,
     ];
-    let (selected, variance) = (selection.column("selected")?, selection.column("variance")?);
-    let args = [args![offsets, selected, input.column("z")?, variance, eps], slots.clone()];
-    batch.launch("vertex_find_windows", by_event, args.concat())?;
+    let rules = args![algorithm as u32, eps, chi2max, errmax * errmax, min_tracks];
+    let measured = [args![offsets, selection.column("selected")?], measurements(batch)?].concat();
+    let members = batch.product("members", input.rows())?.column("track")?;
+    let results = args![density, parent, labelled.column("vertex")?, members];
+    if events(batch.host_input().offsets()).all(|rows| rows.len() <= SMALL_EVENT) {
+        let args = [slots, rules, measured, results];
+        return make_lists(batch, "clusters", "vertex_cluster", args.concat());
+    }
 
-    let slots = [args![tracks as u32], slots].concat();
-    let slot_density = batch.scratch::<i32>("slot_density", tracks)?;
-    let parent = batch.scratch::<u32>("parent", tracks)?;
-    // DBSCAN counts neighbours by distance alone.
-    let counting_chi2max = if algorithm == Algorithm::Dbscan { f32::INFINITY } else { chi2max };
-    let args = args![eps, counting_chi2max, errmax * errmax, slot_density, density, parent];
-    batch.launch("vertex_count_neighbours", by_track, [slots.clone(), args].concat())?;
-    let args = args![slot_density, algorithm as u32, eps, chi2max, min_tracks, parent];
-    batch.launch("vertex_link", by_track, [slots, args].concat())?;
-
-    let shortcut = batch.scratch::<u32>("shortcut", tracks)?;
-    let counts = batch.scratch::<u32>("cluster_counts", batch.events())?;
-    let args = args![offsets, parent, density, min_tracks, shortcut, label, counts];
-    batch.launch("vertex_label_tracks", by_event, args)?;
-
-    let rows = rows_from_counts(batch, "clusters", &counts, tracks)?;
-    let clusters = batch.product("clusters", &rows)?;
-    let args = args![
-        offsets,
-        rows.offsets(),
-        label,
-        batch.scratch::<u32>("rough_place", tracks)?,
-        batch.scratch::<u32>("rough_members", tracks)?,
-        batch.product("members", input.rows())?.column("track")?,
-        clusters.column("first")?,
-        clusters.column("size")?,
-    ];
-    batch.launch("vertex_list_members", by_event, args)
+    let args = [slots.clone(), measured, args![eps]];
+    batch.launch("vertex_find_windows", by_event(batch), args.concat())?;
+    let search = [slots, rules, args![tracks as u32]].concat();
+    let args = [search.clone(), args![density, parent]];
+    batch.launch("vertex_count_neighbours", Grid::Items(tracks), args.concat())?;
+    batch.launch("vertex_link", Grid::Items(tracks), [search, args![parent]].concat())?;
+    let args = [args![offsets, slot_track, min_tracks], results];
+    make_lists(batch, "clusters", "vertex_list_clusters", args.concat())
 }
 
 fn fit(batch: &mut Batch<'_>, fit: Fit) -> Result<(), Error> {
@@ -141,70 +133,119 @@ fn fit(batch: &mut Batch<'_>, fit: Fit) -> Result<(), Error> {
         args![fit.cut, batch.product(fit.tracks_out, input.rows())?.column("vertex")?],
         batch.product(fit.vertices_out, lists.rows())?.columns(&["z", "w", "chi2", "ndof"])?,
     ];
-    batch.launch("vertex_fit", Grid::Groups(batch.events()), args.concat())
+    batch.launch("vertex_fit", by_event(batch), args.concat())
 }
 
 fn split(batch: &mut Batch<'_>) -> Result<(), Error> {
     let (input, fitted) = (batch.input()?, batch.table("fit_vertices")?);
-    let (tracks, by_event) = (input.rows().capacity(), Grid::Groups(batch.events()));
-    let vertex_tracks = vertex_tracks(batch, "clusters", "fit_tracks")?;
-
-    let splits = batch.scratch::<u8>("splits", fitted.rows().capacity())?;
-    let upper = batch.scratch::<u8>("upper", tracks)?;
-    let counts = batch.scratch::<u32>("new_counts", batch.events())?;
     let args = [
-        vertex_tracks.clone(),
+        vertex_tracks(batch, "clusters", "fit_tracks")?,
         measurements(batch)?,
         fitted.columns(&["z", "chi2", "ndof"])?,
-        args![splits, upper, counts],
-    ];
-    batch.launch("vertex_find_splits", by_event, args.concat())?;
-
-    let rows = rows_from_counts(batch, "split_vertices", &counts, tracks)?;
-    let args = [
-        vertex_tracks,
-        args![splits, upper, rows.offsets()],
+        args![batch.scratch::<u32>("sides", SIDES_WORDS * fitted.rows().capacity())?],
         batch.product("split_tracks", input.rows())?.columns(&["vertex"])?,
-        batch.product("split_vertices", &rows)?.columns(&["first", "size"])?,
     ];
-    batch.launch("vertex_apply_splits", by_event, args.concat())
+    make_lists(batch, "split_vertices", "vertex_split", args.concat())
 }
 
 fn rank(batch: &mut Batch<'_>) -> Result<(), Error> {
+    const COLUMNS: [&str; 6] = ["z", "w", "chi2", "ndof", "ptv2", "rank"];
     let (input, fitted) = (batch.input()?, batch.table("refit_vertices")?);
-    let (vertices, by_event) = (fitted.rows().capacity(), Grid::Groups(batch.events()));
-
-    let ptv2 = batch.scratch::<f32>("ptv2", vertices)?;
-    let counts = batch.scratch::<u32>("kept_counts", batch.events())?;
-    let args = [
+    let (tracks, vertices) = (input.rows().capacity(), fitted.rows().capacity());
+    let summed = args![
+        fitted.column("ndof")?,
+        batch.scratch::<f32>("ptv2", vertices)?,
+        batch.scratch::<i32>("new_number", vertices)?,
+    ];
+    let sum = [
         vertex_tracks(batch, "split_vertices", "refit_tracks")?,
-        args![batch.table("selection")?.column("pt2")?, fitted.column("ndof")?, ptv2, counts],
-    ];
-    batch.launch("vertex_sum", by_event, args.concat())?;
+        batch.table("selection")?.columns(&["pt2"])?,
+        summed.clone(),
+    ]
+    .concat();
+    let fits = fitted.columns(&["z", "w", "chi2"])?;
+    if batch.events() == 1 && tracks <= SMALL_EVENT {
+        let ranked = batch.product_with_offsets("vertices", vertices)?;
+        let labelled = batch.product_with_offsets("tracks", tracks)?;
+        let args = [
+            sum,
+            args![labelled.column("vertex")?, ranked.rows().offsets()],
+            fits,
+            ranked.columns(&COLUMNS)?,
+            args![labelled.rows().offsets()],
+        ];
+        return batch.launch("vertex_sum_and_rank", by_event(batch), args.concat());
+    }
 
-    let rows = rows_from_counts(batch, "vertices", &counts, vertices)?;
-    let rows = batch.shrink(rows)?;
+    let rows = batch.rows("vertices", vertices)?;
+    let args = [sum, batch.product("tracks", input.rows())?.columns(&["vertex"])?];
+    launch_counting(batch, "vertex_sum", args.concat(), &rows.offsets())?;
+    let rows = batch.shrink_while_sending(rows, &["tracks"])?;
     let args = [
-        args![input.rows().offsets(), fitted.rows().offsets()],
-        batch.table("refit_tracks")?.columns(&["vertex"])?,
-        fitted.columns(&["z", "w", "chi2", "ndof"])?,
-        args![ptv2, batch.scratch::<i32>("new_number", vertices)?, rows.offsets()],
-        batch.product("tracks", input.rows())?.columns(&["vertex"])?,
-        batch.product("vertices", &rows)?.columns(&["z", "w", "chi2", "ndof", "ptv2", "rank"])?,
+        args![fitted.rows().offsets(), rows.offsets()],
+        summed,
+        fits,
+        batch.product("vertices", &rows)?.columns(&COLUMNS)?,
     ];
-    batch.launch("vertex_rank", by_event, args.concat())
+    batch.launch("vertex_rank", Grid::Groups(batch.events()), args.concat())
 }
 
-/// The six leading arguments from which a kernel finds the tracks of each vertex.
+fn by_event(batch: &Batch<'_>) -> Grid {
+    Grid::GroupsSharing { groups: batch.events(), items: batch.host_input().rows() }
+}
+
+/// Launches a kernel whose last argument is for `store_count`, and makes `offsets` of the counts.
+fn launch_counting(
+    batch: &mut Batch<'_>,
+    kernel: &str,
+    mut args: Vec<Arg>,
+    offsets: &View,
+) -> Result<(), Error> {
+    if batch.events() == 1 {
+        args.push(offsets.into());
+        return batch.launch(kernel, by_event(batch), args);
+    }
+    let counts = batch.scratch::<u32>("counts", batch.events())?;
+    args.push((&counts).into());
+    batch.launch(kernel, by_event(batch), args)?;
+    scan_into(batch, &counts, offsets)
+}
+
+/// Makes the product `name` with a kernel that ends in spread lists: see `kernels-cl/vertex/lists.cl`.
+fn make_lists(
+    batch: &mut Batch<'_>,
+    name: &str,
+    kernel: &str,
+    mut args: Vec<Arg>,
+) -> Result<(), Error> {
+    let tracks = batch.input()?.rows().clone();
+    let lists = batch.product_with_offsets(name, tracks.capacity())?;
+    let (offsets, packed) = (lists.rows().offsets(), lists.columns(&["first", "size"])?);
+    if batch.events() == 1 {
+        args.extend(packed);
+        return launch_counting(batch, kernel, args, &offsets);
+    }
+    let spread = args![
+        batch.scratch::<u32>("spread_first", tracks.capacity())?,
+        batch.scratch::<u32>("spread_size", tracks.capacity())?,
+    ];
+    args.extend(spread.clone());
+    launch_counting(batch, kernel, args, &offsets)?;
+    let args = [args![tracks.offsets(), offsets], spread, packed];
+    batch.launch("vertex_pack_lists", Grid::Groups(batch.events()), args.concat())
+}
+
+/// The seven leading arguments with which a kernel sums over the tracks of each vertex.
 fn vertex_tracks(batch: &mut Batch<'_>, lists: &str, labels: &str) -> Result<Vec<Arg>, Error> {
-    let lists = batch.table(lists)?;
+    let (tracks, lists) = (batch.input()?.rows().clone(), batch.table(lists)?);
     Ok(args![
-        batch.input()?.rows().offsets(),
+        tracks.offsets(),
         lists.rows().offsets(),
         batch.table("members")?.column("track")?,
         lists.column("first")?,
         lists.column("size")?,
         batch.table(labels)?.column("vertex")?,
+        batch.scratch::<u32>("terms", TERM_WORDS * tracks.capacity())?,
     ])
 }
 

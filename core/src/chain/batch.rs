@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use super::Stage;
 use super::device_table::{DeviceTable, Rows, header};
-use super::pending::{Describe, Pending};
+use super::pending::{Describe, Pending, Shipment};
 use super::workspace::Workspace;
 use crate::Error;
 use crate::backend::{Arg, Download, Event, Upload};
@@ -23,6 +23,14 @@ pub enum Grid {
     UnevenItems(usize),
     /// Exactly this many groups.
     Groups(usize),
+    /// As many, which share out some items. Unless a group size is set, a GPU that they would not
+    /// fill gets larger groups.
+    GroupsSharing {
+        /// The number of groups.
+        groups: usize,
+        /// The items of all groups together.
+        items: usize,
+    },
 }
 
 /// One batch of events on its way through a chain: what a stage's host code works with.
@@ -35,7 +43,7 @@ pub struct Batch<'a> {
     /// The names of those whose block does not start with their offsets yet.
     headless: Vec<String>,
     uploads: Vec<Upload>,
-    /// The products that are being copied aside, and the queue for that.
+    /// The products that are on their way already, and the queue of those that are copied aside.
     sent: HashMap<String, Download>,
     aside: Vec<Queue>,
     bad_rows: Vec<(Describe, View)>,
@@ -87,7 +95,7 @@ impl<'a> Batch<'a> {
         workspace.scratch.release()
     }
 
-    /// Enqueues one copy to pinned memory for each product of `stages`.
+    /// Enqueues the copies of the products of `stages` to pinned memory.
     pub(super) fn acquire(
         mut self,
         stages: impl IntoIterator<Item = &'a Stage>,
@@ -95,18 +103,13 @@ impl<'a> Batch<'a> {
         let bad_rows = (self.bad_rows.iter())
             .map(|(describe, word)| Ok((*describe, self.download(word)?)))
             .collect::<Result<_, Error>>()?;
-        let (mut downloads, mut acquired) = (Vec::new(), Vec::new());
+        let mut acquired = Vec::new();
         for stage in stages {
             for schema in stage.products() {
-                let (table, sent) =
-                    (self.sealed(stage, &schema.name)?, self.sent.remove(&schema.name));
-                downloads.push((
-                    table.layout.clone(),
-                    sent.map_or_else(|| self.download(&table.block), Ok)?,
-                ));
-                acquired.push(table);
+                acquired.push(self.sealed(stage, &schema.name)?);
             }
         }
+        let downloads = self.send_all(&acquired)?;
         // The next batch will reuse the memory that is being copied.
         self.workspace.join(&self.aside)?;
         self.workspace.acquired = acquired;
@@ -114,6 +117,18 @@ impl<'a> Batch<'a> {
         let _conditions = std::mem::replace(&mut self.workspace.conditions, self.conditions);
         let (input, uploads) = (self.given[0].clone(), self.uploads);
         Ok(Pending { input, uploads, bad_rows, ready: Vec::new(), downloads, _conditions })
+    }
+
+    fn send_all(&mut self, tables: &[DeviceTable]) -> Result<Vec<Shipment>, Error> {
+        if let Some(whole) = Shipment::one_block_of(tables).filter(|_| self.sent.is_empty()) {
+            return Ok(vec![Shipment::new(tables, self.download(&whole)?)]);
+        }
+        let send = |table: &DeviceTable| {
+            let sent = self.sent.remove(&table.layout.schema.name);
+            let download = sent.map_or_else(|| self.download(&table.block), Ok)?;
+            Ok(Shipment::new(std::slice::from_ref(table), download))
+        };
+        tables.iter().map(send).collect()
     }
 
     /// A product of `stage`, ready to travel.
@@ -202,18 +217,37 @@ impl<'a> Batch<'a> {
 
     /// Room for one of this stage's products, whose columns the stage must then fill.
     pub fn product(&mut self, name: &str, rows: &Rows) -> Result<DeviceTable, Error> {
+        let (layout, block) = self.room_for(name, rows.capacity)?;
+        self.headless.push(name.to_owned());
+        Ok(self.keep(DeviceTable { layout, block, rows: rows.clone() }))
+    }
+
+    /// Likewise for one of up to `capacity` rows, whose offsets the stage must fill too. They lie in
+    /// its own block, which saves a copy on the device.
+    pub fn product_with_offsets(
+        &mut self,
+        name: &str,
+        capacity: usize,
+    ) -> Result<DeviceTable, Error> {
+        let (layout, block) = self.room_for(name, capacity)?;
+        let rows = Rows { offsets: header(&layout, &block)?, capacity, is_exact: false };
+        Ok(self.keep(DeviceTable { layout, block, rows }))
+    }
+
+    fn keep(&mut self, table: DeviceTable) -> DeviceTable {
+        self.tables.push(table.clone());
+        table
+    }
+
+    fn room_for(&mut self, name: &str, capacity: usize) -> Result<(Layout, View), Error> {
         let mut declared = self.stage.iter().flat_map(|stage| &stage.products);
         let schema = (declared.find(|schema| schema.name == name))
             .ok_or_else(|| Error::Invalid(format!("`{name}` is not a product of this stage")))?;
         require!(self.on_device(name).is_none(), "the product `{name}` was made twice");
         let alignment = alignment_on(self.workspace.queue.device());
-        let layout = Layout::new(schema.clone(), self.events(), rows.capacity, alignment)?;
+        let layout = Layout::new(schema.clone(), self.events(), capacity, alignment)?;
         let block = self.workspace.products.take(name, layout.bytes)?;
-        let rows = rows.clone();
-        self.headless.push(name.to_owned());
-        let table = DeviceTable { layout, block, rows };
-        self.tables.push(table.clone());
-        Ok(table)
+        Ok((layout, block))
     }
 
     /// A new division of up to `capacity` rows into events, whose offsets the stage must fill.
@@ -226,8 +260,29 @@ impl<'a> Batch<'a> {
     /// Waits for the offsets of `rows` and shrinks its capacity to the rows that there are, so
     /// that a sparse product is copied at its true size. Other batches keep running.
     pub fn shrink(&self, rows: Rows) -> Result<Rows, Error> {
+        let offsets = self.read_back(&rows)?;
+        self.shrunk(rows, offsets)
+    }
+
+    /// Like [`Batch::shrink`], and meanwhile copies `finished` results of this stage to the host.
+    pub fn shrink_while_sending(&mut self, rows: Rows, finished: &[&str]) -> Result<Rows, Error> {
+        let tables = finished.iter().map(|name| self.with_header(name));
+        let tables = tables.collect::<Result<Vec<_>, _>>()?;
+        let offsets = self.read_back(&rows)?;
+        for table in tables {
+            let download = self.download(&table.block)?;
+            self.sent.insert(table.layout.schema.name.clone(), download);
+        }
+        self.shrunk(rows, offsets)
+    }
+
+    fn read_back(&self, rows: &Rows) -> Result<Download, Error> {
         self.workspace.queue.require_defined(&rows.offsets)?;
-        let memory = self.download(&rows.offsets)?.finish()?;
+        self.download(&rows.offsets)
+    }
+
+    fn shrunk(&self, rows: Rows, offsets: Download) -> Result<Rows, Error> {
+        let memory = offsets.finish()?;
         let offsets: &[u32] = bytemuck::cast_slice(memory.bytes());
         check_offsets(rows.offsets.name(), offsets, rows.capacity)?;
         let capacity = offsets[self.events()] as usize;
@@ -285,10 +340,7 @@ impl<'a> Batch<'a> {
         self.uploads.push(queue.upload(memory.clone(), 0, &block)?);
         let rows =
             Rows { offsets: header(layout, &block)?, capacity: table.rows(), is_exact: true };
-        let layout = layout.clone();
-        let table = DeviceTable { layout, block, rows };
-        self.tables.push(table.clone());
-        Ok(table)
+        Ok(self.keep(DeviceTable { layout: layout.clone(), block, rows }))
     }
 
     fn download(&self, view: &View) -> Result<Download, Error> {

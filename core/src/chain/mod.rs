@@ -65,6 +65,17 @@ pub trait Chain: Send + Sync {
     ) -> Result<Vec<Figure>, Error> {
         Ok(Vec::new())
     }
+
+    /// Like [`Chain::validate`], for plots: what each measures, with its unit, and its values.
+    /// `generated` has every column and table of the generator.
+    fn distributions(
+        &self,
+        _settings: &Settings,
+        _generated: &Table,
+        _products: &[Table],
+    ) -> Result<Vec<(String, Vec<f64>)>, Error> {
+        Ok(Vec::new())
+    }
 }
 
 /// One measure of a chain's physics performance.

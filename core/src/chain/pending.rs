@@ -1,6 +1,8 @@
+use super::DeviceTable;
 use crate::Error;
-use crate::backend::{DeviceError, Download, Upload};
+use crate::backend::{DeviceError, Download, HeapMemory, HostMemory, Upload};
 use crate::conditions::DeviceConditions;
+use crate::device::View;
 use crate::table::{Layout, Table};
 
 /// Says what is wrong with a row of the input, counted over all events.
@@ -15,13 +17,14 @@ pub struct Pending {
     pub(super) bad_rows: Vec<(Describe, Download)>,
     /// Products that other devices have already made.
     pub(super) ready: Vec<Table>,
-    pub(super) downloads: Vec<(Layout, Download)>,
+    pub(super) downloads: Vec<Shipment>,
     /// Declared last, so that they outlive the work that reads them.
     pub(super) _conditions: Vec<DeviceConditions>,
 }
 
 impl Pending {
-    /// Waits for the copies and hands over the tables in the pinned memory that they arrived in.
+    /// Waits for the copies and hands over the tables. All but small ones stay in the pinned memory
+    /// that they arrived in.
     pub fn produce(self) -> Result<Vec<Table>, Error> {
         for upload in self.uploads {
             upload.finish()?;
@@ -32,9 +35,54 @@ impl Pending {
                 return Err(bad_row(&self.input, row as usize, describe));
             }
         }
-        let arrived = (self.downloads.into_iter())
-            .map(|(layout, download)| Table::from_block(layout, download.finish()?));
-        self.ready.into_iter().map(Ok).chain(arrived).collect()
+        let mut tables = self.ready;
+        for shipment in self.downloads {
+            tables.extend(shipment.unpack()?);
+        }
+        Ok(tables)
+    }
+}
+
+/// Up to this size, starting a copy from the device takes longer than one more on the host.
+const MAX_SHARED_BYTES: usize = 1 << 16;
+
+/// One copy to the host, and the tables in it, each with its first byte.
+pub(super) struct Shipment {
+    tables: Vec<(Layout, usize)>,
+    download: Download,
+}
+
+impl Shipment {
+    /// The memory of `tables`, if they are small and have only padding between them.
+    pub fn one_block_of(tables: &[DeviceTable]) -> Option<View> {
+        let (first, rest) = tables.split_first()?;
+        let join =
+            |whole: View, next: &DeviceTable| whole.joined(&next.block, next.layout.alignment);
+        rest.iter()
+            .try_fold(first.block.clone(), join)
+            .filter(|whole| whole.len() <= MAX_SHARED_BYTES)
+    }
+
+    /// `download` starts with the first of `tables`.
+    pub fn new(tables: &[DeviceTable], download: Download) -> Self {
+        let start = |table: &DeviceTable| table.block.range().start - tables[0].block.range().start;
+        Self {
+            tables: tables.iter().map(|table| (table.layout.clone(), start(table))).collect(),
+            download,
+        }
+    }
+
+    fn unpack(mut self) -> Result<Vec<Table>, Error> {
+        let memory = self.download.finish()?;
+        if self.tables.len() == 1 {
+            return Ok(vec![Table::from_block(self.tables.remove(0).0, memory)?]);
+        }
+        let apart = |(layout, start): (Layout, usize)| {
+            let mut own = HeapMemory::zeroed(layout.bytes)?;
+            own.bytes_mut().copy_from_slice(&memory.bytes()[start..][..layout.bytes]);
+            Table::from_block(layout, Box::new(own))
+        };
+        self.tables.into_iter().map(apart).collect()
     }
 }
 

@@ -8,6 +8,9 @@ use crate::conditions::DeviceConditions;
 use crate::device::{Device, Launch, Module, Queue, View};
 use crate::error::require;
 
+/// The work-items that a GPU's multiprocessor is taken to hold at once.
+const ITEMS_PER_UNIT: usize = 1536;
+
 /// What a pipeline has on one device, and lends to each of its batches.
 pub(super) struct Workspace {
     pub queue: Queue,
@@ -15,7 +18,7 @@ pub(super) struct Workspace {
     side_queues: Vec<Queue>,
     pub module: Module,
     group_size: u32,
-    uneven_group_size: u32,
+    is_group_size_set: bool,
     pub smallest_group: AtomicU32,
     poison: Option<u8>,
     schedule: Schedule,
@@ -47,7 +50,7 @@ impl Workspace {
             side_queues: Vec::new(),
             module: device.compile(&chain.program())?,
             group_size,
-            uneven_group_size: options.group_size.unwrap_or(group_size.min(64)),
+            is_group_size_set: options.group_size.is_some(),
             smallest_group: group_size.into(),
             poison: options.poison,
             schedule: options.schedule,
@@ -90,17 +93,31 @@ impl Workspace {
     ) -> Result<(), Error> {
         let kernel = self.module.kernel(name)?;
         let kernel_limit = 1 << kernel.info().max_group_size.max(1).ilog2();
-        let is_uneven = matches!(grid, Grid::UnevenItems(_));
-        let group_size =
-            if is_uneven { self.uneven_group_size } else { self.group_size }.min(kernel_limit);
+        let group_size = self.group_size_for(grid).min(kernel_limit);
         self.smallest_group.fetch_min(group_size, Ordering::Relaxed);
         let groups = match grid {
             Grid::Items(items) | Grid::UnevenItems(items) => items.div_ceil(group_size as usize),
-            Grid::Groups(groups) => groups,
+            Grid::Groups(groups) | Grid::GroupsSharing { groups, .. } => groups,
         };
         let groups = u32::try_from(groups)
             .map_err(|_| Error::Invalid(format!("`{name}` cannot run {groups} groups")))?;
         queue.launch(&kernel, Launch::new([groups, 1, 1], [group_size, 1, 1], args))
+    }
+
+    fn group_size_for(&self, grid: Grid) -> u32 {
+        let device = self.queue.device().info();
+        match grid {
+            _ if self.is_group_size_set => self.group_size,
+            Grid::UnevenItems(_) => self.group_size.min(64),
+            Grid::GroupsSharing { groups: groups @ 1.., items }
+                if device.kind == DeviceKind::Gpu =>
+            {
+                let room = device.compute_units as usize * ITEMS_PER_UNIT / groups;
+                let size = (items / groups).next_power_of_two().min(1 << room.max(1).ilog2());
+                size.clamp(128, 1024) as u32
+            }
+            _ => self.group_size,
+        }
     }
 
     pub fn download(&self, queue: &Queue, view: &View) -> Result<Download, Error> {

@@ -52,6 +52,15 @@ impl View {
         })
     }
 
+    /// Itself, `next` and what is between, if `next` follows it after less than `alignment` bytes.
+    pub(crate) fn joined(self, next: &Self, alignment: usize) -> Option<Self> {
+        let follows = self.allocation.id() == next.allocation.id()
+            && (self.range.end..self.range.end + alignment).contains(&next.range.start);
+        let (name, range) =
+            (format!("{}, {}", self.name, next.name).into(), self.range.start..next.range.end);
+        follows.then_some(Self { name, range, element_size: None, ..self })
+    }
+
     /// The same memory, which messages index by elements of this type.
     pub fn typed(self, element: ElementType) -> Self {
         Self { element_size: Some(element.size()), ..self }

@@ -6,6 +6,7 @@ input:
     events: 3
     seed: 1
     parameters: {layers: 3, points: 600}
+plots: true
 hashes:
   input:
     offsets: dd70dad44c36f2bacc4b235ee86c194777e63a20715c590dc0af06d349901616

@@ -7,6 +7,7 @@ input:
     seed: 4
     parameters: {pileup: 200, showers: 10, noise_hits: 10000}
 large: true
+plots: true
 hashes:
   input:
     offsets: 8292a6f751ddcb7f13af404853969e9fe475c61b686c4a8c7a52bf18836a83bf

@@ -7,6 +7,7 @@ input:
     seed: 9
     parameters: {primaries: 3500}
 large: true
+plots: true
 hashes:
   segments:
     offsets: 82385dfd6bb8c438b43a1146ce6390d7320cbbb491c77031014fe74004e8b667

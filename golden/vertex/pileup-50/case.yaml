@@ -5,6 +5,7 @@ input:
   generate:
     events: 8
     seed: 50
+plots: true
 hashes:
   input:
     offsets: 4e4fdb4873249de919e2afaadd51e2eab6bc887cd7140e73db3133c8d8704ced

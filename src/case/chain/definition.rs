@@ -24,6 +24,9 @@ pub struct Definition {
     /// Keeps only hashes, and no `expected.npz`.
     #[serde(default)]
     pub large: bool,
+    /// Whether reports plot its products against the generator's truth.
+    #[serde(default)]
+    pub plots: bool,
     #[serde(default)]
     pub golden: Origin,
     #[serde(default)]

@@ -64,6 +64,9 @@ impl ChainCase {
         {
             return Err(input.error("`map` and `tree` go with `file`"));
         }
+        if definition.plots && definition.input.generate.is_none() {
+            return Err(document.at("plots").error("it needs the truth of `input.generate`"));
+        }
         let input = match (&definition.input.generate, &definition.input.file) {
             (Some(generate), None) if generate.events > MAX_GENERATED_EVENTS => {
                 return Err(generated
@@ -120,6 +123,22 @@ impl ChainCase {
                 generator.batch(&self.chain.input(), *seed, *events as usize)
             }
         }
+    }
+
+    /// [`Chain::distributions`] of the expected products, if the case asks for plots.
+    pub fn distributions(&self) -> Result<Vec<(String, Vec<f64>)>, Stop> {
+        let (Events::Generated { generator, events, seed }, true) =
+            (&self.input, self.definition.plots)
+        else {
+            return Ok(Vec::new());
+        };
+        let products = &self.golden()?.products;
+        let generated = generator.batch(&generator.schema(), *seed, *events as usize);
+        generated
+            .and_then(|generated| {
+                self.chain.distributions(&self.definition.parameters, &generated, products)
+            })
+            .map_err(|error| Stop::Failed(error.to_string()))
     }
 
     /// An error of a run over the case's own input as bad input at its line, if it has one.

@@ -15,6 +15,7 @@ use crate::stop::printable;
 use crate::{Registry, Stop};
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  coincide bless my/case.yaml")]
 pub struct Bless {
     /// A .yaml file, a folder of them, or, in a checkout, a built-in name or its leading folders
     #[arg(value_name = "CASE", required = true)]

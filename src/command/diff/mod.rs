@@ -22,6 +22,9 @@ use tables::TableOptions;
 use verdicts::Comparison;
 
 #[derive(Args)]
+#[command(
+    after_help = "Examples:\n  coincide diff cpu.root gpu.parquet --ulp 2 --labels cluster\n  coincide diff old.json new.json"
+)]
 pub struct Diff {
     /// A table in any format, a folder of tables, or a JSON report of `check`
     #[arg(value_name = "A")]

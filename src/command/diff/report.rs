@@ -4,11 +4,8 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use crate::Stop;
-use crate::command::reports::FORMAT;
+use crate::command::report::read;
 use crate::files::source::Source;
-use crate::files::text;
-
-const MAX_BYTES: usize = 1 << 30;
 
 pub struct Report {
     pub backends: IndexMap<String, Backend>,
@@ -91,39 +88,14 @@ impl Entry {
 impl Report {
     pub fn read(source: &Source) -> Result<Self, Stop> {
         #[derive(Deserialize)]
-        #[serde(expecting = "an object with `format` and `results`")]
-        struct Heading {
-            format: u32,
-        }
-        #[derive(Deserialize)]
         struct Body {
             #[serde(default)]
             devices: Vec<Device>,
             results: Vec<Entry>,
             error: Option<String>,
         }
-        let (shown, bytes) = (&source.shown, source.start(MAX_BYTES + 1)?);
-        if bytes.len() > MAX_BYTES {
-            return Err(source.error(format!("a report may have at most {MAX_BYTES} bytes")));
-        }
-        let text = text::decode(&bytes, shown)?;
-        let refusal = |error: serde_json::Error| {
-            let (line, column) = (error.line(), error.column());
-            let problem =
-                error.to_string().replace(&format!(" at line {line} column {column}"), "");
-            Stop::at(
-                format!("{shown}:{line}:{column}"),
-                format!("this is no whole report of `coincide check --json`: {problem}"),
-            )
-        };
-        let Heading { format } = serde_json::from_str(&text).map_err(refusal)?;
-        if format != FORMAT {
-            return Err(Stop::at(
-                shown,
-                format!("its format is {format}, and this coincide reads format {FORMAT}"),
-            ));
-        }
-        let Body { devices, results, error } = serde_json::from_str(&text).map_err(refusal)?;
+        let shown = &source.shown;
+        let Body { devices, results, error } = read::parse(&read::text(source)?, shown, 0)?;
         if results.is_empty() {
             let why = error.map(|error| format!(": {error}")).unwrap_or_default();
             return Err(Stop::at(shown, format!("the report has no results{why}")));

@@ -37,6 +37,7 @@ use folder::{Folder, Staged};
 const SCHEDULES: Schedules = Schedules { count: 4, ..Schedules::DEFAULT };
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  coincide explain vertex/pileup-50 -b opencl:0")]
 pub struct Explain {
     /// One built-in case, or a .yaml file
     case: String,

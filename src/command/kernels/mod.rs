@@ -19,6 +19,7 @@ const MANIFEST: &str = "kernels.json";
 const CONTRACT: &str = include_str!("contract.md");
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  coincide kernels --out export")]
 pub struct Kernels {
     /// The folder to write to; CONTRACT.md there describes the rest
     #[arg(long, value_name = "DIR")]

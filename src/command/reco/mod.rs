@@ -29,6 +29,9 @@ use batches::Runner;
 use results::Results;
 
 #[derive(Args)]
+#[command(
+    after_help = "Examples:\n  coincide reco clue points.csv --out results --set dc=3 -b cuda\n  coincide reco vertex nano.root --map z=Muon_dz --map ez=Muon_dzErr --map pt=Muon_pt --out results"
+)]
 pub struct Reco {
     /// The chain to run
     chain: String,

@@ -62,7 +62,7 @@ impl Layer for Direct {
 #[test]
 fn each_launch_gets_its_own_counts_although_several_threads_wait_for_the_simulator() {
     let (chain, settings) = (coincide_chains::VertexChain, Settings::new());
-    let input = chain.generator(&settings).unwrap().batch(&chain.input(), 1, 1).unwrap();
+    let input = chain.generator(&settings).unwrap().batch(&chain.input(), 1, 2).unwrap();
     let run = |device: &Device| {
         let mut pipeline =
             Pipeline::new(device, &chain, &settings, &RunOptions::default()).unwrap();
@@ -76,7 +76,7 @@ fn each_launch_gets_its_own_counts_although_several_threads_wait_for_the_simulat
     let device = recorded(&recorder);
     thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| run(&device)))));
     let table = table(&recorder);
-    assert!(lock(&once).len() > 10);
+    assert_eq!(lock(&once).len(), 8);
     for (kernel, (calls, instructions)) in lock(&once).iter() {
         let row = row(&table, kernel);
         let found = json!([row["calls"], row["samples"], row["values"]["instructions"]]);

@@ -1,59 +1,63 @@
 //! From trees of tracks to numbered clusters.
 
-use super::events;
-use super::neighbours::root;
+use super::neighbours::{count_neighbours, find_windows, link, root};
+use super::{events, store_counts};
 use crate::vertex::NO_VERTEX;
 
-/// Each root with enough neighbours starts a cluster, in the order of the rows.
-pub fn label_tracks(
+/// Each root with enough neighbours starts a cluster, in the order of the rows. Lists each event's
+/// tracks by cluster and then by row, and fills the rest with -1.
+pub fn list_clusters(
     track_offsets: &[u32],
-    parent: &[u32],
-    density: &[i32],
+    _spare: &[u32],
     min_tracks: i32,
-    shortcut: &mut [u32],
+    density: &[i32],
+    parent: &mut [u32],
     label: &mut [i32],
-    cluster_counts: &mut [u32],
+    members: &mut [i32],
+    spread_first: &mut [u32],
+    spread_size: &mut [u32],
+    counts: &mut [u32],
 ) {
-    shortcut.copy_from_slice(parent);
     label.fill(NO_VERTEX);
-    for (tracks, count) in events(track_offsets).zip(cluster_counts) {
-        *count = 0;
+    members.fill(-1);
+    let mut each = Vec::new();
+    for tracks in events(track_offsets) {
+        let mut lists = Vec::new();
         for track in tracks.clone() {
             if parent[track] as usize == track && density[track] >= min_tracks {
-                label[track] = *count as i32;
-                *count += 1;
+                label[track] = lists.len() as i32;
+                lists.push(Vec::new());
             }
         }
-        for track in tracks {
-            label[track] = label[root(shortcut, track as u32) as usize];
-        }
-    }
-}
-
-/// Lists each event's tracks by cluster and then by row, and fills the rest with -1.
-pub fn list_members(
-    track_offsets: &[u32],
-    cluster_offsets: &[u32],
-    label: &[i32],
-    _rough_place: &mut [u32],
-    _rough_members: &mut [u32],
-    members: &mut [i32],
-    first: &mut [u32],
-    size: &mut [u32],
-) {
-    members.fill(-1);
-    for (tracks, clusters) in events(track_offsets).zip(events(cluster_offsets)) {
-        let mut lists = vec![Vec::new(); clusters.len()];
-        for (row, &label) in label[tracks.clone()].iter().enumerate() {
-            if label != NO_VERTEX {
-                lists[label as usize].push(row as i32);
+        for (row, track) in (0..).zip(tracks.clone()) {
+            label[track] = label[root(parent, track as u32) as usize];
+            if label[track] != NO_VERTEX {
+                lists[label[track] as usize].push(row);
             }
         }
+        each.push(lists.len() as u32);
         let mut listed = 0;
-        for (cluster, list) in clusters.zip(lists) {
-            (first[cluster], size[cluster]) = (listed as u32, list.len() as u32);
+        for (spread, list) in tracks.clone().zip(lists) {
+            (spread_first[spread], spread_size[spread]) = (listed as u32, list.len() as u32);
             members[tracks.start + listed..][..list.len()].copy_from_slice(&list);
             listed += list.len();
         }
     }
+    store_counts(&each, counts);
+}
+
+/// All four steps.
+#[rustfmt::skip]
+pub fn cluster(
+    slot_track: &mut [u32], measurements: &mut [f32], windows: &mut [u32], slot_density: &mut [i32],
+    algorithm: u32, eps: f32, chi2max: f32, max_variance: f32, min_tracks: i32,
+    track_offsets: &[u32], selected: &[u8], z: &[f32], variance: &[f32],
+    density: &mut [i32], parent: &mut [u32], label: &mut [i32], members: &mut [i32],
+    spread_first: &mut [u32], spread_size: &mut [u32], counts: &mut [u32],
+) {
+    let slots = slot_track.len() as u32;
+    find_windows(slot_track, measurements, windows, slot_density, track_offsets, selected, z, variance, eps);
+    count_neighbours(slot_track, measurements, windows, slot_density, algorithm, eps, chi2max, max_variance, min_tracks, slots, density, parent);
+    link(slot_track, measurements, windows, slot_density, algorithm, eps, chi2max, max_variance, min_tracks, slots, parent);
+    list_clusters(track_offsets, slot_track, min_tracks, density, parent, label, members, spread_first, spread_size, counts);
 }

@@ -6,6 +6,7 @@
 
 mod clusters;
 mod neighbours;
+mod ranks;
 mod vertices;
 
 use coincide_core::twin::Twin;
@@ -21,13 +22,14 @@ pub fn all() -> Vec<Twin> {
         Twin::new("vertex_find_windows", neighbours::find_windows),
         Twin::new("vertex_count_neighbours", neighbours::count_neighbours),
         Twin::new("vertex_link", neighbours::link),
-        Twin::new("vertex_label_tracks", clusters::label_tracks),
-        Twin::new("vertex_list_members", clusters::list_members),
+        Twin::new("vertex_list_clusters", clusters::list_clusters),
+        Twin::new("vertex_cluster", clusters::cluster),
+        Twin::new("vertex_pack_lists", pack_lists),
         Twin::new("vertex_fit", vertices::fit),
-        Twin::new("vertex_find_splits", vertices::find_splits),
-        Twin::new("vertex_apply_splits", vertices::apply_splits),
-        Twin::new("vertex_sum", vertices::sum),
-        Twin::new("vertex_rank", vertices::rank),
+        Twin::new("vertex_split", vertices::split),
+        Twin::new("vertex_sum", ranks::sum),
+        Twin::new("vertex_rank", ranks::rank),
+        Twin::new("vertex_sum_and_rank", ranks::sum_and_rank),
     ]
 }
 
@@ -54,5 +56,29 @@ fn select(
             && (has_quality == 0 || quality[track] >= LOOSE_QUALITY);
         (selected[track], variance[track], pt2[track]) =
             if keep { (1, ez * ez, pt * pt) } else { (0, 0.0, 0.0) };
+    }
+}
+
+/// Stores a count for each event, or for an event that is alone its offsets.
+fn store_counts(each: &[u32], counts: &mut [u32]) {
+    match *each {
+        [only] => counts.copy_from_slice(&[0, only]),
+        _ => counts.copy_from_slice(each),
+    }
+}
+
+/// Moves each event's lists from its first track to its first vertex.
+fn pack_lists(
+    track_offsets: &[u32],
+    vertex_offsets: &[u32],
+    spread_first: &[u32],
+    spread_size: &[u32],
+    first: &mut [u32],
+    size: &mut [u32],
+) {
+    for (tracks, vertices) in events(track_offsets).zip(events(vertex_offsets)) {
+        for (spread, vertex) in tracks.zip(vertices) {
+            (first[vertex], size[vertex]) = (spread_first[spread], spread_size[spread]);
+        }
     }
 }

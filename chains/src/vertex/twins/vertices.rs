@@ -1,8 +1,8 @@
-//! Fitting, splitting and ranking vertices. Every sum runs over ascending rows, from zero.
+//! Fitting and splitting vertices. Every sum runs over ascending rows, from zero.
 
 use std::ops::Range;
 
-use super::events;
+use super::{events, store_counts};
 use crate::vertex::NO_VERTEX;
 
 const SPLIT_NDOF: Range<i32> = 4..512;
@@ -11,27 +11,27 @@ const SPLIT_MIN_SEPARATION: f32 = 4.0;
 const SPLIT_MAX_ROUNDS: usize = 20;
 
 /// Which tracks belong to which vertex.
-struct Assignment<'a> {
-    track_offsets: &'a [u32],
-    vertex_offsets: &'a [u32],
-    members: &'a [i32],
-    first: &'a [u32],
-    size: &'a [u32],
-    label: &'a [i32],
+pub struct Assignment<'a> {
+    pub track_offsets: &'a [u32],
+    pub vertex_offsets: &'a [u32],
+    pub members: &'a [i32],
+    pub first: &'a [u32],
+    pub size: &'a [u32],
+    pub label: &'a [i32],
 }
 
-struct Vertex<'a> {
-    event: usize,
+pub struct Vertex<'a> {
+    pub event: usize,
     /// Its row in the batch.
-    row: usize,
+    pub row: usize,
     /// Its number in the event.
     number: i32,
     /// Its tracks' rows in the batch, ascending.
-    tracks: &'a [usize],
+    pub tracks: &'a [usize],
 }
 
 impl Assignment<'_> {
-    fn for_each_vertex(&self, mut visit: impl FnMut(Vertex<'_>)) {
+    pub fn for_each_vertex(&self, mut visit: impl FnMut(Vertex<'_>)) {
         let mut tracks = Vec::new();
         for (event, vertices) in events(self.vertex_offsets).enumerate() {
             let start = self.track_offsets[event] as usize;
@@ -65,6 +65,7 @@ pub fn fit(
     first: &[u32],
     size: &[u32],
     label: &[i32],
+    _terms: &[u32],
     z: &[f32],
     variance: &[f32],
     cut: f32,
@@ -118,27 +119,35 @@ fn two_sides(points: &[(f32, f32)]) -> Option<Vec<bool>> {
     (!is_one).then_some(upper)
 }
 
-pub fn find_splits(
+/// The upper side of each vertex that splits takes the next free number of its event.
+pub fn split(
     track_offsets: &[u32],
     vertex_offsets: &[u32],
     members: &[i32],
     first: &[u32],
     size: &[u32],
     label: &[i32],
+    _terms: &[u32],
     z: &[f32],
     variance: &[f32],
     vertex_z: &[f32],
     chi2: &[f32],
     ndof: &[i32],
-    splits: &mut [u8],
-    upper: &mut [u8],
-    new_counts: &mut [u32],
+    _sides: &[u32],
+    new_label: &mut [i32],
+    spread_first: &mut [u32],
+    spread_size: &mut [u32],
+    counts: &mut [u32],
 ) {
-    new_counts.fill(0);
+    new_label.copy_from_slice(label);
+    let mut next_number: Vec<u32> = events(vertex_offsets).map(|rows| rows.len() as u32).collect();
     let assignment = Assignment { track_offsets, vertex_offsets, members, first, size, label };
-    assignment.for_each_vertex(|Vertex { event, row, tracks, .. }| {
-        splits[row] = 0;
-        new_counts[event] += 1;
+    assignment.for_each_vertex(|Vertex { event, row, number, tracks }| {
+        let mut inherit_list = |number: u32| {
+            let spread = (track_offsets[event] + number) as usize;
+            (spread_first[spread], spread_size[spread]) = (first[row], size[row]);
+        };
+        inherit_list(number as u32);
         if !SPLIT_NDOF.contains(&ndof[row])
             || chi2[row] < SPLIT_MIN_CHI2_PER_NDOF * ndof[row] as f32
         {
@@ -146,105 +155,12 @@ pub fn find_splits(
         }
         let points: Vec<_> = tracks.iter().map(|&t| (z[t] - vertex_z[row], variance[t])).collect();
         if let Some(sides) = two_sides(&points) {
-            splits[row] = 1;
-            new_counts[event] += 1;
-            tracks.iter().zip(sides).for_each(|(&track, side)| upper[track] = side.into());
-        }
-    });
-}
-
-/// The upper side of each vertex that splits takes the next free number of its event.
-pub fn apply_splits(
-    track_offsets: &[u32],
-    vertex_offsets: &[u32],
-    members: &[i32],
-    first: &[u32],
-    size: &[u32],
-    label: &[i32],
-    splits: &[u8],
-    upper: &[u8],
-    new_offsets: &[u32],
-    new_label: &mut [i32],
-    new_first: &mut [u32],
-    new_size: &mut [u32],
-) {
-    new_label.copy_from_slice(label);
-    let mut next_number: Vec<i32> = events(vertex_offsets).map(|rows| rows.len() as i32).collect();
-    let assignment = Assignment { track_offsets, vertex_offsets, members, first, size, label };
-    assignment.for_each_vertex(|Vertex { event, row, number, tracks }| {
-        let mut inherit_list = |number: i32| {
-            let new_row = new_offsets[event] as usize + number as usize;
-            (new_first[new_row], new_size[new_row]) = (first[row], size[row]);
-        };
-        inherit_list(number);
-        if splits[row] != 0 {
             inherit_list(next_number[event]);
-            for &track in tracks.iter().filter(|&&track| upper[track] != 0) {
-                new_label[track] = next_number[event];
+            for (&track, _) in tracks.iter().zip(sides).filter(|(_, is_upper)| *is_upper) {
+                new_label[track] = next_number[event] as i32;
             }
             next_number[event] += 1;
         }
     });
-}
-
-pub fn sum(
-    track_offsets: &[u32],
-    vertex_offsets: &[u32],
-    members: &[i32],
-    first: &[u32],
-    size: &[u32],
-    label: &[i32],
-    pt2: &[f32],
-    ndof: &[i32],
-    ptv2: &mut [f32],
-    kept_counts: &mut [u32],
-) {
-    kept_counts.fill(0);
-    let assignment = Assignment { track_offsets, vertex_offsets, members, first, size, label };
-    assignment.for_each_vertex(|Vertex { event, row, tracks, .. }| {
-        ptv2[row] = tracks.iter().fold(0.0, |sum, &track| sum + pt2[track]);
-        kept_counts[event] += u32::from(ndof[row] >= 0);
-    });
-}
-
-/// Drops the vertices without tracks, and ranks the rest by ascending ptv2 and then by number.
-pub fn rank(
-    track_offsets: &[u32],
-    vertex_offsets: &[u32],
-    label: &[i32],
-    z: &[f32],
-    weight: &[f32],
-    chi2: &[f32],
-    ndof: &[i32],
-    ptv2: &[f32],
-    new_number: &mut [i32],
-    out_offsets: &[u32],
-    out_label: &mut [i32],
-    out_z: &mut [f32],
-    out_weight: &mut [f32],
-    out_chi2: &mut [f32],
-    out_ndof: &mut [i32],
-    out_ptv2: &mut [f32],
-    out_rank: &mut [i32],
-) {
-    let tables = events(track_offsets).zip(events(vertex_offsets)).zip(events(out_offsets));
-    for ((tracks, vertices), out_rows) in tables {
-        let kept = vertices.clone().filter(|&row| ndof[row] >= 0);
-        for (row, out) in kept.zip(out_rows.clone()) {
-            new_number[row] = (out - out_rows.start) as i32;
-            (out_z[out], out_weight[out], out_chi2[out]) = (z[row], weight[row], chi2[row]);
-            (out_ndof[out], out_ptv2[out]) = (ndof[row], ptv2[row]);
-        }
-        let mut ascending: Vec<usize> = out_rows.collect();
-        ascending.sort_by(|&a, &b| out_ptv2[a].total_cmp(&out_ptv2[b]));
-        for (rank, out) in (0..).zip(ascending) {
-            out_rank[out] = rank;
-        }
-        for track in tracks {
-            out_label[track] = match label[track] {
-                NO_VERTEX => NO_VERTEX,
-                number => new_number[vertices.start + number as usize],
-            };
-        }
-    }
+    store_counts(&next_number, counts);
 }

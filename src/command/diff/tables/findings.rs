@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::check::histogram::Bin;
 use crate::command::counted;
 use crate::files::names::listed;
 
@@ -74,13 +75,6 @@ pub struct Mismatch {
     pub row_in_b: usize,
     pub values: [String; 2],
     pub ulp: Option<u64>,
-}
-
-#[derive(Serialize)]
-pub struct Bin {
-    pub from: u64,
-    pub to: u64,
-    pub count: usize,
 }
 
 const SIDES: [&str; 2] = ["A", "B"];
@@ -186,16 +180,9 @@ impl fmt::Display for PartFindings {
                 None => write!(out, "\n  column `{name}` ({element}): within its tolerance")?,
             }
             worst.iter().try_for_each(|worst| write!(out, "\n    worst: {}", shown(worst)))?;
-            let range = |Bin { from, to, count }: &Bin| {
-                if from == to {
-                    format!("{from}: {count}")
-                } else {
-                    format!("{from}-{to}: {count}")
-                }
-            };
             let bins = ulp_histogram
                 .iter()
-                .map(range)
+                .map(|bin| format!("{}: {}", bin.range(), bin.count))
                 .chain((*one_is_nan > 0).then(|| format!("NaN: {one_is_nan}")));
             if !ulp_histogram.is_empty() {
                 let unit = if is_float { "ULP" } else { "difference" };

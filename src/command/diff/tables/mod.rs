@@ -7,23 +7,22 @@ mod options;
 mod pairing;
 mod types;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::Path;
 
-use coincide_core::compare::{Tolerance, ulp_distance};
+use coincide_core::compare::Tolerance;
 
 pub use files::list;
 pub use findings::Findings;
 pub use options::TableOptions;
 
 use crate::Stop;
+use crate::check::histogram;
 use crate::files::columns::Cells;
 use crate::files::source::Source;
 use crate::files::text::excerpt;
 use files::{Table, Visitor};
-use findings::{
-    Bin, ColumnFindings, Mismatch, PartFindings, Place, ShownRow, TableFindings, Unmatched,
-};
+use findings::{ColumnFindings, Mismatch, PartFindings, Place, ShownRow, TableFindings, Unmatched};
 use load::{Loaded, Part};
 use pairing::{Column, Rule};
 use types::Whole;
@@ -212,22 +211,15 @@ fn compare_column(column: &Column, pairs: &[[usize; 2]], places: &Places<'_>) ->
     let distance = |[a, b]: [usize; 2]| {
         let (a, b) =
             column.cells[0].number(a).zip(column.cells[1].number(b)).filter(|_| has_distances)?;
-        ulp_distance(a, b).or((a.to_f64().is_nan() && b.to_f64().is_nan()).then_some(0))
+        histogram::distance(a, b)
     };
-    let (mut differing, mut bins, mut one_is_nan) = (Vec::new(), BTreeMap::new(), 0);
+    let mut differing = Vec::new();
     for event in pairs.chunk_by(|one, other| places.events[0][one[0]] == places.events[0][other[0]])
     {
         let mut fits = column.judge();
         differing.extend(event.iter().filter(|&&pair| !fits(pair)));
     }
-    for &pair in pairs.iter().filter(|_| has_distances) {
-        match distance(pair) {
-            Some(ulp) => {
-                *bins.entry(ulp.checked_ilog2().map_or(0, |bits| 1 << bits)).or_default() += 1
-            }
-            None => one_is_nan += 1,
-        }
-    }
+    let distances = || pairs.iter().filter(|_| has_distances).map(|&pair| distance(pair));
     differing.sort_unstable();
     let mismatch = |&pair: &[usize; 2]| Mismatch {
         place: places.of(0, pair[0]),
@@ -237,14 +229,13 @@ fn compare_column(column: &Column, pairs: &[[usize; 2]], places: &Places<'_>) ->
     };
     let worst =
         differing.iter().rev().max_by_key(|&&pair| distance(pair).map_or(u128::MAX, u128::from));
-    let bin = |(from, count): (u64, usize)| Bin { from, to: from + from.saturating_sub(1), count };
     ColumnFindings {
         name: column.name.clone(),
         element: column.cells[0].element().map_or("text".into(), |element| element.to_string()),
         differing: differing.len(),
         first: differing.first().map(mismatch),
         worst: worst.filter(|_| has_distances).map(mismatch),
-        ulp_histogram: bins.into_iter().map(bin).collect(),
-        one_is_nan,
+        ulp_histogram: histogram::by_powers_of_two(distances().flatten()),
+        one_is_nan: distances().filter(Option::is_none).count(),
     }
 }

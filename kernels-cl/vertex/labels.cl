@@ -1,0 +1,102 @@
+// Walking to a root in two legs keeps a chain of n tracks from costing n * n steps.
+#define SHORTCUT_STEPS 256
+
+// The whole group numbers an event's clusters by their roots, labels its tracks, and returns the
+// number of clusters. A root with fewer than min_tracks neighbours is noise.
+INLINE uint label_tracks(const Range tracks, __global const uint *parent, __global const int *density,
+                         const int min_tracks, __global uint *shortcut, __global int *label,
+                         LOCAL_POINTER GroupScratch *scratch)
+{
+    FOR_EACH_ROW(track, tracks) {
+        uint ancestor = parent[track];
+        #pragma unroll 1
+        for (uint step = 0; step < SHORTCUT_STEPS && parent[ancestor] != ancestor; step++)
+            ancestor = parent[ancestor];
+        shortcut[track] = ancestor;
+    }
+
+    const Range share = my_share(tracks.end - tracks.first);
+    uint seeds = 0;
+    for (uint track = tracks.first + share.first; track < tracks.first + share.end; track++)
+        seeds += (parent[track] == track) & (density[track] >= min_tracks);
+    const PrefixSum sum = group_prefix_sum(seeds, scratch);
+    int next_number = sum.before;
+    for (uint track = tracks.first + share.first; track < tracks.first + share.end; track++)
+        if (parent[track] == track)
+            label[track] = density[track] >= min_tracks ? next_number++ : NO_VERTEX;
+    barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
+
+    FOR_EACH_ROW(track, tracks) {
+        uint root = shortcut[track];
+        while (shortcut[root] != root)
+            root = shortcut[root];
+        if (root != track)
+            label[track] = label[root];
+    }
+    return sum.total;
+}
+
+// The whole group lists each cluster's tracks in ascending order, which is the order of every later
+// sum. `first` and `size` start at the event's first cluster.
+//
+// Tracks take places in their cluster one group's worth at a time, so a track ends up less than a
+// group's size from where it belongs, and counting the lower ones within that reach puts it there.
+INLINE void list_members(const Range tracks, const uint clusters, __global const int *label,
+                         __global uint *rough_place, __global uint *rough_members, __global int *members,
+                         __global uint *first, __global uint *size, LOCAL_POINTER GroupScratch *scratch)
+{
+    const uint track_count = tracks.end - tracks.first;
+    FOR_EACH_IN_GROUP(cluster, clusters)
+        size[cluster] = 0;
+    for (uint start = 0; start < track_count; start += group_size()) {
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        const uint track = tracks.first + start + local_index();
+        if (track < tracks.end && label[track] != NO_VERTEX)
+            rough_place[track] = atomic_inc(&size[label[track]]);
+    }
+    barrier(CLK_GLOBAL_MEM_FENCE);
+
+    const Range share = my_share(clusters);
+    uint mine = 0;
+    for (uint cluster = share.first; cluster < share.end; cluster++)
+        mine += size[cluster];
+    const PrefixSum listed = group_prefix_sum(mine, scratch);
+    uint next_place = listed.before;
+    for (uint cluster = share.first; cluster < share.end; cluster++) {
+        first[cluster] = next_place;
+        next_place += size[cluster];
+    }
+    barrier(CLK_GLOBAL_MEM_FENCE);
+
+    FOR_EACH_ROW(track, tracks)
+        if (label[track] != NO_VERTEX)
+            rough_members[tracks.first + first[label[track]] + rough_place[track]] = track - tracks.first;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+
+    FOR_EACH_IN_GROUP(place, track_count) {
+        if (place >= listed.total) {
+            members[tracks.first + place] = -1;
+            continue;
+        }
+        const uint member = rough_members[tracks.first + place];
+        const uint cluster = label[tracks.first + member];
+        const uint from = max(first[cluster], place - min(place, group_size()));
+        const uint to = min(first[cluster] + size[cluster], place + group_size());
+        uint true_place = from;
+        #pragma unroll 4
+        for (uint other = tracks.first + from; other < tracks.first + to; other++)
+            true_place += rough_members[other] < member;
+        members[tracks.first + true_place] = member;
+    }
+}
+
+// Both of those. They use up `parent` and `spare`.
+INLINE void list_clusters(const Slice slice, const Range tracks, __global uint *parent, __global uint *spare,
+                          __global const int *density, const int min_tracks, __global int *label,
+                          __global int *members, __global uint *first, __global uint *size,
+                          __global uint *counts, LOCAL_POINTER GroupScratch *scratch)
+{
+    const uint clusters = label_tracks(tracks, parent, density, min_tracks, spare, label, scratch);
+    store_count(slice, clusters, counts);
+    list_members(tracks, clusters, label, parent, spare, members, first + tracks.first, size + tracks.first, scratch);
+}

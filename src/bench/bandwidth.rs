@@ -1,0 +1,56 @@
+//! How fast a device copies, which no kernel can beat.
+
+use std::sync::Arc;
+
+use coincide_core::Error;
+use coincide_core::backend::{DeviceKind, HostMemory};
+use coincide_core::device::{Device, Queue};
+use serde::{Deserialize, Serialize};
+
+use super::series::median;
+
+const RUNS: usize = 5;
+
+/// In bytes a second.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Bandwidth {
+    /// Read plus written.
+    pub on_device: f64,
+    pub to_device: f64,
+    pub to_host: f64,
+}
+
+impl Bandwidth {
+    pub fn measure(device: &Device) -> Result<Self, Error> {
+        // Several times the largest cache.
+        let wanted = if device.info().kind == DeviceKind::Gpu { 512 << 20 } else { 64 << 20 };
+        let bytes = device.info().max_allocation.min(wanted);
+        let (queue, from, to) =
+            (device.queue()?, device.allocate("from", bytes)?, device.allocate("to", bytes)?);
+        let part = from.part("part", 0, bytes.min(16 << 20))?;
+        let host: Arc<dyn HostMemory> = device.pinned(part.len())?.into();
+        // The device is still busy with the fill when the copy arrives, so no latency is timed.
+        let busy = || queue.fill(&from, 0x5a);
+        Ok(Self {
+            on_device: 2.0 * bytes as f64 / time(&queue, busy, || queue.copy(&from, &to))?,
+            to_device: part.len() as f64
+                / time(&queue, busy, || queue.upload(host.clone(), 0, &part))?,
+            to_host: part.len() as f64
+                / time(&queue, busy, || queue.download(&part, device.pinned(part.len())?, 0))?,
+        })
+    }
+}
+
+fn time<T>(
+    queue: &Queue,
+    before: impl Fn() -> Result<(), Error>,
+    copy: impl Fn() -> Result<T, Error>,
+) -> Result<f64, Error> {
+    let once = |_| {
+        before()?;
+        let (start, _in_flight, end) = (queue.record()?, copy()?, queue.record()?);
+        end.wait()?;
+        Ok(end.since(&*start)?.as_secs_f64())
+    };
+    Ok(median(&(0..RUNS).map(once).collect::<Result<Vec<_>, Error>>()?).max(1e-9))
+}

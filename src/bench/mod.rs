@@ -1,0 +1,253 @@
+//! Timing one case on one backend, once it has given the right result there.
+
+mod bandwidth;
+mod rounds;
+pub mod series;
+mod stopwatch;
+pub mod workloads;
+
+use std::time::{Duration, Instant};
+
+use coincide_core::Error;
+use coincide_core::chain::{Pipeline, RunOptions, Wanted};
+use coincide_core::compare::compare;
+use coincide_core::device::Device;
+use coincide_core::table::Table;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+pub use bandwidth::Bandwidth;
+pub use series::Series;
+
+use crate::case::chain::hashes;
+use crate::case::{Case, ChainCase, KernelCase, Variant};
+use crate::check::{Execution, FORWARD, Job, Outcome, Verdict, first_mismatch, stop};
+use crate::{Stop, Target};
+use rounds::on_host;
+use stopwatch::Stopwatch;
+
+/// What reports and histories store. Later releases only add keys.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Timing {
+    /// A hash of the work that was asked for, but not of the kernels that did it.
+    pub setup: String,
+    /// For a chain from pinned memory to pinned memory; for a user's kernels with the data resident.
+    pub end_to_end: Series,
+    pub stages: IndexMap<String, Series>,
+    pub kernels: IndexMap<String, Series>,
+    pub events: Option<usize>,
+    pub events_per_second: Option<f64>,
+    /// Of the input and all products, or of all buffers: the least that the kernels must move.
+    pub bytes: usize,
+    pub bandwidth: Bandwidth,
+    /// Of `bandwidth.on_device`, which moving `bytes` in the device's time takes.
+    pub bandwidth_share: f64,
+    /// Of `end_to_end`, which copying the input and the results takes at best.
+    pub copy_share: Option<f64>,
+    /// The earlier runs' time end to end, if there were any to compare with.
+    pub baseline: Option<f64>,
+    #[serde(default)]
+    pub slowdowns: Vec<Slowdown>,
+}
+
+/// In seconds.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Slowdown {
+    /// `None` for the time end to end.
+    pub kernel: Option<String>,
+    pub baseline: f64,
+    pub allowed: f64,
+    pub measured: f64,
+}
+
+fn failed(error: Error) -> Stop {
+    stop(error, "")
+}
+
+/// A device that is being benchmarked.
+pub struct Bench {
+    target: Target,
+    stopwatch: Stopwatch,
+    bandwidth: Option<Bandwidth>,
+}
+
+impl Bench {
+    pub fn new(target: &Target) -> Self {
+        let stopwatch = Stopwatch::default();
+        Self { target: stopwatch.attach(target), stopwatch, bandwidth: None }
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// `beat` is called often enough to show that the device is alive.
+    pub fn run(&mut self, job: &Job, case: &Case, budget: Duration, beat: &dyn Fn()) -> Outcome {
+        let (start, mut outcome) = (Instant::now(), job.outcome());
+        let timing = self.open().and_then(|(device, bandwidth)| {
+            let trial = Trial { job, device, bandwidth, stopwatch: &self.stopwatch, budget, beat };
+            match case {
+                Case::Chain(case) => trial.time_chain(case, &mut outcome),
+                Case::Kernel(kernels) => {
+                    outcome = job.run(case, &self.target);
+                    (outcome.verdict == Verdict::Pass)
+                        .then(|| trial.time_kernels(kernels, &mut outcome))
+                        .transpose()
+                }
+                Case::Runtime(_) => {
+                    Err(Stop::Unavailable("the runtime suite has nothing to time".into()))
+                }
+            }
+        });
+        // Where a user's kernels have not passed, the reason is there already.
+        if !matches!(timing, Ok(None)) || outcome.reason.is_none() {
+            outcome.timing = timing.clone().ok().flatten();
+            outcome.conclude(timing.map(drop));
+        }
+        Outcome { seconds: start.elapsed().as_secs_f64(), ..outcome }
+    }
+
+    fn open(&mut self) -> Result<(Device, Bandwidth), Stop> {
+        let device = self.target.open().map_err(failed)?;
+        let bandwidth = self.bandwidth.map_or_else(|| Bandwidth::measure(&device), Ok);
+        Ok((
+            device,
+            *self
+                .bandwidth
+                .insert(bandwidth.map_err(|error| stop(error, "measuring the bandwidth: "))?),
+        ))
+    }
+}
+
+struct Trial<'a> {
+    job: &'a Job,
+    device: Device,
+    bandwidth: Bandwidth,
+    stopwatch: &'a Stopwatch,
+    budget: Duration,
+    beat: &'a dyn Fn(),
+}
+
+impl Trial<'_> {
+    /// `None` if the result is wrong, which `outcome` then tells of.
+    fn time_chain(&self, case: &ChainCase, outcome: &mut Outcome) -> Result<Option<Timing>, Stop> {
+        let (golden, parameters) = (case.golden()?, &case.definition.parameters);
+        let group_size = self.job.group_size.or(case.definition.group_size);
+        let pipeline = |timed| {
+            let mut options = RunOptions::default();
+            (options.group_size, options.timed) = (group_size, timed);
+            (self.beat)();
+            Pipeline::new(&self.device, &*case.chain, parameters, &options).map_err(failed)
+        };
+        let (mut plain, input) =
+            (pipeline(false)?, golden.input.pinned(&self.device).map_err(failed)?);
+        let products = plain.run(&input, Wanted::All).map_err(failed)?;
+        outcome.findings.extend(first_mismatch(case, golden, &products));
+        outcome.add_all(plain.take_findings(), &case.waivers, "");
+        outcome.compile_options = Some(plain.module().compile_options().to_owned());
+        (outcome.seed, outcome.from_cache) = (case.seed(), plain.module().is_from_cache());
+        (outcome.peak_bytes, outcome.group_size) =
+            (Some(plain.peak_bytes()), Some(plain.group_size()));
+        drop(products);
+        if !outcome.findings.is_empty() {
+            return Ok(None);
+        }
+
+        let mut timed = pipeline(true)?;
+        let run = |pipeline: &mut Pipeline| pipeline.run(&input, Wanted::Final).map_err(failed);
+        let [mut whole, stages, kernels] = rounds::measure(self.budget, self.beat, |way| {
+            outcome.repeats += 1;
+            match way {
+                0 => on_host(|| run(&mut plain).map(drop)),
+                1 => {
+                    let times =
+                        run(&mut timed).and_then(|_| timed.stage_times().map_err(failed))?;
+                    let names = case.stages.iter().map(|stage| stage.name().to_owned());
+                    Ok(names.zip(times.iter().map(Duration::as_secs_f64)).collect())
+                }
+                _ => self.stopwatch.time(|| run(&mut plain).map(drop)),
+            }
+        })?;
+        let results = run(&mut plain)?;
+        for result in &results {
+            let name = &result.schema().name;
+            let expected = golden.products.iter().find(|expected| expected.schema().name == *name);
+            if let Some(difference) = expected.and_then(|expected| compare(expected, result)) {
+                return Err(Stop::Failed(format!(
+                    "after it was timed: table `{name}`, {difference}"
+                )));
+            }
+        }
+
+        let (end_to_end, given) =
+            (whole.swap_remove("").unwrap_or(Series::new(Vec::new())), bytes_of(input.all()));
+        let (bytes, seconds) = (given + bytes_of(&golden.products), end_to_end.median.max(1e-9));
+        let copies = given as f64 / self.bandwidth.to_device
+            + bytes_of(&results) as f64 / self.bandwidth.to_host;
+        // A file's path is not the work.
+        let set = Vec::from_iter(
+            parameters.iter().filter(|(name, value)| !case.chain.names_file(name, value)),
+        );
+        Ok(Some(Timing {
+            setup: self.setup((hashes::of(input.all()), set, group_size)),
+            events: Some(input.events()),
+            events_per_second: Some(input.events() as f64 / seconds),
+            bandwidth_share: self.share(bytes, &stages),
+            copy_share: Some(copies / seconds),
+            bandwidth: self.bandwidth,
+            baseline: None,
+            slowdowns: Vec::new(),
+            end_to_end,
+            stages,
+            kernels,
+            bytes,
+        }))
+    }
+
+    /// Times the first source that the device runs. Every run starts from the same buffers.
+    fn time_kernels(&self, case: &KernelCase, outcome: &mut Outcome) -> Result<Timing, Stop> {
+        let unit = case.units_for(self.device.info()).map_err(Stop::Unavailable)?[0];
+        let module = unit.compile(&self.device, Variant::default()).map_err(failed)?.module;
+        let execution = Execution::new(case, (unit, &module), &self.device, FORWARD)?;
+        let saved = execution.save()?;
+        let [mut whole, kernels] = rounds::measure(self.budget, self.beat, |way| {
+            execution.restore(&saved)?;
+            outcome.repeats += 1;
+            let run = || execution.launch(0..case.launches.len());
+            if way == 0 { on_host(run) } else { self.stopwatch.time(run) }
+        })?;
+        let sizes = Vec::from_iter(saved.iter().map(Vec::len));
+        let bytes = sizes.iter().sum();
+        outcome.peak_bytes = Some(bytes);
+        Ok(Timing {
+            setup: self.setup(sizes),
+            end_to_end: whole.swap_remove("").unwrap_or(Series::new(Vec::new())),
+            stages: IndexMap::new(),
+            events: None,
+            events_per_second: None,
+            bandwidth_share: self.share(bytes, &kernels),
+            copy_share: None,
+            bandwidth: self.bandwidth,
+            baseline: None,
+            slowdowns: Vec::new(),
+            kernels,
+            bytes,
+        })
+    }
+
+    fn share(&self, bytes: usize, parts: &IndexMap<String, Series>) -> f64 {
+        let seconds: f64 = parts.values().map(|part| part.median).sum();
+        bytes as f64 / seconds.max(1e-9) / self.bandwidth.on_device
+    }
+
+    /// Stored histories are matched by this, so what goes into it must not change.
+    fn setup(&self, work: impl Serialize) -> String {
+        let sharing = (self.job.sharing.slice, self.job.sharing.share.is_some());
+        blake3::hash(&serde_json::to_vec(&(work, sharing)).unwrap_or_default()).to_hex()[..16]
+            .to_owned()
+    }
+}
+
+fn bytes_of<'a>(tables: impl IntoIterator<Item = &'a Table>) -> usize {
+    tables.into_iter().flat_map(Table::columns).map(|values| values.bytes.len()).sum()
+}

@@ -1,0 +1,64 @@
+//! A layer that times each kernel with events, while it is asked to.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use coincide_core::Error;
+use coincide_core::backend::layer::{Layer, Layered};
+use coincide_core::backend::{Backend, CheckedLaunch, DeviceError, Event, Handle};
+use indexmap::IndexMap;
+
+use crate::{Stop, Target};
+
+type Laps = Vec<(String, [Arc<dyn Event>; 2])>;
+
+/// It holds `None` while it is off.
+#[derive(Clone, Default)]
+pub struct Stopwatch(Arc<Mutex<Option<Laps>>>);
+
+impl Stopwatch {
+    pub fn attach(&self, target: &Target) -> Target {
+        let stopwatch = self.clone();
+        target
+            .layered(move |inner| Box::new(Layered(Timed { inner, stopwatch: stopwatch.clone() })))
+    }
+
+    /// The seconds that each kernel takes in `work`, over all of its launches.
+    pub fn time(
+        &self,
+        work: impl FnOnce() -> Result<(), Stop>,
+    ) -> Result<IndexMap<String, f64>, Stop> {
+        *self.laps() = Some(Vec::new());
+        let (ended, laps) = (work(), self.laps().take());
+        let mut seconds = IndexMap::new();
+        for (kernel, [start, end]) in ended.and(Ok(laps.unwrap_or_default()))? {
+            let time = end.wait().and_then(|()| end.since(&*start));
+            *seconds.entry(kernel).or_default() +=
+                time.map_err(|error| super::failed(Error::from(error)))?.as_secs_f64();
+        }
+        Ok(seconds)
+    }
+
+    fn laps(&self) -> MutexGuard<'_, Option<Laps>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct Timed {
+    inner: Box<dyn Backend>,
+    stopwatch: Stopwatch,
+}
+
+impl Layer for Timed {
+    fn inner(&self) -> &dyn Backend {
+        &*self.inner
+    }
+
+    fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
+        let mut laps = self.stopwatch.laps();
+        let Some(laps) = &mut *laps else { return self.inner.launch(queue, launch) };
+        let start = self.inner.record(queue)?;
+        self.inner.launch(queue, launch)?;
+        laps.push((launch.name.to_owned(), [start, self.inner.record(queue)?]));
+        Ok(())
+    }
+}

@@ -1,0 +1,279 @@
+//! `coincide bench`.
+
+pub mod gate;
+mod history;
+mod table;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use coincide_core::backend::DeviceKind;
+use indexmap::IndexMap;
+
+use super::check::{files_of, group_size};
+use super::report::{Report, ReportOptions, check_apart};
+use super::sharing::SharingOptions;
+use super::{clear_stdout_for, devices, interrupt, note, progress, say, summary};
+use crate::bench::{Timing, workloads};
+use crate::case::{self, Case, Location};
+use crate::check::{Job, Outcome, Verdict, quoted};
+use crate::files::output::{Output, resolve};
+use crate::stop::printable;
+use crate::worker::{Farm, Terms, parse_seconds};
+use crate::{Registry, Stop};
+use gate::Baseline;
+use table::Table;
+
+const EXAMPLES: &str = "\
+Examples:
+  coincide bench vertex -b cuda
+  coincide bench my-kernel.yaml --json before.json
+  coincide bench my-kernel.yaml --baseline before.json
+  coincide bench --baseline history.jsonl --history history.jsonl --html bench.html";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Bench {
+    /// A chain, one of its workloads, or any case that `check` takes [default: every workload]
+    #[arg(value_name = "CHAIN or CASE")]
+    cases: Vec<String>,
+    /// As for `check`; may be repeated [default: all found but the simulator]
+    #[arg(short, long = "backend", value_name = "BACKEND")]
+    backends: Vec<String>,
+    /// List the cases and run nothing
+    #[arg(long)]
+    list: bool,
+    #[command(flatten)]
+    reports: ReportOptions,
+    /// Exit with 1 if anything is slower than in this history or JSON report
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Append this run to a history
+    #[arg(long, value_name = "FILE")]
+    history: Option<PathBuf>,
+    /// Make this run the history's new baseline, whatever its times
+    #[arg(long, requires = "history")]
+    accept: bool,
+    /// The slowdown of a kernel that is allowed even without noise, in per cent; twice that end to end
+    #[arg(long, value_name = "PERCENT", default_value_t = 5.0, value_parser = percentage, requires = "baseline")]
+    tolerance: f64,
+    /// About how long to time each case on each backend
+    #[arg(long, value_name = "SECONDS", default_value = "1.5", value_parser = parse_seconds)]
+    seconds: Duration,
+    /// Work-items in a chain's groups, a power of two from 32 to 1024
+    #[arg(long, value_name = "N", value_parser = group_size)]
+    group_size: Option<u32>,
+    /// Run large cases on more than GPUs
+    #[arg(long)]
+    large: bool,
+    /// Stop a case on a backend after this long [default: when one of its steps takes 300]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    sharing: SharingOptions,
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let given = text.trim().trim_end_matches('%').parse().ok();
+    given.filter(|given| (0.0..=1000.0).contains(given)).ok_or("give a number from 0 to 1000")
+}
+
+impl Bench {
+    pub fn run(self, registry: &Registry) -> Result<ExitCode, Stop> {
+        let cases = self.find_cases(registry)?;
+        if self.list {
+            cases.iter().for_each(|case| say(printable(case.name())));
+            return Ok(ExitCode::SUCCESS);
+        }
+        let (baseline, history) = self.read_earlier(&cases)?;
+        let prints_to_stderr = clear_stdout_for(self.reports.files().map(|(path, _)| path));
+        let terms = Terms {
+            timeout: self.timeout,
+            halt: interrupt::defer(),
+            prints_to_stderr,
+            recorder: None,
+        };
+        let (start, mut report) =
+            (Instant::now(), Report { accepted: self.accept, ..Report::start() });
+        let earlier = if self.history.is_some() { &history } else { &baseline };
+        let mut farm = match self
+            .sharing
+            .check()
+            .and_then(|()| Farm::find(registry, &self.backends, terms.clone()))
+        {
+            Err(Stop::Unavailable(why)) => {
+                report.error = Some(why.clone());
+                return Output::commit_all(self.reports.write(&report, earlier)?)
+                    .and(Err(Stop::Unavailable(why)));
+            }
+            other => other?,
+        };
+        // Its times are an interpreter's.
+        farm.retain(|target| {
+            target.info().kind != DeviceKind::Simulator || !self.backends.is_empty()
+        });
+        devices::list(&farm.found);
+        report.add_devices(&farm.found, &farm.broken);
+
+        report.results = self.run_all(&cases, &farm, &report, &baseline);
+        report.results.extend(farm.close().into_iter().map(|(_, outcome)| outcome));
+        (report.seconds, report.interrupted) =
+            (start.elapsed().as_secs_f64(), terms.halt.is_raised());
+        if self.reports.html.is_some() && !report.interrupted {
+            report.add_physics(&cases);
+        }
+        summary::show(&report.results, report.seconds);
+        let appended = self
+            .history
+            .iter()
+            .filter(|_| !report.interrupted)
+            .try_for_each(|path| history::append(path, &report));
+        Output::commit_all(self.reports.write(&report, earlier)?).and(appended)?;
+        self.exit_code(&report)
+    }
+
+    fn find_cases(&self, registry: &Registry) -> Result<Vec<Case>, Stop> {
+        let mut locations = IndexMap::<String, Location>::new();
+        locations.extend(
+            workloads::all().filter(|_| self.cases.is_empty()).map(|one| (one.name.clone(), one)),
+        );
+        for name in &self.cases {
+            let is_picked = |one: &Location| Path::new(&one.name).parent() == Some(Path::new(name));
+            let picked = Vec::from_iter(workloads::all().filter(is_picked));
+            for one in
+                if picked.is_empty() { case::locate(std::slice::from_ref(name))? } else { picked }
+            {
+                let is_named = one.is_named;
+                locations.entry(one.name.clone()).or_insert(one).is_named |= is_named;
+            }
+        }
+        let load = |location| match Case::load(registry, location)? {
+            Case::Runtime(case) => {
+                Err(Stop::at(case.location.name, "the runtime suite has nothing to time"))
+            }
+            case => Ok(case),
+        };
+        locations.into_values().map(load).collect()
+    }
+
+    /// The runs of `--baseline` and of `--history`.
+    fn read_earlier(&self, cases: &[Case]) -> Result<(Vec<Report>, Vec<Report>), Stop> {
+        let files = files_of(cases)?;
+        let mut inputs = Vec::from_iter(files.iter().map(|file| (&**file, "part of a case")));
+        inputs.extend(self.history.iter().map(|path| (&**path, "the history")));
+        inputs.extend(self.baseline.iter().map(|path| (&**path, "the baseline")));
+        check_apart(self.reports.files().map(|(path, what)| (path, what as &str)), &inputs)?;
+        let other = self
+            .baseline
+            .as_deref()
+            .filter(|_| !self.is_own_baseline())
+            .map(history::read)
+            .transpose()?;
+        let history = self.history.as_deref().map(history::open).transpose()?.unwrap_or_default();
+        let own = || if self.is_own_baseline() { history.clone() } else { Vec::new() };
+        Ok((other.unwrap_or_else(own), history))
+    }
+
+    fn is_own_baseline(&self) -> bool {
+        self.baseline
+            .as_ref()
+            .zip(self.history.as_ref())
+            .is_some_and(|(one, other)| resolve(one) == resolve(other))
+    }
+
+    /// One at a time, so that none disturbs another.
+    fn run_all(
+        &self,
+        cases: &[Case],
+        farm: &Farm,
+        report: &Report,
+        baseline: &[Report],
+    ) -> Vec<Outcome> {
+        let (targets, mut outcomes) = (&farm.found.targets, Vec::new());
+        let (bar, table) =
+            (progress((cases.len() * targets.len()) as u64), Table::start(cases, report));
+        for case in cases {
+            for (position, target) in targets.iter().enumerate() {
+                bar.set_message(printable(&format!("{} on {}", case.name(), target.name())));
+                let job = Job {
+                    timed_for: Some(self.seconds),
+                    group_size: self.group_size,
+                    large: self.large,
+                    sharing: self.sharing.with_seed(1),
+                    ..Job::new(case.name(), target)
+                };
+                let run = || farm.run(case, position, job.clone(), None);
+                let outcome = self.gate(run(), report, baseline, || {
+                    // Where a process's memory lies can by itself make it slow.
+                    farm.retire(position);
+                    run()
+                });
+                bar.suspend(|| table.row(&outcome));
+                bar.inc(1);
+                outcomes.push(outcome);
+            }
+            farm.forget(case);
+        }
+        outcomes
+    }
+
+    fn gate(
+        &self,
+        outcome: Outcome,
+        report: &Report,
+        earlier: &[Report],
+        again: impl Fn() -> Outcome,
+    ) -> Outcome {
+        let baseline = Baseline::find(earlier, report, &outcome, self.tolerance / 100.0);
+        let Some((baseline, timing)) = baseline.zip(outcome.timing.clone()) else { return outcome };
+        let measure = || match again() {
+            Outcome { timing: Some(timing), .. } => Ok(timing),
+            other => Err(Box::new(other)),
+        };
+        let (timing, slowdowns) = match if self.accept {
+            Ok((timing, Vec::new()))
+        } else {
+            baseline.judge(timing, measure)
+        } {
+            Ok(judged) => judged,
+            Err(other) => return *other,
+        };
+        let reason = Some(Vec::from_iter(slowdowns.iter().map(ToString::to_string)).join("\n"))
+            .filter(|lines| !lines.is_empty());
+        let mut outcome = Outcome {
+            timing: Some(Timing { baseline: Some(baseline.end_to_end()), slowdowns, ..timing }),
+            ..outcome
+        };
+        if reason.is_some() {
+            (outcome.verdict, outcome.reason) = (Verdict::Fail, reason);
+            outcome.replay.extend(
+                self.baseline
+                    .iter()
+                    .map(|path| format!(" --baseline {}", quoted(&path.to_string_lossy()))),
+            );
+        }
+        outcome
+    }
+
+    fn exit_code(&self, report: &Report) -> Result<ExitCode, Stop> {
+        let code = report.exit_code(false)?;
+        let Some(path) = &self.baseline else { return Ok(code) };
+        let timed =
+            report.results.iter().filter_map(|outcome| Some((outcome, outcome.timing.as_ref()?)));
+        let (compared, alone): (Vec<_>, Vec<_>) =
+            timed.partition(|(_, timing)| timing.baseline.is_some());
+        // A history has to start somewhere, but a gate that compares nothing must not stay green.
+        if compared.is_empty() && !self.is_own_baseline() && code == ExitCode::SUCCESS {
+            return Err(Stop::Unavailable(format!(
+                "{}: it has no run of these cases on these devices",
+                path.display()
+            )));
+        }
+        for (Outcome { case, backend, .. }, _) in alone {
+            note(format!("note: {case} on {backend} has no baseline yet"));
+        }
+        Ok(code)
+    }
+}
