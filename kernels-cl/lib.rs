@@ -24,6 +24,7 @@ pub const VERTEX: &[(&str, &str)] = files![
     "vertex/clusters.cl",
     "vertex/fit.cl",
     "vertex/split.cl",
+    "vertex/large.cl",
     "vertex/rank.cl"
 ];
 

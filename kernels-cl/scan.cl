@@ -27,6 +27,18 @@ __kernel void scan_counts(const Slice slice, __global const uint *restrict count
         sums[length] = sum.total;
 }
 
+// For a kernel with a count for each group: the sum of those before this group's. A few are added
+// up here, which saves a launch. Many must have been scanned.
+INLINE uint sum_before_group(const Slice slice, __global const uint *counts, const uint are_scanned,
+                             LOCAL_POINTER GroupScratch *scratch)
+{
+    const Range added = {are_scanned ? group_index(slice) : 0, group_index(slice) + are_scanned};
+    uint mine = 0;
+    FOR_EACH_ROW(group, added)
+        mine += counts[group];
+    return group_sum(mine, scratch);
+}
+
 // Launch: one group per chunk.
 // Writes: chunk_totals by chunk.
 __kernel void scan_total_chunks(const Slice slice, __global const uint *restrict counts,
@@ -42,15 +54,16 @@ __kernel void scan_total_chunks(const Slice slice, __global const uint *restrict
         chunk_totals[group_index(slice)] = total;
 }
 
-// Scans many counts, given the scan of their chunks' totals.
+// Scans many counts, given their chunks' totals as sum_before_group takes them.
 //
 // Launch: one group per chunk, and at least one count.
 // Writes: sums[length + 1].
 __kernel void scan_chunks(const Slice slice, __global const uint *restrict counts,
-                          const uint length, __global const uint *restrict chunk_sums,
-                          __global uint *restrict sums)
+                          const uint length, __global const uint *restrict chunk_totals,
+                          const uint are_scanned, __global uint *restrict sums)
 {
     __local GroupScratch scratch;
+    const uint start = sum_before_group(slice, chunk_totals, are_scanned, &scratch);
     // A work-item's share is consecutive. Through here, neighbours still reach neighbouring words.
     __local uint staged[STAGED(SCAN_CHUNK)];
     const uint first = group_index(slice) * SCAN_CHUNK;
@@ -71,7 +84,6 @@ __kernel void scan_chunks(const Slice slice, __global const uint *restrict count
         staged[STAGED(index)] += sum.before;
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const uint start = chunk_sums[group_index(slice)];
     FOR_EACH_IN_GROUP(index, chunk)
         sums[first + index] = start + staged[STAGED(index)];
     if (local_index() == 0 && first + chunk == length)

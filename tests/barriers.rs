@@ -17,7 +17,7 @@ use common::{WithProgram, settings};
 /// Numbers of events, with their generator's settings, that together launch all of a chain's kernels.
 fn batches(chain: &dyn Chain) -> &'static [(usize, &'static str)] {
     match chain.name() {
-        "vertex" => &[(3, ""), (1, ""), (2200, "tracks=0")],
+        "vertex" => &[(3, ""), (1, ""), (1, "tracks=2100"), (2200, "tracks=0")],
         _ => &[(3, "")],
     }
 }

@@ -1,5 +1,6 @@
 //! Device-wide prefix sums, and the tables that they divide into events.
 
+use coincide_core::backend::Arg;
 use coincide_core::chain::{Batch, Grid, Rows};
 use coincide_core::device::View;
 use coincide_core::twin::Twin;
@@ -53,8 +54,16 @@ pub fn scan_into(batch: &mut Batch<'_>, counts: &View, sums: &View) -> Result<()
         Grid::Groups(chunks),
         [counts.clone(), args![totals]].concat(),
     )?;
-    let args = [counts, args![scan(batch, "chunk_sums", &totals)?, *sums]];
+    let args = [counts, group_counts(batch, &totals)?, args![*sums]];
     batch.launch("scan_chunks", Grid::Groups(chunks), args.concat())
+}
+
+/// The two arguments for `sum_before_group`.
+pub fn group_counts(batch: &mut Batch<'_>, counts: &View) -> Result<Vec<Arg>, Error> {
+    if counts.len() / size_of::<u32>() <= CHUNK {
+        return Ok(args![*counts, 0_u32]);
+    }
+    Ok(args![scan(batch, "scanned_counts", counts)?, 1_u32])
 }
 
 pub fn twins() -> [Twin; 4] {
@@ -66,7 +75,7 @@ pub fn twins() -> [Twin; 4] {
     ]
 }
 
-fn scan_counts(counts: &[u32], length: u32, sums: &mut [u32]) {
+pub fn scan_counts(counts: &[u32], length: u32, sums: &mut [u32]) {
     let mut total = 0;
     for (count, sum) in counts.iter().zip(&mut *sums) {
         *sum = total;
@@ -81,7 +90,7 @@ fn total_chunks(counts: &[u32], _length: u32, totals: &mut [u32]) {
     }
 }
 
-fn scan_chunks(counts: &[u32], length: u32, _chunk_sums: &[u32], sums: &mut [u32]) {
+fn scan_chunks(counts: &[u32], length: u32, _totals: &[u32], _are_scanned: u32, sums: &mut [u32]) {
     scan_counts(counts, length, sums);
 }
 

@@ -1,5 +1,5 @@
-// Clustering has four steps. Small events go through all of them in one launch, and large ones in a
-// launch for each, so that the two costly ones spread over the device.
+// Clustering has six steps. Small events go through all of them in one launch, and large ones in a
+// launch for each, so that the costly ones spread over the device.
 
 // Launch: one group per event.
 // Writes: the slots, but for their density.
@@ -43,21 +43,46 @@ __kernel void vertex_link(
         link_track(global_index(slice), slots, rules, parent);
 }
 
+// Launch: one work-item per track.
+// Writes: shortcut by track.
+__kernel void vertex_find_shortcuts(const Slice slice, const uint tracks, __global const uint *restrict parent,
+                                    __global uint *restrict shortcut)
+{
+    if (global_index(slice) < tracks)
+        shortcut[global_index(slice)] = shortcut_from(global_index(slice), parent);
+}
+
 // Launch:  one group per event.
-// Writes:  label by track; members by track: an event's lists one after another, then -1; each
+// Writes:  label by track; in place of the shortcuts an event's rough lists one after another; each
 //          cluster's part of that, as spread lists. All count from the start of the event.
-// Scratch: parent, once it has been read, and spare, by track.
+// Scratch: parent, once it has been read.
 __kernel void ROOM_FOR(1024) vertex_list_clusters(
     const Slice slice, __global const uint *restrict track_offsets, __global uint *spare, const int min_tracks,
-    __global const int *density, __global uint *parent, __global int *label, __global int *members,
+    __global const int *density, __global uint *parent, __global int *label,
     __global uint *spread_first, __global uint *spread_size, __global uint *counts)
 {
     __local GroupScratch scratch;
-    list_clusters(slice, event_rows(slice, track_offsets), parent, spare, density, min_tracks, label, members,
+    list_clusters(slice, event_rows(slice, track_offsets), parent, spare, density, min_tracks, label,
                   spread_first, spread_size, counts, &scratch);
 }
 
-// All four.
+// Launch: one work-item per track.
+// Writes: members by track.
+__kernel void vertex_sort_members(
+    const Slice slice, const uint tracks, __global const uint *restrict track_offsets, const uint events,
+    __global const uint *restrict rough_members, __global const int *restrict label,
+    __global const uint *restrict vertex_offsets, __global const uint *restrict first,
+    __global const uint *restrict size, __global int *restrict members)
+{
+    if (global_index(slice) >= tracks)
+        return;
+    const Event event = event_with(global_index(slice), track_offsets, events);
+    const uint start = event.rows.first, first_cluster = vertex_offsets[event.number], largest_group = 1024;
+    place_member(global_index(slice) - start, largest_group, rough_members + start, label + start,
+                 first + first_cluster, size + first_cluster, members + start);
+}
+
+// All six.
 //
 // Launch: one group per event.
 __kernel void ROOM_FOR(1024) vertex_cluster(
@@ -83,6 +108,12 @@ __kernel void ROOM_FOR(1024) vertex_cluster(
     FOR_EACH_ROW(slot, tracks)
         link_track(slot, slots, rules, parent);
     barrier(CLK_GLOBAL_MEM_FENCE);
-    list_clusters(slice, tracks, parent, slot_track, density, min_tracks, label, members, spread_first,
-                  spread_size, counts, &scratch);
+    FOR_EACH_ROW(track, tracks)
+        slot_track[track] = shortcut_from(track, parent);
+    list_clusters(slice, tracks, parent, slot_track, density, min_tracks, label, spread_first, spread_size,
+                  counts, &scratch);
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    FOR_EACH_IN_GROUP(place, tracks.end - tracks.first)
+        place_member(place, group_size(), slot_track + tracks.first, label + tracks.first,
+                     spread_first + tracks.first, spread_size + tracks.first, members + tracks.first);
 }

@@ -1,3 +1,16 @@
+INLINE float chi2_from(const float mean, const float z, const float variance)
+{
+    return (mean - z) * ((mean - z) / variance);
+}
+
+INLINE void store_fit(const uint vertex, const float weight_sum, const float chi2_sum, const int tracks,
+                      __global float *weight, __global float *chi2, __global int *ndof)
+{
+    weight[vertex] = tracks > 1 ? weight_sum * ((float)(tracks - 1) / chi2_sum) : weight_sum;
+    chi2[vertex] = chi2_sum;
+    ndof[vertex] = tracks - 1;
+}
+
 // Fits each vertex to its tracks, and rejects those whose chi2 is above the cut.
 //
 // Launch:  one group per event.
@@ -37,8 +50,7 @@ __kernel void ROOM_FOR(1024) vertex_fit(
         const int number = label[track];
         if (number == NO_VERTEX)
             continue;
-        const float residual = vertex_z[vertices.first + number] - z[track];
-        const float track_chi2 = residual * (residual / variance[track]);
+        const float track_chi2 = chi2_from(vertex_z[vertices.first + number], z[track], variance[track]);
         const bool is_outlier = track_chi2 > cut;
         const Term term = {{track_chi2, 0.0f}, 0.0f, is_outlier ? NO_VERTEX : number};
         terms[place] = term;
@@ -50,9 +62,6 @@ __kernel void ROOM_FOR(1024) vertex_fit(
     FOR_EACH_ROW(vertex, vertices) {
         const float weight_sum = weight[vertex];
         const Sums sums = sum_terms(terms + tracks.first + first[vertex], size[vertex], vertex - vertices.first);
-        const int freedom = sums.terms - 1;
-        weight[vertex] = freedom > 0 ? weight_sum * ((float)freedom / sums.of[0]) : weight_sum;
-        chi2[vertex] = sums.of[0];
-        ndof[vertex] = freedom;
+        store_fit(vertex, weight_sum, sums.of[0], sums.terms, weight, chi2, ndof);
     }
 }

@@ -1,20 +1,22 @@
 // Walking to a root in two legs keeps a chain of n tracks from costing n * n steps.
 #define SHORTCUT_STEPS 256
+#define NO_MEMBER 0xffffffffu
+
+INLINE uint shortcut_from(const uint track, __global const uint *parent)
+{
+    uint ancestor = parent[track];
+    #pragma unroll 1
+    for (uint step = 0; step < SHORTCUT_STEPS && parent[ancestor] != ancestor; step++)
+        ancestor = parent[ancestor];
+    return ancestor;
+}
 
 // The whole group numbers an event's clusters by their roots, labels its tracks, and returns the
 // number of clusters. A root with fewer than min_tracks neighbours is noise.
 INLINE uint label_tracks(const Range tracks, __global const uint *parent, __global const int *density,
-                         const int min_tracks, __global uint *shortcut, __global int *label,
+                         const int min_tracks, __global const uint *shortcut, __global int *label,
                          LOCAL_POINTER GroupScratch *scratch)
 {
-    FOR_EACH_ROW(track, tracks) {
-        uint ancestor = parent[track];
-        #pragma unroll 1
-        for (uint step = 0; step < SHORTCUT_STEPS && parent[ancestor] != ancestor; step++)
-            ancestor = parent[ancestor];
-        shortcut[track] = ancestor;
-    }
-
     const Range share = my_share(tracks.end - tracks.first);
     uint seeds = 0;
     for (uint track = tracks.first + share.first; track < tracks.first + share.end; track++)
@@ -36,13 +38,11 @@ INLINE uint label_tracks(const Range tracks, __global const uint *parent, __glob
     return sum.total;
 }
 
-// The whole group lists each cluster's tracks in ascending order, which is the order of every later
-// sum. `first` and `size` start at the event's first cluster.
-//
-// Tracks take places in their cluster one group's worth at a time, so a track ends up less than a
-// group's size from where it belongs, and counting the lower ones within that reach puts it there.
-INLINE void list_members(const Range tracks, const uint clusters, __global const int *label,
-                         __global uint *rough_place, __global uint *rough_members, __global int *members,
+// The whole group lists each cluster's tracks, and then -1. `first` and `size` start at the event's
+// first cluster. Tracks take their places one group's worth at a time, so each ends up less than a
+// group's size from where it belongs.
+INLINE void list_roughly(const Range tracks, const uint clusters, __global const int *label,
+                         __global uint *rough_place, __global uint *rough_members,
                          __global uint *first, __global uint *size, LOCAL_POINTER GroupScratch *scratch)
 {
     const uint track_count = tracks.end - tracks.first;
@@ -71,32 +71,37 @@ INLINE void list_members(const Range tracks, const uint clusters, __global const
     FOR_EACH_ROW(track, tracks)
         if (label[track] != NO_VERTEX)
             rough_members[tracks.first + first[label[track]] + rough_place[track]] = track - tracks.first;
-    barrier(CLK_GLOBAL_MEM_FENCE);
-
-    FOR_EACH_IN_GROUP(place, track_count) {
-        if (place >= listed.total) {
-            members[tracks.first + place] = -1;
-            continue;
-        }
-        const uint member = rough_members[tracks.first + place];
-        const uint cluster = label[tracks.first + member];
-        const uint from = max(first[cluster], place - min(place, group_size()));
-        const uint to = min(first[cluster] + size[cluster], place + group_size());
-        uint true_place = from;
-        #pragma unroll 4
-        for (uint other = tracks.first + from; other < tracks.first + to; other++)
-            true_place += rough_members[other] < member;
-        members[tracks.first + true_place] = member;
-    }
+    const Range unlisted = {tracks.first + listed.total, tracks.end};
+    FOR_EACH_ROW(place, unlisted)
+        rough_members[place] = NO_MEMBER;
 }
 
-// Both of those. They use up `parent` and `spare`.
+// Moves a member to where its list ascends, which is the order of every later sum, by counting the
+// lower ones within `reach`. `place` and all arrays count from the start of the event.
+INLINE void place_member(const uint place, const uint reach, __global const uint *rough_members,
+                         __global const int *label, __global const uint *first, __global const uint *size,
+                         __global int *members)
+{
+    const uint member = rough_members[place];
+    uint true_place = place;
+    if (member != NO_MEMBER) {
+        const uint cluster = label[member], from = max(first[cluster], place - min(place, reach));
+        const uint to = min(first[cluster] + size[cluster], place + reach);
+        true_place = from;
+        #pragma unroll 4
+        for (uint other = from; other < to; other++)
+            true_place += rough_members[other] < member;
+    }
+    members[true_place] = member;
+}
+
+// Labels and lists. It uses up `parent`, and `spare` goes from shortcuts to rough members.
 INLINE void list_clusters(const Slice slice, const Range tracks, __global uint *parent, __global uint *spare,
                           __global const int *density, const int min_tracks, __global int *label,
-                          __global int *members, __global uint *first, __global uint *size,
-                          __global uint *counts, LOCAL_POINTER GroupScratch *scratch)
+                          __global uint *first, __global uint *size, __global uint *counts,
+                          LOCAL_POINTER GroupScratch *scratch)
 {
     const uint clusters = label_tracks(tracks, parent, density, min_tracks, spare, label, scratch);
     store_count(slice, clusters, counts);
-    list_members(tracks, clusters, label, parent, spare, members, first + tracks.first, size + tracks.first, scratch);
+    list_roughly(tracks, clusters, label, parent, spare, first + tracks.first, size + tracks.first, scratch);
 }

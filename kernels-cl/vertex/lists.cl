@@ -13,18 +13,24 @@ INLINE void store_count(const Slice slice, const uint count, __global uint *coun
 }
 
 // Launch: one group per event.
-// Writes: first and size by vertex.
+// Reads:  counts by event, and as `earlier` the same for sum_before_group.
+// Writes: vertex_offsets; first and size by vertex.
 __kernel void vertex_pack_lists(
-    const Slice slice, __global const uint *restrict track_offsets,
-    __global const uint *restrict vertex_offsets, __global const uint *restrict spread_first,
-    __global const uint *restrict spread_size, __global uint *restrict first, __global uint *restrict size)
+    const Slice slice, __global const uint *restrict track_offsets, __global const uint *counts,
+    __global const uint *earlier, const uint are_scanned, __global const uint *restrict spread_first,
+    __global const uint *restrict spread_size, __global uint *restrict vertex_offsets,
+    __global uint *restrict first, __global uint *restrict size)
 {
-    const Range vertices = event_rows(slice, vertex_offsets);
-    const uint gap = event_rows(slice, track_offsets).first - vertices.first;
-    FOR_EACH_ROW(vertex, vertices) {
-        first[vertex] = spread_first[vertex + gap];
-        size[vertex] = spread_size[vertex + gap];
+    __local GroupScratch scratch;
+    const uint event = group_index(slice), start = sum_before_group(slice, earlier, are_scanned, &scratch);
+    FOR_EACH_IN_GROUP(number, counts[event]) {
+        first[start + number] = spread_first[track_offsets[event] + number];
+        size[start + number] = spread_size[track_offsets[event] + number];
     }
+    if (local_index() == 0)
+        vertex_offsets[event + 1] = start + counts[event];
+    if (local_index() == 0 && event == 0)
+        vertex_offsets[0] = 0;
 }
 
 // One work-item must sum a whole vertex, to keep the order of the sum. So the group first lays the

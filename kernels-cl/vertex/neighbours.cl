@@ -107,7 +107,6 @@ INLINE void count_neighbours(const uint slot, const Slots slots, const Rules rul
     int neighbours = window.first == window.end ? UNSELECTED_DENSITY : 0;
     if (neighbours == 0 && me.variance <= rules.max_variance) {
         neighbours = -1; // the loop meets the track itself
-        #pragma unroll 4
         for (uint other = window.first; other < window.end; other++) {
             const Measurement found = slots.measurement[other];
             const float distance = fabs(me.z - found.z);

@@ -17,32 +17,64 @@ INLINE bool is_upper(const float offset, const Sides sides)
     return !(fabs(offset - sides.lower) < fabs(offset - sides.upper));
 }
 
+INLINE bool may_split(const float chi2, const int ndof)
+{
+    return ndof >= SPLIT_MIN_NDOF && ndof < SPLIT_NDOF_LIMIT && !(chi2 < SPLIT_MIN_CHI2_PER_NDOF * (float)ndof);
+}
+
 // Two-means along z. The twin stops when no track has changed sides. This stops a round later, when
 // the means come out the same again, and so needs no memory of the tracks' sides.
-INLINE Sides find_two_sides(__global const Term *list, const uint size, const int vertex)
+typedef struct {
+    Sides sides;
+    float weights[2];
+    int rounds;
+    int goes_on;
+} TwoMeans;
+
+INLINE TwoMeans start_two_means(const bool goes_on)
 {
-    Sides sides = {0.0f, 0.0f, NO_VERTEX};
-    Sums lower, upper;
-    bool moved = true;
+    const TwoMeans means = {{0.0f, 0.0f, NO_VERTEX}, {0.0f, 0.0f}, 0, goes_on};
+    return means;
+}
+
+INLINE bool is_upper_now(const float offset, const TwoMeans means)
+{
+    return means.rounds == 0 ? !(offset < 0.0f) : is_upper(offset, means.sides);
+}
+
+// Each side has the sum of its weights, and then that of its weighted offsets.
+INLINE TwoMeans next_means(const TwoMeans last, const Sums lower, const Sums upper)
+{
+    const float low = lower.of[1] / lower.of[0], high = upper.of[1] / upper.of[0];
+    const bool moved = last.rounds == 0 || low != last.sides.lower || high != last.sides.upper;
+    const TwoMeans next = {{low, high, NO_VERTEX}, {lower.of[0], upper.of[0]}, last.rounds + 1,
+                           moved && last.rounds + 1 < SPLIT_MAX_ROUNDS};
+    return next;
+}
+
+INLINE Sides sides_of(const TwoMeans means, const int vertex)
+{
+    const float gap = means.sides.lower - means.sides.upper;
+    const bool is_one = means.weights[0] == 0.0f || means.weights[1] == 0.0f
+                     || gap * gap / (1.0f / means.weights[0] + 1.0f / means.weights[1]) < SPLIT_MIN_SEPARATION;
+    const Sides sides = {means.sides.lower, means.sides.upper, is_one ? NO_VERTEX : vertex};
+    return sides;
+}
+
+INLINE Sides find_two_sides(TwoMeans means, __global const Term *list, const uint size, const int vertex)
+{
     #pragma unroll 1
-    for (int round = 0; moved && round < SPLIT_MAX_ROUNDS; round++) {
-        const Sums nothing = {{0.0f, 0.0f}, 0};
-        lower = upper = nothing;
+    while (means.goes_on) {
+        Sums lower = {{0.0f, 0.0f}, 0}, upper = lower;
         FOR_EACH_PLACE(place, size) {
             const Term term = term_at(list, size, place);
-            const bool side = round == 0 ? !(term.offset < 0.0f) : is_upper(term.offset, sides);
+            const bool side = is_upper_now(term.offset, means);
             lower = add_if(lower, term, (term.vertex == vertex) & !side);
             upper = add_if(upper, term, (term.vertex == vertex) & side);
         }
-        const Sides next = {lower.of[1] / lower.of[0], upper.of[1] / upper.of[0], NO_VERTEX};
-        moved = round == 0 || next.lower != sides.lower || next.upper != sides.upper;
-        sides = next;
+        means = next_means(means, lower, upper);
     }
-    const float gap = sides.lower - sides.upper;
-    const bool is_one = lower.of[0] == 0.0f || upper.of[0] == 0.0f
-                     || gap * gap / (1.0f / lower.of[0] + 1.0f / upper.of[0]) < SPLIT_MIN_SEPARATION;
-    sides.upper_vertex = is_one ? NO_VERTEX : vertex;
-    return sides;
+    return sides_of(means, vertex);
 }
 
 // Finds the badly fitting vertices that are really two, and moves the upper side of each to a new
@@ -50,7 +82,7 @@ INLINE Sides find_two_sides(__global const Term *list, const uint size, const in
 //
 // Launch:  one group per event.
 // Writes:  new_label by track; spread lists of the new vertices. Both halves keep the whole list.
-// Scratch: terms by track; sides by vertex.
+// Scratch: terms by track; sides by vertex, which vertex_find_sides has written if has_sides is set.
 __kernel void ROOM_FOR(1024) vertex_split(
     const Slice slice, __global const uint *restrict track_offsets,
     __global const uint *restrict vertex_offsets, __global const int *restrict members,
@@ -58,7 +90,7 @@ __kernel void ROOM_FOR(1024) vertex_split(
     __global const int *restrict label, __global Term *terms, __global const float *restrict z,
     __global const float *restrict variance, __global const float *restrict vertex_z,
     __global const float *restrict chi2, __global const int *restrict ndof, __global Sides *sides,
-    __global int *restrict new_label, __global uint *restrict spread_first,
+    const uint has_sides, __global int *restrict new_label, __global uint *restrict spread_first,
     __global uint *restrict spread_size, __global uint *restrict counts)
 {
     __local GroupScratch scratch;
@@ -66,7 +98,8 @@ __kernel void ROOM_FOR(1024) vertex_split(
     const Range vertices = event_rows(slice, vertex_offsets);
     const uint old_count = vertices.end - vertices.first;
 
-    FOR_EACH_MEMBER(place, track, tracks, members) {
+    const Range staged = {tracks.first, has_sides ? tracks.first : tracks.end};
+    FOR_EACH_MEMBER(place, track, staged, members) {
         const int number = label[track];
         const float offset = number == NO_VERTEX ? 0.0f : z[track] - vertex_z[vertices.first + number];
         const float weight = 1.0f / variance[track];
@@ -79,12 +112,10 @@ __kernel void ROOM_FOR(1024) vertex_split(
     uint my_splits = 0;
     for (uint number = share.first; number < share.end; number++) {
         const uint vertex = vertices.first + number;
-        Sides found = {0.0f, 0.0f, NO_VERTEX};
-        if (ndof[vertex] >= SPLIT_MIN_NDOF && ndof[vertex] < SPLIT_NDOF_LIMIT
-            && !(chi2[vertex] < SPLIT_MIN_CHI2_PER_NDOF * (float)ndof[vertex]))
-            found = find_two_sides(terms + tracks.first + first[vertex], size[vertex], number);
-        sides[vertex] = found;
-        my_splits += found.upper_vertex != NO_VERTEX;
+        if (!has_sides)
+            sides[vertex] = find_two_sides(start_two_means(may_split(chi2[vertex], ndof[vertex])),
+                                           terms + tracks.first + first[vertex], size[vertex], number);
+        my_splits += sides[vertex].upper_vertex != NO_VERTEX;
     }
 
     const PrefixSum splits = group_prefix_sum(my_splits, &scratch);

@@ -15,6 +15,7 @@ use crate::scan::scan;
 
 /// Any smaller distance can square to zero.
 const LEAST_REACH: f32 = 1e-18;
+const PLACE: [&str; 3] = ["x", "y", "layer"];
 
 /// Where the points are: in a table with no spare rows, and the columns of the chain `clue`.
 #[derive(Clone, Copy)]
@@ -54,45 +55,55 @@ pub fn all(source: Source, parameters: Parameters) -> [Stage; 3] {
 /// needs each neighbour's `value`.
 fn tiles(
     batch: &mut Batch<'_>,
-    points: &DeviceTable,
-    value: &View,
+    source: Source,
+    value: impl FnOnce(&mut Batch<'_>) -> Result<View, Error>,
     radius: f32,
 ) -> Result<Vec<Arg>, Error> {
-    let (count, events) = (points.rows().capacity(), in_events(batch, points.rows()));
     // A distance just above the radius can round down to it.
     let reach = (radius * 1.001).max(LEAST_REACH);
-    let places = points.columns(&["x", "y", "layer"])?;
+    let find = |batch: &mut Batch<'_>| find_bins(batch, source, reach);
+    let (binned, bin_first) = match source.table {
+        Some(_) => find(batch)?,
+        None => batch.while_uploading(&PLACE, find)?,
+    };
+    let points = source.points(batch)?;
+    let count = points.rows().capacity();
+    let slots = args![
+        bin_first,
+        batch.scratch::<u32>("slot_point", count)?,
+        batch.scratch::<u32>("slots", count * size_of::<Point>() / size_of::<u32>())?,
+    ];
+    let args =
+        [args![count as u32], binned, points.columns(&PLACE)?, args![value(batch)?], slots.clone()];
+    batch.launch("clue_fill_slots", Grid::Items(count), args.concat())?;
+    let search = args![reach, reach.recip(), largest_square(radius)];
+    Ok([in_events(batch, points.rows()), slots, search].concat())
+}
 
+/// Each point's bin and place in it, and each bin's first slot.
+fn find_bins(batch: &mut Batch<'_>, source: Source, reach: f32) -> Result<(Vec<Arg>, View), Error> {
+    let points = source.points(batch)?;
+    let (count, events) = (points.rows().capacity(), in_events(batch, points.rows()));
     let sizes = batch.scratch::<u32>("bin_sizes", BINS_PER_POINT * count)?;
     let binned =
         args![batch.scratch::<u32>("bin", count)?, batch.scratch::<u32>("place_in_bin", count)?];
     batch.fill(&sizes, 0)?;
-    let args = [events.clone(), places.clone(), args![reach.recip(), sizes], binned.clone()];
+    let args = [events, points.columns(&PLACE)?, args![reach.recip(), sizes], binned.clone()];
     batch.launch("clue_find_bins", Grid::Items(count), args.concat())?;
-
-    let slots = args![
-        scan(batch, "bin_first", &sizes)?,
-        batch.scratch::<u32>("slot_point", count)?,
-        batch.scratch::<u32>("slots", count * size_of::<Point>() / size_of::<u32>())?,
-    ];
-    let args = [args![count as u32], binned, places, args![*value], slots.clone()];
-    batch.launch("clue_fill_slots", Grid::Items(count), args.concat())?;
-    let search = [slots, args![reach, reach.recip(), largest_square(radius)]].concat();
-    Ok([events, search].concat())
+    Ok((binned, scan(batch, "bin_first", &sizes)?))
 }
 
 fn density(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Result<(), Error> {
-    let points = source.points(batch)?;
-    let rho = batch.product("densities", points.rows())?.column("rho")?;
     // An earlier stage has refused any bad row of its own input.
     let first_bad_row = match source.table {
         Some(_) => batch.scratch::<u32>("no_bad_row", 1)?,
         None => batch.first_bad_row(describe_bad_point)?,
     };
-    let args = [
-        tiles(batch, &points, &points.column("weight")?, parameters.dc)?,
-        args![parameters.neighbour_weight, rho, first_bad_row],
-    ];
+    let search =
+        tiles(batch, source, |batch| source.points(batch)?.column("weight"), parameters.dc)?;
+    let points = source.points(batch)?;
+    let rho = batch.product("densities", points.rows())?.column("rho")?;
+    let args = [search, args![parameters.neighbour_weight, rho, first_bad_row]];
     batch.launch("clue_density", Grid::Items(points.rows().capacity()), args.concat())
 }
 
@@ -110,7 +121,7 @@ fn describe_bad_point(input: &Table, row: usize) -> String {
 fn nearest(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Result<(), Error> {
     let (points, rho) = (source.points(batch)?, batch.table("densities")?.column("rho")?);
     let args = [
-        tiles(batch, &points, &rho, parameters.seed_delta.max(parameters.outlier_delta))?,
+        tiles(batch, source, |_| Ok(rho), parameters.seed_delta.max(parameters.outlier_delta))?,
         batch.product("nearest_higher", points.rows())?.columns(&["delta", "nearest"])?,
     ];
     batch.launch("clue_nearest_higher", Grid::Items(points.rows().capacity()), args.concat())
@@ -132,6 +143,10 @@ fn label(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Resul
         labelled.columns(&["rho", "delta", "nearest"])?,
     ];
     batch.launch("clue_classify", Grid::Items(count), args.concat())?;
+    // In a longer chain the points are no result.
+    if source.table.is_none() {
+        batch.send_columns_before("points", "seed")?;
+    }
 
     let mut further = batch.scratch::<u32>("further_leader", count)?;
     for _ in 0..count.max(1).ilog(STEPS_PER_PASS) {

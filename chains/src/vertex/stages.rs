@@ -9,9 +9,9 @@ use coincide_core::table::{Column, Schema};
 use coincide_core::{Error, args};
 
 use super::parameters::Parameters;
-use crate::events::events;
+use crate::events::{events, in_events};
 use crate::optional_column;
-use crate::scan::scan_into;
+use crate::scan::{group_counts, scan_into};
 
 /// Up to so many tracks, launches and read-backs cost an event more than sharing out its work gains.
 const SMALL_EVENT: usize = 2048;
@@ -109,9 +109,10 @@ fn cluster(batch: &mut Batch<'_>, parameters: Parameters) -> Result<(), Error> {
     let rules = args![algorithm as u32, eps, chi2max, errmax * errmax, min_tracks];
     let measured = [args![offsets, selection.column("selected")?], measurements(batch)?].concat();
     let members = batch.product("members", input.rows())?.column("track")?;
-    let results = args![density, parent, labelled.column("vertex")?, members];
-    if events(batch.host_input().offsets()).all(|rows| rows.len() <= SMALL_EVENT) {
-        let args = [slots, rules, measured, results];
+    let label = labelled.column("vertex")?;
+    let results = args![density, parent, label];
+    if !has_large_event(batch) {
+        let args = [slots, rules, measured, results, args![members]];
         return make_lists(batch, "clusters", "vertex_cluster", args.concat());
     }
 
@@ -121,30 +122,56 @@ fn cluster(batch: &mut Batch<'_>, parameters: Parameters) -> Result<(), Error> {
     let args = [search.clone(), args![density, parent]];
     batch.launch("vertex_count_neighbours", Grid::Items(tracks), args.concat())?;
     batch.launch("vertex_link", Grid::Items(tracks), [search, args![parent]].concat())?;
-    let args = [args![offsets, slot_track, min_tracks], results];
-    make_lists(batch, "clusters", "vertex_list_clusters", args.concat())
+    let spare = slot_track;
+    batch.launch(
+        "vertex_find_shortcuts",
+        Grid::Items(tracks),
+        args![tracks as u32, parent, spare],
+    )?;
+    let args = [args![offsets, spare, min_tracks], results];
+    make_lists(batch, "clusters", "vertex_list_clusters", args.concat())?;
+    let lists = batch.table("clusters")?;
+    let args = [
+        in_events(batch, input.rows()),
+        args![spare, label, lists.rows().offsets()],
+        lists.columns(&["first", "size"])?,
+        args![members],
+    ];
+    batch.launch("vertex_sort_members", Grid::Items(tracks), args.concat())
 }
 
 fn fit(batch: &mut Batch<'_>, fit: Fit) -> Result<(), Error> {
     let (input, lists) = (batch.input()?, batch.table(fit.lists_in)?);
+    let (kernel, grid, own) = match has_large_event(batch) {
+        true => ("vertex_fit_large", by_vertex(batch), args![batch.events() as u32]),
+        false => ("vertex_fit", by_event(batch), terms(batch)?),
+    };
     let args = [
         vertex_tracks(batch, fit.lists_in, fit.tracks_in)?,
+        own,
         measurements(batch)?,
         args![fit.cut, batch.product(fit.tracks_out, input.rows())?.column("vertex")?],
         batch.product(fit.vertices_out, lists.rows())?.columns(&["z", "w", "chi2", "ndof"])?,
     ];
-    batch.launch("vertex_fit", by_event(batch), args.concat())
+    batch.launch(kernel, grid, args.concat())
 }
 
 fn split(batch: &mut Batch<'_>) -> Result<(), Error> {
     let (input, fitted) = (batch.input()?, batch.table("fit_vertices")?);
-    let args = [
-        vertex_tracks(batch, "clusters", "fit_tracks")?,
+    let (listed, is_large) =
+        (vertex_tracks(batch, "clusters", "fit_tracks")?, has_large_event(batch));
+    let sides = [
         measurements(batch)?,
         fitted.columns(&["z", "chi2", "ndof"])?,
         args![batch.scratch::<u32>("sides", SIDES_WORDS * fitted.rows().capacity())?],
-        batch.product("split_tracks", input.rows())?.columns(&["vertex"])?,
-    ];
+    ]
+    .concat();
+    if is_large {
+        let args = [listed.clone(), args![batch.events() as u32], sides.clone()];
+        batch.launch("vertex_find_sides", by_vertex(batch), args.concat())?;
+    }
+    let new_label = batch.product("split_tracks", input.rows())?.column("vertex")?;
+    let args = [listed, terms(batch)?, sides, args![u32::from(is_large), new_label]];
     make_lists(batch, "split_vertices", "vertex_split", args.concat())
 }
 
@@ -159,6 +186,7 @@ fn rank(batch: &mut Batch<'_>) -> Result<(), Error> {
     ];
     let sum = [
         vertex_tracks(batch, "split_vertices", "refit_tracks")?,
+        terms(batch)?,
         batch.table("selection")?.columns(&["pt2"])?,
         summed.clone(),
     ]
@@ -179,7 +207,9 @@ fn rank(batch: &mut Batch<'_>) -> Result<(), Error> {
 
     let rows = batch.rows("vertices", vertices)?;
     let args = [sum, batch.product("tracks", input.rows())?.columns(&["vertex"])?];
-    launch_counting(batch, "vertex_sum", args.concat(), &rows.offsets())?;
+    if let Some(counts) = launch_counting(batch, "vertex_sum", args.concat(), &rows.offsets())? {
+        scan_into(batch, &counts, &rows.offsets())?;
+    }
     let rows = batch.shrink_while_sending(rows, &["tracks"])?;
     let args = [
         args![fitted.rows().offsets(), rows.offsets()],
@@ -190,25 +220,32 @@ fn rank(batch: &mut Batch<'_>) -> Result<(), Error> {
     batch.launch("vertex_rank", Grid::Groups(batch.events()), args.concat())
 }
 
+fn has_large_event(batch: &Batch<'_>) -> bool {
+    events(batch.host_input().offsets()).any(|rows| rows.len() > SMALL_EVENT)
+}
+
+/// For the kernels whose groups share out the vertices.
+fn by_vertex(batch: &Batch<'_>) -> Grid {
+    let tracks = batch.host_input().rows();
+    Grid::GroupsSharing { groups: tracks.div_ceil(128), items: tracks }
+}
+
 fn by_event(batch: &Batch<'_>) -> Grid {
     Grid::GroupsSharing { groups: batch.events(), items: batch.host_input().rows() }
 }
 
-/// Launches a kernel whose last argument is for `store_count`, and makes `offsets` of the counts.
+/// Launches a kernel whose last argument is for `store_count`. Returns the counts by event, unless
+/// the event is alone and they are its `offsets` already.
 fn launch_counting(
     batch: &mut Batch<'_>,
     kernel: &str,
     mut args: Vec<Arg>,
     offsets: &View,
-) -> Result<(), Error> {
-    if batch.events() == 1 {
-        args.push(offsets.into());
-        return batch.launch(kernel, by_event(batch), args);
-    }
-    let counts = batch.scratch::<u32>("counts", batch.events())?;
-    args.push((&counts).into());
-    batch.launch(kernel, by_event(batch), args)?;
-    scan_into(batch, &counts, offsets)
+) -> Result<Option<View>, Error> {
+    let counts = (batch.events() != 1).then(|| batch.scratch::<u32>("counts", batch.events()));
+    let counts = counts.transpose()?;
+    args.push(counts.as_ref().unwrap_or(offsets).into());
+    batch.launch(kernel, by_event(batch), args).and(Ok(counts))
 }
 
 /// Makes the product `name` with a kernel that ends in spread lists: see `kernels-cl/vertex/lists.cl`.
@@ -221,21 +258,28 @@ fn make_lists(
     let tracks = batch.input()?.rows().clone();
     let lists = batch.product_with_offsets(name, tracks.capacity())?;
     let (offsets, packed) = (lists.rows().offsets(), lists.columns(&["first", "size"])?);
-    if batch.events() == 1 {
-        args.extend(packed);
-        return launch_counting(batch, kernel, args, &offsets);
-    }
-    let spread = args![
-        batch.scratch::<u32>("spread_first", tracks.capacity())?,
-        batch.scratch::<u32>("spread_size", tracks.capacity())?,
-    ];
+    let spread = match batch.events() {
+        // With no group, nothing would write the one offset.
+        0 => return batch.fill(&offsets, 0),
+        1 => packed.clone(),
+        _ => args![
+            batch.scratch::<u32>("spread_first", tracks.capacity())?,
+            batch.scratch::<u32>("spread_size", tracks.capacity())?,
+        ],
+    };
     args.extend(spread.clone());
-    launch_counting(batch, kernel, args, &offsets)?;
-    let args = [args![tracks.offsets(), offsets], spread, packed];
+    let Some(counts) = launch_counting(batch, kernel, args, &offsets)? else { return Ok(()) };
+    let args = [
+        args![tracks.offsets(), counts],
+        group_counts(batch, &counts)?,
+        spread,
+        args![offsets],
+        packed,
+    ];
     batch.launch("vertex_pack_lists", Grid::Groups(batch.events()), args.concat())
 }
 
-/// The seven leading arguments with which a kernel sums over the tracks of each vertex.
+/// The six leading arguments with which a kernel sums over the tracks of each vertex.
 fn vertex_tracks(batch: &mut Batch<'_>, lists: &str, labels: &str) -> Result<Vec<Arg>, Error> {
     let (tracks, lists) = (batch.input()?.rows().clone(), batch.table(lists)?);
     Ok(args![
@@ -245,8 +289,11 @@ fn vertex_tracks(batch: &mut Batch<'_>, lists: &str, labels: &str) -> Result<Vec
         lists.column("first")?,
         lists.column("size")?,
         batch.table(labels)?.column("vertex")?,
-        batch.scratch::<u32>("terms", TERM_WORDS * tracks.capacity())?,
     ])
+}
+
+fn terms(batch: &mut Batch<'_>) -> Result<Vec<Arg>, Error> {
+    Ok(args![batch.scratch::<u32>("terms", TERM_WORDS * batch.host_input().rows())?])
 }
 
 /// Each track's z and its variance.

@@ -43,8 +43,8 @@ pub struct Batch<'a> {
     /// The names of those whose block does not start with their offsets yet.
     headless: Vec<String>,
     uploads: Vec<Upload>,
-    /// The products that are on their way already, and the queue of those that are copied aside.
-    sent: HashMap<String, Download>,
+    /// The products of which so many bytes are on their way already, and the queue that copies them.
+    sent: HashMap<String, (Download, usize)>,
     aside: Vec<Queue>,
     bad_rows: Vec<(Describe, View)>,
     conditions: Vec<DeviceConditions>,
@@ -83,11 +83,7 @@ impl<'a> Batch<'a> {
         if stage.copies_aside {
             let blocks = stage.products().map(|schema| self.sealed(stage, &schema.name));
             let blocks = blocks.collect::<Result<Vec<_>, _>>()?;
-            self.aside = self.workspace.fork(0..1)?;
-            for table in blocks {
-                let download = self.workspace.download(&self.aside[0], &table.block)?;
-                self.sent.insert(table.layout.schema.name.clone(), download);
-            }
+            self.send_aside(blocks.iter().map(|table| (table, table.block.len())))?;
         }
         let workspace = &mut *self.workspace;
         let used = workspace.products.used() + workspace.scratch.used();
@@ -124,11 +120,32 @@ impl<'a> Batch<'a> {
             return Ok(vec![Shipment::new(tables, self.download(&whole)?)]);
         }
         let send = |table: &DeviceTable| {
-            let sent = self.sent.remove(&table.layout.schema.name);
-            let download = sent.map_or_else(|| self.download(&table.block), Ok)?;
+            let (name, block) = (&table.layout.schema.name, &table.block);
+            let download = match self.sent.remove(name) {
+                None => self.download(block)?,
+                Some((download, bytes)) if bytes == block.len() => download,
+                // A copy owns its host memory, so the rest must wait for it.
+                Some((download, bytes)) => {
+                    let rest = block.part(name, bytes, block.len() - bytes)?;
+                    self.workspace.queue.download(&rest, download.finish()?, bytes)?
+                }
+            };
             Ok(Shipment::new(std::slice::from_ref(table), download))
         };
         tables.iter().map(send).collect()
+    }
+
+    /// Starts to copy the first bytes of tables, on a queue of their own.
+    fn send_aside<'t>(
+        &mut self,
+        tables: impl Iterator<Item = (&'t DeviceTable, usize)>,
+    ) -> Result<(), Error> {
+        self.aside = self.workspace.fork(0..1)?;
+        for (table, bytes) in tables {
+            let download = self.workspace.download(&self.aside[0], &table.block, bytes)?;
+            self.sent.insert(table.layout.schema.name.clone(), (download, bytes));
+        }
+        Ok(())
     }
 
     /// A product of `stage`, ready to travel.
@@ -155,6 +172,22 @@ impl<'a> Batch<'a> {
     pub fn input(&mut self) -> Result<DeviceTable, Error> {
         let given = self.given;
         self.table(&given[0].schema().name)
+    }
+
+    /// Runs `work`, which uses only these `columns` of the input, while any after them are still on
+    /// their way to the device.
+    pub fn while_uploading<T>(
+        &mut self,
+        columns: &[&str],
+        work: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let input = self.host_input();
+        if self.on_device(&input.schema().name).is_some() {
+            return work(self);
+        }
+        let late = self.upload(input, Some(columns))?.1;
+        let done = work(self);
+        self.workspace.join(&late).and(done)
     }
 
     /// The chain's input as the host has it.
@@ -193,7 +226,7 @@ impl<'a> Batch<'a> {
         let given =
             (self.given.iter().flat_map(Table::all).find(|table| table.schema().name == name))
                 .ok_or_else(|| Error::Invalid(format!("no earlier stage made a table `{name}`")))?;
-        self.upload(given)
+        Ok(self.upload(given, None)?.0)
     }
 
     /// A table as one argument, for a kernel that needs more columns than it can have parameters.
@@ -269,11 +302,16 @@ impl<'a> Batch<'a> {
         let tables = finished.iter().map(|name| self.with_header(name));
         let tables = tables.collect::<Result<Vec<_>, _>>()?;
         let offsets = self.read_back(&rows)?;
-        for table in tables {
-            let download = self.download(&table.block)?;
-            self.sent.insert(table.layout.schema.name.clone(), download);
-        }
+        self.send_aside(tables.iter().map(|table| (table, table.block.len())))?;
         self.shrunk(rows, offsets)
+    }
+
+    /// Starts to copy the columns of a result that lie before `column`, which must be finished, while
+    /// the stage makes the others. Acquiring the batch then waits for that copy.
+    pub fn send_columns_before(&mut self, name: &str, column: &str) -> Result<(), Error> {
+        let table = self.with_header(name)?;
+        let bytes = table.column(column)?.range().start - table.block.range().start;
+        self.send_aside([(&table, bytes)].into_iter())
     }
 
     fn read_back(&self, rows: &Rows) -> Result<Download, Error> {
@@ -330,20 +368,36 @@ impl<'a> Batch<'a> {
         self.tables.iter().find(|table| table.layout.schema.name == name)
     }
 
-    fn upload(&mut self, table: &Table) -> Result<DeviceTable, Error> {
-        let queue = &self.workspace.queue;
-        let (layout, memory) = table.block();
+    /// The columns after those that are needed `first` follow on another queue, which is returned.
+    fn upload(
+        &mut self,
+        table: &Table,
+        first: Option<&[&str]>,
+    ) -> Result<(DeviceTable, Vec<Queue>), Error> {
+        let (queue, (layout, memory)) = (self.workspace.queue.clone(), table.block());
         if layout.alignment != alignment_on(queue.device()) {
-            return self.upload(&table.pinned(queue.device())?);
+            return self.upload(&table.pinned(queue.device())?, first);
         }
-        let block = self.workspace.products.take(&layout.schema.name, layout.bytes)?;
-        self.uploads.push(queue.upload(memory.clone(), 0, &block)?);
+        let (name, bytes) = (&layout.schema.name, layout.bytes);
+        let block = self.workspace.products.take(name, bytes)?;
+        let positions = first.into_iter().flatten().filter_map(|name| layout.schema.position(name));
+        let late = positions.max().and_then(|last| layout.columns.get(last + 1));
+        let early = late.map_or(bytes, |column| column.start);
+        self.uploads.push(queue.upload(memory.clone(), 0, &block.part(name, 0, early)?)?);
+        let side = if early < bytes { self.workspace.fork(0..1)? } else { Vec::new() };
+        for queue in &side {
+            self.uploads.push(queue.upload(
+                memory.clone(),
+                early,
+                &block.part(name, early, bytes - early)?,
+            )?);
+        }
         let rows =
             Rows { offsets: header(layout, &block)?, capacity: table.rows(), is_exact: true };
-        Ok(self.keep(DeviceTable { layout: layout.clone(), block, rows }))
+        Ok((self.keep(DeviceTable { layout: layout.clone(), block, rows }), side))
     }
 
     fn download(&self, view: &View) -> Result<Download, Error> {
-        self.workspace.download(&self.workspace.queue, view)
+        self.workspace.download(&self.workspace.queue, view, view.len())
     }
 }

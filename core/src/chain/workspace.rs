@@ -120,12 +120,13 @@ impl Workspace {
         }
     }
 
-    pub fn download(&self, queue: &Queue, view: &View) -> Result<Download, Error> {
+    /// Copies the first `bytes` of `view` into room for all of it.
+    pub fn download(&self, queue: &Queue, view: &View, bytes: usize) -> Result<Download, Error> {
         let mut memory = queue.device().pinned(view.len())?;
         if let Some(byte) = self.poison {
             // A reused block still holds the last run's answer, which would hide a lost copy.
             memory.bytes_mut().fill(byte);
         }
-        queue.download(view, memory, 0)
+        queue.download(&view.part(view.name(), 0, bytes)?, memory, 0)
     }
 }

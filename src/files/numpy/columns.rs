@@ -18,6 +18,9 @@ use super::npy;
 use crate::case::chain::hashes::OFFSETS;
 use crate::files::columns::{Array, Blocks, Cells, Columns, Field, Member, in_blocks};
 
+/// A column's name, and where it lies or why it cannot be read.
+type NamedLayout = (String, Result<Layout, String>);
+
 /// Where one `.npy` lies.
 #[derive(Clone)]
 struct Stored {
@@ -138,7 +141,7 @@ impl Stored {
         Ok((npy::read_header(&mut reader)?, reader))
     }
 
-    fn columns(&self, is_alone: bool) -> Result<Vec<(String, Result<Layout, String>)>, String> {
+    fn columns(&self, is_alone: bool) -> Result<Vec<NamedLayout>, String> {
         let (header, _) = self.open()?;
         let (dtype, mut start) = (header.dtype(), 0);
         let shape = match *header.shape() {

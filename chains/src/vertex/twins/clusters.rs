@@ -1,23 +1,32 @@
 //! From trees of tracks to numbered clusters.
 
+use bytemuck::{cast_slice, cast_slice_mut};
+
 use super::neighbours::{count_neighbours, find_windows, link, root};
 use super::{events, store_counts};
 use crate::vertex::NO_VERTEX;
+
+pub fn find_shortcuts(tracks: u32, parent: &[u32], shortcut: &mut [u32]) {
+    shortcut.copy_from_slice(parent);
+    for track in 0..tracks {
+        shortcut[track as usize] = root(shortcut, track);
+    }
+}
 
 /// Each root with enough neighbours starts a cluster, in the order of the rows. Lists each event's
 /// tracks by cluster and then by row, and fills the rest with -1.
 pub fn list_clusters(
     track_offsets: &[u32],
-    _spare: &[u32],
+    spare: &mut [u32],
     min_tracks: i32,
     density: &[i32],
     parent: &mut [u32],
     label: &mut [i32],
-    members: &mut [i32],
     spread_first: &mut [u32],
     spread_size: &mut [u32],
     counts: &mut [u32],
 ) {
+    let (shortcut, members) = (spare.to_vec(), cast_slice_mut::<_, i32>(spare));
     label.fill(NO_VERTEX);
     members.fill(-1);
     let mut each = Vec::new();
@@ -30,7 +39,7 @@ pub fn list_clusters(
             }
         }
         for (row, track) in (0..).zip(tracks.clone()) {
-            label[track] = label[root(parent, track as u32) as usize];
+            label[track] = label[shortcut[track] as usize];
             if label[track] != NO_VERTEX {
                 lists[label[track] as usize].push(row);
             }
@@ -46,7 +55,20 @@ pub fn list_clusters(
     store_counts(&each, counts);
 }
 
-/// All four steps.
+#[rustfmt::skip]
+pub fn sort_members(
+    _tracks: u32, track_offsets: &[u32], _events: u32, rough_members: &[u32], _label: &[i32],
+    vertex_offsets: &[u32], first: &[u32], size: &[u32], members: &mut [i32],
+) {
+    members.copy_from_slice(cast_slice(rough_members));
+    for (tracks, clusters) in events(track_offsets).zip(events(vertex_offsets)) {
+        for cluster in clusters {
+            members[tracks.start + first[cluster] as usize..][..size[cluster] as usize].sort_unstable();
+        }
+    }
+}
+
+/// All six steps.
 #[rustfmt::skip]
 pub fn cluster(
     slot_track: &mut [u32], measurements: &mut [f32], windows: &mut [u32], slot_density: &mut [i32],
@@ -59,5 +81,8 @@ pub fn cluster(
     find_windows(slot_track, measurements, windows, slot_density, track_offsets, selected, z, variance, eps);
     count_neighbours(slot_track, measurements, windows, slot_density, algorithm, eps, chi2max, max_variance, min_tracks, slots, density, parent);
     link(slot_track, measurements, windows, slot_density, algorithm, eps, chi2max, max_variance, min_tracks, slots, parent);
-    list_clusters(track_offsets, slot_track, min_tracks, density, parent, label, members, spread_first, spread_size, counts);
+    find_shortcuts(slots, parent, slot_track);
+    list_clusters(track_offsets, slot_track, min_tracks, density, parent, label, spread_first, spread_size, counts);
+    // The lists of this twin ascend already.
+    members.copy_from_slice(cast_slice(slot_track));
 }

@@ -12,6 +12,7 @@ mod vertices;
 use coincide_core::twin::Twin;
 
 use crate::events::events;
+use crate::scan::scan_counts;
 
 const MIN_HITS: i32 = 4;
 const LOOSE_QUALITY: i32 = 2;
@@ -22,10 +23,14 @@ pub fn all() -> Vec<Twin> {
         Twin::new("vertex_find_windows", neighbours::find_windows),
         Twin::new("vertex_count_neighbours", neighbours::count_neighbours),
         Twin::new("vertex_link", neighbours::link),
+        Twin::new("vertex_find_shortcuts", clusters::find_shortcuts),
         Twin::new("vertex_list_clusters", clusters::list_clusters),
+        Twin::new("vertex_sort_members", clusters::sort_members),
         Twin::new("vertex_cluster", clusters::cluster),
         Twin::new("vertex_pack_lists", pack_lists),
         Twin::new("vertex_fit", vertices::fit),
+        Twin::new("vertex_fit_large", vertices::fit_large),
+        Twin::new("vertex_find_sides", vertices::find_sides),
         Twin::new("vertex_split", vertices::split),
         Twin::new("vertex_sum", ranks::sum),
         Twin::new("vertex_rank", ranks::rank),
@@ -70,12 +75,16 @@ fn store_counts(each: &[u32], counts: &mut [u32]) {
 /// Moves each event's lists from its first track to its first vertex.
 fn pack_lists(
     track_offsets: &[u32],
-    vertex_offsets: &[u32],
+    counts: &[u32],
+    _earlier: &[u32],
+    _are_scanned: u32,
     spread_first: &[u32],
     spread_size: &[u32],
+    vertex_offsets: &mut [u32],
     first: &mut [u32],
     size: &mut [u32],
 ) {
+    scan_counts(counts, counts.len() as u32, vertex_offsets);
     for (tracks, vertices) in events(track_offsets).zip(events(vertex_offsets)) {
         for (spread, vertex) in tracks.zip(vertices) {
             (first[vertex], size[vertex]) = (spread_first[spread], spread_size[spread]);

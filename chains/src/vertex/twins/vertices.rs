@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+
 use super::{events, store_counts};
 use crate::vertex::NO_VERTEX;
 
@@ -96,27 +98,67 @@ pub fn fit(
     });
 }
 
-/// Two-means over `(offset from the vertex, variance)` pairs. Says which are on the upper side,
-/// if the sides are distinct.
-fn two_sides(points: &[(f32, f32)]) -> Option<Vec<bool>> {
-    let mut upper: Vec<bool> = points.iter().map(|(offset, _)| !(*offset < 0.0)).collect();
-    let mut sides = [(0.0, 0.0); 2];
+#[rustfmt::skip]
+pub fn fit_large(
+    track_offsets: &[u32], vertex_offsets: &[u32], members: &[i32], first: &[u32], size: &[u32], label: &[i32],
+    _events: u32, z: &[f32], variance: &[f32], cut: f32, new_label: &mut [i32],
+    vertex_z: &mut [f32], weight: &mut [f32], chi2: &mut [f32], ndof: &mut [i32],
+) {
+    fit(track_offsets, vertex_offsets, members, first, size, label, &[], z, variance, cut, new_label, vertex_z, weight, chi2, ndof);
+}
+
+/// The means of a vertex's two sides, as offsets from it.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Sides {
+    lower: f32,
+    upper: f32,
+    /// [`NO_VERTEX`] unless it splits.
+    upper_vertex: i32,
+}
+
+impl Sides {
+    const NONE: Self = Self { lower: 0.0, upper: 0.0, upper_vertex: NO_VERTEX };
+
+    fn is_upper(self, offset: f32) -> bool {
+        !((offset - self.lower).abs() < (offset - self.upper).abs())
+    }
+}
+
+/// Two-means over the `(offset, variance)` pairs of the vertex `number`.
+fn two_sides(points: &[(f32, f32)], number: i32) -> Sides {
+    let mut is_upper: Vec<bool> = points.iter().map(|(offset, _)| !(*offset < 0.0)).collect();
+    let (mut sides, mut weights) = (Sides::NONE, [0.0; 2]);
     for _ in 0..SPLIT_MAX_ROUNDS {
-        sides = [false, true].map(|side| {
-            let on_side = points.iter().zip(&upper).filter(|(_, upper)| **upper == side);
+        [(sides.lower, weights[0]), (sides.upper, weights[1])] = [false, true].map(|side| {
+            let on_side = points.iter().zip(&is_upper).filter(|(_, is_upper)| **is_upper == side);
             weighted_mean(on_side.map(|(point, _)| *point))
         });
-        let [(low, _), (high, _)] = sides;
-        let is_upper = |(offset, _): &(f32, f32)| !((offset - low).abs() < (offset - high).abs());
-        let before = std::mem::replace(&mut upper, points.iter().map(is_upper).collect());
-        if upper == before {
+        let now = points.iter().map(|(offset, _)| sides.is_upper(*offset)).collect();
+        if std::mem::replace(&mut is_upper, now) == is_upper {
             break;
         }
     }
-    let [(low, low_weight), (high, high_weight)] = sides;
-    let separation = (low - high) * (low - high) / (1.0 / low_weight + 1.0 / high_weight);
-    let is_one = low_weight == 0.0 || high_weight == 0.0 || separation < SPLIT_MIN_SEPARATION;
-    (!is_one).then_some(upper)
+    let gap = sides.lower - sides.upper;
+    let separation = gap * gap / (1.0 / weights[0] + 1.0 / weights[1]);
+    let is_one = weights.contains(&0.0) || separation < SPLIT_MIN_SEPARATION;
+    Sides { upper_vertex: if is_one { NO_VERTEX } else { number }, ..sides }
+}
+
+#[rustfmt::skip]
+pub fn find_sides(
+    track_offsets: &[u32], vertex_offsets: &[u32], members: &[i32], first: &[u32], size: &[u32], label: &[i32],
+    _events: u32, z: &[f32], variance: &[f32], vertex_z: &[f32], chi2: &[f32], ndof: &[i32], sides: &mut [u32],
+) {
+    let assignment = Assignment { track_offsets, vertex_offsets, members, first, size, label };
+    assignment.for_each_vertex(|Vertex { row, number, tracks, .. }| {
+        let fits = chi2[row] < SPLIT_MIN_CHI2_PER_NDOF * ndof[row] as f32;
+        let points = tracks.iter().map(|&track| (z[track] - vertex_z[row], variance[track]));
+        cast_slice_mut(sides)[row] = match SPLIT_NDOF.contains(&ndof[row]) && !fits {
+            true => two_sides(&Vec::from_iter(points), number),
+            false => Sides::NONE,
+        };
+    });
 }
 
 /// The upper side of each vertex that splits takes the next free number of its event.
@@ -133,12 +175,17 @@ pub fn split(
     vertex_z: &[f32],
     chi2: &[f32],
     ndof: &[i32],
-    _sides: &[u32],
+    sides: &mut [u32],
+    has_sides: u32,
     new_label: &mut [i32],
     spread_first: &mut [u32],
     spread_size: &mut [u32],
     counts: &mut [u32],
 ) {
+    if has_sides == 0 {
+        #[rustfmt::skip]
+        find_sides(track_offsets, vertex_offsets, members, first, size, label, 0, z, variance, vertex_z, chi2, ndof, sides);
+    }
     new_label.copy_from_slice(label);
     let mut next_number: Vec<u32> = events(vertex_offsets).map(|rows| rows.len() as u32).collect();
     let assignment = Assignment { track_offsets, vertex_offsets, members, first, size, label };
@@ -148,15 +195,10 @@ pub fn split(
             (spread_first[spread], spread_size[spread]) = (first[row], size[row]);
         };
         inherit_list(number as u32);
-        if !SPLIT_NDOF.contains(&ndof[row])
-            || chi2[row] < SPLIT_MIN_CHI2_PER_NDOF * ndof[row] as f32
-        {
-            return;
-        }
-        let points: Vec<_> = tracks.iter().map(|&t| (z[t] - vertex_z[row], variance[t])).collect();
-        if let Some(sides) = two_sides(&points) {
+        let own: Sides = cast_slice(sides)[row];
+        if own.upper_vertex != NO_VERTEX {
             inherit_list(next_number[event]);
-            for (&track, _) in tracks.iter().zip(sides).filter(|(_, is_upper)| *is_upper) {
+            for &track in tracks.iter().filter(|&&track| own.is_upper(z[track] - vertex_z[row])) {
                 new_label[track] = next_number[event] as i32;
             }
             next_number[event] += 1;
