@@ -11,7 +11,7 @@ fn main() -> Outcome<()> {
     let has_gpu = common::targets()?.iter().any(|target| target.info().kind == DeviceKind::Gpu);
     // Criterion would apply it only after the input had been generated and verified.
     let filter = common::filter();
-    let is_wanted = |name: &str, is_large| {
+    let is_wanted = |name: &str, is_large: bool| {
         (name.contains(&filter) || filter.starts_with(name)) && (has_gpu || !is_large)
     };
     for workload in coincide::Workload::all(is_wanted) {
