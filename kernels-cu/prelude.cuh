@@ -13,7 +13,8 @@ static_assert(sizeof(long) == 8, "OpenCL C's long has 64 bits");
 #define __local __shared__
 #define LOCAL_POINTER
 #define INLINE __forceinline__
-#define ROOM_FOR(items) __launch_bounds__(items)
+// Without the 1, ptxas spills to make room for two such groups.
+#define ROOM_FOR(items) __launch_bounds__(items, 1)
 #define restrict __restrict__
 #define FLT_MAX 0x1.fffffep127f
 

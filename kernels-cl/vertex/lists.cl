@@ -2,14 +2,22 @@
 // It puts them at the event's first track, and they are moved together once their counts have been
 // scanned. The vertices of an event that is alone are in place at once.
 
+// Writes this group's part of a table's offsets.
+INLINE void store_end(const Slice slice, const uint end, __global uint *offsets)
+{
+    if (local_index() == 0)
+        offsets[group_index(slice) + 1] = end;
+    if (local_index() == 0 && group_index(slice) == 0)
+        offsets[0] = 0;
+}
+
 // `counts` is the table's offsets if the event is alone.
 INLINE void store_count(const Slice slice, const uint count, __global uint *counts)
 {
-    const bool is_alone = slice.all_groups[0] == 1;
-    if (local_index() == 0)
-        counts[group_index(slice) + is_alone] = count;
-    if (local_index() == 0 && is_alone)
-        counts[0] = 0;
+    if (slice.all_groups[0] == 1)
+        store_end(slice, count, counts);
+    else if (local_index() == 0)
+        counts[group_index(slice)] = count;
 }
 
 // Launch: one group per event.
@@ -27,10 +35,7 @@ __kernel void vertex_pack_lists(
         first[start + number] = spread_first[track_offsets[event] + number];
         size[start + number] = spread_size[track_offsets[event] + number];
     }
-    if (local_index() == 0)
-        vertex_offsets[event + 1] = start + counts[event];
-    if (local_index() == 0 && event == 0)
-        vertex_offsets[0] = 0;
+    store_end(slice, start + counts[event], vertex_offsets);
 }
 
 // One work-item must sum a whole vertex, to keep the order of the sum. So the group first lays the

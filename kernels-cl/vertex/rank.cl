@@ -7,8 +7,10 @@ INLINE void sum_vertices(
     const Slice slice, const Range tracks, const Range vertices, __global const int *members,
     __global const uint *first, __global const uint *size, __global const int *label, __global Term *terms,
     __global const float *pt2, __global const int *ndof, __global float *ptv2, __global int *new_number,
-    __global int *out_label, __global uint *counts, LOCAL_POINTER GroupScratch *scratch)
+    __global uint *out_track_offsets, __global int *out_label, __global uint *counts,
+    LOCAL_POINTER GroupScratch *scratch)
 {
+    store_end(slice, tracks.end, out_track_offsets);
     FOR_EACH_MEMBER(place, track, tracks, members) {
         const Term term = {{pt2[track], 0.0f}, 0.0f, label[track]};
         terms[place] = term;
@@ -58,7 +60,7 @@ INLINE void rank_vertices(
 }
 
 // Launch:  one group per event.
-// Writes:  ptv2 and new_number by vertex; out_label by track; the counts of kept vertices.
+// Writes:  ptv2 and new_number by vertex; out_label by track, and its table's offsets; the counts of kept vertices.
 // Scratch: terms by track.
 __kernel void ROOM_FOR(1024) vertex_sum(
     const Slice slice, __global const uint *restrict track_offsets,
@@ -66,12 +68,12 @@ __kernel void ROOM_FOR(1024) vertex_sum(
     __global const uint *restrict first, __global const uint *restrict size,
     __global const int *restrict label, __global Term *terms, __global const float *restrict pt2,
     __global const int *restrict ndof, __global float *ptv2, __global int *new_number,
-    __global int *restrict out_label, __global uint *restrict counts)
+    __global uint *restrict out_track_offsets, __global int *restrict out_label, __global uint *restrict counts)
 {
     __local GroupScratch scratch;
     const Range vertices = event_rows(slice, vertex_offsets);
     sum_vertices(slice, event_rows(slice, track_offsets), vertices, members, first, size, label, terms, pt2, ndof,
-                 ptv2, new_number, out_label, counts, &scratch);
+                 ptv2, new_number, out_track_offsets, out_label, counts, &scratch);
 }
 
 // Launch: one group per event.
@@ -87,7 +89,7 @@ __kernel void vertex_rank(
                   z, weight, chi2, out_z, out_weight, out_chi2, out_ndof, out_ptv2, out_rank);
 }
 
-// Both, for an event that is alone. It also writes the offsets of out_label's table.
+// Both, for an event that is alone.
 //
 // Launch: one group.
 __kernel void ROOM_FOR(1024) vertex_sum_and_rank(
@@ -96,17 +98,15 @@ __kernel void ROOM_FOR(1024) vertex_sum_and_rank(
     __global const uint *restrict first, __global const uint *restrict size,
     __global const int *restrict label, __global Term *terms, __global const float *restrict pt2,
     __global const int *restrict ndof, __global float *ptv2, __global int *new_number,
-    __global int *restrict out_label, __global uint *restrict counts,
+    __global uint *restrict out_track_offsets, __global int *restrict out_label, __global uint *restrict counts,
     __global const float *restrict z, __global const float *restrict weight, __global const float *restrict chi2,
     __global float *restrict out_z, __global float *restrict out_weight, __global float *restrict out_chi2,
-    __global int *restrict out_ndof, __global float *restrict out_ptv2, __global int *restrict out_rank,
-    __global uint *restrict out_track_offsets)
+    __global int *restrict out_ndof, __global float *restrict out_ptv2, __global int *restrict out_rank)
 {
     __local GroupScratch scratch;
-    store_count(slice, track_offsets[1], out_track_offsets);
     const Range vertices = event_rows(slice, vertex_offsets);
     sum_vertices(slice, event_rows(slice, track_offsets), vertices, members, first, size, label, terms, pt2, ndof,
-                 ptv2, new_number, out_label, counts, &scratch);
+                 ptv2, new_number, out_track_offsets, out_label, counts, &scratch);
     barrier(CLK_GLOBAL_MEM_FENCE);
     rank_vertices(vertices, 0, ndof, ptv2, new_number, z, weight, chi2, out_z, out_weight, out_chi2, out_ndof,
                   out_ptv2, out_rank);

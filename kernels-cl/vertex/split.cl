@@ -39,7 +39,9 @@ INLINE TwoMeans start_two_means(const bool goes_on)
 
 INLINE bool is_upper_now(const float offset, const TwoMeans means)
 {
-    return means.rounds == 0 ? !(offset < 0.0f) : is_upper(offset, means.sides);
+    // A branch here would keep the loads of the next terms waiting.
+    const bool is_first = means.rounds == 0;
+    return (is_first & !(offset < 0.0f)) | (!is_first & is_upper(offset, means.sides));
 }
 
 // Each side has the sum of its weights, and then that of its weighted offsets.

@@ -51,57 +51,63 @@ pub fn all(source: Source, parameters: Parameters) -> [Stage; 3] {
     ]
 }
 
-/// Sorts the points into tiles, and returns the leading arguments of a search within `radius` that
-/// needs each neighbour's `value`.
-fn tiles(
-    batch: &mut Batch<'_>,
-    source: Source,
-    value: impl FnOnce(&mut Batch<'_>) -> Result<View, Error>,
+/// The points by tile, for a search within `radius`.
+struct Bins {
     radius: f32,
+    /// Each point's bin and its place in that.
+    binned: Vec<Arg>,
+    first_slot: View,
+}
+
+/// A distance just above the radius can round down to it.
+fn reach(radius: f32) -> f32 {
+    (radius * 1.001).max(LEAST_REACH)
+}
+
+/// Fills the slots, and returns the leading arguments of a search that needs each neighbour's `value`.
+fn search(
+    batch: &mut Batch<'_>,
+    points: &DeviceTable,
+    bins: Bins,
+    value: View,
 ) -> Result<Vec<Arg>, Error> {
-    // A distance just above the radius can round down to it.
-    let reach = (radius * 1.001).max(LEAST_REACH);
-    let find = |batch: &mut Batch<'_>| find_bins(batch, source, reach);
-    let (binned, bin_first) = match source.table {
-        Some(_) => find(batch)?,
-        None => batch.while_uploading(&PLACE, find)?,
-    };
-    let points = source.points(batch)?;
-    let count = points.rows().capacity();
+    let Bins { radius, binned, first_slot } = bins;
+    let (count, reach) = (points.rows().capacity(), reach(radius));
     let slots = args![
-        bin_first,
+        first_slot,
         batch.scratch::<u32>("slot_point", count)?,
         batch.scratch::<u32>("slots", count * size_of::<Point>() / size_of::<u32>())?,
     ];
-    let args =
-        [args![count as u32], binned, points.columns(&PLACE)?, args![value(batch)?], slots.clone()];
+    let args = [args![count as u32], binned, points.columns(&PLACE)?, args![value], slots.clone()];
     batch.launch("clue_fill_slots", Grid::Items(count), args.concat())?;
     let search = args![reach, reach.recip(), largest_square(radius)];
     Ok([in_events(batch, points.rows()), slots, search].concat())
 }
 
-/// Each point's bin and place in it, and each bin's first slot.
-fn find_bins(batch: &mut Batch<'_>, source: Source, reach: f32) -> Result<(Vec<Arg>, View), Error> {
+fn find_bins(batch: &mut Batch<'_>, source: Source, radius: f32) -> Result<Bins, Error> {
     let points = source.points(batch)?;
     let (count, events) = (points.rows().capacity(), in_events(batch, points.rows()));
     let sizes = batch.scratch::<u32>("bin_sizes", BINS_PER_POINT * count)?;
     let binned =
         args![batch.scratch::<u32>("bin", count)?, batch.scratch::<u32>("place_in_bin", count)?];
     batch.fill(&sizes, 0)?;
-    let args = [events, points.columns(&PLACE)?, args![reach.recip(), sizes], binned.clone()];
+    let args =
+        [events, points.columns(&PLACE)?, args![reach(radius).recip(), sizes], binned.clone()];
     batch.launch("clue_find_bins", Grid::Items(count), args.concat())?;
-    Ok((binned, scan(batch, "bin_first", &sizes)?))
+    Ok(Bins { radius, binned, first_slot: scan(batch, "bin_first", &sizes)? })
 }
 
 fn density(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Result<(), Error> {
-    // An earlier stage has refused any bad row of its own input.
-    let first_bad_row = match source.table {
-        Some(_) => batch.scratch::<u32>("no_bad_row", 1)?,
-        None => batch.first_bad_row(describe_bad_point)?,
+    let find = |batch: &mut Batch<'_>| find_bins(batch, source, parameters.dc);
+    let (bins, first_bad_row) = match source.table {
+        // An earlier stage has refused any bad row of its own input.
+        Some(_) => (find(batch)?, batch.scratch::<u32>("no_bad_row", 1)?),
+        None => batch.while_uploading(&PLACE, |batch| {
+            Ok((find(batch)?, batch.first_bad_row(describe_bad_point)?))
+        })?,
     };
-    let search =
-        tiles(batch, source, |batch| source.points(batch)?.column("weight"), parameters.dc)?;
     let points = source.points(batch)?;
+    let search = search(batch, &points, bins, points.column("weight")?)?;
     let rho = batch.product("densities", points.rows())?.column("rho")?;
     let args = [search, args![parameters.neighbour_weight, rho, first_bad_row]];
     batch.launch("clue_density", Grid::Items(points.rows().capacity()), args.concat())
@@ -120,8 +126,9 @@ fn describe_bad_point(input: &Table, row: usize) -> String {
 
 fn nearest(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Result<(), Error> {
     let (points, rho) = (source.points(batch)?, batch.table("densities")?.column("rho")?);
+    let bins = find_bins(batch, source, parameters.seed_delta.max(parameters.outlier_delta))?;
     let args = [
-        tiles(batch, source, |_| Ok(rho), parameters.seed_delta.max(parameters.outlier_delta))?,
+        search(batch, &points, bins, rho)?,
         batch.product("nearest_higher", points.rows())?.columns(&["delta", "nearest"])?,
     ];
     batch.launch("clue_nearest_higher", Grid::Items(points.rows().capacity()), args.concat())

@@ -3,7 +3,7 @@
 //! Every table of vertices before the last has room for one per track, which cannot be exceeded.
 
 use coincide_core::backend::Arg;
-use coincide_core::chain::{Batch, Grid, Stage};
+use coincide_core::chain::{Batch, DeviceTable, Grid, Stage};
 use coincide_core::device::View;
 use coincide_core::table::{Column, Schema};
 use coincide_core::{Error, args};
@@ -143,7 +143,9 @@ fn cluster(batch: &mut Batch<'_>, parameters: Parameters) -> Result<(), Error> {
 fn fit(batch: &mut Batch<'_>, fit: Fit) -> Result<(), Error> {
     let (input, lists) = (batch.input()?, batch.table(fit.lists_in)?);
     let (kernel, grid, own) = match has_large_event(batch) {
-        true => ("vertex_fit_large", by_vertex(batch), args![batch.events() as u32]),
+        true => {
+            ("vertex_fit_large", Grid::Items(input.rows().capacity()), args![batch.events() as u32])
+        }
         false => ("vertex_fit", by_event(batch), terms(batch)?),
     };
     let args = [
@@ -168,7 +170,7 @@ fn split(batch: &mut Batch<'_>) -> Result<(), Error> {
     .concat();
     if is_large {
         let args = [listed.clone(), args![batch.events() as u32], sides.clone()];
-        batch.launch("vertex_find_sides", by_vertex(batch), args.concat())?;
+        batch.launch("vertex_find_sides", Grid::Items(input.rows().capacity()), args.concat())?;
     }
     let new_label = batch.product("split_tracks", input.rows())?.column("vertex")?;
     let args = [listed, terms(batch)?, sides, args![u32::from(is_large), new_label]];
@@ -192,21 +194,19 @@ fn rank(batch: &mut Batch<'_>) -> Result<(), Error> {
     ]
     .concat();
     let fits = fitted.columns(&["z", "w", "chi2"])?;
+    let label = |batch: &mut Batch<'_>| {
+        let labelled = divided_by_groups(batch, "tracks")?;
+        Ok::<_, Error>(args![labelled.rows().offsets(), labelled.column("vertex")?])
+    };
     if batch.events() == 1 && tracks <= SMALL_EVENT {
         let ranked = batch.product_with_offsets("vertices", vertices)?;
-        let labelled = batch.product_with_offsets("tracks", tracks)?;
-        let args = [
-            sum,
-            args![labelled.column("vertex")?, ranked.rows().offsets()],
-            fits,
-            ranked.columns(&COLUMNS)?,
-            args![labelled.rows().offsets()],
-        ];
+        let args =
+            [sum, label(batch)?, args![ranked.rows().offsets()], fits, ranked.columns(&COLUMNS)?];
         return batch.launch("vertex_sum_and_rank", by_event(batch), args.concat());
     }
 
     let rows = batch.rows("vertices", vertices)?;
-    let args = [sum, batch.product("tracks", input.rows())?.columns(&["vertex"])?];
+    let args = [sum, label(batch)?];
     if let Some(counts) = launch_counting(batch, "vertex_sum", args.concat(), &rows.offsets())? {
         scan_into(batch, &counts, &rows.offsets())?;
     }
@@ -224,14 +224,17 @@ fn has_large_event(batch: &Batch<'_>) -> bool {
     events(batch.host_input().offsets()).any(|rows| rows.len() > SMALL_EVENT)
 }
 
-/// For the kernels whose groups share out the vertices.
-fn by_vertex(batch: &Batch<'_>) -> Grid {
-    let tracks = batch.host_input().rows();
-    Grid::GroupsSharing { groups: tracks.div_ceil(128), items: tracks }
-}
-
 fn by_event(batch: &Batch<'_>) -> Grid {
     Grid::GroupsSharing { groups: batch.events(), items: batch.host_input().rows() }
+}
+
+/// A product with room for a row for each track, whose offsets a group for each event writes.
+fn divided_by_groups(batch: &mut Batch<'_>, name: &str) -> Result<DeviceTable, Error> {
+    let table = batch.product_with_offsets(name, batch.host_input().rows())?;
+    if batch.events() == 0 {
+        batch.fill(&table.rows().offsets(), 0)?;
+    }
+    Ok(table)
 }
 
 /// Launches a kernel whose last argument is for `store_count`. Returns the counts by event, unless
@@ -256,11 +259,9 @@ fn make_lists(
     mut args: Vec<Arg>,
 ) -> Result<(), Error> {
     let tracks = batch.input()?.rows().clone();
-    let lists = batch.product_with_offsets(name, tracks.capacity())?;
+    let lists = divided_by_groups(batch, name)?;
     let (offsets, packed) = (lists.rows().offsets(), lists.columns(&["first", "size"])?);
     let spread = match batch.events() {
-        // With no group, nothing would write the one offset.
-        0 => return batch.fill(&offsets, 0),
         1 => packed.clone(),
         _ => args![
             batch.scratch::<u32>("spread_first", tracks.capacity())?,

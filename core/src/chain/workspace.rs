@@ -9,7 +9,7 @@ use crate::device::{Device, Launch, Module, Queue, View};
 use crate::error::require;
 
 /// The work-items that a GPU's multiprocessor is taken to hold at once.
-const ITEMS_PER_UNIT: usize = 1536;
+const ITEMS_PER_UNIT: usize = 1024;
 
 /// What a pipeline has on one device, and lends to each of its batches.
 pub(super) struct Workspace {

@@ -17,9 +17,11 @@ pub fn sum(
     ndof: &[i32],
     ptv2: &mut [f32],
     new_number: &mut [i32],
+    out_track_offsets: &mut [u32],
     out_label: &mut [i32],
     counts: &mut [u32],
 ) {
+    out_track_offsets.copy_from_slice(track_offsets);
     out_label.fill(NO_VERTEX);
     let mut kept = vec![0; track_offsets.len() - 1];
     let assignment = Assignment { track_offsets, vertex_offsets, members, first, size, label };
@@ -70,12 +72,11 @@ pub fn rank(
 #[rustfmt::skip]
 pub fn sum_and_rank(
     track_offsets: &[u32], vertex_offsets: &[u32], members: &[i32], first: &[u32], size: &[u32], label: &[i32],
-    terms: &[u32], pt2: &[f32], ndof: &[i32], ptv2: &mut [f32], new_number: &mut [i32], out_label: &mut [i32],
-    out_offsets: &mut [u32], z: &[f32], weight: &[f32], chi2: &[f32],
+    terms: &[u32], pt2: &[f32], ndof: &[i32], ptv2: &mut [f32], new_number: &mut [i32],
+    out_track_offsets: &mut [u32], out_label: &mut [i32], out_offsets: &mut [u32], z: &[f32], weight: &[f32], chi2: &[f32],
     out_z: &mut [f32], out_weight: &mut [f32], out_chi2: &mut [f32], out_ndof: &mut [i32], out_ptv2: &mut [f32],
-    out_rank: &mut [i32], out_track_offsets: &mut [u32],
+    out_rank: &mut [i32],
 ) {
-    out_track_offsets.copy_from_slice(track_offsets);
-    sum(track_offsets, vertex_offsets, members, first, size, label, terms, pt2, ndof, ptv2, new_number, out_label, out_offsets);
+    sum(track_offsets, vertex_offsets, members, first, size, label, terms, pt2, ndof, ptv2, new_number, out_track_offsets, out_label, out_offsets);
     rank(vertex_offsets, out_offsets, ndof, ptv2, new_number, z, weight, chi2, out_z, out_weight, out_chi2, out_ndof, out_ptv2, out_rank);
 }
