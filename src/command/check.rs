@@ -210,6 +210,9 @@ impl Check {
             require_folder(&self.failures, "--failures")?;
         }
         let Some(part) = part else { return Ok((cases, None)) };
+        if self.soak.is_some() && self.seed.is_none() {
+            return Err(Stop::at("--soak", "its shards must share a --seed; give one"));
+        }
         let known = self.known.as_ref().map(|path| std::fs::read(path).unwrap_or_default());
         let options = (
             (&self.backends, self.repeat, self.group_size, self.schedules, self.seed, self.large),

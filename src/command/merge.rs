@@ -33,11 +33,12 @@ impl Merge {
     }
 }
 
-pub fn check_outputs(shards: &[PathBuf], reports: &ReportOptions) -> Result<(), Stop> {
+/// `kept` are files that no report may replace.
+pub fn check_outputs(kept: &[PathBuf], reports: &ReportOptions) -> Result<(), Stop> {
     clear_stdout_for(reports.files().map(|(path, _)| path));
     check_apart(
         reports.files().map(|(path, what)| (path, what as &str)),
-        &Vec::from_iter(shards.iter().map(|path| (&**path, "a shard's report"))),
+        &Vec::from_iter(kept.iter().map(|path| (&**path, "a file of the shards"))),
     )
 }
 
@@ -92,6 +93,7 @@ pub fn read_shard(path: &Path) -> Result<(Shard, Report), Stop> {
 fn read_all(paths: &[PathBuf]) -> Result<(Shard, Vec<Report>), Stop> {
     let (plan, first) = read_shard(&paths[0])?;
     let backends = Vec::from_iter(first.backends()).join(", ");
+    let commit = first.origin.commit.clone();
     let mut shards = BTreeMap::from([(plan.part.index, (&paths[0], first))]);
     for path in &paths[1..] {
         let (Shard { part: Part { index, count }, plan: its_plan, .. }, report) = read_shard(path)?;
@@ -100,7 +102,13 @@ fn read_all(paths: &[PathBuf]) -> Result<(Shard, Vec<Report>), Stop> {
         let problem = if count != plan.part.count {
             format!("is foreign: {other} is one of {}", plan.part.count)
         } else if its_plan != plan.plan {
-            format!("is foreign: its cases, kernels, options or version are not those of {other}")
+            format!(
+                "is foreign: its cases, files, kernels, options or version are not those of {other}"
+            )
+        } else if let (Some(its), Some(commit)) = (&report.origin.commit, &commit)
+            && its != commit
+        {
+            format!("is foreign: it ran at commit {its}, and {other} at {commit}")
         } else if its_backends != backends {
             format!("is foreign: it ran on {its_backends}, and {other} on {backends}")
         } else if let Some((twin, _)) = shards.insert(index, (path, report)) {

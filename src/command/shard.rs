@@ -1,5 +1,9 @@
 //! `--shard I/N`: one of several runs that are together a whole one.
 
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Stop;
@@ -57,17 +61,11 @@ impl Shard {
         }
         let describe = |case: &Case| {
             let text = case::read(case.location()).map(|(document, _)| document.text).ok();
-            let sources = match case {
-                Case::Chain(case) => {
-                    Vec::from_iter(case.chain.program().sources.iter().map(|source| source.hash()))
-                }
-                Case::Kernel(case) => {
-                    let hash =
-                        |file| blake3::hash(&std::fs::read(file).unwrap_or_default()).to_string();
-                    case.inputs.iter().map(hash).collect()
-                }
-                Case::Runtime(_) => Vec::new(),
-            };
+            let mut sources =
+                Vec::from_iter(case.files().iter().map(|file| hash_file(file).unwrap_or_default()));
+            if let Case::Chain(case) = case {
+                sources.extend(case.chain.program().sources.iter().map(|source| source.hash()));
+            }
             (case.name().to_owned(), text, sources)
         };
         let plan = (
@@ -84,4 +82,8 @@ impl Shard {
             no_skips,
         })
     }
+}
+
+fn hash_file(path: &Path) -> io::Result<String> {
+    Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().to_string())
 }

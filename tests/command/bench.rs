@@ -67,8 +67,8 @@ fn the_gate_names_the_kernel_and_a_lasting_slowdown_passes_only_once_accepted() 
     folder.write("h.jsonl", line(rewritten(&folder, "none")));
     folder.succeed(gated);
     folder.write("h.jsonl", line(rewritten(&folder, "vertex_fit")));
-    for _ in 0..2 {
-        let run = folder.run(gated);
+    for spelling in ["./case.yaml".into(), folder.path("case.yaml")] {
+        let run = folder.run(&gated.replace("case.yaml", spelling.to_str().unwrap()));
         assert!(run.code == 1 && run.stdout.contains("slower: kernel `vertex_fit`"), "{run:?}");
         assert_eq!(run.stdout.matches("slower: ").count(), 1);
     }
@@ -84,8 +84,9 @@ fn a_baseline_of_another_device_or_other_work_is_not_green() {
         let mut report = rewritten(&folder, "none");
         *report.pointer_mut(place).unwrap() = "other".into();
         folder.write("other.json", line(report));
-        let run = folder.run(&format!("{BENCH} --baseline other.json"));
-        assert!(run.code == 3 && run.stderr.contains("no run of these cases"), "{run:?}");
+        let run = folder.run(&format!("{BENCH} --baseline other.json --json report.json"));
+        assert!(run.code == 3 && run.stderr.contains("no passing run of these cases"), "{run:?}");
+        assert!(folder.json("report.json")["error"].is_string());
     }
 }
 

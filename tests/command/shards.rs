@@ -1,5 +1,8 @@
 //! `check --shard` and `merge`.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
 use crate::Folder;
 
 /// A failure, a skip and passes.
@@ -41,6 +44,10 @@ fn a_missing_doubled_foreign_or_unfinished_shard_is_refused_and_nothing_is_writt
     edited("short.json", |report| drop(report["results"].as_array_mut().unwrap().pop()));
     edited("stopped.json", |report| report["interrupted"] = true.into());
     edited("zeroth.json", |report| report["shard"]["index"] = 0.into());
+    edited("later.json", |report| report["commit"] = "later".into());
+    let mut first = folder.json("1.json");
+    first["commit"] = "earlier".into();
+    folder.write("1.json", first.to_string());
     folder.replace("k.ptx", "ret;", "exit;");
     folder.run(&format!("{RUN} --shard 2/3 --json other-kernel.json"));
     for (second, problem) in [
@@ -49,6 +56,7 @@ fn a_missing_doubled_foreign_or_unfinished_shard_is_refused_and_nothing_is_writt
         ("of-two.json", "of-two.json: shard 2/2 is foreign"),
         ("repeated.json", "repeated.json: shard 2/3 is foreign"),
         ("other-kernel.json", "other-kernel.json: shard 2/3 is foreign"),
+        ("later.json", "it ran at commit later, and 1.json at earlier"),
         ("whole.json", "whole.json: it is no shard"),
         ("cut.json", "this is no whole report"),
         ("short.json", "does not have one result of runtime/copy"),
@@ -59,8 +67,27 @@ fn a_missing_doubled_foreign_or_unfinished_shard_is_refused_and_nothing_is_writt
         assert!(message.contains(problem) && !folder.path("all.json").exists(), "{message}");
     }
     assert!(
-        folder.refusal("merge 1.json 2.json 3.json --json 1.json").contains("a shard's report")
+        folder.refusal("merge 1.json 2.json 3.json --json 1.json").contains("a file of the shards")
     );
+}
+
+#[test]
+fn a_job_on_another_cluster_is_awaited_there_and_no_report_replaces_its_files() {
+    let folder = Folder::new();
+    for (name, body) in
+        [("sbatch", "echo '77;far'"), ("squeue", "echo \"$@\" >asked; echo CLUSTER: far")]
+    {
+        folder.write(name, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(folder.path(name), Permissions::from_mode(0o755)).unwrap();
+    }
+    let submit = |report| {
+        let line = format!("submit --slurm --shards 1 --out run --json {report}");
+        folder.run_with(&line, &[("PATH", folder.path(""))])
+    };
+    assert!(submit("run/submission.json").stderr.contains("a file of the shards"));
+    let run = submit("all.json");
+    assert!(run.code == 3 && run.stderr.contains("shard 1 is lost"), "{run:?}");
+    assert!(folder.read("asked").starts_with("--clusters=far "));
 }
 
 #[test]
@@ -75,4 +102,18 @@ fn every_case_is_in_one_shard() {
     assert_eq!(sorted(lists.collect()), sorted(folder.succeed("check --list")));
     assert!(folder.refusal("check --shard 0/7").contains("with I from 1 to N"));
     assert!(folder.refusal("check vertex/empty --shard 1/2").contains("each shard needs a case"));
+}
+
+#[test]
+fn shards_must_share_their_input_files_and_the_seed_of_a_soak() {
+    let folder = Folder::new();
+    folder.write("case.yaml", "format: 1\nchain: vertex\ngolden: reference\ninput: {file: in.csv}");
+    for index in 1..=2 {
+        folder.succeed(&format!("generate vertex --events 1 --seed {index} --out in.csv"));
+        folder.succeed(&format!(
+            "check case.yaml vertex/empty -b scalar --shard {index}/2 --json {index}.json"
+        ));
+    }
+    assert!(folder.refusal("merge 1.json 2.json").contains("is foreign"));
+    assert!(folder.refusal("check --soak 1x --shard 1/2").contains("--seed"));
 }

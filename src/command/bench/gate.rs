@@ -13,6 +13,8 @@ use crate::command::report::{Report, duration};
 const RUNS: usize = 10;
 /// How many standard deviations of the noise are allowed.
 const DEVIATIONS: f64 = 3.0;
+/// But never more than this share of the baseline, or two unlike runs would excuse anything.
+const MAX_NOISE: f64 = 0.5;
 /// Events around a kernel also catch the host's jitter, in seconds.
 const JITTER: f64 = 2e-6;
 /// How often a case is measured before it is accused.
@@ -138,7 +140,8 @@ fn slowdown(
     let within_runs = median(&Vec::from_iter(before.iter().map(|run| run.noise())));
     let (baseline, noise) =
         (median(&medians), deviation(&medians).max(within_runs).hypot(now.noise()));
-    let allowed = baseline + (tolerance * baseline).max(DEVIATIONS * noise).max(JITTER);
+    let by_noise = (DEVIATIONS * noise).min(MAX_NOISE * baseline);
+    let allowed = baseline + (tolerance * baseline).max(by_noise).max(JITTER);
     (baseline > 0.0 && now.median > allowed).then(|| Slowdown {
         kernel: kernel.cloned(),
         baseline,

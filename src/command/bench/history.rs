@@ -19,7 +19,7 @@ pub fn read(path: &Path) -> Result<Vec<Report>, Stop> {
     let source = Source::open_given(path)?;
     let bytes = source.start(read::MAX_BYTES + 1)?;
     if bytes.len() <= read::MAX_BYTES && is_history(&bytes) {
-        return read_lines(&bytes, &source.shown);
+        return read_lines(&bytes, &source.shown, note);
     }
     Ok(vec![read::parse(&read::text(&source)?, &source.shown, 0)?])
 }
@@ -50,7 +50,7 @@ fn is_history(bytes: &[u8]) -> bool {
     line.starts_with(START.as_bytes()) || START.as_bytes().starts_with(line) && !is_indented
 }
 
-fn read_lines(bytes: &[u8], shown: &str) -> Result<Vec<Report>, Stop> {
+fn read_lines(bytes: &[u8], shown: &str, note: impl Fn(String)) -> Result<Vec<Report>, Stop> {
     let mut runs = Vec::new();
     // A line can be cut within a character, and after a power cut end in zeros.
     for (before, line) in String::from_utf8_lossy(bytes).lines().enumerate() {
@@ -111,12 +111,13 @@ mod tests {
         let first_end = whole.iter().position(|&byte| byte == b'\n').unwrap();
         for len in 0..=whole.len() {
             std::fs::write(&path, &whole[..len]).unwrap();
-            open(&path).unwrap();
+            assert!(is_history(&whole[..len.min(64)]), "{len}");
             append(&path, &run(3.0)).unwrap();
             let kept = [(1.5e-7, len >= first_end), (2.0, len >= whole.len() - 1), (3.0, true)];
             let expected =
                 kept.iter().filter(|(_, is_whole)| *is_whole).map(|(seconds, _)| *seconds);
-            assert!(read(&path).unwrap().iter().map(|run| run.seconds).eq(expected), "{len}");
+            let runs = read_lines(&std::fs::read(&path).unwrap(), "", drop).unwrap();
+            assert!(runs.iter().map(|run| run.seconds).eq(expected), "{len}");
         }
     }
 }

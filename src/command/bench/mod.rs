@@ -4,7 +4,7 @@ pub mod gate;
 mod history;
 mod table;
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -80,6 +80,14 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
     given.filter(|given| (0.0..=1000.0).contains(given)).ok_or("give a number from 0 to 1000")
 }
 
+/// A baseline is found by the case's name, which must not depend on how its path was spelt.
+fn plain_name(name: &str) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let path = Path::new(name).strip_prefix(here).unwrap_or(Path::new(name));
+    let parts = path.components().filter(|part| *part != Component::CurDir);
+    PathBuf::from_iter(parts).display().to_string()
+}
+
 impl Bench {
     pub fn run(self, registry: &Registry) -> Result<ExitCode, Stop> {
         let cases = self.find_cases(registry)?;
@@ -130,8 +138,10 @@ impl Bench {
             .iter()
             .filter(|_| !report.interrupted)
             .try_for_each(|path| history::append(path, &report));
+        let compared = self.require_comparison(&report);
+        report.error = compared.as_ref().err().map(Stop::to_string);
         Output::commit_all(self.reports.write(&report, earlier)?).and(appended)?;
-        self.exit_code(&report)
+        compared.and(report.exit_code(false))
     }
 
     fn find_cases(&self, registry: &Registry) -> Result<Vec<Case>, Stop> {
@@ -145,7 +155,8 @@ impl Bench {
             for one in
                 if picked.is_empty() { case::locate(std::slice::from_ref(name))? } else { picked }
             {
-                let is_named = one.is_named;
+                let (is_named, one) =
+                    (one.is_named, Location { name: plain_name(&one.name), ..one });
                 locations.entry(one.name.clone()).or_insert(one).is_named |= is_named;
             }
         }
@@ -248,32 +259,30 @@ impl Bench {
         };
         if reason.is_some() {
             (outcome.verdict, outcome.reason) = (Verdict::Fail, reason);
-            outcome.replay.extend(
-                self.baseline
-                    .iter()
-                    .map(|path| format!(" --baseline {}", quoted(&path.to_string_lossy()))),
-            );
+            let (path, tolerance) = (self.baseline.clone().unwrap_or_default(), self.tolerance);
+            outcome.replay +=
+                &format!(" --baseline {} --tolerance {tolerance}", quoted(&path.to_string_lossy()));
         }
         outcome
     }
 
-    fn exit_code(&self, report: &Report) -> Result<ExitCode, Stop> {
-        let code = report.exit_code(false)?;
-        let Some(path) = &self.baseline else { return Ok(code) };
+    fn require_comparison(&self, report: &Report) -> Result<(), Stop> {
+        let Some(path) = &self.baseline else { return Ok(()) };
+        let is_green = report.exit_code(false).is_ok_and(|code| code == ExitCode::SUCCESS);
         let timed =
             report.results.iter().filter_map(|outcome| Some((outcome, outcome.timing.as_ref()?)));
         let (compared, alone): (Vec<_>, Vec<_>) =
             timed.partition(|(_, timing)| timing.baseline.is_some());
         // A history has to start somewhere, but a gate that compares nothing must not stay green.
-        if compared.is_empty() && !self.is_own_baseline() && code == ExitCode::SUCCESS {
+        if compared.is_empty() && !self.is_own_baseline() && is_green {
             return Err(Stop::Unavailable(format!(
-                "{}: it has no run of these cases on these devices",
+                "{}: it has no passing run of these cases on these devices",
                 path.display()
             )));
         }
         for (Outcome { case, backend, .. }, _) in alone {
             note(format!("note: {case} on {backend} has no baseline yet"));
         }
-        Ok(code)
+        Ok(())
     }
 }

@@ -87,7 +87,9 @@ impl Submit {
         submission.sbatch.extend(self.sbatch_options());
         let report = |index: usize| self.out.join(format!("shard-{index}.json"));
         let reports = Vec::from_iter((1..=submission.shards).map(report));
-        merge::check_outputs(&reports, &self.reports)?;
+        let logs = reports.iter().map(|report| report.with_extension("log"));
+        let own = logs.chain([SUBMISSION, SCRIPT].map(|name| self.out.join(name)));
+        merge::check_outputs(&Vec::from_iter(own.chain(reports.clone())), &self.reports)?;
 
         let loss = |index: usize| Some((index, merge::read_shard(&report(index)).err()?));
         let to_run =
@@ -96,7 +98,7 @@ impl Submit {
             let halt = interrupt::defer();
             let array = submit(&folder, &submission, script, &to_run)?;
             note(format!("submitted {} as job {}", counted(to_run.len(), "shard"), array.id));
-            array.wait(&halt)?;
+            array.wait(&halt).or_else(|why| self.report_failure(why))?;
             // A shared file system may otherwise go on believing that the reports are not there.
             drop(fs::read_dir(&folder).map(Iterator::count));
         }
@@ -109,12 +111,20 @@ impl Submit {
                 quoted(&self.out.to_string_lossy())
             );
             let why = format!("not every shard has ended{lost}\nto run only those again: {rerun}");
-            // An earlier run's green reports must not stay.
-            let report = Report { error: Some(why.clone()), ..Report::start() };
-            return Output::commit_all(self.reports.write(&report, &[])?)
-                .and(Err(Stop::Unavailable(why)));
+            self.report_failure(Stop::Unavailable(why))?;
         }
-        merge::merge(&reports, &self.reports)
+        merge::merge(&reports, &self.reports).map_err(|error| match error {
+            Stop::BadInput(why) if self.rerun => Stop::BadInput(format!(
+                "{why}\nafter a change, run all shards again in a new folder"
+            )),
+            other => other,
+        })
+    }
+
+    /// Fails with `why`. An earlier run's green reports must not stay.
+    fn report_failure(&self, why: Stop) -> Result<(), Stop> {
+        let report = Report { error: Some(why.to_string()), ..Report::start() };
+        Output::commit_all(self.reports.write(&report, &[])?).and(Err(why))
     }
 
     /// A new submission, and its script.

@@ -16,6 +16,8 @@ const MAX_UNANSWERED: u32 = 40;
 
 pub struct Array {
     pub id: String,
+    /// The option that picks its cluster, if that is not this one.
+    cluster: Option<String>,
     tasks: usize,
 }
 
@@ -35,15 +37,13 @@ impl Array {
         let answer = ask(sbatch.arg(format!("--array={}", ranges(tasks))).arg(script))?;
         let answer =
             answer.map_err(|why| Stop::BadInput(format!("Slurm has refused the job: {why}")))?;
-        let id = answer
-            .lines()
-            .last()
-            .and_then(|line| line.split(';').next())
-            .filter(|id| id.parse::<u64>().is_ok());
+        let mut fields = answer.lines().last().unwrap_or_default().split(';');
+        let id = fields.next().filter(|id| id.parse::<u64>().is_ok());
         let id = id.ok_or_else(|| {
             Stop::Unavailable(format!("sbatch gave no job's number, but `{answer}`"))
         })?;
-        Ok(Self { id: id.into(), tasks: tasks.len() })
+        let cluster = fields.next().map(|name| format!("--clusters={name}"));
+        Ok(Self { id: id.into(), cluster, tasks: tasks.len() })
     }
 
     /// Until no task waits or runs. On `halt`, it cancels them.
@@ -57,11 +57,21 @@ impl Array {
                 .for_each(|(name, _)| {
                     squeue.env_remove(name);
                 });
-            match ask(squeue.args(["--noheader", "--array", "--format=%i", "--jobs", &self.id]))? {
-                Ok(tasks) if tasks.is_empty() => return Ok(()),
-                Ok(tasks) => {
+            squeue.args(&self.cluster).args([
+                "--noheader",
+                "--array",
+                "--format=%i",
+                "--jobs",
+                &self.id,
+            ]);
+            // A cluster's name may head the list.
+            let count =
+                |list: String| list.lines().filter(|line| line.starts_with(&self.id)).count();
+            match ask(&mut squeue)?.map(count) {
+                Ok(0) => return Ok(()),
+                Ok(left) => {
                     unanswered = 0;
-                    bar.set_position(self.tasks.saturating_sub(tasks.lines().count()) as u64);
+                    bar.set_position(self.tasks.saturating_sub(left) as u64);
                 }
                 // The controller forgets a job some time after its end.
                 Err(why) if why.contains("Invalid job id") => return Ok(()),
@@ -77,7 +87,10 @@ impl Array {
                 thread::sleep(Duration::from_millis(50));
             }
             if halt.is_raised() {
-                ask(Command::new("scancel").arg(&self.id))?.err().into_iter().for_each(note);
+                ask(Command::new("scancel").args(&self.cluster).arg(&self.id))?
+                    .err()
+                    .into_iter()
+                    .for_each(note);
                 return Err(Stop::Failed(format!("job {} was cancelled", self.id)));
             }
             pause = pause.mul_f64(1.2).min(PAUSES[1]);

@@ -74,6 +74,8 @@ fn one_stray_earlier_run_does_not_blind_the_gate() {
     let mut history = baseline();
     history.push(scaled(unchanged().remove(0), &[3.0]));
     assert_eq!(accused(&history, &[&planted()[0]; 3]).len(), 1);
+    let slow = scaled(unchanged().remove(0), &[80.0]);
+    assert_eq!(accused(&[baseline().remove(0), slow.clone()], &[&slow; 3]).len(), 1);
 }
 
 #[test]

@@ -87,5 +87,5 @@ fn devices(report: &Report) -> Markup {
 
 /// The folder of a case's name, which for a built-in one is its chain.
 fn family(case: &str) -> &str {
-    case.rsplit_once('/').map_or(".", |(folder, _)| folder)
+    case.rsplit_once('/').map_or("./", |(folder, _)| folder)
 }
