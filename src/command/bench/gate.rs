@@ -17,6 +17,10 @@ const DEVIATIONS: f64 = 3.0;
 const MAX_NOISE: f64 = 0.5;
 /// Events around a kernel also catch the host's jitter, in seconds.
 const JITTER: f64 = 2e-6;
+/// A short kernel's time can differ by this much between processes, though it is steady in each.
+const SCATTER: f64 = 5e-6;
+/// How many earlier runs it takes to measure that difference.
+const ENOUGH_RUNS: usize = 5;
 /// How often a case is measured before it is accused.
 const ATTEMPTS: usize = 3;
 
@@ -141,7 +145,8 @@ fn slowdown(
     let (baseline, noise) =
         (median(&medians), deviation(&medians).max(within_runs).hypot(now.noise()));
     let by_noise = (DEVIATIONS * noise).min(MAX_NOISE * baseline);
-    let allowed = baseline + (tolerance * baseline).max(by_noise).max(JITTER);
+    let least = if before.len() < ENOUGH_RUNS { SCATTER } else { JITTER };
+    let allowed = baseline + (tolerance * baseline).max(by_noise).max(least);
     (baseline > 0.0 && now.median > allowed).then(|| Slowdown {
         kernel: kernel.cloned(),
         baseline,

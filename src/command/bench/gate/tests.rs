@@ -1,5 +1,5 @@
 //! The histories are what `benches/gate/run` recorded on an H200. In `planted`, the kernel `second`
-//! does 10% more work.
+//! does 10% more work. `chain` has five runs of one build of the vertex chain on the same device.
 
 use super::*;
 
@@ -49,6 +49,30 @@ fn every_planted_run_is_accused_of_that_kernel_alone_and_no_unchanged_one_is_sus
     for run in unchanged() {
         assert_eq!(accused(&baseline(), &[&run]), []);
     }
+}
+
+#[test]
+fn a_short_history_allows_for_short_kernels_differing_between_processes() {
+    let mut runs = recorded(include_str!("chain.jsonl"));
+    runs.iter_mut().for_each(|run| run.results[0].verdict = Verdict::Pass);
+    for subset in 1..1_u32 << runs.len() {
+        let chosen = runs.iter().enumerate().filter(|(index, _)| subset >> index & 1 == 1);
+        let history = Vec::from_iter(chosen.map(|(_, run)| run.clone()));
+        for run in &runs {
+            assert_eq!(accused(&history, &[run]), []);
+        }
+    }
+}
+
+#[test]
+fn a_longer_history_sees_a_tenth_of_a_short_kernel() {
+    let history = recorded(include_str!("chain.jsonl"));
+    let history = [&history[..], &history[..1]].concat();
+    let mut slow = history[0].clone();
+    let kernel = &mut slow.results[0].timing.as_mut().unwrap().kernels["vertex_find_windows"];
+    *kernel = Series::new(kernel.rounds.iter().map(|round| round * 1.1).collect());
+    assert_eq!(accused(&history[..1], &[&slow]), []);
+    assert_eq!(accused(&history, &[&slow; 3]), [Some("vertex_find_windows".into())]);
 }
 
 #[test]
