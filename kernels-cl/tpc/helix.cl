@@ -29,6 +29,13 @@ float arc_over_chord(float squared)
     return factor * (1.0f + squared * (0.16666667f + squared * 0.075f));
 }
 
+// (x - sin(x)) / x cubed, given x squared, for up to half a turn.
+float sine_shortfall(const float squared)
+{
+    const float tail = 2.7557319e-6f - squared * (2.5052108e-8f - squared * 1.6059044e-10f);
+    return 0.16666667f - squared * (0.008333334f - squared * (1.984127e-4f - squared * tail));
+}
+
 // A step along a helix in the bending plane.
 typedef struct {
     float s; // at its end
@@ -54,7 +61,7 @@ INLINE bool find_arc(Arc *arc, const float s0, const float q, const float b, con
     const float length = chord * arc_over_chord(half_turn * half_turn);
     const float over_c0 = 1.0f / c0, over_c = 1.0f / c, turn = curvature * length;
     const float h = w * n * over_c;
-    const float shortening = turn * length * length * (0.16666667f - 0.008333334f * (turn * turn));
+    const float shortening = turn * length * length * sine_shortfall(turn * turn);
     const Arc found = {s, dy, length, h * over_c0, -b * w * h, dy * over_c0 * over_c,
                        -b * (0.5f * s * over_c * (chord * chord) - shortening)};
     *arc = found;

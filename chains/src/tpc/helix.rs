@@ -99,6 +99,12 @@ pub fn arc_over_chord(mut squared: f32) -> f32 {
     factor * (1.0 + squared * (0.166_666_67 + squared * 0.075))
 }
 
+/// (x - sin(x)) / x³, given x², for up to half a turn.
+fn sine_shortfall(squared: f32) -> f32 {
+    let tail = 2.755_731_9e-6 - squared * (2.505_210_8e-8 - squared * 1.605_904_4e-10);
+    0.166_666_67 - squared * (0.008_333_334 - squared * (1.984_127e-4 - squared * tail))
+}
+
 /// A step along a helix in the bending plane.
 #[derive(Debug, Clone, Copy)]
 pub struct Arc {
@@ -125,7 +131,7 @@ impl Arc {
         let length = chord * arc_over_chord(half_turn * half_turn);
         let (over_c0, over_c, turn) = (1.0 / c0, 1.0 / c, curvature * length);
         let h = w * n * over_c;
-        let shortening = turn * length * length * (0.166_666_67 - 0.008_333_334 * (turn * turn));
+        let shortening = turn * length * length * sine_shortfall(turn * turn);
         Some(Self {
             s,
             dy,

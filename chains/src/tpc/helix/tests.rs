@@ -109,6 +109,21 @@ fn the_arc_sine_is_good_to_a_millionth() {
 }
 
 #[test]
+fn the_length_of_a_step_changes_with_the_momentum_as_a_circle_does_up_to_half_a_turn() {
+    let (b, q) = (tpc().b, 14.0);
+    for s0 in (5..=99).map(|step| step as f32 / 100.0) {
+        let dx = 2.0 * s0 / (q * b);
+        let actual = f64::from(Arc::new(s0, q, b, dx, MAX_SINE).unwrap().dlength_dq);
+        // With a slope of 1, z gains the length.
+        let map = |start| exact(0.0, start, 0.0, dx.into());
+        let [low, high] =
+            [-1e-4, 1e-4].map(|dq| map([0.0, 0.0, s0.into(), 1.0, f64::from(q) + dq]));
+        let expected = (high[Z] - low[Z]) / 2e-4;
+        assert!((actual / expected - 1.0).abs() < 5e-5, "from {s0}: {actual}, not {expected}");
+    }
+}
+
+#[test]
 fn a_cluster_is_weighed_against_the_estimate() {
     let c = Covariance([3.0, 0.0, 1.0, 0.5, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0]);
     let mut filter = Filter::new(Estimate { own: State::default(), c });
