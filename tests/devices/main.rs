@@ -6,6 +6,7 @@ mod cache;
 mod common;
 mod contract;
 mod explain;
+mod forwarding;
 mod kernels;
 mod outside;
 #[path = "../faults/case.rs"]
@@ -60,6 +61,8 @@ fn all() -> Vec<Claim> {
             contract::calls_that_do_not_fit_are_refused,
             contract::overlapping_views_can_be_used_and_freed,
             contract::one_kernel_runs_on_many_queues_with_different_grids,
+            forwarding::clue_gives_what_its_last_stage_gives_alone,
+            forwarding::columns_come_from_the_earliest_product_on_their_device,
             random::pipelines_share_a_device_across_threads,
             recording::a_trace_has_each_kind_of_work_within_its_case,
             random::pipelines_share_changing_conditions_across_threads,
@@ -126,8 +129,8 @@ fn all() -> Vec<Claim> {
         &claims![|_| outside::folder().is_some() =>
             outside::real_cms_tracks_give_the_originals_bits,
             outside::generated_tracks_give_the_originals_bits,
-        outside::open_data_muons_land_in_their_events,
-        outside::the_clue_authors_cpu_and_gpu_differ_only_in_their_labels,
+            outside::open_data_muons_land_in_their_events,
+            outside::the_clue_authors_cpu_and_gpu_differ_only_in_their_labels,
             outside::the_points_of_the_clue_authors_give_their_clusters,
         ],
     ]

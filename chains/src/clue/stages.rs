@@ -34,6 +34,11 @@ impl Source {
             None => batch.input(),
         }
     }
+
+    fn forward(self, batch: &mut Batch<'_>, product: &str) -> Result<(), Error> {
+        // In a longer chain the points are no result.
+        if self.table.is_some() { Ok(()) } else { batch.forward(product, "points") }
+    }
 }
 
 pub fn all(source: Source, parameters: Parameters) -> [Stage; 3] {
@@ -110,7 +115,8 @@ fn density(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Res
     let search = search(batch, &points, bins, points.column("weight")?)?;
     let rho = batch.product("densities", points.rows())?.column("rho")?;
     let args = [search, args![parameters.neighbour_weight, rho, first_bad_row]];
-    batch.launch("clue_density", Grid::Items(points.rows().capacity()), args.concat())
+    batch.launch("clue_density", Grid::Items(points.rows().capacity()), args.concat())?;
+    source.forward(batch, "densities")
 }
 
 fn describe_bad_point(input: &Table, row: usize) -> String {
@@ -131,7 +137,8 @@ fn nearest(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Res
         search(batch, &points, bins, rho)?,
         batch.product("nearest_higher", points.rows())?.columns(&["delta", "nearest"])?,
     ];
-    batch.launch("clue_nearest_higher", Grid::Items(points.rows().capacity()), args.concat())
+    batch.launch("clue_nearest_higher", Grid::Items(points.rows().capacity()), args.concat())?;
+    source.forward(batch, "nearest_higher")
 }
 
 fn label(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Result<(), Error> {
@@ -150,10 +157,6 @@ fn label(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Resul
         labelled.columns(&["rho", "delta", "nearest"])?,
     ];
     batch.launch("clue_classify", Grid::Items(count), args.concat())?;
-    // In a longer chain the points are no result.
-    if source.table.is_none() {
-        batch.send_columns_before("points", "seed")?;
-    }
 
     let mut further = batch.scratch::<u32>("further_leader", count)?;
     for _ in 0..count.max(1).ilog(STEPS_PER_PASS) {

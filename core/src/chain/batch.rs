@@ -1,9 +1,9 @@
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::Stage;
 use super::device_table::{DeviceTable, Rows, header};
-use super::pending::{Describe, Pending, Shipment};
+use super::outbox::Outbox;
+use super::pending::{Describe, Pending};
 use super::workspace::Workspace;
 use crate::Error;
 use crate::backend::{Arg, Download, Event, Upload};
@@ -43,9 +43,7 @@ pub struct Batch<'a> {
     /// The names of those whose block does not start with their offsets yet.
     headless: Vec<String>,
     uploads: Vec<Upload>,
-    /// The products of which so many bytes are on their way already, and the queue that copies them.
-    sent: HashMap<String, (Download, usize)>,
-    aside: Vec<Queue>,
+    outbox: Outbox,
     bad_rows: Vec<(Describe, View)>,
     conditions: Vec<DeviceConditions>,
 }
@@ -56,7 +54,7 @@ impl<'a> Batch<'a> {
         workspace.scratch.release()?;
         workspace.products.release()?;
         workspace.acquired.clear();
-        let (tables, headless, uploads, sent, aside, bad_rows, conditions) = Default::default();
+        let (tables, headless, uploads, outbox, bad_rows, conditions) = Default::default();
         Ok(Self {
             workspace,
             stage: None,
@@ -64,8 +62,7 @@ impl<'a> Batch<'a> {
             tables,
             headless,
             uploads,
-            sent,
-            aside,
+            outbox,
             bad_rows,
             conditions,
         })
@@ -83,7 +80,7 @@ impl<'a> Batch<'a> {
         if stage.copies_aside {
             let blocks = stage.products().map(|schema| self.sealed(stage, &schema.name));
             let blocks = blocks.collect::<Result<Vec<_>, _>>()?;
-            self.send_aside(blocks.iter().map(|table| (table, table.block.len())))?;
+            self.outbox.send_aside(self.workspace, &blocks)?;
         }
         let workspace = &mut *self.workspace;
         let used = workspace.products.used() + workspace.scratch.used();
@@ -105,47 +102,12 @@ impl<'a> Batch<'a> {
                 acquired.push(self.sealed(stage, &schema.name)?);
             }
         }
-        let downloads = self.send_all(&acquired)?;
-        // The next batch will reuse the memory that is being copied.
-        self.workspace.join(&self.aside)?;
+        let downloads = self.outbox.send_all(self.workspace, &acquired)?;
         self.workspace.acquired = acquired;
         // The queue is in order, so those of earlier batches are done with when this one is.
         let _conditions = std::mem::replace(&mut self.workspace.conditions, self.conditions);
         let (input, uploads) = (self.given[0].clone(), self.uploads);
         Ok(Pending { input, uploads, bad_rows, ready: Vec::new(), downloads, _conditions })
-    }
-
-    fn send_all(&mut self, tables: &[DeviceTable]) -> Result<Vec<Shipment>, Error> {
-        if let Some(whole) = Shipment::one_block_of(tables).filter(|_| self.sent.is_empty()) {
-            return Ok(vec![Shipment::new(tables, self.download(&whole)?)]);
-        }
-        let send = |table: &DeviceTable| {
-            let (name, block) = (&table.layout.schema.name, &table.block);
-            let download = match self.sent.remove(name) {
-                None => self.download(block)?,
-                Some((download, bytes)) if bytes == block.len() => download,
-                // A copy owns its host memory, so the rest must wait for it.
-                Some((download, bytes)) => {
-                    let rest = block.part(name, bytes, block.len() - bytes)?;
-                    self.workspace.queue.download(&rest, download.finish()?, bytes)?
-                }
-            };
-            Ok(Shipment::new(std::slice::from_ref(table), download))
-        };
-        tables.iter().map(send).collect()
-    }
-
-    /// Starts to copy the first bytes of tables, on a queue of their own.
-    fn send_aside<'t>(
-        &mut self,
-        tables: impl Iterator<Item = (&'t DeviceTable, usize)>,
-    ) -> Result<(), Error> {
-        self.aside = self.workspace.fork(0..1)?;
-        for (table, bytes) in tables {
-            let download = self.workspace.download(&self.aside[0], &table.block, bytes)?;
-            self.sent.insert(table.layout.schema.name.clone(), (download, bytes));
-        }
-        Ok(())
     }
 
     /// A product of `stage`, ready to travel.
@@ -302,16 +264,17 @@ impl<'a> Batch<'a> {
         let tables = finished.iter().map(|name| self.with_header(name));
         let tables = tables.collect::<Result<Vec<_>, _>>()?;
         let offsets = self.read_back(&rows)?;
-        self.send_aside(tables.iter().map(|table| (table, table.block.len())))?;
+        self.outbox.send_aside(self.workspace, &tables)?;
         self.shrunk(rows, offsets)
     }
 
-    /// Starts to copy the columns of a result that lie before `column`, which must be finished, while
-    /// the stage makes the others. Acquiring the batch then waits for that copy.
-    pub fn send_columns_before(&mut self, name: &str, column: &str) -> Result<(), Error> {
-        let table = self.with_header(name)?;
-        let bytes = table.column(column)?.range().start - table.block.range().start;
-        self.send_aside([(&table, bytes)].into_iter())
+    /// Promises that the product `from` is finished, and that the later product `to` will have the
+    /// same rows, and the same values in its first columns, or in those after any forwarded before.
+    /// They can then travel while later stages run. Acquiring the batch waits for those copies.
+    pub fn forward(&mut self, from: &str, to: &str) -> Result<(), Error> {
+        let (from, finished) = (self.with_header(from)?, self.record()?);
+        self.outbox.forward(from, to, finished);
+        Ok(())
     }
 
     fn read_back(&self, rows: &Rows) -> Result<Download, Error> {
@@ -398,6 +361,6 @@ impl<'a> Batch<'a> {
     }
 
     fn download(&self, view: &View) -> Result<Download, Error> {
-        self.workspace.download(&self.workspace.queue, view, view.len())
+        self.workspace.download(&self.workspace.queue, view)
     }
 }

@@ -8,6 +8,7 @@ mod arena;
 mod batch;
 mod device_table;
 mod generator;
+mod outbox;
 mod pending;
 mod pipeline;
 mod settings;

@@ -1,9 +1,10 @@
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::arena::Arena;
 use super::{Chain, DeviceTable, Grid, RunOptions};
 use crate::Error;
-use crate::backend::{Arg, DeviceKind, Download, Finding, Schedule};
+use crate::backend::{Arg, DeviceKind, Download, Finding, HostMemory, Schedule};
 use crate::conditions::DeviceConditions;
 use crate::device::{Device, Launch, Module, Queue, View};
 use crate::error::require;
@@ -63,16 +64,20 @@ impl Workspace {
         })
     }
 
-    /// These side queues, which go on once the main queue's work so far is done.
-    pub fn fork(&mut self, numbers: std::ops::Range<usize>) -> Result<Vec<Queue>, Error> {
+    pub fn side_queues(&mut self, numbers: Range<usize>) -> Result<&[Queue], Error> {
         while self.side_queues.len() < numbers.end {
             let queue = self.queue.device().queue()?;
             queue.set_schedule(self.schedule)?;
             self.side_queues.push(queue);
         }
-        let (queues, event) = (&self.side_queues[numbers], self.queue.record()?);
+        Ok(&self.side_queues[numbers])
+    }
+
+    /// These side queues, which go on once the main queue's work so far is done.
+    pub fn fork(&mut self, numbers: Range<usize>) -> Result<Vec<Queue>, Error> {
+        let (queues, event) = (self.side_queues(numbers)?.to_vec(), self.queue.record()?);
         queues.iter().try_for_each(|queue| queue.wait(&*event))?;
-        Ok(queues.to_vec())
+        Ok(queues)
     }
 
     /// Holds the main queue back until the work so far of `queues` is done.
@@ -120,13 +125,17 @@ impl Workspace {
         }
     }
 
-    /// Copies the first `bytes` of `view` into room for all of it.
-    pub fn download(&self, queue: &Queue, view: &View, bytes: usize) -> Result<Download, Error> {
-        let mut memory = queue.device().pinned(view.len())?;
+    /// Pinned memory for a copy to arrive in.
+    pub fn landing(&self, bytes: usize) -> Result<Box<dyn HostMemory>, Error> {
+        let mut memory = self.queue.device().pinned(bytes)?;
         if let Some(byte) = self.poison {
             // A reused block still holds the last run's answer, which would hide a lost copy.
             memory.bytes_mut().fill(byte);
         }
-        queue.download(&view.part(view.name(), 0, bytes)?, memory, 0)
+        Ok(memory)
+    }
+
+    pub fn download(&self, queue: &Queue, view: &View) -> Result<Download, Error> {
+        queue.download(view, self.landing(view.len())?, 0)
     }
 }
