@@ -89,7 +89,7 @@ fn select(batch: &mut Batch<'_>, parameters: Parameters) -> Result<(), Error> {
         args![parameters.pt_min],
         selection.columns(&["selected", "variance", "pt2"])?,
     ];
-    batch.launch("vertex_select", Grid::Items(tracks), args.concat())
+    batch.launch("vertex_select", Grid::Items(tracks), joined(args))
 }
 
 fn cluster(batch: &mut Batch<'_>, parameters: Parameters) -> Result<(), Error> {
@@ -107,21 +107,21 @@ fn cluster(batch: &mut Batch<'_>, parameters: Parameters) -> Result<(), Error> {
         batch.scratch::<i32>("slot_density", tracks)?,
     ];
     let rules = args![algorithm as u32, eps, chi2max, errmax * errmax, min_tracks];
-    let measured = [args![offsets, selection.column("selected")?], measurements(batch)?].concat();
+    let measured = joined([args![offsets, selection.column("selected")?], measurements(batch)?]);
     let members = batch.product("members", input.rows())?.column("track")?;
     let label = labelled.column("vertex")?;
     let results = args![density, parent, label];
     if !has_large_event(batch) {
         let args = [slots, rules, measured, results, args![members]];
-        return make_lists(batch, "clusters", "vertex_cluster", args.concat());
+        return make_lists(batch, "clusters", "vertex_cluster", joined(args));
     }
 
     let args = [slots.clone(), measured, args![eps]];
-    batch.launch("vertex_find_windows", by_event(batch), args.concat())?;
-    let search = [slots, rules, args![tracks as u32]].concat();
+    batch.launch("vertex_find_windows", by_event(batch), joined(args))?;
+    let search = joined([slots, rules, args![tracks as u32]]);
     let args = [search.clone(), args![density, parent]];
-    batch.launch("vertex_count_neighbours", Grid::Items(tracks), args.concat())?;
-    batch.launch("vertex_link", Grid::Items(tracks), [search, args![parent]].concat())?;
+    batch.launch("vertex_count_neighbours", Grid::Items(tracks), joined(args))?;
+    batch.launch("vertex_link", Grid::Items(tracks), joined([search, args![parent]]))?;
     let spare = slot_track;
     batch.launch(
         "vertex_find_shortcuts",
@@ -129,7 +129,7 @@ fn cluster(batch: &mut Batch<'_>, parameters: Parameters) -> Result<(), Error> {
         args![tracks as u32, parent, spare],
     )?;
     let args = [args![offsets, spare, min_tracks], results];
-    make_lists(batch, "clusters", "vertex_list_clusters", args.concat())?;
+    make_lists(batch, "clusters", "vertex_list_clusters", joined(args))?;
     let lists = batch.table("clusters")?;
     let args = [
         in_events(batch, input.rows()),
@@ -137,7 +137,7 @@ fn cluster(batch: &mut Batch<'_>, parameters: Parameters) -> Result<(), Error> {
         lists.columns(&["first", "size"])?,
         args![members],
     ];
-    batch.launch("vertex_sort_members", Grid::Items(tracks), args.concat())
+    batch.launch("vertex_sort_members", Grid::Items(tracks), joined(args))
 }
 
 fn fit(batch: &mut Batch<'_>, fit: Fit) -> Result<(), Error> {
@@ -155,26 +155,25 @@ fn fit(batch: &mut Batch<'_>, fit: Fit) -> Result<(), Error> {
         args![fit.cut, batch.product(fit.tracks_out, input.rows())?.column("vertex")?],
         batch.product(fit.vertices_out, lists.rows())?.columns(&["z", "w", "chi2", "ndof"])?,
     ];
-    batch.launch(kernel, grid, args.concat())
+    batch.launch(kernel, grid, joined(args))
 }
 
 fn split(batch: &mut Batch<'_>) -> Result<(), Error> {
     let (input, fitted) = (batch.input()?, batch.table("fit_vertices")?);
     let (listed, is_large) =
         (vertex_tracks(batch, "clusters", "fit_tracks")?, has_large_event(batch));
-    let sides = [
+    let sides = joined([
         measurements(batch)?,
         fitted.columns(&["z", "chi2", "ndof"])?,
         args![batch.scratch::<u32>("sides", SIDES_WORDS * fitted.rows().capacity())?],
-    ]
-    .concat();
+    ]);
     if is_large {
         let args = [listed.clone(), args![batch.events() as u32], sides.clone()];
-        batch.launch("vertex_find_sides", Grid::Items(input.rows().capacity()), args.concat())?;
+        batch.launch("vertex_find_sides", Grid::Items(input.rows().capacity()), joined(args))?;
     }
     let new_label = batch.product("split_tracks", input.rows())?.column("vertex")?;
     let args = [listed, terms(batch)?, sides, args![u32::from(is_large), new_label]];
-    make_lists(batch, "split_vertices", "vertex_split", args.concat())
+    make_lists(batch, "split_vertices", "vertex_split", joined(args))
 }
 
 fn rank(batch: &mut Batch<'_>) -> Result<(), Error> {
@@ -186,13 +185,12 @@ fn rank(batch: &mut Batch<'_>) -> Result<(), Error> {
         batch.scratch::<f32>("ptv2", vertices)?,
         batch.scratch::<i32>("new_number", vertices)?,
     ];
-    let sum = [
+    let sum = joined([
         vertex_tracks(batch, "split_vertices", "refit_tracks")?,
         terms(batch)?,
         batch.table("selection")?.columns(&["pt2"])?,
         summed.clone(),
-    ]
-    .concat();
+    ]);
     let fits = fitted.columns(&["z", "w", "chi2"])?;
     let label = |batch: &mut Batch<'_>| {
         let labelled = divided_by_groups(batch, "tracks")?;
@@ -202,12 +200,12 @@ fn rank(batch: &mut Batch<'_>) -> Result<(), Error> {
         let ranked = batch.product_with_offsets("vertices", vertices)?;
         let args =
             [sum, label(batch)?, args![ranked.rows().offsets()], fits, ranked.columns(&COLUMNS)?];
-        return batch.launch("vertex_sum_and_rank", by_event(batch), args.concat());
+        return batch.launch("vertex_sum_and_rank", by_event(batch), joined(args));
     }
 
     let rows = batch.rows("vertices", vertices)?;
     let args = [sum, label(batch)?];
-    if let Some(counts) = launch_counting(batch, "vertex_sum", args.concat(), &rows.offsets())? {
+    if let Some(counts) = launch_counting(batch, "vertex_sum", joined(args), &rows.offsets())? {
         scan_into(batch, &counts, &rows.offsets())?;
     }
     let rows = batch.shrink_while_sending(rows, &["tracks"])?;
@@ -217,7 +215,15 @@ fn rank(batch: &mut Batch<'_>) -> Result<(), Error> {
         fits,
         batch.product("vertices", &rows)?.columns(&COLUMNS)?,
     ];
-    batch.launch("vertex_rank", Grid::Groups(batch.events()), args.concat())
+    batch.launch("vertex_rank", Grid::Groups(batch.events()), joined(args))
+}
+
+/// Like `concat`, without cloning: one small event waits for the host, and not for the device.
+fn joined<const N: usize>(parts: [Vec<Arg>; N]) -> Vec<Arg> {
+    const MOST_ARGS: usize = 32;
+    let mut args = Vec::with_capacity(MOST_ARGS);
+    parts.into_iter().for_each(|part| args.extend(part));
+    args
 }
 
 fn has_large_event(batch: &Batch<'_>) -> bool {
@@ -277,7 +283,7 @@ fn make_lists(
         args![offsets],
         packed,
     ];
-    batch.launch("vertex_pack_lists", Grid::Groups(batch.events()), args.concat())
+    batch.launch("vertex_pack_lists", Grid::Groups(batch.events()), joined(args))
 }
 
 /// The six leading arguments with which a kernel sums over the tracks of each vertex.

@@ -120,7 +120,7 @@ impl<'a> Batch<'a> {
         let table = self.table(name)?;
         if let Some(position) = self.headless.iter().position(|known| known == name) {
             self.headless.swap_remove(position);
-            self.copy(&table.rows.offsets, &header(&table.layout, &table.block)?)?;
+            self.copy(&table.rows().offsets, &header(table.layout(), table.block())?)?;
         }
         Ok(table)
     }
@@ -198,10 +198,10 @@ impl<'a> Batch<'a> {
     pub fn whole(&mut self, name: &str) -> Result<View, Error> {
         let table = self.with_header(name)?;
         require!(
-            table.rows.is_exact,
+            table.rows().is_exact,
             "`{name}` may have spare rows, so its columns cannot be found"
         );
-        Ok(table.block.typed(u32::TYPE))
+        Ok(table.block().clone().typed(u32::TYPE))
     }
 
     /// For a kernel, two `u32`: the number of events, and the alignment of columns in words of 4 bytes.
@@ -214,7 +214,7 @@ impl<'a> Batch<'a> {
     pub fn product(&mut self, name: &str, rows: &Rows) -> Result<DeviceTable, Error> {
         let (layout, block) = self.room_for(name, rows.capacity)?;
         self.headless.push(name.to_owned());
-        Ok(self.keep(DeviceTable { layout, block, rows: rows.clone() }))
+        self.keep(layout, block, rows.clone())
     }
 
     /// Likewise for one of up to `capacity` rows, whose offsets the stage must fill too. They lie in
@@ -226,12 +226,13 @@ impl<'a> Batch<'a> {
     ) -> Result<DeviceTable, Error> {
         let (layout, block) = self.room_for(name, capacity)?;
         let rows = Rows { offsets: header(&layout, &block)?, capacity, is_exact: false };
-        Ok(self.keep(DeviceTable { layout, block, rows }))
+        self.keep(layout, block, rows)
     }
 
-    fn keep(&mut self, table: DeviceTable) -> DeviceTable {
+    fn keep(&mut self, layout: Layout, block: View, rows: Rows) -> Result<DeviceTable, Error> {
+        let table = DeviceTable::new(layout, block, rows)?;
         self.tables.push(table.clone());
-        table
+        Ok(table)
     }
 
     fn room_for(&mut self, name: &str, capacity: usize) -> Result<(Layout, View), Error> {
@@ -328,7 +329,7 @@ impl<'a> Batch<'a> {
     }
 
     fn on_device(&self, name: &str) -> Option<&DeviceTable> {
-        self.tables.iter().find(|table| table.layout.schema.name == name)
+        self.tables.iter().find(|table| table.name() == name)
     }
 
     /// The columns after those that are needed `first` follow on another queue, which is returned.
@@ -357,7 +358,7 @@ impl<'a> Batch<'a> {
         }
         let rows =
             Rows { offsets: header(layout, &block)?, capacity: table.rows(), is_exact: true };
-        Ok((self.keep(DeviceTable { layout: layout.clone(), block, rows }), side))
+        Ok((self.keep(layout.clone(), block, rows)?, side))
     }
 
     fn download(&self, view: &View) -> Result<Download, Error> {

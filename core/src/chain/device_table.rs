@@ -1,7 +1,10 @@
+use std::ops::Range;
+use std::sync::Arc;
+
 use crate::Error;
 use crate::backend::Arg;
 use crate::device::{Queue, View};
-use crate::table::{ElementType, Layout};
+use crate::table::{Column, ElementType, Layout};
 
 /// How a table's rows divide into events, as the device knows it. Tables can share one.
 #[derive(Debug, Clone)]
@@ -26,31 +29,54 @@ impl Rows {
 
 /// A table in device memory, valid until its batch ends.
 #[derive(Debug, Clone)]
-pub struct DeviceTable {
-    pub(super) layout: Layout,
-    pub(super) block: View,
-    pub(super) rows: Rows,
+pub struct DeviceTable(Arc<Parts>);
+
+/// Made once and shared, since for a small batch the host's work between launches decides the time.
+#[derive(Debug)]
+struct Parts {
+    layout: Layout,
+    block: View,
+    rows: Rows,
+    columns: Vec<View>,
 }
 
 impl DeviceTable {
+    pub(super) fn new(layout: Layout, block: View, rows: Rows) -> Result<Self, Error> {
+        let view = |(column, place): (&Column, &Range<usize>)| {
+            let name = qualified(&layout, &column.name);
+            Ok(block.part(&name, place.start, place.len())?.typed(column.element))
+        };
+        let columns = layout.schema.columns.iter().zip(&layout.columns).map(view);
+        let columns = columns.collect::<Result<_, Error>>()?;
+        Ok(Self(Arc::new(Parts { layout, block, rows, columns })))
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.0.layout.schema.name
+    }
+
+    pub(super) fn layout(&self) -> &Layout {
+        &self.0.layout
+    }
+
+    pub(super) fn block(&self) -> &View {
+        &self.0.block
+    }
+
     /// How its rows divide into events.
     pub fn rows(&self) -> &Rows {
-        &self.rows
+        &self.0.rows
     }
 
     /// Whether it has the column `name`, which only an optional one can lack.
     pub fn has(&self, name: &str) -> bool {
-        self.layout.schema.position(name).is_some()
+        self.layout().schema.position(name).is_some()
     }
 
     /// The column `name`, for a launch.
     pub fn column(&self, name: &str) -> Result<View, Error> {
-        let table = &self.layout.schema.name;
-        let position = (self.layout.schema.position(name))
-            .ok_or_else(|| Error::Invalid(format!("table `{table}` has no column `{name}`")))?;
-        let place = &self.layout.columns[position];
-        let view = self.block.part(&format!("{table}.{name}"), place.start, place.len())?;
-        Ok(view.typed(self.layout.schema.columns[position].element))
+        let missing = || Error::Invalid(format!("table `{}` has no column `{name}`", self.name()));
+        Ok(self.0.columns[self.layout().schema.position(name).ok_or_else(missing)?].clone())
     }
 
     /// Several columns, as arguments of a launch.
@@ -60,9 +86,8 @@ impl DeviceTable {
 
     /// Declares its offsets and the first `rows` of each column results.
     pub(super) fn require_defined(&self, queue: &Queue, rows: usize) -> Result<(), Error> {
-        queue.require_defined(&self.rows.offsets)?;
-        self.layout.schema.columns.iter().try_for_each(|column| {
-            let whole = self.column(&column.name)?;
+        queue.require_defined(&self.rows().offsets)?;
+        self.layout().schema.columns.iter().zip(&self.0.columns).try_for_each(|(column, whole)| {
             let live = whole.part(whole.name(), 0, rows * column.element.size())?;
             queue.require_defined(&live.typed(column.element))
         })
@@ -71,6 +96,10 @@ impl DeviceTable {
 
 /// The part of a table's block that holds its offsets when it travels.
 pub(super) fn header(layout: &Layout, block: &View) -> Result<View, Error> {
-    let name = format!("{}.offsets", layout.schema.name);
+    let name = qualified(layout, "offsets");
     Ok(block.part(&name, 0, layout.offsets().len())?.typed(ElementType::U32))
+}
+
+fn qualified(layout: &Layout, part: &str) -> String {
+    [&layout.schema.name, ".", part].concat()
 }

@@ -34,8 +34,8 @@ impl Outbox {
     ) -> Result<(), Error> {
         self.aside = workspace.fork(0..1)?;
         for table in tables {
-            let download = workspace.download(&self.aside[0], &table.block)?;
-            self.sent.insert(table.layout.schema.name.clone(), download);
+            let download = workspace.download(&self.aside[0], table.block())?;
+            self.sent.insert(table.name().to_owned(), download);
         }
         Ok(())
     }
@@ -54,7 +54,7 @@ impl Outbox {
             return Ok(vec![Shipment::new(tables, workspace.download(&workspace.queue, &whole)?)]);
         }
         let send = |table: &DeviceTable| {
-            let download = match self.sent.remove(&table.layout.schema.name) {
+            let download = match self.sent.remove(table.name()) {
                 Some(download) => download,
                 None => self.send(workspace, table)?,
             };
@@ -66,7 +66,7 @@ impl Outbox {
     }
 
     fn send(&self, workspace: &mut Workspace, table: &DeviceTable) -> Result<Download, Error> {
-        let (block, mut done) = (&table.block, 0);
+        let (block, mut done) = (table.block(), 0);
         let mut memory = workspace.landing(block.len())?;
         for (part, offset, finished) in self.early_parts(table)? {
             let queue = &workspace.side_queues(0..1)?[0];
@@ -80,20 +80,20 @@ impl Outbox {
 
     /// What earlier products hold of the start of `table`'s block, each with its place in that.
     fn early_parts(&self, table: &DeviceTable) -> Result<Vec<(View, usize, &dyn Event)>, Error> {
-        let (whole, mut parts, mut next) = (&table.layout, Vec::new(), 0);
+        let (whole, mut parts, mut next) = (table.layout(), Vec::new(), 0);
         for Forwarded { from, finished, .. } in
             self.forwarded.iter().filter(|early| early.to == whole.schema.name)
         {
-            let (columns, block) = (&from.layout.schema.columns, &from.block);
+            let (columns, block) = (&from.layout().schema.columns, from.block());
             // The stage that makes the columns before these may have run in another batch.
             let follows = !columns.is_empty() && whole.schema.columns[next..].starts_with(columns);
-            if !follows || from.layout.capacity != whole.capacity {
+            if !follows || from.layout().capacity != whole.capacity {
                 break;
             }
             // The first brings the offsets along.
             let (start, offset) = match next {
                 0 => (0, 0),
-                _ => (from.layout.columns[0].start, whole.columns[next].start),
+                _ => (from.layout().columns[0].start, whole.columns[next].start),
             };
             parts.push((
                 block.part(block.name(), start, block.len() - start)?,

@@ -57,17 +57,18 @@ impl Shipment {
     pub fn one_block_of(tables: &[DeviceTable]) -> Option<View> {
         let (first, rest) = tables.split_first()?;
         let join =
-            |whole: View, next: &DeviceTable| whole.joined(&next.block, next.layout.alignment);
+            |whole: View, next: &DeviceTable| whole.joined(next.block(), next.layout().alignment);
         rest.iter()
-            .try_fold(first.block.clone(), join)
+            .try_fold(first.block().clone(), join)
             .filter(|whole| whole.len() <= MAX_SHARED_BYTES)
     }
 
     /// `download` starts with the first of `tables`.
     pub fn new(tables: &[DeviceTable], download: Download) -> Self {
-        let start = |table: &DeviceTable| table.block.range().start - tables[0].block.range().start;
+        let start =
+            |table: &DeviceTable| table.block().range().start - tables[0].block().range().start;
         Self {
-            tables: tables.iter().map(|table| (table.layout.clone(), start(table))).collect(),
+            tables: tables.iter().map(|table| (table.layout().clone(), start(table))).collect(),
             download,
         }
     }

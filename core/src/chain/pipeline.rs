@@ -130,8 +130,7 @@ impl Pipeline {
     /// [`Device::last_write`] for a row, counted over all events, of the latest batch's products.
     pub fn last_write(&self, table: &str, column: &str, row: usize) -> Vec<Mark> {
         let on = |workspace: &Workspace| {
-            let table =
-                workspace.acquired.iter().find(|known| known.layout.schema.name == table)?;
+            let table = workspace.acquired.iter().find(|known| known.name() == table)?;
             Some(workspace.queue.device().last_write(&table.column(column).ok()?, row))
         };
         self.workspaces.iter().find_map(on).unwrap_or_default()
