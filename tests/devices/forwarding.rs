@@ -1,10 +1,16 @@
 //! Columns that travel to the host before the stage that repeats them has run.
 
+use std::sync::mpsc::{self, Sender};
+
 use coincide::Target;
+use coincide::backend::layer::{Layer, Layered};
+use coincide::backend::{Backend, DeviceError, Download, Driver, Handle, HostMemory};
 use coincide::chain::{Batch, Chain, Pipeline, RunOptions, SettingError, Settings, Stage, Wanted};
 use coincide::chains::ClueChain;
+use coincide::device::{Device, View};
 use coincide::program::Program;
 use coincide::table::{Column, Schema, Table};
+use coincide_scalar::ScalarDriver;
 
 use crate::common::{assert_same, scalar, settings};
 
@@ -44,39 +50,84 @@ impl Chain for Numbered {
 }
 
 pub fn columns_come_from_the_earliest_product_on_their_device(target: &Target) {
-    const ROWS: u32 = 20_001;
-    let (offsets, unused) = ([0, 7, 7, ROWS], vec![0_u8; ROWS as usize]);
-    let input = Table::builder("input", "row", &offsets).column("unused", &unused).build().unwrap();
     let device = target.open().unwrap();
-    for (elsewhere, expected) in
-        [(None, [1, 2, 2, 3]), (Some("first"), [3; 4]), (Some("second"), [3; 4])]
-    {
-        let mut options = RunOptions::default();
-        options.poison = Some(0xa5);
-        options.placed.extend(elsewhere.map(|stage| (stage.to_owned(), scalar())));
-        let mut pipeline = Pipeline::new(&device, &Numbered, &Settings::new(), &options).unwrap();
-        let last = pipeline.run(&input, Wanted::Final).unwrap().remove(0);
-        assert_eq!(pipeline.take_findings(), []);
-        assert_eq!(last.offsets(), offsets);
-        for (column, number) in last.columns().zip(expected) {
-            assert!(column.bytes == vec![number; ROWS as usize], "{elsewhere:?}: not {expected:?}");
+    let runs = [
+        (Wanted::Final, None, [1, 2, 2, 3]),
+        (Wanted::Final, Some("first"), [3; 4]),
+        (Wanted::Final, Some("second"), [3; 4]),
+        (Wanted::All, None, [3; 4]),
+    ];
+    for offsets in [vec![0, 7, 7, 20_001], vec![0; 20_000]] {
+        let rows = offsets[3] as usize;
+        let (input, unused) = (Table::builder("input", "row", &offsets), vec![0_u8; rows]);
+        let input = input.column("unused", &unused).build().unwrap();
+        for (wanted, elsewhere, expected) in runs {
+            let mut options = RunOptions::default();
+            options.poison = Some(0xa5);
+            options.placed.extend(elsewhere.map(|stage| (stage.to_owned(), scalar())));
+            let mut pipeline =
+                Pipeline::new(&device, &Numbered, &Settings::new(), &options).unwrap();
+            let last = pipeline.run(&input, wanted).unwrap().pop().unwrap();
+            assert_eq!(pipeline.take_findings(), []);
+            assert!(last.offsets() == offsets, "{wanted:?}, {elsewhere:?}: wrong offsets");
+            for (column, number) in last.columns().zip(expected) {
+                assert!(
+                    column.bytes == vec![number; rows],
+                    "{wanted:?}, {elsewhere:?}: not {expected:?}"
+                );
+            }
         }
     }
 }
 
-/// A stage that runs alone has nothing forwarded to it.
-pub fn clue_gives_what_its_last_stage_gives_alone(target: &Target) {
-    let (parameters, mut options) = (Settings::new(), RunOptions::default());
-    options.poison = Some(0xa5);
-    let pipeline = |device| Pipeline::new(&device, &ClueChain, &parameters, &options).unwrap();
-    let (mut reference, mut mine) = (pipeline(scalar()), pipeline(target.open().unwrap()));
-    let generator = ClueChain.generator(&settings("layers=4 points=600")).unwrap();
-    let inputs = [2, 3].map(|events| generator.batch(&ClueChain.input(), 1, events).unwrap());
+pub fn clue_gives_the_same_result_as_with_all_products(target: &Target) {
+    let (mut reference, mut mine) = (clue(&scalar()), clue(&target.open().unwrap()));
+    let inputs = [2, 3].map(points);
     let pending = inputs.each_ref().map(|input| mine.acquire(input, Wanted::Final).unwrap());
     for (input, pending) in inputs.iter().zip(pending) {
-        let earlier = reference.run(input, Wanted::All).unwrap();
-        let alone = reference.run_stage("label", input, &earlier[..2]).unwrap();
-        assert_same(&alone, &pending.produce().unwrap());
+        let all = reference.run(input, Wanted::All).unwrap();
+        assert_same(&all[2..], &pending.produce().unwrap());
     }
     assert_eq!(mine.take_findings(), []);
+}
+
+pub fn clue_forwards_both_of_its_earlier_products(_: &Target) {
+    struct Watched(Box<dyn Backend>, Sender<String>);
+
+    impl Layer for Watched {
+        fn inner(&self) -> &dyn Backend {
+            &*self.0
+        }
+
+        fn download(
+            &self,
+            queue: &Handle,
+            from: &View,
+            to: Box<dyn HostMemory>,
+            offset: usize,
+        ) -> Result<Download, DeviceError> {
+            self.1.send(from.name().to_owned()).unwrap();
+            self.0.download(queue, from, to, offset)
+        }
+    }
+
+    let (sender, names) = mpsc::channel();
+    let backend = ScalarDriver.open(&ScalarDriver.find(None).unwrap()[0]).unwrap();
+    let device = Device::new(Box::new(Layered(Watched(backend, sender))));
+    clue(&device).run(&points(2), Wanted::Final).unwrap();
+    assert_eq!(
+        Vec::from_iter(names.try_iter()),
+        ["first_bad_row", "densities", "nearest_higher", "points"]
+    );
+}
+
+fn clue(device: &Device) -> Pipeline {
+    let mut options = RunOptions::default();
+    options.poison = Some(0xa5);
+    Pipeline::new(device, &ClueChain, &Settings::new(), &options).unwrap()
+}
+
+fn points(events: usize) -> Table {
+    let generator = ClueChain.generator(&settings("layers=4 points=600")).unwrap();
+    generator.batch(&ClueChain.input(), 1, events).unwrap()
 }

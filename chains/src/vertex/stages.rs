@@ -218,7 +218,7 @@ fn rank(batch: &mut Batch<'_>) -> Result<(), Error> {
     batch.launch("vertex_rank", Grid::Groups(batch.events()), joined(args))
 }
 
-/// Like `concat`, without cloning: one small event waits for the host, and not for the device.
+/// Like `concat`, without cloning: for one small event, the host takes longer than the device.
 fn joined<const N: usize>(parts: [Vec<Arg>; N]) -> Vec<Arg> {
     const MOST_ARGS: usize = 32;
     let mut args = Vec::with_capacity(MOST_ARGS);

@@ -271,7 +271,10 @@ impl<'a> Batch<'a> {
 
     /// Promises that the product `from` is finished, and that the later product `to` will have the
     /// same rows, and the same values in its first columns, or in those after any forwarded before.
-    /// They can then travel while later stages run. Acquiring the batch waits for those copies.
+    ///
+    /// If only `to` is wanted, and it is large, the host takes those columns from `from` while the
+    /// device is still at the later stages. Otherwise this has no effect, so a broken promise makes
+    /// the result depend on how the chain is run.
     pub fn forward(&mut self, from: &str, to: &str) -> Result<(), Error> {
         let (from, finished) = (self.with_header(from)?, self.record()?);
         self.outbox.forward(from, to, finished);

@@ -1,4 +1,4 @@
-//! The copies of a batch's products to the host, which start as early as the stages allow.
+//! The copies of a batch's products to the host.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -53,6 +53,8 @@ impl Outbox {
         if let Some(whole) = Shipment::one_block_of(tables).filter(|_| self.sent.is_empty()) {
             return Ok(vec![Shipment::new(tables, workspace.download(&workspace.queue, &whole)?)]);
         }
+        // Whoever asks for both products wants to see what each stage has written.
+        self.forwarded.retain(|early| tables.iter().all(|table| table.name() != early.from.name()));
         let send = |table: &DeviceTable| {
             let download = match self.sent.remove(table.name()) {
                 Some(download) => download,

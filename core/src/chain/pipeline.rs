@@ -143,8 +143,8 @@ impl Pipeline {
     }
 
     /// Enqueues the whole chain over one batch, and the copies of its products. It waits only where
-    /// a stage calls [`Batch::shrink`] or [`Batch::forward`], and where the next stage is on another
-    /// device.
+    /// a stage calls [`Batch::shrink`], where the next stage is on another device, and at the end
+    /// for the copies that [`Batch::forward`] allows.
     pub fn acquire(&mut self, input: &Table, wanted: Wanted) -> Result<Pending, Error> {
         let (mut start, end) = (0, self.stages.len());
         self.begin(input, start..end)?;
