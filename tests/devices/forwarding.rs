@@ -1,18 +1,14 @@
 //! Columns that travel to the host before the stage that repeats them has run.
 
-use std::sync::mpsc::{self, Sender};
-
-use coincide::Target;
-use coincide::backend::layer::{Layer, Layered};
-use coincide::backend::{Backend, DeviceError, Download, Driver, Handle, HostMemory};
 use coincide::chain::{Batch, Chain, Pipeline, RunOptions, SettingError, Settings, Stage, Wanted};
 use coincide::chains::ClueChain;
-use coincide::device::{Device, View};
+use coincide::device::Device;
 use coincide::program::Program;
 use coincide::table::{Column, Schema, Table};
-use coincide_scalar::ScalarDriver;
+use coincide::{Recorder, Target};
 
 use crate::common::{assert_same, scalar, settings};
+use crate::trace::Trace;
 
 /// Each stage fills its columns with its own number, so the result shows where a column came from.
 struct Numbered;
@@ -91,32 +87,16 @@ pub fn clue_gives_the_same_result_as_with_all_products(target: &Target) {
     assert_eq!(mine.take_findings(), []);
 }
 
-pub fn clue_forwards_both_of_its_earlier_products(_: &Target) {
-    struct Watched(Box<dyn Backend>, Sender<String>);
-
-    impl Layer for Watched {
-        fn inner(&self) -> &dyn Backend {
-            &*self.0
-        }
-
-        fn download(
-            &self,
-            queue: &Handle,
-            from: &View,
-            to: Box<dyn HostMemory>,
-            offset: usize,
-        ) -> Result<Download, DeviceError> {
-            self.1.send(from.name().to_owned()).unwrap();
-            self.0.download(queue, from, to, offset)
-        }
-    }
-
-    let (sender, names) = mpsc::channel();
-    let backend = ScalarDriver.open(&ScalarDriver.find(None).unwrap()[0]).unwrap();
-    let device = Device::new(Box::new(Layered(Watched(backend, sender))));
-    clue(&device).run(&points(2), Wanted::Final).unwrap();
+/// Needs a device that runs all its queues' work in the order of the calls.
+pub fn clue_forwards_both_of_its_earlier_products(target: &Target) {
+    let (recorder, mut json) = (Recorder::default(), Vec::new());
+    clue(&target.recorded(&recorder).open().unwrap()).run(&points(2), Wanted::Final).unwrap();
+    recorder.write_trace(&mut json).unwrap();
+    let trace = Trace::read(str::from_utf8(&json).unwrap());
+    let mut downloads = trace.all("download");
+    downloads.sort_by(|one, other| one.start.total_cmp(&other.start));
     assert_eq!(
-        Vec::from_iter(names.try_iter()),
+        Vec::from_iter(downloads.iter().map(|span| span.name.strip_prefix("download ").unwrap())),
         ["first_bad_row", "densities", "nearest_higher", "points"]
     );
 }
