@@ -36,6 +36,8 @@ pub fn run(
     fs::write(&unit, text).map_err(failed)?;
     let mut command = Command::new(program);
     command.args(flags).arg("-o").arg(&ptx).arg(&unit).stdin(Stdio::null());
+    // nvcc's own temporary files then go with the folder, even if it is killed.
+    command.env("TMPDIR", folder.path());
     let output = command.output().map_err(failed)?;
     match fs::read(&ptx) {
         Ok(ptx) if output.status.success() => Ok(String::from_utf8_lossy(&ptx).into()),

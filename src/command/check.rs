@@ -12,9 +12,10 @@ use indicatif::ProgressBar;
 use serde_json::json;
 
 use super::matrix::Matrix;
+use super::output_kind::{OutputKind, check_apart};
 use super::place::PlaceOptions;
 use super::recording::{self, RecordingOptions};
-use super::report::{Report, ReportOptions, check_apart};
+use super::report::{Report, ReportOptions};
 use super::shard::{Part, Shard};
 use super::sharing::SharingOptions;
 use super::soak::{self, Length, Soak};
@@ -270,9 +271,10 @@ impl Check {
     }
 
     /// The files to write, and what each is.
-    fn outputs(&self) -> impl Iterator<Item = (&PathBuf, &str)> {
-        let reports = self.reports.files().map(|(path, what)| (path, what as &str));
-        reports.chain(self.recording.trace.iter().map(|path| (path, "the trace")))
+    fn outputs(&self) -> impl Iterator<Item = (&PathBuf, OutputKind)> {
+        self.reports
+            .files()
+            .chain(self.recording.trace.iter().map(|path| (path, OutputKind::Trace)))
     }
 
     fn write_reports(&self, report: &Report, recorder: Option<&Recorder>) -> Result<(), Stop> {

@@ -6,9 +6,9 @@ use clap::{Args, ValueEnum};
 use coincide_core::table::Schema;
 
 use super::{SetOptions, counted, note, progress};
-use crate::files::input;
 use crate::files::output::{NewFolders, Output, require_folder};
 use crate::files::sink::{Format, Sink, events_from};
+use crate::files::{earlier, input};
 use crate::{Registry, Stop};
 
 #[derive(Args)]
@@ -44,6 +44,12 @@ impl Generate {
         folder.iter().try_for_each(|folder| require_folder(folder, "--out"))?;
         let _folders = NewFolders::create(folder)?;
         let files = input::paths(&self.out, &schema, format.extension());
+        for (path, table) in &files {
+            earlier::require_replaceable(path, &table.columns)?;
+            if folder.is_some() {
+                earlier::require_no_other_format(path, &table.columns)?;
+            }
+        }
         let create =
             |(path, table): &(PathBuf, &Schema)| Sink::create(path, format, &table.columns);
         let mut sinks: Vec<Sink> = files.iter().map(create).collect::<Result<_, _>>()?;

@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::matrix::Matrix;
-use super::report::{Report, ReportOptions, check_apart, read};
+use super::output_kind::{OutputKind, check_apart};
+use super::report::{Report, ReportOptions, read};
 use super::shard::{Part, Shard};
 use super::{clear_stdout_for, summary};
 use crate::Stop;
@@ -37,7 +38,10 @@ impl Merge {
 pub fn check_outputs(kept: &[PathBuf], reports: &ReportOptions) -> Result<(), Stop> {
     clear_stdout_for(reports.files().map(|(path, _)| path));
     check_apart(
-        reports.files().map(|(path, what)| (path, what as &str)),
+        reports.files().map(|(path, kind)| match kind {
+            OutputKind::JsonReport => (path, OutputKind::MergedJsonReport),
+            other => (path, other),
+        }),
         &Vec::from_iter(kept.iter().map(|path| (&**path, "a file of the shards"))),
     )
 }

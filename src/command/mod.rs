@@ -6,12 +6,14 @@ mod bless;
 mod check;
 mod devices;
 mod diff;
+mod earlier_verdicts;
 mod explain;
 mod generate;
 mod interrupt;
 mod kernels;
 mod matrix;
 mod merge;
+mod output_kind;
 mod picks;
 mod place;
 mod reco;
@@ -34,7 +36,9 @@ use coincide_core::chain::{Chain, SettingError, Settings};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::files::output;
+use crate::files::temporary::TemporaryFolder;
 use crate::{Registry, Stop};
+use earlier_verdicts::EarlierVerdicts;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -84,11 +88,37 @@ enum Command {
 }
 
 pub fn run(registry: &Registry) -> Result<ExitCode, Stop> {
-    let command = Command::parse();
     interrupt::watch();
-    let ended = dispatch(command, registry);
+    let mut earlier = EarlierVerdicts::named_in(std::env::args_os().skip(1));
+    let command = Command::try_parse().unwrap_or_else(|mistake| {
+        if mistake.use_stderr() {
+            // The mistake is what the user must hear of, even if a report cannot be written.
+            let _ = earlier.withdraw(&mistake.to_string());
+        }
+        mistake.exit()
+    });
+    let scratch = command.compiles_in_this_process().then(own_scratch);
+    let ended = (earlier.withdraw("the run that was to write this report has not ended"))
+        .and_then(|()| dispatch(command, registry));
+    if let Err(stop) = &ended {
+        let _ = earlier.withdraw(&stop.to_string());
+    }
+    drop(scratch);
     interrupt::obey();
     ended
+}
+
+impl Command {
+    fn compiles_in_this_process(&self) -> bool {
+        matches!(self, Self::Explain(_) | Self::Bless(_) | Self::Reco(_) | Self::Kernels(_))
+    }
+}
+
+/// Sends the compilers' temporary files to one folder, which a signal removes too.
+fn own_scratch() -> Option<TemporaryFolder> {
+    let folder = TemporaryFolder::new().ok()?;
+    tempfile::env::override_temp_dir(folder.path()).ok()?;
+    Some(folder)
 }
 
 fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Stop> {

@@ -10,6 +10,7 @@ use clap::Args;
 use coincide_scheduler::{Account, Rules, Socket, Status, serve};
 use console::{Alignment, measure_text_width, pad_str};
 
+use super::output_kind::OutputKind;
 use super::{clear_stdout_for, interrupt, note, say};
 use crate::files::output::{Output, keep_apart};
 use crate::stop::printable;
@@ -56,7 +57,8 @@ impl Scheduler {
     pub fn run(self) -> Result<(), Stop> {
         clear_stdout_for(&self.json);
         if let Some(path) = &self.json {
-            keep_apart(path, &self.socket, "the socket").and_then(|()| Output::probe(path))?;
+            keep_apart(path, &self.socket, "the socket")
+                .and_then(|()| OutputKind::SchedulerStatus.check_path(path))?;
         }
         let status = if self.status { sharing::status(&self.socket)? } else { self.serve()? };
         show(&status);

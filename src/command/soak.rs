@@ -11,6 +11,7 @@ use super::{note, progress_by_share};
 use crate::case::{self, Case, ChainCase, Location};
 use crate::check::{Outcome, Verdict};
 use crate::files::output::{Output, cannot_write, create_folder};
+use crate::files::temporary::TemporaryFolder;
 use crate::files::yaml;
 use crate::worker::Halt;
 use crate::{Registry, Stop};
@@ -77,7 +78,7 @@ impl Soak<'_> {
         run: impl Fn(&Case) -> Vec<Outcome>,
     ) -> Result<Vec<Outcome>, Stop> {
         let scratch =
-            tempfile::tempdir().map_err(|error| cannot_write(&std::env::temp_dir(), &error))?;
+            TemporaryFolder::new().map_err(|error| cannot_write(&std::env::temp_dir(), &error))?;
         let unrun = |case: &Case, backend: &str| Outcome {
             case: case.name().into(),
             backend: backend.into(),

@@ -1,10 +1,11 @@
 //! `--dump`: every stage's products.
 
+use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use coincide_core::table::{Schema, Table};
 
-use super::output::{Output, create_folder};
+use super::output::{Output, cannot_write, create_folder};
 use super::product;
 use super::sink::Format;
 use crate::Stop;
@@ -27,6 +28,28 @@ pub fn folder(root: &Path, case: &str, backend: &str) -> PathBuf {
         _ => "".as_ref(),
     });
     root.join(parts.collect::<PathBuf>()).join(backend.replace([':', '/'], "-"))
+}
+
+/// The files in `folder` that are named as [`file`] names them.
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let is_dumped = |name: &str| {
+        let (position, rest) = name.split_once('-')?;
+        let (stage_and_table, extension) = rest.rsplit_once('.')?;
+        let is_position = position.len() == 2 && position.bytes().all(|byte| byte.is_ascii_digit());
+        let is_written = Format::ALL.iter().any(|format| format.extension() == extension);
+        Some(is_position && stage_and_table.contains('.') && is_written)
+    };
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let dumped =
+        entries.filter(|entry| entry.file_name().to_str().and_then(is_dumped) == Some(true));
+    dumped.map(|entry| entry.path()).collect()
+}
+
+/// Removes an earlier dump from the [`folder`] of a case. If the case now stops early or is skipped,
+/// the old products of its later stages would pass for new ones.
+pub fn clear(folder: &Path) -> Result<(), Stop> {
+    let remove = |file: &PathBuf| fs::remove_file(file).map_err(|error| cannot_write(file, &error));
+    files_in(folder).iter().try_for_each(remove)
 }
 
 pub fn write(folder: &Path, stage: (usize, &str), products: &[Table]) -> Result<(), Stop> {

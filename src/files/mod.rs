@@ -8,6 +8,7 @@ mod arrow;
 pub mod columns;
 pub mod csv;
 pub mod dump;
+pub mod earlier;
 pub mod input;
 pub mod mapping;
 pub mod names;
@@ -18,5 +19,6 @@ pub mod product;
 mod root;
 pub mod sink;
 pub mod source;
+pub mod temporary;
 
 pub use coincide_input::{read, text, yaml};

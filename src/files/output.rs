@@ -1,39 +1,13 @@
 //! Files that appear whole or not at all.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempPath;
 
+use super::temporary;
 use crate::Stop;
-
-const PREFIX: &str = ".coincide-";
-
-/// The temporary files that were made, and may still exist. It is held while any is made or renamed.
-static UNFINISHED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
-
-fn unfinished() -> MutexGuard<'static, BTreeSet<PathBuf>> {
-    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Removes every temporary file, and calls `exit` before another can be made or renamed.
-pub fn abandon_all(exit: impl FnOnce()) {
-    let unfinished = unfinished();
-    unfinished.iter().for_each(|path| drop(fs::remove_file(path)));
-    exit();
-}
-
-/// Removes what a process that was killed has left in a folder of its own.
-pub fn remove_unfinished_in(folder: &Path) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes()) {
-            let _ = fs::remove_file(entry.path());
-        }
-    }
-}
 
 /// A file written under a temporary name. Dropped before its commit, it leaves no trace.
 pub struct Output {
@@ -68,15 +42,16 @@ impl Output {
 
     /// Gives files that are all written their final names.
     pub fn commit_all(outputs: Vec<Self>) -> Result<(), Stop> {
-        let _whole = unfinished();
-        for Self { path, temporary } in outputs {
-            if let Some(temporary) = temporary {
-                temporary
-                    .persist(resolve(&path))
-                    .map_err(|failure| cannot_write(&path, &failure.error))?;
+        temporary::uninterrupted(|| {
+            for Self { path, temporary } in outputs {
+                if let Some(temporary) = temporary {
+                    temporary
+                        .persist(resolve(&path))
+                        .map_err(|failure| cannot_write(&path, &failure.error))?;
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 
@@ -93,12 +68,7 @@ fn open(path: &Path) -> io::Result<(Box<dyn Write + Send>, Option<TempPath>)> {
     }
     let target = resolve(path);
     let folder = target.parent().unwrap_or(Path::new("."));
-    let mut unfinished = unfinished();
-    // Unlike `tempfile`'s own, a file created this way has the usual permissions.
-    let temporary =
-        tempfile::Builder::new().prefix(PREFIX).make_in(folder, |path| File::create_new(path))?;
-    let (file, temporary) = temporary.into_parts();
-    unfinished.insert(temporary.to_path_buf());
+    let (file, temporary) = temporary::file_in(folder)?;
     if let Ok(existing) = fs::metadata(path) {
         file.set_permissions(existing.permissions())?;
     }
@@ -110,6 +80,11 @@ pub fn is_stream(path: &Path) -> bool {
     ["-", "/dev/stdin", "/dev/stdout", "/dev/stderr"].iter().any(|name| path == *name)
         || path.starts_with("/dev/fd")
         || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+/// Whether writing to `path` would replace a file that has something in it.
+pub fn holds_data(path: &Path) -> bool {
+    !is_stream(path) && fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() > 0)
 }
 
 /// The file that writing to `path` replaces, through any links. It need not exist yet.

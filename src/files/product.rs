@@ -11,7 +11,8 @@ use crate::Stop;
 /// So many rows are rearranged at a time.
 const STEP_ROWS: usize = 1 << 16;
 
-fn columns(product: &Schema) -> Vec<Column> {
+/// The columns of a product's file, after `event`.
+pub fn columns(product: &Schema) -> Vec<Column> {
     [&[Column::new::<u32>(&product.row)], &product.columns[..]].concat()
 }
 

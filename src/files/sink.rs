@@ -23,6 +23,14 @@ pub enum Format {
 }
 
 impl Format {
+    /// Every format that is written.
+    pub const ALL: &[Self] = &[
+        Self::Csv,
+        Self::Npz,
+        #[cfg(feature = "formats")]
+        Self::Parquet,
+    ];
+
     pub fn extension(self) -> &'static str {
         match self {
             Self::Csv => "csv",

@@ -15,7 +15,7 @@ use super::protocol::{CaseFile, Order, Reply, Request};
 use super::{Terms, loss_in};
 use crate::case::Case;
 use crate::check::{Job, Loss, Outcome, Peer, Verdict};
-use crate::files::output;
+use crate::files::{dump, temporary};
 use crate::timeline::{self, CaseSpan, Log};
 use crate::{Found, Registry, Stop, Target};
 
@@ -82,6 +82,9 @@ impl Farm {
 
     /// Runs `job` on the target with this position.
     pub fn run(&self, case: &Case, target: usize, mut job: Job, dump: Option<&Path>) -> Outcome {
+        if let Some(Err(failure)) = dump.map(dump::clear) {
+            self.dump_failure.get_or_init(|| failure);
+        }
         let info = self.found.targets[target].info();
         if let Some(reason) = job.skip_reason(case, info) {
             return Outcome { reason: Some(reason), ..job.outcome() };
@@ -125,7 +128,7 @@ impl Farm {
                 *outcome
             }
             (other, seconds) => {
-                dump.into_iter().for_each(output::remove_unfinished_in);
+                dump.into_iter().for_each(temporary::remove_left_in);
                 lost(&job, &loss_in(other), seconds)
             }
         }

@@ -27,6 +27,8 @@ use protocol::Reply;
 
 /// Set in a worker, to its parent's id. Its standard input is then a socket to that parent.
 const VARIABLE: &str = "COINCIDE_WORKER";
+/// Set in a worker, to the folder that its parent has made for its temporary files.
+const SCRATCH_VARIABLE: &str = "COINCIDE_WORKER_SCRATCH";
 
 /// How a run treats its workers.
 #[derive(Clone, Default)]

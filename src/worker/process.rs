@@ -18,9 +18,10 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use signal_hook::low_level::signal_name;
 
 use super::protocol::{self, Reply, Request};
-use super::{Halt, VARIABLE};
+use super::{Halt, SCRATCH_VARIABLE, VARIABLE};
 use crate::Recorder;
 use crate::check::{Loss, Verdict};
+use crate::files::temporary::TemporaryFolder;
 
 /// How long a worker that is no longer listened to has to end by itself.
 pub const GRACE: Duration = Duration::from_secs(3);
@@ -47,6 +48,8 @@ pub struct Worker {
     pub previous_case: Option<String>,
     recorder: Option<Recorder>,
     status: Option<ExitStatus>,
+    /// Its `TMPDIR`. A worker that is killed cannot remove what it or its compiler has put there.
+    _scratch: Option<TemporaryFolder>,
 }
 
 impl Worker {
@@ -61,6 +64,12 @@ impl Worker {
         let mut arguments = env::args_os();
         command.arg0(arguments.next().unwrap_or_default()).args(arguments);
         command.env(VARIABLE, process::id().to_string()).stdin(OwnedFd::from(theirs));
+        // Most cases need no temporary file, so a system with no place for them can still run those.
+        let scratch = TemporaryFolder::new().ok();
+        command.env_remove(SCRATCH_VARIABLE);
+        if let Some(folder) = &scratch {
+            command.env("TMPDIR", folder.path()).env(SCRATCH_VARIABLE, folder.path());
+        }
         // In a group of its own it gets no Ctrl-C, and dies together with its children.
         // Such a group may not write to a terminal, so what it prints passes through here.
         let mut child =
@@ -81,7 +90,17 @@ impl Worker {
             thread::spawn(move || relay(stderr, io::stderr(), &kept)),
         ];
         let (previous_case, status) = (None, None);
-        Ok(Self { child, socket, replies, last_words, relays, previous_case, recorder, status })
+        Ok(Self {
+            child,
+            socket,
+            replies,
+            last_words,
+            relays,
+            previous_case,
+            recorder,
+            status,
+            _scratch: scratch,
+        })
     }
 
     /// Has it release its devices and exit, either of which can crash or hang too.

@@ -12,22 +12,24 @@ use std::{env, io, thread};
 
 use coincide_core::backend::MetricGroup;
 use coincide_core::backend::layer::Layered;
+use rustix::fs::{FileType, Stat, fstat};
 use rustix::process::{Signal, getpgrp, getpid, kill_current_process_group};
 
-use super::VARIABLE;
 use super::process::GRACE;
 use super::protocol::{self, Listed, Order, Reply, Request};
 use super::watch::Watched;
+use super::{SCRATCH_VARIABLE, VARIABLE};
 use crate::bench::Bench;
 use crate::case::Case;
 use crate::check::{Job, Outcome, Peer};
 use crate::files::dump;
 use crate::{Recorder, Registry, Stop, Target};
 
-/// Whether this process was started as a worker. What a worker starts in turn is none.
+/// Whether this process was started as a worker. A program that a worker starts in turn inherits
+/// the variable, but not the socket.
 pub fn is_wanted() -> bool {
-    let parent = std::os::unix::process::parent_id().to_string();
-    env::var_os(VARIABLE).is_some_and(|starter| starter == *parent)
+    let is_socket = |found: Stat| FileType::from_raw_mode(found.st_mode) == FileType::Socket;
+    env::var_os(VARIABLE).is_some() && fstat(io::stdin()).is_ok_and(is_socket)
 }
 
 #[derive(Clone)]
@@ -48,6 +50,7 @@ pub fn serve(registry: &Registry) -> Result<ExitCode, Stop> {
         let _ = protocol::receive(incoming).try_for_each(move |request| sender.send(request));
         // A parent that was killed cannot end a kernel that spins, or a compiler that it waits for.
         thread::sleep(GRACE);
+        remove_scratch();
         if getpgrp() == getpid() {
             let _ = kill_current_process_group(Signal::KILL);
         }
@@ -65,7 +68,15 @@ pub fn serve(registry: &Registry) -> Result<ExitCode, Stop> {
             break;
         }
     }
+    remove_scratch();
     Ok(ExitCode::SUCCESS)
+}
+
+/// The parent removes this folder too, unless it has been killed.
+fn remove_scratch() {
+    if let Some(folder) = env::var_os(SCRATCH_VARIABLE) {
+        let _ = std::fs::remove_dir_all(folder);
+    }
 }
 
 /// Two handles to it. Standard input is then empty, so that no driver or compiler reads a request.

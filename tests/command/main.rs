@@ -12,6 +12,7 @@ mod folder;
 mod goldens;
 mod inputs;
 mod kernels;
+mod outputs;
 mod profiles;
 mod reco;
 mod recording;

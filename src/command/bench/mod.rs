@@ -13,7 +13,8 @@ use coincide_core::backend::DeviceKind;
 use indexmap::IndexMap;
 
 use super::check::{files_of, group_size};
-use super::report::{Report, ReportOptions, check_apart};
+use super::output_kind::check_apart;
+use super::report::{Report, ReportOptions};
 use super::sharing::SharingOptions;
 use super::{clear_stdout_for, devices, interrupt, note, progress, say, summary};
 use crate::bench::{Timing, workloads};
@@ -175,7 +176,7 @@ impl Bench {
         let mut inputs = Vec::from_iter(files.iter().map(|file| (&**file, "part of a case")));
         inputs.extend(self.history.iter().map(|path| (&**path, "the history")));
         inputs.extend(self.baseline.iter().map(|path| (&**path, "the baseline")));
-        check_apart(self.reports.files().map(|(path, what)| (path, what as &str)), &inputs)?;
+        check_apart(self.reports.files(), &inputs)?;
         let other = self
             .baseline
             .as_deref()

@@ -12,6 +12,7 @@ use std::process::ExitCode;
 use clap::Args;
 use serde::Serialize;
 
+use super::output_kind::OutputKind;
 use super::{clear_stdout_for, say};
 use crate::Stop;
 use crate::files::output::{Output, keep_apart};
@@ -51,6 +52,7 @@ impl Diff {
                 };
                 inputs.iter().try_for_each(|input| keep_apart(json, input, "an input"))?;
             }
+            OutputKind::Differences.check_path(json)?;
         }
         if paths.iter().all(|path| path.is_dir()) {
             let findings = tables::compare_folders(paths, &self.options)?;

@@ -3,10 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
-
 use crate::case::{Case, Location};
 use crate::files::output::cannot_write;
+use crate::files::temporary::{TemporaryFolder, uninterrupted};
 use crate::{Registry, Stop};
 
 /// Where it is to be.
@@ -16,7 +15,7 @@ pub struct Folder(PathBuf);
 pub struct Staged {
     path: PathBuf,
     /// It holds the folder, so that this has the usual permissions.
-    temporary: TempDir,
+    temporary: TemporaryFolder,
 }
 
 impl Folder {
@@ -55,7 +54,7 @@ impl Folder {
         let Self(path) = self;
         let mut above = path.ancestors().skip(1).map(|folder| Path::new(".").join(folder));
         let nearest = above.find(|folder| folder.exists()).unwrap_or_default();
-        let temporary = tempfile::Builder::new().prefix(".coincide-").tempdir_in(nearest);
+        let temporary = TemporaryFolder::new_in(&nearest);
         Ok(Staged { temporary: temporary.map_err(|error| cannot_write(&path, &error))?, path })
     }
 }
@@ -67,8 +66,9 @@ impl Staged {
 
     pub fn write(&self, name: impl AsRef<Path>, contents: &[u8]) -> Result<(), Stop> {
         let file = self.staged().join(&name);
-        let written =
-            fs::create_dir_all(file.with_file_name("")).and_then(|()| fs::write(file, contents));
+        let written = uninterrupted(|| {
+            fs::create_dir_all(file.with_file_name("")).and_then(|()| fs::write(&file, contents))
+        });
         written.map_err(|error| cannot_write(&self.path.join(name), &error))
     }
 
@@ -79,7 +79,9 @@ impl Staged {
 
     pub fn commit(self) -> Result<PathBuf, Stop> {
         let above = Path::new(".").join(self.path.parent().unwrap_or(Path::new("")));
-        let moved = fs::create_dir_all(above).and_then(|()| fs::rename(self.staged(), &self.path));
+        let moved = uninterrupted(|| {
+            fs::create_dir_all(above).and_then(|()| fs::rename(self.staged(), &self.path))
+        });
         moved.map_err(|error| cannot_write(&self.path, &error))?;
         Ok(self.path)
     }

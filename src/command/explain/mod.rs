@@ -22,7 +22,7 @@ use coincide_core::program::CompileOptions;
 use coincide_sim::Profile;
 
 use super::{counted, say};
-use crate::case::{self, Case, Variant};
+use crate::case::{self, Case, Location, Variant};
 use crate::check::{
     Diagnostic, Job, Located, Outputs, POISONS, Schedules, Verdict, is_simulator, stored_answer,
 };
@@ -193,7 +193,12 @@ impl Explain {
 
         let staged = folder.stage()?;
         let contents = subject.write_case(&bench, &staged)?;
-        let (written, mut job) = (staged.load(registry)?, Job { repeat, ..Job::new("", target) });
+        staged.write("explanation.txt", log.text.as_bytes())?;
+        staged.load(registry)?;
+        // It gets its name before it is tried, because the driver may crash on it.
+        let file = staged.commit()?.join("case.yaml");
+        let mut job = Job { repeat, ..Job::new(&file.display().to_string(), target) };
+        let written = Case::load(registry, Location::on_disk(file))?;
         if is_simulator(target) {
             job.schedules = SCHEDULES;
         }
@@ -204,8 +209,6 @@ impl Explain {
             }
             _ => "",
         };
-        staged.write("explanation.txt", log.text.as_bytes())?;
-        job.case = staged.commit()?.join("case.yaml").display().to_string();
         log.line(format!("wrote {}: {contents}{remark}\nreplay: {}", job.case, job.replay()));
         Ok(ExitCode::FAILURE)
     }

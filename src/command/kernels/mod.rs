@@ -1,5 +1,6 @@
 //! `coincide kernels`: all that a vendor needs to compile the kernels ahead of time.
 
+mod export;
 mod signatures;
 mod tokens;
 
@@ -94,7 +95,9 @@ impl Kernels {
             ("CONTRACT.md", CONTRACT),
             (MANIFEST, &manifest),
         ];
-        let outputs = sources.chain(others).map(|(path, text)| {
+        let texts = Vec::from_iter(sources.chain(others));
+        export::check_folder(&self.out, &texts)?;
+        let outputs = texts.into_iter().map(|(path, text)| {
             let path = self.out.join(path);
             output::create_folder(path.parent().unwrap_or(&self.out))?;
             Output::write(&path, |out| out.write_all(text.as_bytes()))

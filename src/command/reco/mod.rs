@@ -13,16 +13,17 @@ use coincide_core::device::Device;
 use coincide_core::table::Schema;
 use indicatif::HumanBytes;
 
+use super::output_kind::OutputKind;
 use super::picks::PickOptions;
 use super::place::PlaceOptions;
 use super::recording::{self, RecordingOptions};
 use super::sharing::SharingOptions;
 use super::{SetOptions, clear_stdout_for, counted, interrupt, note, say};
-use crate::files::dump;
 use crate::files::input::{self, Sources};
-use crate::files::output::{NewFolders, Output, keep_apart, require_folder};
+use crate::files::output::{NewFolders, Output, keep_apart, require_folder, resolve};
 use crate::files::sink::Format;
 use crate::files::source::Source;
+use crate::files::{dump, earlier, product};
 use crate::worker::Halt;
 use crate::{Recorder, Registry, Stop, Target};
 use batches::Runner;
@@ -175,7 +176,7 @@ impl Reco {
         files.iter().try_for_each(|(file, _)| keep_apart(trace, file, "a product's file"))?;
         self.folders().try_for_each(|folder| keep_apart(trace, folder, "the products' folder"))?;
         self.parameters.keep_apart(chain, trace)?;
-        Output::probe(trace)
+        OutputKind::Trace.check_path(trace)
     }
 
     fn folders(&self) -> impl Iterator<Item = &Path> {
@@ -221,6 +222,15 @@ impl Reco {
         for source in &sources.paths {
             files.iter().try_for_each(|(file, _)| keep_apart(file, source, "the input"))?;
         }
+        for (file, schema) in &files {
+            let columns = product::columns(schema);
+            earlier::require_replaceable(file, &columns)?;
+            earlier::require_no_other_format(file, &columns)?;
+        }
+        let dumped = self.folders().flat_map(dump::files_in);
+        let is_written =
+            |old: &PathBuf| files.iter().any(|(file, _)| resolve(file) == resolve(old));
+        earlier::refuse_stale(dumped.filter(|old| !is_written(old)))?;
         Ok(files)
     }
 }

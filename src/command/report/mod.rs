@@ -15,7 +15,7 @@ use coincide_core::backend::DeviceInfo;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-pub use options::{ReportOptions, check_apart};
+pub use options::{ReportOptions, write_as};
 pub use origin::Origin;
 
 use super::counted;

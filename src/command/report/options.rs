@@ -1,14 +1,14 @@
 //! `--json`, `--junit` and `--html`.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 
 use super::{Report, html, junit};
 use crate::Stop;
-use crate::command::is_stdout;
-use crate::files::output::{Output, keep_apart};
+use crate::command::output_kind::OutputKind;
+use crate::files::output::Output;
 
 #[derive(Args, Default)]
 pub struct ReportOptions {
@@ -25,50 +25,37 @@ pub struct ReportOptions {
 
 impl ReportOptions {
     /// The files to write, and what each is.
-    pub fn files(&self) -> impl Iterator<Item = (&PathBuf, &'static str)> {
+    pub fn files(&self) -> impl Iterator<Item = (&PathBuf, OutputKind)> {
         let named = [
-            (&self.json, "the JSON report"),
-            (&self.junit, "the JUnit report"),
-            (&self.html, "the HTML report"),
+            (&self.json, OutputKind::JsonReport),
+            (&self.junit, OutputKind::JunitReport),
+            (&self.html, OutputKind::HtmlReport),
         ];
         named.into_iter().filter_map(|(path, what)| Some((path.as_ref()?, what)))
     }
 
     /// The files, ready to be committed. The page shows trends over the `earlier` runs.
     pub fn write(&self, report: &Report, earlier: &[Report]) -> Result<Vec<Output>, Stop> {
-        let json = |out: &mut dyn Write| -> io::Result<()> {
-            serde_json::to_writer_pretty(&mut *out, report)?;
-            writeln!(out)
+        let write = |(path, kind): (&PathBuf, _)| {
+            Output::write(path, |out| write_as(kind, report, earlier, out))
         };
-        let page = |out: &mut dyn Write| out.write_all(html::page(report, earlier).0.as_bytes());
-        (self.json.iter().map(|path| Output::write(path, json)))
-            .chain(
-                self.junit.iter().map(|path| Output::write(path, |out| junit::write(report, out))),
-            )
-            .chain(self.html.iter().map(|path| Output::write(path, page)))
-            .collect()
+        self.files().map(write).collect()
     }
 }
 
-/// Refuses `outputs` that cannot be written, or would replace each other or one of the `inputs`.
-/// Each comes with what it is.
-pub fn check_apart<'a>(
-    outputs: impl Iterator<Item = (&'a PathBuf, &'a str)>,
-    inputs: &[(&Path, &str)],
-) -> Result<(), Stop> {
-    let outputs = Vec::from_iter(outputs);
-    for (position, (output, _)) in outputs.iter().enumerate() {
-        for (earlier, what) in &outputs[..position] {
-            keep_apart(output, earlier, what)?;
-            if is_stdout(output) && is_stdout(earlier) {
-                return Err(Stop::at(
-                    output.display(),
-                    format!("standard output is taken by {what}; name a file"),
-                ));
-            }
+/// Writes `report` in the form of this `kind` of file. A page shows trends over the `earlier` runs.
+pub fn write_as(
+    kind: OutputKind,
+    report: &Report,
+    earlier: &[Report],
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    match kind {
+        OutputKind::JunitReport => junit::write(report, out),
+        OutputKind::HtmlReport => out.write_all(html::page(report, earlier).0.as_bytes()),
+        _ => {
+            serde_json::to_writer_pretty(&mut *out, report)?;
+            writeln!(out)
         }
-        inputs.iter().try_for_each(|(input, what)| keep_apart(output, input, what))?;
-        Output::probe(output)?;
     }
-    Ok(())
 }

@@ -1,0 +1,84 @@
+//! Keeps an earlier run's verdicts from passing for those of a run that gave none.
+//!
+//! Before a command starts, each report that it is to replace is rewritten to say that the run has
+//! not ended. So no green report outlives a refusal, a crash or a kill.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::output_kind::OutputKind;
+use super::report::{self, Report};
+use crate::Stop;
+use crate::files::output::{Output, resolve};
+
+/// The reports of an earlier run that a command line is about to replace.
+pub struct EarlierVerdicts(Vec<EarlierFile>);
+
+struct EarlierFile {
+    path: PathBuf,
+    kind: OutputKind,
+    /// What [`EarlierVerdicts::withdraw`] last left in the file.
+    notice: Option<Vec<u8>>,
+}
+
+impl EarlierVerdicts {
+    /// Reads the `arguments` after the program's name itself, because clap gives no values after a
+    /// mistake in any of them.
+    pub fn named_in(arguments: impl Iterator<Item = OsString>) -> Self {
+        let words =
+            Vec::from_iter(arguments.take_while(|word| word != "--").flat_map(split_option));
+        let kind_after = |option: &OsStr| match (words[0].to_str()?, option.to_str()?) {
+            ("check" | "bench", "--json") => Some(OutputKind::JsonReport),
+            ("merge" | "submit", "--json") => Some(OutputKind::MergedJsonReport),
+            ("diff", "--json") => Some(OutputKind::Differences),
+            (_, "--junit") => Some(OutputKind::JunitReport),
+            (_, "--html") => Some(OutputKind::HtmlReport),
+            _ => None,
+        };
+        // A file that is named twice may be an input too, and the command will refuse that.
+        let is_named_once = |path: &Path| {
+            let target = resolve(path);
+            words[1..].iter().filter(|word| resolve(Path::new(word)) == target).count() == 1
+        };
+        let runs_nothing = words.iter().any(|word| word == "--list");
+        let files = words.windows(2).filter_map(|pair| {
+            let (kind, path) = (kind_after(&pair[0])?, PathBuf::from(&pair[1]));
+            let is_earlier = !runs_nothing && kind.describes(&path) && is_named_once(&path);
+            is_earlier.then_some(EarlierFile { path, kind, notice: None })
+        });
+        Self(files.collect())
+    }
+
+    /// Replaces each file with one that has no verdict and gives `why`, unless the command has
+    /// written that file in the meantime.
+    pub fn withdraw(&mut self, why: &str) -> Result<(), Stop> {
+        for EarlierFile { path, kind, notice } in &mut self.0 {
+            if notice.is_some() && fs::read(&*path).ok() != *notice {
+                continue;
+            }
+            let output = Output::write(path, |out| match kind {
+                OutputKind::Differences => {
+                    writeln!(out, "{:#}", json!({"format": 1, "equal": false, "error": why}))
+                }
+                _ => {
+                    let report = Report { error: Some(why.to_owned()), ..Report::start() };
+                    report::write_as(*kind, &report, &[], out)
+                }
+            })?;
+            Output::commit_all(vec![output])?;
+            *notice = fs::read(&*path).ok();
+        }
+        Ok(())
+    }
+}
+
+/// `--json=FILE` as two words, and any other word as it is.
+fn split_option(word: OsString) -> Vec<OsString> {
+    let parts = if word.as_bytes().starts_with(b"--") { 2 } else { 1 };
+    let parts = word.as_bytes().splitn(parts, |&byte| byte == b'=');
+    parts.map(|part| OsStr::from_bytes(part).to_owned()).collect()
+}
