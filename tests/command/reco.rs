@@ -56,7 +56,9 @@ fn bad_input_is_refused_with_its_place_and_leaves_earlier_results_alone() {
     folder.write("in.csv", INPUT);
     folder.write("number.csv", INPUT.replace("0.25", "0.2x"));
     folder.write("column.csv", INPUT.replace("ez", "dz"));
-    folder.write("old/tracks.csv", INPUT);
+    folder.write("mine/tracks.csv", INPUT);
+    folder.succeed("reco vertex in.csv --out old");
+    let earlier = (folder.list("old"), folder.read("old/tracks.csv"));
     let refusals = [
         ("vertex number.csv", "number.csv:5: column `pt`: `0.2x` is not a number"),
         (
@@ -85,11 +87,12 @@ fn bad_input_is_refused_with_its_place_and_leaves_earlier_results_alone() {
         }
     }
     assert_eq!(
-        folder.refusal("reco vertex old/tracks.csv --out old"),
-        "old/tracks.csv: it is the input, and would be replaced"
+        folder.refusal("reco vertex mine/tracks.csv --out mine"),
+        "mine/tracks.csv: it is the input, and would be replaced"
     );
+    assert_eq!((folder.list("old"), folder.read("old/tracks.csv")), earlier);
     assert_eq!(
-        (folder.list("old"), &*folder.read("old/tracks.csv")),
+        (folder.list("mine"), &*folder.read("mine/tracks.csv")),
         (vec!["tracks.csv".into()], INPUT)
     );
     assert!(!folder.path("new").exists());
