@@ -19,7 +19,9 @@ pub(crate) fn report(stop: &Stop) -> ExitCode {
 pub(crate) fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() && !matches!(character, '\n' | '\t') {
+        if let Some(byte) = crate::files::text::raw_byte(character) {
+            shown.extend(byte.escape_ascii().map(char::from));
+        } else if character.is_control() && !matches!(character, '\n' | '\t') {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);

@@ -2,10 +2,8 @@
 
 use std::io::{Cursor, Read};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
 use crate::Stop;
-use crate::text::{decode_lines, refuse_binary, wide_encoding};
+use crate::text::{decoder, refuse_binary, to_lines};
 
 const BLOCK_BYTES: usize = 1 << 20;
 /// Of one line, or of one row whose quotes span several.
@@ -27,9 +25,7 @@ impl Blocks {
         let mut start = Vec::new();
         reader.by_ref().take(8).read_to_end(&mut start).map_err(|error| Stop::at(path, error))?;
         refuse_binary(&start, path)?;
-        let mut decoder = DecodeReaderBytesBuilder::new();
-        decoder.encoding(wide_encoding(&start)).utf8_passthru(true).strip_bom(true);
-        let reader = Box::new(decoder.build(Cursor::new(start).chain(reader)));
+        let reader = Box::new(decoder(Cursor::new(start).chain(reader)));
         Ok(Self { reader, path: path.to_owned(), rest: Vec::new(), line: 1 })
     }
 
@@ -56,7 +52,7 @@ impl Blocks {
                 ));
             }
         };
-        let text = decode_lines(&bytes, &self.path, self.line)?.into_owned();
+        let text = to_lines(bytes, &self.path, self.line)?;
         self.line += text.bytes().filter(|&byte| byte == b'\n').count();
         Ok((text, is_last))
     }

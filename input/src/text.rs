@@ -1,8 +1,14 @@
-//! Text as editors and spreadsheets really save it.
+//! Turning a file's bytes into text.
+//!
+//! A byte-order mark says that a file is UTF-16. Everything else is passed through as UTF-8. A
+//! `String` cannot hold a byte that is not UTF-8, so each such byte is kept as a private-use character
+//! of its own. It does no harm in a comment, two different bytes stay different, and [`to_bytes`]
+//! gives it back.
 
 use std::borrow::Cow;
+use std::io::Read;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::Stop;
 
@@ -14,20 +20,22 @@ const BINARY_FORMATS: [(&[u8], &str); 5] = [
     (b"\x1f\x8b", "compressed with gzip"),
 ];
 
-/// Decodes UTF-8, UTF-16 or Windows-1252, drops a byte-order mark, and ends every line in `\n`.
-pub fn decode<'a>(bytes: &'a [u8], path: &str) -> Result<Cow<'a, str>, Stop> {
-    refuse_binary(bytes, path)?;
-    let encoding = wide_encoding(bytes).unwrap_or_else(|| narrow_encoding(bytes));
-    tidy(encoding.decode(bytes).0, path, 1)
+/// The character that stands for a raw byte is this plus the byte.
+const RAW_BYTES: u32 = 0xF_0000;
+/// In UTF-8, each of those characters starts with this byte.
+const RAW_BYTES_LEAD: u8 = 0xF3;
+
+/// Follows and drops a byte-order mark, and otherwise passes the bytes through.
+pub(crate) fn decoder(reader: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
 }
 
-/// For lines that are not in UTF-16, of which the first has this number.
-pub(crate) fn decode_lines<'a>(
-    bytes: &'a [u8],
-    path: &str,
-    line: usize,
-) -> Result<Cow<'a, str>, Stop> {
-    tidy(narrow_encoding(bytes).decode_without_bom_handling(bytes).0, path, line)
+/// The text of the file `path`, with `\n` for every line ending.
+pub fn decode(bytes: &[u8], path: &str) -> Result<Cow<'static, str>, Stop> {
+    refuse_binary(bytes, path)?;
+    let mut decoded = Vec::with_capacity(bytes.len());
+    decoder(bytes).read_to_end(&mut decoded).map_err(|error| Stop::at(path, error))?;
+    to_lines(decoded, path, 1).map(Cow::Owned)
 }
 
 pub(crate) fn refuse_binary(start: &[u8], path: &str) -> Result<(), Stop> {
@@ -35,30 +43,59 @@ pub(crate) fn refuse_binary(start: &[u8], path: &str) -> Result<(), Stop> {
     found.map_or(Ok(()), |(_, format)| Err(Stop::at(path, format!("it is {format}, not text"))))
 }
 
-/// UTF-16 that has no byte-order mark.
-pub(crate) fn wide_encoding(start: &[u8]) -> Option<&'static Encoding> {
-    match start {
-        [0, 1..=127, ..] => Some(UTF_16BE),
-        [1..=127, 0, ..] => Some(UTF_16LE),
-        _ => None,
-    }
-}
-
-fn narrow_encoding(bytes: &[u8]) -> &'static Encoding {
-    if str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 }
-}
-
-fn tidy<'a>(mut text: Cow<'a, str>, path: &str, first_line: usize) -> Result<Cow<'a, str>, Stop> {
+/// The text of whole lines from the [`decoder`], of which the first has the number `first_line`.
+pub(crate) fn to_lines(bytes: Vec<u8>, path: &str, first_line: usize) -> Result<String, Stop> {
+    let mut text = from_bytes(bytes);
     if text.contains('\r') {
-        text = text.replace("\r\n", "\n").replace('\r', "\n").into();
+        text = text.replace("\r\n", "\n").replace('\r', "\n");
     }
     match text.find('\0') {
-        Some(offset) => {
-            let place = format!("{path}:{}", first_line + line_at(&text, offset) - 1);
-            Err(Stop::at(place, "a NUL byte, so this is not a text file"))
-        }
+        Some(offset) => Err(Stop::at(
+            format!("{path}:{}", first_line + line_at(&text, offset) - 1),
+            "a NUL byte, so this is not text, or is UTF-16 without a byte-order mark; save it as UTF-8",
+        )),
         None => Ok(text),
     }
+}
+
+/// `bytes` as a string, with nothing lost. Different bytes always give different strings.
+pub fn from_bytes(bytes: Vec<u8>) -> String {
+    let bytes = match String::from_utf8(bytes) {
+        Ok(text) if !text.as_bytes().contains(&RAW_BYTES_LEAD) => return text,
+        Ok(text) => text.into_bytes(),
+        Err(error) => error.into_bytes(),
+    };
+    let stand_in = |&byte: &u8| char::from_u32(RAW_BYTES + u32::from(byte));
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            // A file's own use of such a character must not pass for the byte that it stands for.
+            match raw_byte(character) {
+                Some(_) => text.extend(character.to_string().as_bytes().iter().flat_map(stand_in)),
+                None => text.push(character),
+            }
+        }
+        text.extend(chunk.invalid().iter().flat_map(stand_in));
+    }
+    text
+}
+
+/// The reverse of [`from_bytes`], for writing a user's text back.
+pub fn to_bytes(text: &str) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(text.len());
+    for character in text.chars() {
+        match raw_byte(character) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
+    bytes
+}
+
+/// The byte that `character` stands for, if the file had one there that is not UTF-8.
+pub fn raw_byte(character: char) -> Option<u8> {
+    let byte = u8::try_from(u32::from(character).checked_sub(RAW_BYTES)?).ok()?;
+    (!byte.is_ascii()).then_some(byte)
 }
 
 /// The line, from 1, that holds the byte at `offset`.
@@ -68,9 +105,38 @@ pub fn line_at(text: &str, offset: usize) -> usize {
 
 /// The start of `text` on one line, for quoting in a message.
 pub fn excerpt(text: &str) -> String {
-    let text = text.replace('\n', "\\n");
-    match text.char_indices().nth(60) {
-        Some((end, _)) => format!("{}...", &text[..end]),
-        None => text,
+    let (mut shown, mut characters) = (String::new(), text.chars());
+    for character in characters.by_ref().take(60) {
+        match raw_byte(character) {
+            Some(byte) => shown += &byte.escape_ascii().to_string(),
+            None if character == '\n' => shown += "\\n",
+            None => shown.push(character),
+        }
+    }
+    shown + if characters.next().is_some() { "..." } else { "" }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_byte_order_mark_is_followed_and_dropped() {
+        let units = || "\u{feff}é\r\nb".encode_utf16();
+        let little = Vec::from_iter(units().flat_map(u16::to_le_bytes));
+        let big = Vec::from_iter(units().flat_map(u16::to_be_bytes));
+        for bytes in ["é\rb".as_bytes(), "\u{feff}é\nb".as_bytes(), &little, &big] {
+            assert_eq!(decode(bytes, "a").unwrap(), "é\nb");
+        }
+        let refusal = decode(&little[2..], "a").unwrap_err().to_string();
+        assert!(refusal.starts_with("a:1: a NUL byte"), "{refusal}");
+    }
+
+    #[test]
+    fn bytes_that_are_not_utf_8_are_kept() {
+        for bytes in [b"Z\xfcrich", &b"\xc3"[..], "ü\u{f00fc}\u{f0041}".as_bytes()] {
+            assert_eq!(to_bytes(&decode(bytes, "a").unwrap()), bytes);
+        }
+        assert_eq!(excerpt(&decode(b"\xc3\xbc \xfc", "a").unwrap()), "ü \\xfc");
     }
 }

@@ -145,3 +145,32 @@ fn one_event_number_in_two_runs_is_refused() {
     let refusal = folder.refusal("reco vertex in.csv --out out");
     assert!(refusal.starts_with("in.csv:5: event 7 is in run 2 and in another"), "{refusal}");
 }
+
+#[test]
+fn a_windows_1252_comment_does_no_harm_and_survives_blessing() {
+    let folder = Folder::new();
+    let comment = b"# Gr\xf6\xdfe \x96 5 \xb5m\n";
+    folder.write("case.yaml", [comment, crate::folder::CASE.as_bytes()].concat());
+    folder.succeed("bless case.yaml");
+    assert!(fs::read(folder.path("case.yaml")).unwrap().starts_with(comment));
+    folder.succeed("check case.yaml -b scalar");
+
+    let folder = Folder::with_kernel(
+        "st.global.u32 [own], 0; ret;",
+        &format!("expect: {{out: {{values: {:?}}}}}", [0; 64]),
+    );
+    folder.write("k.ptx", [b"//", &comment[..], folder.read("k.ptx").as_bytes()].concat());
+    folder.succeed("check case.yaml -b sim");
+}
+
+#[test]
+fn cells_and_names_that_differ_only_in_bytes_that_are_not_utf_8_differ() {
+    let folder = Folder::new();
+    folder.write("a.csv", b"n\xe4me,x\nM\xfcller,1\n");
+    folder.write("cell.csv", b"n\xe4me,x\nM\xf6ller,1\n");
+    folder.write("name.csv", b"n\xf6me,x\nM\xfcller,1\n");
+    folder.succeed("diff a.csv a.csv");
+    let run = folder.run("diff a.csv cell.csv");
+    assert!(run.code == 1 && run.stdout.contains(r"M\xfcller and M\xf6ller"), "{run:?}");
+    assert_eq!(folder.run("diff a.csv name.csv").code, 1);
+}

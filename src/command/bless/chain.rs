@@ -12,6 +12,7 @@ use crate::case::chain::{Definition, Origin};
 use crate::case::{ChainCase, Location};
 use crate::files::numpy::golden as npz;
 use crate::files::output::Output;
+use crate::files::text;
 use crate::files::yaml::{self, Document};
 use crate::{Registry, Stop};
 
@@ -68,7 +69,7 @@ pub fn bless(
                 "cannot append the hashes; write one top-level key on each line, unindented",
             ));
         }
-        write(&location.file, new_text.as_bytes())?;
+        write(&location.file, &text::to_bytes(&new_text))?;
         changes.push(format!("wrote the hashes in {path}"));
     }
     Ok(changes)

@@ -149,7 +149,7 @@ impl Header {
 
         // Anything else may be a damaged row, or a header of other columns.
         let is_title = |line: &Candidate| match &split(line, delimiter).names[..] {
-            [words] => words.starts_with(char::is_alphabetic),
+            [words] => words.starts_with(|first: char| first.is_alphabetic() || !first.is_ascii()),
             fields => fields.is_empty(),
         };
         let is_header = |line: &Candidate| {
