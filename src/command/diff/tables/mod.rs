@@ -3,6 +3,7 @@
 mod files;
 mod findings;
 mod load;
+mod matching;
 mod options;
 mod pairing;
 mod types;

@@ -1,10 +1,10 @@
 //! Which row of A goes with which of B. Rows of different events never do.
 
 use std::cmp::Ordering;
-use std::collections::VecDeque;
 
 use coincide_core::compare::{Arrangement, Tolerance};
 
+use super::matching::{self, Axis};
 use crate::files::columns::Cells;
 
 /// One column of A and of B, with one type.
@@ -31,6 +31,23 @@ impl Column {
             let floats = || one.canonical().to_f64().total_cmp(&other.canonical().to_f64());
             one.to_integer().cmp(&other.to_integer()).then_with(floats)
         })
+    }
+
+    /// Where the rows `b` lie in this column, and which of them each row of `a` is near.
+    fn axis(&self, [a, b]: [&[usize]; 2]) -> Axis {
+        let mut sorted = Vec::from_iter(0..b.len());
+        sorted.sort_by(|&one, &other| self.order((1, b[one]), (1, b[other])));
+        let mut ranks = vec![0; b.len()];
+        sorted.iter().zip(0..).for_each(|(&position, rank)| ranks[position] = rank);
+        // On each side of a value, the rows within its tolerance come before all others.
+        let mut fits = self.judge();
+        let reach = |&row: &usize| {
+            let middle = sorted.partition_point(|&at| self.order((1, b[at]), (0, row)).is_lt());
+            let start = sorted[..middle].partition_point(|&at| !fits([row, b[at]]));
+            let end = middle + sorted[middle..].partition_point(|&at| fits([row, b[at]]));
+            start as u32..end as u32
+        };
+        Axis { ranks, reach: a.iter().map(reach).collect() }
     }
 
     /// It judges the pairs of one event, in turn.
@@ -114,51 +131,16 @@ impl Rule<'_> {
         Ok(pairing)
     }
 
-    /// For each of `b`, the position of its partner in `a`. As many pairs are made as can be: a row
-    /// gives its partner up if it can have another.
+    /// For each of `b`, the position of its partner in `a`. As many pairs are made as can be.
     fn partners(&self, [a, b]: [&[usize]; 2]) -> Vec<Option<usize>> {
-        let fits = |one: usize, other: usize| {
-            self.near.iter().all(|column| column.judge()([a[one], b[other]]))
+        let fits_in_order = |column: &&Column| {
+            let mut fits = column.judge();
+            a.iter().zip(b).all(|(&a, &b)| fits([a, b]))
         };
-        let mut partners = Vec::from_iter(
-            (0..b.len()).map(|same| Some(same).filter(|_| same < a.len() && fits(same, same))),
-        );
-        let Some(first) = self.near.first() else { return partners };
-        // Both are sorted by this column, so the rows within its tolerance are adjacent.
-        let candidates = |one: usize| {
-            let middle = b.partition_point(|&other| first.order((1, other), (0, a[one])).is_lt());
-            let is_near = move |&other: &usize| first.judge()([a[one], b[other]]);
-            (middle..b.len()).take_while(is_near).chain((0..middle).rev().take_while(is_near))
-        };
-        let single = Vec::from_iter(
-            (0..a.len()).filter(|&one| partners.get(one).is_none_or(Option::is_none)),
-        );
-        // For each of `b` that a search has reached: from which of `a`, and that one's partner.
-        let (mut reached, mut visited) = (vec![None; b.len()], Vec::new());
-        for start in single {
-            let (mut waiting, mut free) = (VecDeque::from([(start, None)]), None);
-            while let Some((one, held)) = waiting.pop_front().filter(|_| free.is_none()) {
-                for other in candidates(one) {
-                    if free.is_none() && reached[other].is_none() && fits(one, other) {
-                        reached[other] = Some((one, held));
-                        visited.push(other);
-                        match partners[other] {
-                            Some(rival) => waiting.push_back((rival, Some(other))),
-                            None => free = Some(other),
-                        }
-                    }
-                }
-            }
-            // What a failed search has reached leads nowhere for later ones either.
-            let has_found = free.is_some();
-            while let Some((other, (one, held))) =
-                free.and_then(|other| Some((other, reached[other]?)))
-            {
-                (partners[other], free) = (Some(one), held);
-            }
-            visited.drain(..).filter(|_| has_found).for_each(|other| reached[other] = None);
+        if self.near.iter().all(fits_in_order) {
+            return (0..b.len()).map(|same| (same < a.len()).then_some(same)).collect();
         }
-        partners
+        matching::most_pairs(&Vec::from_iter(self.near.iter().map(|column| column.axis([a, b]))))
     }
 }
 
@@ -169,35 +151,47 @@ mod tests {
 
     use super::*;
 
-    fn is_near(a: [u8; 2], b: [u8; 2]) -> bool {
-        a[0].abs_diff(b[0]) <= 1 && a[1].abs_diff(b[1]) <= 1
+    /// By the plainest search for augmenting paths, over every pair of rows.
+    fn most_pairs(rows: [usize; 2], fits: &dyn Fn([usize; 2]) -> bool) -> usize {
+        type Fits<'a> = &'a dyn Fn([usize; 2]) -> bool;
+        fn place(a: usize, fits: Fits<'_>, seen: &mut [bool], held: &mut [Option<usize>]) -> bool {
+            (0..held.len()).any(|b| {
+                let is_open = fits([a, b]) && !std::mem::replace(&mut seen[b], true);
+                let is_won = is_open && held[b].is_none_or(|rival| place(rival, fits, seen, held));
+                held[b] = if is_won { Some(a) } else { held[b] };
+                is_won
+            })
+        }
+        let mut held = vec![None; rows[1]];
+        (0..rows[0]).filter(|&a| place(a, fits, &mut vec![false; rows[1]], &mut held)).count()
     }
 
-    fn most_pairs(a: &[[u8; 2]], b: &[[u8; 2]]) -> usize {
-        let Some((&first, rest)) = a.split_first() else { return 0 };
-        let with = |other: usize| 1 + most_pairs(rest, &[&b[..other], &b[other + 1..]].concat());
-        (0..b.len())
-            .filter(|&other| is_near(first, b[other]))
-            .map(with)
-            .fold(most_pairs(rest, b), usize::max)
+    fn value() -> impl Strategy<Value = f32> {
+        prop_oneof![
+            20 => (-8..8_i8).prop_map(|halves| f32::from(halves) / 2.0),
+            1 => prop::sample::select(&[-0.0, f32::NAN, -f32::NAN, f32::INFINITY, f32::MIN][..]),
+        ]
     }
 
     proptest! {
         #[test]
-        fn unordered_rows_make_as_many_pairs_as_trying_every_way(
-            sides in prop::array::uniform2(prop::collection::vec(prop::array::uniform2(0..5_u8), 0..7)),
+        fn unordered_rows_make_as_many_pairs_as_trying_every_pair(
+            sides in prop::array::uniform2(prop::collection::vec(prop::array::uniform3(value()), 0..50)),
+            bounds in prop::collection::vec((0..4_u8, 0..4_u8), 1..=3),
         ) {
-            let columns = [0, 1].map(|axis| {
+            let columns = Vec::from_iter(bounds.iter().enumerate().map(|(axis, &(absolute, relative))| {
                 let mut tolerance = Tolerance::default();
-                tolerance.ulp = Some(1);
-                let cells = sides.each_ref().map(|rows| Cells::Numbers(ElementType::U8, rows.iter().map(|row| row[axis]).collect()));
+                (tolerance.absolute, tolerance.relative) = (Some(absolute.into()), Some(f64::from(relative) * 0.4));
+                let bytes = |rows: &Vec<[f32; 3]>| rows.iter().flat_map(|row| row[axis].to_ne_bytes()).collect();
+                let cells = sides.each_ref().map(|rows| Cells::Numbers(ElementType::F32, bytes(rows)));
                 Column { name: String::new(), cells, tolerance }
-            });
-            let events = sides.each_ref().map(|rows| &[0; 7][..rows.len()]);
+            }));
+            let fits = |pair| columns.iter().all(|column| column.judge()(pair));
+            let events = sides.each_ref().map(|rows| &[0; 50][..rows.len()]);
             let rule = Rule { events, exact: Vec::new(), near: columns.iter().collect(), is_keyed: false };
             let Pairing { pairs, unmatched } = rule.pair().unwrap();
-            prop_assert_eq!(pairs.len(), most_pairs(&sides[0], &sides[1]));
-            prop_assert!(pairs.iter().all(|&[a, b]| is_near(sides[0][a], sides[1][b])));
+            prop_assert_eq!(pairs.len(), most_pairs(events.map(<[i128]>::len), &fits));
+            prop_assert!(pairs.iter().all(|&pair| fits(pair)));
             for side in 0..2 {
                 let mut rows = Vec::from_iter(pairs.iter().map(|pair| pair[side]).chain(unmatched[side].clone()));
                 rows.sort_unstable();

@@ -1,0 +1,211 @@
+//! Pairing as many rows as their tolerances allow, without trying each against each.
+//!
+//! Once B's rows are ranked in each column, the rows that one row of A fits are a box of ranks. A k-d
+//! tree hands out the points in a box one at a time, so the search for a maximum matching (Pothen and
+//! Fan's) looks at each row of B once in a round, however many rows it fits.
+
+use std::ops::Range;
+
+/// A node with so few points is searched point by point.
+const LEAF_POINTS: usize = 8;
+
+/// One column.
+pub struct Axis {
+    /// For each row of B, its position when they are sorted by this column.
+    pub ranks: Vec<u32>,
+    /// For each row of A, the ranks within its tolerance.
+    pub reach: Vec<Range<u32>>,
+}
+
+impl Axis {
+    /// For each rank, how many tolerances lie below it. That is the scale on which a column tells rows
+    /// apart: one whose values are all within the tolerance has no extent on it.
+    fn steps(&self) -> Vec<u32> {
+        let mut furthest = vec![0; self.ranks.len() + 1];
+        for reach in &self.reach {
+            furthest[reach.start as usize] = furthest[reach.start as usize].max(reach.end);
+        }
+        let (mut reached, mut step_end, mut step) = (0, 0, 0);
+        let step_of = |rank: u32| {
+            reached = reached.max(furthest[rank as usize]);
+            if rank >= step_end {
+                (step, step_end) = (step + 1, reached);
+            }
+            step
+        };
+        (0..self.ranks.len() as u32).map(step_of).collect()
+    }
+}
+
+/// For each row of B, its partner in A. There must be an axis, and a row on each side.
+pub fn most_pairs(axes: &[Axis]) -> Vec<Option<usize>> {
+    let tree = Tree::new(axes);
+    // Along one column, it is best that each row in turn takes the lowest one that is left.
+    let mut single = Vec::from_iter(0..axes[0].reach.len());
+    single.retain(|&a| axes.iter().all(|axis| !axis.reach[a].is_empty()));
+    single.sort_by_key(|&a| {
+        let reach = &axes[tree.main_axis].reach[a];
+        (reach.end, reach.start)
+    });
+    let mut search = Search {
+        partners: vec![None; tree.points.len()],
+        free: tree.all.clone(),
+        fits_no_free: vec![false; axes[0].reach.len()],
+        tree: &tree,
+    };
+    single.retain(|&a| search.take_free(a).map(|b| search.partners[b] = Some(a)).is_none());
+
+    let mut is_reversed = false;
+    while !single.is_empty() {
+        let (before, mut unvisited) = (single.len(), tree.all.clone());
+        single.retain(|&a| !search.augment(a, &mut unvisited, is_reversed));
+        if single.len() == before {
+            break;
+        }
+        // Searching from each end in turn takes far fewer rounds.
+        is_reversed = !is_reversed;
+    }
+    search.partners
+}
+
+struct Search<'a> {
+    tree: &'a Tree<'a>,
+    partners: Vec<Option<usize>>,
+    /// The rows of B that have no partner.
+    free: Subset,
+    /// For each row of A, whether it is known to fit none of those.
+    fits_no_free: Vec<bool>,
+}
+
+impl Search<'_> {
+    fn take_free(&mut self, a: usize) -> Option<usize> {
+        let b = (!self.fits_no_free[a]).then(|| self.tree.take(&mut self.free, a, false)).flatten();
+        self.fits_no_free[a] = b.is_none();
+        b
+    }
+
+    /// Finds `start` a partner, by having a chain of rows each give theirs up for another.
+    fn augment(&mut self, start: usize, unvisited: &mut Subset, is_reversed: bool) -> bool {
+        // Each row of A on the way, with the row of B that it would take.
+        let (mut path, mut a) = (Vec::new(), start);
+        loop {
+            if let Some(b) = self.take_free(a) {
+                path.into_iter().chain([(a, b)]).for_each(|(a, b)| self.partners[b] = Some(a));
+                return true;
+            }
+            let taken = self.tree.take(unvisited, a, is_reversed);
+            if let Some((b, rival)) = taken.and_then(|b| Some((b, self.partners[b]?))) {
+                path.push((a, b));
+                a = rival;
+            } else if let Some((earlier, _)) = path.pop() {
+                a = earlier;
+            } else {
+                return false;
+            }
+        }
+    }
+}
+
+/// A k-d tree of B's rows. Node 1 has all `points`, and nodes `2n` and `2n + 1` the halves of node `n`.
+struct Tree<'a> {
+    axes: &'a [Axis],
+    points: Vec<usize>,
+    /// By node and then by axis, the least and the greatest rank.
+    bounds: Vec<[u32; 2]>,
+    /// The axis that tells most rows apart.
+    main_axis: usize,
+    all: Subset,
+}
+
+/// Some of a tree's points.
+#[derive(Clone)]
+struct Subset {
+    /// By node.
+    counts: Vec<u32>,
+    /// By position among the points.
+    has: Vec<bool>,
+}
+
+impl<'a> Tree<'a> {
+    fn new(axes: &'a [Axis]) -> Self {
+        let rows = axes[0].ranks.len();
+        let nodes = 2 * rows.div_ceil(LEAF_POINTS).next_power_of_two();
+        let mut tree = Self {
+            axes,
+            points: Vec::from_iter(0..rows),
+            bounds: vec![[0; 2]; nodes * axes.len()],
+            main_axis: 0,
+            all: Subset { counts: vec![0; nodes], has: vec![true; rows] },
+        };
+        tree.main_axis = tree.build(1, 0..rows, &Vec::from_iter(axes.iter().map(Axis::steps)));
+        tree
+    }
+
+    /// Returns the axis along which it has ordered the node.
+    fn build(&mut self, node: usize, range: Range<usize>, steps: &[Vec<u32>]) -> usize {
+        let (axes, points) = (self.axes, &mut self.points[range.clone()]);
+        let bounds = &mut self.bounds[node * axes.len()..][..axes.len()];
+        for (axis, bounds) in axes.iter().zip(&mut *bounds) {
+            let ranks = points.iter().map(|&point| axis.ranks[point]);
+            *bounds =
+                ranks.fold([u32::MAX, 0], |[low, high], rank| [low.min(rank), high.max(rank)]);
+        }
+        self.all.counts[node] = points.len() as u32;
+        let extent = |&axis: &usize| {
+            let ([low, high], steps) = (bounds[axis], &steps[axis]);
+            (steps[high as usize] - steps[low as usize], steps.last())
+        };
+        let widest = (0..axes.len()).rev().max_by_key(extent).unwrap_or(0);
+        let rank = |&point: &usize| axes[widest].ranks[point];
+        if points.len() <= LEAF_POINTS {
+            points.sort_unstable_by_key(rank);
+        } else {
+            points.select_nth_unstable_by_key(points.len() / 2, rank);
+            halves(node, range).into_iter().for_each(|(node, range)| {
+                self.build(node, range, steps);
+            });
+        }
+        widest
+    }
+
+    /// Takes from `subset` the first row that the row `a` fits, or the last if `is_reversed`.
+    fn take(&self, subset: &mut Subset, a: usize, is_reversed: bool) -> Option<usize> {
+        self.take_below((1, 0..self.points.len()), subset, a, is_reversed)
+    }
+
+    fn take_below(
+        &self,
+        (node, range): (usize, Range<usize>),
+        subset: &mut Subset,
+        a: usize,
+        is_reversed: bool,
+    ) -> Option<usize> {
+        let bounds = &self.bounds[node * self.axes.len()..];
+        let overlaps = |(axis, &[low, high]): (&Axis, &[u32; 2])| {
+            axis.reach[a].start <= high && low < axis.reach[a].end
+        };
+        if subset.counts[node] == 0 || !self.axes.iter().zip(bounds).all(overlaps) {
+            return None;
+        }
+        let point = if range.len() <= LEAF_POINTS {
+            let fits = |point: usize| {
+                self.axes.iter().all(|axis| axis.reach[a].contains(&axis.ranks[point]))
+            };
+            let mut found = range.filter(|&at| subset.has[at] && fits(self.points[at]));
+            let position = if is_reversed { found.next_back() } else { found.next() }?;
+            subset.has[position] = false;
+            self.points[position]
+        } else {
+            let mut halves = halves(node, range);
+            halves.rotate_left(is_reversed.into());
+            halves.into_iter().find_map(|half| self.take_below(half, subset, a, is_reversed))?
+        };
+        subset.counts[node] -= 1;
+        Some(point)
+    }
+}
+
+fn halves(node: usize, range: Range<usize>) -> [(usize, Range<usize>); 2] {
+    let middle = range.start + range.len() / 2;
+    [(2 * node, range.start..middle), (2 * node + 1, middle..range.end)]
+}
