@@ -48,7 +48,8 @@ after:  plugin:new.so, X1 (1.1)
   lost: c (pass -> skip)
     no
   changed: d (crash -> crash)
-    late
+    - early
+    + late
   fixed: a (fail -> pass)
     short
   new: e (skip -> pass)
@@ -109,6 +110,7 @@ fn what_is_no_report_is_refused() {
         ),
         ("{\"format\": 2}", "bad.json: its format is 2, and this coincide reads format 1"),
         ("{\"format\": 1, \"results\": []}", "bad.json: the report has no results"),
+        (&report(&[(["scalar", "", ""], "a=skip")]), "bad.json: the report has only skips"),
         (
             &report(&[(["scalar", "", ""], "a=pass a=fail")]),
             "bad.json: it has two results for a on scalar",
@@ -122,4 +124,61 @@ fn what_is_no_report_is_refused() {
         folder.refusal("diff good.json good.json --json good.json"),
         "good.json: it is an input, and would be replaced"
     );
+}
+
+#[test]
+fn every_finding_counts_and_their_order_does_not() {
+    let found = |message: &str, file: &str, line: u32| json!({"kind": "race", "message": message, "file": file, "line": line});
+    let (one, two) = (found("one", "a/k.cl", 1), found("two", "a/k.cl", 2));
+    let failed = |findings: Value| json!({"verdict": "fail", "findings": findings});
+    let (both, pass) = (failed(json!([one, two])), json!({"verdict": "pass"}));
+    for (before, after, shown) in [
+        (&both, failed(json!([two, found("one", "b/k.cl", 1)])), None),
+        (&both, failed(json!([one])), Some("- two (race at k.cl:2)")),
+        (&both, failed(json!([one, two, two])), Some("+ two (race at k.cl:2)")),
+        (&both, failed(json!([one, found("two", "a/k.cl", 3)])), Some("+ two (race at k.cl:3)")),
+        (
+            &both,
+            json!({"verdict": "fail", "findings": [one, two], "reason": "lost"}),
+            Some("+ lost"),
+        ),
+        (&pass, json!({"verdict": "pass", "waived": [one]}), Some("+ waived: one")),
+        (&pass, json!({"verdict": "pass", "unchecked": "why"}), Some("+ the unoptimised build")),
+        (&pass, json!({"verdict": "pass", "seconds": 9, "notes": [one]}), None),
+    ] {
+        let folder = Folder::new();
+        for (name, mut result) in [("a.json", before.clone()), ("b.json", after)] {
+            (result["case"], result["backend"]) = (json!("a"), json!("sim"));
+            folder.write(name, json!({"format": 1, "results": [result]}).to_string());
+        }
+        let run = folder.run("diff a.json b.json");
+        assert_eq!(run.code, i32::from(shown.is_some()), "{run:?}");
+        assert!(
+            shown
+                .is_none_or(|shown| run.stdout.contains(shown) && run.stdout.contains("1 changed")),
+            "{run:?}"
+        );
+    }
+}
+
+#[test]
+fn a_run_that_did_not_end_well_is_not_equal_to_one_that_did() {
+    let folder = Folder::new();
+    folder.write("good.json", report(&[(["scalar", "", ""], "a=pass")]));
+    for (key, value, problem) in [
+        ("interrupted", json!(true), "the run of bad.json was interrupted"),
+        ("error", json!("no disk"), "the run of bad.json ended with an error: no disk"),
+        (
+            "unavailable",
+            json!([{"backend": "cuda", "broken": true}]),
+            "`cuda` could not start in the later run",
+        ),
+    ] {
+        let mut bad = folder.json("good.json");
+        bad[key] = value;
+        folder.write("bad.json", bad.to_string());
+        let run = folder.run("diff good.json bad.json");
+        assert!(run.code == 1 && run.stdout.contains(problem), "{run:?}");
+        assert_eq!(folder.run("diff bad.json bad.json").code, i32::from(key != "unavailable"));
+    }
 }

@@ -1,5 +1,7 @@
 //! Reading a JSON report: only the keys that every one has, so that a later release's opens too.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use serde::Deserialize;
 
@@ -9,6 +11,10 @@ use crate::files::source::Source;
 
 pub struct Report {
     pub backends: IndexMap<String, Backend>,
+    /// Why its results are not those of a whole run.
+    pub problems: Vec<String>,
+    /// The backends that are installed, and crash or are refused.
+    pub broken: BTreeSet<String>,
 }
 
 #[derive(Default)]
@@ -39,6 +45,11 @@ pub struct Entry {
     last_call: Option<String>,
     #[serde(default)]
     findings: Vec<Finding>,
+    #[serde(default)]
+    waived: Vec<Finding>,
+    unchecked: Option<String>,
+    #[serde(default)]
+    sources: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -53,7 +64,39 @@ struct Launch {
 
 #[derive(Deserialize)]
 struct Finding {
+    kind: Option<String>,
     message: String,
+    #[serde(flatten)]
+    place: Place,
+    #[serde(default)]
+    marks: Vec<Place>,
+}
+
+#[derive(Deserialize)]
+struct Place {
+    file: Option<String>,
+    line: Option<u32>,
+}
+
+impl Place {
+    /// Without the folder, which differs between machines.
+    fn show(&self) -> Option<String> {
+        Some(format!("{}:{}", self.file.as_ref()?.rsplit('/').next()?, self.line?))
+    }
+}
+
+impl Finding {
+    fn show(&self) -> String {
+        let places = [&self.place].into_iter().chain(&self.marks).filter_map(Place::show);
+        let places = Vec::from_iter(BTreeSet::from_iter(places)).join(", ");
+        let labels = Vec::from_iter(
+            self.kind.iter().chain([&places]).filter(|label| !label.is_empty()).cloned(),
+        );
+        match &labels[..] {
+            [] => self.message.clone(),
+            _ => format!("{} ({})", self.message, labels.join(" at ")),
+        }
+    }
 }
 
 impl Entry {
@@ -62,19 +105,32 @@ impl Entry {
         self.known.as_ref().map_or(&self.verdict, |known| &known.verdict)
     }
 
-    /// What two results have in common if they are the same. A time limit, and a driver's last
-    /// words, are not among that.
-    pub fn essence(&self) -> [Option<&str>; 5] {
-        let message = self.message().filter(|_| self.verdict() != "timeout");
-        let kernel = self.last_launch.as_ref().map(|launch| launch.kernel.as_str());
+    /// All that stands behind the verdict, each as a line for the user. Two results with one verdict
+    /// are the same if these are, in whatever order.
+    pub fn details(&self) -> Vec<String> {
+        let reason = self.reason.as_deref().and_then(|reason| match self.verdict() {
+            // A time limit, a driver's last words and a list of known failures belong to the run.
+            "pass" | "timeout" => None,
+            "crash" => reason.lines().next(),
+            _ => Some(reason),
+        });
         let call = self.last_call.as_ref().and_then(|call| call.split(' ').next());
-        [
-            Some(self.verdict()),
-            message.and_then(|text| text.lines().next()),
-            self.signal.as_deref(),
-            kernel,
-            call,
-        ]
+        let others = [
+            reason.map(str::to_owned),
+            self.signal.as_ref().map(|signal| format!("signal {signal}")),
+            self.last_launch.as_ref().map(|launch| format!("last launch: `{}`", launch.kernel)),
+            call.map(|call| format!("last call: {call}")),
+            self.unchecked.as_ref().map(|_| "the unoptimised build was not checked".into()),
+            // Which source runs depends on the backend, but one that runs fewer has checked less.
+            (self.sources.len() > 1).then(|| format!("{} sources ran", self.sources.len())),
+        ];
+        let waived = self.waived.iter().map(|finding| format!("waived: {}", finding.show()));
+        self.findings
+            .iter()
+            .map(Finding::show)
+            .chain(waived)
+            .chain(others.into_iter().flatten())
+            .collect()
     }
 
     /// What went wrong first, or why it did not run.
@@ -93,13 +149,35 @@ impl Report {
             devices: Vec<Device>,
             results: Vec<Entry>,
             error: Option<String>,
+            #[serde(default)]
+            interrupted: bool,
+            #[serde(default)]
+            unavailable: Vec<Unavailable>,
+        }
+        #[derive(Deserialize)]
+        struct Unavailable {
+            backend: String,
+            #[serde(default)]
+            broken: bool,
         }
         let shown = &source.shown;
-        let Body { devices, results, error } = read::parse(&read::text(source)?, shown, 0)?;
+        let Body { devices, results, error, interrupted, unavailable } =
+            read::parse(&read::text(source)?, shown, 0)?;
         if results.is_empty() {
             let why = error.map(|error| format!(": {error}")).unwrap_or_default();
             return Err(Stop::at(shown, format!("the report has no results{why}")));
         }
+        if results.iter().all(|entry| entry.verdict() == "skip") {
+            return Err(Stop::at(
+                shown,
+                "the report has only skips, so there is no verdict to compare",
+            ));
+        }
+        let error = error.map(|error| format!("the run of {shown} ended with an error: {error}"));
+        let interruption = interrupted.then(|| format!("the run of {shown} was interrupted"));
+        let problems = error.into_iter().chain(interruption).collect();
+        let broken = unavailable.into_iter().filter(|missing| missing.broken);
+        let broken = broken.map(|missing| missing.backend).collect();
         let mut backends = IndexMap::<String, Backend>::new();
         for entry in results {
             let results = &mut backends.entry(entry.backend.clone()).or_default().results;
@@ -112,6 +190,6 @@ impl Report {
                 backend.device = device;
             }
         }
-        Ok(Self { backends })
+        Ok(Self { backends, problems, broken })
     }
 }

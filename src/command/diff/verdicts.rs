@@ -1,5 +1,6 @@
 //! What one report has fixed and broken since another.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use indexmap::IndexSet;
@@ -14,6 +15,9 @@ const FORMAT: u32 = 1;
 pub struct Comparison<'a> {
     format: u32,
     pub equal: bool,
+    /// What keeps the runs as a whole from being equal.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    problems: Vec<String>,
     unchanged: usize,
     backends: Vec<Pair<'a>>,
 }
@@ -42,6 +46,12 @@ struct Change<'a> {
     after: Option<&'a str>,
     /// The later report's, or for what is fixed the earlier one's.
     message: Option<&'a str>,
+    /// For a result that has changed, the details that only the later report has.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    added: Vec<String>,
+    /// Those that only the earlier one has.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    removed: Vec<String>,
 }
 
 /// The worst first.
@@ -52,7 +62,7 @@ enum Kind {
     Broken,
     /// It ran, and is now skipped or missing.
     Lost,
-    /// It fails in another way.
+    /// It fails in another way, or passes with other findings waived or fewer checks made.
     Changed,
     Fixed,
     /// It passes, and did not run.
@@ -73,8 +83,15 @@ impl<'a> Comparison<'a> {
             unchanged += cases.len() - changes.len();
             backends.push(Pair { before: sides[0], after: sides[1], changes });
         }
-        let equal = backends.iter().all(|pair| pair.changes.is_empty());
-        Self { format: FORMAT, equal, unchanged, backends }
+        let mut problems = [&before.problems[..], &after.problems].concat();
+        for (one, other, run) in [(before, after, "earlier"), (after, before, "later")] {
+            let broken = one.broken.difference(&other.broken);
+            problems.extend(
+                broken.map(|backend| format!("`{backend}` could not start in the {run} run")),
+            );
+        }
+        let equal = problems.is_empty() && backends.iter().all(|pair| pair.changes.is_empty());
+        Self { format: FORMAT, equal, problems, unchanged, backends }
     }
 }
 
@@ -121,7 +138,10 @@ impl<'a> Change<'a> {
     fn new(case: &'a str, entries: [Option<&'a Entry>; 2]) -> Option<Self> {
         let [before, after] = entries.map(|entry| entry.map(Entry::verdict));
         let [old, new] = entries.map(|entry| entry.and_then(Entry::message));
-        let is_same = entries[0].map(Entry::essence) == entries[1].map(Entry::essence);
+        let details = entries.map(|entry| entry.map(Entry::details).unwrap_or_default());
+        let [mut removed, mut added] =
+            [0, 1].map(|side| without(&details[side], &details[1 - side]));
+        let is_same = before == after && removed.is_empty() && added.is_empty();
         // A backend that ends well has no result for that.
         let absent = if case == SHUTDOWN { "pass" } else { "skip" };
         let kind = match (before.unwrap_or(absent), after.unwrap_or(absent)) {
@@ -129,18 +149,37 @@ impl<'a> Change<'a> {
             _ if is_same => return None,
             (_, "skip") => Kind::Lost,
             ("skip", "pass") => Kind::New,
+            ("pass", "pass") => Kind::Changed,
             (_, "pass") => Kind::Fixed,
             ("pass" | "skip", _) => Kind::Broken,
             _ => Kind::Changed,
         };
+        if kind != Kind::Changed {
+            (removed, added) = Default::default();
+        }
         Some(Self {
             case,
             kind,
             before,
             after,
             message: if kind == Kind::Fixed { old } else { new },
+            added,
+            removed,
         })
     }
+}
+
+/// `lines`, less one for each of `others`.
+fn without(lines: &[String], others: &[String]) -> Vec<String> {
+    let mut counts = HashMap::<&str, isize>::new();
+    others.iter().for_each(|line| *counts.entry(line).or_default() += 1);
+    let is_extra = |line: &&String| {
+        counts.get_mut(line.as_str()).is_none_or(|count| {
+            *count -= 1;
+            *count < 0
+        })
+    };
+    lines.iter().filter(is_extra).cloned().collect()
 }
 
 impl fmt::Display for Side<'_> {
@@ -171,15 +210,22 @@ impl fmt::Display for Comparison<'_> {
             } else {
                 writeln!(formatter, "{after}")?;
             }
-            for Change { case, kind, before, after, message } in changes {
+            for Change { case, kind, before, after, message, added, removed } in changes {
                 let [before, after] = [before, after].map(|verdict| verdict.unwrap_or("absent"));
                 writeln!(formatter, "  {kind}: {case} ({before} -> {after})")?;
+                let message = message.filter(|_| added.is_empty() && removed.is_empty());
                 for line in message.iter().flat_map(|message| message.lines()).take(2) {
                     writeln!(formatter, "    {line}")?;
+                }
+                for (sign, details) in [('-', removed), ('+', added)] {
+                    for detail in details {
+                        writeln!(formatter, "    {sign} {}", detail.replace('\n', "\n      "))?;
+                    }
                 }
             }
             writeln!(formatter)?;
         }
+        self.problems.iter().try_for_each(|problem| writeln!(formatter, "not equal: {problem}"))?;
         for kind in [Kind::Fixed, Kind::Broken, Kind::Changed, Kind::Lost, Kind::New] {
             let all = self.backends.iter().flat_map(|pair| &pair.changes);
             let count = all.filter(|change| change.kind == kind).count();
