@@ -12,7 +12,7 @@ use super::{SetOptions, counted, note};
 use crate::case::chain::hashes::{self, Hashes};
 use crate::case::chain::{Input, reference};
 use crate::check::quoted;
-use crate::files::input::{self, Next, Sources};
+use crate::files::input::{self, MAX_CASE_ROWS, Sources};
 use crate::files::numpy::golden;
 use crate::files::output::{NewFolders, Output, require_folder};
 use crate::files::source::Source;
@@ -20,8 +20,6 @@ use crate::files::yaml;
 use crate::{Registry, Stop};
 
 const INPUT_FILE: &str = "input.npz";
-/// A case is one batch, held in memory with every stage's products.
-const MAX_ROWS: usize = 20_000_000;
 
 #[derive(Args)]
 #[command(
@@ -65,11 +63,12 @@ impl Adopt {
                 "it is not empty; a case needs a folder of its own",
             ));
         }
-        let (input, table) = self.read(&*chain)?;
+        let input = self.read(&*chain)?;
+        let table = &input.table;
         let failed = |error| {
             input.blame(&error).unwrap_or(Stop::Failed(format!("the scalar engine: {error}")))
         };
-        let products = reference(&*chain, &settings, &table).map_err(failed)?;
+        let products = reference(&*chain, &settings, table).map_err(failed)?;
 
         let (mut files, mut parameters) = (Vec::new(), settings);
         for (name, path) in
@@ -113,8 +112,8 @@ impl Adopt {
         Ok(())
     }
 
-    /// What was read, and the events that the case gets.
-    fn read(&self, chain: &dyn Chain) -> Result<(input::Input, Table), Stop> {
+    /// The events that the case gets.
+    fn read(&self, chain: &dyn Chain) -> Result<input::Input, Stop> {
         let (schema, most) =
             (chain.input(), self.events.map_or(usize::MAX, |events| events as usize));
         let sources = Sources::open(
@@ -123,26 +122,12 @@ impl Adopt {
             &self.picks.for_input(&schema)?,
             Source::open_given,
         )?;
-        let mut stream = sources.stream()?;
-        let first = stream.next(|events, rows| events == most || rows > MAX_ROWS)?;
-        // The first events are whole only if no later row belongs to them.
-        let input = loop {
-            match (stream.next(|_, rows| rows > 1 << 20)?, &first) {
-                (Next::Scattered, _) | (_, Next::Scattered) => break sources.stream()?.whole()?,
-                (Next::Events(_), _) => {}
-                (Next::End, _) => match first {
-                    Next::Events(input) => break input,
-                    _ => return Err(Stop::at(self.input.display(), "it has no events")),
-                },
-            }
-        };
-        let table = input.table.select(0..input.ids.len().min(most));
-        let table = table.map_err(|error| Stop::at(self.input.display(), error))?;
-        if table.all().any(|table| table.rows() > MAX_ROWS) {
-            let problem =
-                format!("a case may have at most {MAX_ROWS} rows; take fewer with --events");
-            return Err(Stop::at(self.input.display(), problem));
+        let excess =
+            format!("a case may have at most {MAX_CASE_ROWS} rows; take fewer with --events");
+        let input = sources.stream()?.first_events(most, MAX_CASE_ROWS, &excess)?;
+        if input.ids.is_empty() {
+            return Err(Stop::at(self.input.display(), "it has no events"));
         }
-        Ok((input, table))
+        Ok(input)
     }
 }

@@ -11,6 +11,11 @@ pub const BLOCK_VALUES: usize = 1 << 17;
 pub trait Columns {
     fn fields(&self) -> Vec<Field>;
 
+    /// The titles and comments of a text file, in their order.
+    fn remarks(&self) -> &[String] {
+        &[]
+    }
+
     /// The fields at these positions, which may repeat. Each must be readable.
     fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, String>;
 }

@@ -7,6 +7,8 @@ use crate::stop::unknown_name;
 
 /// As the source of `event`, it numbers the entries of a file of lists from 0.
 pub const ENTRY: &str = "@entry";
+/// As the source of `event`, it makes all rows of a flat table one event.
+pub const NONE: &str = "@none";
 
 #[derive(Clone, Default)]
 pub struct Picks {

@@ -5,6 +5,7 @@ mod bench;
 mod calorimeter;
 mod check;
 mod diff;
+mod events;
 mod explain;
 mod findings;
 #[path = "../common/folder.rs"]

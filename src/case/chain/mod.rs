@@ -3,6 +3,7 @@
 mod definition;
 mod golden;
 pub mod hashes;
+mod size;
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -17,7 +18,7 @@ pub use definition::{Definition, Input, Need, Origin};
 pub use golden::Golden;
 
 use super::{Location, Waiver, waiver};
-use crate::files::input::{self, Sources};
+use crate::files::input::{self, MAX_CASE_ROWS, Sources};
 use crate::files::mapping::{Mapping, Picks};
 use crate::files::yaml::{Document, Place};
 use crate::{Registry, Stop};
@@ -77,12 +78,23 @@ impl ChainCase {
                 let generator = chain.generator(&generate.parameters);
                 let generator = generator
                     .map_err(|error| generated.key("parameters").key(&error.name).error(error))?;
+                if let Some(rows) = size::surely_too_many_rows(&*generator, generate) {
+                    return Err(generated.key("events").error(format!(
+                        "these events would have about {rows} rows, and a case may have at most {MAX_CASE_ROWS}"
+                    )));
+                }
                 Events::Generated { generator, events: generate.events, seed: generate.seed }
             }
             (None, Some(name)) => {
-                let sources =
+                let mut sources =
                     open_input(&definition.input, &chain.input(), &location, name, &input)?;
-                Events::Read(sources.stream()?.whole()?, sources.paths)
+                sources.is_pinned =
+                    definition.golden == Origin::Stored && !definition.hashes.is_empty();
+                let excess = format!(
+                    "a case may have at most {MAX_CASE_ROWS} rows; `coincide adopt --events` takes fewer"
+                );
+                let events = sources.stream()?.first_events(usize::MAX, MAX_CASE_ROWS, &excess)?;
+                Events::Read(events, sources.paths)
             }
             _ => return Err(input.error("give either `generate` or `file`")),
         };

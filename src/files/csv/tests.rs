@@ -6,7 +6,9 @@ use coincide_core::compare::compare;
 use proptest::prelude::*;
 use similar_asserts::assert_eq;
 
+use super::{AnyTable, Text};
 use crate::Stop;
+use crate::files::columns::{Array, Columns};
 use crate::files::input::Sources;
 use crate::files::input::chunk::Events;
 use crate::files::mapping::Picks;
@@ -38,7 +40,7 @@ fn files_as_people_save_them_read_like_the_clean_one() {
         utf16(&format!("\u{feff}{CLEAN}")),
         CLEAN.replace('\n', "\r\n").into(),
         CLEAN.replace('\n', "\r").into(),
-        CLEAN.replace('\n', ",\n\n,,,\n").into(),
+        CLEAN.replace('\n', ",\n\n  \n").into(),
         CLEAN.replace(',', ";").replace('.', ",").into(),
         CLEAN.replace(',', "\t").into(),
         CLEAN.replace(',', "   ").into(),
@@ -84,6 +86,22 @@ fn rows_and_line_numbers_survive_the_ends_of_blocks() {
     }
     let refusal = parse(text + "0,x,1,1,").unwrap_err().to_string();
     assert_eq!(refusal, "in.csv:800002: column `z`: `x` is not a number");
+}
+
+#[test]
+fn reading_stops_at_the_first_row_beyond_a_limit() {
+    let first_events = |events, max_rows| {
+        let text =
+            "event,z,ez,pt\n1,1,1,1\n2,2,1,1\n1,3,1,1\n".to_owned() + &"3,4,1,1\n".repeat(200_000);
+        let text: &[u8] = (text + "damaged").leak().as_bytes();
+        let text = if events == 1 { &text[..text.len() - 7] } else { text };
+        let open = |_: &Path| Ok(Source::embedded("in.csv".into(), text));
+        let sources =
+            Sources::open(Path::new("in.csv"), &VertexChain.input(), &Picks::default(), open)?;
+        sources.stream()?.first_events(events, max_rows, "too many")
+    };
+    assert_eq!(first_events(1, 2).unwrap().table.column::<f32>("z").unwrap(), [1.0, 3.0]);
+    assert_eq!(first_events(3, 4).err().unwrap().to_string(), "in.csv:6: too many");
 }
 
 #[test]
@@ -155,6 +173,22 @@ fn bad_files_are_refused_with_the_line_and_the_cause() {
             "event,z,ez,pt,quality\n0,1,1,1,6\n".into(),
             "2: column `quality`: `6` is not a number from 0 to 5 or one of bad, dup, loose, strict, tight, highPurity",
         ),
+        (
+            format!("{header}0,1,1,1\n,,,\n0,1,1,1\n"),
+            "3: every field of this row is empty; delete the line, or write `nan` for each missing value",
+        ),
+        (
+            "event z ez pt\n0 1 1 1\n   \n".into(),
+            "3: this line may be blank or a row of missing values; delete it, or write `nan` for each",
+        ),
+        (
+            format!("{header}#1,1,1,1\n#2,1,1,1\n"),
+            " every row starts with `#`, which makes it a comment; remove the `#`",
+        ),
+        (
+            "0,1,1,1,muon\nevent,z,ez,pt,kind\n0,1,1,1,pion\n".into(),
+            "1: this row of numbers comes before the header",
+        ),
         ("root\0\0".into(), " it is a ROOT file, not text"),
     ];
     for (text, message) in refusals {
@@ -162,7 +196,84 @@ fn bad_files_are_refused_with_the_line_and_the_cause() {
     }
 }
 
+/// The table as `diff` reads it: its columns as `name=cell,cell`, and then its titles and comments.
+fn any_table(text: &'static str) -> Result<String, Stop> {
+    let table = Box::new(AnyTable::new(Text::new("in.csv", text.as_bytes(), None)?)?);
+    let (fields, remarks) = (table.fields(), table.remarks().to_vec());
+    let block = table.read(&Vec::from_iter(0..fields.len())).unwrap().next().unwrap().unwrap();
+    let columns = fields.iter().zip(&block.arrays).map(|(field, Array { cells, .. })| {
+        format!(
+            "{}={}",
+            field.name,
+            Vec::from_iter((0..cells.len()).map(|row| cells.show(row))).join(",")
+        )
+    });
+    Ok(Vec::from_iter(columns.chain(remarks.iter().map(|remark| format!("({remark})")))).join(" "))
+}
+
+#[test]
+fn every_line_that_can_be_a_row_is_read_as_one() {
+    for (text, table) in [
+        ("muon,1,\npion,2,0.5\n", "1=muon,pion 2=1,2 3=,0.5"),
+        ("muon,,\npion,2,0.5\n", "muon=pion =2 =0.5"),
+        (",\n1,2\n3,4\n", "1=,1,3 2=,2,4"),
+        ("#12,2.5\n13,1\n", "1=#12,13 2=2.5,1"),
+        ("m,gain\nspare,1.5\n#12,2.5\n# 13,\n", "m=spare,#12,# 13 gain=1.5,2.5,"),
+        ("colour,name\n#f00,red\n#0f0,green\n", "colour=#f00,#0f0 name=red,green"),
+        ("x,y\n1,2\n,\n\n3,4\n,\n", "x=1,,3, y=2,,4,"),
+        ("x\ty\n\t\n1\t2\n", "x=,1 y=,2"),
+        ("x\n1\n\"\"\n2\n\n3\n\"\"\n", "x=1,,2,,3,"),
+        ("x\n\n1\n#N/A\n", "x=,1,#N/A"),
+        ("1,2\n\nx,y\n3,4\n", "1=1,x,3 2=2,y,4"),
+        ("det,n\n\npixel,n/a\n\nstrip,4\n\n", "det=pixel,strip n=n/a,4"),
+        ("x,\n1,2\n", "x=1 =2"),
+        (",x\nalpha,1\n", "__index_level_0__=alpha x=1"),
+        (",x\n0,5\n1,6\n", "x=5,6"),
+        ("n x\n\"a  b\" 1\n", "n=a  b x=1"),
+        ("n,x\n\"\"\"a\"\"\",1\n\"b,\n,c,d\",2\n", "n=\"a\",b,\n,c,d x=1,2"),
+    ] {
+        assert_eq!(any_table(text).unwrap(), table, "{text}");
+    }
+}
+
+#[test]
+fn lines_that_cannot_be_rows_are_titles_and_comments() {
+    for (text, remarks) in [
+        ("Run 5\nx,y\n1,2\n", "(Run 5)"),
+        ("Run 5;\n;\nx;y\n1;2\n", "(Run 5)"),
+        ("Tracks, run 5\n\nx,y\n1,2\n", "(Tracks run 5)"),
+        ("Run 5\nx y\n1 2\n", "(Run 5)"),
+        ("a\nb\nc\nd\ne\nx,y\n1,2\n", "(a) (b) (c) (d) (e)"),
+        ("# made today\n# x y\n1 2\n", "(made today)"),
+        ("x,y\n# in cm, not mm\n1,2\n#end\n", "(in cm not mm) (end)"),
+    ] {
+        assert_eq!(any_table(text).unwrap(), format!("x=1 y=2 {remarks}"), "{text}");
+    }
+}
+
+#[test]
+fn a_line_that_may_or_may_not_be_data_is_refused() {
+    for (text, refusal) in [
+        ("muon,1\npion,2,0.5\nkaon,3,1\n", "1: `muon,1` may be a title or a part of the table"),
+        ("7\nx,y\n1,2\n", "1: `7` may be a title"),
+        ("a,b,c\nmu,e,3\n\nx,y\n1,2\n3,4\n", "2: `mu,e,3` may be a title"),
+        ("x\n1,05\n2,5\n", "1: `x` may be a title"),
+        ("x\n1\n\n", "3: this line may be blank or a row of missing values"),
+        ("x,y,z\n1,2,3\n,\n4,5,6\n7,8,9\n", "3: the header has 3 fields and this row has 2"),
+    ] {
+        let message = any_table(text).unwrap_err().to_string();
+        assert!(message.starts_with(&format!("in.csv:{refusal}")), "{message}");
+    }
+}
+
 proptest! {
+    #[test]
+    fn any_text_is_read_as_a_table_or_refused_by_name(text in "[\"#,;x1é\n\t ]{0,30}") {
+        if let Err(stop) = any_table(text.leak()) {
+            prop_assert!(stop.to_string().starts_with("in.csv:"));
+        }
+    }
+
     #[test]
     fn a_damaged_file_is_read_or_refused_by_name(
         edits in prop::collection::vec((0..CLEAN.len(), "[\"#,;.e\n\r\t \u{feff}é0-9-]{0,3}"), 1..6),

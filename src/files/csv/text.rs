@@ -6,8 +6,9 @@ use std::io::{Read, Seek};
 use ::csv::{ReaderBuilder, StringRecord};
 use coincide_input::blocks::{Blocks, MAX_ROW_BYTES};
 
-use super::header::{Delimiter, Header};
-use super::{Problem, is_number};
+use super::Problem;
+use super::header::Header;
+use super::line::Delimiter;
 use crate::Stop;
 use crate::files::text::{excerpt, line_at};
 
@@ -21,13 +22,23 @@ pub struct Text {
     /// The number of its first line.
     line: u64,
     is_last: bool,
+    /// In a table of one column, the blank lines since the last row.
+    blank_lines: Vec<u64>,
 }
 
 impl Text {
     pub fn new(path: &str, reader: impl Read + 'static, file: Option<File>) -> Result<Self, Stop> {
         let mut blocks = Blocks::new(path, reader)?;
         let (pending, is_last) = blocks.read()?;
-        Ok(Self { path: path.to_owned(), blocks, file, pending, line: 1, is_last })
+        Ok(Self {
+            path: path.to_owned(),
+            blocks,
+            file,
+            pending,
+            line: 1,
+            is_last,
+            blank_lines: Vec::new(),
+        })
     }
 
     pub fn error(&self, (line, problem): Problem) -> Stop {
@@ -35,17 +46,17 @@ impl Text {
     }
 
     /// Goes past the header that `find` finds in the first block. Its problem has an offset.
-    pub fn header(
+    pub fn header<T>(
         &mut self,
-        find: impl FnOnce(&str) -> Result<Header, (usize, String)>,
-    ) -> Result<Header, Stop> {
+        find: impl FnOnce(&str) -> Result<(Header, T), (usize, String)>,
+    ) -> Result<(Header, T), Stop> {
         let found = find(&self.pending);
-        let header = found.map_err(|(offset, problem)| {
+        let (header, more) = found.map_err(|(offset, problem)| {
             self.error((line_at(&self.pending, offset) as u64, problem))
         })?;
         self.line = line_at(&self.pending, header.end) as u64;
         self.pending.replace_range(..header.end, "");
-        Ok(header)
+        Ok((header, more))
     }
 
     /// The share of the file that has been read.
@@ -57,9 +68,11 @@ impl Text {
     }
 
     /// Gives `add` the fields and the line of each row in one block, and returns whether more follow.
+    /// `is_comment` judges each line that starts with `#`, by its fields and its text.
     pub fn read_rows(
         &mut self,
         header: &Header,
+        mut is_comment: impl FnMut(&[&str], &str) -> Result<bool, String>,
         mut add: impl FnMut(&[&str], u64) -> Result<(), String>,
     ) -> Result<bool, Stop> {
         let mut text = std::mem::take(&mut self.pending);
@@ -68,9 +81,18 @@ impl Text {
         }
         let mut line = self.line;
         let mut row = |fields: &[&str], source: &str, lines: usize| {
-            let added = is_row(fields, source, header)
-                .and_then(|is_row| if is_row { add(fields, line) } else { Ok(()) });
-            added.map_err(|problem| (line, problem))?;
+            let here = |problem| (line, problem);
+            match kind_of(fields, source, header, &mut is_comment).map_err(here)? {
+                Kind::Blank if header.width == 1 => self.blank_lines.push(line),
+                Kind::Blank | Kind::Comment => {}
+                Kind::Row => {
+                    // With one column, a blank line is a row whose only field is empty.
+                    for blank in self.blank_lines.drain(..) {
+                        add(&[""], blank).map_err(|problem| (blank, problem))?;
+                    }
+                    add(fields, line).map_err(here)?;
+                }
+            }
             line += lines as u64;
             Ok(())
         };
@@ -82,7 +104,8 @@ impl Text {
         let rest = rest.map_err(|problem| self.error(problem))?;
         self.line = line;
         if self.is_last {
-            return Ok(false);
+            let refuse = |&line: &u64| Err(self.error((line, BLANK_OR_ROW.into())));
+            return self.blank_lines.first().map_or(Ok(false), refuse);
         }
         if rest.len() > MAX_ROW_BYTES {
             return Err(self.error((line, format!("{UNCLOSED} within {MAX_ROW_BYTES} bytes"))));
@@ -94,12 +117,21 @@ impl Text {
 }
 
 const UNCLOSED: &str = "a quote is opened here and not closed";
+const BLANK_OR_ROW: &str = "this line may be blank or a row of missing values; delete it, or write \
+                            `nan` for each";
 
+/// Puts one tab for each run of spaces between fields. A line of only spaces stays as it is.
 fn tabs_for_spaces(text: &str) -> String {
     let mut tabbed = String::with_capacity(text.len());
     for line in text.lines() {
-        for (position, field) in line.split_whitespace().enumerate() {
-            tabbed.extend([if position == 0 { "" } else { "\t" }, field]);
+        let mut rest = line.trim();
+        if rest.is_empty() {
+            tabbed += line;
+        }
+        while !rest.is_empty() {
+            let field = Delimiter::Spaces.first_field(rest);
+            rest = rest[field.len()..].trim_start();
+            tabbed.extend([field, if rest.is_empty() { "" } else { "\t" }]);
         }
         tabbed.push('\n');
     }
@@ -143,7 +175,7 @@ fn split_quoted<'a>(
             break;
         }
         let source = text.get(end..next).unwrap_or_default().trim_start_matches('\n');
-        row(&[], "", next - end - source.len())?;
+        (source.len()..next - end).try_for_each(|_| row(&[""], "", 1))?;
         row(
             &Vec::from_iter(&record),
             source,
@@ -151,19 +183,41 @@ fn split_quoted<'a>(
         )?;
         end = next;
     }
+    if is_last {
+        text[end..].matches('\n').try_for_each(|_| row(&[""], "", 1))?;
+    }
     Ok(&text[end..])
 }
 
-/// Whether a line has values, and is neither blank nor a comment.
-fn is_row(fields: &[&str], source: &str, header: &Header) -> Result<bool, String> {
+enum Kind {
+    Blank,
+    Comment,
+    Row,
+}
+
+fn kind_of(
+    fields: &[&str],
+    source: &str,
+    header: &Header,
+    is_comment: &mut impl FnMut(&[&str], &str) -> Result<bool, String>,
+) -> Result<Kind, String> {
     if source.contains('"') {
         check_quotes(source, header.delimiter.byte())?;
     }
-    let is_blank = |field: &&str| field.trim_start().is_empty();
-    if fields.iter().all(is_blank) || is_comment(source, fields, header)? {
-        return Ok(false);
+    let start = source.trim_start();
+    if start.is_empty() && header.delimiter == Delimiter::Spaces {
+        // With one space between fields, this is how pandas writes a row of NaN.
+        let may_be_row =
+            header.width > 1 && source.trim_end_matches('\n').len() + 1 == header.width;
+        return if may_be_row { Err(BLANK_OR_ROW.into()) } else { Ok(Kind::Blank) };
     }
-    if fields.len() < header.width || !fields[header.width..].iter().all(is_blank) {
+    if start.is_empty() && fields.len() == 1 {
+        return Ok(Kind::Blank);
+    }
+    if start.starts_with('#') && fields[0].contains('#') && is_comment(fields, source)? {
+        return Ok(Kind::Comment);
+    }
+    if !header.fits(fields) {
         return Err(format!(
             "the {} has {} fields and this row has {}: `{}`",
             if header.is_implied { "first row" } else { "header" },
@@ -172,7 +226,7 @@ fn is_row(fields: &[&str], source: &str, header: &Header) -> Result<bool, String
             excerpt(source.trim_end())
         ));
     }
-    Ok(true)
+    Ok(Kind::Row)
 }
 
 /// The CSV parser accepts any stray quote, and may then swallow rows or join digits.
@@ -204,24 +258,4 @@ fn check_quotes(source: &str, delimiter: u8) -> Result<(), String> {
             None => return Ok(()),
         }
     }
-}
-
-/// Whether a line is a comment, rather than a row whose first field starts with `#`, as a
-/// spreadsheet's `#N/A` does.
-fn is_comment(source: &str, record: &[&str], header: &Header) -> Result<bool, String> {
-    let Some(first) = record[0].trim().strip_prefix('#').filter(|_| !source.starts_with('"'))
-    else {
-        return Ok(false);
-    };
-    let read = || header.columns.iter().map(|(field, _)| *field).chain(header.event);
-    let is_cell = |field: &&str| is_number(field) || field.trim().starts_with('#');
-    let has_cells =
-        read().any(|position| position > 0 && record.get(position).is_some_and(is_cell));
-    if record.len() < header.width || !has_cells {
-        return Ok(true);
-    }
-    if read().any(|position| position == 0) {
-        return Ok(is_number(first));
-    }
-    Err("this may be a comment or a row; delete it, or put its first field in quotes".into())
 }

@@ -91,30 +91,6 @@ pub struct Events {
     pub origin: Origin,
 }
 
-/// The column within which experiments number their events.
-pub const RUN: &str = "run";
-
-/// Keeps events that have one number in different runs from passing for one.
-#[derive(Default)]
-pub struct Runs {
-    latest: Option<[i128; 2]>,
-    all: Seen,
-    by_run: BTreeMap<i128, Seen>,
-}
-
-impl Runs {
-    pub fn add(&mut self, event: i128, run: Option<i128>) -> Result<(), String> {
-        let Some(run) = run.filter(|&run| self.latest != Some([event, run])) else { return Ok(()) };
-        self.latest = Some([event, run]);
-        if self.by_run.entry(run).or_default().insert(event) && !self.all.insert(event) {
-            return Err(format!(
-                "event {event} is in run {run} and in another; give each a number of its own, or rename `{RUN}`"
-            ));
-        }
-        Ok(())
-    }
-}
-
 /// Event numbers, kept as ranges, since most files count up.
 #[derive(Default)]
 pub struct Seen(BTreeMap<i128, i128>);

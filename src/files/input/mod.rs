@@ -1,6 +1,7 @@
 //! A chain's input: a file, or a folder with one for each of its tables.
 
 pub mod chunk;
+pub mod identity;
 mod stream;
 pub mod typed;
 
@@ -10,7 +11,7 @@ use coincide_core::Error;
 use coincide_core::table::{Column, Schema, Table};
 use indexmap::IndexSet;
 
-pub use stream::{Next, Stream};
+pub use stream::{MAX_CASE_ROWS, Next, Stream};
 
 use super::csv::{self, EVENT};
 use super::mapping::{ENTRY, Picks};
@@ -54,6 +55,18 @@ pub fn find(path: &Path, schema: &Schema) -> Result<Vec<PathBuf>, Stop> {
         .collect()
 }
 
+/// What is wanted of one table's file.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    /// With the file's names.
+    pub wanted: &'a Schema,
+    /// The source of `event`, if the user has given one.
+    pub event: Option<&'a str>,
+    /// Whether hashes will show if it is read otherwise than when its case was blessed. What the file
+    /// leaves open is then settled, and need not be refused.
+    pub is_pinned: bool,
+}
+
 /// The open files of an input, which can be read more than once.
 pub struct Sources {
     pub paths: Vec<PathBuf>,
@@ -61,6 +74,8 @@ pub struct Sources {
     files: Vec<Source>,
     schema: Schema,
     picks: Picks,
+    /// As in [`Request`].
+    pub is_pinned: bool,
 }
 
 impl Sources {
@@ -78,6 +93,7 @@ impl Sources {
             files,
             schema: schema.clone(),
             picks: picks.clone(),
+            is_pinned: false,
         })
     }
 
@@ -90,6 +106,7 @@ impl Sources {
     fn reader(&self, file: &Source, table: &Schema) -> Result<Reader, Stop> {
         let (wanted, picks) = (self.picks.renamed(table), &self.picks);
         let event = picks.mapping(table, EVENT).map(|mapping| &*mapping.source);
+        let request = Request { wanted: &wanted, event, is_pinned: self.is_pinned };
         let opened = file.read()?;
         let origin =
             Origin { path: file.shown.clone(), is_text: matches!(opened, Opened::Text(_)) };
@@ -104,11 +121,10 @@ impl Sources {
                     "{ENTRY} counts the entries of a file of lists, and text has none"
                 )));
             }
-            Opened::Text(text) => csv::read(text, &wanted, event)?,
+            Opened::Text(text) => csv::read(text, &request)?,
             Opened::Tables(members) => {
                 let columns = file.choose(members, picks.tree.as_deref(), &table.name)?;
-                typed::read(columns, &wanted, event, &origin)
-                    .map_err(|problem| file.error(problem))?
+                typed::read(columns, &request, &origin).map_err(|problem| file.error(problem))?
             }
         };
         let schema = Schema::new(

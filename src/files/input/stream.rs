@@ -2,11 +2,15 @@
 
 use std::iter;
 
-use coincide_core::table::Schema;
+use coincide_core::table::{MAX_ROWS, Schema};
+use indexmap::IndexSet;
 
 use super::chunk::{Chunk, Chunks, Origin, Seen};
 use super::{Input, Sources};
 use crate::Stop;
+
+/// The most rows in a table of a case, which is one batch, held in memory with every stage's products.
+pub const MAX_CASE_ROWS: usize = 20_000_000;
 
 /// The rows of one table's file.
 pub struct Reader {
@@ -36,18 +40,28 @@ impl Reader {
     fn take(&mut self, event: i128, into: &mut Chunk) -> Result<(), Stop> {
         into.add_run(event, 0);
         while self.next_event()? == Some(event) {
-            let ([run, first], from) = (self.taken, &self.current);
-            let rows = from.runs[run].1;
-            into.add_run(event, rows);
-            into.places.extend(&from.places[first..][..rows]);
-            for ((column, from), into) in
-                self.schema.columns.iter().zip(&from.columns).zip(&mut into.columns)
-            {
-                into.extend(&from[first * column.element.size()..][..rows * column.element.size()]);
-            }
-            self.taken = [run + 1, first + rows];
+            self.take_run(into);
         }
         Ok(())
+    }
+
+    /// Moves the run that [`Self::next_event`] has found to `into`.
+    fn take_run(&mut self, into: &mut Chunk) {
+        let ([run, first], from) = (self.taken, &self.current);
+        let (event, rows) = from.runs[run];
+        into.add_run(event, rows);
+        into.places.extend(&from.places[first..][..rows]);
+        for ((column, from), into) in
+            self.schema.columns.iter().zip(&from.columns).zip(&mut into.columns)
+        {
+            into.extend(&from[first * column.element.size()..][..rows * column.element.size()]);
+        }
+        self.skip_run();
+    }
+
+    fn skip_run(&mut self) {
+        let [run, first] = self.taken;
+        self.taken = [run + 1, first + self.current.runs[run].1];
     }
 }
 
@@ -108,11 +122,32 @@ impl<'a> Stream<'a> {
     }
 
     /// Every event, whatever the order of the rows.
-    pub fn whole(mut self) -> Result<Input, Stop> {
-        let mut chunks = self.empty_chunks();
+    pub fn whole(self) -> Result<Input, Stop> {
+        let excess = format!("at most {MAX_ROWS} rows can be held in memory");
+        self.first_events(usize::MAX, MAX_ROWS, &excess)
+    }
+
+    /// So many `events` in their order of first appearance, each with all its rows. It stops reading
+    /// with the message `excess` as soon as they have more than `max_rows` in one table.
+    pub fn first_events(
+        mut self,
+        events: usize,
+        max_rows: usize,
+        excess: &str,
+    ) -> Result<Input, Stop> {
+        let (mut chunks, mut kept) = (self.empty_chunks(), IndexSet::new());
         for (reader, chunk) in self.readers.iter_mut().zip(&mut chunks) {
             while let Some(event) = reader.next_event()? {
-                reader.take(event, chunk)?;
+                if kept.len() < events {
+                    kept.insert(event);
+                }
+                match kept.contains(&event) {
+                    true => reader.take_run(chunk),
+                    false => reader.skip_run(),
+                }
+                if let Some(&place) = chunk.places.get(max_rows) {
+                    return Err(Stop::at(reader.origin.show(place), excess));
+                }
             }
         }
         self.join(chunks)

@@ -1,23 +1,28 @@
 //! A chain's table from the columns of a binary file.
 
-use coincide_core::table::{Column, ElementType, Schema, Value};
+use std::collections::BTreeMap;
 
-use super::chunk::{Chunk, Chunks, Origin, RUN, Runs, Seen};
+use coincide_core::table::{Column, ElementType, Value};
+
+use super::Request;
+use super::chunk::{Chunk, Chunks, Origin, Seen};
+use super::identity::{Cell, Identity, Numbering};
 use crate::Stop;
-use crate::files::columns::{Array, Block, Cells, Columns, Field};
-use crate::files::csv::{EVENT, Numbers, means_event};
-use crate::files::mapping::ENTRY;
+use crate::files::columns::{Array, Block, Cells, Columns};
+use crate::files::csv::{EVENT, Numbers};
+use crate::files::mapping::{ENTRY, NONE};
 use crate::files::names;
 
-/// The columns of `wanted` that the file has, by position, and its rows. `event` is that column's
-/// name if the user has given one.
+/// The column within which experiments number their events.
+const RUN: &str = "run";
+
+/// The wanted columns that the file has, by position, and its rows.
 pub fn read(
     file: Box<dyn Columns>,
-    wanted: &Schema,
-    event: Option<&str>,
+    request: &Request<'_>,
     origin: &Origin,
 ) -> Result<(Vec<usize>, Chunks), String> {
-    let fields = file.fields();
+    let (Request { wanted, event, is_pinned }, fields) = (*request, file.fields());
     let names: Vec<&str> = fields.iter().map(|field| &*field.name).collect();
     let missing = |name: &str| names::missing("column", name, &names) + "; --map picks columns";
     let (mut present, mut picked, mut has_lists) = (Vec::new(), Vec::new(), false);
@@ -34,12 +39,12 @@ pub fn read(
     }
     let event_field = match event {
         Some(ENTRY) if has_lists => None,
+        Some(NONE) if !has_lists => None,
         Some(name) => Some(names::find(name, &names)?.ok_or_else(|| missing(name))?),
-        None if has_lists => numbering(&names),
+        // A blessed case keeps no numbers of events, so it may have been made of several runs.
+        None if has_lists && is_pinned => numbering(&names),
         None => match names::find(EVENT, &names)? {
-            None if !wanted.may_be_bare || names.iter().any(|name| means_event(name)) => {
-                return Err(missing(EVENT));
-            }
+            None if !wanted.may_be_bare && !has_lists => return Err(missing(EVENT)),
             found => found,
         },
     };
@@ -51,19 +56,35 @@ pub fn read(
             field.name
         ));
     }
-    let is_run = |field: &Field| field.name.eq_ignore_ascii_case(RUN) && field.is_list == Ok(false);
-    let run_field = fields.iter().position(is_run).filter(|_| !has_lists && event_field.is_some());
-    picked.extend(event_field.into_iter().chain(run_field));
+    picked.extend(event_field);
+    let numbering = match (has_lists, event_field) {
+        (false, Some(_)) => Numbering::Column,
+        (false, None) => Numbering::OneEvent,
+        (true, Some(_)) => Numbering::ListsByColumn,
+        (true, None) => Numbering::ListsByEntry,
+    };
+    let unused = Vec::from_iter((0..fields.len()).map(|field| {
+        (fields[field].is_list == Ok(false) && !picked.contains(&field)).then_some(names[field])
+    }));
+    let identity = Identity::new(request, numbering, &unused)?;
+    picked.extend(identity.fields());
     let mut rows = Rows {
         columns: present.iter().map(|&position| wanted.columns[position].clone()).collect(),
         names: picked.iter().map(|&field| names[field].to_owned()).collect(),
         origin: origin.clone(),
         entries: 0,
+        has_event_column: event_field.is_some(),
         seen: Seen::default(),
-        runs: Runs::default(),
+        identity,
+        picked: picked.clone(),
     };
-    let chunks = file.read(&picked)?.map(move |block| {
-        rows.convert(block.map_err(|problem| Stop::at(&rows.origin.path, problem))?)
+    // `None` marks the end.
+    let chunks = file.read(&picked)?.map(Some).chain([None]).filter_map(move |block| {
+        let in_file = |problem| Stop::at(&rows.origin.path, problem);
+        match block {
+            Some(block) => Some(block.map_err(in_file).and_then(|block| rows.convert(block))),
+            None => rows.identity.finish().map_err(in_file).err().map(Err),
+        }
     });
     Ok((present, Box::new(chunks)))
 }
@@ -80,12 +101,15 @@ pub fn repeated_event(id: i128) -> String {
 
 struct Rows {
     columns: Vec<Column>,
-    /// The file's names for those, and then for any columns of the event and of the run.
+    /// The file's names for those, and then for the event's column and those that `identity` watches.
     names: Vec<String>,
+    /// The positions of all these in the file.
+    picked: Vec<usize>,
+    has_event_column: bool,
     origin: Origin,
     entries: u64,
     seen: Seen,
-    runs: Runs,
+    identity: Identity,
 }
 
 impl Rows {
@@ -100,9 +124,10 @@ impl Rows {
         let counts =
             common_counts(&arrays, &self.names).map_err(|(entry, problem)| at(entry, problem))?;
 
+        let by_field = BTreeMap::from_iter(self.picked.iter().copied().zip(&arrays));
         let mut chunk = Chunk { done, ..Chunk::default() };
         for entry in 0..entries {
-            let id = match arrays.get(self.columns.len()) {
+            let id = match arrays.get(self.columns.len()).filter(|_| self.has_event_column) {
                 Some(ids) => event_id(&ids.cells, entry)
                     .map_err(|problem| at(entry, in_column(self.columns.len(), problem)))?,
                 None if counts.is_some() => (first + entry as u64).into(),
@@ -111,11 +136,8 @@ impl Rows {
             if counts.is_some() && !self.seen.insert(id) {
                 return Err(at(entry, repeated_event(id)));
             }
-            if let Some(run) = arrays.get(self.columns.len() + 1) {
-                self.runs
-                    .add(id, run.cells.integer(entry))
-                    .map_err(|problem| at(entry, problem))?;
-            }
+            let watched = self.identity.add(id, |field| Cell::of(&by_field[&field].cells, entry));
+            watched.map_err(|problem| at(entry, problem))?;
             let rows = counts.map_or(1, |counts| counts[entry] as usize);
             chunk.add_run(id, rows);
             chunk.places.resize(chunk.places.len() + rows, first + entry as u64);
@@ -175,7 +197,7 @@ fn whole(value: Value) -> Result<i128, String> {
         _ => return Ok(value.to_integer().unwrap_or_default()),
     };
     match float.fract() == 0.0 {
-        true if float.abs() <= exact_below => Ok(float as i128),
+        true if float.abs() < exact_below => Ok(float as i128),
         true => Err(format!("the float {value} may have lost digits; store it as an integer")),
         false => Err(format!("{value} is not a whole number")),
     }

@@ -1,0 +1,236 @@
+//! Keeping a file's events from being merged or renumbered without the user's knowledge.
+//!
+//! Only the column `event`, or the one that `--map` names, says which event a row belongs to. The
+//! columns that the chain does not read are watched for signs that this is not the whole story.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::Request;
+use super::chunk::Seen;
+use crate::files::columns::Cells;
+use crate::files::csv::{EVENT, Numbers};
+use crate::files::mapping::{ENTRY, NONE};
+use crate::files::text::excerpt;
+
+/// Usual names for the number of an event. pandas calls it `entry` in a frame from uproot or Awkward.
+const EVENT_WORDS: [&str; 6] = ["event", "evt", "ev", "evnt", "entry", "entries"];
+/// Usual names for a set of events that may number its events afresh.
+const SCOPE_WORDS: [&str; 12] = [
+    "run",
+    "subrun",
+    "lumi",
+    "lumiblock",
+    "luminosityblock",
+    "lumisection",
+    "spill",
+    "timeframe",
+    "file",
+    "filename",
+    "dataset",
+    "entry",
+];
+/// What may follow one of those words in a name.
+const ENDINGS: [&str; 10] = ["", "s", "id", "no", "nr", "nb", "num", "number", "idx", "index"];
+
+/// Whether `name` is one of `words`, in a spelling such as `Info.iEvent`, `evt_no` or `runNumber`.
+fn is_called(name: &str, words: &[&str]) -> bool {
+    let matches = |name: &str| {
+        let letters = name.to_lowercase().replace(|next: char| !next.is_alphanumeric(), "");
+        let stems = [Some(&*letters), letters.strip_prefix(['i', 'f'])];
+        stems.into_iter().flatten().any(|stem| {
+            words
+                .iter()
+                .filter_map(|word| stem.strip_prefix(word))
+                .any(|end| ENDINGS.contains(&end))
+        })
+    };
+    matches(name) || name.rsplit_once('.').is_some_and(|(_, last)| matches(last))
+}
+
+/// How a table's rows get their events.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Numbering {
+    /// From a column of a flat table.
+    Column,
+    /// All rows of a flat table are event 0.
+    OneEvent,
+    /// Each entry of a file of lists is an event, with its number in a column.
+    ListsByColumn,
+    /// Those entries are counted from 0.
+    ListsByEntry,
+}
+
+/// A cell of a watched column.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cell {
+    Whole(i128),
+    /// The hash of anything else.
+    Other(u64),
+}
+
+impl Cell {
+    pub fn of_text(text: &str) -> Self {
+        Numbers::default().integer(text, 0).map_or_else(|_| Self::other(text), Self::Whole)
+    }
+
+    pub fn of(cells: &Cells, position: usize) -> Self {
+        match (cells, cells.number(position)) {
+            (Cells::Words(words), _) => Self::of_text(words.get(position)),
+            (_, number) => {
+                let float = number.map_or(f64::NAN, |number| number.to_f64());
+                let whole =
+                    cells.integer(position).or((float.fract() == 0.0).then_some(float as i128));
+                whole.map_or_else(|| Self::other(float.to_bits()), Self::Whole)
+            }
+        }
+    }
+
+    fn other(value: impl Hash) -> Self {
+        let mut hasher = DefaultHasher::new();
+        value.hash(&mut hasher);
+        Self::Other(hasher.finish())
+    }
+}
+
+/// Watches the unused columns of one table.
+#[derive(Default)]
+pub struct Identity {
+    scopes: Vec<Scope>,
+    candidates: Vec<Candidate>,
+}
+
+impl Identity {
+    /// `unused` has the name of each field that could be read and is not.
+    pub fn new(
+        request: &Request<'_>,
+        numbering: Numbering,
+        unused: &[Option<&str>],
+    ) -> Result<Self, String> {
+        let unused =
+            || unused.iter().enumerate().filter_map(|(field, name)| Some((field, (*name)?)));
+        let mut identity = Self::default();
+        match numbering {
+            _ if request.is_pinned => {}
+            Numbering::Column => {
+                let scopes = unused().filter(|(_, name)| is_called(name, &SCOPE_WORDS));
+                identity.scopes.extend(scopes.map(|(field, name)| Scope::new(field, name)));
+            }
+            // A repeated number is refused anyway, or the user has said what the events are.
+            Numbering::ListsByColumn => {}
+            _ if request.event.is_some() => {}
+            Numbering::OneEvent | Numbering::ListsByEntry => {
+                if let Some((_, name)) = unused().find(|(_, name)| is_called(name, &EVENT_WORDS)) {
+                    return Err(may_number_events(name, numbering));
+                }
+                let flat = unused().filter(|_| numbering == Numbering::OneEvent);
+                identity.candidates.extend(flat.map(|(field, name)| Candidate::new(field, name)));
+            }
+        }
+        Ok(identity)
+    }
+
+    /// The fields that [`Self::add`] may ask for.
+    pub fn fields(&self) -> impl Iterator<Item = usize> {
+        let scopes = self.scopes.iter().map(|scope| scope.field);
+        scopes.chain(self.candidates.iter().map(|candidate| candidate.field))
+    }
+
+    /// Looks at one row of `event`, whose fields `cell` gives.
+    pub fn add(&mut self, event: i128, cell: impl Fn(usize) -> Cell) -> Result<(), String> {
+        self.candidates.retain_mut(|candidate| candidate.add(cell(candidate.field)));
+        self.scopes.iter_mut().try_for_each(|scope| scope.add(event, cell(scope.field)))
+    }
+
+    /// Fails if, now that all rows are known, they may be more than the one event that they were read as.
+    pub fn finish(&self) -> Result<(), String> {
+        let found = self.candidates.iter().find(|candidate| candidate.divides_rows());
+        found.map_or(Ok(()), |found| Err(may_number_events(&found.name, Numbering::OneEvent)))
+    }
+}
+
+fn may_number_events(name: &str, numbering: Numbering) -> String {
+    let otherwise = match numbering {
+        Numbering::ListsByEntry => format!("--map {EVENT}={ENTRY} to count the entries from 0"),
+        _ => format!("--map {EVENT}={NONE} if all rows are one event"),
+    };
+    let (column, way) = match excerpt(name) {
+        name if name.is_empty() => ("a column without a name".into(), format!("call it `{EVENT}`")),
+        name => (format!("`{name}`"), format!("give --map {EVENT}={name}")),
+    };
+    format!(
+        "there is no column `{EVENT}`, and {column} may number the events; {way} if it does, or {otherwise}"
+    )
+}
+
+/// A column such as `run`, which must have one value in each event.
+struct Scope {
+    field: usize,
+    name: String,
+    /// Ranges of events by their first: the last, and the value that all of them have.
+    ranges: BTreeMap<i128, (i128, Cell)>,
+}
+
+impl Scope {
+    fn new(field: usize, name: &str) -> Self {
+        Self { field, name: excerpt(name), ranges: BTreeMap::new() }
+    }
+
+    fn add(&mut self, event: i128, cell: Cell) -> Result<(), String> {
+        match self.ranges.range_mut(..=event).next_back() {
+            Some((_, (last, known))) if *last >= event && *known != cell => {
+                let name = &self.name;
+                let here = match cell {
+                    Cell::Whole(number) => format!("{name} {number}"),
+                    Cell::Other(_) => format!("this {name}"),
+                };
+                return Err(format!(
+                    "event {event} is in {here} and in another; give each a number of its own, or rename `{name}`"
+                ));
+            }
+            Some((_, (last, _))) if *last >= event => {}
+            Some((_, (last, known))) if *last + 1 == event && *known == cell => *last = event,
+            _ => drop(self.ranges.insert(event, (event, cell))),
+        }
+        Ok(())
+    }
+}
+
+/// An unused column of a table without `event`, which may number the events under another name.
+struct Candidate {
+    field: usize,
+    name: String,
+    /// Whether its name alone says that rows with different values are different events.
+    is_scope: bool,
+    first: Option<Cell>,
+    seen: Seen,
+    varies: bool,
+    repeats: bool,
+}
+
+impl Candidate {
+    fn new(field: usize, name: &str) -> Self {
+        Self {
+            field,
+            name: name.to_owned(),
+            is_scope: is_called(name, &SCOPE_WORDS),
+            first: None,
+            seen: Seen::default(),
+            varies: false,
+            repeats: false,
+        }
+    }
+
+    /// Returns whether it is still a candidate.
+    fn add(&mut self, cell: Cell) -> bool {
+        self.varies |= *self.first.get_or_insert(cell) != cell;
+        let Cell::Whole(number) = cell else { return self.is_scope };
+        self.repeats = self.repeats || !self.seen.insert(number);
+        true
+    }
+
+    /// A column that is constant, or that has another number in every row, puts no rows into groups.
+    fn divides_rows(&self) -> bool {
+        self.varies && (self.repeats || self.is_scope)
+    }
+}
