@@ -63,3 +63,41 @@ fn a_kernel_that_counts_on_the_order_of_its_groups_fails_in_an_order_that_follow
     let (_, shown) = with_kernel(body, "agree").run("check case.yaml -b sim --slice 1");
     assert!(shown.contains("order-dependence"), "{shown}");
 }
+
+#[test]
+fn a_race_between_groups_of_different_slices_is_reported() {
+    let folder = with_kernel("st.global.u32 [out], g;", "{agree: true, abs: 99}");
+    for groups in [1, 2, 11] {
+        let (code, shown) =
+            folder.run(&format!("check case.yaml -b sim --schedules 1 --slice {groups}"));
+        assert!(code == 1 && shown.contains("no barrier orders two groups"), "{shown}");
+    }
+}
+
+#[test]
+fn slices_of_successive_launches_do_not_race() {
+    let body = "ld.global.u32 x, [own]; add.u32 x, x, 1; st.global.u32 [own], x;";
+    let folder = with_kernel(body, "{values: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 0]}");
+    let case = fs::read_to_string(folder.path("case.yaml")).unwrap();
+    let twice =
+        case.replace("launches: [", "launches: [&once ").replace("[out]}]", "[out]}, *once]");
+    fs::write(folder.path("case.yaml"), twice).unwrap();
+    let (code, shown) = folder.run("check case.yaml -b sim --slice 1 --schedules 3");
+    assert_eq!(code, 0, "{shown}");
+}
+
+#[test]
+fn fences_and_atomics_order_groups_of_different_slices() {
+    // The last group to take a ticket reads what group 5 has written.
+    let body = ".reg .pred p; .global .u32 tickets;
+        st.global.u32 [own], g; membar.gl; atom.global.add.u32 x, [tickets], 1;
+        setp.ne.u32 p, x, 11; @p ret;
+        membar.gl; ld.global.u32 y, [out + 20]; st.global.u32 [out + 48], y;";
+    let check = |body: &str| {
+        with_kernel(body, "{values: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 5]}")
+            .run("check case.yaml -b sim --slice 1 --schedules 4")
+    };
+    let (fenced, unfenced) = (check(body), check(&body.replace("membar.gl;", "")));
+    assert_eq!(fenced.0, 0, "{}", fenced.1);
+    assert!(unfenced.0 == 1 && unfenced.1.contains("race: "), "{}", unfenced.1);
+}

@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use coincide_core::backend::{DeviceError, Event, Finding, Handle, Schedule};
 
+use crate::checks::SlicedLaunch;
+
 /// One piece of a queue's work.
 #[derive(Clone, Default)]
 pub struct Work {
@@ -17,6 +19,10 @@ pub struct Work {
 impl Work {
     pub fn shares_queue_with(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.awaited, &other.awaited)
+    }
+
+    pub fn comes_right_after(&self, other: &Self) -> bool {
+        self.shares_queue_with(other) && self.number == other.number + 1
     }
 
     /// Whether the host knows that it is done, which orders it before all that is enqueued now.
@@ -60,6 +66,8 @@ pub struct Queue {
     pub arrival: Option<u32>,
     /// What has been found and not yet taken.
     pub findings: Vec<Finding>,
+    /// The launch that the latest one was a slice of, while it has more groups to come.
+    pub sliced_launch: Option<SlicedLaunch>,
 }
 
 impl Queue {

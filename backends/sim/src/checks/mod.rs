@@ -8,10 +8,12 @@ mod lines;
 mod queues;
 mod races;
 mod report;
+mod slices;
 mod uninit;
 mod writers;
 
 pub use history::History;
+pub use slices::SlicedLaunch;
 
 use crate::machine::{Event, Grid, Halt, Observer, Threads};
 use crate::program::Site;
@@ -26,6 +28,7 @@ pub struct Checks<'a> {
     hangs: hangs::Hangs,
     queues: queues::Queues<'a>,
     races: races::Races,
+    sliced_launch: Option<SlicedLaunch>,
     uninit: uninit::Uninit<'a>,
     writers: &'a mut writers::Writers,
 }
@@ -33,12 +36,15 @@ pub struct Checks<'a> {
 impl<'a> Checks<'a> {
     pub fn new(grid: &'a Grid<'a>, history: &'a mut History, queue: &'a mut Queue) -> Self {
         let History { places, definedness, uses, writers } = history;
+        let (sliced_launch, races) =
+            SlicedLaunch::enter(queue.sliced_launch.take(), grid, &queue.point.latest);
         Self {
             report: Report::new(grid, places),
             barriers: barriers::Barriers::default(),
             hangs: hangs::Hangs::default(),
             queues: queues::Queues::new(uses, queue.point.clone()),
-            races: races::Races::default(),
+            races,
+            sliced_launch,
             uninit: uninit::Uninit::new(definedness),
             writers,
             queue,
@@ -50,7 +56,10 @@ impl<'a> Checks<'a> {
         halt.inspect(|halt| self.hangs.report(&mut self.report, halt));
         self.queues.finish(self.report.grid.name);
         self.queue.add(self.report.findings);
-        self.races.finish()
+        self.races.finish()?;
+        let unfinished = self.sliced_launch.filter(|_| halt.is_none());
+        self.queue.sliced_launch = unfinished.and_then(|launch| launch.leave(self.races));
+        Ok(())
     }
 }
 

@@ -4,14 +4,14 @@
 //! clocks costs only as much as they differ.
 
 use std::collections::VecDeque;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// A count of the launch's synchronisations.
 pub type Time = u32;
 
 /// For some keys, a time before which all their accesses are known to have happened.
 #[derive(Clone, Default)]
-pub struct Knowledge(Option<Rc<Node>>);
+pub struct Knowledge(Option<Arc<Node>>);
 
 struct Node {
     /// The high bits that all keys below have in common, and then zeros.
@@ -23,7 +23,7 @@ struct Node {
 
 enum Content {
     Leaf(Time),
-    Branch([Rc<Node>; 2]),
+    Branch([Arc<Node>; 2]),
 }
 
 impl Knowledge {
@@ -34,7 +34,7 @@ impl Knowledge {
 
     /// Keys must be below 2^63.
     pub fn learn(&mut self, key: u64, time: Time) {
-        self.join(&Self(Some(Rc::new(Node {
+        self.join(&Self(Some(Arc::new(Node {
             prefix: key,
             open: 0,
             content: Content::Leaf(time),
@@ -67,7 +67,7 @@ impl Joins {
     const REMEMBERED: usize = 6;
 
     pub fn join(&mut self, own: &mut Knowledge, other: &Knowledge) {
-        let address = |clock: &Knowledge| clock.0.as_ref().map(Rc::as_ptr);
+        let address = |clock: &Knowledge| clock.0.as_ref().map(Arc::as_ptr);
         if own.is_empty() || other.is_empty() || address(own) == address(other) {
             return own.join(other);
         }
@@ -95,16 +95,16 @@ impl Node {
 }
 
 /// Returns one of the two wherever that says it all, so that they go on sharing.
-fn join(own: &Rc<Node>, other: &Rc<Node>) -> Rc<Node> {
+fn join(own: &Arc<Node>, other: &Arc<Node>) -> Arc<Node> {
     let (wide, narrow) = if own.open > other.open { (own, other) } else { (other, own) };
-    if Rc::ptr_eq(wide, narrow) {
+    if Arc::ptr_eq(wide, narrow) {
         return wide.clone();
     }
     if !wide.covers(narrow.prefix) {
         let open = (wide.prefix ^ narrow.prefix).ilog2() + 1;
         let halves = if wide.prefix < narrow.prefix { [wide, narrow] } else { [narrow, wide] };
-        let content = Content::Branch(halves.map(Rc::clone));
-        return Rc::new(Node { prefix: wide.prefix >> open << open, open, content });
+        let content = Content::Branch(halves.map(Arc::clone));
+        return Arc::new(Node { prefix: wide.prefix >> open << open, open, content });
     }
     let halves = match (&wide.content, &narrow.content) {
         (Content::Leaf(first), Content::Leaf(second)) if first < second => return narrow.clone(),
@@ -118,15 +118,19 @@ fn join(own: &Rc<Node>, other: &Rc<Node>) -> Rc<Node> {
             halves
         }
     };
-    let has_them = |node: &&Rc<Node>| match &node.content {
-        Content::Branch(own) => Rc::ptr_eq(&own[0], &halves[0]) && Rc::ptr_eq(&own[1], &halves[1]),
+    let has_them = |node: &&Arc<Node>| match &node.content {
+        Content::Branch(own) => {
+            Arc::ptr_eq(&own[0], &halves[0]) && Arc::ptr_eq(&own[1], &halves[1])
+        }
         Content::Leaf(_) => false,
     };
     match [wide, narrow].into_iter().find(has_them) {
         Some(node) => node.clone(),
-        None => {
-            Rc::new(Node { prefix: wide.prefix, open: wide.open, content: Content::Branch(halves) })
-        }
+        None => Arc::new(Node {
+            prefix: wide.prefix,
+            open: wide.open,
+            content: Content::Branch(halves),
+        }),
     }
 }
 

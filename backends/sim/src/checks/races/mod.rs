@@ -113,9 +113,14 @@ impl Races {
         }
     }
 
-    pub fn finish(self) -> Result<(), String> {
+    pub fn finish(&self) -> Result<(), String> {
         let beyond = || format!("a launch may synchronise at most {} times", Time::MAX - 1);
         if self.timeline.has_run_out() { Err(beyond()) } else { Ok(()) }
+    }
+
+    /// For when all groups that have started have ended, and others are to come.
+    pub fn forget_local_memory(&mut self) {
+        self.groups.clear();
     }
 
     fn start(&mut self, seat: usize, index: u64) {

@@ -1,0 +1,57 @@
+//! Carrying the race check from one slice of a launch to the next.
+//!
+//! Slices are enqueued one after another, but their groups are those of one launch, and nothing
+//! orders them. So a slice is checked against the accesses of the slices before it.
+
+use rustc_hash::FxHashSet;
+
+use super::races::Races;
+use crate::machine::{Grid, Shape};
+use crate::queue::Work;
+
+/// A launch of which only some groups may have run.
+pub struct SlicedLaunch {
+    /// The ids of the program and of the kernel in it.
+    kernel: (u64, usize),
+    shape: Shape,
+    /// The index in the whole grid of each group that has run.
+    done: FxHashSet<u64>,
+    latest_slice: Work,
+    races: Races,
+}
+
+impl SlicedLaunch {
+    /// The launch that `grid` is a slice of, if it is not a whole one, and the race check to go on
+    /// with. A slice continues the `earlier` launch if it comes right after it in the queue, with
+    /// other groups of the same kernel and grid.
+    pub(super) fn enter(
+        earlier: Option<Self>,
+        grid: &Grid<'_>,
+        work: &Work,
+    ) -> (Option<Self>, Races) {
+        if grid.groups == grid.shape.all_groups {
+            return (None, Races::default());
+        }
+        let kernel = (grid.program.id, grid.kernel.function);
+        let groups =
+            || (0..grid.group_count()).map(|index| grid.shape.group_index(grid.group_id(index)));
+        let continued = earlier.filter(|earlier| {
+            (earlier.kernel, earlier.shape) == (kernel, grid.shape)
+                && work.comes_right_after(&earlier.latest_slice)
+                && groups().all(|group| !earlier.done.contains(&group))
+        });
+        let (mut done, races) =
+            continued.map(|launch| (launch.done, launch.races)).unwrap_or_default();
+        done.extend(groups());
+        let (shape, latest_slice) = (grid.shape, work.clone());
+        (Some(Self { kernel, shape, done, latest_slice, races: Races::default() }), races)
+    }
+
+    /// Keeps `races` for the next slice, unless this one was the last.
+    pub(super) fn leave(self, mut races: Races) -> Option<Self> {
+        races.forget_local_memory();
+        let is_over =
+            self.done.len() as u64 >= coincide_core::slicing::count(self.shape.all_groups);
+        (!is_over).then_some(Self { races, ..self })
+    }
+}
