@@ -1,18 +1,18 @@
 //! From the names on a command line to the files of cases.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-use serde::de::IgnoredAny;
-
+use super::folder;
 use crate::Stop;
 use crate::bench::workloads;
 use crate::files::source::Source;
-use crate::files::yaml::Document;
+use crate::stop::printable;
 
 const CASE_FILE: &str = "case.yaml";
+/// Marks a name as a built-in one, where a local folder has that name too.
+const BUILTIN_PREFIX: &str = "builtin:";
 const MAX_FILE_BYTES: usize = 4 << 30;
 
 /// Where a case's files are.
@@ -87,8 +87,9 @@ pub fn locate(names: &[String]) -> Result<Vec<Location>, Stop> {
     }
     let mut cases = indexmap::IndexMap::<_, Location>::new();
     for name in names {
+        let path = Path::new(name.strip_prefix(BUILTIN_PREFIX).unwrap_or(name));
         for case in locate_one(name)? {
-            let is_named = Path::new(&case.name) == Path::new(name);
+            let is_named = Path::new(&case.name) == path;
             cases.entry(case.name.clone()).or_insert(case).is_named |= is_named;
         }
     }
@@ -105,15 +106,38 @@ fn builtin() -> impl Iterator<Item = Location> {
     all.map(|(name, file)| Location { name, file, is_builtin: true, is_named: false })
 }
 
-fn locate_one(name: &str) -> Result<Vec<Location>, Stop> {
+/// The built-in cases that `name` or its leading folders pick, or else the workload of that name.
+fn builtin_named(name: &str) -> Vec<Location> {
     let path = Path::new(name);
     let is_picked = |case: &Location| !name.is_empty() && Path::new(&case.name).starts_with(path);
     let cases: Vec<Location> = builtin().filter(is_picked).collect();
-    if !cases.is_empty() {
-        return Ok(cases);
+    if cases.is_empty() {
+        return workloads::all().filter(|workload| Path::new(&workload.name) == path).collect();
     }
-    if let Some(workload) = workloads::all().find(|workload| Path::new(&workload.name) == path) {
-        return Ok(vec![workload]);
+    cases
+}
+
+/// Refuses a built-in name that is also the path of the user's own cases.
+fn require_unambiguous(name: &str) -> Result<(), Stop> {
+    let path = Path::new(name);
+    let is_local_too = match path.is_dir() {
+        true => !folder::search(path).is_ok_and(|contents| contents.cases.is_empty()),
+        false => folder::is_a_case(path),
+    };
+    if !is_local_too {
+        return Ok(());
+    }
+    let problem = format!(
+        "this is both a built-in name and a path with cases; write `./{name}` or `{BUILTIN_PREFIX}{name}`"
+    );
+    Err(Stop::at(name, problem))
+}
+
+fn locate_one(name: &str) -> Result<Vec<Location>, Stop> {
+    let (path, marked) = (Path::new(name), name.strip_prefix(BUILTIN_PREFIX));
+    let cases = builtin_named(marked.unwrap_or(name));
+    if !cases.is_empty() {
+        return marked.map_or_else(|| require_unambiguous(name), |_| Ok(())).map(|()| cases);
     }
     if path.is_dir() {
         return locate_folder(path);
@@ -131,48 +155,19 @@ fn locate_one(name: &str) -> Result<Vec<Location>, Stop> {
     Err(Stop::at(name, format!("no such case, file or folder; {help}")))
 }
 
-/// The cases below `folder`, of which there must be some.
-pub fn locate_folder(folder: &Path) -> Result<Vec<Location>, Stop> {
-    let mut cases = Vec::new();
-    add_folder(folder, &mut cases)?;
+/// The cases below `path`, of which there must be some. Those that their names exclude are listed on
+/// standard error.
+pub fn locate_folder(path: &Path) -> Result<Vec<Location>, Stop> {
+    let folder::Contents { cases, excluded } = folder::search(path)?;
+    for path in excluded {
+        let _ = writeln!(
+            io::stderr(),
+            "note: {} is left out, since it is hidden or does not end in .yaml; name it to include it",
+            printable(&path.to_string_lossy())
+        );
+    }
     if cases.is_empty() {
-        return Err(Stop::at(folder.display(), "this folder holds no .yaml file"));
+        return Err(Stop::at(path.display(), "this folder holds no .yaml file"));
     }
-    Ok(cases)
-}
-
-/// Adds the YAML files below `folder`. Links to folders are not followed, since they can loop.
-fn add_folder(folder: &Path, cases: &mut Vec<Location>) -> Result<(), Stop> {
-    let entries = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
-    let entries = entries.map_err(|error| Stop::at(folder.display(), error))?;
-    let visible =
-        entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let mut paths: Vec<PathBuf> = visible.map(fs::DirEntry::path).collect();
-    paths.sort();
-    for path in paths {
-        if path.is_dir() && !path.is_symlink() {
-            add_folder(&path, cases)?;
-        } else if path
-            .extension()
-            .is_some_and(|extension| extension == "yaml" || extension == "yml")
-        {
-            if !path.is_file() {
-                return Err(Stop::at(path.display(), "it is not a regular file"));
-            }
-            if !holds_conditions(&path) {
-                cases.push(Location::on_disk(path));
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Whether a file has the key `intervals` and none of a case's, so that it only serves a case.
-fn holds_conditions(path: &Path) -> bool {
-    let keys = Document::read(&path.to_string_lossy()).and_then(|document| document.parse());
-    keys.is_ok_and(|keys: HashMap<String, IgnoredAny>| {
-        keys.contains_key("intervals")
-            && !keys.contains_key("chain")
-            && !keys.contains_key("source")
-    })
+    Ok(cases.into_iter().map(Location::on_disk).collect())
 }

@@ -3,6 +3,7 @@
 
 pub mod chain;
 mod find;
+mod folder;
 pub mod kernel;
 mod variant;
 pub mod waiver;

@@ -7,6 +7,7 @@ mod check;
 mod diff;
 mod events;
 mod explain;
+mod finding_cases;
 mod findings;
 #[path = "../common/folder.rs"]
 mod folder;
