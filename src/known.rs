@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use coincide_core::backend::{DeviceError, DeviceInfo};
+use coincide_core::backend::DeviceInfo;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 use wildmatch::WildMatch;
 
 use crate::Stop;
-use crate::check::{Outcome, Verdict};
+use crate::check::{Outcome, StoppedBy, Verdict};
 use crate::files::yaml::Document;
 
 const FORMAT: u32 = 1;
@@ -129,7 +129,7 @@ impl Entry {
             (Some(Failure::Timeout), verdict) => verdict == Verdict::Timeout,
         };
         is_this_failure
-            && !is_a_mistake_in_the_case(outcome)
+            && may_be_the_backends_fault(outcome)
             && holds(&self.case, &|pattern| starts(&outcome.case, pattern, '/'))
             && holds(&self.backend, &|pattern| starts(&outcome.backend, pattern, ':'))
             && holds(&self.device, &|pattern| has_words(&device.name, pattern))
@@ -138,9 +138,12 @@ impl Entry {
 }
 
 /// Of all bad input, only a source that does not compile can be a driver's fault.
-fn is_a_mistake_in_the_case(outcome: &Outcome) -> bool {
-    let refusal = DeviceError::Compile(String::new()).to_string();
-    outcome.bad_input && outcome.reason.as_ref().is_none_or(|reason| !reason.contains(&refusal))
+fn may_be_the_backends_fault(outcome: &Outcome) -> bool {
+    match outcome.stopped_by {
+        Some(StoppedBy::Golden | StoppedBy::Setup) => false,
+        Some(StoppedBy::Compiler) => true,
+        None => !outcome.bad_input,
+    }
 }
 
 /// Whether `pattern` is all of `name`, or all before one of its `separator`s.

@@ -6,7 +6,7 @@ use coincide_core::table::Schema;
 
 const FLOAT_FLAGS: &str = "cl-denorms-are-zero cl-fast-relaxed-math cl-finite-math-only cl-mad-enable \
     cl-no-signed-zeros cl-unsafe-math-optimizations ffast-math ffp-contract fmad ftz prec-div prec-sqrt \
-    use_fast_math";
+    use_fast_math Ofast";
 
 /// By default, just as it says.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -21,7 +21,10 @@ impl Variant {
 
     pub fn apply(self, options: &CompileOptions) -> CompileOptions {
         let mut options = options.clone();
-        options.optimise &= !self.is_unoptimised;
+        if self.is_unoptimised {
+            options.optimise = false;
+            options.flags = without_optimisation_level(&options.flags);
+        }
         if let Some(math) = self.math {
             let mut follows_a_mode = false;
             options.flags.retain(|flag| {
@@ -34,6 +37,24 @@ impl Variant {
         }
         options
     }
+}
+
+/// A user's flags follow ours, so a level among them would turn the optimiser on again.
+fn without_optimisation_level(flags: &[String]) -> Vec<String> {
+    let (mut kept, mut flags) = (Vec::new(), flags.iter());
+    while let Some(flag) = flags.next() {
+        match flag.as_str() {
+            "-O1" | "-O2" | "-O3" | "-O4" | "-Os" | "-Oz" | "-Og" | "-dopt=on" | "--dopt=on" => {}
+            "-dopt" | "--dopt" => _ = flags.next(),
+            "-Ofast" => kept.push("-ffast-math".to_owned()),
+            // What follows these is for another tool.
+            "-Xptxas" | "--ptxas-options" | "-Xcompiler" | "--compiler-options" | "-Xclang" => {
+                kept.extend([flag].into_iter().chain(flags.next()).cloned());
+            }
+            _ => kept.push(flag.clone()),
+        }
+    }
+    kept
 }
 
 /// A chain whose program is built as a variant.

@@ -5,6 +5,7 @@
 //! runs as `reco` and the benchmarks run it. A simulator then runs the stages alone again, under
 //! each further schedule and, if it compiles them itself, unoptimised.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use coincide_core::Error;
@@ -15,7 +16,8 @@ use coincide_core::device::Device;
 use coincide_core::program::Language;
 use coincide_core::table::Table;
 
-use super::{FORWARD, Job, Located, Outcome, POISONS, UNOPTIMISED, Watch, is_simulator};
+use super::unoptimised::{self, Cause};
+use super::{FORWARD, Job, Located, Outcome, POISONS, StoppedBy, Watch, is_simulator};
 use crate::case::chain::Golden;
 use crate::case::{ChainCase, Rebuilt, Variant};
 use crate::{Stop, Target};
@@ -33,7 +35,7 @@ impl Job {
         watch: &mut Watch<'_>,
     ) -> Result<(), Stop> {
         outcome.seed = case.seed();
-        let golden = case.golden()?;
+        let golden = case.golden().inspect_err(|_| outcome.stopped_by = Some(StoppedBy::Golden))?;
         let device = target.open().map_err(|error| stop(error, ""))?;
         let pipeline =
             |poison, schedule| self.pipeline(case, &device, (poison, schedule), Variant::default());
@@ -42,7 +44,8 @@ impl Job {
         outcome.compile_options = Some(pipelines[0].module().compile_options().to_owned());
         outcome.from_cache = pipelines[0].module().is_from_cache();
 
-        let (mut judge, mut forward) = (Judge { case, golden, outcome }, Vec::new());
+        let (mut judge, mut forward) =
+            (Judge { case, golden, outcome, order_dependent: HashSet::new() }, Vec::new());
         let mut ended =
             judge.stages_alone(&mut pipelines[0], "", |judge, pipeline, stage, products| {
                 let wrong = stage.mismatch(stage.expected, &products);
@@ -74,9 +77,9 @@ impl Job {
         let language = device.info().source_for(&program).map(|source| source.language());
         if self.schedules.count > 1 && matches!(language, Ok(Language::OpenCl | Language::Cuda)) {
             match self.pipeline(case, &device, FORWARD, Variant::UNOPTIMISED) {
-                Ok(mut pipeline) => {
-                    judge.stages_alone(&mut pipeline, UNOPTIMISED, |_, _, _, _| {})?
-                }
+                Ok(mut pipeline) => judge.unoptimised(&mut pipeline, |stage| {
+                    self.cause_in_stage(case, &device, stage)
+                })?,
                 Err(why) => judge.outcome.unchecked = Some(why.to_string()),
             }
         }
@@ -152,6 +155,8 @@ struct Judge<'a> {
     case: &'a ChainCase,
     golden: &'a Golden,
     outcome: &'a mut Outcome,
+    /// The stages whose products have changed with the schedule.
+    order_dependent: HashSet<String>,
 }
 
 impl Judge<'_> {
@@ -194,6 +199,7 @@ impl Judge<'_> {
                 if let Some(wrong) = stage.mismatch(first, &products).filter(|_| {
                     !judge.outcome.has_junk() && !judge.outcome.findings.iter().any(is_known)
                 }) {
+                    judge.order_dependent.insert(stage.name.clone());
                     // It has run so before, and this only brings back who wrote what.
                     let _ = stage.run(in_forward_order);
                     let writes =
@@ -208,8 +214,28 @@ impl Judge<'_> {
         )
     }
 
+    /// Holds each stage's products in the unoptimised build to the golden, unless the case has
+    /// failed already.
+    fn unoptimised(
+        &mut self,
+        pipeline: &mut Pipeline,
+        find_cause: impl Fn(&Alone<'_>) -> Cause,
+    ) -> Result<(), Stop> {
+        self.stages_alone(pipeline, unoptimised::CONTEXT, |judge, pipeline, stage, products| {
+            let wrong = stage.mismatch(stage.expected, &products);
+            if let Some(wrong) = wrong.filter(|_| judge.outcome.findings.is_empty()) {
+                let write = last_write(pipeline, &wrong, stage.expected);
+                let cause = match judge.order_dependent.contains(&stage.name) {
+                    true => Cause::WaivedOrder,
+                    false => find_cause(stage),
+                };
+                judge.outcome.add(cause.apply(wrong.written_at(write)), &[], unoptimised::CONTEXT);
+            }
+        })
+    }
+
     fn whole(&mut self, pipeline: &mut Pipeline) -> Result<(), Stop> {
-        let Self { case, golden, outcome } = self;
+        let Self { case, golden, outcome, .. } = self;
         outcome.repeats += 1;
         let context = format!(
             "in run {} of the whole chain, though each stage was right alone",

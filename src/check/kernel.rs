@@ -4,15 +4,18 @@
 //! must agree with itself, a real device runs it twice, with that memory filled differently. A
 //! simulator knows what is uninitialised, and runs it under further schedules and unoptimised.
 
-use coincide_core::backend::{Finding, FindingKind, Schedule};
+use std::collections::HashSet;
+
+use coincide_core::Error;
+use coincide_core::backend::{DeviceError, Finding, FindingKind, Schedule};
 use coincide_core::compare::{Arrangement, compare_within};
 use coincide_core::program::Language;
 use coincide_core::table::{Table, Value, Values};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use super::runner::Runner;
-use super::{Execution, FORWARD, Job, Located, Outcome, POISONS, blame, is_simulator};
+use super::runner::{Baseline, Runner};
+use super::{Execution, FORWARD, Job, Located, Outcome, POISONS, StoppedBy, blame, is_simulator};
 use crate::case::kernel::{Answer, Array, Expectation, Home};
 use crate::case::{KernelCase, Variant};
 use crate::{Stop, Target};
@@ -34,7 +37,8 @@ impl Job {
     ) -> Result<(), Stop> {
         let mut references = Vec::new();
         for (index, expectation) in case.expectations.iter().enumerate() {
-            let answer = stored_answer(case, expectation)?;
+            let answer = stored_answer(case, expectation)
+                .inspect_err(|_| outcome.stopped_by = Some(StoppedBy::Golden))?;
             references.extend(answer.map(|table| Reference {
                 expectation: index,
                 table,
@@ -48,7 +52,36 @@ impl Job {
             let outputs = arrays.zip(outputs).map(|(array, bytes)| array.table(bytes));
             references.extend(as_references(outputs.collect(), backend, agreed));
         }
-        self.run_units(case, target, references, agreed, outcome).map(drop)
+        let outputs = self.run_units(case, target, references, agreed, outcome)?;
+        if !outcome.findings.is_empty() {
+            return Ok(());
+        }
+        let mut agreed_outputs = outputs.iter().enumerate().filter(|(index, _)| agreed(*index));
+        agreed_outputs.try_for_each(|(_, output)| self.require_agreement(output, target, outcome))
+    }
+
+    /// Fails if an `output` that must agree has been compared with nothing.
+    fn require_agreement(
+        &self,
+        output: &Table,
+        target: &Target,
+        outcome: &Outcome,
+    ) -> Result<(), Stop> {
+        let name = &output.schema().name;
+        if output.rows() == 0 {
+            return Err(Stop::Failed(format!(
+                "`{name}` has no elements to agree on; if it is meant to be empty, expect `values: []`"
+            )));
+        }
+        // A real device always runs twice. A simulator's repeats of one schedule cannot differ.
+        let has_one_run =
+            is_simulator(target) && self.schedules.count == 1 && outcome.sources.len() == 1;
+        if has_one_run && self.peers.is_empty() && self.timed_for.is_none() {
+            return Err(Stop::Unavailable(format!(
+                "`{name}` has nothing to agree with; add a backend, or use more than one schedule"
+            )));
+        }
+        Ok(())
     }
 
     /// What `target` gives for each expectation, if every run agrees with the case's `values` and,
@@ -61,7 +94,12 @@ impl Job {
         let mut outcome = self.outcome();
         let outputs = self.run_units(case, target, stated.collect(), |_| true, &mut outcome);
         match outputs {
-            Ok(outputs) if outcome.findings.is_empty() => Ok(outputs),
+            Ok(outputs) if outcome.findings.is_empty() => match outcome.unchecked {
+                Some(why) => Err(Stop::Unavailable(format!(
+                    "the unoptimised build could not be checked: {why}"
+                ))),
+                None => Ok(outputs),
+            },
             Err(Stop::Failed(_)) | Ok(_) => {
                 outcome.conclude(outputs.map(drop));
                 Err(Stop::Failed(format!("nothing was blessed\n{outcome}")))
@@ -92,6 +130,9 @@ impl Job {
         let (mut first, mut earlier) = (None, None::<Vec<Table>>);
         for &unit in &units {
             let built = unit.compile(&device, Variant::default());
+            if matches!(built, Err(Error::Device(DeviceError::Compile(_)))) {
+                outcome.stopped_by = Some(StoppedBy::Compiler);
+            }
             let built = built.map_err(|error| blame(error, &case.document.at("source")))?;
             (outcome.compile_options, outcome.from_cache) = (Some(built.flags), built.from_cache);
             let (source, runner) =
@@ -138,13 +179,19 @@ impl Job {
                 for reference in references.iter().filter(|reference| reference.origin.is_none()) {
                     stated[reference.expectation] = Some(&reference.table);
                 }
+                let mut baseline = Baseline { forward, stated, order_dependent: HashSet::new() };
                 for schedule in self.schedules.further() {
-                    runner.reorder(&built.module, schedule, (forward, &stated), outcome)?;
+                    runner.reorder(&built.module, schedule, &mut baseline, outcome)?;
                 }
                 if self.schedules.count > 1 && unit.language != Language::Ptx {
-                    runner.run_unoptimised((forward, known), self.schedules, outcome)?;
+                    runner.run_unoptimised(&baseline, known, self.schedules, outcome)?;
                 }
             }
+        }
+        // This comes last, so that an output that was never written is named as such.
+        if outcome.findings.is_empty() && case.launches.iter().all(|one| one.groups.contains(&0)) {
+            let problem = "every launch has 0 groups, so no kernel has run";
+            return Err(case.document.at("launches").error(problem));
         }
         Ok(first.unwrap_or_default())
     }
@@ -172,10 +219,20 @@ pub fn stored_answer(case: &KernelCase, expectation: &Expectation) -> Result<Opt
             "missing golden: there is no {}; restore it, or record it with `coincide bless CASE -b BACKEND`",
             file.display()
         ))),
-        Answer::File(file) => array.read_answer(file).map(Some).map_err(|why| {
+        Answer::File(file) => {
             let place = case.document.at("expect").key(&array.name).key("file");
-            place.error(format!("{}: {why}", file.display()))
-        }),
+            let answer = array.read_answer(file);
+            let answer = answer.map_err(|why| place.error(format!("{}: {why}", file.display())))?;
+            match array.len.filter(|&len| len != answer.rows()) {
+                Some(len) => Err(Stop::Failed(format!(
+                    "damaged golden: {} has {} elements, and `{}` has {len}",
+                    file.display(),
+                    answer.rows(),
+                    array.name
+                ))),
+                None => Ok(Some(answer)),
+            }
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, Verdict};
+use super::{Outcome, StoppedBy, Verdict};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Loss {
@@ -72,7 +72,9 @@ impl Outcome {
         }
         loss.last_backend.take_if(|backend| *backend == self.backend);
         let reason = Some(loss.to_string());
-        Self { verdict, reason, loss: Loss { cause: String::new(), ..loss }, ..self }
+        // A worker is lost with a plain failure only if it could not be started.
+        let stopped_by = (verdict == Verdict::Fail).then_some(StoppedBy::Setup);
+        Self { verdict, reason, stopped_by, loss: Loss { cause: String::new(), ..loss }, ..self }
     }
 }
 

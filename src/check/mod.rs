@@ -14,6 +14,8 @@ mod runtime;
 mod schedules;
 #[cfg(test)]
 mod tests;
+mod unoptimised;
+pub mod unrun;
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -29,7 +31,7 @@ pub use diagnostic::Diagnostic;
 pub use execution::{Execution, blame};
 pub use kernel::{Peer, stored_answer};
 pub use loss::{LastLaunch, Loss};
-pub use outcome::{Located, Outcome, Verdict};
+pub use outcome::{Located, Outcome, StoppedBy, Verdict};
 pub use schedules::Schedules;
 
 use crate::Target;
@@ -44,9 +46,6 @@ pub const POISONS: [u8; 2] = [0xcd, 0x7b];
 
 /// The poison and the schedule of the run that others are held to.
 pub const FORWARD: (u8, Schedule) = (POISONS[0], Schedule::Forward);
-
-/// Ends the message of a finding from that build.
-const UNOPTIMISED: &str = " (in the unoptimised build)";
 
 type Watch<'a> = dyn FnMut((usize, &str), &[Table]) + 'a;
 
@@ -149,7 +148,7 @@ impl Job {
                 Case::Runtime(case) => self.judge_runtime(case.probe, target, &mut outcome),
                 Case::Kernel(case) => self.judge_kernels(case, target, &mut outcome),
             };
-            outcome.conclude(ended);
+            outcome.conclude(ended.and_then(|()| outcome.require_unoptimised_build()));
             diagnostic::add_source_lines(case, outcome.all_findings_mut());
         }
         outcome.seconds = start.elapsed().as_secs_f64();
@@ -161,6 +160,7 @@ impl Job {
         Outcome {
             case: self.case.clone(),
             backend: self.backend.clone(),
+            placed_on: self.placed.iter().map(|(_, target)| target.name().to_owned()).collect(),
             replay: self.replay(),
             ..Outcome::default()
         }

@@ -41,6 +41,18 @@ impl fmt::Display for Verdict {
     }
 }
 
+/// What has kept a case from running, where that decides whether it can be a known failure.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StoppedBy {
+    /// The stored answer is missing or damaged.
+    Golden,
+    /// The worker process could not start, load the case or find its device again.
+    Setup,
+    /// The backend's compiler has refused the source.
+    Compiler,
+}
+
 /// The result of one case on one backend.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
@@ -53,6 +65,8 @@ pub struct Outcome {
     /// Whether the reason is a mistake in the case or its source.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub bad_input: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stopped_by: Option<StoppedBy>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known: Option<Known>,
     #[serde(flatten)]
@@ -69,6 +83,12 @@ pub struct Outcome {
     /// The user's source files that ran.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<String>,
+    /// If this is the skip of a source that no backend has run, the case that lists that source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source_of: Option<String>,
+    /// The backends that `--place` has put stages on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub placed_on: Vec<String>,
     /// The command that runs this job again.
     pub replay: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -118,6 +138,17 @@ impl Outcome {
         };
         self.bad_input = matches!(ended, Err(Stop::BadInput(_)));
         self.reason = ended.err().map(|stop| stop.to_string());
+    }
+
+    /// Keeps a case from passing when its unoptimised build should have been checked and was not.
+    pub(super) fn require_unoptimised_build(&self) -> Result<(), Stop> {
+        match self.unchecked.as_ref().filter(|_| self.findings.is_empty()) {
+            Some(why) => Err(Stop::Unavailable(format!(
+                "the optimised build is right, but the unoptimised one could not be checked: {why}\n\
+                 `--schedules 1` checks the optimised build alone"
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// Files a finding as a fault, a note or waived, unless one like it is there. `context` says
@@ -209,6 +240,9 @@ pub struct Located {
     pub table: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub buffer: Option<String>,
+    /// Whether this is a mismatch that only the unoptimised build has.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unoptimised: bool,
     #[serde(flatten)]
     pub value: Option<WrongValue>,
 }
@@ -229,7 +263,7 @@ pub struct WrongValue {
 
 impl From<Finding> for Located {
     fn from(finding: Finding) -> Self {
-        Self { finding, stage: None, table: None, buffer: None, value: None }
+        Self { finding, stage: None, table: None, buffer: None, unoptimised: false, value: None }
     }
 }
 

@@ -1,20 +1,32 @@
-//! The runs of one source: as the case has it, and on a simulator in other orders and unoptimised.
+//! The runs of one source: as the case has it, and on a simulator in other orders.
+
+use std::collections::HashSet;
 
 use coincide_core::backend::{FindingKind, Schedule};
 use coincide_core::compare::{compare, compare_within};
 use coincide_core::device::{Device, Module};
 use coincide_core::table::Table;
 
-use super::{Execution, FORWARD, Located, Outcome, POISONS, Schedules, UNOPTIMISED};
+use super::{Execution, FORWARD, Located, Outcome, POISONS};
 use crate::Stop;
+use crate::case::KernelCase;
 use crate::case::kernel::{Expectation, Unit};
-use crate::case::{KernelCase, Variant};
 
 /// One source of a case on one device.
 pub struct Runner<'a> {
     pub case: &'a KernelCase,
     pub unit: &'a Unit,
     pub device: &'a Device,
+}
+
+/// What a simulator's further runs are held to, by the index of each expectation.
+pub struct Baseline<'a> {
+    /// The outputs of the optimised build in forward order.
+    pub forward: &'a [Table],
+    /// The case's own answers, where it has them.
+    pub stated: Vec<Option<&'a Table>>,
+    /// The outputs that have changed with the schedule.
+    pub order_dependent: HashSet<usize>,
 }
 
 impl<'a> Runner<'a> {
@@ -37,13 +49,13 @@ impl<'a> Runner<'a> {
         outputs
     }
 
-    /// Holds the outputs under `schedule` to those in `forward` order. Two that are both near enough
-    /// to a `stated` answer need not be as near to each other.
+    /// Holds the outputs under `schedule` to those in forward order. Two that are both near enough
+    /// to a stated answer need not be as near to each other.
     pub fn reorder(
         &self,
         module: &Module,
         schedule: Schedule,
-        (forward, stated): (&[Table], &[Option<&Table>]),
+        Baseline { forward, stated, order_dependent }: &mut Baseline<'_>,
         outcome: &mut Outcome,
     ) -> Result<(), Stop> {
         let execution = self.prepare(module, (POISONS[0], schedule))?;
@@ -62,6 +74,7 @@ impl<'a> Runner<'a> {
                     .or_else(|| compare(runs[0], runs[1])),
                 _ => compare_within(runs[0], runs[1], tolerance),
             };
+            order_dependent.extend(difference.is_some().then_some(index));
             if let Some(difference) =
                 difference.filter(|_| !outcome.has(FindingKind::OrderDependence, name))
             {
@@ -84,78 +97,5 @@ impl<'a> Runner<'a> {
             }
         }
         Ok(())
-    }
-
-    /// Its outputs may differ from the `optimised` ones with no fault, as where a compiler folds a
-    /// function of a constant, so that is only a note. `known` findings are from other sources.
-    pub fn run_unoptimised(
-        &self,
-        (optimised, known): (&[Table], usize),
-        schedules: Schedules,
-        outcome: &mut Outcome,
-    ) -> Result<(), Stop> {
-        let is_race = |located: &Located| located.finding.kind == FindingKind::Race;
-        let suspects = &outcome.findings[known..];
-        let is_in_doubt = !suspects.is_empty() && suspects.iter().all(is_race);
-
-        let mut own = Outcome::default();
-        let ended = self.unoptimised_runs(schedules.further().filter(|_| is_in_doubt), &mut own);
-        if is_in_doubt && ended.is_ok() && own.findings.is_empty() {
-            let help = "the unoptimised build has no race, so the optimiser has added a load that the source lacks";
-            for mut race in outcome.findings.split_off(known) {
-                (race.finding.is_note, race.finding.help) = (true, Some(help.into()));
-                outcome.add(race, &[], "");
-            }
-        }
-        let waived = own.waived.into_iter().map(|waived| waived.finding);
-        let found =
-            own.findings.into_iter().map(|located| located.finding).chain(waived).chain(own.notes);
-        outcome.add_all(found.collect(), &self.case.waivers, "");
-        match ended {
-            Err(Stop::Unavailable(why)) => outcome.unchecked = Some(why),
-            Err(other) => return Err(other),
-            Ok(outputs) if outcome.findings.is_empty() => {
-                self.note_differences(optimised, &outputs, outcome)
-            }
-            Ok(_) => {}
-        }
-        Ok(())
-    }
-
-    /// Runs the unoptimised build in forward order, whose outputs it returns, and then under
-    /// `further` schedules until something is found.
-    fn unoptimised_runs(
-        &self,
-        further: impl Iterator<Item = Schedule>,
-        outcome: &mut Outcome,
-    ) -> Result<Vec<Table>, Stop> {
-        let built = self.unit.compile(self.device, Variant::UNOPTIMISED);
-        let module = built.map_err(|error| Stop::Unavailable(error.to_string()))?.module;
-        let run = |schedule, outcome: &mut Outcome| {
-            let execution = self.prepare(&module, (POISONS[0], schedule));
-            let execution = execution.map_err(|why| Stop::Unavailable(why.to_string()))?;
-            self.finish(&execution, outcome, UNOPTIMISED)
-        };
-        let outputs = run(Schedule::Forward, outcome)?;
-        for schedule in further {
-            if !outcome.findings.is_empty() {
-                break;
-            }
-            run(schedule, outcome)?;
-        }
-        Ok(outputs)
-    }
-
-    fn note_differences(&self, optimised: &[Table], unoptimised: &[Table], outcome: &mut Outcome) {
-        for (Expectation { tolerance, .. }, (first, second)) in
-            self.case.expectations.iter().zip(optimised.iter().zip(unoptimised))
-        {
-            if let Some(difference) = compare_within(first, second, tolerance) {
-                let mut located =
-                    Located::in_buffer(&first.schema().name, difference, tolerance.arrangement);
-                located.finding.is_note = true;
-                outcome.add(located, &[], UNOPTIMISED);
-            }
-        }
     }
 }

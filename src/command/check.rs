@@ -21,7 +21,7 @@ use super::sharing::SharingOptions;
 use super::soak::{self, Length, Soak};
 use super::{clear_stdout_for, counted, devices, interrupt, note, progress, say, summary};
 use crate::case::{self, Case};
-use crate::check::{Job, Outcome, Schedules};
+use crate::check::{Job, Outcome, Schedules, Verdict, unrun};
 use crate::files::dump;
 use crate::files::output::{Output, create_folder, is_stream, require_folder};
 use crate::known::KnownFailures;
@@ -41,8 +41,8 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Check {
-    /// A built-in name or its leading folders, a .yaml file, or a folder of them [default: every
-    /// built-in case]
+    /// A built-in name or its leading folders, a .yaml file, or a folder of them. Where a name is
+    /// both, write builtin:NAME or ./NAME [default: every built-in case]
     #[arg(value_name = "CASE")]
     cases: Vec<String>,
     /// scalar, sim[:PROFILE or FILE], opencl[:INDEX or NAME], cuda[:INDEX] or plugin:PATH[:DEVICE];
@@ -91,7 +91,7 @@ pub struct Check {
     /// How many backends may work at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Exit with 1 if any case is skipped
+    /// Exit with 1 if any case is skipped, or any source is run by no backend
     #[arg(long)]
     no_skips: bool,
     /// Exit with 3 if fewer devices than this are found; the scalar engine counts as one
@@ -153,20 +153,31 @@ impl Check {
 
         let start = Instant::now();
         report.add_devices(&farm.found, &farm.broken);
+        let named = farm.found.targets.iter().filter(|_| !self.backends.is_empty());
+        let required = named.chain(placed.iter().map(|(_, target)| target));
+        report.required = required.map(|target| target.name().to_owned()).collect();
         report.results = match self.soak {
             Some(length) => {
                 let seed =
                     self.seed.unwrap_or_else(|| UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
                 say(format!("\nsoaking with --seed {seed}"));
-                let soak =
-                    Soak { registry, length, seed, failures: &self.failures, halt: &terms.halt };
+                let soak = Soak {
+                    registry,
+                    length,
+                    seed,
+                    large: self.large,
+                    failures: &self.failures,
+                    halt: &terms.halt,
+                };
                 let run = |case: &Case| {
                     self.run_all(std::slice::from_ref(case), &farm, &placed, &known, None)
                 };
                 soak.run(&cases, &Vec::from_iter(report.backends()), run)?
             }
             None => {
-                let matrix = Matrix::start(cases.iter().map(Case::name), report.backends());
+                let sources = Vec::from_iter(cases.iter().flat_map(unrun::names));
+                let names = cases.iter().map(Case::name).chain(sources.iter().map(String::as_str));
+                let matrix = Matrix::start(names, report.backends());
                 self.run_all(&cases, &farm, &placed, &known, Some(&matrix))
             }
         };
@@ -176,6 +187,7 @@ impl Check {
         }
         (report.seconds, report.interrupted) =
             (start.elapsed().as_secs_f64(), terms.halt.is_raised());
+        report.error = report.idle_backend();
         if self.soak.is_some() {
             Matrix::show(&report);
         } else if (self.reports.html.is_some() || self.shard.is_some()) && !report.interrupted {
@@ -334,9 +346,12 @@ impl Check {
                     outcomes.extend(column.recv());
                 }
                 farm.forget(case);
-                bar.suspend(|| {
-                    matrix.inspect(|matrix| matrix.row(case.name(), &outcomes[row_start..]))
-                });
+                let row: &[Outcome] = &outcomes[row_start..];
+                let has_run = |position: usize| {
+                    row.get(position).is_some_and(|outcome| outcome.verdict != Verdict::Skip)
+                };
+                outcomes.extend(unrun::skips(case, targets, has_run).concat());
+                bar.suspend(|| matrix.inspect(|matrix| matrix.rows(&outcomes[row_start..])));
             }
             outcomes
         })

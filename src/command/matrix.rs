@@ -15,14 +15,9 @@ pub struct Matrix {
 impl Matrix {
     /// Prints that of a run that is over.
     pub fn show(report: &Report) {
-        let rows = || {
-            report
-                .results
-                .chunk_by(|one, next| one.case == next.case)
-                .filter(|row| row[0].case != SHUTDOWN)
-        };
-        let matrix = Self::start(rows().map(|row| &*row[0].case), report.backends());
-        rows().for_each(|row| matrix.row(&row[0].case, row));
+        let cases = report.results.iter().map(|outcome| &*outcome.case);
+        Self::start(cases.filter(|case| *case != SHUTDOWN), report.backends())
+            .rows(&report.results);
     }
 
     /// Prints the heading.
@@ -42,7 +37,13 @@ impl Matrix {
         matrix
     }
 
-    pub fn row(&self, case: &str, outcomes: &[Outcome]) {
+    /// Prints a row for each case among `outcomes`.
+    pub fn rows(&self, outcomes: &[Outcome]) {
+        let rows = outcomes.chunk_by(|one, next| one.case == next.case);
+        rows.filter(|row| row[0].case != SHUTDOWN).for_each(|row| self.row(&row[0].case, row));
+    }
+
+    fn row(&self, case: &str, outcomes: &[Outcome]) {
         let cells = outcomes.iter().map(|outcome| match outcome.verdict {
             Verdict::Pass => style("pass").green().to_string(),
             Verdict::Skip | Verdict::Known => style(outcome.verdict).yellow().to_string(),

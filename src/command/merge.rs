@@ -12,7 +12,6 @@ use super::report::{Report, ReportOptions, read};
 use super::shard::{Part, Shard};
 use super::{clear_stdout_for, summary};
 use crate::Stop;
-use crate::check::Outcome;
 use crate::files::output::Output;
 use crate::files::source::Source;
 use crate::worker::SHUTDOWN;
@@ -59,8 +58,12 @@ pub fn merge(paths: &[PathBuf], reports: &ReportOptions) -> Result<ExitCode, Sto
     }
     // What is no case, such as a crash at the end, comes last.
     let places = BTreeMap::from_iter(plan.cases.iter().zip(0..));
-    whole.results.sort_by_key(|outcome| places.get(&outcome.case).copied().unwrap_or(usize::MAX));
+    whole.results.sort_by_key(|outcome| {
+        let case = outcome.source_of.as_ref().unwrap_or(&outcome.case);
+        places.get(case).copied().unwrap_or(usize::MAX)
+    });
     whole.physics.sort_by_key(|physics| places.get(&physics.case).copied());
+    whole.error = whole.idle_backend();
     Matrix::show(&whole);
     summary::show(&whole.results, whole.seconds);
     Output::commit_all(reports.write(&whole, &[])?)?;
@@ -148,10 +151,16 @@ fn absorb(whole: &mut Report, shard: Report) {
     }
     // A report has one result for each case and backend, and every shard has a shutdown.
     for outcome in shard.results {
-        let is_it =
-            |known: &Outcome| (&known.case, &known.backend) == (&outcome.case, &outcome.backend);
-        if outcome.case != SHUTDOWN || !whole.results.iter().any(is_it) {
-            whole.results.push(outcome);
+        let earlier = whole.results.iter_mut().find(|earlier| {
+            outcome.case == SHUTDOWN
+                && earlier.case == SHUTDOWN
+                && earlier.backend == outcome.backend
+        });
+        match earlier {
+            None => whole.results.push(outcome),
+            // One that is known must not stand for another that is not.
+            Some(earlier) if !earlier.verdict.is_failure() => *earlier = outcome,
+            Some(_) => {}
         }
     }
     whole.physics.extend(shard.physics);

@@ -45,24 +45,35 @@ impl Length {
     }
 }
 
-/// Keeps the cases that have a generator, and the large ones only if they are asked for.
-pub fn keep_generated(cases: &mut Vec<Case>, large: bool) -> Result<(), Stop> {
-    cases.retain(|case| {
-        matches!(case, Case::Chain(case) if case.seed().is_some() && (large || case.location.is_named || !case.definition.large))
-    });
-    match cases.is_empty() {
-        true => Err(Stop::at(
-            "--soak",
-            "it needs a chain's case with `input.generate`, and none is among these",
-        )),
-        false => Ok(()),
+/// Why a soak cannot take `case`, if it cannot. `large` says whether large cases are asked for.
+fn obstacle(case: &Case, large: bool) -> Option<&'static str> {
+    if !matches!(case, Case::Chain(case) if case.seed().is_some()) {
+        return Some("a soak needs a chain's case with `input.generate`");
     }
+    let is_left_out = case.is_large() && !large && !case.location().is_named;
+    is_left_out.then_some("the case is large; name it in full, or add --large")
+}
+
+/// Drops the built-in cases that a soak cannot take. The user's own, and any that are named in
+/// full, remain and are reported as skipped.
+pub fn keep_generated(cases: &mut Vec<Case>, large: bool) -> Result<(), Stop> {
+    if cases.iter().all(|case| obstacle(case, large).is_some()) {
+        let problem = "it needs a chain's case with `input.generate`, and none is among these";
+        return Err(Stop::at("--soak", problem));
+    }
+    cases.retain(|case| {
+        let location = case.location();
+        obstacle(case, large).is_none() || location.is_named || !location.is_builtin
+    });
+    Ok(())
 }
 
 pub struct Soak<'a> {
     pub registry: &'a Registry,
     pub length: Length,
     pub seed: u64,
+    /// Whether large cases take part even if they are not named in full.
+    pub large: bool,
     /// The folder for the cases that fail.
     pub failures: &'a Path,
     pub halt: &'a Halt,
@@ -82,7 +93,9 @@ impl Soak<'_> {
         let unrun = |case: &Case, backend: &str| Outcome {
             case: case.name().into(),
             backend: backend.into(),
-            reason: Some("the soak ended before its turn".into()),
+            reason: Some(
+                obstacle(case, self.large).unwrap_or("the soak ended before its turn").into(),
+            ),
             ..Outcome::default()
         };
         let mut rows = Vec::from_iter(
@@ -102,7 +115,10 @@ impl Soak<'_> {
         };
         for round in 0.. {
             let mut has_run = false;
-            for (case, row) in cases.iter().zip(&mut rows).filter(|(_, row)| goes_on(row, round)) {
+            for (case, row) in cases.iter().zip(&mut rows) {
+                if obstacle(case, self.large).is_some() || !goes_on(row, round) {
+                    continue;
+                }
                 let (Case::Chain(case), true) = (case, done(round) < 1.0 && !self.halt.is_raised())
                 else {
                     break;

@@ -56,7 +56,8 @@ fn show_details(outcomes: &[Outcome]) {
         for note in &outcome.notes {
             say(printable(&format!("\nnote: {job}\n{}", Diagnostic(note))));
         }
-        if let Some(why) = &outcome.unchecked {
+        // Where that has made it a skip, the reason has been shown already.
+        if let Some(why) = outcome.unchecked.as_ref().filter(|_| outcome.verdict != Verdict::Skip) {
             let why = why.replace('\n', "\n  ");
             say(printable(&format!(
                 "\nnote: {job}\n  the unoptimised build was not checked: {why}"

@@ -103,10 +103,12 @@ impl Farm {
             }
             outcome
         };
+        let mut was_withheld = false;
         if self.found.targets.len() > 1 && matches!(case, Case::Kernel(case) if case.needs_peers())
         {
-            if let Err(loss) = self.outputs(case, target, &job) {
-                return lost(&job, &loss, start.elapsed().as_secs_f64());
+            match self.outputs(case, target, &job) {
+                Ok(own) => was_withheld = own.is_none(),
+                Err(loss) => return lost(&job, &loss, start.elapsed().as_secs_f64()),
             }
             let others = (0..self.found.targets.len()).filter(|&other| other != target);
             job.peers = others.filter_map(|other| self.outputs(case, other, &job).ok()?).collect();
@@ -121,9 +123,14 @@ impl Farm {
             dump: dump.filter(|_| self.dump_failure.get().is_none()).map(Into::into),
         };
         match self.ask(case, target, &Request::Run(order.into())) {
-            (Ok(Reply::Ran(outcome, dump_failure)), _) => {
+            (Ok(Reply::Ran(mut outcome, dump_failure)), _) => {
                 if let Some(failure) = dump_failure {
                     self.dump_failure.get_or_init(|| failure);
+                }
+                if was_withheld && outcome.verdict == Verdict::Pass {
+                    let why = "it has passed, but an earlier run of the same launches, for the other \
+                               backends to agree with, has failed";
+                    outcome.conclude(Err(Stop::Failed(why.into())));
                 }
                 *outcome
             }

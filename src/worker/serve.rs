@@ -21,7 +21,7 @@ use super::watch::Watched;
 use super::{SCRATCH_VARIABLE, VARIABLE};
 use crate::bench::Bench;
 use crate::case::Case;
-use crate::check::{Job, Outcome, Peer};
+use crate::check::{Job, Outcome, Peer, StoppedBy};
 use crate::files::dump;
 use crate::{Recorder, Registry, Stop, Target};
 
@@ -121,7 +121,7 @@ impl Worker<'_> {
                 let (mut unrun, mut dumped) = (order.job.outcome(), Ok(()));
                 let outcome = self.run(*order, &mut dumped).unwrap_or_else(|stop| {
                     unrun.conclude(Err(stop));
-                    unrun
+                    Outcome { stopped_by: Some(StoppedBy::Setup), ..unrun }
                 });
                 Reply::Ran(outcome.into(), dumped.err())
             }

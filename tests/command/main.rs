@@ -14,6 +14,7 @@ mod folder;
 mod goldens;
 mod inputs;
 mod kernels;
+mod not_run;
 mod outputs;
 mod profiles;
 mod reco;

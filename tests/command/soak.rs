@@ -32,3 +32,12 @@ fn a_soak_needs_a_length_and_a_generator() {
     }
     assert!(folder.refusal("check runtime --soak 1x").contains("`input.generate`"));
 }
+
+#[test]
+fn a_case_that_a_soak_cannot_take_is_a_skip_and_holds_up_no_other() {
+    let folder = Folder::with_kernel("st.u32 [own], t;", "");
+    let (code, result, shown) = folder.check(". vertex/dbscan runtime -b sim --soak 2x");
+    assert!(code == 0 && shown.contains("1 passed, 0 failed, 1 skipped"), "{shown}");
+    assert_eq!(result["reason"], "a soak needs a chain's case with `input.generate`");
+    assert_eq!(folder.json("report.json")["results"][1]["soaked"], 2);
+}

@@ -103,6 +103,24 @@ pub fn a_crash_in_closing_the_device_is_not_green() {
     assert!(code == 1 && shown.contains("crash: shutdown on unruly"), "{shown}");
 }
 
+pub fn a_known_crash_in_closing_hides_no_other_shards_crash() {
+    let folder = Folder::new();
+    folder.write("known.yaml", "- {case: shutdown, reason: it aborts}");
+    for index in 1..=2 {
+        let options = format!("--known known.yaml --shard {index}/2 --json {index}.json");
+        folder.run(&format!(
+            "check vertex/empty vertex/one-track -b unruly:abort-in-close {options}"
+        ));
+    }
+    assert_eq!(folder.run("merge 1.json 2.json").0, 0);
+    // As if the second shard had run on a driver that the entry does not cover.
+    let mut second: serde_json::Value =
+        serde_json::from_str(&folder.read("2.json").unwrap()).unwrap();
+    second["results"][1]["verdict"] = "crash".into();
+    folder.write("2.json", &second.to_string());
+    assert_eq!(folder.run("merge 1.json 2.json").0, 1);
+}
+
 pub fn a_crash_of_a_placed_stage_names_its_backend() {
     let (_, shown, verdicts, _) =
         Folder::new().check(&format!("{CASES} -b scalar --place density=unruly:abort"));

@@ -2,12 +2,14 @@
 //! test harness, with one more driver.
 
 mod driver;
+mod harness;
 mod known;
 mod losses;
 mod recording;
 mod signals;
 #[path = "../common/trace.rs"]
 mod trace;
+mod unoptimised;
 
 use std::process::{Command, ExitCode, Output};
 use std::{env, fs};
@@ -81,9 +83,11 @@ macro_rules! trials {
 }
 
 fn main() -> ExitCode {
-    let registry = Registry::builtin().with_driver(driver::Unruly);
+    let registry =
+        Registry::builtin().with_driver(driver::Unruly).with_chain(unoptimised::Successor);
     match env::var("ACT_AS").as_deref() {
         Ok("command") => return coincide::run(&registry, Entry::Command),
+        Ok("cases") => return coincide::run(&registry, Entry::Cases(".".into())),
         Ok(_) => return coincide::run(&registry, Entry::Tests),
         Err(_) => {}
     }
@@ -98,6 +102,10 @@ fn main() -> ExitCode {
         losses::a_backend_cannot_skip_what_every_backend_must_do,
         losses::a_run_without_its_devices_replaces_an_earlier_report,
         losses::a_case_from_a_pipe_is_refused,
+        harness::a_named_backend_must_run_one_of_the_selected_tests,
+        harness::a_test_that_is_skipped_as_it_runs_is_no_pass_on_its_own,
+        harness::a_source_that_no_backend_runs_is_an_ignored_test,
+        losses::a_known_crash_in_closing_hides_no_other_shards_crash,
         known::a_known_failure_still_runs_and_fails_nothing,
         known::a_known_failure_that_starts_passing_fails_the_run,
         known::a_bad_list_is_refused_at_its_line,
@@ -117,7 +125,18 @@ fn main() -> ExitCode {
         losses::a_kernel_that_segfaults_or_spins_on_pocl_costs_one_case,
         losses::a_crash_on_one_backend_does_not_cost_those_that_must_agree_with_it,
     ];
-    let trials = anywhere.into_iter().chain([
+    let with_clang = trials![
+        unoptimised::undefined_behaviour_fails_under_every_maths_mode_and_is_not_blessed,
+        unoptimised::an_optimisation_level_in_the_options_does_not_hide_it,
+        unoptimised::other_rounding_passes_only_where_the_maths_mode_allows_it,
+        unoptimised::a_float_may_be_a_few_steps_off_only_if_the_maths_is_loose,
+        unoptimised::a_result_within_the_tolerance_of_the_answer_passes,
+        unoptimised::a_build_that_cannot_be_checked_is_a_skip,
+        unoptimised::a_chain_is_held_to_its_golden_too,
+    ];
+    let lacks_clang = !compiles("sim");
+    let with_clang = with_clang.map(|trial| trial.with_ignored_flag(lacks_clang));
+    let trials = anywhere.into_iter().chain(with_clang).chain([
         on_pocl.with_ignored_flag(!compiles("opencl:pocl")),
         on_both.with_ignored_flag(!compiles("opencl:pocl") || !compiles("sim")),
     ]);

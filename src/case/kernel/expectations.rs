@@ -1,9 +1,11 @@
 //! What a case's outputs must be.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use coincide_core::compare::{Arrangement, Tolerance};
 use coincide_core::table::{Column, ElementType, Schema, Table};
+use serde::de::IgnoredAny;
 
 use super::arrays::{Array, MAX_BUFFER_BYTES};
 use super::definition;
@@ -11,7 +13,7 @@ use super::numbers::numbers;
 use crate::Stop;
 use crate::case::Location;
 use crate::files::numpy::npy;
-use crate::files::yaml::Place;
+use crate::files::yaml::{Document, Place};
 
 pub struct Expectation {
     /// The index of a buffer or a view.
@@ -63,11 +65,30 @@ impl Expectation {
                 return Err(place.key("file").error("it must end in .npy"));
             }
             (None, Some(name), false) => Answer::File(location.beside(name)),
+            (None, None, true) if array.len == Some(0) => {
+                return Err(place.error(format!("`{}` has no elements to agree on", array.name)));
+            }
             (None, None, true) => Answer::Agreed,
             _ => return Err(place.error("give one of `values`, `file` and `agree: true`")),
         };
         Ok(Self { array: index, answer, tolerance: tolerance(given, array.element, place)? })
     }
+}
+
+/// Refuses an `expect` that any kernel would meet. A case may leave the key out on purpose.
+pub fn require_elements(
+    expectations: &[Expectation],
+    arrays: &[Array],
+    document: &Document,
+) -> Result<(), Stop> {
+    if expectations.iter().any(|expectation| arrays[expectation.array].len != Some(0))
+        || !document.parse::<HashMap<String, IgnoredAny>>()?.contains_key("expect")
+    {
+        return Ok(());
+    }
+    let problem = "it compares no element; expect the contents of a buffer, or leave `expect` out \
+                   to check only for faults";
+    Err(document.at("expect").error(problem))
 }
 
 fn tolerance(

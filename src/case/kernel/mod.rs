@@ -28,7 +28,8 @@ pub struct KernelCase {
     pub location: Location,
     pub document: Document,
     pub is_large: bool,
-    units: Vec<Unit>,
+    /// One for each source.
+    pub units: Vec<Unit>,
     /// The buffers, and then the views.
     pub arrays: Vec<Array>,
     pub launches: Vec<Launch>,
@@ -55,7 +56,9 @@ impl KernelCase {
             let index = names.index(name, &place)?;
             Expectation::new(&given.0, (index, &arrays[index]), &location, &place)
         };
-        let expectations = definition.expect.iter().map(expectation).collect::<Result<_, _>>()?;
+        let expectations: Vec<_> =
+            definition.expect.iter().map(expectation).collect::<Result<_, _>>()?;
+        expectations::require_elements(&expectations, &arrays, &document)?;
         let waivers = waiver::read_all(&definition.waive, &document)?;
         let units = sources::read_all(&definition, &document, &location)?;
         inputs.extend(units.iter().map(|unit| unit.file.clone()));
@@ -101,16 +104,19 @@ impl KernelCase {
 
     /// The sources that `device` can run, or if there is none, why not.
     pub fn units_for(&self, device: &DeviceInfo) -> Result<Vec<&Unit>, String> {
-        let has_symbols = self.arrays.iter().any(|array| matches!(array.home, Home::Symbol(_)));
-        let obstacle = |unit: &Unit| {
-            let lacks_symbols = has_symbols && unit.language == Language::OpenCl;
-            unit.obstacle(device).or(lacks_symbols.then(|| "OpenCL C has no `symbol`".into()))
-        };
+        let obstacle = |unit: &Unit| self.obstacle(unit, device);
         let units: Vec<&Unit> = self.units.iter().filter(|unit| obstacle(unit).is_none()).collect();
         if units.is_empty() {
             return Err(self.units.iter().filter_map(obstacle).collect::<Vec<_>>().join("; "));
         }
         self.needs_addresses(device.alignment).filter(|_| !device.addresses).map_or(Ok(units), Err)
+    }
+
+    /// Why `device` cannot run one of the case's sources, if it cannot.
+    pub fn obstacle(&self, unit: &Unit, device: &DeviceInfo) -> Option<String> {
+        let has_symbols = self.arrays.iter().any(|array| matches!(array.home, Home::Symbol(_)));
+        let lacks_symbols = has_symbols && unit.language == Language::OpenCl;
+        unit.obstacle(device).or(lacks_symbols.then(|| "OpenCL C has no `symbol`".into()))
     }
 
     /// Why a device must reveal addresses, if it must.

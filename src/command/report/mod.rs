@@ -47,6 +47,9 @@ pub struct Report {
     pub accepted: bool,
     pub devices: Vec<Device>,
     pub unavailable: Vec<Missing>,
+    /// The backends that were asked for by name, each of which must run a case.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub required: Vec<String>,
     pub results: Vec<Outcome>,
     /// A table for each backend, if anything was to be recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -128,9 +131,23 @@ impl Report {
             Err(Stop::Unavailable(format!("`{backend}` is unavailable: {reason}")))
         } else if skipped == self.results.len() {
             Err(Stop::Unavailable("nothing could run".into()))
+        } else if let Some(why) = self.idle_backend() {
+            Err(Stop::Unavailable(why))
         } else {
             Ok(ExitCode::SUCCESS)
         }
+    }
+
+    /// Says which required backend has run no case, if one has not. A shard cannot tell, since
+    /// another shard may have the cases for it.
+    pub fn idle_backend(&self) -> Option<String> {
+        let has_run = |backend: &String| {
+            let mut run = self.results.iter().filter(|outcome| outcome.verdict != Verdict::Skip);
+            run.any(|outcome| outcome.backend == *backend || outcome.placed_on.contains(backend))
+        };
+        let is_whole = self.shard.is_none() && !self.interrupted;
+        let idle = self.required.iter().find(|backend| is_whole && !has_run(backend))?;
+        Some(format!("`{idle}` was asked for, and has skipped every case"))
     }
 }
 
