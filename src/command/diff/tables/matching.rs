@@ -4,6 +4,7 @@
 //! tree hands out the points in a box one at a time, so the search for a maximum matching (Pothen and
 //! Fan's) looks at each row of B once in a round, however many rows it fits.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 
 /// A node with so few points is searched point by point.
@@ -39,25 +40,26 @@ impl Axis {
 
 /// For each row of B, its partner in A. There must be an axis, and a row on each side.
 pub fn most_pairs(axes: &[Axis]) -> Vec<Option<usize>> {
-    let tree = Tree::new(axes);
-    // Along one column, it is best that each row in turn takes the lowest one that is left.
-    let mut single = Vec::from_iter(0..axes[0].reach.len());
-    single.retain(|&a| axes.iter().all(|axis| !axis.reach[a].is_empty()));
-    single.sort_by_key(|&a| {
-        let reach = &axes[tree.main_axis].reach[a];
-        (reach.end, reach.start)
-    });
+    let (tree, rows) = (Tree::new(axes), axes[0].reach.len());
+    // Rows with the same position pair if they can, so that equal rows stay in their order.
+    let in_order = |same: usize| (same < rows && fits(axes, same, same)).then_some(same);
+    let partners = Vec::from_iter((0..tree.points.len()).map(in_order));
+    let mut single = Vec::from_iter(0..rows);
+    single.retain(|&a| partners.get(a).is_none_or(Option::is_none));
+    // In sorted order, each row would push its neighbours the same way, and undoing that over long
+    // distances takes many rounds.
+    single.sort_by_cached_key(|&a| BuildHasherDefault::<DefaultHasher>::new().hash_one(a));
     let mut search = Search {
-        partners: vec![None; tree.points.len()],
-        free: tree.all.clone(),
-        fits_no_free: vec![false; axes[0].reach.len()],
+        free: tree.subset(|b| partners[b].is_none()),
+        partners,
+        fits_no_free: vec![false; rows],
         tree: &tree,
     };
     single.retain(|&a| search.take_free(a).map(|b| search.partners[b] = Some(a)).is_none());
 
     let mut is_reversed = false;
     while !single.is_empty() {
-        let (before, mut unvisited) = (single.len(), tree.all.clone());
+        let (before, mut unvisited) = (single.len(), tree.subset(|_| true));
         single.retain(|&a| !search.augment(a, &mut unvisited, is_reversed));
         if single.len() == before {
             break;
@@ -112,13 +114,9 @@ struct Tree<'a> {
     points: Vec<usize>,
     /// By node and then by axis, the least and the greatest rank.
     bounds: Vec<[u32; 2]>,
-    /// The axis that tells most rows apart.
-    main_axis: usize,
-    all: Subset,
 }
 
 /// Some of a tree's points.
-#[derive(Clone)]
 struct Subset {
     /// By node.
     counts: Vec<u32>,
@@ -134,15 +132,13 @@ impl<'a> Tree<'a> {
             axes,
             points: Vec::from_iter(0..rows),
             bounds: vec![[0; 2]; nodes * axes.len()],
-            main_axis: 0,
-            all: Subset { counts: vec![0; nodes], has: vec![true; rows] },
         };
-        tree.main_axis = tree.build(1, 0..rows, &Vec::from_iter(axes.iter().map(Axis::steps)));
+        tree.build(1, 0..rows, &Vec::from_iter(axes.iter().map(Axis::steps)));
         tree
     }
 
-    /// Returns the axis along which it has ordered the node.
-    fn build(&mut self, node: usize, range: Range<usize>, steps: &[Vec<u32>]) -> usize {
+    /// Splits each node along the axis that tells most of its points apart.
+    fn build(&mut self, node: usize, range: Range<usize>, steps: &[Vec<u32>]) {
         let (axes, points) = (self.axes, &mut self.points[range.clone()]);
         let bounds = &mut self.bounds[node * axes.len()..][..axes.len()];
         for (axis, bounds) in axes.iter().zip(&mut *bounds) {
@@ -150,7 +146,6 @@ impl<'a> Tree<'a> {
             *bounds =
                 ranks.fold([u32::MAX, 0], |[low, high], rank| [low.min(rank), high.max(rank)]);
         }
-        self.all.counts[node] = points.len() as u32;
         let extent = |&axis: &usize| {
             let ([low, high], steps) = (bounds[axis], &steps[axis]);
             (steps[high as usize] - steps[low as usize], steps.last())
@@ -161,11 +156,26 @@ impl<'a> Tree<'a> {
             points.sort_unstable_by_key(rank);
         } else {
             points.select_nth_unstable_by_key(points.len() / 2, rank);
-            halves(node, range).into_iter().for_each(|(node, range)| {
-                self.build(node, range, steps);
-            });
+            halves(node, range)
+                .into_iter()
+                .for_each(|(node, range)| self.build(node, range, steps));
         }
-        widest
+    }
+
+    fn subset(&self, has: impl Fn(usize) -> bool) -> Subset {
+        fn count(subset: &mut Subset, (node, range): (usize, Range<usize>)) -> u32 {
+            subset.counts[node] = match range.len() <= LEAF_POINTS {
+                true => subset.has[range].iter().map(|&has| u32::from(has)).sum(),
+                false => halves(node, range).into_iter().map(|half| count(subset, half)).sum(),
+            };
+            subset.counts[node]
+        }
+        let mut subset = Subset {
+            counts: vec![0; self.bounds.len() / self.axes.len()],
+            has: self.points.iter().map(|&point| has(point)).collect(),
+        };
+        count(&mut subset, (1, 0..self.points.len()));
+        subset
     }
 
     /// Takes from `subset` the first row that the row `a` fits, or the last if `is_reversed`.
@@ -188,10 +198,8 @@ impl<'a> Tree<'a> {
             return None;
         }
         let point = if range.len() <= LEAF_POINTS {
-            let fits = |point: usize| {
-                self.axes.iter().all(|axis| axis.reach[a].contains(&axis.ranks[point]))
-            };
-            let mut found = range.filter(|&at| subset.has[at] && fits(self.points[at]));
+            let mut found =
+                range.filter(|&at| subset.has[at] && fits(self.axes, a, self.points[at]));
             let position = if is_reversed { found.next_back() } else { found.next() }?;
             subset.has[position] = false;
             self.points[position]
@@ -203,6 +211,10 @@ impl<'a> Tree<'a> {
         subset.counts[node] -= 1;
         Some(point)
     }
+}
+
+fn fits(axes: &[Axis], a: usize, b: usize) -> bool {
+    axes.iter().all(|axis| axis.reach[a].contains(&axis.ranks[b]))
 }
 
 fn halves(node: usize, range: Range<usize>) -> [(usize, Range<usize>); 2] {
