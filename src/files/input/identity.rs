@@ -234,3 +234,58 @@ impl Candidate {
         self.varies && (self.repeats || self.is_scope)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use coincide_core::table::{Column, Schema};
+
+    use super::*;
+    use crate::files::columns::{Array, Block, Blocks, Columns, Field};
+    use crate::files::input::chunk::Origin;
+    use crate::files::input::typed;
+
+    /// Two entries, with these plain columns and the lists `z`.
+    struct Entries(Vec<(&'static str, [&'static str; 2])>);
+
+    impl Columns for Entries {
+        fn fields(&self) -> Vec<Field> {
+            let field =
+                |&(name, _): &(&str, _)| Field { name: name.into(), is_list: Ok(name == "z") };
+            self.0.iter().map(field).collect()
+        }
+
+        fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, String> {
+            let array = |&field: &usize| Array {
+                cells: Cells::Words(self.0[field].1.into_iter().collect()),
+                counts: (self.0[field].0 == "z").then(|| vec![1, 1]),
+            };
+            let block = Block { arrays: picked.iter().map(array).collect(), done: 1.0 };
+            Ok(Box::new([Ok(block)].into_iter()))
+        }
+    }
+
+    #[test]
+    fn entries_of_lists_keep_their_numbers_unless_they_are_to_be_counted() {
+        let (runs, twice) = (("run", ["1", "2"]), ("event", ["7", "7"]));
+        for (plain, event, is_pinned, expected) in [
+            (vec![runs, ("event", ["7", "9"])], None, false, Ok([7, 9])),
+            (vec![runs, twice], None, false, Err("an earlier entry is event 7 too")),
+            (vec![runs, twice], Some(ENTRY), false, Ok([0, 1])),
+            (vec![runs, twice], None, true, Ok([0, 1])),
+            (vec![("evt", ["7", "9"])], None, false, Err("`evt` may number the events")),
+            (vec![runs], None, false, Ok([0, 1])),
+        ] {
+            let file = Box::new(Entries([plain, vec![("z", ["0", "0"])]].concat()));
+            let wanted = &Schema::new("tracks", "track", [Column::new::<f32>("z")]);
+            let origin = Origin { path: "in".into(), is_text: false };
+            let read = typed::read(file, &Request { wanted, event, is_pinned }, &origin);
+            let chunk = read.and_then(|(_, mut chunks)| {
+                chunks.next().unwrap().map_err(|stop| stop.to_string())
+            });
+            match expected {
+                Ok(events) => assert_eq!(chunk.unwrap().runs, events.map(|event| (event, 1))),
+                Err(part) => assert!(chunk.err().unwrap().contains(part)),
+            }
+        }
+    }
+}
