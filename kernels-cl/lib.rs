@@ -68,5 +68,6 @@ pub const RUNTIME: &[(&str, &str)] = files![
     "runtime/launches.cl",
     "runtime/groups.cl",
     "runtime/atomics.cl",
-    "runtime/floats.cl"
+    "runtime/floats.cl",
+    "runtime/int64.cl"
 ];

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use coincide_core::backend::{DeviceError, Unavailable};
 use coincide_core::program::{CompileOptions, Math};
 
-use crate::{Build, cached, padding, tool, users_flags};
+use crate::{Build, Request, folder_flags, padding, tool};
 
 /// The one that is tested comes first.
 const PROGRAMS: [&str; 4] = ["clang-19", "clang-20", "clang-21", "clang"];
@@ -15,7 +15,7 @@ const LIBRARY_FOLDERS: [&str; 3] = ["/usr/lib/clc", "/usr/lib64/clc", "/usr/shar
 /// With `nvcl` in place of libclc's own `nvidiacl`, the PTX says where each pointer parameter
 /// points to. The linker warns of the difference.
 const TARGET: &str = "-S -target nvptx64--nvcl -march=sm_70 -Xclang -target-feature -Xclang +ptx78";
-const OPENCL: &str = "-x cl -cl-std=CL1.2 -Wno-linker-warnings -gline-directives-only \
+const OPENCL: &str = "-x cl -Wno-linker-warnings -gline-directives-only \
     -fdebug-compilation-dir=. -Xclang -cl-ext=+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics";
 
 /// An installation of clang and of libclc's built-in functions.
@@ -47,30 +47,35 @@ impl Clang {
 
     /// Compiles OpenCL C.
     pub fn build(&self, text: &str, options: &CompileOptions) -> Result<Build, DeviceError> {
+        let flags = self.flags(options);
+        let compiler = tool::stamp(&self.program) + &tool::stamp(&self.library);
+        let other_inputs = match options.reads_files(text) {
+            true => tool::preprocessed(&self.program, &flags, "unit.cl", text),
+            false => Some(String::new()),
+        };
+        Request::new(text, options, &flags, &compiler)
+            .cached(other_inputs, || Ok((self.compile(text, &flags, level(options))?, Vec::new())))
+    }
+
+    /// Ours, and then the user's. clang follows the last of two flags that set the same thing.
+    fn flags(&self, options: &CompileOptions) -> Vec<String> {
         let library = self.library.to_string_lossy();
         let link = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", &library];
-        let math: &[&str] = match options.math {
-            Math::Strict => &["-ffp-contract=off", "-cl-fp32-correctly-rounded-divide-sqrt"],
-            Math::Native => &[],
-            Math::Fast => &["-cl-fast-relaxed-math"],
-        };
-        let level = if options.optimise { "-O2" } else { "-O0" };
-        let ours = TARGET
-            .split(' ')
-            .chain(OPENCL.split(' '))
-            .chain(link)
-            .chain(math.iter().copied())
-            .chain([level]);
-        let mut flags: Vec<String> = ours.map(str::to_owned).chain(users_flags(options)).collect();
-        // For this target clang takes OpenCL's own flag and ignores it.
-        if let Some(at) = flags.iter().position(|flag| flag == "-cl-denorms-are-zero") {
-            let effective = ["-Xclang", "-fdenormal-fp-math-f32=preserve-sign"];
-            flags.splice(at..=at, effective.map(str::to_owned));
-        }
-        let compiler = tool::stamp(&self.program) + &tool::stamp(&self.library);
-        cached(text, options, &flags, &compiler, || {
-            Ok((self.compile(text, &flags, level)?, Vec::new()))
-        })
+        let math = [
+            (options.opencl_forbids_contraction(), "-ffp-contract=off"),
+            (options.opencl_divides_exactly(), "-cl-fp32-correctly-rounded-divide-sqrt"),
+            (options.math == Math::Fast, "-cl-fast-relaxed-math"),
+        ];
+        let math = math.into_iter().filter_map(|(applies, flag)| applies.then_some(flag));
+        let (version, further) = options.opencl_flags();
+        let ours = TARGET.split(' ').chain(OPENCL.split(' ')).chain([version]).chain(link);
+        let ours = ours.chain(math).chain([level(options)]).map(str::to_owned);
+        let further = further.flat_map(|flag| match flag {
+            // For this target clang takes OpenCL's own flag and ignores it.
+            "-cl-denorms-are-zero" => vec!["-Xclang", "-fdenormal-fp-math-f32=preserve-sign"],
+            flag => vec![flag],
+        });
+        ours.chain(folder_flags(options)).chain(further.map(str::to_owned)).collect()
     }
 
     fn compile(&self, text: &str, flags: &[String], level: &str) -> Result<String, DeviceError> {
@@ -90,5 +95,32 @@ impl Clang {
         }
         // clang 19 puts some of its labels for debuggers into the middle of a `call`.
         Ok(ptx.split_inclusive('\n').filter(|line| !line.starts_with("$L__tmp")).collect())
+    }
+}
+
+/// clang ignores OpenCL's `-cl-opt-disable` once it is given a level.
+fn level(options: &CompileOptions) -> &'static str {
+    if options.optimise && !options.has_flag("-cl-opt-disable") { "-O2" } else { "-O0" }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_users_flag_takes_the_place_of_ours() {
+        let clang = Clang { program: "clang".into(), library: "libclc.bc".into() };
+        for (users, ours) in [
+            ("-cl-std=CL3.0", "-cl-std=CL1.2"),
+            ("-cl-opt-disable", "-O2"),
+            ("-cl-mad-enable", "-ffp-contract=off"),
+            ("-cl-fast-relaxed-math", "-cl-fp32-correctly-rounded-divide-sqrt"),
+        ] {
+            let mut options = CompileOptions::default();
+            assert!(clang.flags(&options).contains(&ours.to_owned()));
+            options.flags.push(users.into());
+            let flags = clang.flags(&options);
+            assert!(flags.contains(&users.to_owned()) && !flags.contains(&ours.to_owned()));
+        }
     }
 }

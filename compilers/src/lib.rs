@@ -10,7 +10,7 @@ pub mod templates;
 mod tool;
 
 use coincide_core::backend::{DeviceError, ProgramCache};
-use coincide_core::program::{CompileOptions, Math};
+use coincide_core::program::{CompileOptions, Headers, Math};
 
 /// A compiled program.
 #[derive(Debug, Clone)]
@@ -32,24 +32,50 @@ impl Build {
     }
 }
 
-/// What `compile` makes of `text`, which is PTX and machine code, unless the cache has that.
-fn cached(
-    text: &str,
-    options: &CompileOptions,
-    flags: &[String],
-    compiler: &str,
-    compile: impl FnOnce() -> Result<(String, Vec<u8>), DeviceError>,
-) -> Result<Build, DeviceError> {
-    let cache = ProgramCache::entry(text, &flags.join("\n"), compiler, "")
-        .unless(options.reads_files(text));
-    let flags = flags.join(" ");
-    if let Some((ptx, cubin)) = cache.load() {
-        return Ok(Build { ptx, cubin, flags, from_cache: true });
+/// What a compiler is asked to build.
+struct Request<'a> {
+    text: &'a str,
+    options: &'a CompileOptions,
+    flags: &'a [String],
+    /// Tells this compiler from any other.
+    compiler: &'a str,
+    headers: Headers,
+}
+
+impl<'a> Request<'a> {
+    fn new(
+        text: &'a str,
+        options: &'a CompileOptions,
+        flags: &'a [String],
+        compiler: &'a str,
+    ) -> Self {
+        Self { text, options, flags, compiler, headers: Headers::of(text, options) }
     }
-    let (ptx, cubin) = compile()?;
-    let ptx = with_relative_paths(ptx, text);
-    cache.store(&ptx, &cubin);
-    Ok(Build { ptx, cubin, flags, from_cache: false })
+
+    /// What `compile` makes, which is PTX and machine code, unless the cache has that.
+    /// `other_inputs` stands for whatever the compiler reads besides the known headers. If that is
+    /// unknown, the cache is not used.
+    fn cached(
+        &self,
+        other_inputs: Option<String>,
+        compile: impl FnOnce() -> Result<(String, Vec<u8>), DeviceError>,
+    ) -> Result<Build, DeviceError> {
+        let inputs = [self.text, self.headers.hash(), other_inputs.as_deref().unwrap_or_default()];
+        let cache =
+            ProgramCache::entry(&inputs.join("\0"), &self.flags.join("\n"), self.compiler, "")
+                .unless(other_inputs.is_none());
+        let flags = self.flags.join(" ");
+        if let Some((ptx, cubin)) = cache.load() {
+            return Ok(Build { ptx, cubin, flags, from_cache: true });
+        }
+        let (ptx, cubin) = compile()?;
+        let ptx = with_relative_paths(ptx, self.text);
+        // If a header was saved meanwhile, we do not know which version the compiler has read.
+        if Headers::of(self.text, self.options) == self.headers {
+            cache.store(&ptx, &cubin);
+        }
+        Ok(Build { ptx, cubin, flags, from_cache: false })
+    }
 }
 
 /// NVIDIA's compilers put the working folder before the paths in their line tables. Where `text`
@@ -62,31 +88,34 @@ fn with_relative_paths(ptx: String, text: &str) -> String {
 
 /// `own`, then the flags that NVRTC and nvcc share, then the user's, which take the place of ours.
 fn nvidia_flags(own: &[&str], options: &CompileOptions) -> Vec<String> {
+    let is_given = |ours: &str| options.flags.iter().any(|flag| setting(flag) == setting(ours));
     let math: &[&str] = match options.math {
+        // It implies the opposite of each of ours, and a flag that is spelt out would win.
+        Math::Strict if is_given("--use_fast_math") => &[],
         Math::Strict => &["--fmad=false", "--prec-div=true", "--prec-sqrt=true", "--ftz=false"],
         Math::Native => &[],
         Math::Fast => &["--use_fast_math"],
     };
-    let debug = if options.optimise { "--generate-line-info" } else { "--device-debug" };
-    let is_replaced = |ours: &str| options.flags.iter().any(|flag| setting(flag) == setting(ours));
+    let is_debug = !options.optimise || is_given("--device-debug");
+    let debug = if is_debug { "--device-debug" } else { "--generate-line-info" };
     let ours = [own, &["--std=c++17"], math, &[debug]].concat();
-    let kept = ours.into_iter().filter(|flag| !is_replaced(flag)).map(str::to_owned);
-    kept.chain(users_flags(options)).collect()
+    let kept = ours.into_iter().filter(|flag| !is_given(flag)).map(str::to_owned);
+    kept.chain(folder_flags(options)).chain(options.flags.iter().cloned()).collect()
 }
 
 /// What a flag sets. NVRTC refuses to have anything set twice.
 fn setting(flag: &str) -> &str {
     match flag.trim_start_matches('-').split('=').next().unwrap_or_default() {
-        "arch" => "gpu-architecture",
+        "arch" | "gencode" | "generate-code" => "gpu-architecture",
+        "G" => "device-debug",
         "lineinfo" => "generate-line-info",
         "default-device" => "device-as-default-execution-space",
         name => name,
     }
 }
 
-fn users_flags(options: &CompileOptions) -> impl Iterator<Item = String> {
-    let folders = options.include.iter().map(|folder| format!("-I{}", folder.display()));
-    folders.chain(options.flags.iter().cloned())
+fn folder_flags(options: &CompileOptions) -> impl Iterator<Item = String> {
+    options.include.iter().map(|folder| format!("-I{}", folder.display()))
 }
 
 #[cfg(test)]
@@ -112,5 +141,15 @@ mod tests {
             nvidia_flags(&["--gpu-architecture=sm_75"], &options),
             ["--generate-line-info", "-Iheaders", "-arch=sm_90", "-std=c++20"]
         );
+    }
+
+    #[test]
+    fn a_users_flag_also_takes_the_place_of_those_that_would_undo_it() {
+        let mut options = CompileOptions::default();
+        options.flags = ["-use_fast_math", "-G", "-gencode=arch=compute_70,code=compute_70"]
+            .map(str::to_owned)
+            .into();
+        let flags = nvidia_flags(&["--gpu-architecture=sm_75"], &options);
+        assert_eq!((flags[0].as_str(), &flags[1..]), ("--std=c++17", &options.flags[..]));
     }
 }

@@ -8,7 +8,7 @@ use std::{env, fs};
 use coincide_core::backend::{DeviceError, Unavailable};
 use coincide_core::program::CompileOptions;
 
-use crate::{Build, cached, nvidia_flags, tool};
+use crate::{Build, Request, nvidia_flags, tool};
 
 /// An installation of nvcc.
 #[derive(Debug, Clone)]
@@ -33,15 +33,18 @@ impl Nvcc {
         let flags = nvidia_flags(&["--ptx", "--gpu-architecture=compute_75"], options);
         let further = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].map(env::var_os);
         let compiler = format!("{} {further:?}", tool::stamp(&self.0));
-        // The disk cache cannot hold what includes headers, and many cases may share one source.
-        static BUILT: Mutex<BTreeMap<[String; 3], Build>> = Mutex::new(BTreeMap::new());
-        let key = [compiler.clone(), flags.join("\n"), text.to_owned()];
+        let request = Request::new(text, options, &flags, &compiler);
+        // Many cases may share one source, and even nvcc's preprocessor is slow.
+        static BUILT: Mutex<BTreeMap<[String; 4], Build>> = Mutex::new(BTreeMap::new());
+        let key = [&compiler, &flags.join("\n"), text, request.headers.hash()].map(str::to_owned);
         let built = || BUILT.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(build) = built().get(&key) {
             return Ok(build.clone());
         }
+        // nvcc includes the toolkit's and the host compiler's headers in every source.
+        let other_inputs = tool::preprocessed(&self.0, &flags, "unit.cu", text);
         let compile = || Ok((tool::run(&self.0, &flags, "unit.cu", text)?, Vec::new()));
-        let build = cached(text, options, &flags, &compiler, compile)?;
+        let build = request.cached(other_inputs, compile)?;
         built().insert(key, build.clone());
         Ok(build)
     }

@@ -4,11 +4,11 @@ use std::ffi::{CStr, CString, c_char};
 use std::sync::LazyLock;
 
 use coincide_core::backend::{DeviceError, Unavailable};
-use coincide_core::program::CompileOptions;
+use coincide_core::program::{CompileOptions, Coverage};
 use cudarc::nvrtc::result::{self, NvrtcError};
 use cudarc::nvrtc::sys;
 
-use crate::{Build, cached, nvidia_flags, templates};
+use crate::{Build, Request, nvidia_flags, templates};
 
 /// Proof that the library is there. Without it, every call into it would panic.
 #[derive(Debug, Clone, Copy)]
@@ -45,6 +45,11 @@ impl Nvrtc {
         format!("NVRTC {major}.{minor}")
     }
 
+    /// Fails if a GPU of this compute capability, such as 70, is too old for this NVRTC.
+    pub fn check_gpu(self, capability: i32) -> Result<(), Unavailable> {
+        check_gpu(&self.version(), capability, &known_architectures())
+    }
+
     /// Compiles CUDA C++.
     pub fn build(
         self,
@@ -57,8 +62,25 @@ impl Nvrtc {
             Target::Gpu(capability) => for_gpu(capability, &known_architectures()),
         };
         let flags = nvidia_flags(&[&architecture, "--device-as-default-execution-space"], options);
-        cached(text, options, &flags, &self.version(), || compile(text, &flags))
+        let version = self.version();
+        let request = Request::new(text, options, &flags, &version);
+        // NVRTC has no folders of its own in which it could find a header that we did not.
+        let is_known = request.headers.coverage() <= Coverage::ExceptSystemHeaders;
+        request.cached(is_known.then(String::new), || compile(text, &flags))
     }
+}
+
+fn check_gpu(compiler: &str, capability: i32, known: &[i32]) -> Result<(), Unavailable> {
+    let Some(&oldest) = known.iter().min().filter(|&&oldest| oldest > capability) else {
+        return Ok(());
+    };
+    let [oldest, own] = [oldest, capability].map(|both| format!("{}.{}", both / 10, both % 10));
+    Err(Unavailable::new(
+        format!(
+            "{compiler} compiles for compute capability {oldest} or later, and the GPU has {own}"
+        ),
+        "put an older NVRTC first in LD_LIBRARY_PATH, such as PyPI's nvidia-cuda-nvrtc-cu12",
+    ))
 }
 
 /// Machine code also loads on a driver older than NVRTC, which its PTX does not. A GPU newer than
@@ -156,7 +178,17 @@ impl Drop for Unit {
 
 #[cfg(test)]
 mod tests {
-    use super::for_gpu;
+    use super::{check_gpu, for_gpu};
+
+    #[test]
+    fn only_a_gpu_older_than_all_that_the_compiler_knows_is_refused() {
+        let check = |capability| check_gpu("NVRTC 13.0", capability, &[75, 80, 90]);
+        assert_eq!(
+            check(70).unwrap_err().reason,
+            "NVRTC 13.0 compiles for compute capability 7.5 or later, and the GPU has 7.0"
+        );
+        assert_eq!([75, 86, 120].map(check), [Ok(()), Ok(()), Ok(())]);
+    }
 
     #[test]
     fn a_gpu_newer_than_the_compiler_gets_ptx() {

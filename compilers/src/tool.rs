@@ -21,6 +21,17 @@ pub fn stamp(file: &Path) -> String {
     format!("{} {found:?}", file.display())
 }
 
+/// What the preprocessor makes of `text`, as a file called `name`. That covers every header that
+/// the compiler reads, its own and the system's too. `None` if it fails, as compiling then will.
+pub fn preprocessed(program: &Path, flags: &[String], name: &str, text: &str) -> Option<String> {
+    let is_phase = |flag: &str| matches!(flag, "-S" | "--ptx" | "-ptx");
+    let flags = flags.iter().map(String::as_str).filter(|flag| !is_phase(flag)).chain(["-E"]);
+    let folder = tempfile::tempdir().ok()?;
+    let output = run_in(folder.path(), program, &Vec::from_iter(flags), name, text).ok()?;
+    // The folder is in the line markers, and is another one each time.
+    Some(output.replace(&*folder.path().to_string_lossy(), ""))
+}
+
 /// Compiles `text`, as a file called `name`, to PTX.
 pub fn run(
     program: &Path,
@@ -28,16 +39,28 @@ pub fn run(
     name: &str,
     text: &str,
 ) -> Result<String, DeviceError> {
-    let failed = |error: io::Error| {
-        DeviceError::Driver(format!("cannot run {}: {error}", program.display()))
-    };
-    let folder = tempfile::tempdir().map_err(failed)?;
-    let (unit, ptx) = (folder.path().join(name), folder.path().join("unit.ptx"));
+    let folder = tempfile::tempdir().map_err(|error| cannot_run(program, &error))?;
+    run_in(folder.path(), program, flags, name, text)
+}
+
+fn cannot_run(program: &Path, error: &io::Error) -> DeviceError {
+    DeviceError::Driver(format!("cannot run {}: {error}", program.display()))
+}
+
+fn run_in(
+    folder: &Path,
+    program: &Path,
+    flags: &[impl AsRef<OsStr>],
+    name: &str,
+    text: &str,
+) -> Result<String, DeviceError> {
+    let failed = |error| cannot_run(program, &error);
+    let (unit, ptx) = (folder.join(name), folder.join("unit.ptx"));
     fs::write(&unit, text).map_err(failed)?;
     let mut command = Command::new(program);
     command.args(flags).arg("-o").arg(&ptx).arg(&unit).stdin(Stdio::null());
     // nvcc's own temporary files then go with the folder, even if it is killed.
-    command.env("TMPDIR", folder.path());
+    command.env("TMPDIR", folder);
     let output = command.output().map_err(failed)?;
     match fs::read(&ptx) {
         Ok(ptx) if output.status.success() => Ok(String::from_utf8_lossy(&ptx).into()),

@@ -1,10 +1,18 @@
 //! Programs: the same kernels in one or more languages, and how to compile them.
 
+mod directives;
+mod flags;
+mod headers;
+mod integers;
+
 use std::fmt::{self, Write};
 use std::ops::Range;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+
+pub use headers::{Coverage, Headers};
+pub use integers::Int64Use;
 
 use crate::twin::Twin;
 
@@ -121,6 +129,14 @@ impl Source {
         blake3::hash(self.text.as_bytes()).to_string()
     }
 
+    /// The files on disk that compiling it with `options` may read.
+    pub fn headers(&self, options: &CompileOptions) -> Headers {
+        match self.language {
+            Language::OpenCl | Language::Cuda => Headers::of(&self.text, options),
+            _ => Headers::default(),
+        }
+    }
+
     /// The twins; empty for any language but Rust.
     pub fn twins(&self) -> &[Twin] {
         &self.twins
@@ -169,18 +185,35 @@ impl Default for CompileOptions {
 }
 
 impl CompileOptions {
-    /// Whether compiling `text` may read other files, whose changes a cache would not see.
+    /// Whether `text` or the flags ask for other files. [`Headers`] finds them.
     pub fn reads_files(&self, text: &str) -> bool {
-        let is_include = |line: &str| {
-            let directive = line.split_once('#').map(|(_, rest)| rest.trim_start());
-            directive.is_some_and(|name| name.starts_with("include") || name.starts_with("import"))
-        };
-        let names_a_file = |flag: &String| {
-            ["-include", "-imacros", "-file", "@"].iter().any(|word| flag.contains(word))
-        };
-        text.lines().any(is_include)
-            || text.contains("__has_include")
-            || self.flags.iter().any(names_a_file)
+        headers::asks_for_files(&directives::Directives::of(text), &flags::Named::by(&self.flags))
+    }
+
+    /// Whether one of the further flags is exactly `flag`.
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.flags.iter().any(|given| given == flag)
+    }
+
+    /// Whether OpenCL C must round division and roots correctly. Strict maths asks for that,
+    /// unless a flag relaxes it.
+    pub fn opencl_divides_exactly(&self) -> bool {
+        let relaxing = ["-cl-fast-relaxed-math", "-cl-unsafe-math-optimizations"];
+        self.math == Math::Strict && !relaxing.iter().any(|flag| self.has_flag(flag))
+    }
+
+    /// Whether OpenCL C must keep products and sums apart, likewise.
+    pub fn opencl_forbids_contraction(&self) -> bool {
+        self.opencl_divides_exactly() && !self.has_flag("-cl-mad-enable")
+    }
+
+    /// The one flag that sets the version of OpenCL C, and the further flags without any such.
+    /// The last one given wins. Given several, pocl would take the first and clang the last.
+    pub fn opencl_flags(&self) -> (&str, impl Iterator<Item = &str>) {
+        let is_version = |flag: &&str| flag.starts_with("-cl-std=");
+        let flags = self.flags.iter().map(String::as_str);
+        let version = flags.clone().rfind(is_version).unwrap_or("-cl-std=CL1.2");
+        (version, flags.filter(move |flag| !is_version(flag)))
     }
 }
 
@@ -201,6 +234,12 @@ impl Program {
     /// A program with strict maths, whose kernels take no [`Slice`](crate::backend::Slice).
     pub fn new(sources: Vec<Source>) -> Self {
         Self { sources, options: CompileOptions::default(), sliceable: false }
+    }
+
+    /// Whether its kernels cannot do without 64-bit integers, as their form in OpenCL C shows.
+    pub fn needs_int64(&self) -> bool {
+        let mut sources = self.sources.iter().filter(|source| source.language == Language::OpenCl);
+        sources.any(|source| Int64Use::of(&source.text) == Int64Use::Always)
     }
 }
 

@@ -52,39 +52,3 @@ __kernel void operate(const Slice slice, __global const float *operands, __globa
     own[18] = a >= b ? 1.0f : 0.0f;
     own[19] = a != b ? 1.0f : 0.0f;
 }
-
-// Floats are clamped first, as in every kernel, since a cast out of range differs between compilers.
-//
-// Writes:  three integers for each float, and four floats for each integer.
-__kernel void convert_numbers(const Slice slice, __global const float *floats, __global long *cut,
-                              __global const long *integers, __global float *rounded,
-                              const uint count)
-{
-    const uint row = global_index(slice);
-    if (row >= count)
-        return;
-    cut[3 * row] = (int)fmin(fmax(floats[row], -2.0e9f), 2.0e9f);
-    cut[3 * row + 1] = (uint)fmin(fmax(floats[row], 0.0f), 4.0e9f);
-    cut[3 * row + 2] = (long)fmin(fmax(floats[row], -9.0e18f), 9.0e18f);
-    rounded[4 * row] = (float)(int)integers[row];
-    rounded[4 * row + 1] = (float)(uint)integers[row];
-    rounded[4 * row + 2] = (float)integers[row];
-    rounded[4 * row + 3] = (float)(ulong)integers[row];
-}
-
-// The functions of maths.cl.
-//
-// Reads:   three operands a row, of which the first is positive and normal.
-// Writes:  two results a row: the logarithm of the first operand, and the exact sum of all three.
-__kernel void use_own_maths(const Slice slice, __global const float *operands,
-                            __global float *results, const uint count)
-{
-    const uint row = global_index(slice);
-    if (row >= count)
-        return;
-    ExactSum sum = {0, 0};
-    for (uint term = 0; term < 3; term++)
-        sum = add_exactly(sum, operands[3 * row + term]);
-    results[2 * row] = natural_log(operands[3 * row]);
-    results[2 * row + 1] = round_sum(sum);
-}

@@ -30,61 +30,6 @@ __kernel void add_views(const Slice slice, __global const uint *left, const uint
         sums[index] = (index < left_count ? left[index] : 0) + (index < right_count ? right[index] : 0);
 }
 
-// Widens each value to 64 bits. Narrow ones precede wide ones, so that padding matters.
-//
-// Launch:  one group.
-__kernel void echo_values(const Slice slice, const uchar a, const ulong b, const short c,
-                          const float d, const uchar e, const ushort f, const int g, const long h,
-                          const uint i, __global ulong *echo, const uchar j, const uchar k,
-                          const float l, const short m, const long n, const int o, const ushort p,
-                          const ulong q, const uint r)
-{
-    if (global_index(slice) != 0)
-        return;
-    echo[0] = a;
-    echo[1] = b;
-    echo[2] = (ulong)(long)c;
-    echo[3] = as_uint(d);
-    echo[4] = e;
-    echo[5] = f;
-    echo[6] = (ulong)(long)g;
-    echo[7] = (ulong)h;
-    echo[8] = i;
-    echo[9] = j;
-    echo[10] = k;
-    echo[11] = as_uint(l);
-    echo[12] = (ulong)(long)m;
-    echo[13] = (ulong)n;
-    echo[14] = (ulong)(long)o;
-    echo[15] = p;
-    echo[16] = q;
-    echo[17] = r;
-}
-
-// 24 bytes, of which 9 are padding.
-typedef struct {
-    uchar tiny;
-    ulong wide;
-    ushort narrow;
-    float real;
-} Padded;
-
-// Widens a struct's members, and the values on either side of it, to 64 bits.
-//
-// Launch:  one group.
-__kernel void echo_struct(const Slice slice, __global ulong *echo, const uchar before,
-                          const Padded padded, const ushort after)
-{
-    if (global_index(slice) != 0)
-        return;
-    echo[0] = before;
-    echo[1] = padded.tiny;
-    echo[2] = padded.wide;
-    echo[3] = padded.narrow;
-    echo[4] = as_uint(padded.real);
-    echo[5] = after;
-}
-
 // Writes what each work-item is told of its place.
 //
 // Launch:  shape[0..3] groups of shape[3..6] work-items.

@@ -108,10 +108,15 @@ impl Case {
         }
     }
 
-    /// The files on disk that the case consists of.
+    /// The files on disk that the case consists of, with the headers of its sources.
     pub fn files(&self) -> Vec<PathBuf> {
         match self {
-            Self::Chain(case) => case.files(),
+            Self::Chain(case) => {
+                let program = case.chain.program();
+                let headers = program.sources.iter().map(|source| source.headers(&program.options));
+                let headers = headers.flat_map(|headers| headers.files().to_vec());
+                case.files().into_iter().chain(headers).collect()
+            }
             Self::Runtime(_) => Vec::new(),
             Self::Kernel(case) => {
                 case.inputs.iter().chain(case.expected_files()).cloned().collect()

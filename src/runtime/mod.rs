@@ -19,7 +19,7 @@ mod rig;
 use coincide_core::Error;
 use coincide_core::backend::{DeviceError, DeviceInfo};
 use coincide_core::chain::RunOptions;
-use coincide_core::program::{Math, Program};
+use coincide_core::program::{Int64Use, Language, Math, Program, Source};
 
 pub use rig::{Rig, Run};
 
@@ -45,6 +45,8 @@ enum Needs {
     Kernels,
     StrictMaths,
     Denormals,
+    Int64,
+    StrictMathsAndInt64,
 }
 
 type Tested<T = ()> = Result<T, Halt>;
@@ -108,24 +110,34 @@ impl RuntimeCase {
         if needs == Needs::Denormals && !device.denormals {
             return Some("the case needs denormals, and the device flushes them to zero".into());
         }
+        if matches!(needs, Needs::Int64 | Needs::StrictMathsAndInt64) && device.lacks_int64 {
+            return Some(Int64Use::REASON.into());
+        }
         if size > most {
             return Some(format!(
                 "the case needs groups of {size}, and the device has at most {most}"
             ));
         }
         let mut program = program_for(device);
-        if matches!(needs, Needs::StrictMaths | Needs::Denormals) {
+        if matches!(needs, Needs::StrictMaths | Needs::StrictMathsAndInt64 | Needs::Denormals) {
             program.options.math = Math::Strict;
         }
         device.source_for(&program).err().map(|error| error.to_string())
     }
 }
 
-/// The probe kernels. A device that cannot keep strict maths still runs those on integers.
+/// The probe kernels. A device that cannot keep strict maths still runs those on integers, and one
+/// without 64-bit integers gets only the files that do without them.
 fn program_for(device: &DeviceInfo) -> Program {
     let mut program = coincide_chains::probes::program();
     if !device.exact_division {
         program.options.math = Math::Native;
+    }
+    let is_limited =
+        |source: &&mut Source| device.lacks_int64 && source.language() == Language::OpenCl;
+    for source in program.sources.iter_mut().filter(is_limited) {
+        let files = source.files().filter(|(_, text)| Int64Use::of(text) == Int64Use::Never);
+        *source = Source::from_files(Language::OpenCl, files);
     }
     program
 }
@@ -133,7 +145,6 @@ fn program_for(device: &DeviceInfo) -> Program {
 #[cfg(test)]
 mod tests {
     use coincide_core::backend::DeviceKind;
-    use coincide_core::program::Language;
 
     use super::*;
 
@@ -151,6 +162,23 @@ mod tests {
         assert!(runnable(&device).contains(&"atomics") && !runnable(&device).contains(&"division"));
         device.exact_division = true;
         assert_eq!(runnable(&device).len(), PROBES.len());
+        device.lacks_int64 = true;
+        let left = runnable(&device);
+        let skipped = PROBES.iter().map(|probe| probe.name).filter(|name| !left.contains(name));
+        assert_eq!(Vec::from_iter(skipped), ["arguments", "conversions", "maths"]);
+    }
+
+    #[test]
+    fn a_device_without_64_bit_integers_is_given_no_source_that_has_them() {
+        let mut device = DeviceInfo::new("new", "0.1", DeviceKind::Gpu);
+        (device.languages, device.lacks_int64) = (vec![Language::OpenCl], true);
+        let program = program_for(&device);
+        let text = device.source_for(&program).unwrap().text();
+        assert_eq!(Int64Use::of(text), Int64Use::Never);
+        let kernels = |text: &str| text.matches("__kernel void").count();
+        let whole = coincide_chains::probes::program();
+        device.lacks_int64 = false;
+        assert_eq!(kernels(text) + 4, kernels(device.source_for(&whole).unwrap().text()));
     }
 
     #[test]

@@ -69,7 +69,7 @@ pub static PROBES: &[Probe] = &[
     },
     Probe {
         name: "arguments",
-        needs: Needs::Kernels,
+        needs: Needs::Int64,
         test: launches::arguments,
         promise: "a kernel gets the values and structs that its launch had when it was enqueued",
         help: "copy the arguments during the call, and align each one as C does",
@@ -230,14 +230,14 @@ pub static PROBES: &[Probe] = &[
     },
     Probe {
         name: "conversions",
-        needs: Needs::StrictMaths,
+        needs: Needs::StrictMathsAndInt64,
         test: floats::conversions,
         promise: "floats are cut toward zero to integers, and integers round once to the nearest float",
         help: "convert 64-bit and unsigned integers directly, not through a double or a signed type",
     },
     Probe {
         name: "maths",
-        needs: Needs::StrictMaths,
+        needs: Needs::StrictMathsAndInt64,
         test: floats::own_maths,
         promise: "coincide's own logarithm and exact sum give the host's bits",
         help: "kernels-cl/maths.cl also needs 64-bit integers, arithmetic shifts and `as_uint`",

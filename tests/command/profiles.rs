@@ -62,6 +62,34 @@ fn a_launch_beyond_a_limit_fails_and_one_that_needs_doubles_is_skipped() {
 }
 
 #[test]
+fn a_launch_of_too_many_groups_is_refused_before_any_runs_even_in_slices() {
+    let folder = Folder::with_kernel("trap;", "expect: {out: agree}");
+    folder.replace("case.yaml", "groups: 2", "groups: [65536, 32768, 3]");
+    for options in ["", "--slice 1000"] {
+        let run = folder.run(&format!("check case.yaml -b sim -b sim:wave64 {options}"));
+        let is_refused =
+            run.stdout.contains("that is 6442450944 in all, and the limit is 4294967296");
+        assert!(run.code == 1 && is_refused, "{run:?}");
+    }
+}
+
+#[test]
+fn without_64_bit_integers_only_the_cases_that_need_them_are_skipped() {
+    let folder = Folder::new();
+    folder.write("mine.yaml", "format: 1\ni64: false");
+    let cases = "runtime/groups runtime/arguments vertex/one-track clue/empty-layers";
+    folder.run(&format!("check {cases} -b sim:mine.yaml --json report.json"));
+    let report = folder.json("report.json");
+    let outcome = |case: &str| {
+        let mut results = report["results"].as_array().unwrap().iter();
+        let result = results.find(|result| result["case"] == case).unwrap();
+        result["reason"].as_str().or(result["verdict"].as_str()).unwrap()
+    };
+    let reason = "the kernels need 64-bit integers, and the device has none";
+    assert_eq!(Vec::from_iter(cases.split(' ').map(outcome)), ["pass", reason, "pass", reason]);
+}
+
+#[test]
 fn a_bad_profile_is_refused_at_its_line() {
     let folder = Folder::new();
     for (text, refusal) in [

@@ -104,6 +104,42 @@ fn every_case_is_in_one_shard() {
     assert!(folder.refusal("check vertex/empty --shard 1/2").contains("each shard needs a case"));
 }
 
+/// A case whose OpenCL source reaches `inner.h` through a macro, another header and its options.
+/// Whether a compiler is there to run it does not matter.
+fn with_headers() -> Folder {
+    let folder = Folder::with_wrong_kernel();
+    let keys = "source: [k.ptx, k.cl]\ndefines: {OUTER: <outer.h>}\noptions: -Ifar";
+    folder.replace("case.yaml", "source: k.ptx", keys);
+    fs::create_dir(folder.path("far")).unwrap();
+    folder.write("k.cl", "#include OUTER\n__kernel void k(__global uint *out) {}");
+    folder.write("outer.h", "#include <inner.h>\n");
+    folder.write("far/inner.h", "");
+    folder
+}
+
+#[test]
+fn shards_must_share_their_headers_but_not_their_folder() {
+    let (folder, elsewhere) = (with_headers(), with_headers());
+    let run = "check case.yaml vertex/empty -b sim --schedules 1 --shard";
+    folder.run(&format!("{run} 1/2 --json 1.json"));
+    let merge = || {
+        elsewhere.run(&format!("{run} 2/2 --json 2.json"));
+        folder.write("2.json", elsewhere.read("2.json"));
+        folder.run("merge 1.json 2.json")
+    };
+    assert_eq!(merge().code, 1);
+    elsewhere.write("far/inner.h", "// An edit.\n");
+    let run = merge();
+    assert!(run.code == 2 && run.stderr.contains("shard 2/2 is foreign"), "{run:?}");
+}
+
+#[test]
+fn a_report_does_not_replace_a_header() {
+    let folder = with_headers();
+    assert!(folder.refusal("check case.yaml -b sim --json far/inner.h").contains("far/inner.h"));
+    assert_eq!(folder.read("far/inner.h"), "");
+}
+
 #[test]
 fn shards_must_share_their_input_files_and_the_seed_of_a_soak() {
     let folder = Folder::new();

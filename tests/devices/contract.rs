@@ -70,6 +70,13 @@ fn read<T: bytemuck::Pod>(queue: &Queue, view: &View) -> Vec<T> {
     bytemuck::pod_collect_to_vec(queue.download(view, memory, 0).unwrap().finish().unwrap().bytes())
 }
 
+pub fn global_ids_that_would_wrap_round_are_refused(target: &Target) {
+    let (_device, queue, add) = open(target);
+    let mut launch = add_to(&zeroed(&queue, 128), 1);
+    launch.global_offset[0] = usize::MAX - 1;
+    assert!(matches!(queue.launch(&add, launch), Err(Error::BeyondLimit(_))));
+}
+
 pub fn calls_that_do_not_fit_are_refused(target: &Target) {
     let (device, queue, add) = open(target);
     let values = zeroed(&queue, 128);

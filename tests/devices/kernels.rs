@@ -15,7 +15,7 @@ pub fn runs_cuda(target: &Target) -> bool {
 }
 
 /// The extensions of the sources that `target` compiles.
-fn extensions(target: &Target) -> impl Iterator<Item = &'static str> {
+pub fn extensions(target: &Target) -> impl Iterator<Item = &'static str> {
     [("cl", runs_opencl(target)), ("cu", runs_cuda(target))]
         .into_iter()
         .filter(|(_, runs)| *runs)
@@ -38,7 +38,7 @@ pub fn command(verb: &str, folder: &Path, target: &Target) -> (i32, String) {
 
 /// A folder with a case that runs `k(out, 2)` and expects `out` to be 7. In `source`, `KERNEL`
 /// stands for that kernel's heading.
-fn folder(extension: &str, source: &str) -> tempfile::TempDir {
+pub fn folder(extension: &str, source: &str) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     let heading = match extension {
         "cl" => "__kernel void k(__global int *out, int two)",
@@ -54,7 +54,7 @@ launches:\n  - {{kernel: k, groups: 1, group_size: 1, args: [out, {{i32: 2}}]}}\
     folder
 }
 
-fn edit(folder: &Path, old: &str, new: &str) {
+pub fn edit(folder: &Path, old: &str, new: &str) {
     let case = fs::read_to_string(folder.join("case.yaml")).unwrap();
     assert!(case.contains(old));
     fs::write(folder.join("case.yaml"), case.replace(old, new)).unwrap();
@@ -116,17 +116,6 @@ pub fn arguments_are_held_to_the_signature(target: &Target) {
                     && shown.contains(problem),
                 "{shown}"
             );
-        }
-    }
-}
-
-pub fn a_change_in_a_header_is_never_hidden_by_a_cache(target: &Target) {
-    for extension in extensions(target) {
-        let folder = folder(extension, "#include \"five.h\"\nKERNEL { *out = FIVE + two; }");
-        for (five, expected) in [(5, 0), (6, 1)] {
-            fs::write(folder.path().join("five.h"), format!("#define FIVE {five}\n")).unwrap();
-            let (code, shown) = command("check", folder.path(), target);
-            assert_eq!(code, expected, "{shown}");
         }
     }
 }
@@ -212,6 +201,25 @@ pub fn a_kernel_that_would_see_a_slices_ids_is_skipped(target: &Target) {
         let expected =
             if target.info().slices_any_kernel { (Some(0), false) } else { (Some(3), true) };
         assert_eq!((output.status.code(), is_skipped), expected);
+    }
+}
+
+/// One for each limit that the device has, as a case would write it.
+pub fn grids_beyond_limits(target: &Target) -> Vec<String> {
+    let info = target.info();
+    let too_many = info.max_total_groups.map(|_| "[131072, 32768, 2]".to_owned());
+    let too_high = info.max_groups[1].checked_add(1).map(|height| format!("[1, {height}]"));
+    too_many.into_iter().chain(too_high).collect()
+}
+
+pub fn a_grid_beyond_the_devices_limits_is_refused(target: &Target) {
+    for groups in grids_beyond_limits(target) {
+        for extension in extensions(target) {
+            let folder = folder(extension, "KERNEL { *out = 7; }");
+            edit(folder.path(), "groups: 1", &format!("groups: {groups}"));
+            let (code, shown) = command("check", folder.path(), target);
+            assert!(code == 1 && shown.contains("`k` cannot run"), "{groups}: {shown}");
+        }
     }
 }
 

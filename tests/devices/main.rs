@@ -7,7 +7,9 @@ mod common;
 mod contract;
 mod explain;
 mod forwarding;
+mod headers;
 mod kernels;
+mod options;
 mod outside;
 #[path = "../faults/case.rs"]
 mod planted;
@@ -24,7 +26,9 @@ use std::process::{Command, ExitCode};
 use std::sync::LazyLock;
 
 use coincide::backend::DeviceKind;
+use coincide::program::Language;
 use coincide::{Registry, Stop, Target};
+use coincide_compilers::nvcc::Nvcc;
 use libtest_mimic::{Arguments, Trial};
 
 /// As it was before any driver was loaded. Some OpenCL loaders cut `OCL_ICD_FILENAMES` short in
@@ -59,6 +63,7 @@ fn all() -> Vec<Claim> {
     [
         &claims![|_| true =>
             contract::calls_that_do_not_fit_are_refused,
+            contract::global_ids_that_would_wrap_round_are_refused,
             contract::overlapping_views_can_be_used_and_freed,
             contract::one_kernel_runs_on_many_queues_with_different_grids,
             forwarding::clue_gives_the_same_result_as_with_all_products,
@@ -93,9 +98,19 @@ fn all() -> Vec<Claim> {
             kernels::tables_of_vectors_of_three_keep_their_padding,
             profiles::sub_group_functions_follow_the_width,
             profiles::opencl_c_has_doubles_only_where_the_profile_does,
+            profiles::floats_and_their_vectors_are_printed_without_doubles,
+            profiles::opencl_c_has_64_bit_integers_only_where_the_profile_does,
+            options::the_simulator_holds_a_source_to_its_version,
             explain::a_kernel_that_counts_on_a_width_is_at_fault,
         ],
         &claims![|target| kernels::runs_cuda(target) && is_simulator(target) => profiles::cuda_warps_stay_32_wide],
+        &claims![|target| compiles(target) && !kernels::grids_beyond_limits(target).is_empty() =>
+            kernels::a_grid_beyond_the_devices_limits_is_refused,
+        ],
+        &claims![kernels::runs_opencl => options::the_users_version_of_opencl_c_is_the_one_compiled],
+        &claims![|target| target.info().languages.contains(&Language::Ptx) && Nvcc::find().is_ok() =>
+            headers::nvcc_is_cached_until_a_header_changes_that_only_it_finds,
+        ],
         &claims![|target| explain::shared_language(target) == Some("cl") =>
             explain::a_float_mode_in_the_options_is_named_and_headers_from_them_are_copied,
             explain::a_kernel_that_could_crash_the_driver_is_not_given_to_it,
@@ -114,7 +129,9 @@ fn all() -> Vec<Claim> {
             kernels::the_clean_twins_of_the_planted_faults_give_their_hashes,
             kernels::a_compile_error_is_shown_at_the_users_own_line,
             kernels::arguments_are_held_to_the_signature,
-            kernels::a_change_in_a_header_is_never_hidden_by_a_cache,
+            headers::an_edit_or_a_header_that_hides_another_is_compiled_anew,
+            headers::a_header_that_is_only_asked_about_is_noticed,
+            headers::a_header_whose_name_macros_assemble_is_never_stale,
             kernels::a_header_beside_the_source_wins_over_one_in_the_working_folder,
             kernels::a_struct_is_held_to_its_parameters_size,
             kernels::strict_maths_does_not_contract,

@@ -75,6 +75,35 @@ pub fn opencl_c_has_doubles_only_where_the_profile_does(_: &Target) {
     assert_eq!(check("f64: false", ("cl", &source("nonsense")), &[8]).0, 2);
 }
 
+pub fn floats_and_their_vectors_are_printed_without_doubles(_: &Target) {
+    let source = r#"__kernel void k(__global int *out) {
+        if (get_local_id(0) + get_local_id(1) > 0) return;
+        *out = 1;
+        printf("<%f %d %g %.1v3hlf %.2e %v2hhd>\n", 1.5f, 7, -0.25f, (float3)(1, 2, 3), 1e10f, (char2)(8, -9));
+    }"#;
+    for profile in ["f64: true", "f64: false"] {
+        let (code, shown) = check(profile, ("cl", source), &[1]);
+        let is_printed = shown.contains("<1.500000 7 -0.25 1.0,2.0,3.0 1.00e+10 8,-9>\n");
+        assert!(code == 0 && is_printed, "{profile}: {shown}");
+    }
+}
+
+pub fn opencl_c_has_64_bit_integers_only_where_the_profile_does(_: &Target) {
+    let run = |profile, heading: &str, size| {
+        let kernel = "__kernel void k(__global int *out) { *out = sizeof(Index); }";
+        check(profile, ("cl", &format!("{heading}\n{kernel}")), &[size])
+    };
+    let adapting =
+        "#ifdef __opencl_c_int64\ntypedef long Index;\n#else\ntypedef int Index;\n#endif";
+    assert_eq!(run("i64: true", adapting, 8).0, 0);
+    assert_eq!(run("i64: false", adapting, 4).0, 0);
+    for needy in ["typedef long Index;", "#define Index ulong"] {
+        let (code, shown) = run("i64: false", needy, 8);
+        assert!(code == 3 && shown.contains("need 64-bit integers"), "{shown}");
+    }
+    assert_eq!(run("i64: false", "#define Index nonsense", 8).0, 2);
+}
+
 pub fn cuda_warps_stay_32_wide(_: &Target) {
     let source = "__global__ void k(int *out) { *out = warpSize; }";
     assert_eq!(check("sub_group_width: 64", ("cu", source), &[32]).0, 0);

@@ -69,7 +69,7 @@ pub fn a_missing_dependency_or_symbol_is_named() {
 pub fn another_major_version_is_refused() {
     assert_eq!(
         refusal_after("plugin->major = 2; plugin->minor = 3; plugin->struct_size = 16"),
-        "it is for version 2.3 of the plug-in interface, and this coincide has 1.1; use a newer \
+        "it is for version 2.3 of the plug-in interface, and this coincide has 1.2; use a newer \
          coincide, or build it with the header that `coincide kernels` writes"
     );
     assert!(refusal_after("plugin->major = 0").starts_with("it is for version 0.1 of"));

@@ -12,7 +12,7 @@ use cudarc::driver::sys::CUevent_flags::{self, CU_EVENT_DEFAULT, CU_EVENT_DISABL
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result, sys};
 
 use crate::During;
-use crate::module::{Image, Kernel, Module};
+use crate::module::{Image, Kernel, Module, check_target};
 use crate::objects::{Buffer, Marker, Pinned, enter};
 
 pub struct Cuda {
@@ -127,14 +127,16 @@ impl Backend for Cuda {
             let image = Image { path: path.to_owned(), ptx, cubin };
             Module::load(&self.context, Arc::new(image)).map(Handle::new)
         };
+        let (major, minor) = self.context.compute_capability().during("identify the device")?;
+        let capability = major * 10 + minor;
         if source.language() == Language::Ptx {
+            check_target(source.text(), capability)?;
             let path = source.place(1).map(|(path, _)| path).filter(|path| !path.is_empty());
             let path = path.unwrap_or("the compiler's PTX");
             return Ok(Compiled::new(load(path, source.text().into(), Vec::new())?, "", false));
         }
         let nvrtc = Nvrtc::find().map_err(|why| DeviceError::Driver(why.to_string()))?;
-        let (major, minor) = self.context.compute_capability().during("identify the device")?;
-        let build = nvrtc.build(source.text(), options, Target::Gpu(major * 10 + minor))?;
+        let build = nvrtc.build(source.text(), options, Target::Gpu(capability))?;
         let module = load("NVRTC's PTX", build.ptx, build.cubin)?;
         Ok(Compiled::new(module, build.flags, build.from_cache))
     }

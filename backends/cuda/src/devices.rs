@@ -42,14 +42,11 @@ fn describe(ordinal: i32) -> Result<DeviceInfo, DriverError> {
     let driver = format!("CUDA {}.{}", version / 1000, version % 1000 / 10);
 
     let mut info = DeviceInfo::new(result::device::get_name(device)?, driver, DeviceKind::Gpu);
-    match Nvrtc::find() {
-        Ok(nvrtc) => {
-            info.driver += &format!(", {}", nvrtc.version());
-            info.languages.push(Language::Cuda);
-        }
-        Err(why) => info.missing_compilers.push((Language::Cuda, why)),
-    }
-    info.languages.push(Language::Ptx);
+    let capability = 10 * ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+        + ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    let compiler = Nvrtc::find()
+        .and_then(|nvrtc| nvrtc.check_gpu(capability.cast_signed()).map(|()| nvrtc.version()));
+    add_languages(&mut info, compiler);
     info.addresses = true;
     info.compute_units = ask(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
     info.max_group_size = [
@@ -76,4 +73,39 @@ fn describe(ordinal: i32) -> Result<DeviceInfo, DriverError> {
     // SAFETY: the driver has just returned `device`.
     info.max_allocation = unsafe { result::device::total_mem(device) }?;
     Ok(info)
+}
+
+/// Without a `compiler` for this GPU, the built-in kernels run from their shipped PTX.
+fn add_languages(info: &mut DeviceInfo, compiler: Result<String, Unavailable>) {
+    match compiler {
+        Ok(version) => {
+            info.driver += &format!(", {version}");
+            info.languages.push(Language::Cuda);
+        }
+        Err(why) => info.missing_compilers.push((Language::Cuda, why)),
+    }
+    info.languages.push(Language::Ptx);
+}
+
+#[cfg(test)]
+mod tests {
+    use coincide_core::program::{Program, Source};
+
+    use super::*;
+
+    #[test]
+    fn a_gpu_that_nvrtc_cannot_target_takes_ptx_and_says_why_it_takes_no_cuda() {
+        let chosen = |compiler, offered: &[Language]| {
+            let mut info = DeviceInfo::new("V100", "CUDA 13.0", DeviceKind::Gpu);
+            add_languages(&mut info, compiler);
+            let sources = offered.iter().map(|language| Source::from_files(*language, []));
+            let program = Program::new(sources.collect());
+            info.source_for(&program).map(Source::language).map_err(|why| why.to_string())
+        };
+        let both = [Language::Cuda, Language::Ptx];
+        let too_new = || Err(Unavailable::new("too new", "go back"));
+        assert_eq!(chosen(Ok("NVRTC 12.0".into()), &both), Ok(Language::Cuda));
+        assert_eq!(chosen(too_new(), &both), Ok(Language::Ptx));
+        assert_eq!(chosen(too_new(), &[Language::Cuda]), Err("too new; go back".into()));
+    }
 }

@@ -14,7 +14,8 @@ use ocl::core::{
 
 use crate::devices::{self, Listed};
 use crate::memory::{Buffer, Pinned};
-use crate::program::{self, Kernel, Program};
+use crate::options::flags;
+use crate::program::{Kernel, Program};
 use crate::{During, lock, pocl};
 
 /// NVIDIA's driver fails in a fill that ends 2 GiB or more into its buffer, so further ones go
@@ -211,7 +212,7 @@ impl Backend for OpenCl {
     fn compile(&self, source: &Source, options: &CompileOptions) -> Result<Compiled, DeviceError> {
         let built = Program::build(&self.context, self.device, source, options)?;
         let from_cache = built.from_cache;
-        Ok(Compiled::new(Handle::new(built), program::flags(options), from_cache))
+        Ok(Compiled::new(Handle::new(built), flags(options), from_cache))
     }
 
     fn kernel(&self, module: &Handle, name: &str) -> Result<(Handle, KernelInfo), DeviceError> {

@@ -9,7 +9,7 @@ use ocl::core::{
     DeviceInfoResult as Answer, DeviceType, OpenclVersion, PlatformId, PlatformInfo,
 };
 
-use crate::{answer, loader, program};
+use crate::{answer, loader, pocl, program};
 
 pub struct Listed {
     pub platform: PlatformId,
@@ -78,8 +78,18 @@ fn describe(platform: PlatformId, id: DeviceId) -> core::Result<Listed> {
     info.exact_division = float.contains(DeviceFpConfig::CORRECTLY_ROUNDED_DIVIDE_SQRT)
         || program::accepts_exact_division(platform, id).is_ok();
     info.f64 = ask!(DoubleFpConfig).is_ok_and(|double| !double.is_empty());
-    info.pci_address = pci_address(id, &ask!(Extensions).unwrap_or_default());
+    let extensions = ask!(Extensions).unwrap_or_default();
+    info.lacks_int64 = lacks_int64(&ask!(Profile)?, &extensions);
+    info.max_global_size = (ask!(AddressBits)? == 32).then_some(u32::MAX.into());
+    info.max_total_groups = pocl::max_total_groups(&info.driver);
+    info.pci_address = pci_address(id, &extensions);
     Ok(Listed { platform, id, version: id.version()?, info })
+}
+
+/// The full profile always has them. The embedded one has them only with an extension.
+fn lacks_int64(profile: &str, extensions: &str) -> bool {
+    profile.trim() == "EMBEDDED_PROFILE"
+        && !extensions.split_whitespace().any(|offered| offered == "cles_khr_int64")
 }
 
 fn pci_address(id: DeviceId, extensions: &str) -> Option<[u32; 4]> {
@@ -103,4 +113,16 @@ fn pci_address(id: DeviceId, extensions: &str) -> Option<[u32; 4]> {
 
 pub fn create_context(platform: PlatformId, id: DeviceId) -> core::Result<Context> {
     core::create_context(Some(&ContextProperties::new().platform(platform)), &[id], None, None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::lacks_int64;
+
+    #[test]
+    fn only_the_embedded_profile_without_the_extension_lacks_64_bit_integers() {
+        assert!(lacks_int64("EMBEDDED_PROFILE", "cl_khr_fp16"));
+        assert!(!lacks_int64("EMBEDDED_PROFILE", "cl_khr_fp16 cles_khr_int64"));
+        assert!(!lacks_int64("FULL_PROFILE", ""));
+    }
 }

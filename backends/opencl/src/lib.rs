@@ -10,6 +10,7 @@ mod backend;
 mod devices;
 mod loader;
 mod memory;
+mod options;
 mod pocl;
 mod program;
 

@@ -1,6 +1,6 @@
-//! A way round a fault of pocl before version 7.
+//! Ways round the faults of pocl.
 //!
-//! It keeps a copy of a kernel for each width of grid, but on finishing a launch lets go of the
+//! Before version 7, it keeps a copy of a kernel for each width of grid, but on finishing a launch lets go of the
 //! copy that was used last, whichever that is. So it aborts when one kernel runs on several queues
 //! at once, anywhere in the process. Launches of one kernel therefore take turns.
 
@@ -12,10 +12,15 @@ use ocl::core::{self, CommandQueue, Event};
 use crate::lock;
 
 /// Whether a driver, as [`DeviceInfo::driver`](coincide_core::backend::DeviceInfo) names it, has
-/// the fault.
+/// the fault with several queues.
 pub fn needs_turns(driver: &str) -> bool {
     let major = driver.strip_prefix("pocl ").and_then(|version| version.split('.').next());
     major.and_then(|major| major.parse::<u32>().ok()).is_some_and(|major| major < 7)
+}
+
+/// pocl crashes on a launch of 2^32 groups, so it gets only as many as 32 bits can count.
+pub fn max_total_groups(driver: &str) -> Option<u64> {
+    driver.starts_with("pocl ").then_some(u32::MAX.into())
 }
 
 /// Calls `enqueue` with the event that this launch of `kernel` must wait for, and a place for its own.

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::CString;
-use std::time::SystemTime;
+use std::fs;
 
-use coincide_core::backend::{DeviceError, KernelInfo, Parameter, ProgramCache};
-use coincide_core::program::{CompileOptions, Math, Source};
+use coincide_core::backend::{DeviceError, DeviceInfo, KernelInfo, Parameter, ProgramCache};
+use coincide_core::program::{CompileOptions, Headers, Int64Use, Source};
 use ocl::core::{
     self, Context, DeviceId, KernelArgAddressQualifier, KernelArgInfo, KernelArgInfoResult,
     KernelInfoResult, KernelWorkGroupInfo, KernelWorkGroupInfoResult, PlatformId, ProgramBuildInfo,
@@ -13,9 +13,10 @@ use ocl::core::{
 };
 
 use crate::devices::{self, Listed};
+use crate::options::{
+    EXACT_DIVISION, driver_settings, first_line, flags, pragma, reads_unknown_files,
+};
 use crate::{During, answer};
-
-const EXACT_DIVISION: &str = "-cl-fp32-correctly-rounded-divide-sqrt";
 
 type Signatures = BTreeMap<String, Vec<Parameter>>;
 /// Signatures, with the type's name where its size is not known.
@@ -30,28 +31,6 @@ pub struct Program {
     built: core::Program,
     signatures: Signatures,
     pub from_cache: bool,
-}
-
-/// The compiler's flags for `options`.
-pub fn flags(options: &CompileOptions) -> String {
-    let mut flags = vec!["-cl-std=CL1.2", "-cl-kernel-arg-info"];
-    match options.math {
-        Math::Strict => flags.push(EXACT_DIVISION),
-        Math::Native => {}
-        Math::Fast => flags.push("-cl-fast-relaxed-math"),
-    }
-    if !options.optimise {
-        flags.push("-cl-opt-disable");
-    }
-    let folders =
-        options.include.iter().map(|folder| format!("-I {}", quoted(&folder.to_string_lossy())));
-    let further = folders.chain(options.flags.iter().map(|flag| quoted(flag)));
-    flags.into_iter().map(str::to_owned).chain(further).collect::<Vec<_>>().join(" ")
-}
-
-/// Not every driver knows quotes, so only a word that needs them gets them.
-fn quoted(word: &str) -> String {
-    if word.contains(' ') { format!("\"{word}\"") } else { word.to_owned() }
 }
 
 /// OpenCL requires a build with the flag for exact division to fail where it cannot be kept. So a
@@ -70,10 +49,13 @@ impl Program {
         source: &Source,
         options: &CompileOptions,
     ) -> Result<Self, DeviceError> {
-        let reads_files = options.reads_files(source.text());
-        let (text, flags) = (first_line(options.math, reads_files) + source.text(), flags(options));
-        let cache = ProgramCache::entry(&text, &flags, &compiler(device), &device.info.name)
-            .unless(reads_files);
+        let (headers, flags) = (source.headers(options), flags(options));
+        let (settings, pragma) = (driver_settings(), pragma(options));
+        let key = [pragma, source.text(), headers.hash()].join("\0");
+        let compiler = format!("{} {settings:?}", device.info.driver);
+        let cache = ProgramCache::entry(&key, &flags, &compiler, &device.info.name)
+            .unless(reads_unknown_files(&headers, &settings));
+        let text = first_line(pragma, !headers.hash().is_empty()) + source.text();
         let c_string = |text| {
             CString::new(text).map_err(|_| DeviceError::Compile("it holds a NUL byte".into()))
         };
@@ -96,7 +78,8 @@ impl Program {
             let log = core::get_program_build_info(&built, device.id, ProgramBuildInfo::BuildLog);
             return match log.map(|log| log.to_string()) {
                 Ok(log) if !log.trim().is_empty() => {
-                    Err(DeviceError::Compile(with_own_places(log.trim(), source)))
+                    let log = with_own_places(log.trim(), source);
+                    Err(compile_error(log, &device.info, source.text(), &headers))
                 }
                 _ => Err(error).during("build a program"),
             };
@@ -110,6 +93,8 @@ impl Program {
         let binaries = core::get_program_info(&built, ProgramInfo::Binaries);
         if let Ok([binary]) = answer!(binaries, ProgramInfoResult::Binaries).as_deref()
             && let Ok(signatures) = serde_json::to_string(&signatures)
+            // If a header was saved meanwhile, we do not know which version the driver has read.
+            && source.headers(options) == headers
         {
             cache.store(&signatures, binary);
         }
@@ -139,24 +124,16 @@ impl Program {
     }
 }
 
-/// The one line that goes before a source.
-fn first_line(math: Math, reads_files: bool) -> String {
-    // OpenCL has no flag against contraction.
-    let pragma = if math == Math::Strict { "#pragma OPENCL FP_CONTRACT OFF" } else { "" };
-    // A driver's own cache may be keyed by the text alone, and miss a change in a header.
-    let unique = if reads_files { format!(" // {:?}", SystemTime::now()) } else { String::new() };
-    format!("{pragma}{unique}\n")
-}
-
-/// The driver, with the environment variables through which drivers take further options.
-fn compiler(device: &Listed) -> String {
-    const PREFIXES: [&str; 5] = ["AMD_OCL_", "CL_CONFIG_", "IGC_", "POCL_", "RUSTICL_"];
-    let variables =
-        std::env::vars_os().map(|(name, value)| format!("{}={}", name.display(), value.display()));
-    let mut settings: Vec<String> =
-        variables.filter(|text| PREFIXES.iter().any(|prefix| text.starts_with(prefix))).collect();
-    settings.sort();
-    format!("{} {settings:?}", device.info.driver)
+/// A source that does not compile where there are no 64-bit integers is skipped if it names them.
+fn compile_error(log: String, device: &DeviceInfo, text: &str, headers: &Headers) -> DeviceError {
+    let names_them = |text: &str| Int64Use::of(text) != Int64Use::Never;
+    let mut included = headers.files().iter().filter_map(|file| fs::read(file).ok());
+    if device.lacks_int64
+        && (names_them(text) || included.any(|bytes| names_them(&String::from_utf8_lossy(&bytes))))
+    {
+        return DeviceError::Unsupported(format!("{}; its compiler says: {log}", Int64Use::REASON));
+    }
+    DeviceError::Compile(log)
 }
 
 /// NVIDIA's compiler ignores `#line`, and reports a place in the whole unit as `<kernel>:LINE:`.
@@ -257,14 +234,27 @@ fn with_sizes(
 
 #[cfg(test)]
 mod tests {
+    use coincide_core::backend::DeviceKind;
     use coincide_core::program::Language;
 
     use super::*;
 
     #[test]
+    fn a_compile_error_is_a_skip_only_if_missing_64_bit_integers_may_explain_it() {
+        let is_skip = |lacks_int64, text| {
+            let mut device = DeviceInfo::new("small", "1.0", DeviceKind::Gpu);
+            device.lacks_int64 = lacks_int64;
+            let error = compile_error("no".into(), &device, text, &Headers::default());
+            matches!(error, DeviceError::Unsupported(_))
+        };
+        let wide = "#if WIDE\nlong x;\n#endif";
+        assert!(is_skip(true, wide) && !is_skip(true, "int x") && !is_skip(false, wide));
+    }
+
+    #[test]
     fn a_place_in_the_unit_becomes_a_place_in_its_file() {
         let source = Source::from_files(Language::OpenCl, [("a.cl", "one"), ("b.cl", "one\ntwo")]);
-        let unit = first_line(Math::Strict, true) + source.text();
+        let unit = first_line("", true) + source.text();
         let line = |word| 1 + unit.lines().position(|line| line == word).unwrap();
         let log = format!(
             "<kernel>:{}:1: error: two\n^\n<kernel>:{}:2: note: one",

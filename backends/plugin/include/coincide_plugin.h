@@ -59,7 +59,7 @@
 #define COINCIDE_PLUGIN_MAJOR 1
 
 // Changes when the interface grows.
-#define COINCIDE_PLUGIN_MINOR 1
+#define COINCIDE_PLUGIN_MINOR 2
 
 // How a call ended.
 typedef enum CoincideStatus {
@@ -105,6 +105,9 @@ typedef enum CoincideCapability {
     COINCIDE_CAPABILITY_SLICES_ANY_KERNEL = 8,
     // The host can learn a buffer's address, so that structs can hold pointers.
     COINCIDE_CAPABILITY_ADDRESSES = 16,
+    // Since version 1.2. OpenCL C has no `long` or `ulong`, as its embedded profile allows. This
+    // bit says what is missing, because older plug-ins leave it clear.
+    COINCIDE_CAPABILITY_LACKS_INT64 = 32,
 } CoincideCapability;
 
 // A language that kernels are written in.
@@ -305,6 +308,11 @@ typedef struct CoincideDeviceInfo {
     // Since version 1.1. Its PCI domain, bus, device and function, by which the host finds it in
     // NVML and Level Zero; all zero if it has none.
     uint32_t pci_address[4];
+    // Since version 1.2. The most groups in a launch altogether; zero for no such limit.
+    uint64_t max_total_groups;
+    // Since version 1.2. The most work-items along one dimension, with the global offset; zero if
+    // ids have 64 bits.
+    uint64_t max_global_size;
 } CoincideDeviceInfo;
 
 // How a module was compiled.

@@ -61,13 +61,14 @@ coded!(MetricKind = CoincideMetricKind: Count = Count, Level = Level);
 coded!(CoincideValueType = CoincideValueType: Missing = Missing, Integer = Integer, Real = Real);
 
 /// Each capability's bit, and its field.
-pub fn capabilities(info: &mut DeviceInfo) -> [(u64, &mut bool); 5] {
+pub fn capabilities(info: &mut DeviceInfo) -> [(u64, &mut bool); 6] {
     [
         (CoincideCapability::Denormals as u64, &mut info.denormals),
         (CoincideCapability::ExactDivision as u64, &mut info.exact_division),
         (CoincideCapability::F64 as u64, &mut info.f64),
         (CoincideCapability::SlicesAnyKernel as u64, &mut info.slices_any_kernel),
         (CoincideCapability::Addresses as u64, &mut info.addresses),
+        (CoincideCapability::LacksInt64 as u64, &mut info.lacks_int64),
     ]
 }
 

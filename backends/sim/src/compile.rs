@@ -4,13 +4,21 @@ use coincide_compilers::Build;
 use coincide_compilers::clang::Clang;
 use coincide_compilers::nvrtc::{Nvrtc, Target};
 use coincide_core::backend::{DeviceError, Unavailable};
-use coincide_core::program::{CompileOptions, Language, Source};
+use coincide_core::program::{CompileOptions, Int64Use, Language, Source};
 
 use crate::Profile;
 use crate::program::{EarlyExit, Program};
 
 /// What goes before a source in OpenCL C, for clang to compile it for the simulator.
 pub const OPENCL_PRELUDE: &str = concat!(include_str!("opencl.h"), include_str!("sub_groups.h"));
+
+/// What follows the prelude on a profile without 64-bit integers.
+const WITHOUT_INT64: &str = "#define __EMBEDDED_PROFILE__ 1
+#undef __opencl_c_int64
+#undef cl_khr_int64_base_atomics
+#undef cl_khr_int64_extended_atomics
+#pragma clang poison long long2 long3 long4 long8 long16 ulong ulong2 ulong3 ulong4 ulong8 ulong16
+";
 
 /// Ampere: the first with every instruction that the simulator has.
 const COMPUTE_CAPABILITY: i32 = 80;
@@ -32,6 +40,7 @@ pub fn compile(
         Language::OpenCl => {
             // The compiler refuses the user's doubles, and libclc's own are no concern of theirs.
             modes.lacks_doubles = false;
+            modes.prints_single_precision = !profile.f64;
             from_opencl(Clang::find().map_err(missing)?, source, options, profile)?
         }
         _ => {
@@ -57,14 +66,24 @@ fn from_opencl(
     options: &CompileOptions,
     profile: &Profile,
 ) -> Result<Build, DeviceError> {
-    let text = [OPENCL_PRELUDE, source.text()].concat();
-    if profile.f64 {
-        return clang.build(&text, options);
-    }
-    let mut without_doubles = options.clone();
-    without_doubles.flags.extend(["-Xclang", "-cl-ext=-cl_khr_fp64"].map(str::to_owned));
-    clang.build(&text, &without_doubles).map_err(|error| match clang.build(&text, options) {
-        Ok(_) => DeviceError::Unsupported(NO_DOUBLES.into()),
-        Err(_) => error,
+    let build = |has_doubles: bool, has_int64: bool| {
+        let limits = if has_int64 { "" } else { WITHOUT_INT64 };
+        let mut options = options.clone();
+        if !has_doubles {
+            // OpenCL C 3.0 has a feature as well as the extension, and the two must agree.
+            let flags = ["-Xclang", "-cl-ext=-cl_khr_fp64,-__opencl_c_fp64"];
+            options.flags.extend(flags.map(str::to_owned));
+        }
+        clang.build(&[OPENCL_PRELUDE, limits, source.text()].concat(), &options)
+    };
+    // A source that compiles once it has what the profile lacks is skipped, and not at fault.
+    build(profile.f64, profile.i64).map_err(|error| {
+        if !profile.f64 && build(true, profile.i64).is_ok() {
+            DeviceError::Unsupported(NO_DOUBLES.into())
+        } else if !profile.i64 && build(true, true).is_ok() {
+            DeviceError::Unsupported(Int64Use::REASON.into())
+        } else {
+            error
+        }
     })
 }

@@ -20,6 +20,8 @@ pub const MAX_ALLOCATION: usize = u32::MAX as usize;
 /// What kernels can `malloc`, as in CUDA by default.
 pub const MAX_HEAP_BYTES: usize = 8 << 20;
 
+/// In one launch, since the race check numbers them in 32 bits.
+pub const MAX_GROUPS: u64 = 1 << 32;
 pub const MAX_CALL_DEPTH: u32 = 1024;
 /// The registers and private memory of all threads that are running.
 pub const MAX_STACK_BYTES: usize = 2 << 30;

@@ -1,6 +1,13 @@
 // What libclc lacks or gets wrong for this target. It goes before every OpenCL C source.
 
+#if __OPENCL_C_VERSION__ > 120
+#define __OPENCL_VERSION__ __OPENCL_C_VERSION__
+#else
 #define __OPENCL_VERSION__ 120
+#endif
+
+// Before OpenCL C 1.2, `static` is an extension. The end of sub_groups.h turns it off again.
+#pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : enable
 #define COINCIDE_BUILTIN static __attribute__((overloadable, always_inline, nodebug, unused))
 
 COINCIDE_BUILTIN uint get_work_dim(void)
@@ -88,8 +95,9 @@ COINCIDE_INTEGERS(COINCIDE_WIDTHS, COINCIDE_MAD_HI)
     {                                                                               \
         return (type##16)(vload8(2 * offset, from), vload8(2 * offset + 1, from));  \
     }
+// A pointer with no address space is private, or generic in a version that has those.
 #define COINCIDE_READABLE(define, type) \
-    define(__global, type) define(__local, type) define(__constant, type) define(__private, type)
+    define(__global, type) define(__local, type) define(__constant, type) define(, type)
 COINCIDE_INTEGERS(COINCIDE_READABLE, COINCIDE_VLOAD16)
 COINCIDE_FLOATS(COINCIDE_READABLE, COINCIDE_VLOAD16)
 

@@ -6,7 +6,9 @@ use coincide_core::backend::{DeviceInfo, DeviceKind};
 use coincide_core::program::Language;
 use serde::Deserialize;
 
-use crate::limits::{MAX_ALLOCATION, MAX_RESIDENT_GROUPS, MAX_SHARED_BYTES, MAX_SUB_GROUP_WIDTH};
+use crate::limits::{
+    MAX_ALLOCATION, MAX_GROUPS, MAX_RESIDENT_GROUPS, MAX_SHARED_BYTES, MAX_SUB_GROUP_WIDTH,
+};
 use crate::program::{Contraction, Modes};
 use crate::registers::LANES;
 
@@ -38,6 +40,8 @@ pub struct Profile {
     pub resident_groups: u32,
     /// Whether kernels can use `f64`.
     pub f64: bool,
+    /// Whether OpenCL C has 64-bit integers.
+    pub i64: bool,
     /// Whether `f32` arithmetic keeps denormals.
     pub denormals: bool,
     /// Whether it fuses products into sums, whatever the program asks for.
@@ -59,6 +63,7 @@ impl Default for Profile {
             global_memory: 80 << 30,
             resident_groups: 132,
             f64: true,
+            i64: true,
             denormals: true,
             contraction: None,
             approximates_division: false,
@@ -110,6 +115,8 @@ impl Profile {
         }
         info.max_group_size = [1024, 1024, 64].map(|most| self.max_group_size.min(most));
         info.max_groups = [i32::MAX.unsigned_abs(), 65_535, 65_535];
+        info.max_total_groups = Some(MAX_GROUPS);
+        info.lacks_int64 = !self.i64;
         info.local_memory = self.local_memory;
         info.max_allocation = MAX_ALLOCATION.min(self.global_memory);
         (info.f64, info.denormals) = (self.f64, self.denormals);
@@ -121,6 +128,7 @@ impl Profile {
         Modes {
             flushes_denormals: !self.denormals,
             lacks_doubles: !self.f64,
+            prints_single_precision: false,
             approximates_division: self.approximates_division,
             contraction: self.contraction,
         }

@@ -97,3 +97,5 @@ COINCIDE_SUB_GROUP(double, ulong, -INFINITY, INFINITY)
 
 COINCIDE_BUILTIN int sub_group_all(int holds) { return sub_group_reduce_min(holds != 0); }
 COINCIDE_BUILTIN int sub_group_any(int holds) { return sub_group_reduce_max(holds != 0); }
+
+#pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : disable

@@ -27,9 +27,9 @@ impl ProgramCache {
         Self::entry_in(folder.as_deref().filter(|_| is_on), [source, options, compiler, device])
     }
 
-    /// This entry, or if the program `reads_files` that the key does not cover, none.
-    pub fn unless(self, reads_files: bool) -> Self {
-        Self { entry: self.entry.filter(|_| !reads_files) }
+    /// This entry, or none if the program `reads_unknown_files`, which the key cannot cover.
+    pub fn unless(self, reads_unknown_files: bool) -> Self {
+        Self { entry: self.entry.filter(|_| !reads_unknown_files) }
     }
 
     fn entry_in(folder: Option<&Path>, key: [&str; 4]) -> Self {

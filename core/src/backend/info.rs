@@ -37,6 +37,12 @@ pub struct DeviceInfo {
     pub max_group_size: [u32; 3],
     /// The most groups in a launch, along each dimension.
     pub max_groups: [u32; 3],
+    /// The most groups in a launch altogether, if that is a limit of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_total_groups: Option<u64>,
+    /// The most work-items along one dimension, with the global offset, if ids have under 64 bits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_global_size: Option<u64>,
     /// Bytes of local memory that a group may use.
     pub local_memory: usize,
     /// The largest single allocation, in bytes.
@@ -49,6 +55,9 @@ pub struct DeviceInfo {
     pub exact_division: bool,
     /// Whether kernels can use `f64`.
     pub f64: bool,
+    /// Whether OpenCL C has no 64-bit integers, which its embedded profile allows.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_int64: bool,
     /// Whether the backend itself presents the whole grid's ids to a slice of any kernel.
     pub slices_any_kernel: bool,
     /// Whether the host can learn a buffer's address, so that structs can hold pointers.
@@ -70,12 +79,15 @@ impl DeviceInfo {
             compute_units: 1,
             max_group_size: [1024; 3],
             max_groups: [u32::MAX; 3],
+            max_total_groups: None,
+            max_global_size: None,
             local_memory: 16 << 10,
             max_allocation: isize::MAX.unsigned_abs(),
             alignment: 256,
             denormals: true,
             exact_division: true,
             f64: true,
+            lacks_int64: false,
             slices_any_kernel: false,
             addresses: false,
             pci_address: None,

@@ -158,12 +158,30 @@ impl Kernel {
             device.max_group_size,
             self.info.max_group_size
         );
+        // A kernel that is not told its place is shown the ids of the whole grid.
+        let shown = launch.slice.filter(|_| !self.sliceable).map(|slice| slice.all_groups);
+        let groups = shown.unwrap_or(launch.groups);
         require!(
-            within(launch.groups, device.max_groups),
-            "`{name}` cannot run {:?} groups: the limits are {:?}",
-            launch.groups,
+            within(groups, device.max_groups),
+            "`{name}` cannot run {groups:?} groups: the limits are {:?}",
             device.max_groups
         );
+        let total: u128 = groups.into_iter().map(u128::from).product();
+        if let Some(most) = device.max_total_groups {
+            require!(
+                total <= most.into(),
+                "`{name}` cannot run {groups:?} groups: that is {total} in all, and the limit is {most}"
+            );
+        }
+        let most = device.max_global_size.unwrap_or(u64::MAX);
+        for (axis, letter) in ["x", "y", "z"].into_iter().enumerate() {
+            let items = u128::from(groups[axis]) * u128::from(size[axis]);
+            let end = items + launch.global_offset[axis] as u128;
+            require!(
+                end <= most.into(),
+                "`{name}` cannot run with global ids up to {end} along {letter}: the limit is {most}"
+            );
+        }
         let declared = self.info.local_memory.saturating_add(launch.shared_bytes);
         let local = launch.args.iter().fold(declared, |total, arg| match arg {
             Arg::Local(bytes) => total.saturating_add(*bytes),

@@ -20,7 +20,7 @@ use crate::Error;
 use crate::backend::{Backend, DeviceError, DeviceInfo, HostMemory, Mark};
 use crate::conditions::ConditionsCache;
 use crate::error::require;
-use crate::program::{CompileOptions, Language, Math, Program, Source};
+use crate::program::{CompileOptions, Int64Use, Language, Math, Program, Source};
 use pinned::PinnedPool;
 
 /// An open device. Clones share it, and it may be used from many threads.
@@ -71,6 +71,7 @@ impl Device {
     }
 
     /// Compiles the source of `program` that this device prefers, once however often it is asked.
+    /// A change in one of its headers makes it another program.
     pub fn compile(&self, program: &Program) -> Result<Module, Error> {
         let source = self.info().source_for(program)?;
         let build = |sliceable| {
@@ -82,7 +83,7 @@ impl Device {
         }
         let key = (
             source.language(),
-            source.text().to_owned(),
+            [source.text(), source.headers(&program.options).hash()].concat(),
             program.options.clone(),
             program.sliceable,
         );
@@ -136,11 +137,15 @@ impl DeviceInfo {
     /// The source of `program` that this device would compile.
     ///
     /// # Errors
-    /// [`Error::Unsupported`] if the device has none of its languages, or cannot keep its maths.
+    /// [`Error::Unsupported`] if the device has none of its languages, cannot keep its maths, or
+    /// lacks the 64-bit integers that it needs.
     pub fn source_for<'a>(&self, program: &'a Program) -> Result<&'a Source, Error> {
         if program.options.math == Math::Strict && !self.exact_division {
             let reason = "the device has no correctly rounded division and square root";
             return Err(Error::Unsupported(reason.into()));
+        }
+        if self.lacks_int64 && program.needs_int64() {
+            return Err(Error::Unsupported(Int64Use::REASON.into()));
         }
         let in_language = |language: &Language| {
             let mut sources = program.sources.iter();

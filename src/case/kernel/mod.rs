@@ -61,7 +61,7 @@ impl KernelCase {
         expectations::require_elements(&expectations, &arrays, &document)?;
         let waivers = waiver::read_all(&definition.waive, &document)?;
         let units = sources::read_all(&definition, &document, &location)?;
-        inputs.extend(units.iter().map(|unit| unit.file.clone()));
+        inputs.extend(units.iter().flat_map(Unit::files));
 
         let symbol = arrays.iter().find(|array| matches!(array.home, Home::Symbol(_)));
         if let Some(array) =

@@ -7,7 +7,7 @@ use coincide_compilers::{Build, templates};
 use coincide_core::Error;
 use coincide_core::backend::{DeviceError, DeviceInfo};
 use coincide_core::device::{Device, Module};
-use coincide_core::program::{CompileOptions, Language, Math, Program, Source};
+use coincide_core::program::{CompileOptions, Headers, Language, Math, Program, Source};
 
 use super::definition::{self, Compiler, Definition};
 use crate::Stop;
@@ -165,10 +165,20 @@ fn folder(path: &Path, place: &Place<'_>) -> Result<PathBuf, Stop> {
 }
 
 impl Unit {
+    /// The source, and the headers that it may include.
+    pub fn files(&self) -> Vec<PathBuf> {
+        [std::slice::from_ref(&self.file), self.headers(&self.options).files()].concat()
+    }
+
+    fn headers(&self, options: &CompileOptions) -> Headers {
+        let files = [("defines", &*self.defines), ("source", &self.text)];
+        Source::from_files(self.language, files).headers(options)
+    }
+
     /// Why `device` cannot run this unit, if it cannot.
     pub fn obstacle(&self, device: &DeviceInfo) -> Option<String> {
         let language = if self.is_for_nvcc { Language::Ptx } else { self.language };
-        let mut program = Program::new(vec![Source::from_files(language, [])]);
+        let mut program = Program::new(vec![Source::from_files(language, [("", &*self.text)])]);
         program.options = self.options.clone();
         match device.source_for(&program) {
             Err(why) => Some(why.to_string()),
@@ -201,8 +211,12 @@ impl Unit {
         let instances: Vec<_> =
             instances.iter().map(|name| templates::instantiation(name)).collect();
         let instances = instances.join("\n");
-        let files =
-            [("defines", &*self.defines), (&path, &self.text), ("kernel names", &instances)];
+        // A plug-in, or the driver behind it, may know a program by its text alone.
+        let defines = match self.headers(options).hash() {
+            "" => self.defines.clone(),
+            hash => format!("{}// Its headers have the hash {hash}.\n", self.defines),
+        };
+        let files = [("defines", &*defines), (&path, &self.text), ("kernel names", &instances)];
         let is_wanted = |(name, text): &(&str, &str)| {
             *name == path || !text.is_empty() && self.language != Language::Ptx
         };

@@ -56,7 +56,7 @@ pub use table::*;
 /// Changes when old plug-ins would no longer work.
 pub const COINCIDE_PLUGIN_MAJOR: u32 = 1;
 /// Changes when the interface grows.
-pub const COINCIDE_PLUGIN_MINOR: u32 = 1;
+pub const COINCIDE_PLUGIN_MINOR: u32 = 2;
 
 unsafe extern "C" {
     /// The one symbol of a plug-in. What it returns must stay valid and unchanged for ever.

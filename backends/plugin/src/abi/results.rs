@@ -73,6 +73,9 @@ pub enum CoincideCapability {
     SlicesAnyKernel = 8,
     /// The host can learn a buffer's address, so that structs can hold pointers.
     Addresses = 16,
+    /// Since version 1.2. OpenCL C has no `long` or `ulong`, as its embedded profile allows. This
+    /// bit says what is missing, because older plug-ins leave it clear.
+    LacksInt64 = 32,
 }
 
 /// A language that a device would compile, if something were installed.
@@ -126,6 +129,11 @@ pub struct CoincideDeviceInfo {
     /// Since version 1.1. Its PCI domain, bus, device and function, by which the host finds it in
     /// NVML and Level Zero; all zero if it has none.
     pub pci_address: [u32; 4],
+    /// Since version 1.2. The most groups in a launch altogether; zero for no such limit.
+    pub max_total_groups: u64,
+    /// Since version 1.2. The most work-items along one dimension, with the global offset; zero if
+    /// ids have 64 bits.
+    pub max_global_size: u64,
 }
 
 /// How a module was compiled.

@@ -152,6 +152,8 @@ impl Reply {
             max_allocation: info.max_allocation,
             alignment: info.alignment,
             pci_address: info.pci_address.unwrap_or_default(),
+            max_total_groups: info.max_total_groups.unwrap_or(0),
+            max_global_size: info.max_global_size.unwrap_or(0),
             ..Record::blank()
         };
         self.send(self.callbacks.device, &raw);

@@ -73,6 +73,8 @@ pub unsafe fn device(raw: *const CoincideDeviceInfo, is_newer: bool) -> Result<D
     info.max_allocation = raw.max_allocation.min(isize::MAX.unsigned_abs());
     info.alignment = raw.alignment;
     info.pci_address = Some(raw.pci_address).filter(|address| *address != [0; 4]);
+    [info.max_total_groups, info.max_global_size] =
+        [raw.max_total_groups, raw.max_global_size].map(|limit| (limit > 0).then_some(limit));
     for (bit, has) in codes::capabilities(&mut info) {
         *has = raw.capabilities & bit != 0;
     }

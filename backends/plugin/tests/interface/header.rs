@@ -65,7 +65,7 @@ fn the_structs_of_each_version_keep_their_layout() {
             $(assert_eq!(offset_of!($name, $field), $offset, "{}", stringify!($name.$field));)+
             assert_eq!(offset_of!($name, struct_size), 0);
             let size = size_of::<$name>();
-            assert!(if COINCIDE_PLUGIN_MINOR == 1 { size == $end } else { size >= $end }, "{size}");
+            assert!(if COINCIDE_PLUGIN_MINOR == 2 { size == $end } else { size >= $end }, "{size}");
         };
     }
     pin!(CoincidePlugin: major 8, minor 12, context 16, list_devices 24, open 32, close 40,
@@ -83,7 +83,7 @@ fn the_structs_of_each_version_keep_their_layout() {
     pin!(CoincideDeviceInfo: name 8, driver 16, kind 24, compute_units 28, capabilities 32,
         languages 40, language_count 48, missing_compilers 56, missing_compiler_count 64,
         max_group_size 72, max_groups 84, local_memory 96, max_allocation 104, alignment 112,
-        pci_address 120; 136);
+        pci_address 120, max_total_groups 136, max_global_size 144; 152);
     pin!(CoincideModuleInfo: from_cache 8, options 16; 24);
     pin!(CoincideParameter: kind 8, size 16; 24);
     pin!(CoincideKernelInfo: parameters 8, parameter_count 16, max_group_size 24, local_memory 32; 40);
@@ -113,7 +113,7 @@ fn the_enumerations_of_each_version_keep_their_values() {
     pin!(CoincideStatus: Ok 0, Failed 1, OutOfMemory 2, CompileError 3, NoSuchKernel 4,
         NoSuchVariable 5, Unsupported 6, Unavailable 7, BadInput 8);
     pin!(CoincideDeviceKind: Cpu 1, Gpu 2, Simulator 3);
-    pin!(CoincideCapability: Denormals 1, ExactDivision 2, F64 4, SlicesAnyKernel 8, Addresses 16);
+    pin!(CoincideCapability: Denormals 1, ExactDivision 2, F64 4, SlicesAnyKernel 8, Addresses 16, LacksInt64 32);
     pin!(CoincideLanguage: Opencl 1, Cuda 2, Ptx 3, PortablePtx 4);
     pin!(CoincideMath: Strict 1, Native 2, Fast 3);
     pin!(CoincideCompile: Optimise 1, Portable 2);

@@ -38,7 +38,7 @@ struct Simulators;
 fn profiles() -> [Profile; 2] {
     let mut small = Profile::default();
     (small.name, small.global_memory) = ("small".into(), 1 << 20);
-    (small.f64, small.denormals) = (false, false);
+    (small.f64, small.denormals, small.i64) = (false, false, false);
     [Profile::default(), small]
 }
 

@@ -58,8 +58,11 @@ impl<O: Observer> Place<'_, '_, O> {
                 }
                 return Ok(());
             }
-            (Builtin::CudaPrintf | Builtin::OpenClPrintf, &[format, values]) => {
-                let (text, used) = printf::format(&mut Thread(self, site), format, values);
+            (Builtin::CudaPrintf | Builtin::OpenClPrintf { .. }, &[format, values]) => {
+                let is_single = builtin == Builtin::OpenClPrintf { single_precision: true };
+                let float_bits = if is_single { 32 } else { 64 };
+                let (text, used) =
+                    printf::format(&mut Thread(self, site), format, values, float_bits);
                 let printed = &mut self.reach.machine.printed;
                 printed.extend(text.iter().take(MAX_PRINTED_BYTES - printed.len()));
                 if builtin == Builtin::CudaPrintf { used } else { 0 }

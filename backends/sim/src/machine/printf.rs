@@ -26,12 +26,20 @@ struct Formatter<'a, R> {
     rest: &'a [u8],
     next_argument: u64,
     used: u64,
+    float_bits: u32,
 }
 
 /// The text for the format and arguments at these addresses, and how many arguments it used.
-pub fn format(reader: &mut impl Reader, format: u64, arguments: u64) -> (Vec<u8>, u64) {
+/// `float_bits` is the size that a floating-point argument was promoted to.
+pub fn format(
+    reader: &mut impl Reader,
+    format: u64,
+    arguments: u64,
+    float_bits: u32,
+) -> (Vec<u8>, u64) {
     let format = reader.text(format, MAX_PRINTED_BYTES);
-    let mut formatter = Formatter { reader, rest: &format, next_argument: arguments, used: 0 };
+    let mut formatter =
+        Formatter { reader, rest: &format, next_argument: arguments, used: 0, float_bits };
     let mut text = Vec::new();
     while let Some((&byte, rest)) = formatter.rest.split_first()
         && text.len() < MAX_PRINTED_BYTES
@@ -94,7 +102,7 @@ impl<R: Reader> Formatter<'_, R> {
             ('%', _) => return Some("%".into()),
             ('s' | 'p', _) => (Class::Unsigned, 64),
             ('a' | 'A' | 'e' | 'E' | 'f' | 'F' | 'g' | 'G', "hl") => (Class::Float, 32),
-            ('a' | 'A' | 'e' | 'E' | 'f' | 'F' | 'g' | 'G', _) => (Class::Float, 64),
+            ('a' | 'A' | 'e' | 'E' | 'f' | 'F' | 'g' | 'G', _) => (Class::Float, self.float_bits),
             ('d' | 'i', length) => (Class::Signed, integer_bits(length)),
             ('u' | 'o' | 'x' | 'X' | 'c', length) => (Class::Unsigned, integer_bits(length)),
             _ => return None,

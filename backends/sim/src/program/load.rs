@@ -95,7 +95,9 @@ impl<'a> Loader<'a> {
         for function in &module.functions {
             let symbol = match function.name {
                 "vprintf" => Symbol::Builtin(Builtin::CudaPrintf),
-                "printf" => Symbol::Builtin(Builtin::OpenClPrintf),
+                "printf" => Symbol::Builtin(Builtin::OpenClPrintf {
+                    single_precision: self.modes.prints_single_precision,
+                }),
                 "malloc" => Symbol::Builtin(Builtin::Allocate),
                 "free" => Symbol::Builtin(Builtin::Free),
                 "__assertfail" => Symbol::Builtin(Builtin::AssertionFailed),

@@ -233,7 +233,10 @@ pub enum Callee {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Builtin {
     CudaPrintf,
-    OpenClPrintf,
+    OpenClPrintf {
+        /// Whether floats arrive as they are, and not as doubles.
+        single_precision: bool,
+    },
     AssertionFailed,
     Allocate,
     Free,

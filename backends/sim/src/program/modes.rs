@@ -13,6 +13,8 @@ pub struct Modes {
     pub flushes_denormals: bool,
     /// Arithmetic in `f64` ends the launch.
     pub lacks_doubles: bool,
+    /// OpenCL's `printf` gets each float as it is, because there is no double to promote it to.
+    pub prints_single_precision: bool,
     /// An `f32` quotient is a product with the rounded reciprocal, and a root is made likewise.
     pub approximates_division: bool,
     /// Fuses products into the sums that use them in the same block.
