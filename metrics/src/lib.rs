@@ -44,8 +44,8 @@ pub fn open(
         (process::NAME, _) => return Ok(Box::new(process::Stream::open())),
         (nvml::GPM | nvml::STATE, Some(address)) => return nvml::open(address, group),
         (_, Some(address)) => match level_zero::find(address, group) {
-            Ok(Some(found)) => return found.open(period),
-            Ok(None) => String::new(),
+            Ok(found) if found.is_empty() => String::new(),
+            Ok(found) => return level_zero::open(found, period),
             Err(why) => format!("; if it is one of Level Zero's, {why}"),
         },
         (_, None) => String::new(),

@@ -49,6 +49,7 @@ functions! {
     zeInit(u32);
     zeDriverGet(*mut u32, *mut Handle);
     zeDeviceGet(Handle, *mut u32, *mut Handle);
+    zeDeviceGetSubDevices(Handle, *mut u32, *mut Handle);
     zeDeviceGetProperties(Handle, *mut DeviceProperties);
     zeDevicePciGetPropertiesExt(Handle, *mut PciProperties);
     zeDeviceGetGlobalTimestamps(Handle, *mut u64, *mut u64);
@@ -57,6 +58,9 @@ functions! {
     zetMetricGroupGet(Handle, *mut u32, *mut Handle);
     zetMetricGroupGetProperties(Handle, *mut GroupProperties);
     zetMetricGroupCalculateMetricValues(Handle, u32, usize, *const u8, *mut u32, *mut TypedValue);
+    zetMetricGroupCalculateMultipleMetricValuesExp(
+        Handle, u32, usize, *const u8, *mut u32, *mut u32, *mut u32, *mut TypedValue
+    );
     zetMetricGet(Handle, *mut u32, *mut Handle);
     zetMetricGetProperties(Handle, *mut MetricProperties);
     zetContextActivateMetricGroups(Handle, Handle, u32, *mut Handle);

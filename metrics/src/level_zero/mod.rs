@@ -1,11 +1,16 @@
 //! The time-based metric groups of a GPU that has a Level Zero driver, as Intel's do.
 //!
 //! The counters are the whole device's, so they also see work that was enqueued through OpenCL.
+//!
+//! A GPU of several tiles is reported tile by tile, in one of two ways. Either each tile is a device
+//! of its own at the GPU's address, or one device has the tiles as sub-devices and its data hold one
+//! set of reports for each. In both, every report of every tile becomes a sample.
 
 // This module is a driver's boundary.
 #![allow(unsafe_code)]
 
 mod api;
+mod calculate;
 mod stream;
 mod times;
 mod types;
@@ -14,6 +19,7 @@ use coincide_core::backend::{Metric, MetricGroup, MetricKind};
 
 use crate::PciAddress;
 use api::{Api, Handle, Structure, call, list};
+pub use stream::open;
 use types::*;
 
 #[derive(Clone, Copy)]
@@ -41,25 +47,27 @@ enum Role {
 }
 
 pub fn groups(address: PciAddress) -> Vec<MetricGroup> {
-    all(address).into_iter().flatten().map(|group| group.described).collect()
+    let first = Gpu::all_at(address).and_then(|gpus| gpus[0].groups());
+    first.into_iter().flatten().map(|group| group.described).collect()
 }
 
-/// The group of this name, if there is one. The error says why there can be none.
-pub fn find(address: PciAddress, name: &str) -> Result<Option<Group>, String> {
-    Ok(all(address)?.into_iter().find(|group| group.described.name == name))
-}
-
-fn all(address: PciAddress) -> Result<Vec<Group>, String> {
-    let gpu = Gpu::at(address)?;
-    // SAFETY: the device is the driver's, and `list` gives room for the count.
-    let handles = list(Handle::NULL, |count, groups| unsafe {
-        call!(gpu.api, zetMetricGroupGet(gpu.device, count, groups))
-    })?;
-    handles.into_iter().filter_map(|handle| gpu.group(handle).transpose()).collect()
+/// The group of this name on each device at the address. The error says why there can be none.
+pub fn find(address: PciAddress, name: &str) -> Result<Vec<Group>, String> {
+    let (gpus, mut found) = (Gpu::all_at(address)?, Vec::new());
+    for gpu in &gpus {
+        found.extend(gpu.groups()?.into_iter().find(|group| group.described.name == name));
+    }
+    let is_alike = |group: &Group| group.described.metrics == found[0].described.metrics;
+    if found.is_empty() || found.len() == gpus.len() && found.iter().all(is_alike) {
+        Ok(found)
+    } else {
+        Err("the device's tiles do not all have the same metrics in it".into())
+    }
 }
 
 impl Gpu {
-    fn at(address: PciAddress) -> Result<Self, String> {
+    /// The devices at the address, of which there is at least one.
+    fn all_at(address: PciAddress) -> Result<Vec<Self>, String> {
         let api = Api::get()?;
         // SAFETY: `list` gives room for the count.
         let drivers = |count, drivers| unsafe { call!(api, zeDriverGet(count, drivers)) };
@@ -67,6 +75,7 @@ impl Gpu {
             // SAFETY: the driver is the loader's, and `list` gives room for the count.
             let devices =
                 |count, devices| unsafe { call!(api, zeDeviceGet(driver, count, devices)) };
+            let mut found = Vec::new();
             // One driver's trouble must not hide another's devices.
             for device in list(Handle::NULL, devices).unwrap_or_default() {
                 let mut pci = PciProperties::blank();
@@ -74,11 +83,31 @@ impl Gpu {
                 let asked =
                     unsafe { call!(api, zeDevicePciGetPropertiesExt(device, &raw mut pci)) };
                 if asked.is_ok() && pci.address == address {
-                    return Ok(Self { api, driver, device });
+                    found.push(Self { api, driver, device });
                 }
+            }
+            if !found.is_empty() {
+                return Ok(found);
             }
         }
         Err("no Level Zero driver has this device".into())
+    }
+
+    fn groups(self) -> Result<Vec<Group>, String> {
+        // SAFETY: the device is the driver's, and `list` gives room for the count.
+        let handles = list(Handle::NULL, |count, groups| unsafe {
+            call!(self.api, zetMetricGroupGet(self.device, count, groups))
+        })?;
+        handles.into_iter().filter_map(|handle| self.group(handle).transpose()).collect()
+    }
+
+    /// Empty for a device that has none, or cannot tell.
+    fn sub_devices(self) -> Vec<Handle> {
+        // SAFETY: the device is the driver's, and `list` gives room for the count.
+        let handles = list(Handle::NULL, |count, devices| unsafe {
+            call!(self.api, zeDeviceGetSubDevices(self.device, count, devices))
+        });
+        handles.unwrap_or_default()
     }
 
     /// `None` for a group that cannot be sampled by time.

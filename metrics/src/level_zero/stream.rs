@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use coincide_core::backend::{DeviceError, MetricStream, MetricValue, Sample};
 
-use super::api::{Handle, Structure, call, check, list};
+use super::api::{Api, Handle, Structure, call, check};
 use super::times::{Clock, Times};
 use super::types::*;
 use super::{Gpu, Group, Role};
@@ -82,40 +82,59 @@ impl Drop for Session {
     }
 }
 
-struct Stream {
+/// The streamers of all devices at one address.
+struct Stream(Vec<Streamer>);
+
+struct Streamer {
     group: Group,
-    streamer: Handle,
+    handle: Handle,
     /// The ticks in a second of the device's clock, and its valid bits.
     timer: Option<(u64, u32)>,
-    times: Times,
+    /// One for each sub-device, or else one for the device.
+    tiles: Vec<Tile>,
+    has_sub_devices: bool,
     /// A driver may ask for its whole buffer's size at each read, so this is kept.
     raw: Vec<u8>,
     _session: Session,
 }
 
-impl Group {
-    pub fn open(self, period: Duration) -> Result<Box<dyn MetricStream>, DeviceError> {
-        let (Gpu { api, device, .. }, name) = (self.gpu, &self.described.name);
+/// Each tile has a clock and a sequence of reports of its own.
+struct Tile {
+    device: Handle,
+    times: Times,
+}
+
+/// Starts to measure what [`super::find`] has found.
+pub fn open(groups: Vec<Group>, period: Duration) -> Result<Box<dyn MetricStream>, DeviceError> {
+    let streamers = groups.into_iter().map(|group| Streamer::open(group, period));
+    Ok(Box::new(Stream(streamers.collect::<Result<_, _>>()?)))
+}
+
+impl Streamer {
+    fn open(group: Group, period: Duration) -> Result<Self, DeviceError> {
+        let (Gpu { api, device, .. }, name) = (group.gpu, &group.described.name);
         let failure = |why| DeviceError::Driver(format!("cannot measure `{name}`: {why}"));
-        let (mut session, opened) = (Session::claim(self.gpu).map_err(failure)?, Instant::now());
-        let (streamer, period) = session.start(self.handle, period).map_err(failure)?;
+        let (mut session, opened) = (Session::claim(group.gpu).map_err(failure)?, Instant::now());
+        let (handle, period) = session.start(group.handle, period).map_err(failure)?;
         let mut all = DeviceProperties::blank();
         // SAFETY: the device is the driver's, and the struct has its type.
         let asked = unsafe { call!(api, zeDeviceGetProperties(device, &raw mut all)) };
         let timer = asked.ok().map(|()| (all.ticks_per_second, all.timestamp_bits));
-        let (times, raw) = (Times::new(opened, period), Vec::new());
-        Ok(Box::new(Stream { group: self, streamer, timer, times, raw, _session: session }))
+        let sub_devices = group.gpu.sub_devices();
+        let has_sub_devices = !sub_devices.is_empty();
+        let devices = if has_sub_devices { sub_devices } else { vec![device] };
+        let tile = |device| Tile { device, times: Times::new(opened, period) };
+        let (tiles, raw) = (devices.into_iter().map(tile).collect(), Vec::new());
+        Ok(Self { group, handle, timer, tiles, has_sub_devices, raw, _session: session })
     }
-}
 
-impl Stream {
-    /// The values of all new reports, one report after another.
-    fn values(&mut self) -> Result<Vec<TypedValue>, String> {
-        let (api, mut size) = (self.group.gpu.api, 0);
+    /// Reads the new reports into `raw`. Returns their size, and whether others were dropped.
+    fn read_raw(&mut self) -> Result<(usize, bool), String> {
+        let (api, mut size, mut has_dropped) = (self.group.gpu.api, 0, false);
         let mut read = |size: *mut usize, room: *mut u8| {
             // SAFETY: the streamer is open, and `room` is null or has `size` bytes.
-            match unsafe { (api.zetMetricStreamerReadData)(self.streamer, u32::MAX, size, room) } {
-                ZE_RESULT_WARNING_DROPPED_DATA => self.times.expect_a_gap(),
+            match unsafe { (api.zetMetricStreamerReadData)(self.handle, u32::MAX, size, room) } {
+                ZE_RESULT_WARNING_DROPPED_DATA => has_dropped = true,
                 status => check("zetMetricStreamerReadData", status)?,
             }
             Ok::<(), String>(())
@@ -125,51 +144,65 @@ impl Stream {
             self.raw.resize(size.max(self.raw.len()), 0);
             read(&raw mut size, self.raw.as_mut_ptr())?;
         }
-        let raw = &self.raw[..size.min(self.raw.len())];
-        if raw.is_empty() {
-            return Ok(Vec::new());
+        Ok((size.min(self.raw.len()), has_dropped))
+    }
+
+    /// Appends the new reports tile after tile, and returns how many were lost.
+    fn read(&mut self, samples: &mut Vec<Sample>) -> Result<u64, String> {
+        let (size, has_dropped) = self.read_raw()?;
+        let calculated = self.group.calculate(&self.raw[..size], self.has_sub_devices)?;
+        if calculated.tiles.len() > self.tiles.len() {
+            return Err("the driver gives more sets of reports than the device has tiles".into());
         }
-        let (group, kind) = (self.group.handle, ZET_METRIC_GROUP_CALCULATION_TYPE_METRIC_VALUES);
-        let (size, raw) = (raw.len(), raw.as_ptr());
-        // SAFETY: the bytes are this group's reports, and `list` gives room for the count.
-        list(TypedValue::default(), |count, values| unsafe {
-            call!(api, zetMetricGroupCalculateMetricValues(group, kind, size, raw, count, values))
-        })
-    }
-
-    fn clock(&self) -> Option<Clock> {
-        let (Gpu { api, device, .. }, (ticks_per_second, bits)) = (self.group.gpu, self.timer?);
-        // The driver's own reading of the host is of a clock that the interface does not name.
-        let (mut host, mut ticks) = (0, 0);
-        // SAFETY: the device is the driver's, and the pointers outlive the call.
-        unsafe { call!(api, zeDeviceGetGlobalTimestamps(device, &raw mut host, &raw mut ticks)) }
-            .ok()?;
-        Some(Clock { now: Instant::now(), ticks, ticks_per_second, bits })
-    }
-}
-
-impl MetricStream for Stream {
-    fn read(&mut self, samples: &mut Vec<Sample>) -> Result<u64, DeviceError> {
-        let values = self.values().map_err(DeviceError::Driver)?;
+        if has_dropped || calculated.has_dropped {
+            // The driver does not say whose they were.
+            self.tiles.iter_mut().for_each(|tile| tile.times.expect_a_gap());
+        }
         let (roles, metrics) = (&self.group.roles, &self.group.described.metrics);
-        let reports = values.chunks_exact(roles.len());
         let stamp_at = roles.iter().position(|role| *role == Role::Nanoseconds);
         let stamp = |report: &[TypedValue]| match typed(report[stamp_at?])? {
             MetricValue::Integer(nanoseconds) => Some(nanoseconds),
             _ => None,
         };
-        let stamps: Vec<_> = reports.clone().map(stamp).collect();
-        let clock = if stamps.is_empty() { None } else { self.clock() };
-        let (moments, lost) = self.times.place(&stamps, clock);
-        for (report, moment) in reports.zip(moments) {
-            let values = report.iter().zip(roles).filter(|(_, role)| **role == Role::Metric);
-            let values = values.zip(metrics).map(|((value, _), metric)| {
-                typed(*value).filter(|one| matches!(one, MetricValue::Float(_)) == metric.is_float)
-            });
-            samples.push(Sample::new(moment, moment, values.collect()));
+        let mut all_lost = 0;
+        for (tile, values) in self.tiles.iter_mut().zip(&calculated.tiles) {
+            let reports = values.chunks_exact(roles.len());
+            let stamps: Vec<_> = reports.clone().map(stamp).collect();
+            let timer = self.timer.filter(|_| !stamps.is_empty());
+            let clock = timer.and_then(|timer| clock(self.group.gpu.api, tile.device, timer));
+            let (moments, lost) = tile.times.place(&stamps, clock);
+            all_lost = lost.saturating_add(all_lost);
+            for (report, moment) in reports.zip(moments) {
+                let values = report.iter().zip(roles).filter(|(_, role)| **role == Role::Metric);
+                let values = values.zip(metrics).map(|((value, _), metric)| {
+                    typed(*value)
+                        .filter(|one| matches!(one, MetricValue::Float(_)) == metric.is_float)
+                });
+                samples.push(Sample::new(moment, moment, values.collect()));
+            }
         }
+        Ok(all_lost)
+    }
+}
+
+impl MetricStream for Stream {
+    fn read(&mut self, samples: &mut Vec<Sample>) -> Result<u64, DeviceError> {
+        let (before, mut lost) = (samples.len(), 0);
+        for streamer in &mut self.0 {
+            lost = streamer.read(samples).map_err(DeviceError::Driver)?.saturating_add(lost);
+        }
+        samples[before..].sort_by_key(|sample| sample.end);
         Ok(lost)
     }
+}
+
+fn clock(api: &Api, device: Handle, (ticks_per_second, bits): (u64, u32)) -> Option<Clock> {
+    // The driver's own reading of the host is of a clock that the interface does not name.
+    let (mut host, mut ticks) = (0, 0);
+    // SAFETY: the device is the driver's, and the pointers outlive the call.
+    unsafe { call!(api, zeDeviceGetGlobalTimestamps(device, &raw mut host, &raw mut ticks)) }
+        .ok()?;
+    Some(Clock { now: Instant::now(), ticks, ticks_per_second, bits })
 }
 
 fn typed(TypedValue { value_type, value }: TypedValue) -> Option<MetricValue> {

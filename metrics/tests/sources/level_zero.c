@@ -3,6 +3,10 @@
 //
 // Its devices are at 0000:0N:00.0 for each N below. Report R, from 1, is due R periods after the
 // streamer was opened. Its clock starts just before the 32 bits that a report keeps wrap round.
+//
+// COMPOSITE has two tiles as sub-devices, each with its own clock. FLAT and FLAT_TWIN are two tiles
+// that appear as devices at one address. A second tile adds 1000 to its metric `Threads`. Only
+// OVERFLOWING lacks the extension that calculates several sets of values.
 
 #include <assert.h>
 #include <level_zero/ze_ddi.h>
@@ -11,7 +15,8 @@
 #include <string.h>
 #include <time.h>
 
-enum { WITHOUT_METRICS = 1, WORKING, OVERFLOWING, RESTRICTED, DEVICES = RESTRICTED };
+enum { WITHOUT_METRICS = 1, WORKING, OVERFLOWING, RESTRICTED, COMPOSITE, FLAT, FLAT_TWIN, DEVICES = FLAT_TWIN };
+enum { FIRST_TILE = DEVICES + 1, SECOND_TILE };
 enum { QUERIED = 1, BASIC, UNSTAMPED, GROUPS = UNSTAMPED };
 enum { TICKS_PER_SECOND = 12500000, TICK_NS = 80, ROOM = 3 };
 
@@ -28,15 +33,24 @@ static const struct {
     {"Throttled", "", ZET_METRIC_TYPE_FLAG, ZET_VALUE_TYPE_BOOL8},
 };
 
-static enum { UNINITIALISED, IDLE, HAS_CONTEXT, ACTIVE, STREAMING } state;
-static uintptr_t active_device, active_group;
-static uint64_t start_ns, opened_ns, period_ns, reports_read;
+// A streamer's handle is that of its device.
+static struct {
+    enum { IDLE, ACTIVE, STREAMING } state;
+    uintptr_t group;
+    uint64_t opened_ns, period_ns, reports_read;
+} streams[DEVICES + 1];
+static uint64_t start_ns, contexts, active;
+
+// The raw data are these, and for COMPOSITE one more that stands for a heading.
+typedef struct {
+    uint64_t device, number;
+} report_t;
 
 #define ID(handle) ((uintptr_t)(handle))
-#define STEP(from, to) (assert(state == from), state = to, ZE_RESULT_SUCCESS)
-#define LIST(count, handles, all) list(count, (void **)(handles), all)
+#define STEP(device, from, to) (assert(streams[ID(device)].state == from), streams[ID(device)].state = to, ZE_RESULT_SUCCESS)
+#define LIST(count, handles, all) list(count, (void **)(handles), 1, all)
 
-__attribute__((destructor)) static void nothing_is_left(void) { assert(state <= IDLE); }
+__attribute__((destructor)) static void nothing_is_left(void) { assert(!contexts && !active); }
 
 static uint64_t now_ns(void)
 {
@@ -45,23 +59,27 @@ static uint64_t now_ns(void)
     return now.tv_sec * 1000000000ull + now.tv_nsec;
 }
 
-static uint64_t ticks_at(uint64_t ns) { return (3ull << 32) + (ns - start_ns) / TICK_NS - 300000; }
+static uint64_t ticks_at(uintptr_t device, uint64_t ns)
+{
+    return (3ull << 32) + (ns - start_ns) / TICK_NS - 300000 + (device == SECOND_TILE) * TICKS_PER_SECOND;
+}
+
 static uint32_t metrics_in(uintptr_t group) { return group == UNSTAMPED ? 1 : 6; }
 
-static ze_result_t list(uint32_t *count, void **handles, uint32_t all)
+static ze_result_t list(uint32_t *count, void **handles, uintptr_t first, uint32_t all)
 {
-    assert(state != UNINITIALISED);
+    assert(start_ns);
     *count = *count && *count < all ? *count : all;
     for (uintptr_t index = 0; handles && index < *count; index++)
-        handles[index] = (void *)(index + 1);
+        handles[index] = (void *)(first + index);
     return ZE_RESULT_SUCCESS;
 }
 
 static ze_result_t init(ze_init_flags_t flags)
 {
     assert(getenv("ZET_ENABLE_METRICS"));
-    if (state == UNINITIALISED)
-        state = IDLE, start_ns = now_ns();
+    if (!start_ns)
+        start_ns = now_ns();
     return ZE_RESULT_SUCCESS;
 }
 
@@ -70,6 +88,11 @@ static ze_result_t drivers(uint32_t *count, ze_driver_handle_t *all) { return LI
 static ze_result_t devices(ze_driver_handle_t driver, uint32_t *count, ze_device_handle_t *all)
 {
     return LIST(count, all, DEVICES);
+}
+
+static ze_result_t sub_devices(ze_device_handle_t device, uint32_t *count, ze_device_handle_t *all)
+{
+    return list(count, (void **)all, FIRST_TILE, ID(device) == COMPOSITE ? 2 : 0);
 }
 
 static ze_result_t groups(zet_device_handle_t device, uint32_t *count, zet_metric_group_handle_t *all)
@@ -93,13 +116,13 @@ static ze_result_t device_properties(ze_device_handle_t device, ze_device_proper
 static ze_result_t pci_properties(ze_device_handle_t device, ze_pci_ext_properties_t *out)
 {
     assert(out->stype == ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES && !out->pNext);
-    *out = (ze_pci_ext_properties_t){out->stype, .address.bus = ID(device)};
+    *out = (ze_pci_ext_properties_t){out->stype, .address.bus = ID(device) == FLAT_TWIN ? FLAT : ID(device)};
     return ZE_RESULT_SUCCESS;
 }
 
 static ze_result_t timestamps(ze_device_handle_t device, uint64_t *host, uint64_t *ticks)
 {
-    return *host = 1, *ticks = ticks_at(now_ns()), ZE_RESULT_SUCCESS;
+    return *host = 1, *ticks = ticks_at(ID(device), now_ns()), ZE_RESULT_SUCCESS;
 }
 
 static ze_result_t group_properties(zet_metric_group_handle_t group, zet_metric_group_properties_t *out)
@@ -126,16 +149,17 @@ static ze_result_t metric_properties(zet_metric_handle_t metric, zet_metric_prop
 static ze_result_t create(ze_driver_handle_t driver, const ze_context_desc_t *desc, ze_context_handle_t *out)
 {
     assert(desc->stype == ZE_STRUCTURE_TYPE_CONTEXT_DESC);
-    return *out = (void *)1, STEP(IDLE, HAS_CONTEXT);
+    return *out = (void *)1, contexts++, ZE_RESULT_SUCCESS;
 }
 
 static ze_result_t activate(zet_context_handle_t context, zet_device_handle_t device, uint32_t count,
                             zet_metric_group_handle_t *wanted)
 {
     if (!count)
-        return assert(ID(device) == active_device), STEP(ACTIVE, HAS_CONTEXT);
-    active_device = ID(device), active_group = ID(wanted[0]);
-    return assert(count == 1), STEP(HAS_CONTEXT, ACTIVE);
+        return active--, STEP(device, ACTIVE, IDLE);
+    assert(count == 1 && active < contexts);
+    streams[ID(device)].group = ID(wanted[0]);
+    return active++, STEP(device, IDLE, ACTIVE);
 }
 
 static ze_result_t open_streamer(zet_context_handle_t context, zet_device_handle_t device,
@@ -143,59 +167,105 @@ static ze_result_t open_streamer(zet_context_handle_t context, zet_device_handle
                                  ze_event_handle_t event, zet_metric_streamer_handle_t *out)
 {
     assert(desc->stype == ZET_STRUCTURE_TYPE_METRIC_STREAMER_DESC && desc->notifyEveryNReports);
-    assert(ID(device) == active_device && ID(group) == active_group && active_group != QUERIED);
-    if (active_device == RESTRICTED)
+    assert(ID(group) == streams[ID(device)].group && ID(group) != QUERIED);
+    if (ID(device) == RESTRICTED)
         return ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS;
     // As hardware does, it picks a period of its own.
-    period_ns = desc->samplingPeriod *= 2;
-    opened_ns = now_ns(), reports_read = 0;
-    return *out = (void *)1, STEP(ACTIVE, STREAMING);
+    streams[ID(device)].period_ns = desc->samplingPeriod *= 2;
+    streams[ID(device)].opened_ns = now_ns(), streams[ID(device)].reports_read = 0;
+    return *out = (void *)device, STEP(device, ACTIVE, STREAMING);
 }
 
-// A raw report is its number.
 static ze_result_t read_data(zet_metric_streamer_handle_t streamer, uint32_t most, size_t *size, uint8_t *raw)
 {
-    assert(state == STREAMING);
-    const uint64_t due = (now_ns() - opened_ns) / period_ns;
+    const uintptr_t device = ID(streamer);
+    assert(streams[device].state == STREAMING);
+    uint64_t *const read = &streams[device].reports_read;
+    const uint64_t due = (now_ns() - streams[device].opened_ns) / streams[device].period_ns;
+    size_t used = device == COMPOSITE ? sizeof(report_t) : 0;
     if (!*size)
-        return *size = (due - reports_read) * sizeof due, ZE_RESULT_SUCCESS;
-    const int has_overflowed = active_device == OVERFLOWING && due - reports_read > ROOM;
+        return *size = used + (due - *read) * sizeof(report_t), ZE_RESULT_SUCCESS;
+    memcpy(raw, &(report_t){device, 0}, used);
+    const int has_overflowed = device == OVERFLOWING && due - *read > ROOM;
     if (has_overflowed)
-        reports_read = due - ROOM;
-    size_t used = 0;
-    for (; reports_read < due && used + sizeof due <= *size; used += sizeof due)
-        reports_read++, memcpy(raw + used, &reports_read, sizeof due);
+        *read = due - ROOM;
+    for (; *read < due && used + sizeof(report_t) <= *size; used += sizeof(report_t))
+        memcpy(raw + used, &(report_t){device, ++*read}, sizeof(report_t));
     *size = used;
     return has_overflowed ? ZE_RESULT_WARNING_DROPPED_DATA : ZE_RESULT_SUCCESS;
+}
+
+static report_t report_at(const uint8_t *raw, size_t index)
+{
+    report_t report;
+    return memcpy(&report, raw + index * sizeof report, sizeof report), report;
+}
+
+// Writes the values of one tile, and returns their count.
+static uint32_t write_values(uintptr_t group, uintptr_t tile, size_t size, const uint8_t *raw, zet_typed_value_t *out)
+{
+    const uint32_t width = metrics_in(group), all = size / sizeof(report_t) * width;
+    for (uint32_t index = 0; index < all; index++, out++) {
+        const report_t report = report_at(raw, index / width);
+        assert(group == streams[report.device].group);
+        const uint64_t number = report.number;
+        const uint64_t made_ns = streams[report.device].opened_ns + number * streams[report.device].period_ns;
+        *out = (zet_typed_value_t){METRICS[index % width].result, {.ui64 = ~0ull}};
+        switch (index % width) {
+        case 0: out->value.ui32 = number + 1000 * (tile == SECOND_TILE || tile == FLAT_TWIN); break;
+        case 1: out->value.ui64 = (uint32_t)ticks_at(tile, made_ns) * (uint64_t)TICK_NS; break;
+        case 2: out->value.ui64 = number << 40; break;
+        case 3: out->value.fp32 = number + 0.5f; break;
+        case 4: out->value.fp64 = number + 0.1; break;
+        case 5: out->value.b8 = number % 2; break;
+        }
+    }
+    return all;
 }
 
 static ze_result_t calculate(zet_metric_group_handle_t group, zet_metric_group_calculation_type_t type,
                              size_t size, const uint8_t *raw, uint32_t *count, zet_typed_value_t *out)
 {
-    assert(ID(group) == active_group && type == ZET_METRIC_GROUP_CALCULATION_TYPE_METRIC_VALUES && size);
-    const uint32_t width = metrics_in(active_group), all = size / sizeof(uint64_t) * width;
+    assert(type == ZET_METRIC_GROUP_CALCULATION_TYPE_METRIC_VALUES && size);
+    const uintptr_t device = report_at(raw, 0).device;
+    if (device == COMPOSITE)
+        return ZE_RESULT_ERROR_INVALID_ARGUMENT;
+    const uint32_t width = metrics_in(ID(group)), all = size / sizeof(report_t) * width;
     // The first answer is only an upper bound.
     if (!*count)
         return *count = all + width, ZE_RESULT_SUCCESS;
     assert(*count >= all);
-    for (*count = 0; *count < all; ++*count, out++) {
-        uint64_t report;
-        memcpy(&report, raw + *count / width * sizeof report, sizeof report);
-        *out = (zet_typed_value_t){METRICS[*count % width].result, {.ui64 = ~0ull}};
-        switch (*count % width) {
-        case 0: out->value.ui32 = report; break;
-        case 1: out->value.ui64 = (uint32_t)ticks_at(opened_ns + report * period_ns) * (uint64_t)TICK_NS; break;
-        case 2: out->value.ui64 = report << 40; break;
-        case 3: out->value.fp32 = report + 0.5f; break;
-        case 4: out->value.fp64 = report + 0.1; break;
-        case 5: out->value.b8 = report % 2; break;
-        }
-    }
-    return ZE_RESULT_SUCCESS;
+    return *count = write_values(ID(group), device, size, raw, out), ZE_RESULT_SUCCESS;
 }
 
-static ze_result_t close_streamer(zet_metric_streamer_handle_t streamer) { return STEP(STREAMING, ACTIVE); }
-static ze_result_t destroy(ze_context_handle_t context) { return STEP(HAS_CONTEXT, IDLE); }
+static ze_result_t calculate_sets(zet_metric_group_handle_t group, zet_metric_group_calculation_type_t type,
+                                  size_t size, const uint8_t *raw, uint32_t *sets, uint32_t *total,
+                                  uint32_t *counts, zet_typed_value_t *out)
+{
+    const uintptr_t device = report_at(raw, 0).device;
+    const int only_counts = !*sets || !*total;
+    if (device == OVERFLOWING)
+        return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    if (device != COMPOSITE) {
+        const ze_result_t result = calculate(group, type, size, raw, total, out);
+        if (!only_counts)
+            counts[0] = *total;
+        return *sets = 1, result;
+    }
+    raw += sizeof(report_t), size -= sizeof(report_t);
+    if (!size)
+        return ZE_RESULT_ERROR_INVALID_SIZE;
+    const uint32_t all = 2 * size / sizeof(report_t) * metrics_in(ID(group));
+    if (only_counts)
+        return *sets = 2, *total = all + 1, ZE_RESULT_SUCCESS;
+    assert(*sets == 2 && *total >= all);
+    counts[0] = write_values(ID(group), FIRST_TILE, size, raw, out);
+    counts[1] = write_values(ID(group), SECOND_TILE, size, raw, out + counts[0]);
+    return *total = all, ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t close_streamer(zet_metric_streamer_handle_t streamer) { return STEP(streamer, STREAMING, ACTIVE); }
+static ze_result_t destroy(ze_context_handle_t context) { return assert(active < contexts), contexts--, ZE_RESULT_SUCCESS; }
 
 // The loader's other tables are left empty, by functions that the test writes.
 #define TABLE(function, type, ...)                              \
@@ -207,11 +277,13 @@ static ze_result_t destroy(ze_context_handle_t context) { return STEP(HAS_CONTEX
 TABLE(zeGetGlobalProcAddrTable, ze_global_dditable_t, .pfnInit = init)
 TABLE(zeGetDriverProcAddrTable, ze_driver_dditable_t, .pfnGet = drivers)
 TABLE(zeGetDeviceProcAddrTable, ze_device_dditable_t, .pfnGet = devices, .pfnGetProperties = device_properties,
-      .pfnPciGetPropertiesExt = pci_properties, .pfnGetGlobalTimestamps = timestamps)
+      .pfnGetSubDevices = sub_devices, .pfnPciGetPropertiesExt = pci_properties, .pfnGetGlobalTimestamps = timestamps)
 TABLE(zeGetContextProcAddrTable, ze_context_dditable_t, .pfnCreate = create, .pfnDestroy = destroy)
 TABLE(zetGetContextProcAddrTable, zet_context_dditable_t, .pfnActivateMetricGroups = activate)
 TABLE(zetGetMetricProcAddrTable, zet_metric_dditable_t, .pfnGet = metrics, .pfnGetProperties = metric_properties)
 TABLE(zetGetMetricGroupProcAddrTable, zet_metric_group_dditable_t, .pfnGet = groups,
       .pfnGetProperties = group_properties, .pfnCalculateMetricValues = calculate)
+TABLE(zetGetMetricGroupExpProcAddrTable, zet_metric_group_exp_dditable_t,
+      .pfnCalculateMultipleMetricValuesExp = calculate_sets)
 TABLE(zetGetMetricStreamerProcAddrTable, zet_metric_streamer_dditable_t, .pfnOpen = open_streamer,
       .pfnReadData = read_data, .pfnClose = close_streamer)

@@ -17,6 +17,8 @@ const WITHOUT_METRICS: [u32; 4] = [0, 1, 0, 0];
 const WORKING: [u32; 4] = [0, 2, 0, 0];
 const OVERFLOWING: [u32; 4] = [0, 3, 0, 0];
 const RESTRICTED: [u32; 4] = [0, 4, 0, 0];
+const COMPOSITE: [u32; 4] = [0, 5, 0, 0];
+const FLAT: [u32; 4] = [0, 6, 0, 0];
 
 /// The driver doubles the period that it is asked for.
 const DRIVERS_PERIOD: Duration = PERIOD.saturating_mul(2);
@@ -96,6 +98,30 @@ pub fn reports_have_typed_values_and_the_time_at_which_they_were_made() {
         assert_eq!(sample.values[4..], [Some(Integer(whole % 2))]);
         let opened = sample.end - DRIVERS_PERIOD * report;
         assert!((before..after + DRIVERS_PERIOD / 4).contains(&opened), "{report}: {sample:?}");
+    }
+}
+
+pub fn every_tile_is_read_whether_it_is_a_sub_device_or_a_device() {
+    for address in [COMPOSITE, FLAT] {
+        assert_eq!(names(&card(address)), ["ComputeBasic", "Unstamped", "process"]);
+        let before = Instant::now();
+        let (mut stream, after) = (open(&card(address), "ComputeBasic"), Instant::now());
+        let mut samples = Vec::new();
+        for pause in [Duration::ZERO, DRIVERS_PERIOD * 7 / 2, Duration::ZERO, DRIVERS_PERIOD * 3] {
+            sleep(pause);
+            let new = read(&mut *stream);
+            assert!(new.is_sorted_by_key(|sample| sample.end));
+            samples.extend(new);
+        }
+        for first in [0, 1000] {
+            let tile = samples.iter().filter(|sample| number(sample) / 1000 * 1000 == first);
+            assert!(tile.clone().count() >= 6, "{samples:?}");
+            for (report, sample) in iter::zip(1_u32.., tile) {
+                assert_eq!(number(sample), first + report);
+                let opened = sample.end - DRIVERS_PERIOD * report;
+                assert!((before..after + DRIVERS_PERIOD / 4).contains(&opened), "{sample:?}");
+            }
+        }
     }
 }
 

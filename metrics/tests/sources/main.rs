@@ -113,6 +113,7 @@ fn main() {
         has_level_zero, level_zero::setup => [
             level_zero::the_time_based_groups_of_the_device_at_the_address_are_listed,
             level_zero::reports_have_typed_values_and_the_time_at_which_they_were_made,
+            level_zero::every_tile_is_read_whether_it_is_a_sub_device_or_a_device,
             level_zero::lost_reports_are_counted,
             level_zero::a_group_without_timestamps_is_placed_by_arrival,
             level_zero::a_second_stream_is_refused_until_the_first_is_closed,
