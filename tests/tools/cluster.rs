@@ -50,7 +50,7 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 GresTypes=gpu
 NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=2 Gres=gpu:1
-PartitionName=gpu Nodes=node
+PartitionName=gpu Nodes=node MaxTime=60
 "
         );
         cluster.folder.write("slurm.conf", configuration);

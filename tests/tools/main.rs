@@ -37,6 +37,7 @@ fn main() -> ExitCode {
         browser::a_check_shows_its_failures_and_keeps_markup_as_text: ["chromium"],
         browser::a_benchmark_shows_times_trends_and_physics: ["chromium"],
         slurm::an_array_gives_the_verdicts_of_one_run_and_a_lost_shard_is_rerun_alone: cluster::PROGRAMS,
+        slurm::a_job_beyond_its_partitions_time_limit_is_cancelled: cluster::PROGRAMS,
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

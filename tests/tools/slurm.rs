@@ -55,3 +55,15 @@ pub fn an_array_gives_the_verdicts_of_one_run_and_a_lost_shard_is_rerun_alone() 
     assert_eq!(folder.verdicts("merged.json"), folder.verdicts("whole.json"));
     assert!(fs::exists(folder.path(&format!("{OUT}/shard-2.log"))).unwrap());
 }
+
+pub fn a_job_beyond_its_partitions_time_limit_is_cancelled() {
+    let (cluster, folder) = (Cluster::start(), Folder::new());
+    let mut variables = cluster.variables().to_vec();
+    // Left to them, `sbatch` would not return, `squeue` would hide the job and `scancel` spare it.
+    let defaults = [("SBATCH_WAIT", "1"), ("SQUEUE_STATES", "R"), ("SCANCEL_STATE", "RUNNING")];
+    variables.extend(defaults.map(|(name, value)| (name, value.into())));
+    let line = "submit --slurm --shards 2 --out run --partition gpu --time 120";
+    let run = folder.run_with(line, &variables);
+    assert!(run.code == 3 && run.stderr.contains("reason is PartitionTimeLimit"), "{run:?}");
+    assert_eq!(cluster.ask("squeue --noheader"), "");
+}

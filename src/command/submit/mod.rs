@@ -1,5 +1,6 @@
 //! `coincide submit`: `check` in shards, as a job array.
 
+mod queue;
 mod slurm;
 
 use std::fs;
@@ -96,9 +97,11 @@ impl Submit {
             Vec::from_iter((1..=submission.shards).filter_map(loss).map(|(index, _)| index));
         if !to_run.is_empty() {
             let halt = interrupt::defer();
-            let array = submit(&folder, &submission, script, &to_run)?;
-            note(format!("submitted {} as job {}", counted(to_run.len(), "shard"), array.id));
-            array.wait(&halt).or_else(|why| self.report_failure(why))?;
+            let ended = submit(&folder, &submission, script, &to_run).and_then(|array| {
+                note(format!("submitted {} as job {}", counted(to_run.len(), "shard"), array.id));
+                array.wait(&halt)
+            });
+            ended.or_else(|why| self.report_failure(why))?;
             // A shared file system may otherwise go on believing that the reports are not there.
             drop(fs::read_dir(&folder).map(Iterator::count));
         }

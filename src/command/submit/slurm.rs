@@ -1,10 +1,12 @@
 //! Slurm's commands.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
+use super::queue::{FORMAT, Task};
 use crate::Stop;
 use crate::command::{note, progress};
 use crate::worker::Halt;
@@ -30,6 +32,10 @@ impl Array {
         options: &[String],
     ) -> Result<Self, Stop> {
         let mut sbatch = Command::new("sbatch");
+        // The other variables are a site's or a user's defaults, such as the account, and stay. With
+        // `--wait` we could neither watch nor cancel the job, and would take a failing case for a refusal.
+        sbatch.env_remove("SBATCH_WAIT").env_remove("SBATCH_ERROR");
+        let options = options.iter().filter(|option| !["--wait", "-W"].contains(&option.as_str()));
         // `%` starts a pattern, also in the folder's name.
         let log =
             format!("--output={}/shard-%a.log", folder.display().to_string().replace('%', "%%"));
@@ -46,55 +52,78 @@ impl Array {
         Ok(Self { id: id.into(), cluster, tasks: tasks.len() })
     }
 
-    /// Until no task waits or runs. On `halt`, it cancels them.
+    /// Until no task waits or runs, saying once each reason why one waits. It cancels the job on
+    /// `halt`, and when none of the tasks that are left can ever start.
     pub fn wait(&self, halt: &Halt) -> Result<(), Stop> {
         let (bar, mut pause, mut unanswered) = (progress(self.tasks as u64), PAUSES[0], 0);
+        let (id, mut told) = (&self.id, HashSet::new());
         loop {
-            let mut squeue = Command::new("squeue");
-            // A user's own defaults could hide the job.
-            std::env::vars_os()
-                .filter(|(name, _)| name.as_encoded_bytes().starts_with(b"SQUEUE_"))
-                .for_each(|(name, _)| {
-                    squeue.env_remove(name);
-                });
-            squeue.args(&self.cluster).args([
-                "--noheader",
-                "--array",
-                "--format=%i",
-                "--jobs",
-                &self.id,
-            ]);
-            // A cluster's name may head the list.
-            let count =
-                |list: String| list.lines().filter(|line| line.starts_with(&self.id)).count();
-            match ask(&mut squeue)?.map(count) {
-                Ok(0) => return Ok(()),
+            let mut squeue = self.command("squeue", "SQUEUE_");
+            squeue.args(["--noheader", "--array", &format!("--format={FORMAT}"), "--jobs", id]);
+            match ask(&mut squeue)?.map(|list| Task::all_in(&list, id)) {
+                Ok(left) if left.is_empty() => return Ok(()),
+                Ok(left) if left.iter().all(Task::can_never_start) => {
+                    let (task, fate) = (&left[0], self.cancel());
+                    let why = format!("job {id} can never start: it is {task}\n{fate}");
+                    return Err(Stop::Unavailable(why));
+                }
                 Ok(left) => {
                     unanswered = 0;
-                    bar.set_position(self.tasks.saturating_sub(left) as u64);
+                    bar.set_position(self.tasks.saturating_sub(left.len()) as u64);
+                    for task in left.into_iter().filter(Task::is_held_up) {
+                        if told.insert(task.clone()) {
+                            bar.suspend(|| note(format!("a shard of job {id} is {task}")));
+                        }
+                    }
                 }
                 // The controller forgets a job some time after its end.
                 Err(why) if why.contains("Invalid job id") => return Ok(()),
                 Err(why) if unanswered == MAX_UNANSWERED => {
-                    return Err(Stop::Unavailable(format!(
-                        "job {} may still be running, but: {why}",
-                        self.id
-                    )));
+                    let why = format!("job {id} may still be running, but: {why}");
+                    return Err(Stop::Unavailable(why));
                 }
-                Err(_) => unanswered += 1,
+                Err(why) => {
+                    if unanswered == 0 && !halt.is_raised() {
+                        bar.suspend(|| {
+                            note(format!("squeue has failed, and is tried again: {why}"))
+                        });
+                    }
+                    unanswered += 1;
+                }
             }
             for _ in (0..pause.as_millis() / 50).take_while(|_| !halt.is_raised()) {
                 thread::sleep(Duration::from_millis(50));
             }
             if halt.is_raised() {
-                ask(Command::new("scancel").args(&self.cluster).arg(&self.id))?
-                    .err()
-                    .into_iter()
-                    .for_each(note);
-                return Err(Stop::Failed(format!("job {} was cancelled", self.id)));
+                let fate = self.cancel();
+                // The signal ends the process before an error would be printed.
+                note(fate.clone());
+                return Err(Stop::Failed(fate));
             }
             pause = pause.mul_f64(1.2).min(PAUSES[1]);
         }
+    }
+
+    /// Returns a sentence that says whether it has worked.
+    fn cancel(&self) -> String {
+        let answer = ask(self.command("scancel", "SCANCEL_").arg(&self.id));
+        match answer.unwrap_or_else(|stop| Err(stop.to_string())) {
+            Ok(_) => format!("job {} was cancelled", self.id),
+            Err(why) => format!("job {} could not be cancelled: {why}", self.id),
+        }
+    }
+
+    /// A command for this job's cluster, without the variables that start with `prefix`. Those are a
+    /// user's defaults, which could filter the job out, or make the command ask a question.
+    fn command(&self, program: &str, prefix: &str) -> Command {
+        let mut command = Command::new(program);
+        for (name, _) in std::env::vars_os() {
+            if name.as_encoded_bytes().starts_with(prefix.as_bytes()) {
+                command.env_remove(name);
+            }
+        }
+        command.args(&self.cluster);
+        command
     }
 }
 

@@ -1,0 +1,106 @@
+//! What `squeue` says of the tasks of a job.
+
+use std::fmt;
+
+/// For `squeue --format`. The reason is last, since it can have spaces.
+pub const FORMAT: &str = "%i %T %P %r";
+
+/// Reasons which Slurm's manual gives for a request that is wrong in itself. Waiting does not clear
+/// them, though Slurm leaves the job in the queue. A hold, a node or partition that is down, and a
+/// limit on all of a user's jobs together are not among them.
+const HOPELESS: [&str; 9] = [
+    "AccountNotAllowed",
+    "BadConstraints",
+    "DependencyNeverSatisfied",
+    "InvalidAccount",
+    "InvalidQOS",
+    "MaxMemPerLimit",
+    "PartitionConfig",
+    "PartitionTimeLimit",
+    "QOSNotAllowed",
+];
+
+/// One task that has not ended.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Task {
+    state: String,
+    partitions: String,
+    reason: String,
+}
+
+impl Task {
+    /// Those of `job` in what `squeue` has printed, which a cluster's name may head.
+    pub fn all_in(list: &str, job: &str) -> Vec<Self> {
+        let task = |line: &str| {
+            let mut fields = line.trim().splitn(4, ' ').map(str::to_owned);
+            let is_ours = fields.next()?.split('_').next() == Some(job);
+            let [state, partitions, reason] = [(); 3].map(|()| fields.next().unwrap_or_default());
+            is_ours.then_some(Self { state, partitions, reason })
+        };
+        list.lines().filter_map(task).collect()
+    }
+
+    /// Whether it is not running, and Slurm has said why.
+    pub fn is_held_up(&self) -> bool {
+        match &*self.state {
+            "RUNNING" | "COMPLETING" | "CONFIGURING" => false,
+            "PENDING" => self.reason != "None",
+            _ => true,
+        }
+    }
+
+    pub fn can_never_start(&self) -> bool {
+        let reason = &*self.reason;
+        let exceeds_own_limit = (reason.starts_with("QOSMax") || reason.starts_with("AssocMax"))
+            && (reason.contains("PerJob") || reason.contains("PerNode"));
+        let is_hopeless =
+            HOPELESS.contains(&reason) || exceeds_own_limit || reason.starts_with("QOSMin");
+        // Of several partitions Slurm shows the reason of one, and another may take the job.
+        let has_a_choice = self.partitions.contains(',') && reason != "DependencyNeverSatisfied";
+        self.state == "PENDING" && is_hopeless && !has_a_choice
+    }
+}
+
+impl fmt::Display for Task {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}, and Slurm's reason is {}", self.state.to_lowercase(), self.reason)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn can_never_start(fields: &str) -> bool {
+        Task::all_in(&format!("7_1 {fields}"), "7")[0].can_never_start()
+    }
+
+    #[test]
+    fn a_request_beyond_a_limit_for_one_job_can_never_start() {
+        for reason in ["QOSMaxWallDurationPerJobLimit", "AssocMaxMemPerNode", "QOSMinGRES"] {
+            assert!(can_never_start(&format!("PENDING gpu {reason}")), "{reason}");
+        }
+        assert!(can_never_start("PENDING gpu,cpu DependencyNeverSatisfied"));
+    }
+
+    #[test]
+    fn what_waiting_or_another_partition_can_clear_is_waited_for() {
+        for fields in [
+            "PENDING gpu QOSMaxJobsPerUserLimit",
+            "PENDING gpu AssocMaxJobsLimit",
+            "PENDING gpu PartitionNodeLimit",
+            "PENDING gpu JobHeldUser",
+            "PENDING gpu ReqNodeNotAvail, UnavailableNodes:a",
+            "PENDING short,long PartitionTimeLimit",
+            "RUNNING gpu PartitionTimeLimit",
+        ] {
+            assert!(!can_never_start(fields), "{fields}");
+        }
+    }
+
+    #[test]
+    fn only_the_tasks_of_the_job_count() {
+        let list = "CLUSTER: far\n7_1 RUNNING gpu None\n77_1 PENDING gpu Priority";
+        assert!(matches!(&Task::all_in(list, "7")[..], [task] if !task.is_held_up()));
+    }
+}
