@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use coincide_core::Error;
-use coincide_core::backend::{DeviceKind, HostMemory};
+use coincide_core::backend::{DeviceError, DeviceKind, HostMemory};
 use coincide_core::device::{Device, Queue};
 use serde::{Deserialize, Serialize};
 
@@ -22,9 +22,23 @@ pub struct Bandwidth {
 
 impl Bandwidth {
     pub fn measure(device: &Device) -> Result<Self, Error> {
-        // Several times the largest cache.
-        let wanted = if device.info().kind == DeviceKind::Gpu { 512 << 20 } else { 64 << 20 };
-        let bytes = device.info().max_allocation.min(wanted);
+        // Several times the largest cache. The simulator models none, and checks every byte.
+        let wanted = match device.info().kind {
+            DeviceKind::Gpu => 512 << 20,
+            DeviceKind::Simulator => 1 << 20,
+            _ => 64 << 20,
+        };
+        let mut bytes = device.info().max_allocation.min(wanted);
+        // A device does not say how much memory is free, so the probe shrinks until it fits.
+        loop {
+            match Self::with_buffers_of(bytes, device) {
+                Err(Error::Device(DeviceError::OutOfMemory(_))) if bytes > 1 => bytes /= 2,
+                measured => return measured,
+            }
+        }
+    }
+
+    fn with_buffers_of(bytes: usize, device: &Device) -> Result<Self, Error> {
         let (queue, from, to) =
             (device.queue()?, device.allocate("from", bytes)?, device.allocate("to", bytes)?);
         let part = from.part("part", 0, bytes.min(16 << 20))?;

@@ -9,6 +9,7 @@ pub mod workloads;
 use std::time::{Duration, Instant};
 
 use coincide_core::Error;
+use coincide_core::backend::DeviceError;
 use coincide_core::chain::{Pipeline, RunOptions, Wanted};
 use coincide_core::compare::compare;
 use coincide_core::device::Device;
@@ -31,6 +32,9 @@ use stopwatch::Stopwatch;
 pub struct Timing {
     /// A hash of the work that was asked for, but not of the kernels that did it.
     pub setup: String,
+    /// The absolute path of a case on disk, by which it is found from another working folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     /// For a chain from pinned memory to pinned memory; for a user's kernels with the data resident.
     pub end_to_end: Series,
     pub stages: IndexMap<String, Series>,
@@ -58,6 +62,9 @@ pub struct Slowdown {
     pub baseline: f64,
     pub allowed: f64,
     pub measured: f64,
+    /// Whether it is slow only against the best baseline so far, which it has left in small steps.
+    #[serde(rename = "drift", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_drift: bool,
 }
 
 fn failed(error: Error) -> Stop {
@@ -153,22 +160,31 @@ impl Trial<'_> {
             return Ok(None);
         }
 
+        // Each pipeline has memory of its own. Where only one fits, the timed one does all the runs.
         let mut timed = pipeline(true)?;
+        let mut plain = match timed.run(&input, Wanted::Final) {
+            Err(Error::Device(DeviceError::OutOfMemory(_))) => {
+                drop((plain, timed));
+                timed = pipeline(true)?;
+                None
+            }
+            ran => ran.map(|_| Some(plain)).map_err(failed)?,
+        };
         let run = |pipeline: &mut Pipeline| pipeline.run(&input, Wanted::Final).map_err(failed);
         let [mut whole, stages, kernels] = rounds::measure(self.budget, self.beat, |way| {
             outcome.repeats += 1;
             match way {
-                0 => on_host(|| run(&mut plain).map(drop)),
+                0 => on_host(|| run(plain.as_mut().unwrap_or(&mut timed)).map(drop)),
                 1 => {
                     let times =
                         run(&mut timed).and_then(|_| timed.stage_times().map_err(failed))?;
                     let names = case.stages.iter().map(|stage| stage.name().to_owned());
                     Ok(names.zip(times.iter().map(Duration::as_secs_f64)).collect())
                 }
-                _ => self.stopwatch.time(|| run(&mut plain).map(drop)),
+                _ => self.stopwatch.time(|| run(plain.as_mut().unwrap_or(&mut timed)).map(drop)),
             }
         })?;
-        let results = run(&mut plain)?;
+        let results = run(plain.as_mut().unwrap_or(&mut timed))?;
         for result in &results {
             let name = &result.schema().name;
             let expected = golden.products.iter().find(|expected| expected.schema().name == *name);
@@ -190,6 +206,7 @@ impl Trial<'_> {
         );
         Ok(Some(Timing {
             setup: self.setup((hashes::of(input.all()), set, group_size)),
+            file: None,
             events: Some(input.events()),
             events_per_second: Some(input.events() as f64 / seconds),
             bandwidth_share: self.share(bytes, &stages),
@@ -221,6 +238,7 @@ impl Trial<'_> {
         outcome.peak_bytes = Some(bytes);
         Ok(Timing {
             setup: self.setup(sizes),
+            file: None,
             end_to_end: whole.swap_remove("").unwrap_or(Series::new(Vec::new())),
             stages: IndexMap::new(),
             events: None,

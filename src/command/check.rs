@@ -15,7 +15,7 @@ use super::matrix::Matrix;
 use super::output_kind::{OutputKind, check_apart};
 use super::place::PlaceOptions;
 use super::recording::{self, RecordingOptions};
-use super::report::{Report, ReportOptions};
+use super::report::{Report, ReportOptions, RunKind};
 use super::shard::{Part, Shard};
 use super::sharing::SharingOptions;
 use super::soak::{self, Length, Soak};
@@ -142,6 +142,7 @@ impl Check {
         let (halt, recorder) = (interrupt::defer(), self.recording.recorder());
         let terms = Terms { timeout: self.timeout, halt, prints_to_stderr, recorder };
         let (recorder, mut report) = (terms.recorder.as_ref(), Report { shard, ..Report::start() });
+        report.kind = if self.soak.is_some() { RunKind::Soak } else { RunKind::Check };
         let (farm, placed) = match self.prepare(registry, &cases, &terms) {
             // A night on which no device was there must not leave the last one's green reports.
             Err(Stop::Unavailable(why)) => {

@@ -27,10 +27,118 @@ fn rewritten(folder: &Folder, quick: &str) -> Value {
     report
 }
 
-/// As a history stores it: `format` comes first.
+/// With its keys sorted, as a tool such as `jq` may leave them.
 fn line(mut report: Value) -> String {
-    report.as_object_mut().unwrap().remove("format");
-    format!("{{\"format\":1,{}\n", &report.to_string()[1..])
+    report.sort_all_objects();
+    format!("{report}\n")
+}
+
+/// A folder whose `case.yaml` passes on the simulator.
+fn with_right_kernel() -> Folder {
+    let folder = Folder::with_wrong_kernel();
+    folder.replace("k.ptx", "[own], x", "[own], 0");
+    folder
+}
+
+/// The tolerance is far above any noise.
+const GATED: &str =
+    "bench -b sim --seconds 0.02 --baseline h.jsonl --history h.jsonl --tolerance 1000";
+
+/// Expects exit code 3 and this `cause`, until the run has been accepted.
+fn assert_needs_accepting(folder: &Folder, arguments: &str, cause: &str) {
+    // Neither an ungated run nor a refused one may start the baseline.
+    folder.succeed(&format!("bench -b sim --seconds 0.02 --history h.jsonl {arguments}"));
+    for _ in 0..2 {
+        let run = folder.run(&format!("{GATED} {arguments} --junit gate.xml"));
+        assert!(run.code == 3 && run.stderr.contains(cause), "{run:?}");
+        assert!(run.stderr.contains("--accept") && folder.read("gate.xml").contains("<error"));
+    }
+    folder.succeed(&format!("{GATED} {arguments} --accept"));
+    folder.succeed(&format!("{GATED} {arguments}"));
+}
+
+#[test]
+fn a_first_run_starts_a_history_and_whatever_then_has_no_baseline_must_be_accepted() {
+    let folder = with_right_kernel();
+    let first = folder.run(&format!("{GATED} case.yaml"));
+    assert!(first.code == 0 && first.stderr.contains("starts the history"), "{first:?}");
+    folder.write("renamed.yaml", folder.read("case.yaml"));
+    assert_needs_accepting(
+        &folder,
+        "case.yaml renamed.yaml",
+        "renamed.yaml on sim:warp32 has no baseline",
+    );
+    assert_needs_accepting(&folder, "case.yaml --slice 1", "other buffer sizes, input or options");
+    folder.replace("case.yaml", "buffers: {", "buffers: {more: {type: u32, len: 1, fill: 0}, ");
+    assert_needs_accepting(&folder, "case.yaml", "other buffer sizes, input or options");
+    folder.replace("case.yaml", "kernel: k,", "kernel: other,");
+    folder.replace("k.ptx", ".entry k(", ".entry other(");
+    assert_needs_accepting(&folder, "case.yaml", "no baseline for the kernel `other`");
+}
+
+#[test]
+fn a_history_that_has_been_emptied_or_cut_is_no_new_one() {
+    let folder = with_right_kernel();
+    folder.succeed(&format!("{GATED} case.yaml"));
+    let whole = folder.read("h.jsonl");
+    for len in [0, 200] {
+        folder.write("h.jsonl", &whole[..len]);
+        assert_needs_accepting(&folder, "case.yaml", "has no baseline");
+    }
+}
+
+#[test]
+fn a_case_keeps_its_baseline_under_another_path() {
+    let folder = with_right_kernel();
+    folder.succeed(&format!("{GATED} case.yaml"));
+    folder.write("sub/empty", "");
+    folder.succeed(&format!("{GATED} sub/../case.yaml --json report.json"));
+    assert!(folder.json("report.json")["results"][0]["timing"]["baseline"].is_number());
+}
+
+#[test]
+fn a_named_backend_or_a_case_that_was_not_timed_is_not_green() {
+    let folder = with_right_kernel();
+    let bench = |arguments: &str| folder.run(&format!("bench --seconds 0.02 {arguments}"));
+    for (arguments, problem) in [
+        ("case.yaml -b sim -b scalar", "scalar was asked for, and has timed no case"),
+        ("case.yaml vertex/one-track -b scalar", "case.yaml was timed on no backend"),
+    ] {
+        let run = bench(arguments);
+        assert!(run.code == 3 && run.stderr.contains(problem), "{run:?}");
+    }
+    assert_eq!(bench("case.yaml vertex/one-track -b sim -b scalar").code, 0);
+    folder.write("large.yaml", folder.read("case.yaml") + "\nlarge: true");
+    assert_eq!(bench(". -b sim").code, 0);
+}
+
+#[test]
+fn a_backend_that_has_a_baseline_and_now_skips_the_case_is_not_green() {
+    let folder = with_right_kernel();
+    let cases = "case.yaml vertex/one-track -b scalar";
+    folder.succeed(&format!("{GATED} {cases} --json first.json"));
+    let mut first = folder.json("first.json");
+    // As if the scalar engine had been able to run the case.
+    first["results"][1]["timing"] = first["results"][0]["timing"].clone();
+    first["results"][1]["verdict"] = "pass".into();
+    folder.write("h.jsonl", line(first));
+    assert_needs_accepting(&folder, cases, "case.yaml on scalar has a baseline, and was not timed");
+}
+
+#[test]
+fn a_device_with_just_enough_memory_for_a_case_can_time_it() {
+    let folder = Folder::with_case("");
+    let bench = |bytes: u64| {
+        folder.write("small.yaml", format!("format: 1\nglobal_memory: {bytes}"));
+        folder.succeed("bench case.yaml -b sim:small.yaml --seconds 0.02 --json report.json");
+        folder.json("report.json")["results"][0]["peak_bytes"].as_u64().unwrap()
+    };
+    let needed = bench(64 << 20);
+    bench(needed * 3 / 2);
+
+    let folder = with_right_kernel();
+    folder.write("small.yaml", "format: 1\nglobal_memory: 1024");
+    folder.succeed("bench case.yaml -b sim:small.yaml --seconds 0.02");
 }
 
 #[test]
@@ -85,7 +193,7 @@ fn a_baseline_of_another_device_or_other_work_is_not_green() {
         *report.pointer_mut(place).unwrap() = "other".into();
         folder.write("other.json", line(report));
         let run = folder.run(&format!("{BENCH} --baseline other.json --json report.json"));
-        assert!(run.code == 3 && run.stderr.contains("no passing run of these cases"), "{run:?}");
+        assert!(run.code == 3 && run.stderr.contains("has no baseline"), "{run:?}");
         assert!(folder.json("report.json")["error"].is_string());
     }
 }

@@ -1,26 +1,17 @@
 //! Whether something has become slower than in earlier runs on the same device.
 
+mod reference;
+
+use std::collections::HashMap;
 use std::fmt;
 
 use coincide_core::backend::DeviceKind;
 
-use crate::bench::series::{deviation, median};
 use crate::bench::{Series, Slowdown, Timing};
 use crate::check::{Outcome, Verdict};
 use crate::command::report::{Report, duration};
+use reference::Reference;
 
-/// How many of the latest runs make the baseline.
-const RUNS: usize = 10;
-/// How many standard deviations of the noise are allowed.
-const DEVIATIONS: f64 = 3.0;
-/// But never more than this share of the baseline, or two unlike runs would excuse anything.
-const MAX_NOISE: f64 = 0.5;
-/// Events around a kernel also catch the host's jitter, in seconds.
-const JITTER: f64 = 2e-6;
-/// A short kernel's time can differ by this much between processes, though it is steady in each.
-const SCATTER: f64 = 5e-6;
-/// How many earlier runs it takes to measure that difference.
-const ENOUGH_RUNS: usize = 5;
 /// How often a case is measured before it is accused.
 const ATTEMPTS: usize = 3;
 
@@ -33,11 +24,29 @@ impl fmt::Display for Slowdown {
         let [baseline, allowed, measured] =
             [self.baseline, self.allowed, self.measured].map(duration);
         let percent = 100.0 * (self.measured / self.baseline - 1.0);
+        let (how, which) =
+            if self.is_drift { (" in small steps", "best baseline") } else { ("", "baseline") };
         write!(
             formatter,
-            "slower: {what}, {percent:+.1}%: {measured}, where the baseline is {baseline} and {allowed} is allowed"
+            "slower: {what}, {percent:+.1}%{how}: {measured}, where the {which} is {baseline} and {allowed} is allowed"
         )
     }
+}
+
+/// The kind of a backend, such as `cuda` for `cuda:0`.
+pub fn driver_of(backend: &str) -> &str {
+    backend.split_once(':').map_or(backend, |(driver, _)| driver)
+}
+
+/// Whether `earlier` is a timed result of the case of `outcome`. Its name stays when a checkout
+/// moves, and its file when the working folder changes.
+pub fn is_same_case(earlier: &Outcome, outcome: &Outcome) -> bool {
+    earlier.timing.is_some() && (earlier.case == outcome.case || is_same_file(earlier, outcome))
+}
+
+fn is_same_file(one: &Outcome, other: &Outcome) -> bool {
+    let [one, other] = [one, other].map(|outcome| outcome.timing.as_ref()?.file.as_ref());
+    one.is_some() && one == other
 }
 
 /// The result in `earlier` of the same work on the same device as `outcome` of `now`. The driver may
@@ -51,48 +60,68 @@ pub fn counterpart<'a>(
         let (device, machine) =
             (report.devices_of(&outcome.backend).next()?, &report.origin.machine);
         let host = (device.kind != DeviceKind::Gpu).then(|| (machine.cpu.clone(), machine.cores));
-        let driver = outcome.backend.split(':').next()?.to_owned();
+        let driver = driver_of(&outcome.backend).to_owned();
         Some((driver, device.name.clone(), host, outcome.timing.as_ref()?.setup.clone()))
     };
     let wanted = identity(now, outcome)?;
     let same = earlier.results.iter().filter(|other| {
-        other.case == outcome.case && identity(earlier, other).as_ref() == Some(&wanted)
+        is_same_case(other, outcome) && identity(earlier, other).as_ref() == Some(&wanted)
     });
     // Of several equal devices, the one with the same number.
-    same.min_by_key(|other| other.backend != outcome.backend)
+    same.min_by_key(|other| (!is_same_file(other, outcome), other.backend != outcome.backend))
 }
 
 /// What one case on one device is held to.
+#[derive(Default)]
 pub struct Baseline<'a> {
-    /// Newest first, each with whether it had the same kind of host.
-    runs: Vec<(&'a Timing, bool)>,
-    /// The slowdown of a kernel that is allowed even without noise.
-    tolerance: f64,
+    kernels: HashMap<&'a str, Reference<'a>>,
+    /// From runs on the same kind of host, since the host takes part in that time.
+    end_to_end: Option<Reference<'a>>,
 }
 
 impl<'a> Baseline<'a> {
-    /// A run that was accused is left out, or a slowdown would become the baseline by lasting.
+    /// Goes through the `history` from its start. A run that was accused is left out, or a slowdown
+    /// would become the baseline by lasting. `tolerance` is that for a kernel.
     pub fn find(
         history: &'a [Report],
         now: &Report,
         outcome: &Outcome,
         tolerance: f64,
     ) -> Option<Self> {
-        let mut runs = Vec::new();
-        for report in history.iter().rev() {
+        let mut baseline = Self::default();
+        for report in history {
             let passed = counterpart(report, now, outcome)
                 .filter(|earlier| earlier.verdict == Verdict::Pass);
             let Some(timing) = passed.and_then(|earlier| earlier.timing.as_ref()) else { continue };
-            runs.push((timing, report.origin.machine.cpu == now.origin.machine.cpu));
-            if report.accepted || runs.len() == RUNS {
-                break;
+            let add = |known: Option<Reference<'a>>, run: &'a Series, tolerance| match known {
+                Some(mut known) if !report.accepted => {
+                    known.offer(run);
+                    Some(known)
+                }
+                _ => (!report.unjudged).then(|| Reference::start(run, tolerance)),
+            };
+            if report.accepted {
+                baseline.kernels.clear();
+            }
+            for (name, run) in &timing.kernels {
+                let reference = add(baseline.kernels.remove(&**name), run, tolerance);
+                baseline.kernels.extend(reference.map(|reference| (&**name, reference)));
+            }
+            if report.origin.machine.cpu == now.origin.machine.cpu {
+                // A host is less steady than a device.
+                baseline.end_to_end =
+                    add(baseline.end_to_end.take(), &timing.end_to_end, 2.0 * tolerance);
             }
         }
-        (!runs.is_empty()).then_some(Self { runs, tolerance })
+        (baseline.end_to_end.is_some() || !baseline.kernels.is_empty()).then_some(baseline)
     }
 
-    pub fn end_to_end(&self) -> f64 {
-        median(&Vec::from_iter(self.runs.iter().map(|(run, _)| run.end_to_end.median)))
+    pub fn end_to_end(&self) -> Option<f64> {
+        self.end_to_end.as_ref().map(Reference::time)
+    }
+
+    pub fn has_kernel(&self, name: &str) -> bool {
+        self.kernels.contains_key(name)
     }
 
     /// Measures `again` as long as something has been slow each time. Returns the last timing, and what
@@ -118,41 +147,11 @@ impl<'a> Baseline<'a> {
     }
 
     fn slowdowns(&self, timing: &Timing) -> Vec<Slowdown> {
-        let kernels = timing.kernels.iter().filter_map(|(name, now)| {
-            let before = self.runs.iter().filter_map(|(run, _)| run.kernels.get(name));
-            slowdown(Some(name), before.collect(), now, self.tolerance)
-        });
-        // The host takes part in that time, and is less steady than a device.
-        let before = self
-            .runs
-            .iter()
-            .filter(|(_, is_same_host)| *is_same_host)
-            .map(|(run, _)| &run.end_to_end);
-        kernels
-            .chain(slowdown(None, before.collect(), &timing.end_to_end, 2.0 * self.tolerance))
-            .collect()
+        let kernels = (timing.kernels.iter())
+            .filter_map(|(name, now)| self.kernels.get(&**name)?.slowdown(Some(name), now));
+        let whole = self.end_to_end.as_ref();
+        kernels.chain(whole.and_then(|whole| whole.slowdown(None, &timing.end_to_end))).collect()
     }
-}
-
-fn slowdown(
-    kernel: Option<&String>,
-    before: Vec<&Series>,
-    now: &Series,
-    tolerance: f64,
-) -> Option<Slowdown> {
-    let medians = Vec::from_iter(before.iter().map(|run| run.median));
-    let within_runs = median(&Vec::from_iter(before.iter().map(|run| run.noise())));
-    let (baseline, noise) =
-        (median(&medians), deviation(&medians).max(within_runs).hypot(now.noise()));
-    let by_noise = (DEVIATIONS * noise).min(MAX_NOISE * baseline);
-    let least = if before.len() < ENOUGH_RUNS { SCATTER } else { JITTER };
-    let allowed = baseline + (tolerance * baseline).max(by_noise).max(least);
-    (baseline > 0.0 && now.median > allowed).then(|| Slowdown {
-        kernel: kernel.cloned(),
-        baseline,
-        allowed,
-        measured: now.median,
-    })
 }
 
 #[cfg(test)]

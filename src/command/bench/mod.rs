@@ -1,5 +1,6 @@
 //! `coincide bench`.
 
+mod gaps;
 pub mod gate;
 mod history;
 mod table;
@@ -14,7 +15,7 @@ use indexmap::IndexMap;
 
 use super::check::{files_of, group_size};
 use super::output_kind::check_apart;
-use super::report::{Report, ReportOptions};
+use super::report::{Report, ReportOptions, RunKind};
 use super::sharing::SharingOptions;
 use super::{clear_stdout_for, devices, interrupt, note, progress, say, summary};
 use crate::bench::{Timing, workloads};
@@ -24,7 +25,9 @@ use crate::files::output::{Output, resolve};
 use crate::stop::printable;
 use crate::worker::{Farm, Terms, parse_seconds};
 use crate::{Registry, Stop};
+use gaps::{Coverage, Gap};
 use gate::Baseline;
+use history::History;
 use table::Table;
 
 const EXAMPLES: &str = "\
@@ -48,13 +51,15 @@ pub struct Bench {
     list: bool,
     #[command(flatten)]
     reports: ReportOptions,
-    /// Exit with 1 if anything is slower than in this history or JSON report
+    /// Exit with 1 if anything is slower than in this history or JSON report, and with 3 if
+    /// anything has no baseline there
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// Append this run to a history
     #[arg(long, value_name = "FILE")]
     history: Option<PathBuf>,
-    /// Make this run the history's new baseline, whatever its times
+    /// Make this run the history's new baseline for its cases, whatever its times. A new or changed
+    /// case needs this once
     #[arg(long, requires = "history")]
     accept: bool,
     /// The slowdown of a kernel that is allowed even without noise, in per cent; twice that end to end
@@ -89,6 +94,13 @@ fn plain_name(name: &str) -> String {
     PathBuf::from_iter(parts).display().to_string()
 }
 
+/// The same from every working folder. A link keeps its own name, since a case's files lie beside that.
+fn absolute_file(location: &Location) -> Option<String> {
+    let name = location.file.file_name().filter(|_| !location.is_builtin)?;
+    let folder = location.beside(".").canonicalize().ok()?;
+    Some(folder.join(name).display().to_string())
+}
+
 impl Bench {
     pub fn run(self, registry: &Registry) -> Result<ExitCode, Stop> {
         let cases = self.find_cases(registry)?;
@@ -96,7 +108,7 @@ impl Bench {
             cases.iter().for_each(|case| say(printable(case.name())));
             return Ok(ExitCode::SUCCESS);
         }
-        let (baseline, history) = self.read_earlier(&cases)?;
+        let (other_baseline, history) = self.read_earlier(&cases)?;
         let prints_to_stderr = clear_stdout_for(self.reports.files().map(|(path, _)| path));
         let terms = Terms {
             timeout: self.timeout,
@@ -104,9 +116,15 @@ impl Bench {
             prints_to_stderr,
             recorder: None,
         };
-        let (start, mut report) =
-            (Instant::now(), Report { accepted: self.accept, ..Report::start() });
-        let earlier = if self.history.is_some() { &history } else { &baseline };
+        let (start, mut report) = (
+            Instant::now(),
+            Report { kind: RunKind::Bench, accepted: self.accept, ..Report::start() },
+        );
+        let baseline = match &other_baseline {
+            None if self.baseline.is_some() => &history.runs[..],
+            other => other.as_deref().unwrap_or_default(),
+        };
+        let earlier = if self.history.is_some() { &history.runs } else { baseline };
         let mut farm = match self
             .sharing
             .check()
@@ -126,7 +144,7 @@ impl Bench {
         devices::list(&farm.found);
         report.add_devices(&farm.found, &farm.broken);
 
-        report.results = self.run_all(&cases, &farm, &report, &baseline);
+        report.results = self.run_all(&cases, &farm, &report, baseline);
         report.results.extend(farm.close().into_iter().map(|(_, outcome)| outcome));
         (report.seconds, report.interrupted) =
             (start.elapsed().as_secs_f64(), terms.halt.is_raised());
@@ -134,15 +152,28 @@ impl Bench {
             report.add_physics(&cases);
         }
         summary::show(&report.results, report.seconds);
+        let coverage = Coverage { report: &report, cases: &cases, large: self.large };
+        let (problem, code) =
+            (self.find_gaps(&coverage, baseline, &history), report.exit_code(false));
+        let is_judged = self.baseline.is_some() && problem.is_none();
+        let unjudged = !(is_judged || self.accept || history.is_new);
+        report.error.clone_from(&problem);
         let appended = self
             .history
             .iter()
             .filter(|_| !report.interrupted)
-            .try_for_each(|path| history::append(path, &report));
-        let compared = self.require_comparison(&report);
-        report.error = compared.as_ref().err().map(Stop::to_string);
+            .try_for_each(|path| history::append(path, &report, unjudged));
         Output::commit_all(self.reports.write(&report, earlier)?).and(appended)?;
-        compared.and(report.exit_code(false))
+        match problem {
+            Some(problem) if matches!(code, Ok(ExitCode::SUCCESS)) => {
+                Err(Stop::Unavailable(problem))
+            }
+            Some(problem) => {
+                note(format!("note: {problem}"));
+                code
+            }
+            None => code,
+        }
     }
 
     fn find_cases(&self, registry: &Registry) -> Result<Vec<Case>, Stop> {
@@ -170,8 +201,8 @@ impl Bench {
         locations.into_values().map(load).collect()
     }
 
-    /// The runs of `--baseline` and of `--history`.
-    fn read_earlier(&self, cases: &[Case]) -> Result<(Vec<Report>, Vec<Report>), Stop> {
+    /// The runs of `--baseline`, unless that is the history too, and `--history`.
+    fn read_earlier(&self, cases: &[Case]) -> Result<(Option<Vec<Report>>, History), Stop> {
         let files = files_of(cases)?;
         let mut inputs = Vec::from_iter(files.iter().map(|file| (&**file, "part of a case")));
         inputs.extend(self.history.iter().map(|path| (&**path, "the history")));
@@ -184,8 +215,7 @@ impl Bench {
             .map(history::read)
             .transpose()?;
         let history = self.history.as_deref().map(history::open).transpose()?.unwrap_or_default();
-        let own = || if self.is_own_baseline() { history.clone() } else { Vec::new() };
-        Ok((other.unwrap_or_else(own), history))
+        Ok((other, history))
     }
 
     fn is_own_baseline(&self) -> bool {
@@ -216,7 +246,13 @@ impl Bench {
                     sharing: self.sharing.with_seed(1),
                     ..Job::new(case.name(), target)
                 };
-                let run = || farm.run(case, position, job.clone(), None);
+                let run = || {
+                    let mut outcome = farm.run(case, position, job.clone(), None);
+                    if let Some(timing) = &mut outcome.timing {
+                        timing.file = absolute_file(case.location());
+                    }
+                    outcome
+                };
                 let outcome = self.gate(run(), report, baseline, || {
                     // Where a process's memory lies can by itself make it slow.
                     farm.retire(position);
@@ -255,7 +291,7 @@ impl Bench {
         let reason = Some(Vec::from_iter(slowdowns.iter().map(ToString::to_string)).join("\n"))
             .filter(|lines| !lines.is_empty());
         let mut outcome = Outcome {
-            timing: Some(Timing { baseline: Some(baseline.end_to_end()), slowdowns, ..timing }),
+            timing: Some(Timing { baseline: baseline.end_to_end(), slowdowns, ..timing }),
             ..outcome
         };
         if reason.is_some() {
@@ -267,23 +303,62 @@ impl Bench {
         outcome
     }
 
-    fn require_comparison(&self, report: &Report) -> Result<(), Stop> {
-        let Some(path) = &self.baseline else { return Ok(()) };
-        let is_green = report.exit_code(false).is_ok_and(|code| code == ExitCode::SUCCESS);
-        let timed =
-            report.results.iter().filter_map(|outcome| Some((outcome, outcome.timing.as_ref()?)));
-        let (compared, alone): (Vec<_>, Vec<_>) =
-            timed.partition(|(_, timing)| timing.baseline.is_some());
-        // A history has to start somewhere, but a gate that compares nothing must not stay green.
-        if compared.is_empty() && !self.is_own_baseline() && is_green {
-            return Err(Stop::Unavailable(format!(
-                "{}: it has no passing run of these cases on these devices",
+    /// Says what keeps a run from being green, apart from its verdicts.
+    fn find_gaps(
+        &self,
+        coverage: &Coverage<'_>,
+        baseline: &[Report],
+        history: &History,
+    ) -> Option<String> {
+        if coverage.report.interrupted {
+            return None;
+        }
+        let list = |gaps: &[Gap]| String::from_iter(gaps.iter().map(|gap| format!("\n  {gap}")));
+        let (tolerance, mut problems) = (self.tolerance / 100.0, Vec::new());
+        let untimed = coverage.untimed(!self.backends.is_empty());
+        if !untimed.is_empty() {
+            problems.push(format!("not everything was timed{}", list(&untimed)));
+        }
+        let how_to_accept = |path: &Path| {
+            let path = path.to_string_lossy();
+            format!(
+                "if that is meant, run those cases once with --history {} --accept",
+                quoted(&path)
+            )
+        };
+        match (&self.baseline, &self.history) {
+            _ if self.accept => {}
+            (None, Some(_)) if history.is_new => {}
+            (Some(path), _) if history.is_new && self.is_own_baseline() => note(format!(
+                "note: nothing was compared, since this run starts the history {}",
                 path.display()
-            )));
+            )),
+            (Some(path), _) => {
+                let mut gaps = coverage.without_baseline(baseline, tolerance);
+                gaps.extend(coverage.no_longer_timed(baseline));
+                if !gaps.is_empty() {
+                    let help = match baseline {
+                        [_] if !self.is_own_baseline() => {
+                            "if that is meant, record a new baseline".into()
+                        }
+                        _ => how_to_accept(path),
+                    };
+                    let (path, gaps) = (path.display(), list(&gaps));
+                    problems
+                        .push(format!("{path}: not everything could be compared{gaps}\n{help}"));
+                }
+            }
+            (None, Some(path)) => {
+                let gaps = coverage.without_baseline(&history.runs, tolerance);
+                if !gaps.is_empty() {
+                    let (gaps, help) = (list(&gaps), how_to_accept(path));
+                    note(format!(
+                        "note: this run is recorded, and starts no baseline{gaps}\n{help}"
+                    ));
+                }
+            }
+            (None, None) => {}
         }
-        for (Outcome { case, backend, .. }, _) in alone {
-            note(format!("note: {case} on {backend} has no baseline yet"));
-        }
-        Ok(())
+        (!problems.is_empty()).then(|| problems.join("\n"))
     }
 }

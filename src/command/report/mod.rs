@@ -4,6 +4,7 @@
 pub mod figures;
 mod html;
 mod junit;
+mod markup;
 mod options;
 mod origin;
 mod physics;
@@ -16,7 +17,7 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 pub use options::{ReportOptions, write_as};
-pub use origin::Origin;
+pub use origin::{Origin, RunKind};
 
 use super::counted;
 use super::shard::Shard;
@@ -45,6 +46,11 @@ pub struct Report {
     /// Whether its times replace all earlier ones as a baseline.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub accepted: bool,
+    /// In a history: whether no gate has compared all of its times, so that none can start a baseline.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unjudged: bool,
+    #[serde(default)]
+    pub kind: RunKind,
     pub devices: Vec<Device>,
     pub unavailable: Vec<Missing>,
     /// The backends that were asked for by name, each of which must run a case.

@@ -16,6 +16,18 @@ pub struct Origin {
     pub machine: Machine,
 }
 
+/// What a run does with its cases.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RunKind {
+    Soak,
+    Bench,
+    /// Also that of a report which names no kind, or one that a later release has added.
+    #[default]
+    #[serde(other)]
+    Check,
+}
+
 /// What cannot be learnt is empty.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,6 +1,7 @@
 //! The histories are what `benches/gate/run` recorded on an H200. In `planted`, the kernel `second`
 //! does 10% more work. `chain` has five runs of one build of the vertex chain on the same device.
 
+use super::reference::RUNS;
 use super::*;
 
 fn recorded(history: &str) -> Vec<Report> {
@@ -85,7 +86,7 @@ fn a_slowdown_that_passes_is_not_accused() {
 #[test]
 fn noise_within_or_between_earlier_runs_is_allowed_for() {
     let within = baseline().into_iter().map(|run| scaled(run, &[0.9, 1.1]));
-    let factors = [0.9, 0.95, 1.0, 1.05, 1.1];
+    let factors = [1.1, 1.05, 1.0, 0.95, 0.9];
     let between = baseline().into_iter().zip(factors).map(|(run, factor)| scaled(run, &[factor]));
     for history in [Vec::from_iter(within), Vec::from_iter(between)] {
         assert_eq!(accused(&history, &[&planted()[0]]), []);
@@ -100,6 +101,49 @@ fn one_stray_earlier_run_does_not_blind_the_gate() {
     assert_eq!(accused(&history, &[&planted()[0]; 3]).len(), 1);
     let slow = scaled(unchanged().remove(0), &[80.0]);
     assert_eq!(accused(&[baseline().remove(0), slow.clone()], &[&slow; 3]).len(), 1);
+}
+
+#[test]
+fn slow_runs_that_passed_without_a_gate_do_not_join_the_baseline() {
+    let (mut history, mut slow) = (baseline(), planted().remove(0));
+    slow.results[0].verdict = Verdict::Pass;
+    history.extend(std::iter::repeat_n(slow.clone(), 2 * RUNS));
+    assert_eq!(accused(&history, &[&slow; 3]), [Some("second".into())]);
+}
+
+#[test]
+fn small_steps_cannot_walk_the_baseline_away_even_from_an_improvement() {
+    for start in [1.0, 0.5] {
+        let run = |factor: f64| scaled(unchanged().remove(0), &[start * factor]);
+        let mut history = baseline();
+        // Each step lasts until it has become the baseline.
+        for factor in [1.0, 1.04, 1.08] {
+            assert_eq!(accused(&history, &[&run(factor)]), []);
+            history.extend(std::iter::repeat_n(run(factor), RUNS));
+        }
+        let slow = run(1.12);
+        let baseline = Baseline::find(&history, &slow, &slow.results[0], 0.05).unwrap();
+        let slowdowns = baseline.slowdowns(&timing(&slow));
+        assert!(matches!(&slowdowns[..], [only] if only.is_drift), "{slowdowns:?}");
+    }
+}
+
+#[test]
+fn a_kernel_keeps_its_baseline_however_many_runs_lack_it() {
+    let (mut history, mut without) = (baseline(), unchanged().remove(0));
+    without.results[0].timing.as_mut().unwrap().kernels.shift_remove("second");
+    history.extend(std::iter::repeat_n(without, 2 * RUNS));
+    assert_eq!(accused(&history, &[&planted()[0]; 3]), [Some("second".into())]);
+}
+
+#[test]
+fn on_another_host_a_gpus_kernels_have_a_baseline_and_the_time_end_to_end_has_none() {
+    let (history, mut run) = (baseline(), planted().remove(0));
+    run.origin.machine.cpu = "another".into();
+    assert_eq!(accused(&history, &[&run; 3]), [Some("second".into())]);
+    let coverage = super::super::Coverage { report: &run, cases: &[], large: false };
+    let gaps = coverage.without_baseline(&history, 0.05);
+    assert!(matches!(&gaps[..], [gap] if gap.to_string().contains("end to end")), "{gaps:?}");
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod verdicts;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::markup::legal;
 use super::{Origin, Report, duration};
 
 /// `earlier` are the runs before it, oldest first.
@@ -23,7 +24,7 @@ pub fn page(report: &Report, earlier: &[Report]) -> Markup {
     let sections =
         Vec::from_iter(sections.into_iter().filter(|(_, _, contents)| !contents.0.is_empty()));
     let (class, headline) = headline(report);
-    html! {
+    let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
@@ -41,7 +42,8 @@ pub fn page(report: &Report, earlier: &[Report]) -> Markup {
                 @for (id, title, contents) in sections { section id=(id) { h2 { (title) } (contents) } }
             }
         }
-    }
+    };
+    PreEscaped(legal(&page.0))
 }
 
 fn headline(report: &Report) -> (&'static str, &'static str) {
