@@ -13,14 +13,17 @@ mod findings;
 mod folder;
 mod goldens;
 mod inputs;
+mod junit;
 mod kernels;
 mod not_run;
 mod outputs;
 mod profiles;
 mod reco;
 mod recording;
+mod released;
 mod shards;
 mod soak;
+mod submit;
 mod tables;
 mod tpc;
 #[path = "../common/trace.rs"]
