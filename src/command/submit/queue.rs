@@ -7,15 +7,15 @@ pub const FORMAT: &str = "%i %T %P %r";
 
 /// Reasons which Slurm's manual gives for a request that is wrong in itself. Waiting does not clear
 /// them, though Slurm leaves the job in the queue. A hold, a node or partition that is down, and a
-/// limit on all of a user's jobs together are not among them.
-const HOPELESS: [&str; 9] = [
+/// limit on all of a user's jobs together are not among them. Nor is `PartitionConfig`, which a new
+/// job shows until the scheduler has found a more exact reason.
+const HOPELESS: [&str; 8] = [
     "AccountNotAllowed",
     "BadConstraints",
     "DependencyNeverSatisfied",
     "InvalidAccount",
     "InvalidQOS",
     "MaxMemPerLimit",
-    "PartitionConfig",
     "PartitionTimeLimit",
     "QOSNotAllowed",
 ];
@@ -89,6 +89,7 @@ mod tests {
             "PENDING gpu QOSMaxJobsPerUserLimit",
             "PENDING gpu AssocMaxJobsLimit",
             "PENDING gpu PartitionNodeLimit",
+            "PENDING gpu PartitionConfig",
             "PENDING gpu JobHeldUser",
             "PENDING gpu ReqNodeNotAvail, UnavailableNodes:a",
             "PENDING short,long PartitionTimeLimit",
