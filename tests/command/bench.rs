@@ -101,7 +101,7 @@ fn a_named_backend_or_a_case_that_was_not_timed_is_not_green() {
     let folder = with_right_kernel();
     let bench = |arguments: &str| folder.run(&format!("bench --seconds 0.02 {arguments}"));
     for (arguments, problem) in [
-        ("case.yaml -b sim -b scalar", "scalar was asked for, and has timed no case"),
+        ("case.yaml -b sim -b scalar", "`scalar` was asked for, and has skipped every case"),
         ("case.yaml vertex/one-track -b scalar", "case.yaml was timed on no backend"),
     ] {
         let run = bench(arguments);

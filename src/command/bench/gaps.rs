@@ -11,8 +11,6 @@ use crate::command::report::Report;
 pub enum Gap {
     #[error("{0} was timed on no backend")]
     UntimedCase(String),
-    #[error("{0} was asked for, and has timed no case")]
-    IdleBackend(String),
     #[error("{case} on {backend} {cause}")]
     Unjudged { case: String, backend: String, cause: Cause },
 }
@@ -42,20 +40,14 @@ pub struct Coverage<'a> {
 }
 
 impl Coverage<'_> {
-    /// The cases, and the backends if they were named, for which everything was skipped.
-    pub fn untimed(&self, are_backends_named: bool) -> Vec<Gap> {
+    /// The cases that every backend has skipped.
+    pub fn untimed(&self) -> Vec<Gap> {
         let is_skip = |outcome: &Outcome| outcome.verdict == Verdict::Skip;
         let cases = self.cases.iter().filter(|case| {
             self.results_of(case).all(is_skip)
                 && self.results_of(case).any(|outcome| !self.is_left_out(case, outcome))
         });
-        let backends = self.report.backends().into_iter().filter(|backend| {
-            let results = self.report.results.iter();
-            are_backends_named && results.filter(|outcome| outcome.backend == *backend).all(is_skip)
-        });
-        (cases.map(|case| Gap::UntimedCase(case.name().into())))
-            .chain(backends.map(|backend| Gap::IdleBackend(backend.into())))
-            .collect()
+        cases.map(|case| Gap::UntimedCase(case.name().into())).collect()
     }
 
     /// The times that have nothing in `history` to be compared with.

@@ -143,6 +143,9 @@ impl Bench {
         });
         devices::list(&farm.found);
         report.add_devices(&farm.found, &farm.broken);
+        if !self.backends.is_empty() {
+            report.required = report.backends().into_iter().map(str::to_owned).collect();
+        }
 
         report.results = self.run_all(&cases, &farm, &report, baseline);
         report.results.extend(farm.close().into_iter().map(|(_, outcome)| outcome));
@@ -315,7 +318,7 @@ impl Bench {
         }
         let list = |gaps: &[Gap]| String::from_iter(gaps.iter().map(|gap| format!("\n  {gap}")));
         let (tolerance, mut problems) = (self.tolerance / 100.0, Vec::new());
-        let untimed = coverage.untimed(!self.backends.is_empty());
+        let untimed = coverage.untimed();
         if !untimed.is_empty() {
             problems.push(format!("not everything was timed{}", list(&untimed)));
         }
