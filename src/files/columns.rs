@@ -1,11 +1,18 @@
 //! What every format is read as: named columns, with a value or a list in each entry.
 
+use std::io::{self, Read};
 use std::iter;
 
 use coincide_core::table::{ElementType, Value};
 
 /// A block should hold about so many values of its longest column.
 pub const BLOCK_VALUES: usize = 1 << 17;
+
+/// The name that pandas stores a frame's index under if it has none of its own.
+pub const UNNAMED_INDEX: &str = "__index_level_0__";
+
+/// The word for a null value, which is not the same as an empty text.
+pub const NULL: &str = "\0null";
 
 /// One table of a file.
 pub trait Columns {
@@ -18,6 +25,63 @@ pub trait Columns {
 
     /// The fields at these positions, which may repeat. Each must be readable.
     fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, String>;
+
+    /// All that these fields hold, for comparing. The arrays may differ in length. A field that is
+    /// not readable comes in its [`encoding`](Self::encoding), mostly as words that spell its bytes.
+    fn read_whole(self: Box<Self>, picked: &[usize]) -> Result<Vec<Array>, String> {
+        let fields = self.fields();
+        gather(picked.iter().map(|&position| &fields[position]), self.read(picked)?)
+    }
+
+    /// How a field that is not readable is stored. Two such fields can be compared only if this is
+    /// the same for both.
+    fn encoding(&self, _field: usize) -> Option<String> {
+        None
+    }
+}
+
+/// Joins `blocks` into one array for each of their `fields`.
+pub fn gather<'a>(
+    fields: impl Iterator<Item = &'a Field>,
+    blocks: Blocks,
+) -> Result<Vec<Array>, String> {
+    let empty = |field: &Field| Array {
+        cells: Cells::Numbers(ElementType::I64, Vec::new()),
+        counts: (field.is_list == Ok(true)).then(Vec::new),
+    };
+    let mut arrays = Vec::from_iter(fields.map(empty));
+    for block in blocks {
+        arrays.iter_mut().zip(block?.arrays).for_each(|(all, more)| all.append(more));
+    }
+    Ok(arrays)
+}
+
+/// Everything that a file holds.
+#[derive(Default)]
+pub struct Inventory {
+    pub tables: Vec<Member>,
+    pub objects: Vec<Object>,
+}
+
+/// A part of a file that is no table, such as a histogram.
+pub struct Object {
+    pub name: String,
+    pub digest: Box<dyn FnOnce() -> Result<Digest, String>>,
+}
+
+/// Stands for some uncompressed bytes.
+#[derive(PartialEq, Eq)]
+pub struct Digest {
+    pub len: u64,
+    hash: blake3::Hash,
+}
+
+impl Digest {
+    /// Of all that `reader` gives. The same bytes under another `kind` have another digest.
+    pub fn new(kind: &str, mut reader: impl Read) -> io::Result<Self> {
+        let mut hasher = blake3::Hasher::new_keyed(blake3::hash(kind.as_bytes()).as_bytes());
+        Ok(Self { len: io::copy(&mut reader, &mut hasher)?, hash: hasher.finalize() })
+    }
 }
 
 /// A table that is not opened yet, since a file's other tables need not be readable.
@@ -93,17 +157,18 @@ impl Array {
         self.counts.as_ref().map_or(self.cells.len(), Vec::len)
     }
 
-    /// `more` has the same type, unless there is nothing yet.
-    pub fn append(&mut self, more: Self) {
+    /// Numbers in `more` have the type of those so far. Beside words, they become words.
+    fn append(&mut self, more: Self) {
         self.counts.iter_mut().for_each(|counts| counts.extend(more.counts.iter().flatten()));
         match (&mut self.cells, more.cells) {
-            (Cells::Numbers(_, bytes), Cells::Numbers(_, more)) if !bytes.is_empty() => {
-                bytes.extend(more)
+            (cells, more) if cells.len() == 0 => *cells = more,
+            (Cells::Numbers(_, bytes), Cells::Numbers(_, more)) => bytes.extend(more),
+            (cells, more) => {
+                let so_far = std::mem::replace(cells, Cells::Words(Words::default()));
+                let mut words = so_far.into_words();
+                more.into_words().iter().for_each(|word| words.push(word));
+                *cells = Cells::Words(words);
             }
-            (Cells::Words(words), Cells::Words(more)) => {
-                more.iter().for_each(|word| words.push(word))
-            }
-            (cells, more) => *cells = more,
         }
     }
 }
@@ -141,6 +206,23 @@ impl Cells {
             Self::Words(words) => words.get(position).to_owned(),
             Self::Numbers(..) => self.number(position).iter().map(Value::to_string).collect(),
         }
+    }
+
+    /// Two numbers of any types give the same word only if they have the same value.
+    pub fn into_words(self) -> Words {
+        let (element, bytes) = match self {
+            Self::Words(words) => return words,
+            Self::Numbers(element, bytes) => (element, bytes),
+        };
+        let mut words = Words::default();
+        for value in bytes.chunks_exact(element.size()).map(|cell| element.read(cell)) {
+            words.push(&match (value.to_integer(), value.to_f64()) {
+                (Some(whole), _) => whole.to_string(),
+                (None, float) if float.fract() == 0.0 => format!("{float:.0}"),
+                (None, float) => format!("{float:?}"),
+            });
+        }
+        words
     }
 
     pub fn select(&self, positions: impl Iterator<Item = usize>) -> Self {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
 
-use super::columns::{Columns, Member};
+use super::columns::{Columns, Inventory, Member};
 use super::csv::Text;
 use super::{csv, names, numpy};
 use crate::Stop;
@@ -18,7 +18,7 @@ pub const EXTENSIONS: [&str; 12] = [
 ];
 
 /// That of CMS's files, among several.
-const USUAL_TREE: &str = "Events";
+pub const USUAL_TREE: &str = "Events";
 
 pub struct Source {
     /// What messages call it.
@@ -100,8 +100,8 @@ impl Source {
                 .map_err(|error| self.error(error))
         };
         let members = match &self.start(8)?[..] {
-            [b'P', b'K', 3 | 5, 4 | 6, ..] => numpy::columns::archive(reopen()?),
-            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Ok(vec![numpy::columns::array(reopen()?)]),
+            [b'P', b'K', 3 | 5, 4 | 6, ..] => numpy::archive::tables(reopen()?),
+            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Ok(vec![numpy::archive::array(reopen()?)]),
             [b'F', b'E', b'A', b'1', ..] => Err("it is Feather 1; save it as version 2".into()),
             [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', ..]
             | [0xfd, b'7', b'z', b'X', b'Z', ..]
@@ -146,13 +146,34 @@ impl Source {
         starts.iter().any(|known| start.starts_with(known)).then(refusal)
     }
 
-    /// Every table, with text as words.
-    pub fn members(&self) -> Result<Vec<Member>, Stop> {
+    /// Whether its first bytes are those of a format that holds nothing but tables and objects.
+    pub fn is_binary_table(&self) -> Result<bool, Stop> {
+        let (start, known) = (self.start(8)?, [&b"root\0"[..], b"PAR1", b"ARROW1", b"\x93NUMPY"]);
+        Ok(known.iter().any(|known| start.starts_with(known)))
+    }
+
+    /// Everything that it holds, and whether it is text, whose cells come as words.
+    pub fn inventory(&self) -> Result<(Inventory, bool), Stop> {
+        let mut objects = Vec::new();
+        if let Contents::File(file) = &self.contents {
+            let file = file.try_clone().map_err(|error| self.error(error))?;
+            match &self.start(8)?[..] {
+                #[cfg(feature = "formats")]
+                [b'r', b'o', b'o', b't', 0, ..] => {
+                    let found = super::root::inventory(file, &self.shown);
+                    return Ok((found.map_err(|problem| self.error(problem))?, false));
+                }
+                [b'P', b'K', 3, 4, ..] => {
+                    objects = numpy::archive::objects(file).map_err(|why| self.error(why))?;
+                }
+                _ => {}
+            }
+        }
         Ok(match self.read()? {
-            Opened::Tables(members) => members,
+            Opened::Tables(tables) => (Inventory { tables, objects }, false),
             Opened::Text(text) => {
                 let table = csv::AnyTable::new(text)?;
-                vec![Member::new("", || Ok(table))]
+                (Inventory { tables: vec![Member::new("", || Ok(table))], objects }, true)
             }
         })
     }

@@ -22,7 +22,7 @@ fn every_kind_of_branch_gives_the_values_that_root_was_given() {
     folder.write("tracks.csv", format!("event,z,ez\n{}", String::from_iter(tracks)));
     for branch in ["counted", "vector", "rvec", "particles.fVz"] {
         let shown = folder.succeed(&format!(
-            "diff tracks.csv in.root --map z={branch} --map ez=record.ez --columns z,ez"
+            "diff tracks.csv in.root --map z={branch} --map ez=record.ez --columns z,ez --ignore-empty"
         ));
         assert!(shown.ends_with("equal: 146 values compared, in 1 table\n"), "{shown}");
     }

@@ -1,5 +1,7 @@
 //! `coincide diff` on tables.
 
+use std::os::unix::fs::symlink;
+
 use serde_json::{Value, json};
 use similar_asserts::assert_eq;
 
@@ -103,8 +105,7 @@ fn folders_are_compared_table_by_table_and_a_missing_one_is_a_difference() {
     folder.succeed("generate vertex --out in.npz");
     folder.succeed("reco vertex in.npz --out a --dump a/dump");
     folder.succeed("reco vertex in.npz --out b --dump b/dump --format parquet");
-    folder.write("b/log.out", "1");
-    assert!(folder.succeed("diff a b").contains("not compared: `b/log.out`\n"));
+    folder.succeed("diff a b");
     folder.write("b/more.tsv", A);
     let run = folder.run("diff a b");
     assert!(run.code == 1 && run.stdout.contains("b/more.tsv: only in B"), "{run:?}");
@@ -129,4 +130,126 @@ fn no_row_and_no_digit_is_lost_on_the_way() {
         folder.write("a.csv", a);
         assert_eq!(folder.run(&format!("diff a.csv b.csv {options}")).code, expected, "{a}");
     }
+}
+
+#[test]
+fn two_texts_are_equal_only_if_their_numbers_are() {
+    for (a, b, options, expected) in [
+        ("0.1", "1e-1", "", 0),
+        ("0.1", "0.10000000149", "", 1),
+        ("0.1", "0.100000001", "--single", 0),
+        ("0.1", "0.10000000000000001", "", 1),
+        ("0.1", "0.10000000000000001", "--ulp 0", 0),
+        ("1700000100", "1700000128", "", 1),
+        ("1700000100", "1700000128", "--ulp 2", 1),
+        ("1700000100", "1700000256", "--abs 150", 1),
+        ("1700000100", "1700000256", "--abs 156", 0),
+    ] {
+        let folder = against(&format!("x\n0.5\n{b}\n"));
+        folder.write("a.csv", format!("x\n0.5\n{a}\n"));
+        let run = folder.run(&format!("diff a.csv b.csv {options}"));
+        assert_eq!(run.code, expected, "{a} and {b} {options}: {run:?}");
+    }
+}
+
+#[test]
+fn titles_are_compared_where_both_files_have_them() {
+    let folder = against(&format!("# run 5\n{A}"));
+    folder.write("c.csv", format!("# run 6\n{A}"));
+    folder.succeed("diff a.csv b.csv");
+    let run = folder.run("diff b.csv c.csv");
+    assert!(run.code == 1 && run.stdout.contains("`run 5` in A, `run 6` in B"), "{run:?}");
+    folder.succeed("diff b.csv c.csv --ignore-comments");
+}
+
+#[test]
+fn comparing_no_value_is_not_equality() {
+    let folder = Folder::new();
+    for name in ["a/t.csv", "b/t.csv"] {
+        folder.write(name, "x,y\n");
+    }
+    for pair in ["a/t.csv b/t.csv", "a b"] {
+        assert_eq!(folder.refusal(&format!("diff {pair}")), "neither side has a value to compare");
+    }
+}
+
+fn equal_folders() -> Folder {
+    let folder = Folder::new();
+    folder.write("a/points.csv", A);
+    folder.write("b/points.tsv", A.replace(',', "\t"));
+    folder
+}
+
+#[test]
+fn every_file_of_a_folder_is_compared_unless_it_is_excluded() {
+    for (name, pattern) in [
+        ("log.txt", "*.txt"),
+        (".hidden", ".*"),
+        ("deep/er/notes", "er"),
+        ("events.csv", "events.*"),
+    ] {
+        let folder = equal_folders();
+        folder.write(&format!("a/{name}"), "event\n1\n");
+        assert!(folder.run("diff a b").stdout.contains(&format!("a/{name}: only in A")));
+        folder.write(&format!("b/{name}"), "event\n1\n");
+        folder.succeed("diff a b");
+        folder.write(&format!("b/{name}"), "event\n2\n");
+        assert_eq!(folder.run("diff a b").code, 1, "{name}");
+        assert!(folder.succeed(&format!("diff a b --exclude {pattern}")).contains("not compared"));
+    }
+}
+
+#[test]
+fn compressed_files_are_compared_by_their_uncompressed_bytes() {
+    let folder = equal_folders();
+    let write = |name, text: &str, time| {
+        let mut packed = flate2::GzBuilder::new().mtime(time).write(Vec::new(), Default::default());
+        std::io::Write::write_all(&mut packed, text.as_bytes()).unwrap();
+        folder.write(name, packed.finish().unwrap());
+    };
+    write("a/log.gz", "done", 1);
+    write("b/log.gz", "done", 2);
+    assert!(folder.succeed("diff a b").ends_with("and the bytes of 1 other item\n"));
+    write("b/log.gz", "dead", 1);
+    assert!(folder.run("diff a b").stdout.contains("a/log.gz and b/log.gz: different bytes\n"));
+}
+
+#[test]
+fn linked_folders_are_followed_and_a_loop_is_refused() {
+    let folder = equal_folders();
+    for (side, rows) in [("a", "x\n1\n"), ("b", "x\n1.0\n")] {
+        folder.write(&format!("{side}-more/t.csv"), rows);
+        symlink(format!("../{side}-more"), folder.path(&format!("{side}/more"))).unwrap();
+    }
+    folder.succeed("diff a b");
+    folder.write("b-more/t.csv", "x\n2\n");
+    assert_eq!(folder.run("diff a b").code, 1);
+    symlink(".", folder.path("a/again")).unwrap();
+    assert_eq!(
+        folder.refusal("diff a b"),
+        "a/again: it links to a folder above it\nhelp: `--exclude again` leaves it out"
+    );
+    folder.succeed("diff a b --exclude again --exclude more/");
+}
+
+#[test]
+fn an_entry_with_empty_lists_is_not_dropped_beside_a_flat_table() {
+    let folder = Folder::new();
+    folder.write("in.root", include_bytes!("../formats/made-by-root.root"));
+    let rows = (0..50).flat_map(|entry| {
+        let z = move |track| f64::from(entry) + f64::from(track) / 4.0;
+        (0..entry % 4).map(move |track| format!("{entry},{},{}\n", z(track), entry % 4))
+    });
+    folder.write("flat.csv", format!("event,vector,n\n{}", String::from_iter(rows)));
+    folder.succeed("diff in.root flat.csv --columns vector");
+    let refusal = folder.refusal("diff in.root flat.csv --columns vector,n");
+    assert!(refusal.starts_with("in.root: entry 0: its lists are empty"), "{refusal}");
+    folder.succeed("diff in.root flat.csv --columns vector,n --ignore-empty");
+}
+
+#[test]
+fn every_branch_that_root_writes_can_be_compared() {
+    let folder = Folder::new();
+    folder.write("in.root", include_bytes!("../formats/made-by-root.root"));
+    folder.succeed("diff in.root in.root");
 }

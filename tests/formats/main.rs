@@ -1,11 +1,16 @@
 //! Files that pandas, pyarrow, NumPy and uproot write, and ours as they read them.
 
+mod comparisons;
+mod mutations;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::LazyLock;
 use std::{env, fs};
 
+use comparisons::*;
 use libtest_mimic::{Arguments, Trial};
+use mutations::diff_never_calls_a_file_equal_to_one_in_which_one_thing_has_changed;
 
 /// Where `scripts/install-runtimes --tests` puts them.
 const PACKAGES: &str = "/opt/coincide-python";
@@ -21,7 +26,7 @@ static WRITTEN: LazyLock<PathBuf> = LazyLock::new(|| {
 
 fn with_packages(program: &str) -> Command {
     let mut command = Command::new(program);
-    command.env("PYTHONPATH", PACKAGES);
+    command.env("PYTHONPATH", PACKAGES).env("PYTHONDONTWRITEBYTECODE", "1");
     command
 }
 
@@ -80,11 +85,12 @@ fn every_form_of_the_same_tracks_is_read_to_the_same_bits() {
     let (folder, forms) =
         (Folder::new(), Vec::from_iter(fs::read_dir(WRITTEN.join("forms")).unwrap()));
     assert_eq!(forms.len(), 29);
+    fs::write(folder.path("singles.npz"), form("plain.npz")).unwrap();
     for name in forms.into_iter().map(|entry| entry.unwrap().file_name().into_string().unwrap()) {
         fs::write(folder.path(&name), form(&name)).unwrap();
         folder.succeed(&format!("reco vertex {name} --out out"));
         assert!(folder.contents("out") == folder.contents("expected"), "{name}");
-        folder.succeed(&format!("diff clean.csv {name} --columns z,ez,pt"));
+        folder.succeed(&format!("diff singles.npz {name} --columns z,ez,pt --ignore-empty"));
     }
 }
 
@@ -110,7 +116,10 @@ fn the_peers_read_each_of_our_formats_to_the_same_bits() {
     let folder = Folder::new();
     for format in ["csv", "npz", "parquet"] {
         folder.succeed(&format!("generate vertex --out generated.{format}"));
-        folder.succeed(&format!("reco vertex generated.{format} --out . --format {format}"));
+        folder.succeed(&format!("reco vertex generated.{format} --out {format} --format {format}"));
+        for name in ["vertices", "tracks"].map(|table| format!("{table}.{format}")) {
+            fs::rename(folder.path(format).join(&name), folder.path(&name)).unwrap();
+        }
     }
     peers("check", folder.0.path());
 }
@@ -186,6 +195,11 @@ fn main() -> ExitCode {
     let tests = trials![
         every_form_of_the_same_tracks_is_read_to_the_same_bits,
         diff_pairs_trees_events_and_axes_as_they_are_meant,
+        diff_never_calls_a_file_equal_to_one_in_which_one_thing_has_changed,
+        diff_compares_all_that_a_binary_file_holds_and_nothing_else,
+        a_frames_index_numbers_its_events,
+        an_arrow_stream_is_whole_only_if_it_ends_between_messages,
+        a_parquet_footer_that_contradicts_itself_is_refused,
         the_peers_read_each_of_our_formats_to_the_same_bits,
         an_rntuple_is_refused_with_a_command_that_converts_it,
         damaged_files_are_refused_and_leave_earlier_results_alone

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet as pq
 import uproot
+from pairs import write_pairs
 
 FLOATS = ["z", "ez", "pt"]
 QUALITIES = ["bad", "dup", "loose", "strict", "tight", "highPurity"]
@@ -74,20 +75,6 @@ def write_lists(frame: pd.DataFrame, folder: Path) -> None:
                 tree.extend({name: array[part] for name, array in lists.items()})
     with uproot.recreate(folder.parent / "rntuple.root") as file:
         file.mkrntuple("Events", lists)
-
-
-def write_pairs(folder: Path) -> None:
-    """Small files for `diff`."""
-    np.save(folder / "rows.npy", np.arange(6.0).reshape(3, 2))
-    np.save(folder / "fortran.npy", np.asfortranarray(np.arange(6.0).reshape(3, 2)))
-    for name, trees in [("one", ["Events"]), ("two", ["Events", "Runs"])]:
-        with uproot.recreate(folder / f"{name}.root") as file:
-            for tree in trees:
-                file.mktree(tree, {"x": np.int32}).extend({"x": np.int32([1])})
-    for name, events in [("lists", [10, 11]), ("repeated", [10, 10])]:
-        table = pa.table({"run": [1, 1], "event": events, "x": [[1, 2], [3]]})
-        pq.write_table(table, folder / f"{name}.parquet")
-    pq.write_table(pa.table({"event": [10, 10, 11], "x": [1, 2, 3]}), folder / "flat.parquet")
 
 
 def check_ours(folder: Path) -> None:

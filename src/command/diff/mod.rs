@@ -46,7 +46,11 @@ impl Diff {
         if let Some(json) = &self.json {
             for path in paths {
                 let inputs = if path.is_dir() {
-                    tables::list(path)?.tables.into_values().collect()
+                    tables::list(path, &self.options)?
+                        .files
+                        .iter()
+                        .map(|it| path.join(it))
+                        .collect()
                 } else {
                     vec![path.to_owned()]
                 };

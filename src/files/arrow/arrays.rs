@@ -22,8 +22,14 @@ pub const TYPES: [(DataType, ElementType); 10] = [
     (DataType::Float64, ElementType::F64),
 ];
 
-fn element(data_type: &DataType) -> Option<ElementType> {
+pub fn element(data_type: &DataType) -> Option<ElementType> {
     TYPES.iter().find(|(known, _)| known == data_type).map(|&(_, element)| element)
+}
+
+/// Whether single values of this type are numbers, flags or text.
+pub fn is_readable(data_type: &DataType) -> bool {
+    use DataType::{Boolean, LargeUtf8, Utf8, Utf8View};
+    element(data_type).is_some() || matches!(data_type, Boolean | Utf8 | LargeUtf8 | Utf8View)
 }
 
 #[derive(Clone)]
@@ -32,27 +38,28 @@ pub struct Leaf {
     /// The top-level column that holds it.
     pub root: usize,
     /// Its position in each struct on the way down.
-    members: Vec<usize>,
+    pub members: Vec<usize>,
+    /// How many lists it lies in.
+    pub depth: usize,
+    pub data_type: DataType,
 }
 
 pub fn leaves(fields: &Fields) -> Vec<Leaf> {
     let mut leaves = Vec::new();
     for (root, top) in fields.iter().enumerate() {
         let field = Field { name: top.name().clone(), is_list: Ok(false) };
-        descend(Leaf { field, root, members: Vec::new() }, top.data_type(), &mut leaves);
+        let leaf = Leaf { field, root, members: Vec::new(), depth: 0, data_type: DataType::Null };
+        descend(leaf, top.data_type(), &mut leaves);
     }
-    // pandas stores the rows' labels as a column.
-    leaves.retain(|leaf| !leaf.field.name.starts_with("__index_level_"));
     leaves
 }
 
 fn descend(mut leaf: Leaf, data_type: &DataType, leaves: &mut Vec<Leaf>) {
-    use DataType::{
-        Boolean, Dictionary, FixedSizeList, LargeList, LargeUtf8, List, Struct, Utf8, Utf8View,
-    };
+    use DataType::{Dictionary, FixedSizeList, LargeList, List, Struct};
     match data_type {
         List(item) | LargeList(item) | FixedSizeList(item, _) => {
-            let is_first = leaf.field.is_list == Ok(false);
+            leaf.depth += 1;
+            let is_first = leaf.depth == 1;
             leaf.field.is_list = if is_first { Ok(true) } else { Err("lists of lists".into()) };
             descend(leaf, item.data_type(), leaves);
         }
@@ -67,10 +74,10 @@ fn descend(mut leaf: Leaf, data_type: &DataType, leaves: &mut Vec<Leaf>) {
         }
         Dictionary(_, values) => descend(leaf, values, leaves),
         other => {
-            if element(other).is_none() && !matches!(other, Boolean | Utf8 | LargeUtf8 | Utf8View) {
+            if !is_readable(other) {
                 leaf.field.is_list = Err(format!("values of the type {other}"));
             }
-            leaves.push(leaf);
+            leaves.push(Leaf { data_type: other.clone(), ..leaf });
         }
     }
 }
@@ -82,7 +89,7 @@ impl Leaf {
     }
 }
 
-fn extract(array: &ArrayRef, members: &[usize]) -> Result<Array, String> {
+pub fn extract(array: &ArrayRef, members: &[usize]) -> Result<Array, String> {
     let cells = match array.data_type() {
         DataType::List(_) => {
             let lists = array.as_list::<i32>();

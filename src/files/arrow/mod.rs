@@ -1,30 +1,36 @@
 //! Parquet and Arrow files, which are both read as Arrow's record batches.
 
 mod arrays;
+mod pandas;
+mod spelling;
 pub mod write;
 
 use std::cell::Cell;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{BufReader, Seek};
-use std::os::unix::fs::FileExt;
+use std::io::{self, BufRead, BufReader, Seek};
 use std::sync::Once;
 use std::{iter, panic};
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
-use arrow_schema::SchemaRef;
+use arrow_schema::{ArrowError, SchemaRef};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::file::metadata::ParquetMetaData;
 
-use super::columns::{BLOCK_VALUES, Block, Blocks, Columns, Field};
+use super::columns::{Array, BLOCK_VALUES, Block, Blocks, Columns, Field, gather};
 use arrays::Leaf;
+use pandas::RangeIndex;
 
-const END_OF_STREAM: [u8; 8] = [0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0];
+/// Every message of a stream is padded to a multiple of so many bytes.
+const MESSAGE_ALIGNMENT: u64 = 8;
 
 pub struct Batches {
     container: Container,
     leaves: Vec<Leaf>,
+    /// It is the field after the leaves.
+    index: Option<RangeIndex>,
 }
 
 enum Container {
@@ -36,40 +42,52 @@ enum Container {
 impl Batches {
     pub fn parquet(file: File) -> Result<Self, String> {
         let builder = guarded(|| ParquetRecordBatchReaderBuilder::try_new(file))?;
-        Ok(Self::new(&builder.schema().clone(), Container::Parquet(Box::new(builder))))
+        let rows = parquet_rows(builder.metadata())?;
+        let index = RangeIndex::of(builder.schema()).filter(|index| index.fits(rows));
+        let leaves = arrays::leaves(builder.schema().fields());
+        Ok(Self { container: Container::Parquet(Box::new(builder)), leaves, index })
     }
 
     pub fn arrow_file(file: File) -> Result<Self, String> {
-        let handle = file.try_clone().map_err(|error| error.to_string())?;
-        let reader = guarded(|| FileReader::try_new(BufReader::new(file), None))?;
-        Ok(Self::new(&reader.schema(), Container::Arrow(Box::new(reader), handle)))
+        Self::arrow(file, FileReader::try_new)
     }
 
     pub fn arrow_stream(file: File) -> Result<Self, String> {
-        let (handle, mut end) = (file.try_clone().map_err(|error| error.to_string())?, [0; 8]);
-        let read = file
-            .metadata()
-            .and_then(|found| file.read_exact_at(&mut end, found.len().saturating_sub(8)));
-        if read.is_err() || end != END_OF_STREAM {
-            return Err("it is cut short: its Arrow stream has no end mark".into());
+        // The reader would take the first bytes of a message that is cut for the stream's end.
+        if file.metadata().is_ok_and(|found| found.len() % MESSAGE_ALIGNMENT != 0) {
+            return Err("it is cut short: its Arrow stream ends inside a message".into());
         }
-        let reader = guarded(|| StreamReader::try_new(BufReader::new(file), None))?;
-        Ok(Self::new(&reader.schema(), Container::Arrow(Box::new(reader), handle)))
+        Self::arrow(file, |file, columns| StreamReader::try_new(file, columns).map(WholeStream))
     }
 
-    fn new(schema: &SchemaRef, container: Container) -> Self {
-        Self { container, leaves: arrays::leaves(schema.fields()) }
+    fn arrow<R: RecordBatchReader + 'static>(
+        file: File,
+        open: impl Fn(BufReader<File>, Option<Vec<usize>>) -> Result<R, ArrowError>,
+    ) -> Result<Self, String> {
+        let from_start = |columns| {
+            (&file).rewind()?;
+            open(BufReader::new(file.try_clone()?), columns)
+        };
+        let count_rows = || -> Result<u64, ArrowError> {
+            from_start(Some(Vec::new()))?.map(|batch| Ok(batch?.num_rows() as u64)).sum()
+        };
+        let schema = guarded(|| from_start(None))?.schema();
+        let index = match RangeIndex::of(&schema) {
+            Some(index) => index.fits(guarded(count_rows)?).then_some(index),
+            None => None,
+        };
+        let reader = Box::new(guarded(|| from_start(None))?);
+        let leaves = arrays::leaves(schema.fields());
+        Ok(Self { container: Container::Arrow(reader, file), leaves, index })
     }
-}
 
-impl Columns for Batches {
-    fn fields(&self) -> Vec<Field> {
-        self.leaves.iter().map(|leaf| leaf.field.clone()).collect()
-    }
-
-    fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, String> {
-        let mut leaves: Vec<Leaf> =
-            picked.iter().map(|&position| self.leaves[position].clone()).collect();
+    fn blocks(
+        self,
+        picked: &[usize],
+        extract: fn(&Leaf, &RecordBatch) -> Result<Array, String>,
+    ) -> Result<Blocks, String> {
+        let mut leaves =
+            Vec::from_iter(picked.iter().map(|&position| self.leaves.get(position).cloned()));
         let (mut reader, mut progress): (Box<dyn RecordBatchReader>, Progress) = match self
             .container
         {
@@ -79,17 +97,88 @@ impl Columns for Batches {
                 (reader, Box::new(move |_| Ok(file.stream_position().unwrap_or(0) as f64 / len)))
             }
         };
+        let (index, mut rows) = (self.index, 0..0);
         let mut next = move || -> Result<Option<Block>, String> {
             let batch = guarded(|| reader.next().transpose())?;
             let done = progress(batch.as_ref())?;
-            let extract = |batch: RecordBatch| {
-                leaves.iter().map(|leaf| leaf.extract(&batch)).collect::<Result<_, _>>()
+            let Some(batch) = batch else { return Ok(None) };
+            rows = rows.end..rows.end + batch.num_rows() as i64;
+            let array = |leaf: &Option<Leaf>| match leaf {
+                Some(leaf) => Some(extract(leaf, &batch)),
+                None => index.as_ref().map(|index| Ok(index.values(rows.clone()))),
             };
-            let arrays = guarded(|| Ok::<_, String>(batch.map(extract)))?;
-            Ok(arrays.transpose()?.map(|arrays| Block { arrays, done }))
+            let arrays: Result<_, String> =
+                guarded(|| Ok::<_, String>(leaves.iter().filter_map(array).collect()))?;
+            Ok(Some(Block { arrays: arrays?, done }))
         };
         Ok(Box::new(iter::from_fn(move || next().transpose())))
     }
+}
+
+impl Columns for Batches {
+    fn fields(&self) -> Vec<Field> {
+        let stored = self.leaves.iter().map(|leaf| leaf.field.clone());
+        stored.chain(self.index.iter().map(RangeIndex::field)).collect()
+    }
+
+    fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, String> {
+        self.blocks(picked, Leaf::extract)
+    }
+
+    fn read_whole(self: Box<Self>, picked: &[usize]) -> Result<Vec<Array>, String> {
+        let fields = self.fields();
+        let blocks = self.blocks(picked, Leaf::extract_whole)?;
+        gather(picked.iter().map(|&position| &fields[position]), blocks)
+    }
+
+    fn encoding(&self, field: usize) -> Option<String> {
+        self.leaves.get(field)?.encoding()
+    }
+}
+
+/// A stream that must fill its file, so that a second one behind it is not overlooked.
+struct WholeStream(StreamReader<BufReader<File>>);
+
+impl Iterator for WholeStream {
+    type Item = Result<RecordBatch, ArrowError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next().or_else(|| match self.0.get_mut().fill_buf() {
+            Ok([]) => None,
+            Ok(_) => Some(Err(io::Error::other("more follows the stream's end mark").into())),
+            Err(error) => Some(Err(error.into())),
+        })
+    }
+}
+
+impl RecordBatchReader for WholeStream {
+    fn schema(&self) -> SchemaRef {
+        self.0.schema()
+    }
+}
+
+/// The number of rows, which the footer gives for the file, each row group and each column in it.
+fn parquet_rows(footer: &ParquetMetaData) -> Result<u64, String> {
+    let (stated, groups) = (footer.file_metadata().num_rows(), footer.row_groups());
+    let in_groups: i128 = groups.iter().map(|group| i128::from(group.num_rows())).sum();
+    if in_groups != stated.into() {
+        return Err(format!(
+            "it is damaged: its footer states {stated} rows, and its row groups have {in_groups}"
+        ));
+    }
+    for (position, group) in groups.iter().enumerate() {
+        for column in group.columns() {
+            let (rows, values) = (group.num_rows(), column.num_values());
+            let has_lists = column.column_descr().max_rep_level() > 0 && rows > 0;
+            if rows < 0 || values < rows || (values > rows && !has_lists) {
+                let name = column.column_path().string();
+                return Err(format!(
+                    "it is damaged: row group {position} states {rows} rows, and has {values} values of `{name}`"
+                ));
+            }
+        }
+    }
+    Ok(stated as u64)
 }
 
 /// The share that has been read, after a batch or at the end.
@@ -98,12 +187,15 @@ type Progress = Box<dyn FnMut(Option<&RecordBatch>) -> Result<f64, String>>;
 /// Reads only the top-level columns that hold `leaves`, and numbers them anew.
 fn read_parquet(
     builder: ParquetRecordBatchReaderBuilder<File>,
-    leaves: &mut [Leaf],
+    leaves: &mut [Option<Leaf>],
 ) -> Result<(Box<dyn RecordBatchReader>, Progress), String> {
-    let mut roots: Vec<usize> = leaves.iter().map(|leaf| leaf.root).collect();
+    let mut roots: Vec<usize> = leaves.iter().flatten().map(|leaf| leaf.root).collect();
     roots.sort_unstable();
     roots.dedup();
-    leaves.iter_mut().for_each(|leaf| leaf.root = roots.partition_point(|&root| root < leaf.root));
+    leaves
+        .iter_mut()
+        .flatten()
+        .for_each(|leaf| leaf.root = roots.partition_point(|&root| root < leaf.root));
 
     let (rows, mut read) = (builder.metadata().file_metadata().num_rows() as f64, 0.0);
     let groups = builder.metadata().row_groups().iter();

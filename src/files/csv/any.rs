@@ -7,10 +7,7 @@ use super::layout::{self, Layout};
 use super::numbers::{Numbers, bare};
 use super::{Text, is_number};
 use crate::Stop;
-use crate::files::columns::{Array, Block, Blocks, Cells, Columns, Field, Words};
-
-/// What pandas calls an index without a name when it writes Parquet.
-const UNNAMED_INDEX: &str = "__index_level_0__";
+use crate::files::columns::{Array, Block, Blocks, Cells, Columns, Field, UNNAMED_INDEX, Words};
 
 pub struct AnyTable {
     columns: Vec<(String, Words)>,

@@ -3,95 +3,17 @@
 //! An array is a column, a second axis makes it one of lists, and each field of a record is a column.
 //! With an array `offsets`, all others are lists; `TABLE.offsets` does that for those called `TABLE.*`.
 
-use std::fs::File;
-use std::io::{self, BufReader, Read};
-use std::os::unix::fs::FileExt;
-use std::sync::Arc;
+use std::io::{self, Read};
 
 use coincide_core::table::ElementType;
 use flate2::CrcReader;
-use flate2::bufread::DeflateDecoder;
 use npyz::{DType, Order};
-use zip::{CompressionMethod, ZipArchive};
 
+use super::archive::{Reader, Stored};
 use super::npy;
+use super::whole::Slot;
 use crate::case::chain::hashes::OFFSETS;
-use crate::files::columns::{Array, Blocks, Cells, Columns, Field, Member, in_blocks};
-
-/// A column's name, and where it lies or why it cannot be read.
-type NamedLayout = (String, Result<Layout, String>);
-
-/// Where one `.npy` lies.
-#[derive(Clone)]
-struct Stored {
-    name: String,
-    bytes: Part,
-    is_deflated: bool,
-    checksum: Option<u32>,
-}
-
-/// Reads at its own position, so that an archive's arrays can be read side by side.
-#[derive(Clone)]
-struct Part {
-    file: Arc<File>,
-    position: u64,
-    left: u64,
-}
-
-impl Read for Part {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = self.left.min(buffer.len() as u64) as usize;
-        let read = self.file.read_at(&mut buffer[..len], self.position)?;
-        (self.position, self.left) = (self.position + read as u64, self.left - read as u64);
-        Ok(read)
-    }
-}
-
-pub fn array(file: File) -> Member {
-    let bytes = Part { file: Arc::new(file), position: 0, left: u64::MAX };
-    let stored = Stored { name: "values".into(), bytes, is_deflated: false, checksum: None };
-    Member::new("", || Arrays::open(vec![stored]))
-}
-
-pub fn archive(file: File) -> Result<Vec<Member>, String> {
-    let file = Arc::new(file);
-    let mut arrays = list(&file).map_err(|error| format!("it is damaged or cut short: {error}"))?;
-    let table =
-        |stored: &Stored| Some(stored.name.strip_suffix(OFFSETS)?.strip_suffix('.')?.to_owned());
-    let mut members = Vec::new();
-    for name in Vec::from_iter(arrays.iter().filter_map(table)) {
-        let prefix = format!("{name}.");
-        let mut own: Vec<_> =
-            arrays.extract_if(.., |stored| stored.name.starts_with(&prefix)).collect();
-        own.iter_mut().for_each(|stored| stored.name.replace_range(..prefix.len(), ""));
-        members.push(Member::new(&name, || Arrays::open(own)));
-    }
-    if !arrays.is_empty() {
-        members.push(Member::new("", || Arrays::open(arrays)));
-    }
-    let refusal = "it is a zip archive without NumPy arrays; save a spreadsheet as CSV";
-    if members.is_empty() { Err(refusal.into()) } else { Ok(members) }
-}
-
-fn list(file: &Arc<File>) -> io::Result<Vec<Stored>> {
-    let (mut archive, mut arrays) = (ZipArchive::new(BufReader::new(&**file))?, Vec::new());
-    for position in 0..archive.len() {
-        let entry = archive.by_index_raw(position)?;
-        if let Some(name) = entry.name().strip_suffix(".npy") {
-            arrays.push(Stored {
-                name: name.to_owned(),
-                bytes: Part {
-                    file: file.clone(),
-                    position: entry.data_start(),
-                    left: entry.compressed_size(),
-                },
-                is_deflated: entry.compression() != CompressionMethod::Stored,
-                checksum: Some(entry.crc32()),
-            });
-        }
-    }
-    Ok(arrays)
-}
+use crate::files::columns::{Array, Blocks, Cells, Columns, Field, in_blocks};
 
 /// An array, or one field of an array of records.
 #[derive(Clone)]
@@ -108,93 +30,105 @@ struct Layout {
     is_transposed: bool,
 }
 
-struct Arrays {
-    columns: Vec<(String, Result<Layout, String>)>,
+struct Column {
+    name: String,
+    slot: Slot,
+    /// Or what it holds, if that cannot be read bit by bit.
+    layout: Result<Layout, String>,
+}
+
+pub struct Arrays {
+    columns: Vec<Column>,
     offsets: Option<Layout>,
 }
 
 impl Arrays {
-    fn open(arrays: Vec<Stored>) -> Result<Self, String> {
+    pub fn open(arrays: Vec<Stored>) -> Result<Self, String> {
         let mut columns = Vec::new();
         for stored in &arrays {
-            let described = stored.columns(arrays.len() == 1);
+            let described = columns_of(stored, arrays.len() == 1);
             columns.extend(
                 described.map_err(|problem| format!("array `{}`: {problem}", stored.name))?,
             );
         }
-        let offsets = columns.extract_if(.., |(name, _)| name == OFFSETS).last();
-        let offsets =
-            offsets.map(|(_, layout)| layout.map_err(|what| format!("`{OFFSETS}` holds {what}")));
+        // With nothing to divide into lists, it is a column like any other.
+        let has_items =
+            columns.iter().any(|other| other.name != OFFSETS && !other.slot.shape.is_empty());
+        let position = columns.iter().position(|column| has_items && column.name == OFFSETS);
+        let offsets = position.map(|position| match columns.remove(position).layout {
+            Ok(Layout { width: Some(_), .. }) => Err(format!("`{OFFSETS}` must have one axis")),
+            layout => layout.map_err(|what| format!("`{OFFSETS}` holds {what}")),
+        });
         Ok(Self { offsets: offsets.transpose()?, columns })
+    }
+
+    fn field(&self, column: &Column) -> Field {
+        let is_list = match &column.layout {
+            Ok(Layout { width: Some(_), .. }) if self.offsets.is_some() => {
+                Err("lists of lists".into())
+            }
+            Ok(layout) => Ok(layout.width.is_some() || self.offsets.is_some()),
+            Err(what) => Err(what.clone()),
+        };
+        Field { name: column.name.clone(), is_list }
     }
 }
 
-impl Stored {
-    /// Its header, and a reader of what follows.
-    fn open(&self) -> Result<(npyz::NpyHeader, CrcReader<Box<dyn Read>>), String> {
-        let bytes = BufReader::new(self.bytes.clone());
-        let mut reader: CrcReader<Box<dyn Read>> = CrcReader::new(if self.is_deflated {
-            Box::new(DeflateDecoder::new(bytes))
-        } else {
-            Box::new(bytes)
+fn columns_of(stored: &Stored, is_alone: bool) -> Result<Vec<Column>, String> {
+    let (header, _) = stored.open()?;
+    let (dtype, mut start) = (header.dtype(), 0);
+    let is_fortran = header.order() == Order::Fortran;
+    let shape = match *header.shape() {
+        [entries] => Ok((entries, None)),
+        [entries, width @ ..=0xffff_ffff] => Ok((entries, Some(width as u32))),
+        _ => Err(format!("an array of {} dimensions", header.shape().len())),
+    };
+    let mut column = |name: String, own: &DType| {
+        let item = [dtype.num_bytes().unwrap_or(0), start];
+        start = start.saturating_add(own.num_bytes().unwrap_or(0));
+        let known = npy::element(own).filter(|_| item[0] > 0);
+        let known = known.ok_or_else(|| match npy::is_pickled(own) {
+            true => "pickled objects".into(),
+            false => format!("values of the type {}", own.descr()),
         });
-        Ok((npy::read_header(&mut reader)?, reader))
-    }
-
-    fn columns(&self, is_alone: bool) -> Result<Vec<NamedLayout>, String> {
-        let (header, _) = self.open()?;
-        let (dtype, mut start) = (header.dtype(), 0);
-        let shape = match *header.shape() {
-            [entries] => Ok((entries, None)),
-            [entries, width @ ..=0xffff_ffff] => Ok((entries, Some(width as u32))),
-            _ => Err(format!("an array of {} dimensions", header.shape().len())),
-        };
-        let mut layout = |own: &DType| {
-            let item = [dtype.num_bytes().unwrap_or(0), start];
-            start = start.saturating_add(own.num_bytes().unwrap_or(0));
-            let known = npy::element(own).filter(|_| item[0] > 0);
-            let (element, is_big_endian) =
-                known.ok_or_else(|| format!("values of the type {}", own.descr()))?;
-            let (entries, width) = shape.clone()?;
-            let is_transposed = width.is_some() && header.order() == Order::Fortran;
-            Ok(Layout {
-                stored: self.clone(),
-                element,
-                is_big_endian,
-                item,
-                entries,
-                width,
-                is_transposed,
-            })
-        };
-        let DType::Record(fields) = &dtype else {
-            return Ok(vec![(self.name.clone(), layout(&dtype))]);
-        };
-        let prefix = if is_alone { String::new() } else { format!("{}.", self.name) };
-        Ok(fields
-            .iter()
-            .map(|field| (format!("{prefix}{}", field.name), layout(&field.dtype)))
-            .collect())
-    }
+        let layout = known.and_then(|(element, is_big_endian)| {
+            let ((entries, width), stored) = (shape.clone()?, stored.clone());
+            let is_transposed = width.is_some() && is_fortran;
+            Ok(Layout { stored, element, is_big_endian, item, entries, width, is_transposed })
+        });
+        let (stored, dtype, shape) = (stored.clone(), own.clone(), header.shape().to_vec());
+        Column { name, slot: Slot { stored, dtype, item, shape, is_fortran }, layout }
+    };
+    let fields = match &dtype {
+        DType::Record(fields) if !npy::is_pickled(&dtype) => fields,
+        _ => return Ok(vec![column(stored.name.clone(), &dtype)]),
+    };
+    let prefix = if is_alone { String::new() } else { format!("{}.", stored.name) };
+    let named = |field: &npyz::Field| {
+        let column = column(format!("{prefix}{}", field.name), &field.dtype);
+        // NumPy writes the gaps of an aligned record as fields without a name.
+        (!field.name.is_empty() || !field.dtype.descr().starts_with("'|V")).then_some(column)
+    };
+    Ok(fields.iter().filter_map(named).collect())
 }
 
 impl Columns for Arrays {
     fn fields(&self) -> Vec<Field> {
-        let field = |(name, layout): &(String, Result<Layout, String>)| {
-            let is_list = match layout {
-                Ok(Layout { width: Some(_), .. }) if self.offsets.is_some() => {
-                    Err("lists of lists".into())
-                }
-                Ok(layout) => Ok(layout.width.is_some() || self.offsets.is_some()),
-                Err(what) => Err(what.clone()),
-            };
-            Field { name: name.clone(), is_list }
-        };
-        self.columns.iter().map(field).collect()
+        self.columns.iter().map(|column| self.field(column)).collect()
+    }
+
+    fn encoding(&self, field: usize) -> Option<String> {
+        let column = &self.columns[field];
+        self.field(column).is_list.err().and_then(|_| column.slot.encoding())
+    }
+
+    fn read_whole(self: Box<Self>, picked: &[usize]) -> Result<Vec<Array>, String> {
+        let counts = self.offsets.map(read_counts).transpose()?;
+        picked.iter().map(|&position| self.columns[position].slot.read(counts.as_deref())).collect()
     }
 
     fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, String> {
-        let open = |&position: &usize| Values::open(self.columns[position].1.clone()?);
+        let open = |&position: &usize| Values::open(self.columns[position].layout.clone()?);
         let mut readers: Vec<Values> = picked.iter().map(open).collect::<Result<_, _>>()?;
         let counts = self.offsets.map(read_counts).transpose()?;
         let (items, origin) = match (&counts, readers.first()) {
@@ -237,7 +171,7 @@ fn read_counts(offsets: Layout) -> Result<Vec<u32>, String> {
 
 struct Values {
     layout: Layout,
-    reader: CrcReader<Box<dyn Read>>,
+    reader: Reader,
     left: u64,
 }
 
@@ -268,7 +202,7 @@ impl Values {
 
     fn read(&mut self, items: u64) -> Result<Cells, String> {
         let Layout { stored, element, is_big_endian, item: [stride, start], .. } = &self.layout;
-        let damaged = |how: &str| format!("array `{}` is damaged: {how}", stored.name);
+        let damaged = |how: &str| stored.damaged(how);
         self.left = self.left.saturating_sub(items);
         let (len, mut bytes) = (items.saturating_mul(*stride as u64), Vec::new());
         let mut reader = self.reader.by_ref().take(len.saturating_add((self.left == 0).into()));
@@ -277,8 +211,8 @@ impl Values {
         {
             return Err(damaged("its data do not fit its shape"));
         }
-        if self.left == 0 && stored.checksum.is_some_and(|sum| sum != self.reader.crc().sum()) {
-            return Err(damaged("its checksum is wrong"));
+        if self.left == 0 {
+            stored.verify(&self.reader)?;
         }
         if *stride != element.size() {
             bytes = bytes

@@ -1,6 +1,8 @@
 //! NumPy's formats.
 
-pub mod columns;
+pub mod archive;
+mod columns;
 pub mod golden;
 pub mod npy;
 pub mod spool;
+mod whole;

@@ -9,6 +9,14 @@ use npyz::{DType, NpyHeader, Order};
 /// NumPy's own limit. The header's parser is slow on long or deeply nested text.
 const MAX_HEADER_BYTES: usize = 10_000;
 
+/// Stands for the type of Python's objects, which the header's parser does not know.
+const PICKLED: &str = "'|V0'";
+
+/// Whether an array holds Python's objects, and so is pickled as a whole.
+pub fn is_pickled(dtype: &DType) -> bool {
+    dtype.descr().contains(PICKLED)
+}
+
 /// NumPy's name for a type, such as `<f4`.
 pub fn dtype(element: ElementType) -> io::Result<DType> {
     let order = if element.size() == 1 { '|' } else { '<' };
@@ -43,6 +51,7 @@ fn read(mut bytes: Vec<u8>) -> Result<(ElementType, Vec<u8>), String> {
     let (header, start) = (read_header(&mut rest)?, bytes.len() - rest.len());
     let (element, is_big_endian) =
         element(&header.dtype()).ok_or_else(|| match header.dtype() {
+            dtype if is_pickled(&dtype) => "it holds pickled objects; save plain numbers".into(),
             DType::Plain(name) => {
                 format!("its type is {name}, and must be a plain integer, float32 or float64")
             }
@@ -110,6 +119,13 @@ pub fn read_header(reader: &mut impl Read) -> Result<NpyHeader, String> {
         .product();
     if product > 1e18 {
         return Err("its shape is impossible".into());
+    }
+    if let Ok(text) = str::from_utf8(&bytes[prefix..])
+        && text.contains("'|O'")
+    {
+        let text = text.replace("'|O'", PICKLED);
+        bytes = [b"\x93NUMPY\x03\x00", &(text.len() as u32).to_le_bytes()[..], text.as_bytes()]
+            .concat();
     }
     Ok(NpyHeader::from_reader(&bytes[..]).map_err(|_| "its header is damaged")?)
 }

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use super::cursor::{Cursor, damaged};
 use super::records::{Key, Records};
 use super::tree::{Layout, Length};
-use crate::files::columns::{Array, Cells};
+use crate::files::columns::{Array, Cells, Words};
+
+/// An entry can be an empty list, which takes no bytes, but ROOT closes a basket long before this.
+const MAX_EMPTY_ENTRIES: usize = 1 << 24;
 
 /// Those of one branch, in order.
 pub type Baskets = Arc<[Stored]>;
@@ -20,6 +23,41 @@ pub enum Stored {
 pub struct Basket {
     entries: usize,
     bytes: Vec<u8>,
+    /// Where each entry starts, as it is stored, if the basket says so.
+    offsets: Vec<u8>,
+    key_len: usize,
+}
+
+impl Stored {
+    pub fn address(&self) -> Option<u64> {
+        if let Self::At(address) = self { Some(*address) } else { None }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::InTree(basket) if basket.bytes.is_empty())
+    }
+
+    fn load(&self, records: &Records) -> Result<Basket, String> {
+        match self {
+            Self::At(address) => Basket::in_record(&records.read(*address)?),
+            Self::InTree(basket) => Ok(basket.clone()),
+        }
+    }
+}
+
+/// A word for each entry of a branch that cannot be decoded, which spells the entry's bytes.
+pub fn spell(baskets: &Baskets, records: &Records) -> Result<Array, String> {
+    let mut words = Words::default();
+    for stored in baskets.iter() {
+        let basket = stored.load(records)?;
+        if basket.entries > basket.bytes.len().max(MAX_EMPTY_ENTRIES) {
+            return Err(damaged("a basket has more entries than bytes"));
+        }
+        for entry in basket.bounds().windows(2) {
+            words.push(&basket.bytes[entry[0]..entry[1]].escape_ascii().to_string());
+        }
+    }
+    Ok(Array { cells: Cells::Words(words), counts: None })
 }
 
 struct Header {
@@ -47,8 +85,9 @@ impl Basket {
     fn in_record(record: &[u8]) -> Result<Self, String> {
         let Header { key, entries, len, .. } = Header::read(&mut Cursor::new(record))?;
         let mut bytes = key.unpack(record)?;
-        bytes.truncate(len - key.len);
-        Ok(Self { entries, bytes })
+        let after = bytes.split_off(bytes.len().min(len - key.len));
+        let offsets = after.get(4..).unwrap_or_default().to_vec();
+        Ok(Self { entries, bytes, offsets, key_len: key.len })
     }
 
     pub fn in_tree(cursor: &mut Cursor<'_>) -> Result<Self, String> {
@@ -58,8 +97,38 @@ impl Basket {
         }
         // The entries' offsets, and their displacements.
         let arrays = if flag >= 80 || flag % 10 == 2 { 0 } else { 1 + usize::from(flag > 40) };
-        (0..arrays).try_for_each(|_| cursor.size().and_then(|len| cursor.skip(4 * len)))?;
-        Ok(Self { entries, bytes: cursor.take(len)?[key.len..].to_vec() })
+        let arrays = (0..arrays).map(|_| cursor.size().and_then(|len| cursor.take(4 * len)));
+        let arrays = arrays.collect::<Result<Vec<_>, _>>()?;
+        let offsets = arrays.first().copied().unwrap_or_default().to_vec();
+        Ok(Self {
+            entries,
+            bytes: cursor.take(len)?[key.len..].to_vec(),
+            offsets,
+            key_len: key.len,
+        })
+    }
+
+    /// Where each entry starts, and where the last one ends. Without offsets the bytes are shared
+    /// out evenly, which is right for entries of one size and leaves no byte out for any other.
+    fn bounds(&self) -> Vec<usize> {
+        let stored = self.offsets.as_chunks().0.iter().take(self.entries);
+        let stored = stored.map(|&offset| u32::from_be_bytes(offset) as usize);
+        let mut bounds: Vec<usize> = if self.offsets.starts_with(&[0; 4]) {
+            // With ROOT's `kGenerateOffsetMap`, each is the size of the entry before it.
+            let add = |start: &mut usize, size| {
+                *start += size;
+                Some(*start)
+            };
+            stored.scan(0, add).collect()
+        } else {
+            stored.map(|offset| offset.saturating_sub(self.key_len)).collect()
+        };
+        bounds.push(self.bytes.len());
+        if bounds.len() == self.entries + 1 && bounds[0] == 0 && bounds.is_sorted() {
+            return bounds;
+        }
+        let entries = self.entries.max(1);
+        (0..=entries).map(|entry| entry * self.bytes.len() / entries).collect()
     }
 }
 
@@ -118,12 +187,21 @@ impl Values {
         })
     }
 
+    /// Once all entries of the tree are read, the branch must have none left.
+    pub fn finish(&mut self, records: &Records) -> Result<(), String> {
+        while self.current.entries == 0 && self.next < self.baskets.len() {
+            self.load(records)?;
+        }
+        if self.current.entries > 0 {
+            Err("it has more entries than its tree".into())
+        } else {
+            Ok(())
+        }
+    }
+
     fn load(&mut self, records: &Records) -> Result<(), String> {
-        self.current = match self.baskets.get(self.next) {
-            Some(&Stored::At(address)) => Basket::in_record(&records.read(address)?)?,
-            Some(Stored::InTree(basket)) => basket.clone(),
-            _ => return Err("it has fewer entries than its tree".into()),
-        };
+        let stored = self.baskets.get(self.next).ok_or("it has fewer entries than its tree")?;
+        self.current = stored.load(records)?;
         (self.next, self.position) = (self.next + 1, 0);
         Ok(())
     }

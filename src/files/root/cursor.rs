@@ -110,6 +110,14 @@ impl<'a> Cursor<'a> {
         (0..len).map(|_| part.pointer()).collect()
     }
 
+    /// The stored items of a `TList` or one of its kin, unless it has none.
+    pub fn list_items(&mut self) -> Result<Option<&'a [u8]>, String> {
+        let (_, mut part) = self.part()?;
+        part.skip_tobject()?;
+        let (_name, len) = (part.string()?, part.size()?);
+        Ok(part.bytes.get(part.position..).filter(|_| len > 0))
+    }
+
     /// An object is stored at the first pointer to it, and later ones give that place.
     pub fn pointer(&mut self) -> Result<Option<Object<'a>>, String> {
         match self.clone().u32()? {

@@ -1,5 +1,6 @@
 //! The file as a store of compressed records, each behind a key.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
@@ -12,6 +13,7 @@ use super::cursor::{Cursor, damaged};
 /// ROOT's own limit.
 const MAX_RECORD_BYTES: usize = 1 << 30;
 const MAX_DIRECTORIES: usize = 100_000;
+const MAX_PATH_BYTES: usize = 1000;
 /// The most that a directory's own record takes.
 const DIRECTORY_BYTES: u64 = 42;
 
@@ -24,7 +26,8 @@ pub struct Key {
     address: u64,
     stored_len: usize,
     object_len: usize,
-    cycle: u16,
+    /// Counts the times that an object of this name was written.
+    pub cycle: u16,
 }
 
 impl Key {
@@ -115,18 +118,23 @@ impl Records {
         Ok(bytes)
     }
 
-    /// The latest cycle of each object in any directory, by its path.
-    pub fn keys(&self) -> Result<BTreeMap<String, Key>, String> {
+    /// The cycles of each object in any directory, by its path. The latest comes first.
+    pub fn keys(&self) -> Result<BTreeMap<String, Vec<Key>>, String> {
         let (mut found, mut directories) =
-            (BTreeMap::<_, Key>::new(), vec![(String::new(), self.top()?)]);
+            (BTreeMap::<_, Vec<Key>>::new(), vec![(String::new(), self.top()?)]);
         for _ in 0..MAX_DIRECTORIES {
-            let Some((path, address)) = directories.pop() else { return Ok(found) };
+            let Some((path, address)) = directories.pop() else {
+                found.values_mut().for_each(|keys| keys.sort_by_key(|key| Reverse(key.cycle)));
+                return Ok(found);
+            };
             for key in self.directory(address)? {
                 let name = format!("{path}{}", key.name);
-                if key.class.starts_with("TDirectory") && name.len() < 1000 {
+                if !key.class.starts_with("TDirectory") {
+                    found.entry(name).or_default().push(key);
+                } else if name.len() < MAX_PATH_BYTES {
                     directories.push((name + "/", key.address.saturating_add(key.len as u64)));
-                } else if found.get(&name).is_none_or(|earlier| earlier.cycle < key.cycle) {
-                    found.insert(name, key);
+                } else {
+                    return Err(format!("a directory's path must be under {MAX_PATH_BYTES} bytes"));
                 }
             }
         }

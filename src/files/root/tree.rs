@@ -15,6 +15,8 @@ const BOOL: i32 = 18;
 pub struct Tree {
     pub entries: u64,
     pub leaves: Vec<Leaf>,
+    /// Each list that is kept with the tree and is not empty: what it is, and its stored items.
+    pub attachments: Result<Vec<(&'static str, Vec<u8>)>, String>,
 }
 
 pub struct Leaf {
@@ -23,6 +25,8 @@ pub struct Leaf {
     pub baskets: Baskets,
     /// Or what it holds, if that cannot be read.
     pub layout: Result<Layout, String>,
+    /// Its class, and the sizes and ranges in its title, on which the meaning of its bytes depends.
+    pub declaration: String,
 }
 
 #[derive(Clone, Copy)]
@@ -67,8 +71,10 @@ impl Tree {
         if version >= 20 {
             tree.part()?;
         }
-        let mut read = Self { entries, leaves: Vec::new() };
-        tree.objects()?.into_iter().flatten().try_for_each(|branch| read.add_branch(branch, 0))?;
+        let branches = tree.objects()?;
+        let attachments = if version == 5 { Ok(Vec::new()) } else { attachments(tree) };
+        let mut read = Self { entries, leaves: Vec::new(), attachments };
+        branches.into_iter().flatten().try_for_each(|branch| read.add_branch(branch, 0))?;
         Ok(read)
     }
 
@@ -92,17 +98,33 @@ impl Tree {
         let is_alone = leaves.len() == 1;
         for (leaf, layout) in leaves.into_iter().zip(layouts) {
             let name = if is_alone { name.clone() } else { format!("{name}.{}", leaf.name) };
-            if layout.is_ok() || !is_split {
+            if layout.is_ok() || !is_split || !baskets.iter().all(Stored::is_empty) {
                 self.leaves.push(Leaf {
                     name,
                     identity: leaf.identity,
                     baskets: baskets.clone(),
                     layout,
+                    declaration: leaf.declaration,
                 });
             }
         }
         children.into_iter().try_for_each(|child| self.add_branch(child, depth + 1))
     }
+}
+
+/// `rest` is what follows a tree's branches.
+fn attachments(mut rest: Cursor<'_>) -> Result<Vec<(&'static str, Vec<u8>)>, String> {
+    let (_leaves, aliases) = (rest.part()?, rest.pointer()?);
+    // The index is derived from the branches.
+    [8, 4].into_iter().try_for_each(|size| rest.size().and_then(|len| rest.skip(size * len)))?;
+    let (_index, friends, user_info) = (rest.pointer()?, rest.pointer()?, rest.pointer()?);
+    let mut found = Vec::new();
+    for (name, list) in [("Aliases", aliases), ("Friends", friends), ("UserInfo", user_info)] {
+        if let Some(mut list) = list {
+            found.extend(list.contents.list_items()?.map(|items| (name, items.to_vec())));
+        }
+    }
+    Ok(found)
 }
 
 fn known_part<'a>(
@@ -166,6 +188,7 @@ struct StoredLeaf {
     element: Result<ElementType, String>,
     is_bool: bool,
     length: Result<Length, String>,
+    declaration: String,
 }
 
 impl StoredLeaf {
@@ -192,7 +215,10 @@ impl StoredLeaf {
             _ => Err("lists of lists".into()),
         };
         let element = element.map(|pair| pair[usize::from(is_unsigned)]).map_err(String::from);
-        Ok(Self { name, identity, element, is_bool: class == b"TLeafO", length })
+        let sizes = title.find('[').map_or("", |start| &title[start..]);
+        let sign = if is_unsigned { "unsigned " } else { "" };
+        let declaration = format!("{sign}{}{sizes}", class.escape_ascii());
+        Ok(Self { name, identity, element, is_bool: class == b"TLeafO", length, declaration })
     }
 }
 

@@ -6,15 +6,28 @@ use serde::Serialize;
 
 use crate::check::histogram::Bin;
 use crate::command::counted;
+use crate::files::columns::Digest;
 use crate::files::names::listed;
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Findings {
     pub format: u32,
     pub equal: bool,
     pub tables: Vec<TableFindings>,
-    /// What the folders hold that is not known for a table by its name.
+    /// The files and objects that are no tables.
+    pub by_bytes: Vec<BytesFindings>,
+    /// What `--exclude` and `--tree` have left out.
     pub passed_over: Vec<String>,
+}
+
+/// Each pair is for A and for B.
+#[derive(Serialize)]
+pub struct BytesFindings {
+    name: String,
+    files: [Option<String>; 2],
+    pub equal: bool,
+    /// Uncompressed. What only one side has is not read.
+    bytes: [Option<u64>; 2],
 }
 
 /// Each pair is for A and for B.
@@ -25,6 +38,8 @@ pub struct TableFindings {
     pub equal: bool,
     pub unpaired_columns: [Vec<String>; 2],
     pub entries: Option<[usize; 2]>,
+    /// The first title or comment that differs, where both files have some.
+    pub comments: Option<[Option<String>; 2]>,
     pub parts: Vec<PartFindings>,
 }
 
@@ -80,6 +95,46 @@ pub struct Mismatch {
 const SIDES: [&str; 2] = ["A", "B"];
 const MAX_SHOWN_ROWS: usize = 5;
 
+impl Findings {
+    pub fn values_compared(&self) -> usize {
+        let parts = self.tables.iter().flat_map(|table| &table.parts);
+        parts.map(|part| (part.rows[0] - part.unmatched[0].count) * part.columns.len()).sum()
+    }
+
+    pub fn bytes_compared(&self) -> u64 {
+        self.by_bytes.iter().filter_map(|object| object.bytes[0]).sum()
+    }
+}
+
+impl BytesFindings {
+    pub fn new(name: String, files: [Option<String>; 2], digests: [Option<Digest>; 2]) -> Self {
+        let equal = digests[0].is_some() && digests[0] == digests[1];
+        Self { name, files, equal, bytes: digests.map(|digest| Some(digest?.len)) }
+    }
+}
+
+/// The first line about a pair, or about what only one side has.
+fn heading(files: &[Option<String>; 2], is_equal: bool) -> String {
+    match files {
+        [Some(a), Some(b)] => {
+            format!("{a} and {b}: {}", if is_equal { "equal" } else { "different" })
+        }
+        [Some(a), None] => format!("{a}: only in A"),
+        [None, b] => format!("{}: only in B", b.as_deref().unwrap_or_default()),
+    }
+}
+
+impl fmt::Display for BytesFindings {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}", heading(&self.files, self.equal))?;
+        match self.bytes {
+            [Some(a), Some(b)] if a != b => write!(out, " bytes, {a} in A and {b} in B"),
+            [Some(_), Some(_)] => write!(out, " bytes"),
+            _ => Ok(()),
+        }
+    }
+}
+
 impl TableFindings {
     pub fn has_no_difference(&self) -> bool {
         let is_same = |part: &PartFindings| {
@@ -89,6 +144,7 @@ impl TableFindings {
         self.files.iter().all(Option::is_some)
             && self.unpaired_columns.iter().all(Vec::is_empty)
             && self.entries.is_none_or(|[a, b]| a == b)
+            && self.comments.is_none()
             && self.parts.iter().all(is_same)
     }
 }
@@ -96,32 +152,29 @@ impl TableFindings {
 impl fmt::Display for Findings {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.tables.iter().try_for_each(|table| writeln!(out, "{table}"))?;
+        let mut differing = self.by_bytes.iter().filter(|object| !object.equal);
+        differing.try_for_each(|object| writeln!(out, "{object}"))?;
         if !self.passed_over.is_empty() {
             let paths = Vec::from_iter(self.passed_over.iter().map(String::as_str));
             writeln!(out, "not compared: {}", listed("", &paths))?;
         }
-        let parts = self.tables.iter().flat_map(|table| &table.parts);
-        let values =
-            parts.map(|part| (part.rows[0] - part.unmatched[0].count) * part.columns.len()).sum();
         let (verdict, tables) =
             (if self.equal { "equal" } else { "different" }, counted(self.tables.len(), "table"));
-        write!(out, "{verdict}: {} compared, in {tables}", counted(values, "value"))
+        write!(
+            out,
+            "{verdict}: {} compared, in {tables}",
+            counted(self.values_compared(), "value")
+        )?;
+        match self.by_bytes.iter().filter(|object| object.bytes[0].is_some()).count() {
+            0 => Ok(()),
+            objects => write!(out, ", and the bytes of {}", counted(objects, "other item")),
+        }
     }
 }
 
 impl fmt::Display for TableFindings {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.files {
-            [Some(a), Some(b)] => {
-                write!(out, "{a} and {b}: {}", if self.equal { "equal" } else { "different" })?
-            }
-            [a, b] => write!(
-                out,
-                "{}: only in {}",
-                a.as_ref().or(b.as_ref()).unwrap_or(&self.name),
-                SIDES[usize::from(a.is_none())]
-            )?,
-        }
+        write!(out, "{}", heading(&self.files, self.equal))?;
         for (side, names) in
             SIDES.iter().zip(&self.unpaired_columns).filter(|(_, names)| !names.is_empty())
         {
@@ -133,6 +186,12 @@ impl fmt::Display for TableFindings {
         }
         if let Some([a, b]) = self.entries.filter(|[a, b]| a != b) {
             write!(out, "\n  entries: {a} in A, {b} in B")?;
+        }
+        if let Some(comments) = &self.comments {
+            let [a, b] = comments
+                .each_ref()
+                .map(|line| line.as_ref().map_or("nothing".into(), |line| format!("`{line}`")));
+            write!(out, "\n  titles or comments: {a} in A, {b} in B; see --ignore-comments")?;
         }
         self.parts.iter().try_for_each(|part| write!(out, "{part}"))
     }

@@ -1,28 +1,21 @@
-//! From two tables to flat rows with the same columns.
+//! Which column of A goes with which of B, and which of them numbers the events.
 
-use coincide_core::table::ElementType;
-use indexmap::IndexMap;
-
-use super::files::Table;
 use super::options::TableOptions;
+use super::rows::{self, Frame, Numbering, Paired, Part};
 use crate::Stop;
-use crate::files::columns::{Array, Cells, Field};
+use crate::files::columns::{Array, Columns, Field, UNNAMED_INDEX};
 use crate::files::csv::EVENT;
 use crate::files::input::chunk::Seen;
-use crate::files::input::typed::{common_counts, event_id, numbering, repeated_event};
+use crate::files::input::typed::{event_id, numbering, repeated_event};
 use crate::files::mapping::{ENTRY, Scale};
 use crate::files::names;
 
-/// Columns that have the same rows, in A and in B.
-pub struct Part {
-    pub names: Vec<String>,
-    pub sides: [Rows; 2],
-}
-
-pub struct Rows {
-    /// For each row; all are 0 in a table without events.
-    pub events: Vec<i128>,
-    pub columns: Vec<(Cells, Option<Scale>)>,
+/// A table that is not read yet.
+pub struct Table {
+    pub shown: String,
+    pub columns: Box<dyn Columns>,
+    /// Whether its file has no types.
+    pub is_text: bool,
 }
 
 pub struct Loaded {
@@ -30,7 +23,8 @@ pub struct Loaded {
     /// The columns that only A has, and those of B.
     pub unpaired: [Vec<String>; 2],
     pub has_events: bool,
-    /// Where both have lists, and so can have empty events.
+    /// Where both have lists, and so can have empty events. Of arrays that differ in length, the
+    /// first that is not as long in A as in B.
     pub entries: Option<[usize; 2]>,
 }
 
@@ -84,59 +78,68 @@ impl Side {
         Ok(Self { table, fields, columns, event })
     }
 
-    fn has_lists(&self, columns: &[Named]) -> Result<bool, Stop> {
-        let is_list = |named: &Named| self.fields[named.field].require_readable();
-        let lists = columns.iter().map(is_list).collect::<Result<Vec<_>, _>>();
-        let refuse =
-            |problem| Stop::at(&self.table.shown, format!("{problem}; leave it out with --ignore"));
-        Ok(lists.map_err(refuse)?.contains(&true))
+    fn has_lists(&self, columns: &[Named]) -> bool {
+        columns.iter().any(|named| self.fields[named.field].is_list == Ok(true))
     }
 
-    /// The arrays of `columns`, and each entry's event.
-    fn read(
-        self,
-        columns: &[Named],
-        event: Option<usize>,
-        counts_entries: bool,
-    ) -> Result<(Vec<Array>, Vec<i128>), String> {
-        if let Some(field) = event.map(|field| &self.fields[field])
-            && field.require_readable()?
-        {
-            return Err(format!(
-                "`{}` must have one number for each entry, and has lists",
-                field.name
-            ));
-        }
-        let picked = Vec::from_iter(columns.iter().map(|named| named.field).chain(event));
-        let empty = |&field: &usize| Array {
-            cells: Cells::Numbers(ElementType::I64, Vec::new()),
-            counts: (self.fields[field].is_list == Ok(true)).then(Vec::new),
+    /// Reads `common`, the field of the `event`, and any unnamed index among the other columns.
+    fn read(self, common: &[Named], event: Option<usize>, has_events: bool) -> Result<Read, Stop> {
+        let has_lists = self.has_lists(common);
+        let Self { table: Table { shown, columns, .. }, columns: others, .. } = self;
+        let refuse = |problem| Stop::at(&shown, problem);
+        let index =
+            others.iter().find(|named| named.name == UNNAMED_INDEX).map(|named| named.field);
+        let picked =
+            Vec::from_iter(common.iter().map(|named| named.field).chain(event).chain(index));
+        let mut arrays = columns.read_whole(&picked).map_err(refuse)?;
+        let is_trivial = index.and_then(|_| arrays.pop()).is_some_and(|index| counts_rows(&index));
+        let numbering = match event.and_then(|_| arrays.pop()) {
+            Some(events) => Numbering::Stated(event_numbers(&events, has_lists).map_err(refuse)?),
+            None if has_events => Numbering::ByEntry,
+            None => Numbering::OneEvent,
         };
-        let mut arrays = Vec::from_iter(picked.iter().map(empty));
-        for block in self.table.columns.read(&picked)? {
-            arrays.iter_mut().zip(block?.arrays).for_each(|(all, more)| all.append(more));
-        }
-        let ids = event.and_then(|_| arrays.pop());
-        let id = |entry: usize| match &ids {
-            Some(ids) => event_id(&ids.cells, entry)
-                .map_err(|problem| format!("row {entry}: column `{EVENT}`: {problem}")),
-            None => Ok(if counts_entries { entry as i128 } else { 0 }),
-        };
-        let ids: Vec<i128> = (0..arrays.iter().chain(&ids).next().map_or(0, Array::entries))
-            .map(id)
-            .collect::<Result<_, _>>()?;
-        let (has_lists, mut seen) =
-            (arrays.iter().any(|array| array.counts.is_some()), Seen::default());
-        match ids.iter().position(|&id| has_lists && counts_entries && !seen.insert(id)) {
-            Some(entry) => Err(format!("entry {entry}: {}", repeated_event(ids[entry]))),
-            None => Ok((arrays, ids)),
-        }
+        let unpaired = others.into_iter().map(|named| named.name);
+        let unpaired = unpaired.filter(|name| !(is_trivial && name == UNNAMED_INDEX)).collect();
+        Ok(Read { frame: Frame { shown, numbering, has_lists }, arrays, unpaired })
     }
 }
 
-pub fn load([a, b]: [Table; 2], options: &TableOptions) -> Result<Loaded, Stop> {
-    let mut sides = [Side::new(a, false, options)?, Side::new(b, true, options)?];
-    let (mut common, mut unpaired) = ([Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
+/// What has been read of one table.
+struct Read {
+    frame: Frame,
+    /// One for each column that the other table has too.
+    arrays: Vec<Array>,
+    unpaired: Vec<String>,
+}
+
+/// Whether it is 0, 1, 2 and so on, which pandas gives to any frame that has no index.
+fn counts_rows(index: &Array) -> bool {
+    let is_own = |row: usize| event_id(&index.cells, row).is_ok_and(|label| label == row as i128);
+    index.counts.is_none() && (0..index.cells.len()).all(is_own)
+}
+
+fn event_numbers(events: &Array, has_lists: bool) -> Result<Vec<i128>, String> {
+    if events.counts.is_some() {
+        return Err(format!(
+            "`{EVENT}` must have one number for each entry, and has lists; --ignore {EVENT} leaves it out"
+        ));
+    }
+    let mut seen = Seen::default();
+    let number = |entry: usize| {
+        let id = event_id(&events.cells, entry).map_err(|problem| {
+            format!("row {entry}: column `{EVENT}`: {problem}; --ignore {EVENT} leaves it out")
+        })?;
+        match has_lists && !seen.insert(id) {
+            true => Err(format!("entry {entry}: {}", repeated_event(id))),
+            false => Ok(id),
+        }
+    };
+    (0..events.cells.len()).map(number).collect()
+}
+
+/// Takes the columns that both have out of `sides`.
+fn take_common(sides: &mut [Side; 2]) -> [Vec<Named>; 2] {
+    let mut common = [Vec::new(), Vec::new()];
     for named in std::mem::take(&mut sides[0].columns) {
         let others = &mut sides[1].columns;
         let alike = || others.iter().position(|other| other.name.eq_ignore_ascii_case(&named.name));
@@ -145,75 +148,68 @@ pub fn load([a, b]: [Table; 2], options: &TableOptions) -> Result<Loaded, Stop> 
                 common[1].push(others.remove(position));
                 common[0].push(named);
             }
-            None => unpaired[0].push(named.name),
+            None => sides[0].columns.push(named),
         }
     }
-    unpaired[1].extend(sides[1].columns.drain(..).map(|named| named.name));
+    common
+}
 
-    let has_lists = [sides[0].has_lists(&common[0])?, sides[1].has_lists(&common[1])?];
+/// Whether a pair of columns is in an encoding of the format's own. It must then be the same one.
+fn is_encoded(sides: &[Side; 2], pair: [&Named; 2]) -> Result<bool, Stop> {
+    let [a, b] = [0, 1].map(|side| sides[side].table.columns.encoding(pair[side].field));
+    if a == b {
+        return Ok(a.is_some());
+    }
+    let [a, b] = [a, b].map(|encoding| encoding.unwrap_or_else(|| "plain values".into()));
+    let (name, other) = (&pair[0].name, &sides[1].table.shown);
+    let problem = format!(
+        "column `{name}` holds {a}, which cannot be compared with {b} in {other}; leave it out with --ignore"
+    );
+    Err(Stop::at(&sides[0].table.shown, problem))
+}
+
+pub fn load([a, b]: [Table; 2], options: &TableOptions) -> Result<Loaded, Stop> {
+    let mut sides = [Side::new(a, false, options)?, Side::new(b, true, options)?];
+    let common = take_common(&mut sides);
+    let pairs = || common[0].iter().zip(&common[1]).map(<[_; 2]>::from);
+    let encoded = pairs().map(|pair| is_encoded(&sides, pair)).collect::<Result<Vec<_>, _>>()?;
+
+    let has_lists = [0, 1].map(|side| sides[side].has_lists(&common[side]));
     let with_lists = has_lists.iter().filter(|&&has| has).count();
     let event = [0, 1].map(|side| sides[side].event[if has_lists[side] { with_lists } else { 0 }]);
     let has_events = (0..2).all(|side| has_lists[side] || event[side].is_some());
-    if has_events && has_lists != [true; 2] {
-        let is_event = |name: &str| name.eq_ignore_ascii_case(EVENT);
-        common.iter_mut().for_each(|columns| columns.retain(|named| !is_event(&named.name)));
-        unpaired.iter_mut().for_each(|names| names.retain(|name| !is_event(name)));
+    let event = event.map(|field| field.filter(|_| has_events));
+    // The rows of a flat table are paired by their events, and so those are compared already.
+    let pairs_by_event = has_events && with_lists < 2;
+    let is_event = |name: &str| pairs_by_event && name.eq_ignore_ascii_case(EVENT);
+    for (side, field) in sides.iter_mut().zip(event) {
+        side.columns.retain(|named| !(is_event(&named.name) && Some(named.field) == field));
     }
-    let shown = sides.each_ref().map(|side| side.table.shown.clone());
-    let mut read = Vec::new();
-    for (position, side) in sides.into_iter().enumerate() {
-        let arrays =
-            side.read(&common[position], event[position].filter(|_| has_events), has_events);
-        read.push(arrays.map_err(|problem| Stop::at(&shown[position], problem))?);
-    }
+    let [a, b] = sides;
+    let (a, b) =
+        (a.read(&common[0], event[0], has_events)?, b.read(&common[1], event[1], has_events)?);
 
-    // Two files of lists may each hold several collections. Beside plain rows, lists must be one.
-    let mut groups = IndexMap::<_, Vec<usize>>::new();
-    for column in 0..common[0].len() {
-        let lengths = [0, 1]
-            .map(|side| read[side].0[column].counts.as_deref().filter(|_| has_lists == [true; 2]));
-        groups.entry(lengths).or_default().push(column);
+    let arrays = a.arrays.into_iter().zip(b.arrays).map(<[_; 2]>::from);
+    let mut columns = Vec::new();
+    for ((pair, arrays), is_encoded) in pairs().zip(arrays).zip(encoded) {
+        let (name, scales) = (pair[0].name.clone(), pair.map(|named| named.scale));
+        if name != UNNAMED_INDEX || !arrays.iter().all(counts_rows) {
+            columns.push(Paired { name, arrays, scales, is_encoded });
+        }
     }
-    let part = |columns: &Vec<usize>| {
-        let names = Vec::from_iter(columns.iter().map(|&column| common[0][column].name.clone()));
-        let [a, b] = [0, 1].map(|side| {
-            let (arrays, ids) = &read[side];
-            let columns = Vec::from_iter(
-                columns.iter().map(|&column| (&arrays[column], common[side][column].scale)),
-            );
-            flatten(&columns, &names, ids).map_err(|(entry, problem)| {
-                Stop::at(format!("{}: entry {entry}", shown[side]), problem)
-            })
-        });
-        Ok(Part { sides: [a?, b?], names })
-    };
-    let entries = (has_lists == [true; 2]).then(|| [0, 1].map(|side| read[side].1.len()));
+    let lengths = |column: &Paired| column.arrays.each_ref().map(Array::entries);
+    if let Some(position) = columns.iter().position(|column| is_event(&column.name)) {
+        let own = lengths(&columns[position]);
+        // Without another column to pair, nothing would compare the events.
+        if columns.iter().filter(|column| lengths(column) == own).count() > 1 {
+            columns.remove(position);
+        }
+    }
+    let mut entries = columns.iter().map(lengths).filter(|_| with_lists == 2);
     Ok(Loaded {
-        parts: groups.values().map(part).collect::<Result<_, Stop>>()?,
-        unpaired,
+        parts: rows::split(&columns, &[a.frame, b.frame], options.ignore_empty)?,
+        unpaired: [a.unpaired, b.unpaired],
         has_events,
-        entries,
-    })
-}
-
-/// An entry's plain values are repeated for each item of its lists.
-fn flatten(
-    columns: &[(&Array, Option<Scale>)],
-    names: &[String],
-    ids: &[i128],
-) -> Result<Rows, (usize, String)> {
-    let counts = common_counts(columns.iter().map(|(array, _)| *array), names)?;
-    let entries = || {
-        (0..ids.len()).flat_map(|entry| {
-            std::iter::repeat_n(entry, counts.map_or(1, |counts| counts[entry] as usize))
-        })
-    };
-    let flat = |&(array, scale): &(&Array, Option<Scale>)| match (counts, &array.counts) {
-        (Some(_), None) => (array.cells.select(entries()), scale),
-        _ => (array.cells.clone(), scale),
-    };
-    Ok(Rows {
-        events: entries().map(|entry| ids[entry]).collect(),
-        columns: columns.iter().map(flat).collect(),
+        entries: entries.clone().find(|[a, b]| a != b).or(entries.next()),
     })
 }

@@ -1,20 +1,24 @@
 //! Comparing tables, across formats. A pair of tables is held in memory.
 
+mod decimal;
 mod files;
 mod findings;
+mod folders;
 mod load;
 mod matching;
 mod options;
 mod pairing;
+mod rows;
 mod types;
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use coincide_core::compare::Tolerance;
+use coincide_core::table::ElementType;
 
-pub use files::list;
 pub use findings::Findings;
+pub use folders::list;
 pub use options::TableOptions;
 
 use crate::Stop;
@@ -22,61 +26,65 @@ use crate::check::histogram;
 use crate::files::columns::Cells;
 use crate::files::source::Source;
 use crate::files::text::excerpt;
-use files::{Table, Visitor};
 use findings::{ColumnFindings, Mismatch, PartFindings, Place, ShownRow, TableFindings, Unmatched};
-use load::{Loaded, Part};
+use load::{Loaded, Table};
 use pairing::{Column, Rule};
-use types::Whole;
+use rows::Part;
 
 const FORMAT: u32 = 1;
 const MAX_LISTED_ROWS: usize = 1000;
 
 pub fn compare_files(sources: [&Source; 2], options: &TableOptions) -> Result<Findings, Stop> {
-    compare_all(options, |visit| {
-        files::visit_files("", sources.map(Some), options.picks.tree.as_deref(), visit)
-            .map(|()| Vec::new())
-    })
+    compare_all(options, |found| files::compare_files("", sources, None, options, found))
 }
 
 pub fn compare_folders(folders: [&Path; 2], options: &TableOptions) -> Result<Findings, Stop> {
-    compare_all(options, |visit| {
-        files::visit_folders(folders, options.picks.tree.as_deref(), visit)
-    })
+    compare_all(options, |found| files::compare_folders(folders, options, found))
 }
 
 fn compare_all(
     options: &TableOptions,
-    walk: impl FnOnce(&mut Visitor<'_>) -> Result<Vec<String>, Stop>,
+    walk: impl FnOnce(&mut Findings) -> Result<(), Stop>,
 ) -> Result<Findings, Stop> {
-    let mut tables = Vec::new();
-    let passed_over =
-        walk(&mut |name, pair| compare(name, pair, options).map(|table| tables.push(table)))?;
+    let mut found = Findings { format: FORMAT, ..Findings::default() };
+    walk(&mut found)?;
     options.check_names()?;
-    let equal = tables.iter().all(|table| table.equal);
-    if equal && tables.iter().all(|table| table.parts.is_empty()) {
-        return Err(Stop::BadInput("there is no column to compare".into()));
+    found.equal = found.tables.iter().all(|table| table.equal)
+        && found.by_bytes.iter().all(|object| object.equal);
+    if found.equal && found.values_compared() == 0 && found.bytes_compared() == 0 {
+        return Err(Stop::BadInput("neither side has a value to compare".into()));
     }
-    Ok(Findings { format: FORMAT, equal, tables, passed_over })
+    Ok(found)
 }
 
 fn compare(
-    name: String,
-    pair: [Option<Table>; 2],
+    pair: [Table; 2],
     options: &TableOptions,
-) -> Result<TableFindings, Stop> {
-    let files = pair.each_ref().map(|table| Some(table.as_ref()?.shown.clone()));
-    let mut found = TableFindings { name, files, ..TableFindings::default() };
-    if let [Some(a), Some(b)] = pair {
-        let shown = [a.shown.clone(), b.shown.clone()];
-        let Loaded { parts, unpaired, has_events, entries } = load::load([a, b], options)?;
-        let compare = |part| {
-            compare_part(part, has_events, options)
-                .map_err(|(side, problem): (usize, _)| Stop::at(&shown[side], problem))
-        };
-        found.parts = parts.into_iter().map(compare).collect::<Result<_, _>>()?;
-        (found.unpaired_columns, found.entries) = (unpaired, entries);
+    found: &mut TableFindings,
+) -> Result<(), Stop> {
+    let shown = pair.each_ref().map(|table| table.shown.clone());
+    let has_text_file = pair.iter().any(|table| table.is_text);
+    let comments = pair.each_ref().map(|table| table.columns.remarks());
+    // A table that has been saved with a title is still the same table as the one without.
+    if !options.ignore_comments && comments.iter().all(|lines| !lines.is_empty()) {
+        let mut lines = (0..=comments[0].len()).map(|line| comments.map(|lines| lines.get(line)));
+        let first = lines.find(|[a, b]| a != b);
+        found.comments = first.map(|pair| pair.map(|line| line.map(|line| excerpt(line))));
     }
-    Ok(TableFindings { equal: found.has_no_difference(), ..found })
+    let Loaded { parts, unpaired, has_events, entries } = load::load(pair, options)?;
+    let compare = |part| {
+        compare_part(part, has_events, has_text_file, options)
+            .map_err(|(side, problem): (usize, _)| Stop::at(&shown[side], problem))
+    };
+    found.parts = parts.into_iter().map(compare).collect::<Result<_, _>>()?;
+    (found.unpaired_columns, found.entries) = (unpaired, entries);
+    found.equal = found.has_no_difference();
+    Ok(())
+}
+
+/// A cell for the user. The words for nulls start with a character that is not to be printed.
+fn show(cells: &Cells, row: usize) -> String {
+    excerpt(cells.show(row).trim_start_matches('\0'))
 }
 
 /// Names rows as users count them.
@@ -111,6 +119,7 @@ impl<'a> Places<'a> {
 fn compare_part(
     part: Part,
     has_events: bool,
+    has_text_file: bool,
     options: &TableOptions,
 ) -> Result<PartFindings, (usize, String)> {
     let Part { names, sides: [a, b] } = part;
@@ -118,14 +127,9 @@ fn compare_part(
     for (name, ((a, a_scale), (b, b_scale))) in
         names.into_iter().zip(a.columns.into_iter().zip(b.columns))
     {
-        let whole = match a_scale.or(b_scale) {
-            Some(_) => Whole::Never,
-            None if options.tolerance(&name, true) != options.tolerance(&name, false) => {
-                Whole::IfBoth
-            }
-            None => Whole::IfEither,
-        };
-        let mut cells = types::unify([a, b], whole, options.double);
+        let are_words = a.element().or(b.element()).is_none();
+        let demands = options.demands(&name, a_scale.or(b_scale).is_some(), has_text_file);
+        let mut cells = types::unify([a, b], demands);
         for (side, scale) in [a_scale, b_scale].into_iter().enumerate() {
             match (&mut cells[side], scale) {
                 (Cells::Numbers(element, bytes), Some(scale)) if element.is_float() => {
@@ -141,11 +145,14 @@ fn compare_part(
             }
         }
         let element = cells[0].element();
-        let column = Column {
-            tolerance: options.tolerance(&name, element.is_some_and(|element| element.is_float())),
-            name,
-            cells,
-        };
+        let mut tolerance = options.tolerance(&name, element.is_some_and(ElementType::is_float));
+        let has_amount =
+            [tolerance.absolute, tolerance.relative].into_iter().any(|x| x > Some(0.0));
+        if are_words && element == Some(ElementType::F64) && has_amount {
+            // Reading has rounded both, which must not push a pair that is just at the bound over it.
+            tolerance.relative = Some(tolerance.relative.unwrap_or(0.0) + f64::EPSILON);
+        }
+        let column = Column { name, cells, tolerance };
         match element {
             Some(element) if !(element.is_float() && column.is_label()) => {}
             None if column.tolerance == Tolerance::default() => {}
@@ -194,7 +201,7 @@ fn compare_part(
     let unmatched = [0, 1].map(|side| {
         let shown = |&row: &usize| ShownRow {
             place: places.of(side, row),
-            values: columns.iter().map(|column| excerpt(&column.cells[side].show(row))).collect(),
+            values: columns.iter().map(|column| show(&column.cells[side], row)).collect(),
         };
         let rows = &pairing.unmatched[side];
         Unmatched {
@@ -225,7 +232,7 @@ fn compare_column(column: &Column, pairs: &[[usize; 2]], places: &Places<'_>) ->
     let mismatch = |&pair: &[usize; 2]| Mismatch {
         place: places.of(0, pair[0]),
         row_in_b: places.of(1, pair[1]).row,
-        values: [0, 1].map(|side| excerpt(&column.cells[side].show(pair[side]))),
+        values: [0, 1].map(|side| show(&column.cells[side], pair[side])),
         ulp: distance(pair),
     };
     let worst =

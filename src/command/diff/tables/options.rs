@@ -8,6 +8,7 @@ use coincide_core::compare::{Arrangement, Tolerance};
 use indexmap::IndexSet;
 use wildmatch::WildMatch;
 
+use super::types::{Demands, Single, Whole};
 use crate::Stop;
 use crate::command::picks::PickOptions;
 use crate::files::names;
@@ -42,9 +43,21 @@ pub struct TableOptions {
     /// Leave these columns out
     #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
     ignore: Vec<String>,
+    /// Leave out the files, folders, trees and objects of this name, which may have * and ?
+    #[arg(long, value_name = "NAME")]
+    exclude: Vec<String>,
+    /// Beside a flat table, leave out the entries whose lists are empty
+    #[arg(long)]
+    pub ignore_empty: bool,
+    /// Leave out the titles and comments of text files
+    #[arg(long)]
+    pub ignore_comments: bool,
     /// Compare floats as f64, even where all could be f32
     #[arg(long)]
-    pub double: bool,
+    double: bool,
+    /// Round the numbers of two texts to f32, so that two ways to print one are equal
+    #[arg(long, conflicts_with = "double")]
+    single: bool,
     #[command(flatten)]
     pub picks: PickOptions,
     /// The names of all columns so far.
@@ -89,6 +102,37 @@ impl TableOptions {
         let is_chosen =
             self.columns.is_empty() || any_matches(&self.columns, name) || self.is_key(name);
         !self.ignores(name) && is_chosen
+    }
+
+    /// For the path of a file in its folder, or of a tree or an object in its file.
+    pub fn excludes(&self, path: &str) -> bool {
+        let last = path.rsplit('/').next().unwrap_or(path);
+        let is_match = |pattern: &String| {
+            let pattern = WildMatch::new(pattern.trim_end_matches('/'));
+            pattern.matches(path) || pattern.matches(last)
+        };
+        !path.is_empty() && self.exclude.iter().any(is_match)
+    }
+
+    /// What decides the type that the column `name` is compared as.
+    pub fn demands(&self, name: &str, is_scaled: bool, has_text_file: bool) -> Demands {
+        let of_floats = self.tolerance(name, true);
+        let whole = match is_scaled {
+            true => Whole::Never,
+            false if of_floats != self.tolerance(name, false) => Whole::IfBoth,
+            false => Whole::IfEither,
+        };
+        // Only a count of steps needs the type that text was printed from. Arithmetic on rounded
+        // numbers could hide a difference.
+        let has_amounts = of_floats.absolute.or(of_floats.relative).is_some();
+        let single = match (self.double, self.single) {
+            (true, _) => Single::Never,
+            (_, true) => Single::Always,
+            _ if is_scaled || (has_amounts && of_floats.ulp.is_none()) => Single::IfStored,
+            _ => Single::IfStoredOrPrinted,
+        };
+        let is_exact = !is_scaled && !has_amounts && of_floats.ulp.is_none();
+        Demands { whole, single, is_exact, has_text_file }
     }
 
     pub fn is_key(&self, name: &str) -> bool {
@@ -141,6 +185,10 @@ impl TableOptions {
             || self.named().next().is_some()
             || self.unordered
             || self.double
+            || self.single
+            || self.ignore_empty
+            || self.ignore_comments
+            || !self.exclude.is_empty()
             || self.picks.tree.is_some()
     }
 

@@ -1,10 +1,13 @@
-//! Giving a column of A and one of B the same type, so that the formats do not matter.
+//! Giving a column of A and one of B the same type, so that the formats do not matter. No type is
+//! chosen that would make two different numbers equal.
+
+use std::collections::HashMap;
 
 use coincide_core::table::ElementType::{self, F32, F64, I64, U64};
 use coincide_core::table::Value;
 
-use crate::files::columns::Cells;
-use crate::files::csv::{Numbers, is_number};
+use super::decimal::{Decimal, nearest};
+use crate::files::columns::{Cells, NULL, Words};
 
 /// When columns of whole numbers count as such, by which of them are written without a point.
 #[derive(Clone, Copy)]
@@ -14,52 +17,109 @@ pub enum Whole {
     Never,
 }
 
-/// Whole numbers if both hold only those; else f32 if that holds both, unless `double` forbids it;
-/// else f64; else words.
-pub fn unify(columns: [Cells; 2], whole: Whole, double: bool) -> [Cells; 2] {
-    let stored = columns.each_ref().map(|cells| match cells {
-        Cells::Numbers(element, _) => Some(*element),
-        Cells::Words(_) => None,
-    });
+/// When a pair of columns is compared as `f32`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Single {
+    Never,
+    IfStored,
+    /// Also if neither has floats with a type, and their numbers all look printed from `f32`.
+    IfStoredOrPrinted,
+    /// Also if neither has floats with a type, whatever digits that loses.
+    Always,
+}
+
+/// What the options ask of a pair of columns.
+#[derive(Clone, Copy)]
+pub struct Demands {
+    pub whole: Whole,
+    pub single: Single,
+    /// Whether two numbers in text must be the same beyond the digits of an `f64`.
+    pub is_exact: bool,
+    /// Whether one comes from a text file, which cannot tell numbers from words or null from nothing.
+    pub has_text_file: bool,
+}
+
+/// Whole numbers if both hold only those; else `f32` or `f64`, where that is right; else words.
+pub fn unify(columns: [Cells; 2], demands: Demands) -> [Cells; 2] {
+    let stored = columns.each_ref().map(Cells::element);
+    if stored == [None; 2] && !demands.has_text_file {
+        return columns;
+    }
     let are_numbers = |cells: &Cells| match cells {
-        Cells::Words(words) => {
-            words.iter().all(|word| word.is_empty() || is_number(word) || flag(word).is_some())
-        }
+        Cells::Words(words) => words.iter().all(|word| nearest(word).is_some()),
         Cells::Numbers(..) => true,
     };
     if !columns.iter().all(are_numbers) {
-        return columns.map(as_words);
+        return columns.map(|cells| {
+            let words = cells.into_words();
+            Cells::Words(words.iter().map(|word| if word == NULL { "" } else { word }).collect())
+        });
     }
     let is_integer = |cells: &Cells| match cells {
         Cells::Words(words) => words.iter().all(|word| !word.contains(['.', 'e', 'E'])),
         Cells::Numbers(element, _) => !element.is_float(),
     };
-    let looks_whole = match whole {
+    let looks_whole = match demands.whole {
         Whole::IfEither => columns.iter().any(is_integer),
         Whole::IfBoth => columns.iter().all(is_integer),
         Whole::Never => false,
     };
+    let has_floats = stored.iter().flatten().any(|element| element.is_float());
     // Text that is all whole says nothing beside floats that have a type.
-    let may_be_whole = looks_whole
-        && !(stored.contains(&None) && stored.iter().flatten().any(|element| element.is_float()));
-    let may_be_single = !double && (stored.contains(&Some(F32)) || !stored.contains(&Some(F64)));
-    let candidates = [(I64, may_be_whole), (U64, may_be_whole), (F32, may_be_single)];
-    let fit = |element| Some([convert(&columns[0], element)?, convert(&columns[1], element)?]);
-    let fitted =
-        candidates.into_iter().filter(|(_, may)| *may).find_map(|(element, _)| fit(element));
-    fitted.or_else(|| fit(F64)).unwrap_or_else(|| columns.map(as_words))
+    let may_be_whole = looks_whole && !(stored.contains(&None) && has_floats);
+    if may_be_whole && let Some(whole) = fit(&columns, I64).or_else(|| fit(&columns, U64)) {
+        return whole;
+    }
+    if has_floats {
+        let may_be_single = demands.single != Single::Never && stored.contains(&Some(F32));
+        let single = may_be_single.then(|| fit(&columns, F32)).flatten();
+        return single.or_else(|| fit(&columns, F64)).unwrap_or_else(|| columns.map(as_decimals));
+    }
+    let columns = columns.map(|cells| Cells::Words(cells.into_words()));
+    let single = match demands.single {
+        Single::Never | Single::IfStored => None,
+        Single::IfStoredOrPrinted if !words_of(&columns).all(is_printed_single) => None,
+        Single::IfStoredOrPrinted => {
+            fit(&columns, F32).filter(|fitted| stay_apart(&columns, fitted))
+        }
+        Single::Always => fit(&columns, F32),
+    };
+    let double =
+        || fit(&columns, F64).filter(|fitted| !demands.is_exact || stay_apart(&columns, fitted));
+    single.or_else(double).unwrap_or_else(|| columns.map(as_decimals))
 }
 
-fn as_words(cells: Cells) -> Cells {
-    let shown = Vec::from_iter((0..cells.len()).map(|row| cells.show(row)));
-    Cells::Words(shown.iter().map(String::as_str).collect())
+fn words_of(columns: &[Cells; 2]) -> impl Iterator<Item = &str> {
+    let words = columns.iter().filter_map(|cells| match cells {
+        Cells::Words(words) => Some(words),
+        Cells::Numbers(..) => None,
+    });
+    words.flat_map(Words::iter)
 }
 
-fn flag(word: &str) -> Option<i128> {
-    ["false", "true"]
-        .iter()
-        .position(|known| known.eq_ignore_ascii_case(word))
-        .map(|flag| flag as i128)
+/// Whether no two different numbers among the words of `columns` have become one float.
+fn stay_apart(columns: &[Cells; 2], fitted: &[Cells; 2]) -> bool {
+    let floats =
+        fitted.iter().flat_map(|cells| (0..cells.len()).filter_map(|row| cells.number(row)));
+    let mut first_words = HashMap::new();
+    words_of(columns).zip(floats).all(|(word, float)| {
+        let first = *first_words.entry(float.to_f64().to_bits()).or_insert(word);
+        first == word
+            || Decimal::parse(first).is_some_and(|first| Some(first) == Decimal::parse(word))
+    })
+}
+
+/// Numbers that no type holds, as words that are equal only if the numbers are.
+fn as_decimals(cells: Cells) -> Cells {
+    let mut decimals = Words::default();
+    for word in cells.into_words().iter() {
+        decimals.push(&Decimal::parse(word).map_or(word.to_owned(), |number| number.to_string()));
+    }
+    Cells::Words(decimals)
+}
+
+fn fit(columns: &[Cells; 2], element: ElementType) -> Option<[Cells; 2]> {
+    Some([convert(&columns[0], element)?, convert(&columns[1], element)?])
 }
 
 /// `None` if `element` cannot hold one of the cells.
@@ -93,28 +153,33 @@ fn is_too_long(whole: i128) -> bool {
     whole as f64 as i128 != whole
 }
 
-/// pandas writes NaN as nothing.
+/// A float is the nearest one, unless the number is beyond the type's range or is a whole one with
+/// more digits than an `f64` keeps.
 fn read(word: &str, element: ElementType) -> Option<Value> {
-    let whole = || flag(word).or_else(|| Numbers::default().integer(word, 0).ok());
-    match element.parse(if word.is_empty() { "nan" } else { word }) {
-        _ if element.is_float() && word.parse().is_ok_and(is_too_long) => None,
-        Some(Value::F32(narrow)) => spells(word, narrow).then_some(Value::F32(narrow)),
-        _ if !element.is_float() && word.starts_with('-') && whole() == Some(0) => None,
-        None if element.is_float() => cast(Value::F64(whole()? as f64), element),
-        parsed => parsed.or_else(|| element.integer(whole()?)),
+    let whole = || Decimal::parse(word)?.to_integer();
+    if !element.is_float() {
+        let plain = element.parse(word).filter(|_| !word.starts_with("-0"));
+        return plain.or_else(|| element.integer(whole()?));
     }
+    let Some(value) = element.parse(word) else {
+        let float = || cast(Value::F64(nearest(word)?), element);
+        return if whole().is_some_and(is_too_long) { None } else { float() };
+    };
+    let is_extreme = value.to_f64() == 0.0 || value.to_f64().is_infinite();
+    let is_beyond = is_extreme && Decimal::parse(word)?.precision() > 0;
+    let is_rounded = element == F64 && word.parse().is_ok_and(is_too_long);
+    (!is_beyond && !is_rounded).then_some(value)
 }
 
-/// Whether `word` is `narrow` rounded to as many digits as it has, or in its shortest form.
-fn spells(word: &str, narrow: f32) -> bool {
-    let mantissa = word.split(['e', 'E']).next().unwrap_or_default();
-    let digits =
-        mantissa.trim_matches(['-', '+', '0', '.']).bytes().filter(u8::is_ascii_digit).count();
-    let wide = word.parse::<f64>().ok().filter(|wide| !wide.is_nan());
-    let is_same = |text: String| text.parse().ok() == wide;
-    wide.is_none()
+/// Whether `word` is an `f32` in its shortest form, or rounded to as many digits as it has.
+fn is_printed_single(word: &str) -> bool {
+    let (Ok(narrow), Some(number)) = (word.parse::<f32>(), Decimal::parse(word)) else {
+        return true;
+    };
+    let is_same = |text: String| Decimal::parse(&text).as_ref() == Some(&number);
+    number.precision() <= f32::DIGITS as usize
         || is_same(format!("{narrow:e}"))
-        || is_same(format!("{narrow:.0$e}", digits.clamp(1, 200) - 1))
+        || is_same(format!("{narrow:.0$e}", number.precision().min(200) - 1))
 }
 
 #[cfg(test)]
@@ -130,30 +195,49 @@ mod tests {
     }
 
     #[test]
-    fn numbers_are_equal_across_types_only_if_they_are_the_same_or_spell_one_f32() {
+    fn numbers_are_equal_only_if_they_are_the_same_or_text_reads_back_to_a_stored_float() {
+        let demands = Demands {
+            whole: Whole::IfEither,
+            single: Single::IfStoredOrPrinted,
+            is_exact: true,
+            has_text_file: true,
+        };
         for (a, b, element, is_equal) in [
-            (words("0.1 2"), words("0.100000001 2.0"), F32, true),
-            (words("0.1"), words("0.10000000149011612"), F32, true),
-            (words("0.1"), words("0.10000000001"), F64, false),
-            (words("0.1 "), stored(&[0.1, f32::NAN]), F32, true),
-            (words("0.10000000001"), stored(&[0.1_f32]), F64, false),
-            (words("0.1"), stored(&[0.1_f64]), F64, true),
-            (stored(&[0.1_f32]), stored(&[0.1_f64]), F64, false),
-            (stored(&[0.1_f32]), stored(&[f64::from(0.1_f32)]), F32, true),
-            (words("3.00 True"), stored(&[3_u8, 1]), I64, true),
-            (words("0"), words("-0"), F32, false),
-            (words("16777217"), stored(&[16_777_216_f32]), F64, false),
-            (words("1e39"), words("inf"), F64, false),
-            (words("1e-50"), words("0.0"), F64, false),
-            (words("18446744073709551615"), stored(&[u64::MAX - 1]), U64, false),
+            (words("0.1 2"), words("1e-1 2.0"), Some(F32), true),
+            (words("0.1"), words("0.100000001"), Some(F64), false),
+            (words("0.1"), words("0.10000000149011612"), Some(F64), false),
+            (words("0.1"), words("0.10000000000000000001"), None, false),
+            (words("0.5 1700000100"), words("0.5 1700000128"), Some(F64), false),
+            (words("0.5 1700000100"), stored(&[1, 1_700_000_128]), Some(F64), false),
+            (words("0.5 9007199254740993.0"), words("0.5 9007199254740992.0"), None, false),
+            (words("0.5 9007199254740993"), words(".50 9007199254740993.0"), None, true),
+            (words(&format!("{}1", "9".repeat(50))), words(&"9".repeat(51)), None, false),
+            (words("3.00000000000000000001"), stored(&[3]), None, false),
+            (words("0.1 "), stored(&[0.1, f32::NAN]), Some(F32), true),
+            (words("0.100000001"), stored(&[0.1_f32]), Some(F32), true),
+            (words("0.10000001"), stored(&[0.1_f32]), Some(F32), false),
+            (words("0.1"), stored(&[0.1_f64]), Some(F64), true),
+            (words("9007199254740993"), stored(&[9_007_199_254_740_992_f64]), None, false),
+            (stored(&[0.1_f32]), stored(&[0.1_f64]), Some(F64), false),
+            (stored(&[0.1_f32]), stored(&[f64::from(0.1_f32)]), Some(F32), true),
+            (stored(&[16_777_217]), stored(&[16_777_216_f32]), Some(I64), false),
+            (words("3.00 True 0x1F"), stored(&[3_u8, 1, 31]), Some(I64), true),
+            (words("0"), words("-0"), Some(F32), false),
+            (words("1e39"), stored(&[f32::INFINITY]), Some(F64), false),
+            (words("1e400"), words("inf"), None, false),
+            (words("1e-50"), words("0.0"), Some(F64), false),
+            (words("1e-400"), stored(&[0.0]), None, false),
+            (words("18446744073709551615"), stored(&[u64::MAX - 1]), Some(U64), false),
         ] {
-            let shown = [a.show(0), b.show(0)];
-            let [Cells::Numbers(found, a), Cells::Numbers(_, b)] =
-                unify([a, b], Whole::IfEither, false)
-            else {
-                panic!("{shown:?}")
-            };
-            assert_eq!((found, a == b), (element, is_equal), "{shown:?}");
+            let shown = [&a, &b].map(|cells| cells.show(cells.len() - 1));
+            let [a, b] = unify([a, b], demands);
+            let is_same = |row| a.show(row) == b.show(row);
+            let first = usize::from(!is_equal) * (a.len() - 1);
+            assert_eq!(
+                (a.element(), (first..a.len()).all(is_same)),
+                (element, is_equal),
+                "{shown:?}"
+            );
         }
     }
 }
