@@ -100,13 +100,14 @@ static void describe(cl_device_id id, CoincideReply *reply)
 {
     char name[TEXT] = "", driver[2 * TEXT];
     cl_device_type type = 0;
-    cl_uint units = 0;
+    cl_uint units = 0, address_bits = 0;
     cl_ulong local_memory = 0, max_allocation = 0;
     size_t sizes[MOST_DIMENSIONS] = {0};
     name_driver(id, driver);
     ASK(id, CL_DEVICE_NAME, name);
     ASK(id, CL_DEVICE_TYPE, type);
     ASK(id, CL_DEVICE_MAX_COMPUTE_UNITS, units);
+    ASK(id, CL_DEVICE_ADDRESS_BITS, address_bits);
     ASK(id, CL_DEVICE_LOCAL_MEM_SIZE, local_memory);
     ASK(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, max_allocation);
     ASK(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizes);
@@ -125,6 +126,9 @@ static void describe(cl_device_id id, CoincideReply *reply)
         .local_memory = local_memory,
         .max_allocation = max_allocation,
         .alignment = alignment(id),
+        // pocl counts a launch's groups in 32 bits.
+        .max_total_groups = strncmp(driver, "pocl ", strlen("pocl ")) == 0 ? UINT32_MAX : 0,
+        .max_global_size = address_bits == 32 ? UINT32_MAX : 0,
     };
     reply->device(reply, &info);
 }

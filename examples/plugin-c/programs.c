@@ -23,7 +23,13 @@ static char *flags_for(const CoincideSource *source)
     FILE *flags = open_memstream(&text, &length);
     if (!flags)
         return NULL;
-    fputs("-cl-std=CL1.2 -cl-kernel-arg-info", flags);
+    fputs("-cl-kernel-arg-info", flags);
+    // Of two language versions, some drivers take the first, so ours must give way to the user's.
+    bool names_version = false;
+    for (size_t index = 0; index < source->option_count; index++)
+        names_version |= strncmp(source->options[index], "-cl-std=", strlen("-cl-std=")) == 0;
+    if (!names_version)
+        add_word(flags, "", "-cl-std=CL1.2");
     if (source->math == COINCIDE_MATH_STRICT)
         add_word(flags, "", EXACT_DIVISION);
     if (source->math == COINCIDE_MATH_FAST)

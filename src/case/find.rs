@@ -133,6 +133,19 @@ fn require_unambiguous(name: &str) -> Result<(), Stop> {
     Err(Stop::at(name, problem))
 }
 
+/// The cases that `name` picks for a benchmark. A chain's name stands for its workloads.
+pub fn locate_for_timing(name: &str) -> Result<Vec<Location>, Stop> {
+    let marked = name.strip_prefix(BUILTIN_PREFIX);
+    let chain = Some(Path::new(marked.unwrap_or(name)));
+    let picked =
+        Vec::from_iter(workloads::all().filter(|one| Path::new(&one.name).parent() == chain));
+    match marked {
+        _ if picked.is_empty() => locate(&[name.to_owned()]),
+        Some(_) => Ok(picked),
+        None => require_unambiguous(name).map(|()| picked),
+    }
+}
+
 fn locate_one(name: &str) -> Result<Vec<Location>, Stop> {
     let (path, marked) = (Path::new(name), name.strip_prefix(BUILTIN_PREFIX));
     let cases = builtin_named(marked.unwrap_or(name));

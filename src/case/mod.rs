@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 pub use chain::ChainCase;
-pub use find::{Location, locate, locate_folder};
+pub use find::{Location, locate, locate_folder, locate_for_timing};
 pub use kernel::KernelCase;
 pub use variant::{Rebuilt, Variant};
 pub use waiver::Waiver;

@@ -217,3 +217,13 @@ fn a_file_that_is_no_history_is_left_as_it_is() {
 fn a_chains_name_picks_its_workloads() {
     assert_eq!(Folder::new().succeed("bench tpc --list"), "tpc/1xpb-pb\ntpc/21xpb-pb\n");
 }
+
+#[test]
+fn a_chains_name_does_not_hide_a_folder_of_cases_from_bench() {
+    let folder = Folder::new();
+    let workloads = folder.succeed("bench vertex --list");
+    folder.write("vertex/mine.yaml", crate::CASE);
+    assert!(folder.refusal("bench vertex --list").contains("write `./vertex` or `builtin:vertex`"));
+    assert_eq!(folder.succeed("bench builtin:vertex --list"), workloads);
+    assert_eq!(folder.succeed("bench ./vertex --list").trim(), "vertex/mine.yaml");
+}

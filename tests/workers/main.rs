@@ -127,6 +127,7 @@ fn main() -> ExitCode {
     ];
     let with_clang = trials![
         unoptimised::undefined_behaviour_fails_under_every_maths_mode_and_is_not_blessed,
+        unoptimised::explain_calls_it_a_fault_in_the_kernel,
         unoptimised::an_optimisation_level_in_the_options_does_not_hide_it,
         unoptimised::other_rounding_passes_only_where_the_maths_mode_allows_it,
         unoptimised::a_float_may_be_a_few_steps_off_only_if_the_maths_is_loose,

@@ -47,6 +47,13 @@ pub fn undefined_behaviour_fails_under_every_maths_mode_and_is_not_blessed() {
     assert_eq!((folder.run("bless case.yaml -b sim").0, folder.read("out.npy")), (1, None));
 }
 
+pub fn explain_calls_it_a_fault_in_the_kernel() {
+    let explain = |n| with_kernel(OVERFLOW, n, "{values: [7]}", "").run("explain case.yaml -b sim");
+    let (code, shown, ..) = explain(i32::MAX);
+    assert!(code == 1 && shown.contains("cause: a fault in the kernel: mismatch"), "{shown}");
+    assert_eq!(explain(1).0, 0);
+}
+
 pub fn an_optimisation_level_in_the_options_does_not_hide_it() {
     let check =
         |n| with_kernel(OVERFLOW, n, "{values: [7]}", "options: -O3").check("case.yaml -b sim").0;

@@ -185,11 +185,7 @@ impl Bench {
             workloads::all().filter(|_| self.cases.is_empty()).map(|one| (one.name.clone(), one)),
         );
         for name in &self.cases {
-            let is_picked = |one: &Location| Path::new(&one.name).parent() == Some(Path::new(name));
-            let picked = Vec::from_iter(workloads::all().filter(is_picked));
-            for one in
-                if picked.is_empty() { case::locate(std::slice::from_ref(name))? } else { picked }
-            {
+            for one in case::locate_for_timing(name)? {
                 let (is_named, one) =
                     (one.is_named, Location { name: plain_name(&one.name), ..one });
                 locations.entry(one.name.clone()).or_insert(one).is_named |= is_named;

@@ -7,10 +7,10 @@ use super::{Bench, Log, SCHEDULES, counted, simulator};
 use crate::Stop;
 use crate::case::Case;
 use crate::case::kernel::Unit;
-use crate::check::{Diagnostic, Job, Verdict, is_simulator};
+use crate::check::{Diagnostic, Job, Located, Verdict, is_simulator};
 
 pub struct Checked {
-    /// Mismatches apart.
+    /// All but the mismatches of the optimised build.
     findings: Vec<Finding>,
     /// The failed assertion or the trap that the kernel ended with.
     pub abort: Option<String>,
@@ -31,9 +31,12 @@ impl Checked {
         let subject =
             source.as_ref().map(|file| format!(" of {}", file.display())).unwrap_or_default();
         let outcome = Job { schedules: SCHEDULES, source, ..bench.job.clone() }.run(case, &target);
-        let findings = outcome.findings.into_iter().map(|located| located.finding);
-        let findings: Vec<_> =
-            findings.filter(|finding| finding.kind != FindingKind::Mismatch).collect();
+        // Other mismatches are for the experiments, which run only the optimised build.
+        let is_a_fault = |located: &Located| {
+            located.unoptimised || located.finding.kind != FindingKind::Mismatch
+        };
+        let findings = outcome.findings.into_iter().filter(is_a_fault);
+        let findings = Vec::from_iter(findings.map(|located| located.finding));
         let is_abort = |why: &String| {
             [": the assertion `", ": the kernel trapped"].iter().any(|part| why.contains(part))
         };
