@@ -11,12 +11,15 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::output_kind::OutputKind;
-use super::report::{self, Report};
+use super::report::{self, Report, RunKind};
 use crate::Stop;
 use crate::files::output::{Output, resolve};
 
 /// The reports of an earlier run that a command line is about to replace.
-pub struct EarlierVerdicts(Vec<EarlierFile>);
+pub struct EarlierVerdicts {
+    files: Vec<EarlierFile>,
+    run: RunKind,
+}
 
 struct EarlierFile {
     path: PathBuf,
@@ -50,13 +53,18 @@ impl EarlierVerdicts {
             let is_earlier = !runs_nothing && kind.describes(&path) && is_named_once(&path);
             is_earlier.then_some(EarlierFile { path, kind, notice: None })
         });
-        Self(files.collect())
+        let run = match words.first().and_then(|word| word.to_str()) {
+            Some("bench") => RunKind::Bench,
+            _ if words.iter().any(|word| word == "--soak") => RunKind::Soak,
+            _ => RunKind::Check,
+        };
+        Self { files: files.collect(), run }
     }
 
     /// Replaces each file with one that has no verdict and gives `why`, unless the command has
     /// written that file in the meantime.
     pub fn withdraw(&mut self, why: &str) -> Result<(), Stop> {
-        for EarlierFile { path, kind, notice } in &mut self.0 {
+        for EarlierFile { path, kind, notice } in &mut self.files {
             if notice.is_some() && fs::read(&*path).ok() != *notice {
                 continue;
             }
@@ -65,7 +73,8 @@ impl EarlierVerdicts {
                     writeln!(out, "{:#}", json!({"format": 1, "equal": false, "error": why}))
                 }
                 _ => {
-                    let report = Report { error: Some(why.to_owned()), ..Report::start() };
+                    let report =
+                        Report { kind: self.run, error: Some(why.to_owned()), ..Report::start() };
                     report::write_as(*kind, &report, &[], out)
                 }
             })?;

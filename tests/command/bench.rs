@@ -58,10 +58,11 @@ fn assert_needs_accepting(folder: &Folder, arguments: &str, cause: &str) {
 }
 
 #[test]
-fn a_first_run_starts_a_history_and_whatever_then_has_no_baseline_must_be_accepted() {
+fn a_run_that_starts_a_history_is_not_green_and_whatever_then_has_no_baseline_must_be_accepted() {
     let folder = with_right_kernel();
     let first = folder.run(&format!("{GATED} case.yaml"));
-    assert!(first.code == 0 && first.stderr.contains("starts the history"), "{first:?}");
+    assert!(first.code == 3 && first.stderr.contains("starts the history"), "{first:?}");
+    folder.succeed(&format!("{GATED} case.yaml"));
     folder.write("renamed.yaml", folder.read("case.yaml"));
     assert_needs_accepting(
         &folder,
@@ -79,7 +80,7 @@ fn a_first_run_starts_a_history_and_whatever_then_has_no_baseline_must_be_accept
 #[test]
 fn a_history_that_has_been_emptied_or_cut_is_no_new_one() {
     let folder = with_right_kernel();
-    folder.succeed(&format!("{GATED} case.yaml"));
+    folder.succeed(&format!("{GATED} case.yaml --accept"));
     let whole = folder.read("h.jsonl");
     for len in [0, 200] {
         folder.write("h.jsonl", &whole[..len]);
@@ -90,7 +91,7 @@ fn a_history_that_has_been_emptied_or_cut_is_no_new_one() {
 #[test]
 fn a_case_keeps_its_baseline_under_another_path() {
     let folder = with_right_kernel();
-    folder.succeed(&format!("{GATED} case.yaml"));
+    folder.succeed(&format!("{GATED} case.yaml --accept"));
     folder.write("sub/empty", "");
     folder.succeed(&format!("{GATED} sub/../case.yaml --json report.json"));
     assert!(folder.json("report.json")["results"][0]["timing"]["baseline"].is_number());
@@ -116,7 +117,7 @@ fn a_named_backend_or_a_case_that_was_not_timed_is_not_green() {
 fn a_backend_that_has_a_baseline_and_now_skips_the_case_is_not_green() {
     let folder = with_right_kernel();
     let cases = "case.yaml vertex/one-track -b scalar";
-    folder.succeed(&format!("{GATED} {cases} --json first.json"));
+    folder.succeed(&format!("{GATED} {cases} --accept --json first.json"));
     let mut first = folder.json("first.json");
     // As if the scalar engine had been able to run the case.
     first["results"][1]["timing"] = first["results"][0]["timing"].clone();

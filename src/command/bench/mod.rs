@@ -328,8 +328,10 @@ impl Bench {
         match (&self.baseline, &self.history) {
             _ if self.accept => {}
             (None, Some(_)) if history.is_new => {}
-            (Some(path), _) if history.is_new && self.is_own_baseline() => note(format!(
-                "note: nothing was compared, since this run starts the history {}",
+            // A history that was lost or mistyped looks just like one that has not been started.
+            (Some(path), _) if history.is_new && self.is_own_baseline() => problems.push(format!(
+                "{}: nothing was compared, because this run starts the history\n\
+                 if that is meant, give --accept with a first run; if not, restore the earlier file",
                 path.display()
             )),
             (Some(path), _) => {
