@@ -41,7 +41,10 @@ fn doubtful_points_are_refused_at_their_line() {
         ("#N/A,2,3,4\n1,2,3,4\n", "1: column `x`: `#N/A` is not"),
         ("# x,y,energy,layer\n1,2,3,4\n", "1: there is no column `weight` among"),
         ("x y energy layer\n1,2,3,4\n", "1: there is no column `weight` among"),
-        ("Event_ID,x,y,layer,weight\n7,1,2,3,4\n", "1: rename `Event_ID` to `event`"),
+        (
+            "Event_ID,x,y,layer,weight\n7,1,2,3,4\n",
+            "1: there is no column `event`, and `Event_ID` may number the events",
+        ),
         ("0,1,2,3,4\n0,1,2,3,4\n", "1: there is no column `x` among"),
         ("1,2,3,4\n1,2,3\n", "2: the first row has 4 fields and this row has 3"),
         (
