@@ -69,7 +69,10 @@ impl Clang {
         let math = math.into_iter().filter_map(|(applies, flag)| applies.then_some(flag));
         let (version, further) = options.opencl_flags();
         let ours = TARGET.split(' ').chain(OPENCL.split(' ')).chain([version]).chain(link);
-        let ours = ours.chain(math).chain([level(options)]).map(str::to_owned);
+        // By C99's rule a plain `inline` function has no body unless the optimiser inlines it.
+        let keeps_inline_bodies = (level(options) == "-O0").then_some("-fgnu89-inline");
+        let ours =
+            ours.chain(math).chain([level(options)]).chain(keeps_inline_bodies).map(str::to_owned);
         let further = further.flat_map(|flag| match flag {
             // For this target clang takes OpenCL's own flag and ignores it.
             "-cl-denorms-are-zero" => vec!["-Xclang", "-fdenormal-fp-math-f32=preserve-sign"],

@@ -26,10 +26,6 @@ const STRICT_BUILDS: [Variant; 2] = [
     Variant { is_unoptimised: true, math: Some(Math::Strict) },
 ];
 
-/// How far the strict builds' floats may be apart in a case whose maths is loose. An optimiser works
-/// out a library function of a constant exactly, while the library itself may be off by a few steps.
-const LIBRARY_ULP: u64 = 16;
-
 /// Why an output is wrong in the unoptimised build alone.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Cause {
@@ -153,13 +149,9 @@ impl Runner<'_> {
         let may_be_rounding = !wrong.is_empty() && has_loose_maths(&self.unit.options);
         let strict = may_be_rounding.then(|| self.strict_outputs()).flatten();
         for (index, mismatch) in wrong {
-            let Expectation { array, tolerance, .. } = &self.case.expectations[index];
-            let mut tolerance = tolerance.clone();
-            if self.case.arrays[*array].element.is_float() {
-                tolerance.ulp = tolerance.ulp.max(Some(LIBRARY_ULP));
-            }
+            let tolerance = &self.case.expectations[index].tolerance;
             let agree = |[optimised, unoptimised]: &[Vec<Table>; 2]| {
-                compare_within(&optimised[index], &unoptimised[index], &tolerance).is_none()
+                compare_within(&optimised[index], &unoptimised[index], tolerance).is_none()
             };
             let cause = if baseline.order_dependent.contains(&index) {
                 Cause::WaivedOrder

@@ -34,7 +34,9 @@ impl EarlierVerdicts {
     pub fn named_in(arguments: impl Iterator<Item = OsString>) -> Self {
         let words =
             Vec::from_iter(arguments.take_while(|word| word != "--").flat_map(split_option));
-        let kind_after = |option: &OsStr| match (words[0].to_str()?, option.to_str()?) {
+        let subcommand =
+            words.iter().filter_map(|word| word.to_str()).find(|word| !word.starts_with('-'));
+        let kind_after = |option: &OsStr| match (subcommand?, option.to_str()?) {
             ("check" | "bench", "--json") => Some(OutputKind::JsonReport),
             ("merge" | "submit", "--json") => Some(OutputKind::MergedJsonReport),
             ("diff", "--json") => Some(OutputKind::Differences),
@@ -42,18 +44,18 @@ impl EarlierVerdicts {
             (_, "--html") => Some(OutputKind::HtmlReport),
             _ => None,
         };
-        // A file that is named twice may be an input too, and the command will refuse that.
-        let is_named_once = |path: &Path| {
-            let target = resolve(path);
-            words[1..].iter().filter(|word| resolve(Path::new(word)) == target).count() == 1
+        // The command will refuse to replace one of its inputs, so such a file must stay as it is.
+        let is_an_input = |path: &Path| {
+            let is_it = |word: &OsStr| resolve(Path::new(word)) == resolve(path);
+            words.windows(2).any(|pair| kind_after(&pair[0]).is_none() && is_it(&pair[1]))
         };
         let runs_nothing = words.iter().any(|word| word == "--list");
         let files = words.windows(2).filter_map(|pair| {
             let (kind, path) = (kind_after(&pair[0])?, PathBuf::from(&pair[1]));
-            let is_earlier = !runs_nothing && kind.describes(&path) && is_named_once(&path);
+            let is_earlier = !runs_nothing && kind.describes(&path) && !is_an_input(&path);
             is_earlier.then_some(EarlierFile { path, kind, notice: None })
         });
-        let run = match words.first().and_then(|word| word.to_str()) {
+        let run = match subcommand {
             Some("bench") => RunKind::Bench,
             _ if words.iter().any(|word| word == "--soak") => RunKind::Soak,
             _ => RunKind::Check,

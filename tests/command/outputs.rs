@@ -121,6 +121,8 @@ fn green_reports_do_not_outlive_a_refused_run() {
     let mistakes = [
         ("check missing.yaml -b sim", "missing.yaml"),
         ("check case.yaml --no-such-option", "--no-such-option"),
+        ("--no-such-option check case.yaml", "--no-such-option"),
+        ("check case.yaml --json r.json", "multiple times"),
         ("bench missing.yaml -b sim", "missing.yaml"),
         ("merge missing.json", "missing.json"),
     ];

@@ -128,9 +128,10 @@ fn main() -> ExitCode {
     let with_clang = trials![
         unoptimised::undefined_behaviour_fails_under_every_maths_mode_and_is_not_blessed,
         unoptimised::explain_calls_it_a_fault_in_the_kernel,
+        unoptimised::a_plain_inline_function_is_checked_there_too,
         unoptimised::an_optimisation_level_in_the_options_does_not_hide_it,
         unoptimised::other_rounding_passes_only_where_the_maths_mode_allows_it,
-        unoptimised::a_float_may_be_a_few_steps_off_only_if_the_maths_is_loose,
+        unoptimised::loose_maths_excuses_no_difference_that_strict_maths_has_too,
         unoptimised::a_result_within_the_tolerance_of_the_answer_passes,
         unoptimised::a_build_that_cannot_be_checked_is_a_skip,
         unoptimised::a_chain_is_held_to_its_golden_too,

@@ -70,7 +70,7 @@ pub fn other_rounding_passes_only_where_the_maths_mode_allows_it() {
     }
 }
 
-pub fn a_float_may_be_a_few_steps_off_only_if_the_maths_is_loose() {
+pub fn loose_maths_excuses_no_difference_that_strict_maths_has_too() {
     let check = |steps: &str, keys| {
         let body = two_faced("as_int(7.0f)", &format!("as_int(7.0f) + {steps}"));
         let folder = with_kernel(&body, 0, "{values: [7]}", keys);
@@ -78,10 +78,15 @@ pub fn a_float_may_be_a_few_steps_off_only_if_the_maths_is_loose() {
         folder.write("case.yaml", &case);
         folder.check("case.yaml -b sim").0
     };
-    assert_eq!(
-        [check("16", "math: native"), check("17", "math: native"), check("1", "")],
-        [0, 1, 1]
-    );
+    assert_eq!([check("1", "math: native"), check("1", ""), check("0", "math: native")], [1, 1, 0]);
+}
+
+pub fn a_plain_inline_function_is_checked_there_too() {
+    let folder = with_kernel("*out = next(n);", 6, "{values: [7]}", "");
+    let kernel = folder.read("k.cl").unwrap();
+    folder.write("k.cl", &format!("inline int next(int n) {{ return n + 1; }}\n{kernel}"));
+    let (code, shown, _, results) = folder.check("case.yaml -b sim");
+    assert!(code == 0 && results[0]["verdict"] == "pass", "{shown}");
 }
 
 pub fn a_result_within_the_tolerance_of_the_answer_passes() {
