@@ -14,13 +14,19 @@ pub fn real_cms_tracks_give_the_originals_bits(target: &Target) {
     reproduce("cms", &["vertex/cms.input.csv"], target);
     let root =
         ["root/pfnano.root", "--map=z=PFCands_dz", "--map=ez=PFCands_dzErr", "--map=pt=PFCands_pt"];
-    reproduce("cms", &root, target);
+    // The authors' answers count the events from 0.
+    reproduce("cms", &[&root[..], &["--map=event=@entry"]].concat(), target);
 }
 
 /// Their baskets do not say where each event starts.
 pub fn open_data_muons_land_in_their_events(target: &Target) {
     let root = "root/nanoAOD_2015_CMS_Open_Data_ttbar.root";
-    let out = reco(&[root, "--map=z=Muon_dz", "--map=ez=Muon_dzErr", "--map=pt=Muon_pt"], target);
+    let input = [root, "--map=z=Muon_dz", "--map=ez=Muon_dzErr", "--map=pt=Muon_pt"];
+    let tracks = fs::read_to_string(reco(&input, target).path().join("tracks.csv")).unwrap();
+    let numbers = tracks.lines().skip(1).take(3).filter_map(|row| row.split(',').next());
+    assert_eq!(Vec::from_iter(numbers), ["227291408", "227291415", "227291416"]);
+
+    let out = reco(&[&input[..], &["--map=event=@entry"]].concat(), target);
     let (_, tracks) = read_bits(&out.path().join("tracks.csv"));
     let events = Vec::from_iter(tracks.iter().map(|track| f32::from_bits(track[0])));
     assert_eq!((events.len(), &events[..3]), (41, &[3.0, 5.0, 6.0][..]));
