@@ -72,7 +72,7 @@ pub fn another_major_version_is_refused() {
         "it is for version 2.3 of the plug-in interface, and this coincide has 1.2; use a newer \
          coincide, or build it with the header that `coincide kernels` writes"
     );
-    assert!(refusal_after("plugin->major = 0").starts_with("it is for version 0.1 of"));
+    assert!(refusal_after("plugin->major = 0").starts_with("it is for version 0.2 of"));
 }
 
 pub fn a_struct_that_is_null_or_too_short_is_refused() {
