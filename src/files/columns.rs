@@ -23,6 +23,16 @@ pub trait Columns {
         &[]
     }
 
+    /// The lines of a text file that were not read as rows, and might be rows.
+    fn doubtful_lines(&self) -> &[DoubtfulLine] {
+        &[]
+    }
+
+    /// Whether the words that a field is read as may stand for numbers, and not for strings.
+    fn may_spell_numbers(&self, _field: usize) -> bool {
+        false
+    }
+
     /// The fields at these positions, which may repeat. Each must be readable.
     fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, String>;
 
@@ -38,6 +48,14 @@ pub trait Columns {
     fn encoding(&self, _field: usize) -> Option<String> {
         None
     }
+}
+
+/// A comment that is as wide as its table, or a blank line at the end of a table of one column.
+#[derive(PartialEq, Eq)]
+pub struct DoubtfulLine {
+    pub rows_above: usize,
+    /// Its fields, whatever separates them in the file.
+    pub fields: Vec<String>,
 }
 
 /// Joins `blocks` into one array for each of their `fields`.

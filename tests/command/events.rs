@@ -39,12 +39,40 @@ fn a_column_that_may_number_the_events_is_not_passed_over() {
 }
 
 #[test]
+fn a_column_that_may_name_the_events_is_not_passed_over() {
+    for (name, cells) in [
+        ("frame", ["a", "a", "b"]),
+        ("shot", ["7", "7", "7b"]),
+        ("event_name", ["A", "A", "B"]),
+        ("event_id_str", ["r1_e1", "r1_e2", "r1_e3"]),
+    ] {
+        let folder = points(name, cells);
+        let refusal = folder.refusal("reco clue in.csv --out out");
+        assert!(refusal.contains(&format!("`{name}` may name the events")), "{refusal}");
+        assert_eq!(events(&folder, "--map event=@none"), "0 0 0");
+    }
+}
+
+#[test]
+fn a_generated_event_needs_no_number() {
+    let folder = Folder::new();
+    folder.succeed("generate clue --events 1 --out numbered.csv");
+    let rows = folder.read("numbered.csv");
+    let bare = rows.split_inclusive('\n').map(|row| row.split_once(',').unwrap().1);
+    folder.write("in.csv", String::from_iter(bare));
+    assert!(events(&folder, "").split(' ').all(|event| event == "0"));
+}
+
+#[test]
 fn columns_that_put_no_rows_into_groups_do_no_harm() {
     for (name, cells) in [
         ("", ["0", "1", "2"]),
         ("run", ["4", "4", "4"]),
         ("time", ["1", "1", "2.5"]),
-        ("note", ["a", "a", "b"]),
+        ("note", ["a", "b", "c"]),
+        ("note", ["", "", "b"]),
+        ("event_name", ["a", "a", "a"]),
+        ("true_cluster", ["0", "0", "1"]),
     ] {
         assert_eq!(events(&points(name, cells), ""), "0 0 0", "{name}");
     }

@@ -163,6 +163,49 @@ fn titles_are_compared_where_both_files_have_them() {
 }
 
 #[test]
+fn a_comment_or_a_blank_line_that_may_be_a_row_is_compared() {
+    for (with, without) in [
+        ("name,v\n# of hits,n/a\nfoo,3\n", "name,v\nfoo,3\n"),
+        ("name\nalpha\n# beta\ngamma\n", "name\nalpha\ngamma\n"),
+        ("x\n1\n# 2\n3\n", "x\n1\n3\n"),
+        ("x\n1\n# 2\n3\n", "x\n1\n3\n# 2\n"),
+        ("x\n1\n2\n\n", "x\n1\n2\n"),
+    ] {
+        let folder = against(without);
+        folder.write("a.csv", with);
+        folder.write("same.csv", with.replace(',', ";"));
+        folder.succeed("diff a.csv same.csv");
+        for pair in ["a.csv b.csv", "b.csv a.csv"] {
+            let run = folder.run(&format!("diff {pair}"));
+            assert!(run.code == 1 && run.stdout.contains("--ignore-comments"), "{with}: {run:?}");
+            folder.succeed(&format!("diff {pair} --ignore-comments"));
+        }
+    }
+}
+
+#[test]
+fn the_summary_counts_the_lines_that_were_not_compared() {
+    let folder = against(&format!("Run 5\n{A}# the end\n"));
+    let shown = folder.succeed("diff a.csv b.csv");
+    assert!(shown.ends_with("; 2 lines of titles or comments not compared\n"), "{shown}");
+    assert!(!folder.succeed("diff b.csv b.csv").contains("not compared"));
+}
+
+#[test]
+fn an_index_that_counts_the_rows_is_compared_if_both_files_have_one() {
+    let folder = against(",x\n1,5\n2,6\n");
+    folder.write("a.csv", ",x\n0,5\n1,6\n");
+    folder.write("bare.csv", "x\n5\n6\n");
+    folder.write("filtered.csv", ",x\n0,5\n2,6\n");
+    assert_eq!(folder.run("diff a.csv b.csv").code, 1);
+    folder.succeed("diff a.csv bare.csv");
+    folder.succeed("diff b.csv bare.csv");
+    let run = folder.run("diff bare.csv filtered.csv");
+    assert!(run.code == 1 && run.stdout.contains("`--ignore __index_level_0__`"), "{run:?}");
+    folder.succeed("diff bare.csv filtered.csv --ignore __index_level_0__");
+}
+
+#[test]
 fn comparing_no_value_is_not_equality() {
     let folder = Folder::new();
     for name in ["a/t.csv", "b/t.csv"] {

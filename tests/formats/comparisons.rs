@@ -28,6 +28,13 @@ pub fn diff_compares_all_that_a_binary_file_holds_and_nothing_else() {
         ("pickled.npz pickled-other.npz", 1),
         ("texts.npz texts.parquet", 0),
         ("digits.parquet digits-padded.parquet", 1),
+        ("digits-padded.parquet seven.parquet", 1),
+        ("digits-padded.parquet seven.csv", 1),
+        ("digits-padded.parquet padded.csv", 0),
+        ("whole-null.parquet whole-floats.parquet", 0),
+        ("struct-null.parquet struct-null.parquet", 0),
+        ("struct-null.parquet member-null.parquet", 1),
+        ("structs-null.parquet members-null.parquet", 1),
         ("text-empty.parquet text-null.parquet", 1),
         ("list-empty.parquet list-null.parquet", 1),
         ("whole-null.parquet whole-null.csv", 0),
@@ -51,6 +58,15 @@ pub fn diff_compares_all_that_a_binary_file_holds_and_nothing_else() {
         let (ended, shown) = folder.run(&format!("diff {line}"));
         assert_eq!(ended, Some(code), "{line}: {shown}");
         assert!(code != 2 || shown.contains("leave it out with --ignore"), "{line}: {shown}");
+    }
+}
+
+pub fn diff_drops_the_boundaries_of_entries_only_when_told_to() {
+    for names in [["line.npy", "rows.npy"], ["nested.parquet", "unnested.parquet"]] {
+        let (folder, line) = (with(&names), format!("diff {}", names.join(" ")));
+        let (code, shown) = folder.run(&line);
+        assert!(code == Some(2) && shown.contains("--ignore event"), "{line}: {shown}");
+        folder.succeed(&format!("{line} --ignore event"));
     }
 }
 

@@ -14,6 +14,7 @@ import uproot
 def write_pairs(folder: Path) -> None:
     """Small files for `diff`."""
     np.save(folder / "rows.npy", np.arange(6.0).reshape(3, 2))
+    np.save(folder / "line.npy", np.arange(6.0))
     np.save(folder / "fortran.npy", np.asfortranarray(np.arange(6.0).reshape(3, 2)))
     for name, trees in [("one", ["Events"]), ("two", ["Events", "Runs"])]:
         with uproot.recreate(folder / f"{name}.root") as file:
@@ -54,6 +55,14 @@ def write_arrow(folder: Path) -> None:
         "texts": ["7", "a"],
         "digits": ["7"],
         "digits-padded": ["007"],
+        "seven": [7],
+        "whole-floats": [None, 1.0],
+        "nested": [[1, 2], [3]],
+        "unnested": [1, 2, 3],
+        "struct-null": [{"a": 1.0}, None],
+        "member-null": [{"a": 1.0}, {"a": None}],
+        "structs-null": [[{"a": 1}, None]],
+        "members-null": [[{"a": 1}, {"a": None}]],
         "text-empty": ["", "a"],
         "text-null": [None, "a"],
         "list-empty": [[], [1]],
@@ -64,6 +73,8 @@ def write_arrow(folder: Path) -> None:
     }.items():
         pq.write_table(pa.table({"x": values}), folder / f"{name}.parquet")
     pyarrow.feather.write_feather(pq.read_table(folder / "seconds.parquet"), folder / "seconds.arrow")
+    (folder / "seven.csv").write_text("x\n7\n")
+    (folder / "padded.csv").write_text("x\n007\n")
     (folder / "whole-null.csv").write_text('x\n""\n1\n')
 
 

@@ -14,7 +14,7 @@ use std::{iter, panic};
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
-use arrow_schema::{ArrowError, SchemaRef};
+use arrow_schema::{ArrowError, DataType, SchemaRef};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::metadata::ParquetMetaData;
@@ -129,6 +129,13 @@ impl Columns for Batches {
         let fields = self.fields();
         let blocks = self.blocks(picked, Leaf::extract_whole)?;
         gather(picked.iter().map(|&position| &fields[position]), blocks)
+    }
+
+    /// Whole numbers and flags are read as words if there are nulls among them.
+    fn may_spell_numbers(&self, field: usize) -> bool {
+        self.leaves.get(field).is_some_and(|leaf| {
+            leaf.data_type == DataType::Boolean || arrays::element(&leaf.data_type).is_some()
+        })
     }
 
     fn encoding(&self, field: usize) -> Option<String> {

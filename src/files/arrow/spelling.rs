@@ -13,6 +13,8 @@ const NULL_LIST: &str = "\0null list";
 /// What one place of an array holds.
 enum Node<'a> {
     Null,
+    /// A struct that is null, so many levels above the value. It differs from one with a null member.
+    NullStruct(usize),
     /// The items, and the way through any structs in them.
     List(ArrayRef, &'a [usize]),
     /// An array of just this value.
@@ -58,7 +60,10 @@ impl Leaf {
                     spell_all(&items, members)?.iter().for_each(|word| words.push(word));
                     counts.push(items.len() as u32);
                 }
-                other => words.push(&spell(other)?),
+                other => {
+                    words.push(&spell(other)?);
+                    counts.push(1);
+                }
             }
         }
         Ok(Array { cells: Cells::Words(words), counts: is_list.then_some(counts) })
@@ -78,6 +83,7 @@ fn node(one: ArrayRef, members: &[usize]) -> Result<Node<'_>, String> {
         // pandas stores NaN as null.
         DataType::Float32 | DataType::Float64 => return Ok(Node::Value(one)),
         DataType::Null => return Ok(Node::Null),
+        DataType::Struct(_) if one.is_null(0) => return Ok(Node::NullStruct(members.len())),
         _ if one.is_null(0) => return Ok(Node::Null),
         DataType::Struct(_) if !members.is_empty() => {
             return node(one.as_struct().column(members[0]).clone(), &members[1..]);
@@ -105,6 +111,9 @@ fn spell_all(items: &ArrayRef, members: &[usize]) -> Result<Vec<String>, String>
 fn spell(node: Node<'_>) -> Result<String, String> {
     let one = match node {
         Node::Null => return Ok(NULL.into()),
+        Node::NullStruct(levels) => {
+            return Ok(format!("{NULL} {}", vec!["struct"; levels.max(1)].join(" of ")));
+        }
         Node::List(items, members) => return Ok(format!("{:?}", spell_all(&items, members)?)),
         Node::Value(one) => one,
     };

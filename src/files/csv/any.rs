@@ -1,17 +1,21 @@
 //! A text table whose columns are not known beforehand. Its cells stay words, since the type to read
 //! them as depends on what they are compared with.
 
+use std::cell::Cell;
 use std::iter;
 
 use super::layout::{self, Layout};
 use super::numbers::{Numbers, bare};
 use super::{Text, is_number};
 use crate::Stop;
-use crate::files::columns::{Array, Block, Blocks, Cells, Columns, Field, UNNAMED_INDEX, Words};
+use crate::files::columns::{
+    Array, Block, Blocks, Cells, Columns, DoubtfulLine, Field, UNNAMED_INDEX, Words,
+};
 
 pub struct AnyTable {
     columns: Vec<(String, Words)>,
     remarks: Vec<String>,
+    doubtful_lines: Vec<DoubtfulLine>,
 }
 
 impl AnyTable {
@@ -19,7 +23,11 @@ impl AnyTable {
         let (header, Layout { names, shape, mut remarks }) = text.header(layout::find)?;
         let mut columns = Vec::from_iter(names.into_iter().map(|name| (name, Words::default())));
         let mut numbers = Numbers::default();
+        let (rows, mut doubtful_lines) = (Cell::new(0), Vec::new());
+        let mut doubt =
+            |fields| doubtful_lines.push(DoubtfulLine { rows_above: rows.get(), fields });
         let mut add = |fields: &[&str], line| {
+            rows.set(rows.get() + 1);
             for (field, (name, words)) in fields.iter().zip(&mut columns) {
                 // Only padding hides quotes from the parser. Any others are part of the cell.
                 let cell = if field.starts_with('"') { field.trim_end() } else { bare(field) };
@@ -29,35 +37,33 @@ impl AnyTable {
             }
             Ok(())
         };
-        // A cell may start with `#` too, so a line is a comment only if it cannot be a row.
+        // A cell may start with `#` too, so a line is a plain comment only if it cannot be a row.
         let mut is_comment = |fields: &[&str], source: &str| {
             let is_prose = source.trim_start().trim_start_matches('#').starts_with([' ', '\t'])
                 && shape.has_word_for_number(fields, usize::from(header.width > 1));
             let is_comment = is_prose || !header.fits(fields);
-            remarks.extend(is_comment.then(|| source.to_owned()));
+            let cells = || Vec::from_iter(fields.iter().map(|field| bare(field).to_owned()));
+            match is_comment {
+                // With one column, the spaces in a line may all belong to its cell.
+                true if header.width == 1 => doubt(vec![cells().join(" ")]),
+                true if header.fits(fields) => doubt(cells()),
+                true => remarks.push(source.to_owned()),
+                false => {}
+            }
             Ok(is_comment)
         };
         while text.read_rows(&header, &mut is_comment, &mut add)? {}
+        (0..text.final_blank_lines()).for_each(|_| doubt(Vec::new()));
         numbers.finish().map_err(|problem| text.error(problem))?;
 
-        if let [(name, labels), _, ..] = &mut columns[..]
+        if let [(name, _), _, ..] = &mut columns[..]
             && name.is_empty()
         {
-            match counts_rows(labels) {
-                true => drop(columns.remove(0)),
-                false => *name = UNNAMED_INDEX.into(),
-            }
+            *name = UNNAMED_INDEX.into();
         }
         let remarks = remarks.iter().map(|line| wording(line)).filter(|line| !line.is_empty());
-        Ok(Self { columns, remarks: remarks.collect() })
+        Ok(Self { columns, remarks: remarks.collect(), doubtful_lines })
     }
-}
-
-/// Whether these only count the rows, as pandas does from 0 and R from 1, and so hold no data.
-fn counts_rows(labels: &Words) -> bool {
-    (0..2).any(|first| {
-        labels.iter().zip(first..).all(|(label, row)| label.parse() == Ok::<u64, _>(row))
-    })
 }
 
 /// A title or a comment without what changes when the file is saved with another delimiter.
@@ -75,6 +81,14 @@ impl Columns for AnyTable {
 
     fn remarks(&self) -> &[String] {
         &self.remarks
+    }
+
+    fn doubtful_lines(&self) -> &[DoubtfulLine] {
+        &self.doubtful_lines
+    }
+
+    fn may_spell_numbers(&self, _field: usize) -> bool {
+        true
     }
 
     fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, String> {

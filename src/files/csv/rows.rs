@@ -90,6 +90,7 @@ impl Rows {
         })?;
         self.has_rows |= !chunk.places.is_empty();
         if !self.has_more {
+            text.refuse_final_blank_lines()?;
             numbers.finish().map_err(|problem| text.error(problem))?;
             identity.finish().map_err(|problem| Stop::at(&text.path, problem))?;
             if self.has_commented_rows && !self.has_rows {

@@ -67,6 +67,18 @@ impl Text {
         self.file.as_ref().and_then(share).unwrap_or(1.0)
     }
 
+    /// The number of blank lines at the end of a table of one column, once all rows are read.
+    pub fn final_blank_lines(&self) -> usize {
+        self.blank_lines.len()
+    }
+
+    /// Fails if there is such a line, since it may be a row.
+    pub fn refuse_final_blank_lines(&self) -> Result<(), Stop> {
+        self.blank_lines
+            .first()
+            .map_or(Ok(()), |&line| Err(self.error((line, BLANK_OR_ROW.into()))))
+    }
+
     /// Gives `add` the fields and the line of each row in one block, and returns whether more follow.
     /// `is_comment` judges each line that starts with `#`, by its fields and its text.
     pub fn read_rows(
@@ -104,8 +116,7 @@ impl Text {
         let rest = rest.map_err(|problem| self.error(problem))?;
         self.line = line;
         if self.is_last {
-            let refuse = |&line: &u64| Err(self.error((line, BLANK_OR_ROW.into())));
-            return self.blank_lines.first().map_or(Ok(false), refuse);
+            return Ok(false);
         }
         if rest.len() > MAX_ROW_BYTES {
             return Err(self.error((line, format!("{UNCLOSED} within {MAX_ROW_BYTES} bytes"))));

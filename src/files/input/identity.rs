@@ -9,7 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use super::Request;
 use super::chunk::Seen;
 use crate::files::columns::Cells;
-use crate::files::csv::{EVENT, Numbers};
+use crate::files::csv::{EVENT, Numbers, is_number};
 use crate::files::mapping::{ENTRY, NONE};
 use crate::files::text::excerpt;
 
@@ -32,6 +32,8 @@ const SCOPE_WORDS: [&str; 12] = [
 ];
 /// What may follow one of those words in a name.
 const ENDINGS: [&str; 10] = ["", "s", "id", "no", "nr", "nb", "num", "number", "idx", "index"];
+/// The truth that `generate` writes beside the points of `clue`, the one chain that needs no `event`.
+const TRUTH: &str = "true_cluster";
 
 /// Whether `name` is one of `words`, in a spelling such as `Info.iEvent`, `evt_no` or `runNumber`.
 fn is_called(name: &str, words: &[&str]) -> bool {
@@ -65,13 +67,22 @@ pub enum Numbering {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Cell {
     Whole(i128),
-    /// The hash of anything else.
-    Other(u64),
+    /// An empty field, or NaN.
+    Missing,
+    /// The hash of any other number.
+    Fraction(u64),
+    /// The hash of a text that is no number.
+    Word(u64),
 }
 
 impl Cell {
     pub fn of_text(text: &str) -> Self {
-        Numbers::default().integer(text, 0).map_or_else(|_| Self::other(text), Self::Whole)
+        match Numbers::default().integer(text, 0) {
+            Ok(whole) => Self::Whole(whole),
+            Err(_) if text.is_empty() || text.eq_ignore_ascii_case("nan") => Self::Missing,
+            Err(_) if is_number(text) => Self::Fraction(hash(text)),
+            Err(_) => Self::Word(hash(text)),
+        }
     }
 
     pub fn of(cells: &Cells, position: usize) -> Self {
@@ -81,16 +92,20 @@ impl Cell {
                 let float = number.map_or(f64::NAN, |number| number.to_f64());
                 let whole =
                     cells.integer(position).or((float.fract() == 0.0).then_some(float as i128));
-                whole.map_or_else(|| Self::other(float.to_bits()), Self::Whole)
+                match whole {
+                    Some(whole) => Self::Whole(whole),
+                    None if float.is_nan() => Self::Missing,
+                    None => Self::Fraction(hash(float.to_bits())),
+                }
             }
         }
     }
+}
 
-    fn other(value: impl Hash) -> Self {
-        let mut hasher = DefaultHasher::new();
-        value.hash(&mut hasher);
-        Self::Other(hasher.finish())
-    }
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }
 
 /// Watches the unused columns of one table.
@@ -123,7 +138,8 @@ impl Identity {
                 if let Some((_, name)) = unused().find(|(_, name)| is_called(name, &EVENT_WORDS)) {
                     return Err(may_number_events(name, numbering));
                 }
-                let flat = unused().filter(|_| numbering == Numbering::OneEvent);
+                let flat =
+                    unused().filter(|&(_, name)| numbering == Numbering::OneEvent && name != TRUTH);
                 identity.candidates.extend(flat.map(|(field, name)| Candidate::new(field, name)));
             }
         }
@@ -145,7 +161,16 @@ impl Identity {
     /// Fails if, now that all rows are known, they may be more than the one event that they were read as.
     pub fn finish(&self) -> Result<(), String> {
         let found = self.candidates.iter().find(|candidate| candidate.divides_rows());
-        found.map_or(Ok(()), |found| Err(may_number_events(&found.name, Numbering::OneEvent)))
+        match found {
+            None => Ok(()),
+            Some(found) if found.has_words => Err(format!(
+                "there is no column `{EVENT}`, and `{}` may name the events; add a column `{EVENT}` \
+                 with a whole number for each if it does, or give --map {EVENT}={NONE} if all rows \
+                 are one event",
+                excerpt(&found.name)
+            )),
+            Some(found) => Err(may_number_events(&found.name, Numbering::OneEvent)),
+        }
     }
 }
 
@@ -182,7 +207,7 @@ impl Scope {
                 let name = &self.name;
                 let here = match cell {
                     Cell::Whole(number) => format!("{name} {number}"),
-                    Cell::Other(_) => format!("this {name}"),
+                    _ => format!("this {name}"),
                 };
                 return Err(format!(
                     "event {event} is in {here} and in another; give each a number of its own, or rename `{name}`"
@@ -206,6 +231,7 @@ struct Candidate {
     seen: Seen,
     varies: bool,
     repeats: bool,
+    has_words: bool,
 }
 
 impl Candidate {
@@ -213,23 +239,33 @@ impl Candidate {
         Self {
             field,
             name: name.to_owned(),
-            is_scope: is_called(name, &SCOPE_WORDS),
+            is_scope: is_called(name, &SCOPE_WORDS)
+                || name.split(['_', ' ', '.']).any(|part| is_called(part, &["event", "evt"])),
             first: None,
             seen: Seen::default(),
             varies: false,
             repeats: false,
+            has_words: false,
         }
     }
 
     /// Returns whether it is still a candidate.
     fn add(&mut self, cell: Cell) -> bool {
+        self.has_words |= matches!(cell, Cell::Word(_));
+        let key = match cell {
+            Cell::Whole(number) => number,
+            Cell::Missing if self.is_scope => 0,
+            Cell::Missing => return true,
+            // It is a measurement, whose values may repeat by chance.
+            Cell::Fraction(_) if !self.is_scope && !self.has_words => return false,
+            Cell::Fraction(hash) | Cell::Word(hash) => hash.into(),
+        };
         self.varies |= *self.first.get_or_insert(cell) != cell;
-        let Cell::Whole(number) = cell else { return self.is_scope };
-        self.repeats = self.repeats || !self.seen.insert(number);
+        self.repeats = self.repeats || !self.seen.insert(key);
         true
     }
 
-    /// A column that is constant, or that has another number in every row, puts no rows into groups.
+    /// A column that is constant, or that has another value in every row, puts no rows into groups.
     fn divides_rows(&self) -> bool {
         self.varies && (self.repeats || self.is_scope)
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::check::histogram::Bin;
 use crate::command::counted;
-use crate::files::columns::Digest;
+use crate::files::columns::{Digest, UNNAMED_INDEX};
 use crate::files::names::listed;
 
 #[derive(Default, Serialize)]
@@ -40,6 +40,10 @@ pub struct TableFindings {
     pub entries: Option<[usize; 2]>,
     /// The first title or comment that differs, where both files have some.
     pub comments: Option<[Option<String>; 2]>,
+    /// The first that differs among the comments and blank lines that might be rows.
+    pub doubtful_lines: Option<[Option<String>; 2]>,
+    /// The titles and comments that only one file has, or that `--ignore-comments` leaves out.
+    pub lines_not_compared: [usize; 2],
     pub parts: Vec<PartFindings>,
 }
 
@@ -145,6 +149,7 @@ impl TableFindings {
             && self.unpaired_columns.iter().all(Vec::is_empty)
             && self.entries.is_none_or(|[a, b]| a == b)
             && self.comments.is_none()
+            && self.doubtful_lines.is_none()
             && self.parts.iter().all(is_same)
     }
 }
@@ -168,6 +173,10 @@ impl fmt::Display for Findings {
         match self.by_bytes.iter().filter(|object| object.bytes[0].is_some()).count() {
             0 => Ok(()),
             objects => write!(out, ", and the bytes of {}", counted(objects, "other item")),
+        }?;
+        match self.tables.iter().flat_map(|table| table.lines_not_compared).sum() {
+            0 => Ok(()),
+            lines => write!(out, "; {} of titles or comments not compared", counted(lines, "line")),
         }
     }
 }
@@ -182,6 +191,16 @@ impl fmt::Display for TableFindings {
                 out,
                 "\n  columns only in {side}: {}",
                 listed("", &Vec::from_iter(names.iter().map(String::as_str)))
+            )?;
+            if names.iter().any(|name| name == UNNAMED_INDEX) {
+                write!(out, "; `--ignore {UNNAMED_INDEX}` leaves out the frame's index")?;
+            }
+        }
+        if let Some(lines) = &self.doubtful_lines {
+            let [a, b] = lines.each_ref().map(|line| line.as_deref().unwrap_or("nothing"));
+            write!(
+                out,
+                "\n  a line that may be a row: {a} in A, {b} in B; --ignore-comments leaves it out"
             )?;
         }
         if let Some([a, b]) = self.entries.filter(|[a, b]| a != b) {

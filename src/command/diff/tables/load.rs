@@ -85,14 +85,17 @@ impl Side {
     /// Reads `common`, the field of the `event`, and any unnamed index among the other columns.
     fn read(self, common: &[Named], event: Option<usize>, has_events: bool) -> Result<Read, Stop> {
         let has_lists = self.has_lists(common);
-        let Self { table: Table { shown, columns, .. }, columns: others, .. } = self;
+        let Self { table: Table { shown, columns, is_text }, columns: others, .. } = self;
         let refuse = |problem| Stop::at(&shown, problem);
         let index =
             others.iter().find(|named| named.name == UNNAMED_INDEX).map(|named| named.field);
         let picked =
             Vec::from_iter(common.iter().map(|named| named.field).chain(event).chain(index));
         let mut arrays = columns.read_whole(&picked).map_err(refuse)?;
-        let is_trivial = index.and_then(|_| arrays.pop()).is_some_and(|index| counts_rows(&index));
+        // R writes the numbers of the rows from 1.
+        let is_trivial = index
+            .and_then(|_| arrays.pop())
+            .is_some_and(|index| counts_rows(&index, 0) || is_text && counts_rows(&index, 1));
         let numbering = match event.and_then(|_| arrays.pop()) {
             Some(events) => Numbering::Stated(event_numbers(&events, has_lists).map_err(refuse)?),
             None if has_events => Numbering::ByEntry,
@@ -112,9 +115,10 @@ struct Read {
     unpaired: Vec<String>,
 }
 
-/// Whether it is 0, 1, 2 and so on, which pandas gives to any frame that has no index.
-fn counts_rows(index: &Array) -> bool {
-    let is_own = |row: usize| event_id(&index.cells, row).is_ok_and(|label| label == row as i128);
+/// Whether it counts up from `first`. pandas gives 0, 1, 2 and so on to any frame that has no index.
+fn counts_rows(index: &Array, first: i128) -> bool {
+    let is_own =
+        |row: usize| event_id(&index.cells, row).is_ok_and(|label| label == first + row as i128);
     index.counts.is_none() && (0..index.cells.len()).all(is_own)
 }
 
@@ -178,6 +182,15 @@ pub fn load([a, b]: [Table; 2], options: &TableOptions) -> Result<Loaded, Stop> 
     let with_lists = has_lists.iter().filter(|&&has| has).count();
     let event = [0, 1].map(|side| sides[side].event[if has_lists[side] { with_lists } else { 0 }]);
     let has_events = (0..2).all(|side| has_lists[side] || event[side].is_some());
+    if with_lists == 1 && !has_events && !options.ignores(EVENT) {
+        let [listed, flat] =
+            if has_lists[0] { [0, 1] } else { [1, 0] }.map(|side| &sides[side].table.shown);
+        let problem = format!(
+            "it has lists or a second axis, and {flat} is flat and has no column `{EVENT}` to show \
+             where each entry ends; --ignore {EVENT} compares the values without these boundaries"
+        );
+        return Err(Stop::at(listed, problem));
+    }
     let event = event.map(|field| field.filter(|_| has_events));
     // The rows of a flat table are paired by their events, and so those are compared already.
     let pairs_by_event = has_events && with_lists < 2;
@@ -185,16 +198,22 @@ pub fn load([a, b]: [Table; 2], options: &TableOptions) -> Result<Loaded, Stop> 
     for (side, field) in sides.iter_mut().zip(event) {
         side.columns.retain(|named| !(is_event(&named.name) && Some(named.field) == field));
     }
+    let may_spell_numbers = Vec::from_iter(pairs().map(|pair| {
+        [0, 1].map(|side| sides[side].table.columns.may_spell_numbers(pair[side].field))
+    }));
     let [a, b] = sides;
     let (a, b) =
         (a.read(&common[0], event[0], has_events)?, b.read(&common[1], event[1], has_events)?);
 
     let arrays = a.arrays.into_iter().zip(b.arrays).map(<[_; 2]>::from);
     let mut columns = Vec::new();
-    for ((pair, arrays), is_encoded) in pairs().zip(arrays).zip(encoded) {
+    for (column, (pair, arrays)) in pairs().zip(arrays).enumerate() {
         let (name, scales) = (pair[0].name.clone(), pair.map(|named| named.scale));
-        if name != UNNAMED_INDEX || !arrays.iter().all(counts_rows) {
-            columns.push(Paired { name, arrays, scales, is_encoded });
+        if name != UNNAMED_INDEX || !arrays.iter().all(|index| counts_rows(index, 0)) {
+            let has_strings = (0..2).any(|side| {
+                arrays[side].cells.element().is_none() && !may_spell_numbers[column][side]
+            });
+            columns.push(Paired { name, arrays, scales, is_encoded: encoded[column], has_strings });
         }
     }
     let lengths = |column: &Paired| column.arrays.each_ref().map(Array::entries);

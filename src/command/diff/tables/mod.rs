@@ -1,5 +1,6 @@
 //! Comparing tables, across formats. A pair of tables is held in memory.
 
+mod comments;
 mod decimal;
 mod files;
 mod findings;
@@ -64,13 +65,7 @@ fn compare(
 ) -> Result<(), Stop> {
     let shown = pair.each_ref().map(|table| table.shown.clone());
     let has_text_file = pair.iter().any(|table| table.is_text);
-    let comments = pair.each_ref().map(|table| table.columns.remarks());
-    // A table that has been saved with a title is still the same table as the one without.
-    if !options.ignore_comments && comments.iter().all(|lines| !lines.is_empty()) {
-        let mut lines = (0..=comments[0].len()).map(|line| comments.map(|lines| lines.get(line)));
-        let first = lines.find(|[a, b]| a != b);
-        found.comments = first.map(|pair| pair.map(|line| line.map(|line| excerpt(line))));
-    }
+    comments::compare(pair.each_ref().map(|table| &*table.columns), options.ignore_comments, found);
     let Loaded { parts, unpaired, has_events, entries } = load::load(pair, options)?;
     let compare = |part| {
         compare_part(part, has_events, has_text_file, options)
@@ -122,13 +117,14 @@ fn compare_part(
     has_text_file: bool,
     options: &TableOptions,
 ) -> Result<PartFindings, (usize, String)> {
-    let Part { names, sides: [a, b] } = part;
+    let Part { names, has_strings, sides: [a, b] } = part;
     let mut columns = Vec::new();
-    for (name, ((a, a_scale), (b, b_scale))) in
-        names.into_iter().zip(a.columns.into_iter().zip(b.columns))
+    for ((name, has_strings), ((a, a_scale), (b, b_scale))) in
+        names.into_iter().zip(has_strings).zip(a.columns.into_iter().zip(b.columns))
     {
         let are_words = a.element().or(b.element()).is_none();
-        let demands = options.demands(&name, a_scale.or(b_scale).is_some(), has_text_file);
+        let demands =
+            options.demands(&name, a_scale.or(b_scale).is_some(), has_text_file, has_strings);
         let mut cells = types::unify([a, b], demands);
         for (side, scale) in [a_scale, b_scale].into_iter().enumerate() {
             match (&mut cells[side], scale) {

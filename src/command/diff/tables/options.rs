@@ -115,7 +115,13 @@ impl TableOptions {
     }
 
     /// What decides the type that the column `name` is compared as.
-    pub fn demands(&self, name: &str, is_scaled: bool, has_text_file: bool) -> Demands {
+    pub fn demands(
+        &self,
+        name: &str,
+        is_scaled: bool,
+        has_text_file: bool,
+        has_strings: bool,
+    ) -> Demands {
         let of_floats = self.tolerance(name, true);
         let whole = match is_scaled {
             true => Whole::Never,
@@ -132,7 +138,7 @@ impl TableOptions {
             _ => Single::IfStoredOrPrinted,
         };
         let is_exact = !is_scaled && !has_amounts && of_floats.ulp.is_none();
-        Demands { whole, single, is_exact, has_text_file }
+        Demands { whole, single, is_exact, has_text_file, has_strings }
     }
 
     pub fn is_key(&self, name: &str) -> bool {

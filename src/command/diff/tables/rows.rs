@@ -10,6 +10,8 @@ use crate::files::mapping::Scale;
 /// Columns that have the same rows, in A and in B.
 pub struct Part {
     pub names: Vec<String>,
+    /// For each column, as in [`Paired`].
+    pub has_strings: Vec<bool>,
     pub sides: [Rows; 2],
 }
 
@@ -26,6 +28,8 @@ pub struct Paired {
     pub scales: [Option<Scale>; 2],
     /// Whether it is in an encoding of its format's own, whose lists need not fit the others.
     pub is_encoded: bool,
+    /// Whether a binary file stores it as strings.
+    pub has_strings: bool,
 }
 
 /// How a table's entries belong to events.
@@ -79,7 +83,8 @@ pub fn split(
                 |(entry, problem)| Stop::at(format!("{}: entry {entry}", frame.shown), problem),
             )
         });
-        Ok(Part { sides: [a?, b?], names })
+        let has_strings = columns.iter().map(|column| column.has_strings).collect();
+        Ok(Part { sides: [a?, b?], names, has_strings })
     };
     groups.values().map(part).collect()
 }

@@ -37,19 +37,21 @@ pub struct Demands {
     pub is_exact: bool,
     /// Whether one comes from a text file, which cannot tell numbers from words or null from nothing.
     pub has_text_file: bool,
+    /// Whether a binary file stores one as strings, which are no numbers whatever they spell.
+    pub has_strings: bool,
 }
 
 /// Whole numbers if both hold only those; else `f32` or `f64`, where that is right; else words.
 pub fn unify(columns: [Cells; 2], demands: Demands) -> [Cells; 2] {
     let stored = columns.each_ref().map(Cells::element);
-    if stored == [None; 2] && !demands.has_text_file {
-        return columns;
+    if (stored == [None; 2] || demands.has_strings) && !demands.has_text_file {
+        return columns.map(|cells| Cells::Words(cells.into_words()));
     }
     let are_numbers = |cells: &Cells| match cells {
         Cells::Words(words) => words.iter().all(|word| nearest(word).is_some()),
         Cells::Numbers(..) => true,
     };
-    if !columns.iter().all(are_numbers) {
+    if demands.has_strings || !columns.iter().all(are_numbers) {
         return columns.map(|cells| {
             let words = cells.into_words();
             Cells::Words(words.iter().map(|word| if word == NULL { "" } else { word }).collect())
@@ -201,6 +203,7 @@ mod tests {
             single: Single::IfStoredOrPrinted,
             is_exact: true,
             has_text_file: true,
+            has_strings: false,
         };
         for (a, b, element, is_equal) in [
             (words("0.1 2"), words("1e-1 2.0"), Some(F32), true),
