@@ -7,36 +7,40 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
-use crate::case::{Case, Location};
-use crate::check::{Job, Outcome, Verdict, unrun};
-use crate::known::KnownFailures;
-use crate::registry::names_from_env;
-use crate::worker::{Farm, Terms, parse_seconds};
 use crate::{Registry, Stop};
+use coincide_runner::case::{Case, CaseLocation};
+use coincide_runner::check::{Job, Outcome, Verdict, unrun};
+use coincide_runner::known::KnownFailures;
+use coincide_runner::registry::names_from_env;
+use coincide_runner::worker::{WorkerOptions, WorkerPool, parse_seconds};
 
 /// What the tests of one process share.
 struct Suite {
-    farm: Farm,
+    pool: WorkerPool,
     known: KnownFailures,
     runs_ignored: bool,
     /// Why each skipped test is skipped, by its name. Some find that out only as they run.
     skips: Mutex<HashMap<String, String>>,
 }
 
-pub fn run(registry: &Registry, cases: Vec<Location>) -> Result<ExitCode, Stop> {
+pub fn run(registry: &Registry, cases: Vec<CaseLocation>) -> Result<ExitCode, Stop> {
     let (arguments, named) = (Arguments::from_args(), names_from_env());
     let known = variable("COINCIDE_KNOWN").map(|path| KnownFailures::read(&path)).transpose()?;
     let timeout = variable("COINCIDE_TIMEOUT").map(|text| parse_seconds(&text)).transpose();
     let timeout = timeout.map_err(|problem| Stop::at("COINCIDE_TIMEOUT", problem))?;
     let suite = Arc::new(Suite {
-        farm: Farm::find(registry, &named, Terms { timeout, ..Terms::default() })?,
+        pool: WorkerPool::find(
+            registry,
+            &named,
+            WorkerOptions { timeout, ..WorkerOptions::default() },
+        )?,
         known: known.unwrap_or_default(),
         runs_ignored: arguments.ignored || arguments.include_ignored,
         skips: Mutex::default(),
     });
 
     // The names of each backend's tests: all of them, and those that the arguments select.
-    let mut all = vec![Vec::new(); suite.farm.found.targets.len()];
+    let mut all = vec![Vec::new(); suite.pool.found.targets.len()];
     let (mut trials, mut selected) = (Vec::new(), all.clone());
     for location in cases {
         let case = Arc::new(Case::load(registry, location)?);
@@ -54,7 +58,7 @@ pub fn run(registry: &Registry, cases: Vec<Location>) -> Result<ExitCode, Stop> 
     suite.require_a_run(&all, !named.is_empty())?;
 
     let conclusion = libtest_mimic::run(&arguments, trials);
-    for (target, mut outcome) in suite.farm.close() {
+    for (target, mut outcome) in suite.pool.close() {
         suite.known.judge(&mut outcome, target.info());
         if outcome.verdict.is_failure() {
             return Err(Stop::Failed(outcome.to_string()));
@@ -69,7 +73,7 @@ pub fn run(registry: &Registry, cases: Vec<Location>) -> Result<ExitCode, Stop> 
 impl Suite {
     /// The test of `case` on the target at `position`.
     fn trial(self: &Arc<Self>, case: &Arc<Case>, position: usize) -> Trial {
-        let target = &self.farm.found.targets[position];
+        let target = &self.pool.found.targets[position];
         let job = Job::new(case.name(), target);
         let (name, reason) = (test_name(&job.outcome()), job.skip_reason(case, target.info()));
         let is_ignored = reason.is_some();
@@ -81,8 +85,8 @@ impl Suite {
     }
 
     fn run(&self, case: &Case, position: usize, job: Job) -> Result<Completion, Failed> {
-        let mut outcome = self.farm.run(case, position, job, None);
-        self.known.judge(&mut outcome, self.farm.found.targets[position].info());
+        let mut outcome = self.pool.run(case, position, job, None);
+        self.known.judge(&mut outcome, self.pool.found.targets[position].info());
         match (outcome.verdict, &outcome.known) {
             (Verdict::Pass, _) => Ok(Completion::Completed),
             (Verdict::Known, Some(known)) => {
@@ -100,7 +104,7 @@ impl Suite {
     /// Tests that fail if they are run: one for each missing backend, and for each source of `case`
     /// that no backend runs. They are ignored, unless the backend is broken.
     fn trials_that_cannot_run(&self, case: &Case) -> Vec<Trial> {
-        let Farm { found, broken, .. } = &self.farm;
+        let WorkerPool { found, broken, .. } = &self.pool;
         let runs_case = |position: usize| {
             let target = &found.targets[position];
             let job = Job { large: true, ..Job::new(case.name(), target) };
@@ -131,7 +135,7 @@ impl Suite {
         if let Some(reasons) = reasons(&tests.concat()).or(tests.is_empty().then(String::new)) {
             return Err(Stop::Unavailable(format!("nothing could run:{reasons}")));
         }
-        let mut named = self.farm.found.targets.iter().zip(tests).filter(|_| are_named);
+        let mut named = self.pool.found.targets.iter().zip(tests).filter(|_| are_named);
         match named.find_map(|(target, names)| Some((target.name(), reasons(names)?))) {
             Some((backend, reasons)) => Err(Stop::Unavailable(format!(
                 "COINCIDE_BACKENDS asks for `{backend}`, which skips every case:{reasons}"

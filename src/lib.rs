@@ -33,39 +33,25 @@
 //! # }
 //! ```
 
-// Some of what reads and describes cases serves only the command.
-#![cfg_attr(not(feature = "command"), allow(dead_code, unused_imports))]
-
-mod bench;
-mod case;
-mod check;
 #[cfg(feature = "command")]
 mod command;
-mod files;
 mod harness;
-mod known;
-#[cfg(feature = "sim")]
-mod profiles;
-mod registry;
-mod runtime;
-mod sharing;
-mod stop;
-mod timeline;
-mod worker;
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-#[doc(hidden)]
-pub use bench::workloads::Workload;
+use coincide_formats::text::printable;
+use coincide_runner::{case, worker};
+
 pub use coincide_chains as chains;
 pub use coincide_core::{
     Error, args, backend, chain, compare, conditions, device, program, table, twin,
 };
-pub use coincide_input::Stop;
+#[doc(hidden)]
+pub use coincide_runner::bench::workloads::Workload;
+pub use coincide_runner::{Found, Recorder, Registry, Stop, Target};
 pub use coincide_scheduler::Share;
-pub use registry::{Found, Registry, Target};
-pub use timeline::Recorder;
 
 /// What a process is for.
 #[derive(Debug, Clone)]
@@ -95,5 +81,16 @@ pub fn run(registry: &Registry, entry: Entry) -> ExitCode {
             case::locate_folder(&folder).and_then(|cases| harness::run(registry, cases))
         }
     };
-    outcome.unwrap_or_else(|stop| stop::report(&stop))
+    outcome.unwrap_or_else(|stop| report_stop(&stop))
+}
+
+/// Prints why the run has ended, and gives the exit code for that.
+fn report_stop(stop: &Stop) -> ExitCode {
+    // With standard error closed, the exit code is all that is left to say.
+    let _ = writeln!(io::stderr(), "error: {}", printable(&stop.to_string()));
+    ExitCode::from(match stop {
+        Stop::BadInput(_) => 2,
+        Stop::Unavailable(_) => 3,
+        _ => 1,
+    })
 }

@@ -9,15 +9,15 @@ use serde::Serialize;
 
 use super::picks::PickOptions;
 use super::{SetOptions, counted, note};
-use crate::case::chain::hashes::{self, Hashes};
-use crate::case::chain::{Input, reference};
-use crate::check::quoted;
-use crate::files::input::{self, MAX_CASE_ROWS, Sources};
-use crate::files::numpy::golden;
-use crate::files::output::{NewFolders, Output, require_folder};
-use crate::files::source::Source;
-use crate::files::yaml;
 use crate::{Registry, Stop};
+use coincide_formats::input::{self, MAX_CASE_ROWS, Sources};
+use coincide_formats::numpy::golden;
+use coincide_formats::output::{NewFolders, Output, require_folder};
+use coincide_formats::source::Source;
+use coincide_formats::yaml;
+use coincide_runner::case::chain::hashes::{self, Hashes};
+use coincide_runner::case::chain::{Input, reference};
+use coincide_runner::check::quoted;
 
 const INPUT_FILE: &str = "input.npz";
 
@@ -66,7 +66,10 @@ impl Adopt {
         let input = self.read(&*chain)?;
         let table = &input.table;
         let failed = |error| {
-            input.blame(&error).unwrap_or(Stop::Failed(format!("the scalar engine: {error}")))
+            input
+                .blame(&error)
+                .map(Stop::from)
+                .unwrap_or(Stop::Failed(format!("the scalar engine: {error}")))
         };
         let products = reference(&*chain, &settings, table).map_err(failed)?;
 

@@ -12,23 +12,24 @@ use indicatif::ProgressBar;
 use serde_json::json;
 
 use super::matrix::Matrix;
-use super::output_kind::{OutputKind, check_apart};
 use super::place::PlaceOptions;
 use super::recording::{self, RecordingOptions};
-use super::report::{Report, ReportOptions, RunKind};
-use super::shard::{Part, Shard};
+use super::report_options::ReportOptions;
 use super::sharing::SharingOptions;
 use super::soak::{self, Length, Soak};
 use super::{clear_stdout_for, counted, devices, interrupt, note, progress, say, summary};
-use crate::case::{self, Case};
-use crate::check::{Job, Outcome, Schedules, Verdict, unrun};
-use crate::files::dump;
-use crate::files::output::{Output, create_folder, is_stream, require_folder};
-use crate::known::KnownFailures;
-use crate::stop::printable;
-use crate::timeline::Log;
-use crate::worker::{Farm, Terms, metric_groups, parse_seconds};
 use crate::{Recorder, Registry, Stop, Target};
+use coincide_formats::output::{Output, create_folder, is_stream, require_folder};
+use coincide_formats::text::printable;
+use coincide_report::output_kind::{OutputKind, check_apart};
+use coincide_report::shard::{Part, Shard};
+use coincide_report::{Report, RunKind};
+use coincide_runner::case::{self, Case};
+use coincide_runner::check::{Job, Outcome, Schedules, Verdict, unrun};
+use coincide_runner::dump;
+use coincide_runner::known::KnownFailures;
+use coincide_runner::timeline::Log;
+use coincide_runner::worker::{WorkerOptions, WorkerPool, metric_groups, parse_seconds};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -140,10 +141,10 @@ impl Check {
         }
         let prints_to_stderr = clear_stdout_for(self.outputs().map(|(path, _)| path));
         let (halt, recorder) = (interrupt::defer(), self.recording.recorder());
-        let terms = Terms { timeout: self.timeout, halt, prints_to_stderr, recorder };
+        let terms = WorkerOptions { timeout: self.timeout, halt, prints_to_stderr, recorder };
         let (recorder, mut report) = (terms.recorder.as_ref(), Report { shard, ..Report::start() });
         report.kind = if self.soak.is_some() { RunKind::Soak } else { RunKind::Check };
-        let (farm, placed) = match self.prepare(registry, &cases, &terms) {
+        let (pool, placed) = match self.prepare(registry, &cases, &terms) {
             // A night on which no device was there must not leave the last one's green reports.
             Err(Stop::Unavailable(why)) => {
                 (report.interrupted, report.error) = (terms.halt.is_raised(), Some(why.clone()));
@@ -153,8 +154,8 @@ impl Check {
         };
 
         let start = Instant::now();
-        report.add_devices(&farm.found, &farm.broken);
-        let named = farm.found.targets.iter().filter(|_| !self.backends.is_empty());
+        report.add_devices(&pool.found, &pool.broken);
+        let named = pool.found.targets.iter().filter(|_| !self.backends.is_empty());
         let required = named.chain(placed.iter().map(|(_, target)| target));
         report.required = required.map(|target| target.name().to_owned()).collect();
         report.results = match self.soak {
@@ -171,7 +172,7 @@ impl Check {
                     halt: &terms.halt,
                 };
                 let run = |case: &Case| {
-                    self.run_all(std::slice::from_ref(case), &farm, &placed, &known, None)
+                    self.run_all(std::slice::from_ref(case), &pool, &placed, &known, None)
                 };
                 soak.run(&cases, &Vec::from_iter(report.backends()), run)?
             }
@@ -179,10 +180,10 @@ impl Check {
                 let sources = Vec::from_iter(cases.iter().flat_map(unrun::names));
                 let names = cases.iter().map(Case::name).chain(sources.iter().map(String::as_str));
                 let matrix = Matrix::start(names, report.backends());
-                self.run_all(&cases, &farm, &placed, &known, Some(&matrix))
+                self.run_all(&cases, &pool, &placed, &known, Some(&matrix))
             }
         };
-        for (target, mut outcome) in farm.close() {
+        for (target, mut outcome) in pool.close() {
             known.judge(&mut outcome, target.info());
             report.results.push(outcome);
         }
@@ -199,7 +200,7 @@ impl Check {
         report.metrics = tables.map(|tables| tables.iter().map(|table| json!(table)).collect());
         summary::show(&report.results, report.seconds);
         self.write_reports(&report, recorder)?;
-        farm.dump_failure.get().cloned().map_or_else(|| report.exit_code(self.no_skips), Err)
+        pool.dump_failure.get().cloned().map_or_else(|| report.exit_code(self.no_skips), Err)
     }
 
     /// Refuses what would make every one of so many shards fail, or all write to one file.
@@ -255,32 +256,32 @@ impl Check {
         &self,
         registry: &Registry,
         cases: &[Case],
-        terms: &Terms,
-    ) -> Result<(Farm, Vec<(String, Target)>), Stop> {
+        terms: &WorkerOptions,
+    ) -> Result<(WorkerPool, Vec<(String, Target)>), Stop> {
         self.sharing.check()?;
-        let find = |names: &[String]| Farm::find(registry, names, terms.clone());
+        let find = |names: &[String]| WorkerPool::find(registry, names, terms.clone());
         let stages = cases.iter().flat_map(Case::stages);
         let placed = self.placement.find(|name| Ok(find(&[name.to_owned()])?.found), stages)?;
         if let Some(folder) = &self.dump {
             require_folder(folder, "--dump").and_then(|()| create_folder(folder))?;
         }
-        let mut farm = find(&self.backends)?;
-        farm.limit_jobs(self.jobs.or(thread::available_parallelism().ok()).map_or(1, usize::from));
-        devices::list(&farm.found);
-        let (expected, there) = (self.expect_devices, farm.found.targets.len());
+        let mut pool = find(&self.backends)?;
+        pool.limit_jobs(self.jobs.or(thread::available_parallelism().ok()).map_or(1, usize::from));
+        devices::list(&pool.found);
+        let (expected, there) = (self.expect_devices, pool.found.targets.len());
         if there < expected {
             return Err(Stop::Unavailable(format!(
                 "expected {}, and found {there}",
                 counted(expected, "device")
             )));
         }
-        let targets = || farm.found.targets.iter().chain(placed.iter().map(|(_, target)| target));
+        let targets = || pool.found.targets.iter().chain(placed.iter().map(|(_, target)| target));
         self.recording.check_group(targets(), |targets| metric_groups(targets, terms))?;
         if let Some(recorder) = &terms.recorder {
             // The tables come in this order, whichever backend is the quickest.
             targets().for_each(|target| recorder.add(target.name(), Log::default()));
         }
-        Ok((farm, placed))
+        Ok((pool, placed))
     }
 
     /// The files to write, and what each is.
@@ -293,7 +294,7 @@ impl Check {
     fn write_reports(&self, report: &Report, recorder: Option<&Recorder>) -> Result<(), Stop> {
         let mut outputs = self.reports.write(report, &[])?;
         outputs.extend(self.recording.write_trace(recorder)?);
-        Output::commit_all(outputs)
+        Ok(Output::commit_all(outputs)?)
     }
 
     fn check_paths(&self, cases: &[Case]) -> Result<(), Stop> {
@@ -309,12 +310,12 @@ impl Check {
     fn run_all(
         &self,
         cases: &[Case],
-        farm: &Farm,
+        pool: &WorkerPool,
         placed: &[(String, Target)],
         known: &KnownFailures,
         matrix: Option<&Matrix>,
     ) -> Vec<Outcome> {
-        let targets = &farm.found.targets;
+        let targets = &pool.found.targets;
         let bar = matrix
             .map_or_else(ProgressBar::hidden, |_| progress((cases.len() * targets.len()) as u64));
         thread::scope(|scope| {
@@ -326,7 +327,7 @@ impl Check {
                             .dump
                             .as_ref()
                             .map(|root| dump::folder(root, case.name(), target.name()));
-                        let mut outcome = farm.run(
+                        let mut outcome = pool.run(
                             case,
                             position,
                             self.job(case, target, placed),
@@ -346,7 +347,7 @@ impl Check {
                     bar.set_message(printable(&format!("{} on {}", case.name(), target.name())));
                     outcomes.extend(column.recv());
                 }
-                farm.forget(case);
+                pool.forget(case);
                 let row: &[Outcome] = &outcomes[row_start..];
                 let has_run = |position: usize| {
                     row.get(position).is_some_and(|outcome| outcome.verdict != Verdict::Skip)

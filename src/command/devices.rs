@@ -4,9 +4,9 @@ use clap::Args;
 use coincide_core::backend::{MetricGroup, MetricKind};
 
 use super::{interrupt, say};
-use crate::stop::printable;
-use crate::worker::{Farm, Terms, metric_groups};
 use crate::{Found, Registry, Stop};
+use coincide_formats::text::printable;
+use coincide_runner::worker::{WorkerOptions, WorkerPool, metric_groups};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  coincide devices --metrics")]
@@ -18,8 +18,8 @@ pub struct Devices {
 
 impl Devices {
     pub fn run(self, registry: &Registry) -> Result<(), Stop> {
-        let terms = Terms { halt: interrupt::defer(), ..Terms::default() };
-        let found = Farm::find(registry, &[], terms.clone())?.found;
+        let terms = WorkerOptions { halt: interrupt::defer(), ..WorkerOptions::default() };
+        let found = WorkerPool::find(registry, &[], terms.clone())?.found;
         let asked = Vec::from_iter(found.targets.iter().filter(|_| self.metrics));
         let details = metric_groups(&asked, &terms).into_iter().map(|groups| match groups {
             Ok(groups) if groups.is_empty() => vec!["no metrics".into()],

@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::output_kind::OutputKind;
-use super::report::{self, Report, RunKind};
 use crate::Stop;
-use crate::files::output::{Output, resolve};
+use coincide_formats::output::{Output, resolve};
+use coincide_report::output_kind::OutputKind;
+use coincide_report::{Report, RunKind};
 
 /// The reports of an earlier run that a command line is about to replace.
 pub struct EarlierVerdicts {
@@ -77,7 +77,7 @@ impl EarlierVerdicts {
                 _ => {
                     let report =
                         Report { kind: self.run, error: Some(why.to_owned()), ..Report::start() };
-                    report::write_as(*kind, &report, &[], out)
+                    super::report_options::write_as(*kind, &report, &[], out)
                 }
             })?;
             Output::commit_all(vec![output])?;

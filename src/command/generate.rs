@@ -6,10 +6,10 @@ use clap::{Args, ValueEnum};
 use coincide_core::table::Schema;
 
 use super::{SetOptions, counted, note, progress};
-use crate::files::output::{NewFolders, Output, require_folder};
-use crate::files::sink::{Format, Sink, events_from};
-use crate::files::{earlier, input};
 use crate::{Registry, Stop};
+use coincide_formats::output::{NewFolders, Output, require_folder};
+use coincide_formats::sink::{Format, Sink, events_from};
+use coincide_formats::{earlier, input};
 
 #[derive(Args)]
 #[command(

@@ -9,13 +9,13 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
-use crate::files::temporary;
-use crate::worker::Halt;
+use coincide_formats::temporary;
+use coincide_runner::worker::Cancellation;
 
 /// Writing to a pipe that nobody reads would take for ever.
 const TIME_TO_FINISH: Duration = Duration::from_secs(10);
 
-static DEFERRED: Mutex<Option<Halt>> = Mutex::new(None);
+static DEFERRED: Mutex<Option<Cancellation>> = Mutex::new(None);
 static RECEIVED: AtomicI32 = AtomicI32::new(0);
 
 /// Where handlers cannot be set, signals keep their default.
@@ -51,7 +51,7 @@ fn is_ignored(signal: i32) -> bool {
 }
 
 /// From now on a signal only raises what this returns, until the command ends with [`obey`].
-pub fn defer() -> Halt {
+pub fn defer() -> Cancellation {
     DEFERRED.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_default().clone()
 }
 

@@ -2,11 +2,11 @@
 
 use console::{Alignment, measure_text_width, pad_str, style};
 
-use super::report::Report;
 use super::say;
-use crate::check::{Outcome, Verdict};
-use crate::stop::printable;
-use crate::worker::SHUTDOWN;
+use coincide_formats::text::printable;
+use coincide_report::Report;
+use coincide_runner::check::{Outcome, Verdict};
+use coincide_runner::worker::SHUTDOWN;
 
 pub struct Matrix {
     widths: Vec<usize>,

@@ -7,14 +7,15 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::matrix::Matrix;
-use super::output_kind::{OutputKind, check_apart};
-use super::report::{Report, ReportOptions, read};
-use super::shard::{Part, Shard};
+use super::report_options::ReportOptions;
 use super::{clear_stdout_for, summary};
 use crate::Stop;
-use crate::files::output::Output;
-use crate::files::source::Source;
-use crate::worker::SHUTDOWN;
+use coincide_formats::output::Output;
+use coincide_formats::source::Source;
+use coincide_report::output_kind::{OutputKind, check_apart};
+use coincide_report::shard::{Part, Shard};
+use coincide_report::{Report, read};
+use coincide_runner::worker::SHUTDOWN;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  coincide merge shard-*.json --json all.json --html all.html")]
@@ -93,7 +94,7 @@ pub fn read_shard(path: &Path) -> Result<(Shard, Report), Stop> {
         (_, Some(Some(case))) => format!("does not have one result of {case} for each backend"),
         (_, Some(None)) => return Ok((shard, report)),
     };
-    Err(source.error(format!("shard {index}/{count} {problem}")))
+    Err(source.error(format!("shard {index}/{count} {problem}")).into())
 }
 
 /// In their order. There is at least one path.

@@ -13,31 +13,29 @@ mod interrupt;
 mod kernels;
 mod matrix;
 mod merge;
-mod output_kind;
 mod picks;
 mod place;
 mod reco;
 mod recording;
-mod report;
+mod report_options;
 mod scheduler;
-mod shard;
 mod sharing;
 mod soak;
 mod submit;
 mod summary;
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::{Args, CommandFactory, Parser};
 use coincide_core::chain::{Chain, SettingError, Settings};
+use coincide_formats::names::counted;
+use coincide_report::terminal::{clear_stdout_for, note, say};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::files::output;
-use crate::files::temporary::TemporaryFolder;
 use crate::{Registry, Stop};
+use coincide_formats::output;
+use coincide_formats::temporary::TemporaryFolder;
 use earlier_verdicts::EarlierVerdicts;
 
 const EXAMPLES: &str = "\
@@ -163,11 +161,11 @@ impl SetOptions {
 
     /// Refuses to write `output` if a parameter names it.
     fn keep_apart(&self, chain: &dyn Chain, output: &Path) -> Result<(), Stop> {
-        (self.set.iter().filter(|(name, value)| chain.names_file(name, value))).try_for_each(
+        Ok((self.set.iter().filter(|(name, value)| chain.names_file(name, value))).try_for_each(
             |(name, path)| {
                 output::keep_apart(output, Path::new(path.trim()), &format!("the `{name}`"))
             },
-        )
+        )?)
     }
 
     fn settings(&self) -> Settings {
@@ -178,32 +176,6 @@ impl SetOptions {
 fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
     Ok((name.trim().to_owned(), value.to_owned()))
-}
-
-/// Prints a line. A reader that has gone away, such as `head`, is no reason to stop.
-fn say(line: impl AsRef<str>) {
-    let _ = match IS_STDOUT_TAKEN.load(Ordering::Relaxed) {
-        true => writeln!(io::stderr(), "{}", line.as_ref()),
-        false => writeln!(io::stdout(), "{}", line.as_ref()),
-    };
-}
-
-static IS_STDOUT_TAKEN: AtomicBool = AtomicBool::new(false);
-
-/// If one of `files` is standard output, sends all else to standard error, and says so.
-fn clear_stdout_for<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> bool {
-    let is_taken = files.into_iter().any(|file| is_stdout(file));
-    IS_STDOUT_TAKEN.store(is_taken, Ordering::Relaxed);
-    is_taken
-}
-
-fn is_stdout(file: &Path) -> bool {
-    file == "-" || file == "/dev/stdout"
-}
-
-/// `count` and `noun`, in the plural unless it is one.
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// A bar on standard error, which shows only on a terminal.
@@ -221,9 +193,4 @@ fn bar(steps: u64, template: &str) -> ProgressBar {
     let style =
         ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     ProgressBar::new(steps).with_style(style).with_finish(ProgressFinish::AndClear)
-}
-
-/// Says what was done, on standard error, so that a file written to standard output stays clean.
-fn note(line: String) {
-    let _ = writeln!(io::stderr(), "{}", crate::stop::printable(&line));
 }

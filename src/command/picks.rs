@@ -4,7 +4,7 @@ use clap::Args;
 use coincide_core::table::Schema;
 
 use crate::Stop;
-use crate::files::mapping::{Mapping, Picks};
+use coincide_formats::mapping::{Mapping, Picks};
 
 #[derive(Args)]
 pub struct PickOptions {

@@ -3,8 +3,8 @@
 use clap::Args;
 use coincide_core::chain::Stage;
 
-use crate::stop::unknown_name;
 use crate::{Found, Stop, Target};
+use coincide_formats::names::unknown_name;
 
 #[derive(Args)]
 pub struct PlaceOptions {

@@ -8,10 +8,11 @@ use coincide_core::backend::MetricGroup;
 use indexmap::IndexSet;
 
 use super::{note, say};
-use crate::files::output::Output;
-use crate::stop::{printable, unknown_name};
-use crate::timeline::{DEFAULT_GROUP, KernelTable, PERIODS, Plan, find_group};
 use crate::{Recorder, Stop, Target};
+use coincide_formats::names::unknown_name;
+use coincide_formats::output::Output;
+use coincide_formats::text::printable;
+use coincide_runner::timeline::{DEFAULT_GROUP, KernelTable, PERIODS, Plan, find_group};
 
 #[derive(Args)]
 pub struct RecordingOptions {
@@ -77,9 +78,9 @@ impl RecordingOptions {
     /// The trace, if one is wanted, ready to be committed with the command's other files.
     pub fn write_trace(&self, recorder: Option<&Recorder>) -> Result<Option<Output>, Stop> {
         let wanted = self.trace.as_ref().zip(recorder);
-        wanted
+        Ok(wanted
             .map(|(path, recorder)| Output::write(path, |out| recorder.write_trace(out)))
-            .transpose()
+            .transpose()?)
     }
 }
 

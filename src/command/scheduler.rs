@@ -10,11 +10,12 @@ use clap::Args;
 use coincide_scheduler::{Account, Rules, Socket, Status, serve};
 use console::{Alignment, measure_text_width, pad_str};
 
-use super::output_kind::OutputKind;
 use super::{clear_stdout_for, interrupt, note, say};
-use crate::files::output::{Output, keep_apart};
-use crate::stop::printable;
-use crate::{Stop, sharing};
+use crate::Stop;
+use coincide_formats::output::{Output, keep_apart};
+use coincide_formats::text::printable;
+use coincide_report::output_kind::OutputKind;
+use coincide_runner::sharing;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  coincide scheduler --socket /tmp/gpu0")]
@@ -57,8 +58,8 @@ impl Scheduler {
     pub fn run(self) -> Result<(), Stop> {
         clear_stdout_for(&self.json);
         if let Some(path) = &self.json {
-            keep_apart(path, &self.socket, "the socket")
-                .and_then(|()| OutputKind::SchedulerStatus.check_path(path))?;
+            keep_apart(path, &self.socket, "the socket")?;
+            OutputKind::SchedulerStatus.check_path(path)?;
         }
         let status = if self.status { sharing::status(&self.socket)? } else { self.serve()? };
         show(&status);
@@ -66,9 +67,9 @@ impl Scheduler {
             serde_json::to_writer_pretty(&mut *out, &status)?;
             writeln!(out)
         };
-        Output::commit_all(
+        Ok(Output::commit_all(
             self.json.iter().map(|path| Output::write(path, write)).collect::<Result<_, _>>()?,
-        )
+        )?)
     }
 
     fn serve(&self) -> Result<Status, Stop> {

@@ -5,8 +5,8 @@ use std::num::NonZeroU32;
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 
-use crate::sharing::{self, Sharing};
 use crate::{Share, Stop};
+use coincide_runner::sharing::{self, Sharing};
 
 #[derive(Args)]
 pub struct SharingOptions {

@@ -8,13 +8,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{note, progress_by_share};
-use crate::case::{self, Case, ChainCase, Location};
-use crate::check::{Outcome, Verdict};
-use crate::files::output::{Output, cannot_write, create_folder};
-use crate::files::temporary::TemporaryFolder;
-use crate::files::yaml;
-use crate::worker::Halt;
 use crate::{Registry, Stop};
+use coincide_formats::output::{Output, cannot_write, create_folder};
+use coincide_formats::temporary::TemporaryFolder;
+use coincide_formats::yaml;
+use coincide_runner::case::{self, Case, CaseLocation, ChainCase};
+use coincide_runner::check::{Outcome, Verdict};
+use coincide_runner::worker::Cancellation;
 
 #[derive(Clone, Copy, Serialize)]
 pub enum Length {
@@ -76,7 +76,7 @@ pub struct Soak<'a> {
     pub large: bool,
     /// The folder for the cases that fail.
     pub failures: &'a Path,
-    pub halt: &'a Halt,
+    pub halt: &'a Cancellation,
 }
 
 impl Soak<'_> {
@@ -155,8 +155,11 @@ impl Soak<'_> {
         let text = with_seed(case, seed)?;
         std::fs::write(&file, &text).map_err(|error| cannot_write(&file, &error))?;
 
-        let location =
-            Location { file, is_named: case.location.is_named, ..Location::on_disk(saved.clone()) };
+        let location = CaseLocation {
+            file,
+            is_named: case.location.is_named,
+            ..CaseLocation::on_disk(saved.clone())
+        };
         let outcomes = run(&Case::load(self.registry, location)?);
         if outcomes.iter().any(|outcome| outcome.verdict.is_failure()) {
             create_folder(self.failures)?;
@@ -200,5 +203,5 @@ fn with_seed(case: &ChainCase, seed: u64) -> Result<String, Stop> {
     keys.insert("parameters".into(), json!(definition.parameters));
     keys.insert("input".into(), json!({"generate": definition.input.generate}));
     keys.insert("golden".into(), "reference".into());
-    yaml::to_string(&keys)
+    Ok(yaml::to_string(&keys)?)
 }

@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 
 use super::{counted, say};
-use crate::check::{Diagnostic, Outcome, Verdict};
-use crate::stop::printable;
+use coincide_formats::text::printable;
+use coincide_runner::check::{Diagnostic, Outcome, Verdict};
 
 pub fn count(outcomes: &[Outcome], verdict: Verdict) -> usize {
     outcomes.iter().filter(|outcome| outcome.verdict == verdict).count()

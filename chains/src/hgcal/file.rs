@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use coincide_input::Stop;
-use coincide_input::yaml::{Document, Place};
+use coincide_formats::InputError;
+use coincide_formats::yaml::{Document, KeyPath};
 use serde::Deserialize;
 
 use super::cell::TYPES;
@@ -39,8 +39,18 @@ pub fn is_path(name: &str) -> bool {
     name.contains(['.', '/'])
 }
 
+/// Why a set of conditions cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error(transparent)]
+    File(#[from] InputError),
+    /// `sets` lists the shipped ones, and `file` says how to name a file instead.
+    #[error("there is no set `{name}`; choose from {sets}, or {file}")]
+    NoSuchSet { name: String, sets: String, file: String },
+}
+
 /// A shipped set or a file; with no name, the default set.
-pub fn load(name: Option<&str>) -> Result<Detector, Stop> {
+pub fn load(name: Option<&str>) -> Result<Detector, LoadError> {
     let document = find(name.unwrap_or(SHIPPED[0].0))?;
     let File { geometry, intervals, .. } = parse(&document)?;
     let geometry = match geometry {
@@ -52,15 +62,16 @@ pub fn load(name: Option<&str>) -> Result<Detector, Stop> {
     Ok(Detector { geometry: Tables::new(&geometry), intervals })
 }
 
-fn find(name: &str) -> Result<Document, Stop> {
+fn find(name: &str) -> Result<Document, LoadError> {
     if is_path(name) {
         if Path::new(name).metadata().is_ok_and(|found| !found.is_file()) {
-            return Err(Stop::at(
+            return Err(InputError::at(
                 name,
                 "it must be a regular file, since it is read more than once",
-            ));
+            )
+            .into());
         }
-        return Document::read(name);
+        return Ok(Document::read(name)?);
     }
     let shipped = SHIPPED.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
     shipped.map(|&(path, text)| Document { path: path.into(), text: text.into() }).ok_or_else(
@@ -71,12 +82,12 @@ fn find(name: &str) -> Result<Document, Stop> {
             } else {
                 "name a YAML file".into()
             };
-            Stop::BadInput(format!("there is no set `{name}`; choose from {sets}, or {file}"))
+            LoadError::NoSuchSet { name: name.to_owned(), sets, file }
         },
     )
 }
 
-fn parse(document: &Document) -> Result<File, Stop> {
+fn parse(document: &Document) -> Result<File, InputError> {
     #[derive(Deserialize)]
     #[serde(expecting = "conditions, with the keys `format` and `intervals`")]
     struct Heading {
@@ -86,7 +97,11 @@ fn parse(document: &Document) -> Result<File, Stop> {
     document.parse()
 }
 
-fn check_number(value: f32, range: &RangeInclusive<f32>, place: &Place<'_>) -> Result<(), Stop> {
+fn check_number(
+    value: f32,
+    range: &RangeInclusive<f32>,
+    place: &KeyPath<'_>,
+) -> Result<(), InputError> {
     let problem =
         || format!("it must be from {:e} to {:e}, not {value:?}", range.start(), range.end());
     if range.contains(&value) { Ok(()) } else { Err(place.error(problem())) }
@@ -95,19 +110,23 @@ fn check_number(value: f32, range: &RangeInclusive<f32>, place: &Place<'_>) -> R
 fn check_length(
     given: usize,
     (needed, what): (usize, &str),
-    place: &Place<'_>,
-) -> Result<(), Stop> {
+    place: &KeyPath<'_>,
+) -> Result<(), InputError> {
     let problem = || format!("it needs one entry for each of the {needed} {what}, and has {given}");
     if given == needed { Ok(()) } else { Err(place.error(problem())) }
 }
 
-fn check_table(values: &[f32], length: (usize, &str), place: &Place<'_>) -> Result<(), Stop> {
+fn check_table(
+    values: &[f32],
+    length: (usize, &str),
+    place: &KeyPath<'_>,
+) -> Result<(), InputError> {
     check_length(values.len(), length, place)?;
     (values.iter().enumerate())
         .try_for_each(|(index, &value)| check_number(value, &CONSTANTS, &place.index(index)))
 }
 
-fn check_geometry(geometry: &Geometry, place: &Place<'_>) -> Result<(), Stop> {
+fn check_geometry(geometry: &Geometry, place: &KeyPath<'_>) -> Result<(), InputError> {
     check_number(geometry.wafer_size, &CONSTANTS, &place.key("wafer_size"))?;
     check_number(geometry.wafer_gap, &(0.0..=*CONSTANTS.end()), &place.key("wafer_gap"))?;
     for (key, Layers { layers, z }) in [("ee", &geometry.ee), ("hadronic", &geometry.hadronic)] {
@@ -137,8 +156,8 @@ fn check_geometry(geometry: &Geometry, place: &Place<'_>) -> Result<(), Stop> {
 fn check_intervals(
     intervals: &[Interval],
     geometry: &Geometry,
-    all: &Place<'_>,
-) -> Result<(), Stop> {
+    all: &KeyPath<'_>,
+) -> Result<(), InputError> {
     if intervals.is_empty() {
         return Err(all.error("it needs at least one interval"));
     }
@@ -164,7 +183,7 @@ fn check_intervals(
     Ok(())
 }
 
-fn check_timing(timing: Timing, place: &Place<'_>) -> Result<(), Stop> {
+fn check_timing(timing: Timing, place: &KeyPath<'_>) -> Result<(), InputError> {
     let Timing { min_son, max_son, noise_term, constant_term } = timing;
     check_number(min_son, &CONSTANTS, &place.key("min_son"))?;
     check_number(max_son, &(min_son..=*CONSTANTS.end()), &place.key("max_son"))?;
@@ -175,8 +194,8 @@ fn check_timing(timing: Timing, place: &Place<'_>) -> Result<(), Stop> {
 fn check_calibration(
     calibration: &Calibration,
     layers: &Layers,
-    place: &Place<'_>,
-) -> Result<(), Stop> {
+    place: &KeyPath<'_>,
+) -> Result<(), InputError> {
     let Calibration { weights, thickness, cce, noise_fc, fc_per_mip } = calibration;
     check_table(weights, (layers.layers, "layers"), &place.key("weights"))?;
     [("thickness", thickness), ("cce", cce), ("noise_fc", noise_fc), ("fc_per_mip", fc_per_mip)]

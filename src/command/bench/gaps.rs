@@ -2,10 +2,11 @@
 
 use coincide_core::backend::DeviceKind;
 
-use super::gate::{Baseline, driver_of, is_same_case};
-use crate::case::Case;
-use crate::check::{Outcome, Verdict};
-use crate::command::report::Report;
+use super::gate::Baseline;
+use coincide_report::Report;
+use coincide_report::counterpart::{driver_of, is_same_case};
+use coincide_runner::case::Case;
+use coincide_runner::check::{Outcome, Verdict};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Gap {

@@ -3,72 +3,31 @@
 mod reference;
 
 use std::collections::HashMap;
-use std::fmt;
 
-use coincide_core::backend::DeviceKind;
+use coincide_report::counterpart::counterpart;
 
-use crate::bench::{Series, Slowdown, Timing};
-use crate::check::{Outcome, Verdict};
-use crate::command::report::{Report, duration};
+use coincide_report::{Report, duration};
+use coincide_runner::bench::{Series, Slowdown, Timing};
+use coincide_runner::check::{Outcome, Verdict};
 use reference::Reference;
 
 /// How often a case is measured before it is accused.
 const ATTEMPTS: usize = 3;
 
-impl fmt::Display for Slowdown {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let what = self
-            .kernel
-            .as_ref()
-            .map_or("the time end to end".into(), |kernel| format!("kernel `{kernel}`"));
-        let [baseline, allowed, measured] =
-            [self.baseline, self.allowed, self.measured].map(duration);
-        let percent = 100.0 * (self.measured / self.baseline - 1.0);
-        let (how, which) =
-            if self.is_drift { (" in small steps", "best baseline") } else { ("", "baseline") };
-        write!(
-            formatter,
-            "slower: {what}, {percent:+.1}%{how}: {measured}, where the {which} is {baseline} and {allowed} is allowed"
-        )
-    }
-}
-
-/// The kind of a backend, such as `cuda` for `cuda:0`.
-pub fn driver_of(backend: &str) -> &str {
-    backend.split_once(':').map_or(backend, |(driver, _)| driver)
-}
-
-/// Whether `earlier` is a timed result of the case of `outcome`. Its name stays when a checkout
-/// moves, and its file when the working folder changes.
-pub fn is_same_case(earlier: &Outcome, outcome: &Outcome) -> bool {
-    earlier.timing.is_some() && (earlier.case == outcome.case || is_same_file(earlier, outcome))
-}
-
-fn is_same_file(one: &Outcome, other: &Outcome) -> bool {
-    let [one, other] = [one, other].map(|outcome| outcome.timing.as_ref()?.file.as_ref());
-    one.is_some() && one == other
-}
-
-/// The result in `earlier` of the same work on the same device as `outcome` of `now`. The driver may
-/// differ, since a new one is what the gate is for.
-pub fn counterpart<'a>(
-    earlier: &'a Report,
-    now: &Report,
-    outcome: &Outcome,
-) -> Option<&'a Outcome> {
-    let identity = |report: &Report, outcome: &Outcome| {
-        let (device, machine) =
-            (report.devices_of(&outcome.backend).next()?, &report.origin.machine);
-        let host = (device.kind != DeviceKind::Gpu).then(|| (machine.cpu.clone(), machine.cores));
-        let driver = driver_of(&outcome.backend).to_owned();
-        Some((driver, device.name.clone(), host, outcome.timing.as_ref()?.setup.clone()))
-    };
-    let wanted = identity(now, outcome)?;
-    let same = earlier.results.iter().filter(|other| {
-        is_same_case(other, outcome) && identity(earlier, other).as_ref() == Some(&wanted)
-    });
-    // Of several equal devices, the one with the same number.
-    same.min_by_key(|other| (!is_same_file(other, outcome), other.backend != outcome.backend))
+/// Says what has become slower, and by how much.
+pub fn describe(slowdown: &Slowdown) -> String {
+    let what = slowdown
+        .kernel
+        .as_ref()
+        .map_or("the time end to end".into(), |kernel| format!("kernel `{kernel}`"));
+    let [baseline, allowed, measured] =
+        [slowdown.baseline, slowdown.allowed, slowdown.measured].map(duration);
+    let percent = 100.0 * (slowdown.measured / slowdown.baseline - 1.0);
+    let (how, which) =
+        if slowdown.is_drift { (" in small steps", "best baseline") } else { ("", "baseline") };
+    format!(
+        "slower: {what}, {percent:+.1}%{how}: {measured}, where the {which} is {baseline} and {allowed} is allowed"
+    )
 }
 
 /// What one case on one device is held to.

@@ -7,9 +7,9 @@ use std::path::Path;
 
 use crate::Stop;
 use crate::command::note;
-use crate::command::report::{Report, read};
-use crate::files::output::{Output, cannot_write, is_stream};
-use crate::files::source::Source;
+use coincide_formats::output::{Output, cannot_write, is_stream};
+use coincide_formats::source::Source;
+use coincide_report::{Report, read};
 
 /// What every line that we write starts with. Other tools may have reordered the keys since.
 const START: &str = r#"{"format":"#;
@@ -40,7 +40,7 @@ pub fn open(path: &Path) -> Result<History, Stop> {
     }
     match File::options().append(true).open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            return Output::probe(path).map(|()| History { runs: Vec::new(), is_new: true });
+            return Ok(Output::probe(path).map(|()| History { runs: Vec::new(), is_new: true })?);
         }
         opened => drop(opened.map_err(|error| cannot_write(path, &error))?),
     }
@@ -56,7 +56,9 @@ pub fn open(path: &Path) -> Result<History, Stop> {
 fn text_of(source: &Source) -> Result<String, Stop> {
     let bytes = source.start(read::MAX_BYTES + 1)?;
     if bytes.len() > read::MAX_BYTES {
-        return Err(source.error(format!("a history may have at most {} bytes", read::MAX_BYTES)));
+        return Err(source
+            .error(format!("a history may have at most {} bytes", read::MAX_BYTES))
+            .into());
     }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
@@ -140,7 +142,7 @@ pub fn append(path: &Path, report: &Report, unjudged: bool) -> Result<(), Stop> 
         line.push(b'\n');
         file.write_all(&line).and_then(|()| file.sync_data())
     };
-    write().map_err(|error| cannot_write(path, &error))
+    Ok(write().map_err(|error| cannot_write(path, &error))?)
 }
 
 #[cfg(test)]

@@ -14,17 +14,18 @@ use coincide_core::backend::DeviceKind;
 use indexmap::IndexMap;
 
 use super::check::{files_of, group_size};
-use super::output_kind::check_apart;
-use super::report::{Report, ReportOptions, RunKind};
+use super::report_options::ReportOptions;
 use super::sharing::SharingOptions;
 use super::{clear_stdout_for, devices, interrupt, note, progress, say, summary};
-use crate::bench::{Timing, workloads};
-use crate::case::{self, Case, Location};
-use crate::check::{Job, Outcome, Verdict, quoted};
-use crate::files::output::{Output, resolve};
-use crate::stop::printable;
-use crate::worker::{Farm, Terms, parse_seconds};
 use crate::{Registry, Stop};
+use coincide_formats::output::{Output, resolve};
+use coincide_formats::text::printable;
+use coincide_report::output_kind::check_apart;
+use coincide_report::{Report, RunKind};
+use coincide_runner::bench::{Timing, workloads};
+use coincide_runner::case::{self, Case, CaseLocation};
+use coincide_runner::check::{Job, Outcome, Verdict, quoted};
+use coincide_runner::worker::{WorkerOptions, WorkerPool, parse_seconds};
 use gaps::{Coverage, Gap};
 use gate::Baseline;
 use history::History;
@@ -95,7 +96,7 @@ fn plain_name(name: &str) -> String {
 }
 
 /// The same from every working folder. A link keeps its own name, since a case's files lie beside that.
-fn absolute_file(location: &Location) -> Option<String> {
+fn absolute_file(location: &CaseLocation) -> Option<String> {
     let name = location.file.file_name().filter(|_| !location.is_builtin)?;
     let folder = location.beside(".").canonicalize().ok()?;
     Some(folder.join(name).display().to_string())
@@ -110,7 +111,7 @@ impl Bench {
         }
         let (other_baseline, history) = self.read_earlier(&cases)?;
         let prints_to_stderr = clear_stdout_for(self.reports.files().map(|(path, _)| path));
-        let terms = Terms {
+        let terms = WorkerOptions {
             timeout: self.timeout,
             halt: interrupt::defer(),
             prints_to_stderr,
@@ -125,30 +126,31 @@ impl Bench {
             other => other.as_deref().unwrap_or_default(),
         };
         let earlier = if self.history.is_some() { &history.runs } else { baseline };
-        let mut farm = match self
+        let mut pool = match self
             .sharing
             .check()
-            .and_then(|()| Farm::find(registry, &self.backends, terms.clone()))
+            .and_then(|()| WorkerPool::find(registry, &self.backends, terms.clone()))
         {
             Err(Stop::Unavailable(why)) => {
                 report.error = Some(why.clone());
                 return Output::commit_all(self.reports.write(&report, earlier)?)
+                    .map_err(Stop::from)
                     .and(Err(Stop::Unavailable(why)));
             }
             other => other?,
         };
         // Its times are an interpreter's.
-        farm.retain(|target| {
+        pool.retain(|target| {
             target.info().kind != DeviceKind::Simulator || !self.backends.is_empty()
         });
-        devices::list(&farm.found);
-        report.add_devices(&farm.found, &farm.broken);
+        devices::list(&pool.found);
+        report.add_devices(&pool.found, &pool.broken);
         if !self.backends.is_empty() {
             report.required = report.backends().into_iter().map(str::to_owned).collect();
         }
 
-        report.results = self.run_all(&cases, &farm, &report, baseline);
-        report.results.extend(farm.close().into_iter().map(|(_, outcome)| outcome));
+        report.results = self.run_all(&cases, &pool, &report, baseline);
+        report.results.extend(pool.close().into_iter().map(|(_, outcome)| outcome));
         (report.seconds, report.interrupted) =
             (start.elapsed().as_secs_f64(), terms.halt.is_raised());
         if self.reports.html.is_some() && !report.interrupted {
@@ -166,7 +168,9 @@ impl Bench {
             .iter()
             .filter(|_| !report.interrupted)
             .try_for_each(|path| history::append(path, &report, unjudged));
-        Output::commit_all(self.reports.write(&report, earlier)?).and(appended)?;
+        Output::commit_all(self.reports.write(&report, earlier)?)
+            .map_err(Stop::from)
+            .and(appended)?;
         match problem {
             Some(problem) if matches!(code, Ok(ExitCode::SUCCESS)) => {
                 Err(Stop::Unavailable(problem))
@@ -180,14 +184,14 @@ impl Bench {
     }
 
     fn find_cases(&self, registry: &Registry) -> Result<Vec<Case>, Stop> {
-        let mut locations = IndexMap::<String, Location>::new();
+        let mut locations = IndexMap::<String, CaseLocation>::new();
         locations.extend(
             workloads::all().filter(|_| self.cases.is_empty()).map(|one| (one.name.clone(), one)),
         );
         for name in &self.cases {
             for one in case::locate_for_timing(name)? {
                 let (is_named, one) =
-                    (one.is_named, Location { name: plain_name(&one.name), ..one });
+                    (one.is_named, CaseLocation { name: plain_name(&one.name), ..one });
                 locations.entry(one.name.clone()).or_insert(one).is_named |= is_named;
             }
         }
@@ -228,11 +232,11 @@ impl Bench {
     fn run_all(
         &self,
         cases: &[Case],
-        farm: &Farm,
+        pool: &WorkerPool,
         report: &Report,
         baseline: &[Report],
     ) -> Vec<Outcome> {
-        let (targets, mut outcomes) = (&farm.found.targets, Vec::new());
+        let (targets, mut outcomes) = (&pool.found.targets, Vec::new());
         let (bar, table) =
             (progress((cases.len() * targets.len()) as u64), Table::start(cases, report));
         for case in cases {
@@ -246,7 +250,7 @@ impl Bench {
                     ..Job::new(case.name(), target)
                 };
                 let run = || {
-                    let mut outcome = farm.run(case, position, job.clone(), None);
+                    let mut outcome = pool.run(case, position, job.clone(), None);
                     if let Some(timing) = &mut outcome.timing {
                         timing.file = absolute_file(case.location());
                     }
@@ -254,14 +258,14 @@ impl Bench {
                 };
                 let outcome = self.gate(run(), report, baseline, || {
                     // Where a process's memory lies can by itself make it slow.
-                    farm.retire(position);
+                    pool.retire(position);
                     run()
                 });
                 bar.suspend(|| table.row(&outcome));
                 bar.inc(1);
                 outcomes.push(outcome);
             }
-            farm.forget(case);
+            pool.forget(case);
         }
         outcomes
     }
@@ -287,7 +291,7 @@ impl Bench {
             Ok(judged) => judged,
             Err(other) => return *other,
         };
-        let reason = Some(Vec::from_iter(slowdowns.iter().map(ToString::to_string)).join("\n"))
+        let reason = Some(Vec::from_iter(slowdowns.iter().map(gate::describe)).join("\n"))
             .filter(|lines| !lines.is_empty());
         let mut outcome = Outcome {
             timing: Some(Timing { baseline: baseline.end_to_end(), slowdowns, ..timing }),

@@ -1,10 +1,10 @@
 //! The terminal's table of times, printed a row at a time.
 
-use crate::case::Case;
-use crate::check::Outcome;
-use crate::command::report::{Report, duration, figures};
 use crate::command::say;
-use crate::stop::printable;
+use coincide_formats::text::printable;
+use coincide_report::{Report, duration, figures};
+use coincide_runner::case::Case;
+use coincide_runner::check::Outcome;
 
 pub struct Table {
     widths: [usize; 2],

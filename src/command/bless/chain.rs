@@ -7,20 +7,20 @@ use coincide_core::compare::compare;
 use coincide_core::table::Table;
 use indexmap::IndexMap;
 
-use crate::case::chain::hashes::{self, Hashes};
-use crate::case::chain::{Definition, Origin};
-use crate::case::{ChainCase, Location};
-use crate::files::numpy::golden as npz;
-use crate::files::output::Output;
-use crate::files::text;
-use crate::files::yaml::{self, Document};
 use crate::{Registry, Stop};
+use coincide_formats::numpy::golden as npz;
+use coincide_formats::output::Output;
+use coincide_formats::text;
+use coincide_formats::yaml::{self, Document};
+use coincide_runner::case::chain::hashes::{self, Hashes};
+use coincide_runner::case::chain::{Definition, Origin};
+use coincide_runner::case::{CaseLocation, ChainCase};
 
 /// Adds the files that differ from those on disk to `files`, and says what changes.
 pub fn bless(
     registry: &Registry,
     document: &Document,
-    location: Location,
+    location: CaseLocation,
     files: &mut Vec<Output>,
 ) -> Result<Vec<String>, Stop> {
     let Document { path, text: old_text } = document;

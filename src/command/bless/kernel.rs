@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use coincide_core::compare::{Arrangement, compare, compare_within};
 use coincide_core::table::Table;
 
-use crate::case::KernelCase;
-use crate::case::kernel::Answer;
-use crate::check::{Job, Located};
-use crate::files::numpy::npy;
-use crate::files::output::{Output, cannot_write, keep_apart, resolve};
 use crate::{Stop, Target};
+use coincide_formats::numpy::npy;
+use coincide_formats::output::{Output, cannot_write, keep_apart, resolve};
+use coincide_runner::case::KernelCase;
+use coincide_runner::case::kernel::Answer;
+use coincide_runner::check::{Job, LocatedFinding};
 
 /// Blesses cases that may share their files.
 pub struct Recorder<'a> {
@@ -73,7 +73,7 @@ impl<'a> Recorder<'a> {
                 Ok(None) => continue,
                 Ok(Some(difference)) => {
                     changes.push(
-                        Located::in_buffer(&array.name, difference, Arrangement::Fixed)
+                        LocatedFinding::in_buffer(&array.name, difference, Arrangement::Fixed)
                             .finding
                             .message,
                     );

@@ -8,11 +8,11 @@ use std::env;
 use clap::Args;
 
 use super::say;
-use crate::case::{self, KernelCase, Location};
-use crate::files::output::Output;
-use crate::runtime::RuntimeCase;
-use crate::stop::printable;
 use crate::{Registry, Stop};
+use coincide_formats::output::Output;
+use coincide_formats::text::printable;
+use coincide_runner::case::{self, CaseLocation, KernelCase};
+use coincide_runner::runtime::RuntimeCase;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  coincide bless my/case.yaml")]
@@ -63,7 +63,7 @@ impl Bless {
 }
 
 /// A built-in case's own files, in the checkout that holds the working directory.
-fn in_checkout(location: Location) -> Result<Location, Stop> {
+fn in_checkout(location: CaseLocation) -> Result<CaseLocation, Stop> {
     if !location.is_builtin {
         return Ok(location);
     }
@@ -76,6 +76,6 @@ fn in_checkout(location: Location) -> Result<Location, Stop> {
     let problem = "a built-in case can be blessed only inside a checkout of coincide";
     candidates
         .find(|file| file.is_file())
-        .map(Location::on_disk)
+        .map(CaseLocation::on_disk)
         .ok_or_else(|| Stop::at(&location.name, problem))
 }

@@ -12,12 +12,12 @@ use std::process::ExitCode;
 use clap::Args;
 use serde::Serialize;
 
-use super::output_kind::OutputKind;
 use super::{clear_stdout_for, say};
 use crate::Stop;
-use crate::files::output::{Output, keep_apart};
-use crate::files::source::Source;
-use crate::stop::printable;
+use coincide_formats::output::{Output, keep_apart};
+use coincide_formats::source::Source;
+use coincide_formats::text::printable;
+use coincide_report::output_kind::OutputKind;
 use report::Report;
 use tables::TableOptions;
 use verdicts::Comparison;

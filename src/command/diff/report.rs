@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use crate::Stop;
-use crate::command::report::read;
-use crate::files::source::Source;
+use coincide_formats::source::Source;
+use coincide_report::read;
 
 pub struct Report {
     pub backends: IndexMap<String, Backend>,

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::report::{Backend, Entry, Report};
-use crate::worker::SHUTDOWN;
+use coincide_runner::worker::SHUTDOWN;
 
 const FORMAT: u32 = 1;
 

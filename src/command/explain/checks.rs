@@ -5,9 +5,9 @@ use coincide_sim::Profile;
 
 use super::{Bench, Log, SCHEDULES, counted, simulator};
 use crate::Stop;
-use crate::case::Case;
-use crate::case::kernel::Unit;
-use crate::check::{Diagnostic, Job, Located, Verdict, is_simulator};
+use coincide_runner::case::Case;
+use coincide_runner::case::kernel::KernelSource;
+use coincide_runner::check::{Diagnostic, Job, LocatedFinding, Verdict, is_simulator};
 
 pub struct Checked {
     /// All but the mismatches of the optimised build.
@@ -21,7 +21,7 @@ impl Checked {
     /// Checks one source, or a chain: on the backend itself, if that is a simulator.
     pub fn run(
         case: &Case,
-        unit: Option<&Unit>,
+        unit: Option<&KernelSource>,
         bench: &Bench<'_>,
         log: &mut Log,
     ) -> Result<Self, Stop> {
@@ -32,7 +32,7 @@ impl Checked {
             source.as_ref().map(|file| format!(" of {}", file.display())).unwrap_or_default();
         let outcome = Job { schedules: SCHEDULES, source, ..bench.job.clone() }.run(case, &target);
         // Other mismatches are for the experiments, which run only the optimised build.
-        let is_a_fault = |located: &Located| {
+        let is_a_fault = |located: &LocatedFinding| {
             located.unoptimised || located.finding.kind != FindingKind::Mismatch
         };
         let findings = outcome.findings.into_iter().filter(is_a_fault);

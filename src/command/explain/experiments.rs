@@ -8,8 +8,8 @@ use coincide_sim::{Contraction, Profile};
 
 use super::{Bench, Log, Outputs, Subject, Tally, counted, simulator};
 use crate::Stop;
-use crate::case::Variant;
-use crate::check::{Located, POISONS};
+use coincide_runner::case::Variant;
+use coincide_runner::check::{LocatedFinding, POISONS};
 
 pub const STRICT: Variant = Variant { is_unoptimised: false, math: Some(Math::Strict) };
 const WIDTHS: [u32; 4] = [4, 8, 16, 64];
@@ -133,7 +133,7 @@ fn effect(subject: &dyn Subject, outputs: Result<Outputs, Stop>, device: &Tally)
         Ok(outputs) => outputs,
         Err(why) => return Effect::NotRun(why.to_string()),
     };
-    let first_value = |wrong: &Located| {
+    let first_value = |wrong: &LocatedFinding| {
         let value = wrong.value.clone()?;
         Some((
             wrong.table.clone(),

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::case::{Case, Location};
-use crate::files::output::cannot_write;
-use crate::files::temporary::{TemporaryFolder, uninterrupted};
 use crate::{Registry, Stop};
+use coincide_formats::output::cannot_write;
+use coincide_formats::temporary::{TemporaryFolder, uninterrupted};
+use coincide_runner::case::{Case, CaseLocation};
 
 /// Where it is to be.
 pub struct Folder(PathBuf);
@@ -20,7 +20,7 @@ pub struct Staged {
 
 impl Folder {
     /// At `given`, which must be new or empty, or else under a free name that suits the case.
-    pub fn new(given: Option<PathBuf>, case: &Location) -> Result<Self, Stop> {
+    pub fn new(given: Option<PathBuf>, case: &CaseLocation) -> Result<Self, Stop> {
         let path = given.unwrap_or_else(|| {
             let own = case.file.with_extension("");
             let named = [&own, own.parent().unwrap_or(&own)]
@@ -69,12 +69,12 @@ impl Staged {
         let written = uninterrupted(|| {
             fs::create_dir_all(file.with_file_name("")).and_then(|()| fs::write(&file, contents))
         });
-        written.map_err(|error| cannot_write(&self.path.join(name), &error))
+        Ok(written.map_err(|error| cannot_write(&self.path.join(name), &error))?)
     }
 
     /// The case that has been written.
     pub fn load(&self, registry: &Registry) -> Result<Case, Stop> {
-        Case::load(registry, Location::on_disk(self.staged().join("case.yaml")))
+        Case::load(registry, CaseLocation::on_disk(self.staged().join("case.yaml")))
     }
 
     pub fn commit(self) -> Result<PathBuf, Stop> {

@@ -12,10 +12,10 @@ use coincide_sim::Profile;
 use super::experiments::STRICT;
 use super::standalone::{self, Excerpt};
 use super::{Bench, Checked, Inquiry, Outputs, Staged, Subject, broken, simulator};
-use crate::case::kernel::Unit;
-use crate::case::{KernelCase, Variant};
-use crate::check::{Execution, FORWARD, Located, POISONS, blame};
 use crate::{Stop, Target};
+use coincide_runner::case::kernel::KernelSource;
+use coincide_runner::case::{KernelCase, Variant};
+use coincide_runner::check::{Execution, FORWARD, LocatedFinding, POISONS, blame};
 
 /// The bytes of each of a case's buffers.
 pub type State = Vec<Vec<u8>>;
@@ -23,7 +23,7 @@ pub type State = Vec<Vec<u8>>;
 #[derive(Clone)]
 struct Launches<'a> {
     case: &'a KernelCase,
-    unit: &'a Unit,
+    unit: &'a KernelSource,
     /// For each expectation, unless nothing has given one.
     expected: Vec<Option<Table>>,
     /// A simulator and a build that give what is expected.
@@ -34,7 +34,7 @@ struct Launches<'a> {
 
 /// The first launch that differs alone, or else all of them. What is not `expected` yet is added.
 pub fn locate<'a>(
-    (case, unit): (&'a KernelCase, &'a Unit),
+    (case, unit): (&'a KernelCase, &'a KernelSource),
     expected: &mut Vec<Option<Table>>,
     bench: &Bench<'_>,
     checked: Checked,
@@ -190,15 +190,15 @@ impl Subject for Launches<'_> {
             .or_else(broken)
     }
 
-    fn mismatch(&self, outputs: &Outputs) -> Option<Located> {
+    fn mismatch(&self, outputs: &Outputs) -> Option<LocatedFinding> {
         let outputs = match outputs {
             Ok(outputs) => outputs,
-            Err(broken) => return Some(Located::clone(broken)),
+            Err(broken) => return Some(LocatedFinding::clone(broken)),
         };
         let mut all = self.case.expectations.iter().zip(&self.expected).zip(outputs);
         all.find_map(|((expectation, expected), output)| {
             let difference = compare_within(expected.as_ref()?, output, &expectation.tolerance)?;
-            Some(Located::in_buffer(
+            Some(LocatedFinding::in_buffer(
                 &output.schema().name,
                 difference,
                 expectation.tolerance.arrangement,

@@ -22,15 +22,16 @@ use coincide_core::program::CompileOptions;
 use coincide_sim::Profile;
 
 use super::{counted, say};
-use crate::case::{self, Case, Location, Variant};
-use crate::check::{
-    Diagnostic, Job, Located, Outputs, POISONS, Schedules, Verdict, is_simulator, stored_answer,
-};
-use crate::profiles::SimDriver;
-use crate::stop::printable;
 use crate::{Registry, Stop, Target};
 use cause::Cause;
 use checks::Checked;
+use coincide_formats::text::printable;
+use coincide_runner::case::{self, Case, CaseLocation, Variant};
+use coincide_runner::check::{
+    Diagnostic, Job, LocatedFinding, Outputs, POISONS, Schedules, Verdict, is_simulator,
+    stored_answer,
+};
+use coincide_runner::profiles::SimDriver;
 use folder::{Folder, Staged};
 
 /// Forward, reverse and two seeded ones.
@@ -64,7 +65,7 @@ trait Subject {
     /// Fails only if it cannot be run so.
     fn run(&self, target: &Target, variant: Variant, poison: u8) -> Result<Outputs, Stop>;
 
-    fn mismatch(&self, outputs: &Outputs) -> Option<Located>;
+    fn mismatch(&self, outputs: &Outputs) -> Option<LocatedFinding>;
 
     /// Writes `case.yaml` and its files, and says in a few words what they hold.
     fn write_case(&self, bench: &Bench<'_>, folder: &Staged) -> Result<String, Stop>;
@@ -82,7 +83,7 @@ struct Tally {
     runs: u32,
     wrong: u32,
     /// The first wrong outputs, with what is wrong with them.
-    first: Option<(Outputs, Located)>,
+    first: Option<(Outputs, LocatedFinding)>,
     /// Whether runs differ that start from the same memory.
     varies: bool,
 }
@@ -198,7 +199,7 @@ impl Explain {
         // It gets its name before it is tried, because the driver may crash on it.
         let file = staged.commit()?.join("case.yaml");
         let mut job = Job { repeat, ..Job::new(&file.display().to_string(), target) };
-        let written = Case::load(registry, Location::on_disk(file))?;
+        let written = Case::load(registry, CaseLocation::on_disk(file))?;
         if is_simulator(target) {
             job.schedules = SCHEDULES;
         }

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use super::Staged;
 use crate::Stop;
-use crate::case::kernel::{MAX_SOURCE_BYTES, Unit};
-use crate::files::{self, text};
+use coincide_formats::text;
+use coincide_runner::case::kernel::{KernelSource, MAX_SOURCE_BYTES};
 
 /// Returns the copy's path in the folder, the folders to search for headers, and the flags that
 /// name no such folder. `macros` are the values of the case's `defines`.
 pub fn copy<'a>(
-    unit: &Unit,
+    unit: &KernelSource,
     macros: impl Iterator<Item = &'a String> + Clone,
     folder: &Staged,
 ) -> Result<(String, Vec<String>, Vec<String>), Stop> {
@@ -30,7 +30,7 @@ pub fn copy<'a>(
     }
     let (mut found, mut pending) = (BTreeMap::new(), vec![source.clone()]);
     while let Some(file) = pending.pop() {
-        let bytes = files::read(&file, MAX_SOURCE_BYTES)
+        let bytes = coincide_formats::read(&file, MAX_SOURCE_BYTES)
             .map_err(|error| Stop::at(file.display(), error))?;
         let own = file.with_file_name("");
         let text = text::decode(&bytes, "").unwrap_or_default();

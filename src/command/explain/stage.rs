@@ -10,11 +10,11 @@ use coincide_core::table::{Column, Table};
 use serde::Serialize;
 
 use super::{Bench, Checked, Inquiry, Outputs, Staged, Subject, broken, counted, shrink};
-use crate::case::chain::{Definition, Golden, Input, Need};
-use crate::case::{ChainCase, Variant, waiver};
-use crate::check::{Alone, Job, Located, POISONS, first_mismatch};
-use crate::files::{csv, input, sink, yaml};
 use crate::{Stop, Target};
+use coincide_formats::{csv, input, sink, yaml};
+use coincide_runner::case::chain::{Definition, Golden, Input, Need};
+use coincide_runner::case::{ChainCase, Variant, waiver};
+use coincide_runner::check::{IsolatedStage, Job, LocatedFinding, POISONS, first_mismatch};
 
 struct Stage<'a> {
     case: &'a ChainCase,
@@ -58,17 +58,19 @@ impl Stage<'_> {
                 .map_err(|error| Stop::Failed(error.to_string()))
         };
         match self.index {
-            Some(index) => Alone::all(self.case, golden)[index].run(pipeline).or_else(broken),
+            Some(index) => {
+                IsolatedStage::all(self.case, golden)[index].run(pipeline).or_else(broken)
+            }
             None => whole(pipeline).map(Ok).or_else(broken),
         }
     }
 
-    fn mismatch_with(&self, golden: &Golden, outputs: &Outputs) -> Option<Located> {
+    fn mismatch_with(&self, golden: &Golden, outputs: &Outputs) -> Option<LocatedFinding> {
         match (self.index, outputs) {
-            (_, Err(broken)) => Some(Located::clone(broken)),
+            (_, Err(broken)) => Some(LocatedFinding::clone(broken)),
             (None, Ok(products)) => first_mismatch(self.case, golden, products),
             (Some(index), _) => {
-                let stage = &Alone::all(self.case, golden)[index];
+                let stage = &IsolatedStage::all(self.case, golden)[index];
                 stage.mismatch(stage.expected, outputs)
             }
         }
@@ -125,7 +127,7 @@ impl Subject for Stage<'_> {
         self.run_on(&mut self.pipeline(target, variant, poison)?, self.golden)
     }
 
-    fn mismatch(&self, outputs: &Outputs) -> Option<Located> {
+    fn mismatch(&self, outputs: &Outputs) -> Option<LocatedFinding> {
         self.mismatch_with(self.golden, outputs)
     }
 

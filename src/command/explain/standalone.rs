@@ -5,12 +5,14 @@ use coincide_core::table::{ElementType, Table};
 use super::launches::State;
 use super::{Staged, sources};
 use crate::Stop;
-use crate::case::kernel::definition::{self, Definition, Expectation, ExpectationOrAgree, Words};
-use crate::case::kernel::{Array, Contents, Home, Unit};
-use crate::case::{KernelCase, waiver};
-use crate::check::quoted;
-use crate::files::numpy::npy;
-use crate::files::yaml;
+use coincide_formats::numpy::npy;
+use coincide_formats::yaml;
+use coincide_runner::case::kernel::definition::{
+    self, Definition, Expectation, ExpectationOrAgree, Words,
+};
+use coincide_runner::case::kernel::{Array, Contents, Home, KernelSource};
+use coincide_runner::case::{KernelCase, waiver};
+use coincide_runner::check::quoted;
 
 /// A launch that goes wrong alone.
 pub struct Excerpt<'a> {
@@ -24,7 +26,7 @@ pub struct Excerpt<'a> {
 
 /// `expected` has the answer to each of the case's expectations. Returns what the case holds.
 pub fn write(
-    (case, unit): (&KernelCase, &Unit),
+    (case, unit): (&KernelCase, &KernelSource),
     expected: &[Option<Table>],
     excerpt: Option<Excerpt<'_>>,
     description: String,

@@ -2,7 +2,7 @@
 
 use super::{Explain, Log};
 use crate::Registry;
-use crate::check::faulty::{Fault, FaultyDriver};
+use coincide_runner::check::faulty::{Fault, FaultyDriver};
 
 /// What is said of a built-in case on the scalar engine with `fault`.
 fn explained(fault: Fault) -> String {

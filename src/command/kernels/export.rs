@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use super::MANIFEST;
 use crate::Stop;
-use crate::files::earlier::refuse_stale;
-use crate::files::output::holds_data;
+use coincide_formats::earlier::refuse_stale;
+use coincide_formats::output::holds_data;
 
 /// The part of an earlier manifest that names files.
 #[derive(Deserialize)]
@@ -52,5 +52,5 @@ pub fn check_folder(folder: &Path, texts: &[(&str, &str)]) -> Result<(), Stop> {
     let earlier = sources
         .flat_map(|source| source.files.into_iter().map(|file| file.path).chain([source.unit]));
     let stale = earlier.filter(|path| !written.contains(&**path)).map(|path| folder.join(path));
-    refuse_stale(stale.filter(|path| path.exists()))
+    Ok(refuse_stale(stale.filter(|path| path.exists()))?)
 }

@@ -12,8 +12,8 @@ use coincide_core::program::{Language, Program, Source};
 use serde::Serialize;
 
 use super::{counted, note};
-use crate::files::output::{self, Output};
 use crate::{Registry, Stop};
+use coincide_formats::output::{self, Output};
 
 const FORMAT: u32 = 1;
 const MANIFEST: &str = "kernels.json";

@@ -14,8 +14,8 @@ use coincide_core::table::Table;
 use super::results::Results;
 use crate::Stop;
 use crate::command::progress_by_share;
-use crate::files::input::{Input, Next, Sources};
-use crate::worker::Halt;
+use coincide_formats::input::{Input, Next, Sources};
+use coincide_runner::worker::Cancellation;
 
 /// A batch ends with the event that takes it to either size.
 const BATCH_ROWS: usize = 500_000;
@@ -42,7 +42,7 @@ struct Finished {
 pub struct Runner<'a> {
     pub device: &'a Device,
     pub wanted: Wanted,
-    pub halt: &'a Halt,
+    pub halt: &'a Cancellation,
     pub pipeline: &'a (dyn Fn() -> Result<Pipeline, Error> + Sync),
     /// For an error that is not about a row.
     pub explain: &'a (dyn Fn(Error) -> Stop + Sync),
@@ -147,7 +147,11 @@ impl Runner<'_> {
                     if let Error::BadRow { event, .. } = &mut error {
                         *event += batch.events.start;
                     }
-                    Err(batch.input.blame(&error).unwrap_or_else(|| (self.explain)(error)))
+                    Err(batch
+                        .input
+                        .blame(&error)
+                        .map(Stop::from)
+                        .unwrap_or_else(|| (self.explain)(error)))
                 }
             };
             let has_failed = finished.is_err();

@@ -13,20 +13,21 @@ use coincide_core::device::Device;
 use coincide_core::table::Schema;
 use indicatif::HumanBytes;
 
-use super::output_kind::OutputKind;
 use super::picks::PickOptions;
 use super::place::PlaceOptions;
 use super::recording::{self, RecordingOptions};
 use super::sharing::SharingOptions;
 use super::{SetOptions, clear_stdout_for, counted, interrupt, note, say};
-use crate::files::input::{self, Sources};
-use crate::files::output::{NewFolders, Output, keep_apart, require_folder, resolve};
-use crate::files::sink::Format;
-use crate::files::source::Source;
-use crate::files::{dump, earlier, product};
-use crate::worker::Halt;
 use crate::{Recorder, Registry, Stop, Target};
 use batches::Runner;
+use coincide_formats::input::{self, Sources};
+use coincide_formats::output::{NewFolders, Output, keep_apart, require_folder, resolve};
+use coincide_formats::sink::Format;
+use coincide_formats::source::Source;
+use coincide_formats::{earlier, product};
+use coincide_report::output_kind::OutputKind;
+use coincide_runner::dump;
+use coincide_runner::worker::Cancellation;
 use results::Results;
 
 #[derive(Args)]
@@ -93,7 +94,7 @@ impl Reco {
             halt: &if self.recording.trace.is_some() {
                 interrupt::defer()
             } else {
-                Halt::default()
+                Cancellation::default()
             },
             pipeline: &|| Pipeline::new(&device, &*chain, &settings, &options),
             explain: &|error| match error {

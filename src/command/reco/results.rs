@@ -8,10 +8,10 @@ use coincide_core::chain::{Chain, Figure, Settings};
 use coincide_core::table::{Schema, Table};
 
 use crate::Stop;
-use crate::files::input::Input;
-use crate::files::output::Output;
-use crate::files::product;
-use crate::files::sink::{Format, Sink};
+use coincide_formats::input::Input;
+use coincide_formats::output::Output;
+use coincide_formats::product;
+use coincide_formats::sink::{Format, Sink};
 
 pub struct Results<'a> {
     /// The products that each batch has.
@@ -88,20 +88,22 @@ impl<'a> Results<'a> {
         };
         let schema = kept.tables.first().map_or_else(|| wanted.clone(), |part| own(&part[0]));
         let all = join([&schema].into_iter().chain(self.made.iter().copied()), &kept.tables);
-        all.and_then(|all| chain.validate(settings, &all[0], &all[1..])).map_err(|mut error| {
-            let blamed = kept.inputs.iter().find_map(|input| match &mut error {
-                Error::BadRow { event, .. } if *event >= input.ids.len() => {
-                    *event -= input.ids.len();
-                    None
-                }
-                _ => input.blame(&error),
-            });
-            blamed.unwrap_or(Stop::Failed(error.to_string()))
-        })
+        Ok(all.and_then(|all| chain.validate(settings, &all[0], &all[1..])).map_err(
+            |mut error| {
+                let blamed = kept.inputs.iter().find_map(|input| match &mut error {
+                    Error::BadRow { event, .. } if *event >= input.ids.len() => {
+                        *event -= input.ids.len();
+                        None
+                    }
+                    _ => input.blame(&error),
+                });
+                blamed.map(Stop::from).unwrap_or(Stop::Failed(error.to_string()))
+            },
+        )?)
     }
 
     pub fn finish(self) -> Result<Vec<Output>, Stop> {
-        self.sinks.into_iter().map(|(_, sink)| sink.finish()).collect()
+        self.sinks.into_iter().map(|(_, sink)| Ok(sink.finish()?)).collect()
     }
 }
 

@@ -11,12 +11,13 @@ use clap::{Args, Parser};
 use serde::{Deserialize, Serialize};
 
 use super::check::Check;
-use super::report::{Report, ReportOptions, read};
+use super::report_options::ReportOptions;
 use super::{counted, interrupt, merge, note};
-use crate::check::quoted;
-use crate::files::output::{NewFolders, Output, require_folder};
-use crate::files::source::Source;
 use crate::{Registry, Stop};
+use coincide_formats::output::{NewFolders, Output, require_folder};
+use coincide_formats::source::Source;
+use coincide_report::{Report, read};
+use coincide_runner::check::quoted;
 use slurm::Array;
 
 const SUBMISSION: &str = "submission.json";
@@ -127,7 +128,7 @@ impl Submit {
     /// Fails with `why`. An earlier run's green reports must not stay.
     fn report_failure(&self, why: Stop) -> Result<(), Stop> {
         let report = Report { error: Some(why.to_string()), ..Report::start() };
-        Output::commit_all(self.reports.write(&report, &[])?).and(Err(why))
+        Output::commit_all(self.reports.write(&report, &[])?).map_err(Stop::from).and(Err(why))
     }
 
     /// A new submission, and its script.
@@ -205,7 +206,9 @@ fn read_submission(folder: &Path) -> Result<Submission, Stop> {
     let source = Source::open_given(&folder.join(SUBMISSION))?;
     let submission: Submission = read::parse(&read::text(&source)?, &source.shown, 0)?;
     let is_sound = (1..=1_000_000).contains(&submission.shards);
-    is_sound.then_some(submission).ok_or_else(|| source.error("its number of shards cannot be"))
+    Ok(is_sound
+        .then_some(submission)
+        .ok_or_else(|| source.error("its number of shards cannot be"))?)
 }
 
 /// A new submission that Slurm refuses leaves its folder empty, so that it can be mended and tried again.

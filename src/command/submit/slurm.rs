@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::queue::{FORMAT, Task};
 use crate::Stop;
 use crate::command::{note, progress};
-use crate::worker::Halt;
+use coincide_runner::worker::Cancellation;
 
 /// A cluster's controller is shared, so it is asked less and less often.
 const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(15)];
@@ -54,7 +54,7 @@ impl Array {
 
     /// Until no task waits or runs, saying once each reason why one waits. It cancels the job on
     /// `halt`, and when none of the tasks that are left can ever start.
-    pub fn wait(&self, halt: &Halt) -> Result<(), Stop> {
+    pub fn wait(&self, halt: &Cancellation) -> Result<(), Stop> {
         let (bar, mut pause, mut unanswered) = (progress(self.tasks as u64), PAUSES[0], 0);
         let (id, mut told) = (&self.id, HashSet::new());
         loop {

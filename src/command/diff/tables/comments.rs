@@ -2,8 +2,8 @@
 
 use super::findings::TableFindings;
 use crate::command::counted;
-use crate::files::columns::{Columns, DoubtfulLine};
-use crate::files::text::excerpt;
+use coincide_formats::columns::{Columns, DoubtfulLine};
+use coincide_formats::text::excerpt;
 
 /// Records the first lines that differ, and how many are not compared.
 pub fn compare(tables: [&dyn Columns; 2], are_ignored: bool, found: &mut TableFindings) {

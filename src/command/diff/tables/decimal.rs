@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::files::columns::NULL;
-use crate::files::csv::Numbers;
+use coincide_formats::columns::NULL;
+use coincide_formats::csv::Numbers;
 
 /// Two are equal only if they are the same number. The sign of zero counts.
 #[derive(PartialEq, Eq)]

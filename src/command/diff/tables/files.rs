@@ -1,8 +1,6 @@
 //! Going through all that two files or folders hold: tables by value, and the rest by its bytes.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
 use super::findings::{BytesFindings, Findings, TableFindings};
@@ -10,9 +8,10 @@ use super::folders::{self, or_exclude};
 use super::load::Table;
 use super::options::TableOptions;
 use crate::Stop;
-use crate::files::columns::{Digest, Inventory, Member};
-use crate::files::names;
-use crate::files::source::{Source, USUAL_TREE};
+use coincide_formats::columns::{Inventory, Member};
+use coincide_formats::compression::digest;
+use coincide_formats::names;
+use coincide_formats::source::{Source, USUAL_TREE};
 
 pub fn compare_folders(
     roots: [&Path; 2],
@@ -47,7 +46,9 @@ pub fn compare_folders(
         let paths = [roots[0].join(a), roots[1].join(b)];
         let pattern = if a == b { a.display().to_string() } else { format!("{name}.*") };
         let refuse = |stop| or_exclude(stop, &pattern);
-        let [a, b] = paths.each_ref().map(|path| Source::open_given(path).map_err(refuse));
+        let [a, b] = paths
+            .each_ref()
+            .map(|path| Source::open_given(path).map_err(|error| refuse(error.into())));
         let sources = [&a?, &b?];
         if is_table || (sources[0].is_binary_table()? && sources[1].is_binary_table()?) {
             compare_files(&name, sources, Some(&pattern), options, found)?;
@@ -59,19 +60,6 @@ pub fn compare_folders(
         }
     }
     Ok(())
-}
-
-/// That of a file's uncompressed bytes.
-fn digest(path: &Path) -> io::Result<Digest> {
-    let mut file = BufReader::new(File::open(path)?);
-    match file.fill_buf()? {
-        [0x1f, 0x8b, 8, ..] => Digest::new("", flate2::bufread::MultiGzDecoder::new(file)),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => Digest::new("", zstd::Decoder::with_buffer(file)?),
-        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
-            Digest::new("", lzma_rust2::XzReader::new(file, true))
-        }
-        _ => Digest::new("", file),
-    }
 }
 
 /// `name` is the pair's name in its folders, and `pattern` is what would exclude it there.
@@ -140,7 +128,7 @@ fn take_stock(
     let names = Vec::from_iter(inventory.tables.iter().map(|table| &*table.name));
     let tree = options.picks.tree.as_deref().filter(|_| names != [""]);
     if let Some(tree) = tree.filter(|tree| !names.contains(tree)) {
-        return Err(source.error(names::missing("tree", tree, &names)));
+        return Err(source.error(names::missing("tree", tree, &names)).into());
     }
     let mut keeps = |name: &str| {
         let is_kept = tree.is_none_or(|tree| tree == name) && !options.excludes(name);
@@ -167,7 +155,7 @@ fn pair_tables(tables: [Vec<Member>; 2], sources: [&Source; 2]) -> Result<Pairs<
     if let Some(side) = several.filter(|&side| !names[side].contains(&USUAL_TREE)) {
         let names = names::listed("", &names[side]);
         let problem = format!("it has several tables; pick one of {names} with --tree");
-        return Err(sources[side].error(problem));
+        return Err(sources[side].error(problem).into());
     }
     Ok(by_name(tables, |table| match &*table.name {
         "" if several.is_some() => USUAL_TREE,

@@ -4,10 +4,10 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::check::histogram::Bin;
 use crate::command::counted;
-use crate::files::columns::{Digest, UNNAMED_INDEX};
-use crate::files::names::listed;
+use coincide_formats::columns::{Digest, UNNAMED_INDEX};
+use coincide_formats::names::listed;
+use coincide_runner::check::histogram::Bin;
 
 #[derive(Default, Serialize)]
 pub struct Findings {

@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 
 use super::options::TableOptions;
 use crate::Stop;
-use crate::files::source::EXTENSIONS;
+use coincide_formats::source::EXTENSIONS;
 
 /// What is in or below a folder, by the paths in it. Links are followed.
 #[derive(Default)]

@@ -3,12 +3,12 @@
 use super::options::TableOptions;
 use super::rows::{self, Frame, Numbering, Paired, Part};
 use crate::Stop;
-use crate::files::columns::{Array, Columns, Field, UNNAMED_INDEX};
-use crate::files::csv::EVENT;
-use crate::files::input::chunk::Seen;
-use crate::files::input::typed::{event_id, numbering, repeated_event};
-use crate::files::mapping::{ENTRY, Scale};
-use crate::files::names;
+use coincide_formats::columns::{Array, Columns, Field, UNNAMED_INDEX};
+use coincide_formats::csv::EVENT;
+use coincide_formats::input::chunk::Seen;
+use coincide_formats::input::typed::{event_id, numbering, repeated_event};
+use coincide_formats::mapping::{ENTRY, Scale};
+use coincide_formats::names;
 
 /// A table that is not read yet.
 pub struct Table {

@@ -23,10 +23,10 @@ pub use folders::list;
 pub use options::TableOptions;
 
 use crate::Stop;
-use crate::check::histogram;
-use crate::files::columns::Cells;
-use crate::files::source::Source;
-use crate::files::text::excerpt;
+use coincide_formats::columns::Cells;
+use coincide_formats::source::Source;
+use coincide_formats::text::excerpt;
+use coincide_runner::check::histogram;
 use findings::{ColumnFindings, Mismatch, PartFindings, Place, ShownRow, TableFindings, Unmatched};
 use load::{Loaded, Table};
 use pairing::{Column, Rule};

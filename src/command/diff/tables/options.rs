@@ -11,7 +11,7 @@ use wildmatch::WildMatch;
 use super::types::{Demands, Single, Whole};
 use crate::Stop;
 use crate::command::picks::PickOptions;
-use crate::files::names;
+use coincide_formats::names;
 
 /// A bound for the columns that match, or else for all that hold floats.
 type Bound<T> = (Option<String>, T);

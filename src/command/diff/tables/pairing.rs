@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use coincide_core::compare::{Arrangement, Tolerance};
 
 use super::matching::{self, Axis};
-use crate::files::columns::Cells;
+use coincide_formats::columns::Cells;
 
 /// One column of A and of B, with one type.
 pub struct Column {

@@ -3,9 +3,9 @@
 use indexmap::IndexMap;
 
 use crate::Stop;
-use crate::files::columns::{Array, Cells};
-use crate::files::input::typed::common_counts;
-use crate::files::mapping::Scale;
+use coincide_formats::columns::{Array, Cells};
+use coincide_formats::input::typed::common_counts;
+use coincide_formats::mapping::Scale;
 
 /// Columns that have the same rows, in A and in B.
 pub struct Part {

@@ -7,7 +7,7 @@ use coincide_core::table::ElementType::{self, F32, F64, I64, U64};
 use coincide_core::table::Value;
 
 use super::decimal::{Decimal, nearest};
-use crate::files::columns::{Cells, NULL, Words};
+use coincide_formats::columns::{Cells, NULL, Words};
 
 /// When columns of whole numbers count as such, by which of them are written without a point.
 #[derive(Clone, Copy)]

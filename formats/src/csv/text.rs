@@ -1,0 +1,276 @@
+//! From blocks of text to rows of fields.
+
+use std::fs::File;
+use std::io::{Read, Seek};
+
+use crate::blocks::{Blocks, MAX_ROW_BYTES};
+use ::csv::{ReaderBuilder, StringRecord};
+
+use super::Problem;
+use super::header::Header;
+use super::line::Delimiter;
+use crate::InputError;
+use crate::text::{excerpt, line_at};
+
+pub struct Text {
+    pub path: String,
+    blocks: Blocks,
+    /// A handle that shares the reader's position.
+    file: Option<File>,
+    /// What has been decoded, and not yet split.
+    pending: String,
+    /// The number of its first line.
+    line: u64,
+    is_last: bool,
+    /// In a table of one column, the blank lines since the last row.
+    blank_lines: Vec<u64>,
+}
+
+impl Text {
+    pub fn new(
+        path: &str,
+        reader: impl Read + 'static,
+        file: Option<File>,
+    ) -> Result<Self, InputError> {
+        let mut blocks = Blocks::new(path, reader)?;
+        let (pending, is_last) = blocks.read()?;
+        Ok(Self {
+            path: path.to_owned(),
+            blocks,
+            file,
+            pending,
+            line: 1,
+            is_last,
+            blank_lines: Vec::new(),
+        })
+    }
+
+    pub fn error(&self, (line, problem): Problem) -> InputError {
+        InputError::at(format!("{}:{line}", self.path), problem)
+    }
+
+    /// Goes past the header that `find` finds in the first block. Its problem has an offset.
+    pub fn header<T>(
+        &mut self,
+        find: impl FnOnce(&str) -> Result<(Header, T), (usize, String)>,
+    ) -> Result<(Header, T), InputError> {
+        let found = find(&self.pending);
+        let (header, more) = found.map_err(|(offset, problem)| {
+            self.error((line_at(&self.pending, offset) as u64, problem))
+        })?;
+        self.line = line_at(&self.pending, header.end) as u64;
+        self.pending.replace_range(..header.end, "");
+        Ok((header, more))
+    }
+
+    /// The share of the file that has been read.
+    pub fn done(&self) -> f64 {
+        let share = |mut file: &File| {
+            Some(file.stream_position().ok()? as f64 / file.metadata().ok()?.len() as f64)
+        };
+        self.file.as_ref().and_then(share).unwrap_or(1.0)
+    }
+
+    /// The number of blank lines at the end of a table of one column, once all rows are read.
+    pub fn final_blank_lines(&self) -> usize {
+        self.blank_lines.len()
+    }
+
+    /// Fails if there is such a line, since it may be a row.
+    pub fn refuse_final_blank_lines(&self) -> Result<(), InputError> {
+        self.blank_lines
+            .first()
+            .map_or(Ok(()), |&line| Err(self.error((line, BLANK_OR_ROW.into()))))
+    }
+
+    /// Gives `add` the fields and the line of each row in one block, and returns whether more follow.
+    /// `is_comment` judges each line that starts with `#`, by its fields and its text.
+    pub fn read_rows(
+        &mut self,
+        header: &Header,
+        mut is_comment: impl FnMut(&[&str], &str) -> Result<bool, String>,
+        mut add: impl FnMut(&[&str], u64) -> Result<(), String>,
+    ) -> Result<bool, InputError> {
+        let mut text = std::mem::take(&mut self.pending);
+        if header.delimiter == Delimiter::Spaces {
+            text = tabs_for_spaces(&text);
+        }
+        let mut line = self.line;
+        let mut row = |fields: &[&str], source: &str, lines: usize| {
+            let here = |problem| (line, problem);
+            match kind_of(fields, source, header, &mut is_comment).map_err(here)? {
+                Kind::Blank if header.width == 1 => self.blank_lines.push(line),
+                Kind::Blank | Kind::Comment => {}
+                Kind::Row => {
+                    // With one column, a blank line is a row whose only field is empty.
+                    for blank in self.blank_lines.drain(..) {
+                        add(&[""], blank).map_err(|problem| (blank, problem))?;
+                    }
+                    add(fields, line).map_err(here)?;
+                }
+            }
+            line += lines as u64;
+            Ok(())
+        };
+        let delimiter = header.delimiter.byte();
+        let rest = match text.contains('"') {
+            true => split_quoted(&text, delimiter, self.is_last, &mut row),
+            false => split_plain(&text, delimiter, &mut row).map(|()| ""),
+        };
+        let rest = rest.map_err(|problem| self.error(problem))?;
+        self.line = line;
+        if self.is_last {
+            return Ok(false);
+        }
+        if rest.len() > MAX_ROW_BYTES {
+            return Err(self.error((line, format!("{UNCLOSED} within {MAX_ROW_BYTES} bytes"))));
+        }
+        (self.pending, self.is_last) = self.blocks.read()?;
+        self.pending.insert_str(0, rest);
+        Ok(true)
+    }
+}
+
+const UNCLOSED: &str = "a quote is opened here and not closed";
+const BLANK_OR_ROW: &str = "this line may be blank or a row of missing values; delete it, or write \
+                            `nan` for each";
+
+/// Puts one tab for each run of spaces between fields. A line of only spaces stays as it is.
+fn tabs_for_spaces(text: &str) -> String {
+    let mut tabbed = String::with_capacity(text.len());
+    for line in text.lines() {
+        let mut rest = line.trim();
+        if rest.is_empty() {
+            tabbed += line;
+        }
+        while !rest.is_empty() {
+            let field = Delimiter::Spaces.first_field(rest);
+            rest = rest[field.len()..].trim_start();
+            tabbed.extend([field, if rest.is_empty() { "" } else { "\t" }]);
+        }
+        tabbed.push('\n');
+    }
+    tabbed
+}
+
+/// `row` takes a row's fields, its text and its number of line ends.
+fn split_plain(
+    text: &str,
+    delimiter: u8,
+    row: &mut impl FnMut(&[&str], &str, usize) -> Result<(), Problem>,
+) -> Result<(), Problem> {
+    let mut fields = Vec::new();
+    for line in text.split_terminator('\n') {
+        let mut start = 0;
+        fields.clear();
+        for (end, _) in line.bytes().enumerate().filter(|(_, byte)| *byte == delimiter) {
+            fields.push(&line[std::mem::replace(&mut start, end + 1)..end]);
+        }
+        fields.push(&line[start..]);
+        row(&fields, line, 1)?;
+    }
+    Ok(())
+}
+
+/// Returns the last row unsplit if it may go on in the next block.
+fn split_quoted<'a>(
+    text: &'a str,
+    delimiter: u8,
+    is_last: bool,
+    row: &mut impl FnMut(&[&str], &str, usize) -> Result<(), Problem>,
+) -> Result<&'a str, Problem> {
+    let mut builder = ReaderBuilder::new();
+    builder.delimiter(delimiter).has_headers(false).flexible(true);
+    let (mut reader, mut record, mut end) =
+        (builder.from_reader(text.as_bytes()), StringRecord::new(), 0);
+    // It reads valid text from memory, and takes rows of any width, so it cannot fail.
+    while reader.read_record(&mut record).unwrap_or(false) {
+        let next = reader.position().byte() as usize;
+        if next == text.len() && !is_last {
+            break;
+        }
+        let source = text.get(end..next).unwrap_or_default().trim_start_matches('\n');
+        (source.len()..next - end).try_for_each(|_| row(&[""], "", 1))?;
+        row(
+            &Vec::from_iter(&record),
+            source,
+            source.bytes().filter(|&byte| byte == b'\n').count(),
+        )?;
+        end = next;
+    }
+    if is_last {
+        text[end..].matches('\n').try_for_each(|_| row(&[""], "", 1))?;
+    }
+    Ok(&text[end..])
+}
+
+enum Kind {
+    Blank,
+    Comment,
+    Row,
+}
+
+fn kind_of(
+    fields: &[&str],
+    source: &str,
+    header: &Header,
+    is_comment: &mut impl FnMut(&[&str], &str) -> Result<bool, String>,
+) -> Result<Kind, String> {
+    if source.contains('"') {
+        check_quotes(source, header.delimiter.byte())?;
+    }
+    let start = source.trim_start();
+    if start.is_empty() && header.delimiter == Delimiter::Spaces {
+        // With one space between fields, this is how pandas writes a row of NaN.
+        let may_be_row =
+            header.width > 1 && source.trim_end_matches('\n').len() + 1 == header.width;
+        return if may_be_row { Err(BLANK_OR_ROW.into()) } else { Ok(Kind::Blank) };
+    }
+    if start.is_empty() && fields.len() == 1 {
+        return Ok(Kind::Blank);
+    }
+    if start.starts_with('#') && fields[0].contains('#') && is_comment(fields, source)? {
+        return Ok(Kind::Comment);
+    }
+    if !header.fits(fields) {
+        return Err(format!(
+            "the {} has {} fields and this row has {}: `{}`",
+            if header.is_implied { "first row" } else { "header" },
+            header.width,
+            fields.len(),
+            excerpt(source.trim_end())
+        ));
+    }
+    Ok(Kind::Row)
+}
+
+/// The CSV parser accepts any stray quote, and may then swallow rows or join digits.
+fn check_quotes(source: &str, delimiter: u8) -> Result<(), String> {
+    if source.starts_with('#') {
+        // A comment may quote what it likes, as long as it takes no further line with it.
+        if source.trim_end().contains('\n') {
+            return Err("a quote is opened in this comment and not closed".into());
+        }
+        return Ok(());
+    }
+    let (mut rest, delimiter) = (source, char::from(delimiter));
+    loop {
+        if rest.starts_with('"') {
+            // A doubled quote ends one quoted part and starts the next.
+            while let Some(inside) = rest.strip_prefix('"') {
+                rest = inside.split_once('"').ok_or(UNCLOSED)?.1;
+            }
+            let after = rest.split(delimiter).next().unwrap_or_default().trim();
+            if !after.is_empty() {
+                return Err(format!(
+                    "a field quoted here goes on after its closing quote: `{}`",
+                    excerpt(after)
+                ));
+            }
+        }
+        match rest.split_once(delimiter) {
+            Some((_, next)) => rest = next,
+            None => return Ok(()),
+        }
+    }
+}

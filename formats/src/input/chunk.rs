@@ -1,0 +1,112 @@
+//! Rows in a file's own order, with the types that a chain wants.
+
+use std::collections::BTreeMap;
+
+use coincide_core::Error;
+use coincide_core::table::{Column, MAX_ROWS, Schema, Table};
+use indexmap::IndexSet;
+
+use crate::InputError;
+
+pub type Chunks = Box<dyn Iterator<Item = Result<Chunk, InputError>>>;
+
+#[derive(Default)]
+pub struct Chunk {
+    /// Each run of rows of one event, with its length. An event without rows has one too.
+    pub runs: Vec<(i128, usize)>,
+    pub columns: Vec<Vec<u8>>,
+    /// For each row, its line or entry.
+    pub places: Vec<u64>,
+    /// The share of the file that has been read with it.
+    pub done: f64,
+}
+
+impl Chunk {
+    pub fn new(columns: usize) -> Self {
+        Self { columns: vec![Vec::new(); columns], ..Self::default() }
+    }
+
+    pub fn add_run(&mut self, event: i128, rows: usize) {
+        match self.runs.last_mut() {
+            Some((last, len)) if *last == event => *len += rows,
+            _ => self.runs.push((event, rows)),
+        }
+    }
+
+    /// The rows by event, in the order in which the events first appear.
+    pub fn group(mut self, schema: &Schema, origin: &Origin) -> Result<Events, Error> {
+        if self.places.len() > MAX_ROWS {
+            return Err(Error::Invalid(format!("at most {MAX_ROWS} rows can be held in memory")));
+        }
+        let (mut ids, mut event_of_row) = (IndexSet::new(), Vec::with_capacity(self.places.len()));
+        for &(id, rows) in &self.runs {
+            event_of_row.resize(event_of_row.len() + rows, ids.insert_full(id).0 as u32);
+        }
+        let mut offsets = vec![0; ids.len() + 1];
+        event_of_row.iter().for_each(|&event| offsets[event as usize + 1] += 1);
+        (1..offsets.len()).for_each(|event| offsets[event] += offsets[event - 1]);
+        if ids.len() < self.runs.len() {
+            let mut order: Vec<u32> = (0..event_of_row.len() as u32).collect();
+            order.sort_by_key(|&row| event_of_row[row as usize]);
+            for (Column { element, .. }, bytes) in schema.columns.iter().zip(&mut self.columns) {
+                let cell = |&row: &u32| &bytes[row as usize * element.size()..][..element.size()];
+                *bytes = order.iter().flat_map(cell).copied().collect();
+            }
+        }
+        let table = Table::new(schema.clone(), &offsets, &self.columns)?;
+        Ok(Events {
+            table,
+            ids: ids.into_iter().collect(),
+            event_of_row,
+            places: self.places,
+            origin: origin.clone(),
+        })
+    }
+}
+
+/// How messages name a place in a file.
+#[derive(Debug, Clone)]
+pub struct Origin {
+    pub path: String,
+    /// Whether its places are lines from 1, or entries from 0.
+    pub is_text: bool,
+}
+
+impl Origin {
+    pub fn show(&self, place: u64) -> String {
+        format!("{}:{}{place}", self.path, if self.is_text { "" } else { " entry " })
+    }
+}
+
+/// Rows of a file, grouped into events.
+#[derive(Debug)]
+pub struct Events {
+    pub table: Table,
+    /// The file's own number for each event.
+    pub ids: Vec<i128>,
+    /// For each row in the file's order, its event's position.
+    pub event_of_row: Vec<u32>,
+    /// For each of those rows, its line or entry.
+    pub places: Vec<u64>,
+    pub origin: Origin,
+}
+
+/// Event numbers, kept as ranges, since most files count up.
+#[derive(Default)]
+pub struct Seen(BTreeMap<i128, i128>);
+
+impl Seen {
+    pub fn contains(&self, id: i128) -> bool {
+        self.0.range(..=id).next_back().is_some_and(|(_, &last)| last >= id)
+    }
+
+    /// Returns whether it is new.
+    pub fn insert(&mut self, id: i128) -> bool {
+        match self.0.range_mut(..=id).next_back() {
+            Some((_, last)) if *last >= id => return false,
+            Some((_, last)) if *last + 1 == id => *last = id,
+            _ => drop(self.0.insert(id, id)),
+        }
+        true
+    }
+}

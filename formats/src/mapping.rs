@@ -1,0 +1,134 @@
+//! `--map` and `--tree`: where in a user's file a table's columns are.
+
+use coincide_core::table::{ElementType, Schema, Value};
+
+use super::csv::EVENT;
+use crate::names::unknown_name;
+
+/// As the source of `event`, it numbers the entries of a file of lists from 0.
+pub const ENTRY: &str = "@entry";
+/// As the source of `event`, it makes all rows of a flat table one event.
+pub const NONE: &str = "@none";
+
+#[derive(Clone, Default)]
+pub struct Picks {
+    pub tree: Option<String>,
+    pub map: Vec<Mapping>,
+}
+
+#[derive(Clone)]
+pub struct Mapping {
+    /// `COLUMN` or `TABLE.COLUMN`.
+    pub column: String,
+    pub source: String,
+    pub scale: Option<Scale>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Scale {
+    Times(f64),
+    Over(f64),
+}
+
+impl Scale {
+    /// Scales each float of a column as an `f64`, and rounds it back.
+    pub fn apply(self, element: ElementType, bytes: &mut [u8]) {
+        for cell in bytes.chunks_exact_mut(element.size()) {
+            let scaled = match self {
+                Self::Times(factor) => element.read(cell).to_f64() * factor,
+                Self::Over(divisor) => element.read(cell).to_f64() / divisor,
+            };
+            let value = if element == ElementType::F32 {
+                Value::F32(scaled as f32)
+            } else {
+                Value::F64(scaled)
+            };
+            cell.copy_from_slice(value.bytes());
+        }
+    }
+}
+
+impl Mapping {
+    /// From `COLUMN=SOURCE`.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let (column, source) =
+            text.split_once('=').ok_or("write it as COLUMN=SOURCE, or COLUMN=SOURCE*FACTOR")?;
+        Self::new(column, source)
+    }
+
+    /// `source` may end in `*FACTOR` or `/DIVISOR`.
+    pub fn new(column: &str, mut source: &str) -> Result<Self, String> {
+        let mut scale = None;
+        if let Some(at) = source.rfind(['*', '/']) {
+            let (is_factor, number) = (source[at..].starts_with('*'), source[at + 1..].trim());
+            match number.parse::<f64>() {
+                Ok(number) if number.is_normal() => {
+                    scale =
+                        Some(if is_factor { Scale::Times(number) } else { Scale::Over(number) });
+                    source = &source[..at];
+                }
+                // A name may have a unit, as in `z/mm`.
+                Err(_) if !is_factor => {}
+                _ => {
+                    return Err(format!(
+                        "the factor `{number}` must be a finite number other than 0"
+                    ));
+                }
+            }
+        }
+        let (column, source) = (column.trim().to_owned(), source.trim().to_owned());
+        if column.is_empty() || source.is_empty() {
+            return Err("it needs both a column and a source".into());
+        }
+        Ok(Self { column, source, scale })
+    }
+
+    fn is_for(&self, table: &Schema, column: &str) -> bool {
+        let own = self.column.strip_prefix(&table.name).and_then(|rest| rest.strip_prefix('.'));
+        own.unwrap_or(&self.column).eq_ignore_ascii_case(column)
+    }
+}
+
+impl Picks {
+    /// Of two for one column, the later counts.
+    pub fn mapping(&self, table: &Schema, column: &str) -> Option<&Mapping> {
+        self.map.iter().rfind(|mapping| mapping.is_for(table, column))
+    }
+
+    /// The same table, with the file's names. A column that is mapped must be there.
+    pub fn renamed(&self, table: &Schema) -> Schema {
+        let mut renamed = table.clone();
+        for column in &mut renamed.columns {
+            if let Some(mapping) = self.mapping(table, &column.name) {
+                (column.name, column.optional) = (mapping.source.clone(), false);
+            }
+        }
+        renamed
+    }
+
+    /// Refuses a mapping that `input` has no column for, or that scales whole numbers.
+    pub fn check(&self, input: &Schema) -> Result<(), String> {
+        let columns = || {
+            input.all().flat_map(|table| {
+                let own =
+                    table.columns.iter().map(move |column| (table, &*column.name, column.element));
+                [(table, EVENT, ElementType::I64)].into_iter().chain(own)
+            })
+        };
+        for mapping in &self.map {
+            let mut found =
+                columns().filter(|(table, name, _)| mapping.is_for(table, name)).peekable();
+            if found.peek().is_none() {
+                let names: indexmap::IndexSet<_> = columns().map(|(_, name, _)| name).collect();
+                return Err(unknown_name("input column", &mapping.column, &Vec::from_iter(names)));
+            }
+            if mapping.scale.is_some() && found.any(|(_, _, element)| !element.is_float()) {
+                return Err(format!(
+                    "`{}` holds whole numbers, and takes no factor",
+                    mapping.column
+                ));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,83 @@
+//! Everything that a ROOT file holds, for comparing. Dates, UUIDs and addresses are in the keys and
+//! directories and not in the objects, so they make no difference.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::sync::Arc;
+
+use super::baskets::Stored;
+use super::records::{Key, Records};
+use super::tree::Tree;
+use super::{OpenTree, is_tree, member};
+use crate::columns::{Digest, Inventory, Object};
+
+/// It holds the UUID of the process that wrote the file.
+const PROCESS_ID: &str = "TProcessID";
+/// How an object names the class of its first branch.
+const BRANCH_CLASS: &[u8] = b"\xff\xff\xff\xffTBranch";
+
+/// An earlier cycle is called `NAME;CYCLE`, as in ROOT.
+pub fn inventory(file: File, shown: &str) -> Result<Inventory, String> {
+    let records = Arc::new(Records::new(file).map_err(|error| error.to_string())?);
+    // A tree that cannot be read is refused once it is compared, so that it can be left out.
+    let tree = |key: &Key| is_tree(key).then(|| OpenTree::new(records.clone(), key).ok()).flatten();
+    let mut found = Inventory::default();
+    for (path, cycles) in records.keys()? {
+        let latest = tree(&cycles[0]);
+        for (age, key) in cycles.iter().enumerate().filter(|(_, key)| key.class != PROCESS_ID) {
+            let earlier = if age > 0 { tree(key) } else { None };
+            if let (Some(earlier), Some(latest)) = (&earlier, &latest)
+                && is_snapshot(&earlier.tree, &latest.tree)
+            {
+                continue;
+            }
+            let name = if age > 0 { format!("{path};{}", key.cycle) } else { path.clone() };
+            if let Some(own) = if age > 0 { &earlier } else { &latest } {
+                found.objects.extend(attachments(&own.tree, &name));
+            }
+            match member(&records, key, &name, shown) {
+                Some(table) => found.tables.push(table),
+                None => found.objects.push(object(records.clone(), key.clone(), name)),
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// Whether `earlier` is only the state in which ROOT saved `latest` while it was being filled.
+fn is_snapshot(earlier: &Tree, latest: &Tree) -> bool {
+    let addresses = |tree: &Tree| -> HashSet<u64> {
+        tree.leaves
+            .iter()
+            .flat_map(|leaf| leaf.baskets.iter())
+            .filter_map(Stored::address)
+            .collect()
+    };
+    let own = addresses(earlier);
+    own.is_subset(&addresses(latest)) && (earlier.entries == 0 || !own.is_empty())
+}
+
+fn attachments(tree: &Tree, path: &str) -> Vec<Object> {
+    let object = |name: &str, bytes: Result<Vec<u8>, String>| Object {
+        name: format!("{path}/{name}"),
+        digest: Box::new(|| Digest::new("", &*bytes?).map_err(|error| error.to_string())),
+    };
+    match tree.attachments.clone() {
+        Ok(lists) => lists.into_iter().map(|(name, items)| object(name, Ok(items))).collect(),
+        Err(problem) => vec![object("UserInfo", Err(problem))],
+    }
+}
+
+fn object(records: Arc<Records>, key: Key, name: String) -> Object {
+    let digest = move || {
+        let bytes = records.object(&key)?;
+        if bytes.windows(BRANCH_CLASS.len()).any(|window| window == BRANCH_CLASS) {
+            return Err(format!(
+                "this `{}` has a tree inside, whose values cannot be found",
+                key.class
+            ));
+        }
+        Digest::new(&key.class, &*bytes).map_err(|error| error.to_string())
+    };
+    Object { name, digest: Box::new(digest) }
+}

@@ -1,0 +1,89 @@
+//! `--shard I/N`: one of several runs that are together a whole one.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use coincide_runner::Stop;
+use coincide_runner::case::{self, Case};
+
+/// Counted from 1.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part {
+    pub index: usize,
+    pub count: usize,
+}
+
+/// What a shard's report says of the whole run.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Shard {
+    #[serde(flatten)]
+    pub part: Part,
+    /// A hash of all that can decide a verdict, but for the devices.
+    pub plan: String,
+    /// Those of all shards, in order.
+    pub cases: Vec<String>,
+    pub no_skips: bool,
+}
+
+impl Part {
+    pub fn parse(text: &str) -> Result<Self, &'static str> {
+        let numbers = text
+            .split_once('/')
+            .and_then(|(index, count)| index.trim().parse().ok().zip(count.trim().parse().ok()));
+        let valid = numbers.filter(|(index, count)| (1..=*count).contains(index));
+        valid
+            .map(|(index, count)| Self { index, count })
+            .ok_or("write it as I/N, with I from 1 to N")
+    }
+
+    /// Cases are dealt out in turn, so each shard gets some of each chain.
+    pub fn of<T>(self, all: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+        all.into_iter().skip(self.index.saturating_sub(1)).step_by(self.count.max(1))
+    }
+}
+
+impl Shard {
+    /// `options` are those that can change a verdict.
+    pub fn new(
+        part: Part,
+        cases: &[Case],
+        options: impl Serialize,
+        no_skips: bool,
+    ) -> Result<Self, Stop> {
+        if part.count > cases.len() {
+            return Err(Stop::at(
+                "--shard",
+                format!("each shard needs a case, and there are only {}", cases.len()),
+            ));
+        }
+        let describe = |case: &Case| {
+            let text = case::read(case.location()).map(|(document, _)| document.text).ok();
+            let mut sources =
+                Vec::from_iter(case.files().iter().map(|file| hash_file(file).unwrap_or_default()));
+            if let Case::Chain(case) = case {
+                sources.extend(case.chain.program().sources.iter().map(|source| source.hash()));
+            }
+            (case.name().to_owned(), text, sources)
+        };
+        let plan = (
+            env!("CARGO_PKG_VERSION"),
+            Vec::from_iter(cases.iter().map(describe)),
+            options,
+            no_skips,
+        );
+        let plan = blake3::hash(&serde_json::to_vec(&plan).unwrap_or_default()).to_string();
+        Ok(Self {
+            part,
+            plan,
+            cases: cases.iter().map(|case| case.name().into()).collect(),
+            no_skips,
+        })
+    }
+}
+
+fn hash_file(path: &Path) -> io::Result<String> {
+    Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().to_string())
+}

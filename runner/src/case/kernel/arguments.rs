@@ -1,0 +1,144 @@
+//! Launches and their arguments, and structs laid out as C lays them out.
+
+use super::arrays::Names;
+use super::definition::{self, Words};
+use super::numbers::{element_type, numbers, whole};
+use crate::Stop;
+use coincide_formats::yaml::KeyPath;
+
+const MAX_STRUCT_DEPTH: usize = 16;
+
+pub struct Launch {
+    pub kernel: String,
+    pub groups: [u32; 3],
+    pub group_size: [u32; 3],
+    pub dimensions: u32,
+    pub arguments: Vec<Argument>,
+    pub shared_bytes: usize,
+}
+
+pub enum Argument {
+    /// The index of a buffer or a view.
+    Array(usize),
+    Local(usize),
+    Number {
+        bytes: Vec<u8>,
+        is_float: bool,
+    },
+    Struct(Struct),
+}
+
+#[derive(Default)]
+pub struct Struct {
+    /// With zeros for padding and for pointers.
+    pub bytes: Vec<u8>,
+    /// Each pointer's offset, and the index of the buffer or view that it points to.
+    pub pointers: Vec<(usize, usize)>,
+    alignment: usize,
+}
+
+impl Launch {
+    pub fn new(
+        given: &definition::Launch,
+        names: &Names<'_>,
+        place: &KeyPath<'_>,
+    ) -> Result<Self, Stop> {
+        let list = place.key("args");
+        let argument = |(index, given)| Argument::new(given, names, &list.index(index), 0);
+        Ok(Self {
+            kernel: given.kernel.clone(),
+            groups: sizes(&given.groups, 0, &place.key("groups"))?,
+            group_size: sizes(&given.group_size, 1, &place.key("group_size"))?,
+            dimensions: given.groups.0.len().max(given.group_size.0.len()) as u32,
+            arguments: given.args.iter().enumerate().map(argument).collect::<Result<_, _>>()?,
+            shared_bytes: given.shared_bytes,
+        })
+    }
+}
+
+fn sizes(Words(given): &Words, least: u32, place: &KeyPath<'_>) -> Result<[u32; 3], Stop> {
+    let bad =
+        || place.error(format!("give one to three whole numbers from {least} to {}", u32::MAX));
+    if !(1..=3).contains(&given.len()) {
+        return Err(bad().into());
+    }
+    let mut sizes = [1; 3];
+    for (size, text) in sizes.iter_mut().zip(given) {
+        let number = whole(text).and_then(|number| number.try_into().ok());
+        *size = number.filter(|&number| number >= least).ok_or_else(bad)?;
+    }
+    Ok(sizes)
+}
+
+impl Argument {
+    fn new(
+        given: &definition::Argument,
+        names: &Names<'_>,
+        place: &KeyPath<'_>,
+        depth: usize,
+    ) -> Result<Self, Stop> {
+        Ok(match given {
+            definition::Argument::Array(name) => Self::Array(names.index(name, place)?),
+            definition::Argument::Local(bytes) => Self::Local(*bytes),
+            definition::Argument::Struct(fields) => {
+                Self::Struct(Struct::new(fields, names, &place.key("struct"), depth + 1)?)
+            }
+            definition::Argument::Numbers(name, Words(texts)) => {
+                let element = element_type(name, place)?;
+                let bytes = numbers(element, texts, &place.key(name))?;
+                match texts.len() {
+                    0 => return Err(place.error("give at least one number").into()),
+                    1 => Self::Number { bytes, is_float: element.is_float() },
+                    _ => {
+                        Self::Struct(Struct { bytes, pointers: vec![], alignment: element.size() })
+                    }
+                }
+            }
+        })
+    }
+}
+
+impl Struct {
+    pub fn new(
+        fields: &[definition::Argument],
+        names: &Names<'_>,
+        place: &KeyPath<'_>,
+        depth: usize,
+    ) -> Result<Self, Stop> {
+        if depth > MAX_STRUCT_DEPTH {
+            return Err(place
+                .error(format!("structs may nest at most {MAX_STRUCT_DEPTH} deep"))
+                .into());
+        }
+        if fields.is_empty() {
+            return Err(place
+                .error("a struct needs a field; an empty C++ one is `{struct: [{u8: 0}]}`")
+                .into());
+        }
+        let mut whole = Self::default();
+        for (index, field) in fields.iter().enumerate() {
+            let place = place.index(index);
+            let field = match Argument::new(field, names, &place, depth)? {
+                Argument::Array(array) => {
+                    Self { bytes: vec![0; 8], pointers: vec![(0, array)], alignment: 8 }
+                }
+                Argument::Number { bytes, .. } => {
+                    Self { alignment: bytes.len(), bytes, pointers: vec![] }
+                }
+                Argument::Struct(inner) => inner,
+                Argument::Local(_) => {
+                    return Err(place.error("a struct cannot hold local memory").into());
+                }
+            };
+            let start = whole.bytes.len().next_multiple_of(field.alignment);
+            whole.bytes.resize(start, 0);
+            whole.bytes.extend(field.bytes);
+            whole
+                .pointers
+                .extend(field.pointers.iter().map(|&(offset, array)| (start + offset, array)));
+            whole.alignment = whole.alignment.max(field.alignment);
+        }
+        whole.bytes.resize(whole.bytes.len().next_multiple_of(whole.alignment), 0);
+        Ok(whole)
+    }
+}

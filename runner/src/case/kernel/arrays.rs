@@ -1,0 +1,262 @@
+//! A case's buffers and views: their types, sizes, places and first contents.
+
+use std::path::PathBuf;
+
+use coincide_core::table::{ElementType, Value};
+
+use super::arguments::Struct;
+use super::definition::{self, Definition};
+use super::numbers::{element_type, number, numbers, whole};
+use crate::Stop;
+use crate::case::CaseLocation;
+use coincide_formats::names::unknown_name;
+use coincide_formats::numpy::npy;
+use coincide_formats::yaml::{Document, KeyPath};
+
+pub const MAX_BUFFER_BYTES: usize = 1 << 30;
+const MAX_TOTAL_BYTES: usize = 4 << 30;
+
+/// A buffer or a view.
+pub struct Array {
+    pub name: String,
+    pub element: ElementType,
+    /// In elements. `None` for all of a variable, or for all that follows a counted view's start.
+    pub len: Option<usize>,
+    /// The array whose one element says how much of this view is compared.
+    pub counted_by: Option<usize>,
+    pub home: Home,
+    pub contents: Option<Contents>,
+}
+
+pub enum Home {
+    Own,
+    /// A variable of the program.
+    Symbol(String),
+    Within {
+        buffer: usize,
+        offset: usize,
+    },
+}
+
+pub enum Contents {
+    Bytes(Vec<u8>),
+    Fill(Value),
+    Random { range: [Value; 2], seed: u64 },
+    Struct(Struct),
+}
+
+/// The names of the buffers and then of the views, which is the order of their indices.
+pub struct Names<'a>(Vec<&'a str>);
+
+impl<'a> Names<'a> {
+    pub fn new(definition: &'a Definition) -> Self {
+        Self(definition.buffers.keys().chain(definition.views.keys()).map(String::as_str).collect())
+    }
+
+    pub fn index(&self, name: &str, place: &KeyPath<'_>) -> Result<usize, Stop> {
+        let position = self.0.iter().position(|known| *known == name);
+        Ok(position.ok_or_else(|| place.error(unknown_name("buffer or view", name, &self.0)))?)
+    }
+}
+
+pub struct Reader<'a> {
+    pub names: &'a Names<'a>,
+    pub location: &'a CaseLocation,
+    /// Gets the files that are read.
+    pub inputs: &'a mut Vec<PathBuf>,
+}
+
+impl Array {
+    pub fn bytes(&self) -> Option<usize> {
+        self.len.map(|len| len * self.element.size())
+    }
+
+    pub fn is_view(&self) -> bool {
+        matches!(self.home, Home::Within { .. })
+    }
+
+    /// Its place in the case's file.
+    pub fn place<'a>(&self, document: &'a Document) -> KeyPath<'a> {
+        document.at(if self.is_view() { "views" } else { "buffers" }).key(&self.name)
+    }
+}
+
+impl Reader<'_> {
+    pub fn read_all(
+        &mut self,
+        definition: &Definition,
+        document: &Document,
+    ) -> Result<Vec<Array>, Stop> {
+        let (mut arrays, mut total) = (Vec::<Array>::new(), 0);
+        for (list, given) in [("buffers", &definition.buffers), ("views", &definition.views)] {
+            for (name, given) in given {
+                let place = document.at(list).key(name);
+                if self.names.index(name, &place)? != arrays.len() {
+                    return Err(place.error("a buffer has this name too").into());
+                }
+                let array = self.read(name, given, list == "views", &place)?;
+                let is_held =
+                    !array.is_view() || matches!(array.contents, Some(Contents::Bytes(_)));
+                total += array.bytes().filter(|_| is_held).unwrap_or(0);
+                if total > MAX_TOTAL_BYTES {
+                    return Err(place
+                        .error(format!("a case's buffers may have {MAX_TOTAL_BYTES} bytes in all"))
+                        .into());
+                }
+                arrays.push(array);
+            }
+        }
+        for view in &arrays {
+            check_view(view, &arrays, &view.place(document))?;
+        }
+        Ok(arrays)
+    }
+
+    fn read(
+        &mut self,
+        name: &str,
+        given: &definition::Array,
+        is_view: bool,
+        place: &KeyPath<'_>,
+    ) -> Result<Array, Stop> {
+        let home = match (is_view, &given.of, given.offset, &given.symbol) {
+            (false, None, None, symbol) => symbol.clone().map_or(Home::Own, Home::Symbol),
+            (false, ..) => {
+                return Err(place.error("`of` and `offset` belong under `views`").into());
+            }
+            (true, Some(of), offset, None) => Home::Within {
+                buffer: self.names.index(of, &place.key("of"))?,
+                offset: offset.unwrap_or(0),
+            },
+            (true, ..) => {
+                return Err(place.error("a view needs `of`, and cannot have `symbol`").into());
+            }
+        };
+        let (element, contents) = self.contents(given, place)?;
+        let counted = match &contents {
+            Some(Contents::Bytes(bytes) | Contents::Struct(Struct { bytes, .. })) => {
+                Some(bytes.len().div_ceil(element.size()))
+            }
+            _ => None,
+        };
+
+        let (at_len, limit) = (place.key("len"), MAX_BUFFER_BYTES / element.size());
+        let (len, counted_by) = match given.len.as_deref().map(|text| (text, whole(text))) {
+            None if counted.is_none() && !matches!(home, Home::Symbol(_)) => {
+                return Err(place.error("give `len`, `values`, `file` or `struct`").into());
+            }
+            None => (counted, None),
+            Some((text, None))
+                if is_view && !text.starts_with(|first: char| first.is_ascii_digit()) =>
+            {
+                (None, Some(self.names.index(text, &at_len)?))
+            }
+            Some((_, number)) => {
+                let len =
+                    number.and_then(|len| usize::try_from(len).ok()).filter(|&len| len <= limit);
+                let len = len.ok_or_else(|| {
+                    at_len.error(format!(
+                        "it must be a whole number from 0 to {limit}: the limit for a buffer is {MAX_BUFFER_BYTES} bytes"
+                    ))
+                })?;
+                if let Some(counted) = counted.filter(|&counted| counted != len) {
+                    return Err(at_len
+                        .error(format!("it is {len}, and there are {counted} values"))
+                        .into());
+                }
+                (Some(len), None)
+            }
+        };
+        if len.is_none() && is_view && counted.is_none() && contents.is_some() {
+            return Err(at_len.error("with `fill` or `random`, it must be a number").into());
+        }
+        Ok(Array { name: name.to_owned(), element, len, counted_by, home, contents })
+    }
+
+    fn contents(
+        &mut self,
+        given: &definition::Array,
+        place: &KeyPath<'_>,
+    ) -> Result<(ElementType, Option<Contents>), Stop> {
+        let stated = given.element.as_ref().map(|name| element_type(name, &place.key("type")));
+        let stated = stated.transpose()?;
+        let needed =
+            || stated.ok_or_else(|| place.error("give its `type`, such as `i32` or `f32`"));
+        let contents = match (&given.values, &given.file, &given.fill, &given.random, &given.fields)
+        {
+            (None, None, None, None, None) => return Ok((needed()?, None)),
+            (Some(values), None, None, None, None) => {
+                Contents::Bytes(numbers(needed()?, values, &place.key("values"))?)
+            }
+            (None, Some(name), None, None, None) => {
+                let file = self.location.beside(name);
+                let bad = |why| place.key("file").error(format!("{}: {why}", file.display()));
+                let (element, bytes) = npy::load(&file, stated, MAX_BUFFER_BYTES).map_err(bad)?;
+                self.inputs.push(file);
+                return Ok((element, Some(Contents::Bytes(bytes))));
+            }
+            (None, None, Some(text), None, None) => {
+                Contents::Fill(number(needed()?, text, &place.key("fill"))?)
+            }
+            (None, None, None, Some(random), None) => {
+                random_contents(needed()?, random, &place.key("random"))?
+            }
+            (None, None, None, None, Some(fields)) => {
+                let contents =
+                    Contents::Struct(Struct::new(fields, self.names, &place.key("struct"), 1)?);
+                return Ok((stated.unwrap_or(ElementType::U8), Some(contents)));
+            }
+            _ => {
+                return Err(place
+                    .error("give only one of `values`, `file`, `fill`, `random` and `struct`")
+                    .into());
+            }
+        };
+        Ok((needed()?, Some(contents)))
+    }
+}
+
+fn random_contents(
+    element: ElementType,
+    given: &definition::Random,
+    place: &KeyPath<'_>,
+) -> Result<Contents, Stop> {
+    let min = number(element, &given.min, &place.key("min"))?;
+    let max = number(element, &given.max, &place.key("max"))?;
+    let are_finite = min.to_f64().is_finite() && max.to_f64().is_finite();
+    if !are_finite || (min.to_integer(), min.to_f64()) > (max.to_integer(), max.to_f64()) {
+        return Err(place.error("`min` and `max` must be finite, and in that order").into());
+    }
+    Ok(Contents::Random { range: [min, max], seed: given.seed })
+}
+
+fn check_view(view: &Array, arrays: &[Array], place: &KeyPath<'_>) -> Result<(), Stop> {
+    let Home::Within { buffer, offset } = view.home else { return Ok(()) };
+    let buffer = &arrays[buffer];
+    let Some(room) = buffer.bytes().filter(|_| !buffer.is_view()) else {
+        return Err(place.key("of").error("it must name a buffer whose length is known").into());
+    };
+    if !offset.is_multiple_of(view.element.size()) {
+        let problem = format!("it counts bytes, and must be a multiple of {}", view.element.size());
+        return Err(place.key("offset").error(problem).into());
+    }
+    let needed = view.bytes().unwrap_or(match &view.contents {
+        Some(Contents::Bytes(bytes) | Contents::Struct(Struct { bytes, .. })) => bytes.len(),
+        _ => 0,
+    });
+    if offset.saturating_add(needed) > room {
+        return Err(place
+            .error(format!(
+                "its {needed} bytes at {offset} do not fit in the {room} bytes of `{}`",
+                buffer.name
+            ))
+            .into());
+    }
+    match view.counted_by.map(|index| &arrays[index]) {
+        Some(count) if count.len != Some(1) || count.element.is_float() => Err(place
+            .key("len")
+            .error(format!("`{}` must have one element, an integer", count.name))
+            .into()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,125 @@
+//! What a case's outputs must be.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use coincide_core::compare::{Arrangement, Tolerance};
+use coincide_core::table::{Column, ElementType, Schema, Table};
+use serde::de::IgnoredAny;
+
+use super::arrays::{Array, MAX_BUFFER_BYTES};
+use super::definition;
+use super::numbers::numbers;
+use crate::Stop;
+use crate::case::CaseLocation;
+use coincide_formats::numpy::npy;
+use coincide_formats::yaml::{Document, KeyPath};
+
+pub struct Expectation {
+    /// The index of a buffer or a view.
+    pub array: usize,
+    pub answer: Answer,
+    pub tolerance: Tolerance,
+}
+
+pub enum Answer {
+    Values(Table),
+    File(PathBuf),
+    /// Whatever every other run gives.
+    Agreed,
+}
+
+impl Array {
+    /// Its contents in the form that the comparator takes.
+    pub fn table(&self, bytes: &[u8]) -> Table {
+        let mut column = Column::new::<u8>(&self.name);
+        column.element = self.element;
+        let offsets = [0, (bytes.len() / self.element.size()) as u32];
+        Table::new(Schema::new(&self.name, "element", [column]), &offsets, &[bytes])
+            .expect("a buffer holds whole elements, and fewer than a table can")
+    }
+
+    /// Its expected contents, from a file.
+    pub fn read_answer(&self, file: &Path) -> Result<Table, String> {
+        npy::load(file, Some(self.element), MAX_BUFFER_BYTES).map(|(_, bytes)| self.table(&bytes))
+    }
+}
+
+impl Expectation {
+    pub fn new(
+        given: &definition::Expectation,
+        (index, array): (usize, &Array),
+        location: &CaseLocation,
+        place: &KeyPath<'_>,
+    ) -> Result<Self, Stop> {
+        let answer = match (&given.values, &given.file, given.agree) {
+            (Some(values), None, false) => {
+                let place = place.key("values");
+                if let Some(len) = array.len.filter(|&len| len != values.len()) {
+                    let (name, count) = (&array.name, values.len());
+                    return Err(place
+                        .error(format!("there are {count}, and `{name}` has {len}"))
+                        .into());
+                }
+                Answer::Values(array.table(&numbers(array.element, values, &place)?))
+            }
+            (None, Some(name), false) if !name.ends_with(".npy") => {
+                return Err(place.key("file").error("it must end in .npy").into());
+            }
+            (None, Some(name), false) => Answer::File(location.beside(name)),
+            (None, None, true) if array.len == Some(0) => {
+                return Err(place
+                    .error(format!("`{}` has no elements to agree on", array.name))
+                    .into());
+            }
+            (None, None, true) => Answer::Agreed,
+            _ => return Err(place.error("give one of `values`, `file` and `agree: true`").into()),
+        };
+        Ok(Self { array: index, answer, tolerance: tolerance(given, array.element, place)? })
+    }
+}
+
+/// Refuses an `expect` that any kernel would meet. A case may leave the key out on purpose.
+pub fn require_elements(
+    expectations: &[Expectation],
+    arrays: &[Array],
+    document: &Document,
+) -> Result<(), Stop> {
+    if expectations.iter().any(|expectation| arrays[expectation.array].len != Some(0))
+        || !document.parse::<HashMap<String, IgnoredAny>>()?.contains_key("expect")
+    {
+        return Ok(());
+    }
+    let problem = "it compares no element; expect the contents of a buffer, or leave `expect` out \
+                   to check only for faults";
+    Err(document.at("expect").error(problem).into())
+}
+
+fn tolerance(
+    given: &definition::Expectation,
+    element: ElementType,
+    place: &KeyPath<'_>,
+) -> Result<Tolerance, Stop> {
+    for (key, bound) in [("abs", given.abs), ("rel", given.rel)] {
+        if bound.is_some_and(|bound| !bound.is_finite() || bound < 0.0) {
+            return Err(place.key(key).error("it must be finite, and not negative").into());
+        }
+    }
+    let mut tolerance = Tolerance::default();
+    (tolerance.ulp, tolerance.absolute, tolerance.relative) = (given.ulp, given.abs, given.rel);
+    let is_exact = tolerance == Tolerance::default();
+    tolerance.arrangement = match (given.labels, given.unordered) {
+        (false, false) => Arrangement::Fixed,
+        (false, true) => Arrangement::Unordered,
+        (true, false) if is_exact && !element.is_float() => Arrangement::Labels,
+        (true, _) => {
+            let problem = "it is for integers, with no tolerance and in order";
+            return Err(place.key("labels").error(problem).into());
+        }
+    };
+    if !given.none.is_empty() && !given.labels {
+        return Err(place.key("none").error("it goes with `labels: true`").into());
+    }
+    tolerance.none.clone_from(&given.none);
+    Ok(tolerance)
+}

@@ -1,0 +1,147 @@
+//! A case for a user's own kernels: sources, buffers, launches and expectations.
+
+mod arguments;
+mod arrays;
+pub mod definition;
+mod expectations;
+mod numbers;
+mod sources;
+
+use std::path::PathBuf;
+
+use coincide_core::backend::DeviceInfo;
+use coincide_core::program::Language;
+
+pub use arguments::{Argument, Launch, Struct};
+pub use arrays::{Array, Contents, Home};
+pub use expectations::{Answer, Expectation};
+pub use numbers::fill_randomly;
+pub use sources::{KernelSource, MAX_SOURCE_BYTES};
+
+use super::{CaseLocation, Waiver, waiver};
+use crate::Stop;
+use arrays::{Names, Reader};
+use coincide_formats::yaml::Document;
+use definition::Definition;
+
+pub struct KernelCase {
+    pub location: CaseLocation,
+    pub document: Document,
+    pub is_large: bool,
+    /// One for each source.
+    pub units: Vec<KernelSource>,
+    /// The buffers, and then the views.
+    pub arrays: Vec<Array>,
+    pub launches: Vec<Launch>,
+    pub expectations: Vec<Expectation>,
+    pub waivers: Vec<Waiver>,
+    /// The files that it reads, apart from expected ones.
+    pub inputs: Vec<PathBuf>,
+}
+
+impl KernelCase {
+    pub fn parse(document: Document, location: CaseLocation) -> Result<Self, Stop> {
+        let definition: Definition = document.parse()?;
+        let (names, mut inputs) = (Names::new(&definition), vec![location.file.clone()]);
+        let mut reader = Reader { names: &names, location: &location, inputs: &mut inputs };
+        let arrays = reader.read_all(&definition, &document)?;
+        if definition.launches.is_empty() {
+            return Err(document.at("launches").error("give at least one").into());
+        }
+        let launches = (definition.launches.iter().enumerate())
+            .map(|(index, given)| Launch::new(given, &names, &document.at("launches").index(index)))
+            .collect::<Result<_, _>>()?;
+        let expectation = |(name, given): (&String, &definition::ExpectationOrAgree)| {
+            let place = document.at("expect").key(name);
+            let index = names.index(name, &place)?;
+            Expectation::new(&given.0, (index, &arrays[index]), &location, &place)
+        };
+        let expectations: Vec<_> =
+            definition.expect.iter().map(expectation).collect::<Result<_, _>>()?;
+        expectations::require_elements(&expectations, &arrays, &document)?;
+        let waivers = waiver::read_all(&definition.waive, &document)?;
+        let units = sources::read_all(&definition, &document, &location)?;
+        inputs.extend(units.iter().flat_map(KernelSource::files));
+
+        let symbol = arrays.iter().find(|array| matches!(array.home, Home::Symbol(_)));
+        if let Some(array) =
+            symbol.filter(|_| units.iter().all(|unit| unit.language == Language::OpenCl))
+        {
+            return Err(array
+                .place(&document)
+                .key("symbol")
+                .error("it needs a .cu or .ptx source")
+                .into());
+        }
+        let is_large = definition.large;
+        Ok(Self {
+            location,
+            document,
+            is_large,
+            units,
+            arrays,
+            launches,
+            expectations,
+            waivers,
+            inputs,
+        })
+    }
+
+    pub fn expected_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.expectations.iter().filter_map(|expectation| match &expectation.answer {
+            Answer::File(file) => Some(file),
+            _ => None,
+        })
+    }
+
+    /// Whether some output has no stored answer, and must be the same on every backend.
+    pub fn needs_peers(&self) -> bool {
+        self.expectations.iter().any(|expectation| matches!(expectation.answer, Answer::Agreed))
+    }
+
+    pub fn has_source_in(&self, language: Language) -> bool {
+        self.units.iter().any(|unit| unit.language == language)
+    }
+
+    /// The sources that `device` can run, or if there is none, why not.
+    pub fn units_for(&self, device: &DeviceInfo) -> Result<Vec<&KernelSource>, String> {
+        let obstacle = |unit: &KernelSource| self.obstacle(unit, device);
+        let units: Vec<&KernelSource> =
+            self.units.iter().filter(|unit| obstacle(unit).is_none()).collect();
+        if units.is_empty() {
+            return Err(self.units.iter().filter_map(obstacle).collect::<Vec<_>>().join("; "));
+        }
+        self.needs_addresses(device.alignment).filter(|_| !device.addresses).map_or(Ok(units), Err)
+    }
+
+    /// Why `device` cannot run one of the case's sources, if it cannot.
+    pub fn obstacle(&self, unit: &KernelSource, device: &DeviceInfo) -> Option<String> {
+        let has_symbols = self.arrays.iter().any(|array| matches!(array.home, Home::Symbol(_)));
+        let lacks_symbols = has_symbols && unit.language == Language::OpenCl;
+        unit.obstacle(device).or(lacks_symbols.then(|| "OpenCL C has no `symbol`".into()))
+    }
+
+    /// Why a device must reveal addresses, if it must.
+    fn needs_addresses(&self, alignment: usize) -> Option<String> {
+        let has_pointers = |fields: &Struct| {
+            let reason =
+                "the case has pointers in a struct, and the device does not reveal addresses";
+            (!fields.pointers.is_empty()).then(|| reason.to_owned())
+        };
+        let in_arrays = self.arrays.iter().find_map(|array| match &array.contents {
+            Some(Contents::Struct(fields)) => has_pointers(fields),
+            _ => None,
+        });
+        let mut arguments = self.launches.iter().flat_map(|launch| &launch.arguments);
+        in_arrays.or(arguments.find_map(|argument| match argument {
+            Argument::Struct(fields) => has_pointers(fields),
+            &Argument::Array(index) => match &self.arrays[index] {
+                Array { name, home: Home::Within { offset, .. }, .. } if !offset.is_multiple_of(alignment) => {
+                    Some(format!("the device can pass the view `{name}` only from a multiple of {alignment} bytes"))
+                }
+                _ => None,
+            },
+            _ => None,
+        }))
+    }
+}

@@ -1,0 +1,102 @@
+//! Typed numbers from a case's text, and seeded ones.
+
+use coincide_core::table::{ElementType, Value};
+
+use crate::Stop;
+use coincide_formats::names::unknown_name;
+use coincide_formats::text::excerpt;
+use coincide_formats::yaml::KeyPath;
+
+pub fn element_type(name: &str, place: &KeyPath<'_>) -> Result<ElementType, Stop> {
+    let names: Vec<String> = ElementType::ALL.iter().map(ToString::to_string).collect();
+    let position = names.iter().position(|known| known == name).ok_or_else(|| {
+        let known: Vec<&str> = names.iter().map(String::as_str).collect();
+        place.error(unknown_name("type", name, &known))
+    })?;
+    Ok(ElementType::ALL[position])
+}
+
+/// A whole number as YAML writes it: decimal, or with `0x`, `0o` or `0b`.
+pub fn whole(text: &str) -> Option<i128> {
+    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
+    let (radix, digits) = match digits.split_at_checked(2) {
+        Some(("0x", digits)) => (16, digits),
+        Some(("0o", digits)) => (8, digits),
+        Some(("0b", digits)) => (2, digits),
+        _ => (10, digits),
+    };
+    Some(sign * i128::from(u64::from_str_radix(digits, radix).ok()?))
+}
+
+pub fn number(element: ElementType, text: &str, place: &KeyPath<'_>) -> Result<Value, Stop> {
+    let plain = match whole(text) {
+        // As a float, `-0` keeps its sign.
+        Some(value) if value != 0 || !element.is_float() => value.to_string(),
+        _ => text.to_lowercase().replace(".nan", "nan").replace(".inf", "inf"),
+    };
+    let has_overflowed = |value: &Value| value.to_f64().is_infinite() && !plain.contains("inf");
+    let value = element.parse(&plain).filter(|value| !has_overflowed(value));
+    Ok(value
+        .ok_or_else(|| place.error(format!("`{}` is not a value of {element}", excerpt(text))))?)
+}
+
+/// The bytes of a list of numbers.
+pub fn numbers(
+    element: ElementType,
+    texts: &[String],
+    place: &KeyPath<'_>,
+) -> Result<Vec<u8>, Stop> {
+    let mut bytes = Vec::new();
+    for (index, text) in texts.iter().enumerate() {
+        bytes.extend(number(element, text, &place.index(index))?.bytes());
+    }
+    Ok(bytes)
+}
+
+/// Fills `bytes` with numbers from `min` to `max`. Each is made from eight bytes of BLAKE3's
+/// stream for `seed`, so they never change.
+pub fn fill_randomly(bytes: &mut [u8], [min, max]: [Value; 2], seed: u64) {
+    let mut hasher = blake3::Hasher::new_derive_key("coincide random buffer 1");
+    let mut stream = hasher.update(&seed.to_le_bytes()).finalize_xof();
+    let (size, mut words) = (min.bytes().len(), [[0; 8]; 128]);
+    for chunk in bytes.chunks_mut(size * words.len()) {
+        stream.fill(words.as_flattened_mut());
+        for (element, word) in chunk.chunks_mut(size).zip(words.map(u64::from_le_bytes)) {
+            let bits = match (min.to_integer(), max.to_integer()) {
+                (Some(min), Some(max)) => {
+                    let step = (u128::from(word) * (max.abs_diff(min) + 1)) >> 64;
+                    (min + step.cast_signed()) as u64
+                }
+                _ => {
+                    let (min, max) = (min.to_f64(), max.to_f64());
+                    let share = (word >> 11) as f64 / (1_u64 << 53) as f64;
+                    let value = (min * (1.0 - share) + max * share).clamp(min, max);
+                    if size == 4 { (value as f32).to_bits().into() } else { value.to_bits() }
+                }
+            };
+            element.copy_from_slice(&bits.to_le_bytes()[..size]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn random_numbers_cover_their_range_and_never_change() {
+        let mut bytes = [0; 4000];
+        fill_randomly(&mut bytes, [(-2_i16).into(), 2_i16.into()], 1);
+        let values: Vec<i16> = bytemuck::pod_collect_to_vec(&bytes);
+        let counts =
+            [-2, -1, 0, 1, 2].map(|wanted| values.iter().filter(|&&value| value == wanted).count());
+        assert_eq!(counts.iter().sum::<usize>(), values.len());
+        assert!(counts.iter().all(|count| (340..460).contains(count)), "{counts:?}");
+        assert_eq!(values[..8], [1, 2, -2, -2, -2, 1, -1, 1]);
+
+        fill_randomly(&mut bytes, [f64::MIN.into(), f64::MAX.into()], 2);
+        assert!(
+            bytemuck::pod_collect_to_vec::<u8, f64>(&bytes).iter().all(|value| value.is_finite())
+        );
+    }
+}

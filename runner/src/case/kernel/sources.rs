@@ -1,0 +1,244 @@
+//! A case's source files, and how they are compiled.
+
+use std::path::{Path, PathBuf};
+
+use coincide_compilers::nvcc::Nvcc;
+use coincide_compilers::{Build, templates};
+use coincide_core::Error;
+use coincide_core::backend::{DeviceError, DeviceInfo};
+use coincide_core::device::{Device, Module};
+use coincide_core::program::{CompileOptions, Headers, Language, Math, Program, Source};
+
+use super::definition::{self, Compiler, Definition};
+use crate::Stop;
+use crate::case::{CaseLocation, Variant};
+use coincide_formats::text;
+use coincide_formats::yaml::{Document, KeyPath};
+
+pub const MAX_SOURCE_BYTES: usize = 64 << 20;
+
+/// One of the case's sources, with all that goes into compiling it.
+pub struct KernelSource {
+    pub file: PathBuf,
+    pub language: Language,
+    /// `#define` lines. In the text, they need no quoting that drivers could disagree on.
+    defines: String,
+    text: String,
+    /// The kernels that are templates.
+    instances: Vec<String>,
+    pub options: CompileOptions,
+    is_for_nvcc: bool,
+}
+
+/// A compiled unit.
+pub struct Built {
+    pub module: Module,
+    pub flags: String,
+    pub from_cache: bool,
+}
+
+pub fn read_all(
+    definition: &Definition,
+    document: &Document,
+    location: &CaseLocation,
+) -> Result<Vec<KernelSource>, Stop> {
+    let (defines, mut units) = (defines(definition, document)?, Vec::<KernelSource>::new());
+    for (index, name) in definition.source.0.iter().enumerate() {
+        let (file, place) = (location.beside(name), document.at("source").index(index));
+        let language = match file.extension().and_then(|extension| extension.to_str()) {
+            Some("cl") => Language::OpenCl,
+            Some("cu") => Language::Cuda,
+            Some("ptx") => Language::Ptx,
+            _ => return Err(place.error(format!("`{name}` must end in .cl, .cu or .ptx")).into()),
+        };
+        if units.iter().any(|unit| unit.language == language) {
+            return Err(place.error(format!("there is a source in {language} already")).into());
+        }
+        let shown = file.display().to_string();
+        let bytes = coincide_formats::read(&file, MAX_SOURCE_BYTES);
+        let bytes = bytes.map_err(|error| place.error(format!("{shown}: {error}")))?;
+        let text = text::decode(&bytes, &shown)?.into_owned();
+        let kernels = definition.launches.iter().map(|launch| launch.kernel.clone());
+        let mut instances: Vec<_> =
+            kernels.filter(|name| language == Language::Cuda && is_instance(name)).collect();
+        instances.sort();
+        instances.dedup();
+        let is_for_nvcc = language == Language::Cuda && definition.compiler == Some(Compiler::Nvcc);
+        let options = options(definition, document, location, &file, &text)?;
+        let text = with_full_includes(&text, &options.include);
+        let defines = defines.clone();
+        units.push(KernelSource { file, language, defines, text, instances, options, is_for_nvcc });
+    }
+    check_keys_apply(definition, document, &units)?;
+    Ok(units)
+}
+
+fn is_instance(kernel: &str) -> bool {
+    kernel.trim_end().ends_with('>') && !kernel.contains(['\n', ';'])
+}
+
+fn check_keys_apply(
+    definition: &Definition,
+    document: &Document,
+    units: &[KernelSource],
+) -> Result<(), Stop> {
+    let has = |language| units.iter().any(|unit| unit.language == language);
+    if units.is_empty() {
+        return Err(document.at("source").error("name a .cl, .cu or .ptx file").into());
+    }
+    if definition.compiler.is_some() && !has(Language::Cuda) {
+        return Err(document
+            .at("compiler")
+            .error("it is for a .cu source, and there is none")
+            .into());
+    }
+    let for_a_compiler = [
+        ("math", definition.math.is_some()),
+        ("defines", !definition.defines.is_empty()),
+        ("include", !definition.include.0.is_empty()),
+        ("options", !definition.options.0.is_empty()),
+    ];
+    match for_a_compiler.into_iter().find(|(_, is_given)| *is_given) {
+        Some((key, _)) if units.len() == 1 && has(Language::Ptx) => Err(document
+            .at(key)
+            .error("a .ptx source runs as it was compiled, so leave this out")
+            .into()),
+        _ => Ok(()),
+    }
+}
+
+fn defines(definition: &Definition, document: &Document) -> Result<String, Stop> {
+    let line = |(name, value): (&String, &String)| {
+        let (place, value) = (document.at("defines").key(name), value.trim());
+        let is_name = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+            && name.chars().all(|next| next.is_ascii_alphanumeric() || next == '_');
+        if !is_name {
+            return Err(place.error("a macro's name has letters, digits and underscores"));
+        }
+        if value.contains(char::is_control) || value.ends_with('\\') {
+            return Err(place.error("a macro's value must be one line"));
+        }
+        Ok(format!("#define {name} {value}\n"))
+    };
+    Ok(definition.defines.iter().map(line).collect::<Result<_, _>>()?)
+}
+
+fn options(
+    definition: &Definition,
+    document: &Document,
+    location: &CaseLocation,
+    file: &Path,
+    text: &str,
+) -> Result<CompileOptions, Stop> {
+    let mut options = CompileOptions::default();
+    options.math = match definition.math {
+        None | Some(definition::Math::Strict) => Math::Strict,
+        Some(definition::Math::Native) => Math::Native,
+        Some(definition::Math::Fast) => Math::Fast,
+    };
+    for (index, words) in definition.options.0.iter().enumerate() {
+        let unclosed = || document.at("options").index(index).error("a quote is not closed");
+        options.flags.extend(shlex::split(words).ok_or_else(unclosed)?);
+    }
+    if options.reads_files(text) {
+        options.include.push(folder(&file.with_file_name(""), &document.at("source"))?);
+    }
+    for (index, name) in definition.include.0.iter().enumerate() {
+        options.include.push(folder(&location.beside(name), &document.at("include").index(index))?);
+    }
+    Ok(options)
+}
+
+/// `text` with the full path in each `#include "..."` that one of `folders` has. NVRTC and pocl
+/// would look in the working folder first.
+fn with_full_includes(text: &str, folders: &[PathBuf]) -> String {
+    let in_full = |line: &str| {
+        let (directive, rest) = line.split_once('"')?;
+        let (name, rest) = rest.split_once('"')?;
+        let is_include = directive.split_whitespace().collect::<String>() == "#include";
+        let mut files = folders.iter().filter(|_| is_include).map(|folder| folder.join(name));
+        Some(format!("{directive}\"{}\"{rest}", files.find(|file| file.is_file())?.display()))
+    };
+    text.split_inclusive('\n').map(|line| in_full(line).unwrap_or_else(|| line.into())).collect()
+}
+
+/// In full, since a driver may compile in a folder of its own.
+fn folder(path: &Path, place: &KeyPath<'_>) -> Result<PathBuf, Stop> {
+    let found = Path::new(".").join(path).canonicalize().ok().filter(|found| found.is_dir());
+    Ok(found.ok_or_else(|| place.error(format!("there is no folder {}", path.display())))?)
+}
+
+impl KernelSource {
+    /// The source, and the headers that it may include.
+    pub fn files(&self) -> Vec<PathBuf> {
+        [std::slice::from_ref(&self.file), self.headers(&self.options).files()].concat()
+    }
+
+    fn headers(&self, options: &CompileOptions) -> Headers {
+        let files = [("defines", &*self.defines), ("source", &self.text)];
+        Source::from_files(self.language, files).headers(options)
+    }
+
+    /// Why `device` cannot run this unit, if it cannot.
+    pub fn obstacle(&self, device: &DeviceInfo) -> Option<String> {
+        let language = if self.is_for_nvcc { Language::Ptx } else { self.language };
+        let mut program = Program::new(vec![Source::from_files(language, [("", &*self.text)])]);
+        program.options = self.options.clone();
+        match device.source_for(&program) {
+            Err(why) => Some(why.to_string()),
+            Ok(_) if self.is_for_nvcc => Nvcc::find().err().map(|why| why.to_string()),
+            Ok(_) => None,
+        }
+    }
+
+    pub fn compile(&self, device: &Device, variant: Variant) -> Result<Built, Error> {
+        let options = &variant.apply(&self.options);
+        match self.compile_with(device, options, &self.instances) {
+            // Either the source is wrong, or a name is, and then the kernels are worth listing.
+            Err(Error::Device(DeviceError::Compile(mut log))) if !self.instances.is_empty() => {
+                let module = self.compile_with(device, options, &[])?.module;
+                let missing = self.instances.iter().find_map(|name| module.kernel(name).err());
+                log.extend(missing.map(|error| format!("\nas it stands, {error}")));
+                Err(DeviceError::Compile(log).into())
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn compile_with(
+        &self,
+        device: &Device,
+        options: &CompileOptions,
+        instances: &[String],
+    ) -> Result<Built, Error> {
+        let path = self.file.display().to_string();
+        let instances: Vec<_> =
+            instances.iter().map(|name| templates::instantiation(name)).collect();
+        let instances = instances.join("\n");
+        // A plug-in, or the driver behind it, may know a program by its text alone.
+        let defines = match self.headers(options).hash() {
+            "" => self.defines.clone(),
+            hash => format!("{}// Its headers have the hash {hash}.\n", self.defines),
+        };
+        let files = [("defines", &*defines), (&path, &self.text), ("kernel names", &instances)];
+        let is_wanted = |(name, text): &(&str, &str)| {
+            *name == path || !text.is_empty() && self.language != Language::Ptx
+        };
+        let source = Source::from_files(self.language, files.into_iter().filter(is_wanted));
+
+        if !self.is_for_nvcc {
+            let mut program = Program::new(vec![source]);
+            program.options = options.clone();
+            let module = device.compile(&program)?;
+            let (flags, from_cache) = (module.compile_options().to_owned(), module.is_from_cache());
+            return Ok(Built { module, flags, from_cache });
+        }
+        let nvcc = Nvcc::find().map_err(|why| Error::Unsupported(why.to_string()))?;
+        let Build { ptx, flags, from_cache, .. } = nvcc.build(source.text(), options)?;
+        // With no path, since nobody has this PTX to look at.
+        let mut program = Program::new(vec![Source::from_files(Language::Ptx, [("", &*ptx)])]);
+        program.options.optimise = options.optimise;
+        let module = device.compile(&program)?;
+        Ok(Built { module, flags: format!("nvcc {flags}"), from_cache })
+    }
+}

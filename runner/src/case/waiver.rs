@@ -1,0 +1,69 @@
+//! The findings that a case means to have.
+
+use std::path::{Path, PathBuf};
+
+use coincide_core::backend::{Finding, FindingKind};
+use serde::{Deserialize, Serialize};
+
+use crate::Stop;
+use coincide_formats::yaml::{Document, KeyPath};
+
+/// As it is written.
+#[derive(Debug, Clone, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Definition {
+    kind: FindingKind,
+    at: String,
+    reason: String,
+}
+
+impl Definition {
+    /// Makes it hold wherever the file is moved to.
+    pub fn drop_folders(&mut self) {
+        self.at = self.at.rsplit('/').next().unwrap_or_default().to_owned();
+    }
+}
+
+pub struct Waiver {
+    kind: FindingKind,
+    file: PathBuf,
+    line: u32,
+    pub reason: String,
+}
+
+pub fn read_all(given: &[Definition], document: &Document) -> Result<Vec<Waiver>, Stop> {
+    let read = |(index, given)| Waiver::new(given, &document.at("waive").index(index));
+    given.iter().enumerate().map(read).collect()
+}
+
+impl Waiver {
+    fn new(given: &Definition, place: &KeyPath<'_>) -> Result<Self, Stop> {
+        let site = given.at.rsplit_once(':').filter(|(file, _)| !file.is_empty());
+        let (file, line) = (site.and_then(|(file, line)| Some((file.into(), line.parse().ok()?))))
+            .ok_or_else(|| place.key("at").error("write it as FILE:LINE"))?;
+        if given.kind == FindingKind::Mismatch {
+            return Err(place
+                .key("kind")
+                .error("a mismatch cannot be waived; give a tolerance")
+                .into());
+        }
+        if given.kind == FindingKind::Hang {
+            return Err(place
+                .key("kind")
+                .error("a hang cannot be waived, since it leaves no result")
+                .into());
+        }
+        if given.reason.trim().is_empty() {
+            return Err(place.key("reason").error("say why the finding is meant").into());
+        }
+        Ok(Self { kind: given.kind, file, line, reason: given.reason.clone() })
+    }
+
+    /// Any line that takes part will do, and its file may be given by any tail of its path.
+    pub fn covers(&self, finding: &Finding) -> bool {
+        let marks = finding.marks.iter().map(|mark| (&mark.file, mark.line));
+        let mut lines = marks.chain(finding.file.as_ref().zip(finding.line));
+        finding.kind == self.kind
+            && lines.any(|(file, line)| line == self.line && Path::new(file).ends_with(&self.file))
+    }
+}

@@ -1,0 +1,122 @@
+//! What is known of a job whose worker process crashed, or had to be stopped.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Outcome, StoppedBy, Verdict};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct WorkerFailure {
+    #[serde(skip)]
+    pub verdict: Verdict,
+    #[serde(skip)]
+    pub cause: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signal: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_launch: Option<LastLaunch>,
+    /// The latest call into the backend, if that was no launch. Waits and releases are not seen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_call: Option<String>,
+    /// That of the latest launch or call, where `--place` has put it on another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_backend: Option<String>,
+    /// What the same worker had run before, since harm can show late.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previous_case: Option<String>,
+    /// The end of the worker's standard error.
+    #[serde(default, rename = "stderr", skip_serializing_if = "Option::is_none")]
+    pub last_words: Option<String>,
+}
+
+/// The latest launch that a backend was given.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LastLaunch {
+    kernel: String,
+    groups: [u32; 3],
+    group_size: [u32; 3],
+    /// Other kernels, launched before it, that were not known to have ended.
+    unfinished: Vec<String>,
+}
+
+impl LastLaunch {
+    pub fn new(
+        kernel: String,
+        groups: [u32; 3],
+        group_size: [u32; 3],
+        mut unfinished: Vec<String>,
+    ) -> Self {
+        unfinished.retain(|earlier| *earlier != kernel);
+        unfinished.dedup();
+        Self { kernel, groups, group_size, unfinished }
+    }
+}
+
+impl WorkerFailure {
+    pub fn new(verdict: Verdict, cause: impl Into<String>) -> Self {
+        Self { verdict, cause: cause.into(), ..Self::default() }
+    }
+
+    pub fn interruption() -> Self {
+        Self::new(Verdict::Skip, "the run was interrupted")
+    }
+}
+
+impl Outcome {
+    /// That of a job that has not run, made that of one that was lost.
+    pub fn lost(self, mut loss: WorkerFailure) -> Self {
+        let verdict = std::mem::take(&mut loss.verdict);
+        if verdict == Verdict::Skip {
+            return Self { reason: Some(loss.cause), ..self };
+        }
+        loss.last_backend.take_if(|backend| *backend == self.backend);
+        let reason = Some(loss.to_string());
+        // A worker is lost with a plain failure only if it could not be started.
+        let stopped_by = (verdict == Verdict::Fail).then_some(StoppedBy::Setup);
+        Self {
+            verdict,
+            reason,
+            stopped_by,
+            loss: WorkerFailure { cause: String::new(), ..loss },
+            ..self
+        }
+    }
+}
+
+impl fmt::Display for WorkerFailure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let extent = |sizes: &[u32; 3]| {
+            let used = sizes.iter().rposition(|&size| size != 1).unwrap_or(0);
+            sizes[..=used].iter().map(u32::to_string).collect::<Vec<_>>().join(" x ")
+        };
+        formatter.write_str(&self.cause)?;
+        if let Some(LastLaunch { kernel, groups, group_size, unfinished }) = &self.last_launch {
+            let noun = if *groups == [1; 3] { "group" } else { "groups" };
+            write!(
+                formatter,
+                "\nlast launch: `{kernel}`, {} {noun} of {}",
+                extent(groups),
+                extent(group_size)
+            )?;
+            if !unfinished.is_empty() {
+                write!(
+                    formatter,
+                    "; `{}` before it may still have been running",
+                    unfinished.join("`, `")
+                )?;
+            }
+        }
+        if let Some(call) = &self.last_call {
+            write!(formatter, "\nin or after the call to {call}")?;
+        }
+        if let Some(backend) = &self.last_backend {
+            write!(formatter, "\nthat was on {backend}")?;
+        }
+        if let Some(case) = &self.previous_case {
+            write!(formatter, "\nthe worker's previous case was {case}")?;
+        }
+        let mut lines = self.last_words.iter().flat_map(|words| words.lines());
+        lines.try_for_each(|line| write!(formatter, "\nstderr: {line}"))
+    }
+}

@@ -1,0 +1,200 @@
+//! Running one case on one backend, and judging it.
+
+mod chain;
+mod diagnostic;
+mod execution;
+#[cfg(any(test, feature = "faulty"))]
+pub mod faulty;
+pub mod histogram;
+mod kernel;
+mod loss;
+mod outcome;
+mod runner;
+mod runtime;
+mod schedules;
+#[cfg(test)]
+mod tests;
+mod unoptimised;
+pub mod unrun;
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use coincide_core::backend::{DeviceInfo, DeviceKind, Schedule};
+use coincide_core::chain::RunOptions;
+use coincide_core::table::Table;
+use serde::{Deserialize, Serialize};
+
+pub use chain::{IsolatedStage, Outputs, first_mismatch, stop};
+pub use diagnostic::Diagnostic;
+pub use execution::{Execution, blame};
+pub use kernel::{PeerOutputs, stored_answer};
+pub use loss::{LastLaunch, WorkerFailure};
+pub use outcome::{LocatedFinding, Outcome, StoppedBy, Verdict};
+pub use schedules::Schedules;
+
+use crate::Target;
+use crate::case::Case;
+use crate::case::chain::Need;
+use crate::sharing::Sharing;
+use crate::timeline::Plan;
+
+/// What memory starts as. As `f32` and as `i32` each is huge, and their signs differ, so a
+/// value that is never written, or is summed into, cannot be right under both.
+pub const POISONS: [u8; 2] = [0xcd, 0x7b];
+
+/// The poison and the schedule of the run that others are held to.
+pub const FORWARD: (u8, Schedule) = (POISONS[0], Schedule::Forward);
+
+type Watch<'a> = dyn FnMut((usize, &str), &[Table]) + 'a;
+
+/// One case on one backend: all that it takes to run it again.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Job {
+    pub case: String,
+    pub backend: String,
+    /// How often to run the whole chain, or all launches.
+    pub repeat: u32,
+    /// Overrides a chain's own.
+    pub group_size: Option<u32>,
+    /// Whether a large case runs on a simulator.
+    pub large: bool,
+    pub schedules: Schedules,
+    /// Whoever opens the target applies it.
+    pub sharing: Sharing,
+    /// Likewise, and inside that.
+    pub recording: Option<Plan>,
+    /// If the case is to be timed, for about how long.
+    pub timed_for: Option<Duration>,
+    /// The only one of a user's sources to run.
+    pub source: Option<PathBuf>,
+    /// What the other backends of the run have given, where outputs must agree.
+    pub peers: Vec<PeerOutputs>,
+    /// Stages of a chain that run on another device. A worker is sent their names.
+    #[serde(skip)]
+    pub placed: Vec<(String, Target)>,
+}
+
+impl Job {
+    pub fn new(case: &str, target: &Target) -> Self {
+        let (case, backend) = (case.to_owned(), target.name().to_owned());
+        Self {
+            case,
+            backend,
+            repeat: 1,
+            group_size: None,
+            large: false,
+            schedules: Schedules::default(),
+            sharing: Sharing::default(),
+            recording: None,
+            timed_for: None,
+            source: None,
+            peers: Vec::new(),
+            placed: Vec::new(),
+        }
+    }
+
+    /// Why `case` cannot run on a device, if it cannot.
+    pub fn skip_reason(&self, case: &Case, device: &DeviceInfo) -> Option<String> {
+        let obstacle = match case {
+            Case::Runtime(case) => case.obstacle(device),
+            Case::Kernel(case) => case.units_for(device).err(),
+            Case::Chain(case)
+                if case.definition.needs.contains(&Need::Denormals) && !device.denormals =>
+            {
+                return Some(
+                    "the case needs denormals, and the device flushes them to zero".into(),
+                );
+            }
+            Case::Chain(case) => {
+                let (size, most) =
+                    (self.group_size.or(case.definition.group_size), device.max_group_size[0]);
+                let too_small = size
+                    .or(Some(RunOptions::GROUP_SIZES[0]))
+                    .filter(|&size| size > most)
+                    .map(|size| {
+                        format!(
+                            "the case needs groups of {size}, and the device has at most {most}"
+                        )
+                    });
+                let obstacle = device.source_for(&case.chain.program()).err();
+                obstacle.map(|error| error.to_string()).or(too_small)
+            }
+        };
+        let is_slow = device.kind == DeviceKind::Simulator
+            || self.timed_for.is_some() && device.kind != DeviceKind::Gpu;
+        let is_left_out = case.is_large() && is_slow && !self.large && !case.location().is_named;
+        let is_too_rigid =
+            self.sharing.slice.is_some() && !device.slices_any_kernel && !case.is_sliceable();
+        let why = "the kernels cannot be sliced here, since they would see only a slice's group ids; the simulator can";
+        obstacle
+            .or(is_too_rigid.then(|| why.into()))
+            .or(is_left_out.then(|| "the case is large; name it in full, or add --large".into()))
+    }
+
+    pub fn run(&self, case: &Case, target: &Target) -> Outcome {
+        self.run_watched(case, target, &mut |_, _| {})
+    }
+
+    /// Also shows `watch` what each stage of a chain has made alone, with its position and name.
+    pub fn run_watched(&self, case: &Case, target: &Target, watch: &mut Watch<'_>) -> Outcome {
+        let (start, mut outcome) = (Instant::now(), self.outcome());
+        outcome.schedules = is_simulator(target).then_some(self.schedules);
+        outcome.reason = self.skip_reason(case, target.info());
+        if outcome.reason.is_none() {
+            let ended = match case {
+                Case::Chain(case) => self.judge_chain(case, target, &mut outcome, watch),
+                Case::Runtime(case) => self.judge_runtime(case.probe, target, &mut outcome),
+                Case::Kernel(case) => self.judge_kernels(case, target, &mut outcome),
+            };
+            outcome.conclude(ended.and_then(|()| outcome.require_unoptimised_build()));
+            diagnostic::add_source_lines(case, outcome.all_findings_mut());
+        }
+        outcome.seconds = start.elapsed().as_secs_f64();
+        outcome
+    }
+
+    /// That of a job that has not run.
+    pub fn outcome(&self) -> Outcome {
+        Outcome {
+            case: self.case.clone(),
+            backend: self.backend.clone(),
+            placed_on: self.placed.iter().map(|(_, target)| target.name().to_owned()).collect(),
+            replay: self.replay(),
+            ..Outcome::default()
+        }
+    }
+
+    pub fn replay(&self) -> String {
+        let folder = if self.case.starts_with('-') { "./" } else { "" };
+        let subcommand = if self.timed_for.is_some() { "bench" } else { "check" };
+        let mut command = format!(
+            "coincide {subcommand} {folder}{} -b {}",
+            quoted(&self.case),
+            quoted(&self.backend)
+        );
+        if self.repeat > 1 {
+            command += &format!(" --repeat {}", self.repeat);
+        }
+        if let Some(size) = self.group_size {
+            command += &format!(" --group-size {size}");
+        }
+        if let Some(groups) = self.sharing.slice {
+            command += &format!(" --slice {groups}");
+        }
+        for (stage, target) in &self.placed {
+            command += &format!(" --place {}", quoted(&format!("{stage}={}", target.name())));
+        }
+        let peers = self.peers.iter().map(|peer| format!(" -b {}", quoted(&peer.backend)));
+        command + &self.schedules.options() + &peers.collect::<String>()
+    }
+}
+
+pub fn is_simulator(target: &Target) -> bool {
+    target.info().kind == DeviceKind::Simulator
+}
+
+pub fn quoted(word: &str) -> Cow<'_, str> {
+    shlex::try_quote(word).unwrap_or_default()
+}

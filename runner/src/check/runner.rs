@@ -1,0 +1,101 @@
+//! The runs of one source: as the case has it, and on a simulator in other orders.
+
+use std::collections::HashSet;
+
+use coincide_core::backend::{FindingKind, Schedule};
+use coincide_core::compare::{compare, compare_within};
+use coincide_core::device::{Device, Module};
+use coincide_core::table::Table;
+
+use super::{Execution, FORWARD, LocatedFinding, Outcome, POISONS};
+use crate::Stop;
+use crate::case::KernelCase;
+use crate::case::kernel::{Expectation, KernelSource};
+
+/// One source of a case on one device.
+pub struct Runner<'a> {
+    pub case: &'a KernelCase,
+    pub unit: &'a KernelSource,
+    pub device: &'a Device,
+}
+
+/// What a simulator's further runs are held to, by the index of each expectation.
+pub struct Baseline<'a> {
+    /// The outputs of the optimised build in forward order.
+    pub forward: &'a [Table],
+    /// The case's own answers, where it has them.
+    pub stated: Vec<Option<&'a Table>>,
+    /// The outputs that have changed with the schedule.
+    pub order_dependent: HashSet<usize>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn prepare(&self, module: &Module, run: (u8, Schedule)) -> Result<Execution<'a>, Stop> {
+        Execution::new(self.case, (self.unit, module), self.device, run)
+    }
+
+    /// Runs all launches, and files what the backend finds, with `context`.
+    pub fn finish(
+        &self,
+        execution: &Execution<'_>,
+        outcome: &mut Outcome,
+        context: &str,
+    ) -> Result<Vec<Table>, Stop> {
+        let outputs = execution.run().map_err(|stop| match stop {
+            Stop::Failed(why) => Stop::Failed(why + context),
+            other => other,
+        });
+        outcome.add_all(execution.take_findings(), &self.case.waivers, context);
+        outputs
+    }
+
+    /// Holds the outputs under `schedule` to those in forward order. Two that are both near enough
+    /// to a stated answer need not be as near to each other.
+    pub fn reorder(
+        &self,
+        module: &Module,
+        schedule: Schedule,
+        Baseline { forward, stated, order_dependent }: &mut Baseline<'_>,
+        outcome: &mut Outcome,
+    ) -> Result<(), Stop> {
+        let execution = self.prepare(module, (POISONS[0], schedule))?;
+        let outputs = self.finish(&execution, outcome, &format!(" (in {schedule})"))?;
+        let mut found = Vec::new();
+        for (index, Expectation { array, tolerance, .. }) in
+            self.case.expectations.iter().enumerate()
+        {
+            let (runs, name) = ([&forward[index], &outputs[index]], &self.case.arrays[*array].name);
+            let passes = |run| {
+                stated[index].is_some_and(|answer| compare_within(answer, run, tolerance).is_none())
+            };
+            let difference = match runs.map(passes) {
+                [true, true] => None,
+                [true, false] => compare_within(runs[0], runs[1], tolerance)
+                    .or_else(|| compare(runs[0], runs[1])),
+                _ => compare_within(runs[0], runs[1], tolerance),
+            };
+            order_dependent.extend(difference.is_some().then_some(index));
+            if let Some(difference) =
+                difference.filter(|_| !outcome.has(FindingKind::OrderDependence, name))
+            {
+                let located = LocatedFinding::in_buffer(name, difference, tolerance.arrangement);
+                let element = located.value.as_ref().map_or(0, |value| value.row);
+                found.push((located, (*array, element), execution.last_write(*array, element)));
+            }
+        }
+        drop(execution);
+        if !found.is_empty() && !outcome.has_junk() {
+            let again = self.prepare(module, FORWARD)?;
+            again.run()?;
+            for (located, (array, element), write) in found {
+                let writes = [again.last_write(array, element), write];
+                outcome.add(
+                    located.into_order_dependence(schedule, writes),
+                    &self.case.waivers,
+                    "",
+                );
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,220 @@
+//! Known failures. They still run, and one that passes fails the run, so the list cannot go stale.
+
+use std::collections::HashMap;
+
+use coincide_core::backend::DeviceInfo;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize};
+use wildmatch::WildMatch;
+
+use crate::Stop;
+use crate::check::{Outcome, StoppedBy, Verdict};
+use coincide_formats::yaml::Document;
+
+const FORMAT: u32 = 1;
+/// A device's names are searched for every run of words, so a long one is cut.
+const MAX_NAME_BYTES: usize = 200;
+
+#[derive(Default)]
+pub struct KnownFailures {
+    path: String,
+    entries: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a known failure, with `reason` and any of `case`, `backend`, `device`, `driver` and `verdict`"
+)]
+struct Entry {
+    #[serde(default, deserialize_with = "given")]
+    case: Option<String>,
+    #[serde(default, deserialize_with = "given")]
+    backend: Option<String>,
+    #[serde(default, deserialize_with = "given")]
+    device: Option<String>,
+    #[serde(default, deserialize_with = "given")]
+    driver: Option<String>,
+    verdict: Option<Failure>,
+    reason: String,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Failure {
+    Fail,
+    Crash,
+    Timeout,
+}
+
+/// A key with no value is a mistake, and must not pass for one that is left out and covers all.
+fn given<'de, D: Deserializer<'de>>(value: D) -> Result<Option<String>, D::Error> {
+    String::deserialize(value).map(Some)
+}
+
+/// What a report says of a result that is listed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Known {
+    /// What the verdict would have been.
+    pub verdict: Verdict,
+    pub reason: String,
+}
+
+impl KnownFailures {
+    pub fn read(path: &str) -> Result<Self, Stop> {
+        Self::parse(&Document::read(path)?)
+    }
+
+    fn parse(document: &Document) -> Result<Self, Stop> {
+        // Format 1 is a bare list, and any later one will be a map that gives its number.
+        #[derive(Deserialize)]
+        struct Heading {
+            format: u32,
+        }
+        if let Ok(Heading { format }) = document.parse() {
+            document.require_format(format, FORMAT)?;
+        }
+        if document.parse::<HashMap<String, IgnoredAny>>().is_ok_and(|keys| !keys.is_empty()) {
+            return Err(document
+                .root()
+                .error("it must be a list; start each known failure with `- `")
+                .into());
+        }
+        let entries: Vec<Entry> = document.parse::<Option<_>>()?.unwrap_or_default();
+        for (index, entry) in entries.iter().enumerate() {
+            let Entry { case, backend, device, driver, reason, .. } = entry;
+            let values =
+                [case.as_ref(), backend.as_ref(), device.as_ref(), driver.as_ref(), Some(reason)];
+            let mut keys =
+                ["case", "backend", "device", "driver", "reason"].into_iter().zip(values);
+            if let Some((key, _)) =
+                keys.find(|(_, value)| value.is_some_and(|value| value.trim().is_empty()))
+            {
+                return Err(document.root().index(index).key(key).error("it is empty").into());
+            }
+        }
+        Ok(Self { path: document.path.clone(), entries })
+    }
+
+    /// Changes the verdict of an outcome on `device`, if it is listed.
+    pub fn judge(&self, outcome: &mut Outcome, device: &DeviceInfo) {
+        let mut listed =
+            (1..).zip(&self.entries).filter(|(_, entry)| entry.covers(outcome, device));
+        let Some((number, entry)) = listed.next().filter(|_| outcome.verdict != Verdict::Skip)
+        else {
+            return;
+        };
+        let (reason, path) = (entry.reason.trim().to_owned(), &self.path);
+        outcome.known = Some(Known { verdict: outcome.verdict, reason: reason.clone() });
+        if outcome.verdict == Verdict::Pass {
+            outcome.verdict = Verdict::Fail;
+            outcome.reason = Some(format!(
+                "it passes, and entry {number} of {path} expects it to fail: {reason}\nremove the entry, or narrow its patterns"
+            ));
+            outcome.replay += &format!(" --known {}", crate::check::quoted(path));
+        } else {
+            (outcome.verdict, outcome.bad_input) = (Verdict::Known, false);
+        }
+    }
+}
+
+impl Entry {
+    fn covers(&self, outcome: &Outcome, device: &DeviceInfo) -> bool {
+        let holds = |pattern: &Option<String>, test: &dyn Fn(&str) -> bool| {
+            pattern.as_deref().map(str::trim).is_none_or(test)
+        };
+        let is_this_failure = match (self.verdict, outcome.verdict) {
+            (None, _) | (_, Verdict::Pass) => true,
+            (Some(Failure::Fail), verdict) => verdict == Verdict::Fail,
+            (Some(Failure::Crash), verdict) => verdict == Verdict::Crash,
+            (Some(Failure::Timeout), verdict) => verdict == Verdict::Timeout,
+        };
+        is_this_failure
+            && may_be_the_backends_fault(outcome)
+            && holds(&self.case, &|pattern| starts(&outcome.case, pattern, '/'))
+            && holds(&self.backend, &|pattern| starts(&outcome.backend, pattern, ':'))
+            && holds(&self.device, &|pattern| has_words(&device.name, pattern))
+            && holds(&self.driver, &|pattern| has_words(&device.driver, pattern))
+    }
+}
+
+/// Of all bad input, only a source that does not compile can be a driver's fault.
+fn may_be_the_backends_fault(outcome: &Outcome) -> bool {
+    match outcome.stopped_by {
+        Some(StoppedBy::Golden | StoppedBy::Setup) => false,
+        Some(StoppedBy::Compiler) => true,
+        None => !outcome.bad_input,
+    }
+}
+
+/// Whether `pattern` is all of `name`, or all before one of its `separator`s.
+fn starts(name: &str, pattern: &str, separator: char) -> bool {
+    let pattern = WildMatch::new(pattern.trim_start_matches("./").trim_end_matches(separator));
+    let name = name.trim_start_matches("./");
+    let mut ends = name.match_indices(separator).map(|(end, _)| end).chain([name.len()]);
+    ends.any(|end| pattern.matches(&name[..end]))
+}
+
+/// Whether `pattern` is a part of `text`, in any case, that cuts no word or number. So `pocl 3.1`
+/// is in `pocl 3.1+debian`, and not in `pocl 3.10`.
+fn has_words(text: &str, pattern: &str) -> bool {
+    let (text, pattern) = (text.to_lowercase(), WildMatch::new(&pattern.to_lowercase()));
+    let is_edge = |&at: &usize| {
+        text.is_char_boundary(at)
+            && !(text[..at].ends_with(char::is_alphanumeric)
+                && text[at..].starts_with(char::is_alphanumeric))
+    };
+    let edges: Vec<usize> =
+        (0..text.len().min(MAX_NAME_BYTES)).chain([text.len()]).filter(is_edge).collect();
+    (0..edges.len())
+        .any(|first| edges[first..].iter().any(|&end| pattern.matches(&text[edges[first]..end])))
+}
+
+#[cfg(test)]
+mod tests {
+    use coincide_core::backend::DeviceKind;
+
+    use super::*;
+
+    fn covers(patterns: &str) -> bool {
+        let text = format!("- {{{patterns}, reason: why}}");
+        let known = KnownFailures::parse(&Document { path: "known.yaml".into(), text }).unwrap();
+        let outcome = Outcome {
+            case: "vertex/pileup-50".into(),
+            backend: "opencl:1".into(),
+            ..Outcome::default()
+        };
+        known.entries[0]
+            .covers(&outcome, &DeviceInfo::new("NVIDIA H200", "CUDA 580.10.5", DeviceKind::Gpu))
+    }
+
+    #[test]
+    fn a_pattern_covers_whole_folders_words_and_numbers() {
+        for patterns in [
+            "case: vertex",
+            "case: vertex/",
+            "case: '*/pileup-5?'",
+            "backend: opencl",
+            "backend: 'opencl:1'",
+            "device: h200",
+            "device: 'H?00'",
+            "driver: 580",
+            "driver: 580.10",
+            "driver: 'CUDA 5*', case: vertex",
+        ] {
+            assert!(covers(patterns), "{patterns}");
+        }
+        for patterns in [
+            "case: vertex/pileup-5",
+            "case: pileup-50",
+            "backend: 'opencl:0'",
+            "backend: open",
+            "device: H20",
+            "driver: 580.1",
+            "driver: 80",
+            "driver: 580, case: clue",
+        ] {
+            assert!(!covers(patterns), "{patterns}");
+        }
+    }
+}

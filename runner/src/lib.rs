@@ -1,0 +1,20 @@
+//! Finds cases, runs them on devices in worker processes, judges and times them, and gives the
+//! results as plain data. It is part of coincide's workings, and has no stable interface of its own.
+
+pub mod bench;
+pub mod case;
+pub mod check;
+pub mod dump;
+pub mod known;
+#[cfg(feature = "sim")]
+pub mod profiles;
+pub mod registry;
+pub mod runtime;
+pub mod sharing;
+mod stop;
+pub mod timeline;
+pub mod worker;
+
+pub use registry::{Found, Registry, Target};
+pub use stop::Stop;
+pub use timeline::Recorder;

@@ -1,0 +1,191 @@
+//! The `runtime` suite: built-in cases that hold a backend to its contract, one promise each.
+//!
+//! A case builds only on what the cases before it have shown, so the first failure is the most
+//! basic. What it expects is worked out here, on the host, and never by a backend or a twin.
+
+mod atomics;
+mod evidence;
+mod floats;
+mod groups;
+mod launches;
+mod memory;
+mod numbers;
+mod pipeline;
+mod probes;
+mod queues;
+mod recovery;
+mod rig;
+
+use coincide_core::Error;
+use coincide_core::backend::{DeviceError, DeviceInfo};
+use coincide_core::chain::RunOptions;
+use coincide_core::program::{Int64Use, Language, Math, Program, Source};
+
+pub use rig::{Rig, Run};
+
+use crate::case::CaseLocation;
+use probes::PROBES;
+
+const FOLDER: &str = "runtime/";
+
+/// One promise, and the test of it.
+pub struct Probe {
+    name: &'static str,
+    needs: Needs,
+    pub test: fn(&mut Rig<'_>) -> Tested,
+    pub promise: &'static str,
+    /// What usually mends a backend that breaks the promise.
+    pub help: &'static str,
+}
+
+/// What a device must declare for a probe to apply to it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Needs {
+    Memory,
+    Kernels,
+    StrictMaths,
+    Denormals,
+    Int64,
+    StrictMathsAndInt64,
+}
+
+type Tested<T = ()> = Result<T, Halt>;
+
+/// Why a probe has ended early.
+pub enum Halt {
+    /// The promise is broken, and this is the evidence.
+    Broken(String),
+    /// A call has failed or was refused.
+    Call(Error),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Call(error)
+    }
+}
+
+impl From<DeviceError> for Halt {
+    fn from(error: DeviceError) -> Self {
+        Self::Call(error.into())
+    }
+}
+
+/// Ends a probe with the formatted evidence unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($evidence:tt)+) => {
+        if !$condition {
+            return Err($crate::runtime::Halt::Broken(format!($($evidence)+)));
+        }
+    };
+}
+use ensure;
+
+/// The names of the cases, the most basic first.
+pub fn names() -> impl Iterator<Item = String> {
+    PROBES.iter().map(|probe| format!("{FOLDER}{}", probe.name))
+}
+
+/// A probe as a case.
+pub struct RuntimeCase {
+    pub location: CaseLocation,
+    pub probe: &'static Probe,
+}
+
+impl RuntimeCase {
+    /// The case at `location`, if it is one of this suite.
+    pub fn at(location: &CaseLocation) -> Option<Self> {
+        let name = location.name.strip_prefix(FOLDER).filter(|_| location.is_builtin)?;
+        let probe = PROBES.iter().find(|probe| probe.name == name)?;
+        Some(Self { location: location.clone(), probe })
+    }
+
+    /// Why it cannot run on a device, if it cannot.
+    pub fn obstacle(&self, device: &DeviceInfo) -> Option<String> {
+        let (needs, most) = (self.probe.needs, device.max_group_size[0]);
+        let size = RunOptions::GROUP_SIZES[0];
+        if needs == Needs::Memory {
+            return None;
+        }
+        if needs == Needs::Denormals && !device.denormals {
+            return Some("the case needs denormals, and the device flushes them to zero".into());
+        }
+        if matches!(needs, Needs::Int64 | Needs::StrictMathsAndInt64) && device.lacks_int64 {
+            return Some(Int64Use::REASON.into());
+        }
+        if size > most {
+            return Some(format!(
+                "the case needs groups of {size}, and the device has at most {most}"
+            ));
+        }
+        let mut program = program_for(device);
+        if matches!(needs, Needs::StrictMaths | Needs::StrictMathsAndInt64 | Needs::Denormals) {
+            program.options.math = Math::Strict;
+        }
+        device.source_for(&program).err().map(|error| error.to_string())
+    }
+}
+
+/// The probe kernels. A device that cannot keep strict maths still runs those on integers, and one
+/// without 64-bit integers gets only the files that do without them.
+fn program_for(device: &DeviceInfo) -> Program {
+    let mut program = coincide_chains::probes::program();
+    if !device.exact_division {
+        program.options.math = Math::Native;
+    }
+    let is_limited =
+        |source: &&mut Source| device.lacks_int64 && source.language() == Language::OpenCl;
+    for source in program.sources.iter_mut().filter(is_limited) {
+        let files = source.files().filter(|(_, text)| Int64Use::of(text) == Int64Use::Never);
+        *source = Source::from_files(Language::OpenCl, files);
+    }
+    program
+}
+
+#[cfg(test)]
+mod tests {
+    use coincide_core::backend::DeviceKind;
+
+    use super::*;
+
+    fn runnable(device: &DeviceInfo) -> Vec<&'static str> {
+        let cases = crate::case::locate(&["runtime".into()]).unwrap();
+        let cases = cases.iter().map(|location| RuntimeCase::at(location).unwrap());
+        cases.filter(|case| case.obstacle(device).is_none()).map(|case| case.probe.name).collect()
+    }
+
+    #[test]
+    fn a_device_runs_the_cases_that_it_declares_enough_for() {
+        let mut device = DeviceInfo::new("new", "0.1", DeviceKind::Gpu);
+        assert!(runnable(&device).contains(&"copy") && !runnable(&device).contains(&"groups"));
+        (device.languages, device.exact_division) = (vec![Language::OpenCl], false);
+        assert!(runnable(&device).contains(&"atomics") && !runnable(&device).contains(&"division"));
+        device.exact_division = true;
+        assert_eq!(runnable(&device).len(), PROBES.len());
+        device.lacks_int64 = true;
+        let left = runnable(&device);
+        let skipped = PROBES.iter().map(|probe| probe.name).filter(|name| !left.contains(name));
+        assert_eq!(Vec::from_iter(skipped), ["arguments", "conversions", "maths"]);
+    }
+
+    #[test]
+    fn a_device_without_64_bit_integers_is_given_no_source_that_has_them() {
+        let mut device = DeviceInfo::new("new", "0.1", DeviceKind::Gpu);
+        (device.languages, device.lacks_int64) = (vec![Language::OpenCl], true);
+        let program = program_for(&device);
+        let text = device.source_for(&program).unwrap().text();
+        assert_eq!(Int64Use::of(text), Int64Use::Never);
+        let kernels = |text: &str| text.matches("__kernel void").count();
+        let whole = coincide_chains::probes::program();
+        device.lacks_int64 = false;
+        assert_eq!(kernels(text) + 4, kernels(device.source_for(&whole).unwrap().text()));
+    }
+
+    #[test]
+    fn the_manual_lists_every_case_in_order_with_its_promise() {
+        let manual = include_str!("../../../docs/runtime.md");
+        let rows = PROBES.iter().map(|probe| format!("| `{}` | {} |\n", probe.name, probe.promise));
+        let table: String = rows.collect();
+        assert!(manual.contains(&table), "docs/runtime.md must have:\n{table}");
+    }
+}

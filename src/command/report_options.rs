@@ -1,0 +1,61 @@
+//! `--json`, `--junit` and `--html`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::Stop;
+use coincide_formats::output::Output;
+use coincide_report::output_kind::OutputKind;
+use coincide_report::{Report, html, junit};
+
+#[derive(Args, Default)]
+pub struct ReportOptions {
+    /// Write a JSON report
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<PathBuf>,
+    /// Write a JUnit XML report
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Write a report as one page, which needs no network
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+}
+
+impl ReportOptions {
+    /// The files to write, and what each is.
+    pub fn files(&self) -> impl Iterator<Item = (&PathBuf, OutputKind)> {
+        let named = [
+            (&self.json, OutputKind::JsonReport),
+            (&self.junit, OutputKind::JunitReport),
+            (&self.html, OutputKind::HtmlReport),
+        ];
+        named.into_iter().filter_map(|(path, what)| Some((path.as_ref()?, what)))
+    }
+
+    /// The files, ready to be committed. The page shows trends over the `earlier` runs.
+    pub fn write(&self, report: &Report, earlier: &[Report]) -> Result<Vec<Output>, Stop> {
+        let write = |(path, kind): (&PathBuf, _)| {
+            Output::write(path, |out| write_as(kind, report, earlier, out))
+        };
+        Ok(self.files().map(write).collect::<Result<_, _>>()?)
+    }
+}
+
+/// Writes `report` in the form of this `kind` of file. A page shows trends over the `earlier` runs.
+pub fn write_as(
+    kind: OutputKind,
+    report: &Report,
+    earlier: &[Report],
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    match kind {
+        OutputKind::JunitReport => junit::write(report, out),
+        OutputKind::HtmlReport => out.write_all(html::page(report, earlier).0.as_bytes()),
+        _ => {
+            serde_json::to_writer_pretty(&mut *out, report)?;
+            writeln!(out)
+        }
+    }
+}
