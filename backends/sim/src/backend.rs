@@ -185,6 +185,9 @@ impl Backend for Simulator {
             self.streams.publish(start, counters);
         }
         let error = ended.as_ref().err().map(|halt| match &halt.cause {
+            Cause::Trapped(problem) => {
+                DeviceError::KernelAborted(checks.report.message(halt.site, halt.threads, problem))
+            }
             Cause::Aborted(problem) => {
                 DeviceError::Driver(checks.report.message(halt.site, halt.threads, problem))
             }

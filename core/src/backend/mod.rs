@@ -274,6 +274,10 @@ pub enum DeviceError {
     /// The kernel needs something that the device lacks.
     #[error("{0}")]
     Unsupported(String),
+    /// A kernel ended its own launch with a failed assertion or a trap. The text says where.
+    /// A backend that cannot tell this from other failures reports [`DeviceError::Driver`].
+    #[error("{0}")]
+    KernelAborted(String),
     /// Any other failure of the driver or the device.
     #[error("{0}")]
     Driver(String),

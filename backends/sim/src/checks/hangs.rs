@@ -64,7 +64,7 @@ impl Hangs {
                     help,
                 )
             }
-            Cause::Aborted(_) | Cause::NoDoubles => return,
+            Cause::Trapped(_) | Cause::Aborted(_) | Cause::NoDoubles => return,
         };
         let fault = Fault { kind: FindingKind::Hang, problem: &problem, deed, other, help: &help };
         report.add(site, threads, fault);

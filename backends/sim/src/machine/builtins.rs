@@ -71,7 +71,7 @@ impl<O: Observer> Place<'_, '_, O> {
                 let condition = Thread(self, site).text(arguments[0], MAX_PRINTED_BYTES);
                 let problem =
                     format!("the assertion `{}` failed", String::from_utf8_lossy(&condition));
-                return Err(Halt::new(site, threads, problem));
+                return Err(Halt::trapped(site, threads, problem));
             }
         };
         write(self.reach.frames[self.reach.frame].parameter(lane, &call.results[0]), result);

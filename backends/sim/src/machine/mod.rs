@@ -44,7 +44,9 @@ pub struct Halt {
 
 #[derive(Debug)]
 pub enum Cause {
-    /// What a GPU would abort on, or a limit of the simulator.
+    /// The kernel stopped itself, with a trap or a failed assertion.
+    Trapped(String),
+    /// Anything else that a GPU would abort on, or a limit of the simulator.
     Aborted(String),
     /// The threads wait for others, as described, which wait elsewhere.
     Deadlock {
@@ -61,6 +63,10 @@ pub enum Cause {
 impl Halt {
     fn new(site: Site, threads: Threads, problem: String) -> Box<Self> {
         Box::new(Self { site, threads, cause: Cause::Aborted(problem) })
+    }
+
+    fn trapped(site: Site, threads: Threads, problem: String) -> Box<Self> {
+        Box::new(Self { site, threads, cause: Cause::Trapped(problem) })
     }
 }
 

@@ -214,7 +214,9 @@ impl<'p> Warp<'p> {
                 self.threads.lanes = self.threads.lanes.without(lanes);
                 self.complete_exchanges(&mut machine.observer);
             }
-            End::Trap => return Err(self.halt(site, lanes, "the kernel trapped".into())),
+            End::Trap => {
+                return Err(Halt::trapped(site, self.with(lanes), "the kernel trapped".into()));
+            }
             End::NoDoubles => {
                 let threads = self.with(lanes);
                 return Err(Box::new(Halt { site, threads, cause: Cause::NoDoubles }));
