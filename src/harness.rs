@@ -9,9 +9,10 @@ use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use crate::{Registry, Stop};
 use coincide_runner::case::{Case, CaseLocation};
-use coincide_runner::check::{Job, Outcome, Verdict, unrun};
+use coincide_runner::check::{Job, unrun};
 use coincide_runner::known::KnownFailures;
 use coincide_runner::registry::names_from_env;
+use coincide_runner::results::{Outcome, Verdict};
 use coincide_runner::worker::{WorkerOptions, WorkerPool, parse_seconds};
 
 /// What the tests of one process share.

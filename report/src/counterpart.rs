@@ -1,7 +1,7 @@
 //! Finds the result of an earlier run that timed the same work.
 
 use coincide_core::backend::DeviceKind;
-use coincide_runner::check::Outcome;
+use coincide_runner::results::Outcome;
 
 use crate::Report;
 

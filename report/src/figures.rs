@@ -3,8 +3,8 @@
 use indicatif::DecimalBytes;
 
 use super::{duration, three_digits};
-use coincide_runner::bench::Timing;
-use coincide_runner::check::Outcome;
+use coincide_runner::results::Outcome;
+use coincide_runner::results::Timing;
 
 pub const HEADINGS: [&str; 8] =
     ["end to end", "noise", "change", "per event", "events/s", "bandwidth", "copies", "memory"];

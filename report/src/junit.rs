@@ -7,7 +7,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::markup::legal;
 use super::{Report, RunKind};
-use coincide_runner::check::{Outcome, Verdict};
+use coincide_runner::results::{Outcome, Verdict};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     // A CI service joins the files of a job, and takes tests with equal names for one.

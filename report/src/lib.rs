@@ -23,7 +23,7 @@ pub use origin::{Origin, RunKind};
 
 use coincide_formats::names::counted;
 use coincide_runner::case::Case;
-use coincide_runner::check::{Outcome, Verdict};
+use coincide_runner::results::{Outcome, Verdict};
 use coincide_runner::{Found, Stop};
 use physics::Physics;
 use shard::Shard;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::terminal::note;
 use coincide_runner::case::Case;
-use coincide_runner::check::{Outcome, Verdict};
+use coincide_runner::results::{Outcome, Verdict};
 
 const BINS: usize = 30;
 

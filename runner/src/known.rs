@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use coincide_core::backend::DeviceInfo;
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
 use crate::Stop;
-use crate::check::{Outcome, StoppedBy, Verdict};
+use crate::results::{Known, Outcome, StoppedBy, Verdict};
 use coincide_formats::yaml::Document;
 
 const FORMAT: u32 = 1;
@@ -50,14 +50,6 @@ enum Failure {
 /// A key with no value is a mistake, and must not pass for one that is left out and covers all.
 fn given<'de, D: Deserializer<'de>>(value: D) -> Result<Option<String>, D::Error> {
     String::deserialize(value).map(Some)
-}
-
-/// What a report says of a result that is listed.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Known {
-    /// What the verdict would have been.
-    pub verdict: Verdict,
-    pub reason: String,
 }
 
 impl KnownFailures {

@@ -9,6 +9,7 @@ pub mod known;
 #[cfg(feature = "sim")]
 pub mod profiles;
 pub mod registry;
+pub mod results;
 pub mod runtime;
 pub mod sharing;
 mod stop;

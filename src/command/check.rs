@@ -25,9 +25,10 @@ use coincide_report::output_kind::{OutputKind, check_apart};
 use coincide_report::shard::{Part, Shard};
 use coincide_report::{Report, RunKind};
 use coincide_runner::case::{self, Case};
-use coincide_runner::check::{Job, Outcome, Schedules, Verdict, unrun};
+use coincide_runner::check::{Job, unrun};
 use coincide_runner::dump;
 use coincide_runner::known::KnownFailures;
+use coincide_runner::results::{Outcome, Schedules, Verdict};
 use coincide_runner::timeline::Log;
 use coincide_runner::worker::{WorkerOptions, WorkerPool, metric_groups, parse_seconds};
 

@@ -5,7 +5,7 @@ use console::{Alignment, measure_text_width, pad_str, style};
 use super::say;
 use coincide_formats::text::printable;
 use coincide_report::Report;
-use coincide_runner::check::{Outcome, Verdict};
+use coincide_runner::results::{Outcome, Verdict};
 use coincide_runner::worker::SHUTDOWN;
 
 pub struct Matrix {

@@ -13,7 +13,7 @@ use coincide_formats::output::{Output, cannot_write, create_folder};
 use coincide_formats::temporary::TemporaryFolder;
 use coincide_formats::yaml;
 use coincide_runner::case::{self, Case, CaseLocation, ChainCase};
-use coincide_runner::check::{Outcome, Verdict};
+use coincide_runner::results::{Outcome, Verdict};
 use coincide_runner::worker::Cancellation;
 
 #[derive(Clone, Copy, Serialize)]

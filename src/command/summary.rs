@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 
 use super::{counted, say};
 use coincide_formats::text::printable;
-use coincide_runner::check::{Diagnostic, Outcome, Verdict};
+use coincide_runner::check::Diagnostic;
+use coincide_runner::results::{Outcome, Verdict};
 
 pub fn count(outcomes: &[Outcome], verdict: Verdict) -> usize {
     outcomes.iter().filter(|outcome| outcome.verdict == verdict).count()

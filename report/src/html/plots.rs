@@ -6,7 +6,7 @@ use super::charts::{self, Datum};
 use crate::counterpart::counterpart;
 use crate::physics::Plot;
 use crate::{Report, duration, three_digits};
-use coincide_runner::check::Outcome;
+use coincide_runner::results::Outcome;
 
 const MAX_RUNS: usize = 90;
 

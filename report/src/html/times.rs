@@ -6,8 +6,8 @@ use maud::{Markup, html};
 use super::verdicts::badge;
 use super::{charts, family};
 use crate::{Report, duration, figures, three_digits};
-use coincide_runner::bench::{Series, Timing};
-use coincide_runner::check::Outcome;
+use coincide_runner::results::Outcome;
+use coincide_runner::results::{Series, Timing};
 
 fn timed(report: &Report) -> impl Iterator<Item = (usize, &Outcome, &Timing)> {
     report

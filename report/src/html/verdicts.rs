@@ -6,8 +6,9 @@ use maud::{Markup, html};
 use super::charts::{self, Datum};
 use super::family;
 use crate::Report;
-use coincide_runner::check::histogram::Bin;
-use coincide_runner::check::{Diagnostic, LocatedFinding, Outcome, Verdict};
+use coincide_runner::check::Diagnostic;
+use coincide_runner::results::histogram::Bin;
+use coincide_runner::results::{LocatedFinding, Outcome, Verdict};
 
 const VERDICTS: [Verdict; 6] =
     [Verdict::Fail, Verdict::Crash, Verdict::Timeout, Verdict::Pass, Verdict::Known, Verdict::Skip];

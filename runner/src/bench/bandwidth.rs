@@ -5,20 +5,11 @@ use std::sync::Arc;
 use coincide_core::Error;
 use coincide_core::backend::{DeviceError, DeviceKind, HostMemory};
 use coincide_core::device::{Device, Queue};
-use serde::{Deserialize, Serialize};
 
-use super::series::median;
+use crate::results::Bandwidth;
+use crate::results::series::median;
 
 const RUNS: usize = 5;
-
-/// In bytes a second.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Bandwidth {
-    /// Read plus written.
-    pub on_device: f64,
-    pub to_device: f64,
-    pub to_host: f64,
-}
 
 impl Bandwidth {
     pub fn measure(device: &Device) -> Result<Self, Error> {

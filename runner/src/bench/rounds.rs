@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 
-use super::series::{Series, median};
 use crate::Stop;
+use crate::results::series::{Series, median};
 
 const ROUNDS: u32 = 8;
 /// Even if that takes longer than it should.

@@ -17,9 +17,10 @@ use coincide_core::program::Language;
 use coincide_core::table::Table;
 
 use super::unoptimised::{self, Cause};
-use super::{FORWARD, Job, LocatedFinding, Outcome, POISONS, StoppedBy, Watch, is_simulator};
+use super::{FORWARD, Job, POISONS, Watch, is_simulator};
 use crate::case::chain::Golden;
 use crate::case::{ChainCase, Rebuilt, Variant};
+use crate::results::{LocatedFinding, Outcome, StoppedBy};
 use crate::{Stop, Target};
 
 /// What one run has given: its tables, or how it broke.

@@ -15,11 +15,10 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::runner::{Baseline, Runner};
-use super::{
-    Execution, FORWARD, Job, LocatedFinding, Outcome, POISONS, StoppedBy, blame, is_simulator,
-};
+use super::{Execution, FORWARD, Job, POISONS, blame, is_simulator};
 use crate::case::kernel::{Answer, Array, Expectation, Home};
 use crate::case::{KernelCase, Variant};
+use crate::results::{LocatedFinding, Outcome, StoppedBy};
 use crate::{Stop, Target};
 
 /// What an output is compared with, and whose result that is unless it is the case's own answer.

@@ -5,13 +5,10 @@ mod diagnostic;
 mod execution;
 #[cfg(any(test, feature = "faulty"))]
 pub mod faulty;
-pub mod histogram;
+mod filing;
 mod kernel;
-mod loss;
-mod outcome;
 mod runner;
 mod runtime;
-mod schedules;
 #[cfg(test)]
 mod tests;
 mod unoptimised;
@@ -30,13 +27,11 @@ pub use chain::{IsolatedStage, Outputs, first_mismatch, stop};
 pub use diagnostic::Diagnostic;
 pub use execution::{Execution, blame};
 pub use kernel::{PeerOutputs, stored_answer};
-pub use loss::{LastLaunch, WorkerFailure};
-pub use outcome::{LocatedFinding, Outcome, StoppedBy, Verdict};
-pub use schedules::Schedules;
 
 use crate::Target;
 use crate::case::Case;
 use crate::case::chain::Need;
+use crate::results::{Outcome, Schedules};
 use crate::sharing::Sharing;
 use crate::timeline::Plan;
 

@@ -7,10 +7,11 @@ use coincide_core::compare::{compare, compare_within};
 use coincide_core::device::{Device, Module};
 use coincide_core::table::Table;
 
-use super::{Execution, FORWARD, LocatedFinding, Outcome, POISONS};
+use super::{Execution, FORWARD, POISONS};
 use crate::Stop;
 use crate::case::KernelCase;
 use crate::case::kernel::{Expectation, KernelSource};
+use crate::results::{LocatedFinding, Outcome};
 
 /// One source of a case on one device.
 pub struct Runner<'a> {

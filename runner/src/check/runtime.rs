@@ -3,7 +3,8 @@
 use coincide_core::Error;
 use coincide_core::backend::{Finding, FindingKind, Schedule};
 
-use super::{Job, Outcome, POISONS, is_simulator};
+use super::{Job, POISONS, is_simulator};
+use crate::results::Outcome;
 use crate::runtime::{Halt, Probe, Rig, Run};
 use crate::{Stop, Target};
 

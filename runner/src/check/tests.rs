@@ -8,6 +8,7 @@ use super::faulty::{Fault, FaultyDriver};
 use super::*;
 use crate::Registry;
 use crate::case::{self, ChainCase};
+use crate::results::Verdict;
 
 fn builtin(name: &str) -> Case {
     case::find(&Registry::builtin(), &[name.to_owned()]).unwrap().remove(0)

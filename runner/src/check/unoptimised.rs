@@ -12,10 +12,11 @@ use coincide_core::program::{CompileOptions, Math};
 use coincide_core::table::Table;
 
 use super::runner::{Baseline, Runner};
-use super::{Execution, FORWARD, IsolatedStage, Job, LocatedFinding, Outcome, POISONS, Schedules};
+use super::{Execution, FORWARD, IsolatedStage, Job, POISONS};
 use crate::Stop;
 use crate::case::kernel::Expectation;
 use crate::case::{ChainCase, Variant};
+use crate::results::{LocatedFinding, Outcome, Schedules};
 
 /// Ends the message of a finding from that build.
 pub const CONTEXT: &str = " (in the unoptimised build)";

@@ -1,10 +1,11 @@
 //! The sources that a case lists and that no backend runs. Each counts as a skipped case of its
 //! own, since the case's verdict says nothing about it.
 
-use super::{Job, Outcome};
+use super::Job;
 use crate::Target;
 use crate::case::Case;
 use crate::case::kernel::KernelSource;
+use crate::results::Outcome;
 
 /// What the results for one source of a case are called, such as `scan.yaml (scan.cu)`.
 fn name(case: &Case, unit: &KernelSource) -> String {

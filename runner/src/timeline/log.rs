@@ -4,7 +4,7 @@ use coincide_core::backend::{CheckedLaunch, Metric, MetricGroup, MetricKind, Met
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
-use crate::check::Verdict;
+use crate::results::Verdict;
 
 /// Beyond these, a trace keeps the oldest. The tallies do not depend on what is kept.
 pub const MAX_SPANS: usize = 500_000;

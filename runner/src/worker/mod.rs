@@ -21,7 +21,7 @@ pub use pool::{SHUTDOWN, WorkerPool};
 pub use serve::{is_wanted, serve};
 
 use crate::Recorder;
-use crate::check::{Verdict, WorkerFailure};
+use crate::results::{Verdict, WorkerFailure};
 use process::{Patience, Worker};
 use protocol::Reply;
 

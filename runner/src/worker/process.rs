@@ -20,7 +20,7 @@ use signal_hook::low_level::signal_name;
 use super::protocol::{self, Reply, Request};
 use super::{Cancellation, SCRATCH_VARIABLE, VARIABLE};
 use crate::Recorder;
-use crate::check::{Verdict, WorkerFailure};
+use crate::results::{Verdict, WorkerFailure};
 use coincide_formats::temporary::TemporaryFolder;
 
 /// How long a worker that is no longer listened to has to end by itself.

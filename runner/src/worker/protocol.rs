@@ -11,7 +11,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::case::{Case, CaseLocation};
-use crate::check::{Job, LastLaunch, Outcome, PeerOutputs};
+use crate::check::{Job, PeerOutputs};
+use crate::results::{LastLaunch, Outcome};
 use crate::timeline::Log;
 use crate::{Registry, Stop};
 

@@ -21,8 +21,9 @@ use super::watch::Watched;
 use super::{SCRATCH_VARIABLE, VARIABLE};
 use crate::bench::Bench;
 use crate::case::Case;
-use crate::check::{Job, Outcome, PeerOutputs, StoppedBy};
+use crate::check::{Job, PeerOutputs};
 use crate::dump;
+use crate::results::{Outcome, StoppedBy};
 use crate::{Recorder, Registry, Stop, Target};
 
 /// Whether this process was started as a worker. A program that a worker starts in turn inherits

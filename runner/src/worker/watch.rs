@@ -13,7 +13,7 @@ use coincide_core::program::{CompileOptions, Source};
 
 use super::protocol::Reply;
 use super::serve::Parent;
-use crate::check::LastLaunch;
+use crate::results::LastLaunch;
 
 const MAX_UNFINISHED: usize = 8;
 

@@ -6,7 +6,7 @@ use super::gate::Baseline;
 use coincide_report::Report;
 use coincide_report::counterpart::{driver_of, is_same_case};
 use coincide_runner::case::Case;
-use coincide_runner::check::{Outcome, Verdict};
+use coincide_runner::results::{Outcome, Verdict};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Gap {

@@ -7,8 +7,8 @@ use std::collections::HashMap;
 use coincide_report::counterpart::counterpart;
 
 use coincide_report::{Report, duration};
-use coincide_runner::bench::{Series, Slowdown, Timing};
-use coincide_runner::check::{Outcome, Verdict};
+use coincide_runner::results::{Outcome, Verdict};
+use coincide_runner::results::{Series, Slowdown, Timing};
 use reference::Reference;
 
 /// How often a case is measured before it is accused.

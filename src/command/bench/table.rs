@@ -4,7 +4,7 @@ use crate::command::say;
 use coincide_formats::text::printable;
 use coincide_report::{Report, duration, figures};
 use coincide_runner::case::Case;
-use coincide_runner::check::Outcome;
+use coincide_runner::results::Outcome;
 
 pub struct Table {
     widths: [usize; 2],

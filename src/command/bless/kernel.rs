@@ -12,7 +12,8 @@ use coincide_formats::numpy::npy;
 use coincide_formats::output::{Output, cannot_write, keep_apart, resolve};
 use coincide_runner::case::KernelCase;
 use coincide_runner::case::kernel::Answer;
-use coincide_runner::check::{Job, LocatedFinding};
+use coincide_runner::check::Job;
+use coincide_runner::results::LocatedFinding;
 
 /// Blesses cases that may share their files.
 pub struct Recorder<'a> {

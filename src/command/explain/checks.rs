@@ -7,7 +7,8 @@ use super::{Bench, Log, SCHEDULES, counted, simulator};
 use crate::Stop;
 use coincide_runner::case::Case;
 use coincide_runner::case::kernel::KernelSource;
-use coincide_runner::check::{Diagnostic, Job, LocatedFinding, Verdict, is_simulator};
+use coincide_runner::check::{Diagnostic, Job, is_simulator};
+use coincide_runner::results::{LocatedFinding, Verdict};
 
 pub struct Checked {
     /// All but the mismatches of the optimised build.

@@ -9,7 +9,8 @@ use coincide_sim::{Contraction, Profile};
 use super::{Bench, Log, Outputs, Subject, Tally, counted, simulator};
 use crate::Stop;
 use coincide_runner::case::Variant;
-use coincide_runner::check::{LocatedFinding, POISONS};
+use coincide_runner::check::POISONS;
+use coincide_runner::results::LocatedFinding;
 
 pub const STRICT: Variant = Variant { is_unoptimised: false, math: Some(Math::Strict) };
 const WIDTHS: [u32; 4] = [4, 8, 16, 64];

@@ -15,7 +15,8 @@ use super::{Bench, Checked, Inquiry, Outputs, Staged, Subject, broken, simulator
 use crate::{Stop, Target};
 use coincide_runner::case::kernel::KernelSource;
 use coincide_runner::case::{KernelCase, Variant};
-use coincide_runner::check::{Execution, FORWARD, LocatedFinding, POISONS, blame};
+use coincide_runner::check::{Execution, FORWARD, POISONS, blame};
+use coincide_runner::results::LocatedFinding;
 
 /// The bytes of each of a case's buffers.
 pub type State = Vec<Vec<u8>>;

@@ -27,11 +27,9 @@ use cause::Cause;
 use checks::Checked;
 use coincide_formats::text::printable;
 use coincide_runner::case::{self, Case, CaseLocation, Variant};
-use coincide_runner::check::{
-    Diagnostic, Job, LocatedFinding, Outputs, POISONS, Schedules, Verdict, is_simulator,
-    stored_answer,
-};
+use coincide_runner::check::{Diagnostic, Job, Outputs, POISONS, is_simulator, stored_answer};
 use coincide_runner::profiles::SimDriver;
+use coincide_runner::results::{LocatedFinding, Schedules, Verdict};
 use folder::{Folder, Staged};
 
 /// Forward, reverse and two seeded ones.

@@ -14,7 +14,8 @@ use crate::{Stop, Target};
 use coincide_formats::{csv, input, sink, yaml};
 use coincide_runner::case::chain::{Definition, Golden, Input, Need};
 use coincide_runner::case::{ChainCase, Variant, waiver};
-use coincide_runner::check::{IsolatedStage, Job, LocatedFinding, POISONS, first_mismatch};
+use coincide_runner::check::{IsolatedStage, Job, POISONS, first_mismatch};
+use coincide_runner::results::LocatedFinding;
 
 struct Stage<'a> {
     case: &'a ChainCase,

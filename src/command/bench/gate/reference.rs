@@ -1,7 +1,7 @@
 //! What one kernel's time, or one time end to end, is held to.
 
-use coincide_runner::bench::series::{deviation, median};
-use coincide_runner::bench::{Series, Slowdown};
+use coincide_runner::results::series::{deviation, median};
+use coincide_runner::results::{Series, Slowdown};
 
 /// How many of the latest runs make the baseline.
 pub const RUNS: usize = 10;

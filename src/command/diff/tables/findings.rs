@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::command::counted;
 use coincide_formats::columns::{Digest, UNNAMED_INDEX};
 use coincide_formats::names::listed;
-use coincide_runner::check::histogram::Bin;
+use coincide_runner::results::histogram::Bin;
 
 #[derive(Default, Serialize)]
 pub struct Findings {

@@ -26,7 +26,7 @@ use crate::Stop;
 use coincide_formats::columns::Cells;
 use coincide_formats::source::Source;
 use coincide_formats::text::excerpt;
-use coincide_runner::check::histogram;
+use coincide_runner::results::histogram;
 use findings::{ColumnFindings, Mismatch, PartFindings, Place, ShownRow, TableFindings, Unmatched};
 use load::{Loaded, Table};
 use pairing::{Column, Rule};

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, StoppedBy, Verdict};
+use super::verdict::Verdict;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct WorkerFailure {
@@ -60,27 +60,6 @@ impl WorkerFailure {
 
     pub fn interruption() -> Self {
         Self::new(Verdict::Skip, "the run was interrupted")
-    }
-}
-
-impl Outcome {
-    /// That of a job that has not run, made that of one that was lost.
-    pub fn lost(self, mut loss: WorkerFailure) -> Self {
-        let verdict = std::mem::take(&mut loss.verdict);
-        if verdict == Verdict::Skip {
-            return Self { reason: Some(loss.cause), ..self };
-        }
-        loss.last_backend.take_if(|backend| *backend == self.backend);
-        let reason = Some(loss.to_string());
-        // A worker is lost with a plain failure only if it could not be started.
-        let stopped_by = (verdict == Verdict::Fail).then_some(StoppedBy::Setup);
-        Self {
-            verdict,
-            reason,
-            stopped_by,
-            loss: WorkerFailure { cause: String::new(), ..loss },
-            ..self
-        }
     }
 }
 

@@ -1,0 +1,107 @@
+//! Adds findings and hashes to an outcome while its job runs.
+
+use std::fmt;
+
+use coincide_core::backend::{Finding, FindingKind};
+use coincide_core::table::Table;
+
+use super::Diagnostic;
+use crate::Stop;
+use crate::case::Waiver;
+use crate::case::chain::hashes;
+use crate::results::{LocatedFinding, Outcome, Verdict, Waived};
+
+impl Outcome {
+    /// Keeps a case from passing when its unoptimised build should have been checked and was not.
+    pub(super) fn require_unoptimised_build(&self) -> Result<(), Stop> {
+        match self.unchecked.as_ref().filter(|_| self.findings.is_empty()) {
+            Some(why) => Err(Stop::Unavailable(format!(
+                "the optimised build is right, but the unoptimised one could not be checked: {why}\n\
+                 `--schedules 1` checks the optimised build alone"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Files a finding as a fault, a note or waived, unless one like it is there. `context` says
+    /// what run it is from.
+    pub(super) fn add(
+        &mut self,
+        found: impl Into<LocatedFinding>,
+        waivers: &[Waiver],
+        context: &str,
+    ) {
+        let mut located: LocatedFinding = found.into();
+        let waiver = waivers.iter().find(|waiver| waiver.covers(&located.finding));
+        let is_new = |known: &Finding| !known.is_like(&located.finding);
+        let is_new = match waiver {
+            Some(_) => self.waived.iter().all(|known| is_new(&known.finding)),
+            None => self.findings.iter().map(|known| &known.finding).chain(&self.notes).all(is_new),
+        };
+        located.finding.message += context;
+        match waiver {
+            _ if !is_new => {}
+            Some(Waiver { reason, .. }) => {
+                self.waived.push(Waived { finding: located.finding, reason: reason.clone() });
+            }
+            None if located.finding.is_note => self.notes.push(located.finding),
+            None => self.findings.push(located),
+        }
+    }
+
+    pub fn add_all(&mut self, findings: Vec<Finding>, waivers: &[Waiver], context: &str) {
+        findings.into_iter().for_each(|finding| self.add(finding, waivers, context));
+    }
+
+    /// Whether results may vary with the order only because they are made of junk.
+    pub(super) fn has_junk(&self) -> bool {
+        self.findings.iter().any(|known| known.finding.kind == FindingKind::Uninitialized)
+    }
+
+    pub(super) fn all_findings_mut(&mut self) -> impl Iterator<Item = &mut Finding> {
+        let faults = self.findings.iter_mut().map(|located| &mut located.finding);
+        faults
+            .chain(self.waived.iter_mut().map(|waived| &mut waived.finding))
+            .chain(&mut self.notes)
+    }
+
+    /// Notes the hash of one run's results, and returns whether it is a new one.
+    pub(super) fn add_hash(&mut self, results: &[Table]) -> bool {
+        let columns: String =
+            hashes::of(results).into_values().flat_map(|table| table.into_values()).collect();
+        let hash = blake3::hash(columns.as_bytes()).to_string();
+        let is_new = !self.hashes.contains(&hash);
+        self.hashes.extend(is_new.then_some(hash));
+        is_new
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(formatter, "{}: {} on {}", self.verdict, self.case, self.backend)?;
+        for LocatedFinding { finding, .. } in &self.findings {
+            writeln!(formatter, "{}", Diagnostic(finding))?;
+        }
+        if let Some(reason) = &self.reason {
+            writeln!(formatter, "  {}", reason.replace('\n', "\n  "))?;
+        }
+        if let Some(known) = self.known.as_ref().filter(|_| self.verdict == Verdict::Known) {
+            writeln!(formatter, "  expected: {}", known.reason.replace('\n', "\n  "))?;
+        }
+        if self.hashes.len() > self.sources.len().max(1) {
+            writeln!(
+                formatter,
+                "  flaky: {} runs gave {} different results",
+                self.repeats,
+                self.hashes.len()
+            )?;
+        }
+        if self.backend == "scalar" && self.findings.iter().any(|found| found.stage.is_some()) {
+            writeln!(
+                formatter,
+                "  help: goldens come from this engine, so it or the case has changed since `coincide bless`"
+            )?;
+        }
+        write!(formatter, "  replay: {}", self.replay)
+    }
+}
