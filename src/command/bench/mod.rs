@@ -1,8 +1,5 @@
 //! `coincide bench`.
 
-mod gaps;
-pub mod gate;
-mod history;
 mod table;
 
 use std::path::{Component, Path, PathBuf};
@@ -18,6 +15,9 @@ use super::report_options::ReportOptions;
 use super::sharing::SharingOptions;
 use super::{clear_stdout_for, devices, interrupt, note, progress, say, summary};
 use crate::{Registry, Stop};
+use coincide_analysis::gate::baseline::{self, Baseline};
+use coincide_analysis::gate::gaps::{Coverage, Gap};
+use coincide_analysis::gate::history::{self, History};
 use coincide_formats::output::{Output, resolve};
 use coincide_formats::text::printable;
 use coincide_report::output_kind::check_apart;
@@ -28,9 +28,6 @@ use coincide_runner::check::{Job, quoted};
 use coincide_runner::results::Timing;
 use coincide_runner::results::{Outcome, Verdict};
 use coincide_runner::worker::{WorkerOptions, WorkerPool, parse_seconds};
-use gaps::{Coverage, Gap};
-use gate::Baseline;
-use history::History;
 use table::Table;
 
 const EXAMPLES: &str = "\
@@ -293,7 +290,7 @@ impl Bench {
             Ok(judged) => judged,
             Err(other) => return *other,
         };
-        let reason = Some(Vec::from_iter(slowdowns.iter().map(gate::describe)).join("\n"))
+        let reason = Some(Vec::from_iter(slowdowns.iter().map(baseline::describe)).join("\n"))
             .filter(|lines| !lines.is_empty());
         let mut outcome = Outcome {
             timing: Some(Timing { baseline: baseline.end_to_end(), slowdowns, ..timing }),

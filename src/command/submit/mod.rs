@@ -93,7 +93,9 @@ impl Submit {
         let own = logs.chain([SUBMISSION, SCRIPT].map(|name| self.out.join(name)));
         merge::check_outputs(&Vec::from_iter(own.chain(reports.clone())), &self.reports)?;
 
-        let loss = |index: usize| Some((index, merge::read_shard(&report(index)).err()?));
+        let loss = |index: usize| {
+            Some((index, coincide_analysis::shards::read_shard(&report(index)).err()?))
+        };
         let to_run =
             Vec::from_iter((1..=submission.shards).filter_map(loss).map(|(index, _)| index));
         if !to_run.is_empty() {

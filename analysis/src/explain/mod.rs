@@ -13,45 +13,46 @@ mod standalone;
 mod tests;
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::Args;
 use coincide_core::backend::{Finding, FindingKind};
 use coincide_core::program::CompileOptions;
 use coincide_sim::Profile;
 
-use super::{counted, say};
-use crate::{Registry, Stop, Target};
 use cause::Cause;
 use checks::Checked;
+use coincide_formats::names::counted;
 use coincide_formats::text::printable;
 use coincide_runner::case::{self, Case, CaseLocation, Variant};
 use coincide_runner::check::{Diagnostic, Job, Outputs, POISONS, is_simulator, stored_answer};
 use coincide_runner::profiles::SimDriver;
 use coincide_runner::results::{LocatedFinding, Schedules, Verdict};
+use coincide_runner::{Registry, Stop, Target};
 use folder::{Folder, Staged};
 
 /// Forward, reverse and two seeded ones.
 const SCHEDULES: Schedules = Schedules { count: 4, ..Schedules::DEFAULT };
 
-#[derive(Args)]
-#[command(after_help = "Example:\n  coincide explain vertex/pileup-50 -b opencl:0")]
-pub struct Explain {
-    /// One built-in case, or a .yaml file
-    case: String,
-    /// The backend on which it goes wrong
-    #[arg(short, long, value_name = "BACKEND")]
-    backend: String,
-    /// A new folder for the stand-alone case [default: the case's name and `-explained`]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// How often to try each thing on the backend
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
-    repeat: u32,
-    /// Work-items in a group of a chain, as for `check`
-    #[arg(long, value_name = "N", value_parser = super::check::group_size)]
-    group_size: Option<u32>,
+/// What to explain, and how hard to try.
+pub struct ExplainOptions {
+    /// The name of one built-in case, or the path of a `.yaml` file.
+    pub case: String,
+    /// The backend on which the case goes wrong.
+    pub backend: String,
+    /// A new folder for the stand-alone case. By default, it is named after the case.
+    pub out: Option<PathBuf>,
+    /// How often each experiment runs on the backend.
+    pub repeat: u32,
+    /// The number of work-items in a group of a chain, if it is not the default.
+    pub group_size: Option<u32>,
+}
+
+/// How an explanation has ended.
+pub enum Conclusion {
+    /// Nothing differs, and the simulator's checks have found nothing.
+    NothingWrong,
+    /// Something is wrong, and a stand-alone case that shows it has been written.
+    CaseWritten,
 }
 
 /// The least part of a case that goes wrong: a stage or a launch with the right inputs, or all.
@@ -114,12 +115,12 @@ fn simulator(profile: Profile) -> Target {
 }
 
 /// Prints as it goes, since a driver may crash, and keeps the text for the stand-alone case.
-struct Log {
+struct Log<'a> {
     text: String,
-    print: fn(&str),
+    print: &'a mut dyn FnMut(&str),
 }
 
-impl Log {
+impl Log<'_> {
     fn line(&mut self, text: impl AsRef<str>) {
         let text = printable(text.as_ref());
         (self.print)(&text);
@@ -127,90 +128,83 @@ impl Log {
     }
 }
 
-impl Explain {
-    pub fn run(self, registry: &Registry) -> Result<ExitCode, Stop> {
-        self.explain(registry, &mut Log { text: String::new(), print: |line| say(line) })
+/// Finds the cause of a case's failure on a backend. Each line of the explanation goes to `print`
+/// as soon as it is known.
+pub fn explain(
+    options: ExplainOptions,
+    registry: &Registry,
+    print: &mut dyn FnMut(&str),
+) -> Result<Conclusion, Stop> {
+    let log = &mut Log { text: String::new(), print };
+    let cases = case::find(registry, std::slice::from_ref(&options.case))?;
+    let [case] = &cases[..] else {
+        let problem = format!(
+            "it has {}; name one, such as `{}`",
+            counted(cases.len(), "case"),
+            cases[0].name()
+        );
+        return Err(Stop::at(&options.case, problem));
+    };
+    if matches!(case, Case::Runtime(_)) {
+        return Err(nothing_to_narrow(case));
     }
-
-    fn explain(self, registry: &Registry, log: &mut Log) -> Result<ExitCode, Stop> {
-        let cases = case::find(registry, std::slice::from_ref(&self.case))?;
-        let [case] = &cases[..] else {
-            let problem = format!(
-                "it has {}; name one, such as `{}`",
-                counted(cases.len(), "case"),
-                cases[0].name()
-            );
-            return Err(Stop::at(&self.case, problem));
-        };
-        if matches!(case, Case::Runtime(_)) {
-            return Err(nothing_to_narrow(case));
-        }
-        let target = &registry.find(&[&self.backend])?.targets[0];
-        let job = Job { large: true, group_size: self.group_size, ..Job::new(case.name(), target) };
-        if let Some(why) = job.skip_reason(case, target.info()) {
-            return Err(Stop::Unavailable(format!(
-                "{} cannot run on {}: {why}",
-                case.name(),
-                target.name()
-            )));
-        }
-        let (folder, info) = (Folder::new(self.out, case.location())?, target.info());
-        let repeat = if is_simulator(target) { 1 } else { self.repeat };
-        let bench = Bench { target, job, repeat };
-        log.line(format!(
-            "{} on {}: {} ({})\n",
+    let target = &registry.find(&[&options.backend])?.targets[0];
+    let job = Job { large: true, group_size: options.group_size, ..Job::new(case.name(), target) };
+    if let Some(why) = job.skip_reason(case, target.info()) {
+        return Err(Stop::Unavailable(format!(
+            "{} cannot run on {}: {why}",
             case.name(),
-            target.name(),
-            info.name,
-            info.driver
-        ));
-
-        let Inquiry { checked, subject, tally } = Inquiry::of(case, &bench, log)?;
-        let is_spared = checked.endangers(&bench);
-        let cause = match &tally {
-            Some(tally @ Tally { first: Some((_, mismatch)), .. }) => {
-                log.line(format!(
-                    "\nfirst difference: {}\n{}\n",
-                    subject.title(),
-                    Diagnostic(&mismatch.finding)
-                ));
-                Cause::of(&checked, Some(&experiments::run(&*subject, &bench, tally, log)))
-            }
-            _ if is_spared => {
-                log.line("\nIt was not run further, since it may crash or never end.");
-                Cause::of(&checked, None)
-            }
-            _ => {
-                log.line(format!("\nNothing differs in {}.", counted(repeat as usize, "run")));
-                Cause::of(&checked, None)
-            }
-        };
-        log.line(format!("\ncause: {cause}"));
-        if matches!(cause, Cause::NothingWrong) {
-            return Ok(ExitCode::SUCCESS);
-        }
-
-        let staged = folder.stage()?;
-        let contents = subject.write_case(&bench, &staged)?;
-        staged.write("explanation.txt", log.text.as_bytes())?;
-        staged.load(registry)?;
-        // It gets its name before it is tried, because the driver may crash on it.
-        let file = staged.commit()?.join("case.yaml");
-        let mut job = Job { repeat, ..Job::new(&file.display().to_string(), target) };
-        let written = Case::load(registry, CaseLocation::on_disk(file))?;
-        if is_simulator(target) {
-            job.schedules = SCHEDULES;
-        }
-        let remark = match (!is_spared).then(|| job.run(&written, target)) {
-            Some(outcome) if outcome.bad_input => "; it lacks something, and does not build",
-            Some(outcome) if outcome.verdict != Verdict::Fail => {
-                "; it passed there when it was tried"
-            }
-            _ => "",
-        };
-        log.line(format!("wrote {}: {contents}{remark}\nreplay: {}", job.case, job.replay()));
-        Ok(ExitCode::FAILURE)
+            target.name()
+        )));
     }
+    let (folder, info) = (Folder::new(options.out, case.location())?, target.info());
+    let repeat = if is_simulator(target) { 1 } else { options.repeat };
+    let bench = Bench { target, job, repeat };
+    log.line(format!("{} on {}: {} ({})\n", case.name(), target.name(), info.name, info.driver));
+
+    let Inquiry { checked, subject, tally } = Inquiry::of(case, &bench, log)?;
+    let is_spared = checked.endangers(&bench);
+    let cause = match &tally {
+        Some(tally @ Tally { first: Some((_, mismatch)), .. }) => {
+            log.line(format!(
+                "\nfirst difference: {}\n{}\n",
+                subject.title(),
+                Diagnostic(&mismatch.finding)
+            ));
+            Cause::of(&checked, Some(&experiments::run(&*subject, &bench, tally, log)))
+        }
+        _ if is_spared => {
+            log.line("\nIt was not run further, since it may crash or never end.");
+            Cause::of(&checked, None)
+        }
+        _ => {
+            log.line(format!("\nNothing differs in {}.", counted(repeat as usize, "run")));
+            Cause::of(&checked, None)
+        }
+    };
+    log.line(format!("\ncause: {cause}"));
+    if matches!(cause, Cause::NothingWrong) {
+        return Ok(Conclusion::NothingWrong);
+    }
+
+    let staged = folder.stage()?;
+    let contents = subject.write_case(&bench, &staged)?;
+    staged.write("explanation.txt", log.text.as_bytes())?;
+    staged.load(registry)?;
+    // It gets its name before it is tried, because the driver may crash on it.
+    let file = staged.commit()?.join("case.yaml");
+    let mut job = Job { repeat, ..Job::new(&file.display().to_string(), target) };
+    let written = Case::load(registry, CaseLocation::on_disk(file))?;
+    if is_simulator(target) {
+        job.schedules = SCHEDULES;
+    }
+    let remark = match (!is_spared).then(|| job.run(&written, target)) {
+        Some(outcome) if outcome.bad_input => "; it lacks something, and does not build",
+        Some(outcome) if outcome.verdict != Verdict::Fail => "; it passed there when it was tried",
+        _ => "",
+    };
+    log.line(format!("wrote {}: {contents}{remark}\nreplay: {}", job.case, job.replay()));
+    Ok(Conclusion::CaseWritten)
 }
 
 /// What the checks say of a chain or a source, and the first part of it that differs, if one does.

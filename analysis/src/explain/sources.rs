@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Staged;
-use crate::Stop;
 use coincide_formats::text;
+use coincide_runner::Stop;
 use coincide_runner::case::kernel::{KernelSource, MAX_SOURCE_BYTES};
 
 /// Returns the copy's path in the folder, the folders to search for headers, and the flags that

@@ -1,15 +1,12 @@
 //! Whether something has become slower than in earlier runs on the same device.
 
-mod reference;
-
 use std::collections::HashMap;
 
 use coincide_report::counterpart::counterpart;
 
+use super::reference::Reference;
 use coincide_report::{Report, duration};
-use coincide_runner::results::{Outcome, Verdict};
-use coincide_runner::results::{Series, Slowdown, Timing};
-use reference::Reference;
+use coincide_runner::results::{Outcome, Series, Slowdown, Timing, Verdict};
 
 /// How often a case is measured before it is accused.
 const ATTEMPTS: usize = 3;
@@ -105,13 +102,10 @@ impl<'a> Baseline<'a> {
         Ok((timing, suspects))
     }
 
-    fn slowdowns(&self, timing: &Timing) -> Vec<Slowdown> {
+    pub(super) fn slowdowns(&self, timing: &Timing) -> Vec<Slowdown> {
         let kernels = (timing.kernels.iter())
             .filter_map(|(name, now)| self.kernels.get(&**name)?.slowdown(Some(name), now));
         let whole = self.end_to_end.as_ref();
         kernels.chain(whole.and_then(|whole| whole.slowdown(None, &timing.end_to_end))).collect()
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -4,9 +4,9 @@ use coincide_core::table::{ElementType, Table};
 
 use super::launches::State;
 use super::{Staged, sources};
-use crate::Stop;
 use coincide_formats::numpy::npy;
 use coincide_formats::yaml;
+use coincide_runner::Stop;
 use coincide_runner::case::kernel::definition::{
     self, Definition, Expectation, ExpectationOrAgree, Words,
 };

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::{Registry, Stop};
 use coincide_formats::output::cannot_write;
 use coincide_formats::temporary::{TemporaryFolder, uninterrupted};
 use coincide_runner::case::{Case, CaseLocation};
+use coincide_runner::{Registry, Stop};
 
 /// Where it is to be.
 pub struct Folder(PathBuf);

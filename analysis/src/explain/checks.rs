@@ -3,8 +3,9 @@
 use coincide_core::backend::{Finding, FindingKind};
 use coincide_sim::Profile;
 
-use super::{Bench, Log, SCHEDULES, counted, simulator};
-use crate::Stop;
+use super::{Bench, Log, SCHEDULES, simulator};
+use coincide_formats::names::counted;
+use coincide_runner::Stop;
 use coincide_runner::case::Case;
 use coincide_runner::case::kernel::KernelSource;
 use coincide_runner::check::{Diagnostic, Job, is_simulator};

@@ -1,23 +1,23 @@
 //! The causes that only a faulty driver can plant. The others are tested through the command.
 
-use super::{Explain, Log};
-use crate::Registry;
+use super::{ExplainOptions, explain};
+use coincide_runner::Registry;
 use coincide_runner::check::faulty::{Fault, FaultyDriver};
 
 /// What is said of a built-in case on the scalar engine with `fault`.
 fn explained(fault: Fault) -> String {
     let driver = FaultyDriver { faults: vec![fault], allocations: Default::default() };
-    let (folder, mut log) =
-        (tempfile::tempdir().unwrap(), Log { text: String::new(), print: |_| {} });
-    let explain = Explain {
+    let (folder, mut said) = (tempfile::tempdir().unwrap(), String::new());
+    let options = ExplainOptions {
         case: "vertex/split-edges".into(),
         backend: "faulty".into(),
         out: Some(folder.path().join("new/case")),
         repeat: 5,
         group_size: None,
     };
-    explain.explain(&Registry::builtin().with_driver(driver), &mut log).unwrap();
-    log.text
+    let registry = Registry::builtin().with_driver(driver);
+    explain(options, &registry, &mut |line| said.extend([line, "\n"])).unwrap();
+    said
 }
 
 #[test]

@@ -12,11 +12,11 @@ use coincide_sim::Profile;
 use super::experiments::STRICT;
 use super::standalone::{self, Excerpt};
 use super::{Bench, Checked, Inquiry, Outputs, Staged, Subject, broken, simulator};
-use crate::{Stop, Target};
 use coincide_runner::case::kernel::KernelSource;
 use coincide_runner::case::{KernelCase, Variant};
 use coincide_runner::check::{Execution, FORWARD, POISONS, blame};
 use coincide_runner::results::LocatedFinding;
+use coincide_runner::{Stop, Target};
 
 /// The bytes of each of a case's buffers.
 pub type State = Vec<Vec<u8>>;

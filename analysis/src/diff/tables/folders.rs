@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::options::TableOptions;
-use crate::Stop;
+use super::options::Criteria;
 use coincide_formats::source::EXTENSIONS;
+use coincide_runner::Stop;
 
 /// What is in or below a folder, by the paths in it. Links are followed.
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub struct Listing {
     pub excluded: Vec<PathBuf>,
 }
 
-pub fn list(folder: &Path, options: &TableOptions) -> Result<Listing, Stop> {
+pub fn list(folder: &Path, criteria: &Criteria<'_>) -> Result<Listing, Stop> {
     let mut found = Listing::default();
     let mut walk =
         WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
@@ -33,7 +33,7 @@ pub fn list(folder: &Path, options: &TableOptions) -> Result<Listing, Stop> {
         let name = inside.display().to_string();
         let refuse = |problem: &str| or_exclude(Stop::at(path.display(), problem), &name);
         match &entry {
-            _ if options.excludes(&name) => {
+            _ if criteria.excludes(&name) => {
                 if entry.is_ok_and(|entry| entry.file_type().is_dir()) {
                     walk.skip_current_dir();
                 }

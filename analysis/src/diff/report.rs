@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use crate::Stop;
 use coincide_formats::source::Source;
 use coincide_report::read;
+use coincide_runner::Stop;
 
 pub struct Report {
     pub backends: IndexMap<String, Backend>,

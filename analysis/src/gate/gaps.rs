@@ -2,7 +2,7 @@
 
 use coincide_core::backend::DeviceKind;
 
-use super::gate::Baseline;
+use super::baseline::Baseline;
 use coincide_report::Report;
 use coincide_report::counterpart::{driver_of, is_same_case};
 use coincide_runner::case::Case;

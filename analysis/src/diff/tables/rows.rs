@@ -2,10 +2,10 @@
 
 use indexmap::IndexMap;
 
-use crate::Stop;
 use coincide_formats::columns::{Array, Cells};
 use coincide_formats::input::typed::common_counts;
 use coincide_formats::mapping::Scale;
+use coincide_runner::Stop;
 
 /// Columns that have the same rows, in A and in B.
 pub struct Part {

@@ -13,43 +13,55 @@ mod rows;
 mod types;
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use coincide_core::compare::Tolerance;
 use coincide_core::table::ElementType;
 
 pub use findings::Findings;
-pub use folders::list;
-pub use options::TableOptions;
+pub use options::{Bound, TableOptions};
 
-use crate::Stop;
 use coincide_formats::columns::Cells;
 use coincide_formats::source::Source;
 use coincide_formats::text::excerpt;
+use coincide_runner::Stop;
 use coincide_runner::results::histogram;
 use findings::{ColumnFindings, Mismatch, PartFindings, Place, ShownRow, TableFindings, Unmatched};
 use load::{Loaded, Table};
+use options::Criteria;
 use pairing::{Column, Rule};
 use rows::Part;
 
 const FORMAT: u32 = 1;
 const MAX_LISTED_ROWS: usize = 1000;
 
+/// Compares all that two files hold.
 pub fn compare_files(sources: [&Source; 2], options: &TableOptions) -> Result<Findings, Stop> {
-    compare_all(options, |found| files::compare_files("", sources, None, options, found))
+    compare_all(options, |criteria, found| files::compare_files("", sources, None, criteria, found))
 }
 
+/// Compares all files in and below two folders.
 pub fn compare_folders(folders: [&Path; 2], options: &TableOptions) -> Result<Findings, Stop> {
-    compare_all(options, |found| files::compare_folders(folders, options, found))
+    compare_all(options, |criteria, found| files::compare_folders(folders, criteria, found))
+}
+
+/// The files that a comparison reads for `path`, which is a file or a folder.
+pub fn input_files(path: &Path, options: &TableOptions) -> Result<Vec<PathBuf>, Stop> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let listing = folders::list(path, &Criteria::new(options))?;
+    Ok(listing.files.iter().map(|file| path.join(file)).collect())
 }
 
 fn compare_all(
     options: &TableOptions,
-    walk: impl FnOnce(&mut Findings) -> Result<(), Stop>,
+    walk: impl FnOnce(&Criteria<'_>, &mut Findings) -> Result<(), Stop>,
 ) -> Result<Findings, Stop> {
+    let criteria = Criteria::new(options);
     let mut found = Findings { format: FORMAT, ..Findings::default() };
-    walk(&mut found)?;
-    options.check_names()?;
+    walk(&criteria, &mut found)?;
+    criteria.check_names()?;
     found.equal = found.tables.iter().all(|table| table.equal)
         && found.by_bytes.iter().all(|object| object.equal);
     if found.equal && found.values_compared() == 0 && found.bytes_compared() == 0 {
@@ -60,15 +72,19 @@ fn compare_all(
 
 fn compare(
     pair: [Table; 2],
-    options: &TableOptions,
+    criteria: &Criteria<'_>,
     found: &mut TableFindings,
 ) -> Result<(), Stop> {
     let shown = pair.each_ref().map(|table| table.shown.clone());
     let has_text_file = pair.iter().any(|table| table.is_text);
-    comments::compare(pair.each_ref().map(|table| &*table.columns), options.ignore_comments, found);
-    let Loaded { parts, unpaired, has_events, entries } = load::load(pair, options)?;
+    comments::compare(
+        pair.each_ref().map(|table| &*table.columns),
+        criteria.options.ignore_comments,
+        found,
+    );
+    let Loaded { parts, unpaired, has_events, entries } = load::load(pair, criteria)?;
     let compare = |part| {
-        compare_part(part, has_events, has_text_file, options)
+        compare_part(part, has_events, has_text_file, criteria)
             .map_err(|(side, problem): (usize, _)| Stop::at(&shown[side], problem))
     };
     found.parts = parts.into_iter().map(compare).collect::<Result<_, _>>()?;
@@ -115,7 +131,7 @@ fn compare_part(
     part: Part,
     has_events: bool,
     has_text_file: bool,
-    options: &TableOptions,
+    criteria: &Criteria<'_>,
 ) -> Result<PartFindings, (usize, String)> {
     let Part { names, has_strings, sides: [a, b] } = part;
     let mut columns = Vec::new();
@@ -124,7 +140,7 @@ fn compare_part(
     {
         let are_words = a.element().or(b.element()).is_none();
         let demands =
-            options.demands(&name, a_scale.or(b_scale).is_some(), has_text_file, has_strings);
+            criteria.demands(&name, a_scale.or(b_scale).is_some(), has_text_file, has_strings);
         let mut cells = types::unify([a, b], demands);
         for (side, scale) in [a_scale, b_scale].into_iter().enumerate() {
             match (&mut cells[side], scale) {
@@ -141,7 +157,7 @@ fn compare_part(
             }
         }
         let element = cells[0].element();
-        let mut tolerance = options.tolerance(&name, element.is_some_and(ElementType::is_float));
+        let mut tolerance = criteria.tolerance(&name, element.is_some_and(ElementType::is_float));
         let has_amount =
             [tolerance.absolute, tolerance.relative].into_iter().any(|x| x > Some(0.0));
         if are_words && element == Some(ElementType::F64) && has_amount {
@@ -173,7 +189,7 @@ fn compare_part(
 
     let places = Places::new([&a.events, &b.events], has_events);
     let pairs_by = |column: &&Column| {
-        !column.is_label() && (options.unordered || options.is_key(&column.name))
+        !column.is_label() && (criteria.options.unordered || criteria.is_key(&column.name))
     };
     let (exact, near): (Vec<_>, _) = columns
         .iter()
@@ -181,7 +197,7 @@ fn compare_part(
         .partition(|column| column.tolerance == Tolerance::default());
     let rule = Rule {
         events: places.events,
-        is_keyed: !options.unordered && !exact.is_empty(),
+        is_keyed: !criteria.options.unordered && !exact.is_empty(),
         exact,
         near,
     };

@@ -6,19 +6,19 @@ use std::path::Path;
 use super::findings::{BytesFindings, Findings, TableFindings};
 use super::folders::{self, or_exclude};
 use super::load::Table;
-use super::options::TableOptions;
-use crate::Stop;
+use super::options::Criteria;
 use coincide_formats::columns::{Inventory, Member};
 use coincide_formats::compression::digest;
 use coincide_formats::names;
 use coincide_formats::source::{Source, USUAL_TREE};
+use coincide_runner::Stop;
 
 pub fn compare_folders(
     roots: [&Path; 2],
-    options: &TableOptions,
+    criteria: &Criteria<'_>,
     found: &mut Findings,
 ) -> Result<(), Stop> {
-    let listed = [folders::list(roots[0], options)?, folders::list(roots[1], options)?];
+    let listed = [folders::list(roots[0], criteria)?, folders::list(roots[1], criteria)?];
     let shown = |side: usize, path: &Path| roots[side].join(path).display().to_string();
     for (side, listing) in listed.iter().enumerate() {
         found.passed_over.extend(listing.excluded.iter().map(|path| shown(side, path)));
@@ -51,7 +51,7 @@ pub fn compare_folders(
             .map(|path| Source::open_given(path).map_err(|error| refuse(error.into())));
         let sources = [&a?, &b?];
         if is_table || (sources[0].is_binary_table()? && sources[1].is_binary_table()?) {
-            compare_files(&name, sources, Some(&pattern), options, found)?;
+            compare_files(&name, sources, Some(&pattern), criteria, found)?;
         } else {
             let [a, b] = paths
                 .each_ref()
@@ -67,7 +67,7 @@ pub fn compare_files(
     name: &str,
     sources: [&Source; 2],
     pattern: Option<&str>,
-    options: &TableOptions,
+    criteria: &Criteria<'_>,
     found: &mut Findings,
 ) -> Result<(), Stop> {
     let refuse = |stop, own: &str| match Some(own).filter(|own| !own.is_empty()).or(pattern) {
@@ -75,7 +75,7 @@ pub fn compare_files(
         None => stop,
     };
     let [a, b] = sources.map(|source| {
-        take_stock(source, options, &mut found.passed_over).map_err(|stop| refuse(stop, ""))
+        take_stock(source, criteria, &mut found.passed_over).map_err(|stop| refuse(stop, ""))
     });
     let [(a, a_is_text), (b, b_is_text)] = [a?, b?];
     let (tables, is_text) = ([a.tables, b.tables], [a_is_text, b_is_text]);
@@ -93,7 +93,7 @@ pub fn compare_files(
                 let columns = member.open().map_err(|problem| Stop::at(&shown, problem))?;
                 Ok(Table { shown, columns, is_text: is_text[side] })
             });
-            let compared = a.and_then(|a| super::compare([a, b?], options, &mut table));
+            let compared = a.and_then(|a| super::compare([a, b?], criteria, &mut table));
             compared.map_err(|stop| refuse(stop, own))?;
         }
         found.tables.push(table);
@@ -121,17 +121,17 @@ fn join(file: &str, own: &str) -> String {
 /// What the options leave of a file, and whether it is text.
 fn take_stock(
     source: &Source,
-    options: &TableOptions,
+    criteria: &Criteria<'_>,
     passed_over: &mut Vec<String>,
 ) -> Result<(Inventory, bool), Stop> {
     let (mut inventory, is_text) = source.inventory()?;
     let names = Vec::from_iter(inventory.tables.iter().map(|table| &*table.name));
-    let tree = options.picks.tree.as_deref().filter(|_| names != [""]);
+    let tree = criteria.options.picks.tree.as_deref().filter(|_| names != [""]);
     if let Some(tree) = tree.filter(|tree| !names.contains(tree)) {
         return Err(source.error(names::missing("tree", tree, &names)).into());
     }
     let mut keeps = |name: &str| {
-        let is_kept = tree.is_none_or(|tree| tree == name) && !options.excludes(name);
+        let is_kept = tree.is_none_or(|tree| tree == name) && !criteria.excludes(name);
         passed_over.extend((!is_kept).then(|| join(&source.shown, name)));
         is_kept
     };

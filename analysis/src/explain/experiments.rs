@@ -6,8 +6,9 @@ use coincide_core::compare::compare;
 use coincide_core::program::Math;
 use coincide_sim::{Contraction, Profile};
 
-use super::{Bench, Log, Outputs, Subject, Tally, counted, simulator};
-use crate::Stop;
+use super::{Bench, Log, Outputs, Subject, Tally, simulator};
+use coincide_formats::names::counted;
+use coincide_runner::Stop;
 use coincide_runner::case::Variant;
 use coincide_runner::check::POISONS;
 use coincide_runner::results::LocatedFinding;

@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::command::counted;
 use coincide_formats::columns::{Digest, UNNAMED_INDEX};
+use coincide_formats::names::counted;
 use coincide_formats::names::listed;
 use coincide_runner::results::histogram::Bin;
 

@@ -1,14 +1,14 @@
 //! Which column of A goes with which of B, and which of them numbers the events.
 
-use super::options::TableOptions;
+use super::options::Criteria;
 use super::rows::{self, Frame, Numbering, Paired, Part};
-use crate::Stop;
 use coincide_formats::columns::{Array, Columns, Field, UNNAMED_INDEX};
 use coincide_formats::csv::EVENT;
 use coincide_formats::input::chunk::Seen;
 use coincide_formats::input::typed::{event_id, numbering, repeated_event};
 use coincide_formats::mapping::{ENTRY, Scale};
 use coincide_formats::names;
+use coincide_runner::Stop;
 
 /// A table that is not read yet.
 pub struct Table {
@@ -46,7 +46,7 @@ struct Side {
 
 impl Side {
     /// A mapping is for B, and for A too if that has no column of its name.
-    fn new(table: Table, is_second: bool, options: &TableOptions) -> Result<Self, Stop> {
+    fn new(table: Table, is_second: bool, criteria: &Criteria<'_>) -> Result<Self, Stop> {
         let fields = table.columns.fields();
         let own = Vec::from_iter(fields.iter().map(|field| &*field.name));
         let plain =
@@ -54,13 +54,13 @@ impl Side {
         let mut columns = Vec::from_iter(own.iter().enumerate().map(plain));
         let mut listed_event =
             [own.iter().position(|name| name.eq_ignore_ascii_case(EVENT)), numbering(&own)];
-        for mapping in &options.picks.map {
+        for mapping in &criteria.options.picks.map {
             let is_named = |named: &Named| named.name.eq_ignore_ascii_case(&mapping.column);
             let is_event = mapping.column.eq_ignore_ascii_case(EVENT);
             let field = names::find(&mapping.source, &own)
                 .map_err(|problem| Stop::at(&table.shown, problem))?;
             if field.is_some() || is_event && mapping.source == ENTRY {
-                options.mapped.borrow_mut().insert(mapping.source.clone());
+                criteria.mapped.borrow_mut().insert(mapping.source.clone());
                 listed_event = if is_event { [field; 2] } else { listed_event };
             }
             if let Some(field) = field.filter(|_| is_second || !columns.iter().any(is_named)) {
@@ -69,12 +69,12 @@ impl Side {
             }
         }
         let is_event =
-            |named: &Named| named.name.eq_ignore_ascii_case(EVENT) && !options.ignores(EVENT);
+            |named: &Named| named.name.eq_ignore_ascii_case(EVENT) && !criteria.ignores(EVENT);
         let [beside_rows, beside_lists] =
-            listed_event.map(|field| field.filter(|_| !options.ignores(EVENT)));
+            listed_event.map(|field| field.filter(|_| !criteria.ignores(EVENT)));
         let in_rows = columns.iter().find(|named| is_event(named)).map(|named| named.field);
         let event = [in_rows, beside_rows, beside_lists];
-        columns.retain(|named| options.compares(&named.name));
+        columns.retain(|named| criteria.compares(&named.name));
         Ok(Self { table, fields, columns, event })
     }
 
@@ -172,8 +172,8 @@ fn is_encoded(sides: &[Side; 2], pair: [&Named; 2]) -> Result<bool, Stop> {
     Err(Stop::at(&sides[0].table.shown, problem))
 }
 
-pub fn load([a, b]: [Table; 2], options: &TableOptions) -> Result<Loaded, Stop> {
-    let mut sides = [Side::new(a, false, options)?, Side::new(b, true, options)?];
+pub fn load([a, b]: [Table; 2], criteria: &Criteria<'_>) -> Result<Loaded, Stop> {
+    let mut sides = [Side::new(a, false, criteria)?, Side::new(b, true, criteria)?];
     let common = take_common(&mut sides);
     let pairs = || common[0].iter().zip(&common[1]).map(<[_; 2]>::from);
     let encoded = pairs().map(|pair| is_encoded(&sides, pair)).collect::<Result<Vec<_>, _>>()?;
@@ -182,7 +182,7 @@ pub fn load([a, b]: [Table; 2], options: &TableOptions) -> Result<Loaded, Stop> 
     let with_lists = has_lists.iter().filter(|&&has| has).count();
     let event = [0, 1].map(|side| sides[side].event[if has_lists[side] { with_lists } else { 0 }]);
     let has_events = (0..2).all(|side| has_lists[side] || event[side].is_some());
-    if with_lists == 1 && !has_events && !options.ignores(EVENT) {
+    if with_lists == 1 && !has_events && !criteria.ignores(EVENT) {
         let [listed, flat] =
             if has_lists[0] { [0, 1] } else { [1, 0] }.map(|side| &sides[side].table.shown);
         let problem = format!(
@@ -226,7 +226,7 @@ pub fn load([a, b]: [Table; 2], options: &TableOptions) -> Result<Loaded, Stop> 
     }
     let mut entries = columns.iter().map(lengths).filter(|_| with_lists == 2);
     Ok(Loaded {
-        parts: rows::split(&columns, &[a.frame, b.frame], options.ignore_empty)?,
+        parts: rows::split(&columns, &[a.frame, b.frame], criteria.options.ignore_empty)?,
         unpaired: [a.unpaired, b.unpaired],
         has_events,
         entries: entries.clone().find(|[a, b]| a != b).or(entries.next()),

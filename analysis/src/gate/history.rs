@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use crate::Stop;
-use crate::command::note;
 use coincide_formats::output::{Output, cannot_write, is_stream};
 use coincide_formats::source::Source;
+use coincide_report::terminal::note;
 use coincide_report::{Report, read};
+use coincide_runner::Stop;
 
 /// What every line that we write starts with. Other tools may have reordered the keys since.
 const START: &str = r#"{"format":"#;

@@ -9,13 +9,14 @@ use coincide_core::program::CompileOptions;
 use coincide_core::table::{Column, Table};
 use serde::Serialize;
 
-use super::{Bench, Checked, Inquiry, Outputs, Staged, Subject, broken, counted, shrink};
-use crate::{Stop, Target};
+use super::{Bench, Checked, Inquiry, Outputs, Staged, Subject, broken, shrink};
+use coincide_formats::names::counted;
 use coincide_formats::{csv, input, sink, yaml};
 use coincide_runner::case::chain::{Definition, Golden, Input, Need};
 use coincide_runner::case::{ChainCase, Variant, waiver};
 use coincide_runner::check::{IsolatedStage, Job, POISONS, first_mismatch};
 use coincide_runner::results::LocatedFinding;
+use coincide_runner::{Stop, Target};
 
 struct Stage<'a> {
     case: &'a ChainCase,

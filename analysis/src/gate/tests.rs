@@ -1,8 +1,12 @@
 //! The histories are what `benches/gate/run` recorded on an H200. In `planted`, the kernel `second`
 //! does 10% more work. `chain` has five runs of one build of the vertex chain on the same device.
 
+use coincide_report::Report;
+use coincide_runner::results::{Series, Timing, Verdict};
+
+use super::baseline::Baseline;
+use super::gaps::Coverage;
 use super::reference::RUNS;
-use super::*;
 
 fn recorded(history: &str) -> Vec<Report> {
     history.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
@@ -141,7 +145,7 @@ fn on_another_host_a_gpus_kernels_have_a_baseline_and_the_time_end_to_end_has_no
     let (history, mut run) = (baseline(), planted().remove(0));
     run.origin.machine.cpu = "another".into();
     assert_eq!(accused(&history, &[&run; 3]), [Some("second".into())]);
-    let coverage = super::super::Coverage { report: &run, cases: &[], large: false };
+    let coverage = Coverage { report: &run, cases: &[], large: false };
     let gaps = coverage.without_baseline(&history, 0.05);
     assert!(matches!(&gaps[..], [gap] if gap.to_string().contains("end to end")), "{gaps:?}");
 }

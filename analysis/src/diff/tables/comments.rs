@@ -1,8 +1,8 @@
 //! Comparing the lines of two text files that were not read as rows.
 
 use super::findings::TableFindings;
-use crate::command::counted;
 use coincide_formats::columns::{Columns, DoubtfulLine};
+use coincide_formats::names::counted;
 use coincide_formats::text::excerpt;
 
 /// Records the first lines that differ, and how many are not compared.
