@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use crate::{Registry, Stop};
+use coincide_report::text::OutcomeText;
 use coincide_runner::case::{Case, CaseLocation};
 use coincide_runner::check::{Job, unrun};
 use coincide_runner::known::KnownFailures;
@@ -62,7 +63,7 @@ pub fn run(registry: &Registry, cases: Vec<CaseLocation>) -> Result<ExitCode, St
     for (target, mut outcome) in suite.pool.close() {
         suite.known.judge(&mut outcome, target.info());
         if outcome.verdict.is_failure() {
-            return Err(Stop::Failed(outcome.to_string()));
+            return Err(Stop::Failed(OutcomeText(&outcome).to_string()));
         }
     }
     if !arguments.list && !conclusion.has_failed() {
@@ -98,7 +99,7 @@ impl Suite {
                     .insert(test_name(&outcome), outcome.reason.clone().unwrap_or_default());
                 Ok(Completion::Ignored { reason: outcome.reason })
             }
-            _ => Err(outcome.into()),
+            _ => Err(OutcomeText(&outcome).into()),
         }
     }
 
@@ -113,7 +114,8 @@ impl Suite {
         };
         let sources = unrun::skips(case, &found.targets, runs_case).into_iter().flatten();
         let sources = sources.map(|skip| {
-            Trial::test(test_name(&skip), move || Err(skip.into())).with_ignored_flag(true)
+            Trial::test(test_name(&skip), move || Err(OutcomeText(&skip).into()))
+                .with_ignored_flag(true)
         });
         let backends = found.missing.iter().cloned().map(|(driver, why)| {
             Trial::test(format!("{}::{driver}", case.name()), move || Err(why.into()))

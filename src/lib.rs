@@ -73,7 +73,7 @@ pub enum Entry {
 /// must happen only once.
 pub fn run(registry: &Registry, entry: Entry) -> ExitCode {
     let outcome = match entry {
-        _ if worker::is_wanted() => worker::serve(registry),
+        _ if worker::is_wanted() => worker::serve(registry).map(|()| ExitCode::SUCCESS),
         #[cfg(feature = "command")]
         Entry::Command => command::run(registry),
         Entry::Tests => case::locate(&[]).and_then(|cases| harness::run(registry, cases)),

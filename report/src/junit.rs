@@ -7,6 +7,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::markup::legal;
 use super::{Report, RunKind};
+use crate::text::OutcomeText;
 use coincide_runner::results::{Outcome, Verdict};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -43,7 +44,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 /// Why the run is not green, where no result shows it.
 fn problem(report: &Report) -> Option<String> {
     let has_failed = report.results.iter().any(|outcome| outcome.verdict.is_failure());
-    let stop = report.exit_code(false).err().filter(|_| !has_failed);
+    let stop = report.status(false).err().filter(|_| !has_failed);
     (report.error.clone())
         .or(report.interrupted.then(|| "the run was interrupted".into()))
         .or(stop.map(|stop| stop.to_string()))
@@ -70,7 +71,9 @@ fn test_case(outcome: &Outcome, suite: &str) -> TestCase {
     let known = outcome.known.as_ref().filter(|_| outcome.verdict == Verdict::Known);
     let known = known.map(|known| format!("known: {}", known.reason));
     if let Some(message) = known.as_ref().or(first_finding).or(outcome.reason.as_ref()) {
-        status.set_message(lines(message)).set_description(lines(&outcome.to_string()));
+        status
+            .set_message(lines(message))
+            .set_description(lines(&OutcomeText(outcome).to_string()));
     }
     let mut case = TestCase::new(one_line(&outcome.case), status);
     case.set_classname(suite)

@@ -11,18 +11,18 @@ use clap::Args;
 use indicatif::ProgressBar;
 use serde_json::json;
 
-use super::matrix::Matrix;
 use super::place::PlaceOptions;
 use super::recording::{self, RecordingOptions};
 use super::report_options::ReportOptions;
 use super::sharing::SharingOptions;
 use super::soak::{self, Length, Soak};
-use super::{clear_stdout_for, counted, devices, interrupt, note, progress, say, summary};
+use super::{clear_stdout_for, counted, exit_code, interrupt, note, progress, say};
 use crate::{Recorder, Registry, Stop, Target};
 use coincide_formats::output::{Output, create_folder, is_stream, require_folder};
 use coincide_formats::text::printable;
 use coincide_report::output_kind::{OutputKind, check_apart};
 use coincide_report::shard::{Part, Shard};
+use coincide_report::terminal::{Matrix, devices, summary};
 use coincide_report::{Report, RunKind};
 use coincide_runner::case::{self, Case};
 use coincide_runner::check::{Job, unrun};
@@ -201,7 +201,10 @@ impl Check {
         report.metrics = tables.map(|tables| tables.iter().map(|table| json!(table)).collect());
         summary::show(&report.results, report.seconds);
         self.write_reports(&report, recorder)?;
-        pool.dump_failure.get().cloned().map_or_else(|| report.exit_code(self.no_skips), Err)
+        pool.dump_failure
+            .get()
+            .cloned()
+            .map_or_else(|| report.status(self.no_skips).map(exit_code), Err)
     }
 
     /// Refuses what would make every one of so many shards fail, or all write to one file.

@@ -13,7 +13,7 @@ use serde_json::json;
 use crate::Stop;
 use coincide_formats::output::{Output, resolve};
 use coincide_report::output_kind::OutputKind;
-use coincide_report::{Report, RunKind};
+use coincide_report::{Report, RunKind, write_as};
 
 /// The reports of an earlier run that a command line is about to replace.
 pub struct EarlierVerdicts {
@@ -77,7 +77,7 @@ impl EarlierVerdicts {
                 _ => {
                     let report =
                         Report { kind: self.run, error: Some(why.to_owned()), ..Report::start() };
-                    super::report_options::write_as(*kind, &report, &[], out)
+                    write_as(*kind, &report, &[], out)
                 }
             })?;
             Output::commit_all(vec![output])?;

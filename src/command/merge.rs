@@ -6,12 +6,12 @@ use std::process::ExitCode;
 use clap::Args;
 use coincide_analysis::shards;
 
-use super::matrix::Matrix;
 use super::report_options::ReportOptions;
-use super::{clear_stdout_for, summary};
+use super::{clear_stdout_for, exit_code};
 use crate::Stop;
 use coincide_formats::output::Output;
 use coincide_report::output_kind::{OutputKind, check_apart};
+use coincide_report::terminal::{Matrix, summary};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  coincide merge shard-*.json --json all.json --html all.html")]
@@ -48,5 +48,5 @@ pub fn merge(paths: &[PathBuf], reports: &ReportOptions) -> Result<ExitCode, Sto
     Matrix::show(&whole);
     summary::show(&whole.results, whole.seconds);
     Output::commit_all(reports.write(&whole, &[])?)?;
-    whole.exit_code(plan.no_skips)
+    whole.status(plan.no_skips).map(exit_code)
 }

@@ -11,7 +11,6 @@ mod explain;
 mod generate;
 mod interrupt;
 mod kernels;
-mod matrix;
 mod merge;
 mod picks;
 mod place;
@@ -22,7 +21,6 @@ mod scheduler;
 mod sharing;
 mod soak;
 mod submit;
-mod summary;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -30,6 +28,7 @@ use std::process::ExitCode;
 use clap::{Args, CommandFactory, Parser};
 use coincide_core::chain::{Chain, SettingError, Settings};
 use coincide_formats::names::counted;
+use coincide_report::RunStatus;
 use coincide_report::terminal::{clear_stdout_for, note, say};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -193,4 +192,12 @@ fn bar(steps: u64, template: &str) -> ProgressBar {
     let style =
         ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     ProgressBar::new(steps).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+/// The exit code of a run that ends with its verdicts.
+fn exit_code(status: RunStatus) -> ExitCode {
+    match status {
+        RunStatus::Passed => ExitCode::SUCCESS,
+        RunStatus::Failed => ExitCode::FAILURE,
+    }
 }

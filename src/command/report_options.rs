@@ -1,6 +1,5 @@
 //! `--json`, `--junit` and `--html`.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
@@ -8,7 +7,7 @@ use clap::Args;
 use crate::Stop;
 use coincide_formats::output::Output;
 use coincide_report::output_kind::OutputKind;
-use coincide_report::{Report, html, junit};
+use coincide_report::{Report, write_as};
 
 #[derive(Args, Default)]
 pub struct ReportOptions {
@@ -40,22 +39,5 @@ impl ReportOptions {
             Output::write(path, |out| write_as(kind, report, earlier, out))
         };
         Ok(self.files().map(write).collect::<Result<_, _>>()?)
-    }
-}
-
-/// Writes `report` in the form of this `kind` of file. A page shows trends over the `earlier` runs.
-pub fn write_as(
-    kind: OutputKind,
-    report: &Report,
-    earlier: &[Report],
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    match kind {
-        OutputKind::JunitReport => junit::write(report, out),
-        OutputKind::HtmlReport => out.write_all(html::page(report, earlier).0.as_bytes()),
-        _ => {
-            serde_json::to_writer_pretty(&mut *out, report)?;
-            writeln!(out)
-        }
     }
 }

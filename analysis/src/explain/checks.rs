@@ -5,10 +5,11 @@ use coincide_sim::Profile;
 
 use super::{Bench, Log, SCHEDULES, simulator};
 use coincide_formats::names::counted;
+use coincide_report::text::Diagnostic;
 use coincide_runner::Stop;
 use coincide_runner::case::Case;
 use coincide_runner::case::kernel::KernelSource;
-use coincide_runner::check::{Diagnostic, Job, is_simulator};
+use coincide_runner::check::{Job, is_simulator};
 use coincide_runner::results::{LocatedFinding, Verdict};
 
 pub struct Checked {

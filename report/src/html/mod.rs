@@ -47,7 +47,7 @@ pub fn page(report: &Report, earlier: &[Report]) -> Markup {
 }
 
 fn headline(report: &Report) -> (&'static str, &'static str) {
-    match report.exit_code(false) {
+    match report.status(false) {
         _ if report.results.iter().any(|outcome| outcome.verdict.is_failure()) => {
             ("fail", "failed")
         }

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use super::charts::{self, Datum};
 use super::family;
 use crate::Report;
-use coincide_runner::check::Diagnostic;
+use crate::text::Diagnostic;
 use coincide_runner::results::histogram::Bin;
 use coincide_runner::results::{LocatedFinding, Outcome, Verdict};
 

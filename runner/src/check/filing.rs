@@ -1,15 +1,12 @@
 //! Adds findings and hashes to an outcome while its job runs.
 
-use std::fmt;
-
 use coincide_core::backend::{Finding, FindingKind};
 use coincide_core::table::Table;
 
-use super::Diagnostic;
 use crate::Stop;
 use crate::case::Waiver;
 use crate::case::chain::hashes;
-use crate::results::{LocatedFinding, Outcome, Verdict, Waived};
+use crate::results::{LocatedFinding, Outcome, Waived};
 
 impl Outcome {
     /// Keeps a case from passing when its unoptimised build should have been checked and was not.
@@ -73,35 +70,5 @@ impl Outcome {
         let is_new = !self.hashes.contains(&hash);
         self.hashes.extend(is_new.then_some(hash));
         is_new
-    }
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(formatter, "{}: {} on {}", self.verdict, self.case, self.backend)?;
-        for LocatedFinding { finding, .. } in &self.findings {
-            writeln!(formatter, "{}", Diagnostic(finding))?;
-        }
-        if let Some(reason) = &self.reason {
-            writeln!(formatter, "  {}", reason.replace('\n', "\n  "))?;
-        }
-        if let Some(known) = self.known.as_ref().filter(|_| self.verdict == Verdict::Known) {
-            writeln!(formatter, "  expected: {}", known.reason.replace('\n', "\n  "))?;
-        }
-        if self.hashes.len() > self.sources.len().max(1) {
-            writeln!(
-                formatter,
-                "  flaky: {} runs gave {} different results",
-                self.repeats,
-                self.hashes.len()
-            )?;
-        }
-        if self.backend == "scalar" && self.findings.iter().any(|found| found.stage.is_some()) {
-            writeln!(
-                formatter,
-                "  help: goldens come from this engine, so it or the case has changed since `coincide bless`"
-            )?;
-        }
-        write!(formatter, "  replay: {}", self.replay)
     }
 }

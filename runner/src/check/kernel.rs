@@ -28,6 +28,17 @@ struct Reference {
     origin: Option<String>,
 }
 
+/// Why [`Job::record`] has no outputs to store.
+#[derive(Debug, thiserror::Error)]
+pub enum RecordError {
+    /// The case failed its checks. The caller should show this outcome below the error's message.
+    #[error("nothing was blessed")]
+    Failed(Box<Outcome>),
+    /// The case could not run.
+    #[error(transparent)]
+    Stopped(#[from] Stop),
+}
+
 impl Job {
     /// Adds what it finds to `outcome`, and fails with the reason if it cannot go on.
     pub(super) fn judge_kernels(
@@ -87,7 +98,7 @@ impl Job {
 
     /// What `target` gives for each expectation, if every run agrees with the case's `values` and,
     /// for the other outputs, with the first run.
-    pub fn record(&self, case: &KernelCase, target: &Target) -> Result<Vec<Table>, Stop> {
+    pub fn record(&self, case: &KernelCase, target: &Target) -> Result<Vec<Table>, RecordError> {
         let stated = case.expectations.iter().enumerate().filter_map(|(index, expectation)| {
             let Answer::Values(table) = &expectation.answer else { return None };
             Some(Reference { expectation: index, table: table.clone(), origin: None })
@@ -98,14 +109,15 @@ impl Job {
             Ok(outputs) if outcome.findings.is_empty() => match outcome.unchecked {
                 Some(why) => Err(Stop::Unavailable(format!(
                     "the unoptimised build could not be checked: {why}"
-                ))),
+                ))
+                .into()),
                 None => Ok(outputs),
             },
             Err(Stop::Failed(_)) | Ok(_) => {
                 outcome.conclude(outputs.map(drop));
-                Err(Stop::Failed(format!("nothing was blessed\n{outcome}")))
+                Err(RecordError::Failed(outcome.into()))
             }
-            Err(other) => Err(other),
+            Err(other) => Err(other.into()),
         }
     }
 

@@ -1,7 +1,6 @@
 //! Running one case on one backend, and judging it.
 
 mod chain;
-mod diagnostic;
 mod execution;
 #[cfg(any(test, feature = "faulty"))]
 pub mod faulty;
@@ -9,6 +8,7 @@ mod filing;
 mod kernel;
 mod runner;
 mod runtime;
+mod source_lines;
 #[cfg(test)]
 mod tests;
 mod unoptimised;
@@ -24,9 +24,8 @@ use coincide_core::table::Table;
 use serde::{Deserialize, Serialize};
 
 pub use chain::{IsolatedStage, Outputs, first_mismatch, stop};
-pub use diagnostic::Diagnostic;
 pub use execution::{Execution, blame};
-pub use kernel::{PeerOutputs, stored_answer};
+pub use kernel::{PeerOutputs, RecordError, stored_answer};
 
 use crate::Target;
 use crate::case::Case;
@@ -144,7 +143,7 @@ impl Job {
                 Case::Kernel(case) => self.judge_kernels(case, target, &mut outcome),
             };
             outcome.conclude(ended.and_then(|()| outcome.require_unoptimised_build()));
-            diagnostic::add_source_lines(case, outcome.all_findings_mut());
+            source_lines::add_source_lines(case, outcome.all_findings_mut());
         }
         outcome.seconds = start.elapsed().as_secs_f64();
         outcome

@@ -50,7 +50,7 @@ fn one_wrong_bit_in_any_column_of_any_stage_is_located() {
             let fault =
                 flip(&format!("{}.{column}", schema.name), row * values.column.element.size());
             let outcome = check(&case, 1, vec![fault]);
-            let [found] = &outcome.findings[..] else { panic!("{outcome}") };
+            let [found] = &outcome.findings[..] else { panic!("{outcome:?}") };
             let wrong = found.value.as_ref().unwrap();
             assert_eq!(outcome.verdict, Verdict::Fail);
             assert_eq!(
@@ -74,33 +74,9 @@ fn one_wrong_bit_in_any_tables_offsets_is_located() {
         for (byte, problem) in [(12, "event 2: expected "), (15, "event 2: its rows are ")] {
             let outcome = check(&case, 1, vec![flip(&format!("{}.offsets", schema.name), byte)]);
             let start = format!("stage `{stage}`, table `{}`, {problem}", schema.name);
-            assert!(outcome.findings[0].finding.message.starts_with(&start), "{outcome}");
+            assert!(outcome.findings[0].finding.message.starts_with(&start), "{outcome:?}");
         }
     }
-}
-
-#[test]
-fn one_wrong_stage_does_not_hide_the_next() {
-    let faults = vec![flip("fit_vertices.z", 4), flip("vertices.ndof", 8)];
-    assert_eq!(
-        check(&builtin("vertex/chi2-zero"), 1, faults).to_string(),
-        "fail: vertex/chi2-zero on faulty
-  mismatch: stage `fit`, table `fit_vertices`, column `z`, event 0, row 1: expected -0.5 (0xbf000000), got -0.50000006 (0xbf000001), 1 ULP apart; 1 of 3 rows differ
-  mismatch: stage `rank`, table `vertices`, column `ndof`, event 1, row 0: expected 2, got 3, 1 apart; 1 of 3 rows differ
-  replay: coincide check vertex/chi2-zero -b faulty"
-    );
-}
-
-#[test]
-fn a_result_that_is_wrong_once_in_ten_runs_fails() {
-    let rare = Fault::Flip { view: "vertices.z".into(), byte: 0, only: Some(8) };
-    assert_eq!(
-        check(&builtin("vertex/chi2-zero"), 10, vec![rare]).to_string(),
-        "fail: vertex/chi2-zero on faulty
-  mismatch: stage `rank`, table `vertices`, column `z`, event 0, row 0: expected 2.0 (0x40000000), got 2.0000002 (0x40000001), 1 ULP apart; 1 of 3 rows differ (in run 7 of the whole chain, though each stage was right alone)
-  flaky: 10 runs gave 2 different results
-  replay: coincide check vertex/chi2-zero -b faulty --repeat 10"
-    );
 }
 
 #[test]

@@ -6,7 +6,6 @@ use std::fs::File;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::process::ExitCode;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::{env, io, thread};
 
@@ -43,7 +42,7 @@ impl Parent {
     }
 }
 
-pub fn serve(registry: &Registry) -> Result<ExitCode, Stop> {
+pub fn serve(registry: &Registry) -> Result<(), Stop> {
     let sockets = take_socket().map_err(|error| Stop::Failed(format!("{VARIABLE}: {error}")));
     let (incoming, outgoing) = sockets?;
     let (sender, requests) = mpsc::channel();
@@ -70,7 +69,7 @@ pub fn serve(registry: &Registry) -> Result<ExitCode, Stop> {
         }
     }
     remove_scratch();
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 /// The parent removes this folder too, unless it has been killed.

@@ -1,7 +1,5 @@
 //! `coincide bench`.
 
-mod table;
-
 use std::path::{Component, Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -13,7 +11,7 @@ use indexmap::IndexMap;
 use super::check::{files_of, group_size};
 use super::report_options::ReportOptions;
 use super::sharing::SharingOptions;
-use super::{clear_stdout_for, devices, interrupt, note, progress, say, summary};
+use super::{clear_stdout_for, exit_code, interrupt, note, progress, say};
 use crate::{Registry, Stop};
 use coincide_analysis::gate::baseline::{self, Baseline};
 use coincide_analysis::gate::gaps::{Coverage, Gap};
@@ -21,6 +19,7 @@ use coincide_analysis::gate::history::{self, History};
 use coincide_formats::output::{Output, resolve};
 use coincide_formats::text::printable;
 use coincide_report::output_kind::check_apart;
+use coincide_report::terminal::{TimesTable, devices, summary};
 use coincide_report::{Report, RunKind};
 use coincide_runner::bench::workloads;
 use coincide_runner::case::{self, Case, CaseLocation};
@@ -28,7 +27,6 @@ use coincide_runner::check::{Job, quoted};
 use coincide_runner::results::Timing;
 use coincide_runner::results::{Outcome, Verdict};
 use coincide_runner::worker::{WorkerOptions, WorkerPool, parse_seconds};
-use table::Table;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -158,7 +156,7 @@ impl Bench {
         summary::show(&report.results, report.seconds);
         let coverage = Coverage { report: &report, cases: &cases, large: self.large };
         let (problem, code) =
-            (self.find_gaps(&coverage, baseline, &history), report.exit_code(false));
+            (self.find_gaps(&coverage, baseline, &history), report.status(false).map(exit_code));
         let is_judged = self.baseline.is_some() && problem.is_none();
         let unjudged = !(is_judged || self.accept || history.is_new);
         report.error.clone_from(&problem);
@@ -237,7 +235,7 @@ impl Bench {
     ) -> Vec<Outcome> {
         let (targets, mut outcomes) = (&pool.found.targets, Vec::new());
         let (bar, table) =
-            (progress((cases.len() * targets.len()) as u64), Table::start(cases, report));
+            (progress((cases.len() * targets.len()) as u64), TimesTable::start(cases, report));
         for case in cases {
             for (position, target) in targets.iter().enumerate() {
                 bar.set_message(printable(&format!("{} on {}", case.name(), target.name())));

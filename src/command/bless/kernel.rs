@@ -10,9 +10,10 @@ use coincide_core::table::Table;
 use crate::{Stop, Target};
 use coincide_formats::numpy::npy;
 use coincide_formats::output::{Output, cannot_write, keep_apart, resolve};
+use coincide_report::text::OutcomeText;
 use coincide_runner::case::KernelCase;
 use coincide_runner::case::kernel::Answer;
-use coincide_runner::check::Job;
+use coincide_runner::check::{Job, RecordError};
 use coincide_runner::results::LocatedFinding;
 
 /// Blesses cases that may share their files.
@@ -43,11 +44,14 @@ impl<'a> Recorder<'a> {
                 .iter()
                 .try_for_each(|input| keep_apart(file, input, "an input of a case"))?;
         }
-        let outputs = Job::new(name, target).record(case, target).map_err(|stop| match stop {
-            Stop::Unavailable(why) => {
+        let outputs = Job::new(name, target).record(case, target).map_err(|error| match error {
+            RecordError::Failed(ref outcome) => {
+                Stop::Failed(format!("{error}\n{}", OutcomeText(outcome)))
+            }
+            RecordError::Stopped(Stop::Unavailable(why)) => {
                 Stop::Unavailable(format!("{name} cannot run on {}: {why}", target.name()))
             }
-            other => other,
+            RecordError::Stopped(other) => other,
         })?;
 
         let mut changes = Vec::new();

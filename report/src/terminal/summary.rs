@@ -2,9 +2,10 @@
 
 use indexmap::IndexMap;
 
-use super::{counted, say};
+use super::say;
+use crate::text::{Diagnostic, OutcomeText};
+use coincide_formats::names::counted;
 use coincide_formats::text::printable;
-use coincide_runner::check::Diagnostic;
 use coincide_runner::results::{Outcome, Verdict};
 
 pub fn count(outcomes: &[Outcome], verdict: Verdict) -> usize {
@@ -65,7 +66,7 @@ fn show_details(outcomes: &[Outcome]) {
             )));
         }
         if outcome.verdict.is_failure() || outcome.verdict == Verdict::Known {
-            say(printable(&format!("\n{outcome}")));
+            say(printable(&format!("\n{}", OutcomeText(outcome))));
         }
     }
 }

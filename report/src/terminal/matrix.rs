@@ -3,8 +3,8 @@
 use console::{Alignment, measure_text_width, pad_str, style};
 
 use super::say;
+use crate::Report;
 use coincide_formats::text::printable;
-use coincide_report::Report;
 use coincide_runner::results::{Outcome, Verdict};
 use coincide_runner::worker::SHUTDOWN;
 

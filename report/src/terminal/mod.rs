@@ -1,10 +1,18 @@
 //! Printing to the terminal.
 
+pub mod devices;
+mod matrix;
+pub mod summary;
+mod times;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use coincide_formats::output::is_stdout;
+
+pub use matrix::Matrix;
+pub use times::TimesTable;
 
 /// Prints a line. A reader that has gone away, such as `head`, is no reason to stop.
 pub fn say(line: impl AsRef<str>) {

@@ -1,16 +1,16 @@
 //! The terminal's table of times, printed a row at a time.
 
-use crate::command::say;
+use super::say;
+use crate::{Report, duration, figures};
 use coincide_formats::text::printable;
-use coincide_report::{Report, duration, figures};
 use coincide_runner::case::Case;
 use coincide_runner::results::Outcome;
 
-pub struct Table {
+pub struct TimesTable {
     widths: [usize; 2],
 }
 
-impl Table {
+impl TimesTable {
     /// Prints the heading.
     pub fn start(cases: &[Case], report: &Report) -> Self {
         let width = |name: &str| console::measure_text_width(&printable(name));

@@ -1,45 +1,10 @@
-//! Findings as the terminal shows them, with their source lines.
+//! Shows a finding together with the source lines that it points to.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
-use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use coincide_core::backend::{Finding, Mark};
-
-use crate::case::Case;
-use crate::case::kernel::MAX_SOURCE_BYTES;
-use coincide_formats::text;
-
-const MAX_LINE_BYTES: usize = 1000;
-
-/// Gives each mark its line, from the built-in sources or from the disk.
-pub fn add_source_lines<'a>(case: &Case, findings: impl Iterator<Item = &'a mut Finding>) {
-    let (mut on_disk, mut embedded) = (HashMap::new(), None);
-    for mark in findings.flat_map(|finding| &mut finding.marks) {
-        let (file, line) = (&mark.file, mark.line as usize);
-        let sources = embedded.get_or_insert_with(|| match case {
-            Case::Chain(case) => case.chain.program().sources,
-            Case::Runtime(_) => coincide_chains::probes::program().sources,
-            Case::Kernel(_) => Vec::new(),
-        });
-        let text = sources.iter().find_map(|source| source.line(file, line)).or_else(|| {
-            let contents = on_disk.entry(file.clone()).or_insert_with(|| read(file));
-            contents.as_ref()?.lines().nth(line.checked_sub(1)?)
-        });
-        mark.text = text.map(|text| text[..text.floor_char_boundary(MAX_LINE_BYTES)].to_owned());
-    }
-}
-
-fn read(file: &str) -> Option<String> {
-    let path = Some(Path::new(file)).filter(|path| path.is_file())?;
-    Some(
-        text::decode(&coincide_formats::read(path, MAX_SOURCE_BYTES).ok()?, file)
-            .ok()?
-            .into_owned(),
-    )
-}
 
 /// Shows a finding in lines that are indented by two.
 pub struct Diagnostic<'a>(pub &'a Finding);

@@ -1,0 +1,159 @@
+//! The report of a run of `check`, `bench` or `merge`.
+//!
+//! Later releases may add keys to its JSON, but they never remove or change one.
+
+use coincide_core::backend::DeviceInfo;
+use coincide_formats::names::counted;
+use coincide_runner::case::Case;
+use coincide_runner::results::{Outcome, Verdict};
+use coincide_runner::{Found, Stop};
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+use crate::origin::{Origin, RunKind};
+use crate::physics::Physics;
+use crate::shard::Shard;
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(expecting = "an object with `format` and `results`")]
+pub struct Report {
+    pub format: u32,
+    pub version: String,
+    #[serde(flatten)]
+    pub origin: Origin,
+    pub seconds: f64,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub interrupted: bool,
+    /// Why nothing could be run, or compared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// Whether its times replace all earlier ones as a baseline.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub accepted: bool,
+    /// In a history: whether no gate has compared all of its times, so that none can start a baseline.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unjudged: bool,
+    #[serde(default)]
+    pub kind: RunKind,
+    pub devices: Vec<Device>,
+    pub unavailable: Vec<Missing>,
+    /// The backends that were asked for by name, each of which must run a case.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub required: Vec<String>,
+    pub results: Vec<Outcome>,
+    /// A table for each backend, if anything was to be recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metrics: Option<Vec<serde_json::Value>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub physics: Vec<Physics>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Device {
+    pub backend: String,
+    #[serde(flatten)]
+    pub info: DeviceInfo,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Missing {
+    pub backend: String,
+    pub reason: String,
+    /// Whether it is there, and crashes or is refused.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub broken: bool,
+}
+
+/// How a run ends when its verdicts say all that there is to say.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RunStatus {
+    /// Something has run, and nothing has failed.
+    Passed,
+    /// At least one case has failed, crashed or timed out.
+    Failed,
+}
+
+impl Report {
+    /// That of a run that starts now.
+    pub fn start() -> Self {
+        Self {
+            format: FORMAT,
+            version: env!("CARGO_PKG_VERSION").into(),
+            origin: Origin::here(),
+            ..Self::default()
+        }
+    }
+
+    pub fn add_devices(&mut self, found: &Found, broken: &[String]) {
+        let devices = found
+            .targets
+            .iter()
+            .map(|target| Device { backend: target.name().into(), info: target.info().clone() });
+        self.devices.extend(devices);
+        self.unavailable.extend(found.missing.iter().map(|(backend, why)| Missing {
+            backend: backend.clone(),
+            reason: why.to_string(),
+            broken: broken.contains(backend),
+        }));
+    }
+
+    /// Plots each case that asks for it, and whose bits some backend has given.
+    pub fn add_physics(&mut self, cases: &[Case]) {
+        self.physics.extend(cases.iter().filter_map(|case| Physics::of(case, &self.results)));
+    }
+
+    pub fn backends(&self) -> IndexSet<&str> {
+        self.devices.iter().map(|device| &*device.backend).collect()
+    }
+
+    /// There are several where shards have run on different machines.
+    pub fn devices_of(&self, backend: &str) -> impl Iterator<Item = &DeviceInfo> {
+        self.devices
+            .iter()
+            .filter(move |device| device.backend == backend)
+            .map(|device| &device.info)
+    }
+
+    /// Says how the run should end. With `no_skips`, a skipped case fails the run.
+    ///
+    /// # Errors
+    /// If the run should end with a message, because the verdicts alone do not show what is wrong.
+    pub fn status(&self, no_skips: bool) -> Result<RunStatus, Stop> {
+        let skipped =
+            self.results.iter().filter(|outcome| outcome.verdict == Verdict::Skip).count();
+        let bad_input = self.results.iter().find(|outcome| outcome.bad_input);
+        if let Some(reason) = bad_input.and_then(|bad| bad.reason.clone()) {
+            Err(Stop::BadInput(reason))
+        } else if self.results.iter().any(|outcome| outcome.verdict.is_failure()) {
+            Ok(RunStatus::Failed)
+        } else if skipped > 0 && no_skips {
+            Err(Stop::Failed(format!("--no-skips: {} skipped", counted(skipped, "case"))))
+        } else if let Some(Missing { backend, reason, .. }) =
+            self.unavailable.iter().find(|missing| missing.broken)
+        {
+            Err(Stop::Unavailable(format!("`{backend}` is unavailable: {reason}")))
+        } else if skipped == self.results.len() {
+            Err(Stop::Unavailable("nothing could run".into()))
+        } else if let Some(why) = self.idle_backend() {
+            Err(Stop::Unavailable(why))
+        } else {
+            Ok(RunStatus::Passed)
+        }
+    }
+
+    /// Says which required backend has run no case, if one has not. A shard cannot tell, since
+    /// another shard may have the cases for it.
+    pub fn idle_backend(&self) -> Option<String> {
+        let has_run = |backend: &String| {
+            let mut run = self.results.iter().filter(|outcome| outcome.verdict != Verdict::Skip);
+            run.any(|outcome| outcome.backend == *backend || outcome.placed_on.contains(backend))
+        };
+        let is_whole = self.shard.is_none() && !self.interrupted;
+        let idle = self.required.iter().find(|backend| is_whole && !has_run(backend))?;
+        Some(format!("`{idle}` was asked for, and has skipped every case"))
+    }
+}
