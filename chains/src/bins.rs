@@ -1,4 +1,4 @@
-//! Listing items by bin. The order within a bin differs between devices and between runs.
+//! Groups items into a list for each bin. The order within a bin differs between devices and runs.
 
 use coincide_core::chain::{Batch, Grid};
 use coincide_core::device::View;

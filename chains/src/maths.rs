@@ -1,4 +1,4 @@
-//! The twins of `kernels-cl/maths.cl`.
+//! The Rust versions of the functions in `kernels-cl/maths.cl`.
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
 

@@ -1,5 +1,6 @@
-//! The probe kernels of the `runtime` suite, and the twins of `kernels-cl/runtime/`. The suite
-//! works out what it expects for itself, so it holds these twins to account like any device.
+//! The small kernels with which the `runtime` suite probes a device, and their twins (the Rust
+//! versions of `kernels-cl/runtime/`). The suite computes its expected values itself, so it tests
+//! these twins as it tests any device.
 
 use coincide_core::program::Program;
 use coincide_core::twin::Twin;

@@ -1,5 +1,5 @@
-//! Tables whose rows are structs of 32-bit fields, which a kernel takes whole, as one argument.
-//! These are the twins of `kernels-cl/records.cl`.
+//! Tables whose rows are structs of 32-bit fields. A kernel takes such a table as a single
+//! argument. This module is the Rust version of `kernels-cl/records.cl`.
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -26,18 +26,29 @@ impl<T: Element> Record for T {
     }
 }
 
-/// The name of a field of the field `outer`. One that is called `own` adds nothing to a name.
+/// The column name of `field` inside the field `outer`. Either may be empty.
 pub fn nested(outer: &str, field: &str) -> String {
     match (outer, field) {
-        ("", "own") => String::new(),
-        (name, "own") | ("", name) => name.to_owned(),
+        (name, "") | ("", name) => name.to_owned(),
         _ => format!("{outer}_{field}"),
     }
 }
 
-/// Declares structs that are [`Record`]s.
+/// What a field adds to the names of its columns.
+macro_rules! column_prefix {
+    ($field:ident) => {
+        stringify!($field)
+    };
+    ($field:ident flatten) => {
+        ""
+    };
+}
+pub(crate) use column_prefix;
+
+/// Declares structs that are [`Record`]s. A field marked `[flatten]` leaves its own name out of
+/// the names of its columns.
 macro_rules! records {
-    ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty),+ $(,)? })+) => {$(
+    ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty $([$flatten:ident])?),+ $(,)? })+) => {$(
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
         #[repr(C)]
@@ -47,7 +58,7 @@ macro_rules! records {
 
         impl $crate::records::Record for $name {
             fn columns(name: &str) -> Vec<coincide_core::table::Column> {
-                [$(<$type as $crate::records::Record>::columns(&$crate::records::nested(name, stringify!($field)))),+].concat()
+                [$(<$type as $crate::records::Record>::columns(&$crate::records::nested(name, $crate::records::column_prefix!($field $($flatten)?)))),+].concat()
             }
         }
     )+};

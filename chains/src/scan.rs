@@ -1,4 +1,4 @@
-//! Device-wide prefix sums, and the tables that they divide into events.
+//! Device-wide prefix sums, and the event offsets of the tables that are built with them.
 
 use coincide_core::backend::Arg;
 use coincide_core::chain::{Batch, Grid, Rows};

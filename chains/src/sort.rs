@@ -1,4 +1,4 @@
-//! Sorting the lists of `bins`, which makes their order the same everywhere.
+//! Sorts the lists that the module `bins` makes, so that their order is the same on every device.
 
 use coincide_core::chain::{Batch, Grid};
 use coincide_core::device::View;

@@ -1,4 +1,5 @@
-//! Products against the generators' truth, for plots. The TPC has a file of its own.
+//! Compares a chain's products with its generator's truth, for plots. The TPC chain does this in
+//! `tpc/truth.rs`.
 
 use std::collections::BTreeMap;
 

@@ -1,5 +1,5 @@
-//! The compilers that turn CUDA and OpenCL C into PTX, found at run time and kept behind the disk
-//! cache. This crate serves coincide's own backends, and its API is not stable.
+//! The compilers that turn CUDA and OpenCL C into PTX. They are found at run time, and their output
+//! is cached on disk. This crate serves coincide's own backends, and its API is not stable.
 
 pub mod clang;
 pub mod nvcc;
@@ -52,9 +52,9 @@ impl<'a> Request<'a> {
         Self { text, options, flags, compiler, headers: Headers::of(text, options) }
     }
 
-    /// What `compile` makes, which is PTX and machine code, unless the cache has that.
-    /// `other_inputs` stands for whatever the compiler reads besides the known headers. If that is
-    /// unknown, the cache is not used.
+    /// Returns the cached build, or else calls `compile` for the PTX and the machine code.
+    /// `other_inputs` identifies whatever the compiler reads besides the known headers. If it is
+    /// `None`, those inputs are unknown and the cache is not used.
     fn cached(
         &self,
         other_inputs: Option<String>,
@@ -78,15 +78,17 @@ impl<'a> Request<'a> {
     }
 }
 
-/// NVIDIA's compilers put the working folder before the paths in their line tables. Where `text`
-/// itself has it there it stays, since the cache serves other working folders too.
+/// Removes the working folder, which NVIDIA's compilers put before the paths in their line tables.
+/// If `text` itself names its files with that folder, the paths stay whole, because the cached
+/// build is also used from other working folders.
 fn with_relative_paths(ptx: String, text: &str) -> String {
     let Ok(folder) = std::env::current_dir() else { return ptx };
     let start = format!(" \"{}/", folder.display());
     if text.contains(&format!("#line 1{start}")) { ptx } else { ptx.replace(&start, " \"") }
 }
 
-/// `own`, then the flags that NVRTC and nvcc share, then the user's, which take the place of ours.
+/// Lists the compiler's `own` flags, those that NVRTC and nvcc share, and the user's. A flag of the
+/// user's replaces any of ours that sets the same thing.
 fn nvidia_flags(own: &[&str], options: &CompileOptions) -> Vec<String> {
     let is_given = |ours: &str| options.flags.iter().any(|flag| setting(flag) == setting(ours));
     let math: &[&str] = match options.math {

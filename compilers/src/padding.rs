@@ -1,5 +1,6 @@
-//! clang 19 writes a vector of three into an initial value without the fourth element that it has
-//! room for, so a table of them is read wrongly. This mends its intermediate code.
+//! Works around a bug in clang 19. In a variable's initial value, it writes a vector of three
+//! elements without the padding for a fourth, so a table of such vectors is read wrongly. This
+//! module adds the padding to clang's intermediate code.
 
 use std::collections::HashMap;
 

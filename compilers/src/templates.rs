@@ -1,6 +1,9 @@
-//! Kernels that are templates. Nothing in a source need instantiate one, and only the compiler
-//! can resolve its aliases and default arguments. So the source asks for each instance, and the
-//! PTX answers with `NAME = SYMBOL;`: nvcc as a variable's value, and NVRTC in a comment.
+//! Finds the symbols of kernels that are C++ templates.
+//!
+//! A source need not instantiate its templates, and only the compiler can resolve aliases and
+//! default arguments. The source is therefore made to ask for each instance, and the PTX then holds
+//! `NAME = SYMBOL;` for it. With nvcc that text is a variable's value, and with NVRTC it is a
+//! comment.
 
 const REQUEST: &str = "// coincide instantiates ";
 

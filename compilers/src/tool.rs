@@ -1,4 +1,4 @@
-//! Compilers that are programs.
+//! Finds and runs the compilers that are separate programs.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

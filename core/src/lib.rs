@@ -1,5 +1,5 @@
-//! The [`Backend`](backend::Backend) trait and everything built on it alone. This crate knows no
-//! physics and no vendor.
+//! This crate holds the [`Backend`](backend::Backend) trait and everything that is built on that
+//! trait alone. It contains no physics and no code for any one vendor.
 //!
 //! - [`backend`] is what a vendor implements.
 //! - [`device`] wraps a backend, validates every call once, and is what host code uses.
@@ -12,6 +12,7 @@ pub mod chain;
 pub mod compare;
 pub mod conditions;
 pub mod device;
+mod element;
 mod error;
 pub mod program;
 // For coincide's own layers, and no stable interface.

@@ -1,4 +1,4 @@
-//! Programs: the same kernels in one or more languages, and how to compile them.
+//! A program is a set of kernels, written in one or more languages, with its compile options.
 
 mod directives;
 mod flags;
@@ -64,8 +64,8 @@ struct File {
 }
 
 impl Source {
-    /// One unit made of `(path, text)` files in order. Compilers' messages keep each file's own
-    /// path and line numbers.
+    /// Joins `(path, text)` files, in order, into one translation unit. A compiler's messages keep
+    /// each file's own path and line numbers.
     pub fn from_files<'a>(
         language: Language,
         files: impl IntoIterator<Item = (&'a str, &'a str)>,
@@ -113,7 +113,7 @@ impl Source {
         self.language
     }
 
-    /// What a compiler is given; empty for Rust.
+    /// The text that is passed to a compiler. It is empty for Rust.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -123,8 +123,8 @@ impl Source {
         self.files.iter().map(|file| (file.path.as_str(), &self.text[file.bytes.clone()]))
     }
 
-    /// The BLAKE3 hash of [`Source::text`], in hexadecimal. `coincide kernels` exports the same,
-    /// so that a backend can find what it compiled beforehand.
+    /// The BLAKE3 hash of [`Source::text`], in hexadecimal. `coincide kernels` exports the same
+    /// hash, so that a backend can look up a binary that was compiled ahead of time.
     pub fn hash(&self) -> String {
         blake3::hash(self.text.as_bytes()).to_string()
     }
@@ -151,7 +151,8 @@ fn c_string(text: &str) -> String {
 /// How freely a compiler may treat floating-point arithmetic.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Math {
-    /// No contraction, and correctly rounded division and root: the same bits everywhere.
+    /// No contraction into fused multiply-adds, and correctly rounded division and square root.
+    /// Every device then gives the same bits.
     #[default]
     Strict,
     /// The compiler's defaults.
@@ -160,7 +161,7 @@ pub enum Math {
     Fast,
 }
 
-/// What a backend turns into its compiler's flags.
+/// The options that a backend translates into its compiler's flags.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct CompileOptions {
@@ -168,8 +169,8 @@ pub struct CompileOptions {
     pub math: Math,
     /// Whether the optimiser runs.
     pub optimise: bool,
-    /// Whether the kernels keep OpenCL's rule in every language, that no work-item ends while
-    /// others have a barrier to pass. A simulator holds them to it.
+    /// Whether the kernels must follow OpenCL's barrier rule in every language: no work-item may
+    /// return while others of its group still have a barrier to pass. A simulator checks this.
     pub portable: bool,
     /// Folders to search for headers.
     pub include: Vec<PathBuf>,
@@ -202,13 +203,15 @@ impl CompileOptions {
         self.math == Math::Strict && !relaxing.iter().any(|flag| self.has_flag(flag))
     }
 
-    /// Whether OpenCL C must keep products and sums apart, likewise.
+    /// Whether OpenCL C must not fuse products and sums. Strict maths asks for that, unless a flag
+    /// relaxes it.
     pub fn opencl_forbids_contraction(&self) -> bool {
         self.opencl_divides_exactly() && !self.has_flag("-cl-mad-enable")
     }
 
-    /// The one flag that sets the version of OpenCL C, and the further flags without any such.
-    /// The last one given wins. Given several, pocl would take the first and clang the last.
+    /// Returns the flag that sets the version of OpenCL C, and all the other flags. If several
+    /// flags set a version, only the last is kept, because pocl would take the first and clang the
+    /// last.
     pub fn opencl_flags(&self) -> (&str, impl Iterator<Item = &str>) {
         let is_version = |flag: &&str| flag.starts_with("-cl-std=");
         let flags = self.flags.iter().map(String::as_str);
@@ -236,7 +239,7 @@ impl Program {
         Self { sources, options: CompileOptions::default(), sliceable: false }
     }
 
-    /// Whether its kernels cannot do without 64-bit integers, as their form in OpenCL C shows.
+    /// Whether the kernels need 64-bit integers, judging by their OpenCL C source.
     pub fn needs_int64(&self) -> bool {
         let mut sources = self.sources.iter().filter(|source| source.language == Language::OpenCl);
         sources.any(|source| Int64Use::of(&source.text) == Int64Use::Always)

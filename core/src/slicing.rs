@@ -1,7 +1,8 @@
-//! Running a launch as slices, over any backend.
+//! Splits a launch into several smaller launches, called slices, on any backend.
 //!
-//! A slice is a box of groups. A built-in kernel learns its place from its first argument, and any
-//! other from a backend that can present the whole grid's ids.
+//! A slice is a box of groups. A built-in kernel reads the slice's position from its first
+//! argument. Any other kernel can be sliced only on a backend that can give it the ids of the whole
+//! grid.
 
 use std::num::NonZeroU32;
 use std::sync::Mutex;
@@ -27,14 +28,16 @@ pub fn count(groups: [u32; 3]) -> u64 {
     groups.into_iter().map(u64::from).fold(1, u64::saturating_mul)
 }
 
-/// Whether `launch` gives the same when it is cut up. Twins have no grid to cut.
+/// Whether `launch` gives the same result when it is split. A twin has no grid to split.
 pub fn can_slice(launch: &CheckedLaunch<'_>, device: &DeviceInfo) -> bool {
-    device.languages != [Language::Rust] && (launch.told.is_some() || device.slices_any_kernel)
+    device.languages != [Language::Rust]
+        && (launch.slice_argument.is_some() || device.slices_any_kernel)
 }
 
-/// Whether its kernel was also written to be cut up. Any other's groups may wait for each other.
+/// Whether the launch can be split and its kernel was written for that. The groups of any other
+/// kernel may wait for each other.
 pub fn is_meant_for_slices(launch: &CheckedLaunch<'_>, device: &DeviceInfo) -> bool {
-    launch.told.is_some() && can_slice(launch, device)
+    launch.slice_argument.is_some() && can_slice(launch, device)
 }
 
 impl Part {
@@ -65,7 +68,7 @@ impl Part {
     ) -> Result<(), DeviceError> {
         let (groups, mut place) = (self.groups, launch.place());
         (0..3).for_each(|axis| place.first_group[axis] += self.first[axis]);
-        if launch.told.is_none() {
+        if launch.slice_argument.is_none() {
             return backend.launch(queue, &CheckedLaunch { groups, slice: place, ..*launch });
         }
         let mut args = launch.args.to_vec();
@@ -73,7 +76,7 @@ impl Part {
         let slice = Slice { first_group: [0; 3], all_groups: groups };
         backend.launch(
             queue,
-            &CheckedLaunch { groups, slice, args: &args, told: Some(place), ..*launch },
+            &CheckedLaunch { groups, slice, args: &args, slice_argument: Some(place), ..*launch },
         )
     }
 }

@@ -1,8 +1,8 @@
-//! Twins: kernels in plain, sequential, safe Rust.
+//! A twin is the reference version of a kernel, written in plain, sequential, safe Rust.
 //!
-//! A twin states what a whole launch computes and imitates no threads. It is an ordinary function
-//! that takes the kernel's arguments: `&[T]` for a buffer that it reads, `&mut [T]` for one that it
-//! writes, and `T` for a number.
+//! A twin computes the result of a whole launch, and does not imitate threads. It is an ordinary
+//! function that takes the kernel's arguments: `&[T]` for a buffer that it reads, `&mut [T]` for a
+//! buffer that it writes, and `T` for a number.
 //!
 //! ```
 //! use coincide_core::twin::Twin;
@@ -17,7 +17,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::table::Element;
+use crate::element::Element;
 
 /// How a twin uses one of its parameters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,7 +65,7 @@ impl Twin {
         &self.parameters
     }
 
-    /// Runs the twin, or returns the position, from 1, of an argument that does not fit its type.
+    /// Runs the twin. If an argument does not fit its type, the error is its position, from 1.
     pub fn call(&self, args: Vec<TwinArg<'_>>) -> Result<(), usize> {
         (self.body)(args)
     }

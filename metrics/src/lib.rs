@@ -1,8 +1,8 @@
-//! The metric groups of a device: its backend's own, and those that the host can measure of it. This
-//! crate is a part of coincide's workings, and has no stable interface.
+//! Lists and opens a device's metric groups: those that its backend offers, and those that the host
+//! can measure from outside. This crate is internal to coincide, and has no stable interface.
 //!
-//! A vendor's library finds a device by its PCI address, so it serves any backend that gives one.
-//! A library that is missing means only that its groups are.
+//! A vendor's metrics library finds a device by its PCI address, so it works with any backend that
+//! reports one. If a library is not installed, its groups are left out of the list.
 
 mod level_zero;
 mod nvml;
@@ -15,7 +15,7 @@ use coincide_core::backend::{Backend, DeviceError, MetricGroup, MetricStream};
 /// A device's domain, bus, device and function.
 type PciAddress = [u32; 4];
 
-/// Every group, the one that `default` stands for first. There is always one.
+/// Lists every group. The list is never empty, and `--metrics default` selects its first entry.
 pub fn groups(backend: &dyn Backend) -> Vec<MetricGroup> {
     let mut offered = Vec::new();
     if let Some(address) = backend.info().pci_address {
@@ -31,8 +31,8 @@ pub fn groups(backend: &dyn Backend) -> Vec<MetricGroup> {
     groups
 }
 
-/// Starts to measure the one of [`groups`] that has this name. For any other name, the error says
-/// what may be keeping it from the list.
+/// Starts to measure the group of this name from [`groups`]. For any other name, the error says why
+/// the group may be missing.
 pub fn open(
     backend: &dyn Backend,
     group: &str,

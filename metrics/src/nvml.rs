@@ -1,4 +1,5 @@
-//! NVIDIA's management library: a GPU's state, and from Hopper on its performance counters (GPM).
+//! Metrics from NVML, NVIDIA's management library: a GPU's state and, on Hopper and later GPUs, its
+//! performance counters (GPM).
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use coincide_core::backend::{
 };
 use nvml_wrapper::enum_wrappers::device::{Clock, TemperatureSensor};
 use nvml_wrapper::enums::gpm::GpmMetricId;
+use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::gpm::{GpmSample, gpm_metrics_get};
 use nvml_wrapper::{Device, Nvml};
 
@@ -41,18 +43,29 @@ const READINGS: [(&str, &str, bool); 7] = [
 
 /// The counters are refreshed this often, and NVML's manual asks for samples further apart.
 const GPM_REFRESH: Duration = Duration::from_millis(100);
-/// A reading holds the driver up, so the pause after it is this many times as long, up to a limit.
+/// A reading stalls the driver, so the pause after it lasts this many times as long, up to a limit.
 const PAUSE_FACTOR: u32 = 100;
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
-fn find(address: PciAddress) -> Result<Device<'static>, String> {
-    static LIBRARY: LazyLock<Result<Nvml, String>> = LazyLock::new(|| {
-        Nvml::init().map_err(|error| format!("NVML, which comes with NVIDIA's driver: {error}"))
-    });
+/// Why NVML cannot measure a GPU.
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error("NVML, which comes with NVIDIA's driver: {0}")]
+    InitFailed(&'static NvmlError),
+    #[error("NVML has no GPU at {id}: {cause}")]
+    NoDevice { id: String, cause: NvmlError },
+    #[error("it needs a Hopper GPU or a later one that has GPM; try `{STATE}`")]
+    NoGpm,
+    #[error("NVML gives no counters: {0}")]
+    SampleFailed(NvmlError),
+}
+
+fn find(address: PciAddress) -> Result<Device<'static>, Error> {
+    static LIBRARY: LazyLock<Result<Nvml, NvmlError>> = LazyLock::new(Nvml::init);
     let [domain, bus, device, function] = address;
     let id = format!("{domain:08x}:{bus:02x}:{device:02x}.{function:x}");
-    let found = LIBRARY.as_ref()?.device_by_pci_bus_id(id.as_str());
-    found.map_err(|error| format!("NVML has no GPU at {id}: {error}"))
+    let found = LIBRARY.as_ref().map_err(Error::InitFailed)?.device_by_pci_bus_id(id.as_str());
+    found.map_err(|cause| Error::NoDevice { id, cause })
 }
 
 pub fn groups(address: PciAddress) -> Vec<MetricGroup> {
@@ -81,11 +94,11 @@ pub fn open(address: PciAddress, group: &str) -> Result<Box<dyn MetricStream>, D
     Ok(Box::new(Counters { device, snapshot, taken: Instant::now() }))
 }
 
-fn first_snapshot(device: &Device<'static>) -> Result<GpmSample<'static>, String> {
+fn first_snapshot(device: &Device<'static>) -> Result<GpmSample<'static>, Error> {
     if !device.gpm_support().unwrap_or(false) {
-        return Err(format!("it needs a Hopper GPU or a later one that has GPM; try `{STATE}`"));
+        return Err(Error::NoGpm);
     }
-    device.gpm_sample().map_err(|error| format!("NVML gives no counters: {error}"))
+    device.gpm_sample().map_err(Error::SampleFailed)
 }
 
 struct Counters {

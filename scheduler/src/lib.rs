@@ -1,9 +1,9 @@
-//! Shares one device between processes. This crate is a part of coincide's workings: its protocol is
-//! stable, and its Rust interface is not.
+//! Shares one device between processes. The scheduler's protocol is stable, but this crate is
+//! internal to coincide and its Rust interface is not.
 //!
-//! The scheduler hands out turns of a given time and knows nothing of devices. A client fills its turn
-//! with slices, whose sizes follow from what it has measured. Turns are only an agreement, so whatever
-//! becomes of the scheduler, results stay the same.
+//! The scheduler grants each client turns, which are budgets of time, and knows nothing about
+//! devices. A client splits its launches into slices that fit the budget, sized by the times that
+//! it has measured. Nothing enforces a turn, so results stay the same even if the scheduler stops.
 
 mod client;
 mod ledger;
@@ -11,10 +11,11 @@ mod policy;
 mod protocol;
 mod server;
 mod socket;
+mod status;
 
 pub use client::{Scheduled, Share, status};
-pub use ledger::{Account, Status, Waits};
 pub use policy::Rules;
 pub use protocol::WEIGHTS;
 pub use server::serve;
 pub use socket::Socket;
+pub use status::{Account, Status, Waits};

@@ -1,13 +1,14 @@
-//! Who runs next: a higher priority first, weighted shares within one, and nobody starved.
+//! Decides which client runs next. A higher priority goes first, clients of one priority share the
+//! time by their weights, and no client waits for ever.
 //!
-//! It is told the time and does no input or output.
+//! The caller passes in the current time, and this module does no input or output.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use crate::ledger::Ledger;
-use crate::protocol::{FromScheduler, Launch, Work, micros, shortened};
+use crate::protocol::{FromScheduler, Launch, Refusal, VERSION, Work, micros, shortened};
 use crate::{Account, Status};
 
 #[cfg(test)]
@@ -27,12 +28,12 @@ pub struct Rules {
 impl Rules {
     /// No slice is shorter than one group, so a turn can overrun through no fault of its client.
     /// After this long a more urgent one is let in beside it.
-    fn overtaking(&self) -> Duration {
+    fn overtake_after(&self) -> Duration {
         (self.target * 3 / 2).min(self.lease)
     }
 
     /// A client that has waited this long goes next, whatever its priority.
-    fn starvation(&self) -> Duration {
+    fn longest_wait(&self) -> Duration {
         self.target * 100
     }
 
@@ -42,7 +43,7 @@ impl Rules {
     }
 
     /// The most that one turn is charged, so that a client that was stopped does not pay for hours.
-    fn dearest(&self) -> Duration {
+    fn largest_charge(&self) -> Duration {
         self.lease * 10
     }
 }
@@ -63,9 +64,10 @@ enum State {
 
 struct Client {
     state: State,
-    /// The seconds that it has held, over its weight.
+    /// The total length of the client's turns in seconds, divided by its weight.
     served: f64,
-    /// Whether it has said that its latest turn must overrun, so that to wait for that gains nothing.
+    /// Whether the client has said that its latest turn must overrun. Waiting for such a turn to
+    /// end gains nothing.
     will_overrun: bool,
     ledger: Ledger,
 }
@@ -119,10 +121,10 @@ impl Policy {
         self.departed.back()
     }
 
-    pub fn request(&mut self, id: Id, launch: Launch, now: Instant) -> Result<(), &'static str> {
+    pub fn request(&mut self, id: Id, launch: Launch, now: Instant) -> Result<(), Refusal> {
         let client = self.clients.get_mut(&id).filter(|client| client.state == State::Idle);
-        let client = client.ok_or("a request must follow `hello`, or the end of a turn")?;
-        client.will_overrun = launch.least_us > micros(2 * self.rules.overtaking());
+        let client = client.ok_or(Refusal::UnexpectedRequest)?;
+        client.will_overrun = launch.least_us > micros(2 * self.rules.overtake_after());
         let front = self.fronts.get(&client.priority()).copied().unwrap_or_default();
         client.served = client.served.max(front - client.weigh(self.rules.credit()));
         (client.state, client.ledger.account.kernel) =
@@ -130,15 +132,14 @@ impl Policy {
         Ok(())
     }
 
-    pub fn done(&mut self, id: Id, work: Work, now: Instant) -> Result<(), &'static str> {
-        const NO_TURN: &str = "`done` must follow a grant";
-        let client = self.clients.get_mut(&id).ok_or(NO_TURN)?;
+    pub fn done(&mut self, id: Id, work: Work, now: Instant) -> Result<(), Refusal> {
+        let client = self.clients.get_mut(&id).ok_or(Refusal::UnexpectedDone)?;
         let held = match client.state {
             State::Unlimited => Duration::ZERO,
             State::Running { since, .. } => now - since,
-            _ => return Err(NO_TURN),
+            _ => return Err(Refusal::UnexpectedDone),
         };
-        let charged = held.min(self.rules.dearest());
+        let charged = held.min(self.rules.largest_charge());
         (client.state, client.served) = (State::Idle, client.served + client.weigh(charged));
         client.ledger.account.held_us += micros(charged);
         client.ledger.account.expired += u64::from(held > self.rules.lease);
@@ -146,7 +147,7 @@ impl Policy {
         Ok(())
     }
 
-    /// What to tell whom now.
+    /// Returns the messages to send now, each with its client.
     pub fn decide(&mut self, now: Instant) -> Vec<(Id, FromScheduler)> {
         let (mut messages, is_alone) = (Vec::new(), self.clients.len() == 1);
         for (&id, client) in &mut self.clients {
@@ -160,7 +161,7 @@ impl Policy {
             .waiting()
             .filter(|(_, client, _)| self.free_for(client).is_none_or(|free| free <= now));
         let rank = |(_, client, since): &(Id, &Client, Instant)| match now - *since
-            >= self.rules.starvation()
+            >= self.rules.longest_wait()
         {
             true => (false, Reverse(0), 0.0, *since),
             false => (true, Reverse(client.priority()), client.served, *since),
@@ -213,7 +214,7 @@ impl Policy {
                 State::Unlimited | State::Running { .. } => "running",
             })
         });
-        Status::new(self.departed.iter().cloned().chain(there).collect())
+        Status::new(VERSION, self.departed.iter().cloned().chain(there).collect())
     }
 
     fn waiting(&self) -> impl Iterator<Item = (Id, &Client, Instant)> {
@@ -227,7 +228,7 @@ impl Policy {
     fn free_for(&self, waiter: &Client) -> Option<Instant> {
         let end = |holder: &Client| match holder.state {
             State::Running { since, .. } if waiter.priority() > holder.priority() => {
-                Some(if holder.will_overrun { since } else { since + self.rules.overtaking() })
+                Some(if holder.will_overrun { since } else { since + self.rules.overtake_after() })
             }
             State::Running { since, .. } => Some(since + self.rules.lease),
             _ => None,

@@ -1,4 +1,5 @@
-//! One JSON object a line, as `docs/scheduler.md` describes. Unknown keys are ignored.
+//! The messages between the scheduler and its clients, as `docs/scheduler.md` describes them. Each
+//! is one JSON object on one line, and unknown keys are ignored.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::Status;
 
 pub const VERSION: u32 = 1;
-/// Of a client's line.
+/// The longest line that a client may send.
 pub const MAX_LINE_BYTES: usize = 4096;
 /// What a client's weight may be.
 pub const WEIGHTS: RangeInclusive<u32> = 1..=1000;
@@ -38,7 +39,7 @@ pub enum FromClient {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Launch {
     pub kernel: String,
-    /// Those that have yet to run.
+    /// The number of groups that have yet to run.
     pub groups: u64,
     /// How long its next slice will take, if the client knows that it cannot be cut to the budget.
     #[serde(default)]
@@ -48,7 +49,7 @@ pub struct Launch {
 /// What was done in a turn.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Work {
-    /// Those whose last slice was in it.
+    /// The number of launches whose last slice ran in the turn.
     pub launches: u64,
     pub slices: u64,
     pub device_us: u64,
@@ -71,6 +72,29 @@ pub enum FromScheduler {
     Recall,
     Alive,
     Status(Status),
+}
+
+/// Why the scheduler refuses a client. The text is the `reason` of [`FromScheduler::Refused`].
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("it serves at most {0} clients")]
+    TooManyClients(usize),
+    #[error("a line may have at most {MAX_LINE_BYTES} bytes")]
+    LineTooLong,
+    #[error("it speaks protocol {VERSION}, and the client {0}")]
+    OtherProtocol(u32),
+    #[error("that is no message: {0}")]
+    Unreadable(#[from] serde_json::Error),
+    #[error("a weight must be from {} to {}", WEIGHTS.start(), WEIGHTS.end())]
+    BadWeight,
+    #[error("it has said `hello` before")]
+    SecondHello,
+    #[error("`status` goes in place of `hello`")]
+    StatusAfterHello,
+    #[error("a request must follow `hello`, or the end of a turn")]
+    UnexpectedRequest,
+    #[error("`done` must follow a grant")]
+    UnexpectedDone,
 }
 
 pub fn line(message: &impl Serialize) -> Vec<u8> {

@@ -11,25 +11,26 @@ use rustix::io::Errno;
 use serde::Deserialize;
 
 use crate::policy::{Id, Policy};
-use crate::protocol::{self, FromClient, FromScheduler, MAX_LINE_BYTES, VERSION, WEIGHTS};
+use crate::protocol::{self, FromClient, FromScheduler, MAX_LINE_BYTES, Refusal, VERSION, WEIGHTS};
 use crate::{Account, Rules, Socket, Status};
 
 const MAX_CONNECTIONS: usize = 256;
 const MAX_UNSENT_BYTES: usize = 4 << 20;
-/// How long a connection may stay that is no client.
+/// How long a connection may stay open without being a client.
 const TIME_TO_GREET: Duration = Duration::from_secs(5);
-/// How often it looks whether it should stop, and the least time between two signs of life.
+/// How often the server checks whether it should stop. It is also the shortest time between two
+/// `alive` messages.
 const TICK: Duration = Duration::from_millis(50);
 
 struct Connection {
     stream: UnixStream,
     unread: Vec<u8>,
     unsent: Vec<u8>,
-    /// `None` for a client. Any other connection is closed then.
+    /// When the connection will be closed, or `None` once it has become a client.
     deadline: Option<Instant>,
-    /// It has had its last answer.
+    /// Whether the last message for this connection has been queued.
     is_ending: bool,
-    last_told: Instant,
+    last_sent: Instant,
 }
 
 struct Server<'a> {
@@ -51,8 +52,8 @@ pub fn serve(
     let mut server =
         Server { rules, policy: Policy::new(rules), connections: BTreeMap::new(), next_id: 0, log };
     while !should_stop() {
-        let (has_caller, readable) = server.wait(socket)?;
-        if has_caller {
+        let (can_accept, readable) = server.wait(socket)?;
+        if can_accept {
             server.accept(socket);
         }
         readable.into_iter().for_each(|id| server.read(id));
@@ -101,9 +102,9 @@ impl Server<'_> {
         let (now, unread, unsent) = (Instant::now(), Vec::new(), Vec::new());
         let deadline = Some(now + TIME_TO_GREET);
         let mut connection =
-            Connection { stream, unread, unsent, deadline, is_ending: false, last_told: now };
+            Connection { stream, unread, unsent, deadline, is_ending: false, last_sent: now };
         if self.connections.len() == MAX_CONNECTIONS {
-            let reason = format!("it serves at most {MAX_CONNECTIONS} clients");
+            let reason = Refusal::TooManyClients(MAX_CONNECTIONS).to_string();
             let _ = connection.stream.write(&protocol::line(&FromScheduler::Refused { reason }));
             return;
         }
@@ -130,22 +131,23 @@ impl Server<'_> {
             else {
                 return;
             };
-            let heard = if line.len() > MAX_LINE_BYTES {
-                Err(format!("a line may have at most {MAX_LINE_BYTES} bytes"))
+            let handled = if line.len() > MAX_LINE_BYTES {
+                Err(Refusal::LineTooLong)
             } else if line.ends_with(b"\n") {
-                self.hear(id, line)
+                self.handle_line(id, line)
             } else {
                 connection.unread = line.to_vec();
                 Ok(())
             };
-            if let Err(reason) = heard {
+            if let Err(refusal) = handled {
+                let reason = refusal.to_string();
                 (self.log)(format!("refused a client: {}", protocol::shortened(&reason)));
                 self.end_with(id, &FromScheduler::Refused { reason });
             }
         }
     }
 
-    fn hear(&mut self, id: Id, line: &[u8]) -> Result<(), String> {
+    fn handle_line(&mut self, id: Id, line: &[u8]) -> Result<(), Refusal> {
         // The version comes first, because it explains whatever else is strange.
         #[derive(Deserialize)]
         struct Heading {
@@ -154,10 +156,9 @@ impl Server<'_> {
         if let Ok(Heading { protocol }) = serde_json::from_slice(line)
             && protocol != VERSION
         {
-            return Err(format!("it speaks protocol {VERSION}, and the client {protocol}"));
+            return Err(Refusal::OtherProtocol(protocol));
         }
-        let message =
-            serde_json::from_slice(line).map_err(|error| format!("that is no message: {error}"))?;
+        let message = serde_json::from_slice(line)?;
         let now = Instant::now();
         match message {
             FromClient::Hello { name, priority, weight, .. } => {
@@ -171,7 +172,7 @@ impl Server<'_> {
             }
             FromClient::Status { .. } => {
                 if self.connections.get(&id).is_some_and(|known| known.deadline.is_none()) {
-                    return Err("`status` goes in place of `hello`".into());
+                    return Err(Refusal::StatusAfterHello);
                 }
                 self.end_with(id, &FromScheduler::Status(self.policy.status()))
             }
@@ -179,13 +180,13 @@ impl Server<'_> {
         Ok(())
     }
 
-    fn welcome(&mut self, id: Id, mut account: Account) -> Result<(), String> {
+    fn welcome(&mut self, id: Id, mut account: Account) -> Result<(), Refusal> {
         if !WEIGHTS.contains(&account.weight) {
-            return Err(format!("a weight must be from {} to {}", WEIGHTS.start(), WEIGHTS.end()));
+            return Err(Refusal::BadWeight);
         }
         let connection =
             self.connections.get_mut(&id).filter(|connection| connection.deadline.is_some());
-        let connection = connection.ok_or("it has said `hello` before")?;
+        let connection = connection.ok_or(Refusal::SecondHello)?;
         let peer = rustix::net::sockopt::socket_peercred(&connection.stream).ok();
         (connection.deadline, account.pid) =
             (None, peer.map(|peer| peer.pid.as_raw_pid().unsigned_abs()));
@@ -194,7 +195,7 @@ impl Server<'_> {
             account.name, account.priority, account.weight
         ));
         self.policy.join(id, account);
-        self.tell(
+        self.send(
             id,
             &FromScheduler::Welcome {
                 protocol: VERSION,
@@ -207,15 +208,15 @@ impl Server<'_> {
     fn decide(&mut self) {
         let now = Instant::now();
         for (id, message) in self.policy.decide(now) {
-            self.tell(id, &message);
+            self.send(id, &message);
         }
         for id in Vec::from_iter(self.connections.keys().copied()) {
             // A client that waits must be able to tell a long wait from a scheduler that was stopped.
-            if now.saturating_duration_since(self.connections[&id].last_told)
+            if now.saturating_duration_since(self.connections[&id].last_sent)
                 > self.rules.lease.max(TICK)
                 && self.policy.is_waiting(id)
             {
-                self.tell(id, &FromScheduler::Alive);
+                self.send(id, &FromScheduler::Alive);
             }
             if !self.connections.get_mut(&id).is_some_and(|connection| connection.flush(now)) {
                 self.close(id);
@@ -223,15 +224,15 @@ impl Server<'_> {
         }
     }
 
-    fn tell(&mut self, id: Id, message: &FromScheduler) {
+    fn send(&mut self, id: Id, message: &FromScheduler) {
         if let Some(connection) = self.connections.get_mut(&id) {
             connection.unsent.extend(protocol::line(message));
-            connection.last_told = Instant::now();
+            connection.last_sent = Instant::now();
         }
     }
 
     fn end_with(&mut self, id: Id, message: &FromScheduler) {
-        self.tell(id, message);
+        self.send(id, message);
         self.dismiss(id);
         if let Some(connection) = self.connections.get_mut(&id) {
             (connection.is_ending, connection.deadline) =

@@ -1,4 +1,5 @@
-//! The socket's file: its permissions, and taking over a dead scheduler's.
+//! Creates the socket's file with the right permissions, and replaces one that a dead scheduler
+//! left.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};

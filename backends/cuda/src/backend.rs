@@ -1,3 +1,5 @@
+//! Implements the `Backend` trait with CUDA's driver API.
+
 use std::ffi::c_void;
 use std::sync::Arc;
 
@@ -12,8 +14,8 @@ use cudarc::driver::sys::CUevent_flags::{self, CU_EVENT_DEFAULT, CU_EVENT_DISABL
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result, sys};
 
 use crate::During;
-use crate::module::{Image, Kernel, Module, check_target};
-use crate::objects::{Buffer, Marker, Pinned, enter};
+use crate::module::{Image, Kernel, Module, Variable, check_target};
+use crate::objects::{Buffer, Pinned, StreamEvent, enter};
 
 pub struct Cuda {
     context: Arc<CudaContext>,
@@ -33,7 +35,7 @@ impl Cuda {
 
     fn mark(&self, queue: &Handle, flags: CUevent_flags) -> Result<Arc<dyn Event>, DeviceError> {
         let event = queue.get::<Arc<CudaStream>>()?.record_event(Some(flags));
-        Ok(Arc::new(Marker(event.during("record an event")?)))
+        Ok(Arc::new(StreamEvent(event.during("record an event")?)))
     }
 
     /// Hands `memory` to the copy that has just been `started` on `queue`.
@@ -79,7 +81,7 @@ impl Backend for Cuda {
         offset: usize,
         to: &View,
     ) -> Result<Upload, DeviceError> {
-        let (stream, address) = (self.stream(queue)?, Buffer::address(to)?);
+        let (stream, address) = (self.stream(queue)?, device_address(to)?);
         let bytes = &from.bytes()[offset..][..to.len()];
         // SAFETY: a view is in bounds, and the transfer keeps `from` alive and unchanged.
         let started = unsafe { result::memcpy_htod_async(address, bytes, stream) };
@@ -93,7 +95,7 @@ impl Backend for Cuda {
         mut to: Box<dyn HostMemory>,
         offset: usize,
     ) -> Result<Download, DeviceError> {
-        let (stream, address) = (self.stream(queue)?, Buffer::address(from)?);
+        let (stream, address) = (self.stream(queue)?, device_address(from)?);
         let bytes = &mut to.bytes_mut()[offset..][..from.len()];
         // SAFETY: a view is in bounds, and the transfer keeps `to` alive and out of reach.
         let started = unsafe { result::memcpy_dtoh_async(bytes, address, stream) };
@@ -101,14 +103,14 @@ impl Backend for Cuda {
     }
 
     fn copy(&self, queue: &Handle, from: &View, to: &View) -> Result<(), DeviceError> {
-        let (source, target) = (Buffer::address(from)?, Buffer::address(to)?);
+        let (source, target) = (device_address(from)?, device_address(to)?);
         let (len, stream) = (from.len().min(to.len()), self.stream(queue)?);
         // SAFETY: `len` bytes are in bounds of both views.
         unsafe { result::memcpy_dtod_async(target, source, len, stream) }.during("start a copy")
     }
 
     fn fill(&self, queue: &Handle, view: &View, byte: u8) -> Result<(), DeviceError> {
-        let (stream, address) = (self.stream(queue)?, Buffer::address(view)?);
+        let (stream, address) = (self.stream(queue)?, device_address(view)?);
         // SAFETY: a view is in bounds.
         unsafe { result::memset_d8_async(address, byte, view.len(), stream) }.during("start a fill")
     }
@@ -118,7 +120,7 @@ impl Backend for Cuda {
     }
 
     fn wait(&self, queue: &Handle, event: &dyn Event) -> Result<(), DeviceError> {
-        let event = &event.get::<Marker>()?.0;
+        let event = &event.get::<StreamEvent>()?.0;
         queue.get::<Arc<CudaStream>>()?.wait(event).during("make a stream wait")
     }
 
@@ -156,12 +158,12 @@ impl Backend for Cuda {
     }
 
     fn address(&self, view: &View) -> Result<u64, DeviceError> {
-        Buffer::address(view)
+        device_address(view)
     }
 
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
         let address = |arg: &Arg| match arg {
-            Arg::Buffer(view) if !view.is_empty() => Buffer::address(view),
+            Arg::Buffer(view) if !view.is_empty() => device_address(view),
             Arg::Address(address) => Ok(*address),
             _ => Ok(0),
         };
@@ -182,4 +184,13 @@ impl Backend for Cuda {
         }
         .or_else(|error| Err(error).during(&format!("launch `{}`", launch.name)))
     }
+}
+
+/// The device address of the first byte of `view`, which lies in a buffer or in a variable.
+fn device_address(view: &View) -> Result<sys::CUdeviceptr, DeviceError> {
+    let start = match view.allocation().get::<Variable>() {
+        Ok(variable) => variable.address,
+        Err(_) => view.allocation().get::<Buffer>()?.address,
+    };
+    Ok(start + view.range().start as u64)
 }

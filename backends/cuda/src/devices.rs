@@ -1,4 +1,4 @@
-//! The machine's CUDA devices, described without creating a context on any.
+//! Lists the machine's CUDA devices, without creating a context on any of them.
 
 use coincide_compilers::nvrtc::Nvrtc;
 use coincide_core::backend::{DeviceInfo, DeviceKind, Unavailable};

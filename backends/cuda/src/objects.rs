@@ -1,16 +1,14 @@
-//! Owners of the driver's objects. Each keeps its context alive and frees itself when dropped;
-//! that fails only on a lost device, which has nothing left to free.
+//! Wrappers that own the driver's objects. Each keeps its context alive, and frees its object when
+//! it is dropped. Freeing fails only on a lost device, where nothing is left to free.
 
 use std::slice;
 use std::sync::Arc;
 use std::time::Duration;
 
 use coincide_core::backend::{DeviceError, Event, HostMemory};
-use coincide_core::device::View;
 use cudarc::driver::{CudaContext, CudaEvent, DriverError, result, sys};
 
 use crate::During;
-use crate::module::Variable;
 
 /// Makes `context` current on this thread, as every raw driver call needs.
 pub fn enter(context: &CudaContext) -> Result<(), DeviceError> {
@@ -28,7 +26,7 @@ fn allocated<T>(outcome: Result<T, DriverError>, bytes: usize) -> Result<T, Devi
 
 pub struct Buffer {
     context: Arc<CudaContext>,
-    address: sys::CUdeviceptr,
+    pub address: sys::CUdeviceptr,
 }
 
 impl Buffer {
@@ -37,15 +35,6 @@ impl Buffer {
         // SAFETY: the context is current, and the host never dereferences the address.
         let address = allocated(unsafe { result::malloc_sync(bytes) }, bytes)?;
         Ok(Self { context: context.clone(), address })
-    }
-
-    /// The device address of the first byte of `view`.
-    pub fn address(view: &View) -> Result<sys::CUdeviceptr, DeviceError> {
-        let start = match view.allocation().get::<Variable>() {
-            Ok(variable) => variable.address,
-            Err(_) => view.allocation().get::<Self>()?.address,
-        };
-        Ok(start + view.range().start as u64)
     }
 }
 
@@ -101,9 +90,9 @@ impl Drop for Pinned {
     }
 }
 
-pub struct Marker(pub CudaEvent);
+pub struct StreamEvent(pub CudaEvent);
 
-impl Event for Marker {
+impl Event for StreamEvent {
     fn wait(&self) -> Result<(), DeviceError> {
         self.0.synchronize().during("finish the queue's work")
     }

@@ -1,5 +1,6 @@
-//! What a program declares, read from its PTX: the driver reports none of it before CUDA 12.4.
-//! The driver has accepted the text by then, so nothing here looks for mistakes.
+//! Reads a program's kernels, parameters and variables from its PTX, because the driver reports
+//! none of them before CUDA 12.4. The driver has already accepted the PTX, so this module does not
+//! look for mistakes in it.
 
 use std::collections::BTreeMap;
 

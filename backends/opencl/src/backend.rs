@@ -1,3 +1,5 @@
+//! Implements the `Backend` trait with OpenCL 1.2.
+
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -12,7 +14,7 @@ use ocl::core::{
     ProfilingInfo,
 };
 
-use crate::devices::{self, Listed};
+use crate::devices::{self, ListedDevice};
 use crate::memory::{Buffer, Pinned};
 use crate::options::flags;
 use crate::program::{Kernel, Program};
@@ -25,7 +27,7 @@ const NO_WAITS: Option<()> = None;
 const NO_EVENT: Option<()> = None;
 
 pub struct OpenCl {
-    device: &'static Listed,
+    device: &'static ListedDevice,
     /// Maps pinned memory, without waiting behind anyone's work.
     mapping_queue: CommandQueue,
     context: Context,
@@ -34,7 +36,7 @@ pub struct OpenCl {
 }
 
 impl OpenCl {
-    pub fn open(device: &'static Listed) -> Result<Self, DeviceError> {
+    pub fn open(device: &'static ListedDevice) -> Result<Self, DeviceError> {
         let context =
             devices::create_context(device.platform, device.id).during("create a context")?;
         let mapping_queue =

@@ -1,5 +1,6 @@
 //! The machine's OpenCL devices, listed once.
 
+use std::ffi::CString;
 use std::sync::LazyLock;
 
 use coincide_core::backend::{DeviceInfo, DeviceKind, Unavailable};
@@ -9,21 +10,22 @@ use ocl::core::{
     DeviceInfoResult as Answer, DeviceType, OpenclVersion, PlatformId, PlatformInfo,
 };
 
-use crate::{answer, loader, pocl, program};
+use crate::options::EXACT_DIVISION;
+use crate::{answer, loader, pocl};
 
-pub struct Listed {
+pub struct ListedDevice {
     pub platform: PlatformId,
     pub id: DeviceId,
     pub version: OpenclVersion,
     pub info: DeviceInfo,
 }
 
-pub fn all() -> Result<&'static [Listed], Unavailable> {
-    static DEVICES: LazyLock<Result<Vec<Listed>, Unavailable>> = LazyLock::new(list);
+pub fn all() -> Result<&'static [ListedDevice], Unavailable> {
+    static DEVICES: LazyLock<Result<Vec<ListedDevice>, Unavailable>> = LazyLock::new(list);
     DEVICES.as_deref().map_err(Clone::clone)
 }
 
-fn list() -> Result<Vec<Listed>, Unavailable> {
+fn list() -> Result<Vec<ListedDevice>, Unavailable> {
     const INSTALL_DRIVER: &str =
         "install your device's driver, or pocl for the CPU (Debian, Ubuntu: pocl-opencl-icd)";
     if !loader::is_present() {
@@ -49,7 +51,7 @@ fn list() -> Result<Vec<Listed>, Unavailable> {
     Ok(devices)
 }
 
-fn describe(platform: PlatformId, id: DeviceId) -> core::Result<Listed> {
+fn describe(platform: PlatformId, id: DeviceId) -> core::Result<ListedDevice> {
     macro_rules! ask {
         ($name:ident) => {
             answer!(core::get_device_info(id, Query::$name), Answer::$name)
@@ -76,17 +78,27 @@ fn describe(platform: PlatformId, id: DeviceId) -> core::Result<Listed> {
     info.alignment = bytes((ask!(MemBaseAddrAlign)? / 8).into()).max(8);
     info.denormals = float.contains(DeviceFpConfig::DENORM);
     info.exact_division = float.contains(DeviceFpConfig::CORRECTLY_ROUNDED_DIVIDE_SQRT)
-        || program::accepts_exact_division(platform, id).is_ok();
+        || accepts_exact_division(platform, id).is_ok();
     info.f64 = ask!(DoubleFpConfig).is_ok_and(|double| !double.is_empty());
     let extensions = ask!(Extensions).unwrap_or_default();
     info.lacks_int64 = lacks_int64(&ask!(Profile)?, &extensions);
     info.max_global_size = (ask!(AddressBits)? == 32).then_some(u32::MAX.into());
     info.max_total_groups = pocl::max_total_groups(&info.driver);
     info.pci_address = pci_address(id, &extensions);
-    Ok(Listed { platform, id, version: id.version()?, info })
+    Ok(ListedDevice { platform, id, version: id.version()?, info })
 }
 
-/// The full profile always has them. The embedded one has them only with an extension.
+/// Tests for correctly rounded division by building a kernel that asks for it. OpenCL requires such
+/// a build to fail on a device that cannot do it. Some drivers accept the flag without listing the
+/// capability, as Intel's driver for CPUs does.
+fn accepts_exact_division(platform: PlatformId, id: DeviceId) -> core::Result<()> {
+    let context = create_context(platform, id)?;
+    let source = c"__kernel void divide(__global float *x) { x[0] /= x[1]; }";
+    let probe = core::create_program_with_source(&context, &[source.into()])?;
+    core::build_program(&probe, Some(&[id]), &CString::new(EXACT_DIVISION)?, None, None)
+}
+
+/// The full profile always has 64-bit integers. The embedded profile needs an extension for them.
 fn lacks_int64(profile: &str, extensions: &str) -> bool {
     profile.trim() == "EMBEDDED_PROFILE"
         && !extensions.split_whitespace().any(|offered| offered == "cles_khr_int64")

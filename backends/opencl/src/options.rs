@@ -1,4 +1,4 @@
-//! What a driver's compiler is given besides the source.
+//! The flags, pragmas and driver settings that affect how an OpenCL source is compiled.
 
 use std::time::SystemTime;
 

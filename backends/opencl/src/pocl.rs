@@ -1,8 +1,9 @@
-//! Ways round the faults of pocl.
+//! Workarounds for bugs in pocl, the OpenCL driver for CPUs.
 //!
-//! Before version 7, it keeps a copy of a kernel for each width of grid, but on finishing a launch lets go of the
-//! copy that was used last, whichever that is. So it aborts when one kernel runs on several queues
-//! at once, anywhere in the process. Launches of one kernel therefore take turns.
+//! Before version 7, pocl keeps a copy of a kernel for each grid width. When a launch finishes, it
+//! releases the most recently used copy, which may belong to another launch. It therefore aborts
+//! when one kernel runs on several queues at once, anywhere in the process. To avoid that, launches
+//! of the same kernel take turns.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;

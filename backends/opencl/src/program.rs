@@ -8,19 +8,26 @@ use coincide_core::backend::{DeviceError, DeviceInfo, KernelInfo, Parameter, Pro
 use coincide_core::program::{CompileOptions, Headers, Int64Use, Source};
 use ocl::core::{
     self, Context, DeviceId, KernelArgAddressQualifier, KernelArgInfo, KernelArgInfoResult,
-    KernelInfoResult, KernelWorkGroupInfo, KernelWorkGroupInfoResult, PlatformId, ProgramBuildInfo,
+    KernelInfoResult, KernelWorkGroupInfo, KernelWorkGroupInfoResult, ProgramBuildInfo,
     ProgramInfo, ProgramInfoResult,
 };
 
-use crate::devices::{self, Listed};
-use crate::options::{
-    EXACT_DIVISION, driver_settings, first_line, flags, pragma, reads_unknown_files,
-};
+use crate::devices::ListedDevice;
+use crate::options::{driver_settings, first_line, flags, pragma, reads_unknown_files};
 use crate::{During, answer};
 
 type Signatures = BTreeMap<String, Vec<Parameter>>;
-/// Signatures, with the type's name where its size is not known.
-type Declared = BTreeMap<String, Vec<Result<Parameter, String>>>;
+/// Each kernel's parameters, before the sizes of their types have been measured.
+type Declared = BTreeMap<String, Vec<DeclaredParameter>>;
+
+/// What the driver's queries tell about one parameter.
+enum DeclaredParameter {
+    Known(Parameter),
+    /// A value of a type, such as a struct, whose size no query gives.
+    Unsized {
+        type_name: String,
+    },
+}
 
 pub struct Kernel(pub core::Kernel);
 
@@ -33,19 +40,10 @@ pub struct Program {
     pub from_cache: bool,
 }
 
-/// OpenCL requires a build with the flag for exact division to fail where it cannot be kept. So a
-/// driver that accepts the flag promises it, even if it does not list it, as Intel's for CPUs does not.
-pub fn accepts_exact_division(platform: PlatformId, id: DeviceId) -> core::Result<()> {
-    let context = devices::create_context(platform, id)?;
-    let source = c"__kernel void divide(__global float *x) { x[0] /= x[1]; }";
-    let probe = core::create_program_with_source(&context, &[source.into()])?;
-    core::build_program(&probe, Some(&[id]), &CString::new(EXACT_DIVISION)?, None, None)
-}
-
 impl Program {
     pub fn build(
         context: &Context,
-        device: &Listed,
+        device: &ListedDevice,
         source: &Source,
         options: &CompileOptions,
     ) -> Result<Self, DeviceError> {
@@ -101,7 +99,11 @@ impl Program {
         Ok(Self { built, signatures, from_cache: false })
     }
 
-    pub fn kernel(&self, device: &Listed, name: &str) -> Result<(Kernel, KernelInfo), DeviceError> {
+    pub fn kernel(
+        &self,
+        device: &ListedDevice,
+        name: &str,
+    ) -> Result<(Kernel, KernelInfo), DeviceError> {
         let parameters = (self.signatures.get(name))
             .ok_or_else(|| DeviceError::no_such_kernel(name, self.signatures.keys()))?;
         let kernel = core::create_kernel(&self.built, name).during("create a kernel")?;
@@ -124,7 +126,8 @@ impl Program {
     }
 }
 
-/// A source that does not compile where there are no 64-bit integers is skipped if it names them.
+/// Classifies a failed build. If the device lacks 64-bit integers and the source or its headers
+/// name them, the program is unsupported and not faulty.
 fn compile_error(log: String, device: &DeviceInfo, text: &str, headers: &Headers) -> DeviceError {
     let names_them = |text: &str| Int64Use::of(text) != Int64Use::Never;
     let mut included = headers.files().iter().filter_map(|file| fs::read(file).ok());
@@ -148,7 +151,7 @@ fn with_own_places(log: &str, source: &Source) -> String {
     messages.collect::<Vec<_>>().join("\n")
 }
 
-fn read_signatures(program: &core::Program, device: &Listed) -> core::Result<Declared> {
+fn read_signatures(program: &core::Program, device: &ListedDevice) -> core::Result<Declared> {
     let names = core::get_program_info(program, ProgramInfo::KernelNames);
     let names = answer!(names, ProgramInfoResult::KernelNames)?;
     let mut signatures = Declared::new();
@@ -165,19 +168,20 @@ fn read_signatures(program: &core::Program, device: &Listed) -> core::Result<Dec
 fn read_parameter(
     kernel: &core::Kernel,
     index: u32,
-    device: &Listed,
-) -> core::Result<Result<Parameter, String>> {
+    device: &ListedDevice,
+) -> core::Result<DeclaredParameter> {
     let ask = |query| core::get_kernel_arg_info(kernel, index, query, Some(&[device.version]));
     let space =
         answer!(ask(KernelArgInfo::AddressQualifier), KernelArgInfoResult::AddressQualifier)?;
     Ok(match space {
         KernelArgAddressQualifier::Global | KernelArgAddressQualifier::Constant => {
-            Ok(Parameter::Buffer)
+            DeclaredParameter::Known(Parameter::Buffer)
         }
-        KernelArgAddressQualifier::Local => Ok(Parameter::Local),
+        KernelArgAddressQualifier::Local => DeclaredParameter::Known(Parameter::Local),
         KernelArgAddressQualifier::Private => {
             let type_name = answer!(ask(KernelArgInfo::TypeName), KernelArgInfoResult::TypeName)?;
-            by_value(&type_name).ok_or(type_name)
+            by_value(&type_name)
+                .map_or(DeclaredParameter::Unsized { type_name }, DeclaredParameter::Known)
         }
     })
 }
@@ -195,15 +199,22 @@ fn by_value(type_name: &str) -> Option<Parameter> {
     })
 }
 
-/// No query gives a struct's size, and pocl does not check it. So `build` compiles the source again
-/// with a kernel for each such type that requires groups of that size. Should that fail, the check
-/// is left to the driver.
+/// Measures the types whose size no query gives, because pocl does not check a struct argument's
+/// size. `build` compiles the source again, with one extra kernel for each such type, whose
+/// required group size is the type's `sizeof`. If that build fails, the check is left to the
+/// driver.
 fn with_sizes(
     declared: Declared,
     build: impl FnOnce(String) -> Option<(core::Program, DeviceId)>,
 ) -> Signatures {
-    let types: BTreeSet<&String> =
-        declared.values().flatten().filter_map(|parameter| parameter.as_ref().err()).collect();
+    let types: BTreeSet<&String> = declared
+        .values()
+        .flatten()
+        .filter_map(|parameter| match parameter {
+            DeclaredParameter::Known(_) => None,
+            DeclaredParameter::Unsized { type_name } => Some(type_name),
+        })
+        .collect();
     let probe = |(index, name)| {
         format!(
             "\n\n__kernel __attribute__((reqd_work_group_size(sizeof({name}), 1, 1))) void coincide_size_{index}(int unused) {{}}"
@@ -223,8 +234,9 @@ fn with_sizes(
         let [size, ..] = answer!(reply, KernelWorkGroupInfoResult::CompileWorkGroupSize).ok()?;
         Some(size).filter(|&size| size > 0)
     };
-    let sized = |parameter: &Result<Parameter, String>| {
-        parameter.as_ref().map_or_else(|name| Parameter::Value(size(name)), |known| *known)
+    let sized = |parameter: &DeclaredParameter| match parameter {
+        DeclaredParameter::Known(known) => *known,
+        DeclaredParameter::Unsized { type_name } => Parameter::Value(size(type_name)),
     };
     declared
         .iter()

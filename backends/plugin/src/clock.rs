@@ -1,4 +1,4 @@
-//! Between [`Instant`] and the nanoseconds of `CLOCK_MONOTONIC`, which is how time crosses to C.
+//! Converts between [`Instant`] and nanoseconds of `CLOCK_MONOTONIC`, which the C interface uses.
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};

@@ -1,4 +1,4 @@
-//! The number that stands for each value of an enumeration, in one table for both directions.
+//! Converts Rust enumerations to the C interface's numbers and back, with one table for each.
 
 use coincide_core::backend::{
     DeviceInfo, DeviceKind, FindingKind, MetricKind, Parameter, Schedule,
@@ -6,6 +6,7 @@ use coincide_core::backend::{
 use coincide_core::program::{Language, Math};
 
 use crate::abi::*;
+use crate::violation::Violation;
 
 pub trait Coded: Copy + PartialEq + 'static {
     /// The enumeration's name in C.
@@ -17,14 +18,12 @@ pub trait Coded: Copy + PartialEq + 'static {
         Self::CODES.iter().find(|(_, value)| *value == self).map(|(code, _)| *code)
     }
 
-    fn from_code(code: u32) -> Result<Self, String> {
+    fn from_code(code: u32) -> Result<Self, Violation> {
         let known = Self::CODES.iter().find(|(known, _)| *known == code);
-        known.map(|(_, value)| *value).ok_or_else(|| unknown(code, Self::NAME))
+        known
+            .map(|(_, value)| *value)
+            .ok_or(Violation::UnknownCode { code, enumeration: Self::NAME })
     }
-}
-
-pub fn unknown(code: u32, enumeration: &str) -> String {
-    format!("{code} is no `{enumeration}`")
 }
 
 macro_rules! coded {
@@ -85,10 +84,10 @@ pub fn of_parameter(parameter: Parameter) -> Option<(CoincideParameterKind, usiz
     })
 }
 
-pub fn parameter(kind: u32, size: usize) -> Result<Parameter, String> {
+pub fn parameter(kind: u32, size: usize) -> Result<Parameter, Violation> {
     Ok(match CoincideParameterKind::from_code(kind)? {
         CoincideParameterKind::Integer | CoincideParameterKind::Float if size == 0 => {
-            return Err("a parameter that is a number has the `size` 0".into());
+            return Err(Violation::NumberWithoutSize);
         }
         CoincideParameterKind::Buffer => Parameter::Buffer,
         CoincideParameterKind::Local => Parameter::Local,
@@ -109,7 +108,7 @@ pub fn of_schedule(schedule: Schedule) -> Option<(CoincideSchedule, u64)> {
     })
 }
 
-pub fn schedule(kind: u32, seed: u64) -> Result<Schedule, String> {
+pub fn schedule(kind: u32, seed: u64) -> Result<Schedule, Violation> {
     Ok(match CoincideSchedule::from_code(kind)? {
         CoincideSchedule::Forward => Schedule::Forward,
         CoincideSchedule::Reverse => Schedule::Reverse,

@@ -16,6 +16,7 @@ mod codes;
 mod export;
 mod host;
 mod record;
+mod violation;
 
 #[doc(hidden)]
 pub use export::Exported;

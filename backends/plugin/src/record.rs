@@ -1,10 +1,11 @@
-//! Reading what the other side of the interface wrote, whose structs may be shorter or longer than
-//! ours. An error says what is wrong, for the caller to say where.
+//! Reads structs, arrays and strings that the other side of the C interface wrote. Its structs may
+//! be shorter or longer than ours, because it may be built for another version.
 
 use std::ffi::{CStr, CString, c_char};
 use std::mem::{self, offset_of};
 
 use crate::abi::*;
+use crate::violation::Violation;
 
 /// More than any struct will ever have, and less than most garbage.
 const LARGEST_STRUCT: usize = 1 << 16;
@@ -71,7 +72,7 @@ records! {
 ///
 /// # Safety
 /// `record` is null, or leads to as many bytes as it says.
-pub unsafe fn read<T: Record>(record: *const T) -> Result<T, String> {
+pub unsafe fn read<T: Record>(record: *const T) -> Result<T, Violation> {
     // SAFETY: the caller's promise.
     let size = unsafe { declared_size(record) }?;
     // Every version ends at a whole word, so this never takes half of a pointer.
@@ -84,19 +85,18 @@ pub unsafe fn read<T: Record>(record: *const T) -> Result<T, String> {
 
 /// # Safety
 /// `record` is null, or leads to a `usize`.
-unsafe fn declared_size<T: Record>(record: *const T) -> Result<usize, String> {
+unsafe fn declared_size<T: Record>(record: *const T) -> Result<usize, Violation> {
     let (name, required) = (T::NAME, T::REQUIRED);
     if record.is_null() {
-        return Err(format!("the `{name}` is null"));
+        return Err(Violation::NullStruct(name));
     }
     // SAFETY: the caller's promise.
     let size = unsafe { record.cast::<usize>().read_unaligned() };
-    let problem = match size {
-        _ if size < required => format!("is too short for the {required} bytes that are required"),
-        _ if size > LARGEST_STRUCT => "cannot be true".to_owned(),
-        _ => return Ok(size),
-    };
-    Err(format!("the `struct_size` of the `{name}`, {size}, {problem}; set it to its `sizeof`"))
+    match size {
+        _ if size < required => Err(Violation::StructTooShort { name, size, required }),
+        _ if size > LARGEST_STRUCT => Err(Violation::StructTooLong { name, size }),
+        _ => Ok(size),
+    }
 }
 
 /// A copy of a plain array of structs, which may each be longer than ours.
@@ -107,7 +107,7 @@ pub unsafe fn records<T: Record>(
     field: &str,
     first: *const T,
     count: usize,
-) -> Result<Vec<T>, String> {
+) -> Result<Vec<T>, Violation> {
     if !has_elements(field, first, count)? {
         return Ok(Vec::new());
     }
@@ -119,7 +119,7 @@ pub unsafe fn records<T: Record>(
         unsafe {
             match declared_size(record) {
                 Ok(size) if size == stride => read(record),
-                _ => Err(format!("`{field}[{index}]` has another `struct_size` than the first")),
+                _ => Err(Violation::UnevenArray { field: field.into(), index }),
             }
         }
     };
@@ -130,17 +130,21 @@ pub unsafe fn records<T: Record>(
 ///
 /// # Safety
 /// `first` is null, or leads to `count` elements.
-pub unsafe fn array<T: Copy>(field: &str, first: *const T, count: usize) -> Result<Vec<T>, String> {
+pub unsafe fn array<T: Copy>(
+    field: &str,
+    first: *const T,
+    count: usize,
+) -> Result<Vec<T>, Violation> {
     has_elements(field, first, count)?;
     // SAFETY: the caller's promise.
     Ok((0..count).map(|index| unsafe { first.add(index).read_unaligned() }).collect())
 }
 
-fn has_elements<T>(field: &str, first: *const T, count: usize) -> Result<bool, String> {
+fn has_elements<T>(field: &str, first: *const T, count: usize) -> Result<bool, Violation> {
     match count {
         0 => Ok(false),
-        _ if count > LONGEST_ARRAY => Err(format!("`{field}` cannot have {count} elements")),
-        _ if first.is_null() => Err(format!("`{field}` is null, but its count is {count}")),
+        _ if count > LONGEST_ARRAY => Err(Violation::ArrayTooLong { field: field.into(), count }),
+        _ if first.is_null() => Err(Violation::NullArray { field: field.into(), count }),
         _ => Ok(true),
     }
 }
@@ -158,10 +162,11 @@ pub unsafe fn bytes<'a>(start: *const c_char) -> Option<&'a [u8]> {
 ///
 /// # Safety
 /// As for [`bytes`].
-pub unsafe fn text<'a>(field: &str, start: *const c_char) -> Result<&'a str, String> {
+pub unsafe fn text<'a>(field: &str, start: *const c_char) -> Result<&'a str, Violation> {
     // SAFETY: the caller's promise.
-    let bytes = unsafe { bytes(start) }.ok_or_else(|| format!("`{field}` is null"))?;
-    str::from_utf8(bytes).map_err(|_| format!("`{field}` is not UTF-8"))
+    let bytes =
+        unsafe { bytes(start) }.ok_or_else(|| Violation::NullString { field: field.into() })?;
+    str::from_utf8(bytes).map_err(|_| Violation::NotUtf8 { field: field.into() })
 }
 
 /// A copy of an array of strings.
@@ -172,7 +177,7 @@ pub unsafe fn texts(
     field: &str,
     first: *const *const c_char,
     count: usize,
-) -> Result<Vec<String>, String> {
+) -> Result<Vec<String>, Violation> {
     // SAFETY: the caller's promise.
     unsafe {
         let starts = array(field, first, count)?.into_iter().enumerate();

@@ -1,7 +1,7 @@
-//! The scalar engine: a backend whose only language is Rust.
+//! The scalar engine, a reference backend that runs kernels written in sequential Rust.
 //!
-//! It runs the [`Twin`] of each kernel on the calling thread, so all work is done by the time it
-//! is enqueued and every event has already fired.
+//! It calls each kernel's [`Twin`] on the calling thread. All work is therefore done by the time
+//! the call that enqueues it returns, and every event has already fired.
 
 mod memory;
 

@@ -1,4 +1,4 @@
-//! Points in known shapes, with the cluster that each belongs to.
+//! Generates points in known shapes, and records the cluster that each point belongs to.
 
 use coincide_core::Error;
 use coincide_core::chain::{Generator, SettingError, Settings, SettingsReader};

@@ -1,5 +1,6 @@
-//! What each kernel of `kernels-cl/clue` computes, written sequentially. The goldens come from
-//! here. Parameters are the kernels' own, in their order.
+//! The twins of the kernels in `kernels-cl/clue`: sequential Rust functions that compute the same
+//! results. The goldens are made with them. Each takes the same parameters as its kernel, in the
+//! same order.
 
 use std::ops::Range;
 

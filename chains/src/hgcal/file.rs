@@ -1,4 +1,4 @@
-//! Conditions files: the shipped ones, and the checks that any must pass.
+//! Loads a conditions file, either a shipped one or a user's, and validates it.
 
 use std::ops::RangeInclusive;
 use std::path::Path;

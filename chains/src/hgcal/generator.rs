@@ -1,4 +1,4 @@
-//! Showers, pile-up and noise, with the truth behind each hit.
+//! Generates hits from showers, pile-up and noise, and records the true origin of each hit.
 
 use std::collections::BTreeMap;
 

@@ -44,7 +44,7 @@ records! {
         q: f32,
     }
 
-    Estimate { own: State, c: Covariance }
+    Estimate { state: State [flatten], c: Covariance }
 }
 
 fn place(i: usize, j: usize) -> usize {
@@ -186,12 +186,12 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn new(Estimate { own: state, c }: Estimate) -> Self {
+    pub fn new(Estimate { state, c }: Estimate) -> Self {
         Self { state, c, s0: limited(state.s, MAX_SINE), t0: state.t, q0: state.q }
     }
 
     pub fn estimate(&self) -> Estimate {
-        Estimate { own: self.state, c: self.c }
+        Estimate { state: self.state, c: self.c }
     }
 
     /// The state, with the sine of the reference, which is always in range.

@@ -1,4 +1,5 @@
-//! The three tables of the input, and what they must agree on before a kernel may index by them.
+//! The three input tables, and the checks that make it safe for a kernel to use their values as
+//! indices.
 
 use coincide_core::Error;
 use coincide_core::table::{Column, Element, Schema, Table};
@@ -54,15 +55,15 @@ pub fn check(input: &Table) -> Result<(), Error> {
         let [sector, row, flags] =
             ["sector", "row", "flags"].map(|name| column::<u8>(clusters, name, event));
         let [y, z, charge] = ["y", "z", "charge"].map(|name| column::<f32>(clusters, name, event));
-        let own =
+        let columns =
             Clusters { sector: sector?, row: row?, flags: flags?, y: y?, z: z?, charge: charge? };
-        own.check().map_err(|bad| refuse(clusters, bad))?;
+        columns.check().map_err(|bad| refuse(clusters, (bad.index, bad.to_string())))?;
 
         let (segments, entries): (Vec<Segment>, Vec<SegmentCluster>) =
             (from_table(input, event)?, from_table(listed, event)?);
         let mut rest = &entries[..];
         for index in 0..segments.len() {
-            let checked = check_segment(index, &segments, &mut rest, &own);
+            let checked = check_segment(index, &segments, &mut rest, &columns);
             checked
                 .map_err(|problem| refuse(input, (index, format!("segment {index} {problem}"))))?;
         }
@@ -86,11 +87,19 @@ struct Clusters<'a> {
     charge: &'a [f32],
 }
 
+/// A cluster with a value that is out of range.
+#[derive(Debug, thiserror::Error)]
+#[error("cluster {index} has the `{column}` {value}, which must be {rule}")]
+struct BadCluster {
+    index: usize,
+    column: &'static str,
+    value: String,
+    rule: String,
+}
+
 impl Clusters<'_> {
-    fn check(&self) -> Result<(), (usize, String)> {
-        let bad = |index, name, value: String, rule: String| {
-            Err((index, format!("cluster {index} has the `{name}` {value}, which must be {rule}")))
-        };
+    fn check(&self) -> Result<(), BadCluster> {
+        let bad = |index, column, value, rule| Err(BadCluster { index, column, value, rule });
         for (name, values, end) in [
             ("sector", self.sector, SECTORS),
             ("row", self.row, ROWS),
@@ -130,57 +139,69 @@ impl Clusters<'_> {
     }
 }
 
-/// Takes its entries from the start of `rest`. A problem continues "segment N ...".
+/// What is wrong with a segment. Each message continues the words "segment N".
+#[derive(Debug, thiserror::Error)]
+enum SegmentError {
+    #[error("is past the limit of {} in an event", OWNER + 1)]
+    TooMany,
+    #[error("is in sector {0}, and the sectors are 0 to {last}", last = SECTORS - 1)]
+    NoSuchSector(i32),
+    #[error("needs a finite state, whose `s` is a sine")]
+    UnusableState,
+    #[error("has the parent {parent}, and the event has {segments} segments")]
+    NoSuchParent { parent: i32, segments: usize },
+    #[error("has the parent {0}, which is not a local segment")]
+    ParentNotLocal(i32),
+    #[error(
+        "has the size {size}, which must be from 1 to the {left} rows that are left of `{LISTED}`"
+    )]
+    BadSize { size: i32, left: usize },
+    #[error("lists cluster {cluster}, and the event has {clusters} clusters")]
+    NoSuchCluster { cluster: i32, clusters: usize },
+    #[error("is in sector {sector}, and lists cluster {cluster} of sector {cluster_sector}")]
+    ClusterInOtherSector { sector: i32, cluster: i32, cluster_sector: u8 },
+    #[error("lists cluster {cluster} in row {row} after one in row {before}; its rows must rise")]
+    RowsNotRising { cluster: i32, row: u8, before: u8 },
+}
+
+/// Checks the segment at `index`, and takes its entries off the start of `rest`.
 fn check_segment(
     index: usize,
     segments: &[Segment],
     rest: &mut &[SegmentCluster],
     clusters: &Clusters<'_>,
-) -> Result<(), String> {
-    let Segment { sector, parent, size, own: state } = segments[index];
+) -> Result<(), SegmentError> {
+    let Segment { sector, parent, size, state } = segments[index];
     if index > OWNER as usize {
-        return Err(format!("is past the limit of {} in an event", OWNER + 1));
+        return Err(SegmentError::TooMany);
     }
     if !(0..SECTORS).contains(&sector) {
-        return Err(format!("is in sector {sector}, and the sectors are 0 to {}", SECTORS - 1));
+        return Err(SegmentError::NoSuchSector(sector));
     }
     if !(State { s: 0.0, ..state }.is_usable() && state.s.abs() <= 1.0) {
-        return Err("needs a finite state, whose `s` is a sine".into());
+        return Err(SegmentError::UnusableState);
     }
     match segments.get(parent as usize) {
         None if parent != NONE => {
-            return Err(format!(
-                "has the parent {parent}, and the event has {} segments",
-                segments.len()
-            ));
+            return Err(SegmentError::NoSuchParent { parent, segments: segments.len() });
         }
-        Some(Segment { parent: 0.., .. }) => {
-            return Err(format!("has the parent {parent}, which is not a local segment"));
-        }
+        Some(Segment { parent: 0.., .. }) => return Err(SegmentError::ParentNotLocal(parent)),
         _ => {}
     }
     let left = rest.len();
-    let own = rest.split_off(..size as usize).filter(|own| !own.is_empty());
-    let own = own.ok_or_else(|| format!("has the size {size}, which must be from 1 to the {left} rows that are left of `{LISTED}`"))?;
+    let entries = rest.split_off(..size as usize).filter(|entries| !entries.is_empty());
     let mut previous = None;
-    for &SegmentCluster { cluster } in own {
-        let (Some(&row), Some(&home)) =
+    for &SegmentCluster { cluster } in entries.ok_or(SegmentError::BadSize { size, left })? {
+        let (Some(&row), Some(&cluster_sector)) =
             (clusters.row.get(cluster as usize), clusters.sector.get(cluster as usize))
         else {
-            return Err(format!(
-                "lists cluster {cluster}, and the event has {} clusters",
-                clusters.row.len()
-            ));
+            return Err(SegmentError::NoSuchCluster { cluster, clusters: clusters.row.len() });
         };
-        if i32::from(home) != sector {
-            return Err(format!(
-                "is in sector {sector}, and lists cluster {cluster} of sector {home}"
-            ));
+        if i32::from(cluster_sector) != sector {
+            return Err(SegmentError::ClusterInOtherSector { sector, cluster, cluster_sector });
         }
         if let Some(before) = previous.replace(row).filter(|&before| before >= row) {
-            return Err(format!(
-                "lists cluster {cluster} in row {row} after one in row {before}; its rows must rise"
-            ));
+            return Err(SegmentError::RowsNotRising { cluster, row, before });
         }
     }
     Ok(())

@@ -35,7 +35,7 @@ records! {
         parent: i32,
         /// Its rows of `segment_clusters`, which follow those of the segment before.
         size: i32,
-        own: State,
+        state: State [flatten],
     }
 
     SegmentCluster { cluster: i32 }
@@ -48,7 +48,7 @@ records! {
         first_row: i32,
         low_z: f32,
         high_z: f32,
-        own: Estimate,
+        estimate: Estimate [flatten],
         inner: Estimate,
     }
 
@@ -87,7 +87,7 @@ records! {
         last_part: i32,
         longest_part: i32,
         sector: i32,
-        own: State,
+        state: State [flatten],
     }
 
     /// A cluster of a track. The last leg is the primary one.
@@ -103,7 +103,7 @@ records! {
         is_valid: i32,
         attempts: i32,
         fitted: i32,
-        own: Fitted,
+        result: Fitted [flatten],
     }
 
     Verdict { flags: i32 }
@@ -116,7 +116,7 @@ records! {
         /// The first cluster of the next leg.
         target: i32,
         sector: i32,
-        own: State,
+        state: State [flatten],
     }
 
     Looper { is_looper: i32 }
@@ -128,10 +128,10 @@ records! {
         first: i32,
         size: i32,
         is_looper: i32,
-        own: Fitted,
+        result: Fitted [flatten],
     }
 
-    Fitted { ndf: i32, chi2: f32, sector: i32, own: Estimate, outer_sector: i32, outer: Estimate }
+    Fitted { ndf: i32, chi2: f32, sector: i32, estimate: Estimate [flatten], outer_sector: i32, outer: Estimate }
 
     TrackCluster { cluster: i32, sector: i32, row: i32 }
 }

@@ -44,7 +44,7 @@ records! {
         slope: f32,
         /// Where it first crosses a pad row, or -1.
         sector: i32,
-        own: State,
+        state: State [flatten],
     }
 }
 
@@ -191,8 +191,8 @@ impl<'a> Event<'a> {
 
     /// The particle that has made nearly all of a track's clusters, and whether on its first leg.
     fn particle_of(&self, track: &Track) -> Option<(usize, bool)> {
-        let own = &self.track_clusters[track.first as usize..][..track.size as usize];
-        let truths = || own.iter().map(|entry| self.clusters[entry.cluster as usize]);
+        let members = &self.track_clusters[track.first as usize..][..track.size as usize];
+        let truths = || members.iter().map(|entry| self.clusters[entry.cluster as usize]);
         let counts = tally(
             truths()
                 .flat_map(|truth| [truth.particle, truth.other])
@@ -200,13 +200,15 @@ impl<'a> Event<'a> {
         );
         let (particle, count) = counts.into_iter().max_by_key(|(_, count)| *count)?;
         let is_first_leg = truths().all(|truth| truth.particle != particle || truth.leg == 0);
-        (count as f64 >= MIN_PURITY * own.len() as f64).then_some((particle as usize, is_first_leg))
+        (count as f64 >= MIN_PURITY * members.len() as f64)
+            .then_some((particle as usize, is_first_leg))
     }
 
     fn judge_tracks(&self, tpc: &Detector, samples: &mut Samples) {
         let mut found = vec![Vec::new(); self.particles.len()];
         for track in &self.tracks {
-            let (State { t, q, .. }, particle) = (track.own.own.own, self.particle_of(track));
+            let (State { t, q, .. }, particle) =
+                (track.result.estimate.state, self.particle_of(track));
             if q.abs() < 1.0 / MIN_PT && t.abs() < MAX_SLOPE {
                 samples.count(FAKES, particle.is_none());
             }
@@ -247,9 +249,9 @@ impl<'a> Event<'a> {
     fn judge_joins(&self, samples: &mut Samples) {
         let (mut findable, mut rest) = (BTreeSet::new(), &self.listed[..]);
         for segment in &self.segments {
-            let own = rest.split_off(..segment.size as usize).unwrap_or_default();
+            let members = rest.split_off(..segment.size as usize).unwrap_or_default();
             if segment.parent == NONE {
-                findable.extend(self.pieces(own.iter().map(|entry| entry.cluster)));
+                findable.extend(self.pieces(members.iter().map(|entry| entry.cluster)));
             }
         }
         let present = self.pieces(0..self.clusters.len() as i32);
@@ -257,8 +259,8 @@ impl<'a> Event<'a> {
         for (index, track) in
             self.candidates.iter().enumerate().filter(|(index, _)| self.fits[*index].is_valid == 1)
         {
-            let own = self.entries[track.first as usize..][..track.size as usize].iter();
-            for piece in self.pieces(own.map(|entry| entry.cluster)) {
+            let members = self.entries[track.first as usize..][..track.size as usize].iter();
+            for piece in self.pieces(members.map(|entry| entry.cluster)) {
                 holders.entry(piece).or_default().insert(index);
             }
         }
@@ -298,10 +300,12 @@ impl<'a> Event<'a> {
 
 /// Compares a track with its particle, on the track's plane.
 fn compare(tpc: &Detector, particle: &TrueParticle, track: &Track, samples: &mut Samples) {
-    let (Estimate { own: fitted, c }, mut truth) =
-        (track.own.own, Filter::new(Estimate { own: particle.own, c: Covariance::default() }));
+    let (Estimate { state: fitted, c }, mut truth) = (
+        track.result.estimate,
+        Filter::new(Estimate { state: particle.state, c: Covariance::default() }),
+    );
     let is_turned = particle.sector != NONE
-        && truth.rotate(tpc, turn_between(particle.sector, track.own.sector), true);
+        && truth.rotate(tpc, turn_between(particle.sector, track.result.sector), true);
     let Some(truth) = truth.state.moved(tpc, fitted.x).filter(|_| is_turned) else { return };
     let errors = [
         fitted.y - truth.y,

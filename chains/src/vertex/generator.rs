@@ -1,4 +1,4 @@
-//! Simulated collisions, with the truth behind each track.
+//! Generates collisions, and records the true origin of each track.
 
 use coincide_core::Error;
 use coincide_core::chain::{Generator, SettingError, Settings, SettingsReader};

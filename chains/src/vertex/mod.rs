@@ -1,4 +1,5 @@
-//! The CMS pixel vertex finder, with the bits of its serial code. See `docs/vertex.md`.
+//! The CMS pixel vertex finder. Its results match the original serial code bit for bit. See
+//! `docs/vertex.md`.
 
 mod generator;
 mod parameters;

@@ -1,3 +1,5 @@
+//! The vertex finder's parameters.
+
 use coincide_core::chain::{SettingError, Settings, SettingsReader};
 
 /// How tracks are linked into clusters. The numbers are those of `kernels-cl/vertex/neighbours.cl`.

@@ -1,3 +1,5 @@
+//! The disk cache of compiled programs.
+
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -5,7 +7,7 @@ use std::{env, fs};
 /// Part of every key, so that entries of another layout are never read.
 const FORMAT: &str = "coincide program cache 2";
 
-/// One compiled program's place on disk.
+/// One compiled program's entry in the disk cache.
 ///
 /// The cache only saves time: a damaged entry is a miss, and a folder that cannot be written is
 /// ignored.
@@ -27,7 +29,7 @@ impl ProgramCache {
         Self::entry_in(folder.as_deref().filter(|_| is_on), [source, options, compiler, device])
     }
 
-    /// This entry, or none if the program `reads_unknown_files`, which the key cannot cover.
+    /// Disables this entry if the program `reads_unknown_files`, because the key cannot cover them.
     pub fn unless(self, reads_unknown_files: bool) -> Self {
         Self { entry: self.entry.filter(|_| !reads_unknown_files) }
     }

@@ -1,14 +1,17 @@
+//! Finding devices and opening them.
+
 use serde::{Deserialize, Serialize};
 
 use super::{Backend, DeviceError, DeviceInfo};
 
-/// A named factory of backends, such as `cuda`.
+/// Finds and opens the devices of one runtime, such as `cuda`.
 pub trait Driver: Send + Sync {
-    /// What users write before the colon in `--backend NAME:SELECTOR`.
+    /// The name that users write before the colon in `--backend NAME:SELECTOR`.
     fn name(&self) -> &str;
 
-    /// Lists the devices that `selector` picks, or all of them. It must answer quickly, and an
-    /// absent runtime is an [`Unavailable`], never a panic.
+    /// Lists the devices that `selector` picks, or all devices if there is no selector. It must
+    /// answer quickly. If the runtime is not installed, it must return [`Unavailable`] and not
+    /// panic.
     fn find(&self, selector: Option<&str>) -> Result<Vec<FoundDevice>, Unavailable>;
 
     /// Opens a device that [`Driver::find`] listed.
@@ -19,7 +22,7 @@ pub trait Driver: Send + Sync {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct FoundDevice {
-    /// The selector that picks exactly this device; `None` for a driver with only ever one.
+    /// The selector that picks exactly this device. It is `None` if the driver never has a second.
     pub selector: Option<String>,
     /// Its properties.
     pub info: DeviceInfo,
@@ -31,8 +34,8 @@ impl FoundDevice {
         Self { selector, info }
     }
 
-    /// Numbers `devices` and keeps those that `selector` picks: by index, or by part of the
-    /// device's or driver's name in any case.
+    /// Numbers `devices` and keeps those that `selector` picks. A selector is an index, or a part
+    /// of the device's or the driver's name, in upper or lower case.
     pub fn pick(
         devices: Vec<DeviceInfo>,
         selector: Option<&str>,
@@ -77,7 +80,8 @@ pub struct Unavailable {
     pub reason: String,
     /// What to install or change.
     pub remedy: String,
-    /// Whether a file that the selector names is to blame, and not the machine.
+    /// Whether the cause is a file that the selector names, and not something that the machine
+    /// lacks.
     pub is_bad_input: bool,
 }
 

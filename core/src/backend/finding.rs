@@ -1,3 +1,5 @@
+//! The faults that a backend or a comparison finds in a kernel.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -49,10 +51,10 @@ pub struct Finding {
     /// Every place that takes part, starting with that line.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub marks: Vec<Mark>,
-    /// How such a fault is usually mended.
+    /// A hint on how such a fault is usually fixed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,
-    /// Whether it is harmless as it ran, and so fails nothing.
+    /// Whether the finding is only a note: it did no harm in this run, and so fails nothing.
     #[serde(skip)]
     pub is_note: bool,
 }
@@ -64,7 +66,7 @@ impl Finding {
         Self { kind, message, file: None, line: None, marks, help: None, is_note: false }
     }
 
-    /// Adds places. The first becomes the finding's own.
+    /// Adds source locations. The first one also sets the finding's `file` and `line`.
     pub fn with_marks(mut self, marks: impl IntoIterator<Item = Mark>) -> Self {
         self.marks.extend(marks);
         if let Some(first) = self.marks.first() {
@@ -78,8 +80,8 @@ impl Finding {
         Self { help: Some(help.into()), ..self }
     }
 
-    /// Whether `other` is the same kind of fault at the same line, or between the same two, or with
-    /// no line says the same.
+    /// Whether `other` repeats this finding. It must be of the same kind, and be at the same line
+    /// or between the same two lines. Findings without a line must have the same message.
     pub fn is_like(&self, other: &Self) -> bool {
         let is_same = |a: &Mark, b: &Mark| (&a.file, a.line) == (&b.file, b.line);
         let is_mirrored = match (&self.marks[..], &other.marks[..]) {
@@ -100,11 +102,11 @@ pub struct Mark {
     pub file: String,
     /// The line, from 1.
     pub line: u32,
-    /// The byte in that line, from 1; 0 for all of it.
+    /// The byte in that line, counted from 1. A column of 0 marks the whole line.
     pub column: u32,
-    /// What happened here, and to whom.
+    /// What happened at this location, and in which work-items.
     pub label: String,
-    /// The line's text. A backend leaves it out, and whoever has the source adds it.
+    /// The text of the line. A backend leaves it out, and a caller that has the source adds it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
 }

@@ -1,3 +1,5 @@
+//! A device's properties and limits.
+
 use serde::{Deserialize, Serialize};
 
 use super::Unavailable;
@@ -28,7 +30,7 @@ pub struct DeviceInfo {
     pub kind: DeviceKind,
     /// The languages that it compiles, preferred first.
     pub languages: Vec<Language>,
-    /// The languages that it would compile, each with what to install for that.
+    /// The languages that it could compile if a compiler were installed, each with what to install.
     #[serde(skip)]
     pub missing_compilers: Vec<(Language, Unavailable)>,
     /// Cores or multiprocessors.
@@ -37,10 +39,11 @@ pub struct DeviceInfo {
     pub max_group_size: [u32; 3],
     /// The most groups in a launch, along each dimension.
     pub max_groups: [u32; 3],
-    /// The most groups in a launch altogether, if that is a limit of its own.
+    /// The largest total number of groups in a launch, if the device limits that separately.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_total_groups: Option<u64>,
-    /// The most work-items along one dimension, with the global offset, if ids have under 64 bits.
+    /// The largest number of work-items along one dimension, including the global offset. It is set
+    /// only if the device's ids have fewer than 64 bits.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_global_size: Option<u64>,
     /// Bytes of local memory that a group may use.
@@ -58,17 +61,20 @@ pub struct DeviceInfo {
     /// Whether OpenCL C has no 64-bit integers, which its embedded profile allows.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lacks_int64: bool,
-    /// Whether the backend itself presents the whole grid's ids to a slice of any kernel.
+    /// Whether the backend can run a [`Slice`](super::Slice) of any kernel, by giving the kernel
+    /// the ids and sizes of the whole grid.
     pub slices_any_kernel: bool,
     /// Whether the host can learn a buffer's address, so that structs can hold pointers.
     pub addresses: bool,
-    /// Its domain, bus, device and function, by which a vendor's tools for metrics find it.
+    /// The PCI domain, bus, device and function. A vendor's metrics library finds the device by
+    /// them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pci_address: Option<[u32; 4]>,
 }
 
 impl DeviceInfo {
-    /// A device with IEEE 754 arithmetic and the limits that every built-in kernel keeps within.
+    /// Describes a device that has IEEE 754 arithmetic and limits that suffice for every built-in
+    /// kernel.
     pub fn new(name: impl Into<String>, driver: impl Into<String>, kind: DeviceKind) -> Self {
         Self {
             name: name.into(),

@@ -1,10 +1,12 @@
+//! Kernel signatures, launch arguments, and the validated launch that a backend receives.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use super::Handle;
-use crate::device::View;
-use crate::table::Element;
+use super::view::View;
+use crate::element::Element;
 
 /// What one parameter of a kernel accepts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,7 +22,7 @@ pub enum Parameter {
     Float(usize),
     /// Any other value, with its size in bytes if the compiler reports it.
     Value(Option<usize>),
-    /// Eight bytes: PTX does not tell a pointer from a 64-bit integer.
+    /// A buffer or a value of eight bytes. PTX does not tell a pointer from a 64-bit integer.
     BufferOrValue,
 }
 
@@ -59,7 +61,7 @@ pub struct KernelInfo {
     pub parameters: Vec<Parameter>,
     /// The most work-items in one of its groups.
     pub max_group_size: u32,
-    /// Bytes of local memory that it declares itself.
+    /// The bytes of local memory that the kernel declares itself (CUDA's static shared memory).
     pub local_memory: usize,
 }
 
@@ -114,9 +116,10 @@ macro_rules! args {
     };
 }
 
-/// Where a launch's groups lie in the logical launch that they are a slice of.
+/// The position of a slice in its grid. A slice is a box of groups that is launched separately from
+/// the rest of the grid, so that other work can run in between.
 ///
-/// Slices run in any order. This is also the leading argument of a sliceable kernel.
+/// Slices may run in any order. A sliceable kernel receives this struct as its first argument.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Slice {
@@ -126,15 +129,15 @@ pub struct Slice {
     pub all_groups: [u32; 3],
 }
 
-/// The order in which a simulator runs groups, sub-groups and lanes. A correct kernel gives the
-/// same under each.
+/// The order in which a simulator runs groups, sub-groups (warps) and lanes. A correct kernel gives
+/// the same result in every order.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Schedule {
     /// Lowest ids first.
     #[default]
     Forward,
-    /// Highest ids first, and the other arm of each branch.
+    /// The highest ids run first, and the two arms of a branch run in the opposite order.
     Reverse,
     /// Shuffled by this seed, with groups and sub-groups interleaved at their atomics.
     Seeded(u64),
@@ -168,19 +171,21 @@ pub struct CheckedLaunch<'a> {
     pub dimensions: u32,
     /// What OpenCL adds to global ids. Other languages ignore it.
     pub global_offset: [usize; 3],
-    /// Where `groups` lies in the grid that the backend must present. That is just `groups`, unless
-    /// the device [`slices_any_kernel`](super::DeviceInfo::slices_any_kernel) and the kernel does
-    /// not find its place itself, from `args[0]`.
+    /// Where `groups` lies in the grid that the kernel must see. Usually that grid is just
+    /// `groups`. It is larger only if the device sets
+    /// [`slices_any_kernel`](super::DeviceInfo::slices_any_kernel) and the kernel does not read its
+    /// position from `args[0]`.
     pub slice: Slice,
     /// One argument for each parameter.
     pub args: &'a [Arg],
-    /// Where `groups` lies in the logical launch, if `args[0]` tells the kernel that.
-    pub(crate) told: Option<Slice>,
+    /// The value of `args[0]`, if the kernel is sliceable and so reads its position from there.
+    pub(crate) slice_argument: Option<Slice>,
 }
 
 impl CheckedLaunch<'_> {
-    /// Where `groups` lies in the logical launch, however the kernel learns that.
+    /// Where `groups` lies in the whole grid, whether the kernel learns that from its first
+    /// argument or from the backend.
     pub fn place(&self) -> Slice {
-        self.told.unwrap_or(self.slice)
+        self.slice_argument.unwrap_or(self.slice)
     }
 }

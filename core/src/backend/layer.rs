@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::view::View;
 use super::{
     Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Event, Finding, Handle,
     HostMemory, KernelInfo, Mark, MetricGroup, MetricStream, Schedule, Upload,
 };
-use crate::device::View;
 use crate::program::{CompileOptions, Source};
 
-/// The backend that a [`Layer`] makes.
+/// Turns a [`Layer`] into a [`Backend`].
 pub struct Layered<L>(pub L);
 
 macro_rules! calls {

@@ -1,4 +1,4 @@
-//! What a device measures of itself.
+//! Measurements that a device takes of itself, such as its power or its performance counters.
 
 use std::time::Instant;
 
@@ -14,9 +14,9 @@ pub struct MetricGroup {
     pub name: String,
     /// Where its values come from, in one line.
     pub description: String,
-    /// Whether a model gives the values, and no hardware.
+    /// Whether the values come from a model and not from hardware.
     pub simulated: bool,
-    /// In the order of a [`Sample`]'s values.
+    /// The metrics, in the order of a [`Sample`]'s values.
     pub metrics: Vec<Metric>,
 }
 
@@ -35,9 +35,9 @@ impl MetricGroup {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Metric {
-    /// Unique in its group.
+    /// The metric's name, which is unique in its group.
     pub name: String,
-    /// Such as `W` or `%`; empty for a plain number.
+    /// The unit, such as `W` or `%`. It is empty for a plain number.
     pub unit: String,
     /// How its samples combine.
     pub kind: MetricKind,
@@ -62,7 +62,7 @@ impl Metric {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum MetricKind {
-    /// What has happened during the sample. Samples add up.
+    /// The amount of something that happened during the sample. Samples add up.
     Count,
     /// A state or a rate. Samples are averaged.
     Level,
@@ -75,7 +75,7 @@ pub enum MetricKind {
 pub enum MetricValue {
     /// A whole number.
     Integer(u64),
-    /// Any other.
+    /// A floating-point number.
     Float(f64),
 }
 
@@ -85,9 +85,9 @@ pub enum MetricValue {
 pub struct Sample {
     /// When the span began.
     pub start: Instant,
-    /// When it ended; `start` for a reading of one moment.
+    /// When the span ended. For a reading of a single moment, it equals `start`.
     pub end: Instant,
-    /// One for each metric; `None` where it could not be measured.
+    /// One value for each metric, or `None` where the metric could not be measured.
     pub values: Vec<Option<MetricValue>>,
 }
 
@@ -98,7 +98,7 @@ impl Sample {
     }
 }
 
-/// A group that is being measured, until this is dropped.
+/// A running measurement of one metric group. Dropping the stream ends the measurement.
 pub trait MetricStream: Send {
     /// Appends the samples since the last call, oldest first, and returns how many others the
     /// device has lost meanwhile. It is called about once a period, and does not wait.

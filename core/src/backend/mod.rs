@@ -1,11 +1,16 @@
-//! What a vendor implements: a GPU runtime reduced to a dozen calls.
+//! The interface that a vendor implements: a GPU runtime, reduced to a dozen required calls.
 //!
-//! A backend executes and never judges. [`Device`](crate::device::Device) validates arguments
-//! before each call, so a backend never sees an empty copy or grid, a range out of bounds, a
-//! misaligned kernel argument or another device's buffer, and a mistake reads the same everywhere.
+//! The interface uses OpenCL's words. A queue is a CUDA stream, a group is a thread block, a
+//! work-item is a thread, and local memory is shared memory.
 //!
-//! Objects cross the trait as [`Handle`]s, which release their object when the last clone drops.
-//! Host memory crosses it by ownership: a [`Transfer`] keeps the memory until its copy has ended.
+//! A backend only executes work, and never judges the results. [`Device`](crate::device::Device)
+//! validates the arguments of each call first. A backend therefore never sees an empty copy or
+//! grid, a range that is out of bounds, a misaligned kernel argument or another device's buffer,
+//! and a caller's mistake gets the same message on every backend.
+//!
+//! A backend returns its objects as [`Handle`]s. A handle releases its object when its last clone
+//! is dropped. Host memory is passed by ownership: a [`Transfer`] keeps the memory until the copy
+//! has ended.
 
 mod cache;
 mod driver;
@@ -17,6 +22,7 @@ mod launch;
 pub mod layer;
 mod metrics;
 mod transfer;
+pub(crate) mod view;
 
 use std::any::{Any, type_name};
 use std::sync::Arc;
@@ -30,14 +36,16 @@ pub use launch::{Arg, CheckedLaunch, KernelInfo, Parameter, Schedule, Slice};
 pub use metrics::{Metric, MetricGroup, MetricKind, MetricStream, MetricValue, Sample};
 pub use transfer::{Download, HeapMemory, HostMemory, Transfer, Upload};
 
-use crate::device::View;
+pub use crate::error::DeviceError;
+
 use crate::program::{CompileOptions, Source};
+use view::View;
 
 /// A device that runs kernels: real, simulated or loaded from a plug-in.
 ///
-/// Queues are in order. Every method that takes a queue enqueues its work and may return before
-/// the work is done. Methods fail only with what the caller cannot foresee, such as exhausted
-/// memory, a compile error or a lost device.
+/// A queue runs its work in order. Every method that takes a queue enqueues its work, and may
+/// return before the work is done. A method fails only for a reason that the caller cannot foresee,
+/// such as exhausted memory, a compile error or a lost device.
 pub trait Backend: Send + Sync {
     /// The device's properties and limits.
     fn info(&self) -> &DeviceInfo;
@@ -46,7 +54,7 @@ pub trait Backend: Send + Sync {
     /// that is already enqueued.
     fn allocate(&self, bytes: usize) -> Result<Handle, DeviceError>;
 
-    /// Allocates the host memory that this device copies to and from fastest.
+    /// Allocates the kind of host memory that this device copies to and from fastest.
     fn allocate_pinned(&self, bytes: usize) -> Result<Box<dyn HostMemory>, DeviceError>;
 
     /// Creates a queue that runs independently of all others.
@@ -76,13 +84,14 @@ pub trait Backend: Send + Sync {
     /// Sets every byte of `view`.
     fn fill(&self, queue: &Handle, view: &View, byte: u8) -> Result<(), DeviceError>;
 
-    /// Learns that the contents of `view` are undefined from this point of the queue on. Only a
-    /// backend that tracks uninitialised memory has anything to do.
+    /// Tells the backend that the contents of `view` are undefined from this point in the queue on.
+    /// Only a backend that tracks uninitialised memory needs to implement this.
     fn discard(&self, _queue: &Handle, _view: &View) -> Result<(), DeviceError> {
         Ok(())
     }
 
-    /// Returns an event that fires, with the device's time, once the queue's work so far is done.
+    /// Returns an event that fires once the work enqueued so far is done. The event records the
+    /// device's time at that moment.
     fn record(&self, queue: &Handle) -> Result<Arc<dyn Event>, DeviceError>;
 
     /// Holds back the queue's later work until `event` has fired. The host does not wait.
@@ -94,19 +103,20 @@ pub trait Backend: Send + Sync {
     /// Looks up a kernel of a compiled program.
     fn kernel(&self, module: &Handle, name: &str) -> Result<(Handle, KernelInfo), DeviceError>;
 
-    /// Loads a compiled program once more, with variables of its own that have their initial
-    /// values. Only a backend whose programs have variables has anything to do.
+    /// Loads a second copy of a compiled program, whose variables are its own and have their
+    /// initial values. Only a backend whose programs have variables needs to implement this.
     fn reload(&self, module: &Handle) -> Result<Handle, DeviceError> {
         Ok(module.clone())
     }
 
-    /// Looks up a `__device__` or `__constant__` variable: an allocation, and its size in bytes.
+    /// Looks up a `__device__` or `__constant__` variable, and returns its allocation and its size
+    /// in bytes.
     fn variable(&self, _module: &Handle, name: &str) -> Result<(Handle, usize), DeviceError> {
         Err(DeviceError::no_such_variable(name, [""; 0]))
     }
 
-    /// The address at which kernels find `view`. Only a device with [`DeviceInfo::addresses`] is
-    /// asked.
+    /// Returns the address at which kernels find `view`. It is called only on a device that sets
+    /// [`DeviceInfo::addresses`].
     fn address(&self, view: &View) -> Result<u64, DeviceError> {
         Err(DeviceError::Driver(format!("the backend has no address for `{}`", view.name())))
     }
@@ -114,39 +124,43 @@ pub trait Backend: Send + Sync {
     /// Runs a kernel over a grid of groups.
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError>;
 
-    /// Sets the order of the queue's later launches. Only a simulator has the choice.
+    /// Sets the order in which the queue's later launches run their groups and work-items. Only a
+    /// simulator can choose that order.
     fn set_schedule(&self, _queue: &Handle, _schedule: Schedule) -> Result<(), DeviceError> {
         Ok(())
     }
 
-    /// Learns that `view` is a result, so that any uninitialised byte in it is a finding. Only a
-    /// simulator can count on being told.
+    /// Tells the backend that `view` holds a result, so that any uninitialised byte in it should be
+    /// reported as a [`Finding`]. The call is guaranteed only for a simulator.
     fn require_defined(&self, _queue: &Handle, _view: &View) -> Result<(), DeviceError> {
         Ok(())
     }
 
-    /// Where a kernel last wrote the start of `view`, and then any atomic whose order may have
-    /// decided what it wrote. Empty if the backend does not know.
+    /// Returns the source location at which a kernel last wrote the start of `view`, followed by
+    /// any atomic operation whose order may have decided the value. The list is empty if the
+    /// backend does not know.
     fn last_write(&self, _view: &View) -> Vec<Mark> {
         Vec::new()
     }
 
-    /// Hands over the faults that the backend has seen in the queue's work since the last call.
+    /// Returns the faults that the backend has seen in the queue's work since the last call.
     fn take_findings(&self, _queue: &Handle) -> Vec<Finding> {
         Vec::new()
     }
 
-    /// Learns which stage of a chain the queue's later work belongs to, if any, for a profiler.
+    /// Tells the backend which stage of a chain, if any, the queue's later work belongs to. A
+    /// profiler can use the name as a label.
     fn set_stage(&self, _queue: &Handle, _stage: Option<&str>) -> Result<(), DeviceError> {
         Ok(())
     }
 
-    /// What the backend itself can measure, the most useful first.
+    /// Lists the metric groups that the backend itself can measure, with the most useful first.
     fn metric_groups(&self) -> Vec<MetricGroup> {
         Vec::new()
     }
 
-    /// Starts to measure one of [`Backend::metric_groups`], about once a `period`.
+    /// Starts to measure one of [`Backend::metric_groups`], with a sample about once every
+    /// `period`.
     fn open_metrics(
         &self,
         group: &str,
@@ -156,7 +170,7 @@ pub trait Backend: Send + Sync {
     }
 }
 
-/// A point in a queue.
+/// A point in a queue that the host or another queue can wait for, like a CUDA event.
 pub trait Event: Any + Send + Sync {
     /// Blocks until the work before this point is done and its writes are visible.
     fn wait(&self) -> Result<(), DeviceError>;
@@ -169,7 +183,7 @@ pub trait Event: Any + Send + Sync {
 }
 
 impl dyn Event {
-    /// The backend's own type behind this event.
+    /// Downcasts the event to the backend's own type. It fails for another backend's event.
     pub fn get<T: Event>(&self) -> Result<&T, DeviceError> {
         downcast(self)
     }
@@ -210,12 +224,12 @@ impl Handle {
         Self(Arc::new(object))
     }
 
-    /// The object that was wrapped.
+    /// Returns the wrapped object. It fails if the object is not a `T`.
     pub fn get<T: Any>(&self) -> Result<&T, DeviceError> {
         downcast(&*self.0)
     }
 
-    /// A number that only this handle and its clones have, while they live.
+    /// Returns a number that identifies this handle and its clones for as long as they live.
     pub fn id(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }
@@ -230,7 +244,7 @@ fn downcast<T: Any>(object: &dyn Any) -> Result<&T, DeviceError> {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Compiled {
-    /// What [`Backend::kernel`] is given.
+    /// The handle that is later passed to [`Backend::kernel`].
     pub module: Handle,
     /// The options that the compiler really received, for reports.
     pub options: String,
@@ -239,64 +253,8 @@ pub struct Compiled {
 }
 
 impl Compiled {
-    /// Describes a module.
+    /// Pairs a module with the facts about how it was compiled.
     pub fn new(module: Handle, options: impl Into<String>, from_cache: bool) -> Self {
         Self { module, options: options.into(), from_cache }
     }
-}
-
-/// What a backend reports: failures that its caller could not foresee.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum DeviceError {
-    /// An allocation of this many bytes failed.
-    #[error("out of memory for {0} more bytes")]
-    OutOfMemory(usize),
-    /// The compiler refused the program, with this log.
-    #[error("the program does not compile:\n{0}")]
-    Compile(String),
-    /// The program has no such kernel.
-    #[error("the program has no kernel `{name}`; it has {}", listed(candidates))]
-    NoSuchKernel {
-        /// The name that was asked for.
-        name: String,
-        /// The kernels that there are.
-        candidates: Vec<String>,
-    },
-    /// The program has no such variable.
-    #[error("the program has no variable `{name}`; it has {}", listed(candidates))]
-    NoSuchVariable {
-        /// The name that was asked for.
-        name: String,
-        /// The variables that there are.
-        candidates: Vec<String>,
-    },
-    /// The kernel needs something that the device lacks.
-    #[error("{0}")]
-    Unsupported(String),
-    /// A kernel ended its own launch with a failed assertion or a trap. The text says where.
-    /// A backend that cannot tell this from other failures reports [`DeviceError::Driver`].
-    #[error("{0}")]
-    KernelAborted(String),
-    /// Any other failure of the driver or the device.
-    #[error("{0}")]
-    Driver(String),
-}
-
-impl DeviceError {
-    /// The error for a failed lookup of `name` among a program's kernels.
-    pub fn no_such_kernel(name: &str, kernels: impl IntoIterator<Item = impl ToString>) -> Self {
-        let candidates = kernels.into_iter().map(|name| name.to_string()).collect();
-        Self::NoSuchKernel { name: name.to_owned(), candidates }
-    }
-
-    /// The error for a failed lookup of `name` among a program's variables.
-    pub fn no_such_variable(name: &str, known: impl IntoIterator<Item = impl ToString>) -> Self {
-        let candidates = known.into_iter().map(|name| name.to_string()).collect();
-        Self::NoSuchVariable { name: name.to_owned(), candidates }
-    }
-}
-
-fn listed(names: &[String]) -> String {
-    if names.is_empty() { "none".to_owned() } else { names.join(", ") }
 }

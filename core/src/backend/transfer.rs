@@ -1,3 +1,5 @@
+//! Host memory, and the asynchronous copies that own it while they run.
+
 use std::sync::Arc;
 
 use super::{DeviceError, Event};
@@ -40,7 +42,7 @@ impl HostMemory for HeapMemory {
 /// A copy to a device. Others may read the memory meanwhile, but none can change or free it.
 pub type Upload = Transfer<Arc<dyn HostMemory>>;
 
-/// A copy from a device. Nobody can reach the memory until it is over.
+/// A copy from a device. The memory cannot be accessed until the copy is over.
 pub type Download = Transfer<Box<dyn HostMemory>>;
 
 /// A copy in flight, which owns the host memory that it uses. Dropping it waits for the copy.
@@ -73,7 +75,7 @@ impl<Memory> Transfer<Memory> {
             return Ok(None);
         };
         if let Err(error) = self.event.wait() {
-            // Nobody knows whether the device has stopped using it.
+            // The device may still be using the memory, so it is leaked.
             std::mem::forget(memory);
             return Err(error);
         }

@@ -1,3 +1,5 @@
+//! The allocator of a pipeline's device memory.
+
 use crate::Error;
 use crate::device::{Queue, View};
 

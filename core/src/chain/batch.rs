@@ -1,9 +1,11 @@
+//! The API through which a stage's host code allocates tables and launches kernels.
+
 use std::sync::Arc;
 
 use super::Stage;
 use super::device_table::{DeviceTable, Rows, header};
 use super::outbox::Outbox;
-use super::pending::{Describe, Pending};
+use super::pending::{DescribeBadRow, Pending};
 use super::workspace::Workspace;
 use crate::Error;
 use crate::backend::{Arg, Download, Event, Upload};
@@ -18,13 +20,13 @@ use crate::table::{Element, Layout, Table, alignment_on, check_offsets, offsets_
 pub enum Grid {
     /// At least this many work-items.
     Items(usize),
-    /// As many, whose work is long and uneven. Unless a group size is set, they get small groups, so
-    /// that few wait for a slow one.
+    /// At least this many work-items, whose work is long and uneven. Unless a group size is set,
+    /// they run in small groups, so that few of them wait for a slow one.
     UnevenItems(usize),
     /// Exactly this many groups.
     Groups(usize),
-    /// As many, which share out some items. Unless a group size is set, a GPU that they would not
-    /// fill gets larger groups.
+    /// Exactly this many groups, which divide some items between them. Unless a group size is set,
+    /// the groups are made larger on a GPU that they would not fill.
     GroupsSharing {
         /// The number of groups.
         groups: usize,
@@ -38,29 +40,32 @@ pub struct Batch<'a> {
     workspace: &'a mut Workspace,
     stage: Option<&'a Stage>,
     /// Host tables, the input first, that go to the device when a stage asks for them.
-    given: &'a [Table],
+    host_tables: &'a [Table],
     tables: Vec<DeviceTable>,
-    /// The names of those whose block does not start with their offsets yet.
-    headless: Vec<String>,
+    /// The names of the tables whose offsets have not yet been copied to the start of their block.
+    without_offsets: Vec<String>,
     uploads: Vec<Upload>,
     outbox: Outbox,
-    bad_rows: Vec<(Describe, View)>,
+    bad_rows: Vec<(DescribeBadRow, View)>,
     conditions: Vec<DeviceConditions>,
 }
 
 impl<'a> Batch<'a> {
-    pub(super) fn begin(workspace: &'a mut Workspace, given: &'a [Table]) -> Result<Self, Error> {
+    pub(super) fn begin(
+        workspace: &'a mut Workspace,
+        host_tables: &'a [Table],
+    ) -> Result<Self, Error> {
         // An earlier batch may have failed in mid-stage.
         workspace.scratch.release()?;
         workspace.products.release()?;
         workspace.acquired.clear();
-        let (tables, headless, uploads, outbox, bad_rows, conditions) = Default::default();
+        let (tables, without_offsets, uploads, outbox, bad_rows, conditions) = Default::default();
         Ok(Self {
             workspace,
             stage: None,
-            given,
+            host_tables,
             tables,
-            headless,
+            without_offsets,
             uploads,
             outbox,
             bad_rows,
@@ -78,7 +83,7 @@ impl<'a> Batch<'a> {
         let ran = (stage.body)(self);
         ran.and(self.workspace.queue.set_stage(None))?;
         if stage.copies_aside {
-            let blocks = stage.products().map(|schema| self.sealed(stage, &schema.name));
+            let blocks = stage.products().map(|schema| self.finished_product(stage, &schema.name));
             let blocks = blocks.collect::<Result<Vec<_>, _>>()?;
             self.outbox.send_aside(self.workspace, &blocks)?;
         }
@@ -99,27 +104,28 @@ impl<'a> Batch<'a> {
         let mut acquired = Vec::new();
         for stage in stages {
             for schema in stage.products() {
-                acquired.push(self.sealed(stage, &schema.name)?);
+                acquired.push(self.finished_product(stage, &schema.name)?);
             }
         }
         let downloads = self.outbox.send_all(self.workspace, &acquired)?;
         self.workspace.acquired = acquired;
-        // The queue is in order, so those of earlier batches are done with when this one is.
+        // The queue runs in order, so earlier batches' conditions are unused once this batch is
+        // done.
         let _conditions = std::mem::replace(&mut self.workspace.conditions, self.conditions);
-        let (input, uploads) = (self.given[0].clone(), self.uploads);
+        let (input, uploads) = (self.host_tables[0].clone(), self.uploads);
         Ok(Pending { input, uploads, bad_rows, ready: Vec::new(), downloads, _conditions })
     }
 
-    /// A product of `stage`, ready to travel.
-    fn sealed(&mut self, stage: &Stage, name: &str) -> Result<DeviceTable, Error> {
+    /// Returns a product of `stage`, with its offsets in place for the copy to the host.
+    fn finished_product(&mut self, stage: &Stage, name: &str) -> Result<DeviceTable, Error> {
         require!(self.on_device(name).is_some(), "stage `{}` did not make `{name}`", stage.name);
         self.with_header(name)
     }
 
     fn with_header(&mut self, name: &str) -> Result<DeviceTable, Error> {
         let table = self.table(name)?;
-        if let Some(position) = self.headless.iter().position(|known| known == name) {
-            self.headless.swap_remove(position);
+        if let Some(position) = self.without_offsets.iter().position(|known| known == name) {
+            self.without_offsets.swap_remove(position);
             self.copy(&table.rows().offsets, &header(table.layout(), table.block())?)?;
         }
         Ok(table)
@@ -127,17 +133,17 @@ impl<'a> Batch<'a> {
 
     /// The number of events.
     pub fn events(&self) -> usize {
-        self.given[0].events()
+        self.host_tables[0].events()
     }
 
     /// The chain's input.
     pub fn input(&mut self) -> Result<DeviceTable, Error> {
-        let given = self.given;
-        self.table(&given[0].schema().name)
+        let host_tables = self.host_tables;
+        self.table(&host_tables[0].schema().name)
     }
 
-    /// Runs `work`, which uses only these `columns` of the input, while any after them are still on
-    /// their way to the device.
+    /// Runs `work` while the rest of the input is still being uploaded. `work` may use only these
+    /// `columns` of the input, because any columns after them arrive later.
     pub fn while_uploading<T>(
         &mut self,
         columns: &[&str],
@@ -154,7 +160,7 @@ impl<'a> Batch<'a> {
 
     /// The chain's input as the host has it.
     pub fn host_input(&self) -> &'a Table {
-        &self.given[0]
+        &self.host_tables[0]
     }
 
     /// The device's copy of `conditions`, which is uploaded on first use.
@@ -169,9 +175,10 @@ impl<'a> Batch<'a> {
         Ok(on_device)
     }
 
-    /// A `u32` that a kernel lowers, with an atomic minimum, to any row of the input that the chain
-    /// cannot take. The batch then ends in [`Error::BadRow`], in the words that `describe` has for
-    /// the input and that row. Later kernels still run, so they must be safe for such a row.
+    /// Returns a `u32` through which kernels report a row of the input that the chain cannot
+    /// process. A kernel writes the row's index with an atomic minimum. The batch then fails with
+    /// [`Error::BadRow`], and `describe` supplies the message from the input and that index. Later
+    /// kernels still run, so they must be safe for such a row.
     pub fn first_bad_row(&mut self, describe: fn(&Table, usize) -> String) -> Result<View, Error> {
         let word =
             self.workspace.products.take("first_bad_row", size_of::<u32>())?.typed(u32::TYPE);
@@ -185,10 +192,13 @@ impl<'a> Batch<'a> {
         if let Some(table) = self.on_device(name) {
             return Ok(table.clone());
         }
-        let given =
-            (self.given.iter().flat_map(Table::all).find(|table| table.schema().name == name))
-                .ok_or_else(|| Error::Invalid(format!("no earlier stage made a table `{name}`")))?;
-        Ok(self.upload(given, None)?.0)
+        let on_host = (self
+            .host_tables
+            .iter()
+            .flat_map(Table::all)
+            .find(|table| table.schema().name == name))
+        .ok_or_else(|| Error::Invalid(format!("no earlier stage made a table `{name}`")))?;
+        Ok(self.upload(on_host, None)?.0)
     }
 
     /// A table as one argument, for a kernel that needs more columns than it can have parameters.
@@ -204,21 +214,22 @@ impl<'a> Batch<'a> {
         Ok(table.block().clone().typed(u32::TYPE))
     }
 
-    /// For a kernel, two `u32`: the number of events, and the alignment of columns in words of 4 bytes.
+    /// Packs two `u32` into one kernel argument: the number of events, and the alignment of columns
+    /// in words of 4 bytes.
     pub fn shape(&self) -> u64 {
         let words = alignment_on(self.workspace.queue.device()) / size_of::<u32>();
         bytemuck::cast([self.events() as u32, words as u32])
     }
 
-    /// Room for one of this stage's products, whose columns the stage must then fill.
+    /// Allocates one of this stage's products. The stage must then fill its columns.
     pub fn product(&mut self, name: &str, rows: &Rows) -> Result<DeviceTable, Error> {
         let (layout, block) = self.room_for(name, rows.capacity)?;
-        self.headless.push(name.to_owned());
+        self.without_offsets.push(name.to_owned());
         self.keep(layout, block, rows.clone())
     }
 
-    /// Likewise for one of up to `capacity` rows, whose offsets the stage must fill too. They lie in
-    /// its own block, which saves a copy on the device.
+    /// Allocates a product of up to `capacity` rows, whose offsets the stage must fill too. The
+    /// offsets lie in the product's own block, which saves a copy on the device.
     pub fn product_with_offsets(
         &mut self,
         name: &str,
@@ -246,15 +257,15 @@ impl<'a> Batch<'a> {
         Ok((layout, block))
     }
 
-    /// A new division of up to `capacity` rows into events, whose offsets the stage must fill.
+    /// Allocates offsets that divide up to `capacity` rows into events. The stage must fill them.
     pub fn rows(&mut self, name: &str, capacity: usize) -> Result<Rows, Error> {
         let bytes = offsets_size(self.events());
         let offsets = self.workspace.products.take(name, bytes)?.typed(u32::TYPE);
         Ok(Rows { offsets, capacity, is_exact: false })
     }
 
-    /// Waits for the offsets of `rows` and shrinks its capacity to the rows that there are, so
-    /// that a sparse product is copied at its true size. Other batches keep running.
+    /// Waits for the offsets of `rows`, and shrinks the capacity to the actual number of rows, so
+    /// that a sparse product is copied at its true size. Other batches keep running meanwhile.
     pub fn shrink(&self, rows: Rows) -> Result<Rows, Error> {
         let offsets = self.read_back(&rows)?;
         self.shrunk(rows, offsets)
@@ -269,12 +280,14 @@ impl<'a> Batch<'a> {
         self.shrunk(rows, offsets)
     }
 
-    /// Promises that the product `from` is finished, and that the later product `to` will have the
-    /// same rows, and the same values in its first columns, or in those after any forwarded before.
+    /// Promises that the product `from` is finished, and that the later product `to` will repeat
+    /// it. `to` must have the same rows, and the same values in its first columns. If other
+    /// products have been forwarded to `to` already, this applies to the columns that follow
+    /// theirs.
     ///
-    /// If only `to` is wanted, and it is large, the host takes those columns from `from` while the
-    /// device is still at the later stages. Otherwise this has no effect, so a broken promise makes
-    /// the result depend on how the chain is run.
+    /// If only `to` is wanted, and it is large, the host copies those columns from `from` while the
+    /// device is still running the later stages. Otherwise the call has no effect. A broken promise
+    /// therefore makes the result depend on how the chain is run.
     pub fn forward(&mut self, from: &str, to: &str) -> Result<(), Error> {
         let (from, finished) = (self.with_header(from)?, self.record()?);
         self.outbox.forward(from, to, finished);
@@ -294,7 +307,8 @@ impl<'a> Batch<'a> {
         Ok(Rows { capacity, is_exact: true, ..rows })
     }
 
-    /// Room for `len` elements with undefined contents, until the end of the stage.
+    /// Allocates `len` elements with undefined contents, which are released at the end of the
+    /// stage.
     pub fn scratch<T: Element>(&mut self, name: &str, len: usize) -> Result<View, Error> {
         let bytes = len.saturating_mul(size_of::<T>());
         Ok(self.workspace.scratch.take(name, bytes)?.typed(T::TYPE))
@@ -315,8 +329,8 @@ impl<'a> Batch<'a> {
         self.workspace.launch(&self.workspace.queue, name, grid, args)
     }
 
-    /// Deals launches that do not depend on each other out to this many further queues. Events put
-    /// them after the work so far, and before all that follows.
+    /// Distributes independent launches over this many extra queues. Events order them after the
+    /// work so far and before all later work.
     pub fn launch_across<'n>(
         &mut self,
         queues: usize,
@@ -335,7 +349,8 @@ impl<'a> Batch<'a> {
         self.tables.iter().find(|table| table.name() == name)
     }
 
-    /// The columns after those that are needed `first` follow on another queue, which is returned.
+    /// Uploads `table`. Any columns after those that are needed `first` are copied on a side queue,
+    /// which is returned.
     fn upload(
         &mut self,
         table: &Table,

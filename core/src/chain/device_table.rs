@@ -1,3 +1,5 @@
+//! Tables in device memory, as a stage's host code sees them.
+
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -16,12 +18,12 @@ pub struct Rows {
 }
 
 impl Rows {
-    /// A `u32` for each event, its first row, and then the number of rows.
+    /// The offsets, as `u32`: the first row of each event, followed by the total number of rows.
     pub fn offsets(&self) -> View {
         self.offsets.clone()
     }
 
-    /// The rows that there is room for. For the input, that is the number that there are.
+    /// The number of rows that there is room for. For the input, it is the exact number of rows.
     pub fn capacity(&self) -> usize {
         self.capacity
     }
@@ -84,7 +86,7 @@ impl DeviceTable {
         names.iter().map(|name| self.column(name).map(Arg::Buffer)).collect()
     }
 
-    /// Declares its offsets and the first `rows` of each column results.
+    /// Tells the backend that the offsets and the first `rows` values of each column are results.
     pub(super) fn require_defined(&self, queue: &Queue, rows: usize) -> Result<(), Error> {
         queue.require_defined(&self.rows().offsets)?;
         self.layout().schema.columns.iter().zip(&self.0.columns).try_for_each(|(column, whole)| {
@@ -94,7 +96,7 @@ impl DeviceTable {
     }
 }
 
-/// The part of a table's block that holds its offsets when it travels.
+/// The start of a table's block, which holds the offsets when the table is copied.
 pub(super) fn header(layout: &Layout, block: &View) -> Result<View, Error> {
     let name = qualified(layout, "offsets");
     Ok(block.part(&name, 0, layout.offsets().len())?.typed(ElementType::U32))

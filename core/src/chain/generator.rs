@@ -1,3 +1,5 @@
+//! The interface of a chain's event generator.
+
 use crate::Error;
 use crate::error::require;
 use crate::table::{Schema, Table};
@@ -15,8 +17,9 @@ pub trait Generator: Send + Sync {
 }
 
 impl dyn Generator {
-    /// The first `events` events of `seed` as one table, of at most 20 million rows, with those
-    /// columns of `schema` that this generator has. A chain's input leaves the truth out.
+    /// Generates the first `events` events of `seed` as one table of at most 20 million rows. The
+    /// table has those columns of `schema` that the generator makes, so the schema of a chain's
+    /// input gives a table without the truth.
     pub fn batch(&self, schema: &Schema, seed: u64, events: usize) -> Result<Table, Error> {
         let (mut schema, generated) = (schema.clone(), self.schema());
         schema.columns.retain(|column| generated.position(&column.name).is_some());

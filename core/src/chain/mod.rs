@@ -1,8 +1,10 @@
-//! Chains: lists of stages that turn a batch of events into products.
+//! A chain is a list of stages that processes a batch of events. The tables that a stage writes are
+//! called its products.
 //!
-//! A stage reads only the input and earlier stages' products. All else is scratch that ends with
-//! the stage, so a stage can be run alone, and tuning one never moves a golden. A chain's host
-//! code is written once, against [`Batch`], and a [`Pipeline`] runs it on any device.
+//! A stage reads only the input and the products of earlier stages. Any other memory is scratch,
+//! which is released when the stage ends. A stage can therefore run alone, and tuning one stage
+//! never changes a golden (a stored expected result). A chain's host code is written once, against
+//! [`Batch`], and a [`Pipeline`] runs it on any device.
 
 mod arena;
 mod batch;
@@ -20,8 +22,10 @@ pub use device_table::{DeviceTable, Rows};
 pub use generator::Generator;
 pub use pending::Pending;
 pub use pipeline::{Pipeline, RunOptions, Wanted};
-pub use settings::{SettingError, Settings, SettingsReader};
+pub use settings::{Settings, SettingsReader};
 pub use stage::Stage;
+
+pub use crate::error::SettingError;
 
 use crate::Error;
 use crate::program::Program;
@@ -41,8 +45,8 @@ pub trait Chain: Send + Sync {
     /// Its stages under the given parameters. The last stage's products are the result.
     fn stages(&self, settings: &Settings) -> Result<Vec<Stage>, SettingError>;
 
-    /// Whether this value of a parameter, its own or its generator's, is the path of a file. In a
-    /// case, such a path starts at the case's folder.
+    /// Whether this value of a parameter of the chain or its generator is the path of a file. In a
+    /// test case, such a path is relative to the case's folder.
     fn names_file(&self, _parameter: &str, _value: &str) -> bool {
         false
     }
@@ -52,7 +56,7 @@ pub trait Chain: Send + Sync {
         Err(SettingError::new(self.name(), "has no generator"))
     }
 
-    /// The further related tables that [`Chain::validate`] needs, which its generator makes.
+    /// The tables of simulated truth that the generator makes and [`Chain::validate`] needs.
     fn truth(&self) -> Vec<Schema> {
         Vec::new()
     }
@@ -67,8 +71,8 @@ pub trait Chain: Send + Sync {
         Ok(Vec::new())
     }
 
-    /// Like [`Chain::validate`], for plots: what each measures, with its unit, and its values.
-    /// `generated` has every column and table of the generator.
+    /// Like [`Chain::validate`], but returns data for plots: for each plot, its quantity with the
+    /// unit, and the values. `generated` has every column and table of the generator.
     fn distributions(
         &self,
         _settings: &Settings,

@@ -1,4 +1,4 @@
-//! The copies of a batch's products to the host.
+//! Copies a batch's products to the host, some of them while later stages are still running.
 
 use std::collections::HashMap;
 use std::sync::Arc;

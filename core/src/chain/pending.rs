@@ -1,3 +1,5 @@
+//! Waiting for a batch's products, and turning the copied memory into tables.
+
 use super::DeviceTable;
 use crate::Error;
 use crate::backend::{DeviceError, Download, HeapMemory, HostMemory, Upload};
@@ -6,15 +8,16 @@ use crate::device::View;
 use crate::table::{Layout, Table};
 
 /// Says what is wrong with a row of the input, counted over all events.
-pub(super) type Describe = fn(&Table, usize) -> String;
+pub(super) type DescribeBadRow = fn(&Table, usize) -> String;
 
 /// A batch whose products are on their way to the host.
 #[must_use = "dropping a batch waits for it and discards its products"]
 pub struct Pending {
     pub(super) input: Table,
     pub(super) uploads: Vec<Upload>,
-    /// The words of [`Batch::first_bad_row`](super::Batch::first_bad_row).
-    pub(super) bad_rows: Vec<(Describe, Download)>,
+    /// The values of [`Batch::first_bad_row`](super::Batch::first_bad_row), on their way to the
+    /// host.
+    pub(super) bad_rows: Vec<(DescribeBadRow, Download)>,
     /// Products that other devices have already made.
     pub(super) ready: Vec<Table>,
     pub(super) downloads: Vec<Shipment>,
@@ -43,7 +46,8 @@ impl Pending {
     }
 }
 
-/// Up to this size, starting a copy from the device takes longer than one more on the host.
+/// Up to this size, starting another copy from the device costs more than an extra copy on the
+/// host.
 const MAX_SHARED_BYTES: usize = 1 << 16;
 
 /// One copy to the host, and the tables in it, each with its first byte.
@@ -87,7 +91,7 @@ impl Shipment {
     }
 }
 
-fn bad_row(input: &Table, row: usize, describe: Describe) -> Error {
+fn bad_row(input: &Table, row: usize, describe: DescribeBadRow) -> Error {
     if row >= input.rows() {
         let problem = format!("the device refused row {row}, and the input has {}", input.rows());
         return DeviceError::Driver(problem).into();

@@ -1,3 +1,5 @@
+//! Runs a chain's stages over batches of events, on one device or several.
+
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -18,7 +20,8 @@ pub struct RunOptions {
     /// Work-items in a group: a power of two from 32 to 1024, lowered for a kernel that cannot
     /// have so many. By default it suits the device.
     pub group_size: Option<u32>,
-    /// A byte that all device and pinned memory starts with, so that a value never written shows.
+    /// A byte to fill all device and pinned memory with, so that a value that was never written
+    /// shows.
     pub poison: Option<u8>,
     /// The order in which a simulator runs each launch.
     pub schedule: Schedule,
@@ -37,14 +40,15 @@ impl RunOptions {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Wanted {
-    /// Those of every stage, in order.
+    /// The products of every stage, in order.
     All,
-    /// The results: those of the last stage, after those of any that [`Stage::deliver`].
+    /// The chain's results: the products of any stage marked with [`Stage::deliver`], followed by
+    /// those of the last stage.
     Final,
 }
 
 impl Wanted {
-    /// Those of a chain's `stages` whose products these are.
+    /// Selects the stages whose products are wanted.
     pub fn among(self, stages: &[Stage]) -> impl Iterator<Item = &Stage> {
         let is_wanted = move |(number, stage): &(usize, &Stage)| {
             self == Self::All || stage.delivers || *number == stages.len()
@@ -62,7 +66,7 @@ pub struct Pipeline {
     /// One for each device, the main one first.
     workspaces: Vec<Workspace>,
     /// The position of each stage's workspace.
-    homes: Vec<usize>,
+    stage_workspaces: Vec<usize>,
     /// If it is timed, the events around each stage of the latest batch.
     spans: Option<Vec<[Arc<dyn Event>; 2]>>,
 }
@@ -77,15 +81,16 @@ impl Pipeline {
     ) -> Result<Self, Error> {
         let (stages, workspaces) =
             (chain.stages(settings)?, vec![Workspace::new(device, chain, options)?]);
-        let (homes, spans) = (vec![0; stages.len()], options.timed.then(Vec::new));
-        let mut pipeline = Self { input: chain.input(), stages, workspaces, homes, spans };
+        let (stage_workspaces, spans) = (vec![0; stages.len()], options.timed.then(Vec::new));
+        let mut pipeline =
+            Self { input: chain.input(), stages, workspaces, stage_workspaces, spans };
         for (name, device) in &options.placed {
             let (stage, workspaces) = (pipeline.position(name)?, &mut pipeline.workspaces);
             let known = workspaces.iter().position(|workspace| workspace.queue.device().is(device));
             if known.is_none() {
                 workspaces.push(Workspace::new(device, chain, options)?);
             }
-            pipeline.homes[stage] = known.unwrap_or(workspaces.len() - 1);
+            pipeline.stage_workspaces[stage] = known.unwrap_or(workspaces.len() - 1);
         }
         Ok(pipeline)
     }
@@ -152,7 +157,9 @@ impl Pipeline {
             wanted.among(&self.stages).map(|stage| stage.name.clone()).collect();
         let is_wanted = |stage: &Stage| names.contains(&stage.name);
         let mut given = vec![input.clone()];
-        while let Some(next) = (start..end).find(|&stage| self.homes[stage] != self.homes[start]) {
+        while let Some(next) =
+            (start..end).find(|&stage| self.stage_workspaces[stage] != self.stage_workspaces[start])
+        {
             let pending = self.enqueue(start..next, &given, |_| true)?;
             given.extend(self.finish(start, pending)?);
             start = next;
@@ -194,20 +201,20 @@ impl Pipeline {
         found.ok_or_else(|| Error::Invalid(format!("the chain has no stage `{name}`")))
     }
 
-    fn home(&self, stage: usize) -> usize {
-        self.homes.get(stage).copied().unwrap_or_default()
+    fn workspace_of(&self, stage: usize) -> usize {
+        self.stage_workspaces.get(stage).copied().unwrap_or_default()
     }
 
-    /// For consecutive stages on one device.
+    /// Enqueues consecutive stages that run on the same device.
     fn enqueue(
         &mut self,
         stages: Range<usize>,
         given: &[Table],
         is_wanted: impl Fn(&Stage) -> bool,
     ) -> Result<Pending, Error> {
-        let home = self.home(stages.start);
+        let workspace = self.workspace_of(stages.start);
         let (mut batch, stages) =
-            (Batch::begin(&mut self.workspaces[home], given)?, &self.stages[stages]);
+            (Batch::begin(&mut self.workspaces[workspace], given)?, &self.stages[stages]);
         if let Some(spans) = &mut self.spans {
             batch.input()?;
             self.input.related.iter().try_for_each(|schema| batch.table(&schema.name).map(drop))?;
@@ -223,10 +230,11 @@ impl Pipeline {
         batch.acquire(stages.iter().filter(|stage| is_wanted(stage)))
     }
 
-    /// Only now is it known which rows are results. `stage` is one of those that have just run.
+    /// Waits for the products, and only then tells a simulator which rows are results, since their
+    /// number was not known before. `stage` is one of the stages that have just run.
     fn finish(&self, stage: usize, pending: Pending) -> Result<Vec<Table>, Error> {
         let products = pending.produce()?;
-        let Workspace { queue, acquired, .. } = &self.workspaces[self.home(stage)];
+        let Workspace { queue, acquired, .. } = &self.workspaces[self.workspace_of(stage)];
         // Naming every column takes time, and only a simulator can use it.
         if queue.device().info().kind == DeviceKind::Simulator {
             for (on_device, product) in

@@ -1,30 +1,14 @@
+//! Reading the parameters of a chain or a generator from the text that a user gave.
+
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use crate::closest_name;
+use crate::error::{SettingError, closest_name};
 
 /// Parameters as a user wrote them, by name.
 pub type Settings = BTreeMap<String, String>;
-
-/// A parameter that is unknown or has a bad value.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("`{name}` {problem}")]
-#[non_exhaustive]
-pub struct SettingError {
-    /// The parameter's name.
-    pub name: String,
-    /// What is wrong, as the rest of a sentence that starts with the name.
-    pub problem: String,
-}
-
-impl SettingError {
-    /// Blames the parameter `name`.
-    pub fn new(name: &str, problem: impl Into<String>) -> Self {
-        Self { name: name.to_owned(), problem: problem.into() }
-    }
-}
 
 /// Turns [`Settings`] into typed values, and refuses the ones that nobody asked for.
 #[derive(Debug)]

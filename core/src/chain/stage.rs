@@ -1,3 +1,5 @@
+//! The definition of one stage of a chain.
+
 use std::sync::Arc;
 
 use super::Batch;
@@ -45,7 +47,7 @@ impl Stage {
         self.deliver()
     }
 
-    /// Has `check` look at the input on the host before anything of a batch is enqueued.
+    /// Makes `check` validate the input on the host, before any work of a batch is enqueued.
     pub fn guarded(mut self, check: fn(&Table) -> Result<(), Error>) -> Self {
         self.guard = check;
         self

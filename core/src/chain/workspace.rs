@@ -1,3 +1,5 @@
+//! The queues, memory and kernels that a pipeline has on one device.
+
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -30,7 +32,7 @@ pub(super) struct Workspace {
     pub peak_bytes: usize,
     /// The products that the latest batch has sent to the host.
     pub acquired: Vec<DeviceTable>,
-    /// Those of the latest batch, which the next one is likely to want too.
+    /// The conditions of the latest batch, which the next batch is likely to need too.
     pub conditions: Vec<DeviceConditions>,
 }
 
@@ -73,7 +75,7 @@ impl Workspace {
         Ok(&self.side_queues[numbers])
     }
 
-    /// These side queues, which go on once the main queue's work so far is done.
+    /// Returns these side queues, after making them wait for the main queue's work so far.
     pub fn fork(&mut self, numbers: Range<usize>) -> Result<Vec<Queue>, Error> {
         let (queues, event) = (self.side_queues(numbers)?.to_vec(), self.queue.record()?);
         queues.iter().try_for_each(|queue| queue.wait(&*event))?;

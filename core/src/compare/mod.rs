@@ -1,5 +1,7 @@
-//! The one comparator. NaN equals NaN whatever its payload; everything else, the sign of zero
-//! included, compares by bits unless a [`Tolerance`] says otherwise.
+//! Compares a table with the expected one. Every check of results goes through this module.
+//!
+//! A NaN equals any other NaN, whatever its payload. All other values, including the sign of zero,
+//! must have the same bits unless a [`Tolerance`] allows otherwise.
 
 mod tolerance;
 
@@ -95,7 +97,7 @@ fn compare_values(
         return None;
     }
     let events = offsets.array_windows().map(|&[start, end]| start as usize..end as usize);
-    let mut wrong = events.flat_map(|rows| tolerance.misfits(wanted, given, rows));
+    let mut wrong = events.flat_map(|rows| tolerance.mismatches(wanted, given, rows));
     let (row, expected, actual) = wrong.next()?;
     let event = offsets.partition_point(|&offset| offset as usize <= row) - 1;
     Some(Difference::Value {

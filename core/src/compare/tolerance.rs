@@ -1,3 +1,5 @@
+//! How far a result may be from the expected value, and which values are compared with which.
+
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -6,16 +8,16 @@ use crate::table::{Value, Values};
 
 /// How far a result may be from the expected one. By default it must have the same bits.
 ///
-/// A value passes if it is within `ulp`, or within `absolute` plus `relative` times the expected
-/// value. A NaN or an infinity matches only its like.
+/// A value passes if its error is within `ulp`, or within `absolute` plus `relative` times the
+/// expected value. A NaN matches only a NaN, and an infinity only the same infinity.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Tolerance {
     /// Steps between neighbouring floats, or the difference of integers.
     pub ulp: Option<u64>,
-    /// A difference.
+    /// The allowed absolute error.
     pub absolute: Option<f64>,
-    /// A share of the expected value.
+    /// The allowed error, as a fraction of the expected value.
     pub relative: Option<f64>,
     /// Which values are paired, in each event of each column on its own.
     pub arrangement: Arrangement,
@@ -38,7 +40,7 @@ pub enum Arrangement {
 
 impl Tolerance {
     /// Each row that does not fit, with its expected and its actual value.
-    pub(super) fn misfits<'a>(
+    pub(super) fn mismatches<'a>(
         &'a self,
         wanted: Values<'a>,
         given: Values<'a>,

@@ -1,3 +1,5 @@
+//! Kernels, and the validation of a launch against a kernel's signature and a device's limits.
+
 use std::sync::Arc;
 
 use super::{Device, DeviceId};
@@ -17,7 +19,7 @@ pub struct Launch {
     pub args: Vec<Arg>,
     /// CUDA's dynamic shared memory, in bytes.
     pub shared_bytes: usize,
-    /// OpenCL's number of dimensions, if it is more than the grid and the offset need.
+    /// What OpenCL's `get_work_dim` returns. It is raised to what the grid and the offset need.
     pub dimensions: u32,
     /// What OpenCL adds to global ids. Other languages ignore it.
     pub global_offset: [usize; 3],
@@ -55,7 +57,7 @@ impl<'a> CheckedLaunch<'a> {
             global_offset: launch.global_offset,
             slice: launch.slice.unwrap_or(whole),
             args: &launch.args,
-            told: None,
+            slice_argument: None,
         }
     }
 }
@@ -108,7 +110,7 @@ impl Kernel {
             global_offset: launch.global_offset,
             slice: if self.sliceable { whole } else { slice },
             args: &launch.args,
-            told: self.sliceable.then_some(slice),
+            slice_argument: self.sliceable.then_some(slice),
         })
     }
 
@@ -158,7 +160,7 @@ impl Kernel {
             device.max_group_size,
             self.info.max_group_size
         );
-        // A kernel that is not told its place is shown the ids of the whole grid.
+        // A kernel without a slice argument sees the ids of the whole grid, so that grid must fit.
         let shown = launch.slice.filter(|_| !self.sliceable).map(|slice| slice.all_groups);
         let groups = shown.unwrap_or(launch.groups);
         require!(

@@ -1,11 +1,11 @@
-//! A backend behind one layer of validation: what host code uses.
+//! The API that host code uses. It validates each call once, and then passes it to the backend.
 
+mod conditions_cache;
 mod cpp_names;
 mod kernel;
 mod module;
 mod pinned;
 mod queue;
-mod view;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -14,13 +14,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub use kernel::{Kernel, Launch};
 pub use module::Module;
 pub use queue::Queue;
-pub use view::View;
+
+pub use crate::backend::view::View;
 
 use crate::Error;
+use crate::backend::view::DeviceId;
 use crate::backend::{Backend, DeviceError, DeviceInfo, HostMemory, Mark};
-use crate::conditions::ConditionsCache;
 use crate::error::require;
 use crate::program::{CompileOptions, Int64Use, Language, Math, Program, Source};
+use conditions_cache::ConditionsCache;
 use pinned::PinnedPool;
 
 /// An open device. Clones share it, and it may be used from many threads.
@@ -35,10 +37,6 @@ pub struct Device {
 /// A source's language and text, its options and whether it is sliceable.
 type ModuleKey = (Language, String, CompileOptions, bool);
 
-/// Tells devices apart, so that one's objects are refused by another.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-struct DeviceId(usize);
-
 impl Device {
     /// Takes over an opened backend.
     pub fn new(backend: Box<dyn Backend>) -> Self {
@@ -51,7 +49,7 @@ impl Device {
         self.backend.info()
     }
 
-    /// Allocates device memory with undefined contents; `name` is what messages call it.
+    /// Allocates device memory with undefined contents. Messages refer to it by `name`.
     pub fn allocate(&self, name: &str, bytes: usize) -> Result<View, Error> {
         if bytes > self.info().max_allocation {
             return Err(DeviceError::OutOfMemory(bytes).into());
@@ -60,7 +58,8 @@ impl Device {
         Ok(View::whole(name, self.id(), allocation, bytes))
     }
 
-    /// Pinned host memory with undefined contents. Dropping it keeps it for the next call.
+    /// Returns pinned host memory with undefined contents. When it is dropped, it goes back to a
+    /// pool for later calls.
     pub fn pinned(&self, bytes: usize) -> Result<Box<dyn HostMemory>, Error> {
         Ok(self.pinned.take(&*self.backend, bytes)?)
     }
@@ -70,8 +69,8 @@ impl Device {
         Ok(Queue::new(self.clone(), self.backend.create_queue()?))
     }
 
-    /// Compiles the source of `program` that this device prefers, once however often it is asked.
-    /// A change in one of its headers makes it another program.
+    /// Compiles the source of `program` in the language that this device prefers. Asking again
+    /// returns the same module, unless one of the program's headers has changed.
     pub fn compile(&self, program: &Program) -> Result<Module, Error> {
         let source = self.info().source_for(program)?;
         let build = |sliceable| {
@@ -96,8 +95,8 @@ impl Device {
         Ok(module)
     }
 
-    /// The address at which kernels find `view`, for a pointer inside a struct. It does not keep
-    /// the allocation alive. An empty view is the null pointer.
+    /// Returns the address at which kernels find `view`, for use as a pointer inside a struct. The
+    /// address does not keep the allocation alive. An empty view gives the null pointer.
     ///
     /// # Errors
     /// [`Error::Unsupported`] unless the device has [`DeviceInfo::addresses`].
@@ -109,8 +108,8 @@ impl Device {
         Ok(if view.is_empty() { 0 } else { self.backend.address(view)? })
     }
 
-    /// On a simulator, where a kernel last wrote element `index` of `view`, and then any atomic
-    /// whose order may have decided what it wrote.
+    /// On a simulator, returns the source location at which a kernel last wrote element `index` of
+    /// `view`, followed by any atomic operation whose order may have decided the value.
     pub fn last_write(&self, view: &View, index: usize) -> Vec<Mark> {
         let size = view.element_size().unwrap_or(1);
         let element = view.part(view.name(), index.saturating_mul(size), size).ok();

@@ -1,3 +1,5 @@
+//! Compiled programs, and looking up their kernels and variables by name.
+
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 

@@ -1,4 +1,5 @@
-//! Pinning memory takes far longer than copying it, so blocks are reused.
+//! A pool of pinned host memory. Pinning memory takes far longer than copying it, so blocks are
+//! reused.
 
 use std::sync::{Arc, Mutex, Weak};
 

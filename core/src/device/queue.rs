@@ -1,3 +1,5 @@
+//! Queues, which validate each copy and launch before the backend enqueues it.
+
 use std::sync::Arc;
 
 use super::{Device, Kernel, Launch, View};
@@ -7,8 +9,8 @@ use crate::backend::{
 };
 use crate::error::require;
 
-/// An in-order queue. Its methods enqueue work and return without waiting for it; work on no
-/// bytes or no groups is legal and does nothing.
+/// An in-order queue, like a CUDA stream. Its methods enqueue work and return without waiting for
+/// it. A copy of no bytes or a launch of no groups is legal and does nothing.
 #[derive(Clone)]
 pub struct Queue {
     device: Device,

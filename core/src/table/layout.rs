@@ -1,3 +1,5 @@
+//! The position of each part of a table in the table's block of memory.
+
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,7 +11,7 @@ use crate::error::require;
 /// Enough for every device met so far, so that uploads need not lay a table out again.
 pub(super) const LEAST_ALIGNMENT: usize = 512;
 
-/// That of every table on `device`.
+/// The alignment of the columns of every table on `device`.
 pub(crate) fn alignment_on(device: &Device) -> usize {
     device.info().alignment.max(LEAST_ALIGNMENT)
 }

@@ -3,7 +3,6 @@
 //! Event `e` owns the rows `offsets[e]..offsets[e + 1]`. The offsets and the columns share one
 //! aligned block, laid out alike on the host and on a device, so a table moves in one copy.
 
-mod element;
 mod layout;
 mod parts;
 mod schema;
@@ -12,9 +11,10 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use element::{Element, ElementType, Value};
 pub(crate) use layout::{Layout, alignment_on, offsets_size};
 pub use schema::{Column, Schema};
+
+pub use crate::element::{Element, ElementType, Value};
 
 use crate::Error;
 use crate::backend::{HeapMemory, HostMemory};
@@ -26,7 +26,7 @@ pub const MAX_ROWS: usize = 1 << 30;
 
 /// An immutable table in host memory. Clones share its block.
 ///
-/// An input of several tables is its first one, which carries the others.
+/// If an input has several tables, the first carries the others as its [`Table::related`] tables.
 #[derive(Clone)]
 pub struct Table {
     layout: Layout,
@@ -80,7 +80,7 @@ impl Table {
             .with_related(related.collect::<Result<_, _>>()?)
     }
 
-    /// The same table, with these further tables of its events in place of any that it had.
+    /// Replaces the related tables, which must have the same number of events as this one.
     pub fn with_related(self, related: Vec<Self>) -> Result<Self, Error> {
         for table in &related {
             let (name, events) = (&table.schema().name, self.events());
@@ -93,12 +93,12 @@ impl Table {
         Ok(Self { related, ..self })
     }
 
-    /// The further tables of its events.
+    /// The other tables that describe the same events.
     pub fn related(&self) -> &[Self] {
         &self.related
     }
 
-    /// Itself, and then its related tables.
+    /// This table, followed by its related tables.
     pub fn all(&self) -> impl Iterator<Item = &Self> {
         [self].into_iter().chain(&self.related)
     }

@@ -1,3 +1,5 @@
+//! The names and types of a table's columns.
+
 use super::{Element, ElementType};
 
 /// The name and type of one column.
@@ -44,7 +46,7 @@ pub struct Schema {
     pub row: String,
     /// The columns, in order.
     pub columns: Vec<Column>,
-    /// Whether a text file of one event may leave out the column `event`, and its header too.
+    /// Whether a text file that holds a single event may omit the column `event` and the header.
     pub may_be_bare: bool,
     /// Further tables of the same events, where an input has several.
     pub related: Vec<Schema>,
@@ -75,7 +77,7 @@ impl Schema {
         self
     }
 
-    /// Itself, and then its related tables.
+    /// This schema, followed by those of its related tables.
     pub fn all(&self) -> impl Iterator<Item = &Self> {
         [self].into_iter().chain(&self.related)
     }

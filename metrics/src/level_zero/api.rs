@@ -1,4 +1,4 @@
-//! Level Zero's loader, opened at run time, and what its statuses mean to a user.
+//! Opens Level Zero's loader at run time, and wraps the calls to its functions.
 
 use std::ffi::c_void;
 use std::sync::LazyLock;
@@ -6,12 +6,8 @@ use std::{env, mem, ptr};
 
 use libloading::Library;
 
+use super::error::{ENABLE, Error, LOADER};
 use super::types::*;
-
-const LOADER: &str = "libze_loader.so.1";
-const ENABLE: &str = "ZET_ENABLE_METRICS";
-const PRIVILEGES: &str = "run as root, or set dev.i915.perf_stream_paranoid or \
-                          dev.xe.observation_paranoid to 0 with sysctl";
 
 /// Any of the driver's objects.
 #[repr(transparent)]
@@ -79,20 +75,18 @@ pub(super) use call;
 
 impl Api {
     /// The initialised loader.
-    pub fn get() -> Result<&'static Self, String> {
-        static LOADED: LazyLock<Result<Api, String>> = LazyLock::new(|| {
+    pub fn get() -> Result<&'static Self, Error> {
+        static LOADED: LazyLock<Result<Api, Error>> = LazyLock::new(|| {
             // The driver reads this as it starts. Setting it here would race with other threads,
             // and makes a driver that lacks its metrics library fail for all its other users too.
             if env::var_os(ENABLE).is_none_or(|value| value != "1") {
-                return Err(format!("set {ENABLE}=1"));
+                return Err(Error::NotEnabled);
             }
-            Api::load().map_err(|error| {
-                format!("install the loader {LOADER} (Debian, Ubuntu: libze1): {error}")
-            })
+            Api::load().map_err(|error| Error::NoLoader(error.into()))
         });
         // A loader is never unloaded, even after a failure: its drivers may have started threads.
-        static STARTED: LazyLock<Result<&Api, String>> = LazyLock::new(|| {
-            let api = LOADED.as_ref()?;
+        static STARTED: LazyLock<Result<&Api, Error>> = LazyLock::new(|| {
+            let api = LOADED.as_ref().map_err(Error::clone)?;
             // SAFETY: it takes only flags, and may be called more than once.
             unsafe { call!(api, zeInit(ZE_INIT_FLAG_GPU_ONLY)) }.map(|()| api)
         });
@@ -100,27 +94,19 @@ impl Api {
     }
 }
 
-pub fn check(function: &str, status: u32) -> Result<(), String> {
-    let advice = match status {
-        ZE_RESULT_SUCCESS => return Ok(()),
-        ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS => {
-            format!(" for lack of privileges; {PRIVILEGES}")
-        }
-        ZE_RESULT_ERROR_UNINITIALIZED => "; install the GPU's Level Zero driver".to_owned(),
-        ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE => {
-            format!("; install Intel's metrics-discovery and metrics-library, and {PRIVILEGES}")
-        }
-        ZE_RESULT_ERROR_UNKNOWN => format!("; if privileges are missing, {PRIVILEGES}"),
-        _ => String::new(),
-    };
-    Err(format!("`{function}` failed ({status:#x}){advice}"))
+/// Turns the status that `function` returned into a result.
+pub fn check(function: &'static str, status: u32) -> Result<(), Error> {
+    match status {
+        ZE_RESULT_SUCCESS => Ok(()),
+        _ => Err(Error::CallFailed { function, status }),
+    }
 }
 
 /// The items of a function that is asked first for their count, with null, and then for them.
 pub fn list<T: Clone>(
     blank: T,
-    mut get: impl FnMut(*mut u32, *mut T) -> Result<(), String>,
-) -> Result<Vec<T>, String> {
+    mut get: impl FnMut(*mut u32, *mut T) -> Result<(), Error>,
+) -> Result<Vec<T>, Error> {
     let mut count = 0;
     get(&raw mut count, ptr::null_mut())?;
     let mut items = vec![blank; count as usize];

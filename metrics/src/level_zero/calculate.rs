@@ -1,9 +1,10 @@
-//! From a streamer's raw data to values, tile by tile.
+//! Asks the driver to turn a streamer's raw data into metric values for each tile.
 
 use std::ptr;
 
 use super::Group;
 use super::api::{call, check, list};
+use super::error::Error;
 use super::types::*;
 
 const KIND: u32 = ZET_METRIC_GROUP_CALCULATION_TYPE_METRIC_VALUES;
@@ -19,7 +20,7 @@ pub struct Calculated {
 
 impl Group {
     /// `raw` is what this group's streamer has given.
-    pub(super) fn calculate(&self, raw: &[u8], has_tiles: bool) -> Result<Calculated, String> {
+    pub(super) fn calculate(&self, raw: &[u8], has_tiles: bool) -> Result<Calculated, Error> {
         if raw.is_empty() {
             return Ok(Calculated::default());
         }
@@ -60,7 +61,7 @@ impl Group {
         Ok(Calculated { tiles: counts.iter().take(sets as usize).map(tile).collect(), has_dropped })
     }
 
-    fn calculate_one_set(&self, raw: &[u8]) -> Result<Calculated, String> {
+    fn calculate_one_set(&self, raw: &[u8]) -> Result<Calculated, Error> {
         let (api, group, size, raw) = (self.gpu.api, self.handle, raw.len(), raw.as_ptr());
         // SAFETY: the bytes are this group's reports, and `list` gives room for the count.
         let values = list(TypedValue::default(), |count, values| unsafe {

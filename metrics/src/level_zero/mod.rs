@@ -11,6 +11,7 @@
 
 mod api;
 mod calculate;
+mod error;
 mod stream;
 mod times;
 mod types;
@@ -19,6 +20,7 @@ use coincide_core::backend::{Metric, MetricGroup, MetricKind};
 
 use crate::PciAddress;
 use api::{Api, Handle, Structure, call, list};
+use error::Error;
 pub use stream::open;
 use types::*;
 
@@ -52,7 +54,7 @@ pub fn groups(address: PciAddress) -> Vec<MetricGroup> {
 }
 
 /// The group of this name on each device at the address. The error says why there can be none.
-pub fn find(address: PciAddress, name: &str) -> Result<Vec<Group>, String> {
+pub fn find(address: PciAddress, name: &str) -> Result<Vec<Group>, Error> {
     let (gpus, mut found) = (Gpu::all_at(address)?, Vec::new());
     for gpu in &gpus {
         found.extend(gpu.groups()?.into_iter().find(|group| group.described.name == name));
@@ -61,13 +63,13 @@ pub fn find(address: PciAddress, name: &str) -> Result<Vec<Group>, String> {
     if found.is_empty() || found.len() == gpus.len() && found.iter().all(is_alike) {
         Ok(found)
     } else {
-        Err("the device's tiles do not all have the same metrics in it".into())
+        Err(Error::TilesDiffer)
     }
 }
 
 impl Gpu {
     /// The devices at the address, of which there is at least one.
-    fn all_at(address: PciAddress) -> Result<Vec<Self>, String> {
+    fn all_at(address: PciAddress) -> Result<Vec<Self>, Error> {
         let api = Api::get()?;
         // SAFETY: `list` gives room for the count.
         let drivers = |count, drivers| unsafe { call!(api, zeDriverGet(count, drivers)) };
@@ -90,10 +92,10 @@ impl Gpu {
                 return Ok(found);
             }
         }
-        Err("no Level Zero driver has this device".into())
+        Err(Error::NoDevice)
     }
 
-    fn groups(self) -> Result<Vec<Group>, String> {
+    fn groups(self) -> Result<Vec<Group>, Error> {
         // SAFETY: the device is the driver's, and `list` gives room for the count.
         let handles = list(Handle::NULL, |count, groups| unsafe {
             call!(self.api, zetMetricGroupGet(self.device, count, groups))
@@ -111,7 +113,7 @@ impl Gpu {
     }
 
     /// `None` for a group that cannot be sampled by time.
-    fn group(self, handle: Handle) -> Result<Option<Group>, String> {
+    fn group(self, handle: Handle) -> Result<Option<Group>, Error> {
         let (api, mut group) = (self.api, GroupProperties::blank());
         // SAFETY: the group is the driver's, and the struct has its type.
         unsafe { call!(api, zetMetricGroupGetProperties(handle, &raw mut group)) }?;

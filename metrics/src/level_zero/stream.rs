@@ -1,7 +1,8 @@
-//! A metric streamer: create a context, activate the group, open; read and calculate; then close,
-//! deactivate and destroy.
+//! Reads samples from a Level Zero metric streamer.
 //!
-//! A read never waits, so the streamer has no use for the event that it could signal.
+//! Opening a stream creates a context, activates the group and opens the streamer, and dropping the
+//! stream undoes those steps in reverse. A read never waits, so the streamer is given no event to
+//! signal.
 
 use std::ptr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 use coincide_core::backend::{DeviceError, MetricStream, MetricValue, Sample};
 
 use super::api::{Api, Handle, Structure, call, check};
+use super::error::Error;
 use super::times::{Clock, Times};
 use super::types::*;
 use super::{Gpu, Group, Role};
@@ -32,17 +34,17 @@ struct Session {
 }
 
 impl Session {
-    fn claim(gpu: Gpu) -> Result<Self, String> {
+    fn claim(gpu: Gpu) -> Result<Self, Error> {
         let mut busy = busy_devices();
         if busy.contains(&gpu.device) {
-            return Err("the device can stream only one group at a time".into());
+            return Err(Error::Busy);
         }
         busy.push(gpu.device);
         Ok(Self { gpu, context: None, is_active: false, streamer: None })
     }
 
     /// Returns the streamer, and the period that the driver has chosen.
-    fn start(&mut self, mut group: Handle, period: Duration) -> Result<(Handle, Duration), String> {
+    fn start(&mut self, mut group: Handle, period: Duration) -> Result<(Handle, Duration), Error> {
         let Gpu { api, driver, device } = self.gpu;
         let (mut context, mut streamer) = (Handle::NULL, Handle::NULL);
         let period_ns = u32::try_from(period.as_nanos()).unwrap_or(u32::MAX).max(1);
@@ -129,7 +131,7 @@ impl Streamer {
     }
 
     /// Reads the new reports into `raw`. Returns their size, and whether others were dropped.
-    fn read_raw(&mut self) -> Result<(usize, bool), String> {
+    fn read_raw(&mut self) -> Result<(usize, bool), Error> {
         let (api, mut size, mut has_dropped) = (self.group.gpu.api, 0, false);
         let mut read = |size: *mut usize, room: *mut u8| {
             // SAFETY: the streamer is open, and `room` is null or has `size` bytes.
@@ -137,7 +139,7 @@ impl Streamer {
                 ZE_RESULT_WARNING_DROPPED_DATA => has_dropped = true,
                 status => check("zetMetricStreamerReadData", status)?,
             }
-            Ok::<(), String>(())
+            Ok::<(), Error>(())
         };
         read(&raw mut size, ptr::null_mut())?;
         if size > 0 {
@@ -148,11 +150,11 @@ impl Streamer {
     }
 
     /// Appends the new reports tile after tile, and returns how many were lost.
-    fn read(&mut self, samples: &mut Vec<Sample>) -> Result<u64, String> {
+    fn read(&mut self, samples: &mut Vec<Sample>) -> Result<u64, Error> {
         let (size, has_dropped) = self.read_raw()?;
         let calculated = self.group.calculate(&self.raw[..size], self.has_sub_devices)?;
         if calculated.tiles.len() > self.tiles.len() {
-            return Err("the driver gives more sets of reports than the device has tiles".into());
+            return Err(Error::TooManyReportSets);
         }
         if has_dropped || calculated.has_dropped {
             // The driver does not say whose they were.
@@ -189,7 +191,8 @@ impl MetricStream for Stream {
     fn read(&mut self, samples: &mut Vec<Sample>) -> Result<u64, DeviceError> {
         let (before, mut lost) = (samples.len(), 0);
         for streamer in &mut self.0 {
-            lost = streamer.read(samples).map_err(DeviceError::Driver)?.saturating_add(lost);
+            let read = streamer.read(samples);
+            lost = read.map_err(|why| DeviceError::Driver(why.to_string()))?.saturating_add(lost);
         }
         samples[before..].sort_by_key(|sample| sample.end);
         Ok(lost)

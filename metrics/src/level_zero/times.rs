@@ -1,4 +1,4 @@
-//! When, on the host's clock, a streamer's reports were made, and how many of them are missing.
+//! Converts the timestamps of a streamer's reports to the host's clock, and counts missing reports.
 
 use std::time::{Duration, Instant};
 

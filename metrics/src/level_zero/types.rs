@@ -1,4 +1,5 @@
-//! The structs and constants that we use of `ze_api.h` and `zet_api.h`. A test holds each to them.
+//! The structs and constants that we use from `ze_api.h` and `zet_api.h`. A test compares each with
+//! those headers.
 
 use std::ffi::c_void;
 

@@ -1,4 +1,5 @@
-//! A client's connection. Once anything goes wrong with it, it warns and stays closed.
+//! A client's connection to the scheduler. After any failure, the client prints a warning and the
+//! connection stays closed.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::Shutdown;

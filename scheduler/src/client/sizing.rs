@@ -1,4 +1,4 @@
-//! How many groups fit in a given time, going by the kernel's earlier slices.
+//! Estimates how many groups fit in a given time, from the times of the kernel's earlier slices.
 
 use std::collections::HashMap;
 use std::time::Duration;

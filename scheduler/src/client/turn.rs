@@ -1,7 +1,7 @@
-//! Filling turns with slices.
+//! Fills a client's turns with slices.
 //!
-//! A turn can take several short launches, so a chain of small kernels asks once and not for each. It
-//! ends when its budget is spent or its work is done.
+//! A turn can hold several short launches, so a chain of small kernels asks the scheduler once and
+//! not for each kernel. A turn ends when its budget is spent or its work is done.
 
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};

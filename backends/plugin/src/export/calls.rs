@@ -1,5 +1,5 @@
-//! The functions of an open device, each of which calls its namesake in a
-//! [`Backend`](coincide_core::backend::Backend).
+//! The C functions that an exported plug-in offers for an open device. Each calls the method of the
+//! same name on a [`Backend`](coincide_core::backend::Backend).
 
 use std::ffi::{c_char, c_void};
 use std::sync::{Arc, Mutex, PoisonError};

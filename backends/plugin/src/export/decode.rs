@@ -1,4 +1,5 @@
-//! The host's requests as our own types, and our objects behind its pointers.
+//! Converts the host's requests to Rust types, and turns the backend's objects into opaque pointers
+//! and back.
 //!
 //! Each `unsafe` function needs pointers as the host passes them during a call.
 
@@ -15,6 +16,7 @@ use coincide_core::program::{CompileOptions, Language, Math, Source};
 use crate::abi::*;
 use crate::codes::Coded;
 use crate::record::{array, bytes, read, text, texts};
+use crate::violation::Violation;
 
 /// A kind of object, whose pointers are boxes of `Ours`.
 pub trait Kind {
@@ -90,7 +92,7 @@ impl HostMemory for Lent {
     }
 }
 
-pub unsafe fn view(raw: *const CoincideView) -> Result<View, String> {
+pub unsafe fn view(raw: *const CoincideView) -> Result<View, Violation> {
     // SAFETY: the caller's promise.
     unsafe {
         let CoincideView { buffer, offset, size, name, element_size, .. } = read(raw)?;
@@ -100,7 +102,7 @@ pub unsafe fn view(raw: *const CoincideView) -> Result<View, String> {
     }
 }
 
-pub unsafe fn source(raw: *const CoincideSource) -> Result<(Source, CompileOptions), String> {
+pub unsafe fn source(raw: *const CoincideSource) -> Result<(Source, CompileOptions), Violation> {
     let (mut files, mut options) = (Vec::new(), CompileOptions::default());
     // SAFETY: the caller's promise.
     let raw = unsafe {
@@ -124,7 +126,7 @@ pub unsafe fn source(raw: *const CoincideSource) -> Result<(Source, CompileOptio
 /// A launch's kernel, the kernel's name, and the rest.
 pub unsafe fn launch<'a>(
     raw: *const CoincideLaunch,
-) -> Result<(&'a Handle, &'a str, Launch), String> {
+) -> Result<(&'a Handle, &'a str, Launch), Violation> {
     // SAFETY: the caller's promise.
     unsafe {
         let raw = read(raw)?;
@@ -138,7 +140,7 @@ pub unsafe fn launch<'a>(
     }
 }
 
-unsafe fn argument(raw: *const CoincideArgument) -> Result<Arg, String> {
+unsafe fn argument(raw: *const CoincideArgument) -> Result<Arg, Violation> {
     // SAFETY: the caller's promise.
     unsafe {
         let raw = read(raw)?;

@@ -1,4 +1,4 @@
-//! The other side of the interface: any Rust [`Driver`] as a plug-in.
+//! The plug-in's side of the C interface, which exports any Rust [`Driver`] as a plug-in.
 
 mod calls;
 mod decode;

@@ -1,4 +1,4 @@
-//! A Rust backend's results, errors and panics, as answers to the host.
+//! Passes a Rust backend's results, errors and panics to the host's callbacks.
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -13,6 +13,7 @@ use crate::abi::*;
 use crate::clock;
 use crate::codes::{self, Coded};
 use crate::record::{self, Record, Strings};
+use crate::violation::Violation;
 
 /// Why a call fails.
 pub enum Fault {
@@ -33,8 +34,8 @@ impl From<Unavailable> for Fault {
 }
 
 /// A request that cannot be read, most likely because the host is newer.
-impl From<String> for Fault {
-    fn from(problem: String) -> Self {
+impl From<Violation> for Fault {
+    fn from(problem: Violation) -> Self {
         DeviceError::Unsupported(format!("the plug-in cannot read the request: {problem}")).into()
     }
 }

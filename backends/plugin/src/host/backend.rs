@@ -18,6 +18,7 @@ use super::{encode, metrics};
 use crate::abi::{CoincideEvent, CoincideQueue, CoincideView};
 use crate::codes;
 use crate::record::Strings;
+use crate::violation::Violation;
 
 pub struct PluginBackend {
     pub connection: Arc<Connection>,
@@ -180,7 +181,7 @@ impl Backend for PluginBackend {
         // SAFETY: the module is this device's, and it and the name are alive.
         let created = unsafe { create!(self, Some(module), kernel(raw, strings.add(name))) };
         let (kernel, answers) = created.map_err(|failure| failure.into_error(name, 0))?;
-        let undescribed = || Failure::malformed("kernel", "it did not call `reply->kernel`");
+        let undescribed = || Failure::malformed("kernel", Violation::KernelNotDescribed);
         Ok((Handle::new(kernel), answers.kernel.ok_or_else(undescribed)?))
     }
 
@@ -204,7 +205,7 @@ impl Backend for PluginBackend {
         });
         let (buffer, _) = created.map_err(|failure| failure.into_error(name, 0))?;
         if bytes > self.info.max_allocation {
-            let problem = format!("`{name}` cannot have {bytes} bytes, above `max_allocation`");
+            let problem = Violation::VariableTooLarge { name: name.into(), bytes };
             return Err(Failure::malformed("variable", problem).into());
         }
         Ok((Handle::new(buffer), bytes))

@@ -12,11 +12,12 @@ use super::reply::Explanation;
 use crate::abi::*;
 use crate::codes::{self, Coded};
 use crate::record::{array, bytes, read, records, text, texts};
+use crate::violation::Violation;
 
 /// Every column is padded to the alignment, so a larger one would only exhaust memory.
 const LARGEST_ALIGNMENT: usize = 1 << 20;
 
-pub unsafe fn explanation(error: *const CoincideError) -> Result<Explanation, String> {
+pub unsafe fn explanation(error: *const CoincideError) -> Result<Explanation, Violation> {
     // A compiler's log may quote any bytes, and is still worth showing.
     let readable = |bytes| String::from_utf8_lossy(bytes).into_owned();
     // SAFETY: the caller's promise.
@@ -32,7 +33,10 @@ pub unsafe fn explanation(error: *const CoincideError) -> Result<Explanation, St
 }
 
 /// A plug-in that `is_newer` than we are may name languages that we do not know, and never ask for.
-pub unsafe fn device(raw: *const CoincideDeviceInfo, is_newer: bool) -> Result<DeviceInfo, String> {
+pub unsafe fn device(
+    raw: *const CoincideDeviceInfo,
+    is_newer: bool,
+) -> Result<DeviceInfo, Violation> {
     let language = |code| match Language::from_code(code) {
         Err(_) if is_newer => Ok(None),
         known => known.map(Some),
@@ -54,10 +58,7 @@ pub unsafe fn device(raw: *const CoincideDeviceInfo, is_newer: bool) -> Result<D
         (raw, info)
     };
     if !raw.alignment.is_power_of_two() || raw.alignment > LARGEST_ALIGNMENT {
-        return Err(format!(
-            "`alignment` must be a power of two up to {LARGEST_ALIGNMENT}, not {}",
-            raw.alignment
-        ));
+        return Err(Violation::BadAlignment { given: raw.alignment, largest: LARGEST_ALIGNMENT });
     }
     let limits = [
         ("compute_units", raw.compute_units == 0),
@@ -66,7 +67,7 @@ pub unsafe fn device(raw: *const CoincideDeviceInfo, is_newer: bool) -> Result<D
         ("max_allocation", raw.max_allocation == 0),
     ];
     if let Some((field, _)) = limits.iter().find(|(_, is_zero)| *is_zero) {
-        return Err(format!("`{field}` must not be 0"));
+        return Err(Violation::ZeroLimit(field));
     }
     (info.max_group_size, info.max_groups) = (raw.max_group_size, raw.max_groups);
     (info.compute_units, info.local_memory) = (raw.compute_units, raw.local_memory);
@@ -81,7 +82,7 @@ pub unsafe fn device(raw: *const CoincideDeviceInfo, is_newer: bool) -> Result<D
     Ok(info)
 }
 
-pub unsafe fn module(raw: *const CoincideModuleInfo) -> Result<(String, bool), String> {
+pub unsafe fn module(raw: *const CoincideModuleInfo) -> Result<(String, bool), Violation> {
     // SAFETY: the caller's promise.
     unsafe {
         let raw = read(raw)?;
@@ -89,32 +90,32 @@ pub unsafe fn module(raw: *const CoincideModuleInfo) -> Result<(String, bool), S
     }
 }
 
-pub unsafe fn kernel(raw: *const CoincideKernelInfo) -> Result<KernelInfo, String> {
+pub unsafe fn kernel(raw: *const CoincideKernelInfo) -> Result<KernelInfo, Violation> {
     // SAFETY: the caller's promise.
     let (raw, parameters) = unsafe {
         let raw = read(raw)?;
         (raw, records("parameters", raw.parameters, raw.parameter_count)?)
     };
     if raw.max_group_size == 0 {
-        return Err("`max_group_size` must not be 0".into());
+        return Err(Violation::ZeroLimit("max_group_size"));
     }
     let parameters = parameters.iter().map(|one| codes::parameter(one.kind, one.size));
     Ok(KernelInfo::new(parameters.collect::<Result<_, _>>()?, raw.max_group_size, raw.local_memory))
 }
 
-pub unsafe fn mark(raw: *const CoincideMark) -> Result<Mark, String> {
+pub unsafe fn mark(raw: *const CoincideMark) -> Result<Mark, Violation> {
     // SAFETY: the caller's promise.
     unsafe { copy_mark(read(raw)?) }
 }
 
-unsafe fn copy_mark(raw: CoincideMark) -> Result<Mark, String> {
+unsafe fn copy_mark(raw: CoincideMark) -> Result<Mark, Violation> {
     // SAFETY: the caller's promise.
     unsafe {
         Ok(Mark::new(text("file", raw.file)?, raw.line, raw.column, text("label", raw.label)?))
     }
 }
 
-pub unsafe fn finding(raw: *const CoincideFinding) -> Result<Finding, String> {
+pub unsafe fn finding(raw: *const CoincideFinding) -> Result<Finding, Violation> {
     // SAFETY: the caller's promise.
     unsafe {
         let raw = read(raw)?;

@@ -1,4 +1,5 @@
-//! Our views, sources and launches as the structs of the interface, which live while they are lent.
+//! Converts views, sources and launches to the C interface's structs. A struct stays valid for as
+//! long as it is lent to the plug-in.
 
 use std::ptr;
 

@@ -1,9 +1,9 @@
-//! From a file to a [`Plugin`], or to the reason why it is none.
+//! Loads a shared library as a [`Plugin`], or explains why the file is not one.
 
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read};
+use std::io::{self, ErrorKind, Read};
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -17,6 +17,25 @@ use crate::abi::CoincidePlugin;
 
 const ENTRY: &str = "coincide_plugin_entry";
 
+/// Why a file cannot be loaded as a plug-in. A `cause` is the system loader's own message.
+#[derive(Debug, thiserror::Error)]
+enum LoadError {
+    #[error("there is no such file")]
+    NotFound,
+    #[error("cannot read it: {0}")]
+    Unreadable(io::Error),
+    #[error("it is not a file; name the shared library itself")]
+    NotAFile,
+    #[error("it is cut short: it has {len} of its {expected} bytes")]
+    Truncated { len: u64, expected: u64 },
+    #[error("it cannot be loaded: {cause}")]
+    LoaderFailed { cause: String },
+    #[error("it is not a shared library ({cause})")]
+    NotALibrary { cause: String },
+    #[error("it is no plug-in: it does not export `{ENTRY}`, as coincide_plugin.h declares it")]
+    NoEntry,
+}
+
 /// The plug-in at `path`, which is loaded and asked for its devices only once.
 pub fn load(path: &Path) -> Result<Plugin, Unavailable> {
     static LOADED: Mutex<BTreeMap<PathBuf, Plugin>> = Mutex::new(BTreeMap::new());
@@ -26,28 +45,29 @@ pub fn load(path: &Path) -> Result<Plugin, Unavailable> {
     let refuse = |problem| refusal(path.display(), problem);
     // `dlopen` would search the system's folders for a name without a slash.
     let file = fs::canonicalize(path).map_err(|error| match error.kind() {
-        ErrorKind::NotFound => refuse("there is no such file".to_owned()),
-        _ => refuse(format!("cannot read it: {error}")),
+        ErrorKind::NotFound => refuse(LoadError::NotFound),
+        _ => refuse(LoadError::Unreadable(error)),
     })?;
     let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(plugin) = loaded.get(&file) {
         return Ok(plugin.clone());
     }
-    let table = enter(&file).map_err(refuse)?;
+    let table = call_entry(&file).map_err(refuse)?;
     // SAFETY: a plug-in is trusted to keep the interface's rules, and is never unloaded.
     let plugin = unsafe { Plugin::new(&path.display().to_string(), table) }?;
     loaded.insert(file, plugin.clone());
     Ok(plugin)
 }
 
-fn enter(file: &Path) -> Result<*const CoincidePlugin, String> {
+/// Loads the library, and returns what its entry function returns.
+fn call_entry(file: &Path) -> Result<*const CoincidePlugin, LoadError> {
     if !file.is_file() {
-        return Err("it is not a file; name the shared library itself".into());
+        return Err(LoadError::NotAFile);
     }
-    let (start, len) = start_of(file).map_err(|error| format!("cannot read it: {error}"))?;
+    let (start, len) = start_of(file).map_err(LoadError::Unreadable)?;
     // The loader maps what is missing too, and the process would die of touching it.
     if let Some(expected) = elf_length(&start).filter(|expected| *expected > len) {
-        return Err(format!("it is cut short: it has {len} of its {expected} bytes"));
+        return Err(LoadError::Truncated { len, expected });
     }
     let _alone = one_at_a_time();
     // SAFETY: loading runs the library's initialisers, and a plug-in is trusted native code.
@@ -57,23 +77,21 @@ fn enter(file: &Path) -> Result<*const CoincidePlugin, String> {
         let cause = error.source().map_or_else(|| error.to_string(), ToString::to_string);
         let cause = cause.strip_prefix(&format!("{}: ", file.display())).unwrap_or(&cause);
         match start.starts_with(b"\x7fELF") {
-            true => format!("it cannot be loaded: {cause}"),
-            false => format!("it is not a shared library ({cause})"),
+            true => LoadError::LoaderFailed { cause: cause.into() },
+            false => LoadError::NotALibrary { cause: cause.into() },
         }
     })?;
     // Its threads and exit handlers may outlive any use that we know of.
     let library = ManuallyDrop::new(library);
     // SAFETY: the header gives the symbol this type.
     let entry = unsafe { library.get::<Option<unsafe extern "C" fn() -> _>>(ENTRY) };
-    let entry = entry.ok().and_then(|symbol| *symbol).ok_or_else(|| {
-        format!("it is no plug-in: it does not export `{ENTRY}`, as coincide_plugin.h declares it")
-    })?;
+    let entry = entry.ok().and_then(|symbol| *symbol).ok_or(LoadError::NoEntry)?;
     // SAFETY: the function takes nothing, and is trusted.
     Ok(unsafe { entry() })
 }
 
 /// As much of a file as an ELF header takes, and its length.
-fn start_of(file: &Path) -> std::io::Result<(Vec<u8>, u64)> {
+fn start_of(file: &Path) -> io::Result<(Vec<u8>, u64)> {
     let (file, mut start) = (File::open(file)?, Vec::new());
     let len = file.metadata()?.len();
     file.take(64).read_to_end(&mut start)?;

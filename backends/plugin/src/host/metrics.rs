@@ -14,6 +14,7 @@ use crate::abi::*;
 use crate::clock;
 use crate::codes::Coded;
 use crate::record::{Strings, read, records, text};
+use crate::violation::Violation;
 
 /// A sample that ends so far outside its stream's life is on another clock.
 const CLOCK_SLACK: Duration = Duration::from_secs(1);
@@ -52,21 +53,19 @@ impl Stream {
         Ok(Self { raw: Handle::new(raw), connection: connection.clone(), metrics, opened })
     }
 
-    fn check(&self, sample: &Sample) -> Result<(), String> {
+    fn check(&self, sample: &Sample) -> Result<(), Violation> {
         let (given, wanted) = (sample.values.len(), self.metrics.len());
         if given != wanted {
-            return Err(format!("a sample has {given} values, and its group {wanted} metrics"));
+            return Err(Violation::WrongValueCount { given, wanted });
         }
         for (value, metric) in sample.values.iter().zip(&self.metrics) {
             if value.is_some_and(|value| matches!(value, MetricValue::Float(_)) != metric.is_float)
             {
-                return Err(format!("a value of `{}` has another `value_type`", metric.name));
+                return Err(Violation::WrongValueType { metric: metric.name.clone() });
             }
         }
         if sample.end + CLOCK_SLACK < self.opened || sample.end > Instant::now() + CLOCK_SLACK {
-            return Err(
-                "a sample's `end` is not a time of `CLOCK_MONOTONIC` since it opened".into()
-            );
+            return Err(Violation::WrongClock);
         }
         Ok(())
     }
@@ -84,14 +83,17 @@ impl MetricStream for Stream {
     }
 }
 
-fn check_names<'a>(things: &str, names: impl Iterator<Item = &'a String>) -> Result<(), String> {
+fn check_names<'a>(
+    things: &'static str,
+    names: impl Iterator<Item = &'a String>,
+) -> Result<(), Violation> {
     let mut seen = HashSet::new();
     for name in names {
         if name.is_empty() {
-            return Err(format!("one of its {things} has an empty `name`"));
+            return Err(Violation::EmptyName { things });
         }
         if !seen.insert(name) {
-            return Err(format!("two of its {things} are called `{name}`"));
+            return Err(Violation::DuplicateName { things, name: name.clone() });
         }
     }
     Ok(())
@@ -99,14 +101,16 @@ fn check_names<'a>(things: &str, names: impl Iterator<Item = &'a String>) -> Res
 
 /// # Safety
 /// As for the functions of [`decode`](super::decode).
-pub unsafe fn group(raw: *const CoincideMetricGroup) -> Result<MetricGroup, String> {
+pub unsafe fn group(raw: *const CoincideMetricGroup) -> Result<MetricGroup, Violation> {
     // SAFETY: the caller's promise.
     let group = unsafe {
         let (raw, mut metrics) = (read(raw)?, Vec::new());
         for metric in records("metrics", raw.metrics, raw.metric_count)? {
             let (name, unit) = (text("name", metric.name)?, text("unit", metric.unit)?);
             let is_float = match CoincideValueType::from_code(metric.value_type)? {
-                CoincideValueType::Missing => return Err(format!("`{name}` has no `value_type`")),
+                CoincideValueType::Missing => {
+                    return Err(Violation::NoValueType { metric: name.into() });
+                }
                 value_type => value_type == CoincideValueType::Real,
             };
             metrics.push(Metric::new(name, unit, MetricKind::from_code(metric.kind)?, is_float));
@@ -118,15 +122,15 @@ pub unsafe fn group(raw: *const CoincideMetricGroup) -> Result<MetricGroup, Stri
     };
     check_names("metrics", group.metrics.iter().map(|metric| &metric.name))?;
     match group.name.as_str() {
-        "default" => Err("a group may not be called `default`, which stands for the first".into()),
-        name if group.metrics.is_empty() => Err(format!("the group `{name}` has no metric")),
+        "default" => Err(Violation::GroupCalledDefault),
+        name if group.metrics.is_empty() => Err(Violation::EmptyGroup(name.into())),
         _ => Ok(group),
     }
 }
 
 /// # Safety
 /// As for the functions of [`decode`](super::decode).
-pub unsafe fn sample(raw: *const CoincideSample) -> Result<Sample, String> {
+pub unsafe fn sample(raw: *const CoincideSample) -> Result<Sample, Violation> {
     // SAFETY: the caller's promise.
     let (raw, values) = unsafe {
         let raw = read(raw)?;
@@ -139,9 +143,9 @@ pub unsafe fn sample(raw: *const CoincideSample) -> Result<Sample, String> {
             CoincideValueType::Real => raw.real.is_finite().then_some(MetricValue::Float(raw.real)),
         })
     };
-    let values = values.into_iter().map(value).collect::<Result<_, String>>()?;
+    let values = values.into_iter().map(value).collect::<Result<_, Violation>>()?;
     match (clock::moment(raw.start), clock::moment(raw.end)) {
         (Some(start), Some(end)) if start <= end => Ok(Sample::new(start, end, values)),
-        _ => Err(format!("a sample cannot last from {} to {}", raw.start, raw.end)),
+        _ => Err(Violation::ImpossibleSpan { start: raw.start, end: raw.end }),
     }
 }

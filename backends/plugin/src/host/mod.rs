@@ -1,4 +1,4 @@
-//! Our side of the interface: the driver `plugin`, and a [`Backend`] that calls a library.
+//! The host's side of the C interface: the driver `plugin`, and a [`Backend`] that calls a library.
 
 mod backend;
 mod decode;

@@ -1,5 +1,6 @@
-//! Owners of a plug-in's objects. Each keeps alive what must outlive it, so they are released in
-//! the order that the interface promises, however they are dropped.
+//! Wrappers that own a plug-in's objects. Each keeps alive the objects that must outlive its own,
+//! so the plug-in sees releases in the promised order, whatever the order in which wrappers are
+//! dropped.
 
 use std::ptr::NonNull;
 use std::slice;
@@ -11,6 +12,7 @@ use coincide_core::backend::{DeviceError, Event, Handle, HostMemory};
 use super::plugin::Table;
 use super::reply::Failure;
 use crate::abi::*;
+use crate::violation::Violation;
 
 /// An open device.
 pub struct Connection {
@@ -175,7 +177,7 @@ impl Pinned {
             return Err(Failure::null(FUNCTION));
         }
         if !start.addr().is_multiple_of(8) {
-            return Err(Failure::malformed(FUNCTION, "`*memory` is not a multiple of 8"));
+            return Err(Failure::malformed(FUNCTION, Violation::MisalignedMemory));
         }
         // SAFETY: the caller's promise. Rust may only read bytes that are initialised.
         unsafe { start.write_bytes(0, len) };

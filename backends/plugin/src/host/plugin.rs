@@ -1,4 +1,4 @@
-//! A plug-in's table of functions, once it has been checked, and its devices.
+//! Checks a plug-in's table of functions, and lists and opens its devices.
 
 use std::ptr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -11,6 +11,7 @@ use super::refusal;
 use super::reply::{Failure, collect};
 use crate::abi::{COINCIDE_PLUGIN_MAJOR, COINCIDE_PLUGIN_MINOR, CoincidePlugin};
 use crate::record;
+use crate::violation::Violation;
 
 /// A plug-in that has at least one device.
 #[derive(Clone)]
@@ -26,6 +27,28 @@ pub struct Table(pub CoincidePlugin);
 unsafe impl Send for Table {}
 // SAFETY: as above.
 unsafe impl Sync for Table {}
+
+/// Why a plug-in's table of functions is refused.
+#[derive(Debug, thiserror::Error)]
+enum TableError {
+    #[error("its `coincide_plugin_entry` returned null")]
+    Null,
+    #[error(
+        "it is for version {major}.{minor} of the plug-in interface, and this coincide has \
+         {COINCIDE_PLUGIN_MAJOR}.{COINCIDE_PLUGIN_MINOR}; {}build it with the header that \
+         `coincide kernels` writes",
+        if *major > COINCIDE_PLUGIN_MAJOR { "use a newer coincide, or " } else { "" }
+    )]
+    OtherVersion { major: u32, minor: u32 },
+    #[error(transparent)]
+    Unreadable(#[from] Violation),
+    #[error("its required function {0} is null")]
+    NullFunction(&'static str),
+    #[error("its required functions {} are null", .0.join(", "))]
+    NullFunctions(Vec<&'static str>),
+    #[error("a device has `COINCIDE_CAPABILITY_ADDRESSES`, but `address` is null")]
+    NoAddressFunction,
+}
 
 impl Plugin {
     /// Checks what the entry function of the library at `place` returned, and lists its devices.
@@ -46,8 +69,7 @@ impl Plugin {
             return Err(Unavailable::new(reason, "check the installation of its driver"));
         }
         if table.address.is_none() && devices.iter().any(|device| device.addresses) {
-            let problem = "a device has `COINCIDE_CAPABILITY_ADDRESSES`, but `address` is null";
-            return Err(refusal(place, problem));
+            return Err(refusal(place, TableError::NoAddressFunction));
         }
         Ok(Self { table: Arc::new(Table(table)), devices })
     }
@@ -82,21 +104,16 @@ pub fn one_at_a_time() -> MutexGuard<'static, ()> {
 
 /// # Safety
 /// `table` is null, or starts with a size and a version, and has that size.
-unsafe fn checked(table: *const CoincidePlugin) -> Result<CoincidePlugin, String> {
+unsafe fn checked(table: *const CoincidePlugin) -> Result<CoincidePlugin, TableError> {
     if table.is_null() {
-        return Err("its `coincide_plugin_entry` returned null".into());
+        return Err(TableError::Null);
     }
     // SAFETY: every version starts with these fields. Another may have any size, so it comes first.
     let (major, minor) = unsafe {
         ((&raw const (*table).major).read_unaligned(), (&raw const (*table).minor).read_unaligned())
     };
     if major != COINCIDE_PLUGIN_MAJOR {
-        let mend = if major > COINCIDE_PLUGIN_MAJOR { "use a newer coincide, or " } else { "" };
-        return Err(format!(
-            "it is for version {major}.{minor} of the plug-in interface, and this coincide has \
-             {COINCIDE_PLUGIN_MAJOR}.{COINCIDE_PLUGIN_MINOR}; {mend}build it with the header that \
-             `coincide kernels` writes"
-        ));
+        return Err(TableError::OtherVersion { major, minor });
     }
     // SAFETY: the caller's promise.
     let table = unsafe { record::read(table) }?;
@@ -114,7 +131,7 @@ unsafe fn checked(table: *const CoincidePlugin) -> Result<CoincidePlugin, String
         table.metric_groups.map(|_| null_among!(open_metrics read_metrics release_metrics));
     match null.into_iter().chain(of_streams.unwrap_or_default()).flatten().collect::<Vec<_>>()[..] {
         [] => Ok(table),
-        [one] => Err(format!("its required function {one} is null")),
-        ref several => Err(format!("its required functions {} are null", several.join(", "))),
+        [one] => Err(TableError::NullFunction(one)),
+        ref several => Err(TableError::NullFunctions(several.to_vec())),
     }
 }

@@ -1,4 +1,5 @@
-//! One call into a plug-in: the callbacks that take its answers, and how it can fail.
+//! Makes one call into a plug-in, collects the answers that it gives through callbacks, and turns a
+//! failure into an error.
 
 use coincide_core::backend::{
     DeviceError, DeviceInfo, Finding, KernelInfo, Mark, MetricGroup, Sample, Unavailable,
@@ -7,6 +8,7 @@ use coincide_core::backend::{
 use super::{decode, metrics, refusal};
 use crate::abi::*;
 use crate::codes::Coded;
+use crate::violation::Violation;
 
 /// What a plug-in has said during one call.
 #[derive(Default)]
@@ -32,10 +34,10 @@ pub struct Explanation {
 
 /// A call that failed.
 pub enum Failure {
-    /// The plug-in says so.
+    /// The plug-in returned a status other than success.
     Reported { function: &'static str, status: CoincideStatus, explanation: Explanation },
     /// Its answer breaks the rules of the interface.
-    Malformed { function: &'static str, problem: String, claims_success: bool },
+    Malformed { function: &'static str, problem: Violation, claims_success: bool },
 }
 
 /// The callbacks find this from the pointer to its first field.
@@ -47,7 +49,7 @@ struct Collector {
     answers: Answers,
     explanation: Explanation,
     /// The first thing that was wrong with an answer.
-    problem: Option<String>,
+    problem: Option<Violation>,
 }
 
 macro_rules! callback {
@@ -57,7 +59,7 @@ macro_rules! callback {
             // an answer that keeps the rules of the interface as far as we cannot check them.
             unsafe {
                 let Some($collector) = reply.cast::<Collector>().as_mut() else { return };
-                let taken: Result<(), String> = $take;
+                let taken: Result<(), Violation> = $take;
                 $collector.problem = $collector.problem.take().or(taken.err());
             }
         }
@@ -111,7 +113,7 @@ pub fn collect(
         (Ok(CoincideStatus::Ok), None) => return Ok(answers),
         (Ok(status), None) => return Err(Failure::Reported { function, status, explanation }),
         (Err(unknown), None) => match explanation.message {
-            Some(message) => format!("{unknown} (its message is: {message})"),
+            Some(message) => Violation::UnknownStatus { code, message },
             None => unknown,
         },
     };
@@ -120,14 +122,14 @@ pub fn collect(
 }
 
 impl Failure {
-    /// That of a function that claims success and gives no object.
+    /// The failure of a function that claims success but returns no object.
     pub fn null(function: &'static str) -> Self {
-        Self::malformed(function, "it succeeded, but its result is null")
+        Self::malformed(function, Violation::NullResult)
     }
 
-    /// That of a function that claims success, with a result that cannot be used.
-    pub fn malformed(function: &'static str, problem: impl Into<String>) -> Self {
-        Self::Malformed { function, problem: problem.into(), claims_success: true }
+    /// The failure of a function that claims success, but whose result cannot be used.
+    pub fn malformed(function: &'static str, problem: Violation) -> Self {
+        Self::Malformed { function, problem, claims_success: true }
     }
 
     /// Whether the plug-in believes that it has done what it was asked.

@@ -1,5 +1,5 @@
-//! A particle's way through the gas, in `f64` and in short chords, so that it shares no formula with
-//! the fit.
+//! Propagates a particle through the gas. It works in `f64` and in short straight steps, so that it
+//! shares no formula with the fit.
 
 use std::sync::LazyLock;
 

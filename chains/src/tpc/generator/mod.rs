@@ -1,4 +1,5 @@
-//! Collisions as a sector tracker hands them over, with the truth behind each cluster.
+//! Generates collisions in the form that a sector tracker outputs, and records the true origin of
+//! each cluster.
 
 mod flight;
 mod readout;
@@ -142,7 +143,13 @@ impl Generator for Collisions {
                     (first.sector, first.state)
                 });
             let (pt, slope) = (particle.q.recip().abs() as f32, particle.t as f32);
-            truth.push(TrueParticle { is_primary: is_primary.into(), pt, slope, sector, own: at });
+            truth.push(TrueParticle {
+                is_primary: is_primary.into(),
+                pt,
+                slope,
+                sector,
+                state: at,
+            });
         }
         readout.add_noise(self.noise);
         readout.finish(&truth)

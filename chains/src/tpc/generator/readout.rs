@@ -1,4 +1,5 @@
-//! What the pads and a sector tracker make of the crossings, with their usual faults.
+//! Turns a particle's crossings of the pad rows into clusters and segments, with the errors that
+//! real pads and a real sector tracker make.
 
 use coincide_core::Error;
 use coincide_core::table::Table;
@@ -103,7 +104,7 @@ impl<'a> Readout<'a> {
         let q_error = (0.1 * (720.0 / seen.len() as f64).sqrt() / (lever2 * 1.5e-3)).min(3.0);
         let [dy, dz, ds, dt, dq] =
             [0.1, 0.1, 0.01, 0.01, q_error].map(|error| (error * self.random.normal()) as f32);
-        let mut own = State {
+        let mut state = State {
             x: first.x,
             y: first.y + dy,
             z: first.z + dz,
@@ -112,10 +113,13 @@ impl<'a> Readout<'a> {
             q: first.q + dq,
         };
         if self.chance(self.faults.broken) {
-            own =
-                if self.chance(0.5) { State { s: 1.0, ..own } } else { State { q: 200.0, ..own } };
+            state = if self.chance(0.5) {
+                State { s: 1.0, ..state }
+            } else {
+                State { q: 200.0, ..state }
+            };
         }
-        let segment = Segment { sector: seen[0].1.sector, parent, size: seen.len() as i32, own };
+        let segment = Segment { sector: seen[0].1.sector, parent, size: seen.len() as i32, state };
         self.segments.push((segment, seen.iter().map(|(cluster, _)| *cluster).collect()));
         self.segments.len() as i32 - 1
     }
@@ -174,10 +178,10 @@ impl<'a> Readout<'a> {
             pieces.iter().enumerate().filter(|(_, piece)| (3..MIN_LOCAL).contains(&piece.len()))
         {
             let is_beside = |other: &usize| {
-                let (own, other) = (piece[0].1, pieces[*other][0].1);
-                own.leg == other.leg
-                    && own.sector != other.sector
-                    && side(own.sector) == side(other.sector)
+                let (this, other) = (piece[0].1, pieces[*other][0].1);
+                this.leg == other.leg
+                    && this.sector != other.sector
+                    && side(this.sector) == side(other.sector)
             };
             let neighbours = at.saturating_sub(1)..pieces.len().min(at + 2);
             match neighbours.filter(is_beside).find_map(|other| locals[other]) {
@@ -264,12 +268,13 @@ impl<'a> Readout<'a> {
         (0..).zip(&order).for_each(|(new, &old)| new_index[old] = new);
 
         let (mut segments, mut listed) = (Vec::new(), Vec::new());
-        for (segment, own) in order.into_iter().map(|old| &self.segments[old]) {
+        for (segment, members) in order.into_iter().map(|old| &self.segments[old]) {
             segments.push(Segment {
                 parent: *new_index.get(segment.parent as usize).unwrap_or(&NONE),
                 ..*segment
             });
-            listed.extend(own.iter().map(|&cluster| SegmentCluster { cluster: places[cluster] }));
+            listed
+                .extend(members.iter().map(|&cluster| SegmentCluster { cluster: places[cluster] }));
         }
         let small = |value: fn(&Cluster) -> u8| clusters.iter().map(value).collect::<Vec<u8>>();
         let float = |value: fn(&Cluster) -> f32| {

@@ -1,4 +1,4 @@
-//! The filter's steps against a helix in `f64` with the system's trigonometry.
+//! Compares the filter's steps with a helix computed in `f64` with the system's trigonometry.
 
 use proptest::prelude::*;
 
@@ -43,7 +43,7 @@ fn jacobian(
     let (mut columns, mut end) = ([[0.0; 5]; 5], state);
     for (j, column) in columns.iter_mut().enumerate() {
         let c = Covariance::diagonal(std::array::from_fn(|k| if k == j { VARIANCE } else { 0.0 }));
-        let mut filter = Filter::new(Estimate { own: state, c });
+        let mut filter = Filter::new(Estimate { state, c });
         change(&mut filter).then_some(())?;
         // This loses the sign of a whole column, which no covariance depends on.
         let scale = (filter.c.at(j, j) * VARIANCE).sqrt();
@@ -126,7 +126,7 @@ fn the_length_of_a_step_changes_with_the_momentum_as_a_circle_does_up_to_half_a_
 #[test]
 fn a_cluster_is_weighed_against_the_estimate() {
     let c = Covariance([3.0, 0.0, 1.0, 0.5, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0]);
-    let mut filter = Filter::new(Estimate { own: State::default(), c });
+    let mut filter = Filter::new(Estimate { state: State::default(), c });
     assert_eq!(filter.update(&tpc(), [2.0, -1.0], [1.0, 1.0]), 1.5);
     assert_eq!(parameters(filter.state), [1.5, -0.5, 0.25, 0.0, 0.0]);
     assert_eq!(

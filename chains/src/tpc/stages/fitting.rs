@@ -1,4 +1,4 @@
-//! From tracks with their clusters to the results.
+//! The last stages, which fit the tracks and produce the results.
 
 use coincide_core::backend::Arg;
 use coincide_core::chain::Grid;

@@ -1,4 +1,4 @@
-//! From ladders of parts to tracks with their clusters.
+//! The middle stages, which turn ladders of parts into tracks with their clusters.
 
 use coincide_core::backend::Arg;
 use coincide_core::{Error, args};

@@ -1,4 +1,6 @@
-//! From segments to ladders of parts.
+//! The first stages, which turn segments into ladders of parts. A part is a segment that has
+//! survived the refit. The parts of one half-turn form a leg, and the linked legs of a track form a
+//! ladder.
 
 use coincide_core::backend::Arg;
 use coincide_core::chain::{Grid, Rows};

@@ -1,4 +1,5 @@
-//! Flagging tracks that are further turns of one looper.
+//! Flags the tracks that are later turns of a looper, which is a particle that spirals in the
+//! chamber.
 
 use crate::bins::NO_BIN;
 use crate::records::{Reader, Shape, Writer};
@@ -24,8 +25,11 @@ struct Loop {
 
 impl Loop {
     fn of(tpc: &Detector, fit: &Fit) -> Option<Self> {
-        let (state, sector, softness) =
-            (fit.own.own.own, fit.own.sector, tpc.softness(fit.own.own.own.q));
+        let (state, sector, softness) = (
+            fit.result.estimate.state,
+            fit.result.sector,
+            tpc.softness(fit.result.estimate.state.q),
+        );
         let tens = 2 * (sector % SECTORS_PER_SIDE) + 1;
         (fit.is_valid == 1 && softness > 5.0 && softness <= 22.0).then(|| Self {
             state,

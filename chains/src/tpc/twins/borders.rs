@@ -81,8 +81,8 @@ impl Event<'_> {
     /// `is_second` looks toward the sector before, and not the one after.
     fn border(&self, index: i32, pass: u32, is_second: bool) -> Option<Border> {
         let (tpc, part, joins) = (self.tpc, self.parts.get(index), self.joins.get(index));
-        let mut start = self.parts.refit(index).own;
-        let softness = tpc.softness(start.own.q);
+        let mut start = self.parts.refit(index).estimate;
+        let softness = tpc.softness(start.state.q);
         let is_continued =
             joins.previous != NONE && self.parts.get(joins.previous).sector == part.sector;
         let has_leg = if is_second { joins.previous_leg } else { joins.next_leg } != NONE;

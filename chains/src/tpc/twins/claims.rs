@@ -12,7 +12,7 @@ pub fn order_tracks(shape: u64, by_work: u32, tracks: &[u32], bin: &mut [u32], k
             let work = track.crosses << 24 | track.legs << 12 | track.size;
             bin[tracks.in_batch(index)] = event as u32;
             key[tracks.in_batch(index)] =
-                !if by_work == 1 { work as u32 } else { track.own.q.abs().to_bits() };
+                !if by_work == 1 { work as u32 } else { track.state.q.abs().to_bits() };
         }
     }
 }

@@ -109,7 +109,8 @@ pub fn count_clusters(
                 .iter()
                 .map(|&(part, _)| event.parts.refit(part))
                 .any(|refit| refit.low_z.abs().min(refit.high_z.abs()) <= NEAR_ELECTRODE);
-            let needed = || tpc.min_length(event.parts.refit(event.longest(&walked)).own.own.q);
+            let needed =
+                || tpc.min_length(event.parts.refit(event.longest(&walked)).estimate.state.q);
             let is_kept = size >= MIN_HALF && (may_cross && tpc.is_extended() || size >= needed());
             let at = event.parts.rows.in_batch(index);
             (is_track[at], raw_size[at]) = (is_kept.into(), if is_kept { size as u32 } else { 0 });
@@ -120,8 +121,8 @@ pub fn count_clusters(
 /// The state of a part, moved to a row if it gets there. Under the extended rules it takes the
 /// curvature of the `longest` part of a track with one leg.
 pub fn start_state(tpc: &Detector, refit: &Refit, row: i32, longest: &Refit, legs: i32) -> State {
-    let state = refit.own.own.moved(tpc, tpc.row_x(row)).unwrap_or(refit.own.own);
-    let q = if tpc.is_extended() && legs == 1 { longest.own.own.q } else { state.q };
+    let state = refit.estimate.state.moved(tpc, tpc.row_x(row)).unwrap_or(refit.estimate.state);
+    let q = if tpc.is_extended() && legs == 1 { longest.estimate.state.q } else { state.q };
     State { q: if tpc.b == 0.0 { Q_WITHOUT_FIELD } else { q }, ..state }
 }
 
@@ -177,7 +178,7 @@ pub fn order_clusters(
             all.dedup_by_key(|entry| order(entry));
             let (first_part, last_part, legs) = (all[0].2, all[all.len() - 1].2, all[0].0 + 1);
             let longest_part = event.longest(&walked);
-            let own = start_state(
+            let state = start_state(
                 tpc,
                 &event.parts.refit(first_part),
                 row_of(all[0].1),
@@ -204,7 +205,7 @@ pub fn order_clusters(
                     last_part,
                     longest_part,
                     sector,
-                    own,
+                    state,
                 },
             );
         }

@@ -81,8 +81,9 @@ impl<'a> Event<'a> {
     /// With the side that it is on.
     fn border(&self, track: &Candidate) -> Option<(i32, Border)> {
         let (tpc, end) = (self.tpc, self.crossing(track));
-        let (start, sector) = (self.parts.refit(end.part).own, self.parts.get(end.part).sector);
-        if end.distance > NEAR_ELECTRODE || tpc.softness(track.own.q) < 0.3 && end.is_at_rim() {
+        let (start, sector) =
+            (self.parts.refit(end.part).estimate, self.parts.get(end.part).sector);
+        if end.distance > NEAR_ELECTRODE || tpc.softness(track.state.q) < 0.3 && end.is_at_rim() {
             return None;
         }
         let on = |start, tens, x, set: i32| {
@@ -97,7 +98,12 @@ impl<'a> Event<'a> {
         let x = tpc.row_x(end.row);
         let border = if tpc.is_extended() {
             let best = if track.legs == 1 { track.longest_part } else { end.part };
-            on(self.parts.refit(best).own, turn_between(self.parts.get(best).sector, sector), x, 0)
+            on(
+                self.parts.refit(best).estimate,
+                turn_between(self.parts.get(best).sector, sector),
+                x,
+                0,
+            )
         } else {
             on(start, 0, MIDDLE_X, 0).or_else(|| on(start, 0, x, 1))
         };
@@ -108,7 +114,8 @@ impl<'a> Event<'a> {
     /// adds. `None` if they cannot be one track.
     fn judge(&self, a: &Candidate, c: &Candidate) -> Option<(bool, i32)> {
         let [end_a, end_c] = [a, c].map(|track| self.crossing(track));
-        let [state_a, state_c] = [end_a, end_c].map(|end| self.parts.refit(end.part).own.own);
+        let [state_a, state_c] =
+            [end_a, end_c].map(|end| self.parts.refit(end.part).estimate.state);
         let turns = (state_a.q > 0.0) != (state_c.q > 0.0)
             && self.tpc.softness(state_a.q) > 1.0
             && !self.tpc.is_extended();
@@ -217,9 +224,9 @@ pub fn join_sides(
         );
         let (links, mut joined): (Reader<Link>, Writer<Candidate>) =
             (shape.of(links, number), shape.of(&mut *joined, number));
-        let mut set = |index, track: Candidate, own: [Piece; 2]| {
-            let (at, total) = (links.in_batch(index), own[0].size + own[1].size);
-            (pieces[at], size[at]) = (own, total as u32);
+        let mut set = |index, track: Candidate, halves: [Piece; 2]| {
+            let (at, total) = (links.in_batch(index), halves[0].size + halves[1].size);
+            (pieces[at], size[at]) = (halves, total as u32);
             joined.set(index, Candidate { first: 0, size: total, ..track });
         };
         for (index, track) in event.tracks.iter() {
@@ -238,11 +245,11 @@ pub fn join_sides(
                 event.end(&rear, !event.crossing(&rear).is_last),
             );
             let rear_leg = front.legs - 1 + added_legs;
-            let mut own =
+            let mut halves =
                 [Piece::of(&front, start.is_last, 0), Piece::of(&rear, !finish.is_last, rear_leg)];
             let surplus = (front.size + rear.size - MAX_CLUSTERS).max(0);
-            (own[0].first, own[0].size) =
-                (own[0].first + own[0].step * surplus, own[0].size - surplus);
+            (halves[0].first, halves[0].size) =
+                (halves[0].first + halves[0].step * surplus, halves[0].size - surplus);
             let (legs, size) = (rear_leg + rear.legs, |track: &Candidate| {
                 event.parts.get(track.longest_part).size
             });
@@ -255,7 +262,7 @@ pub fn join_sides(
                 first_part: start.part,
                 last_part: finish.part,
                 sector: event.parts.get(start.part).sector,
-                own: start_state(
+                state: start_state(
                     event.tpc,
                     &event.parts.refit(start.part),
                     start.row,
@@ -264,7 +271,7 @@ pub fn join_sides(
                 ),
                 ..front
             };
-            set(survivor, track, own);
+            set(survivor, track, halves);
             set(emptied, Candidate { legs: 1, ..rear }, Default::default());
         }
     }

@@ -117,12 +117,12 @@ impl Fitter<'_, '_> {
         );
         let (dx, dy) = (x - centre_x, hit.y - centre_y);
         let s = if old.state.q * tpc.b > 0.0 { dx } else { -dx } / (dx * dx + dy * dy).sqrt();
-        let own =
+        let state =
             State { x, y: hit.y, z: hit.z, s: limited(s, 0.95), t: -old.state.t, q: -old.state.q };
         (self.filter, self.sector) =
-            (Filter::new(Estimate { own, c: Covariance::default() }), hit.sector());
+            (Filter::new(Estimate { state, c: Covariance::default() }), hit.sector());
         let slopes =
-            [0.05, 4.0 * old.c.at(T, T) + 1e-4, 4.0 * old.c.at(Q, Q) + 1e-4 * own.q * own.q];
+            [0.05, 4.0 * old.c.at(T, T) + 1e-4, 4.0 * old.c.at(Q, Q) + 1e-4 * state.q * state.q];
         self.filter.anchor([hit.y, hit.z], self.variances(hit), slopes);
     }
 
@@ -160,9 +160,9 @@ impl Fitter<'_, '_> {
             flags if flags & (SPLIT | SHARED) != 0 => [6.25, 6.25],
             _ => [9.0, 9.0],
         };
-        let [own, own_variances] = self.prediction();
+        let [predicted, predicted_variances] = self.prediction();
         (0..2).any(|axis| {
-            let (mut mean, mut variance) = (own[axis], own_variances[axis]);
+            let (mut mean, mut variance) = (predicted[axis], predicted_variances[axis]);
             if let Some([other, other_variances]) =
                 outward.filter(|[_, variances]| variances[0] > 0.0)
             {
@@ -242,7 +242,7 @@ impl Fitter<'_, '_> {
             if pass == 1 { Form::Full } else { Form::Projections },
         );
         let c = Covariance::diagonal([100.0, 100.0, 1.0, 10.0, 10.0]);
-        self.filter = Filter::new(Estimate { own: self.filter.state, c });
+        self.filter = Filter::new(Estimate { state: self.filter.state, c });
         let unclaimed = (self.entries.len() as i32 / 2).min(30);
         let (mut tally, mut next, mut previous) =
             (Tally { ndf: -5, ..Tally::default() }, start, None::<Group>);
@@ -268,7 +268,7 @@ impl Fitter<'_, '_> {
                         heading: tally.heading,
                         target,
                         sector: self.sector,
-                        own: self.filter.on_reference(),
+                        state: self.filter.on_reference(),
                         ..*turn
                     };
                 }
@@ -332,7 +332,7 @@ impl Fitter<'_, '_> {
 
     /// The tally of the last pass, if the fit is good.
     fn attempt(&mut self, track: &Candidate, rejects: bool) -> Option<Tally> {
-        (self.filter.state, self.sector, self.outer) = (track.own, track.sector, None);
+        (self.filter.state, self.sector, self.outer) = (track.state, track.sector, None);
         self.predictions.fill(None);
         self.turns
             .iter_mut()
@@ -362,15 +362,15 @@ impl Fitter<'_, '_> {
             if let Some(Tally { ndf, chi2, fitted, .. }) = self.attempt(track, rejects) {
                 self.finish();
                 let (outer_sector, outer) = self.outer.unwrap_or_default();
-                let own = Fitted {
+                let result = Fitted {
                     ndf,
                     chi2,
                     sector: self.sector,
-                    own: self.filter.estimate(),
+                    estimate: self.filter.estimate(),
                     outer_sector,
                     outer,
                 };
-                return Fit { is_valid: 1, attempts, fitted, own };
+                return Fit { is_valid: 1, attempts, fitted, result };
             }
         }
         Fit { attempts: 2, ..Fit::default() }
@@ -406,18 +406,18 @@ pub fn fit(
             (shape.of(&mut *verdicts, event), shape.of(&mut *turns, event));
         let mut spares = Spares::new([cluster_offsets, hits, bin_first, members], claims, event);
         for (index, track) in tracks.iter() {
-            let own: Vec<Entry> =
+            let track_entries: Vec<Entry> =
                 (track.first..track.first + track.size).map(|entry| entries.get(entry)).collect();
             let mut fitter = Fitter {
                 tpc,
-                entries: &own,
+                entries: &track_entries,
                 hits: Hit::of_event(hits, cluster_offsets, event),
                 spares: &mut spares,
                 rank: ranks.get(index).rank,
                 filter: Filter::new(Estimate::default()),
                 sector: track.sector,
-                verdicts: vec![0; own.len()],
-                predictions: vec![None; own.len()],
+                verdicts: vec![0; track_entries.len()],
+                predictions: vec![None; track_entries.len()],
                 turns: vec![Turn { track: index, ..Turn::default() }; track.legs as usize - 1],
                 outer: None,
             };

@@ -15,7 +15,7 @@ const VARIANCES: [f32; 2] = [0.25; 2];
 const MAX_CURVATURE: f32 = 0.5;
 
 fn walk(tpc: &Detector, turn: &Turn, target: Hit, mut claim: impl FnMut(i32, i32, [f32; 2])) {
-    let (State { x, y, mut z, s, t, q }, heading) = (turn.own, turn.heading as f32);
+    let (State { x, y, mut z, s, t, q }, heading) = (turn.state, turn.heading as f32);
     let (mut sector, mut place, mut direction) =
         (turn.sector, [x, y], [heading * cosine_of(s), heading * s]);
     // A chord of 1 cm turns the direction by twice the angle with this sine.

@@ -76,7 +76,7 @@ fn halves_cost(tpc: &Detector, a: &Border, c: &Border) -> Option<f32> {
     {
         *covariance.at_mut(i, j) = value;
     }
-    let start = Estimate { own: State { x, y, z, s, t, q }, c: covariance };
+    let start = Estimate { state: State { x, y, z, s, t, q }, c: covariance };
     likelihood_cost(
         ELECTRODE,
         &project(tpc, start, turn_between(mover.list, host.list), host.x, ELECTRODE)?,

@@ -1,6 +1,7 @@
-//! Claiming the clusters that lie near a track and are on none.
+//! Lets each track claim the nearby clusters that belong to no track.
 //!
-//! A cluster on a track has a greater claim than any of these, so only the others are looked at.
+//! A track's claim on its own cluster always beats such a claim, so those clusters are not
+//! examined.
 
 use std::ops::Range;
 

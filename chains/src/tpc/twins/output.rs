@@ -47,7 +47,8 @@ pub fn keep_tracks(
             let (before, fit) =
                 (&kept_before[entries.start + track.first as usize..], fits.get(index));
             let kept = before[track.size as usize] - before[0];
-            let is_kept = fit.is_valid == 1 && kept as i32 + 2 >= tpc.min_length(fit.own.own.own.q);
+            let is_kept =
+                fit.is_valid == 1 && kept as i32 + 2 >= tpc.min_length(fit.result.estimate.state.q);
             (is_track[tracks.in_batch(index)], size[tracks.in_batch(index)]) =
                 (is_kept.into(), if is_kept { kept } else { 0 });
         }
@@ -95,8 +96,9 @@ pub fn write_tracks(
                 );
                 next += 1;
             }
-            let (is_looper, own) = (loopers.get(candidate).is_looper, fits.get(candidate).own);
-            tracks.set(track, Track { candidate, first, size: next - first, is_looper, own });
+            let (is_looper, result) =
+                (loopers.get(candidate).is_looper, fits.get(candidate).result);
+            tracks.set(track, Track { candidate, first, size: next - first, is_looper, result });
         }
     }
 }

@@ -39,7 +39,7 @@ fn filter<'a>(
     form: Form,
 ) -> Option<Estimate> {
     let (mut filter, count) =
-        (Filter::new(Estimate { own: start, c: Covariance::default() }), hits.len());
+        (Filter::new(Estimate { state: start, c: Covariance::default() }), hits.len());
     for (number, hit) in hits.take(count.saturating_sub(1)).enumerate() {
         filter.step(tpc, tpc.row_x(hit.row()), MAX_SINE, form).then_some(())?;
         let variances = tpc.variances(hit.row(), hit.z, hit.flags(), filter.s0, filter.t0);
@@ -53,19 +53,19 @@ fn filter<'a>(
 }
 
 fn refit_one(tpc: &Detector, segment: Segment, hits: &[Hit], refit: &mut Refit) {
-    let guessed = |variances| Estimate { own: segment.own, c: Covariance::diagonal(variances) };
-    if !segment.own.is_usable() {
+    let guessed = |variances| Estimate { state: segment.state, c: Covariance::diagonal(variances) };
+    if !segment.state.is_usable() {
         return;
     }
     if segment.parent != NONE {
-        (refit.status, refit.own) = (EXTRAPOLATED, guessed([1.0, 1.0, 1.0, 1.0, 10.0]));
+        (refit.status, refit.estimate) = (EXTRAPOLATED, guessed([1.0, 1.0, 1.0, 1.0, 10.0]));
         return;
     }
-    (refit.status, refit.own) = match filter(tpc, segment.own, hits.iter(), Form::Full) {
+    (refit.status, refit.estimate) = match filter(tpc, segment.state, hits.iter(), Form::Full) {
         Some(estimate) => (REFITTED, estimate),
         None => (CRUDE, guessed([1.0, 1.0, 0.01, 0.01, 1.0])),
     };
-    if let Some(inner) = filter(tpc, refit.own.own, hits.iter().rev(), Form::Projections) {
+    if let Some(inner) = filter(tpc, refit.estimate.state, hits.iter().rev(), Form::Projections) {
         (refit.has_inner, refit.inner) = (1, inner);
     }
 }
@@ -88,20 +88,20 @@ pub fn refit(
             (shape.of(&mut *refits, event), Hit::of_event(hits, cluster_offsets, event));
         for (index, segment) in segments.iter() {
             let first = listed_before[segments.in_batch(index)] as i32 - listed.rows.start as i32;
-            let own: Vec<Hit> =
+            let segment_hits: Vec<Hit> =
                 (first..first + segment.size).map(|at| hits.at(listed.get(at).cluster)).collect();
-            let (inner_z, outer_z) = (own[0].z, own[own.len() - 1].z);
+            let (inner_z, outer_z) = (segment_hits[0].z, segment_hits[segment_hits.len() - 1].z);
             let (low_z, high_z) =
                 if inner_z < outer_z { (inner_z, outer_z) } else { (outer_z, inner_z) };
             let mut refit = Refit {
                 status: DROPPED,
                 first,
-                first_row: own[0].row(),
+                first_row: segment_hits[0].row(),
                 low_z,
                 high_z,
                 ..Refit::default()
             };
-            refit_one(tpc, segment, &own, &mut refit);
+            refit_one(tpc, segment, &segment_hits, &mut refit);
             refits.set(index, refit);
         }
     }

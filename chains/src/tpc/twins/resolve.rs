@@ -116,12 +116,12 @@ impl Event<'_> {
         if end_of(a, |head| self.leg(head, false)) == end_of(b, |head| self.leg(head, false)) {
             return;
         }
-        let [q1, q2] = [source, partner].map(|part| self.parts.refit(part).own.own.q);
+        let [q1, q2] = [source, partner].map(|part| self.parts.refit(part).estimate.state.q);
         let longer =
             if self.parts.get(source).size > self.parts.get(partner).size { q1 } else { q2 };
         let is_doubtful = |part| {
-            let Estimate { own, c } = self.parts.refit(part).own;
-            self.tpc.is_extended() && own.q * own.q < 9.0 * c.at(Q, Q)
+            let Estimate { state, c } = self.parts.refit(part).estimate;
+            self.tpc.is_extended() && state.q * state.q < 9.0 * c.at(Q, Q)
         };
         if (q1 > 0.0) == (q2 > 0.0)
             || is_doubtful(source)

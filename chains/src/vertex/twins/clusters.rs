@@ -1,4 +1,4 @@
-//! From trees of tracks to numbered clusters.
+//! Turns the trees of linked tracks into numbered clusters.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 

@@ -1,5 +1,6 @@
-//! What each kernel of `kernels-cl/vertex` computes, written sequentially. The goldens come from
-//! here. Parameters are the kernels' own, in their order.
+//! The twins of the kernels in `kernels-cl/vertex`: sequential Rust functions that compute the same
+//! results. The goldens are made with them. Each takes the same parameters as its kernel, in the
+//! same order.
 
 // A negated comparison differs from its opposite for NaN, and the original's choice is kept.
 #![allow(clippy::neg_cmp_op_on_partial_ord)]

@@ -1,4 +1,4 @@
-//! The sweep against a look at every pair.
+//! Compares the sweep that matches borders with a search of every pair.
 
 use proptest::prelude::*;
 use proptest::sample::select;

@@ -1,27 +1,35 @@
 //! Conditions: large, slowly changing arrays that all events share, such as a calibration.
 //!
 //! A stage asks for them with [`Batch::conditions`](crate::chain::Batch::conditions). The first
-//! request on a device packs the arrays into one pinned chunk and enqueues one copy. Other queues
-//! wait for that copy, and the host never does. A device keeps the latest conditions of each name.
-//! Earlier ones are freed once every pipeline has moved on from them and their batches are done.
+//! request on a device packs the arrays into one block of pinned memory and enqueues one copy.
+//! Other queues wait for that copy, but the host never does. A device keeps the latest conditions
+//! of each name. It frees earlier ones once no pipeline uses them and their batches are done.
 
-mod cache;
-
+use std::collections::HashMap;
 use std::ops::{Range, RangeInclusive};
+use std::sync::{Arc, Mutex};
 
-pub(crate) use cache::ConditionsCache;
-pub use cache::DeviceConditions;
-
-use crate::table::{Column, Element};
+use crate::Error;
+use crate::backend::Upload;
+use crate::backend::view::View;
+use crate::element::{Element, ElementType};
 
 /// Named arrays of any types, for one interval of validity.
 #[derive(Debug, Clone)]
 pub struct Conditions {
-    name: String,
+    pub(crate) name: String,
     valid: RangeInclusive<u64>,
-    arrays: Vec<(Column, Vec<u8>)>,
-    /// Of all the above. Equal conditions share a copy, wherever they were made.
-    digest: blake3::Hash,
+    pub(crate) arrays: Vec<Array>,
+    /// A hash of the other fields. Equal conditions share one copy on a device, wherever they were
+    /// made.
+    pub(crate) digest: blake3::Hash,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Array {
+    pub name: String,
+    pub element: ElementType,
+    pub bytes: Vec<u8>,
 }
 
 impl Conditions {
@@ -36,24 +44,49 @@ impl Conditions {
         let bytes: &[u8] = bytemuck::cast_slice(values);
         let heading = format!("{} {name:?} {} ", self.digest, T::TYPE);
         self.digest = blake3::Hasher::new().update(heading.as_bytes()).update(bytes).finalize();
-        self.arrays.push((Column::new::<T>(name), bytes.to_vec()));
+        self.arrays.push(Array { name: name.to_owned(), element: T::TYPE, bytes: bytes.to_vec() });
         self
     }
 
-    /// The times, in the chain's own unit, that they hold for.
+    /// The interval, in the chain's own unit of time, in which the conditions are valid.
     pub fn valid(&self) -> &RangeInclusive<u64> {
         &self.valid
     }
 
-    /// The bytes of the chunk that each array takes.
-    fn layout(&self, alignment: usize) -> Vec<Range<usize>> {
+    /// The byte range of each array in the packed block.
+    pub(crate) fn layout(&self, alignment: usize) -> Vec<Range<usize>> {
         let mut end = 0_usize;
-        let place = |(column, bytes): &(Column, Vec<u8>)| {
-            let start = end.next_multiple_of(alignment.max(column.element.size()));
-            end = start + bytes.len();
+        let place = |array: &Array| {
+            let start = end.next_multiple_of(alignment.max(array.element.size()));
+            end = start + array.bytes.len();
             start..end
         };
         self.arrays.iter().map(place).collect()
+    }
+}
+
+/// A device's copy of some [`Conditions`].
+#[derive(Clone)]
+pub struct DeviceConditions(pub(crate) Arc<Resident>);
+
+/// The device memory that all clones of a [`DeviceConditions`] share.
+pub(crate) struct Resident {
+    /// The copy to the device, kept until it is known to be over. It is declared first so that
+    /// dropping waits for it before the arrays are freed.
+    pub upload: Mutex<Option<Upload>>,
+    pub name: String,
+    pub arrays: HashMap<String, View>,
+}
+
+impl DeviceConditions {
+    /// The array `name`, for a launch that only reads it.
+    pub fn array(&self, name: &str) -> Result<View, Error> {
+        let missing = || Error::Invalid(format!("`{}` has no array `{name}`", self.0.name));
+        self.0.arrays.get(name).cloned().ok_or_else(missing)
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 }
 

@@ -1,5 +1,8 @@
-use crate::backend::DeviceError;
-use crate::chain::SettingError;
+//! The crate's errors. Every other module uses them, so this one uses no other.
+
+mod device;
+
+pub use device::DeviceError;
 
 /// Why a call to a device or a run of a chain failed.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -11,7 +14,7 @@ pub enum Error {
     /// A parameter is unknown or has a bad value.
     #[error(transparent)]
     Setting(#[from] SettingError),
-    /// The caller broke a rule of the API; nothing reached the backend.
+    /// The caller broke a rule of the API, and the call did not reach the backend.
     #[error("{0}")]
     Invalid(String),
     /// A launch asks for more than the device or the kernel allows.
@@ -32,7 +35,7 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
-    /// A device produced a table whose events do not fit its rows.
+    /// A device produced a table whose event offsets do not fit its rows.
     #[error("table `{table}`, event {event}: {problem}")]
     BrokenTable {
         /// The product's name.
@@ -42,6 +45,24 @@ pub enum Error {
         /// What is impossible about them.
         problem: String,
     },
+}
+
+/// A parameter that is unknown or has a bad value.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("`{name}` {problem}")]
+#[non_exhaustive]
+pub struct SettingError {
+    /// The parameter's name.
+    pub name: String,
+    /// What is wrong, as the rest of a sentence that starts with the name.
+    pub problem: String,
+}
+
+impl SettingError {
+    /// Reports a problem with the parameter `name`.
+    pub fn new(name: &str, problem: impl Into<String>) -> Self {
+        Self { name: name.to_owned(), problem: problem.into() }
+    }
 }
 
 /// Returns [`Error::Invalid`] with the formatted message unless the condition holds.

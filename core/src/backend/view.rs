@@ -1,29 +1,34 @@
+//! Ranges of device memory.
+
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::DeviceId;
+use super::Handle;
 use crate::Error;
-use crate::backend::Handle;
+use crate::element::ElementType;
 use crate::error::require;
-use crate::table::ElementType;
+
+/// Tells devices apart, so that one's objects are refused by another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct DeviceId(pub usize);
 
 /// A named range of one device allocation, which it keeps alive. It may be empty.
 #[derive(Debug, Clone)]
 pub struct View {
     name: Arc<str>,
-    pub(super) device: DeviceId,
+    pub(crate) device: DeviceId,
     allocation: Handle,
     range: Range<usize>,
     element_size: Option<usize>,
 }
 
 impl View {
-    pub(super) fn whole(name: &str, device: DeviceId, allocation: Handle, len: usize) -> Self {
+    pub(crate) fn whole(name: &str, device: DeviceId, allocation: Handle, len: usize) -> Self {
         Self { name: name.into(), device, allocation, range: 0..len, element_size: None }
     }
 
     /// A view that was validated on the other side of a plug-in's interface. Every
-    /// [`Device`](super::Device) refuses it.
+    /// [`Device`](crate::device::Device) refuses it.
     #[doc(hidden)]
     pub fn validated_elsewhere(
         name: &str,
@@ -52,7 +57,8 @@ impl View {
         })
     }
 
-    /// Itself, `next` and what is between, if `next` follows it after less than `alignment` bytes.
+    /// Returns one view that covers this view, `next` and the gap between them, if `next` follows
+    /// in the same allocation after fewer than `alignment` bytes.
     pub(crate) fn joined(self, next: &Self, alignment: usize) -> Option<Self> {
         let follows = self.allocation.id() == next.allocation.id()
             && (self.range.end..self.range.end + alignment).contains(&next.range.start);
@@ -61,7 +67,7 @@ impl View {
         follows.then_some(Self { name, range, element_size: None, ..self })
     }
 
-    /// The same memory, which messages index by elements of this type.
+    /// Gives the view an element type, so that messages show element indices and not byte offsets.
     pub fn typed(self, element: ElementType) -> Self {
         Self { element_size: Some(element.size()), ..self }
     }
@@ -71,7 +77,7 @@ impl View {
         self.element_size
     }
 
-    /// What messages call this memory.
+    /// The name that messages use for this memory.
     pub fn name(&self) -> &str {
         &self.name
     }

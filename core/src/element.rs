@@ -1,3 +1,5 @@
+//! The numeric types that a table's column or a kernel's argument can have.
+
 use std::fmt;
 
 mod sealed {
