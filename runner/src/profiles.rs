@@ -71,7 +71,7 @@ fn parse(document: &Document) -> Result<Profile, InputError> {
     }
     document.require_format(document.parse::<Heading>()?.format, FORMAT)?;
     let profile: Profile = document.parse()?;
-    profile.check().map_err(|(key, rule)| document.at(key).error(rule))?;
+    profile.check().map_err(|error| document.at(error.key()).error(error))?;
     Ok(profile)
 }
 

@@ -15,13 +15,13 @@ use coincide_core::program::{CompileOptions, Source};
 
 use crate::Profile;
 use crate::checks::Checks;
+use crate::checks::Queue;
 use crate::compile::{NO_DOUBLES, compile};
 use crate::counters::{self, Streams};
 use crate::machine::{Cause, Direction, Machine};
 use crate::module::Module;
 use crate::program::Program;
-use crate::queue::Queue;
-use crate::storage::{Span, State, Storage};
+use crate::storage::{State, Storage, span_of};
 
 /// A simulated GPU.
 pub struct Simulator {
@@ -48,9 +48,9 @@ impl Simulator {
         (view, direction): (&View, Direction),
         action: impl FnOnce(&mut [u8]) -> T,
     ) -> Result<T, DeviceError> {
-        let (span, mut state) = (Span::of(view)?, self.storage.lock());
+        let (span, mut state) = (span_of(view)?, self.storage.lock());
         state.history.transfer(queue, span, direction);
-        Ok(action(&mut state.memory.bytes(span.buffer.id)[span.range()]))
+        Ok(action(&mut state.memory.bytes(span.allocation)[span.range()]))
     }
 
     fn load(&self, ptx: Arc<str>, program: Arc<Program>) -> Result<Handle, DeviceError> {
@@ -107,7 +107,7 @@ impl Backend for Simulator {
         self.transfer(&mut queue, (to, Direction::Write), |bytes| {
             bytes.copy_from_slice(&contents)
         })?;
-        self.storage.lock().history.carry_over(Span::of(from)?, Span::of(to)?);
+        self.storage.lock().history.carry_over(span_of(from)?, span_of(to)?);
         Ok(())
     }
 
@@ -117,8 +117,12 @@ impl Backend for Simulator {
     }
 
     fn discard(&self, _: &Handle, view: &View) -> Result<(), DeviceError> {
-        let span = Span::of(view)?;
-        self.storage.lock().history.overwrite(span.buffer, span.range(), false);
+        let span = span_of(view)?;
+        self.storage.lock().history.overwrite(
+            (span.allocation, span.allocation_bytes),
+            span.range(),
+            false,
+        );
         Ok(())
     }
 
@@ -194,7 +198,8 @@ impl Backend for Simulator {
             Cause::NoDoubles => DeviceError::Unsupported(NO_DOUBLES.into()),
             _ => DeviceError::Driver(format!("`{}` cannot finish", launch.name)),
         });
-        let limit = checks.finish(ended.err().as_deref()).err().map(DeviceError::Driver);
+        let limit = checks.finish(ended.err().as_deref()).err();
+        let limit = limit.map(|limit| DeviceError::Driver(limit.to_string()));
         error.or(limit).map_or(Ok(()), Err)
     }
 
@@ -205,12 +210,12 @@ impl Backend for Simulator {
 
     fn require_defined(&self, queue: &Handle, view: &View) -> Result<(), DeviceError> {
         let mut queue = Queue::of(queue)?;
-        queue.add(self.storage.lock().history.undefined_results(Span::of(view)?));
+        queue.add(self.storage.lock().history.undefined_results(span_of(view)?));
         Ok(())
     }
 
     fn last_write(&self, view: &View) -> Vec<Mark> {
-        Span::of(view).map(|span| self.storage.lock().history.last_write(span)).unwrap_or_default()
+        span_of(view).map(|span| self.storage.lock().history.last_write(span)).unwrap_or_default()
     }
 
     fn take_findings(&self, queue: &Handle) -> Vec<Finding> {

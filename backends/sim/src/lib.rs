@@ -1,9 +1,9 @@
-//! The simulated GPU: an interpreter of PTX. This crate serves coincide's own driver `sim`, and its
-//! API is not stable.
+//! The simulated GPU, which is an interpreter of PTX. This crate serves coincide's own backend `sim`,
+//! and its API is not stable.
 //!
-//! `ptx` parses the text, `program` decodes it once into blocks, and `machine` runs those a warp
-//! at a time, with `arithmetic` for what each lane computes. The machine emits events, and each of
-//! the `checks` is an observer of them in a file of its own, as are the `counters`.
+//! `ptx` parses the text, and `program` decodes it into basic blocks. `machine` runs those blocks one
+//! warp at a time, and uses `arithmetic` for what each lane computes. The machine emits events and
+//! judges nothing. Each of the `checks`, and the `counters`, is an observer of those events.
 
 #![forbid(unsafe_code)]
 
@@ -20,7 +20,6 @@ mod module;
 mod profile;
 mod program;
 mod ptx;
-mod queue;
 mod registers;
 mod storage;
 #[cfg(test)]
@@ -28,7 +27,7 @@ mod tests;
 
 pub use backend::Simulator;
 pub use compile::OPENCL_PRELUDE;
-pub use profile::{PROFILES, Profile};
+pub use profile::{PROFILES, Profile, ProfileError};
 pub use program::Contraction;
 // For the test that holds the simulator to a real GPU.
 #[doc(hidden)]

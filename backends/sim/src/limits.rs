@@ -1,4 +1,4 @@
-//! What the simulator refuses to go beyond. `docs/simulator.md` states each of these.
+//! The simulator's limits. `docs/simulator.md` states each of them.
 
 pub const MAX_PTX_BYTES: usize = 64 << 20;
 /// Of braces, and of an array's dimensions.

@@ -36,7 +36,7 @@ impl Module {
         }
         for (variable, buffer) in program.variables.iter().zip(&buffers) {
             let mut state = device.lock();
-            state.history.overwrite(buffer, 0..buffer.len, true);
+            state.history.overwrite((buffer.id, buffer.len), 0..buffer.len, true);
             let (given, rest) = state.memory.bytes(buffer.id).split_at_mut(variable.initial.len());
             given.copy_from_slice(&variable.initial);
             rest.fill(0);

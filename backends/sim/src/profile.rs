@@ -71,13 +71,38 @@ impl Default for Profile {
     }
 }
 
+/// A key of a profile whose value the simulator cannot follow.
+#[derive(Debug, thiserror::Error)]
+pub enum ProfileError {
+    /// The sub-group width is not a power of two, or is too large.
+    #[error("it must be a power of two from 1 to {MAX_SUB_GROUP_WIDTH}")]
+    SubGroupWidth,
+    /// Another value is outside its range.
+    #[error("it must be from {} to {}", range.start(), range.end())]
+    OutOfRange {
+        /// The key in the profile's file.
+        key: &'static str,
+        /// The values that it may have.
+        range: std::ops::RangeInclusive<usize>,
+    },
+}
+
+impl ProfileError {
+    /// The key in the profile's file.
+    pub fn key(&self) -> &'static str {
+        match self {
+            Self::SubGroupWidth => "sub_group_width",
+            Self::OutOfRange { key, .. } => key,
+        }
+    }
+}
+
 impl Profile {
-    /// Fails with the first key that the simulator cannot follow, and what it must be.
-    pub fn check(&self) -> Result<(), (&'static str, String)> {
+    /// Fails with the first key that the simulator cannot follow.
+    pub fn check(&self) -> Result<(), ProfileError> {
         let width = self.sub_group_width;
         if !width.is_power_of_two() || width > MAX_SUB_GROUP_WIDTH {
-            let rule = format!("it must be a power of two from 1 to {MAX_SUB_GROUP_WIDTH}");
-            return Err(("sub_group_width", rule));
+            return Err(ProfileError::SubGroupWidth);
         }
         let ranges = [
             ("max_group_size", self.max_group_size as usize, 1..=1024),
@@ -86,9 +111,7 @@ impl Profile {
             ("resident_groups", self.resident_groups as usize, 1..=MAX_RESIDENT_GROUPS as usize),
         ];
         match ranges.into_iter().find(|(_, value, range)| !range.contains(value)) {
-            Some((key, _, range)) => {
-                Err((key, format!("it must be from {} to {}", range.start(), range.end())))
-            }
+            Some((key, _, range)) => Err(ProfileError::OutOfRange { key, range }),
             None => Ok(()),
         }
     }

@@ -1,4 +1,4 @@
-//! All that a device keeps from one piece of work to the next.
+//! The state that a device keeps between launches: its memory, and what the checks remember of it.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -6,7 +6,7 @@ use coincide_core::backend::DeviceError;
 use coincide_core::device::View;
 
 use crate::checks::History;
-use crate::memory::{Home, Memory, Object};
+use crate::memory::{Home, Memory, Object, Span};
 use crate::registers::JUNK;
 
 #[derive(Default)]
@@ -64,38 +64,16 @@ impl Drop for Buffer {
     }
 }
 
-/// A view as the checks know it, with its offsets in the allocation for addresses.
-#[derive(Clone, Copy)]
-pub struct Span<'a> {
-    pub buffer: &'a Buffer,
-    pub object: Object<'a>,
-}
-
-impl<'a> Span<'a> {
-    pub fn of(view: &'a View) -> Result<Self, DeviceError> {
-        let (buffer, offset): (&Buffer, _) = (view.allocation().get()?, view.range().start);
-        let object = Object {
-            home: Home::Device { allocation: buffer.id, bytes: buffer.len },
-            name: view.name(),
-            start: offset as u64,
-            offset,
-            len: view.len(),
-            element_size: view.element_size(),
-        };
-        Ok(Self { buffer, object })
-    }
-
-    pub fn range(&self) -> std::ops::Range<usize> {
-        self.object.offset..self.object.offset + self.object.len
-    }
-
-    /// What messages call the element that holds the allocation's byte at `offset`.
-    pub fn describe(&self, offset: usize) -> String {
-        match self.object.element_size {
-            Some(size) => {
-                self.object.describe((offset - (offset - self.object.offset) % size) as u64, size)
-            }
-            None => format!("byte {} of {}", offset - self.object.offset, self.object.title()),
-        }
-    }
+/// The bytes of `view`, as the checks know them.
+pub fn span_of(view: &View) -> Result<Span<'_>, DeviceError> {
+    let (buffer, offset): (&Buffer, _) = (view.allocation().get()?, view.range().start);
+    let object = Object {
+        home: Home::Device { allocation: buffer.id, bytes: buffer.len },
+        name: view.name(),
+        start: offset as u64,
+        offset,
+        len: view.len(),
+        element_size: view.element_size(),
+    };
+    Ok(Span { allocation: buffer.id, allocation_bytes: buffer.len, object })
 }

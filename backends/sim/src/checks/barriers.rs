@@ -1,10 +1,11 @@
-//! Barriers and collectives that only part of a group or a sub-group reaches.
+//! Finds barriers and collectives that only part of a group or a sub-group reaches.
 //!
-//! Threads must meet at one instruction, by way of the same calls. Which round of a loop each is
-//! in is not known.
+//! All threads must meet at one instruction, and reach it through the same calls. The check does not
+//! know which iteration of a loop each thread is in.
 //!
-//! Where threads may end early, skipping a barrier looks like leaving before it. The two are told
-//! apart if the one that has left wrote at a site that the others reach after the barrier.
+//! In CUDA a thread may exit early, so a thread that skips a barrier looks like one that left before
+//! it. The check reports it if that thread wrote at an instruction that the others reach only after
+//! the barrier.
 
 use coincide_core::backend::FindingKind;
 use rustc_hash::FxHashMap;
@@ -58,23 +59,23 @@ impl Barriers {
         event: &Event<'_>,
     ) {
         match *event {
-            Event::Started => *grown(&mut self.groups, threads.seat) = Group::default(),
+            Event::Started => *grown(&mut self.groups, threads.group_slot) = Group::default(),
             Event::Block { frame, .. } => self.calls = frame.calls,
             Event::Arrived { id, barrier, .. } if barrier.threads.is_none() => {
                 let identity = (std::ptr::from_ref(barrier).addr(), self.calls);
                 let identity = barrier.is_aligned.then_some(identity);
                 let is_passed_once = self.calls == 0 && !barrier.is_in_a_loop;
                 let arrival = Arrival { site, threads, identity, is_passed_once };
-                self.groups[threads.seat].arrive(report, id, arrival);
+                self.groups[threads.group_slot].arrive(report, id, arrival);
             }
-            Event::Released { id, .. } => self.groups[threads.seat].release(report, id),
-            Event::Exited => self.groups[threads.seat].exit(threads),
+            Event::Released { id, .. } => self.groups[threads.group_slot].release(report, id),
+            Event::Exited => self.groups[threads.group_slot].exit(threads),
             Event::Access(accessed)
                 if report.grid.program.early_exit == EarlyExit::AllowedAsWritten
                     && accessed.direction != Direction::Read
                     && accessed.object.home.is_between_threads() =>
             {
-                self.groups[threads.seat].write(report, (site, self.calls), threads);
+                self.groups[threads.group_slot].write(report, (site, self.calls), threads);
             }
             Event::Exchanged { members, .. } => {
                 if let Some(lane) = threads.lanes.without(members).first() {
@@ -168,6 +169,6 @@ fn diverged(
     if report.is_first("divergence", site, site) {
         let other = other.and_then(|(site, label)| report.mark(site, label));
         let kind = FindingKind::BarrierDivergence;
-        report.add(site, threads, Fault { kind, problem, deed: "reached", other, help });
+        report.add(site, threads, Fault { kind, problem, action: "reached", other, help });
     }
 }

@@ -23,7 +23,7 @@ pub fn see(report: &mut Report<'_>, site: Site, threads: Threads, event: &Event<
             let fault = Fault {
                 kind: FindingKind::OutOfBounds,
                 problem: "it frees what is no live block from `malloc`",
-                deed: "freed",
+                action: "freed",
                 other: None,
                 help: "free each block once, by the address that `malloc` gave",
             };
@@ -83,7 +83,7 @@ fn missed(
     };
     let verb = direction.verb();
     let problem = &format!("it {} {moved} {problem}", verb.present);
-    report.add(site, threads, Fault { kind, problem, deed: verb.participle, other: None, help });
+    report.add(site, threads, Fault { kind, problem, action: verb.participle, other: None, help });
 }
 
 fn size(object: &Object<'_>, accessed: usize) -> String {

@@ -4,12 +4,12 @@ use coincide_core::backend::FindingKind;
 use rustc_hash::FxHashMap;
 
 use super::report::{Fault, Report};
-use crate::machine::{Cause, Direction, Event, Halt, Threads};
+use crate::machine::{Cause, Direction, Event, LaunchFailure, Threads};
 use crate::program::Site;
 
 #[derive(Default)]
 pub struct Hangs {
-    /// Once the launch is stuck: by seat and warp, the last read of memory that others can write.
+    /// Once the launch is stuck: by group_slot and warp, the last read of memory that others can write.
     polls: Option<FxHashMap<(usize, usize), (Site, String)>>,
 }
 
@@ -23,14 +23,18 @@ impl Hangs {
                     && accessed.object.home.is_between_threads() =>
             {
                 let what = accessed.describe(threads.first_lane());
-                polls.insert((threads.seat, threads.warp), (site, what));
+                polls.insert((threads.group_slot, threads.warp), (site, what));
             }
             _ => {}
         }
     }
 
-    pub fn report(&self, report: &mut Report<'_>, &Halt { site, threads, ref cause }: &Halt) {
-        let (problem, deed, other, help) = match cause {
+    pub fn report(
+        &self,
+        report: &mut Report<'_>,
+        &LaunchFailure { site, threads, ref cause }: &LaunchFailure,
+    ) {
+        let (problem, action, other, help) = match cause {
             Cause::Deadlock { problem, others } => {
                 let others = others.map(|(site, threads)| (site, report.who(threads)));
                 let elsewhere = others
@@ -46,8 +50,10 @@ impl Hangs {
                 )
             }
             &Cause::Spin { unstarted_groups } => {
-                let poll =
-                    self.polls.as_ref().and_then(|all| all.get(&(threads.seat, threads.warp)));
+                let poll = self
+                    .polls
+                    .as_ref()
+                    .and_then(|all| all.get(&(threads.group_slot, threads.warp)));
                 let reading = poll.map(|(_, what)| format!(", reading {what}")).unwrap_or_default();
                 let help = match unstarted_groups {
                     0 => "see that something ends the loop on every path".to_owned(),
@@ -66,7 +72,8 @@ impl Hangs {
             }
             Cause::Trapped(_) | Cause::Aborted(_) | Cause::NoDoubles => return,
         };
-        let fault = Fault { kind: FindingKind::Hang, problem: &problem, deed, other, help: &help };
+        let fault =
+            Fault { kind: FindingKind::Hang, problem: &problem, action, other, help: &help };
         report.add(site, threads, fault);
     }
 }

@@ -1,20 +1,20 @@
-//! What the checks remember of a device's memory between launches, and what copies do to that.
+//! What the checks remember about device memory between launches, and how copies and fills change it.
 
 use std::ops::Range;
 
 use coincide_core::backend::{Finding, Mark};
 
+use super::Queue;
 use super::queues::Uses;
-use super::report::Places;
+use super::report::KernelSites;
 use super::uninit::Definedness;
 use super::writers::Writers;
 use crate::machine::Direction;
-use crate::queue::Queue;
-use crate::storage::{Buffer, Span};
+use crate::memory::Span;
 
 #[derive(Default)]
 pub struct History {
-    pub(super) places: Places,
+    pub(super) places: KernelSites,
     pub(super) definedness: Definedness,
     pub(super) uses: Uses,
     pub(super) writers: Writers,
@@ -32,14 +32,19 @@ impl History {
         let race = self.uses.transfer(&queue.point, span, direction, (&self.writers, &self.places));
         queue.add(race);
         if direction == Direction::Write {
-            self.overwrite(span.buffer, span.range(), true);
+            self.overwrite((span.allocation, span.allocation_bytes), span.range(), true);
         }
     }
 
     /// These bytes no longer hold what any kernel wrote.
-    pub fn overwrite(&mut self, buffer: &Buffer, range: Range<usize>, is_defined: bool) {
-        self.definedness.of(buffer.id, buffer.len).fill(range.clone(), is_defined);
-        self.writers.clear(buffer.id, range);
+    pub fn overwrite(
+        &mut self,
+        (allocation, bytes): (u64, usize),
+        range: Range<usize>,
+        is_defined: bool,
+    ) {
+        self.definedness.of(allocation, bytes).fill(range.clone(), is_defined);
+        self.writers.clear(allocation, range);
     }
 
     /// `to` has just been overwritten with the bytes of `from`.
@@ -52,7 +57,7 @@ impl History {
     }
 
     pub fn last_write(&self, span: Span<'_>) -> Vec<Mark> {
-        let Some(write) = self.writers.last(span.buffer.id, span.object.offset, &self.places)
+        let Some(write) = self.writers.last(span.allocation, span.object.offset, &self.places)
         else {
             return Vec::new();
         };

@@ -5,6 +5,8 @@ mod bounds;
 mod hangs;
 mod history;
 mod lines;
+mod queue_order;
+mod queue_state;
 mod queues;
 mod races;
 mod report;
@@ -13,12 +15,12 @@ mod uninit;
 mod writers;
 
 pub use history::History;
-pub use slices::SlicedLaunch;
+pub use queue_state::Queue;
 
-use crate::machine::{Event, Grid, Halt, Observer, Threads};
+use crate::machine::{Event, Grid, LaunchFailure, Observer, Threads};
 use crate::program::Site;
-use crate::queue::Queue;
 use report::Report;
+use slices::SlicedLaunch;
 
 /// All of them, for one launch.
 pub struct Checks<'a> {
@@ -52,7 +54,10 @@ impl<'a> Checks<'a> {
     }
 
     /// Hands the findings to the queue. Fails if the launch was beyond what can be checked.
-    pub fn finish(mut self, halt: Option<&Halt>) -> Result<(), String> {
+    pub fn finish(
+        mut self,
+        halt: Option<&LaunchFailure>,
+    ) -> Result<(), races::TooManySynchronisations> {
         halt.inspect(|halt| self.hangs.report(&mut self.report, halt));
         self.queues.finish(self.report.grid.name);
         self.queue.add(self.report.findings);

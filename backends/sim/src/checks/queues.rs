@@ -3,19 +3,20 @@
 //! A use is remembered until the host has waited for it. Of those that it never waits for, the
 //! oldest are forgotten once an allocation has many.
 
+use std::fmt;
 use std::ops::Range;
 
 use coincide_core::backend::{Finding, FindingKind, Mark};
 use rustc_hash::FxHashMap;
 
 use super::lines::{LINE_BYTES, Lines};
-use super::report::{Fault, Places, Report};
+use super::queue_order::{Point, Work};
+use super::report::{Fault, KernelSites, Report};
 use super::writers::Writers;
 use crate::machine::{Accessed, Direction, Event, Threads};
 use crate::memory::Home;
+use crate::memory::Span;
 use crate::program::{Order, Site};
-use crate::queue::{Point, Work};
-use crate::storage::Span;
 
 const MAX_USES: usize = 256;
 /// An allocation's uses may have this many lines more than twice those of the largest.
@@ -67,9 +68,25 @@ impl Footprint {
     }
 }
 
+/// The work that has used some bytes.
+enum User {
+    Transfer(Direction),
+    Kernel(String),
+}
+
+impl fmt::Display for User {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Transfer(Direction::Read) => write!(formatter, "a copy"),
+            Self::Transfer(_) => write!(formatter, "a copy or a fill"),
+            Self::Kernel(name) => write!(formatter, "a launch of `{name}`"),
+        }
+    }
+}
+
 struct Use {
     work: Work,
-    what: String,
+    user: User,
     footprint: Footprint,
 }
 
@@ -78,7 +95,7 @@ struct Use {
 pub struct Uses(FxHashMap<u64, Vec<Use>>);
 
 /// The other side of a race.
-struct Rival {
+struct ConflictingUse {
     offset: usize,
     /// Continues "which ...".
     description: String,
@@ -112,18 +129,20 @@ impl Uses {
         &self,
         (allocation, point): (u64, &Point),
         (range, direction): (Range<usize>, Direction),
-        (writers, places): (&Writers, &Places),
-    ) -> Option<Rival> {
+        (writers, places): (&Writers, &KernelSites),
+    ) -> Option<ConflictingUse> {
         self.unordered(allocation, point).find_map(|other| {
             let (offset, way) = other.footprint.conflict(range.clone(), direction)?;
             let write = writers.last(allocation, offset, places);
-            let write = write
-                .filter(|write| way != Direction::Read && other.what.contains(&write.place.kernel));
+            let write = write.filter(|write| {
+                way != Direction::Read
+                    && matches!(&other.user, User::Kernel(name) if *name == write.place.kernel)
+            });
             let by = write.as_ref().map(|write| format!(" ({}, {})", write.place.shown, write.who));
-            let (what, did, by) = (&other.what, way.verb().past, by.unwrap_or_default());
+            let (what, did, by) = (&other.user, way.verb().past, by.unwrap_or_default());
             let description =
                 format!("{what}{by} {did} on another queue, with no event between them");
-            Some(Rival { offset, description, mark: write.and_then(|write| write.mark()) })
+            Some(ConflictingUse { offset, description, mark: write.and_then(|write| write.mark()) })
         })
     }
 
@@ -133,13 +152,16 @@ impl Uses {
         point: &Point,
         span: Span<'_>,
         direction: Direction,
-        history: (&Writers, &Places),
+        history: (&Writers, &KernelSites),
     ) -> Option<Finding> {
-        let rival = self.rival((span.buffer.id, point), (span.range(), direction), history);
-        let what = if direction == Direction::Read { "a copy" } else { "a copy or a fill" };
+        let rival = self.rival((span.allocation, point), (span.range(), direction), history);
+        let what = User::Transfer(direction);
         let footprint = Footprint::Whole(span.range(), direction);
-        self.add(span.buffer.id, Use { work: point.latest.clone(), what: what.into(), footprint });
-        rival.map(|Rival { offset, description, mark }| {
+        self.add(
+            span.allocation,
+            Use { work: point.latest.clone(), user: User::Transfer(direction), footprint },
+        );
+        rival.map(|ConflictingUse { offset, description, mark }| {
             let (does, element) = (direction.verb().present, span.describe(offset));
             let message = format!("{what} {does} {element}, which {description}");
             Finding::new(FindingKind::Race, message).with_marks(mark).with_help(HELP)
@@ -220,18 +242,18 @@ impl<'a> Queues<'a> {
         if let Some((lane, rival)) = race.filter(|_| report.is_first("queues", site, site)) {
             let (verb, element) = (accessed.direction.verb(), accessed.describe(lane));
             let problem = &format!("it {} {element}, which {}", verb.present, rival.description);
-            let (kind, deed) = (FindingKind::Race, verb.participle);
-            let fault = Fault { kind, problem, deed, other: rival.mark, help: HELP };
+            let (kind, action) = (FindingKind::Race, verb.participle);
+            let fault = Fault { kind, problem, action, other: rival.mark, help: HELP };
             report.add(site, threads.lane(lane), fault);
         }
     }
 
     pub fn finish(self, kernel: &str) {
         for (allocation, (_, lines)) in self.touched {
-            let (work, what) = (self.point.latest.clone(), format!("a launch of `{kernel}`"));
+            let (work, user) = (self.point.latest.clone(), User::Kernel(kernel.to_owned()));
             self.uses.add(
                 allocation,
-                Use { work, what, footprint: Footprint::Lines(lines.into_sorted()) },
+                Use { work, user, footprint: Footprint::Lines(lines.into_sorted()) },
             );
         }
     }

@@ -1,4 +1,4 @@
-//! Making findings, and keeping places for the findings of later launches.
+//! Builds findings, and keeps the source sites that the findings of later launches may refer to.
 
 use coincide_core::backend::{Finding, FindingKind, Mark};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -7,7 +7,7 @@ use crate::machine::{Direction, Grid, Shape, Threads};
 use crate::program::Site;
 
 /// A site in a kernel, which outlives its program.
-pub struct Place {
+pub struct KernelSite {
     pub kernel: String,
     pub shape: Shape,
     /// As a message starts.
@@ -15,7 +15,7 @@ pub struct Place {
     mark: Option<Mark>,
 }
 
-impl Place {
+impl KernelSite {
     pub fn mark(&self, label: impl Into<String>) -> Option<Mark> {
         let mut mark = self.mark.clone()?;
         mark.label = label.into();
@@ -24,15 +24,15 @@ impl Place {
 }
 
 #[derive(Default)]
-pub struct Places {
+pub struct KernelSites {
     /// By program, kernel and shape.
     launches: FxHashMap<(u64, usize, Shape), u32>,
     ids: FxHashMap<(u32, Site), u32>,
-    all: Vec<Place>,
+    all: Vec<KernelSite>,
 }
 
-impl Places {
-    pub fn get(&self, id: u32) -> &Place {
+impl KernelSites {
+    pub fn get(&self, id: u32) -> &KernelSite {
         &self.all[id as usize]
     }
 }
@@ -40,7 +40,7 @@ impl Places {
 /// The findings of one launch.
 pub struct Report<'a> {
     pub grid: &'a Grid<'a>,
-    pub places: &'a mut Places,
+    pub places: &'a mut KernelSites,
     pub findings: Vec<Finding>,
     launch: u32,
     made: FxHashSet<(&'static str, Site, Site)>,
@@ -52,13 +52,13 @@ pub struct Fault<'a> {
     /// What the thread does wrong, as a sentence.
     pub problem: &'a str,
     /// What it does at the site, in a word or two.
-    pub deed: &'a str,
+    pub action: &'a str,
     pub other: Option<Mark>,
     pub help: &'a str,
 }
 
 impl<'a> Report<'a> {
-    pub fn new(grid: &'a Grid<'a>, places: &'a mut Places) -> Self {
+    pub fn new(grid: &'a Grid<'a>, places: &'a mut KernelSites) -> Self {
         let shape = for_names(grid.shape);
         let (key, next) = ((grid.program.id, grid.kernel.function, shape), places.launches.len());
         let launch = *places.launches.entry(key).or_insert(next as u32);
@@ -66,11 +66,11 @@ impl<'a> Report<'a> {
     }
 
     pub fn place(&mut self, site: Site) -> u32 {
-        let (grid, Places { ids, all, .. }) = (self.grid, &mut *self.places);
+        let (grid, KernelSites { ids, all, .. }) = (self.grid, &mut *self.places);
         *ids.entry((self.launch, site)).or_insert_with(|| {
             let (paths, shape) = (&grid.program.paths, for_names(grid.shape));
             let (shown, mark) = (paths.show(site), paths.mark(site, ""));
-            all.push(Place { kernel: grid.name.to_owned(), shape, shown, mark });
+            all.push(KernelSite { kernel: grid.name.to_owned(), shape, shown, mark });
             all.len() as u32 - 1
         })
     }
@@ -98,7 +98,7 @@ impl<'a> Report<'a> {
     }
 
     pub fn add(&mut self, site: Site, threads: Threads, fault: Fault<'_>) -> &mut Finding {
-        let own = self.mark(site, &format!("{} by {}", fault.deed, self.who(threads)));
+        let own = self.mark(site, &format!("{} by {}", fault.action, self.who(threads)));
         let finding = Finding::new(fault.kind, self.message(site, threads, fault.problem));
         let marks = own.into_iter().chain(fault.other);
         self.findings.push_mut(finding.with_marks(marks).with_help(fault.help))

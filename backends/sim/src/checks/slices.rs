@@ -5,9 +5,9 @@
 
 use rustc_hash::FxHashSet;
 
+use super::queue_order::Work;
 use super::races::Races;
 use crate::machine::{Grid, Shape};
-use crate::queue::Work;
 
 /// A launch of which only some groups may have run.
 pub struct SlicedLaunch {

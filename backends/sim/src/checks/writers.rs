@@ -1,5 +1,5 @@
-//! Who last wrote each word of device memory. It finds nothing itself, but gives a line to the
-//! findings that start from a value: a wrong, varying or undefined result.
+//! Remembers which thread last wrote each word of device memory. This finds no fault itself. It gives a
+//! source line to findings about a value, such as a wrong, varying or undefined result.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use coincide_core::backend::Mark;
 use rustc_hash::FxHashMap;
 
 use super::lines::{LINE_WORDS, Lines};
-use super::report::{Place, Places, Report};
+use super::report::{KernelSite, KernelSites, Report};
 use crate::machine::{Accessed, Direction, Event, Threads};
 use crate::memory::Home;
 use crate::program::{Op, Operation, Site};
@@ -29,8 +29,8 @@ pub struct Writers {
 }
 
 pub struct Write<'a> {
-    pub place: &'a Place,
-    pub arrival: Option<&'a Place>,
+    pub place: &'a KernelSite,
+    pub arrival: Option<&'a KernelSite>,
     pub who: String,
 }
 
@@ -96,7 +96,7 @@ impl Writers {
         &self,
         allocation: u64,
         offset: usize,
-        places: &'a Places,
+        places: &'a KernelSites,
     ) -> Option<Write<'a>> {
         let word = self.allocations.get(&allocation)?.word(offset);
         let number = (word as u32 >> THREAD_BITS).checked_sub(1)?;

@@ -1,4 +1,4 @@
-//! From addresses to bytes. An access that misses its object is left out and reported.
+//! Resolves addresses to bytes. An access outside its object is left out and reported.
 
 use super::frames::Frame;
 use super::progress::{ACCESS_EFFORT, Progress};
@@ -11,7 +11,7 @@ use crate::ptx::types::Space;
 use crate::registers::{LANES, Lanes};
 
 /// The memory that some threads can reach.
-pub struct Reach<'a, 'p, O> {
+pub struct MemoryAccessor<'a, 'p, O> {
     pub machine: &'a mut Machine<'p, O>,
     pub shared: &'a mut [u8],
     pub frames: &'a mut [Frame<'p>],
@@ -22,14 +22,14 @@ pub struct Reach<'a, 'p, O> {
 }
 
 /// An extent, and what is to be told of an access to it.
-struct Found<'a, O> {
+struct ResolvedAccess<'a, O> {
     extent: Extent<'a>,
     observer: &'a mut O,
     progress: &'a mut Progress,
     order: &'a LaneOrder,
 }
 
-impl<O: Observer> Found<'_, O> {
+impl<O: Observer> ResolvedAccess<'_, O> {
     #[inline]
     fn tell(&mut self, site: Site, threads: Threads, accessed: &Accessed<'_>) {
         self.progress.effort += ACCESS_EFFORT * u64::from(threads.lanes.0.count_ones());
@@ -44,7 +44,7 @@ impl<O: Observer> Found<'_, O> {
     }
 }
 
-impl<O: Observer> Reach<'_, '_, O> {
+impl<O: Observer> MemoryAccessor<'_, '_, O> {
     /// Calls `action` with each lane and the bytes at its address. It says if it has changed them.
     /// Returns the lanes that have missed.
     #[inline]
@@ -149,7 +149,7 @@ impl<O: Observer> Reach<'_, '_, O> {
         self.machine.bad_accesses += 1;
         let (thread, region) = (self.threads.lane(lane), Region::of(address));
         let missed = |miss| Event::Missed { access, direction, address, miss };
-        let Some(Found { extent, observer, .. }) = self.find(region, access.space) else {
+        let Some(ResolvedAccess { extent, observer, .. }) = self.find(region, access.space) else {
             let Machine { memory, observer, .. } = &mut *self.machine;
             let freed =
                 if let Region::Global(window) = region { memory.freed(window) } else { None };
@@ -169,7 +169,7 @@ impl<O: Observer> Reach<'_, '_, O> {
 
     /// What lies in `region`, if an instruction for `space` can reach that.
     #[inline]
-    fn find(&mut self, region: Region, space: Space) -> Option<Found<'_, O>> {
+    fn find(&mut self, region: Region, space: Space) -> Option<ResolvedAccess<'_, O>> {
         let is_reachable = match space {
             Space::Global | Space::Const => matches!(region, Region::Global(_)),
             Space::Param => matches!(region, Region::KernelParameters | Region::CallParameters(_)),
@@ -197,7 +197,7 @@ impl<O: Observer> Reach<'_, '_, O> {
                 whole(Home::Parameters(id.storage), "a call's parameters", 0, parameters)
             }
         };
-        Some(Found { extent, observer, progress, order: &scheduler.lanes })
+        Some(ResolvedAccess { extent, observer, progress, order: &scheduler.lanes })
     }
 }
 

@@ -2,7 +2,7 @@
 //! are not waited for.
 
 use super::warp::{Path, Warp};
-use super::{Event, Halt, Machine, Observer, Threads};
+use super::{Event, LaunchFailure, Machine, Observer, Threads};
 use crate::program::{Barrier, Fences, Operation, Site};
 use crate::registers::LANES;
 
@@ -26,7 +26,7 @@ impl<'p> Warp<'p> {
         site: Site,
         path: Path,
         barrier: &'p Barrier,
-    ) -> Result<(), Box<Halt>> {
+    ) -> Result<(), Box<LaunchFailure>> {
         let registers = &self.stack.registers[path.frame];
         let key = |lane| {
             let value = |reg| registers.get(reg, lane) as usize;

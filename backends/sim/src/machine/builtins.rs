@@ -1,15 +1,15 @@
 //! The functions that a driver would supply: `printf`, `malloc`, `free` and the failure of an `assert`.
 
 use super::printf::{self, Reader};
-use super::steps::{Place, read, write};
-use super::{Direction, Event, Halt, Observer};
+use super::steps::{BlockRunner, read, write};
+use super::{Direction, Event, LaunchFailure, Observer};
 use crate::limits::MAX_PRINTED_BYTES;
 use crate::program::{Access, Builtin, Call, Order, Scope, Site};
 use crate::ptx::types::{Space, Type};
 use crate::registers::{LANES, Reg};
 
 /// Reads memory as one thread would, so that a bad address is reported at its call.
-struct Thread<'b, 'a, 'p, O>(&'b mut Place<'a, 'p, O>, Site);
+struct Thread<'b, 'a, 'p, O>(&'b mut BlockRunner<'a, 'p, O>, Site);
 
 impl<O: Observer> Reader for Thread<'_, '_, '_, O> {
     fn read(&mut self, address: u64, bytes: usize) -> Option<u64> {
@@ -28,12 +28,12 @@ impl<O: Observer> Reader for Thread<'_, '_, '_, O> {
             value = Some(read(bytes));
             false
         };
-        place.reach.visit(*site, &access, Direction::Read, &[address; LANES], keep);
+        place.accessor.visit(*site, &access, Direction::Read, &[address; LANES], keep);
         value
     }
 }
 
-impl<O: Observer> Place<'_, '_, O> {
+impl<O: Observer> BlockRunner<'_, '_, O> {
     /// Makes a call for the one thread of this place. The loader has checked its signature.
     pub fn call(
         &mut self,
@@ -41,17 +41,17 @@ impl<O: Observer> Place<'_, '_, O> {
         builtin: Builtin,
         call: &Call,
         lane: usize,
-    ) -> Result<(), Box<Halt>> {
-        let frame = &mut self.reach.frames[self.reach.frame];
+    ) -> Result<(), Box<LaunchFailure>> {
+        let frame = &mut self.accessor.frames[self.accessor.frame];
         let arguments: Vec<u64> =
             call.arguments.iter().map(|range| read(frame.parameter(lane, range))).collect();
-        let threads = self.reach.threads;
+        let threads = self.accessor.threads;
         let result = match (builtin, &arguments[..]) {
             (Builtin::Allocate, &[len]) => {
-                self.reach.machine.memory.allocate_on_heap(len as usize).unwrap_or(0)
+                self.accessor.machine.memory.allocate_on_heap(len as usize).unwrap_or(0)
             }
             (Builtin::Free, &[address]) => {
-                let machine = &mut *self.reach.machine;
+                let machine = &mut *self.accessor.machine;
                 if address != 0 {
                     let freed = machine.memory.free_on_heap(address);
                     machine.observer.see(site, threads, Event::Freed(freed));
@@ -63,7 +63,7 @@ impl<O: Observer> Place<'_, '_, O> {
                 let float_bits = if is_single { 32 } else { 64 };
                 let (text, used) =
                     printf::format(&mut Thread(self, site), format, values, float_bits);
-                let printed = &mut self.reach.machine.printed;
+                let printed = &mut self.accessor.machine.printed;
                 printed.extend(text.iter().take(MAX_PRINTED_BYTES - printed.len()));
                 if builtin == Builtin::CudaPrintf { used } else { 0 }
             }
@@ -71,11 +71,11 @@ impl<O: Observer> Place<'_, '_, O> {
                 let condition = Thread(self, site).text(arguments[0], MAX_PRINTED_BYTES);
                 let problem =
                     format!("the assertion `{}` failed", String::from_utf8_lossy(&condition));
-                return Err(Halt::trapped(site, threads, problem));
+                return Err(LaunchFailure::trapped(site, threads, problem));
             }
         };
-        write(self.reach.frames[self.reach.frame].parameter(lane, &call.results[0]), result);
-        self.reach.machine.observer.see(site, threads, Event::Supplied(&call.results[0]));
+        write(self.accessor.frames[self.accessor.frame].parameter(lane, &call.results[0]), result);
+        self.accessor.machine.observer.see(site, threads, Event::Supplied(&call.results[0]));
         Ok(())
     }
 }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::steps::Place;
+use super::steps::BlockRunner;
 use super::warp::{Path, Warp};
-use super::{Event, Halt, Machine, Observer};
+use super::{Event, LaunchFailure, Machine, Observer};
 use crate::address;
 use crate::program::{BlockId, Call, Callee, Site};
 use crate::registers::Lanes;
@@ -18,7 +18,7 @@ impl<'p> Warp<'p> {
         site: Site,
         after: Path,
         call: &'p Call,
-    ) -> Result<(), Box<Halt>> {
+    ) -> Result<(), Box<LaunchFailure>> {
         let (caller, lanes) = (Some((after.frame, call, after.block)), after.lanes);
         match call.callee {
             Callee::Function(index) => self.enter(machine, site, index, lanes, caller)?,
@@ -42,7 +42,7 @@ impl<'p> Warp<'p> {
                 for lane in lanes.iter() {
                     let thread = self.with(Lanes::one(lane));
                     let mut place =
-                        Place::new(machine, shared, &mut self.stack, after.frame, thread);
+                        BlockRunner::new(machine, shared, &mut self.stack, after.frame, thread);
                     place.call(site, builtin, call, lane)?;
                 }
                 self.make_ready(after);
@@ -58,10 +58,10 @@ impl<'p> Warp<'p> {
         index: usize,
         lanes: Lanes,
         caller: Option<(usize, &'p Call, BlockId)>,
-    ) -> Result<(), Box<Halt>> {
+    ) -> Result<(), Box<LaunchFailure>> {
         let function = &machine.grid.program.functions[index];
         let frame = self.stack.push(&mut machine.pool, (index, function), lanes, caller, site);
-        let frame = frame.map_err(|problem| self.halt(site, lanes, problem))?;
+        let frame = frame.map_err(|problem| self.halt(site, lanes, problem.to_string()))?;
         let called = Event::Called(self.stack.frames[frame].id, function);
         machine.observer.see(site, self.with(lanes), called);
         if let Some((caller, call, _)) = caller {

@@ -59,6 +59,15 @@ pub struct Frames<'p> {
     free: Vec<usize>,
 }
 
+/// The limit that a call would go beyond.
+#[derive(Debug, thiserror::Error)]
+pub enum StackOverflow {
+    #[error("calls nest more than {MAX_CALL_DEPTH} deep")]
+    Depth,
+    #[error("the threads' stacks need more than {MAX_STACK_BYTES} bytes")]
+    Bytes,
+}
+
 impl<'p> Frames<'p> {
     /// Opens a frame for `lanes` to run the function with `index` in.
     pub fn push(
@@ -68,10 +77,10 @@ impl<'p> Frames<'p> {
         lanes: Lanes,
         caller: Option<(usize, &'p Call, BlockId)>,
         site: Site,
-    ) -> Result<usize, String> {
+    ) -> Result<usize, StackOverflow> {
         let depth = caller.map_or(0, |(frame, ..)| self.frames[frame].depth + 1);
         if depth > MAX_CALL_DEPTH {
-            return Err(format!("calls nest more than {MAX_CALL_DEPTH} deep"));
+            return Err(StackOverflow::Depth);
         }
         let (storage, registers, [private, parameters]) =
             match pool.unused.get_mut(&index).and_then(Vec::pop) {
@@ -127,11 +136,11 @@ impl FramePool {
         self.bytes <= MAX_STACK_BYTES / 2
     }
 
-    fn make(&mut self, function: &Function) -> Result<Storage, String> {
+    fn make(&mut self, function: &Function) -> Result<Storage, StackOverflow> {
         let sizes = [function.private_bytes, function.parameter_bytes].map(|bytes| bytes * LANES);
         self.bytes += function.rows * Registers::ROW_BYTES + sizes[0] + sizes[1];
         if self.bytes > MAX_STACK_BYTES {
-            return Err(format!("the threads' stacks need more than {MAX_STACK_BYTES} bytes"));
+            return Err(StackOverflow::Bytes);
         }
         let mut registers = Registers::new(function.rows);
         for &(reg, value) in &function.constants {

@@ -1,4 +1,4 @@
-//! What stays the same throughout a launch.
+//! The description of a launch: its kernel, its grid and its shared memory.
 
 use std::ops::Range;
 

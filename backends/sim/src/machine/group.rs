@@ -2,7 +2,7 @@
 
 use super::barriers::Barriers;
 use super::warp::Warp;
-use super::{Cause, Event, Halt, Machine, Observer, Threads, sub_groups};
+use super::{Cause, Event, LaunchFailure, Machine, Observer, Threads, sub_groups};
 use crate::program::Site;
 use crate::registers::{JUNK, LANES, Lanes};
 
@@ -18,7 +18,7 @@ pub enum Turn {
 }
 
 pub struct Group<'p> {
-    pub seat: usize,
+    pub group_slot: usize,
     warps: Vec<Warp<'p>>,
     shared: Vec<u8>,
     barriers: Barriers,
@@ -28,22 +28,25 @@ impl<'p> Group<'p> {
     pub fn start(
         machine: &mut Machine<'p, impl Observer>,
         id: [u32; 3],
-        seat: usize,
-    ) -> Result<Self, Box<Halt>> {
+        group_slot: usize,
+    ) -> Result<Self, Box<LaunchFailure>> {
         let (grid, size) = (machine.grid, machine.grid.shape.threads());
         let threads = |warp| {
             let lanes = Lanes::ALL.such_that(|lane| warp * LANES + lane < size);
-            Threads { group: id, seat, warp, lanes }
+            Threads { group: id, group_slot, warp, lanes }
         };
         machine.observer.see(Site::default(), threads(0), Event::Started);
         machine.progress.memory_changes();
         let warps = (0..size.div_ceil(LANES)).map(|warp| Warp::start(machine, threads(warp)));
         let (warps, shared) = (warps.collect::<Result<_, _>>()?, vec![JUNK; grid.shared_bytes()]);
-        Ok(Self { seat, warps, shared, barriers: Barriers::default() })
+        Ok(Self { group_slot, warps, shared, barriers: Barriers::default() })
     }
 
     /// Runs until the group has finished, or a warp has used up its turn.
-    pub fn run(&mut self, machine: &mut Machine<'p, impl Observer>) -> Result<Turn, Box<Halt>> {
+    pub fn run(
+        &mut self,
+        machine: &mut Machine<'p, impl Observer>,
+    ) -> Result<Turn, Box<LaunchFailure>> {
         let mut order: Vec<usize> = (0..self.warps.len()).collect();
         loop {
             let (mut turn, mut has_run) = (Turn::Over, false);
@@ -73,12 +76,12 @@ impl<'p> Group<'p> {
     }
 
     /// What its threads wait for, when none can run.
-    fn deadlock(&self) -> Option<Box<Halt>> {
+    fn deadlock(&self) -> Option<Box<LaunchFailure>> {
         let in_exchanges = self.warps.iter().filter_map(Warp::unmet_exchange);
         let mut waits = in_exchanges.chain(self.warps.iter().flat_map(Warp::unmet_barriers));
         let (site, threads, problem) = waits.next()?;
         let others = waits.find(|other| (other.0, &other.2) != (site, &problem));
         let others = others.map(|(site, threads, _)| (site, threads));
-        Some(Box::new(Halt { site, threads, cause: Cause::Deadlock { problem, others } }))
+        Some(Box::new(LaunchFailure { site, threads, cause: Cause::Deadlock { problem, others } }))
     }
 }

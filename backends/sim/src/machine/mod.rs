@@ -36,7 +36,7 @@ use schedule::Scheduler;
 
 /// Why a launch ended early.
 #[derive(Debug)]
-pub struct Halt {
+pub struct LaunchFailure {
     pub site: Site,
     pub threads: Threads,
     pub cause: Cause,
@@ -60,7 +60,7 @@ pub enum Cause {
     NoDoubles,
 }
 
-impl Halt {
+impl LaunchFailure {
     fn new(site: Site, threads: Threads, problem: String) -> Box<Self> {
         Box::new(Self { site, threads, cause: Cause::Aborted(problem) })
     }
@@ -106,18 +106,18 @@ impl<'p, O: Observer> Machine<'p, O> {
         }
     }
 
-    pub fn run(&mut self) -> Result<(), Box<Halt>> {
+    pub fn run(&mut self) -> Result<(), Box<LaunchFailure>> {
         let mut unstarted_groups = self.grid.group_count();
         let mut waiting = self.scheduler.groups(unstarted_groups);
-        let (mut resident, mut wanted, mut free_seats) = (Vec::new(), 0, Vec::new());
+        let (mut resident, mut wanted, mut free_slots) = (Vec::new(), 0, Vec::new());
         loop {
             wanted = self.scheduler.interleaved_groups().max(wanted);
             while resident.len() < wanted.min(self.grid.resident_groups)
                 && (resident.is_empty() || self.pool.has_room())
                 && let Some(index) = waiting.next()
             {
-                let seat = free_seats.pop().unwrap_or(resident.len());
-                resident.push(Group::start(self, self.grid.group_id(index), seat)?);
+                let group_slot = free_slots.pop().unwrap_or(resident.len());
+                resident.push(Group::start(self, self.grid.group_id(index), group_slot)?);
                 unstarted_groups -= 1;
             }
             if resident.is_empty() {
@@ -132,7 +132,11 @@ impl<'p, O: Observer> Machine<'p, O> {
             for mut group in std::mem::take(&mut resident) {
                 let turn = group.run(self)?;
                 has_polled |= turn == Turn::Polled;
-                if turn == Turn::Over { free_seats.push(group.seat) } else { resident.push(group) }
+                if turn == Turn::Over {
+                    free_slots.push(group.group_slot)
+                } else {
+                    resident.push(group)
+                }
             }
             wanted = resident.len() + if has_polled { 1 + resident.len() / 2 } else { 0 };
             if was_stuck
@@ -140,7 +144,7 @@ impl<'p, O: Observer> Machine<'p, O> {
                 && let Some((site, threads)) = resident.iter().find_map(Group::spinning)
             {
                 let cause = Cause::Spin { unstarted_groups };
-                return Err(Box::new(Halt { site, threads, cause }));
+                return Err(Box::new(LaunchFailure { site, threads, cause }));
             }
         }
     }

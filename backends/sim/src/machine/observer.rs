@@ -1,4 +1,4 @@
-//! What the machine tells those who watch it.
+//! The events that the machine emits, and the trait of the observers that receive them.
 
 use std::ops::Range;
 
@@ -13,7 +13,7 @@ pub struct Threads {
     /// Its id in the whole grid.
     pub group: [u32; 3],
     /// A small number that the group has to itself while it runs.
-    pub seat: usize,
+    pub group_slot: usize,
     pub warp: usize,
     pub lanes: Lanes,
 }

@@ -1,11 +1,13 @@
-//! Telling a launch that will never end from one that takes long.
+//! Tells a launch that will never end from one that only takes long.
 //!
-//! A loop ends by a comparison. So a thread's state is taken to be the latest operands of each of
-//! its comparisons, whatever else it counts or writes, and one that gets anywhere keeps reaching
-//! states that are new. A launch is stuck if no such news comes for long, or if for longer still it
-//! changes no memory and all news is from threads that poll.
+//! A loop ends through a comparison. So we take a thread's state to be the latest operands of each of
+//! its comparisons, and ignore whatever else it counts or writes. A thread that makes progress keeps
+//! reaching states that it has not been in before.
 //!
-//! Time is effort, of which a simulated instruction costs about the same whatever it is.
+//! A launch is stuck if no thread reaches a new state for a long time. It is also stuck if, for a
+//! longer time, it changes no memory and only threads that poll reach new states.
+//!
+//! Time is measured as effort, in which every simulated instruction costs about the same.
 
 use std::hash::{BuildHasher, Hash};
 
@@ -40,7 +42,7 @@ pub struct Progress {
     pub effort: u64,
     watch_from: u64,
     seen: FxHashSet<u64>,
-    /// By seat and warp, a hash of each lane's state, and by comparison too, its part in that.
+    /// By group slot and warp, a hash of each lane's state, and by comparison too, its part in that.
     states: FxHashMap<(usize, usize), [u64; LANES]>,
     parts: FxHashMap<(usize, usize, u32, u64), [u64; LANES]>,
     last_news: u64,
@@ -49,7 +51,7 @@ pub struct Progress {
     pauses: u32,
     last_change: u64,
     polls: u64,
-    /// By seat and thread, the address that each has last read as if polling, and how many
+    /// By group slot and thread, the address that each has last read as if polling, and how many
     /// comparisons it has made since it read one twice running.
     pollers: FxHashMap<(usize, usize), (u64, u32)>,
     /// Whether a thread at work has had news since the last round of a loop ended.
@@ -87,7 +89,8 @@ impl Progress {
     pub fn polls(&mut self, threads: Threads, address: u64) {
         self.polls += 1;
         if self.is_watching() {
-            let (last, count) = self.pollers.entry((threads.seat, threads.first())).or_default();
+            let (last, count) =
+                self.pollers.entry((threads.group_slot, threads.first())).or_default();
             if std::mem::replace(last, address) == address {
                 *count = 0;
             }
@@ -106,19 +109,20 @@ impl Progress {
         slots: &Slots,
         registers: &Registers,
     ) {
-        let (Threads { seat, warp, .. }, known, mut previous) = (threads, self.seen.len(), None);
-        let states = self.states.entry((seat, warp)).or_default();
-        let parts = self.parts.entry((seat, warp, site.ptx_line, frame.calls)).or_default();
+        let (Threads { group_slot, warp, .. }, known, mut previous) =
+            (threads, self.seen.len(), None);
+        let states = self.states.entry((group_slot, warp)).or_default();
+        let parts = self.parts.entry((group_slot, warp, site.ptx_line, frame.calls)).or_default();
         for lane in threads.lanes.iter() {
             let mut operands = slots.inputs().iter().map(|&input| registers.get(input, lane));
             let part = scrambled((site.ptx_line, frame.calls, operands.next(), operands.next()));
             let change = std::mem::replace(&mut parts[lane], part) ^ part;
             states[lane] ^= change;
             if change != 0 && previous.replace(states[lane]) != Some(states[lane]) {
-                self.seen.insert(scrambled((seat, threads.first(), states[lane])));
+                self.seen.insert(scrambled((group_slot, threads.first(), states[lane])));
             }
         }
-        let since_poll = self.pollers.get_mut(&(threads.seat, threads.first()));
+        let since_poll = self.pollers.get_mut(&(threads.group_slot, threads.first()));
         let is_working = since_poll.is_none_or(|(_, count)| {
             *count = count.saturating_add(1);
             *count > WORKING

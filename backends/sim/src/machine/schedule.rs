@@ -1,4 +1,4 @@
-//! Every choice of what runs first.
+//! Decides the order in which groups, warps and lanes run.
 
 use std::array::from_fn;
 use std::iter;

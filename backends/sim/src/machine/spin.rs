@@ -1,9 +1,10 @@
-//! Telling a warp that waits in a loop from one that works in a loop.
+//! Tells a warp that waits in a loop from one that does work in a loop.
 //!
-//! A loop waits if one round of it leaves the registers as they were. Comparing them is costly, so
-//! it is done at growing intervals, and sooner in a loop that polls memory. A loop that waits and
-//! also counts is only known by its length. Lanes that are set aside stop merging with the others,
-//! so that length is great.
+//! A loop is waiting if one iteration leaves the registers as they were. Comparing the registers is
+//! costly, so we do it at growing intervals, and sooner in a loop that polls memory.
+//!
+//! A loop that waits and also counts its iterations can only be recognised by how long it runs. That
+//! limit is high, because lanes that are set aside no longer reconverge with the others.
 
 use super::group::Turn;
 use super::warp::Path;

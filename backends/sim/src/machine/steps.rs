@@ -2,10 +2,10 @@
 
 use std::array::from_fn;
 
-use super::access::Reach;
+use super::access::MemoryAccessor;
 use super::frames::{Frame, Frames};
 use super::progress::ACCESS_EFFORT;
-use super::{Direction, Event, Halt, Machine, Observer, Threads};
+use super::{Direction, Event, LaunchFailure, Machine, Observer, Threads};
 use crate::address::{self, Region};
 use crate::arithmetic::atomic_sum;
 use crate::limits::MAX_BAD_ACCESSES;
@@ -14,14 +14,14 @@ use crate::ptx::types::{Space, Type};
 use crate::registers::{JUNK, LANES, Reg, Registers};
 
 /// Some threads in one frame, with all that they can reach.
-pub struct Place<'a, 'p, O> {
+pub struct BlockRunner<'a, 'p, O> {
     pub registers: &'a mut Registers,
-    pub reach: Reach<'a, 'p, O>,
+    pub accessor: MemoryAccessor<'a, 'p, O>,
 }
 
 /// What a block has done that matters to the threads around it.
 #[derive(Default, Clone, Copy)]
-pub struct Traffic {
+pub struct BlockEffects {
     /// Whether it looks like a wait for memory to change.
     pub has_polled: bool,
     pub has_atomics: bool,
@@ -43,7 +43,7 @@ macro_rules! with_size {
     }};
 }
 
-impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
+impl<'a, 'p, O: Observer> BlockRunner<'a, 'p, O> {
     #[inline]
     pub fn new(
         machine: &'a mut Machine<'p, O>,
@@ -52,22 +52,23 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
         frame: usize,
         threads: Threads,
     ) -> Self {
-        let reach = Reach { machine, shared, frames: &mut stack.frames, frame, threads, op: None };
-        Self { registers: &mut stack.registers[frame], reach }
+        let accessor =
+            MemoryAccessor { machine, shared, frames: &mut stack.frames, frame, threads, op: None };
+        Self { registers: &mut stack.registers[frame], accessor }
     }
 
     /// Runs the steps of `block`.
     #[inline]
-    pub fn run(&mut self, block: &'p Block) -> Result<Traffic, Box<Halt>> {
-        let (threads, mut traffic) = (self.reach.threads, Traffic::default());
-        let Frame { id, call_site, .. } = self.reach.frames[self.reach.frame];
-        let machine = &mut *self.reach.machine;
+    pub fn run(&mut self, block: &'p Block) -> Result<BlockEffects, Box<LaunchFailure>> {
+        let (threads, mut effects) = (self.accessor.threads, BlockEffects::default());
+        let Frame { id, call_site, .. } = self.accessor.frames[self.accessor.frame];
+        let machine = &mut *self.accessor.machine;
         machine.clock += block.instructions;
         machine.progress.effort += 1 + block.instructions;
         let begun = Event::Block { frame: id, instructions: block.instructions };
         machine.observer.see(block.end_site, threads, begun);
         for step in &block.steps {
-            let (machine, site) = (&mut *self.reach.machine, step.site.or(call_site));
+            let (machine, site) = (&mut *self.accessor.machine, step.site.or(call_site));
             machine.observer.see(site, threads, Event::Step(&step.op, self.registers));
             match &step.op {
                 Op::Compute(semantics, slots, flow) => {
@@ -77,30 +78,30 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
                     semantics(self.registers, threads.lanes);
                 }
                 op => {
-                    self.reach.op = Some(op);
-                    traffic.has_polled |= self.step(site, op);
-                    traffic.has_atomics |= op.is_strong();
-                    if self.reach.machine.bad_accesses > MAX_BAD_ACCESSES {
+                    self.accessor.op = Some(op);
+                    effects.has_polled |= self.step(site, op);
+                    effects.has_atomics |= op.is_strong();
+                    if self.accessor.machine.bad_accesses > MAX_BAD_ACCESSES {
                         let problem =
                             format!("the launch made over {MAX_BAD_ACCESSES} bad accesses");
-                        return Err(Halt::new(site, threads, problem));
+                        return Err(LaunchFailure::new(site, threads, problem));
                     }
                 }
             }
         }
-        Ok(traffic)
+        Ok(effects)
     }
 
     /// Returns whether the step was a poll.
     fn step(&mut self, site: Site, op: &Op) -> bool {
-        let threads = self.reach.threads;
+        let threads = self.accessor.threads;
         match op {
             Op::Compute(semantics, ..) => semantics(self.registers, threads.lanes),
             Op::Special(output, special) => self.special(*output, *special),
             Op::AddressOf(output, object, offset) => {
-                let depth = self.reach.frames[self.reach.frame].depth;
+                let depth = self.accessor.frames[self.accessor.frame].depth;
                 let start = match *object {
-                    Object::Variable(index) => self.reach.machine.grid.variables[index],
+                    Object::Variable(index) => self.accessor.machine.grid.variables[index],
                     Object::Private => {
                         address::within(Space::Local, Region::Private(depth).start())
                     }
@@ -117,7 +118,7 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
             }
             Op::Atomic(access, atomic) => return !self.update(site, access, atomic),
             Op::Fence(_) => {
-                self.reach.machine.progress.effort +=
+                self.accessor.machine.progress.effort +=
                     ACCESS_EFFORT * u64::from(threads.lanes.0.count_ones());
                 return true;
             }
@@ -127,7 +128,7 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
     }
 
     fn special(&mut self, output: Reg, special: Special) {
-        let (threads, grid) = (self.reach.threads, self.reach.machine.grid);
+        let (threads, grid) = (self.accessor.threads, self.accessor.machine.grid);
         let mut each = |value: &dyn Fn(usize) -> u32| {
             threads
                 .lanes
@@ -153,7 +154,7 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
             Special::Groups(axis) => grid.presented.all_groups[axis].into(),
             Special::Warp => threads.warp as u64,
             Special::ActiveLanes => threads.lanes.0.into(),
-            Special::Clock(shift) => self.reach.machine.clock >> shift,
+            Special::Clock(shift) => self.accessor.machine.clock >> shift,
             Special::DynamicSharedBytes => grid.shared[0].1.len() as u64,
             Special::Constant(value) => value,
             Special::GlobalOffset(axis) => grid.global_offset[axis] as u64,
@@ -180,31 +181,31 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
 
     fn load<const SIZE: usize>(&mut self, site: Site, access: &Access, targets: &[Reg]) {
         let (addresses, element) = (self.addresses(access), access.element);
-        if let Some(value) = self.reach.broadcast(site, access, &addresses) {
+        if let Some(value) = self.accessor.broadcast(site, access, &addresses) {
             return self.registers.fill(
                 targets[0],
                 element.extend(value),
-                self.reach.threads.lanes,
+                self.accessor.threads.lanes,
             );
         }
         let value = |bytes: &[u8]| element.extend(read(&bytes[..SIZE]));
-        let (reach, direction) = (&mut self.reach, Direction::Read);
+        let (accessor, direction) = (&mut self.accessor, Direction::Read);
         let missed = match *targets {
             [target] if target.is_wide => {
                 let row = self.registers.row_mut(target);
-                reach.visit(site, access, direction, &addresses, |lane, bytes| {
+                accessor.visit(site, access, direction, &addresses, |lane, bytes| {
                     row[lane] = value(bytes);
                     false
                 })
             }
             [target] => {
                 let row = self.registers.row_mut(target);
-                reach.visit(site, access, direction, &addresses, |lane, bytes| {
+                accessor.visit(site, access, direction, &addresses, |lane, bytes| {
                     row[lane] = value(bytes) as u32;
                     false
                 })
             }
-            _ => reach.visit(site, access, direction, &addresses, |lane, bytes| {
+            _ => accessor.visit(site, access, direction, &addresses, |lane, bytes| {
                 for (&target, bytes) in targets.iter().zip(bytes.chunks(SIZE)) {
                     self.registers.set(target, lane, value(bytes));
                 }
@@ -220,7 +221,7 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
 
     fn store<const SIZE: usize>(&mut self, site: Site, access: &Access, values: &[Reg]) {
         let addresses = self.addresses(access);
-        self.reach.visit(site, access, Direction::Write, &addresses, |lane, bytes| {
+        self.accessor.visit(site, access, Direction::Write, &addresses, |lane, bytes| {
             let mut has_changed = false;
             for (&value, bytes) in values.iter().zip(bytes.as_chunks_mut::<SIZE>().0) {
                 let old = *bytes;
@@ -234,7 +235,7 @@ impl<'a, 'p, O: Observer> Place<'a, 'p, O> {
     /// Returns whether memory changed.
     fn update(&mut self, site: Site, access: &Access, atomic: &Atomic) -> bool {
         let (addresses, ty, mut has_changed) = (self.addresses(access), access.element, false);
-        self.reach.visit(site, access, Direction::Update, &addresses, |lane, bytes| {
+        self.accessor.visit(site, access, Direction::Update, &addresses, |lane, bytes| {
             let operands = atomic.operands.map(|operand| self.registers.get(operand, lane));
             let (old, is_global) =
                 (read(bytes), Region::of(addresses[lane]).space() == Space::Global);

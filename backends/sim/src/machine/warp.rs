@@ -11,9 +11,9 @@ use super::exchange::Exchanges;
 use super::frames::Frames;
 use super::group::Turn;
 use super::spin::SpinWatch;
-use super::steps::Place;
+use super::steps::BlockRunner;
 use super::sub_groups::AtSubGroup;
-use super::{Cause, Event, Halt, Machine, Observer, Threads};
+use super::{Cause, Event, LaunchFailure, Machine, Observer, Threads};
 use crate::program::{Block, BlockId, End, Site};
 use crate::registers::Lanes;
 
@@ -52,7 +52,7 @@ impl<'p> Warp<'p> {
     pub fn start(
         machine: &mut Machine<'p, impl Observer>,
         threads: Threads,
-    ) -> Result<Self, Box<Halt>> {
+    ) -> Result<Self, Box<LaunchFailure>> {
         let mut warp = Self {
             threads,
             stack: Frames::default(),
@@ -94,7 +94,7 @@ impl<'p> Warp<'p> {
         &mut self,
         machine: &mut Machine<'p, impl Observer>,
         shared: &mut [u8],
-    ) -> Result<Turn, Box<Halt>> {
+    ) -> Result<Turn, Box<LaunchFailure>> {
         let count = |path: &Path| path.lanes.0.count_ones();
         machine.scheduler.begin_turn();
         loop {
@@ -122,16 +122,16 @@ impl<'p> Warp<'p> {
         machine: &mut Machine<'p, impl Observer>,
         shared: &mut [u8],
         mut path: Path,
-    ) -> Result<Turn, Box<Halt>> {
+    ) -> Result<Turn, Box<LaunchFailure>> {
         let frame = &self.stack.frames[path.frame];
         let (function, call) = (&machine.grid.program.functions[frame.function], frame.call_site);
         let (threads, rival) = (self.with(path.lanes), self.ready.last().map(|(rank, _)| *rank));
         loop {
             let block = &function.blocks[path.block];
-            let mut place = Place::new(machine, shared, &mut self.stack, path.frame, threads);
-            let (traffic, site) = (place.run(block)?, block.end_site.or(call));
-            self.watch.count_block(traffic.has_polled);
-            let is_preempted = traffic.has_atomics
+            let mut place = BlockRunner::new(machine, shared, &mut self.stack, path.frame, threads);
+            let (effects, site) = (place.run(block)?, block.end_site.or(call));
+            self.watch.count_block(effects.has_polled);
+            let is_preempted = effects.has_atomics
                 && self.set_aside.is_empty()
                 && machine.scheduler.preempts()
                 && !machine.progress.is_suspected();
@@ -164,7 +164,7 @@ impl<'p> Warp<'p> {
         site: Site,
         path: Path,
         block: &'p Block,
-    ) -> Result<Option<BlockId>, Box<Halt>> {
+    ) -> Result<Option<BlockId>, Box<LaunchFailure>> {
         let (registers, lanes) = (&self.stack.registers[path.frame], path.lanes);
         machine.observer.see(site, self.with(lanes), Event::End(&block.end));
         match &block.end {
@@ -215,11 +215,15 @@ impl<'p> Warp<'p> {
                 self.complete_exchanges(&mut machine.observer);
             }
             End::Trap => {
-                return Err(Halt::trapped(site, self.with(lanes), "the kernel trapped".into()));
+                return Err(LaunchFailure::trapped(
+                    site,
+                    self.with(lanes),
+                    "the kernel trapped".into(),
+                ));
             }
             End::NoDoubles => {
                 let threads = self.with(lanes);
-                return Err(Box::new(Halt { site, threads, cause: Cause::NoDoubles }));
+                return Err(Box::new(LaunchFailure { site, threads, cause: Cause::NoDoubles }));
             }
         }
         Ok(None)
@@ -234,7 +238,7 @@ impl<'p> Warp<'p> {
         Threads { lanes, ..self.threads }
     }
 
-    pub fn halt(&self, site: Site, lanes: Lanes, problem: String) -> Box<Halt> {
-        Halt::new(site, self.with(lanes), problem)
+    pub fn halt(&self, site: Site, lanes: Lanes, problem: String) -> Box<LaunchFailure> {
+        LaunchFailure::new(site, self.with(lanes), problem)
     }
 }

@@ -4,6 +4,7 @@
 //! where it shares an allocation. A window's number is never used again.
 
 mod object;
+mod span;
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -12,6 +13,7 @@ use coincide_core::backend::DeviceError;
 use rustc_hash::FxHashMap;
 
 pub use object::{Extent, Home, Object, WIDEST_ACCESS, lane_stride};
+pub use span::Span;
 
 use crate::address::{GLOBAL_WINDOWS, Region};
 use crate::limits::MAX_HEAP_BYTES;

@@ -1,4 +1,4 @@
-//! The things that addresses lead to.
+//! The objects that an address can point into, and the names that messages give them.
 
 use crate::address::Region;
 use crate::registers::LANES;

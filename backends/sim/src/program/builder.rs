@@ -4,16 +4,17 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::load::{Loader, Problem, Symbol, Uses};
+use super::error::{DecodeError, NameProblem};
+use super::load::{Loader, SiteError, Symbol, Uses};
 use super::{Block, BlockId, End, Function, Op, Site, Step, order, usage};
 use crate::limits::{MAX_PRIVATE_BYTES, MAX_REGISTERS};
-use crate::ptx::syntax::{self, Location, Shape, Statement, Variable};
+use crate::ptx::syntax::{self, Shape, SourceLocation, Statement, Variable};
 use crate::ptx::types::{Space, Type};
 use crate::registers::Reg;
 
 /// What a name inside a function stands for.
 #[derive(Debug, Clone)]
-pub enum Meaning<'a> {
+pub enum Binding<'a> {
     Register(Reg, Type),
     /// An offset into the `.local` variables.
     Private(usize),
@@ -26,7 +27,7 @@ pub enum Meaning<'a> {
 
 #[derive(Default)]
 struct Scope<'a> {
-    names: FxHashMap<&'a str, Meaning<'a>>,
+    names: FxHashMap<&'a str, Binding<'a>>,
     /// Declarations such as `%r<8>`, whose registers get their rows when they are first used.
     numbered: FxHashMap<&'a str, (Type, usize)>,
 }
@@ -46,7 +47,7 @@ pub struct Builder<'a, 'b> {
     /// The end of the `.param` variables that are in scope.
     parameter_top: usize,
     /// The frame outside system headers that each location was last seen inlined into.
-    callers: FxHashMap<Location, Option<Location>>,
+    callers: FxHashMap<SourceLocation, Option<SourceLocation>>,
     /// By row, the factors of each register that this block has made a product, under contraction.
     pub products: FxHashMap<u32, [Reg; 2]>,
     /// The flag of `add.cc` and its kin.
@@ -58,7 +59,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         loader: &'b mut Loader<'a>,
         declared: &'a syntax::Function<'a>,
         is_kernel: bool,
-    ) -> Result<(Function, Uses), Problem> {
+    ) -> Result<(Function, Uses), SiteError> {
         let mut builder = Self {
             loader,
             declared,
@@ -80,7 +81,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         let body = declared.body.as_deref().unwrap_or_default();
         let built =
             builder.enter().and_then(|()| builder.scope(body)).and_then(|()| builder.leave());
-        built.map_err(|problem| Problem(builder.site, problem))?;
+        built.map_err(|problem| SiteError(builder.site, problem))?;
         let mut function = builder.function;
         function.blocks = order::for_convergence(function.blocks);
         function.mirrored = order::mirrored(&mut function.blocks);
@@ -88,7 +89,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         Ok((function, builder.uses))
     }
 
-    fn scope(&mut self, statements: &'a [Statement<'a>]) -> Result<(), String> {
+    fn scope(&mut self, statements: &'a [Statement<'a>]) -> Result<(), DecodeError> {
         let parameter_top = self.parameter_top;
         self.scopes.push(Scope::default());
         for statement in statements {
@@ -96,10 +97,10 @@ impl<'a, 'b> Builder<'a, 'b> {
                 Statement::Label { line, name } if self.declared.targets.contains(name) => {
                     self.site.ptx_line = *line;
                     let block = self.new_block();
-                    self.name(name, Meaning::Label(block))?;
+                    self.name(name, Binding::Label(block))?;
                 }
                 Statement::BranchTargets { name, labels } => {
-                    self.name(name, Meaning::BranchTargets(labels))?;
+                    self.name(name, Binding::BranchTargets(labels))?;
                 }
                 _ => {}
             }
@@ -110,7 +111,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         Ok(())
     }
 
-    fn statement(&mut self, statement: &'a Statement<'a>) -> Result<(), String> {
+    fn statement(&mut self, statement: &'a Statement<'a>) -> Result<(), DecodeError> {
         match statement {
             Statement::Scope(statements) => self.scope(statements)?,
             Statement::Variable(variable) => self.declare(variable)?,
@@ -119,7 +120,7 @@ impl<'a, 'b> Builder<'a, 'b> {
                 self.end_block(End::Jump(block), block);
             }
             Statement::Label { .. } | Statement::BranchTargets { .. } => {}
-            Statement::Location { at, inlined_at } => self.move_to(*at, *inlined_at),
+            Statement::SourceLocation { at, inlined_at } => self.move_to(*at, *inlined_at),
             Statement::Instruction(instruction) => {
                 (self.site.ptx_line, self.temporaries_in_use) = (instruction.line, 0);
                 self.function.blocks[self.current].instructions += 1;
@@ -129,13 +130,13 @@ impl<'a, 'b> Builder<'a, 'b> {
             }
         }
         if self.function.rows > MAX_REGISTERS {
-            return Err(format!("a function may use at most {MAX_REGISTERS} registers"));
+            return Err(DecodeError::TooManyRegisters);
         }
         Ok(())
     }
 
-    fn move_to(&mut self, at: Location, inlined_at: Option<Location>) {
-        let own = |at: Location| {
+    fn move_to(&mut self, at: SourceLocation, inlined_at: Option<SourceLocation>) {
+        let own = |at: SourceLocation| {
             (at.line > 0 && !self.loader.system_files.contains(&at.file)).then_some(at)
         };
         let caller = |caller| self.callers.get(&caller).copied().unwrap_or(own(caller));
@@ -145,29 +146,29 @@ impl<'a, 'b> Builder<'a, 'b> {
         self.site.source = shown.or(self.site.source);
     }
 
-    pub fn declare(&mut self, variable: &Variable<'a>) -> Result<(), String> {
+    pub fn declare(&mut self, variable: &Variable<'a>) -> Result<(), DecodeError> {
         self.site.ptx_line = variable.line;
         let meaning = match (variable.space, variable.shape) {
             (Space::Reg, Shape::Numbered(count)) => {
                 self.innermost().numbered.insert(variable.name, (variable.element, count));
                 return Ok(());
             }
-            (Space::Reg, _) => Meaning::Register(self.register(variable.element), variable.element),
-            (Space::Param, _) => Meaning::CallParameter(self.call_parameter(variable)?),
+            (Space::Reg, _) => Binding::Register(self.register(variable.element), variable.element),
+            (Space::Param, _) => Binding::CallParameter(self.call_parameter(variable)?),
             (Space::Local, _) => {
-                Meaning::Private(place(&mut self.function.private_bytes, variable)?.start)
+                Binding::Private(place(&mut self.function.private_bytes, variable)?.start)
             }
             _ => {
                 let symbol = self.loader.declare(variable)?;
                 self.loader.initialise(variable, symbol)?;
-                Meaning::Symbol(symbol)
+                Binding::Symbol(symbol)
             }
         };
         self.name(variable.name, meaning)
     }
 
     /// Room among the `.param` variables, until the end of the scope or the instruction.
-    pub fn call_parameter(&mut self, variable: &Variable<'_>) -> Result<Range<usize>, String> {
+    pub fn call_parameter(&mut self, variable: &Variable<'_>) -> Result<Range<usize>, DecodeError> {
         let range = place(&mut self.parameter_top, variable)?;
         self.function.parameter_bytes = self.function.parameter_bytes.max(range.end);
         Ok(range)
@@ -177,14 +178,14 @@ impl<'a, 'b> Builder<'a, 'b> {
         self.scopes.last_mut().expect("the function's own scope is never left")
     }
 
-    pub fn name(&mut self, name: &'a str, meaning: Meaning<'a>) -> Result<(), String> {
+    pub fn name(&mut self, name: &'a str, meaning: Binding<'a>) -> Result<(), DecodeError> {
         match self.innermost().names.insert(name, meaning) {
             None => Ok(()),
-            Some(_) => Err(format!("`{name}` is defined twice")),
+            Some(_) => Err(NameProblem::DefinedTwice.of(name)),
         }
     }
 
-    pub fn meaning(&mut self, name: &'a str) -> Result<Meaning<'a>, String> {
+    pub fn meaning(&mut self, name: &'a str) -> Result<Binding<'a>, DecodeError> {
         let prefix = name.trim_end_matches(|last: char| last.is_ascii_digit());
         let number = name[prefix.len()..].parse::<usize>().ok();
         for depth in (0..self.scopes.len()).rev() {
@@ -195,27 +196,23 @@ impl<'a, 'b> Builder<'a, 'b> {
             if let Some(&(ty, count)) = scope.numbered.get(prefix)
                 && number.is_some_and(|number| number < count)
             {
-                let meaning = Meaning::Register(self.register(ty), ty);
+                let meaning = Binding::Register(self.register(ty), ty);
                 self.scopes[depth].names.insert(name, meaning.clone());
                 return Ok(meaning);
             }
         }
         match self.loader.symbols.get(name) {
-            Some(Symbol::Undefined) => {
-                Err(format!("`{name}` has no definition here, and the simulator supplies none"))
-            }
-            Some(symbol) => Ok(Meaning::Symbol(*symbol)),
-            None if name.starts_with('%') => {
-                Err(format!("`{name}` is not declared, and is no register that the simulator has"))
-            }
-            None => Err(format!("`{name}` is not declared")),
+            Some(Symbol::Undefined) => Err(NameProblem::NotDefined.of(name)),
+            Some(symbol) => Ok(Binding::Symbol(*symbol)),
+            None if name.starts_with('%') => Err(NameProblem::UnknownRegister.of(name)),
+            None => Err(NameProblem::NotDeclared.of(name)),
         }
     }
 
-    pub fn label(&mut self, name: &'a str) -> Result<BlockId, String> {
+    pub fn label(&mut self, name: &'a str) -> Result<BlockId, DecodeError> {
         match self.meaning(name)? {
-            Meaning::Label(block) => Ok(block),
-            _ => Err(format!("`{name}` is not a label")),
+            Binding::Label(block) => Ok(block),
+            _ => Err(NameProblem::NotALabel.of(name)),
         }
     }
 
@@ -272,12 +269,12 @@ impl<'a, 'b> Builder<'a, 'b> {
 }
 
 /// Appends `variable` to a block that ends at `top`.
-pub fn place(top: &mut usize, variable: &Variable<'_>) -> Result<Range<usize>, String> {
+pub fn place(top: &mut usize, variable: &Variable<'_>) -> Result<Range<usize>, DecodeError> {
     let start = top.next_multiple_of(variable.alignment);
     *top = start.saturating_add(variable.bytes());
     if *top > MAX_PRIVATE_BYTES {
         let name = variable.name;
-        return Err(format!("`{name}` takes a thread's memory past {MAX_PRIVATE_BYTES} bytes"));
+        return Err(NameProblem::BeyondPrivateMemory.of(name));
     }
     Ok(start..*top)
 }

@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use super::builder::{Builder, Meaning, place};
+use super::builder::{Binding, Builder, place};
+use super::error::DecodeError;
 use super::instructions::{Size, exactly, wrong_count};
 use super::load::Symbol;
 use super::{Access, Builtin, Call, Callee, End, Object, Op, Order, Scope, Special};
@@ -20,17 +21,17 @@ type Actual = (Range<usize>, Option<(Reg, Type)>);
 
 impl<'a> Builder<'a, '_> {
     /// Declares the parameters and results.
-    pub fn enter(&mut self) -> Result<(), String> {
+    pub fn enter(&mut self) -> Result<(), DecodeError> {
         let (declared, mut kernel_top) = (self.declared, 0);
         for parameter in &declared.parameters {
             let range = if self.is_kernel {
                 let range = place(&mut kernel_top, parameter)?;
-                self.name(parameter.name, Meaning::KernelParameter(range.start))?;
+                self.name(parameter.name, Binding::KernelParameter(range.start))?;
                 range
             } else {
                 self.formal(parameter)?
             };
-            if let Meaning::Register(reg, ty) = self.meaning(parameter.name)? {
+            if let Binding::Register(reg, ty) = self.meaning(parameter.name)? {
                 self.exchange_with(&range, reg, ty, Op::Load);
             }
             self.function.parameters.push(range);
@@ -42,18 +43,18 @@ impl<'a> Builder<'a, '_> {
         Ok(())
     }
 
-    fn formal(&mut self, variable: &Variable<'a>) -> Result<Range<usize>, String> {
+    fn formal(&mut self, variable: &Variable<'a>) -> Result<Range<usize>, DecodeError> {
         self.declare(variable)?;
         match self.meaning(variable.name)? {
-            Meaning::CallParameter(range) => Ok(range),
+            Binding::CallParameter(range) => Ok(range),
             _ => self.call_parameter(variable),
         }
     }
 
     /// Returns, which for a kernel is to exit.
-    pub fn leave(&mut self) -> Result<(), String> {
+    pub fn leave(&mut self) -> Result<(), DecodeError> {
         for (result, range) in self.declared.results.iter().zip(self.function.results.clone()) {
-            if let Meaning::Register(reg, ty) = self.meaning(result.name)? {
+            if let Binding::Register(reg, ty) = self.meaning(result.name)? {
                 self.exchange_with(&range, reg, ty, Op::Store);
             }
         }
@@ -79,7 +80,7 @@ impl<'a> Builder<'a, '_> {
         ));
     }
 
-    pub fn control(&mut self, form: &Form, operands: &'a [Operand<'a>]) -> Result<(), String> {
+    pub fn control(&mut self, form: &Form, operands: &'a [Operand<'a>]) -> Result<(), DecodeError> {
         match form.opcode {
             "call" => return self.call(operands),
             "bar" | "barrier" if !form.has("warp") => return self.barrier(form, operands),
@@ -87,7 +88,7 @@ impl<'a> Builder<'a, '_> {
             "coincide" => return self.opencl(form, operands),
             "bra" => {
                 let [Operand::Name(label)] = operands else {
-                    return Err("it takes a label".into());
+                    return Err(DecodeError::OperandForm("it takes a label"));
                 };
                 let target = self.label(label)?;
                 self.split(|_| End::Jump(target));
@@ -95,14 +96,12 @@ impl<'a> Builder<'a, '_> {
             "brx" => {
                 let [index, list] = exactly(operands)?;
                 let index = self.source(index, Type::U32, Size::Exact)?;
-                let Some(Meaning::BranchTargets(labels)) = self.meaning_of(list)? else {
-                    return Err("it takes a list of `.branchtargets`".into());
+                let Some(Binding::BranchTargets(labels)) = self.meaning_of(list)? else {
+                    return Err(DecodeError::OperandForm("it takes a list of `.branchtargets`"));
                 };
                 self.loader.branch_targets += labels.len();
                 if self.loader.branch_targets > MAX_BRANCH_TARGETS {
-                    return Err(format!(
-                        "a program may have at most {MAX_BRANCH_TARGETS} entries in its branch tables"
-                    ));
+                    return Err(DecodeError::TooManyBranchTargets);
                 }
                 let targets = labels.iter().map(|label| self.label(label));
                 let targets = targets.collect::<Result<_, _>>()?;
@@ -123,16 +122,16 @@ impl<'a> Builder<'a, '_> {
             "ret" => self.leave()?,
             "exit" => self.split(|_| End::Exit),
             "trap" => self.split(|_| End::Trap),
-            _ => return Err("the simulator does not support it".into()),
+            _ => return Err(DecodeError::Unsupported),
         }
         Ok(())
     }
 
-    fn meaning_of(&mut self, operand: &Operand<'a>) -> Result<Option<Meaning<'a>>, String> {
+    fn meaning_of(&mut self, operand: &Operand<'a>) -> Result<Option<Binding<'a>>, DecodeError> {
         if let Operand::Name(name) = operand { self.meaning(name).map(Some) } else { Ok(None) }
     }
 
-    fn call(&mut self, operands: &[Operand<'a>]) -> Result<(), String> {
+    fn call(&mut self, operands: &[Operand<'a>]) -> Result<(), DecodeError> {
         let (results, rest) = match operands {
             [Operand::List(results), rest @ ..] => (&results[..], rest),
             _ => (&[][..], operands),
@@ -142,11 +141,13 @@ impl<'a> Builder<'a, '_> {
                 (target, &arguments[..])
             }
             [target] | [target, Operand::Name(_)] => (target, &[][..]),
-            _ => return Err("expected results, a function and arguments".into()),
+            _ => {
+                return Err(DecodeError::OperandForm("expected results, a function and arguments"));
+            }
         };
         let (callee, formals) = match self.meaning_of(target)? {
-            Some(Meaning::Symbol(Symbol::Builtin(builtin))) => (Callee::Builtin(builtin), None),
-            Some(Meaning::Symbol(Symbol::Function(index))) => {
+            Some(Binding::Symbol(Symbol::Builtin(builtin))) => (Callee::Builtin(builtin), None),
+            Some(Binding::Symbol(Symbol::Function(index))) => {
                 let index = self.loader.callable(index);
                 self.uses.functions.push(index);
                 (Callee::Function(index), Some(self.loader.defined[index]))
@@ -183,9 +184,7 @@ impl<'a> Builder<'a, '_> {
         if let Some([arguments, results]) = signature
             && !call.fits(arguments.iter().copied(), results.iter().copied())
         {
-            return Err(format!(
-                "the function takes arguments of {arguments:?} bytes, and returns {results:?}"
-            ));
+            return Err(DecodeError::Signature { arguments, results });
         }
         self.split(|next| End::Call(call, next));
         for (range, reg, ty) in returned {
@@ -198,14 +197,16 @@ impl<'a> Builder<'a, '_> {
         &mut self,
         operand: &Operand<'a>,
         formal: Option<&Variable<'a>>,
-    ) -> Result<Actual, String> {
+    ) -> Result<Actual, DecodeError> {
         let (reg, element) = match (self.meaning_of(operand)?, formal) {
-            (Some(Meaning::CallParameter(range)), _) => return Ok((range, None)),
-            (Some(Meaning::Register(reg, ty)), _) => (reg, ty),
+            (Some(Binding::CallParameter(range)), _) => return Ok((range, None)),
+            (Some(Binding::Register(reg, ty)), _) => (reg, ty),
             (_, Some(formal)) => {
                 (self.source(operand, formal.element, Size::Exact)?, formal.element)
             }
-            _ => return Err("expected a register or a `.param` variable".into()),
+            _ => {
+                return Err(DecodeError::OperandForm("expected a register or a `.param` variable"));
+            }
         };
         let variable = Variable {
             line: self.site.ptx_line,

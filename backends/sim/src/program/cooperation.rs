@@ -1,6 +1,7 @@
 //! Decoding barriers, and the instructions that a warp or a sub-group executes together.
 
 use super::builder::Builder;
+use super::error::DecodeError;
 use super::instructions::{Size, exactly, wrong_count};
 use super::{Barrier, End, Exchange, ExchangeKind, Operation, SubGroup};
 use crate::arithmetic::Slots;
@@ -17,7 +18,7 @@ impl Barrier {
 }
 
 impl<'a> Builder<'a, '_> {
-    pub fn barrier(&mut self, form: &Form, operands: &[Operand<'a>]) -> Result<(), String> {
+    pub fn barrier(&mut self, form: &Form, operands: &[Operand<'a>]) -> Result<(), DecodeError> {
         let (reduction, operands) = match operands {
             [output, middle @ .., input] if form.has("red") => {
                 let output = self.destination(output, form.ty(), Size::Exact)?;
@@ -31,7 +32,11 @@ impl<'a> Builder<'a, '_> {
         let (id, threads) = match operands {
             [id] if waits => (id, None),
             [id, threads] => (id, Some(self.source(threads, Type::U32, Size::Exact)?)),
-            _ => return Err("it takes a barrier's number, and a number of threads".into()),
+            _ => {
+                return Err(DecodeError::OperandForm(
+                    "it takes a barrier's number, and a number of threads",
+                ));
+            }
         };
         let id = self.source(id, Type::U32, Size::Exact)?;
         let is_aligned = form.opcode == "bar" || form.has("aligned");
@@ -40,7 +45,7 @@ impl<'a> Builder<'a, '_> {
         Ok(())
     }
 
-    pub fn exchange(&mut self, form: &Form, operands: &[Operand<'a>]) -> Result<(), String> {
+    pub fn exchange(&mut self, form: &Form, operands: &[Operand<'a>]) -> Result<(), DecodeError> {
         let mode = form.which(&["up", "down", "bfly", "idx", "all", "any", "uni", "ballot"]);
         let (ty, word, pred) = (form.ty(), Type::U32, Type::PRED);
         let (kind, output, input) = match (form.opcode, mode) {
@@ -76,7 +81,7 @@ impl<'a> Builder<'a, '_> {
     }
 
     /// The simulator's own instructions, which `opencl.h` uses.
-    pub fn opencl(&mut self, form: &Form, operands: &[Operand<'a>]) -> Result<(), String> {
+    pub fn opencl(&mut self, form: &Form, operands: &[Operand<'a>]) -> Result<(), DecodeError> {
         if form.has("barrier") {
             let [fences] = exactly(operands)?;
             let fences = Some(self.source(fences, Type::U32, Size::Exact)?);

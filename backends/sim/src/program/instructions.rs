@@ -1,6 +1,7 @@
 //! Decoding an instruction's guard and operands, and the instructions that only compute.
 
-use super::builder::{Builder, Meaning};
+use super::builder::{Binding, Builder};
+use super::error::{DecodeError, NameProblem};
 use super::load::Symbol;
 use super::{End, Flow, Object, Op, Rule, Special};
 use crate::address::{self, Region};
@@ -20,22 +21,25 @@ pub enum Size {
 /// The operands, if there are `N`.
 pub fn exactly<'a, 'b, const N: usize>(
     operands: &'b [Operand<'a>],
-) -> Result<&'b [Operand<'a>; N], String> {
+) -> Result<&'b [Operand<'a>; N], DecodeError> {
     operands.try_into().map_err(|_| wrong_count(N, operands))
 }
 
-pub fn wrong_count(wanted: usize, operands: &[Operand<'_>]) -> String {
-    format!("it takes {wanted} operands, not {}", operands.len())
+pub fn wrong_count(wanted: usize, operands: &[Operand<'_>]) -> DecodeError {
+    DecodeError::OperandCount { wanted, given: operands.len() }
 }
 
 impl<'a> Builder<'a, '_> {
-    pub fn instruction(&mut self, instruction: &'a Instruction<'a>) -> Result<(), String> {
+    pub fn instruction(&mut self, instruction: &'a Instruction<'a>) -> Result<(), DecodeError> {
         let Instruction { guard, mnemonic, form, operands, .. } = instruction;
         let Some(form) = form else {
-            return Err(format!("the simulator does not support the instruction `{mnemonic:.80}`"));
+            return Err(DecodeError::UnknownInstruction((*mnemonic).to_owned()));
         };
         let form = self.loader.modes.apply(form.clone());
-        self.guarded(guard.as_ref(), &form, operands).map_err(|why| format!("`{mnemonic}`: {why}"))
+        self.guarded(guard.as_ref(), &form, operands).map_err(|why| DecodeError::InInstruction {
+            mnemonic: (*mnemonic).to_owned(),
+            cause: why.into(),
+        })
     }
 
     fn guarded(
@@ -43,7 +47,7 @@ impl<'a> Builder<'a, '_> {
         guard: Option<&Operand<'a>>,
         form: &Form,
         operands: &'a [Operand<'a>],
-    ) -> Result<(), String> {
+    ) -> Result<(), DecodeError> {
         let Some(guard @ (Operand::Name(name) | Operand::Not(name))) = guard else {
             return self.unguarded(form, operands);
         };
@@ -65,7 +69,7 @@ impl<'a> Builder<'a, '_> {
         Ok(())
     }
 
-    fn unguarded(&mut self, form: &Form, operands: &'a [Operand<'a>]) -> Result<(), String> {
+    fn unguarded(&mut self, form: &Form, operands: &'a [Operand<'a>]) -> Result<(), DecodeError> {
         match (form.opcode, operands) {
             ("mov", [Operand::Vector(parts), whole]) => self.unpack(form.ty(), parts, whole),
             ("mov", [whole, Operand::Vector(parts)]) => self.pack(form.ty(), whole, parts),
@@ -85,7 +89,7 @@ impl<'a> Builder<'a, '_> {
         form: &Form,
         types: &[Type],
         operands: &[Operand<'a>],
-    ) -> Result<(), String> {
+    ) -> Result<(), DecodeError> {
         if operands.len() != types.len() {
             return Err(wrong_count(types.len(), operands));
         }
@@ -125,8 +129,10 @@ impl<'a> Builder<'a, '_> {
             ("lop3", Some(&Operand::Number(Number::Integer(table @ 0..256)))) => {
                 arithmetic::lookup_logic(table as u8, slots)
             }
-            ("lop3", _) => return Err("its truth table must be a number up to 255".into()),
-            _ => arithmetic::semantics(form, slots).ok_or("the simulator does not support it")?,
+            ("lop3", _) => {
+                return Err(DecodeError::OperandForm("its truth table must be a number up to 255"));
+            }
+            _ => arithmetic::semantics(form, slots).ok_or(DecodeError::Unsupported)?,
         };
         self.emit(Op::Compute(semantics, slots, flow));
         if let Some((target, temporary)) = waiting {
@@ -151,7 +157,12 @@ impl<'a> Builder<'a, '_> {
         self.emit(Op::Compute(make(slots), slots, flow));
     }
 
-    fn pack(&mut self, ty: Type, whole: &Operand<'a>, parts: &[Operand<'a>]) -> Result<(), String> {
+    fn pack(
+        &mut self,
+        ty: Type,
+        whole: &Operand<'a>,
+        parts: &[Operand<'a>],
+    ) -> Result<(), DecodeError> {
         let part = part_type(ty, parts)?;
         let inputs = parts.iter().map(|operand| self.source(operand, part, Size::Exact));
         let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
@@ -168,7 +179,7 @@ impl<'a> Builder<'a, '_> {
         ty: Type,
         parts: &[Operand<'a>],
         whole: &Operand<'a>,
-    ) -> Result<(), String> {
+    ) -> Result<(), DecodeError> {
         let (part, input) = (part_type(ty, parts)?, self.source(whole, ty, Size::Exact)?);
         for (place, operand) in (0..).zip(parts) {
             let (output, shift) =
@@ -179,7 +190,7 @@ impl<'a> Builder<'a, '_> {
         Ok(())
     }
 
-    fn change_space(&mut self, form: &Form, operands: &[Operand<'a>]) -> Result<(), String> {
+    fn change_space(&mut self, form: &Form, operands: &[Operand<'a>]) -> Result<(), DecodeError> {
         let ([output, input], space) = (exactly(operands)?, form.space());
         let input = self.source(input, Type::U64, Size::Exact)?;
         if form.opcode == "isspacep" {
@@ -199,21 +210,22 @@ impl<'a> Builder<'a, '_> {
         Ok(())
     }
 
-    fn declared_register(&mut self, name: &'a str, ty: Type, size: Size) -> Result<Reg, String> {
-        let describe = |ty: Type| match ty {
-            Type::PRED => "a predicate".to_owned(),
-            _ => format!("a {}-bit register", ty.bits),
-        };
+    fn declared_register(
+        &mut self,
+        name: &'a str,
+        ty: Type,
+        size: Size,
+    ) -> Result<Reg, DecodeError> {
         match self.meaning(name)? {
-            Meaning::Register(reg, declared)
+            Binding::Register(reg, declared)
                 if declared.bits == ty.bits || size == Size::AtLeast && declared.bits > ty.bits =>
             {
                 Ok(reg)
             }
-            Meaning::Register(_, declared) => {
-                Err(format!("`{name}` is {}, not {}", describe(declared), describe(ty)))
+            Binding::Register(_, declared) => {
+                Err(NameProblem::RegisterSize { declared, wanted: ty }.of(name))
             }
-            _ => Err(format!("`{name}` is not a register")),
+            _ => Err(NameProblem::NotARegister.of(name)),
         }
     }
 
@@ -222,16 +234,20 @@ impl<'a> Builder<'a, '_> {
         operand: &Operand<'a>,
         ty: Type,
         size: Size,
-    ) -> Result<Reg, String> {
+    ) -> Result<Reg, DecodeError> {
         match operand {
             Operand::Name("_") => Ok(self.temporary(ty)),
             Operand::Name(name) => self.declared_register(name, ty, size),
-            _ => Err("its destination must be a register".into()),
+            _ => Err(DecodeError::OperandForm("its destination must be a register")),
         }
     }
 
     /// A destination, and the predicate that may follow it after `|`.
-    pub fn destinations(&mut self, operand: &Operand<'a>, ty: Type) -> Result<(Reg, Reg), String> {
+    pub fn destinations(
+        &mut self,
+        operand: &Operand<'a>,
+        ty: Type,
+    ) -> Result<(Reg, Reg), DecodeError> {
         let (first, second) = match *operand {
             Operand::Pair(first, second) => (&Operand::Name(first), second),
             _ => (operand, "_"),
@@ -240,10 +256,17 @@ impl<'a> Builder<'a, '_> {
         Ok((self.destination(first, ty, Size::Exact)?, second))
     }
 
-    pub fn source(&mut self, operand: &Operand<'a>, ty: Type, size: Size) -> Result<Reg, String> {
+    pub fn source(
+        &mut self,
+        operand: &Operand<'a>,
+        ty: Type,
+        size: Size,
+    ) -> Result<Reg, DecodeError> {
         match *operand {
             Operand::Number(number) => {
-                let bits = number.bits(ty).ok_or("a number does not have the operand's type")?;
+                let bits = number
+                    .bits(ty)
+                    .ok_or(DecodeError::OperandForm("a number does not have the operand's type"))?;
                 Ok(self.constant(bits, ty))
             }
             Operand::Not(name) if ty == Type::PRED => {
@@ -259,38 +282,38 @@ impl<'a> Builder<'a, '_> {
                     self.emit(Op::Special(output, special));
                     Ok(output)
                 }
-                None if matches!(self.meaning(name)?, Meaning::Register(..)) => {
+                None if matches!(self.meaning(name)?, Binding::Register(..)) => {
                     self.declared_register(name, ty, size)
                 }
                 None => self.address_of(name, 0, ty),
             },
             Operand::Displaced(name, offset) => self.address_of(name, offset, ty),
-            _ => Err("a source must be a register, a number or a name".into()),
+            _ => Err(DecodeError::OperandForm("a source must be a register, a number or a name")),
         }
     }
 
     /// A register with the address of a variable or a function, in its own space.
-    pub fn address_of(&mut self, name: &'a str, offset: i64, ty: Type) -> Result<Reg, String> {
+    pub fn address_of(&mut self, name: &'a str, offset: i64, ty: Type) -> Result<Reg, DecodeError> {
         let meaning = self.meaning(name)?;
-        let is_short = matches!(meaning, Meaning::Private(_) | Meaning::Symbol(Symbol::Shared(_)));
+        let is_short = matches!(meaning, Binding::Private(_) | Binding::Symbol(Symbol::Shared(_)));
         if ty.bits < if is_short { 32 } else { 64 } {
-            return Err(format!("the address of `{name}` does not fit in {} bits", ty.bits));
+            return Err(DecodeError::NarrowAddress { name: name.to_owned(), bits: ty.bits });
         }
         let mut fixed = |start: u64| Ok(self.constant(start.wrapping_add_signed(offset), ty));
         let (object, start) = match meaning {
-            Meaning::KernelParameter(start) => {
+            Binding::KernelParameter(start) => {
                 return fixed(Region::KernelParameters.start() + start as u64);
             }
-            Meaning::Symbol(Symbol::Function(index)) => return fixed(address::of_function(index)),
-            Meaning::Symbol(Symbol::Shared(slot)) => {
+            Binding::Symbol(Symbol::Function(index)) => return fixed(address::of_function(index)),
+            Binding::Symbol(Symbol::Shared(slot)) => {
                 let reg = fixed(address::within(Space::Shared, Region::Shared(slot).start()));
                 self.uses.shared.push(slot);
                 return reg;
             }
-            Meaning::Symbol(Symbol::Variable(index)) => (Object::Variable(index), 0),
-            Meaning::Private(start) => (Object::Private, start),
-            Meaning::CallParameter(range) => (Object::CallParameters, range.start),
-            _ => return Err(format!("`{name}` has no address")),
+            Binding::Symbol(Symbol::Variable(index)) => (Object::Variable(index), 0),
+            Binding::Private(start) => (Object::Private, start),
+            Binding::CallParameter(range) => (Object::CallParameters, range.start),
+            _ => return Err(NameProblem::NoAddress.of(name)),
         };
         let output = self.temporary(ty);
         self.emit(Op::AddressOf(output, object, offset.wrapping_add(start as i64)));
@@ -298,11 +321,11 @@ impl<'a> Builder<'a, '_> {
     }
 }
 
-fn part_type(whole: Type, parts: &[Operand<'_>]) -> Result<Type, String> {
+fn part_type(whole: Type, parts: &[Operand<'_>]) -> Result<Type, DecodeError> {
     match parts.len() as u32 {
         count @ (2 | 4) if whole.bits >= 8 * count => {
             Ok(Type { bits: whole.bits / count, ..Type::U32 })
         }
-        count => Err(format!("it cannot be made of {count} parts")),
+        count => Err(DecodeError::PartCount(count)),
     }
 }

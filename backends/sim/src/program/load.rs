@@ -7,20 +7,21 @@ use coincide_core::backend::{KernelInfo, Parameter};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builder::Builder;
+use super::error::{DecodeError, LoadError, NameProblem};
 use super::{Builtin, Kernel, Modes, Paths, Pointer, Program, Site, Variable, sites};
 use crate::address;
 use crate::limits::{
     MAX_FUNCTIONS, MAX_PARAMETERS, MAX_SHARED_BYTES, MAX_SHARED_VARIABLES, MAX_VARIABLE_BYTES,
 };
+use crate::ptx;
 use crate::ptx::syntax::{self, Initial, Shape};
 use crate::ptx::types::{Class, Space};
-use crate::ptx::{self, Refusal};
 
 /// Why a program is refused, and where.
-pub struct Problem(pub Site, pub String);
+pub struct SiteError(pub Site, pub DecodeError);
 
-impl Problem {
-    pub fn at(line: u32, problem: String) -> Self {
+impl SiteError {
+    pub fn at(line: u32, problem: DecodeError) -> Self {
         Self(Site { ptx_line: line, source: None }, problem)
     }
 }
@@ -61,13 +62,14 @@ pub struct Loader<'a> {
 
 impl Program {
     /// Decodes `text`, or says where and why it is refused. `path` is what to call the text.
-    pub fn load(text: &str, path: Option<&str>, modes: Modes) -> Result<Self, String> {
+    pub fn load(text: &str, path: Option<&str>, modes: Modes) -> Result<Self, LoadError> {
         static LOADED: AtomicU64 = AtomicU64::new(0);
         let mut program = Self { id: LOADED.fetch_add(1, Ordering::Relaxed), ..Self::default() };
         program.paths.ptx = path.map(str::to_owned);
-        let refused = |paths: &Paths, Problem(site, why)| format!("{}: {why}", paths.show(site));
-        let module = ptx::parse(text).map_err(|Refusal { line, problem }| {
-            refused(&program.paths, Problem::at(line, problem))
+        let refused =
+            |paths: &Paths, SiteError(site, cause)| LoadError { place: paths.show(site), cause };
+        let module = ptx::parse(text).map_err(|error| {
+            refused(&program.paths, SiteError::at(error.line, DecodeError::Syntax(error)))
         })?;
         program.paths.sources.clone_from(&module.files);
         program.shared.push(Default::default());
@@ -91,7 +93,7 @@ impl Program {
 }
 
 impl<'a> Loader<'a> {
-    fn load(&mut self, module: &'a syntax::Module<'a>) -> Result<(), Problem> {
+    fn load(&mut self, module: &'a syntax::Module<'a>) -> Result<(), SiteError> {
         for function in &module.functions {
             let symbol = match function.name {
                 "vprintf" => Symbol::Builtin(Builtin::CudaPrintf),
@@ -110,21 +112,18 @@ impl<'a> Loader<'a> {
         }
         let mut declared = Vec::new();
         for variable in &module.variables {
-            let symbol = self.declare(variable).map_err(|why| Problem::at(variable.line, why))?;
+            let symbol = self.declare(variable).map_err(|why| SiteError::at(variable.line, why))?;
             self.define(variable.line, variable.name, symbol)?;
             declared.push(symbol);
         }
         // Only now, since a variable may point to one that comes later.
         for (variable, symbol) in module.variables.iter().zip(declared) {
-            self.initialise(variable, symbol).map_err(|why| Problem::at(variable.line, why))?;
+            self.initialise(variable, symbol).map_err(|why| SiteError::at(variable.line, why))?;
         }
 
         let (mut uses, mut kernels, written) = (Vec::new(), Vec::new(), self.defined.len());
         if let Some(beyond) = self.defined.get(MAX_FUNCTIONS) {
-            return Err(Problem::at(
-                beyond.line,
-                format!("a program may have at most {MAX_FUNCTIONS} functions"),
-            ));
+            return Err(SiteError::at(beyond.line, DecodeError::TooManyFunctions));
         }
         while let Some(&function) = self.defined.get(uses.len()) {
             let is_kernel = function.is_kernel && uses.len() < written;
@@ -153,28 +152,28 @@ impl<'a> Loader<'a> {
         })
     }
 
-    fn define(&mut self, line: u32, name: &'a str, symbol: Symbol) -> Result<(), Problem> {
+    fn define(&mut self, line: u32, name: &'a str, symbol: Symbol) -> Result<(), SiteError> {
         let known = self.symbols.entry(name).or_insert(Symbol::Undefined);
         match (*known, symbol) {
             (Symbol::Undefined | Symbol::Builtin(_), _) => *known = symbol,
             (_, Symbol::Undefined) | (Symbol::Shared(0), Symbol::Shared(0)) => {}
-            _ => return Err(Problem::at(line, format!("`{name}` is defined twice"))),
+            _ => return Err(SiteError::at(line, NameProblem::DefinedTwice.of(name))),
         }
         Ok(())
     }
 
     /// Makes room for a `.global`, `.const` or `.shared` variable.
-    pub fn declare(&mut self, variable: &syntax::Variable<'_>) -> Result<Symbol, String> {
+    pub fn declare(&mut self, variable: &syntax::Variable<'_>) -> Result<Symbol, DecodeError> {
         let (name, bytes, program) =
             (variable.name.to_owned(), variable.bytes(), &mut self.program);
         match variable.space {
             Space::Shared if variable.is_extern => Ok(Symbol::Shared(0)),
             _ if variable.is_extern => Ok(Symbol::Undefined),
             Space::Shared if bytes > MAX_SHARED_BYTES => {
-                Err(format!("`{name}` has {bytes} bytes, and a group at most {MAX_SHARED_BYTES}"))
+                Err(NameProblem::BeyondSharedMemory(bytes).of(&name))
             }
             Space::Shared if program.shared.len() > MAX_SHARED_VARIABLES => {
-                Err(format!("a program may have at most {MAX_SHARED_VARIABLES} shared variables"))
+                Err(DecodeError::TooManySharedVariables)
             }
             Space::Shared => {
                 program.shared.push((name, bytes));
@@ -183,9 +182,7 @@ impl<'a> Loader<'a> {
             space => {
                 self.variable_bytes = self.variable_bytes.saturating_add(bytes);
                 if self.variable_bytes > MAX_VARIABLE_BYTES {
-                    return Err(format!(
-                        "`{name}` takes the program's variables past {MAX_VARIABLE_BYTES} bytes"
-                    ));
+                    return Err(NameProblem::BeyondVariableMemory.of(&name));
                 }
                 let (is_constant, initial, pointers) = (space == Space::Const, vec![], vec![]);
                 program.variables.push(Variable { name, is_constant, bytes, initial, pointers });
@@ -199,15 +196,15 @@ impl<'a> Loader<'a> {
         &mut self,
         declared: &syntax::Variable<'_>,
         symbol: Symbol,
-    ) -> Result<(), String> {
+    ) -> Result<(), DecodeError> {
         let Symbol::Variable(index) = symbol else { return Ok(()) };
         let (variable, size) = (&mut self.program.variables[index], declared.element.bytes());
         for initial in &declared.initial {
             let value = match *initial {
                 Initial::Number(syntax::Number::Integer(0)) => 0,
-                Initial::Number(number) => number.bits(declared.element).ok_or_else(|| {
-                    format!("an initial value of `{}` does not have its type", declared.name)
-                })?,
+                Initial::Number(number) => number
+                    .bits(declared.element)
+                    .ok_or_else(|| DecodeError::InitialValue(declared.name.to_owned()))?,
                 Initial::Address { name, offset, mask } => match self.symbols.get(name) {
                     Some(&Symbol::Function(index)) => {
                         (address::of_function(index) & mask) >> mask.trailing_zeros()
@@ -217,7 +214,7 @@ impl<'a> Loader<'a> {
                         variable.pointers.push(Pointer { at, variable: target, offset, mask });
                         0
                     }
-                    _ => return Err(format!("`{name}` has no address to start a variable with")),
+                    _ => return Err(NameProblem::NoInitialAddress.of(name)),
                 },
             };
             variable.initial.extend(&value.to_le_bytes()[..size]);
@@ -230,11 +227,11 @@ impl<'a> Loader<'a> {
         function: usize,
         parameters: Vec<Range<usize>>,
         uses: &[Uses],
-    ) -> Result<Kernel, Problem> {
+    ) -> Result<Kernel, SiteError> {
         let declared = self.defined[function];
         if parameters.len() > MAX_PARAMETERS {
-            let problem = format!("a kernel may have at most {MAX_PARAMETERS} parameters");
-            return Err(Problem::at(declared.line, problem));
+            let problem = DecodeError::TooManyParameters;
+            return Err(SiteError::at(declared.line, problem));
         }
         let shared = self.reachable_shared(function, uses);
         let sizes = declared.required_group_size.or(declared.max_group_size);

@@ -6,6 +6,7 @@
 mod builder;
 mod control;
 mod cooperation;
+mod error;
 mod flow;
 mod instructions;
 mod load;

@@ -1,4 +1,4 @@
-//! Floating point as other hardware has it, applied as a program is decoded.
+//! Imitates the floating point of other hardware, by changing instructions as they are decoded.
 
 use super::builder::Builder;
 use super::{End, Flow, Op, Rule};

@@ -1,15 +1,15 @@
-//! Where instructions come from.
+//! The PTX line and the source line of each instruction.
 
 use coincide_core::backend::Mark;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ptx::syntax::{Location, Module, Statement};
+use crate::ptx::syntax::{Module, SourceLocation, Statement};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Site {
     pub ptx_line: u32,
     /// The innermost inlined frame outside system headers, if there is one.
-    pub source: Option<Location>,
+    pub source: Option<SourceLocation>,
 }
 
 impl Site {
@@ -31,12 +31,13 @@ pub struct Paths {
 impl Paths {
     /// The place that best shows `site`.
     pub fn mark(&self, site: Site, label: &str) -> Option<Mark> {
-        let in_source = |(file, at): (&str, Location)| Mark::new(file, at.line, at.column, label);
+        let in_source =
+            |(file, at): (&str, SourceLocation)| Mark::new(file, at.line, at.column, label);
         let in_ptx = || Some(Mark::new(self.ptx.as_deref()?, site.ptx_line, 0, label));
         self.in_source(site).map(in_source).or_else(in_ptx)
     }
 
-    fn in_source(&self, site: Site) -> Option<(&str, Location)> {
+    fn in_source(&self, site: Site) -> Option<(&str, SourceLocation)> {
         let at = site.source?;
         Some((self.sources.get(&at.file)?, at))
     }
@@ -59,7 +60,7 @@ pub fn system_files(module: &Module<'_>) -> FxHashSet<u32> {
     let mut files: FxHashSet<u32> = installed.map(|(&number, _)| number).collect();
     for kernel in module.functions.iter().filter(|function| function.is_kernel) {
         let own = kernel.body.iter().flatten().find_map(|statement| match statement {
-            Statement::Location { at, inlined_at: None } => Some(at.file),
+            Statement::SourceLocation { at, inlined_at: None } => Some(at.file),
             _ => None,
         });
         own.inspect(|file| _ = files.remove(file));

@@ -1,6 +1,7 @@
 //! Decoding loads, stores and atomics.
 
-use super::builder::{Builder, Meaning};
+use super::builder::{Binding, Builder};
+use super::error::{DecodeError, NameProblem};
 use super::instructions::{Size, exactly};
 use super::load::Symbol;
 use super::{Access, Atomic, End, Op, Operation, Order, Scope};
@@ -47,7 +48,7 @@ impl Order {
 }
 
 impl<'a> Builder<'a, '_> {
-    pub fn transfer(&mut self, form: &Form, operands: &[Operand<'a>]) -> Result<(), String> {
+    pub fn transfer(&mut self, form: &Form, operands: &[Operand<'a>]) -> Result<(), DecodeError> {
         let ty = form.ty();
         let op = match form.opcode {
             "ld" | "ldu" => {
@@ -96,7 +97,7 @@ impl<'a> Builder<'a, '_> {
         old: &Operand<'a>,
         address: &Operand<'a>,
         values: [&Operand<'a>; 2],
-    ) -> Result<Op, String> {
+    ) -> Result<Op, DecodeError> {
         let (access, ty) = (self.access(form, address)?, form.ty());
         let [first, second] = values.map(|value| self.source(value, ty, Size::Exact));
         let (operation, old) = (Operation::of(form), self.destination(old, ty, Size::Exact)?);
@@ -104,9 +105,9 @@ impl<'a> Builder<'a, '_> {
         Ok(Op::Atomic(access, Atomic { operation, operands, old, is_observed: true }))
     }
 
-    fn access(&mut self, form: &Form, address: &Operand<'a>) -> Result<Access, String> {
+    fn access(&mut self, form: &Form, address: &Operand<'a>) -> Result<Access, DecodeError> {
         let &Operand::Address { base, offset } = address else {
-            return Err("its address must be in square brackets".into());
+            return Err(DecodeError::OperandForm("its address must be in square brackets"));
         };
         let (base, space) = match base {
             Some(name) => self.base(name, form.space())?,
@@ -118,16 +119,16 @@ impl<'a> Builder<'a, '_> {
     }
 
     /// The register that an address starts from, and the space that it is an address in.
-    fn base(&mut self, name: &'a str, space: Space) -> Result<(Reg, Space), String> {
+    fn base(&mut self, name: &'a str, space: Space) -> Result<(Reg, Space), DecodeError> {
         let is_short = matches!(space, Space::Shared | Space::Local);
         let own = match self.meaning(name)? {
-            Meaning::Register(reg, ty) if reg.is_wide || is_short && ty.bits == 32 => {
+            Binding::Register(reg, ty) if reg.is_wide || is_short && ty.bits == 32 => {
                 return Ok((reg, space));
             }
-            Meaning::Register(..) => return Err(format!("`{name}` is too small for an address")),
-            Meaning::Private(_) => Space::Local,
-            Meaning::Symbol(Symbol::Shared(_)) => Space::Shared,
-            Meaning::Symbol(Symbol::Variable(index)) => {
+            Binding::Register(..) => return Err(NameProblem::TooSmallForAddress.of(name)),
+            Binding::Private(_) => Space::Local,
+            Binding::Symbol(Symbol::Shared(_)) => Space::Shared,
+            Binding::Symbol(Symbol::Variable(index)) => {
                 if self.loader.program.variables[index].is_constant {
                     Space::Const
                 } else {
@@ -137,16 +138,19 @@ impl<'a> Builder<'a, '_> {
             _ => Space::Param,
         };
         if space != own && space != Space::Generic {
-            return Err(format!("`{name}` is not in that state space"));
+            return Err(NameProblem::WrongSpace.of(name));
         }
         Ok((self.address_of(name, 0, Type::U64)?, own))
     }
 }
 
-fn elements<'a, 'b>(operand: &'b Operand<'a>, count: usize) -> Result<&'b [Operand<'a>], String> {
+fn elements<'a, 'b>(
+    operand: &'b Operand<'a>,
+    count: usize,
+) -> Result<&'b [Operand<'a>], DecodeError> {
     match operand {
         Operand::Vector(elements) if elements.len() == count => Ok(elements),
         _ if count == 1 => Ok(std::slice::from_ref(operand)),
-        _ => Err(format!("it needs {count} registers in braces")),
+        _ => Err(DecodeError::VectorLength(count)),
     }
 }

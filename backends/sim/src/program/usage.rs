@@ -1,4 +1,5 @@
-//! What only a whole function shows about its accesses and barriers: what they are used for.
+//! Marks accesses and barriers with facts that need the whole function, such as whether a loaded value
+//! is ever used, or a barrier lies in a loop.
 
 use std::ops::RangeInclusive;
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use logos::Logos;
 
-use super::{Refusal, refuse};
+use super::{SyntaxError, refuse};
 
 #[derive(Logos, Debug, Clone, Copy, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\n\f]+")]
@@ -40,7 +40,7 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(text: &'a str) -> Result<Self, Refusal> {
+    pub fn new(text: &'a str) -> Result<Self, SyntaxError> {
         let (mut tokens, mut line, mut counted) = (Vec::new(), 1, 0);
         for (kind, span) in Kind::lexer(text).spanned() {
             let passed = &text.as_bytes()[counted..span.start];
@@ -88,7 +88,7 @@ impl<'a> Cursor<'a> {
         is_there
     }
 
-    pub fn expect(&mut self, text: &str) -> Result<(), Refusal> {
+    pub fn expect(&mut self, text: &str) -> Result<(), SyntaxError> {
         if self.eat(text) {
             return Ok(());
         }
@@ -101,16 +101,16 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes a token of `kind`, which a message would call `what`.
-    pub fn take_kind(&mut self, kind: Kind, what: &str) -> Result<&'a str, Refusal> {
+    pub fn take_kind(&mut self, kind: Kind, what: &str) -> Result<&'a str, SyntaxError> {
         if self.kind() == kind { Ok(self.take()) } else { Err(self.expected(what)) }
     }
 
-    pub fn name(&mut self) -> Result<&'a str, Refusal> {
+    pub fn name(&mut self) -> Result<&'a str, SyntaxError> {
         self.take_kind(Kind::Name, "a name")
     }
 
     /// A name with the modifiers that follow it, such as `ld.global.f32` or `%tid.x`.
-    pub fn dotted_name(&mut self) -> Result<&'a str, Refusal> {
+    pub fn dotted_name(&mut self) -> Result<&'a str, SyntaxError> {
         let Token { span: Range { start, mut end }, line, .. } = self.tokens[self.next];
         self.name()?;
         while self.kind() == Kind::Dotted && self.line() == line {
@@ -124,8 +124,8 @@ impl<'a> Cursor<'a> {
     pub fn list<T>(
         &mut self,
         close: &str,
-        mut item: impl FnMut(&mut Self) -> Result<T, Refusal>,
-    ) -> Result<Vec<T>, Refusal> {
+        mut item: impl FnMut(&mut Self) -> Result<T, SyntaxError>,
+    ) -> Result<Vec<T>, SyntaxError> {
         let mut items = Vec::new();
         if !self.eat(close) {
             items.push(item(self)?);
@@ -138,18 +138,18 @@ impl<'a> Cursor<'a> {
     }
 
     /// Passes everything up to and including `text`.
-    pub fn skip_past(&mut self, text: &str) -> Result<(), Refusal> {
+    pub fn skip_past(&mut self, text: &str) -> Result<(), SyntaxError> {
         while self.kind() != Kind::End && self.peek() != text {
             self.take();
         }
         self.expect(text)
     }
 
-    pub fn expected(&self, what: &str) -> Refusal {
+    pub fn expected(&self, what: &str) -> SyntaxError {
         let found = match self.kind() {
             Kind::End => "the end of the file".to_owned(),
             _ => format!("`{:.60}`", self.peek()),
         };
-        Refusal { line: self.line(), problem: format!("expected {what}, found {found}") }
+        SyntaxError { line: self.line(), problem: format!("expected {what}, found {found}") }
     }
 }

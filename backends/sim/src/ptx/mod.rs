@@ -11,16 +11,16 @@ pub use parser::parse;
 
 /// Why a program cannot be loaded.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Refusal {
+pub struct SyntaxError {
     /// The line of the PTX, from 1.
     pub line: u32,
     pub problem: String,
 }
 
-/// Returns a [`Refusal`] at a line, with the formatted problem.
+/// Returns a [`SyntaxError`] at a line, with the formatted problem.
 macro_rules! refuse {
     ($line:expr, $($problem:tt)+) => {
-        return Err($crate::ptx::Refusal { line: $line, problem: format!($($problem)+) })
+        return Err($crate::ptx::SyntaxError { line: $line, problem: format!($($problem)+) })
     };
 }
 pub(crate) use refuse;

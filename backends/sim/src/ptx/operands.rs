@@ -2,10 +2,10 @@
 
 use super::lexer::{Cursor, Kind};
 use super::syntax::{Initial, Number, Operand};
-use super::{Refusal, refuse};
+use super::{SyntaxError, refuse};
 
 impl<'a> Cursor<'a> {
-    fn number(&mut self) -> Result<Number, Refusal> {
+    fn number(&mut self) -> Result<Number, SyntaxError> {
         let (line, is_negative) = (self.line(), self.eat("-"));
         let text = self.take_kind(Kind::Number, "a number")?;
         Ok(match literal(text) {
@@ -17,7 +17,7 @@ impl<'a> Cursor<'a> {
         })
     }
 
-    fn integer(&mut self) -> Result<u64, Refusal> {
+    fn integer(&mut self) -> Result<u64, SyntaxError> {
         let line = self.line();
         match self.number()? {
             Number::Integer(value) => Ok(value),
@@ -26,7 +26,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A size or an index.
-    pub fn count(&mut self) -> Result<u32, Refusal> {
+    pub fn count(&mut self) -> Result<u32, SyntaxError> {
         let (line, value) = (self.line(), self.integer()?);
         match u32::try_from(value) {
             Ok(count) => Ok(count),
@@ -35,7 +35,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// The sum of any terms such as `+4`, `+-8`, `-8` or `+4*2`.
-    pub fn displacement(&mut self) -> Result<i64, Refusal> {
+    pub fn displacement(&mut self) -> Result<i64, SyntaxError> {
         let mut sum = 0_u64;
         while self.eat("+") || self.peek() == "-" {
             let mut term = self.integer()?;
@@ -47,7 +47,7 @@ impl<'a> Cursor<'a> {
         Ok(sum as i64)
     }
 
-    pub fn operand(&mut self) -> Result<Operand<'a>, Refusal> {
+    pub fn operand(&mut self) -> Result<Operand<'a>, SyntaxError> {
         if self.eat("{") {
             self.list("}", Self::single_operand).map(Operand::Vector)
         } else if self.eat("(") {
@@ -63,7 +63,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    fn single_operand(&mut self) -> Result<Operand<'a>, Refusal> {
+    fn single_operand(&mut self) -> Result<Operand<'a>, SyntaxError> {
         if self.kind() == Kind::Number || self.peek() == "-" {
             return self.number().map(Operand::Number);
         }
@@ -85,7 +85,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// One initial value: a number, `name+4`, `generic(name)+4`, or one of those in `0xff00(...)`.
-    pub fn initial(&mut self) -> Result<Initial<'a>, Refusal> {
+    pub fn initial(&mut self) -> Result<Initial<'a>, SyntaxError> {
         if self.kind() == Kind::Name {
             return self.initial_address(u64::MAX);
         }
@@ -99,7 +99,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    fn initial_address(&mut self, mask: u64) -> Result<Initial<'a>, Refusal> {
+    fn initial_address(&mut self, mask: u64) -> Result<Initial<'a>, SyntaxError> {
         let mut name = self.name()?;
         if name == "generic" && self.eat("(") {
             name = self.name()?;

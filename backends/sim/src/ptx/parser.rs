@@ -7,13 +7,13 @@ use rustc_hash::FxHashSet;
 use super::forms::Form;
 use super::lexer::{Cursor, Kind};
 use super::syntax::{
-    Function, Initial, Instruction, Location, Module, Operand, Shape, Statement, Variable,
+    Function, Initial, Instruction, Module, Operand, Shape, SourceLocation, Statement, Variable,
 };
 use super::types::{Space, Type};
-use super::{Refusal, refuse};
+use super::{SyntaxError, refuse};
 use crate::limits::{MAX_NESTING, MAX_PTX_BYTES};
 
-pub fn parse(text: &str) -> Result<Module<'_>, Refusal> {
+pub fn parse(text: &str) -> Result<Module<'_>, SyntaxError> {
     if text.len() > MAX_PTX_BYTES {
         refuse!(1, "PTX may have at most {MAX_PTX_BYTES} bytes");
     }
@@ -27,7 +27,7 @@ pub fn parse(text: &str) -> Result<Module<'_>, Refusal> {
 }
 
 impl<'a> Cursor<'a> {
-    fn header(&mut self) -> Result<(), Refusal> {
+    fn header(&mut self) -> Result<(), SyntaxError> {
         self.expect(".version")?;
         self.take_kind(Kind::Number, "a version")?;
         self.expect(".target")?;
@@ -42,7 +42,7 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    fn item(&mut self, module: &mut Module<'a>) -> Result<(), Refusal> {
+    fn item(&mut self, module: &mut Module<'a>) -> Result<(), SyntaxError> {
         let is_extern = self.eat(".extern");
         let _ = is_extern || [".visible", ".weak", ".common"].iter().any(|word| self.eat(word));
         match self.peek() {
@@ -56,17 +56,17 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    fn unsupported(&self, wanted: &str) -> Refusal {
+    fn unsupported(&self, wanted: &str) -> SyntaxError {
         if self.kind() != Kind::Dotted {
             return self.expected(wanted);
         }
         let (word, line) = (self.peek(), self.line());
         let kind =
             if word.ends_with("ref") { ", or any texture, image or sampler" } else { " here" };
-        Refusal { line, problem: format!("the simulator does not support `{word:.60}`{kind}") }
+        SyntaxError { line, problem: format!("the simulator does not support `{word:.60}`{kind}") }
     }
 
-    fn file(&mut self) -> Result<(u32, String), Refusal> {
+    fn file(&mut self) -> Result<(u32, String), SyntaxError> {
         self.take();
         let (number, first) = (self.count()?, self.take_kind(Kind::Text, "a path")?);
         let mut path = PathBuf::from(first.trim_matches('"'));
@@ -80,7 +80,7 @@ impl<'a> Cursor<'a> {
         Ok((number, path.display().to_string()))
     }
 
-    fn function(&mut self) -> Result<Function<'a>, Refusal> {
+    fn function(&mut self) -> Result<Function<'a>, SyntaxError> {
         let mut function = Function { line: self.line(), ..Function::default() };
         function.is_kernel = self.take() == ".entry";
         if !function.is_kernel && self.eat("(") {
@@ -111,7 +111,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A directive with one to three numbers.
-    fn sizes(&mut self) -> Result<[u32; 3], Refusal> {
+    fn sizes(&mut self) -> Result<[u32; 3], SyntaxError> {
         self.take();
         let mut sizes = [self.count()?, 1, 1];
         for size in &mut sizes[1..] {
@@ -122,7 +122,7 @@ impl<'a> Cursor<'a> {
         Ok(sizes)
     }
 
-    fn parameter(&mut self) -> Result<Variable<'a>, Refusal> {
+    fn parameter(&mut self) -> Result<Variable<'a>, SyntaxError> {
         if ![".param", ".reg"].contains(&self.peek()) {
             return Err(self.expected("`.param`"));
         }
@@ -131,13 +131,13 @@ impl<'a> Cursor<'a> {
     }
 
     /// One declaration, which may have several names.
-    fn variables(&mut self, is_extern: bool) -> Result<Vec<Variable<'a>>, Refusal> {
+    fn variables(&mut self, is_extern: bool) -> Result<Vec<Variable<'a>>, SyntaxError> {
         let qualified = self.qualifiers(is_extern)?;
         self.list(";", |cursor| cursor.declarator(qualified.clone()))
     }
 
     /// What precedes a variable's name, as a variable with no name yet.
-    fn qualifiers(&mut self, is_extern: bool) -> Result<Variable<'a>, Refusal> {
+    fn qualifiers(&mut self, is_extern: bool) -> Result<Variable<'a>, SyntaxError> {
         let line = self.line();
         let space = Space::named(&self.take()[1..]).unwrap_or(Space::Generic);
         let (mut element, mut shape, mut alignment, mut pointee) = (None, Shape::Scalar, 1, None);
@@ -178,7 +178,7 @@ impl<'a> Cursor<'a> {
         Ok(variable)
     }
 
-    fn declarator(&mut self, mut variable: Variable<'a>) -> Result<Variable<'a>, Refusal> {
+    fn declarator(&mut self, mut variable: Variable<'a>) -> Result<Variable<'a>, SyntaxError> {
         variable.name = self.name()?;
         if variable.space == Space::Reg {
             if self.eat("<") {
@@ -209,7 +209,7 @@ impl<'a> Cursor<'a> {
         &mut self,
         lengths: &[usize],
         values: &mut Vec<Initial<'a>>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), SyntaxError> {
         let Some((&length, inner)) = lengths.split_first() else {
             values.push(self.initial()?);
             return Ok(());
@@ -235,7 +235,7 @@ impl<'a> Cursor<'a> {
         &mut self,
         targets: &mut FxHashSet<&'a str>,
         depth: usize,
-    ) -> Result<Vec<Statement<'a>>, Refusal> {
+    ) -> Result<Vec<Statement<'a>>, SyntaxError> {
         if depth > MAX_NESTING {
             refuse!(self.line(), "braces may nest at most {MAX_NESTING} deep");
         }
@@ -259,10 +259,14 @@ impl<'a> Cursor<'a> {
         Ok(statements)
     }
 
-    fn loc(&mut self) -> Result<Statement<'a>, Refusal> {
-        let location = |cursor: &mut Self| -> Result<Location, Refusal> {
+    fn loc(&mut self) -> Result<Statement<'a>, SyntaxError> {
+        let location = |cursor: &mut Self| -> Result<SourceLocation, SyntaxError> {
             cursor.take();
-            Ok(Location { file: cursor.count()?, line: cursor.count()?, column: cursor.count()? })
+            Ok(SourceLocation {
+                file: cursor.count()?,
+                line: cursor.count()?,
+                column: cursor.count()?,
+            })
         };
         let (at, mut inlined_at) = (location(self)?, None);
         while self.eat(",") {
@@ -274,13 +278,13 @@ impl<'a> Cursor<'a> {
                 self.displacement()?;
             }
         }
-        Ok(Statement::Location { at, inlined_at })
+        Ok(Statement::SourceLocation { at, inlined_at })
     }
 
     fn label_or_instruction(
         &mut self,
         targets: &mut FxHashSet<&'a str>,
-    ) -> Result<Option<Statement<'a>>, Refusal> {
+    ) -> Result<Option<Statement<'a>>, SyntaxError> {
         let line = self.line();
         let guard = match self.eat("@") {
             true if self.eat("!") => Some(Operand::Not(self.name()?)),
@@ -307,7 +311,7 @@ impl<'a> Cursor<'a> {
         line: u32,
         name: &'a str,
         targets: &mut FxHashSet<&'a str>,
-    ) -> Result<Option<Statement<'a>>, Refusal> {
+    ) -> Result<Option<Statement<'a>>, SyntaxError> {
         if self.eat(".branchtargets") {
             let labels = self.list(";", Self::name)?;
             targets.extend(&labels);

@@ -109,15 +109,15 @@ pub enum Statement<'a> {
         labels: Vec<&'a str>,
     },
     /// A `.loc`: where the next instructions come from, and the call that was inlined, if any.
-    Location {
-        at: Location,
-        inlined_at: Option<Location>,
+    SourceLocation {
+        at: SourceLocation,
+        inlined_at: Option<SourceLocation>,
     },
     Instruction(Instruction<'a>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Location {
+pub struct SourceLocation {
     pub file: u32,
     pub line: u32,
     pub column: u32,

@@ -6,7 +6,7 @@ use super::ptx;
 use crate::program::{Modes, Program};
 
 fn refusal(text: &str) -> String {
-    Program::load(text, Some("k.ptx"), Modes::default()).err().expect("it loaded")
+    Program::load(text, Some("k.ptx"), Modes::default()).err().expect("it loaded").to_string()
 }
 
 #[test]

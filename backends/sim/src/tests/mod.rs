@@ -15,10 +15,10 @@ use coincide_core::program::{self, Language, Source};
 use coincide_core::table::ElementType;
 
 use crate::checks::Checks;
+use crate::checks::Queue;
 use crate::machine::{Grid, Machine, Observer, Shape};
 use crate::module::Module;
 use crate::program::Program;
-use crate::queue::Queue;
 use crate::storage::{State, Storage};
 use crate::{Profile, Simulator};
 

@@ -73,7 +73,9 @@ impl Observer for Budget {
 
 /// Whether it loaded.
 fn load_and_run(text: &str) -> bool {
-    let program = match Program::load(text, Some("k.ptx"), Modes::default()) {
+    let program = match Program::load(text, Some("k.ptx"), Modes::default())
+        .map_err(|error| error.to_string())
+    {
         Ok(program) => program,
         Err(refusal) => {
             let line = refusal["k.ptx:".len()..].split([':', ' ']).next().unwrap().parse().unwrap();

@@ -1,9 +1,9 @@
-//! A warp's access, taken apart into those of its lanes to their words.
+//! Splits a warp's access into one access for each lane and word, and checks each for races.
 
 use super::Races;
 use super::describe::Race;
 use super::records::{Cells, Kind, MAX_SITES, Record};
-use super::word::Viewpoint;
+use super::word::OrderingContext;
 use crate::checks::lines::WORD_BYTES;
 use crate::checks::report::Report;
 use crate::machine::{Accessed, Direction, Threads};
@@ -21,7 +21,7 @@ impl Races {
         accessed: &Accessed<'_>,
     ) {
         let (site_number, kind) = (self.site_number(site), accessed.kind());
-        let group = &mut self.groups[threads.seat];
+        let group = &mut self.groups[threads.group_slot];
         if kind == Kind::VolatileRead {
             group.flags.read_data(threads);
         }
@@ -32,7 +32,7 @@ impl Races {
             _ => (group.local.get_or_insert_with(|| Cells::new(report.grid.shared_bytes())), 0, 0),
         };
         let (clocks, turn) = (&group.clocks[space], self.timeline.turn_of(group.number));
-        let view = Viewpoint {
+        let view = OrderingContext {
             clocks,
             timeline: &self.timeline,
             group: group.number,

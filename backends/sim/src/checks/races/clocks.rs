@@ -1,9 +1,13 @@
-//! What the threads of one group know to have happened, in one kind of memory.
+//! The happens-before order of one group's threads, in one kind of memory.
 //!
-//! Barriers and `syncwarp` only move a floor. Clocks for single threads exist once something finer
-//! has happened. As in PTX, a fence before an atomic write publishes what the thread knew at the
-//! fence; an atomic read hears that; and a fence after the read makes it known. Beyond what PTX
-//! promises, but as GPUs behave, another thread may do the next of these steps after a barrier.
+//! A barrier orders every earlier access in its group, and `syncwarp` every earlier access in its warp.
+//! So one time, called the floor, is enough for each. A thread gets a vector clock of its own only
+//! after a fence or a partial mask.
+//!
+//! As in PTX, a fence followed by an atomic write publishes what the thread knew at the fence. Another
+//! thread receives that with an atomic read, and may rely on it after a fence of its own. GPUs also let
+//! a different thread take the next of these steps after a barrier. PTX does not promise that, but we
+//! allow it.
 
 use rustc_hash::FxHashMap;
 
@@ -16,10 +20,10 @@ use crate::registers::LANES;
 const MAX_THREADS: usize = 1024;
 
 /// An allocation, or 0 for the group's own memory, and an offset.
-pub type Location = (u64, usize);
+pub type AtomicLocation = (u64, usize);
 
 /// What atomic writes have published at each location.
-pub type Published = FxHashMap<Location, Knowledge>;
+pub type Published = FxHashMap<AtomicLocation, Knowledge>;
 
 /// Within the group, and across the device.
 type ByScope = [Knowledge; 2];
@@ -202,7 +206,7 @@ impl Clocks {
     pub fn hear(
         &mut self,
         thread: usize,
-        (location, scope): (Location, Scope),
+        (location, scope): (AtomicLocation, Scope),
         device: Option<&mut Published>,
     ) {
         let all = [&self.published].into_iter().chain(device.as_deref()).take(scope as usize + 1);
@@ -217,7 +221,7 @@ impl Clocks {
     pub fn publish(
         &mut self,
         thread: usize,
-        (location, scope): (Location, Scope),
+        (location, scope): (AtomicLocation, Scope),
         replaces: bool,
         device: Option<&mut Published>,
     ) {

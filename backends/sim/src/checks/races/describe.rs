@@ -1,9 +1,9 @@
-//! The words for a race.
+//! Builds the message and the source marks of a race.
 
 use coincide_core::backend::FindingKind;
 
 use super::records::{Kind, Record};
-use super::word::Viewpoint;
+use super::word::OrderingContext;
 use crate::checks::report::{Fault, Report};
 use crate::machine::{Accessed, Threads};
 use crate::memory::Home;
@@ -26,7 +26,7 @@ impl Race {
     pub fn report(
         &self,
         report: &mut Report<'_>,
-        view: &Viewpoint<'_>,
+        view: &OrderingContext<'_>,
         thread: Threads,
         (accessed, skip): (&Accessed<'_>, usize),
     ) {
@@ -52,7 +52,7 @@ impl Race {
         let fault = Fault {
             kind: FindingKind::Race,
             problem,
-            deed: does.participle,
+            action: does.participle,
             other: report.mark(other_site, &format!("{} by {who}", did.participle)),
             help: self.help(view.is_own(old), accessed.object.home == Home::Shared),
         };

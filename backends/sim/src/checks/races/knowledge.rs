@@ -1,7 +1,7 @@
 //! A vector clock that shares its structure with the clocks that it was made from.
 //!
-//! A lock or a counter passes on what all its earlier users knew. As a binary trie, joining two
-//! clocks costs only as much as they differ.
+//! A lock or a counter passes on everything that its earlier users knew, so clocks are joined often.
+//! Each clock is a binary trie, and joining two costs only as much as they differ.
 
 use std::collections::VecDeque;
 use std::sync::Arc;

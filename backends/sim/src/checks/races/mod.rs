@@ -37,6 +37,11 @@ use timeline::Timeline;
 /// The index of each kind of memory among a group's clocks, and its fence flag.
 const SPACES: [(usize, Fences); 2] = [(0, Fences::LOCAL), (1, Fences::GLOBAL)];
 
+/// The launch has used up the times that the race check can tell apart.
+#[derive(Debug, thiserror::Error)]
+#[error("a launch may synchronise at most {} times", Time::MAX - 1)]
+pub struct TooManySynchronisations;
+
 pub struct Races {
     timeline: Timeline,
     groups: Vec<Group>,
@@ -58,7 +63,7 @@ struct Group {
     start: Time,
     clocks: [Clocks; 2],
     flags: Flags,
-    /// They pass from one group to the next at a seat, behind the floor.
+    /// They pass from one group to the next in a slot, behind the floor.
     local: Option<Cells>,
     /// For each barrier that all must come to, the memory that all arrivals order.
     fences: [Option<Fences>; BARRIERS],
@@ -94,14 +99,14 @@ impl Races {
                 self.access(report, site, threads, accessed);
             }
             Event::Started => {
-                self.start(threads.seat, report.grid.shape.group_index(threads.group))
+                self.start(threads.group_slot, report.grid.shape.group_index(threads.group))
             }
             Event::Step(&Op::Fence(scope), _) => {
                 self.acquire(threads, scope);
                 self.release(threads, scope);
             }
             Event::Arrived { id, barrier, fences } => self.arrive(threads, id, barrier, fences),
-            Event::Released { id, warps } => self.pass_barrier(threads.seat, id, warps),
+            Event::Released { id, warps } => self.pass_barrier(threads.group_slot, id, warps),
             Event::Synchronised { is_whole } => self.synchronise(&[threads], is_whole, Fences::ALL),
             Event::Gathered { members, fences, .. } if fences.0 != 0 => {
                 let members: Vec<Threads> = members.iter().map(|member| member.threads).collect();
@@ -113,9 +118,8 @@ impl Races {
         }
     }
 
-    pub fn finish(&self) -> Result<(), String> {
-        let beyond = || format!("a launch may synchronise at most {} times", Time::MAX - 1);
-        if self.timeline.has_run_out() { Err(beyond()) } else { Ok(()) }
+    pub fn finish(&self) -> Result<(), TooManySynchronisations> {
+        if self.timeline.has_run_out() { Err(TooManySynchronisations) } else { Ok(()) }
     }
 
     /// For when all groups that have started have ended, and others are to come.
@@ -123,16 +127,16 @@ impl Races {
         self.groups.clear();
     }
 
-    fn start(&mut self, seat: usize, index: u64) {
+    fn start(&mut self, group_slot: usize, index: u64) {
         let (number, start) = (self.timeline.groups.len() as u32, self.timeline.tick());
         self.timeline.groups.push(index);
         let (group, clocks) =
-            (grown(&mut self.groups, seat), SPACES.map(|_| Clocks::new(number, start)));
+            (grown(&mut self.groups, group_slot), SPACES.map(|_| Clocks::new(number, start)));
         *group = Group { number, start, clocks, local: group.local.take(), ..Group::default() };
     }
 
     fn arrive(&mut self, threads: Threads, id: usize, barrier: &Barrier, fences: Fences) {
-        let group = &mut self.groups[threads.seat];
+        let group = &mut self.groups[threads.group_slot];
         if barrier.threads.is_none() {
             group.fences[id].get_or_insert(fences).0 &= fences.0;
         } else {
@@ -141,8 +145,8 @@ impl Races {
         }
     }
 
-    fn pass_barrier(&mut self, seat: usize, id: usize, warps: u32) {
-        let (group, now) = (&mut self.groups[seat], self.timeline.tick());
+    fn pass_barrier(&mut self, group_slot: usize, id: usize, warps: u32) {
+        let (group, now) = (&mut self.groups[group_slot], self.timeline.tick());
         let fences = group.fences[id].take();
         self.repeats.clear(group.number);
         group.flags.pass_barrier();
@@ -156,7 +160,7 @@ impl Races {
     }
 
     fn synchronise(&mut self, members: &[Threads], is_whole_warp: bool, fences: Fences) {
-        let (group, now) = (&mut self.groups[members[0].seat], self.timeline.tick());
+        let (group, now) = (&mut self.groups[members[0].group_slot], self.timeline.tick());
         for (space, _) in SPACES.into_iter().filter(|(_, flag)| fences.contains(*flag)) {
             group.clocks[space].synchronise(members, is_whole_warp, now);
         }
@@ -168,7 +172,7 @@ impl Races {
         threads: Threads,
         mut action: impl FnMut(&mut Clocks, usize, Option<&mut Published>),
     ) {
-        let [local, global] = &mut self.groups[threads.seat].clocks;
+        let [local, global] = &mut self.groups[threads.group_slot].clocks;
         for thread in threads.indices() {
             // No other group can use what is known of local memory.
             action(local, thread, None);
@@ -185,7 +189,7 @@ impl Races {
     fn release(&mut self, threads: Threads, scope: Scope) {
         let now = self.timeline.tick();
         self.each(threads, |clocks, thread, _| clocks.release(thread, scope, now));
-        self.groups[threads.seat].flags.fence(threads);
+        self.groups[threads.group_slot].flags.fence(threads);
         self.has_fences = true;
     }
 

@@ -1,8 +1,8 @@
-//! The accesses that are remembered for each word.
+//! The earlier accesses that are remembered for each word of memory.
 //!
-//! A new access takes the place of those of its kind that are ordered before it. Of the others of
-//! its kind, two are kept, as far apart as can be: whatever barriers order after both, they order
-//! after all that lie between.
+//! A new access replaces the accesses of its own kind that are ordered before it. Of the unordered
+//! ones, we keep the two whose threads are furthest apart. A barrier that orders both of those also
+//! orders every thread between them, so the others are not needed.
 
 use super::knowledge::Time;
 use crate::checks::lines::{LINE_WORDS, Lines, word_in_line};

@@ -1,9 +1,9 @@
-//! Threads that have stored the value that others store too. Each may read it back without waiting,
-//! since it gets the same in any order.
+//! Remembers the threads that have all stored one value to one place. Each may read that value back
+//! without a barrier, because it gets the same result in any order.
 
 use rustc_hash::FxHashMap;
 
-use super::clocks::Location;
+use super::clocks::AtomicLocation;
 use super::records::Kind;
 use crate::registers::{LANES, Lanes};
 
@@ -15,11 +15,11 @@ type Who = (u32, usize);
 
 /// For a group and a location, the lanes of each warp that have stored its value.
 #[derive(Default)]
-pub struct Repeats(FxHashMap<(u32, Location), [Lanes; LANES]>);
+pub struct Repeats(FxHashMap<(u32, AtomicLocation), [Lanes; LANES]>);
 
 impl Repeats {
     /// `first` is the thread whose store it repeats, if that is of the same group.
-    pub fn add(&mut self, location: Location, (group, thread): Who, first: Option<usize>) {
+    pub fn add(&mut self, location: AtomicLocation, (group, thread): Who, first: Option<usize>) {
         if self.0.len() >= MAX_LOCATIONS {
             self.0.clear();
         }
@@ -33,7 +33,7 @@ impl Repeats {
     #[inline]
     pub fn excuses(
         &mut self,
-        location: Location,
+        location: AtomicLocation,
         (group, thread): Who,
         kind: Kind,
         is_unchanged: bool,

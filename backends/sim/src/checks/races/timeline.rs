@@ -1,4 +1,4 @@
-//! The launch's time, and which group was running when.
+//! The logical time of a launch, and which group was running at each time.
 
 use super::knowledge::Time;
 

@@ -1,4 +1,4 @@
-//! One thread's access to one word, held against the records that the word has.
+//! Checks one thread's access to one word against the earlier accesses that are recorded for it.
 
 use super::clocks::Clocks;
 use super::knowledge::Time;
@@ -6,7 +6,7 @@ use super::records::{Cells, Kind, Record};
 use super::timeline::Timeline;
 
 /// What orders accesses, as the running group sees it.
-pub struct Viewpoint<'a> {
+pub struct OrderingContext<'a> {
     pub clocks: &'a Clocks,
     pub timeline: &'a Timeline,
     pub group: u32,
@@ -19,7 +19,7 @@ pub struct Viewpoint<'a> {
     pub is_observing: bool,
 }
 
-impl Viewpoint<'_> {
+impl OrderingContext<'_> {
     #[inline]
     pub fn is_own(&self, old: Record) -> bool {
         let time = old.time();

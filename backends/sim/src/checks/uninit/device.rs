@@ -4,9 +4,9 @@ use coincide_core::backend::{Finding, FindingKind, Mark};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::shadow::Shadow;
-use crate::checks::report::Places;
+use crate::checks::report::KernelSites;
 use crate::checks::writers::Writers;
-use crate::storage::Span;
+use crate::memory::Span;
 
 pub const HELP: &str =
     "give it a value on every path; no memory or variable starts as zero, and nor does padding";
@@ -22,7 +22,7 @@ pub struct Origin {
 
 impl Origin {
     /// Words for a message that starts at `shown`, and a mark.
-    pub fn describe(&self, places: &Places, shown: &str) -> (String, Option<Mark>) {
+    pub fn describe(&self, places: &KernelSites, shown: &str) -> (String, Option<Mark>) {
         let place = places.get(self.place);
         let at =
             if place.shown == shown { String::new() } else { format!(" (at {})", place.shown) };
@@ -91,13 +91,13 @@ impl Definedness {
         let mut rest = from.range();
         while !rest.is_empty() {
             let (source, part) = (
-                self.of(from.buffer.id, from.buffer.len),
+                self.of(from.allocation, from.allocation_bytes),
                 rest.start..rest.end.min(rest.start + (1 << 16)),
             );
             rest.start = part.end;
             let undefined: Vec<_> =
                 source.undefined(part).map(|offset| (offset, source.get(offset, 1))).collect();
-            let target = self.of(to.buffer.id, to.buffer.len);
+            let target = self.of(to.allocation, to.allocation_bytes);
             for (offset, taint) in undefined {
                 target.set(offset - from.object.offset + to.object.offset, 1, taint);
             }
@@ -109,9 +109,9 @@ impl Definedness {
         &mut self,
         span: Span<'_>,
         writers: &Writers,
-        places: &Places,
+        places: &KernelSites,
     ) -> Vec<Finding> {
-        let shadow = self.allocations.of(span.buffer.id, span.buffer.len);
+        let shadow = self.allocations.of(span.allocation, span.allocation_bytes);
         let (mut findings, mut origins) = (Vec::new(), FxHashSet::default());
         for offset in shadow.undefined(span.range()) {
             let number = shadow.get(offset, 1).origin;
@@ -119,7 +119,7 @@ impl Definedness {
                 continue;
             }
             let (element, write) =
-                (span.describe(offset), writers.last(span.buffer.id, offset, places));
+                (span.describe(offset), writers.last(span.allocation, offset, places));
             let (message, marks) = match (self.origins.get(number), write) {
                 (Some(origin), Some(write)) => {
                     let (shown, kernel, who) =
@@ -135,7 +135,7 @@ impl Definedness {
                 (None, _) => {
                     let mut others = span.range().step_by(4);
                     let write =
-                        others.find_map(|other| writers.last(span.buffer.id, other, places));
+                        others.find_map(|other| writers.last(span.allocation, other, places));
                     let mark =
                         write.and_then(|write| write.place.mark("other elements are written here"));
                     (format!("{element} is never written"), [mark, None])

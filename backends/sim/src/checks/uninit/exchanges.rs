@@ -18,19 +18,19 @@ impl Uninit<'_> {
     ) {
         let is_defined =
             (self.frames[self.frame].registers.lanes(value) & threads.lanes).is_empty();
-        if is_defined && self.groups[threads.seat].offers.is_empty() {
+        if is_defined && self.groups[threads.group_slot].offers.is_empty() {
             return;
         }
         let size = report.grid.shape.threads();
-        self.groups[threads.seat].offers.resize(size, Taint::default());
+        self.groups[threads.group_slot].offers.resize(size, Taint::default());
         for lane in threads.lanes.iter() {
             let taint = self.taint_of(report, site, value, lane);
-            self.groups[threads.seat].offers[threads.index(lane)] = taint;
+            self.groups[threads.group_slot].offers[threads.index(lane)] = taint;
         }
     }
 
-    fn offered(&self, seat: usize, thread: usize) -> Taint {
-        self.groups[seat].offers.get(thread).copied().unwrap_or_default()
+    fn offered(&self, group_slot: usize, thread: usize) -> Taint {
+        self.groups[group_slot].offers.get(thread).copied().unwrap_or_default()
     }
 
     fn absent(&mut self, report: &mut Report<'_>, site: Site, lane: usize) -> Taint {
@@ -50,7 +50,7 @@ impl Uninit<'_> {
         partners: Lanes,
         sources: Option<&[usize; LANES]>,
     ) {
-        let offered = |this: &Self, lane| this.offered(threads.seat, threads.index(lane));
+        let offered = |this: &Self, lane| this.offered(threads.group_slot, threads.index(lane));
         let mut common = Taint::default();
         if sources.is_none() {
             let open = partners.such_that(|lane| offered(self, lane).bits != 0);
@@ -78,7 +78,7 @@ impl Uninit<'_> {
             let width = report.grid.sub_group_width;
             for lane in threads.lanes.iter() {
                 let taint = match takes_part(sources[lane]) {
-                    true => self.offered(threads.seat, sources[lane]),
+                    true => self.offered(threads.group_slot, sources[lane]),
                     false => {
                         self.absent(report, site, sources[lane] - threads.first() / width * width)
                     }

@@ -1,7 +1,7 @@
-//! Uninitialised values, followed bit by bit through registers and memory.
+//! Finds uninitialised values, by following them bit by bit through registers and memory.
 //!
-//! Moving one is no fault. It is reported where it decides a branch or an address, or is found in
-//! a result. What a branch on it then leads to is not followed.
+//! Copying such a value is not a fault. It is reported where it decides a branch or an address, or
+//! ends up in a compared output. The check does not follow what a branch on such a value leads to.
 
 mod device;
 mod exchanges;
@@ -30,7 +30,7 @@ const UNSET_VARIABLE: &str = "a variable that was never set";
 
 pub struct Uninit<'a> {
     device: &'a mut Definedness,
-    /// By seat.
+    /// By group slot.
     groups: Vec<Group>,
     /// By storage, and which of them the running block has.
     frames: Vec<Frame>,
@@ -71,7 +71,7 @@ impl<'a> Uninit<'a> {
     ) {
         match *event {
             Event::Started => {
-                grown(&mut self.groups, threads.seat).local.reset(report.grid.shared_bytes())
+                grown(&mut self.groups, threads.group_slot).local.reset(report.grid.shared_bytes())
             }
             Event::Called(frame, function) => {
                 grown(&mut self.frames, frame.storage).reset(function)
@@ -219,7 +219,11 @@ impl<'a> Uninit<'a> {
         let origin = self.device.origins.get(taint.origin).expect("it has just been given one");
         let (origin, other) = origin.describe(report.places, &report.show(site));
         let (kind, problem) = (FindingKind::Uninitialized, &format!("{what} depends on {origin}"));
-        report.add(site, thread, Fault { kind, problem, deed: "used", other, help: device::HELP });
+        report.add(
+            site,
+            thread,
+            Fault { kind, problem, action: "used", other, help: device::HELP },
+        );
     }
 }
 

@@ -19,10 +19,10 @@ pub struct AtomicOperands {
 
 impl Uninit<'_> {
     #[inline]
-    fn shadow(&mut self, home: Home, seat: usize) -> Option<&mut Shadow> {
+    fn shadow(&mut self, home: Home, group_slot: usize) -> Option<&mut Shadow> {
         Some(match home {
             Home::Device { allocation, bytes } => self.device.allocations.of(allocation, bytes),
-            Home::Shared => &mut self.groups[seat].local,
+            Home::Shared => &mut self.groups[group_slot].local,
             Home::Private(frame) => &mut self.frames[frame].private,
             Home::Parameters(frame) => &mut self.frames[frame].parameters,
             Home::KernelParameters => return None,
@@ -69,14 +69,17 @@ impl Uninit<'_> {
     ) {
         let size = accessed.access.element.bytes();
         for (skip, &target) in (0..).step_by(size).zip(targets) {
-            let Some(shadow) = self.shadow(accessed.object.home, threads.seat) else { return };
+            let Some(shadow) = self.shadow(accessed.object.home, threads.group_slot) else {
+                return;
+            };
             let is_open = |lane| shadow.get(accessed.offset(lane) + skip, size).bits != 0;
             let open = match accessed.is_broadcast {
                 true if !is_open(threads.first_lane()) => Lanes(0),
                 _ => threads.lanes.such_that(is_open),
             };
             for lane in open.iter() {
-                let mut taint = self.fetch(report, (site, threads.seat), accessed, lane, skip);
+                let mut taint =
+                    self.fetch(report, (site, threads.group_slot), accessed, lane, skip);
                 taint.bits = accessed.access.element.extend(taint.bits);
                 self.frames[self.frame].registers.set(target, lane, taint);
             }
@@ -87,13 +90,13 @@ impl Uninit<'_> {
     fn fetch(
         &mut self,
         report: &mut Report<'_>,
-        (site, seat): (Site, usize),
+        (site, group_slot): (Site, usize),
         accessed: &Accessed<'_>,
         lane: usize,
         skip: usize,
     ) -> Taint {
         let (object, size) = (&accessed.object, accessed.access.element.bytes());
-        let shadow = self.shadow(object.home, seat);
+        let shadow = self.shadow(object.home, group_slot);
         let mut taint =
             shadow.map(|shadow| shadow.get(accessed.offset(lane) + skip, size)).unwrap_or_default();
         if taint.bits != 0 && taint.origin == 0 {
@@ -123,7 +126,7 @@ impl Uninit<'_> {
         let (size, home) = (accessed.access.element.bytes(), accessed.object.home);
         for (skip, &value) in (0..).step_by(size).zip(values) {
             if (self.frames[self.frame].registers.lanes(value) & threads.lanes).is_empty() {
-                let Some(shadow) = self.shadow(home, threads.seat) else { return };
+                let Some(shadow) = self.shadow(home, threads.group_slot) else { return };
                 let define =
                     |lane| shadow.set(accessed.offset(lane) + skip, size, Taint::default());
                 threads.lanes.iter().for_each(define);
@@ -131,7 +134,7 @@ impl Uninit<'_> {
             }
             for lane in accessed.order.of(threads.lanes) {
                 let taint = self.taint_of(report, site, value, lane);
-                let Some(shadow) = self.shadow(home, threads.seat) else { return };
+                let Some(shadow) = self.shadow(home, threads.group_slot) else { return };
                 shadow.set(accessed.offset(lane) + skip, size, taint);
             }
         }
@@ -146,7 +149,7 @@ impl Uninit<'_> {
         atomic: &Atomic,
     ) {
         for lane in accessed.order.of(threads.lanes) {
-            let old = self.fetch(report, (site, threads.seat), accessed, lane, 0);
+            let old = self.fetch(report, (site, threads.group_slot), accessed, lane, 0);
             let (given, value) = (self.atomic.taints[lane], self.atomic.values[lane]);
             if old.bits | given.bits == 0 {
                 continue;
@@ -160,7 +163,7 @@ impl Uninit<'_> {
                 _ => u64::MAX,
             };
             let origin = if given.bits != 0 { given.origin } else { old.origin };
-            if let Some(shadow) = self.shadow(accessed.object.home, threads.seat) {
+            if let Some(shadow) = self.shadow(accessed.object.home, threads.group_slot) {
                 shadow.set(accessed.offset(lane), accessed.access.bytes(), Taint { bits, origin });
             }
         }

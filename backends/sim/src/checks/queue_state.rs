@@ -1,62 +1,13 @@
-//! Queues and their events. Work runs as it is enqueued, so these only record what is ordered.
+//! Queues and their events. Work runs as soon as it is enqueued, so a queue only records the order
+//! of its work and what the checks have found in it.
 
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use coincide_core::backend::{DeviceError, Event, Finding, Handle, Schedule};
 
-use crate::checks::SlicedLaunch;
-
-/// One piece of a queue's work.
-#[derive(Clone, Default)]
-pub struct Work {
-    /// The number of the queue's latest work that the host has waited for. It identifies the queue.
-    awaited: Arc<AtomicU64>,
-    number: u64,
-}
-
-impl Work {
-    pub fn shares_queue_with(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.awaited, &other.awaited)
-    }
-
-    pub fn comes_right_after(&self, other: &Self) -> bool {
-        self.shares_queue_with(other) && self.number == other.number + 1
-    }
-
-    /// Whether the host knows that it is done, which orders it before all that is enqueued now.
-    pub fn is_awaited(&self) -> bool {
-        self.awaited.load(Ordering::Relaxed) >= self.number
-    }
-}
-
-/// A point in a queue: its latest work, and that of other queues which is known to be done by then.
-#[derive(Clone, Default)]
-pub struct Point {
-    pub latest: Work,
-    others: Vec<Work>,
-}
-
-impl Point {
-    fn all(&self) -> impl Iterator<Item = &Work> {
-        self.others.iter().chain([&self.latest])
-    }
-
-    pub fn follows(&self, work: &Work) -> bool {
-        let covers = |known: &Work| known.shares_queue_with(work) && known.number >= work.number;
-        work.is_awaited() || self.all().any(covers)
-    }
-
-    fn join(&mut self, other: &Self) {
-        for work in other.all() {
-            if !self.follows(work) {
-                self.others.retain(|known| !known.is_awaited() && !known.shares_queue_with(work));
-                self.others.push(work.clone());
-            }
-        }
-    }
-}
+use super::queue_order::Point;
+use super::slices::SlicedLaunch;
 
 #[derive(Default)]
 pub struct Queue {
@@ -82,7 +33,7 @@ impl Queue {
     /// The queue, with one more piece of work in it.
     pub fn advanced(handle: &Handle) -> Result<MutexGuard<'_, Self>, DeviceError> {
         let mut queue = Self::of(handle)?;
-        queue.point.latest.number += 1;
+        queue.point.advance();
         Ok(queue)
     }
 
@@ -120,9 +71,7 @@ struct Recorded {
 
 impl Event for Recorded {
     fn wait(&self) -> Result<(), DeviceError> {
-        for work in self.point.all() {
-            work.awaited.fetch_max(work.number, Ordering::Relaxed);
-        }
+        self.point.mark_awaited();
         Ok(())
     }
 
