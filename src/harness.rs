@@ -1,13 +1,10 @@
-//! The suite under `cargo test` and nextest: one test, `CASE::BACKEND`, for each pair.
+//! Runs cases under `cargo test` and nextest, with one test named `CASE::BACKEND` for each pair.
 
 use std::collections::HashMap;
 use std::env;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use libtest_mimic::{Arguments, Completion, Failed, Trial};
-
-use crate::{Registry, Stop};
 use coincide_report::text::OutcomeText;
 use coincide_runner::case::{Case, CaseLocation};
 use coincide_runner::check::{Job, unrun};
@@ -15,6 +12,9 @@ use coincide_runner::known::KnownFailures;
 use coincide_runner::registry::names_from_env;
 use coincide_runner::results::{Outcome, Verdict};
 use coincide_runner::worker::{WorkerOptions, WorkerPool, parse_seconds};
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+
+use crate::{Registry, Stop};
 
 /// What the tests of one process share.
 struct Suite {
@@ -124,8 +124,8 @@ impl Suite {
         sources.chain(backends).collect()
     }
 
-    /// Fails if all `tests` are skipped, or if backends `are_named` and one skips all of its own.
-    /// They come as a list of names for each target.
+    /// Fails if all `tests` are skipped, or if the backends `are_named` and one of them skips all
+    /// its tests. `tests` has a list of names for each target.
     fn require_a_run(&self, tests: &[Vec<String>], are_named: bool) -> Result<(), Stop> {
         if self.runs_ignored {
             return Ok(());

@@ -10,8 +10,9 @@ pub fn driver_of(backend: &str) -> &str {
     backend.split_once(':').map_or(backend, |(driver, _)| driver)
 }
 
-/// Whether `earlier` is a timed result of the case of `outcome`. Its name stays when a checkout
-/// moves, and its file when the working folder changes.
+/// Whether `earlier` is a timed result of the same case as `outcome`. Either the name or the file
+/// must match: the name survives moving a checkout, and the file survives a change of working
+/// folder.
 pub fn is_same_case(earlier: &Outcome, outcome: &Outcome) -> bool {
     earlier.timing.is_some() && (earlier.case == outcome.case || is_same_file(earlier, outcome))
 }
@@ -21,8 +22,8 @@ fn is_same_file(one: &Outcome, other: &Outcome) -> bool {
     one.is_some() && one == other
 }
 
-/// The result in `earlier` of the same work on the same device as `outcome` of `now`. The driver may
-/// differ, since a new one is what the gate is for.
+/// The result in `earlier` that did the same work on the same device as `outcome` in `now`. The
+/// driver's version may differ, because the gate exists to compare a new driver with the old one.
 pub fn counterpart<'a>(
     earlier: &'a Report,
     now: &Report,
@@ -39,6 +40,6 @@ pub fn counterpart<'a>(
     let same = earlier.results.iter().filter(|other| {
         is_same_case(other, outcome) && identity(earlier, other).as_ref() == Some(&wanted)
     });
-    // Of several equal devices, the one with the same number.
+    // Among several identical devices, prefer the one with the same number.
     same.min_by_key(|other| (!is_same_file(other, outcome), other.backend != outcome.backend))
 }

@@ -1,15 +1,14 @@
 //! The figures of a benchmark, as the terminal and the page show them.
 
+use coincide_runner::results::{Outcome, Timing};
 use indicatif::DecimalBytes;
 
 use super::{duration, three_digits};
-use coincide_runner::results::Outcome;
-use coincide_runner::results::Timing;
 
 pub const HEADINGS: [&str; 8] =
     ["end to end", "noise", "change", "per event", "events/s", "bandwidth", "copies", "memory"];
 
-/// One under each heading, and empty where there is none.
+/// The figure for each of the [`HEADINGS`]. One that does not apply is empty.
 pub fn of(outcome: &Outcome, timing: &Timing) -> [String; 8] {
     let (seconds, percent) =
         (timing.end_to_end.median, |share: f64| format!("{:.1}%", 100.0 * share));

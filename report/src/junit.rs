@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
+use coincide_runner::results::{Outcome, Verdict};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::markup::legal;
 use super::{Report, RunKind};
 use crate::text::OutcomeText;
-use coincide_runner::results::{Outcome, Verdict};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     // A CI service joins the files of a job, and takes tests with equal names for one.
@@ -50,12 +50,13 @@ fn problem(report: &Report) -> Option<String> {
         .or(stop.map(|stop| stop.to_string()))
 }
 
-/// For a name. A parser would turn a line feed or a tab in it into a space, and so join two names.
+/// Escapes a name. A parser would turn a line feed or a tab into a space, which could make two
+/// names equal.
 fn one_line(text: &str) -> String {
     legal(text).replace('\n', "\\n").replace('\t', "\\t")
 }
 
-/// For a message. The writer would drop its tabs.
+/// Escapes a message. Tabs become spaces, because the XML writer would drop them.
 fn lines(text: &str) -> String {
     legal(text).replace('\t', "    ")
 }

@@ -1,7 +1,7 @@
-//! Text that XML and HTML can hold.
+//! Makes text safe for XML and HTML to hold.
 
-/// `text` with the characters spelt out that neither allows, even as a reference: the control
-/// characters but for the line feed and the tab, and Unicode's noncharacters.
+/// Escapes the characters that XML and HTML forbid even as references: Unicode's noncharacters, and
+/// all control characters except the line feed and the tab.
 pub fn legal(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {

@@ -7,12 +7,15 @@ use std::{env, fs, thread};
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
 
+/// The time, the commit and the machine of a run.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Origin {
-    /// RFC 3339, in UTC.
+    /// When the run started, in RFC 3339 form and in UTC.
     pub started: String,
+    /// The value of `COINCIDE_COMMIT`, or else the commit that was checked out.
     pub commit: Option<String>,
+    /// The host that ran it.
     pub machine: Machine,
 }
 
@@ -20,25 +23,33 @@ pub struct Origin {
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RunKind {
+    /// It checks them on fresh inputs for a given time.
     Soak,
+    /// It times them.
     Bench,
-    /// Also that of a report which names no kind, or one that a later release has added.
+    /// It checks them. This also stands for a missing kind, and for one that a later release has
+    /// added.
     #[default]
     #[serde(other)]
     Check,
 }
 
-/// What cannot be learnt is empty.
+/// A host. A property that could not be read is empty.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Machine {
+    /// The host name.
     pub host: String,
+    /// The model of the CPU.
     pub cpu: String,
+    /// How many cores the process could use.
     pub cores: usize,
+    /// The operating system and its release.
     pub system: String,
 }
 
 impl Origin {
+    /// Describes a run that starts now on this machine.
     pub fn here() -> Self {
         let read = |path| fs::read_to_string(path).unwrap_or_default().trim().to_owned();
         let cpus = read("/proc/cpuinfo");
@@ -56,7 +67,7 @@ impl Origin {
     }
 }
 
-/// That of the repository that the command runs in.
+/// The commit that is checked out in the working directory's repository.
 fn checked_out() -> Option<String> {
     let output = Command::new("git")
         .args(["rev-parse", "--verify", "HEAD"])

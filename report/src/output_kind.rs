@@ -1,27 +1,32 @@
-//! The kinds of file that options such as `--json` name. Each replaces only a file of its own kind,
-//! so that a forgotten file name, as in `check --json *.yaml`, costs the user nothing.
+//! The kinds of file that options such as `--json` write. Each may replace only a file of its own
+//! kind, so a forgotten file name, as in `check --json *.yaml`, destroys nothing.
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use serde::de::IgnoredAny;
-
+use coincide_formats::InputError;
 use coincide_formats::output::is_stdout;
 use coincide_formats::output::{Output, holds_data, keep_apart};
-use coincide_runner::Stop;
+use serde::de::IgnoredAny;
 
 /// What a command writes to a file that an option names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum OutputKind {
+    /// The JSON report of `check` or `bench`.
     JsonReport,
     /// The JSON report of `merge` or `submit`, which must not replace the report of a shard.
     MergedJsonReport,
+    /// A report as JUnit XML.
     JunitReport,
+    /// A report as one HTML page.
     HtmlReport,
+    /// A trace in Chrome's format.
     Trace,
+    /// The JSON output of `diff`.
     Differences,
+    /// The JSON status of a scheduler.
     SchedulerStatus,
 }
 
@@ -47,7 +52,7 @@ impl OutputKind {
         let _ = File::open(path).and_then(|file| file.take(1024).read_to_end(&mut start));
         let start = String::from_utf8_lossy(&start);
         let keys = || -> BTreeMap<String, IgnoredAny> {
-            // Ours are indented. A history has the keys of a report too, but on one line.
+            // Our JSON files are indented. A history has a report's keys too, but all on one line.
             let file = File::open(path).ok().filter(|_| start.starts_with("{\n"));
             file.and_then(|file| serde_json::from_reader(BufReader::new(file)).ok())
                 .unwrap_or_default()
@@ -70,16 +75,16 @@ impl OutputKind {
     }
 
     /// Refuses a `path` that cannot be written, or that holds anything but an earlier file of this kind.
-    pub fn check_path(self, path: &Path) -> Result<(), Stop> {
+    pub fn check_path(self, path: &Path) -> Result<(), InputError> {
         if holds_data(path) && !self.describes(path) {
             let name = self.name();
             let problem = format!(
                 "the {name} would replace this file, which is not an earlier {name} of coincide's; \
                  name another file, or remove this one first"
             );
-            return Err(Stop::at(path.display(), problem));
+            return Err(InputError::at(path.display(), problem));
         }
-        Ok(Output::probe(path)?)
+        Output::probe(path)
     }
 }
 
@@ -88,7 +93,7 @@ impl OutputKind {
 pub fn check_apart<'a>(
     outputs: impl Iterator<Item = (&'a PathBuf, OutputKind)>,
     inputs: &[(&Path, &str)],
-) -> Result<(), Stop> {
+) -> Result<(), InputError> {
     let outputs = Vec::from_iter(outputs);
     for (position, (output, kind)) in outputs.iter().enumerate() {
         for (earlier, earlier_kind) in &outputs[..position] {
@@ -96,7 +101,7 @@ pub fn check_apart<'a>(
             keep_apart(output, earlier, &what)?;
             if is_stdout(output) && is_stdout(earlier) {
                 let problem = format!("standard output is taken by {what}; name a file");
-                return Err(Stop::at(output.display(), problem));
+                return Err(InputError::at(output.display(), problem));
             }
         }
         inputs.iter().try_for_each(|(input, what)| keep_apart(output, input, what))?;

@@ -1,17 +1,17 @@
 //! Histograms of a case's products against its generator's truth.
 
+use coincide_runner::case::Case;
+use coincide_runner::results::{Outcome, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::terminal::note;
-use coincide_runner::case::Case;
-use coincide_runner::results::{Outcome, Verdict};
 
 const BINS: usize = 30;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Physics {
     pub case: String,
-    /// Those that gave the very bits that are plotted.
+    /// The backends whose results were bit for bit the ones that are plotted.
     pub backends: Vec<String>,
     pub plots: Vec<Plot>,
 }

@@ -14,56 +14,76 @@ use crate::origin::{Origin, RunKind};
 use crate::physics::Physics;
 use crate::shard::Shard;
 
+/// The version of the JSON format.
 pub const FORMAT: u32 = 1;
 
+/// Everything that one run has found.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(expecting = "an object with `format` and `results`")]
 pub struct Report {
+    /// The version of the format, which is [`FORMAT`] in a new report.
     pub format: u32,
+    /// The version of coincide that ran.
     pub version: String,
+    /// When and where the run took place.
     #[serde(flatten)]
     pub origin: Origin,
+    /// How long the run took.
     pub seconds: f64,
+    /// Whether a signal ended the run early.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub interrupted: bool,
     /// Why nothing could be run, or compared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// If this run is one shard of a larger run, which one it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
     /// Whether its times replace all earlier ones as a baseline.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub accepted: bool,
-    /// In a history: whether no gate has compared all of its times, so that none can start a baseline.
+    /// In a history, whether the gate has not compared all the times of this run. Such a run cannot
+    /// start a baseline.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unjudged: bool,
+    /// Whether the run was a check, a soak or a benchmark.
     #[serde(default)]
     pub kind: RunKind,
+    /// The devices that were used.
     pub devices: Vec<Device>,
+    /// The backends that have no usable device.
     pub unavailable: Vec<Missing>,
     /// The backends that were asked for by name, each of which must run a case.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub required: Vec<String>,
+    /// One outcome for each case and backend.
     pub results: Vec<Outcome>,
-    /// A table for each backend, if anything was to be recorded.
+    /// The table of kernels for each backend, if the run was recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metrics: Option<Vec<serde_json::Value>>,
+    /// Histograms for the cases that ask for plots.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub physics: Vec<Physics>,
 }
 
+/// A device that took part in a run.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Device {
+    /// The name that picks the device, such as `cuda:0`.
     pub backend: String,
+    /// The device's properties.
     #[serde(flatten)]
     pub info: DeviceInfo,
 }
 
+/// A backend that has no usable device.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Missing {
+    /// The name of the backend.
     pub backend: String,
+    /// Why it is unavailable, and what to do about that.
     pub reason: String,
-    /// Whether it is there, and crashes or is refused.
+    /// Whether the backend is installed, but crashes or is refused.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub broken: bool,
 }
@@ -78,7 +98,7 @@ pub enum RunStatus {
 }
 
 impl Report {
-    /// That of a run that starts now.
+    /// An empty report for a run that starts now.
     pub fn start() -> Self {
         Self {
             format: FORMAT,
@@ -88,6 +108,8 @@ impl Report {
         }
     }
 
+    /// Adds the devices and the missing backends. `broken` names those that are installed but
+    /// unusable.
     pub fn add_devices(&mut self, found: &Found, broken: &[String]) {
         let devices = found
             .targets
@@ -101,16 +123,17 @@ impl Report {
         }));
     }
 
-    /// Plots each case that asks for it, and whose bits some backend has given.
+    /// Adds plots for each case that asks for them and has passed on some backend.
     pub fn add_physics(&mut self, cases: &[Case]) {
         self.physics.extend(cases.iter().filter_map(|case| Physics::of(case, &self.results)));
     }
 
+    /// The names of the backends that were used, each once.
     pub fn backends(&self) -> IndexSet<&str> {
         self.devices.iter().map(|device| &*device.backend).collect()
     }
 
-    /// There are several where shards have run on different machines.
+    /// The devices behind one backend name. There are several if shards ran on different machines.
     pub fn devices_of(&self, backend: &str) -> impl Iterator<Item = &DeviceInfo> {
         self.devices
             .iter()

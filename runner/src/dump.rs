@@ -1,16 +1,15 @@
-//! `--dump`: every stage's products.
+//! Writes the products of every stage to files, for `--dump`.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use coincide_core::table::{Schema, Table};
-
-use crate::Stop;
+use coincide_formats::InputError;
 use coincide_formats::output::{Output, cannot_write, create_folder};
 use coincide_formats::product;
 use coincide_formats::sink::Format;
 
-/// The file, in `folder`, of a product of the stage with this position. The names sort by stage.
+/// The path in `folder` for a product of the stage at `position`. The names sort by stage.
 pub fn file(
     folder: &Path,
     (position, stage): (usize, &str),
@@ -47,12 +46,17 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
 
 /// Removes an earlier dump from the [`folder`] of a case. If the case now stops early or is skipped,
 /// the old products of its later stages would pass for new ones.
-pub fn clear(folder: &Path) -> Result<(), Stop> {
+pub(crate) fn clear(folder: &Path) -> Result<(), InputError> {
     let remove = |file: &PathBuf| fs::remove_file(file).map_err(|error| cannot_write(file, &error));
-    Ok(files_in(folder).iter().try_for_each(remove)?)
+    files_in(folder).iter().try_for_each(remove)
 }
 
-pub fn write(folder: &Path, stage: (usize, &str), products: &[Table]) -> Result<(), Stop> {
+/// Writes the `products` of one stage as CSV files in `folder`.
+pub(crate) fn write(
+    folder: &Path,
+    stage: (usize, &str),
+    products: &[Table],
+) -> Result<(), InputError> {
     create_folder(folder)?;
     let write = |table: &Table| {
         let (schema, format) = (table.schema(), Format::Csv);
@@ -60,5 +64,5 @@ pub fn write(folder: &Path, stage: (usize, &str), products: &[Table]) -> Result<
         product::write(&mut sink, table, product::in_event_order(table), |event| event as i128)?;
         sink.finish()
     };
-    Ok(Output::commit_all(products.iter().map(write).collect::<Result<_, _>>()?)?)
+    Output::commit_all(products.iter().map(write).collect::<Result<_, _>>()?)
 }

@@ -1,20 +1,23 @@
-//! Known failures. They still run, and one that passes fails the run, so the list cannot go stale.
+//! The list of known failures. Listed cases still run, and one that passes fails the run, so the
+//! list cannot go stale.
 
 use std::collections::HashMap;
 
 use coincide_core::backend::DeviceInfo;
+use coincide_formats::InputError;
+use coincide_formats::yaml::Document;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
-use crate::Stop;
 use crate::results::{Known, Outcome, StoppedBy, Verdict};
-use coincide_formats::yaml::Document;
 
 const FORMAT: u32 = 1;
-/// A device's names are searched for every run of words, so a long one is cut.
+/// A pattern is tried on every run of words in a device's name, so the search of a long name is
+/// limited.
 const MAX_NAME_BYTES: usize = 200;
 
+/// The entries of a file of known failures.
 #[derive(Default)]
 pub struct KnownFailures {
     path: String,
@@ -47,17 +50,18 @@ enum Failure {
     Timeout,
 }
 
-/// A key with no value is a mistake, and must not pass for one that is left out and covers all.
+/// Refuses a key with no value. Otherwise it would count as left out, and so match everything.
 fn given<'de, D: Deserializer<'de>>(value: D) -> Result<Option<String>, D::Error> {
     String::deserialize(value).map(Some)
 }
 
 impl KnownFailures {
-    pub fn read(path: &str) -> Result<Self, Stop> {
+    /// Reads and checks the YAML file at `path`.
+    pub fn read(path: &str) -> Result<Self, InputError> {
         Self::parse(&Document::read(path)?)
     }
 
-    fn parse(document: &Document) -> Result<Self, Stop> {
+    fn parse(document: &Document) -> Result<Self, InputError> {
         // Format 1 is a bare list, and any later one will be a map that gives its number.
         #[derive(Deserialize)]
         struct Heading {
@@ -69,8 +73,7 @@ impl KnownFailures {
         if document.parse::<HashMap<String, IgnoredAny>>().is_ok_and(|keys| !keys.is_empty()) {
             return Err(document
                 .root()
-                .error("it must be a list; start each known failure with `- `")
-                .into());
+                .error("it must be a list; start each known failure with `- `"));
         }
         let entries: Vec<Entry> = document.parse::<Option<_>>()?.unwrap_or_default();
         for (index, entry) in entries.iter().enumerate() {
@@ -82,7 +85,7 @@ impl KnownFailures {
             if let Some((key, _)) =
                 keys.find(|(_, value)| value.is_some_and(|value| value.trim().is_empty()))
             {
-                return Err(document.root().index(index).key(key).error("it is empty").into());
+                return Err(document.root().index(index).key(key).error("it is empty"));
             }
         }
         Ok(Self { path: document.path.clone(), entries })
@@ -139,7 +142,7 @@ fn may_be_the_backends_fault(outcome: &Outcome) -> bool {
     }
 }
 
-/// Whether `pattern` is all of `name`, or all before one of its `separator`s.
+/// Whether `pattern` matches the whole of `name`, or the part before one of its `separator`s.
 fn starts(name: &str, pattern: &str, separator: char) -> bool {
     let pattern = WildMatch::new(pattern.trim_start_matches("./").trim_end_matches(separator));
     let name = name.trim_start_matches("./");
@@ -147,8 +150,8 @@ fn starts(name: &str, pattern: &str, separator: char) -> bool {
     ends.any(|end| pattern.matches(&name[..end]))
 }
 
-/// Whether `pattern` is a part of `text`, in any case, that cuts no word or number. So `pocl 3.1`
-/// is in `pocl 3.1+debian`, and not in `pocl 3.10`.
+/// Whether `pattern` matches a part of `text` without cutting a word or a number, ignoring case. So
+/// `pocl 3.1` is in `pocl 3.1+debian`, but not in `pocl 3.10`.
 fn has_words(text: &str, pattern: &str) -> bool {
     let (text, pattern) = (text.to_lowercase(), WildMatch::new(&pattern.to_lowercase()));
     let is_edge = |&at: &usize| {

@@ -1,19 +1,19 @@
-//! The driver `sim`: the simulator, as the hardware of a shipped profile or of a user's file.
+//! The driver `sim`. Each of its devices is the simulator with a hardware profile, which is either
+//! shipped with coincide or read from a user's file.
 
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use coincide_core::backend::{Backend, DeviceError, Driver, FoundDevice, Unavailable};
+use coincide_formats::InputError;
+use coincide_formats::yaml::Document;
 use coincide_sim::{PROFILES, Profile, Simulator};
 use serde::Deserialize;
 
-use coincide_formats::InputError;
-use coincide_formats::yaml::Document;
-
 const FORMAT: u32 = 1;
 
-/// Keeps the profiles that it has found, by selector.
+/// The simulator's driver. It keeps the profiles that it has found, by selector.
 #[derive(Default)]
 pub struct SimDriver(Mutex<HashMap<String, Profile>>);
 

@@ -7,9 +7,9 @@ use coincide_core::Error;
 use coincide_core::backend::{Backend, DeviceError, DeviceInfo, Driver, FoundDevice, Unavailable};
 use coincide_core::chain::Chain;
 use coincide_core::device::Device;
+use coincide_formats::names::unknown_name;
 
 use crate::Stop;
-use coincide_formats::names::unknown_name;
 
 /// Named factories of backends, and named chains.
 #[derive(Clone)]
@@ -67,9 +67,9 @@ impl Registry {
         self.find(&names_from_env())
     }
 
-    /// What to ask of the drivers for `names`. Each plug-in is asked for apart, so that a broken one
-    /// hides no other.
-    pub fn expand(&self, names: &[String]) -> Result<Vec<String>, Stop> {
+    /// The names to ask the drivers for, given the user's `names`. Each plug-in is asked for
+    /// separately, so that a broken one does not hide the others.
+    pub(crate) fn expand(&self, names: &[String]) -> Result<Vec<String>, Stop> {
         let all = self.drivers.iter().map(|driver| driver.name().to_owned());
         let mut expanded = indexmap::IndexSet::new();
         for name in names.iter().cloned().chain(all.filter(|_| names.is_empty())) {
@@ -80,8 +80,8 @@ impl Registry {
         Ok(Vec::from_iter(expanded))
     }
 
-    /// The devices of one name from [`Registry::expand`], of which there is at least one.
-    pub fn list(&self, name: &str) -> Result<Vec<FoundDevice>, Unavailable> {
+    /// The devices for one name from [`Registry::expand`]. A successful result is never empty.
+    pub(crate) fn list(&self, name: &str) -> Result<Vec<FoundDevice>, Unavailable> {
         let driver =
             self.driver(name).map_err(|stop| Unavailable::new(stop.to_string(), "register it"))?;
         let devices = driver.find(name.split_once(':').map(|(_, selector)| selector))?;
@@ -96,15 +96,20 @@ impl Registry {
         named("backend", driver, &self.drivers, |driver| driver.name())
     }
 
+    /// Every chain in the registry.
+    #[doc(hidden)]
     pub fn chains(&self) -> &[Arc<dyn Chain>] {
         &self.chains
     }
 
+    /// The chain with this name, or an error that suggests similar names.
+    #[doc(hidden)]
     pub fn chain(&self, name: &str) -> Result<Arc<dyn Chain>, Stop> {
         named("chain", name, &self.chains, |chain| chain.name()).cloned()
     }
 }
 
+/// The comma-separated backend names in `COINCIDE_BACKENDS`.
 pub fn names_from_env() -> Vec<String> {
     let names = env::var_os("COINCIDE_BACKENDS").unwrap_or_default();
     let names = names.to_string_lossy();
@@ -143,8 +148,9 @@ pub struct Found {
 }
 
 impl Found {
-    /// A name that stands for several plug-ins needs a device of only one.
-    pub fn with_a_device_for_each(self, asked: &[String]) -> Result<Self, Stop> {
+    /// Fails if a driver that was `asked` for has no device. A name that stands for several
+    /// plug-ins needs a device from only one of them.
+    pub(crate) fn with_a_device_for_each(self, asked: &[String]) -> Result<Self, Stop> {
         let is_of = |name: &str, driver: &str| name.split(':').next() == Some(driver);
         let is_empty =
             |driver: &&String| !self.targets.iter().any(|target| is_of(&target.name, driver));
@@ -158,7 +164,7 @@ impl Found {
     }
 
     /// Takes the answer to [`Registry::list`] for `name`.
-    pub fn add(
+    pub(crate) fn add(
         &mut self,
         registry: &Registry,
         name: &str,
@@ -200,6 +206,8 @@ pub struct Target {
 type Wrap = dyn Fn(Box<dyn Backend>) -> Box<dyn Backend> + Send + Sync;
 
 impl Target {
+    /// The target for a device that `driver` has found.
+    #[doc(hidden)]
     pub fn new(driver: Arc<dyn Driver>, found: FoundDevice) -> Self {
         let name = match &found.selector {
             Some(selector) => format!("{}:{selector}", driver.name()),
@@ -208,7 +216,7 @@ impl Target {
         Self { name, driver, found, layers: Vec::new(), opened: Arc::default() }
     }
 
-    /// The same device, opened anew inside one more layer.
+    /// The same device, which will be opened again with `wrap` around its backend.
     pub fn layered(
         &self,
         wrap: impl Fn(Box<dyn Backend>) -> Box<dyn Backend> + Send + Sync + 'static,
@@ -228,7 +236,7 @@ impl Target {
         &self.found.info
     }
 
-    /// A new backend for the device, where [`Target::open`] shares one.
+    /// Opens a new backend for the device. [`Target::open`] shares one instead.
     pub fn open_backend(&self) -> Result<Box<dyn Backend>, DeviceError> {
         let backend = self.driver.open(&self.found)?;
         Ok(self.layers.iter().fold(backend, |inner, wrap| wrap(inner)))

@@ -1,4 +1,5 @@
-//! Running launches as slices: of one size, to test kernels, or as a scheduler grants them.
+//! Runs launches in slices, which are parts of the grid. A fixed slice size tests that kernels can
+//! be sliced, and a scheduler uses slices to share a device.
 
 use std::num::NonZeroU32;
 use std::path::Path;
@@ -13,13 +14,17 @@ use crate::{Stop, Target};
 /// What `--slice` and `--scheduler` ask for.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Sharing {
+    /// The most blocks in one slice, if launches are cut to a fixed size.
     pub slice: Option<NonZeroU32>,
+    /// The seed for the order of the slices.
     pub seed: u64,
+    /// The scheduler to join, and the share to ask it for.
     pub share: Option<Share>,
 }
 
 impl Sharing {
-    /// The scheduler was there when the run began, so by now its absence is only a warning.
+    /// Wraps `target` in the layers that were asked for. The scheduler was reachable when the run
+    /// began, so if it has gone by now that is only a warning.
     pub fn apply(&self, target: &Target) -> Target {
         let target =
             self.share.as_ref().map_or_else(|| target.clone(), |share| target.joining(share));
@@ -39,6 +44,7 @@ pub fn check(share: &Share) -> Result<(), Stop> {
     status(&share.socket).map(drop)
 }
 
+/// Asks the scheduler at `socket` for its status.
 pub fn status(socket: &Path) -> Result<Status, Stop> {
     coincide_scheduler::status(socket).map_err(|error| {
         Stop::Unavailable(format!(

@@ -1,11 +1,11 @@
-//! `coincide devices`.
+//! `coincide devices`, which lists the devices that cases can run on.
 
 use clap::Args;
+use coincide_report::terminal::devices;
+use coincide_runner::worker::{WorkerOptions, WorkerPool, metric_groups};
 
 use super::interrupt;
 use crate::{Registry, Stop};
-use coincide_report::terminal::devices;
-use coincide_runner::worker::{WorkerOptions, WorkerPool, metric_groups};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  coincide devices --metrics")]
@@ -17,10 +17,10 @@ pub struct Devices {
 
 impl Devices {
     pub fn run(self, registry: &Registry) -> Result<(), Stop> {
-        let terms = WorkerOptions { halt: interrupt::defer(), ..WorkerOptions::default() };
-        let found = WorkerPool::find(registry, &[], terms.clone())?.found;
+        let options = WorkerOptions { halt: interrupt::defer(), ..WorkerOptions::default() };
+        let found = WorkerPool::find(registry, &[], options.clone())?.found;
         let asked = Vec::from_iter(found.targets.iter().filter(|_| self.metrics));
-        devices::list_with_metrics(&found, metric_groups(&asked, &terms));
+        devices::list_with_metrics(&found, metric_groups(&asked, &options));
         Ok(())
     }
 }

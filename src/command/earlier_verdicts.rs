@@ -1,19 +1,19 @@
-//! Keeps an earlier run's verdicts from passing for those of a run that gave none.
+//! Keeps an old report from being mistaken for the result of a run that wrote none.
 //!
-//! Before a command starts, each report that it is to replace is rewritten to say that the run has
-//! not ended. So no green report outlives a refusal, a crash or a kill.
+//! Before a command starts, each report that it will replace is rewritten to say that the run has
+//! not ended. A passing report therefore never survives a refusal, a crash or a kill.
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
-
-use crate::Stop;
 use coincide_formats::output::{Output, resolve};
 use coincide_report::output_kind::OutputKind;
 use coincide_report::{Report, RunKind, write_as};
+use serde_json::json;
+
+use crate::Stop;
 
 /// The reports of an earlier run that a command line is about to replace.
 pub struct EarlierVerdicts {
@@ -29,8 +29,8 @@ struct EarlierFile {
 }
 
 impl EarlierVerdicts {
-    /// Reads the `arguments` after the program's name itself, because clap gives no values after a
-    /// mistake in any of them.
+    /// Finds the reports in the `arguments` that follow the program's name. This does not use clap,
+    /// because clap returns no values if any argument is wrong.
     pub fn named_in(arguments: impl Iterator<Item = OsString>) -> Self {
         let words =
             Vec::from_iter(arguments.take_while(|word| word != "--").flat_map(split_option));

@@ -45,10 +45,10 @@ impl RecordingOptions {
 
     /// Refuses a group that none of `targets` has, and notes those that lack it. `list` gives the
     /// groups of each, or why they are not known.
-    pub fn check_group<'a>(
+    pub fn check_group<'a, E: std::fmt::Display>(
         &self,
         targets: impl IntoIterator<Item = &'a Target>,
-        list: impl FnOnce(&[&Target]) -> Vec<Result<Vec<MetricGroup>, String>>,
+        list: impl FnOnce(&[&Target]) -> Vec<Result<Vec<MetricGroup>, E>>,
     ) -> Result<(), Stop> {
         let Some(name) = self.metrics.as_ref().filter(|name| *name != DEFAULT_GROUP) else {
             return Ok(());
@@ -56,7 +56,7 @@ impl RecordingOptions {
         let (mut targets, mut seen) = (Vec::from_iter(targets), IndexSet::new());
         targets.retain(|target| seen.insert(target.name()));
         let listed = list(&targets);
-        let lacks = |groups: &Result<Vec<MetricGroup>, String>| {
+        let lacks = |groups: &Result<Vec<MetricGroup>, E>| {
             groups.as_ref().is_ok_and(|groups| find_group(groups, name).is_none())
         };
         if listed.iter().all(lacks) {

@@ -1,13 +1,13 @@
-//! `--json`, `--junit` and `--html`.
+//! The options `--json`, `--junit` and `--html`, which several commands share.
 
 use std::path::PathBuf;
 
 use clap::Args;
-
-use crate::Stop;
 use coincide_formats::output::Output;
 use coincide_report::output_kind::OutputKind;
 use coincide_report::{Report, write_as};
+
+use crate::Stop;
 
 #[derive(Args, Default)]
 pub struct ReportOptions {

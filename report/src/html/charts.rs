@@ -18,7 +18,7 @@ pub struct Datum {
     pub is_marked: bool,
 }
 
-/// Round numbers within `range`, a few of them.
+/// A few round numbers within a range, for an axis.
 pub fn ticks([low, high]: [f64; 2]) -> Vec<f64> {
     let magnitude = 10_f64.powf(((high - low) / 5.0).log10().floor());
     let step = [1.0, 2.0, 5.0, 10.0]
@@ -30,7 +30,7 @@ pub fn ticks([low, high]: [f64; 2]) -> Vec<f64> {
     step.into_iter().flat_map(from).filter(|&tick| tick <= high).collect()
 }
 
-/// Without the last digits that binary fractions give it.
+/// Formats a tick without the rounding error of binary fractions.
 pub fn plain(tick: f64) -> String {
     (tick as f32).to_string()
 }
@@ -47,7 +47,7 @@ fn short(coordinate: f64) -> String {
     format!("{coordinate:.1}")
 }
 
-/// `labels` lie at shares of the width.
+/// Draws the axes around `marks`. Each of the `labels` has its position as a fraction of the width.
 fn frame(
     title: &str,
     range: [f64; 2],
@@ -70,7 +70,7 @@ fn frame(
     }
 }
 
-/// Of counts.
+/// A bar chart of counts.
 pub fn bars(title: &str, data: &[Datum], labels: &[(f64, String)]) -> Markup {
     let range = [0.0, data.iter().map(|datum| datum.value).fold(1.0, f64::max)];
     let width = (RIGHT - LEFT) / data.len() as f64;
@@ -86,7 +86,7 @@ pub fn bars(title: &str, data: &[Datum], labels: &[(f64, String)]) -> Markup {
     frame(title, range, whole.map(|tick| (tick, plain(tick))).collect(), labels, marks)
 }
 
-/// Of at least two times in seconds, evenly spaced.
+/// A line chart of at least two times in seconds, evenly spaced.
 pub fn line(title: &str, data: &[Datum], labels: &[(f64, String)]) -> Markup {
     let values = || data.iter().map(|datum| datum.value);
     // The margins keep a steady time from looking wild.

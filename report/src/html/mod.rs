@@ -10,7 +10,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::markup::legal;
 use super::{Origin, Report, duration};
 
-/// `earlier` are the runs before it, oldest first.
+/// Renders `report`. The trends are drawn from the `earlier` runs, which come oldest first.
 pub fn page(report: &Report, earlier: &[Report]) -> Markup {
     let sections = [
         ("failures", "Failures", verdicts::failures(report)),

@@ -1,12 +1,12 @@
 //! Trends over the runs of a history, and physics against truth.
 
+use coincide_runner::results::Outcome;
 use maud::{Markup, html};
 
 use super::charts::{self, Datum};
 use crate::counterpart::counterpart;
 use crate::physics::Plot;
 use crate::{Report, duration, three_digits};
-use coincide_runner::results::Outcome;
 
 const MAX_RUNS: usize = 90;
 

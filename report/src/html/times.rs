@@ -1,13 +1,12 @@
 //! A benchmark's figures, and where the time went.
 
+use coincide_runner::results::{Outcome, Series, Timing};
 use indexmap::IndexMap;
 use maud::{Markup, html};
 
 use super::verdicts::badge;
 use super::{charts, family};
 use crate::{Report, duration, figures, three_digits};
-use coincide_runner::results::Outcome;
-use coincide_runner::results::{Series, Timing};
 
 fn timed(report: &Report) -> impl Iterator<Item = (usize, &Outcome, &Timing)> {
     report

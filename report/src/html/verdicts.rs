@@ -1,5 +1,7 @@
 //! The matrix of cases and backends, and each failure.
 
+use coincide_runner::results::histogram::Bin;
+use coincide_runner::results::{LocatedFinding, Outcome, Verdict};
 use indexmap::IndexMap;
 use maud::{Markup, html};
 
@@ -7,8 +9,6 @@ use super::charts::{self, Datum};
 use super::family;
 use crate::Report;
 use crate::text::Diagnostic;
-use coincide_runner::results::histogram::Bin;
-use coincide_runner::results::{LocatedFinding, Outcome, Verdict};
 
 const VERDICTS: [Verdict; 6] =
     [Verdict::Fail, Verdict::Crash, Verdict::Timeout, Verdict::Pass, Verdict::Known, Verdict::Skip];
@@ -24,13 +24,14 @@ fn has_details(outcome: &Outcome) -> bool {
     outcome.verdict.is_failure() || outcome.verdict == Verdict::Known
 }
 
-/// That of the result at `position` in its report. It leads to the details, if there are any.
+/// The verdict of the result at `position` in its report. It links to the details, if there are
+/// any.
 pub fn badge(position: usize, outcome: &Outcome) -> Markup {
     let link = has_details(outcome).then(|| format!("#result-{position}"));
     html! { a.verdict.(outcome.verdict) href=[link] title=[&outcome.reason] { (outcome.verdict) } }
 }
 
-/// Folders of cases in which all is well start closed.
+/// A table of verdicts for each folder of cases. A folder without failures starts collapsed.
 pub fn matrix(report: &Report) -> Markup {
     let mut families = IndexMap::<&str, IndexMap<&str, Vec<(usize, &Outcome)>>>::new();
     for (position, outcome) in report.results.iter().enumerate() {

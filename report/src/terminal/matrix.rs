@@ -1,19 +1,20 @@
 //! The terminal's matrix of cases and backends, printed a row at a time.
 
+use coincide_formats::text::printable;
+use coincide_runner::results::{Outcome, Verdict};
+use coincide_runner::worker::SHUTDOWN;
 use console::{Alignment, measure_text_width, pad_str, style};
 
 use super::say;
 use crate::Report;
-use coincide_formats::text::printable;
-use coincide_runner::results::{Outcome, Verdict};
-use coincide_runner::worker::SHUTDOWN;
 
+/// A table of verdicts, with a row for each case and a column for each backend.
 pub struct Matrix {
     widths: Vec<usize>,
 }
 
 impl Matrix {
-    /// Prints that of a run that is over.
+    /// Prints the whole matrix of a finished run.
     pub fn show(report: &Report) {
         let cases = report.results.iter().map(|outcome| &*outcome.case);
         Self::start(cases.filter(|case| *case != SHUTDOWN), report.backends())

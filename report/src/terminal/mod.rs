@@ -1,4 +1,4 @@
-//! Printing to the terminal.
+//! Prints a run's devices, verdicts and times to the terminal.
 
 pub mod devices;
 mod matrix;
@@ -24,7 +24,8 @@ pub fn say(line: impl AsRef<str>) {
 
 static IS_STDOUT_TAKEN: AtomicBool = AtomicBool::new(false);
 
-/// If one of `files` is standard output, sends all else to standard error, and says so.
+/// If one of `files` is standard output, makes [`say`] print to standard error instead, and returns
+/// true.
 pub fn clear_stdout_for<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> bool {
     let is_taken = files.into_iter().any(|file| is_stdout(file));
     IS_STDOUT_TAKEN.store(is_taken, Ordering::Relaxed);

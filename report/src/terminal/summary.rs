@@ -1,17 +1,19 @@
-//! What `check` prints below its matrix.
+//! Prints the details and the totals that follow the matrix of verdicts.
 
+use coincide_formats::names::counted;
+use coincide_formats::text::printable;
+use coincide_runner::results::{Outcome, Verdict};
 use indexmap::IndexMap;
 
 use super::say;
 use crate::text::{Diagnostic, OutcomeText};
-use coincide_formats::names::counted;
-use coincide_formats::text::printable;
-use coincide_runner::results::{Outcome, Verdict};
 
+/// How many of `outcomes` have this `verdict`.
 pub fn count(outcomes: &[Outcome], verdict: Verdict) -> usize {
     outcomes.iter().filter(|outcome| outcome.verdict == verdict).count()
 }
 
+/// Prints the skips, the notes and the failures, and then the number of results with each verdict.
 pub fn show(outcomes: &[Outcome], seconds: f64) {
     show_details(outcomes);
     let counts = [

@@ -1,11 +1,13 @@
 //! The terminal's table of times, printed a row at a time.
 
-use super::say;
-use crate::{Report, duration, figures};
 use coincide_formats::text::printable;
 use coincide_runner::case::Case;
 use coincide_runner::results::Outcome;
 
+use super::say;
+use crate::{Report, duration, figures};
+
+/// A benchmark's table, with a row for each case and backend.
 pub struct TimesTable {
     widths: [usize; 2],
 }
@@ -24,6 +26,7 @@ impl TimesTable {
         table
     }
 
+    /// Prints the times of `outcome`, or its verdict if it was not timed.
     pub fn row(&self, outcome: &Outcome) {
         let names = [&*outcome.case, &outcome.backend];
         let Some(timing) = &outcome.timing else {

@@ -1,4 +1,4 @@
-//! How fast a device copies, which no kernel can beat.
+//! Measures how fast a device copies, which is a limit that no kernel can beat.
 
 use std::sync::Arc;
 
@@ -12,8 +12,10 @@ use crate::results::series::median;
 const RUNS: usize = 5;
 
 impl Bandwidth {
+    /// Measures the copy rates of `device`.
     pub fn measure(device: &Device) -> Result<Self, Error> {
-        // Several times the largest cache. The simulator models none, and checks every byte.
+        // The buffers are several times the size of the largest cache. The simulator models no
+        // cache and checks every byte, so it gets small ones.
         let wanted = match device.info().kind {
             DeviceKind::Gpu => 512 << 20,
             DeviceKind::Simulator => 1 << 20,

@@ -1,4 +1,4 @@
-//! Timing one case on one backend, once it has given the right result there.
+//! Times one case on one backend, after checking that it gives the right result there.
 
 mod bandwidth;
 mod rounds;
@@ -28,34 +28,50 @@ fn failed(error: Error) -> Stop {
     stop(error, "")
 }
 
-/// A device that is being benchmarked.
-pub struct Bench {
+/// Times cases on one device.
+pub struct Benchmarker {
     target: Target,
     stopwatch: Stopwatch,
     bandwidth: Option<Bandwidth>,
 }
 
-impl Bench {
+impl Benchmarker {
+    /// Prepares to time `target`.
     pub fn new(target: &Target) -> Self {
         let stopwatch = Stopwatch::default();
         Self { target: stopwatch.attach(target), stopwatch, bandwidth: None }
     }
 
+    /// The target with the timing layer around it.
     pub fn target(&self) -> &Target {
         &self.target
     }
 
-    /// `beat` is called often enough to show that the device is alive.
-    pub fn run(&mut self, job: &Job, case: &Case, budget: Duration, beat: &dyn Fn()) -> Outcome {
+    /// Times `case` for about `budget`. It calls `heartbeat` often enough to show that the device
+    /// has not hung.
+    pub fn run(
+        &mut self,
+        job: &Job,
+        case: &Case,
+        budget: Duration,
+        heartbeat: &dyn Fn(),
+    ) -> Outcome {
         let (start, mut outcome) = (Instant::now(), job.outcome());
         let timing = self.open().and_then(|(device, bandwidth)| {
-            let trial = Trial { job, device, bandwidth, stopwatch: &self.stopwatch, budget, beat };
+            let measurement = Measurement {
+                job,
+                device,
+                bandwidth,
+                stopwatch: &self.stopwatch,
+                budget,
+                heartbeat,
+            };
             match case {
-                Case::Chain(case) => trial.time_chain(case, &mut outcome),
+                Case::Chain(case) => measurement.time_chain(case, &mut outcome),
                 Case::Kernel(kernels) => {
                     outcome = job.run(case, &self.target);
                     (outcome.verdict == Verdict::Pass)
-                        .then(|| trial.time_kernels(kernels, &mut outcome))
+                        .then(|| measurement.time_kernels(kernels, &mut outcome))
                         .transpose()
                 }
                 Case::Runtime(_) => {
@@ -83,24 +99,24 @@ impl Bench {
     }
 }
 
-struct Trial<'a> {
+struct Measurement<'a> {
     job: &'a Job,
     device: Device,
     bandwidth: Bandwidth,
     stopwatch: &'a Stopwatch,
     budget: Duration,
-    beat: &'a dyn Fn(),
+    heartbeat: &'a dyn Fn(),
 }
 
-impl Trial<'_> {
-    /// `None` if the result is wrong, which `outcome` then tells of.
+impl Measurement<'_> {
+    /// Returns `None` if the result is wrong, and then adds the finding to `outcome`.
     fn time_chain(&self, case: &ChainCase, outcome: &mut Outcome) -> Result<Option<Timing>, Stop> {
         let (golden, parameters) = (case.golden()?, &case.definition.parameters);
         let group_size = self.job.group_size.or(case.definition.group_size);
         let pipeline = |timed| {
             let mut options = RunOptions::default();
             (options.group_size, options.timed) = (group_size, timed);
-            (self.beat)();
+            (self.heartbeat)();
             Pipeline::new(&self.device, &*case.chain, parameters, &options).map_err(failed)
         };
         let (mut plain, input) =
@@ -128,19 +144,22 @@ impl Trial<'_> {
             ran => ran.map(|_| Some(plain)).map_err(failed)?,
         };
         let run = |pipeline: &mut Pipeline| pipeline.run(&input, Wanted::Final).map_err(failed);
-        let [mut whole, stages, kernels] = rounds::measure(self.budget, self.beat, |way| {
-            outcome.repeats += 1;
-            match way {
-                0 => on_host(|| run(plain.as_mut().unwrap_or(&mut timed)).map(drop)),
-                1 => {
-                    let times =
-                        run(&mut timed).and_then(|_| timed.stage_times().map_err(failed))?;
-                    let names = case.stages.iter().map(|stage| stage.name().to_owned());
-                    Ok(names.zip(times.iter().map(Duration::as_secs_f64)).collect())
+        let [mut whole, stages, kernels] =
+            rounds::measure(self.budget, self.heartbeat, |method| {
+                outcome.repeats += 1;
+                match method {
+                    0 => on_host(|| run(plain.as_mut().unwrap_or(&mut timed)).map(drop)),
+                    1 => {
+                        let times =
+                            run(&mut timed).and_then(|_| timed.stage_times().map_err(failed))?;
+                        let names = case.stages.iter().map(|stage| stage.name().to_owned());
+                        Ok(names.zip(times.iter().map(Duration::as_secs_f64)).collect())
+                    }
+                    _ => {
+                        self.stopwatch.time(|| run(plain.as_mut().unwrap_or(&mut timed)).map(drop))
+                    }
                 }
-                _ => self.stopwatch.time(|| run(plain.as_mut().unwrap_or(&mut timed)).map(drop)),
-            }
-        })?;
+            })?;
         let results = run(plain.as_mut().unwrap_or(&mut timed))?;
         for result in &results {
             let name = &result.schema().name;
@@ -157,7 +176,8 @@ impl Trial<'_> {
         let (bytes, seconds) = (given + bytes_of(&golden.products), end_to_end.median.max(1e-9));
         let copies = given as f64 / self.bandwidth.to_device
             + bytes_of(&results) as f64 / self.bandwidth.to_host;
-        // A file's path is not the work.
+        // The path of a file is left out of the hash, because moving the file does not change the
+        // work.
         let set = Vec::from_iter(
             parameters.iter().filter(|(name, value)| !case.chain.names_file(name, value)),
         );
@@ -184,11 +204,11 @@ impl Trial<'_> {
         let module = unit.compile(&self.device, Variant::default()).map_err(failed)?.module;
         let execution = Execution::new(case, (unit, &module), &self.device, FORWARD)?;
         let saved = execution.save()?;
-        let [mut whole, kernels] = rounds::measure(self.budget, self.beat, |way| {
+        let [mut whole, kernels] = rounds::measure(self.budget, self.heartbeat, |method| {
             execution.restore(&saved)?;
             outcome.repeats += 1;
             let run = || execution.launch(0..case.launches.len());
-            if way == 0 { on_host(run) } else { self.stopwatch.time(run) }
+            if method == 0 { on_host(run) } else { self.stopwatch.time(run) }
         })?;
         let sizes = Vec::from_iter(saved.iter().map(Vec::len));
         let bytes = sizes.iter().sum();

@@ -1,4 +1,4 @@
-//! A layer that times each kernel with events, while it is asked to.
+//! A backend layer that can be switched on to time each kernel with events.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -11,15 +11,16 @@ use crate::{Stop, Target};
 
 type Laps = Vec<(String, [Arc<dyn Event>; 2])>;
 
-/// It holds `None` while it is off.
+/// The events around each timed launch, or `None` while timing is off.
 #[derive(Clone, Default)]
 pub struct Stopwatch(Arc<Mutex<Option<Laps>>>);
 
 impl Stopwatch {
     pub fn attach(&self, target: &Target) -> Target {
         let stopwatch = self.clone();
-        target
-            .layered(move |inner| Box::new(Layered(Timed { inner, stopwatch: stopwatch.clone() })))
+        target.layered(move |inner| {
+            Box::new(Layered(StopwatchLayer { inner, stopwatch: stopwatch.clone() }))
+        })
     }
 
     /// The seconds that each kernel takes in `work`, over all of its launches.
@@ -43,12 +44,12 @@ impl Stopwatch {
     }
 }
 
-struct Timed {
+struct StopwatchLayer {
     inner: Box<dyn Backend>,
     stopwatch: Stopwatch,
 }
 
-impl Layer for Timed {
+impl Layer for StopwatchLayer {
     fn inner(&self) -> &dyn Backend {
         &*self.inner
     }

@@ -1,9 +1,10 @@
-//! Judging a chain.
+//! Judges a chain.
 //!
-//! First each stage runs alone on the golden's inputs, so a wrong product never reaches a later
-//! kernel as an index, and one fault does not hide the next. If all are right, the whole chain
-//! runs as `reco` and the benchmarks run it. A simulator then runs the stages alone again, under
-//! each further schedule and, if it compiles them itself, unoptimised.
+//! First each stage runs in isolation on the golden's inputs. A wrong product therefore never
+//! reaches a later kernel as an index, and one fault does not hide the next. If all stages are
+//! right, the whole chain runs as `reco` and the benchmarks run it. A simulator then runs the
+//! isolated stages again under each further schedule and, if it compiles the kernels itself,
+//! without optimisation.
 
 use std::collections::HashSet;
 use std::time::Instant;
@@ -16,14 +17,14 @@ use coincide_core::device::Device;
 use coincide_core::program::Language;
 use coincide_core::table::Table;
 
-use super::unoptimised::{self, Cause};
+use super::unoptimised::{self, UnoptimisedCause};
 use super::{FORWARD, Job, POISONS, Watch, is_simulator};
 use crate::case::chain::Golden;
 use crate::case::{ChainCase, Rebuilt, Variant};
 use crate::results::{LocatedFinding, Outcome, StoppedBy};
 use crate::{Stop, Target};
 
-/// What one run has given: its tables, or how it broke.
+/// The tables that one run gave, or the finding that says why they could not be read.
 pub type Outputs = Result<Vec<Table>, Box<LocatedFinding>>;
 
 impl Job {
@@ -87,6 +88,7 @@ impl Job {
         Ok(())
     }
 
+    /// Builds the chain of `case` on `device`, with this job's block size and placement of stages.
     pub fn pipeline(
         &self,
         case: &ChainCase,
@@ -105,33 +107,39 @@ impl Job {
     }
 }
 
-pub fn stop(error: Error, context: &str) -> Stop {
+/// Ends a job because of `error`. An unsupported feature is a skip, and anything else is a failure
+/// whose message starts with `context`.
+pub(crate) fn stop(error: Error, context: &str) -> Stop {
     match error {
         Error::Device(DeviceError::Unsupported(why)) => Stop::Unavailable(why),
         error => Stop::Failed(format!("{context}{error}")),
     }
 }
 
-/// One stage, with what the reference gives before it and in it.
+/// One stage of a chain, with the golden's inputs and outputs for it.
 pub struct IsolatedStage<'a> {
+    /// The name of the stage.
     pub name: String,
     input: &'a Table,
     earlier: &'a [Table],
+    /// The products that the golden has for it.
     pub expected: &'a [Table],
 }
 
 impl<'a> IsolatedStage<'a> {
+    /// Every stage of `case`, in order.
     pub fn all(case: &ChainCase, golden: &'a Golden) -> Vec<Self> {
         let mut done = 0;
-        let alone = |stage: &Stage| {
+        let isolate = |stage: &Stage| {
             let (earlier, rest) = golden.products.split_at(done);
             let expected = &rest[..stage.products().count()];
             done += expected.len();
             Self { name: stage.name().to_owned(), input: &golden.input, earlier, expected }
         };
-        case.stages.iter().map(alone).collect()
+        case.stages.iter().map(isolate).collect()
     }
 
+    /// Runs this stage on the golden's inputs.
     pub fn run(&self, pipeline: &mut Pipeline) -> Result<Outputs, Stop> {
         match pipeline.run_stage(&self.name, self.input, self.earlier) {
             Ok(products) => Ok(Ok(products)),
@@ -145,6 +153,7 @@ impl<'a> IsolatedStage<'a> {
         }
     }
 
+    /// The first difference between `expected` and the `products` of a run.
     pub fn mismatch(&self, expected: &[Table], products: &Outputs) -> Option<LocatedFinding> {
         let mut pairs = match products {
             Ok(products) => expected.iter().zip(products),
@@ -163,7 +172,8 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    /// Files what the backend finds with `context`, and leaves the products to `judge`.
+    /// Runs each stage in isolation, and passes its products to `judge`. The backend's findings are
+    /// recorded with `context` after their message.
     fn stages_alone(
         &mut self,
         pipeline: &mut Pipeline,
@@ -182,7 +192,7 @@ impl Judge<'_> {
         Ok(())
     }
 
-    /// Holds each stage's products under `schedule` to those in `forward` order.
+    /// Compares each stage's products under `schedule` with those in `forward` order.
     fn reorder(
         &mut self,
         [in_forward_order, pipeline]: [&mut Pipeline; 2],
@@ -203,7 +213,8 @@ impl Judge<'_> {
                     !judge.outcome.has_junk() && !judge.outcome.findings.iter().any(is_known)
                 }) {
                     judge.order_dependent.insert(stage.name.clone());
-                    // It has run so before, and this only brings back who wrote what.
+                    // The stage has run in this order before. Running it again only restores the
+                    // record of which thread wrote each value.
                     let _ = stage.run(in_forward_order);
                     let writes =
                         [&*in_forward_order, pipeline].map(|run| last_write(run, &wrong, first));
@@ -217,19 +228,19 @@ impl Judge<'_> {
         )
     }
 
-    /// Holds each stage's products in the unoptimised build to the golden, unless the case has
-    /// failed already.
+    /// Compares each stage's products in the unoptimised build with the golden, unless the case has
+    /// already failed.
     fn unoptimised(
         &mut self,
         pipeline: &mut Pipeline,
-        find_cause: impl Fn(&IsolatedStage<'_>) -> Cause,
+        find_cause: impl Fn(&IsolatedStage<'_>) -> UnoptimisedCause,
     ) -> Result<(), Stop> {
         self.stages_alone(pipeline, unoptimised::CONTEXT, |judge, pipeline, stage, products| {
             let wrong = stage.mismatch(stage.expected, &products);
             if let Some(wrong) = wrong.filter(|_| judge.outcome.findings.is_empty()) {
                 let write = last_write(pipeline, &wrong, stage.expected);
                 let cause = match judge.order_dependent.contains(&stage.name) {
-                    true => Cause::WaivedOrder,
+                    true => UnoptimisedCause::WaivedOrder,
                     false => find_cause(stage),
                 };
                 judge.outcome.add(cause.apply(wrong.written_at(write)), &[], unoptimised::CONTEXT);
@@ -260,7 +271,7 @@ impl Judge<'_> {
     }
 }
 
-/// The first in the products of all stages.
+/// The first difference between the golden and the `products` of all stages.
 pub fn first_mismatch(
     case: &ChainCase,
     golden: &Golden,

@@ -1,4 +1,4 @@
-//! Running a user's launches once on one device.
+//! Runs a user's launches once on one device.
 
 use std::ops::Range;
 
@@ -7,15 +7,17 @@ use coincide_core::backend::{Arg, DeviceError, Finding, HostMemory, Mark, Parame
 use coincide_core::device::{Device, Kernel, Launch, Module, Queue, View};
 use coincide_core::program::Language;
 use coincide_core::table::Table;
+use coincide_formats::yaml::KeyPath;
 
+use super::argument_kind::check_kind;
 use crate::Stop;
 use crate::case::KernelCase;
 use crate::case::kernel::{
     self, Argument, Array, Contents, Home, KernelSource, Struct, fill_randomly,
 };
-use coincide_formats::yaml::KeyPath;
 
-/// A device's error: bad input if the case at `place` is to blame, and otherwise a failure.
+/// Ends a job because of `error`. It counts as bad input if the case is at fault at `place`, and
+/// otherwise as a failure of the device.
 pub fn blame(error: Error, place: &KeyPath<'_>) -> Stop {
     match error {
         Error::BeyondLimit(_) => Stop::Failed(place.error(error).to_string()),
@@ -34,10 +36,11 @@ fn failed(error: Error) -> Stop {
     Stop::Failed(error.to_string())
 }
 
-/// A case's buffers on a device, with a queue and the program's variables to themselves.
+/// A case's buffers on a device, with their own queue and their own copy of the program's
+/// variables.
 pub struct Execution<'a> {
     case: &'a KernelCase,
-    unit: &'a KernelSource,
+    source: &'a KernelSource,
     module: Module,
     queue: Queue,
     /// One for each of the case's arrays.
@@ -46,16 +49,18 @@ pub struct Execution<'a> {
 }
 
 impl<'a> Execution<'a> {
-    /// Memory that the case leaves uninitialised starts as `poison`.
+    /// Allocates and fills the buffers, and validates the launches. Memory that the case leaves
+    /// uninitialised is filled with `poison`.
     pub fn new(
         case: &'a KernelCase,
-        (unit, module): (&'a KernelSource, &Module),
+        (source, module): (&'a KernelSource, &Module),
         device: &Device,
         (poison, schedule): (u8, Schedule),
     ) -> Result<Self, Stop> {
         let (module, queue) = (module.reloaded().map_err(failed)?, device.queue().map_err(failed)?);
         queue.set_schedule(schedule).map_err(failed)?;
-        let mut this = Self { case, unit, module, queue, views: Vec::new(), launches: Vec::new() };
+        let mut this =
+            Self { case, source, module, queue, views: Vec::new(), launches: Vec::new() };
         let at_array = |array: &Array, error| blame(error, &array.place(&case.document));
         for array in &case.arrays {
             let view = this.place(array).map_err(|error| at_array(array, error))?;
@@ -77,6 +82,7 @@ impl<'a> Execution<'a> {
         self.outputs()
     }
 
+    /// Runs the launches with these indices, and waits for them.
     pub fn launch(&self, launches: Range<usize>) -> Result<(), Stop> {
         for index in launches {
             let (kernel, launch) = &self.launches[index];
@@ -93,6 +99,7 @@ impl<'a> Execution<'a> {
         self.case.expectations.iter().map(|expectation| self.output(expectation.array)).collect()
     }
 
+    /// Takes what the backend's checks have found so far.
     pub fn take_findings(&self) -> Vec<Finding> {
         self.queue.take_findings()
     }
@@ -102,7 +109,7 @@ impl<'a> Execution<'a> {
         self.queue.device().last_write(&self.views[array], element)
     }
 
-    /// The bytes of each buffer, with its pointers as zeros; none for a view.
+    /// Downloads the bytes of each buffer, with its pointers set to zero. A view gives no bytes.
     pub fn save(&self) -> Result<Vec<Vec<u8>>, Stop> {
         let save = |index: usize| {
             if self.case.arrays[index].is_view() {
@@ -115,7 +122,8 @@ impl<'a> Execution<'a> {
         (0..self.views.len()).map(save).collect::<Result<_, _>>().map_err(failed)
     }
 
-    /// Takes what [`Execution::save`] gave on any device. Uninitialised bytes become ordinary ones.
+    /// Uploads what [`Execution::save`] gave on any device. Uninitialised bytes then count as
+    /// initialised.
     pub fn restore(&self, saved: &[Vec<u8>]) -> Result<(), Stop> {
         let restore = |(index, bytes): (usize, &Vec<u8>)| {
             let mut bytes = bytes.clone();
@@ -219,8 +227,9 @@ impl<'a> Execution<'a> {
         let kernel = self.module.kernel(&given.kernel)?;
         let mut launch = Launch::new(given.groups, given.group_size, Vec::new());
         launch.dimensions = given.dimensions;
-        // Where sources share their launches, each takes its local memory in its own way.
-        let is_opencl = self.unit.language == Language::OpenCl;
+        // When OpenCL and CUDA sources share their launches, OpenCL takes local memory as an
+        // argument and CUDA takes it as dynamic shared memory.
+        let is_opencl = self.source.language == Language::OpenCl;
         let is_borrowed = !is_opencl && self.case.has_source_in(Language::OpenCl);
         let mut local_bytes = 0_usize;
         for argument in &given.arguments {
@@ -239,7 +248,7 @@ impl<'a> Execution<'a> {
             }
         }
         launch.shared_bytes = if is_opencl { 0 } else { given.shared_bytes.max(local_bytes) };
-        // With no groups it is only validated, so a mistake shows before anything has taken time.
+        // A launch with no blocks is only validated, so a mistake shows before any kernel runs.
         let mut empty = launch.clone();
         empty.groups = [0; 3];
         self.queue.launch(&kernel, empty)?;
@@ -286,29 +295,5 @@ impl<'a> Execution<'a> {
         }
         self.queue.require_defined(&view).map_err(failed)?;
         Ok(array.table(self.download(&view).map_err(failed)?.bytes()))
-    }
-}
-
-/// What sizes cannot tell apart. Fails with what the argument must be.
-fn check_kind(
-    argument: &Argument,
-    parameter: Option<Parameter>,
-    is_opencl: bool,
-) -> Result<(), &'static str> {
-    match (argument, parameter) {
-        (Argument::Number { is_float: false, .. }, Some(Parameter::Float(_))) => {
-            Err("a float, not an integer")
-        }
-        (Argument::Number { is_float: true, .. }, Some(Parameter::Integer(_))) => {
-            Err("an integer, not a float")
-        }
-        (Argument::Number { is_float: true, .. }, Some(Parameter::BufferOrValue)) => {
-            Err("a buffer or an integer, not a float")
-        }
-        // From OpenCL C, every pointer is marked as one.
-        (Argument::Array(_), Some(Parameter::BufferOrValue)) if is_opencl => {
-            Err("an integer, not a buffer")
-        }
-        _ => Ok(()),
     }
 }

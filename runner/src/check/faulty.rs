@@ -12,13 +12,20 @@ use coincide_core::device::View;
 use coincide_core::program::{CompileOptions, Source};
 use coincide_scalar::Scalar;
 
-type Outcome<T> = Result<T, DeviceError>;
+type DeviceResult<T> = Result<T, DeviceError>;
 
+/// A fault to plant in the backend.
 #[derive(Clone)]
 pub enum Fault {
-    /// Flips the lowest bit of a byte of the view `TABLE.COLUMN`, just before the table is copied
-    /// to the host: every time, or only the given time, from 1.
-    Flip { view: String, byte: usize, only: Option<usize> },
+    /// Flips the lowest bit of one byte, just before its table is copied to the host.
+    Flip {
+        /// The view that holds the byte, named `TABLE.COLUMN`.
+        view: String,
+        /// The offset of the byte in the view.
+        byte: usize,
+        /// The only copy to corrupt, counted from 1. `None` corrupts every copy.
+        only: Option<usize>,
+    },
     /// Never runs this kernel.
     Skip(&'static str),
     /// Never runs this kernel if the latest program to be compiled was optimised.
@@ -35,7 +42,9 @@ pub enum Fault {
 /// The driver `faulty`. It counts the allocations of its devices.
 #[derive(Clone)]
 pub struct FaultyDriver {
+    /// The faults that each of its devices has.
     pub faults: Vec<Fault>,
+    /// How many device and pinned allocations have been made.
     pub allocations: Arc<AtomicUsize>,
 }
 
@@ -50,7 +59,7 @@ impl Driver for FaultyDriver {
         Ok(vec![FoundDevice::new(None, info)])
     }
 
-    fn open(&self, _: &FoundDevice) -> Outcome<Box<dyn Backend>> {
+    fn open(&self, _: &FoundDevice) -> DeviceResult<Box<dyn Backend>> {
         let (seen, copied, downloads, waits, is_optimised) = Default::default();
         let inner: Box<dyn Backend> = match self.faults[..] {
             #[cfg(feature = "sim")]
@@ -82,7 +91,7 @@ struct Faulty {
 }
 
 impl Faulty {
-    fn flip(&self, queue: &Handle, view: &View, byte: usize) -> Outcome<()> {
+    fn flip(&self, queue: &Handle, view: &View, byte: usize) -> DeviceResult<()> {
         let view = view.part("flipped", byte, 1).unwrap();
         let mut host =
             self.inner.download(queue, &view, Box::new(HeapMemory::zeroed(1)?), 0)?.finish()?;
@@ -96,7 +105,7 @@ impl Layer for Faulty {
         &*self.inner
     }
 
-    fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Outcome<()> {
+    fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> DeviceResult<()> {
         for arg in launch.args {
             if let Arg::Buffer(view) = arg {
                 self.seen.lock().unwrap().push(view.clone());
@@ -113,17 +122,17 @@ impl Layer for Faulty {
         self.inner.launch(queue, launch)
     }
 
-    fn copy(&self, queue: &Handle, from: &View, to: &View) -> Outcome<()> {
+    fn copy(&self, queue: &Handle, from: &View, to: &View) -> DeviceResult<()> {
         self.seen.lock().unwrap().push(to.clone());
         self.inner.copy(queue, from, to)
     }
 
-    fn allocate(&self, bytes: usize) -> Outcome<Handle> {
+    fn allocate(&self, bytes: usize) -> DeviceResult<Handle> {
         self.driver.allocations.fetch_add(1, SeqCst);
         self.inner.allocate(bytes)
     }
 
-    fn allocate_pinned(&self, bytes: usize) -> Outcome<Box<dyn HostMemory>> {
+    fn allocate_pinned(&self, bytes: usize) -> DeviceResult<Box<dyn HostMemory>> {
         self.driver.allocations.fetch_add(1, SeqCst);
         self.inner.allocate_pinned(bytes)
     }
@@ -134,7 +143,7 @@ impl Layer for Faulty {
         from: &View,
         to: Box<dyn HostMemory>,
         at: usize,
-    ) -> Outcome<Download> {
+    ) -> DeviceResult<Download> {
         for fault in &self.driver.faults {
             let is_sent = |view: &str| {
                 from.name().split(", ").any(|table| view.split('.').next() == Some(table))
@@ -166,7 +175,7 @@ impl Layer for Faulty {
         self.inner.download(queue, from, to, at)
     }
 
-    fn wait(&self, queue: &Handle, event: &dyn Event) -> Outcome<()> {
+    fn wait(&self, queue: &Handle, event: &dyn Event) -> DeviceResult<()> {
         match (self.waits.fetch_add(1, SeqCst) + 1, &self.driver.faults[..]) {
             #[cfg(feature = "sim")]
             (number, [Fault::IgnoreWait(ignored)]) if number == *ignored => Ok(()),
@@ -174,7 +183,7 @@ impl Layer for Faulty {
         }
     }
 
-    fn compile(&self, source: &Source, options: &CompileOptions) -> Outcome<Compiled> {
+    fn compile(&self, source: &Source, options: &CompileOptions) -> DeviceResult<Compiled> {
         self.is_optimised.store(options.optimise, SeqCst);
         self.inner.compile(source, options)
     }

@@ -20,8 +20,8 @@ impl Outcome {
         }
     }
 
-    /// Files a finding as a fault, a note or waived, unless one like it is there. `context` says
-    /// what run it is from.
+    /// Records a finding as a fault, a note or a waived fault, unless a similar one is already
+    /// recorded. `context` is appended to its message, and says which run it is from.
     pub(super) fn add(
         &mut self,
         found: impl Into<LocatedFinding>,
@@ -46,11 +46,14 @@ impl Outcome {
         }
     }
 
+    /// Records each of `findings`, with `context` after its message. Repeats are dropped, and
+    /// `waivers` are applied.
     pub fn add_all(&mut self, findings: Vec<Finding>, waivers: &[Waiver], context: &str) {
         findings.into_iter().for_each(|finding| self.add(finding, waivers, context));
     }
 
-    /// Whether results may vary with the order only because they are made of junk.
+    /// Whether uninitialised memory was read, which could by itself make results vary with the
+    /// schedule.
     pub(super) fn has_junk(&self) -> bool {
         self.findings.iter().any(|known| known.finding.kind == FindingKind::Uninitialized)
     }

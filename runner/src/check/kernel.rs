@@ -1,8 +1,9 @@
-//! Judging a user's own kernels.
+//! Judges a user's own kernels.
 //!
-//! Every source that the backend can run is run. Where memory starts uninitialised, or an output
-//! must agree with itself, a real device runs it twice, with that memory filled differently. A
-//! simulator knows what is uninitialised, and runs it under further schedules and unoptimised.
+//! Every source that the backend can run is run. If memory starts uninitialised, or an output must
+//! agree with itself, a real device runs the source twice with that memory filled differently. A
+//! simulator tracks uninitialised memory itself, and instead runs the source under further
+//! schedules and without optimisation.
 
 use std::collections::HashSet;
 
@@ -14,14 +15,15 @@ use coincide_core::table::{Table, Value, Values};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use super::runner::{Baseline, Runner};
+use super::source_runner::{Baseline, SourceRunner};
 use super::{Execution, FORWARD, Job, POISONS, blame, is_simulator};
 use crate::case::kernel::{Answer, Array, Expectation, Home};
 use crate::case::{KernelCase, Variant};
 use crate::results::{LocatedFinding, Outcome, StoppedBy};
 use crate::{Stop, Target};
 
-/// What an output is compared with, and whose result that is unless it is the case's own answer.
+/// What an output is compared with. `origin` names the run that gave it, unless it is the case's
+/// own answer.
 struct Reference {
     expectation: usize,
     table: Table,
@@ -64,7 +66,7 @@ impl Job {
             let outputs = arrays.zip(outputs).map(|(array, bytes)| array.table(bytes));
             references.extend(as_references(outputs.collect(), backend, agreed));
         }
-        let outputs = self.run_units(case, target, references, agreed, outcome)?;
+        let outputs = self.run_sources(case, target, references, agreed, outcome)?;
         if !outcome.findings.is_empty() {
             return Ok(());
         }
@@ -96,15 +98,15 @@ impl Job {
         Ok(())
     }
 
-    /// What `target` gives for each expectation, if every run agrees with the case's `values` and,
-    /// for the other outputs, with the first run.
+    /// Returns what `target` gives for each expectation. Every run must agree with the case's
+    /// `values` and, for the other outputs, with the first run.
     pub fn record(&self, case: &KernelCase, target: &Target) -> Result<Vec<Table>, RecordError> {
         let stated = case.expectations.iter().enumerate().filter_map(|(index, expectation)| {
             let Answer::Values(table) = &expectation.answer else { return None };
             Some(Reference { expectation: index, table: table.clone(), origin: None })
         });
         let mut outcome = self.outcome();
-        let outputs = self.run_units(case, target, stated.collect(), |_| true, &mut outcome);
+        let outputs = self.run_sources(case, target, stated.collect(), |_| true, &mut outcome);
         match outputs {
             Ok(outputs) if outcome.findings.is_empty() => match outcome.unchecked {
                 Some(why) => Err(Stop::Unavailable(format!(
@@ -121,8 +123,9 @@ impl Job {
         }
     }
 
-    /// Returns the first run's outputs, which later runs must give where `must_agree`.
-    fn run_units(
+    /// Runs every source, and returns the first run's outputs. Later runs must repeat each output
+    /// for which `must_agree` is true.
+    fn run_sources(
         &self,
         case: &KernelCase,
         target: &Target,
@@ -130,9 +133,9 @@ impl Job {
         must_agree: impl Fn(usize) -> bool + Copy,
         outcome: &mut Outcome,
     ) -> Result<Vec<Table>, Stop> {
-        let mut units = case.units_for(target.info()).map_err(Stop::Unavailable)?;
-        units.retain(|unit| self.source.as_ref().is_none_or(|only| *only == unit.file));
-        if units.is_empty() {
+        let mut sources = case.units_for(target.info()).map_err(Stop::Unavailable)?;
+        sources.retain(|source| self.source.as_ref().is_none_or(|only| *only == source.file));
+        if sources.is_empty() {
             return Err(Stop::Unavailable("the device cannot run that source".into()));
         }
         let device = target.open().map_err(|error| Stop::Failed(error.to_string()))?;
@@ -141,16 +144,16 @@ impl Job {
         let needs_two = !is_simulator(target)
             && (case.arrays.iter().any(is_unset) || (0..case.expectations.len()).any(must_agree));
         let (mut first, mut earlier) = (None, None::<Vec<Table>>);
-        for &unit in &units {
-            let built = unit.compile(&device, Variant::default());
+        for &source in &sources {
+            let built = source.compile(&device, Variant::default());
             if matches!(built, Err(Error::Device(DeviceError::Compile(_)))) {
                 outcome.stopped_by = Some(StoppedBy::Compiler);
             }
             let built = built.map_err(|error| blame(error, &case.document.at("source")))?;
             (outcome.compile_options, outcome.from_cache) = (Some(built.flags), built.from_cache);
-            let (source, runner) =
-                (unit.file.display().to_string(), Runner { case, unit, device: &device });
-            outcome.sources.push(source.clone());
+            let (source_name, runner) =
+                (source.file.display().to_string(), SourceRunner { case, source, device: &device });
+            outcome.sources.push(source_name.clone());
             let known = outcome.findings.len();
             for run in 0..self.repeat.max(1 + u32::from(needs_two)) as usize {
                 outcome.repeats += 1;
@@ -164,10 +167,10 @@ impl Job {
                         other => other,
                     })?;
                 outcome.add_hash(&outputs);
-                let context = match (units.len(), run) {
+                let context = match (sources.len(), run) {
                     (1, 0) => String::new(),
-                    (_, 0) => format!(" (from {source})"),
-                    _ => format!(" (in run {} of {source})", run + 1),
+                    (_, 0) => format!(" (from {source_name})"),
+                    _ => format!(" (in run {} of {source_name})", run + 1),
                 };
                 for reference in &references {
                     outcome.compare(case, reference, (&execution, &outputs), &context);
@@ -182,7 +185,7 @@ impl Job {
                 }
                 earlier = Some(outputs.clone());
                 if first.is_none() {
-                    let origin = format!("the first run of {source}");
+                    let origin = format!("the first run of {source_name}");
                     references.extend(as_references(outputs.clone(), &origin, must_agree));
                     first = Some(outputs);
                 }
@@ -196,7 +199,7 @@ impl Job {
                 for schedule in self.schedules.further() {
                     runner.reorder(&built.module, schedule, &mut baseline, outcome)?;
                 }
-                if self.schedules.count > 1 && unit.language != Language::Ptx {
+                if self.schedules.count > 1 && source.language != Language::Ptx {
                     runner.run_unoptimised(&baseline, known, self.schedules, outcome)?;
                 }
             }
@@ -223,6 +226,7 @@ fn as_references(
     })
 }
 
+/// The answer that the case states or stores for `expectation`, or `None` if runs need only agree.
 pub fn stored_answer(case: &KernelCase, expectation: &Expectation) -> Result<Option<Table>, Stop> {
     let array = &case.arrays[expectation.array];
     match &expectation.answer {
@@ -252,17 +256,19 @@ pub fn stored_answer(case: &KernelCase, expectation: &Expectation) -> Result<Opt
 /// The outputs of one run on a backend, for others to agree with.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct PeerOutputs {
+    /// The backend that gave the outputs.
     pub backend: String,
     /// The bytes of each expectation's array.
     outputs: Vec<ByteBuf>,
 }
 
 impl PeerOutputs {
-    /// Whatever goes wrong on `target` is its own job's to report.
+    /// Runs the case once on `target`. A failure gives `None`, because that backend's own job will
+    /// report it.
     pub fn run(case: &KernelCase, target: &Target) -> Option<Self> {
-        let (unit, device) = (case.units_for(target.info()).ok()?[0], target.open().ok()?);
-        let module = unit.compile(&device, Variant::default()).ok()?.module;
-        let tables = Execution::new(case, (unit, &module), &device, FORWARD).ok()?.run().ok()?;
+        let (source, device) = (case.units_for(target.info()).ok()?[0], target.open().ok()?);
+        let module = source.compile(&device, Variant::default()).ok()?.module;
+        let tables = Execution::new(case, (source, &module), &device, FORWARD).ok()?.run().ok()?;
         let outputs =
             tables.iter().flat_map(Table::columns).map(|values| values.bytes.to_vec().into());
         Some(Self { backend: target.name().to_owned(), outputs: outputs.collect() })

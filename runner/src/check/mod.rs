@@ -1,14 +1,15 @@
-//! Running one case on one backend, and judging it.
+//! Runs one case on one backend, and judges the result.
 
+mod argument_kind;
 mod chain;
 mod execution;
 #[cfg(any(test, feature = "faulty"))]
 pub mod faulty;
 mod filing;
 mod kernel;
-mod runner;
 mod runtime;
 mod source_lines;
+mod source_runner;
 #[cfg(test)]
 mod tests;
 mod unoptimised;
@@ -23,7 +24,8 @@ use coincide_core::chain::RunOptions;
 use coincide_core::table::Table;
 use serde::{Deserialize, Serialize};
 
-pub use chain::{IsolatedStage, Outputs, first_mismatch, stop};
+pub(crate) use chain::stop;
+pub use chain::{IsolatedStage, Outputs, first_mismatch};
 pub use execution::{Execution, blame};
 pub use kernel::{PeerOutputs, RecordError, stored_answer};
 
@@ -34,30 +36,34 @@ use crate::results::{Outcome, Schedules};
 use crate::sharing::Sharing;
 use crate::timeline::Plan;
 
-/// What memory starts as. As `f32` and as `i32` each is huge, and their signs differ, so a
-/// value that is never written, or is summed into, cannot be right under both.
+/// The bytes that uninitialised memory is filled with. Both are huge as `f32` and as `i32`, and
+/// their signs differ. So a value that is never written, or is only added to, cannot be right with
+/// both.
 pub const POISONS: [u8; 2] = [0xcd, 0x7b];
 
-/// The poison and the schedule of the run that others are held to.
+/// The poison and the schedule of the first run, which later runs are compared with.
 pub const FORWARD: (u8, Schedule) = (POISONS[0], Schedule::Forward);
 
 type Watch<'a> = dyn FnMut((usize, &str), &[Table]) + 'a;
 
-/// One case on one backend: all that it takes to run it again.
+/// One case on one backend, with everything that is needed to run it again.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
+    /// The name of the case.
     pub case: String,
+    /// The name of the backend, such as `cuda:0`.
     pub backend: String,
     /// How often to run the whole chain, or all launches.
     pub repeat: u32,
-    /// Overrides a chain's own.
+    /// A block size that overrides the one in a chain's case.
     pub group_size: Option<u32>,
     /// Whether a large case runs on a simulator.
     pub large: bool,
+    /// The schedules that a simulator runs the case under.
     pub schedules: Schedules,
-    /// Whoever opens the target applies it.
+    /// How launches are sliced. The code that opens the target applies this.
     pub sharing: Sharing,
-    /// Likewise, and inside that.
+    /// What to record. The code that opens the target applies this too, inside the slicing.
     pub recording: Option<Plan>,
     /// If the case is to be timed, for about how long.
     pub timed_for: Option<Duration>,
@@ -71,6 +77,7 @@ pub struct Job {
 }
 
 impl Job {
+    /// A job with the default options.
     pub fn new(case: &str, target: &Target) -> Self {
         let (case, backend) = (case.to_owned(), target.name().to_owned());
         Self {
@@ -127,11 +134,13 @@ impl Job {
             .or(is_left_out.then(|| "the case is large; name it in full, or add --large".into()))
     }
 
+    /// Runs the job in this process, and judges it.
     pub fn run(&self, case: &Case, target: &Target) -> Outcome {
         self.run_watched(case, target, &mut |_, _| {})
     }
 
-    /// Also shows `watch` what each stage of a chain has made alone, with its position and name.
+    /// Does the same as [`Job::run`], and passes `watch` the position, the name and the products of
+    /// each stage that has run in isolation.
     pub fn run_watched(&self, case: &Case, target: &Target, watch: &mut Watch<'_>) -> Outcome {
         let (start, mut outcome) = (Instant::now(), self.outcome());
         outcome.schedules = is_simulator(target).then_some(self.schedules);
@@ -149,7 +158,7 @@ impl Job {
         outcome
     }
 
-    /// That of a job that has not run.
+    /// The outcome of this job before it has run, which is a skip.
     pub fn outcome(&self) -> Outcome {
         Outcome {
             case: self.case.clone(),
@@ -160,6 +169,7 @@ impl Job {
         }
     }
 
+    /// The command that runs this job again.
     pub fn replay(&self) -> String {
         let folder = if self.case.starts_with('-') { "./" } else { "" };
         let subcommand = if self.timed_for.is_some() { "bench" } else { "check" };
@@ -185,10 +195,12 @@ impl Job {
     }
 }
 
+/// Whether `target` is a simulator, which can check accesses and reorder threads.
 pub fn is_simulator(target: &Target) -> bool {
     target.info().kind == DeviceKind::Simulator
 }
 
+/// Quotes `word` for a shell, if it needs that.
 pub fn quoted(word: &str) -> Cow<'_, str> {
     shlex::try_quote(word).unwrap_or_default()
 }

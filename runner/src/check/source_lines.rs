@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use coincide_core::backend::Finding;
+use coincide_formats::text;
 
 use crate::case::Case;
 use crate::case::kernel::MAX_SOURCE_BYTES;
-use coincide_formats::text;
 
 const MAX_LINE_BYTES: usize = 1000;
 

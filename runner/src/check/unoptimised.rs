@@ -1,4 +1,4 @@
-//! Judging the unoptimised build on a simulator.
+//! Judges the unoptimised build on a simulator.
 //!
 //! A kernel that is right only when it is optimised usually has undefined behaviour. But maths that
 //! is not strict lets two builds round differently, and no tolerance can bound that: cancellation
@@ -11,7 +11,7 @@ use coincide_core::device::Device;
 use coincide_core::program::{CompileOptions, Math};
 use coincide_core::table::Table;
 
-use super::runner::{Baseline, Runner};
+use super::source_runner::{Baseline, SourceRunner};
 use super::{Execution, FORWARD, IsolatedStage, Job, POISONS};
 use crate::Stop;
 use crate::case::kernel::Expectation;
@@ -29,7 +29,7 @@ const STRICT_BUILDS: [Variant; 2] = [
 
 /// Why an output is wrong in the unoptimised build alone.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Cause {
+pub enum UnoptimisedCause {
     /// Nothing in the case allows it.
     Unexplained,
     MathsMode,
@@ -37,7 +37,7 @@ pub enum Cause {
     WaivedOrder,
 }
 
-impl Cause {
+impl UnoptimisedCause {
     /// Makes `mismatch` a fault or a note, with advice.
     pub fn apply(self, mut mismatch: LocatedFinding) -> LocatedFinding {
         let help = match self {
@@ -64,9 +64,9 @@ fn has_loose_maths(options: &CompileOptions) -> bool {
     STRICT_BUILDS[0].apply(options) != *options
 }
 
-impl Runner<'_> {
-    /// Checks the unoptimised build, and holds its outputs to `baseline`. The first `known` findings
-    /// are from other sources.
+impl SourceRunner<'_> {
+    /// Checks the unoptimised build, and compares its outputs with `baseline`. The first `known`
+    /// findings of `outcome` are from other sources.
     pub fn run_unoptimised(
         &self,
         baseline: &Baseline<'_>,
@@ -109,7 +109,7 @@ impl Runner<'_> {
         further: impl Iterator<Item = Schedule>,
         outcome: &mut Outcome,
     ) -> Result<Vec<(usize, LocatedFinding)>, Stop> {
-        let built = self.unit.compile(self.device, Variant::UNOPTIMISED);
+        let built = self.source.compile(self.device, Variant::UNOPTIMISED);
         let module = built.map_err(|error| Stop::Unavailable(error.to_string()))?.module;
         let run = |schedule, outcome: &mut Outcome| {
             let execution = self.prepare(&module, (POISONS[0], schedule));
@@ -152,7 +152,7 @@ impl Runner<'_> {
         baseline: &Baseline<'_>,
         outcome: &mut Outcome,
     ) {
-        let may_be_rounding = !wrong.is_empty() && has_loose_maths(&self.unit.options);
+        let may_be_rounding = !wrong.is_empty() && has_loose_maths(&self.source.options);
         let strict = may_be_rounding.then(|| self.strict_outputs()).flatten();
         for (index, mismatch) in wrong {
             let tolerance = &self.case.expectations[index].tolerance;
@@ -160,11 +160,11 @@ impl Runner<'_> {
                 compare_within(&optimised[index], &unoptimised[index], tolerance).is_none()
             };
             let cause = if baseline.order_dependent.contains(&index) {
-                Cause::WaivedOrder
+                UnoptimisedCause::WaivedOrder
             } else if strict.as_ref().is_some_and(agree) {
-                Cause::MathsMode
+                UnoptimisedCause::MathsMode
             } else {
-                Cause::Unexplained
+                UnoptimisedCause::Unexplained
             };
             outcome.add(cause.apply(mismatch), &[], CONTEXT);
         }
@@ -173,7 +173,7 @@ impl Runner<'_> {
     /// The outputs of the [`STRICT_BUILDS`], if both of them run.
     fn strict_outputs(&self) -> Option<[Vec<Table>; 2]> {
         let [optimised, unoptimised] = STRICT_BUILDS.map(|variant| {
-            let module = self.unit.compile(self.device, variant).ok()?.module;
+            let module = self.source.compile(self.device, variant).ok()?.module;
             self.prepare(&module, FORWARD).ok()?.run().ok()
         });
         Some([optimised?, unoptimised?])
@@ -187,7 +187,7 @@ impl Job {
         case: &ChainCase,
         device: &Device,
         stage: &IsolatedStage<'_>,
-    ) -> Cause {
+    ) -> UnoptimisedCause {
         let strict_builds_agree = || {
             let [optimised, unoptimised] = STRICT_BUILDS.map(|variant| {
                 stage.run(&mut self.pipeline(case, device, FORWARD, variant).ok()?).ok()
@@ -195,9 +195,9 @@ impl Job {
             Some(stage.mismatch(&optimised?.ok()?, &unoptimised?).is_none())
         };
         if has_loose_maths(&case.chain.program().options) && strict_builds_agree() == Some(true) {
-            Cause::MathsMode
+            UnoptimisedCause::MathsMode
         } else {
-            Cause::Unexplained
+            UnoptimisedCause::Unexplained
         }
     }
 }

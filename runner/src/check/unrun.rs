@@ -8,15 +8,15 @@ use crate::case::kernel::KernelSource;
 use crate::results::Outcome;
 
 /// What the results for one source of a case are called, such as `scan.yaml (scan.cu)`.
-fn name(case: &Case, unit: &KernelSource) -> String {
-    format!("{} ({})", case.name(), unit.file.file_name().unwrap_or_default().display())
+fn name(case: &Case, source: &KernelSource) -> String {
+    format!("{} ({})", case.name(), source.file.file_name().unwrap_or_default().display())
 }
 
 /// Every name that [`skips`] can give a result of `case`.
 pub fn names(case: &Case) -> Vec<String> {
     match case {
         Case::Kernel(kernels) if kernels.units.len() > 1 => {
-            kernels.units.iter().map(|unit| name(case, unit)).collect()
+            kernels.units.iter().map(|source| name(case, source)).collect()
         }
         _ => Vec::new(),
     }
@@ -32,17 +32,17 @@ pub fn skips(
     let (Case::Kernel(kernels), true) = (case, (0..targets.len()).any(&runs_case)) else {
         return Vec::new();
     };
-    let skip = |unit: &KernelSource, (position, target): (usize, &Target)| {
+    let skip = |source: &KernelSource, (position, target): (usize, &Target)| {
         let why = kernels
-            .obstacle(unit, target.info())
+            .obstacle(source, target.info())
             .or_else(|| (!runs_case(position)).then(|| "this backend skips the case".into()))?;
         Some(Outcome {
-            case: name(case, unit),
+            case: name(case, source),
             source_of: Some(case.name().to_owned()),
             reason: Some(format!("no backend runs this source: {why}")),
             ..Job::new(case.name(), target).outcome()
         })
     };
-    let on_all = |unit| targets.iter().enumerate().map(|target| skip(unit, target)).collect();
+    let on_all = |source| targets.iter().enumerate().map(|target| skip(source, target)).collect();
     kernels.units.iter().filter_map(on_all).collect()
 }

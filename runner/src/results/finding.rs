@@ -9,34 +9,47 @@ use serde::{Deserialize, Serialize};
 
 use super::histogram::{self, Bin};
 
-/// A finding, and for a mismatch its place in the products, for scripts.
+/// A finding. For a mismatch it also says, in a form that scripts can read, which output is wrong.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LocatedFinding {
+    /// The kind of fault, its message and its source locations.
     #[serde(flatten)]
     pub finding: Finding,
+    /// In a chain, the stage whose product is wrong.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stage: Option<String>,
+    /// In a chain, the table that is wrong.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub table: Option<String>,
+    /// For a user's own kernels, the buffer or view that is wrong.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub buffer: Option<String>,
     /// Whether this is a mismatch that only the unoptimised build has.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unoptimised: bool,
+    /// The first wrong value.
     #[serde(flatten)]
     pub value: Option<WrongValue>,
 }
 
+/// The first value of an output that differs from the expected one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct WrongValue {
+    /// The column that holds the value.
     pub column: String,
+    /// The index of its event.
     pub event: usize,
+    /// Its row within that event.
     pub row: usize,
-    /// As text, since JSON has no NaN or infinity.
+    /// The expected value. It is text, because JSON has no NaN or infinity.
     pub expected: String,
+    /// The value that the backend gave.
     pub actual: String,
+    /// The distance between the two, in units in the last place.
     pub ulp: Option<u64>,
+    /// How many rows of the column differ.
     pub differing_rows: usize,
+    /// How far all the rows of the column are from the expected values.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ulp_histogram: Vec<Bin>,
 }
@@ -68,8 +81,9 @@ impl LocatedFinding {
         self
     }
 
-    /// Turns the mismatch between a result in forward order, as expected, and one under `schedule`
-    /// into what it means. The marks are those of the value's last write in each, in that order.
+    /// Turns a mismatch between the result in forward order and the result under `schedule` into a
+    /// finding of order dependence. `writes` locates the value's last write in each of the two
+    /// runs.
     pub(crate) fn into_order_dependence(self, schedule: Schedule, writes: [Vec<Mark>; 2]) -> Self {
         let mut marks: Vec<Mark> = Vec::new();
         for (schedule, mut write) in [Schedule::Forward, schedule].into_iter().zip(writes) {
@@ -94,6 +108,7 @@ impl LocatedFinding {
         Self { stage: Some(stage.to_owned()), table: Some(table.to_owned()), ..found }
     }
 
+    /// A `difference` in a product of a chain.
     pub fn mismatch(stage: &str, table: &str, difference: Difference) -> Self {
         let located = Self::in_table(stage, table, &difference);
         Self { value: WrongValue::of(difference), ..located }

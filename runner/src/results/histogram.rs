@@ -6,15 +6,19 @@ use coincide_core::compare::ulp_distance;
 use coincide_core::table::Value;
 use serde::{Deserialize, Serialize};
 
-/// The rows that are from `from` to `to` ULP away.
+/// One bar of a histogram of distances, which are in units in the last place (ULP).
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Bin {
+    /// The smallest distance in the bin.
     pub from: u64,
+    /// The largest distance in the bin.
     pub to: u64,
+    /// How many rows have such a distance.
     pub count: usize,
 }
 
 impl Bin {
+    /// The bin's label, such as `4-7`.
     pub fn range(&self) -> String {
         if self.from == self.to {
             self.from.to_string()
@@ -24,12 +28,12 @@ impl Bin {
     }
 }
 
-/// As `ulp_distance`, but two NaNs are equal.
+/// The distance between two values in ULP. Two NaNs count as equal.
 pub fn distance(a: Value, b: Value) -> Option<u64> {
     ulp_distance(a, b).or((a.to_f64().is_nan() && b.to_f64().is_nan()).then_some(0))
 }
 
-/// The bins that are not empty, of 0 and then of each power of two.
+/// Sorts `distances` into one bin for 0 and one for each power of two, and omits empty bins.
 pub fn by_powers_of_two(distances: impl Iterator<Item = u64>) -> Vec<Bin> {
     let mut bins = BTreeMap::<u64, usize>::new();
     distances.for_each(|ulp| {

@@ -1,4 +1,4 @@
-//! What a job found, as reports store it.
+//! The result of one job, as reports store it.
 
 use coincide_core::backend::Finding;
 use indexmap::IndexMap;
@@ -14,8 +14,11 @@ use crate::Stop;
 /// The result of one case on one backend.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
+    /// The name of the case.
     pub case: String,
+    /// The name of the backend, such as `cuda:0`.
     pub backend: String,
+    /// How the job ended.
     pub verdict: Verdict,
     /// Why the case was skipped, or could not be run to its end.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -23,16 +26,21 @@ pub struct Outcome {
     /// Whether the reason is a mistake in the case or its source.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub bad_input: bool,
+    /// What kept the case from running, if that was the golden, the setup or the compiler.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stopped_by: Option<StoppedBy>,
+    /// The entry in the list of known failures that covers this result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known: Option<Known>,
+    /// What the worker was doing when it crashed or hung. It is empty otherwise.
     #[serde(flatten)]
-    pub loss: WorkerFailure,
+    pub worker_failure: WorkerFailure,
+    /// The faults that fail the case.
     pub findings: Vec<LocatedFinding>,
+    /// The faults that the case waives.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub waived: Vec<Waived>,
-    /// What is worth knowing, and fails nothing.
+    /// Findings that are worth knowing but do not fail the case.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<Finding>,
     /// Why the unoptimised build was not checked, where it should have been.
@@ -41,7 +49,7 @@ pub struct Outcome {
     /// The user's source files that ran.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<String>,
-    /// If this is the skip of a source that no backend has run, the case that lists that source.
+    /// If this result is the skip of a source that no backend ran, the case that lists that source.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source_of: Option<String>,
     /// The backends that `--place` has put stages on.
@@ -49,45 +57,52 @@ pub struct Outcome {
     pub placed_on: Vec<String>,
     /// The command that runs this job again.
     pub replay: String,
+    /// The seed of the generated input.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
+    /// The schedules that a simulator ran the case under.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schedules: Option<Schedules>,
+    /// The options that the compiler was given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compile_options: Option<String>,
     /// Whether the kernels came from the disk cache, so that the compiler was not tested.
     pub from_cache: bool,
-    /// The smallest that any launch had.
+    /// The smallest block size that any launch had.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group_size: Option<u32>,
     /// The most device memory that a chain had in use.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub peak_bytes: Option<usize>,
-    /// How often the whole chain, or all launches, ran.
+    /// How many times the whole chain, or the whole list of launches, ran.
     pub repeats: u32,
     /// The distinct hashes of all products, over those runs.
     pub hashes: Vec<String>,
+    /// The time that the job took on the host.
     pub seconds: f64,
-    /// The host's time for each stage alone, with its copies.
+    /// The host's time for each stage when it ran in isolation, including its copies.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub stage_seconds: IndexMap<String, f64>,
-    /// In a soak, how many fresh inputs it had.
+    /// In a soak, how many fresh inputs the case was run on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub soaked: Option<u64>,
+    /// In a benchmark, the measured times.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timing: Option<Timing>,
 }
 
-/// A finding that the case means to have.
+/// A finding that the case declares to be intended.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Waived {
+    /// What was found.
     #[serde(flatten)]
     pub finding: Finding,
+    /// The reason that the case gives for the waiver.
     pub reason: String,
 }
 
 impl Outcome {
-    /// Gives the verdict of a job that has `ended` so.
+    /// Sets the verdict and the reason from the findings and from how the job `ended`.
     pub fn conclude(&mut self, ended: Result<(), Stop>) {
         self.verdict = match ended {
             Ok(()) if self.findings.is_empty() => Verdict::Pass,
@@ -98,21 +113,21 @@ impl Outcome {
         self.reason = ended.err().map(|stop| stop.to_string());
     }
 
-    /// That of a job that has not run, made that of one that was lost.
-    pub fn lost(self, mut loss: WorkerFailure) -> Self {
-        let verdict = std::mem::take(&mut loss.verdict);
+    /// Turns the outcome of a job that has not run into that of a job whose worker failed.
+    pub(crate) fn with_worker_failure(self, mut failure: WorkerFailure) -> Self {
+        let verdict = std::mem::take(&mut failure.verdict);
         if verdict == Verdict::Skip {
-            return Self { reason: Some(loss.cause), ..self };
+            return Self { reason: Some(failure.cause), ..self };
         }
-        loss.last_backend.take_if(|backend| *backend == self.backend);
-        let reason = Some(loss.to_string());
-        // A worker is lost with a plain failure only if it could not be started.
+        failure.last_backend.take_if(|backend| *backend == self.backend);
+        let reason = Some(failure.to_string());
+        // A worker's failure has the verdict `fail` only if the worker could not be started.
         let stopped_by = (verdict == Verdict::Fail).then_some(StoppedBy::Setup);
         Self {
             verdict,
             reason,
             stopped_by,
-            loss: WorkerFailure { cause: String::new(), ..loss },
+            worker_failure: WorkerFailure { cause: String::new(), ..failure },
             ..self
         }
     }

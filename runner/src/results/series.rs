@@ -1,21 +1,24 @@
-//! Repeated timings of one thing, and statistics that a few stray ones cannot move.
+//! Repeated timings of one thing, with statistics that a few outliers cannot move.
 
 use serde::{Deserialize, Serialize};
 
-/// Makes a median deviation the standard one, if values are normal.
+/// For normally distributed values, this factor turns the median absolute deviation into the
+/// standard deviation.
 const MEDIAN_TO_STANDARD: f64 = 1.4826;
 
-/// In seconds.
+/// The times of several rounds of runs, in seconds.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Series {
+    /// The median of the rounds.
     pub median: f64,
     /// The median of each round of runs.
     pub rounds: Vec<f64>,
 }
 
 impl Series {
+    /// Rounds the times to nanoseconds, and finds their median.
     pub fn new(mut rounds: Vec<f64>) -> Self {
-        // No clock resolves less, and a history need not store it.
+        // No clock resolves less than a nanosecond, so a history need not store more digits.
         let to_nanoseconds = |seconds: f64| (seconds * 1e9).round() / 1e9;
         rounds.iter_mut().for_each(|round| *round = to_nanoseconds(*round));
         Self { median: to_nanoseconds(median(&rounds)), rounds }
@@ -28,7 +31,7 @@ impl Series {
     }
 }
 
-/// 0 for no values.
+/// The median of `values`, or 0 if there are none.
 pub fn median(values: &[f64]) -> f64 {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
@@ -38,6 +41,7 @@ pub fn median(values: &[f64]) -> f64 {
     }
 }
 
+/// An estimate of the standard deviation that ignores outliers.
 pub fn deviation(values: &[f64]) -> f64 {
     let centre = median(values);
     MEDIAN_TO_STANDARD * median(&Vec::from_iter(values.iter().map(|value| (value - centre).abs())))

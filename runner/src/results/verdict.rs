@@ -4,20 +4,27 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// How one case ended on one backend.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
+    /// Every output was right, and no check found a fault.
     Pass,
+    /// An output was wrong, a check found a fault, or the case could not run to its end.
     Fail,
+    /// The worker process died.
     Crash,
+    /// The worker process exceeded its time limit.
     Timeout,
+    /// The case did not run on this backend. A skip is not a pass.
     #[default]
     Skip,
+    /// The case failed, as the list of known failures expects.
     Known,
 }
 
 impl Verdict {
-    /// Whether it fails the run.
+    /// Whether this verdict fails the run.
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Fail | Self::Crash | Self::Timeout)
     }
@@ -29,7 +36,7 @@ impl fmt::Display for Verdict {
     }
 }
 
-/// What has kept a case from running, where that decides whether it can be a known failure.
+/// What kept a case from running. This decides whether the result may count as a known failure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum StoppedBy {
@@ -41,10 +48,11 @@ pub enum StoppedBy {
     Compiler,
 }
 
-/// What a report says of a result that is listed.
+/// What a report says about a result that the list of known failures covers.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Known {
     /// What the verdict would have been.
     pub verdict: Verdict,
+    /// The reason that the list gives.
     pub reason: String,
 }

@@ -6,28 +6,33 @@ use serde::{Deserialize, Serialize};
 
 use super::verdict::Verdict;
 
+/// How a worker process failed, and what it was doing at the time.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct WorkerFailure {
+    /// The verdict that the job gets. `Skip` means that the run was interrupted.
     #[serde(skip)]
     pub verdict: Verdict,
+    /// What happened to the process.
     #[serde(skip)]
     pub cause: String,
+    /// The name of the signal that killed it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signal: Option<String>,
+    /// The latest launch that it started.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_launch: Option<LastLaunch>,
     /// The latest call into the backend, if that was no launch. Waits and releases are not seen.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_call: Option<String>,
-    /// That of the latest launch or call, where `--place` has put it on another.
+    /// The backend of the latest launch or call, if `--place` made that differ from the job's own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_backend: Option<String>,
-    /// What the same worker had run before, since harm can show late.
+    /// The case that the same worker ran before, because memory corruption can show late.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub previous_case: Option<String>,
     /// The end of the worker's standard error.
     #[serde(default, rename = "stderr", skip_serializing_if = "Option::is_none")]
-    pub last_words: Option<String>,
+    pub stderr_tail: Option<String>,
 }
 
 /// The latest launch that a backend was given.
@@ -41,7 +46,7 @@ pub struct LastLaunch {
 }
 
 impl LastLaunch {
-    pub fn new(
+    pub(crate) fn new(
         kernel: String,
         groups: [u32; 3],
         group_size: [u32; 3],
@@ -54,11 +59,11 @@ impl LastLaunch {
 }
 
 impl WorkerFailure {
-    pub fn new(verdict: Verdict, cause: impl Into<String>) -> Self {
+    pub(crate) fn new(verdict: Verdict, cause: impl Into<String>) -> Self {
         Self { verdict, cause: cause.into(), ..Self::default() }
     }
 
-    pub fn interruption() -> Self {
+    pub(crate) fn interruption() -> Self {
         Self::new(Verdict::Skip, "the run was interrupted")
     }
 }
@@ -95,7 +100,7 @@ impl fmt::Display for WorkerFailure {
         if let Some(case) = &self.previous_case {
             write!(formatter, "\nthe worker's previous case was {case}")?;
         }
-        let mut lines = self.last_words.iter().flat_map(|words| words.lines());
+        let mut lines = self.stderr_tail.iter().flat_map(|words| words.lines());
         lines.try_for_each(|line| write!(formatter, "\nstderr: {line}"))
     }
 }

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use coincide_core::backend::{DeviceError, Event};
 use rustix::time::{ClockId, clock_gettime};
 
-/// A device's clock is taken to be one part in this many too fast, which is more than crystals differ.
+/// We assume that a device's clock runs fast by one part in this many, which is more than real
+/// crystals differ.
 const DRIFT: u64 = 10_000;
 
 /// One moment on both of the host's clocks. With only one, conversion keeps the order of any two.
@@ -36,11 +37,13 @@ pub struct Stamp {
     pub asked: u64,
 }
 
-/// Puts a device's events on the host's clock.
+/// Converts the times of a device's events to the host's clock.
 ///
-/// No event fires before it is asked for, and one on an idle queue fires at once. So each is placed
-/// from the one before, a little too early, and moved up to when it was asked for. Every start on an
-/// idle queue thus sets the clock, at no cost, and no distance is so long that an `f32` would blur it.
+/// No event fires before it is recorded, and an event on an idle queue fires at once. So we
+/// estimate each event's time from the previous event, slightly too early, and then move it forward
+/// to the time when it was recorded if that is later. Every start on an idle queue thus
+/// resynchronises the clocks at no cost, and no interval is long enough to lose precision as an
+/// `f32`.
 #[derive(Default)]
 pub struct DeviceClock {
     anchor: Option<(Arc<dyn Event>, u64)>,

@@ -1,5 +1,5 @@
-//! The layer that puts events around a queue's work. It runs on the caller's thread, so it waits for
-//! nothing and works nothing out.
+//! The backend layer that puts events around a queue's work. It runs on the caller's thread, so it
+//! never waits and leaves all calculation to the collector.
 
 use std::process;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -15,14 +15,15 @@ use super::clock::{Stamp, now};
 use super::collector::Collector;
 use super::lock;
 use super::log::{QueueId, Work};
-use super::queues::{Entry, Timing};
+use super::queues::{Entry, WorkTimes};
 
-type Reply<T> = Result<T, DeviceError>;
+type DeviceResult<T> = Result<T, DeviceError>;
 
-pub struct Timed {
+pub struct RecordingLayer {
     collector: Arc<Collector>,
-    /// A simulator is timed by the host, since to ask its events would count as waiting for them,
-    /// and hide races between queues. Its calls take turns, so that each sample lies in one span.
+    /// Serialises the calls into a simulator, so that each sample lies in one span. A simulator is
+    /// timed by the host, because querying its events would count as waiting for them and so hide
+    /// races between queues.
     turns: Option<Mutex<()>>,
 }
 
@@ -40,7 +41,7 @@ impl Drop for Queue {
     }
 }
 
-impl Timed {
+impl RecordingLayer {
     pub fn new(collector: Arc<Collector>) -> Self {
         let is_simulator = collector.backend().info().kind == DeviceKind::Simulator;
         Self { collector, turns: is_simulator.then(Mutex::default) }
@@ -51,8 +52,8 @@ impl Timed {
         &self,
         queue: &Handle,
         (name, work): (&str, Work),
-        call: impl FnOnce(&Handle) -> Reply<T>,
-    ) -> Reply<T> {
+        call: impl FnOnce(&Handle) -> DeviceResult<T>,
+    ) -> DeviceResult<T> {
         let queue: &Queue = queue.get()?;
         let mut latest = lock(&queue.latest);
         let previous = latest.take();
@@ -62,9 +63,9 @@ impl Timed {
         let _turn = self.turns.as_ref().map(lock);
         let called = self.collector.begin_call(queue.id);
         let timed = if self.turns.is_some() {
-            call(&queue.inner).map(|result| (result, Timing::Host(now())))
+            call(&queue.inner).map(|result| (result, WorkTimes::Host(now())))
         } else if !self.collector.times(name) {
-            call(&queue.inner).map(|result| (result, Timing::Skipped))
+            call(&queue.inner).map(|result| (result, WorkTimes::Skipped))
         } else {
             // While the queue is busy, this work starts as the last one ends, which saves an event.
             let running = previous.filter(|end| end.event.has_fired() == Ok(false));
@@ -72,7 +73,7 @@ impl Timed {
             call(&queue.inner).map(|result| {
                 let both = start.and_then(|start| Ok([start, self.stamp(queue)?]));
                 *latest = both.as_ref().ok().map(|[_, end]| end.clone());
-                (result, Timing::Device(both))
+                (result, WorkTimes::Device(both))
             })
         };
         let (result, entry) = match timed {
@@ -85,13 +86,13 @@ impl Timed {
         result
     }
 
-    fn stamp(&self, queue: &Queue) -> Reply<Stamp> {
+    fn stamp(&self, queue: &Queue) -> DeviceResult<Stamp> {
         let asked = now();
         Ok(Stamp { event: self.inner().record(&queue.inner)?, asked })
     }
 }
 
-impl Layer for Timed {
+impl Layer for RecordingLayer {
     fn inner(&self) -> &dyn Backend {
         self.collector.backend()
     }
@@ -100,7 +101,7 @@ impl Layer for Timed {
         queue.get::<Queue>().map_or(queue, |own| &own.inner)
     }
 
-    fn create_queue(&self) -> Reply<Handle> {
+    fn create_queue(&self) -> DeviceResult<Handle> {
         static CREATED: AtomicU32 = AtomicU32::new(0);
         let inner = self.inner().create_queue()?;
         let id = (process::id(), CREATED.fetch_add(1, Ordering::Relaxed));
@@ -115,7 +116,7 @@ impl Layer for Timed {
         from: Arc<dyn HostMemory>,
         offset: usize,
         to: &View,
-    ) -> Reply<Upload> {
+    ) -> DeviceResult<Upload> {
         let work = (to.name(), Work::Upload(to.len()));
         self.time(queue, work, |queue| self.inner().upload(queue, from, offset, to))
     }
@@ -126,31 +127,31 @@ impl Layer for Timed {
         from: &View,
         to: Box<dyn HostMemory>,
         offset: usize,
-    ) -> Reply<Download> {
+    ) -> DeviceResult<Download> {
         let work = (from.name(), Work::Download(from.len()));
         self.time(queue, work, |queue| self.inner().download(queue, from, to, offset))
     }
 
-    fn copy(&self, queue: &Handle, from: &View, to: &View) -> Reply<()> {
+    fn copy(&self, queue: &Handle, from: &View, to: &View) -> DeviceResult<()> {
         let work = (to.name(), Work::Copy(to.len()));
         self.time(queue, work, |queue| self.inner().copy(queue, from, to))
     }
 
-    fn fill(&self, queue: &Handle, view: &View, byte: u8) -> Reply<()> {
+    fn fill(&self, queue: &Handle, view: &View, byte: u8) -> DeviceResult<()> {
         let work = (view.name(), Work::Fill(view.len()));
         self.time(queue, work, |queue| self.inner().fill(queue, view, byte))
     }
 
-    fn wait(&self, queue: &Handle, event: &dyn Event) -> Reply<()> {
+    fn wait(&self, queue: &Handle, event: &dyn Event) -> DeviceResult<()> {
         self.time(queue, ("wait", Work::Wait), |queue| self.inner().wait(queue, event))
     }
 
-    fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Reply<()> {
+    fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> DeviceResult<()> {
         let work = (launch.name, Work::Launch(launch.into()));
         self.time(queue, work, |queue| self.inner().launch(queue, launch))
     }
 
-    fn set_stage(&self, queue: &Handle, stage: Option<&str>) -> Reply<()> {
+    fn set_stage(&self, queue: &Handle, stage: Option<&str>) -> DeviceResult<()> {
         let queue: &Queue = queue.get()?;
         if self.collector.traces() {
             let _in_order = lock(&queue.latest);

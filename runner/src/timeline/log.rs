@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::results::Verdict;
 
-/// Beyond these, a trace keeps the oldest. The tallies do not depend on what is kept.
+/// A trace keeps only the oldest spans and samples, up to these limits. The totals include all of
+/// them.
 pub const MAX_SPANS: usize = 500_000;
 pub const MAX_SAMPLES: usize = 100_000;
 const MAX_WARNINGS: usize = 8;
@@ -14,23 +15,24 @@ const MAX_WARNINGS: usize = 8;
 /// A process's id, and a number that no other queue of it has had.
 pub type QueueId = (u32, u32);
 
+/// The spans, samples and totals that have been recorded for one backend.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Log {
-    pub group: Option<MetricGroup>,
-    pub kernels: IndexMap<String, Tally>,
-    pub cases: Vec<CaseSpan>,
-    pub spans: Vec<Span>,
-    pub samples: Vec<Reading>,
-    pub dropped_spans: u64,
+    pub(crate) group: Option<MetricGroup>,
+    pub(crate) kernels: IndexMap<String, Tally>,
+    pub(crate) cases: Vec<CaseSpan>,
+    pub(crate) spans: Vec<Span>,
+    pub(crate) samples: Vec<Reading>,
+    pub(crate) dropped_spans: u64,
     /// Lost before any kernel could get them, by the source or on the way from it.
-    pub lost_samples: u64,
+    pub(crate) lost_samples: u64,
     /// Counted in the tallies, and left out of `samples`.
-    pub untraced_samples: u64,
-    pub warnings: IndexSet<String>,
+    pub(crate) untraced_samples: u64,
+    pub(crate) warnings: IndexSet<String>,
 }
 
 impl Log {
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.kernels.is_empty()
             && self.spans.is_empty()
             && self.samples.is_empty()
@@ -38,24 +40,24 @@ impl Log {
             && self.lost_samples == 0
     }
 
-    pub fn tally(&mut self, kernel: &str) -> &mut Tally {
+    pub(crate) fn tally(&mut self, kernel: &str) -> &mut Tally {
         let known = self.kernels.get_index_of(kernel);
         let index =
             known.unwrap_or_else(|| self.kernels.insert_full(kernel.into(), Tally::default()).0);
         &mut self.kernels[index]
     }
 
-    pub fn drop_samples(&mut self, count: u64) {
+    pub(crate) fn drop_samples(&mut self, count: u64) {
         self.lost_samples = self.lost_samples.saturating_add(count);
     }
 
-    pub fn warn(&mut self, warning: String) {
+    pub(crate) fn warn(&mut self, warning: String) {
         if self.warnings.len() < MAX_WARNINGS {
             self.warnings.insert(warning);
         }
     }
 
-    pub fn absorb(&mut self, later: Self) {
+    pub(crate) fn absorb(&mut self, later: Self) {
         self.group = self.group.take().or(later.group);
         later.kernels.iter().for_each(|(kernel, tally)| self.tally(kernel).absorb(tally));
         self.cases.extend(later.cases);
@@ -95,7 +97,7 @@ pub struct Span {
     pub end: u64,
 }
 
-/// Copies and fills have their bytes.
+/// The kind of work in a span. A copy or a fill holds its size in bytes.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Work {
     Stage,

@@ -1,8 +1,9 @@
-//! What devices do and measure, on one clock.
+//! Records what devices do and what their metrics read, on one clock.
 //!
-//! A [`layer`] puts events around each queue's work, and does no more on the caller's thread. A
-//! [`collector`] turns those into spans, reads the metrics, and adds both to a [`Log`]. Logs add up,
-//! so a worker sends its own to its parent after each job. The table and the trace are views of them.
+//! The backend layer in `layer` puts events around each queue's work, and does nothing else on the
+//! caller's thread. The thread in `collector` turns those events into spans, reads the metrics, and
+//! adds both to a [`Log`]. Logs can be merged, so a worker sends its log to its parent after each
+//! job. The table of kernels and the trace are both made from logs.
 
 mod clock;
 mod collector;
@@ -25,30 +26,33 @@ use coincide_core::backend::{Backend, MetricGroup};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-pub use clock::now;
-pub use log::{CaseSpan, Log};
+pub(crate) use clock::now;
+pub(crate) use log::CaseSpan;
+pub use log::Log;
 pub use table::KernelTable;
 
 use crate::Target;
 use collector::Collector;
-use layer::Timed;
+use layer::RecordingLayer;
 
 /// The name that stands for a device's first metric group.
 pub const DEFAULT_GROUP: &str = "default";
+/// The shortest and the longest sampling period.
 pub const PERIODS: [Duration; 2] = [Duration::from_micros(100), Duration::from_secs(60)];
 
-/// By the names of their backends.
-pub type Logs = IndexMap<String, Log>;
+/// The log of each backend, by its name.
+type Logs = IndexMap<String, Log>;
 
 /// What to record.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Plan {
     /// A group's name, and how often to sample it.
     pub metrics: Option<(String, Duration)>,
-    /// The table alone needs no spans, and no events but those around launches.
+    /// Whether to keep spans for a trace. The table alone needs only the events around launches.
     pub traces: bool,
 }
 
+/// The group with this `name`, or the first group for `default`.
 pub fn find_group<'a>(groups: &'a [MetricGroup], name: &str) -> Option<&'a MetricGroup> {
     groups.iter().find(|group| name == DEFAULT_GROUP || group.name == name)
 }
@@ -90,8 +94,8 @@ impl Default for Recorder {
 }
 
 impl Recorder {
-    /// One that also samples this metric group, or each device's first for `default`, on the devices
-    /// that have it. The `period` is kept between 0.1 ms and a minute.
+    /// A recorder that also samples this metric group on the devices that have it. The name
+    /// `default` picks each device's first group. The `period` is kept between 0.1 ms and a minute.
     pub fn with_metrics(group: &str, period: Duration) -> Self {
         let metrics = Some((group.to_owned(), period.clamp(PERIODS[0], PERIODS[1])));
         Self::planned(Plan { metrics, traces: true })
@@ -153,7 +157,7 @@ impl Recorder {
         let mut known = lock(&self.0.collectors);
         known.retain(|known| known.strong_count() > 0);
         known.push(Arc::downgrade(&collector));
-        Box::new(Layered(Timed::new(collector)))
+        Box::new(Layered(RecordingLayer::new(collector)))
     }
 }
 

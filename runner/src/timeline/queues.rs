@@ -11,12 +11,12 @@ use super::log::{Grid, Log, QueueId, Span, Work};
 
 /// What the layer tells of a queue, in the queue's order.
 pub enum Entry {
-    Work { name: String, work: Work, called: u64, timing: Timing },
+    Work { name: String, work: Work, called: u64, timing: WorkTimes },
     Stage(Option<String>),
     Closed,
 }
 
-pub enum Timing {
+pub enum WorkTimes {
     /// The work was done in the call, which returned at this time.
     Host(u64),
     /// Its start and its end.
@@ -25,7 +25,7 @@ pub enum Timing {
 }
 
 /// A time in which a kernel ran: a whole launch, or one slice.
-pub struct Run {
+pub struct KernelInterval {
     pub kernel: String,
     pub start: u64,
     pub end: u64,
@@ -43,18 +43,18 @@ struct Queue {
     /// When its latest work ended, and the event for that.
     end: u64,
     end_event: Option<Stamp>,
-    stage: Option<Outer>,
+    stage: Option<EnclosingSpan>,
     /// The launch whose slices are coming, its grid, and how many of its groups have not come.
-    sliced: Option<(Outer, Grid, u64)>,
+    sliced: Option<(EnclosingSpan, Grid, u64)>,
 }
 
 /// A span that reaches from the first work in it to the last.
-struct Outer {
+struct EnclosingSpan {
     name: String,
     times: Option<[u64; 2]>,
 }
 
-impl Outer {
+impl EnclosingSpan {
     fn cover(&mut self, [start, end]: [u64; 2]) {
         self.times.get_or_insert([start, end])[1] = end;
     }
@@ -66,7 +66,12 @@ impl Outer {
 
 impl Queues {
     /// Takes new entries, and logs those that have ended, or all if it `waits`.
-    pub fn advance(&mut self, new: Vec<(QueueId, Entry)>, waits: bool, log: &mut Log) -> Vec<Run> {
+    pub fn advance(
+        &mut self,
+        new: Vec<(QueueId, Entry)>,
+        waits: bool,
+        log: &mut Log,
+    ) -> Vec<KernelInterval> {
         for (id, entry) in new {
             self.all.entry(id).or_default().pending.push_back(entry);
         }
@@ -105,7 +110,7 @@ impl Queues {
 impl Entry {
     /// Work whose event fails has ended too, with no time.
     fn has_ended(&mut self, waits: bool) -> bool {
-        let Self::Work { timing: Timing::Device(stamps), .. } = self else { return true };
+        let Self::Work { timing: WorkTimes::Device(stamps), .. } = self else { return true };
         let Ok([_, end]) = stamps else { return true };
         let has_fired = if waits { end.event.wait().map(|()| true) } else { end.event.has_fired() };
         has_fired.unwrap_or_else(|error| {
@@ -120,13 +125,13 @@ impl Queue {
     fn measure(
         &mut self,
         called: u64,
-        timing: Timing,
+        timing: WorkTimes,
         clock: &mut DeviceClock,
     ) -> Result<Option<([u64; 2], u64)>, DeviceError> {
         let [first, last] = match timing {
-            Timing::Host(returned) => return Ok(Some(([called, returned], returned - called))),
-            Timing::Skipped => return Ok(None),
-            Timing::Device(stamps) => stamps?,
+            WorkTimes::Host(returned) => return Ok(Some(([called, returned], returned - called))),
+            WorkTimes::Skipped => return Ok(None),
+            WorkTimes::Device(stamps) => stamps?,
         };
         let follows =
             self.end_event.take().is_some_and(|end| Arc::ptr_eq(&end.event, &first.event));
@@ -143,7 +148,7 @@ impl Queue {
         (name, mut work): (String, Work),
         measured: Option<([u64; 2], u64)>,
         log: &mut Log,
-    ) -> Option<Run> {
+    ) -> Option<KernelInterval> {
         let goes_on = self.sliced.as_ref().is_some_and(|(launch, whole, _)| {
             matches!(work, Work::Launch(grid) if grid.whole() == *whole) && launch.name == name
         });
@@ -160,7 +165,7 @@ impl Queue {
         }
         let ([start, end], _) = measured?;
         self.stage.iter_mut().for_each(|stage| stage.cover([start, end]));
-        let run = is_kernel.then(|| Run { kernel: name.clone(), start, end });
+        let run = is_kernel.then(|| KernelInterval { kernel: name.clone(), start, end });
         log.spans.push(Span { queue: id, name, work, start, end });
         run
     }
@@ -174,7 +179,11 @@ impl Queue {
         log: &mut Log,
     ) {
         let (launch, _, missing) = self.sliced.get_or_insert_with(|| {
-            (Outer { name: name.to_owned(), times: None }, grid.whole(), count(grid.all_groups))
+            (
+                EnclosingSpan { name: name.to_owned(), times: None },
+                grid.whole(),
+                count(grid.all_groups),
+            )
         });
         times.into_iter().for_each(|times| launch.cover(times));
         *missing = missing.saturating_sub(count(grid.groups));
@@ -191,7 +200,7 @@ impl Queue {
 
     fn begin_stage(&mut self, id: QueueId, name: Option<String>, log: &mut Log) {
         self.end_launch(id, log);
-        let next = name.map(|name| Outer { name, times: None });
+        let next = name.map(|name| EnclosingSpan { name, times: None });
         let ended = std::mem::replace(&mut self.stage, next);
         log.spans.extend(ended.and_then(|stage| stage.finish(id, Work::Stage)));
     }

@@ -1,7 +1,7 @@
-//! Reading a metric group, and giving each sample to the kernel whose span holds its midpoint.
+//! Reads a metric group, and attributes each sample to the kernel that was running at its midpoint.
 //!
-//! Either can be known first: a kernel's times only once it has ended, and a sample only once the
-//! device hands it over. So each waits for the other.
+//! A kernel's times are known only once it has ended, and a sample only once the device hands it
+//! over. Either can come first, so both are queued until they can be matched.
 
 use std::collections::VecDeque;
 
@@ -9,7 +9,7 @@ use coincide_core::backend::{MetricGroup, MetricStream, MetricValue, Sample};
 
 use super::clock::at;
 use super::log::{Log, Reading};
-use super::queues::Run;
+use super::queues::KernelInterval;
 
 /// The most samples that wait for their kernels, and kernels for their samples.
 pub const MAX_WAITING: usize = 1 << 18;
@@ -19,7 +19,7 @@ pub struct Sampler {
     stream: Option<Box<dyn MetricStream>>,
     group: MetricGroup,
     samples: VecDeque<Reading>,
-    runs: VecDeque<Run>,
+    runs: VecDeque<KernelInterval>,
 }
 
 impl Sampler {
@@ -52,8 +52,9 @@ impl Sampler {
         }
     }
 
-    /// With `runs`, all kernels that started before `known_until` have been given.
-    pub fn attribute(&mut self, runs: Vec<Run>, known_until: u64, log: &mut Log) {
+    /// Matches samples to kernels. Together with earlier calls, `runs` must include every kernel
+    /// that started before `known_until`.
+    pub fn attribute(&mut self, runs: Vec<KernelInterval>, known_until: u64, log: &mut Log) {
         self.runs.extend(runs);
         let ripe = self.samples.iter().take_while(|sample| sample.midpoint() < known_until).count();
         let mut samples = Vec::from_iter(self.samples.drain(..ripe).map(|one| (one, false)));

@@ -12,7 +12,8 @@ use super::log::{Log, Tally};
 
 const NO_DATA: &str = "no data";
 
-/// Later releases add keys to its JSON, and never remove or change one.
+/// The time and the metrics of each kernel on one backend. Later releases may add keys to its JSON,
+/// but never remove or change one.
 #[derive(Serialize)]
 pub struct KernelTable {
     backend: String,
@@ -42,7 +43,7 @@ struct Dropped {
 }
 
 impl KernelTable {
-    pub fn of(backend: &str, log: &Log) -> Self {
+    pub(super) fn of(backend: &str, log: &Log) -> Self {
         let mut tallies = Vec::from_iter(&log.kernels);
         tallies.sort_by_key(|(kernel, tally)| (Reverse(tally.nanoseconds()), *kernel));
         let seconds = |tally: &Tally| tally.nanoseconds().map(|time| time as f64 / 1e9);

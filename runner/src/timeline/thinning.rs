@@ -1,14 +1,14 @@
-//! Which launches to time, where timing all would slow the run: an event holds a GPU up for
-//! microseconds, which is much beside a short kernel.
+//! Chooses which launches to time when timing all of them would slow the run. An event stalls a GPU
+//! for microseconds, which matters beside a short kernel.
 
 use std::collections::HashMap;
 
-use super::queues::Run;
+use super::queues::KernelInterval;
 
-/// So a short run's table is exact.
+/// The first launches of each kernel are all timed, so the table of a short run is exact.
 const ALWAYS_TIMED: u64 = 32;
 const ONE_IN: u32 = 128;
-/// Beside such a launch, two events are nothing.
+/// A launch this long is always timed, because two events add almost nothing to it.
 const LONG_NANOSECONDS: u64 = 4_000_000;
 
 pub struct Thinning {
@@ -36,7 +36,7 @@ impl Thinning {
         kernel.launches <= ALWAYS_TIMED || kernel.was_long || self.random.u32(..ONE_IN) == 0
     }
 
-    pub fn learn(&mut self, runs: &[Run]) {
+    pub fn learn(&mut self, runs: &[KernelInterval]) {
         for run in runs {
             if let Some(kernel) = self.kernels.get_mut(&run.kernel) {
                 kernel.was_long = run.end - run.start >= LONG_NANOSECONDS;
@@ -55,7 +55,11 @@ mod tests {
         let mut timed = |name, launches| (0..launches).filter(|_| thinning.picks(name)).count();
         assert_eq!([timed("short", 32), timed("long", 32)], [32; 2]);
         assert!((70..130).contains(&timed("short", 12_800)));
-        thinning.learn(&[Run { kernel: "long".into(), start: 0, end: LONG_NANOSECONDS }]);
+        thinning.learn(&[KernelInterval {
+            kernel: "long".into(),
+            start: 0,
+            end: LONG_NANOSECONDS,
+        }]);
         assert!((0..100).all(|_| thinning.picks("long")));
     }
 }

@@ -5,27 +5,28 @@ use std::thread;
 use coincide_core::backend::{FoundDevice, Unavailable};
 
 use super::WorkerOptions;
-use super::process::{Patience, Worker};
+use super::process::{TimeLimit, Worker};
 use super::protocol::{Reply, Request};
 use crate::{Found, Registry, Stop};
 
 pub struct Discovery {
     pub found: Found,
-    /// Those of the missing backends that are there, and crash or are refused.
+    /// The missing backends that are installed, but crash or are refused.
     pub broken: Vec<String>,
-    /// For each target, the worker that has listed it, unless another target has that.
+    /// For each target, the worker that listed it. If a worker listed several, only the first gets
+    /// it.
     pub workers: Vec<Option<Worker>>,
 }
 
-/// As [`Registry::find`].
+/// Does what [`Registry::find`] does, but loads no driver in this process.
 pub fn find(
     registry: &Registry,
     names: &[String],
-    terms: &WorkerOptions,
+    options: &WorkerOptions,
 ) -> Result<Discovery, Stop> {
     let asked = registry.expand(names)?;
     let answers: Vec<_> = thread::scope(|scope| {
-        let threads = Vec::from_iter(asked.iter().map(|name| scope.spawn(|| list(name, terms))));
+        let threads = Vec::from_iter(asked.iter().map(|name| scope.spawn(|| list(name, options))));
         threads.into_iter().filter_map(|thread| thread.join().ok()).collect()
     });
     let (mut found, mut broken, mut workers) = (Found::default(), Vec::new(), Vec::new());
@@ -41,18 +42,18 @@ pub fn find(
     Ok(Discovery { found: found.with_a_device_for_each(names)?, broken, workers })
 }
 
-/// The devices, and the worker that has listed them unless it was lost in that.
+/// A driver's devices, and the worker that listed them unless it failed while doing so.
 type Listing = (Result<Vec<FoundDevice>, Unavailable>, Option<Worker>);
 
-fn list(name: &str, terms: &WorkerOptions) -> Result<Listing, Stop> {
-    let mut worker = terms.start_worker().map_err(Stop::Failed)?;
-    let patience = Patience::Total(terms.to_start_or_end());
-    Ok(match worker.ask(&Request::Find(name.to_owned()), patience, &terms.halt) {
+fn list(name: &str, options: &WorkerOptions) -> Result<Listing, Stop> {
+    let mut worker = options.start_worker().map_err(|error| Stop::Failed(error.to_string()))?;
+    let time_limit = TimeLimit::Total(options.start_or_end_limit());
+    Ok(match worker.ask(&Request::Find(name.to_owned()), time_limit, &options.halt) {
         Ok(Reply::Found(found)) => {
             (found.map(|devices| devices.into_iter().map(Into::into).collect()), Some(worker))
         }
         other => {
-            let reason = format!("while it listed its devices, {}", super::loss_in(other).cause);
+            let reason = format!("while it listed its devices, {}", super::failure_in(other).cause);
             (Err(Unavailable::new(reason, "mend or remove its driver")), None)
         }
     })

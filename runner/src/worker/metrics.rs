@@ -1,25 +1,40 @@
-//! Listing devices' metric groups, for which each must be opened, and so needs a worker.
+//! Lists the metric groups of devices. A device must be opened for this, so it is done in a worker.
 
 use std::thread;
 
 use coincide_core::backend::MetricGroup;
 
-use super::process::Patience;
+use super::process::TimeLimit;
 use super::protocol::{Reply, Request};
-use super::{WorkerOptions, loss_in};
-use crate::Target;
+use super::{StartError, WorkerOptions, failure_in};
+use crate::results::WorkerFailure;
+use crate::{Stop, Target};
+
+/// Why the metric groups of a device are not known.
+#[derive(Debug, thiserror::Error)]
+pub enum MetricsError {
+    /// No worker could be started to ask the device.
+    #[error(transparent)]
+    Start(#[from] StartError),
+    /// The worker could not find or open the device.
+    #[error(transparent)]
+    Device(#[from] Stop),
+    /// The worker crashed or hung.
+    #[error("while it listed its metrics, {}", .0.cause)]
+    Worker(Box<WorkerFailure>),
+}
 
 /// For each of `targets`, its groups, or why they are not known.
 pub fn metric_groups(
     targets: &[&Target],
-    terms: &WorkerOptions,
-) -> Vec<Result<Vec<MetricGroup>, String>> {
+    options: &WorkerOptions,
+) -> Vec<Result<Vec<MetricGroup>, MetricsError>> {
     let list = |target: &Target| {
         let request = Request::MetricGroups(target.name().to_owned());
-        let patience = Patience::Total(terms.to_start_or_end());
-        match terms.start_worker()?.ask(&request, patience, &terms.halt) {
-            Ok(Reply::MetricGroups(groups)) => groups,
-            other => Err(format!("while it listed its metrics, {}", loss_in(other).cause)),
+        let time_limit = TimeLimit::Total(options.start_or_end_limit());
+        match options.start_worker()?.ask(&request, time_limit, &options.halt) {
+            Ok(Reply::MetricGroups(groups)) => Ok(groups?),
+            other => Err(MetricsError::Worker(failure_in(other))),
         }
     };
     thread::scope(|scope| {

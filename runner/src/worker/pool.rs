@@ -1,4 +1,4 @@
-//! The workers of a run: one for each device, replaced whenever it may have come to harm.
+//! Keeps one worker for each device, and replaces it whenever a case may have corrupted it.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -8,54 +8,67 @@ use std::time::{Duration, Instant};
 
 use coincide_core::backend::DeviceKind;
 use coincide_core::program::Language;
+use coincide_formats::temporary;
 
 use super::discovery::{self, Discovery};
 use super::process::Worker;
-use super::protocol::{CaseFile, Order, Reply, Request};
-use super::{WorkerOptions, loss_in};
+use super::protocol::{CaseFile, Reply, Request, RunRequest};
+use super::{WorkerOptions, failure_in};
 use crate::case::Case;
 use crate::check::{Job, PeerOutputs};
 use crate::dump;
 use crate::results::{Outcome, Verdict, WorkerFailure};
 use crate::timeline::{self, CaseSpan, Log};
 use crate::{Found, Registry, Stop, Target};
-use coincide_formats::temporary;
 
-/// Stands for the case in the result of a backend that crashes or hangs after its last one.
+/// The case name in the result of a backend that crashes or hangs after its last case.
 pub const SHUTDOWN: &str = "shutdown";
 
-/// What a backend has given for a case whose outputs must agree, or how it was lost.
+/// What a backend gave for a case whose outputs must agree, or how its worker failed.
 type Outputs = Arc<OnceLock<Result<Option<PeerOutputs>, Box<WorkerFailure>>>>;
 
+/// The devices of a run, and the workers that run jobs on them.
 pub struct WorkerPool {
+    /// The devices that were found, and the backends that have none.
     pub found: Found,
-    /// Those of the missing backends that are there, and crash or are refused.
+    /// The missing backends that are installed, but crash or are refused.
     pub broken: Vec<String>,
-    /// One for each target, while it has a healthy one.
+    /// The worker of each target, while it has a healthy one.
     workers: Vec<Mutex<Option<Worker>>>,
     outputs: Mutex<HashMap<(String, usize), Outputs>>,
-    seats: Seats,
-    terms: WorkerOptions,
+    busy_limit: Semaphore,
+    options: WorkerOptions,
     /// The first reason why a dump could not be written.
     pub dump_failure: OnceLock<Stop>,
 }
 
 impl WorkerPool {
-    pub fn find(registry: &Registry, names: &[String], terms: WorkerOptions) -> Result<Self, Stop> {
-        let Discovery { found, broken, workers } = discovery::find(registry, names, &terms)?;
+    /// Finds the devices that `names` pick, like [`Registry::find`], but asks each driver in a
+    /// worker.
+    pub fn find(
+        registry: &Registry,
+        names: &[String],
+        options: WorkerOptions,
+    ) -> Result<Self, Stop> {
+        let Discovery { found, broken, workers } = discovery::find(registry, names, &options)?;
         let workers = workers.into_iter().map(Mutex::new).collect();
-        let (outputs, dump_failure, seats) =
-            (Mutex::default(), OnceLock::new(), Seats::new(usize::MAX));
-        Ok(Self { found, broken, workers, outputs, seats, terms, dump_failure })
+        let (outputs, dump_failure, busy_limit) =
+            (Mutex::default(), OnceLock::new(), Semaphore::new(usize::MAX));
+        Ok(Self { found, broken, workers, outputs, busy_limit, options, dump_failure })
     }
 
-    /// Ends the workers side by side. Returns a result for each target that does not end well.
+    /// Ends all workers in parallel. Returns a result for each target whose worker crashes or hangs
+    /// as it ends.
     pub fn close(&self) -> Vec<(&Target, Outcome)> {
         let close = |target, slot: &Mutex<Option<Worker>>| {
             let mut worker = lock(slot).take()?;
             let job = Job::new(&worker.previous_case.take()?, target);
-            let loss = worker.close(self.terms.to_start_or_end(), &self.terms.halt).err()?;
-            Some((target, Outcome { case: SHUTDOWN.into(), ..job.outcome().lost(*loss) }))
+            let failure =
+                worker.close(self.options.start_or_end_limit(), &self.options.halt).err()?;
+            Some((
+                target,
+                Outcome { case: SHUTDOWN.into(), ..job.outcome().with_worker_failure(*failure) },
+            ))
         };
         thread::scope(|scope| {
             let slots = self.found.targets.iter().zip(&self.workers);
@@ -79,23 +92,24 @@ impl WorkerPool {
 
     /// Lets at most this many workers be busy at once.
     pub fn limit_jobs(&mut self, jobs: usize) {
-        self.seats = Seats::new(jobs);
+        self.busy_limit = Semaphore::new(jobs);
     }
 
     /// Runs `job` on the target with this position.
     pub fn run(&self, case: &Case, target: usize, mut job: Job, dump: Option<&Path>) -> Outcome {
-        if let Some(Err(failure)) = dump.map(dump::clear) {
-            self.dump_failure.get_or_init(|| failure);
+        if let Some(Err(error)) = dump.map(dump::clear) {
+            self.dump_failure.get_or_init(|| error.into());
         }
         let info = self.found.targets[target].info();
         if let Some(reason) = job.skip_reason(case, info) {
             return Outcome { reason: Some(reason), ..job.outcome() };
         }
-        job.recording = self.terms.recorder.as_ref().map(|recorder| recorder.plan().clone());
+        job.recording = self.options.recorder.as_ref().map(|recorder| recorder.plan().clone());
         let start = Instant::now();
-        let lost = |job: &Job, loss: &WorkerFailure, seconds| {
-            let mut outcome = Outcome { seconds, ..job.outcome().lost(loss.clone()) };
-            if let (Verdict::Timeout, Some(limit)) = (outcome.verdict, self.terms.timeout) {
+        let lost = |job: &Job, failure: &WorkerFailure, seconds| {
+            let mut outcome =
+                Outcome { seconds, ..job.outcome().with_worker_failure(failure.clone()) };
+            if let (Verdict::Timeout, Some(limit)) = (outcome.verdict, self.options.timeout) {
                 outcome.replay += &format!(" --timeout {}", limit.as_secs_f64());
             }
             if let (Verdict::Timeout, Some(reason), Some(_)) =
@@ -110,14 +124,14 @@ impl WorkerPool {
         {
             match self.outputs(case, target, &job) {
                 Ok(own) => was_withheld = own.is_none(),
-                Err(loss) => return lost(&job, &loss, start.elapsed().as_secs_f64()),
+                Err(failure) => return lost(&job, &failure, start.elapsed().as_secs_f64()),
             }
             let others = (0..self.found.targets.len()).filter(|&other| other != target);
             job.peers = others.filter_map(|other| self.outputs(case, other, &job).ok()?).collect();
         }
         let placed =
             job.placed.iter().map(|(stage, target)| (stage.clone(), target.name().to_owned()));
-        let order = Order {
+        let order = RunRequest {
             case: CaseFile::of(case),
             job: job.clone(),
             device: [info.name.clone(), info.driver.clone()],
@@ -138,12 +152,13 @@ impl WorkerPool {
             }
             (other, seconds) => {
                 dump.into_iter().for_each(temporary::remove_left_in);
-                lost(&job, &loss_in(other), seconds)
+                lost(&job, &failure_in(other), seconds)
             }
         }
     }
 
-    /// Each backend runs a case once for all others.
+    /// The outputs of `case` on one target. They are computed once, and shared by all the other
+    /// targets' jobs.
     fn outputs(
         &self,
         case: &Case,
@@ -161,7 +176,7 @@ impl WorkerPool {
         let request = Request::Outputs(CaseFile::of(case), job.into());
         let run = || match self.ask(case, target, &request).0? {
             Reply::Outputs(peer) => Ok(peer),
-            other => Err(loss_in(Ok(other))),
+            other => Err(failure_in(Ok(other))),
         };
         outputs.get_or_init(run).clone()
     }
@@ -179,26 +194,27 @@ impl WorkerPool {
         target: usize,
         request: &Request,
     ) -> (Result<Reply, Box<WorkerFailure>>, f64) {
-        let (mut slot, terms) = (lock(&self.workers[target]), &self.terms);
+        let (mut slot, options) = (lock(&self.workers[target]), &self.options);
         let mut ask = || {
-            if terms.halt.is_raised() {
+            if options.halt.is_raised() {
                 return Err(WorkerFailure::interruption().into());
             }
-            let worker = slot.take().map_or_else(|| terms.start_worker(), Ok);
-            let mut worker = worker.map_err(|why| WorkerFailure::new(Verdict::Fail, why))?;
-            let reply = worker.ask(request, terms.patience(), &terms.halt)?;
+            let worker = slot.take().map_or_else(|| options.start_worker(), Ok);
+            let mut worker =
+                worker.map_err(|why| WorkerFailure::new(Verdict::Fail, why.to_string()))?;
+            let reply = worker.ask(request, options.time_limit(), &options.halt)?;
             if is_unharmed(case, &self.found.targets[target], &reply) {
                 worker.previous_case = Some(case.name().to_owned());
                 *slot = Some(worker);
             } else if !has_failed(&reply) {
-                worker.close(terms.to_start_or_end(), &terms.halt)?;
+                worker.close(options.start_or_end_limit(), &options.halt)?;
             }
             Ok(reply)
         };
-        self.seats.with_one(|| {
-            let (start, is_late) = (timeline::now(), terms.halt.is_raised());
+        self.busy_limit.with_permit(|| {
+            let (start, is_late) = (timeline::now(), options.halt.is_raised());
             let (reply, end) = (ask(), timeline::now());
-            if let Some(recorder) = terms.recorder.as_ref().filter(|_| !is_late) {
+            if let Some(recorder) = options.recorder.as_ref().filter(|_| !is_late) {
                 let (name, verdict) = (case.name().to_owned(), verdict_in(&reply));
                 let cases = vec![CaseSpan { name, verdict, start, end }];
                 recorder.add(self.found.targets[target].name(), Log { cases, ..Log::default() });
@@ -216,7 +232,7 @@ fn verdict_in(reply: &Result<Reply, Box<WorkerFailure>>) -> Option<Verdict> {
     match reply {
         Ok(Reply::Ran(outcome, _)) => Some(outcome.verdict),
         Ok(_) => None,
-        Err(loss) => Some(loss.verdict),
+        Err(failure) => Some(failure.verdict),
     }
 }
 
@@ -228,8 +244,9 @@ fn has_failed(reply: &Reply) -> bool {
     }
 }
 
-/// After a failure a device may be lost, as CUDA's is for good. And a user's kernel on a CPU shares
-/// the worker's memory, where a stray write would show only in a later case.
+/// Whether a worker can be reused. After a failure the device may be unusable, as a CUDA context is
+/// for the rest of the process. A user's kernel on a CPU shares the worker's memory, where a stray
+/// write would show only in a later case.
 fn is_unharmed(case: &Case, target: &Target, reply: &Reply) -> bool {
     let info = target.info();
     let is_safe = info.kind == DeviceKind::Simulator || info.languages == [Language::Rust];
@@ -238,17 +255,17 @@ fn is_unharmed(case: &Case, target: &Target, reply: &Reply) -> bool {
 }
 
 /// A counting semaphore.
-struct Seats {
+struct Semaphore {
     free: Mutex<usize>,
     freed: Condvar,
 }
 
-impl Seats {
+impl Semaphore {
     fn new(count: usize) -> Self {
         Self { free: Mutex::new(count), freed: Condvar::new() }
     }
 
-    fn with_one<T>(&self, work: impl FnOnce() -> T) -> T {
+    fn with_permit<T>(&self, work: impl FnOnce() -> T) -> T {
         *self
             .freed
             .wait_while(lock(&self.free), |free| *free == 0)

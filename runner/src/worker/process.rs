@@ -14,36 +14,37 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{env, process};
 
+use coincide_formats::temporary::TemporaryFolder;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use signal_hook::low_level::signal_name;
 
 use super::protocol::{self, Reply, Request};
-use super::{Cancellation, SCRATCH_VARIABLE, VARIABLE};
+use super::{Cancellation, SCRATCH_VARIABLE, WORKER_VARIABLE};
 use crate::Recorder;
 use crate::results::{Verdict, WorkerFailure};
-use coincide_formats::temporary::TemporaryFolder;
 
 /// How long a worker that is no longer listened to has to end by itself.
 pub const GRACE: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(20);
-const LAST_WORDS_BYTES: usize = 1000;
+const STDERR_TAIL_BYTES: usize = 1000;
 
-/// When a worker is given up.
+/// How long the parent waits for a worker.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Patience {
-    /// After this long on one request.
+pub enum TimeLimit {
+    /// The limit is on the whole request.
     Total(Duration),
-    /// After this long with no new call into its backend, so that a long run is no hang.
+    /// The limit is on the time between two calls into the backend, so that a long run does not
+    /// count as a hang.
     Silent(Duration),
 }
 
-/// Dropping it ends the process, and any that it has started.
+/// A worker process. Dropping this ends the process, and any process that it has started.
 pub struct Worker {
     child: Child,
     socket: UnixStream,
     replies: Receiver<Reply>,
     /// The end of what it has written to standard error during this request.
-    last_words: Arc<Mutex<VecDeque<u8>>>,
+    stderr_tail: Arc<Mutex<VecDeque<u8>>>,
     relays: [JoinHandle<()>; 2],
     pub previous_case: Option<String>,
     recorder: Option<Recorder>,
@@ -63,15 +64,15 @@ impl Worker {
         // `main` may read the arguments to build its registry.
         let mut arguments = env::args_os();
         command.arg0(arguments.next().unwrap_or_default()).args(arguments);
-        command.env(VARIABLE, process::id().to_string()).stdin(OwnedFd::from(theirs));
+        command.env(WORKER_VARIABLE, process::id().to_string()).stdin(OwnedFd::from(theirs));
         // Most cases need no temporary file, so a system with no place for them can still run those.
         let scratch = TemporaryFolder::new().ok();
         command.env_remove(SCRATCH_VARIABLE);
         if let Some(folder) = &scratch {
             command.env("TMPDIR", folder.path()).env(SCRATCH_VARIABLE, folder.path());
         }
-        // In a group of its own it gets no Ctrl-C, and dies together with its children.
-        // Such a group may not write to a terminal, so what it prints passes through here.
+        // In its own process group the worker gets no Ctrl-C, and can be killed with its children.
+        // A background group may not write to a terminal, so its output is relayed by this process.
         let mut child =
             command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
 
@@ -79,9 +80,9 @@ impl Worker {
         thread::spawn(move || {
             protocol::receive(incoming).try_for_each(|reply| sender.send(reply).ok())
         });
-        let (stdout, stderr, last_words) =
+        let (stdout, stderr, stderr_tail) =
             (child.stdout.take(), child.stderr.take(), Arc::default());
-        let kept = Arc::clone(&last_words);
+        let kept = Arc::clone(&stderr_tail);
         let relays = [
             thread::spawn(move || match prints_to_stderr {
                 true => relay(stdout, io::stderr(), &Mutex::default()),
@@ -94,7 +95,7 @@ impl Worker {
             child,
             socket,
             replies,
-            last_words,
+            stderr_tail,
             relays,
             previous_case,
             recorder,
@@ -103,23 +104,28 @@ impl Worker {
         })
     }
 
-    /// Has it release its devices and exit, either of which can crash or hang too.
-    pub fn close(mut self, limit: Duration, halt: &Cancellation) -> Result<(), Box<WorkerFailure>> {
-        let closed = self.ask(&Request::Close, Patience::Total(limit), halt).and_then(|_| {
-            wait_until(limit, || self.has_exited() || halt.is_raised());
-            match (self.has_exited(), self.end(Duration::ZERO)) {
-                (_, Some(status)) if status.success() || halt.is_raised() => Ok(()),
-                (true, status) => Err(self.crash(status).into()),
-                (false, _) => Err(WorkerFailure::new(
-                    Verdict::Timeout,
-                    describe_patience(Patience::Total(limit)),
-                )
-                .into()),
-            }
-        });
+    /// Tells the worker to release its devices and exit. Either step can crash or hang.
+    pub fn close(
+        mut self,
+        limit: Duration,
+        cancellation: &Cancellation,
+    ) -> Result<(), Box<WorkerFailure>> {
+        let closed =
+            self.ask(&Request::Close, TimeLimit::Total(limit), cancellation).and_then(|_| {
+                wait_until(limit, || self.has_exited() || cancellation.is_raised());
+                match (self.has_exited(), self.end(Duration::ZERO)) {
+                    (_, Some(status)) if status.success() || cancellation.is_raised() => Ok(()),
+                    (true, status) => Err(self.crash(status).into()),
+                    (false, _) => Err(WorkerFailure::new(
+                        Verdict::Timeout,
+                        describe_timeout(TimeLimit::Total(limit)),
+                    )
+                    .into()),
+                }
+            });
         match closed {
-            Err(loss) if loss.verdict != Verdict::Skip => {
-                Err(WorkerFailure { last_call: Some("close the device".into()), ..*loss }.into())
+            Err(failure) if failure.verdict != Verdict::Skip => {
+                Err(WorkerFailure { last_call: Some("close the device".into()), ..*failure }.into())
             }
             _ => Ok(()),
         }
@@ -129,28 +135,29 @@ impl Worker {
         let signal = status.and_then(|status| status.signal()).map(name_of);
         WorkerFailure {
             signal,
-            last_words: self.last_words(),
+            stderr_tail: self.stderr_tail(),
             ..WorkerFailure::new(Verdict::Crash, describe(status))
         }
     }
 
-    /// After a loss the process has ended. One with the verdict `skip` is an interruption.
+    /// Sends `request`, and waits for the answer. After a failure the process has ended. A failure
+    /// with the verdict `skip` is an interruption.
     pub fn ask(
         &mut self,
         request: &Request,
-        patience: Patience,
-        halt: &Cancellation,
+        time_limit: TimeLimit,
+        cancellation: &Cancellation,
     ) -> Result<Reply, Box<WorkerFailure>> {
-        self.last_words.lock().unwrap_or_else(PoisonError::into_inner).clear();
-        let (Patience::Total(limit) | Patience::Silent(limit)) = patience;
+        self.stderr_tail.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        let (TimeLimit::Total(limit) | TimeLimit::Silent(limit)) = time_limit;
         // If it cannot take the request it is dead or stopped, which the loop finds.
         let _ = self.socket.set_write_timeout(Some(limit));
         let _ = protocol::send(&self.socket, request);
         let (mut seen, mut waited, mut before) =
             (WorkerFailure::default(), Duration::ZERO, Instant::now());
-        let loss = loop {
+        let failure = loop {
             let heard = self.replies.recv_timeout(POLL);
-            // A longer gap is this process's own, as after Ctrl-Z.
+            // A longer gap means that this process was itself suspended, as by Ctrl-Z.
             waited += std::mem::replace(&mut before, Instant::now()).elapsed().min(10 * POLL);
             let is_gone = match &heard {
                 Ok(_) => false,
@@ -158,11 +165,11 @@ impl Worker {
                 Err(RecvTimeoutError::Timeout) => self.has_exited(),
                 Err(RecvTimeoutError::Disconnected) => true,
             };
-            if heard.is_ok() && matches!(patience, Patience::Silent(_)) {
+            if heard.is_ok() && matches!(time_limit, TimeLimit::Silent(_)) {
                 waited = Duration::ZERO;
             }
             match heard.or_else(|_| self.last_reply(is_gone)) {
-                Ok(Reply::Doing(backend, call)) => {
+                Ok(Reply::Calling(backend, call)) => {
                     (seen.last_backend, seen.last_call) = (Some(backend), Some(call))
                 }
                 Ok(Reply::Launching(backend, launch)) => {
@@ -181,16 +188,16 @@ impl Worker {
                 }
                 Err(_) => {}
             }
-            if halt.is_raised() {
+            if cancellation.is_raised() {
                 break WorkerFailure::interruption();
             } else if waited > limit {
-                break WorkerFailure::new(Verdict::Timeout, describe_patience(patience));
+                break WorkerFailure::new(Verdict::Timeout, describe_timeout(time_limit));
             }
         };
         self.end(Duration::ZERO);
-        let WorkerFailure { verdict, cause, signal, .. } = loss;
-        let (last_words, previous_case) = (self.last_words(), self.previous_case.take());
-        Err(WorkerFailure { verdict, cause, signal, last_words, previous_case, ..seen }.into())
+        let WorkerFailure { verdict, cause, signal, .. } = failure;
+        let (stderr_tail, previous_case) = (self.stderr_tail(), self.previous_case.take());
+        Err(WorkerFailure { verdict, cause, signal, stderr_tail, previous_case, ..seen }.into())
     }
 
     /// What a process has said just before it exited may still be on its way.
@@ -198,7 +205,8 @@ impl Worker {
         self.replies.recv_timeout(if is_gone { GRACE } else { Duration::ZERO })
     }
 
-    /// It is not reaped, so its id cannot go to another process before the group is killed.
+    /// Whether the process has exited. This does not reap it, so its id cannot be reused before its
+    /// group is killed.
     fn has_exited(&self) -> bool {
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         !matches!(waitid(WaitId::Pid(Pid::from_child(&self.child)), options), Ok(None))
@@ -218,8 +226,8 @@ impl Worker {
         self.status
     }
 
-    fn last_words(&self) -> Option<String> {
-        let mut bytes = self.last_words.lock().unwrap_or_else(PoisonError::into_inner);
+    fn stderr_tail(&self) -> Option<String> {
+        let mut bytes = self.stderr_tail.lock().unwrap_or_else(PoisonError::into_inner);
         let text = String::from_utf8_lossy(bytes.make_contiguous()).trim().to_owned();
         Some(text).filter(|text| !text.is_empty())
     }
@@ -245,7 +253,7 @@ fn relay(from: Option<impl Read>, mut to: impl Write, kept: &Mutex<VecDeque<u8>>
         let _ = to.write_all(&buffer[..count]);
         let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
         kept.extend(&buffer[..count]);
-        let surplus = kept.len().saturating_sub(LAST_WORDS_BYTES);
+        let surplus = kept.len().saturating_sub(STDERR_TAIL_BYTES);
         kept.drain(..surplus);
     }
 }
@@ -262,10 +270,10 @@ fn describe(status: Option<ExitStatus>) -> String {
     }
 }
 
-fn describe_patience(patience: Patience) -> String {
-    match patience {
-        Patience::Total(limit) => format!("it had not ended after {} s", limit.as_secs_f64()),
-        Patience::Silent(limit) => {
+fn describe_timeout(time_limit: TimeLimit) -> String {
+    match time_limit {
+        TimeLimit::Total(limit) => format!("it had not ended after {} s", limit.as_secs_f64()),
+        TimeLimit::Silent(limit) => {
             format!("one step had not ended after {} s", limit.as_secs_f64())
         }
     }

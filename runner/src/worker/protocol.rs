@@ -1,9 +1,11 @@
-//! What a worker and its parent tell each other. Both are one program, so it has no version.
+//! The messages between a worker and its parent. Both are the same program, so the protocol needs
+//! no version.
 
 use std::ffi::OsString;
 use std::io::{self, BufReader, Write};
 use std::iter;
 use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use coincide_core::backend::{DeviceInfo, FoundDevice, MetricGroup, Unavailable};
 use coincide_core::program::Language;
@@ -18,19 +20,19 @@ use crate::{Registry, Stop};
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
-    /// The devices that `DRIVER[:SELECTOR]` picks.
+    /// List the devices that `DRIVER[:SELECTOR]` picks.
     Find(String),
-    /// Those of the device with this name.
+    /// List the metric groups of the device with this name.
     MetricGroups(String),
-    /// One run of a user's kernels on a backend, for others to agree with.
+    /// Run a user's kernels once, so that other backends can be compared with the outputs.
     Outputs(CaseFile, Box<Job>),
-    Run(Box<Order>),
+    Run(Box<RunRequest>),
     /// Release everything, answer, and exit.
     Close,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct RunRequest {
     pub case: CaseFile,
     pub job: Job,
     /// The device's name and driver, as the report has them.
@@ -44,15 +46,15 @@ pub struct Order {
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
     /// A backend, and the call into it that is about to be made.
-    Doing(String, String),
+    Calling(String, String),
     Launching(String, LastLaunch),
     /// What a backend has done in the job that is about to be answered.
     Recorded(String, Box<Log>),
     Closed,
-    MetricGroups(Result<Vec<MetricGroup>, String>),
-    Found(Result<Vec<Listed>, Unavailable>),
+    MetricGroups(Result<Vec<MetricGroup>, Stop>),
+    Found(Result<Vec<ListedDevice>, Unavailable>),
     Outputs(Option<PeerOutputs>),
-    /// With what kept the dump from being written.
+    /// The outcome of a job, and the error if its dump could not be written.
     Ran(Box<Outcome>, Option<Stop>),
 }
 
@@ -77,21 +79,36 @@ impl CaseFile {
     }
 }
 
-/// A [`FoundDevice`], with what reports leave out of its properties.
+/// A [`FoundDevice`], including the properties that its own serialisation leaves out.
 #[derive(Serialize, Deserialize)]
-pub struct Listed(Option<String>, DeviceInfo, Vec<(Language, Unavailable)>);
+pub struct ListedDevice(Option<String>, DeviceInfo, Vec<(Language, Unavailable)>);
 
-impl From<FoundDevice> for Listed {
+impl From<FoundDevice> for ListedDevice {
     fn from(found: FoundDevice) -> Self {
         let missing_compilers = found.info.missing_compilers.clone();
         Self(found.selector, found.info, missing_compilers)
     }
 }
 
-impl From<Listed> for FoundDevice {
-    fn from(Listed(selector, mut info, missing_compilers): Listed) -> Self {
+impl From<ListedDevice> for FoundDevice {
+    fn from(ListedDevice(selector, mut info, missing_compilers): ListedDevice) -> Self {
         info.missing_compilers = missing_compilers;
         Self::new(selector, info)
+    }
+}
+
+/// A worker's connection to its parent.
+#[derive(Clone)]
+pub struct Parent(Arc<Mutex<UnixStream>>);
+
+impl Parent {
+    pub fn new(socket: UnixStream) -> Self {
+        Self(Arc::new(Mutex::new(socket)))
+    }
+
+    /// Sends `reply`. An error is ignored, because a worker whose parent has gone is about to end.
+    pub fn tell(&self, reply: &Reply) {
+        let _ = send(&self.0.lock().unwrap_or_else(PoisonError::into_inner), reply);
     }
 }
 

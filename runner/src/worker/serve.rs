@@ -1,12 +1,11 @@
-//! The worker's side: it answers requests until its parent lets go.
+//! The worker's side of the socket. It answers requests until its parent closes the socket.
 
 use std::collections::HashMap;
-use std::error::Error;
 use std::fs::File;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::mpsc;
 use std::{env, io, thread};
 
 use coincide_core::backend::MetricGroup;
@@ -14,11 +13,11 @@ use coincide_core::backend::layer::Layered;
 use rustix::fs::{FileType, Stat, fstat};
 use rustix::process::{Signal, getpgrp, getpid, kill_current_process_group};
 
+use super::call_reporter::CallReporter;
 use super::process::GRACE;
-use super::protocol::{self, Listed, Order, Reply, Request};
-use super::watch::Watched;
-use super::{SCRATCH_VARIABLE, VARIABLE};
-use crate::bench::Bench;
+use super::protocol::{self, ListedDevice, Parent, Reply, Request, RunRequest};
+use super::{SCRATCH_VARIABLE, WORKER_VARIABLE};
+use crate::bench::Benchmarker;
 use crate::case::Case;
 use crate::check::{Job, PeerOutputs};
 use crate::dump;
@@ -29,21 +28,13 @@ use crate::{Recorder, Registry, Stop, Target};
 /// the variable, but not the socket.
 pub fn is_wanted() -> bool {
     let is_socket = |found: Stat| FileType::from_raw_mode(found.st_mode) == FileType::Socket;
-    env::var_os(VARIABLE).is_some() && fstat(io::stdin()).is_ok_and(is_socket)
+    env::var_os(WORKER_VARIABLE).is_some() && fstat(io::stdin()).is_ok_and(is_socket)
 }
 
-#[derive(Clone)]
-pub struct Parent(Arc<Mutex<UnixStream>>);
-
-impl Parent {
-    /// If it has gone, this process is about to end.
-    pub fn tell(&self, reply: &Reply) {
-        let _ = protocol::send(&self.0.lock().unwrap_or_else(PoisonError::into_inner), reply);
-    }
-}
-
+/// Runs this process as a worker, until its parent has no more requests.
 pub fn serve(registry: &Registry) -> Result<(), Stop> {
-    let sockets = take_socket().map_err(|error| Stop::Failed(format!("{VARIABLE}: {error}")));
+    let sockets =
+        take_socket().map_err(|error| Stop::Failed(format!("{WORKER_VARIABLE}: {error}")));
     let (incoming, outgoing) = sockets?;
     let (sender, requests) = mpsc::channel();
     thread::spawn(move || {
@@ -55,15 +46,15 @@ pub fn serve(registry: &Registry) -> Result<(), Stop> {
             let _ = kill_current_process_group(Signal::KILL);
         }
     });
-    let parent = Parent(Arc::new(Mutex::new(outgoing)));
-    let mut worker =
-        Worker { registry, parent, targets: HashMap::new(), bench: None, recorder: None };
+    let parent = Parent::new(outgoing);
+    let mut server =
+        Server { registry, parent, targets: HashMap::new(), bench: None, recorder: None };
     for request in requests {
-        let reply = worker.answer(request);
-        for (backend, log) in worker.recorder.iter().flat_map(Recorder::take) {
-            worker.parent.tell(&Reply::Recorded(backend, log.into()));
+        let reply = server.answer(request);
+        for (backend, log) in server.recorder.iter().flat_map(Recorder::take) {
+            server.parent.tell(&Reply::Recorded(backend, log.into()));
         }
-        worker.parent.tell(&reply);
+        server.parent.tell(&reply);
         if matches!(reply, Reply::Closed) {
             break;
         }
@@ -79,33 +70,35 @@ fn remove_scratch() {
     }
 }
 
-/// Two handles to it. Standard input is then empty, so that no driver or compiler reads a request.
+/// Returns two handles to the socket on standard input. Standard input is then emptied, so that no
+/// driver or compiler can read a request.
 fn take_socket() -> io::Result<(UnixStream, UnixStream)> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     Ok((socket.try_clone()?, socket))
 }
 
-struct Worker<'a> {
+struct Server<'a> {
     registry: &'a Registry,
     parent: Parent,
     /// Devices stay open from one job to the next.
     targets: HashMap<String, Target>,
-    /// The device, if it is being timed. Its calls are then not told of, which would slow them.
-    bench: Option<Bench>,
+    /// The device, if it is being timed. Its calls are then not reported to the parent, because
+    /// that would slow them.
+    bench: Option<Benchmarker>,
     recorder: Option<Recorder>,
 }
 
-impl Worker<'_> {
+impl Server<'_> {
     fn answer(&mut self, request: Request) -> Reply {
         match request {
             Request::Find(name) => {
                 let found = self.registry.list(&name);
-                Reply::Found(found.map(|devices| devices.into_iter().map(Listed::from).collect()))
+                Reply::Found(
+                    found.map(|devices| devices.into_iter().map(ListedDevice::from).collect()),
+                )
             }
-            Request::MetricGroups(name) => {
-                Reply::MetricGroups(self.metric_groups(&name).map_err(|error| error.to_string()))
-            }
+            Request::MetricGroups(name) => Reply::MetricGroups(self.metric_groups(&name)),
             Request::Outputs(case, job) => {
                 Reply::Outputs(match (case.load(self.registry), self.target(&job.backend, &job)) {
                     (Ok(Case::Kernel(case)), Ok(target)) => PeerOutputs::run(&case, &target),
@@ -128,12 +121,13 @@ impl Worker<'_> {
         }
     }
 
-    fn metric_groups(&self, name: &str) -> Result<Vec<MetricGroup>, Box<dyn Error>> {
-        Ok(coincide_metrics::groups(&*self.registry.find(&[name])?.targets[0].open_backend()?))
+    fn metric_groups(&self, name: &str) -> Result<Vec<MetricGroup>, Stop> {
+        let backend = self.registry.find(&[name])?.targets[0].open_backend();
+        Ok(coincide_metrics::groups(&*backend.map_err(|error| Stop::Failed(error.to_string()))?))
     }
 
     /// A dump that cannot be written does not end the job.
-    fn run(&mut self, order: Order, dumped: &mut Result<(), Stop>) -> Result<Outcome, Stop> {
+    fn run(&mut self, order: RunRequest, dumped: &mut Result<(), Stop>) -> Result<Outcome, Stop> {
         let (case, target) =
             (order.case.load(self.registry)?, self.target(&order.job.backend, &order.job)?);
         let now = [&target.info().name, &target.info().driver];
@@ -144,11 +138,11 @@ impl Worker<'_> {
             )));
         }
         if let (Some(bench), Some(budget)) = (&mut self.bench, order.job.timed_for) {
-            let beat = || {
+            let heartbeat = || {
                 self.parent
-                    .tell(&Reply::Doing(order.job.backend.clone(), "run the benchmark".into()))
+                    .tell(&Reply::Calling(order.job.backend.clone(), "run the benchmark".into()))
             };
-            return Ok(bench.run(&order.job, &case, budget, &beat));
+            return Ok(bench.run(&order.job, &case, budget, &heartbeat));
         }
         let placed = order
             .placed
@@ -157,17 +151,18 @@ impl Worker<'_> {
         let job = Job { placed: placed.collect::<Result<_, Stop>>()?, ..order.job };
         Ok(job.run_watched(&case, &target, &mut |stage, products| {
             if let Some(folder) = order.dump.as_ref().filter(|_| dumped.is_ok()) {
-                *dumped = dump::write(Path::new(folder), stage, products);
+                *dumped = dump::write(Path::new(folder), stage, products).map_err(Stop::from);
             }
         }))
     }
 
-    /// All jobs of a run ask for the same layers.
+    /// Finds the device `name`, and wraps it in the layers that `job` needs. The result is cached,
+    /// because all jobs of a run ask for the same layers.
     fn target(&mut self, name: &str, job: &Job) -> Result<Target, Stop> {
         if let Some(target) = self.targets.get(name) {
             return Ok(target.clone());
         }
-        self.parent.tell(&Reply::Doing(name.to_owned(), "find and open the device".into()));
+        self.parent.tell(&Reply::Calling(name.to_owned(), "find and open the device".into()));
         // It was there when the run began, so its absence is a failure and no skip.
         let found = self.registry.find(&[name]).map_err(|stop| Stop::Failed(stop.to_string()))?;
         let (parent, own) = (self.parent.clone(), name.to_owned());
@@ -177,12 +172,15 @@ impl Worker<'_> {
                 .recorded(self.recorder.get_or_insert_with(|| Recorder::planned(plan.clone())));
         }
         let mut sharing = job.sharing.clone();
-        // Turns cut launches and wait for them, which would hide races from the simulator.
+        // The scheduler cuts launches and waits for them, which would hide races from the
+        // simulator.
         sharing.share.take_if(|_| crate::check::is_simulator(&target));
         let target = match job.timed_for {
-            Some(_) => self.bench.insert(Bench::new(&sharing.apply(&target))).target().clone(),
+            Some(_) => {
+                self.bench.insert(Benchmarker::new(&sharing.apply(&target))).target().clone()
+            }
             None => sharing.apply(&target).layered(move |inner| {
-                Box::new(Layered(Watched::new(inner, own.clone(), parent.clone())))
+                Box::new(Layered(CallReporter::new(inner, own.clone(), parent.clone())))
             }),
         };
         Ok(self.targets.entry(name.to_owned()).or_insert(target).clone())

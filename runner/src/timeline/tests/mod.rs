@@ -182,7 +182,7 @@ fn a_sample_waits_for_its_kernel_and_counts_once_where_kernels_overlap() {
     let at = |seconds| start + Duration::from_secs(seconds);
     let run = |kernel: &str, start, end| {
         let (start, end) = (clock::at(at(start)), clock::at(at(end)));
-        queues::Run { kernel: kernel.into(), start, end }
+        queues::KernelInterval { kernel: kernel.into(), start, end }
     };
     lock(&rig.script.unread).extend([1, 4, 8].map(|time| sample(at(time), (time, None))));
     sampler.read(&mut log);

@@ -1,4 +1,4 @@
-//! The runs of one source: as the case has it, and on a simulator in other orders.
+//! Runs one source of a user's case, in forward order and, on a simulator, under other schedules.
 
 use std::collections::HashSet;
 
@@ -14,13 +14,13 @@ use crate::case::kernel::{Expectation, KernelSource};
 use crate::results::{LocatedFinding, Outcome};
 
 /// One source of a case on one device.
-pub struct Runner<'a> {
+pub struct SourceRunner<'a> {
     pub case: &'a KernelCase,
-    pub unit: &'a KernelSource,
+    pub source: &'a KernelSource,
     pub device: &'a Device,
 }
 
-/// What a simulator's further runs are held to, by the index of each expectation.
+/// What a simulator's further runs are compared with, indexed by expectation.
 pub struct Baseline<'a> {
     /// The outputs of the optimised build in forward order.
     pub forward: &'a [Table],
@@ -30,12 +30,12 @@ pub struct Baseline<'a> {
     pub order_dependent: HashSet<usize>,
 }
 
-impl<'a> Runner<'a> {
+impl<'a> SourceRunner<'a> {
     pub fn prepare(&self, module: &Module, run: (u8, Schedule)) -> Result<Execution<'a>, Stop> {
-        Execution::new(self.case, (self.unit, module), self.device, run)
+        Execution::new(self.case, (self.source, module), self.device, run)
     }
 
-    /// Runs all launches, and files what the backend finds, with `context`.
+    /// Runs all launches, and records the backend's findings with `context` after their message.
     pub fn finish(
         &self,
         execution: &Execution<'_>,
@@ -50,8 +50,8 @@ impl<'a> Runner<'a> {
         outputs
     }
 
-    /// Holds the outputs under `schedule` to those in forward order. Two that are both near enough
-    /// to a stated answer need not be as near to each other.
+    /// Compares the outputs under `schedule` with those in forward order. Two outputs that are both
+    /// within the tolerance of a stated answer need not be within it of each other.
     pub fn reorder(
         &self,
         module: &Module,

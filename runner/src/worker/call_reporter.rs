@@ -1,4 +1,5 @@
-//! Telling the parent of each call before it is made, since a crash leaves no time after it.
+//! A backend layer that tells the parent about each call before making it, because a crash leaves
+//! no chance to do so afterwards.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
@@ -11,13 +12,12 @@ use coincide_core::backend::{
 use coincide_core::device::View;
 use coincide_core::program::{CompileOptions, Source};
 
-use super::protocol::Reply;
-use super::serve::Parent;
+use super::protocol::{Parent, Reply};
 use crate::results::LastLaunch;
 
 const MAX_UNFINISHED: usize = 8;
 
-pub struct Watched {
+pub struct CallReporter {
     inner: Box<dyn Backend>,
     name: String,
     parent: Parent,
@@ -28,18 +28,19 @@ pub struct Watched {
 struct Enqueued {
     kernel: String,
     queue: usize,
-    /// The event of the first transfer after it, which lives until the host has waited for that.
-    /// To ask an event would order the work, and so could hide a fault.
+    /// The event of the first transfer after the launch. It lives until the host has waited for
+    /// that transfer. We never query the event, because a query would order the work and could hide
+    /// a fault.
     end: Option<Weak<dyn Event>>,
 }
 
-impl Watched {
+impl CallReporter {
     pub fn new(inner: Box<dyn Backend>, name: String, parent: Parent) -> Self {
         Self { inner, name, parent, unfinished: Mutex::default() }
     }
 
     fn before(&self, call: String) -> &dyn Backend {
-        self.parent.tell(&Reply::Doing(self.name.clone(), call));
+        self.parent.tell(&Reply::Calling(self.name.clone(), call));
         &*self.inner
     }
 
@@ -58,7 +59,7 @@ fn bytes_of(view: &View) -> String {
     format!("{} bytes of `{}`", view.len(), view.name())
 }
 
-impl Layer for Watched {
+impl Layer for CallReporter {
     fn inner(&self) -> &dyn Backend {
         &*self.inner
     }
