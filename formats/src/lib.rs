@@ -6,7 +6,7 @@
 
 #[cfg(feature = "columnar")]
 mod arrow;
-pub mod blocks;
+
 pub mod columns;
 #[cfg(feature = "columnar")]
 pub mod compression;

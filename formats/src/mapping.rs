@@ -2,13 +2,38 @@
 
 use coincide_core::table::{ElementType, Schema, Value};
 
-use super::csv::EVENT;
+use crate::csv::EVENT;
 use crate::names::unknown_name;
 
 /// As the source of `event`, it numbers the entries of a file of lists from 0.
 pub const ENTRY: &str = "@entry";
 /// As the source of `event`, it makes all rows of a flat table one event.
 pub const NONE: &str = "@none";
+
+/// Why a `--map` option, or the key `map` of a case, is refused.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum MappingError {
+    /// The text has no `=`.
+    #[error("write it as COLUMN=SOURCE, or COLUMN=SOURCE*FACTOR")]
+    Syntax,
+    /// The column or the source is empty.
+    #[error("it needs both a column and a source")]
+    Incomplete,
+    /// The factor or divisor is zero, subnormal, infinite or not a number.
+    #[error("the factor `{0}` must be a finite number other than 0")]
+    BadFactor(String),
+    /// The input has no such column.
+    #[error("{}", unknown_name("input column", column, &Vec::from_iter(known.iter().map(String::as_str))))]
+    UnknownColumn {
+        /// The column that the mapping names.
+        column: String,
+        /// The columns that the input has.
+        known: Vec<String>,
+    },
+    /// A factor was given for this column of integers.
+    #[error("`{0}` holds whole numbers, and takes no factor")]
+    ScaledIntegers(String),
+}
 
 #[derive(Clone, Default)]
 pub struct Picks {
@@ -50,14 +75,13 @@ impl Scale {
 
 impl Mapping {
     /// From `COLUMN=SOURCE`.
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let (column, source) =
-            text.split_once('=').ok_or("write it as COLUMN=SOURCE, or COLUMN=SOURCE*FACTOR")?;
+    pub fn parse(text: &str) -> Result<Self, MappingError> {
+        let (column, source) = text.split_once('=').ok_or(MappingError::Syntax)?;
         Self::new(column, source)
     }
 
     /// `source` may end in `*FACTOR` or `/DIVISOR`.
-    pub fn new(column: &str, mut source: &str) -> Result<Self, String> {
+    pub fn new(column: &str, mut source: &str) -> Result<Self, MappingError> {
         let mut scale = None;
         if let Some(at) = source.rfind(['*', '/']) {
             let (is_factor, number) = (source[at..].starts_with('*'), source[at + 1..].trim());
@@ -69,16 +93,12 @@ impl Mapping {
                 }
                 // A name may have a unit, as in `z/mm`.
                 Err(_) if !is_factor => {}
-                _ => {
-                    return Err(format!(
-                        "the factor `{number}` must be a finite number other than 0"
-                    ));
-                }
+                _ => return Err(MappingError::BadFactor(number.to_owned())),
             }
         }
         let (column, source) = (column.trim().to_owned(), source.trim().to_owned());
         if column.is_empty() || source.is_empty() {
-            return Err("it needs both a column and a source".into());
+            return Err(MappingError::Incomplete);
         }
         Ok(Self { column, source, scale })
     }
@@ -107,7 +127,7 @@ impl Picks {
     }
 
     /// Refuses a mapping that `input` has no column for, or that scales whole numbers.
-    pub fn check(&self, input: &Schema) -> Result<(), String> {
+    pub fn check(&self, input: &Schema) -> Result<(), MappingError> {
         let columns = || {
             input.all().flat_map(|table| {
                 let own =
@@ -120,13 +140,11 @@ impl Picks {
                 columns().filter(|(table, name, _)| mapping.is_for(table, name)).peekable();
             if found.peek().is_none() {
                 let names: indexmap::IndexSet<_> = columns().map(|(_, name, _)| name).collect();
-                return Err(unknown_name("input column", &mapping.column, &Vec::from_iter(names)));
+                let known = names.into_iter().map(str::to_owned).collect();
+                return Err(MappingError::UnknownColumn { column: mapping.column.clone(), known });
             }
             if mapping.scale.is_some() && found.any(|(_, _, element)| !element.is_float()) {
-                return Err(format!(
-                    "`{}` holds whole numbers, and takes no factor",
-                    mapping.column
-                ));
+                return Err(MappingError::ScaledIntegers(mapping.column.clone()));
             }
         }
         Ok(())

@@ -1,11 +1,23 @@
 //! Finding a column by name, and saying what there is instead.
 
-use super::text::excerpt;
+use crate::text::excerpt;
 
 const MAX_LISTED: usize = 40;
 
+/// A name matches more than one column of a file.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("`{wanted}` may be `{first}` or `{second}`; pick one with --map")]
+pub struct AmbiguousName {
+    /// The name that was looked for.
+    pub wanted: String,
+    /// The first column that matches it.
+    pub first: String,
+    /// The second column that matches it.
+    pub second: String,
+}
+
 /// The position of `wanted`: as written, else in any case, else as the last part of a dotted name.
-pub fn find(wanted: &str, names: &[&str]) -> Result<Option<usize>, String> {
+pub fn find(wanted: &str, names: &[&str]) -> Result<Option<usize>, AmbiguousName> {
     let rules: [&dyn Fn(&str) -> bool; 3] =
         [&|name| name == wanted, &|name| name.trim().eq_ignore_ascii_case(wanted), &|name| {
             name.rsplit_once('.').is_some_and(|(_, last)| last.eq_ignore_ascii_case(wanted))
@@ -14,10 +26,8 @@ pub fn find(wanted: &str, names: &[&str]) -> Result<Option<usize>, String> {
         let mut found = (0..names.len()).filter(|&position| rule(names[position]));
         match (found.next(), found.next()) {
             (Some(first), Some(second)) => {
-                let [first, second] = [names[first], names[second]];
-                return Err(format!(
-                    "`{wanted}` may be `{first}` or `{second}`; pick one with --map"
-                ));
+                let [first, second] = [first, second].map(|position| names[position].to_owned());
+                return Err(AmbiguousName { wanted: wanted.to_owned(), first, second });
             }
             (Some(only), None) => return Ok(Some(only)),
             _ => {}
@@ -26,13 +36,14 @@ pub fn find(wanted: &str, names: &[&str]) -> Result<Option<usize>, String> {
     Ok(None)
 }
 
-pub fn missing(kind: &str, wanted: &str, names: &[&str]) -> String {
+pub fn missing(kind: &str, wanted: &str, names: &[impl AsRef<str>]) -> String {
     format!("there is no {kind} `{wanted}` among {}", listed(wanted, names))
 }
 
 /// All `names`, or of very many those most like `wanted`.
-pub fn listed(wanted: &str, names: &[&str]) -> String {
-    let (mut names, wanted) = (names.to_vec(), wanted.to_lowercase());
+pub fn listed(wanted: &str, names: &[impl AsRef<str>]) -> String {
+    let (mut names, wanted) =
+        (Vec::from_iter(names.iter().map(AsRef::as_ref)), wanted.to_lowercase());
     let more = names.len().saturating_sub(MAX_LISTED);
     if more > 0 {
         names.sort_by_cached_key(|name| {

@@ -6,10 +6,9 @@ use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
 
-use super::columns::{Columns, Inventory, Member};
-use super::csv::Text;
-use super::{csv, names, numpy};
-use crate::InputError;
+use crate::columns::{Columns, FormatError, Inventory, Member, ReadError};
+use crate::csv::{self, Text};
+use crate::{InputError, names, numpy, text};
 
 /// Those that are looked for in a folder.
 pub const EXTENSIONS: [&str; 12] = [
@@ -30,6 +29,20 @@ enum Contents {
     File(File),
     Embedded(&'static [u8]),
 }
+
+/// A format that is recognised by its first bytes, but is not read.
+#[derive(Debug, thiserror::Error)]
+enum UnsupportedFormat {
+    #[error("it is Feather 1; save it as version 2")]
+    Feather1,
+    #[error("it is packed with bzip2, xz or zstd; unpack it, or use gzip")]
+    Compressed,
+    #[cfg(not(feature = "columnar"))]
+    #[error("ROOT, Parquet and Arrow need coincide's feature `formats`")]
+    NotBuiltIn,
+}
+
+impl FormatError for UnsupportedFormat {}
 
 /// What a file turns out to be.
 pub enum Opened {
@@ -82,7 +95,7 @@ impl Source {
     pub fn is_json(&self) -> bool {
         let start = self.start(64).unwrap_or_default();
         let is_object =
-            super::text::decode(&start, "").is_ok_and(|text| text.trim_start().starts_with('{'));
+            text::decode(&start, "").is_ok_and(|text| text.trim_start().starts_with('{'));
         is_object || self.shown.ends_with(".json")
     }
 
@@ -102,12 +115,10 @@ impl Source {
         let members = match &self.start(8)?[..] {
             [b'P', b'K', 3 | 5, 4 | 6, ..] => numpy::archive::tables(reopen()?),
             [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Ok(vec![numpy::archive::array(reopen()?)]),
-            [b'F', b'E', b'A', b'1', ..] => Err("it is Feather 1; save it as version 2".into()),
+            [b'F', b'E', b'A', b'1', ..] => Err(UnsupportedFormat::Feather1.into()),
             [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', ..]
             | [0xfd, b'7', b'z', b'X', b'Z', ..]
-            | [0x28, 0xb5, 0x2f, 0xfd, ..] => {
-                Err("it is packed with bzip2, xz or zstd; unpack it, or use gzip".into())
-            }
+            | [0x28, 0xb5, 0x2f, 0xfd, ..] => Err(UnsupportedFormat::Compressed.into()),
             start => match self.columnar(start, reopen()?) {
                 Some(members) => members,
                 None if start.starts_with(b"\x1f\x8b") => {
@@ -125,11 +136,11 @@ impl Source {
     }
 
     #[cfg(feature = "columnar")]
-    fn columnar(&self, start: &[u8], file: File) -> Option<Result<Vec<Member>, String>> {
-        use super::arrow::Batches;
+    fn columnar(&self, start: &[u8], file: File) -> Option<Result<Vec<Member>, ReadError>> {
+        use crate::arrow::Batches;
         let open = match start {
             [b'r', b'o', b'o', b't', 0, ..] => {
-                return Some(super::root::members(file, &self.shown));
+                return Some(crate::root::members(file, &self.shown));
             }
             [b'P', b'A', b'R', b'1', ..] => Batches::parquet,
             [b'A', b'R', b'R', b'O', b'W', b'1', ..] => Batches::arrow_file,
@@ -140,9 +151,9 @@ impl Source {
     }
 
     #[cfg(not(feature = "columnar"))]
-    fn columnar(&self, start: &[u8], _: File) -> Option<Result<Vec<Member>, String>> {
+    fn columnar(&self, start: &[u8], _: File) -> Option<Result<Vec<Member>, ReadError>> {
         let starts: [&[u8]; 4] = [b"root\0", b"PAR1", b"ARROW1", &[0xff; 4]];
-        let refusal = || Err("ROOT, Parquet and Arrow need coincide's feature `formats`".into());
+        let refusal = || Err(UnsupportedFormat::NotBuiltIn.into());
         starts.iter().any(|known| start.starts_with(known)).then(refusal)
     }
 
@@ -160,7 +171,7 @@ impl Source {
             match &self.start(8)?[..] {
                 #[cfg(feature = "columnar")]
                 [b'r', b'o', b'o', b't', 0, ..] => {
-                    let found = super::root::inventory(file, &self.shown);
+                    let found = crate::root::inventory(file, &self.shown);
                     return Ok((found.map_err(|problem| self.error(problem))?, false));
                 }
                 [b'P', b'K', 3, 4, ..] => {
@@ -173,7 +184,13 @@ impl Source {
             Opened::Tables(tables) => (Inventory { tables, objects }, false),
             Opened::Text(text) => {
                 let table = csv::AnyTable::new(text)?;
-                (Inventory { tables: vec![Member::new("", || Ok(table))], objects }, true)
+                (
+                    Inventory {
+                        tables: vec![Member::new("", || Ok::<_, ReadError>(table))],
+                        objects,
+                    },
+                    true,
+                )
             }
         })
     }
@@ -189,18 +206,19 @@ impl Source {
         let position = |wanted: &str| names.iter().position(|name| *name == wanted);
         let position = match tree {
             Some(tree) if names != [""] => {
-                position(tree).ok_or_else(|| names::missing("tree", tree, &names))
+                position(tree).ok_or_else(|| self.error(names::missing("tree", tree, &names)))?
             }
-            _ if names.len() == 1 => Ok(0),
-            _ => position(table).or(position(USUAL_TREE)).ok_or_else(|| {
-                format!(
-                    "it has several tables; pick one of {} with --tree",
-                    names::listed("", &names)
-                )
-            }),
+            _ if names.len() == 1 => 0,
+            _ => position(table)
+                .or(position(USUAL_TREE))
+                .ok_or_else(|| self.several_tables(&names))?,
         };
-        position
-            .and_then(|position| members.swap_remove(position).open())
-            .map_err(|problem| self.error(problem))
+        members.swap_remove(position).open().map_err(|error| self.error(error))
+    }
+
+    /// The error for a file that has the tables `names`, when nothing says which of them to read.
+    pub fn several_tables(&self, names: &[&str]) -> InputError {
+        let names = names::listed("", names);
+        self.error(format!("it has several tables; pick one of {names} with --tree"))
     }
 }

@@ -7,7 +7,8 @@ use arrow_array::{Array as _, ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Fields};
 use coincide_core::table::ElementType;
 
-use crate::columns::{Array, Cells, Field};
+use super::error::{BatchError, ColumnError};
+use crate::columns::{Array, Cells, Field, Unreadable};
 
 pub const TYPES: [(DataType, ElementType); 10] = [
     (DataType::Int8, ElementType::I8),
@@ -60,7 +61,7 @@ fn descend(mut leaf: Leaf, data_type: &DataType, leaves: &mut Vec<Leaf>) {
         List(item) | LargeList(item) | FixedSizeList(item, _) => {
             leaf.depth += 1;
             let is_first = leaf.depth == 1;
-            leaf.field.is_list = if is_first { Ok(true) } else { Err("lists of lists".into()) };
+            leaf.field.is_list = if is_first { Ok(true) } else { Err(Unreadable::NestedLists) };
             descend(leaf, item.data_type(), leaves);
         }
         Struct(members) => {
@@ -75,7 +76,7 @@ fn descend(mut leaf: Leaf, data_type: &DataType, leaves: &mut Vec<Leaf>) {
         Dictionary(_, values) => descend(leaf, values, leaves),
         other => {
             if !is_readable(other) {
-                leaf.field.is_list = Err(format!("values of the type {other}"));
+                leaf.field.is_list = Err(Unreadable::Type(other.to_string()));
             }
             leaves.push(Leaf { data_type: other.clone(), ..leaf });
         }
@@ -83,13 +84,13 @@ fn descend(mut leaf: Leaf, data_type: &DataType, leaves: &mut Vec<Leaf>) {
 }
 
 impl Leaf {
-    pub fn extract(&self, batch: &RecordBatch) -> Result<Array, String> {
+    pub fn extract(&self, batch: &RecordBatch) -> Result<Array, BatchError> {
         let extracted = extract(batch.column(self.root), &self.members);
-        extracted.map_err(|problem| format!("column `{}`: {problem}", self.field.name))
+        extracted.map_err(|error| error.in_column(&self.field.name))
     }
 }
 
-pub fn extract(array: &ArrayRef, members: &[usize]) -> Result<Array, String> {
+pub fn extract(array: &ArrayRef, members: &[usize]) -> Result<Array, ColumnError> {
     let cells = match array.data_type() {
         DataType::List(_) => {
             let lists = array.as_list::<i32>();
@@ -110,12 +111,12 @@ pub fn extract(array: &ArrayRef, members: &[usize]) -> Result<Array, String> {
         DataType::Dictionary(..) => {
             let coded = array.as_any_dictionary();
             let decoded = arrow_select::take::take(coded.values(), coded.keys(), None);
-            return extract(&decoded.map_err(|error| error.to_string())?, members);
+            return extract(&decoded.map_err(ColumnError::Dictionary)?, members);
         }
         // pandas stores NaN as null.
         DataType::Float32 | DataType::Float64 => numbers(array),
         _ if array.null_count() > 0 => {
-            return Err("some of its values are null; fill them in".into());
+            return Err(ColumnError::NullValues);
         }
         DataType::Struct(_) => return extract(array.as_struct().column(members[0]), &members[1..]),
         DataType::Boolean => Cells::Numbers(
@@ -136,11 +137,11 @@ fn unnest(
     items: &ArrayRef,
     start: impl Fn(usize) -> usize,
     members: &[usize],
-) -> Result<Array, String> {
+) -> Result<Array, ColumnError> {
     let counts: Vec<u32> =
         (0..lists.len()).map(|entry| (start(entry + 1) - start(entry)) as u32).collect();
     if (0..lists.len()).any(|entry| lists.is_null(entry) && counts[entry] > 0) {
-        return Err("some of its lists are null; fill them in".into());
+        return Err(ColumnError::NullLists);
     }
     let Range { start, end } = start(0)..start(lists.len());
     Ok(Array {

@@ -5,6 +5,7 @@ use arrow_array::{Array as _, ArrayRef, RecordBatch, make_array};
 use arrow_schema::DataType;
 
 use super::arrays::{self, Leaf};
+use super::error::{BatchError, ColumnError};
 use crate::columns::{Array, Cells, NULL, Words};
 
 /// The only item of a list that is null, which is not the same as an empty one.
@@ -36,7 +37,7 @@ impl Leaf {
     }
 
     /// As [`Self::extract`] where that loses nothing, and otherwise as words.
-    pub fn extract_whole(&self, batch: &RecordBatch) -> Result<Array, String> {
+    pub fn extract_whole(&self, batch: &RecordBatch) -> Result<Array, BatchError> {
         let column = batch.column(self.root);
         if self.field.is_list.is_ok()
             && !has_null_lists(column)
@@ -44,10 +45,10 @@ impl Leaf {
         {
             return Ok(array);
         }
-        self.spell(column).map_err(|problem| format!("column `{}`: {problem}", self.field.name))
+        self.spell(column).map_err(|error| error.in_column(&self.field.name))
     }
 
-    fn spell(&self, column: &ArrayRef) -> Result<Array, String> {
+    fn spell(&self, column: &ArrayRef) -> Result<Array, ColumnError> {
         let (mut words, mut counts) = (Words::default(), Vec::new());
         let is_list = self.field.is_list == Ok(true);
         for row in 0..column.len() {
@@ -78,7 +79,7 @@ fn has_null_lists(array: &ArrayRef) -> bool {
 }
 
 /// `one` has a single value. `members` are the positions to take in the structs on the way down.
-fn node(one: ArrayRef, members: &[usize]) -> Result<Node<'_>, String> {
+fn node(one: ArrayRef, members: &[usize]) -> Result<Node<'_>, ColumnError> {
     let items: ArrayRef = match one.data_type() {
         // pandas stores NaN as null.
         DataType::Float32 | DataType::Float64 => return Ok(Node::Value(one)),
@@ -104,11 +105,11 @@ fn node(one: ArrayRef, members: &[usize]) -> Result<Node<'_>, String> {
     Ok(Node::List(items, members))
 }
 
-fn spell_all(items: &ArrayRef, members: &[usize]) -> Result<Vec<String>, String> {
+fn spell_all(items: &ArrayRef, members: &[usize]) -> Result<Vec<String>, ColumnError> {
     (0..items.len()).map(|item| spell(node(items.slice(item, 1), members)?)).collect()
 }
 
-fn spell(node: Node<'_>) -> Result<String, String> {
+fn spell(node: Node<'_>) -> Result<String, ColumnError> {
     let one = match node {
         Node::Null => return Ok(NULL.into()),
         Node::NullStruct(levels) => {
@@ -123,7 +124,8 @@ fn spell(node: Node<'_>) -> Result<String, String> {
             let member = |(position, field): (usize, &arrow_schema::FieldRef)| {
                 Ok((field.name().clone(), spell_all(&one, &[position])?.concat()))
             };
-            let members: Result<Vec<_>, String> = fields.iter().enumerate().map(member).collect();
+            let members: Result<Vec<_>, ColumnError> =
+                fields.iter().enumerate().map(member).collect();
             format!("{:?}", members?)
         }
         DataType::Binary => escaped(one.as_binary::<i32>().value(0)),
@@ -134,7 +136,7 @@ fn spell(node: Node<'_>) -> Result<String, String> {
             arrays::extract(&one, &[])?.cells.into_words().get(0).to_owned()
         }
         other => {
-            let refusal = || format!("values of the type {other} cannot be read");
+            let refusal = || ColumnError::UnknownType(other.clone());
             let (size, data) = (other.primitive_width().ok_or_else(refusal)?, one.to_data());
             format!("{:02x?}", &data.buffers()[0][data.offset() * size..][..size])
         }

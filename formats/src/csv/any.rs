@@ -4,12 +4,13 @@
 use std::cell::Cell;
 use std::iter;
 
+use super::error::CsvError;
 use super::layout::{self, Layout};
-use super::numbers::{Numbers, bare};
-use super::{Text, is_number};
+use super::numbers::{Numbers, bare, is_number};
+use super::text::Text;
 use crate::InputError;
 use crate::columns::{
-    Array, Block, Blocks, Cells, Columns, DoubtfulLine, Field, UNNAMED_INDEX, Words,
+    Array, Block, Blocks, Cells, Columns, DoubtfulLine, Field, ReadError, UNNAMED_INDEX, Words,
 };
 
 pub struct AnyTable {
@@ -33,9 +34,9 @@ impl AnyTable {
                 let cell = if field.starts_with('"') { field.trim_end() } else { bare(field) };
                 let word =
                     if is_number(cell) { numbers.normalise(cell, line) } else { Ok(cell.into()) };
-                words.push(&word.map_err(|problem| format!("column `{name}`: {problem}"))?);
+                words.push(&word.map_err(|error| error.in_column(name))?);
             }
-            Ok(())
+            Ok::<_, CsvError>(())
         };
         // A cell may start with `#` too, so a line is a plain comment only if it cannot be a row.
         let mut is_comment = |fields: &[&str], source: &str| {
@@ -91,7 +92,7 @@ impl Columns for AnyTable {
         true
     }
 
-    fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, String> {
+    fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, ReadError> {
         let array = |&position: &usize| Array {
             cells: Cells::Words(self.columns[position].1.clone()),
             counts: None,

@@ -2,9 +2,12 @@
 
 use coincide_core::table::Schema;
 
+use super::error::{CsvError, NeededHeader};
 use super::line::{Delimiter, Line};
-use super::{EVENT, is_number};
-use crate::names;
+use super::numbers::is_number;
+
+/// The name of the column that says which event a row belongs to.
+pub const EVENT: &str = "event";
 
 pub const MAX_LINES_BEFORE_HEADER: usize = 1000;
 
@@ -36,7 +39,11 @@ impl Header {
     /// The header names every required column, and `event` if that is given. A title or a comment can
     /// too, so of those above the first row, it is the last one that is as wide as that row. A problem
     /// comes with its offset.
-    pub fn find(text: &str, schema: &Schema, event: Option<&str>) -> Result<Self, (usize, String)> {
+    pub fn find(
+        text: &str,
+        schema: &Schema,
+        event: Option<&str>,
+    ) -> Result<Self, (usize, CsvError)> {
         let required = schema.columns.iter().filter(|column| !column.optional);
         let required: Vec<&str> =
             event.into_iter().chain(required.map(|column| &*column.name)).collect();
@@ -65,9 +72,9 @@ impl Header {
             start += line.len();
         }
 
-        let mut needed = format!("the header must name {}", required.join(", "));
+        let columns = required.iter().map(|&name| name.to_owned()).collect();
+        let needed = NeededHeader { columns, is_optional: event.is_none() };
         if event.is_none() {
-            needed += ", or else be left out of a file that has just those, in that order";
             let implied = || Self::implied(&lines, schema);
             if let Some(header) = complete_delimiters.is_empty().then(implied).flatten() {
                 return Ok(header);
@@ -83,7 +90,7 @@ impl Header {
             .filter(|line| named(line) > 0)
             .max_by_key(|line| (named(line), fits(line), !line.starts_with_hash()));
         let best = best.or(lines.iter().find(|line| !line.fields.is_empty()));
-        let best = best.ok_or_else(|| (0, format!("the file is empty; {needed}")))?;
+        let best = best.ok_or_else(|| (0, CsvError::NoHeader(needed.clone())))?;
         let header =
             Self::named(best, schema, event, &needed).map_err(|problem| (best.start, problem))?;
         let mut above = lines.iter().take_while(|line| line.start < best.start);
@@ -96,7 +103,7 @@ impl Header {
                 && 2 * cells > header.read_fields().count()
         };
         match above.find(is_row) {
-            Some(row) => Err((row.start, "this row of numbers comes before the header".into())),
+            Some(row) => Err((row.start, CsvError::RowBeforeHeader)),
             None => Ok(header),
         }
     }
@@ -158,20 +165,21 @@ impl Header {
         line: &Line<'_>,
         schema: &Schema,
         event: Option<&str>,
-        needed: &str,
-    ) -> Result<Self, String> {
+        needed: &NeededHeader,
+    ) -> Result<Self, CsvError> {
         let find = |name: &str| match positions(line, name).collect::<Vec<_>>()[..] {
             [] => Ok(None),
             [position] => Ok(Some(position)),
-            [first, second, ..] => {
-                Err(format!("fields {} and {} are both called `{name}`", first + 1, second + 1))
-            }
+            [first, second, ..] => Err(CsvError::DuplicateName {
+                name: name.into(),
+                first: first + 1,
+                second: second + 1,
+            }),
         };
-        let missing = |name: &str| {
-            format!(
-                "{}; {needed}; --map picks columns",
-                names::missing("column", name, &line.fields)
-            )
+        let missing = |name: &str| CsvError::MissingColumn {
+            column: name.into(),
+            found: line.fields.iter().map(|&field| field.to_owned()).collect(),
+            needed: needed.clone(),
         };
         let event_field = find(event.unwrap_or(EVENT))?;
         if let Some(name) = event.filter(|_| event_field.is_none()) {

@@ -6,9 +6,10 @@
 use std::collections::HashMap;
 use std::iter;
 
+use super::error::CsvError;
 use super::header::{Header, MAX_LINES_BEFORE_HEADER};
-use super::is_number;
 use super::line::{Delimiter, Line};
+use super::numbers::is_number;
 use crate::text::excerpt;
 
 /// Semicolons come before commas, which may be decimal marks.
@@ -86,10 +87,10 @@ impl Shape {
 }
 
 /// The header of the table in `text`. A problem comes with its offset.
-pub fn find(text: &str) -> Result<(Header, Layout), (usize, String)> {
+pub fn find(text: &str) -> Result<(Header, Layout), (usize, CsvError)> {
     let lines = split_lines(text);
     let shape = Shape::of(&lines);
-    let start = table_start(&lines, &shape).ok_or_else(|| (0, "the file is empty".to_owned()))?;
+    let start = table_start(&lines, &shape).ok_or((0, CsvError::Empty))?;
     let (above, table) = lines.split_at(start);
     let first = &table[0];
 
@@ -166,7 +167,7 @@ fn check_titles(
     above: &[Line<'_>],
     table: &[Line<'_>],
     has_header: bool,
-) -> Result<(), (usize, String)> {
+) -> Result<(), (usize, CsvError)> {
     let titles = || above.iter().filter(|line| !line.starts_with_hash() && !line.fields.is_empty());
     let mut by_width = HashMap::<usize, usize>::new();
     titles().for_each(|line| *by_width.entry(line.fields.len()).or_default() += 1);
@@ -187,12 +188,7 @@ fn check_titles(
         fields => line.numbers() > 0 && by_width[&fields] > 1,
     };
     titles().find(may_be_data).map_or(Ok(()), |line| {
-        let problem = format!(
-            "`{}` may be a title or a part of the table; start it with `#` if it is a title, or else \
-             give it as many fields as the rows, and put numbers with decimal commas in quotes",
-            excerpt(line.text.trim_end())
-        );
-        Err((line.start, problem))
+        Err((line.start, CsvError::TitleOrRow(excerpt(line.text.trim_end()))))
     })
 }
 

@@ -1,6 +1,6 @@
 //! Splitting the first lines of a file, while its delimiter and its header are still being sought.
 
-use super::is_number;
+use super::numbers::is_number;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Delimiter {

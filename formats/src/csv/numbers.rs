@@ -4,8 +4,7 @@ use std::borrow::Cow;
 
 use coincide_core::table::{Column, ElementType, Value};
 
-use super::Problem;
-use crate::text::excerpt;
+use super::error::NumberError;
 
 /// Reads the numbers of one file, which has either decimal points or decimal commas.
 #[derive(Default)]
@@ -20,13 +19,14 @@ pub struct Numbers {
 enum Commas {
     #[default]
     Unseen,
-    Doubtful(Problem),
+    /// Every comma so far could. This is the first such number, with its line.
+    Doubtful(u64, String),
     Decimal,
 }
 
 impl Numbers {
     /// The value of `field`, on this `line`.
-    pub fn value(&mut self, field: &str, column: &Column, line: u64) -> Result<Value, String> {
+    pub fn value(&mut self, field: &str, column: &Column, line: u64) -> Result<Value, NumberError> {
         // Nearly all numbers are written as Rust writes them.
         if column.element == ElementType::F32
             && matches!(self.mark, Some(('.', _)))
@@ -36,10 +36,11 @@ impl Numbers {
             return Ok(plain.into());
         }
         let (field, element) = (bare(field), column.element);
-        let out_of_range = || format!("`{}` is outside the range of {element}", excerpt(field));
+        let out_of_range = || NumberError::OutOfRange { field: field.into(), element };
         if matches!(element, ElementType::F32 | ElementType::F64) {
             let text = self.normalise(field, line)?;
-            let value = element.parse(&text).ok_or_else(|| not_a("number", field))?;
+            let value =
+                element.parse(&text).ok_or_else(|| NumberError::NotANumber(field.into()))?;
             let is_infinite = matches!(value, Value::F32(x) if x.is_infinite())
                 || matches!(value, Value::F64(x) if x.is_infinite());
             let overflowed =
@@ -51,20 +52,17 @@ impl Numbers {
             Some(position) => position as i128,
             None if labels.is_empty() => self.integer(field, line)?,
             None => {
-                let kind = || {
-                    format!("number from 0 to {} or one of {}", labels.len() - 1, labels.join(", "))
-                };
                 let number = self.integer(field, line).ok();
                 number
                     .filter(|number| (0..labels.len() as i128).contains(number))
-                    .ok_or_else(|| not_a(&kind(), field))?
+                    .ok_or_else(|| NumberError::NotALabel { field: field.into(), labels })?
             }
         };
         element.integer(number).ok_or_else(out_of_range)
     }
 
     /// A whole number, which may be written `3.00` or `3.0e+00` as long as no digit is lost.
-    pub fn integer(&mut self, field: &str, line: u64) -> Result<i128, String> {
+    pub fn integer(&mut self, field: &str, line: u64) -> Result<i128, NumberError> {
         if let Ok(plain) = field.parse::<i64>() {
             return Ok(plain.into());
         }
@@ -73,27 +71,33 @@ impl Numbers {
             return Ok(number);
         }
         let text = self.normalise(field, line)?;
-        let invalid = || not_a("whole number", field);
+        let invalid = || NumberError::NotWhole(field.into());
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((&text, "0"));
         let exponent: usize = exponent.parse().map_err(|_| invalid())?;
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let (shifted, rest) = fraction
             .split_at_checked(exponent)
-            .ok_or_else(|| format!("`{}` has lost digits; write it out in full", excerpt(field)))?;
+            .ok_or_else(|| NumberError::LostDigits(field.into()))?;
         let number = format!("{whole}{shifted}").parse().ok();
         number.filter(|_| rest.bytes().all(|digit| digit == b'0')).ok_or_else(invalid)
     }
 
     /// Fails if nothing in the file has shown what its commas mean.
-    pub fn finish(&self) -> Result<(), Problem> {
+    pub fn finish(&self) -> Result<(), (u64, NumberError)> {
         match &self.commas {
-            Commas::Doubtful(problem) => Err(problem.clone()),
+            Commas::Doubtful(line, field) => {
+                Err((*line, NumberError::AmbiguousComma(field.clone())))
+            }
             Commas::Unseen | Commas::Decimal => Ok(()),
         }
     }
 
     /// `field` with a decimal point and an ASCII minus.
-    pub fn normalise<'a>(&mut self, field: &'a str, line: u64) -> Result<Cow<'a, str>, String> {
+    pub fn normalise<'a>(
+        &mut self,
+        field: &'a str,
+        line: u64,
+    ) -> Result<Cow<'a, str>, NumberError> {
         let mut text = Cow::Borrowed(field);
         if !field.is_ascii() {
             text = field.replace('\u{2212}', "-").into();
@@ -101,12 +105,9 @@ impl Numbers {
         let Some(mark) = text.chars().find(|character| matches!(character, '.' | ',')) else {
             return Ok(text);
         };
-        let (first_mark, first) = self.mark.get_or_insert_with(|| (mark, excerpt(field)));
+        let (first_mark, first) = self.mark.get_or_insert_with(|| (mark, field.to_owned()));
         if *first_mark != mark {
-            return Err(format!(
-                "`{}` and the earlier `{first}` have different decimal marks; use one, and do not group thousands",
-                excerpt(field)
-            ));
+            return Err(NumberError::MixedMarks { field: field.into(), earlier: first.clone() });
         }
         if mark == '.' {
             return Ok(text);
@@ -114,13 +115,19 @@ impl Numbers {
         if !could_group_thousands(&text) {
             self.commas = Commas::Decimal;
         } else if matches!(self.commas, Commas::Unseen) {
-            let problem = format!(
-                "the comma in `{field}` may mark decimals or thousands; use a decimal point"
-            );
-            self.commas = Commas::Doubtful((line, problem));
+            self.commas = Commas::Doubtful(line, field.to_owned());
         }
         Ok(text.replace(',', ".").into())
     }
+}
+
+/// Whether `field` is a number, with either decimal mark or in hexadecimal.
+pub fn is_number(field: &str) -> bool {
+    let field = field.trim();
+    field.parse::<f64>().is_ok()
+        || hexadecimal(field).is_some()
+        || field.contains([',', '\u{2212}'])
+            && field.replace(',', ".").replace('\u{2212}', "-").parse::<f64>().is_ok()
 }
 
 /// A number such as `0x901008CF`, as detector ids are written.
@@ -143,11 +150,4 @@ fn could_group_thousands(number: &str) -> bool {
             && !before.starts_with('0')
             && after.len() == 3
     })
-}
-
-fn not_a(kind: &str, field: &str) -> String {
-    match field {
-        "" => format!("the field is empty, and must be a {kind}"),
-        _ => format!("`{}` is not a {kind}", excerpt(field)),
-    }
 }

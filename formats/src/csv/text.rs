@@ -1,20 +1,21 @@
-//! From blocks of text to rows of fields.
+//! Splits the text of a file into rows of fields, one block of lines at a time.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{Read, Seek};
 
-use crate::blocks::{Blocks, MAX_ROW_BYTES};
 use ::csv::{ReaderBuilder, StringRecord};
 
-use super::Problem;
+use super::error::CsvError;
 use super::header::Header;
 use super::line::Delimiter;
 use crate::InputError;
+use crate::text::blocks::{LineBlocks, MAX_ROW_BYTES};
 use crate::text::{excerpt, line_at};
 
 pub struct Text {
     pub path: String,
-    blocks: Blocks,
+    blocks: LineBlocks,
     /// A handle that shares the reader's position.
     file: Option<File>,
     /// What has been decoded, and not yet split.
@@ -32,7 +33,7 @@ impl Text {
         reader: impl Read + 'static,
         file: Option<File>,
     ) -> Result<Self, InputError> {
-        let mut blocks = Blocks::new(path, reader)?;
+        let mut blocks = LineBlocks::new(path, reader)?;
         let (pending, is_last) = blocks.read()?;
         Ok(Self {
             path: path.to_owned(),
@@ -45,14 +46,14 @@ impl Text {
         })
     }
 
-    pub fn error(&self, (line, problem): Problem) -> InputError {
+    pub fn error(&self, (line, problem): (u64, impl Display)) -> InputError {
         InputError::at(format!("{}:{line}", self.path), problem)
     }
 
     /// Goes past the header that `find` finds in the first block. Its problem has an offset.
-    pub fn header<T>(
+    pub fn header<T, E: Display>(
         &mut self,
-        find: impl FnOnce(&str) -> Result<(Header, T), (usize, String)>,
+        find: impl FnOnce(&str) -> Result<(Header, T), (usize, E)>,
     ) -> Result<(Header, T), InputError> {
         let found = find(&self.pending);
         let (header, more) = found.map_err(|(offset, problem)| {
@@ -80,23 +81,23 @@ impl Text {
     pub fn refuse_final_blank_lines(&self) -> Result<(), InputError> {
         self.blank_lines
             .first()
-            .map_or(Ok(()), |&line| Err(self.error((line, BLANK_OR_ROW.into()))))
+            .map_or(Ok(()), |&line| Err(self.error((line, CsvError::BlankOrRow))))
     }
 
     /// Gives `add` the fields and the line of each row in one block, and returns whether more follow.
     /// `is_comment` judges each line that starts with `#`, by its fields and its text.
-    pub fn read_rows(
+    pub fn read_rows<E: From<CsvError> + Display>(
         &mut self,
         header: &Header,
-        mut is_comment: impl FnMut(&[&str], &str) -> Result<bool, String>,
-        mut add: impl FnMut(&[&str], u64) -> Result<(), String>,
+        mut is_comment: impl FnMut(&[&str], &str) -> Result<bool, E>,
+        mut add: impl FnMut(&[&str], u64) -> Result<(), E>,
     ) -> Result<bool, InputError> {
         let mut text = std::mem::take(&mut self.pending);
         if header.delimiter == Delimiter::Spaces {
             text = tabs_for_spaces(&text);
         }
         let mut line = self.line;
-        let mut row = |fields: &[&str], source: &str, lines: usize| {
+        let mut row = |fields: &[&str], source: &str, lines: usize| -> Result<(), (u64, E)> {
             let here = |problem| (line, problem);
             match kind_of(fields, source, header, &mut is_comment).map_err(here)? {
                 Kind::Blank if header.width == 1 => self.blank_lines.push(line),
@@ -123,17 +124,13 @@ impl Text {
             return Ok(false);
         }
         if rest.len() > MAX_ROW_BYTES {
-            return Err(self.error((line, format!("{UNCLOSED} within {MAX_ROW_BYTES} bytes"))));
+            return Err(self.error((line, CsvError::QuoteTooLong)));
         }
         (self.pending, self.is_last) = self.blocks.read()?;
         self.pending.insert_str(0, rest);
         Ok(true)
     }
 }
-
-const UNCLOSED: &str = "a quote is opened here and not closed";
-const BLANK_OR_ROW: &str = "this line may be blank or a row of missing values; delete it, or write \
-                            `nan` for each";
 
 /// Puts one tab for each run of spaces between fields. A line of only spaces stays as it is.
 fn tabs_for_spaces(text: &str) -> String {
@@ -154,11 +151,11 @@ fn tabs_for_spaces(text: &str) -> String {
 }
 
 /// `row` takes a row's fields, its text and its number of line ends.
-fn split_plain(
+fn split_plain<E>(
     text: &str,
     delimiter: u8,
-    row: &mut impl FnMut(&[&str], &str, usize) -> Result<(), Problem>,
-) -> Result<(), Problem> {
+    row: &mut impl FnMut(&[&str], &str, usize) -> Result<(), E>,
+) -> Result<(), E> {
     let mut fields = Vec::new();
     for line in text.split_terminator('\n') {
         let mut start = 0;
@@ -173,12 +170,12 @@ fn split_plain(
 }
 
 /// Returns the last row unsplit if it may go on in the next block.
-fn split_quoted<'a>(
+fn split_quoted<'a, E>(
     text: &'a str,
     delimiter: u8,
     is_last: bool,
-    row: &mut impl FnMut(&[&str], &str, usize) -> Result<(), Problem>,
-) -> Result<&'a str, Problem> {
+    row: &mut impl FnMut(&[&str], &str, usize) -> Result<(), E>,
+) -> Result<&'a str, E> {
     let mut builder = ReaderBuilder::new();
     builder.delimiter(delimiter).has_headers(false).flexible(true);
     let (mut reader, mut record, mut end) =
@@ -210,12 +207,12 @@ enum Kind {
     Row,
 }
 
-fn kind_of(
+fn kind_of<E: From<CsvError>>(
     fields: &[&str],
     source: &str,
     header: &Header,
-    is_comment: &mut impl FnMut(&[&str], &str) -> Result<bool, String>,
-) -> Result<Kind, String> {
+    is_comment: &mut impl FnMut(&[&str], &str) -> Result<bool, E>,
+) -> Result<Kind, E> {
     if source.contains('"') {
         check_quotes(source, header.delimiter.byte())?;
     }
@@ -224,7 +221,7 @@ fn kind_of(
         // With one space between fields, this is how pandas writes a row of NaN.
         let may_be_row =
             header.width > 1 && source.trim_end_matches('\n').len() + 1 == header.width;
-        return if may_be_row { Err(BLANK_OR_ROW.into()) } else { Ok(Kind::Blank) };
+        return if may_be_row { Err(CsvError::BlankOrRow.into()) } else { Ok(Kind::Blank) };
     }
     if start.is_empty() && fields.len() == 1 {
         return Ok(Kind::Blank);
@@ -233,23 +230,24 @@ fn kind_of(
         return Ok(Kind::Comment);
     }
     if !header.fits(fields) {
-        return Err(format!(
-            "the {} has {} fields and this row has {}: `{}`",
-            if header.is_implied { "first row" } else { "header" },
-            header.width,
-            fields.len(),
-            excerpt(source.trim_end())
-        ));
+        let (has_header, row) = (!header.is_implied, excerpt(source.trim_end()));
+        return Err(CsvError::WrongWidth {
+            has_header,
+            expected: header.width,
+            found: fields.len(),
+            row,
+        }
+        .into());
     }
     Ok(Kind::Row)
 }
 
 /// The CSV parser accepts any stray quote, and may then swallow rows or join digits.
-fn check_quotes(source: &str, delimiter: u8) -> Result<(), String> {
+fn check_quotes(source: &str, delimiter: u8) -> Result<(), CsvError> {
     if source.starts_with('#') {
         // A comment may quote what it likes, as long as it takes no further line with it.
         if source.trim_end().contains('\n') {
-            return Err("a quote is opened in this comment and not closed".into());
+            return Err(CsvError::UnclosedQuoteInComment);
         }
         return Ok(());
     }
@@ -258,14 +256,11 @@ fn check_quotes(source: &str, delimiter: u8) -> Result<(), String> {
         if rest.starts_with('"') {
             // A doubled quote ends one quoted part and starts the next.
             while let Some(inside) = rest.strip_prefix('"') {
-                rest = inside.split_once('"').ok_or(UNCLOSED)?.1;
+                rest = inside.split_once('"').ok_or(CsvError::UnclosedQuote)?.1;
             }
             let after = rest.split(delimiter).next().unwrap_or_default().trim();
             if !after.is_empty() {
-                return Err(format!(
-                    "a field quoted here goes on after its closing quote: `{}`",
-                    excerpt(after)
-                ));
+                return Err(CsvError::TextAfterQuote(excerpt(after)));
             }
         }
         match rest.split_once(delimiter) {

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use coincide_core::table::{Column, Table};
 
+/// Writes the line that names `columns`.
 pub fn write_header(out: &mut dyn Write, columns: &[Column]) -> io::Result<()> {
     let mut writer = ::csv::Writer::from_writer(out);
     writer.write_record(columns.iter().map(|column| &column.name))?;

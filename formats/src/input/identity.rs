@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::Request;
 use super::chunk::Seen;
+use super::request::Request;
 use crate::columns::Cells;
 use crate::csv::{EVENT, Numbers, is_number};
 use crate::mapping::{ENTRY, NONE};
@@ -35,6 +35,25 @@ const ENDINGS: [&str; 10] = ["", "s", "id", "no", "nr", "nb", "num", "number", "
 /// The truth that `generate` writes beside the points of `clue`, the one chain that needs no `event`.
 const TRUTH: &str = "true_cluster";
 
+/// A sign that reading on would merge or renumber events. Names are already cut to an excerpt.
+#[derive(Debug, thiserror::Error)]
+pub enum IdentityError {
+    #[error("{}", may_number_events(column, *numbering))]
+    MayNumberEvents { column: String, numbering: Numbering },
+    #[error(
+        "there is no column `{EVENT}`, and `{column}` may name the events; add a column `{EVENT}` \
+         with a whole number for each if it does, or give --map {EVENT}={NONE} if all rows \
+         are one event"
+    )]
+    MayNameEvents { column: String },
+    /// One event number occurs with two values of a column such as `run`.
+    #[error(
+        "event {event} is in {} and in another; give each a number of its own, or rename `{column}`",
+        value.map_or_else(|| format!("this {column}"), |value| format!("{column} {value}"))
+    )]
+    EventInTwoScopes { event: i128, column: String, value: Option<i128> },
+}
+
 /// Whether `name` is one of `words`, in a spelling such as `Info.iEvent`, `evt_no` or `runNumber`.
 fn is_called(name: &str, words: &[&str]) -> bool {
     let matches = |name: &str| {
@@ -51,7 +70,7 @@ fn is_called(name: &str, words: &[&str]) -> bool {
 }
 
 /// How a table's rows get their events.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Numbering {
     /// From a column of a flat table.
     Column,
@@ -121,7 +140,7 @@ impl Identity {
         request: &Request<'_>,
         numbering: Numbering,
         unused: &[Option<&str>],
-    ) -> Result<Self, String> {
+    ) -> Result<Self, IdentityError> {
         let unused =
             || unused.iter().enumerate().filter_map(|(field, name)| Some((field, (*name)?)));
         let mut identity = Self::default();
@@ -136,7 +155,10 @@ impl Identity {
             _ if request.event.is_some() => {}
             Numbering::OneEvent | Numbering::ListsByEntry => {
                 if let Some((_, name)) = unused().find(|(_, name)| is_called(name, &EVENT_WORDS)) {
-                    return Err(may_number_events(name, numbering));
+                    return Err(IdentityError::MayNumberEvents {
+                        column: excerpt(name),
+                        numbering,
+                    });
                 }
                 let flat =
                     unused().filter(|&(_, name)| numbering == Numbering::OneEvent && name != TRUTH);
@@ -153,24 +175,21 @@ impl Identity {
     }
 
     /// Looks at one row of `event`, whose fields `cell` gives.
-    pub fn add(&mut self, event: i128, cell: impl Fn(usize) -> Cell) -> Result<(), String> {
+    pub fn add(&mut self, event: i128, cell: impl Fn(usize) -> Cell) -> Result<(), IdentityError> {
         self.candidates.retain_mut(|candidate| candidate.add(cell(candidate.field)));
         self.scopes.iter_mut().try_for_each(|scope| scope.add(event, cell(scope.field)))
     }
 
     /// Fails if, now that all rows are known, they may be more than the one event that they were read as.
-    pub fn finish(&self) -> Result<(), String> {
-        let found = self.candidates.iter().find(|candidate| candidate.divides_rows());
-        match found {
-            None => Ok(()),
-            Some(found) if found.has_words => Err(format!(
-                "there is no column `{EVENT}`, and `{}` may name the events; add a column `{EVENT}` \
-                 with a whole number for each if it does, or give --map {EVENT}={NONE} if all rows \
-                 are one event",
-                excerpt(&found.name)
-            )),
-            Some(found) => Err(may_number_events(&found.name, Numbering::OneEvent)),
-        }
+    pub fn finish(&self) -> Result<(), IdentityError> {
+        let Some(found) = self.candidates.iter().find(|candidate| candidate.divides_rows()) else {
+            return Ok(());
+        };
+        let column = excerpt(&found.name);
+        Err(match found.has_words {
+            true => IdentityError::MayNameEvents { column },
+            false => IdentityError::MayNumberEvents { column, numbering: Numbering::OneEvent },
+        })
     }
 }
 
@@ -179,8 +198,8 @@ fn may_number_events(name: &str, numbering: Numbering) -> String {
         Numbering::ListsByEntry => format!("--map {EVENT}={ENTRY} to count the entries from 0"),
         _ => format!("--map {EVENT}={NONE} if all rows are one event"),
     };
-    let (column, way) = match excerpt(name) {
-        name if name.is_empty() => ("a column without a name".into(), format!("call it `{EVENT}`")),
+    let (column, way) = match name {
+        "" => ("a column without a name".into(), format!("call it `{EVENT}`")),
         name => (format!("`{name}`"), format!("give --map {EVENT}={name}")),
     };
     format!(
@@ -201,17 +220,15 @@ impl Scope {
         Self { field, name: excerpt(name), ranges: BTreeMap::new() }
     }
 
-    fn add(&mut self, event: i128, cell: Cell) -> Result<(), String> {
+    fn add(&mut self, event: i128, cell: Cell) -> Result<(), IdentityError> {
         match self.ranges.range_mut(..=event).next_back() {
             Some((_, (last, known))) if *last >= event && *known != cell => {
-                let name = &self.name;
-                let here = match cell {
-                    Cell::Whole(number) => format!("{name} {number}"),
-                    _ => format!("this {name}"),
-                };
-                return Err(format!(
-                    "event {event} is in {here} and in another; give each a number of its own, or rename `{name}`"
-                ));
+                let value = if let Cell::Whole(number) = cell { Some(number) } else { None };
+                return Err(IdentityError::EventInTwoScopes {
+                    event,
+                    column: self.name.clone(),
+                    value,
+                });
             }
             Some((_, (last, _))) if *last >= event => {}
             Some((_, (last, known))) if *last + 1 == event && *known == cell => *last = event,
@@ -268,60 +285,5 @@ impl Candidate {
     /// A column that is constant, or that has another value in every row, puts no rows into groups.
     fn divides_rows(&self) -> bool {
         self.varies && (self.repeats || self.is_scope)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use coincide_core::table::{Column, Schema};
-
-    use super::*;
-    use crate::columns::{Array, Block, Blocks, Columns, Field};
-    use crate::input::chunk::Origin;
-    use crate::input::typed;
-
-    /// Two entries, with these plain columns and the lists `z`.
-    struct Entries(Vec<(&'static str, [&'static str; 2])>);
-
-    impl Columns for Entries {
-        fn fields(&self) -> Vec<Field> {
-            let field =
-                |&(name, _): &(&str, _)| Field { name: name.into(), is_list: Ok(name == "z") };
-            self.0.iter().map(field).collect()
-        }
-
-        fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, String> {
-            let array = |&field: &usize| Array {
-                cells: Cells::Words(self.0[field].1.into_iter().collect()),
-                counts: (self.0[field].0 == "z").then(|| vec![1, 1]),
-            };
-            let block = Block { arrays: picked.iter().map(array).collect(), done: 1.0 };
-            Ok(Box::new([Ok(block)].into_iter()))
-        }
-    }
-
-    #[test]
-    fn entries_of_lists_keep_their_numbers_unless_they_are_to_be_counted() {
-        let (runs, twice) = (("run", ["1", "2"]), ("event", ["7", "7"]));
-        for (plain, event, is_pinned, expected) in [
-            (vec![runs, ("event", ["7", "9"])], None, false, Ok([7, 9])),
-            (vec![runs, twice], None, false, Err("an earlier entry is event 7 too")),
-            (vec![runs, twice], Some(ENTRY), false, Ok([0, 1])),
-            (vec![runs, twice], None, true, Ok([0, 1])),
-            (vec![("evt", ["7", "9"])], None, false, Err("`evt` may number the events")),
-            (vec![runs], None, false, Ok([0, 1])),
-        ] {
-            let file = Box::new(Entries([plain, vec![("z", ["0", "0"])]].concat()));
-            let wanted = &Schema::new("tracks", "track", [Column::new::<f32>("z")]);
-            let origin = Origin { path: "in".into(), is_text: false };
-            let read = typed::read(file, &Request { wanted, event, is_pinned }, &origin);
-            let chunk = read.and_then(|(_, mut chunks)| {
-                chunks.next().unwrap().map_err(|stop| stop.to_string())
-            });
-            match expected {
-                Ok(events) => assert_eq!(chunk.unwrap().runs, events.map(|event| (event, 1))),
-                Err(part) => assert!(chunk.err().unwrap().contains(part)),
-            }
-        }
     }
 }

@@ -1,24 +1,28 @@
 //! A chain's input: a file, or a folder with one for each of its tables.
 
+mod cast;
 pub mod chunk;
-pub mod identity;
+mod delimited;
+mod error;
+mod identity;
+mod loaded;
+mod request;
 mod stream;
 pub mod typed;
 
 use std::path::{Path, PathBuf};
 
-use coincide_core::Error;
-use coincide_core::table::{Column, Schema, Table};
-use indexmap::IndexSet;
+use coincide_core::table::{Column, Schema};
 
-pub use stream::{MAX_CASE_ROWS, Next, Stream};
-
-use super::csv::{self, EVENT};
-use super::mapping::{ENTRY, Picks};
-use super::source::{EXTENSIONS, Opened, Source};
 use crate::InputError;
-use chunk::{Events, Origin};
+use crate::csv::EVENT;
+use crate::mapping::{ENTRY, Picks};
+use crate::source::{EXTENSIONS, Opened, Source};
+use chunk::Origin;
+pub use loaded::Input;
+use request::Request;
 use stream::Reader;
+pub use stream::{MAX_CASE_ROWS, Next, Stream};
 
 /// The file of each table of an input at `path`, if they all have one `extension`.
 pub fn paths<'a>(path: &Path, schema: &'a Schema, extension: &str) -> Vec<(PathBuf, &'a Schema)> {
@@ -58,18 +62,6 @@ pub fn find(path: &Path, schema: &Schema) -> Result<Vec<PathBuf>, InputError> {
         .collect()
 }
 
-/// What is wanted of one table's file.
-#[derive(Clone, Copy)]
-pub struct Request<'a> {
-    /// With the file's names.
-    pub wanted: &'a Schema,
-    /// The source of `event`, if the user has given one.
-    pub event: Option<&'a str>,
-    /// Whether hashes will show if it is read otherwise than when its case was blessed. What the file
-    /// leaves open is then settled, and need not be refused.
-    pub is_pinned: bool,
-}
-
 /// The open files of an input, which can be read more than once.
 pub struct Sources {
     pub paths: Vec<PathBuf>,
@@ -103,7 +95,7 @@ impl Sources {
     pub fn stream(&self) -> Result<Stream<'_>, InputError> {
         let readers =
             self.files.iter().zip(self.schema.all()).map(|(file, table)| self.reader(file, table));
-        Ok(Stream::new(self, readers.collect::<Result<_, _>>()?))
+        Ok(Stream::new(&self.shown, readers.collect::<Result<_, _>>()?))
     }
 
     fn reader(&self, file: &Source, table: &Schema) -> Result<Reader, InputError> {
@@ -124,7 +116,7 @@ impl Sources {
                     "{ENTRY} counts the entries of a file of lists, and text has none"
                 )));
             }
-            Opened::Text(text) => csv::read(text, &request)?,
+            Opened::Text(text) => delimited::read(text, &request)?,
             Opened::Tables(members) => {
                 let columns = file.choose(members, picks.tree.as_deref(), &table.name)?;
                 typed::read(columns, &request, &origin).map_err(|problem| file.error(problem))?
@@ -147,51 +139,4 @@ impl Sources {
         });
         Ok(Reader::new(schema, origin, Box::new(scaled)))
     }
-}
-
-/// Events in memory.
-pub struct Input {
-    /// With its related tables.
-    pub table: Table,
-    /// The files' own number for each event, in the order of first appearance.
-    pub ids: Vec<i128>,
-    /// The main table's first.
-    pub files: Vec<Events>,
-}
-
-impl Input {
-    fn new(files: Vec<Events>) -> Result<Self, Error> {
-        let ids: IndexSet<i128> = files.iter().flat_map(|file| &file.ids).copied().collect();
-        let mut tables =
-            files.iter().map(|file| in_order(file, &ids)).collect::<Result<Vec<_>, _>>()?;
-        Ok(Self {
-            table: tables.remove(0).with_related(tables)?,
-            ids: ids.into_iter().collect(),
-            files,
-        })
-    }
-
-    /// The error as bad input at its line, if it is about a row.
-    pub fn blame(&self, error: &Error) -> Option<InputError> {
-        let Error::BadRow { table, event, row, problem } = error else { return None };
-        let (file, id) =
-            (self.files.iter().find(|file| file.table.schema().name == *table)?, self.ids[*event]);
-        let rows = file.event_of_row.iter().zip(&file.places);
-        let (_, &place) = rows.filter(|(of, _)| file.ids[**of as usize] == id).nth(*row)?;
-        Some(InputError::at(format!("{}: event {id}", file.origin.show(place)), problem))
-    }
-}
-
-/// A file's table with the events `ids`, of which it may lack some.
-fn in_order(file: &Events, ids: &IndexSet<i128>) -> Result<Table, Error> {
-    let (table, schema) = (&file.table, file.table.schema());
-    if file.ids.iter().eq(ids) {
-        return Ok(table.clone());
-    }
-    let empty = Table::new(schema.clone(), &[0, 0], &vec![[]; schema.columns.len()])?;
-    let mut events = vec![empty; ids.len()];
-    for (own, id) in file.ids.iter().enumerate() {
-        events[ids.get_index_of(id).unwrap_or_default()] = table.select(own..own + 1)?;
-    }
-    Table::concat(schema, &events.iter().collect::<Vec<_>>())
 }

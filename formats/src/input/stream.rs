@@ -6,7 +6,7 @@ use coincide_core::table::{MAX_ROWS, Schema};
 use indexmap::IndexSet;
 
 use super::chunk::{Chunk, Chunks, Origin, Seen};
-use super::{Input, Sources};
+use super::loaded::Input;
 use crate::InputError;
 
 /// The most rows in a table of a case, which is one batch, held in memory with every stage's products.
@@ -74,15 +74,16 @@ pub enum Next {
 }
 
 pub struct Stream<'a> {
-    sources: &'a Sources,
+    /// What messages call the whole input.
+    shown: &'a str,
     /// The main table's first.
     readers: Vec<Reader>,
     seen: Seen,
 }
 
 impl<'a> Stream<'a> {
-    pub fn new(sources: &'a Sources, readers: Vec<Reader>) -> Self {
-        Self { sources, readers, seen: Seen::default() }
+    pub(super) fn new(shown: &'a str, readers: Vec<Reader>) -> Self {
+        Self { shown, readers, seen: Seen::default() }
     }
 
     /// The share of the main file that has been read.
@@ -164,6 +165,6 @@ impl<'a> Stream<'a> {
             .zip(chunks)
             .map(|(reader, chunk)| chunk.group(&reader.schema, &reader.origin));
         let input = files.collect::<Result<_, _>>().and_then(Input::new);
-        input.map_err(|error| InputError::at(&self.sources.shown, error))
+        input.map_err(|error| InputError::at(self.shown, error))
     }
 }

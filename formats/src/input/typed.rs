@@ -1,30 +1,36 @@
-//! A chain's table from the columns of a binary file.
+//! Reads one of a chain's tables from a binary file, whose columns have types of their own.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
-use coincide_core::table::{Column, ElementType, Value};
+use coincide_core::table::Column;
 
-use super::Request;
+use super::cast::cast;
+pub use super::cast::{ValueError, event_id};
 use super::chunk::{Chunk, Chunks, Origin, Seen};
+use super::error::TableError;
 use super::identity::{Cell, Identity, Numbering};
-use crate::InputError;
-use crate::columns::{Array, Block, Cells, Columns};
-use crate::csv::{EVENT, Numbers};
+use super::request::Request;
+use crate::columns::{Array, Block, Columns};
+use crate::csv::EVENT;
 use crate::mapping::{ENTRY, NONE};
-use crate::names;
+use crate::{InputError, names};
 
 /// The column within which experiments number their events.
 const RUN: &str = "run";
 
 /// The wanted columns that the file has, by position, and its rows.
-pub fn read(
+pub(super) fn read(
     file: Box<dyn Columns>,
     request: &Request<'_>,
     origin: &Origin,
-) -> Result<(Vec<usize>, Chunks), String> {
+) -> Result<(Vec<usize>, Chunks), TableError> {
     let (Request { wanted, event, is_pinned }, fields) = (*request, file.fields());
     let names: Vec<&str> = fields.iter().map(|field| &*field.name).collect();
-    let missing = |name: &str| names::missing("column", name, &names) + "; --map picks columns";
+    let missing = |name: &str| TableError::MissingColumn {
+        column: name.to_owned(),
+        found: fields.iter().map(|field| field.name.clone()).collect(),
+    };
     let (mut present, mut picked, mut has_lists) = (Vec::new(), Vec::new(), false);
     for (position, column) in wanted.columns.iter().enumerate() {
         match names::find(&column.name, &names)? {
@@ -51,10 +57,7 @@ pub fn read(
     if let Some(field) = event_field.map(|field| &fields[field])
         && field.require_readable()?
     {
-        return Err(format!(
-            "`{}` must have one number for each entry, and has lists; --map event={ENTRY} counts the entries",
-            field.name
-        ));
+        return Err(TableError::EventsAreLists { column: field.name.clone() });
     }
     picked.extend(event_field);
     let numbering = match (has_lists, event_field) {
@@ -80,10 +83,12 @@ pub fn read(
     };
     // `None` marks the end.
     let chunks = file.read(&picked)?.map(Some).chain([None]).filter_map(move |block| {
-        let in_file = |problem| InputError::at(&rows.origin.path, problem);
+        let in_file = |error: TableError| InputError::at(&rows.origin.path, error);
         match block {
-            Some(block) => Some(block.map_err(in_file).and_then(|block| rows.convert(block))),
-            None => rows.identity.finish().map_err(in_file).err().map(Err),
+            Some(block) => Some(
+                block.map_err(|error| in_file(error.into())).and_then(|block| rows.convert(block)),
+            ),
+            None => rows.identity.finish().err().map(|error| Err(in_file(error.into()))),
         }
     });
     Ok((present, Box::new(chunks)))
@@ -116,28 +121,28 @@ impl Rows {
     fn convert(&mut self, Block { arrays, done }: Block) -> Result<Chunk, InputError> {
         let (first, entries) = (self.entries, arrays.first().map_or(0, Array::entries));
         self.entries += entries as u64;
-        let at = |entry: usize, problem: String| {
+        let at = |entry: usize, problem: &dyn Display| {
             InputError::at(self.origin.show(first + entry as u64), problem)
         };
         let in_column =
-            |array: usize, problem: String| format!("column `{}`: {problem}", self.names[array]);
+            |array: usize, error: ValueError| format!("column `{}`: {error}", self.names[array]);
         let counts =
-            common_counts(&arrays, &self.names).map_err(|(entry, problem)| at(entry, problem))?;
+            common_counts(&arrays, &self.names).map_err(|(entry, error)| at(entry, &error))?;
 
         let by_field = BTreeMap::from_iter(self.picked.iter().copied().zip(&arrays));
         let mut chunk = Chunk { done, ..Chunk::default() };
         for entry in 0..entries {
             let id = match arrays.get(self.columns.len()).filter(|_| self.has_event_column) {
                 Some(ids) => event_id(&ids.cells, entry)
-                    .map_err(|problem| at(entry, in_column(self.columns.len(), problem)))?,
+                    .map_err(|problem| at(entry, &in_column(self.columns.len(), problem)))?,
                 None if counts.is_some() => (first + entry as u64).into(),
                 None => 0,
             };
             if counts.is_some() && !self.seen.insert(id) {
-                return Err(at(entry, repeated_event(id)));
+                return Err(at(entry, &repeated_event(id)));
             }
             let watched = self.identity.add(id, |field| Cell::of(&by_field[&field].cells, entry));
-            watched.map_err(|problem| at(entry, problem))?;
+            watched.map_err(|error| at(entry, &error))?;
             let rows = counts.map_or(1, |counts| counts[entry] as usize);
             chunk.add_run(id, rows);
             chunk.places.resize(chunk.places.len() + rows, first + entry as u64);
@@ -147,7 +152,7 @@ impl Rows {
                 if array.counts.is_some() { (chunk.places[cell] - first) as usize } else { cell }
             };
             let bytes = cast(&array.cells, column)
-                .map_err(|(cell, problem)| at(entry_of(cell), in_column(position, problem)))?;
+                .map_err(|(cell, problem)| at(entry_of(cell), &in_column(position, problem)))?;
             let size = column.element.size();
             let repeated = |&place: &u64| &bytes[(place - first) as usize * size..][..size];
             let is_repeated = counts.is_some() && array.counts.is_none();
@@ -161,11 +166,21 @@ impl Rows {
     }
 }
 
+/// Two columns of one table have lists of different lengths in the same entry.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("the list `{}` has {} values, and `{}` has {}", names[0], lengths[0], names[1], lengths[1])]
+pub struct UnequalLists {
+    /// The names of the two columns.
+    pub names: [String; 2],
+    /// The lengths of their lists.
+    pub lengths: [u32; 2],
+}
+
 /// The lengths that all lists among `arrays` have, or the first entry in which they differ.
 pub fn common_counts<'a>(
     arrays: impl IntoIterator<Item = &'a Array>,
     names: &[String],
-) -> Result<Option<&'a [u32]>, (usize, String)> {
+) -> Result<Option<&'a [u32]>, (usize, UnequalLists)> {
     let mut lists = arrays
         .into_iter()
         .zip(names)
@@ -173,67 +188,62 @@ pub fn common_counts<'a>(
     let Some((counts, first)) = lists.next() else { return Ok(None) };
     for (others, name) in lists {
         if let Some(entry) = counts.iter().zip(others).position(|(one, other)| one != other) {
-            let (one, other) = (counts[entry], others[entry]);
-            return Err((
-                entry,
-                format!("the list `{first}` has {one} values, and `{name}` has {other}"),
-            ));
+            let (names, lengths) = ([first.clone(), name.clone()], [counts[entry], others[entry]]);
+            return Err((entry, UnequalLists { names, lengths }));
         }
     }
     Ok(Some(counts))
 }
 
-pub fn event_id(cells: &Cells, position: usize) -> Result<i128, String> {
-    match cells {
-        Cells::Words(words) => Numbers::default().integer(words.get(position), 0),
-        Cells::Numbers(..) => cells.number(position).map_or(Ok(0), whole),
-    }
-}
+#[cfg(test)]
+mod tests {
+    use coincide_core::table::Schema;
 
-fn whole(value: Value) -> Result<i128, String> {
-    let (float, exact_below) = match value {
-        Value::F32(float) => (float.into(), 2_f64.powi(24)),
-        Value::F64(float) => (float, 2_f64.powi(53)),
-        _ => return Ok(value.to_integer().unwrap_or_default()),
-    };
-    match float.fract() == 0.0 {
-        true if float.abs() < exact_below => Ok(float as i128),
-        true => Err(format!("the float {value} may have lost digits; store it as an integer")),
-        false => Err(format!("{value} is not a whole number")),
-    }
-}
+    use super::*;
+    use crate::columns::{Blocks, Cells, Field, ReadError};
 
-/// The cells as `column` stores them, or the first that it cannot.
-fn cast(cells: &Cells, column: &Column) -> Result<Vec<u8>, (usize, String)> {
-    let (mut bytes, mut numbers) =
-        (Vec::with_capacity(cells.len() * column.element.size()), Numbers::default());
-    for position in 0..cells.len() {
-        let value = match cells {
-            Cells::Numbers(element, same)
-                if *element == column.element && column.labels.is_empty() =>
-            {
-                return Ok(same.clone());
-            }
-            Cells::Numbers(element, bytes) => {
-                convert(element.read(&bytes[position * element.size()..][..element.size()]), column)
-            }
-            Cells::Words(words) => numbers.value(words.get(position), column, position as u64),
-        };
-        bytes.extend_from_slice(value.map_err(|problem| (position, problem))?.bytes());
-    }
-    numbers.finish().map(|()| bytes).map_err(|(position, problem)| (position as usize, problem))
-}
+    /// Two entries, with these plain columns and the lists `z`.
+    struct Entries(Vec<(&'static str, [&'static str; 2])>);
 
-fn convert(value: Value, column: &Column) -> Result<Value, String> {
-    let (float, labels) = (value.to_f64(), column.labels.len());
-    let converted = match column.element {
-        ElementType::F32 => Some(Value::F32(float as f32))
-            .filter(|narrow| narrow.to_f64().is_finite() == float.is_finite()),
-        ElementType::F64 => Some(Value::F64(float)),
-        _ if labels > 0 && !(0..labels as i128).contains(&whole(value)?) => {
-            return Err(format!("{value} is not a number from 0 to {}", labels - 1));
+    impl Columns for Entries {
+        fn fields(&self) -> Vec<Field> {
+            let field =
+                |&(name, _): &(&str, _)| Field { name: name.into(), is_list: Ok(name == "z") };
+            self.0.iter().map(field).collect()
         }
-        element => element.integer(whole(value)?),
-    };
-    converted.ok_or_else(|| format!("{value} is outside the range of {}", column.element))
+
+        fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, IdentityError> {
+            let array = |&field: &usize| Array {
+                cells: Cells::Words(self.0[field].1.into_iter().collect()),
+                counts: (self.0[field].0 == "z").then(|| vec![1, 1]),
+            };
+            let block = Block { arrays: picked.iter().map(array).collect(), done: 1.0 };
+            Ok(Box::new([Ok(block)].into_iter()))
+        }
+    }
+
+    #[test]
+    fn entries_of_lists_keep_their_numbers_unless_they_are_to_be_counted() {
+        let (runs, twice) = (("run", ["1", "2"]), ("event", ["7", "7"]));
+        for (plain, event, is_pinned, expected) in [
+            (vec![runs, ("event", ["7", "9"])], None, false, Ok([7, 9])),
+            (vec![runs, twice], None, false, Err("an earlier entry is event 7 too")),
+            (vec![runs, twice], Some(ENTRY), false, Ok([0, 1])),
+            (vec![runs, twice], None, true, Ok([0, 1])),
+            (vec![("evt", ["7", "9"])], None, false, Err("`evt` may number the events")),
+            (vec![runs], None, false, Ok([0, 1])),
+        ] {
+            let file = Box::new(Entries([plain, vec![("z", ["0", "0"])]].concat()));
+            let wanted = &Schema::new("tracks", "track", [Column::new::<f32>("z")]);
+            let origin = Origin { path: "in".into(), is_text: false };
+            let read = read(file, &Request { wanted, event, is_pinned }, &origin);
+            let chunk = read.map_err(|error| error.to_string()).and_then(|(_, mut chunks)| {
+                chunks.next().unwrap().map_err(|error| error.to_string())
+            });
+            match expected {
+                Ok(events) => assert_eq!(chunk.unwrap().runs, events.map(|event| (event, 1))),
+                Err(part) => assert!(chunk.err().unwrap().contains(part)),
+            }
+        }
+    }
 }

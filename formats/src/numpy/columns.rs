@@ -9,11 +9,12 @@ use coincide_core::table::ElementType;
 use flate2::CrcReader;
 use npyz::{DType, Order};
 
-use super::archive::{Reader, Stored};
-use super::npy;
+use super::error::{Damage, NumpyError};
+use super::golden::OFFSETS;
+use super::npy::{self, NpyError};
+use super::stored::{Reader, Stored};
 use super::whole::Slot;
-use crate::columns::{Array, Blocks, Cells, Columns, Field, in_blocks};
-use crate::numpy::golden::OFFSETS;
+use crate::columns::{Array, Blocks, Cells, Columns, Field, ReadError, Unreadable, in_blocks};
 
 /// An array, or one field of an array of records.
 #[derive(Clone)]
@@ -34,7 +35,7 @@ struct Column {
     name: String,
     slot: Slot,
     /// Or what it holds, if that cannot be read bit by bit.
-    layout: Result<Layout, String>,
+    layout: Result<Layout, Unreadable>,
 }
 
 pub struct Arrays {
@@ -43,12 +44,13 @@ pub struct Arrays {
 }
 
 impl Arrays {
-    pub fn open(arrays: Vec<Stored>) -> Result<Self, String> {
+    pub fn open(arrays: Vec<Stored>) -> Result<Self, NumpyError> {
         let mut columns = Vec::new();
         for stored in &arrays {
             let described = columns_of(stored, arrays.len() == 1);
             columns.extend(
-                described.map_err(|problem| format!("array `{}`: {problem}", stored.name))?,
+                described
+                    .map_err(|error| NumpyError::InArray { array: stored.name.clone(), error })?,
             );
         }
         // With nothing to divide into lists, it is a column like any other.
@@ -56,8 +58,8 @@ impl Arrays {
             columns.iter().any(|other| other.name != OFFSETS && !other.slot.shape.is_empty());
         let position = columns.iter().position(|column| has_items && column.name == OFFSETS);
         let offsets = position.map(|position| match columns.remove(position).layout {
-            Ok(Layout { width: Some(_), .. }) => Err(format!("`{OFFSETS}` must have one axis")),
-            layout => layout.map_err(|what| format!("`{OFFSETS}` holds {what}")),
+            Ok(Layout { width: Some(_), .. }) => Err(NumpyError::OffsetsShape),
+            layout => layout.map_err(NumpyError::OffsetsType),
         });
         Ok(Self { offsets: offsets.transpose()?, columns })
     }
@@ -65,7 +67,7 @@ impl Arrays {
     fn field(&self, column: &Column) -> Field {
         let is_list = match &column.layout {
             Ok(Layout { width: Some(_), .. }) if self.offsets.is_some() => {
-                Err("lists of lists".into())
+                Err(Unreadable::NestedLists)
             }
             Ok(layout) => Ok(layout.width.is_some() || self.offsets.is_some()),
             Err(what) => Err(what.clone()),
@@ -74,22 +76,22 @@ impl Arrays {
     }
 }
 
-fn columns_of(stored: &Stored, is_alone: bool) -> Result<Vec<Column>, String> {
+fn columns_of(stored: &Stored, is_alone: bool) -> Result<Vec<Column>, NpyError> {
     let (header, _) = stored.open()?;
     let (dtype, mut start) = (header.dtype(), 0);
     let is_fortran = header.order() == Order::Fortran;
     let shape = match *header.shape() {
         [entries] => Ok((entries, None)),
         [entries, width @ ..=0xffff_ffff] => Ok((entries, Some(width as u32))),
-        _ => Err(format!("an array of {} dimensions", header.shape().len())),
+        _ => Err(Unreadable::Dimensions(header.shape().len())),
     };
     let mut column = |name: String, own: &DType| {
         let item = [dtype.num_bytes().unwrap_or(0), start];
         start = start.saturating_add(own.num_bytes().unwrap_or(0));
         let known = npy::element(own).filter(|_| item[0] > 0);
         let known = known.ok_or_else(|| match npy::is_pickled(own) {
-            true => "pickled objects".into(),
-            false => format!("values of the type {}", own.descr()),
+            true => Unreadable::Pickled,
+            false => Unreadable::Type(own.descr()),
         });
         let layout = known.and_then(|(element, is_big_endian)| {
             let ((entries, width), stored) = (shape.clone()?, stored.clone());
@@ -122,12 +124,15 @@ impl Columns for Arrays {
         self.field(column).is_list.err().and_then(|_| column.slot.encoding())
     }
 
-    fn read_whole(self: Box<Self>, picked: &[usize]) -> Result<Vec<Array>, String> {
+    fn read_whole(self: Box<Self>, picked: &[usize]) -> Result<Vec<Array>, ReadError> {
         let counts = self.offsets.map(read_counts).transpose()?;
-        picked.iter().map(|&position| self.columns[position].slot.read(counts.as_deref())).collect()
+        picked
+            .iter()
+            .map(|&position| Ok(self.columns[position].slot.read(counts.as_deref())?))
+            .collect()
     }
 
-    fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, String> {
+    fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, ReadError> {
         let open = |&position: &usize| Values::open(self.columns[position].layout.clone()?);
         let mut readers: Vec<Values> = picked.iter().map(open).collect::<Result<_, _>>()?;
         let counts = self.offsets.map(read_counts).transpose()?;
@@ -139,8 +144,14 @@ impl Columns for Arrays {
         if let Some(Values { layout, .. }) =
             readers.iter().find(|other| other.layout.entries != items)
         {
-            let Layout { stored: Stored { name, .. }, entries, .. } = layout;
-            return Err(format!("array `{name}` has {entries} rows, and `{origin}` gives {items}"));
+            let (array, origin) = (layout.stored.name.clone(), origin.to_owned());
+            return Err(NumpyError::WrongLength {
+                array,
+                rows: layout.entries,
+                origin,
+                expected: items,
+            }
+            .into());
         }
         let (entries, mut done) = (counts.as_ref().map_or(items, |counts| counts.len() as u64), 0);
         Ok(in_blocks(entries, move |entries| {
@@ -155,18 +166,18 @@ impl Columns for Arrays {
                     .map_or(entries as u64, |counts| counts.iter().copied().map(u64::from).sum());
                 Ok(Array { cells: values.read(items)?, counts })
             };
-            readers.iter_mut().map(read).collect()
+            readers.iter_mut().map(read).collect::<Result<_, NumpyError>>()
         }))
     }
 }
 
-fn read_counts(offsets: Layout) -> Result<Vec<u32>, String> {
+fn read_counts(offsets: Layout) -> Result<Vec<u32>, NumpyError> {
     let entries = offsets.entries;
     let cells = Values::open(offsets)?.read(entries)?;
     let count = |end: usize| u32::try_from(cells.integer(end)? - cells.integer(end - 1)?).ok();
     let counts = (1..cells.len()).map(count).collect::<Option<_>>();
     let counts = counts.filter(|_| cells.len() > 0 && cells.integer(0) == Some(0));
-    counts.ok_or_else(|| format!("`{OFFSETS}` must hold whole numbers that rise from 0"))
+    counts.ok_or(NumpyError::OffsetsOrder)
 }
 
 struct Values {
@@ -176,14 +187,14 @@ struct Values {
 }
 
 impl Values {
-    fn open(layout: Layout) -> Result<Self, String> {
+    fn open(layout: Layout) -> Result<Self, NumpyError> {
         let left = layout.entries.saturating_mul(layout.width.unwrap_or(1).into());
         let values = Self { reader: layout.stored.open()?.1, left, layout };
         if values.layout.is_transposed { values.transposed() } else { Ok(values) }
     }
 
     /// The same values entry by entry, from memory.
-    fn transposed(mut self) -> Result<Self, String> {
+    fn transposed(mut self) -> Result<Self, NumpyError> {
         let cells = self.read(self.left)?;
         let (mut layout, len) = (self.layout, cells.len());
         let (entries, width) = (layout.entries as usize, layout.width.unwrap_or(1) as usize);
@@ -200,16 +211,16 @@ impl Values {
         })
     }
 
-    fn read(&mut self, items: u64) -> Result<Cells, String> {
+    fn read(&mut self, items: u64) -> Result<Cells, NumpyError> {
         let Layout { stored, element, is_big_endian, item: [stride, start], .. } = &self.layout;
-        let damaged = |how: &str| stored.damaged(how);
+
         self.left = self.left.saturating_sub(items);
         let (len, mut bytes) = (items.saturating_mul(*stride as u64), Vec::new());
         let mut reader = self.reader.by_ref().take(len.saturating_add((self.left == 0).into()));
-        if reader.read_to_end(&mut bytes).map_err(|error| damaged(&error.to_string()))? as u64
+        if reader.read_to_end(&mut bytes).map_err(|error| stored.damaged(Damage::Io(error)))? as u64
             != len
         {
-            return Err(damaged("its data do not fit its shape"));
+            return Err(stored.damaged(Damage::DataLength));
         }
         if self.left == 0 {
             stored.verify(&self.reader)?;

@@ -12,6 +12,68 @@ const MAX_HEADER_BYTES: usize = 10_000;
 /// Stands for the type of Python's objects, which the header's parser does not know.
 const PICKLED: &str = "'|V0'";
 
+/// Why a `.npy` file cannot be read. The caller adds the file's name.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum NpyError {
+    /// The file does not start with NumPy's magic bytes.
+    #[error("it is not a .npy file")]
+    NotNpy,
+    /// The header's stated length is impossible, or the file ends within it.
+    #[error("its header is cut short or damaged")]
+    HeaderLength,
+    /// The header's text does not parse.
+    #[error("its header is damaged")]
+    HeaderSyntax,
+    /// The shape has more elements than any file can hold.
+    #[error("its shape is impossible")]
+    ImpossibleShape,
+    /// The type is a record that has records as fields.
+    #[error("it holds records within records; save their fields as plain arrays")]
+    NestedRecords,
+    /// The type is a record, where plain numbers are needed.
+    #[error("it holds records; save their elements as one plain array")]
+    Records,
+    /// The array holds Python objects.
+    #[error("it holds pickled objects; save plain numbers")]
+    Pickled,
+    /// The type, under NumPy's name for it, is not an [`ElementType`].
+    #[error("its type is {0}, and must be a plain integer, float32 or float64")]
+    UnsupportedType(String),
+    /// The first axis runs fastest.
+    #[error("it is in Fortran's order; save `numpy.ascontiguousarray` of it")]
+    FortranOrder,
+    /// The file has more or less data than its shape needs.
+    #[error("it has {bytes} bytes of data, which do not fit its shape {shape:?}")]
+    DataLength {
+        /// The number of bytes after the header.
+        bytes: usize,
+        /// The shape that the header states.
+        shape: Vec<u64>,
+    },
+}
+
+/// Why [`load`] cannot give an array. The caller adds the file's name.
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    /// The file cannot be read, or is far over the limit.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// The file is not a plain array of numbers.
+    #[error(transparent)]
+    Npy(#[from] NpyError),
+    /// The array has more than this number of bytes.
+    #[error("the limit for an array is {0} bytes")]
+    TooLarge(usize),
+    /// The elements have another type than the caller needs.
+    #[error("it holds {found}, not {wanted}; convert it with `astype`, or change `type`")]
+    WrongType {
+        /// The type in the file.
+        found: ElementType,
+        /// The type that the caller needs.
+        wanted: ElementType,
+    },
+}
+
 /// Whether an array holds Python's objects, and so is pickled as a whole.
 pub fn is_pickled(dtype: &DType) -> bool {
     dtype.descr().contains(PICKLED)
@@ -29,47 +91,33 @@ pub fn load(
     file: &Path,
     wanted: Option<ElementType>,
     max_bytes: usize,
-) -> Result<(ElementType, Vec<u8>), String> {
-    let bytes =
-        crate::read(file, max_bytes + MAX_HEADER_BYTES).map_err(|error| error.to_string())?;
-    match read(bytes)? {
-        (_, bytes) if bytes.len() > max_bytes => {
-            Err(format!("the limit for an array is {max_bytes} bytes"))
-        }
-        (found, _) if wanted.is_some_and(|wanted| wanted != found) => {
-            let wanted = wanted.unwrap_or(found);
-            Err(format!(
-                "it holds {found}, not {wanted}; convert it with `astype`, or change `type`"
-            ))
-        }
-        array => Ok(array),
+) -> Result<(ElementType, Vec<u8>), LoadError> {
+    let (found, bytes) = read(crate::read(file, max_bytes + MAX_HEADER_BYTES)?)?;
+    match wanted {
+        _ if bytes.len() > max_bytes => Err(LoadError::TooLarge(max_bytes)),
+        Some(wanted) if wanted != found => Err(LoadError::WrongType { found, wanted }),
+        _ => Ok((found, bytes)),
     }
 }
 
-fn read(mut bytes: Vec<u8>) -> Result<(ElementType, Vec<u8>), String> {
+fn read(mut bytes: Vec<u8>) -> Result<(ElementType, Vec<u8>), NpyError> {
     let mut rest = &bytes[..];
     let (header, start) = (read_header(&mut rest)?, bytes.len() - rest.len());
     let (element, is_big_endian) =
         element(&header.dtype()).ok_or_else(|| match header.dtype() {
-            dtype if is_pickled(&dtype) => "it holds pickled objects; save plain numbers".into(),
-            DType::Plain(name) => {
-                format!("its type is {name}, and must be a plain integer, float32 or float64")
-            }
-            _ => "it holds records; save their elements as one plain array".into(),
+            dtype if is_pickled(&dtype) => NpyError::Pickled,
+            DType::Plain(name) => NpyError::UnsupportedType(name.to_string()),
+            _ => NpyError::Records,
         })?;
     if header.order() == Order::Fortran && header.shape().iter().filter(|&&len| len > 1).count() > 1
     {
-        return Err("it is in Fortran's order; save `numpy.ascontiguousarray` of it".into());
+        return Err(NpyError::FortranOrder);
     }
     let size =
         header.shape().iter().try_fold(element.size() as u64, |size, &len| size.checked_mul(len));
     bytes.drain(..start);
     if size != Some(bytes.len() as u64) {
-        return Err(format!(
-            "it has {} bytes of data, which do not fit its shape {:?}",
-            bytes.len(),
-            header.shape()
-        ));
+        return Err(NpyError::DataLength { bytes: bytes.len(), shape: header.shape().to_vec() });
     }
     if is_big_endian {
         bytes.chunks_mut(element.size()).for_each(<[u8]>::reverse);
@@ -87,20 +135,19 @@ pub fn element(named: &DType) -> Option<(ElementType, bool)> {
 }
 
 /// Leaves `reader` at the first element.
-pub fn read_header(reader: &mut impl Read) -> Result<NpyHeader, String> {
-    const DAMAGED: &str = "its header is cut short or damaged";
+pub fn read_header(reader: &mut impl Read) -> Result<NpyHeader, NpyError> {
     let mut bytes = Vec::new();
-    reader.take(12).read_to_end(&mut bytes).map_err(|_| DAMAGED)?;
-    let (prefix, length) = match *bytes.strip_prefix(b"\x93NUMPY").ok_or("it is not a .npy file")? {
+    reader.take(12).read_to_end(&mut bytes).map_err(|_| NpyError::HeaderLength)?;
+    let (prefix, length) = match *bytes.strip_prefix(b"\x93NUMPY").ok_or(NpyError::NotNpy)? {
         [1, _, a, b, _, _] => (10, u16::from_le_bytes([a, b]).into()),
         [_, _, a, b, c, d] => (12, u32::from_le_bytes([a, b, c, d]) as usize),
         _ => (0, 0),
     };
     if !(12..=MAX_HEADER_BYTES).contains(&length) {
-        return Err(DAMAGED.into());
+        return Err(NpyError::HeaderLength);
     }
     bytes.resize(prefix + length, 0);
-    reader.read_exact(&mut bytes[12..]).map_err(|_| DAMAGED)?;
+    reader.read_exact(&mut bytes[12..]).map_err(|_| NpyError::HeaderLength)?;
     let text = &bytes[prefix..];
     let mut depths = text.iter().scan(0_usize, |depth, byte| {
         *depth = (*depth + usize::from(b"([{".contains(byte)))
@@ -108,7 +155,7 @@ pub fn read_header(reader: &mut impl Read) -> Result<NpyHeader, String> {
         Some(*depth)
     });
     if depths.any(|depth| depth > 4) {
-        return Err("it holds records within records; save their fields as plain arrays".into());
+        return Err(NpyError::NestedRecords);
     }
     let shape = String::from_utf8_lossy(text);
     let text = shape.split_once("'shape'").map_or(text, |(_, shape)| shape.as_bytes());
@@ -118,7 +165,7 @@ pub fn read_header(reader: &mut impl Read) -> Result<NpyHeader, String> {
         .map(|digits| String::from_utf8_lossy(digits).parse().unwrap_or(1.0_f64).max(1.0))
         .product();
     if product > 1e18 {
-        return Err("its shape is impossible".into());
+        return Err(NpyError::ImpossibleShape);
     }
     if let Ok(text) = str::from_utf8(&bytes[prefix..])
         && text.contains("'|O'")
@@ -127,7 +174,7 @@ pub fn read_header(reader: &mut impl Read) -> Result<NpyHeader, String> {
         bytes = [b"\x93NUMPY\x03\x00", &(text.len() as u32).to_le_bytes()[..], text.as_bytes()]
             .concat();
     }
-    Ok(NpyHeader::from_reader(&bytes[..]).map_err(|_| "its header is damaged")?)
+    NpyHeader::from_reader(&bytes[..]).map_err(|_| NpyError::HeaderSyntax)
 }
 
 /// That of a column whose bytes are to follow.
@@ -175,7 +222,10 @@ mod tests {
             ("[('a', '<i8')]", "False", "(1,)", "records"),
             ("'<i2'", "False", "(4294967296, 4294967296, 4)", "impossible"),
         ] {
-            assert!(read(descr, order, shape).unwrap_err().contains(problem), "{problem}");
+            assert!(
+                read(descr, order, shape).unwrap_err().to_string().contains(problem),
+                "{problem}"
+            );
         }
     }
 

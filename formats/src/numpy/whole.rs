@@ -4,10 +4,11 @@ use std::io::Read;
 
 use npyz::DType;
 
-use super::archive::Stored;
+use super::error::{Damage, NumpyError};
+use super::golden::OFFSETS;
 use super::npy;
+use super::stored::Stored;
 use crate::columns::{Array, Cells, Words};
-use crate::numpy::golden::OFFSETS;
 
 /// An array, or one field of an array of records.
 pub struct Slot {
@@ -47,9 +48,9 @@ impl Slot {
     }
 
     /// Each entry has the values below one place on the first axis, or below `counts` such places.
-    pub fn read(&self, counts: Option<&[u32]>) -> Result<Array, String> {
+    pub fn read(&self, counts: Option<&[u32]>) -> Result<Array, NumpyError> {
         let ((_, mut reader), mut bytes) = (self.stored.open()?, Vec::new());
-        reader.read_to_end(&mut bytes).map_err(|error| self.stored.damaged(&error.to_string()))?;
+        reader.read_to_end(&mut bytes).map_err(|error| self.stored.damaged(Damage::Io(error)))?;
         self.stored.verify(&reader)?;
         let (scalar, axes) = self.scalar();
         let size = scalar.num_bytes().unwrap_or(0);
@@ -66,21 +67,20 @@ impl Slot {
         let name = &self.stored.name;
         let times_width = |rows: u32| {
             u32::try_from(width.saturating_mul(rows.into()))
-                .map_err(|_| format!("array `{name}` has more than 2^32 values in one entry"))
+                .map_err(|_| NumpyError::EntryTooLong { array: name.clone() })
         };
         let counts = match counts {
             Some(counts) => {
                 let items: u64 = counts.iter().copied().map(u64::from).sum();
                 if items != rows {
-                    return Err(format!(
-                        "array `{name}` has {rows} rows, and `{OFFSETS}` gives {items}"
-                    ));
+                    let (array, origin) = (name.clone(), OFFSETS.to_owned());
+                    return Err(NumpyError::WrongLength { array, rows, origin, expected: items });
                 }
                 Some(counts.iter().copied().map(times_width).collect::<Result<_, _>>()?)
             }
             None if rest.is_empty() && axes.is_empty() => None,
             None if width == 0 && rows > u32::MAX.into() => {
-                return Err(self.stored.damaged("its shape is impossible"));
+                return Err(self.stored.damaged(Damage::Shape));
             }
             None => Some(vec![times_width(1)?; rows as usize]),
         };
@@ -88,11 +88,11 @@ impl Slot {
     }
 
     /// This field's part of each item, in C's order.
-    fn own_bytes(&self, bytes: Vec<u8>) -> Result<Vec<u8>, String> {
+    fn own_bytes(&self, bytes: Vec<u8>) -> Result<Vec<u8>, NumpyError> {
         let ([stride, start], len) = (self.item, self.dtype.num_bytes().unwrap_or(0));
         let items: u64 = self.shape.iter().product();
         if items.checked_mul(stride as u64) != Some(bytes.len() as u64) {
-            return Err(self.stored.damaged("its data do not fit its shape"));
+            return Err(self.stored.damaged(Damage::DataLength));
         }
         if len == stride && !self.is_fortran {
             return Ok(bytes);

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::cursor::{Cursor, damaged};
+use super::cursor::Cursor;
+use super::error::RootError::{self, Damaged};
+use super::leaves::{Layout, Length};
 use super::records::{Key, Records};
-use super::tree::{Layout, Length};
 use crate::columns::{Array, Cells, Words};
 
 /// An entry can be an empty list, which takes no bytes, but ROOT closes a basket long before this.
@@ -37,7 +38,7 @@ impl Stored {
         matches!(self, Self::InTree(basket) if basket.bytes.is_empty())
     }
 
-    fn load(&self, records: &Records) -> Result<Basket, String> {
+    fn load(&self, records: &Records) -> Result<Basket, RootError> {
         match self {
             Self::At(address) => Basket::in_record(&records.read(*address)?),
             Self::InTree(basket) => Ok(basket.clone()),
@@ -46,12 +47,12 @@ impl Stored {
 }
 
 /// A word for each entry of a branch that cannot be decoded, which spells the entry's bytes.
-pub fn spell(baskets: &Baskets, records: &Records) -> Result<Array, String> {
+pub fn spell(baskets: &Baskets, records: &Records) -> Result<Array, RootError> {
     let mut words = Words::default();
     for stored in baskets.iter() {
         let basket = stored.load(records)?;
         if basket.entries > basket.bytes.len().max(MAX_EMPTY_ENTRIES) {
-            return Err(damaged("a basket has more entries than bytes"));
+            return Err(Damaged("a basket has more entries than bytes"));
         }
         for entry in basket.bounds().windows(2) {
             words.push(&basket.bytes[entry[0]..entry[1]].escape_ascii().to_string());
@@ -69,20 +70,20 @@ struct Header {
 }
 
 impl Header {
-    fn read(cursor: &mut Cursor<'_>) -> Result<Self, String> {
+    fn read(cursor: &mut Cursor<'_>) -> Result<Self, RootError> {
         let (key, _version, _room) = (Key::read(cursor)?, cursor.u16()?, cursor.i32()?);
         let has_features = cursor.i32()? < 0;
         cursor.skip(has_features.into())?;
         let (entries, len, flag) = (cursor.size()?, cursor.size()?, cursor.u8()?);
         if key.class != "TBasket" || len < key.len {
-            return Err(damaged("a basket is not where its branch says"));
+            return Err(Damaged("a basket is not where its branch says"));
         }
         Ok(Self { key, entries, len, flag })
     }
 }
 
 impl Basket {
-    fn in_record(record: &[u8]) -> Result<Self, String> {
+    fn in_record(record: &[u8]) -> Result<Self, RootError> {
         let Header { key, entries, len, .. } = Header::read(&mut Cursor::new(record))?;
         let mut bytes = key.unpack(record)?;
         let after = bytes.split_off(bytes.len().min(len - key.len));
@@ -90,7 +91,7 @@ impl Basket {
         Ok(Self { entries, bytes, offsets, key_len: key.len })
     }
 
-    pub fn in_tree(cursor: &mut Cursor<'_>) -> Result<Self, String> {
+    pub fn in_tree(cursor: &mut Cursor<'_>) -> Result<Self, RootError> {
         let Header { key, entries, len, flag } = Header::read(cursor)?;
         if entries == 0 || flag % 80 == 0 {
             return Ok(Self::default());
@@ -148,7 +149,7 @@ impl Values {
         Self { layout, baskets, counter, next: 0, current, position: 0 }
     }
 
-    pub fn read(&mut self, records: &Records, entries: usize) -> Result<Array, String> {
+    pub fn read(&mut self, records: &Records, entries: usize) -> Result<Array, RootError> {
         let Layout { element, is_bool, length, margins: [before, after] } = self.layout;
         let counted =
             self.counter.as_mut().map(|counter| counter.read(records, entries)).transpose()?;
@@ -166,7 +167,7 @@ impl Values {
                 Length::Counted(_) => {
                     let count = counted.as_ref().and_then(|counted| counted.cells.integer(entry));
                     let count = count.and_then(|count| u32::try_from(count).ok());
-                    count.ok_or_else(|| damaged("its counter does not hold a count"))? as usize
+                    count.ok_or(Damaged("its counter does not hold a count"))? as usize
                 }
             };
             bytes.extend_from_slice(cursor.take(count * element.size())?);
@@ -174,7 +175,7 @@ impl Values {
             cursor.skip(after)?;
             (self.position, self.current.entries) = (cursor.position, self.current.entries - 1);
             if self.current.entries == 0 && self.position != self.current.bytes.len() {
-                return Err(damaged("a basket has more bytes than its entries take"));
+                return Err(Damaged("a basket has more bytes than its entries take"));
             }
         }
         bytes.chunks_exact_mut(element.size()).for_each(<[u8]>::reverse);
@@ -188,19 +189,15 @@ impl Values {
     }
 
     /// Once all entries of the tree are read, the branch must have none left.
-    pub fn finish(&mut self, records: &Records) -> Result<(), String> {
+    pub fn finish(&mut self, records: &Records) -> Result<(), RootError> {
         while self.current.entries == 0 && self.next < self.baskets.len() {
             self.load(records)?;
         }
-        if self.current.entries > 0 {
-            Err("it has more entries than its tree".into())
-        } else {
-            Ok(())
-        }
+        if self.current.entries > 0 { Err(RootError::TooManyEntries) } else { Ok(()) }
     }
 
-    fn load(&mut self, records: &Records) -> Result<(), String> {
-        let stored = self.baskets.get(self.next).ok_or("it has fewer entries than its tree")?;
+    fn load(&mut self, records: &Records) -> Result<(), RootError> {
+        let stored = self.baskets.get(self.next).ok_or(RootError::TooFewEntries)?;
         self.current = stored.load(records)?;
         (self.next, self.position) = (self.next + 1, 0);
         Ok(())

@@ -6,19 +6,50 @@ use std::fs::File;
 use std::sync::Arc;
 
 use super::baskets::Stored;
+use super::error::RootError;
 use super::records::{Key, Records};
+use super::table::OpenTree;
 use super::tree::Tree;
-use super::{OpenTree, is_tree, member};
-use crate::columns::{Digest, Inventory, Object};
+use crate::columns::{Digest, Inventory, Member, Object, ReadError};
 
 /// It holds the UUID of the process that wrote the file.
 const PROCESS_ID: &str = "TProcessID";
 /// How an object names the class of its first branch.
 const BRANCH_CLASS: &[u8] = b"\xff\xff\xff\xffTBranch";
 
+/// The latest cycle of each tree.
+pub fn members(file: File, shown: &str) -> Result<Vec<Member>, ReadError> {
+    let records = Arc::new(Records::new(file)?);
+    let latest = |(path, cycles): (&String, &Vec<Key>)| member(&records, &cycles[0], path, shown);
+    let members = Vec::from_iter(records.keys()?.iter().filter_map(latest));
+    if members.is_empty() { Err(RootError::NoTree.into()) } else { Ok(members) }
+}
+
+fn is_tree(key: &Key) -> bool {
+    ["TTree", "TNtuple", "TNtupleD"].contains(&&*key.class)
+}
+
+/// The table behind `key`, if it is one.
+fn member(records: &Arc<Records>, key: &Key, path: &str, shown: &str) -> Option<Member> {
+    if is_tree(key) {
+        let (records, key) = (records.clone(), key.clone());
+        return Some(Member::new(path, move || OpenTree::new(records, &key)));
+    }
+    let refusal = key.class.ends_with("RNTuple").then(|| refuse_rntuple(shown, path))?;
+    Some(Member::new(path, || Err::<OpenTree, _>(refusal)))
+}
+
+fn refuse_rntuple(file: &str, name: &str) -> RootError {
+    let script = "import sys, uproot, awkward; \
+                  awkward.to_parquet(uproot.open(sys.argv[1])[sys.argv[2]].arrays(), sys.argv[3])";
+    let words = ["python3", "-c", script, file, name, &format!("{file}.parquet")];
+    let command = shlex::try_join(words).unwrap_or_default();
+    RootError::RNTuple { name: name.to_owned(), command }
+}
+
 /// An earlier cycle is called `NAME;CYCLE`, as in ROOT.
-pub fn inventory(file: File, shown: &str) -> Result<Inventory, String> {
-    let records = Arc::new(Records::new(file).map_err(|error| error.to_string())?);
+pub fn inventory(file: File, shown: &str) -> Result<Inventory, ReadError> {
+    let records = Arc::new(Records::new(file)?);
     // A tree that cannot be read is refused once it is compared, so that it can be left out.
     let tree = |key: &Key| is_tree(key).then(|| OpenTree::new(records.clone(), key).ok()).flatten();
     let mut found = Inventory::default();
@@ -58,9 +89,9 @@ fn is_snapshot(earlier: &Tree, latest: &Tree) -> bool {
 }
 
 fn attachments(tree: &Tree, path: &str) -> Vec<Object> {
-    let object = |name: &str, bytes: Result<Vec<u8>, String>| Object {
+    let object = |name: &str, bytes: Result<Vec<u8>, RootError>| Object {
         name: format!("{path}/{name}"),
-        digest: Box::new(|| Digest::new("", &*bytes?).map_err(|error| error.to_string())),
+        digest: Box::new(|| Ok(Digest::new("", &*bytes?)?)),
     };
     match tree.attachments.clone() {
         Ok(lists) => lists.into_iter().map(|(name, items)| object(name, Ok(items))).collect(),
@@ -72,12 +103,9 @@ fn object(records: Arc<Records>, key: Key, name: String) -> Object {
     let digest = move || {
         let bytes = records.object(&key)?;
         if bytes.windows(BRANCH_CLASS.len()).any(|window| window == BRANCH_CLASS) {
-            return Err(format!(
-                "this `{}` has a tree inside, whose values cannot be found",
-                key.class
-            ));
+            return Err(RootError::NestedTree { class: key.class }.into());
         }
-        Digest::new(&key.class, &*bytes).map_err(|error| error.to_string())
+        Ok(Digest::new(&key.class, &*bytes)?)
     };
     Object { name, digest: Box::new(digest) }
 }

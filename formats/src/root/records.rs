@@ -8,7 +8,8 @@ use std::os::unix::fs::FileExt;
 
 use twox_hash::XxHash64;
 
-use super::cursor::{Cursor, damaged};
+use super::cursor::Cursor;
+use super::error::RootError::{self, Damaged};
 
 /// ROOT's own limit.
 const MAX_RECORD_BYTES: usize = 1 << 30;
@@ -31,7 +32,7 @@ pub struct Key {
 }
 
 impl Key {
-    pub fn read(cursor: &mut Cursor<'_>) -> Result<Self, String> {
+    pub fn read(cursor: &mut Cursor<'_>) -> Result<Self, RootError> {
         let (stored_len, version, object_len) = (cursor.size()?, cursor.u16()?, cursor.size()?);
         let (_date, len, cycle) = (cursor.u32()?, cursor.u16()?.into(), cursor.u16()?);
         let (address, _parent) = (cursor.address(version > 1000)?, cursor.address(version > 1000)?);
@@ -40,9 +41,9 @@ impl Key {
     }
 
     /// The object in `record`, which starts with this key.
-    pub fn unpack(&self, record: &[u8]) -> Result<Vec<u8>, String> {
+    pub fn unpack(&self, record: &[u8]) -> Result<Vec<u8>, RootError> {
         let stored = record.get(self.len..).filter(|_| self.object_len <= MAX_RECORD_BYTES);
-        let stored = stored.ok_or_else(|| damaged("a key has impossible sizes"))?;
+        let stored = stored.ok_or(Damaged("a key has impossible sizes"))?;
         if stored.len() >= self.object_len {
             return Ok(stored[..self.object_len].to_vec());
         }
@@ -58,13 +59,13 @@ impl Key {
             )?);
         }
         if object.len() != self.object_len {
-            return Err(damaged("a record is longer than its key says"));
+            return Err(Damaged("a record is longer than its key says"));
         }
         Ok(object)
     }
 }
 
-fn decompress(method: &[u8], block: &[u8], len: usize) -> Result<Vec<u8>, String> {
+fn decompress(method: &[u8], block: &[u8], len: usize) -> Result<Vec<u8>, RootError> {
     let all = |reader: &mut dyn Read| {
         let mut bytes = Vec::with_capacity(len + 1);
         // Reading past the end verifies the checksum.
@@ -80,11 +81,11 @@ fn decompress(method: &[u8], block: &[u8], len: usize) -> Result<Vec<u8>, String
             }
             _ => Err(io::Error::other("its checksum is wrong")),
         },
-        b"CS" => return Err("it has the compression of ROOT 3; rewrite it with `hadd`".into()),
-        _ => return Err(damaged("a block has no known compression")),
+        b"CS" => return Err(RootError::ObsoleteCompression),
+        _ => return Err(Damaged("a block has no known compression")),
     };
-    let bytes = bytes.map_err(|error| damaged(&format!("a block does not decompress: {error}")))?;
-    if bytes.len() == len { Ok(bytes) } else { Err(damaged("a block has the wrong length")) }
+    let bytes = bytes.map_err(|error| RootError::Decompression(error.into()))?;
+    if bytes.len() == len { Ok(bytes) } else { Err(Damaged("a block has the wrong length")) }
 }
 
 pub struct Records {
@@ -98,28 +99,28 @@ impl Records {
     }
 
     /// The record at `address`, with its key.
-    pub fn read(&self, address: u64) -> Result<Vec<u8>, String> {
+    pub fn read(&self, address: u64) -> Result<Vec<u8>, RootError> {
         let len = Cursor::new(&self.up_to(4, address)?).size()?;
         let record = self.up_to(len.min(MAX_RECORD_BYTES) as u64, address)?;
         if record.len() == len {
             Ok(record)
         } else {
-            Err(damaged("a record passes the file's end"))
+            Err(Damaged("a record passes the file's end"))
         }
     }
 
-    pub fn object(&self, key: &Key) -> Result<Vec<u8>, String> {
+    pub fn object(&self, key: &Key) -> Result<Vec<u8>, RootError> {
         key.unpack(&self.up_to(key.stored_len as u64, key.address)?)
     }
 
-    fn up_to(&self, len: u64, address: u64) -> Result<Vec<u8>, String> {
+    fn up_to(&self, len: u64, address: u64) -> Result<Vec<u8>, RootError> {
         let mut bytes = vec![0; len.min(self.len.saturating_sub(address)) as usize];
-        self.file.read_exact_at(&mut bytes, address).map_err(|error| error.to_string())?;
+        self.file.read_exact_at(&mut bytes, address)?;
         Ok(bytes)
     }
 
     /// The cycles of each object in any directory, by its path. The latest comes first.
-    pub fn keys(&self) -> Result<BTreeMap<String, Vec<Key>>, String> {
+    pub fn keys(&self) -> Result<BTreeMap<String, Vec<Key>>, RootError> {
         let (mut found, mut directories) =
             (BTreeMap::<_, Vec<Key>>::new(), vec![(String::new(), self.top()?)]);
         for _ in 0..MAX_DIRECTORIES {
@@ -134,33 +135,33 @@ impl Records {
                 } else if name.len() < MAX_PATH_BYTES {
                     directories.push((name + "/", key.address.saturating_add(key.len as u64)));
                 } else {
-                    return Err(format!("a directory's path must be under {MAX_PATH_BYTES} bytes"));
+                    return Err(RootError::PathTooLong { limit: MAX_PATH_BYTES });
                 }
             }
         }
-        Err(format!("a file may have at most {MAX_DIRECTORIES} directories"))
+        Err(RootError::TooManyDirectories { limit: MAX_DIRECTORIES })
     }
 
     /// The address of the top directory.
-    fn top(&self) -> Result<u64, String> {
+    fn top(&self) -> Result<u64, RootError> {
         let header = self.up_to(64, 0)?;
         let mut header = Cursor::new(&header);
         let (_magic, is_wide, begin) = (header.u32()?, header.i32()? >= 1_000_000, header.size()?);
         let (end, _free) = (header.address(is_wide)?, header.address(is_wide)?);
         if end > self.len {
-            return Err(format!("it is cut short: it has {} of its {end} bytes", self.len));
+            return Err(RootError::CutShort { actual: self.len, stated: end });
         }
         header.skip(8)?;
         Ok((begin + header.size()?) as u64)
     }
 
-    fn directory(&self, address: u64) -> Result<Vec<Key>, String> {
+    fn directory(&self, address: u64) -> Result<Vec<Key>, RootError> {
         let record = self.up_to(DIRECTORY_BYTES, address)?;
         let mut record = Cursor::new(&record);
         let (is_wide, _dates, len) = (record.u16()? > 1000, record.u64()?, record.size()?);
         record.skip(if is_wide { 20 } else { 12 })?;
         let list = match record.address(is_wide)? {
-            0 => return Err("the program that wrote it did not close it".into()),
+            0 => return Err(RootError::NotClosed),
             address => self.up_to(len as u64, address)?,
         };
         let mut list = Cursor::new(&list);
@@ -179,7 +180,12 @@ mod tests {
         let mut block = [&XxHash64::oneshot(0, &packed).to_be_bytes(), &packed[..]].concat();
         assert_eq!(decompress(b"L4", &block, 4).unwrap(), b"abcd");
         *block.last_mut().unwrap() = b'x';
-        assert!(decompress(b"L4", &block, 4).unwrap_err().ends_with("its checksum is wrong"));
+        assert!(
+            decompress(b"L4", &block, 4)
+                .unwrap_err()
+                .to_string()
+                .ends_with("its checksum is wrong")
+        );
     }
 
     #[test]

@@ -91,7 +91,7 @@ impl Side {
             others.iter().find(|named| named.name == UNNAMED_INDEX).map(|named| named.field);
         let picked =
             Vec::from_iter(common.iter().map(|named| named.field).chain(event).chain(index));
-        let mut arrays = columns.read_whole(&picked).map_err(refuse)?;
+        let mut arrays = columns.read_whole(&picked).map_err(|error| Stop::at(&shown, error))?;
         // R writes the numbers of the rows from 1.
         let is_trivial = index
             .and_then(|_| arrays.pop())

@@ -96,7 +96,8 @@ fn flatten(
     numbering: &Numbering,
     must_lose_nothing: bool,
 ) -> Result<Rows, (usize, String)> {
-    let counts = common_counts(columns.iter().map(|(array, _)| *array), names)?;
+    let counts = common_counts(columns.iter().map(|(array, _)| *array), names)
+        .map_err(|(entry, error)| (entry, error.to_string()))?;
     let len = columns.first().map_or(0, |(array, _)| array.entries());
     if let Some(counts) = counts.filter(|_| must_lose_nothing) {
         // An entry that has nothing but its place shows as a gap in the numbers of the later ones.

@@ -69,12 +69,13 @@ impl Golden {
 fn read_expected(case: &ChainCase) -> Result<Vec<Table>, String> {
     let file = case.location.expected_file();
     let shown = case.location.show(&file);
-    let damaged = |problem: String| format!("damaged golden: {shown}: {problem}");
+    let damaged = |problem: &dyn std::fmt::Display| format!("damaged golden: {shown}: {problem}");
     match case.location.read(&file) {
-        Ok(bytes) => npz::read(&bytes, case.products().map(|(_, schema)| schema)).map_err(damaged),
+        Ok(bytes) => npz::read(&bytes, case.products().map(|(_, schema)| schema))
+            .map_err(|error| damaged(&error)),
         Err(error) if error.kind() == ErrorKind::NotFound => Err(format!(
             "missing golden: there is no {shown}; restore it, or record it with `coincide bless`"
         )),
-        Err(error) => Err(damaged(error.to_string())),
+        Err(error) => Err(damaged(&error)),
     }
 }

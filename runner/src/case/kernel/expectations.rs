@@ -41,7 +41,9 @@ impl Array {
 
     /// Its expected contents, from a file.
     pub fn read_answer(&self, file: &Path) -> Result<Table, String> {
-        npy::load(file, Some(self.element), MAX_BUFFER_BYTES).map(|(_, bytes)| self.table(&bytes))
+        npy::load(file, Some(self.element), MAX_BUFFER_BYTES)
+            .map(|(_, bytes)| self.table(&bytes))
+            .map_err(|error| error.to_string())
     }
 }
 

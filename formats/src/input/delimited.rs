@@ -1,16 +1,15 @@
-//! A chain's table from delimited text.
+//! Reads one of a chain's tables from delimited text.
 
 use std::iter;
 
 use coincide_core::table::{Column, Schema};
 
-use super::header::Header;
-use super::numbers::bare;
-use super::{EVENT, Numbers, Text, is_number};
+use super::chunk::{Chunk, Chunks};
+use super::error::TableError;
+use super::identity::{Cell, Identity, Numbering};
+use super::request::Request;
 use crate::InputError;
-use crate::input::Request;
-use crate::input::chunk::{Chunk, Chunks};
-use crate::input::identity::{Cell, Identity, Numbering};
+use crate::csv::{EVENT, Header, Numbers, Text, bare, is_number};
 use crate::mapping::NONE;
 
 /// The wanted columns that the file has, by position, and its rows.
@@ -31,10 +30,14 @@ pub fn read(mut text: Text, request: &Request<'_>) -> Result<(Vec<usize>, Chunks
     Ok((present, Box::new(iter::from_fn(move || rows.has_more.then(|| rows.read_chunk())))))
 }
 
-fn find_header(text: &str, request: &Request<'_>) -> Result<(Header, Identity), (usize, String)> {
+fn find_header(
+    text: &str,
+    request: &Request<'_>,
+) -> Result<(Header, Identity), (usize, TableError)> {
     let Schema { may_be_bare, .. } = request.wanted;
     let required = request.event.or((!may_be_bare).then_some(EVENT)).filter(|&name| name != NONE);
-    let mut header = Header::find(text, request.wanted, required)?;
+    let mut header = Header::find(text, request.wanted, required)
+        .map_err(|(offset, error)| (offset, error.into()))?;
     header.event.take_if(|_| request.event == Some(NONE));
     let numbering = if header.event.is_some() { Numbering::Column } else { Numbering::OneEvent };
     let mut unused = Vec::from_iter(header.names.iter().map(|name| Some(name.as_str())));
@@ -42,7 +45,7 @@ fn find_header(text: &str, request: &Request<'_>) -> Result<(Header, Identity), 
         .read_fields()
         .for_each(|field| unused.get_mut(field).into_iter().for_each(|name| *name = None));
     let identity = Identity::new(request, numbering, &unused);
-    let identity = identity.map_err(|problem| (header.end.saturating_sub(1), problem))?;
+    let identity = identity.map_err(|error| (header.end.saturating_sub(1), error.into()))?;
     Ok((header, identity))
 }
 
@@ -63,7 +66,6 @@ impl Rows {
     fn read_chunk(&mut self) -> Result<Chunk, InputError> {
         let Self { text, header, identity, columns, numbers, .. } = self;
         let mut chunk = Chunk::new(header.columns.len());
-        let in_column = |name: &str, problem| format!("column `{name}`: {problem}");
         let is_comment = |fields: &[&str], _: &str| {
             let is_comment = is_comment(fields, header)?;
             self.has_commented_rows |= is_comment && is_commented_row(fields, header);
@@ -71,11 +73,11 @@ impl Rows {
         };
         self.has_more = text.read_rows(header, is_comment, |fields, line| {
             if fields.iter().all(|field| field.trim_start().is_empty()) {
-                return if self.skips_empty_rows { Ok(()) } else { Err(EMPTY_ROW.into()) };
+                return if self.skips_empty_rows { Ok(()) } else { Err(TableError::EmptyRow) };
             }
             let event = header.event.map_or(Ok(0), |field| {
                 let event = numbers.integer(fields[field], line);
-                event.map_err(|problem| in_column(&header.names[field], problem))
+                event.map_err(|error| error.in_column(&header.names[field]))
             })?;
             identity.add(event, |field| Cell::of_text(bare(fields[field])))?;
             chunk.add_run(event, 1);
@@ -83,7 +85,7 @@ impl Rows {
             for (&(field, column), bytes) in header.columns.iter().zip(&mut chunk.columns) {
                 let value = numbers.value(fields[field], &columns[column], line);
                 bytes.extend_from_slice(
-                    value.map_err(|problem| in_column(&columns[column].name, problem))?.bytes(),
+                    value.map_err(|error| error.in_column(&columns[column].name))?.bytes(),
                 );
             }
             Ok(())
@@ -94,16 +96,12 @@ impl Rows {
             numbers.finish().map_err(|problem| text.error(problem))?;
             identity.finish().map_err(|problem| InputError::at(&text.path, problem))?;
             if self.has_commented_rows && !self.has_rows {
-                let problem = "every row starts with `#`, which makes it a comment; remove the `#`";
-                return Err(InputError::at(&text.path, problem));
+                return Err(InputError::at(&text.path, TableError::AllRowsCommented));
             }
         }
         Ok(Chunk { done: text.done(), ..chunk })
     }
 }
-
-const EMPTY_ROW: &str =
-    "every field of this row is empty; delete the line, or write `nan` for each missing value";
 
 fn is_commented_row(fields: &[&str], header: &Header) -> bool {
     header.fits(fields)
@@ -115,7 +113,7 @@ fn is_commented_row(fields: &[&str], header: &Header) -> bool {
 
 /// Whether a line that starts with `#` is a comment, rather than a row whose first field starts so, as
 /// a spreadsheet's `#N/A` does.
-fn is_comment(fields: &[&str], header: &Header) -> Result<bool, String> {
+fn is_comment(fields: &[&str], header: &Header) -> Result<bool, TableError> {
     let first = fields[0].trim().trim_start_matches('#');
     let is_cell = |field: &&str| is_number(field) || field.trim().starts_with('#');
     let has_cells =
@@ -127,5 +125,5 @@ fn is_comment(fields: &[&str], header: &Header) -> Result<bool, String> {
         // No value that a chain reads starts with `#`, so this is a row that was commented out.
         return Ok(is_number(first) || !first.starts_with(|next: char| !next.is_whitespace()));
     }
-    Err("this may be a comment or a row; delete it, or put its first field in quotes".into())
+    Err(TableError::CommentOrRow)
 }

@@ -5,6 +5,8 @@
 //! of its own. It does no harm in a comment, two different bytes stay different, and [`to_bytes`]
 //! gives it back.
 
+pub(crate) mod blocks;
+
 use std::borrow::Cow;
 use std::io::Read;
 
@@ -26,7 +28,7 @@ const RAW_BYTES: u32 = 0xF_0000;
 const RAW_BYTES_LEAD: u8 = 0xF3;
 
 /// Follows and drops a byte-order mark, and otherwise passes the bytes through.
-pub(crate) fn decoder(reader: impl Read) -> impl Read {
+fn decoder(reader: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
 }
 
@@ -38,7 +40,7 @@ pub fn decode(bytes: &[u8], path: &str) -> Result<Cow<'static, str>, InputError>
     to_lines(decoded, path, 1).map(Cow::Owned)
 }
 
-pub(crate) fn refuse_binary(start: &[u8], path: &str) -> Result<(), InputError> {
+fn refuse_binary(start: &[u8], path: &str) -> Result<(), InputError> {
     let found = BINARY_FORMATS.iter().find(|(magic, _)| start.starts_with(magic));
     found.map_or(Ok(()), |(_, format)| {
         Err(InputError::at(path, format!("it is {format}, not text")))
@@ -46,11 +48,7 @@ pub(crate) fn refuse_binary(start: &[u8], path: &str) -> Result<(), InputError> 
 }
 
 /// The text of whole lines from the [`decoder`], of which the first has the number `first_line`.
-pub(crate) fn to_lines(
-    bytes: Vec<u8>,
-    path: &str,
-    first_line: usize,
-) -> Result<String, InputError> {
+fn to_lines(bytes: Vec<u8>, path: &str, first_line: usize) -> Result<String, InputError> {
     let mut text = from_bytes(bytes);
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n");

@@ -2,15 +2,15 @@
 
 use std::io::{Cursor, Read};
 
+use super::{decoder, refuse_binary, to_lines};
 use crate::InputError;
-use crate::text::{decoder, refuse_binary, to_lines};
 
 const BLOCK_BYTES: usize = 1 << 20;
 /// Of one line, or of one row whose quotes span several.
 pub const MAX_ROW_BYTES: usize = 16 << 20;
 
 /// A file's text, as [`crate::text::decode`] would give it.
-pub struct Blocks {
+pub struct LineBlocks {
     reader: Box<dyn Read>,
     path: String,
     /// What has been read beyond the last block.
@@ -19,7 +19,7 @@ pub struct Blocks {
     line: usize,
 }
 
-impl Blocks {
+impl LineBlocks {
     /// Starts on `reader`, which messages call `path`.
     pub fn new(path: &str, mut reader: impl Read + 'static) -> Result<Self, InputError> {
         let mut start = Vec::new();

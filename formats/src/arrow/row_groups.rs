@@ -1,0 +1,68 @@
+//! Reads the row groups of a Parquet file, and checks that they hold the rows that its footer states.
+
+use std::fs::File;
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::file::metadata::ParquetMetaData;
+
+use super::arrays::Leaf;
+use super::error::{BatchError, guarded};
+use crate::columns::BLOCK_VALUES;
+
+/// The number of rows, which the footer gives for the file, each row group and each column in it.
+pub fn count_rows(footer: &ParquetMetaData) -> Result<u64, BatchError> {
+    let (stated, groups) = (footer.file_metadata().num_rows(), footer.row_groups());
+    let in_groups: i128 = groups.iter().map(|group| i128::from(group.num_rows())).sum();
+    if in_groups != stated.into() {
+        return Err(BatchError::FooterRows { stated, in_groups });
+    }
+    for (position, group) in groups.iter().enumerate() {
+        for column in group.columns() {
+            let (rows, values) = (group.num_rows(), column.num_values());
+            let has_lists = column.column_descr().max_rep_level() > 0 && rows > 0;
+            if rows < 0 || values < rows || (values > rows && !has_lists) {
+                let column = column.column_path().string();
+                return Err(BatchError::GroupRows { group: position, rows, values, column });
+            }
+        }
+    }
+    Ok(stated as u64)
+}
+
+/// The share that has been read, after a batch or at the end.
+pub type Progress = Box<dyn FnMut(Option<&RecordBatch>) -> Result<f64, BatchError>>;
+
+/// Reads only the top-level columns that hold `leaves`, and numbers them anew.
+pub fn read(
+    builder: ParquetRecordBatchReaderBuilder<File>,
+    leaves: &mut [Option<Leaf>],
+) -> Result<(Box<dyn RecordBatchReader>, Progress), BatchError> {
+    let mut roots: Vec<usize> = leaves.iter().flatten().map(|leaf| leaf.root).collect();
+    roots.sort_unstable();
+    roots.dedup();
+    leaves
+        .iter_mut()
+        .flatten()
+        .for_each(|leaf| leaf.root = roots.partition_point(|&root| root < leaf.root));
+
+    let (rows, mut read) = (builder.metadata().file_metadata().num_rows() as f64, 0.0);
+    let groups = builder.metadata().row_groups().iter();
+    let longest =
+        groups.map(|group| group.columns().iter().map(|column| column.num_values()).max());
+    let values: f64 = longest.flatten().map(|values| values as f64).sum();
+    let batch_size = ((BLOCK_VALUES as f64 * rows / values) as usize).clamp(1, BLOCK_VALUES);
+    let reader = guarded(|| {
+        let mask = ProjectionMask::roots(builder.parquet_schema(), roots);
+        builder.with_projection(mask).with_batch_size(batch_size).build()
+    })?;
+    let progress = move |batch: Option<&RecordBatch>| {
+        read += batch.map_or(0, RecordBatch::num_rows) as f64;
+        if read > rows || batch.is_none() && read < rows {
+            return Err(BatchError::PageRows { stated: rows });
+        }
+        Ok(read / rows)
+    };
+    Ok((Box::new(reader), Box::new(progress)))
+}
