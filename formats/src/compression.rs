@@ -1,4 +1,4 @@
-//! Compressed files that are not tables.
+//! Hashes a file that is not a table, so that `diff` can compare it whatever its compression.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};

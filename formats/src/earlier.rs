@@ -1,15 +1,15 @@
-//! Tells the tables of an earlier run from a user's own files, so that a run replaces only the
-//! former and leaves none of them beside its new ones.
+//! Tells the tables that an earlier run wrote from a user's own files. A run may replace only the former,
+//! and must leave none of them beside its new ones.
 
 use std::path::{Path, PathBuf};
 
 use coincide_core::table::Column;
 
-use super::csv::EVENT;
-use super::output::{holds_data, resolve};
-use super::sink::Format;
-use super::source::{Opened, Source};
 use crate::InputError;
+use crate::csv::EVENT;
+use crate::output::{holds_data, resolve};
+use crate::sink::Format;
+use crate::source::{Opened, Source};
 
 /// Refuses to write a table with these `columns` to `path` if that would replace any other file.
 pub fn require_replaceable(path: &Path, columns: &[Column]) -> Result<(), InputError> {

@@ -1,8 +1,24 @@
-//! File formats: from bytes to columns and back. This crate knows no case and no chain. It is part of
-//! coincide's workings, and has no stable interface of its own.
+//! File formats: from bytes to columns and back. This crate knows no case and no chain. It is internal
+//! to coincide, and its interface is not stable.
 //!
-//! A [`source`] tells the formats apart. Each gives [`columns`] as the file has them, which `diff`
-//! compares and [`input`] turns into a chain's tables. A [`sink`] writes a table in any format.
+//! | Job | Modules |
+//! |---|---|
+//! | One format each | [`csv`], [`numpy`], `arrow` (with Parquet), `root`, [`yaml`], [`text`] |
+//! | Reading a table in any format | [`source`] tells the formats apart, and each gives [`columns`] |
+//! | Reading a chain's input | [`input`], with [`mapping`] for `--map` and [`names`] to find a column |
+//! | Writing a table in any format | [`sink`], and [`product`] for the output of a stage |
+//! | Writing any file safely | [`output`], [`temporary`], [`earlier`] |
+//!
+//! The feature `columnar` adds ROOT, Parquet and Arrow, which bring large dependencies.
+//!
+//! # Adding a format
+//!
+//! 1. Give it a module beside [`numpy`], with a type that implements [`columns::Columns`] and an error
+//!    enum that implements [`columns::FormatError`].
+//! 2. In `Source::read`, recognise its first bytes and return a [`columns::Member`] for each table.
+//!    Add those bytes to [`source::Source::is_binary_table`], and its extensions to
+//!    [`source::EXTENSIONS`]. Every command that reads tables then reads the format.
+//! 3. To write it too, add a variant to [`sink::Format`] and a writer to [`sink::Sink`].
 
 #[cfg(feature = "columnar")]
 mod arrow;
@@ -33,7 +49,7 @@ use std::path::Path;
 
 pub use error::InputError;
 
-/// The contents of a file or a pipe, unless there are more than `limit` bytes.
+/// Reads a whole file or pipe, and fails if it has more than `limit` bytes.
 pub fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     let (file, mut bytes) = (File::open(path)?, Vec::new());
     if file.metadata()?.len() > limit as u64

@@ -1,14 +1,14 @@
-//! `--map` and `--tree`: where in a user's file a table's columns are.
+//! The options `--map` and `--tree`, which say where in a user's file the columns of a table are.
 
 use coincide_core::table::{ElementType, Schema, Value};
 
 use crate::csv::EVENT;
 use crate::names::unknown_name;
 
-/// As the source of `event`, it numbers the entries of a file of lists from 0.
+/// With `--map event=@entry`, the entries of a file of lists are numbered from 0.
 pub const ENTRY: &str = "@entry";
-/// As the source of `event`, it makes all rows of a flat table one event.
-pub const NONE: &str = "@none";
+/// With `--map event=@none`, all rows of a flat table are one event.
+pub(crate) const NONE: &str = "@none";
 
 /// Why a `--map` option, or the key `map` of a case, is refused.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -35,23 +35,32 @@ pub enum MappingError {
     ScaledIntegers(String),
 }
 
+/// A user's choice of the table and the columns to read from a file.
 #[derive(Clone, Default)]
 pub struct Picks {
+    /// The name of the table, in a file that has several.
     pub tree: Option<String>,
+    /// The columns that the file has under other names or in other units.
     pub map: Vec<Mapping>,
 }
 
+/// Says which column of a file fills one column of a table.
 #[derive(Clone)]
 pub struct Mapping {
-    /// `COLUMN` or `TABLE.COLUMN`.
+    /// The column to fill, as `COLUMN` or `TABLE.COLUMN`.
     pub column: String,
+    /// The column's name in the file.
     pub source: String,
+    /// The conversion from the file's unit, if there is one.
     pub scale: Option<Scale>,
 }
 
+/// A conversion between units. Dividing is not the same as multiplying by the inverse, bit for bit.
 #[derive(Clone, Copy)]
 pub enum Scale {
+    /// Multiplies each value by this factor.
     Times(f64),
+    /// Divides each value by this divisor.
     Over(f64),
 }
 
@@ -74,13 +83,13 @@ impl Scale {
 }
 
 impl Mapping {
-    /// From `COLUMN=SOURCE`.
+    /// Parses `COLUMN=SOURCE`.
     pub fn parse(text: &str) -> Result<Self, MappingError> {
         let (column, source) = text.split_once('=').ok_or(MappingError::Syntax)?;
         Self::new(column, source)
     }
 
-    /// `source` may end in `*FACTOR` or `/DIVISOR`.
+    /// Maps `source`, which may end in `*FACTOR` or `/DIVISOR`, to `column`.
     pub fn new(column: &str, mut source: &str) -> Result<Self, MappingError> {
         let mut scale = None;
         if let Some(at) = source.rfind(['*', '/']) {
@@ -110,13 +119,13 @@ impl Mapping {
 }
 
 impl Picks {
-    /// Of two for one column, the later counts.
-    pub fn mapping(&self, table: &Schema, column: &str) -> Option<&Mapping> {
+    /// The mapping for a column of `table`. If there are several, the last one counts.
+    pub(crate) fn mapping(&self, table: &Schema, column: &str) -> Option<&Mapping> {
         self.map.iter().rfind(|mapping| mapping.is_for(table, column))
     }
 
-    /// The same table, with the file's names. A column that is mapped must be there.
-    pub fn renamed(&self, table: &Schema) -> Schema {
+    /// The schema `table` with the file's names for its columns. A mapped column is no longer optional.
+    pub(crate) fn renamed(&self, table: &Schema) -> Schema {
         let mut renamed = table.clone();
         for column in &mut renamed.columns {
             if let Some(mapping) = self.mapping(table, &column.name) {

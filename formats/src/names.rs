@@ -1,4 +1,4 @@
-//! Finding a column by name, and saying what there is instead.
+//! Finds a column by its name, and words the messages that say which names there are instead.
 
 use crate::text::excerpt;
 
@@ -16,7 +16,8 @@ pub struct AmbiguousName {
     pub second: String,
 }
 
-/// The position of `wanted`: as written, else in any case, else as the last part of a dotted name.
+/// Finds the position of `wanted` in `names`. It looks for the exact name first, then for the name in any
+/// case, and then for the last part of a dotted name.
 pub fn find(wanted: &str, names: &[&str]) -> Result<Option<usize>, AmbiguousName> {
     let rules: [&dyn Fn(&str) -> bool; 3] =
         [&|name| name == wanted, &|name| name.trim().eq_ignore_ascii_case(wanted), &|name| {
@@ -36,11 +37,12 @@ pub fn find(wanted: &str, names: &[&str]) -> Result<Option<usize>, AmbiguousName
     Ok(None)
 }
 
+/// Says that a file has no `kind` of thing called `wanted`, and lists the `names` that it has.
 pub fn missing(kind: &str, wanted: &str, names: &[impl AsRef<str>]) -> String {
     format!("there is no {kind} `{wanted}` among {}", listed(wanted, names))
 }
 
-/// All `names`, or of very many those most like `wanted`.
+/// Lists `names` for a message. If there are very many, it lists those most like `wanted`.
 pub fn listed(wanted: &str, names: &[impl AsRef<str>]) -> String {
     let (mut names, wanted) =
         (Vec::from_iter(names.iter().map(AsRef::as_ref)), wanted.to_lowercase());

@@ -1,4 +1,4 @@
-//! Files that appear whole or not at all.
+//! Writes files so that each appears whole or not at all.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -6,18 +6,20 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-use super::temporary;
 use crate::InputError;
+use crate::temporary;
 
-/// A file written under a temporary name. Dropped before its commit, it leaves no trace.
+/// A file that is written under a temporary name. If it is dropped before [`Self::commit_all`], it leaves
+/// no trace.
 pub struct Output {
-    /// As the user wrote it.
+    /// The final path, as the user wrote it.
     path: PathBuf,
     /// `None` for a stream, which is written directly.
     temporary: Option<TempPath>,
 }
 
 impl Output {
+    /// Writes a whole file by calling `contents`.
     pub fn write(
         path: &Path,
         contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
@@ -29,7 +31,7 @@ impl Output {
         Ok(output)
     }
 
-    /// For a file that is written bit by bit. Flush the writer before the commit.
+    /// Opens a file that is written in pieces. Flush the writer before the commit.
     pub fn start(path: &Path) -> Result<(Self, impl Write + Send + use<>), InputError> {
         let (file, temporary) = open(path).map_err(|error| cannot_write(path, &error))?;
         Ok((Self { path: path.to_owned(), temporary }, BufWriter::with_capacity(1 << 16, file)))
@@ -40,7 +42,7 @@ impl Output {
         if is_stream(path) { Ok(()) } else { Self::write(path, |_| Ok(())).map(drop) }
     }
 
-    /// Gives files that are all written their final names.
+    /// Gives `outputs`, which must be completely written, their final names.
     pub fn commit_all(outputs: Vec<Self>) -> Result<(), InputError> {
         temporary::uninterrupted(|| {
             for Self { path, temporary } in outputs {
@@ -96,7 +98,7 @@ pub fn resolve(path: &Path) -> PathBuf {
     fs::canonicalize(path).ok().or_else(in_its_folder).unwrap_or_else(|| path.to_owned())
 }
 
-/// Refuses a `folder`, given by `option`, that is something else.
+/// Refuses the value `folder` of `option` if it exists and is not a folder.
 pub fn require_folder(folder: &Path, option: &str) -> Result<(), InputError> {
     if folder.exists() && !folder.is_dir() {
         return Err(InputError::at(
@@ -107,14 +109,17 @@ pub fn require_folder(folder: &Path, option: &str) -> Result<(), InputError> {
     Ok(())
 }
 
+/// Creates `folder` and any parents that it lacks.
 pub fn create_folder(folder: &Path) -> Result<(), InputError> {
     fs::create_dir_all(folder).map_err(|error| cannot_write(folder, &error))
 }
 
-/// Folders for files that may never come. Those that it has made go with it, if they are empty.
+/// Folders for files that may never be written. When this is dropped, the folders that it created are
+/// removed again if they are empty.
 pub struct NewFolders(Vec<PathBuf>);
 
 impl NewFolders {
+    /// Creates those of `folders` that do not exist yet.
     pub fn create<'a>(folders: impl IntoIterator<Item = &'a Path>) -> Result<Self, InputError> {
         let mut made = Self(Vec::new());
         for folder in folders {
@@ -134,7 +139,7 @@ impl Drop for NewFolders {
     }
 }
 
-/// Refuses to write `output` if it is the same file as `other`, which is `what`.
+/// Refuses to write `output` if it is the same file as `other`. The message calls that file `what`.
 pub fn keep_apart(output: &Path, other: &Path, what: &str) -> Result<(), InputError> {
     if !is_stream(output) && resolve(output) == resolve(other) {
         return Err(InputError::at(
@@ -145,6 +150,7 @@ pub fn keep_apart(output: &Path, other: &Path, what: &str) -> Result<(), InputEr
     Ok(())
 }
 
+/// The error for a failure to write `path`.
 pub fn cannot_write(path: &Path, error: &io::Error) -> InputError {
     InputError::at(path.display(), format!("cannot write it: {error}"))
 }

@@ -1,14 +1,15 @@
-//! A product's file: each row has its event, and its number in that event.
+//! Writes a product, which is a table that a stage of a chain gives, to a file. Each row starts with its
+//! event and its number within that event.
 
 use std::path::Path;
 
 use coincide_core::Error;
 use coincide_core::table::{Column, Schema, Table};
 
-use super::sink::{Format, Sink};
 use crate::InputError;
+use crate::sink::{Format, Sink};
 
-/// So many rows are rearranged at a time.
+/// The number of rows that are rearranged at a time.
 const STEP_ROWS: usize = 1 << 16;
 
 /// The columns of a product's file, after `event`.
@@ -16,16 +17,19 @@ pub fn columns(product: &Schema) -> Vec<Column> {
     [&[Column::new::<u32>(&product.row)], &product.columns[..]].concat()
 }
 
+/// Starts the file for a table with the schema `product`.
 pub fn create(path: &Path, format: Format, product: &Schema) -> Result<Sink, InputError> {
     Sink::create(path, format, &columns(product))
 }
 
-/// For each row of `table`, its event's position.
+/// For each row of `table`, the position of its event. As the `order` of [`write()`], it keeps the rows as
+/// they are.
 pub fn in_event_order(table: &Table) -> impl Iterator<Item = usize> {
     (0..table.events()).flat_map(|event| table.event_rows(event).map(move |_| event))
 }
 
-/// Writes the next row of each event in `order`. `id` gives an event's number in the file.
+/// Writes the rows of `table`. Each item of `order` is the position of an event, whose next row is then
+/// written. `id` gives the number that an event has in the file.
 pub fn write(
     sink: &mut Sink,
     table: &Table,

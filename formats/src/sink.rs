@@ -1,19 +1,22 @@
-//! A table that is written bit by bit, with each row's event in its first column.
+//! Writes a table in any format, a few rows at a time, with each row's event in the first column.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use coincide_core::table::{Column, Table};
 
-#[cfg(feature = "columnar")]
-use super::arrow::write::Parquet;
-use super::csv::{self, EVENT};
-use super::numpy::spool::Spool;
-use super::output::{Output, cannot_write, is_stream, resolve};
 use crate::InputError;
+#[cfg(feature = "columnar")]
+use crate::arrow::write::Parquet;
+use crate::csv::{self, EVENT};
+use crate::numpy::spool::Spool;
+use crate::output::{Output, cannot_write, is_stream, resolve};
 
+/// A format that tables can be written in.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+// Doc comments on the variants would become part of `--help`.
+#[allow(missing_docs)]
 pub enum Format {
     #[default]
     Csv,
@@ -31,6 +34,7 @@ impl Format {
         Self::Parquet,
     ];
 
+    /// The extension of the format's files, without the dot.
     pub fn extension(self) -> &'static str {
         match self {
             Self::Csv => "csv",
@@ -50,14 +54,18 @@ enum Writer {
     Parquet(Box<Parquet<Out>>),
 }
 
+/// The file of a table that is being written.
 pub struct Sink {
+    /// The file's final path.
     pub path: PathBuf,
+    /// The number of rows written so far.
     pub rows: usize,
     output: Output,
     writer: Writer,
 }
 
 impl Sink {
+    /// Starts a file that has the column `event` and then `columns`.
     pub fn create(path: &Path, format: Format, columns: &[Column]) -> Result<Self, InputError> {
         let (output, out) = Output::start(path)?;
         let columns = [&[Column::new::<i64>(EVENT)], columns].concat();
@@ -88,7 +96,7 @@ impl Sink {
         })
     }
 
-    /// Adds the rows of `table`, whose own events do not count. `events` has one for each row.
+    /// Appends the rows of `table`. `events` gives each row's event; the table's own events are ignored.
     pub fn write(&mut self, events: &[i128], table: &Table) -> Result<(), InputError> {
         let in_binary = |write: &mut dyn FnMut(&[&[u8]]) -> io::Result<()>| {
             let narrow = |&event: &i128| {
@@ -112,6 +120,7 @@ impl Sink {
         written.map_err(|error| cannot_write(&self.path, &error))
     }
 
+    /// Completes the file, which keeps its temporary name until the caller commits it.
     pub fn finish(self) -> Result<Output, InputError> {
         let finished = match self.writer {
             Writer::Csv(mut out) => out.flush(),

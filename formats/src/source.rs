@@ -1,4 +1,4 @@
-//! A user's file of tables, in whichever format its first bytes show.
+//! Opens a user's file of tables, and tells its format by its first bytes.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek};
@@ -10,17 +10,18 @@ use crate::columns::{Columns, FormatError, Inventory, Member, ReadError};
 use crate::csv::{self, Text};
 use crate::{InputError, names, numpy, text};
 
-/// Those that are looked for in a folder.
+/// The extensions of the files that count as tables when a folder is searched.
 pub const EXTENSIONS: [&str; 12] = [
     "csv", "tsv", "csv.gz", "tsv.gz", "parquet", "pq", "arrow", "arrows", "feather", "npz", "npy",
     "root",
 ];
 
-/// That of CMS's files, among several.
+/// The tree that is read from a file with several if none is named. CMS's files keep their events in it.
 pub const USUAL_TREE: &str = "Events";
 
+/// An open input file, which can be read more than once.
 pub struct Source {
-    /// What messages call it.
+    /// The name of the file in messages.
     pub shown: String,
     contents: Contents,
 }
@@ -44,13 +45,14 @@ enum UnsupportedFormat {
 
 impl FormatError for UnsupportedFormat {}
 
-/// What a file turns out to be.
-pub enum Opened {
+/// What a file turns out to hold.
+pub(crate) enum Opened {
     Text(Text),
     Tables(Vec<Member>),
 }
 
 impl Source {
+    /// Opens `path`, where `-` stands for standard input. A pipe is first copied to a temporary file.
     pub fn open(path: &Path) -> io::Result<Self> {
         let mut file = File::open(if path == "-" { Path::new("/dev/stdin") } else { path })?;
         // It may be read twice, or from its end.
@@ -66,20 +68,22 @@ impl Source {
         Ok(Self { shown: path.display().to_string(), contents: Contents::File(file) })
     }
 
-    /// For a path on the command line.
+    /// Opens a path that the user has given, and names it in the error.
     pub fn open_given(path: &Path) -> Result<Self, InputError> {
         Self::open(path).map_err(|error| InputError::at(path.display(), error))
     }
 
+    /// A text file that is built into the program, and that messages call `shown`.
     pub fn embedded(shown: String, text: &'static [u8]) -> Self {
         Self { shown, contents: Contents::Embedded(text) }
     }
 
+    /// Reports `problem` in this file.
     pub fn error(&self, problem: impl std::fmt::Display) -> InputError {
         InputError::at(&self.shown, problem)
     }
 
-    /// Its first bytes, up to `limit`.
+    /// Reads the first bytes of the file, up to `limit`.
     pub fn start(&self, limit: usize) -> Result<Vec<u8>, InputError> {
         let mut bytes = Vec::new();
         let read = match &self.contents {
@@ -92,6 +96,7 @@ impl Source {
         read.map(|_| bytes).map_err(|error| self.error(error))
     }
 
+    /// Whether the file starts with a JSON object, or its name ends in `.json`.
     pub fn is_json(&self) -> bool {
         let start = self.start(64).unwrap_or_default();
         let is_object =
@@ -99,8 +104,9 @@ impl Source {
         is_object || self.shown.ends_with(".json")
     }
 
-    /// From its start. Whatever read it before must be done.
-    pub fn read(&self) -> Result<Opened, InputError> {
+    /// Starts to read the file from its beginning. Any earlier reader must have finished, because they
+    /// share one position.
+    pub(crate) fn read(&self) -> Result<Opened, InputError> {
         let file = match &self.contents {
             Contents::File(file) => file,
             Contents::Embedded(text) => {
@@ -163,7 +169,7 @@ impl Source {
         Ok(known.iter().any(|known| start.starts_with(known)))
     }
 
-    /// Everything that it holds, and whether it is text, whose cells come as words.
+    /// Lists everything that the file holds, and says whether it is text, whose cells come as words.
     pub fn inventory(&self) -> Result<(Inventory, bool), InputError> {
         let mut objects = Vec::new();
         if let Contents::File(file) = &self.contents {
@@ -195,8 +201,9 @@ impl Source {
         })
     }
 
-    /// The table that `--tree` names; else the only one, or that called `table`, or the usual one.
-    pub fn choose(
+    /// Opens the table that `tree` names. Without one, it opens the only table, or else the one called
+    /// `table`, or else [`USUAL_TREE`].
+    pub(crate) fn choose(
         &self,
         mut members: Vec<Member>,
         tree: Option<&str>,

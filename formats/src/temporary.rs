@@ -42,8 +42,8 @@ pub fn remove_left_in(folder: &Path) {
     }
 }
 
-/// A new hidden file in `folder`. Unlike `tempfile`'s own files, it has the usual permissions.
-pub fn file_in(folder: &Path) -> io::Result<(File, TempPath)> {
+/// Creates a hidden file in `folder`. Unlike `tempfile`'s own files, it has the usual permissions.
+pub(crate) fn file_in(folder: &Path) -> io::Result<(File, TempPath)> {
     let mut paths = paths();
     let file =
         tempfile::Builder::new().prefix(PREFIX).make_in(folder, |path| File::create_new(path))?;

@@ -1,4 +1,4 @@
-//! From Arrow's nested arrays to plain columns. A struct's members are called `STRUCT.MEMBER`.
+//! Turns Arrow's nested arrays into plain columns. A struct's members are called `STRUCT.MEMBER`.
 
 use std::ops::Range;
 
@@ -33,6 +33,7 @@ pub fn is_readable(data_type: &DataType) -> bool {
     element(data_type).is_some() || matches!(data_type, Boolean | Utf8 | LargeUtf8 | Utf8View)
 }
 
+/// One plain column, and the way to it through Arrow's lists and structs.
 #[derive(Clone)]
 pub struct Leaf {
     pub field: Field,

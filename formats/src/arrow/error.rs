@@ -55,7 +55,8 @@ impl ColumnError {
     }
 }
 
-/// These libraries panic on some damaged files. That becomes an error, and prints nothing.
+/// Calls `read`. The Arrow and Parquet libraries panic on some damaged files; such a panic becomes an
+/// error, and prints nothing.
 pub fn guarded<T, E: Error + Send + Sync + 'static>(
     read: impl FnOnce() -> Result<T, E>,
 ) -> Result<T, BatchError> {

@@ -23,19 +23,20 @@ use error::{BatchError, guarded};
 use pandas::RangeIndex;
 use row_groups::Progress;
 
-/// Every message of a stream is padded to a multiple of so many bytes.
+/// Every message of a stream is padded to a multiple of this number of bytes.
 const MESSAGE_ALIGNMENT: u64 = 8;
 
+/// The table of a Parquet file, an Arrow file or an Arrow stream.
 pub struct Batches {
     container: Container,
     leaves: Vec<Leaf>,
-    /// It is the field after the leaves.
+    /// The index of a pandas frame, which is the field after the leaves.
     index: Option<RangeIndex>,
 }
 
 enum Container {
     Parquet(Box<ParquetRecordBatchReaderBuilder<File>>),
-    /// With a handle that shares its position in the file.
+    /// A reader, and a handle that shares its position in the file.
     Arrow(Box<dyn RecordBatchReader>, File),
 }
 

@@ -1,4 +1,4 @@
-//! The index of a pandas frame. If it is evenly spaced, only the file's metadata has it.
+//! Restores the index of a pandas frame. An evenly spaced index is stored only in the file's metadata.
 
 use std::ops::Range;
 
@@ -18,7 +18,7 @@ pub struct RangeIndex {
 }
 
 impl RangeIndex {
-    /// That of the frame, unless it has no name and counts the rows from 0.
+    /// The index of the frame in `schema`, unless it has no name and only counts the rows from 0.
     pub fn of(schema: &Schema) -> Option<Self> {
         let metadata: Value = serde_json::from_str(schema.metadata().get("pandas")?).ok()?;
         let mut index = Self::deserialize(metadata.get("index_columns")?.get(0)?).ok()?;
@@ -30,8 +30,8 @@ impl RangeIndex {
         (index.step != 0 && !is_trivial).then_some(index)
     }
 
-    /// A table that pyarrow has filtered or joined keeps the metadata of the frame that it came
-    /// from. pandas then does not use the range either.
+    /// Whether the range has this number of `rows`. A table that pyarrow has filtered or joined keeps the
+    /// metadata of the frame that it came from, and pandas then ignores the range too.
     pub fn fits(&self, rows: u64) -> bool {
         let span =
             (i128::from(self.stop) - i128::from(self.start)) * i128::from(self.step.signum());

@@ -31,7 +31,8 @@ pub fn count_rows(footer: &ParquetMetaData) -> Result<u64, BatchError> {
     Ok(stated as u64)
 }
 
-/// The share that has been read, after a batch or at the end.
+/// Gives the fraction of the file that has been read. It is called after each batch, and with `None` at the
+/// end.
 pub type Progress = Box<dyn FnMut(Option<&RecordBatch>) -> Result<f64, BatchError>>;
 
 /// Reads only the top-level columns that hold `leaves`, and numbers them anew.

@@ -1,4 +1,4 @@
-//! Arrow values of any type as words, with their nulls, so that nothing escapes a comparison.
+//! Spells Arrow values of any type as words, with their nulls, so that `diff` can compare all of them.
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array as _, ArrayRef, RecordBatch, make_array};
@@ -14,7 +14,8 @@ const NULL_LIST: &str = "\0null list";
 /// What one place of an array holds.
 enum Node<'a> {
     Null,
-    /// A struct that is null, so many levels above the value. It differs from one with a null member.
+    /// A struct that is null, this many levels above the value. It differs from a struct with a null
+    /// member.
     NullStruct(usize),
     /// The items, and the way through any structs in them.
     List(ArrayRef, &'a [usize]),

@@ -28,7 +28,7 @@ impl<W: Write + Send> Parquet<W> {
         Ok(Self(ArrowWriter::try_new(out, schema.clone(), Some(properties))?, schema))
     }
 
-    /// The bytes of each column, for so many `rows`.
+    /// Appends this number of `rows`, given as the bytes of each column.
     pub fn write(&mut self, rows: usize, columns: &[&[u8]]) -> io::Result<()> {
         let array = |(field, bytes): (&Arc<Field>, &&[u8])| {
             let data =

@@ -2,23 +2,27 @@
 
 use coincide_core::table::{ElementType, Value};
 
+/// The values that one column has in some consecutive entries.
 #[derive(Clone)]
 pub struct Array {
+    /// All values, one entry after another.
     pub cells: Cells,
-    /// For lists, the length of each.
+    /// The length of each entry's list, or `None` if each entry has a single value.
     pub counts: Option<Vec<u32>>,
 }
 
 impl Array {
+    /// The number of entries.
     pub fn entries(&self) -> usize {
         self.counts.as_ref().map_or(self.cells.len(), Vec::len)
     }
 
-    /// Numbers in `more` have the type of those so far. Beside words, they become words.
+    /// Appends `more`, whose numbers must have the type of those so far. If only one of the two holds
+    /// words, the other's numbers become words too.
     pub(super) fn append(&mut self, more: Self) {
         self.counts.iter_mut().for_each(|counts| counts.extend(more.counts.iter().flatten()));
         match (&mut self.cells, more.cells) {
-            (cells, more) if cells.len() == 0 => *cells = more,
+            (cells, more) if cells.is_empty() => *cells = more,
             (Cells::Numbers(_, bytes), Cells::Numbers(_, more)) => bytes.extend(more),
             (cells, more) => {
                 let so_far = std::mem::replace(cells, Cells::Words(Words::default()));
@@ -30,14 +34,17 @@ impl Array {
     }
 }
 
+/// A sequence of values of one type.
 #[derive(Clone)]
 pub enum Cells {
-    /// In the host's byte order.
+    /// Numbers of one type, in the host's byte order.
     Numbers(ElementType, Vec<u8>),
+    /// Strings, or values that the file stores as text.
     Words(Words),
 }
 
 impl Cells {
+    /// The number of values.
     pub fn len(&self) -> usize {
         match self {
             Self::Numbers(element, bytes) => bytes.len() / element.size(),
@@ -45,19 +52,28 @@ impl Cells {
         }
     }
 
+    /// Whether there are no values.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The value at `position`, if these are numbers.
     pub fn number(&self, position: usize) -> Option<Value> {
         let Self::Numbers(element, bytes) = self else { return None };
         Some(element.read(&bytes[position * element.size()..][..element.size()]))
     }
 
+    /// The value at `position`, if these are numbers of an integer type.
     pub fn integer(&self, position: usize) -> Option<i128> {
         self.number(position)?.to_integer()
     }
 
+    /// The type of the values, if they are numbers.
     pub fn element(&self) -> Option<ElementType> {
         if let Self::Numbers(element, _) = self { Some(*element) } else { None }
     }
 
+    /// The value at `position` as text for a message.
     pub fn show(&self, position: usize) -> String {
         match self {
             Self::Words(words) => words.get(position).to_owned(),
@@ -65,7 +81,7 @@ impl Cells {
         }
     }
 
-    /// Two numbers of any types give the same word only if they have the same value.
+    /// Spells the values out. Two numbers of any types give the same word only if they are equal.
     pub fn into_words(self) -> Words {
         let (element, bytes) = match self {
             Self::Words(words) => return words,
@@ -82,6 +98,7 @@ impl Cells {
         words
     }
 
+    /// Copies the values at `positions`, in that order.
     pub fn select(&self, positions: impl Iterator<Item = usize>) -> Self {
         match self {
             Self::Words(words) => {
@@ -103,16 +120,19 @@ pub struct Words {
 }
 
 impl Words {
+    /// Appends a string.
     pub fn push(&mut self, word: &str) {
         self.text += word;
         self.ends.push(self.text.len());
     }
 
+    /// The string at `position`.
     pub fn get(&self, position: usize) -> &str {
         &self.text
             [position.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[position]]
     }
 
+    /// The strings, in order.
     pub fn iter(&self) -> impl Iterator<Item = &str> + Clone {
         (0..self.ends.len()).map(|position| self.get(position))
     }

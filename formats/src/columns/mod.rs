@@ -14,17 +14,18 @@ use coincide_core::table::ElementType;
 pub use array::{Array, Cells, Words};
 pub use error::{FormatError, ReadError, Unreadable};
 
-/// A block should hold about so many values of its longest column.
-pub const BLOCK_VALUES: usize = 1 << 17;
+/// A reader aims for this many values in the longest column of a [`Block`].
+pub(crate) const BLOCK_VALUES: usize = 1 << 17;
 
-/// The name that pandas stores a frame's index under if it has none of its own.
+/// The name under which pandas stores a frame's index, if the index has no name of its own.
 pub const UNNAMED_INDEX: &str = "__index_level_0__";
 
 /// The word for a null value, which is not the same as an empty text.
 pub const NULL: &str = "\0null";
 
-/// One table of a file.
+/// One table of a file. Each format has one implementation.
 pub trait Columns {
+    /// Describes the table's columns. The other methods refer to them by their position in this list.
     fn fields(&self) -> Vec<Field>;
 
     /// The titles and comments of a text file, in their order.
@@ -42,11 +43,13 @@ pub trait Columns {
         false
     }
 
-    /// The fields at these positions, which may repeat. Each must be readable.
+    /// Reads the fields at the positions `picked`, a block at a time. A position may repeat, and each field
+    /// must be readable.
     fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, ReadError>;
 
-    /// All that these fields hold, for comparing. The arrays may differ in length. A field that is
-    /// not readable comes in its [`encoding`](Self::encoding), mostly as words that spell its bytes.
+    /// Reads all that the fields `picked` hold at once, for `diff`. The arrays may differ in length. A
+    /// field that is not readable comes in its [`encoding`](Self::encoding), mostly as words that spell its
+    /// bytes.
     fn read_whole(self: Box<Self>, picked: &[usize]) -> Result<Vec<Array>, ReadError> {
         let fields = self.fields();
         gather(picked.iter().map(|&position| &fields[position]), self.read(picked)?)
@@ -62,13 +65,14 @@ pub trait Columns {
 /// A comment that is as wide as its table, or a blank line at the end of a table of one column.
 #[derive(PartialEq, Eq)]
 pub struct DoubtfulLine {
+    /// The number of rows before the line.
     pub rows_above: usize,
-    /// Its fields, whatever separates them in the file.
+    /// The line's fields, without their delimiters.
     pub fields: Vec<String>,
 }
 
 /// Joins `blocks` into one array for each of their `fields`.
-pub fn gather<'a>(
+pub(crate) fn gather<'a>(
     fields: impl Iterator<Item = &'a Field>,
     blocks: Blocks,
 ) -> Result<Vec<Array>, ReadError> {
@@ -86,34 +90,39 @@ pub fn gather<'a>(
 /// Everything that a file holds.
 #[derive(Default)]
 pub struct Inventory {
+    /// The parts of the file that are tables.
     pub tables: Vec<Member>,
+    /// The other parts, which can only be compared byte for byte.
     pub objects: Vec<Object>,
 }
 
 /// A part of a file that is no table, such as a histogram.
 pub struct Object {
+    /// The object's path within the file.
     pub name: String,
+    /// Reads the object and hashes it.
     pub digest: Box<dyn FnOnce() -> Result<Digest, ReadError>>,
 }
 
-/// Stands for some uncompressed bytes.
+/// The length and hash of some uncompressed bytes.
 #[derive(PartialEq, Eq)]
 pub struct Digest {
+    /// The number of bytes.
     pub len: u64,
     hash: blake3::Hash,
 }
 
 impl Digest {
-    /// Of all that `reader` gives. The same bytes under another `kind` have another digest.
-    pub fn new(kind: &str, mut reader: impl Read) -> io::Result<Self> {
+    /// Hashes all that `reader` gives. The same bytes under another `kind` have another digest.
+    pub(crate) fn new(kind: &str, mut reader: impl Read) -> io::Result<Self> {
         let mut hasher = blake3::Hasher::new_keyed(blake3::hash(kind.as_bytes()).as_bytes());
         Ok(Self { len: io::copy(&mut reader, &mut hasher)?, hash: hasher.finalize() })
     }
 }
 
-/// A table that is not opened yet, since a file's other tables need not be readable.
+/// A table of a file that is not opened yet. One table can be read even if the others cannot.
 pub struct Member {
-    /// Empty in a format that has only one.
+    /// The table's name, which is empty in a format that has only one table.
     pub name: String,
     open: Box<dyn FnOnce() -> Result<Box<dyn Columns>, ReadError>>,
 }
@@ -126,35 +135,42 @@ impl Member {
         Self { name: name.to_owned(), open: Box::new(|| Ok(Box::new(open().map_err(Into::into)?))) }
     }
 
+    /// Reads the description of the table's columns.
     pub fn open(self) -> Result<Box<dyn Columns>, ReadError> {
         (self.open)()
     }
 }
 
+/// The description of one column.
 #[derive(Clone)]
 pub struct Field {
+    /// The column's name in the file.
     pub name: String,
-    /// Or what it holds, if that cannot be read.
+    /// Whether each entry has a list and not a single value, or else why the column cannot be read.
     pub is_list: Result<bool, Unreadable>,
 }
 
 impl Field {
-    pub fn require_readable(&self) -> Result<bool, ReadError> {
+    /// Returns whether the column has lists, and fails if it cannot be read.
+    pub(crate) fn require_readable(&self) -> Result<bool, ReadError> {
         let refuse = |contents| ReadError::Unreadable { column: self.name.clone(), contents };
         self.is_list.clone().map_err(refuse)
     }
 }
 
+/// The entries of a table, in order, a block at a time.
 pub type Blocks = Box<dyn Iterator<Item = Result<Block, ReadError>>>;
 
 /// Some consecutive entries.
 pub struct Block {
+    /// One array for each field that was asked for.
     pub arrays: Vec<Array>,
-    /// The share of the file that has been read with it.
+    /// The fraction of the file that has been read, this block included.
     pub done: f64,
 }
 
-/// Has `read` fetch all `entries`, in as many at a time as suits the lengths of their lists.
+/// Calls `read` until it has fetched all `entries`. Each call asks for as many entries as should give about
+/// [`BLOCK_VALUES`] values, going by the lengths of the lists so far.
 pub(crate) fn in_blocks<E: Into<ReadError>>(
     entries: u64,
     mut read: impl FnMut(usize) -> Result<Vec<Array>, E> + 'static,

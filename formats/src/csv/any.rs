@@ -1,5 +1,5 @@
-//! A text table whose columns are not known beforehand. Its cells stay words, since the type to read
-//! them as depends on what they are compared with.
+//! Reads a text table whose columns are not known beforehand, for `diff`. Its cells stay words, because the
+//! type to read them as depends on what they are compared with.
 
 use std::cell::Cell;
 use std::iter;

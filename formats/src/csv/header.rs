@@ -1,4 +1,4 @@
-//! Finding the header of a chain's input under any titles and comments, and with it the delimiter.
+//! Finds the header of a chain's input below any titles and comments, and with it the delimiter.
 
 use coincide_core::table::Schema;
 
@@ -20,25 +20,25 @@ const DELIMITERS: [Delimiter; 5] = [
 ];
 
 pub struct Header {
-    /// The offset of the line after it.
+    /// The offset of the line after the header.
     pub end: usize,
     pub delimiter: Delimiter,
     /// The number of fields, up to the last one with a name.
     pub width: usize,
     /// The field that holds the event, unless the file is one event.
     pub event: Option<usize>,
-    /// The names of a chain's input, by field.
+    /// The name of each field. Only a chain's input has these.
     pub names: Vec<String>,
-    /// Whether the file has none, so that this only stands for one.
+    /// Whether the file has no header, so that this one is inferred from its rows.
     pub is_implied: bool,
     /// The wanted columns that the file has: each one's field, and its position among the wanted.
     pub columns: Vec<(usize, usize)>,
 }
 
 impl Header {
-    /// The header names every required column, and `event` if that is given. A title or a comment can
-    /// too, so of those above the first row, it is the last one that is as wide as that row. A problem
-    /// comes with its offset.
+    /// Finds the line that names every required column, and `event` if that is given. A title or a comment
+    /// can name them too, so among such lines above the first row, the header is the last one that is as
+    /// wide as that row. An error comes with its offset in `text`.
     pub fn find(
         text: &str,
         schema: &Schema,
@@ -119,7 +119,8 @@ impl Header {
         self.columns.iter().map(|(field, _)| *field).chain(self.event)
     }
 
-    /// For a file with only comments and titles above a row of one number for each required column.
+    /// Infers the header of a file that has only comments and titles above a row with one number for each
+    /// required column.
     fn implied(lines: &[Line<'_>], schema: &Schema) -> Option<Self> {
         let required = (0..schema.columns.len()).filter(|&column| !schema.columns[column].optional);
         let columns: Vec<_> = required.enumerate().collect();

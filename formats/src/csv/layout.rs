@@ -16,14 +16,14 @@ use crate::text::excerpt;
 const BY_RANK: [u8; 4] = [b'\t', b';', b'|', b','];
 
 pub struct Layout {
-    /// The header's, or 1, 2, 3 in a file without one.
+    /// The names in the header, or 1, 2, 3 in a file without one.
     pub names: Vec<String>,
     pub shape: Shape,
     /// The titles and comments above the table.
     pub remarks: Vec<String>,
 }
 
-/// What the rows look like, going by the later ones, which are no titles.
+/// What the rows look like. It goes by the later lines, because those cannot be titles.
 pub struct Shape {
     /// The number of fields that they fill.
     filled: usize,
@@ -86,7 +86,7 @@ impl Shape {
     }
 }
 
-/// The header of the table in `text`. A problem comes with its offset.
+/// Finds the header of the table in `text`. An error comes with its offset.
 pub fn find(text: &str) -> Result<(Header, Layout), (usize, CsvError)> {
     let lines = split_lines(text);
     let shape = Shape::of(&lines);

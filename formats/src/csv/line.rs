@@ -1,4 +1,4 @@
-//! Splitting the first lines of a file, while its delimiter and its header are still being sought.
+//! Splits the first lines of a file, while its delimiter and its header are not yet known.
 
 use super::numbers::is_number;
 
@@ -44,7 +44,7 @@ pub struct Line<'a> {
     pub start: usize,
     pub text: &'a str,
     pub delimiter: Delimiter,
-    /// Without padding and quotes, up to the last that is not empty.
+    /// The fields without padding and quotes, up to the last one that is not empty.
     pub fields: Vec<&'a str>,
     /// The number of fields with the empty ones at the end.
     pub width: usize,

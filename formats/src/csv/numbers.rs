@@ -1,4 +1,4 @@
-//! Numbers as people and spreadsheets write them.
+//! Parses numbers as people and spreadsheets write them.
 
 use std::borrow::Cow;
 
@@ -25,8 +25,13 @@ enum Commas {
 }
 
 impl Numbers {
-    /// The value of `field`, on this `line`.
-    pub fn value(&mut self, field: &str, column: &Column, line: u64) -> Result<Value, NumberError> {
+    /// Parses `field`, which is on this `line`, as a value of `column`.
+    pub(crate) fn value(
+        &mut self,
+        field: &str,
+        column: &Column,
+        line: u64,
+    ) -> Result<Value, NumberError> {
         // Nearly all numbers are written as Rust writes them.
         if column.element == ElementType::F32
             && matches!(self.mark, Some(('.', _)))
@@ -61,7 +66,7 @@ impl Numbers {
         element.integer(number).ok_or_else(out_of_range)
     }
 
-    /// A whole number, which may be written `3.00` or `3.0e+00` as long as no digit is lost.
+    /// Parses a whole number, which may be written `3.00` or `3.0e+00` as long as no digit is lost.
     pub fn integer(&mut self, field: &str, line: u64) -> Result<i128, NumberError> {
         if let Ok(plain) = field.parse::<i64>() {
             return Ok(plain.into());
@@ -82,8 +87,8 @@ impl Numbers {
         number.filter(|_| rest.bytes().all(|digit| digit == b'0')).ok_or_else(invalid)
     }
 
-    /// Fails if nothing in the file has shown what its commas mean.
-    pub fn finish(&self) -> Result<(), (u64, NumberError)> {
+    /// Fails, with a line number, if nothing in the file has shown what its commas mean.
+    pub(crate) fn finish(&self) -> Result<(), (u64, NumberError)> {
         match &self.commas {
             Commas::Doubtful(line, field) => {
                 Err((*line, NumberError::AmbiguousComma(field.clone())))
@@ -92,8 +97,8 @@ impl Numbers {
         }
     }
 
-    /// `field` with a decimal point and an ASCII minus.
-    pub fn normalise<'a>(
+    /// Returns `field` with a decimal point and an ASCII minus.
+    pub(crate) fn normalise<'a>(
         &mut self,
         field: &'a str,
         line: u64,

@@ -64,7 +64,7 @@ fn files_as_people_save_them_read_like_the_clean_one() {
     let clean = parse(CLEAN).unwrap();
     for variant in variants {
         let shown = String::from_utf8_lossy(&variant);
-        let events = parse(&variant).unwrap_or_else(|stop| panic!("{stop}\n{shown}"));
+        let events = parse(&variant).unwrap_or_else(|error| panic!("{error}\n{shown}"));
         assert_eq!(compare(&clean.table, &events.table), None, "{shown}");
         assert_eq!(events.ids, [7, 3], "{shown}");
     }
@@ -274,8 +274,8 @@ fn a_line_that_may_or_may_not_be_data_is_refused() {
 proptest! {
     #[test]
     fn any_text_is_read_as_a_table_or_refused_by_name(text in "[\"#,;x1é\n\t ]{0,30}") {
-        if let Err(stop) = any_table(text.leak()) {
-            prop_assert!(stop.to_string().starts_with("in.csv:"));
+        if let Err(error) = any_table(text.leak()) {
+            prop_assert!(error.to_string().starts_with("in.csv:"));
         }
     }
 
@@ -290,7 +290,7 @@ proptest! {
         }
         match parse(&bytes) {
             Ok(events) => prop_assert_eq!(events.table.rows(), events.event_of_row.len()),
-            Err(stop) => prop_assert!(stop.to_string().starts_with("in.csv:")),
+            Err(error) => prop_assert!(error.to_string().starts_with("in.csv:")),
         }
     }
 }

@@ -13,14 +13,15 @@ use crate::InputError;
 use crate::text::blocks::{LineBlocks, MAX_ROW_BYTES};
 use crate::text::{excerpt, line_at};
 
+/// A text file that is being read as rows.
 pub struct Text {
     pub path: String,
     blocks: LineBlocks,
-    /// A handle that shares the reader's position.
+    /// A handle that shares the reader's position, for reporting progress.
     file: Option<File>,
     /// What has been decoded, and not yet split.
     pending: String,
-    /// The number of its first line.
+    /// The number of the first line of `pending`.
     line: u64,
     is_last: bool,
     /// In a table of one column, the blank lines since the last row.
@@ -50,7 +51,8 @@ impl Text {
         InputError::at(format!("{}:{line}", self.path), problem)
     }
 
-    /// Goes past the header that `find` finds in the first block. Its problem has an offset.
+    /// Calls `find` on the first block, and skips the header that it finds. An error from `find` comes with
+    /// its offset in the block.
     pub fn header<T, E: Display>(
         &mut self,
         find: impl FnOnce(&str) -> Result<(Header, T), (usize, E)>,
@@ -77,7 +79,7 @@ impl Text {
         self.blank_lines.len()
     }
 
-    /// Fails if there is such a line, since it may be a row.
+    /// Fails if a table of one column ends in a blank line, because that line may be a row.
     pub fn refuse_final_blank_lines(&self) -> Result<(), InputError> {
         self.blank_lines
             .first()

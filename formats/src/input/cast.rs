@@ -56,7 +56,7 @@ fn whole(value: Value) -> Result<i128, ValueError> {
     }
 }
 
-/// The cells as `column` stores them, or the first that it cannot.
+/// Converts `cells` to the type of `column`. An error comes with the position of its cell.
 pub fn cast(cells: &Cells, column: &Column) -> Result<Vec<u8>, (usize, ValueError)> {
     let (mut bytes, mut numbers) =
         (Vec::with_capacity(cells.len() * column.element.size()), Numbers::default());

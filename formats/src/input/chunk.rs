@@ -1,4 +1,4 @@
-//! Rows in a file's own order, with the types that a chain wants.
+//! Holds rows in the file's own order, with the types that a chain needs, and groups them by event.
 
 use std::collections::BTreeMap;
 
@@ -8,16 +8,19 @@ use indexmap::IndexSet;
 
 use crate::InputError;
 
-pub type Chunks = Box<dyn Iterator<Item = Result<Chunk, InputError>>>;
+/// The rows of a file, a chunk at a time.
+pub(crate) type Chunks = Box<dyn Iterator<Item = Result<Chunk, InputError>>>;
 
+/// Some consecutive rows of a file.
 #[derive(Default)]
-pub struct Chunk {
-    /// Each run of rows of one event, with its length. An event without rows has one too.
+pub(crate) struct Chunk {
+    /// The event and the length of each run of rows that belong to one event. An event without rows has a
+    /// run too.
     pub runs: Vec<(i128, usize)>,
     pub columns: Vec<Vec<u8>>,
     /// For each row, its line or entry.
     pub places: Vec<u64>,
-    /// The share of the file that has been read with it.
+    /// The fraction of the file that has been read, this chunk included.
     pub done: f64,
 }
 
@@ -33,7 +36,7 @@ impl Chunk {
         }
     }
 
-    /// The rows by event, in the order in which the events first appear.
+    /// Groups the rows by event, in the order in which the events first appear.
     pub fn group(mut self, schema: &Schema, origin: &Origin) -> Result<Events, Error> {
         if self.places.len() > MAX_ROWS {
             return Err(Error::Invalid(format!("at most {MAX_ROWS} rows can be held in memory")));
@@ -66,9 +69,9 @@ impl Chunk {
 
 /// How messages name a place in a file.
 #[derive(Debug, Clone)]
-pub struct Origin {
+pub(crate) struct Origin {
     pub path: String,
-    /// Whether its places are lines from 1, or entries from 0.
+    /// Whether places are lines, which count from 1, and not entries, which count from 0.
     pub is_text: bool,
 }
 
@@ -81,26 +84,29 @@ impl Origin {
 /// Rows of a file, grouped into events.
 #[derive(Debug)]
 pub struct Events {
+    /// The rows, in the order of their events.
     pub table: Table,
     /// The file's own number for each event.
     pub ids: Vec<i128>,
     /// For each row in the file's order, its event's position.
     pub event_of_row: Vec<u32>,
     /// For each of those rows, its line or entry.
-    pub places: Vec<u64>,
-    pub origin: Origin,
+    pub(crate) places: Vec<u64>,
+    /// How messages name those places.
+    pub(crate) origin: Origin,
 }
 
-/// Event numbers, kept as ranges, since most files count up.
+/// A set of event numbers. It keeps them as ranges, because the numbers in most files count up.
 #[derive(Default)]
 pub struct Seen(BTreeMap<i128, i128>);
 
 impl Seen {
+    /// Whether `id` is in the set.
     pub fn contains(&self, id: i128) -> bool {
         self.0.range(..=id).next_back().is_some_and(|(_, &last)| last >= id)
     }
 
-    /// Returns whether it is new.
+    /// Adds `id`, and returns whether it is new.
     pub fn insert(&mut self, id: i128) -> bool {
         match self.0.range_mut(..=id).next_back() {
             Some((_, last)) if *last >= id => return false,

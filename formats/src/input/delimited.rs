@@ -12,8 +12,11 @@ use crate::InputError;
 use crate::csv::{EVENT, Header, Numbers, Text, bare, is_number};
 use crate::mapping::NONE;
 
-/// The wanted columns that the file has, by position, and its rows.
-pub fn read(mut text: Text, request: &Request<'_>) -> Result<(Vec<usize>, Chunks), InputError> {
+/// Returns the positions of the wanted columns that the file has, and the file's rows.
+pub(super) fn read(
+    mut text: Text,
+    request: &Request<'_>,
+) -> Result<(Vec<usize>, Chunks), InputError> {
     let (header, identity) = text.header(|start| find_header(start, request))?;
     let present = header.columns.iter().map(|&(_, column)| column).collect();
     let mut rows = Rows {

@@ -1,7 +1,7 @@
-//! Keeping a file's events from being merged or renumbered without the user's knowledge.
+//! Keeps a file's events from being merged or renumbered without the user's knowledge.
 //!
-//! Only the column `event`, or the one that `--map` names, says which event a row belongs to. The
-//! columns that the chain does not read are watched for signs that this is not the whole story.
+//! Only the column `event`, or the one that `--map` names, says which event a row belongs to. This module
+//! watches the columns that the chain does not read, for signs that they divide the rows too.
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -135,7 +135,7 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// `unused` has the name of each field that could be read and is not.
+    /// `unused` has an item for each field: its name if it is readable and the chain does not read it.
     pub fn new(
         request: &Request<'_>,
         numbering: Numbering,
@@ -180,7 +180,7 @@ impl Identity {
         self.scopes.iter_mut().try_for_each(|scope| scope.add(event, cell(scope.field)))
     }
 
-    /// Fails if, now that all rows are known, they may be more than the one event that they were read as.
+    /// Fails if the rows were read as one event and, now that all are known, may be several.
     pub fn finish(&self) -> Result<(), IdentityError> {
         let Some(found) = self.candidates.iter().find(|candidate| candidate.divides_rows()) else {
             return Ok(());
@@ -211,7 +211,7 @@ fn may_number_events(name: &str, numbering: Numbering) -> String {
 struct Scope {
     field: usize,
     name: String,
-    /// Ranges of events by their first: the last, and the value that all of them have.
+    /// Maps the first event of each range to its last event and to the value that all of them have.
     ranges: BTreeMap<i128, (i128, Cell)>,
 }
 

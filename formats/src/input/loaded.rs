@@ -7,13 +7,13 @@ use indexmap::IndexSet;
 use super::chunk::Events;
 use crate::InputError;
 
-/// Events in memory.
+/// Some or all events of an input, in memory.
 pub struct Input {
-    /// With its related tables.
+    /// The main table, which holds the related tables.
     pub table: Table,
     /// The files' own number for each event, in the order of first appearance.
     pub ids: Vec<i128>,
-    /// The main table's first.
+    /// What was read from each table's file, with the main table first.
     pub files: Vec<Events>,
 }
 
@@ -29,7 +29,7 @@ impl Input {
         })
     }
 
-    /// The error as bad input at its line, if it is about a row.
+    /// If `error` is about a row of the input, reports it at that row's line or entry.
     pub fn blame(&self, error: &Error) -> Option<InputError> {
         let Error::BadRow { table, event, row, problem } = error else { return None };
         let (file, id) =

@@ -1,4 +1,7 @@
-//! A chain's input: a file, or a folder with one for each of its tables.
+//! Reads a chain's input, which is one file or a folder with a file for each of the chain's tables.
+//!
+//! [`Sources`] opens the files, and a [`Stream`] gives their events in batches. The rows come from
+//! `delimited` for text and from [`typed`] for every other format.
 
 mod cast;
 pub mod chunk;
@@ -24,7 +27,7 @@ use request::Request;
 use stream::Reader;
 pub use stream::{MAX_CASE_ROWS, Next, Stream};
 
-/// The file of each table of an input at `path`, if they all have one `extension`.
+/// The path of each table's file in an input at `path`, if all the files have this `extension`.
 pub fn paths<'a>(path: &Path, schema: &'a Schema, extension: &str) -> Vec<(PathBuf, &'a Schema)> {
     match schema.related.is_empty() {
         true => vec![(path.to_owned(), schema)],
@@ -35,7 +38,8 @@ pub fn paths<'a>(path: &Path, schema: &'a Schema, extension: &str) -> Vec<(PathB
     }
 }
 
-/// The file that each table is read from, in whichever format it is there. One file may hold all.
+/// Finds the file that each table is read from, in whichever format it exists. One file may hold all
+/// tables.
 pub fn find(path: &Path, schema: &Schema) -> Result<Vec<PathBuf>, InputError> {
     let in_folder = |table: &Schema| {
         let [usual, others @ ..] =
@@ -64,16 +68,19 @@ pub fn find(path: &Path, schema: &Schema) -> Result<Vec<PathBuf>, InputError> {
 
 /// The open files of an input, which can be read more than once.
 pub struct Sources {
+    /// The file of each table, with the main table first.
     pub paths: Vec<PathBuf>,
     shown: String,
     files: Vec<Source>,
     schema: Schema,
     picks: Picks,
-    /// As in [`Request`].
+    /// Whether the input belongs to a blessed case. Its hashes then show any change in how it is read, so
+    /// what the file leaves ambiguous need not be refused.
     pub is_pinned: bool,
 }
 
 impl Sources {
+    /// Finds the files of the input at `path`, and opens each by calling `open`.
     pub fn open(
         path: &Path,
         schema: &Schema,
@@ -92,6 +99,7 @@ impl Sources {
         })
     }
 
+    /// Starts to read the events from the beginning. Any earlier stream must have been dropped.
     pub fn stream(&self) -> Result<Stream<'_>, InputError> {
         let readers =
             self.files.iter().zip(self.schema.all()).map(|(file, table)| self.reader(file, table));
@@ -119,7 +127,7 @@ impl Sources {
             Opened::Text(text) => delimited::read(text, &request)?,
             Opened::Tables(members) => {
                 let columns = file.choose(members, picks.tree.as_deref(), &table.name)?;
-                typed::read(columns, &request, &origin).map_err(|problem| file.error(problem))?
+                typed::read(columns, &request, &origin).map_err(|error| file.error(error))?
             }
         };
         let schema = Schema::new(

@@ -5,11 +5,10 @@ use coincide_core::table::Schema;
 /// What is wanted of one table's file.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
-    /// With the file's names.
+    /// The table to read, with the file's names for its columns.
     pub wanted: &'a Schema,
-    /// The source of `event`, if the user has given one.
+    /// The column that numbers the events, if the user has named one with `--map`.
     pub event: Option<&'a str>,
-    /// Whether hashes will show if it is read otherwise than when its case was blessed. What the file
-    /// leaves open is then settled, and need not be refused.
+    /// Whether the file belongs to a blessed case, whose hashes settle what the file leaves ambiguous.
     pub is_pinned: bool,
 }

@@ -1,4 +1,4 @@
-//! Reading an input a few events at a time.
+//! Reads an input a few events at a time.
 
 use std::iter;
 
@@ -13,13 +13,13 @@ use crate::InputError;
 pub const MAX_CASE_ROWS: usize = 20_000_000;
 
 /// The rows of one table's file.
-pub struct Reader {
-    /// With the columns that the file has.
+pub(super) struct Reader {
+    /// The table, with only the columns that the file has.
     schema: Schema,
     origin: Origin,
     chunks: iter::Fuse<Chunks>,
     current: Chunk,
-    /// How many of its runs and rows have been taken.
+    /// How many runs and how many rows of `current` have been taken.
     taken: [usize; 2],
 }
 
@@ -65,18 +65,22 @@ impl Reader {
     }
 }
 
+/// What [`Stream::next`] has found.
 pub enum Next {
+    /// The next batch of events.
     Events(Input),
-    /// An event's rows are not adjacent, or the files have their events in different orders. So what
-    /// came before may have lacked rows.
+    /// The rows of an event are not adjacent, or the files have their events in different orders. The
+    /// earlier batches may therefore have lacked rows.
     Scattered,
+    /// All events have been read.
     End,
 }
 
+/// Reads the files of an input side by side, event by event.
 pub struct Stream<'a> {
     /// What messages call the whole input.
     shown: &'a str,
-    /// The main table's first.
+    /// One reader for each table, with the main table first.
     readers: Vec<Reader>,
     seen: Seen,
 }
@@ -86,12 +90,13 @@ impl<'a> Stream<'a> {
         Self { shown, readers, seen: Seen::default() }
     }
 
-    /// The share of the main file that has been read.
+    /// The fraction of the main table's file that has been read.
     pub fn done(&self) -> f64 {
         self.readers[0].current.done
     }
 
-    /// Events up to the one with which `is_full` holds for their number and their largest table's rows.
+    /// Reads events until `is_full` returns true. Its arguments are the number of events so far, and the
+    /// number of rows in their largest table.
     pub fn next(&mut self, is_full: impl Fn(usize, usize) -> bool) -> Result<Next, InputError> {
         let mut chunks = self.empty_chunks();
         while let Some(event) = self.readers[0].next_event()? {
@@ -122,14 +127,14 @@ impl<'a> Stream<'a> {
         Ok(Next::End)
     }
 
-    /// Every event, whatever the order of the rows.
+    /// Reads every event, whatever the order of the rows.
     pub fn whole(self) -> Result<Input, InputError> {
         let excess = format!("at most {MAX_ROWS} rows can be held in memory");
         self.first_events(usize::MAX, MAX_ROWS, &excess)
     }
 
-    /// So many `events` in their order of first appearance, each with all its rows. It stops reading
-    /// with the message `excess` as soon as they have more than `max_rows` in one table.
+    /// Reads the first `events` events to appear, each with all its rows. It fails with the message
+    /// `excess` as soon as they have more than `max_rows` rows in one table.
     pub fn first_events(
         mut self,
         events: usize,

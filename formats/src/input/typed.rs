@@ -19,7 +19,7 @@ use crate::{InputError, names};
 /// The column within which experiments number their events.
 const RUN: &str = "run";
 
-/// The wanted columns that the file has, by position, and its rows.
+/// Returns the positions of the wanted columns that the file has, and the file's rows.
 pub(super) fn read(
     file: Box<dyn Columns>,
     request: &Request<'_>,
@@ -94,19 +94,21 @@ pub(super) fn read(
     Ok((present, Box::new(chunks)))
 }
 
-/// The column that numbers the entries of a file of lists. Beside a `run`, `event` is not unique.
+/// Finds the column that numbers the entries of a file of lists. There is none in a file with a column
+/// `run`, because `event` is then not unique.
 pub fn numbering(names: &[&str]) -> Option<usize> {
     let position = |wanted: &str| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
     position(EVENT).filter(|_| position(RUN).is_none())
 }
 
+/// Says that two entries of a file of lists are both the event `id`.
 pub fn repeated_event(id: i128) -> String {
     format!("an earlier entry is event {id} too; --map event={ENTRY} counts the entries")
 }
 
 struct Rows {
     columns: Vec<Column>,
-    /// The file's names for those, and then for the event's column and those that `identity` watches.
+    /// The file's names for `columns`, then for the event's column and for those that `identity` watches.
     names: Vec<String>,
     /// The positions of all these in the file.
     picked: Vec<usize>,

@@ -10,11 +10,13 @@ use crate::columns::{Digest, Member, Object, ReadError};
 
 const EXTENSION: &str = ".npy";
 
+/// The only table of a `.npy` file.
 pub fn array(file: File) -> Member {
     let stored = Stored::whole_file(file);
     Member::new("", || Arrays::open(vec![stored]))
 }
 
+/// The tables of a `.npz` file: one for each array `TABLE.offsets`, and one of all other arrays.
 pub fn tables(file: File) -> Result<Vec<Member>, ReadError> {
     let as_array = |mut stored: Stored| {
         stored.name = stored.name.strip_suffix(EXTENSION)?.to_owned();

@@ -1,4 +1,4 @@
-//! Users' `.npz` and `.npy` files as tables, read bit by bit.
+//! Reads the arrays of a user's `.npz` or `.npy` file as a table, a block at a time.
 //!
 //! An array is a column, a second axis makes it one of lists, and each field of a record is a column.
 //! With an array `offsets`, all others are lists; `TABLE.offsets` does that for those called `TABLE.*`.
@@ -22,7 +22,7 @@ struct Layout {
     stored: Stored,
     element: ElementType,
     is_big_endian: bool,
-    /// The bytes of one item, and where the value starts in it.
+    /// The size of one item in bytes, and the offset of this value within it.
     item: [usize; 2],
     entries: u64,
     /// The length of its second axis.
@@ -34,7 +34,7 @@ struct Layout {
 struct Column {
     name: String,
     slot: Slot,
-    /// Or what it holds, if that cannot be read bit by bit.
+    /// How to read the column a block at a time, or else why that cannot be done.
     layout: Result<Layout, Unreadable>,
 }
 
@@ -176,7 +176,7 @@ fn read_counts(offsets: Layout) -> Result<Vec<u32>, NumpyError> {
     let cells = Values::open(offsets)?.read(entries)?;
     let count = |end: usize| u32::try_from(cells.integer(end)? - cells.integer(end - 1)?).ok();
     let counts = (1..cells.len()).map(count).collect::<Option<_>>();
-    let counts = counts.filter(|_| cells.len() > 0 && cells.integer(0) == Some(0));
+    let counts = counts.filter(|_| !cells.is_empty() && cells.integer(0) == Some(0));
     counts.ok_or(NumpyError::OffsetsOrder)
 }
 

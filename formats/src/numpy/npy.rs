@@ -1,4 +1,4 @@
-//! One array in NumPy's format.
+//! Reads and writes one array in NumPy's `.npy` format.
 
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -74,19 +74,20 @@ pub enum LoadError {
     },
 }
 
-/// Whether an array holds Python's objects, and so is pickled as a whole.
-pub fn is_pickled(dtype: &DType) -> bool {
+/// Whether an array holds Python objects, and so is pickled as a whole.
+pub(crate) fn is_pickled(dtype: &DType) -> bool {
     dtype.descr().contains(PICKLED)
 }
 
 /// NumPy's name for a type, such as `<f4`.
-pub fn dtype(element: ElementType) -> io::Result<DType> {
+pub(crate) fn dtype(element: ElementType) -> io::Result<DType> {
     let order = if element.size() == 1 { '|' } else { '<' };
     let name = format!("{order}{}{}", &element.to_string()[..1], element.size());
     name.parse().map(DType::new_scalar).map_err(io::Error::other)
 }
 
-/// The type and the little-endian elements of an array of any shape, in C's order.
+/// Reads an array of any shape, and returns its type and its little-endian elements in C's order. The array
+/// must have the type `wanted`, if one is given.
 pub fn load(
     file: &Path,
     wanted: Option<ElementType>,
@@ -125,8 +126,8 @@ fn read(mut bytes: Vec<u8>) -> Result<(ElementType, Vec<u8>), NpyError> {
     Ok((element, bytes))
 }
 
-/// The type that `dtype` names, and whether it is big-endian.
-pub fn element(named: &DType) -> Option<(ElementType, bool)> {
+/// The type that `named` stands for, and whether it is big-endian.
+pub(crate) fn element(named: &DType) -> Option<(ElementType, bool)> {
     let name = named.descr().replace('\'', "").replace("|b1", "|u1");
     let is_named = |element: &&ElementType| {
         dtype(**element).is_ok_and(|dtype| dtype.descr().get(2..4) == name.get(1..))
@@ -134,8 +135,8 @@ pub fn element(named: &DType) -> Option<(ElementType, bool)> {
     Some((*ElementType::ALL.iter().find(is_named)?, name.starts_with('>')))
 }
 
-/// Leaves `reader` at the first element.
-pub fn read_header(reader: &mut impl Read) -> Result<NpyHeader, NpyError> {
+/// Reads the header, and leaves `reader` at the first element.
+pub(crate) fn read_header(reader: &mut impl Read) -> Result<NpyHeader, NpyError> {
     let mut bytes = Vec::new();
     reader.take(12).read_to_end(&mut bytes).map_err(|_| NpyError::HeaderLength)?;
     let (prefix, length) = match *bytes.strip_prefix(b"\x93NUMPY").ok_or(NpyError::NotNpy)? {
@@ -177,8 +178,8 @@ pub fn read_header(reader: &mut impl Read) -> Result<NpyHeader, NpyError> {
     NpyHeader::from_reader(&bytes[..]).map_err(|_| NpyError::HeaderSyntax)
 }
 
-/// That of a column whose bytes are to follow.
-pub fn write_header(mut file: impl Write, element: ElementType, len: u64) -> io::Result<()> {
+/// Writes the header of a one-dimensional array of `len` elements.
+pub(crate) fn write_header(mut file: impl Write, element: ElementType, len: u64) -> io::Result<()> {
     let text = format!(
         "{{'descr': {}, 'fortran_order': False, 'shape': ({len},), }}",
         dtype(element)?.descr()
@@ -188,6 +189,7 @@ pub fn write_header(mut file: impl Write, element: ElementType, len: u64) -> io:
     writeln!(file, "{text:117}")
 }
 
+/// Writes `bytes` as a one-dimensional array.
 pub fn write(mut file: impl Write, element: ElementType, bytes: &[u8]) -> io::Result<()> {
     write_header(&mut file, element, (bytes.len() / element.size()) as u64)?;
     file.write_all(bytes)

@@ -1,4 +1,5 @@
-//! Writing an `.npz` whose length is not known beforehand. Each column waits in a file without a name.
+//! Writes an `.npz` whose length is not known beforehand. Each column waits in a temporary file until the
+//! end.
 
 use std::fs::File;
 use std::io::{self, Seek, Write};
@@ -22,7 +23,7 @@ impl Spool {
         Ok(Self { columns: columns.collect::<io::Result<_>>()?, rows: 0 })
     }
 
-    /// The bytes of each column, for so many `rows`.
+    /// Appends this number of `rows`, given as the bytes of each column.
     pub fn write(&mut self, rows: usize, columns: &[&[u8]]) -> io::Result<()> {
         self.rows += rows as u64;
         self.columns

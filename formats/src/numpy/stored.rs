@@ -80,13 +80,13 @@ impl Stored {
         })
     }
 
-    /// Its header, and a reader of what follows.
+    /// Returns the array's header, and a reader of its data.
     pub fn open(&self) -> Result<(npyz::NpyHeader, Reader), NpyError> {
         let mut reader = self.reader();
         Ok((npy::read_header(&mut reader)?, reader))
     }
 
-    /// For a `reader` that has come to its end.
+    /// Verifies the checksum, once `reader` has come to its end.
     pub fn verify(&self, reader: &Reader) -> Result<(), NumpyError> {
         match self.checksum {
             Some(sum) if sum != reader.crc().sum() => Err(self.damaged(Damage::Checksum)),

@@ -1,4 +1,4 @@
-//! An array of any type and shape, read at once for comparing.
+//! Reads an array of any type and shape at once, for `diff`.
 
 use std::io::Read;
 
@@ -32,7 +32,8 @@ impl Slot {
         (dtype, axes)
     }
 
-    /// `None` for a plain column of text, which can be compared with that of any format.
+    /// Describes how the values are stored. A plain column of text has no encoding, because it can be
+    /// compared with text in any format.
     pub fn encoding(&self) -> Option<String> {
         let (scalar, axes) = self.scalar();
         let values = match npy::element(scalar) {
@@ -47,7 +48,8 @@ impl Slot {
         Some(format!("a NumPy array of {values} with the shape ({})", shape.join(", ")))
     }
 
-    /// Each entry has the values below one place on the first axis, or below `counts` such places.
+    /// Reads the whole array. An entry is one position on the first axis or, with `counts`, that many
+    /// positions.
     pub fn read(&self, counts: Option<&[u32]>) -> Result<Array, NumpyError> {
         let ((_, mut reader), mut bytes) = (self.stored.open()?, Vec::new());
         reader.read_to_end(&mut bytes).map_err(|error| self.stored.damaged(Damage::Io(error)))?;

@@ -1,4 +1,4 @@
-//! A leaf's values, entry by entry, with one basket in memory at a time.
+//! Reads a leaf's values entry by entry, with one basket in memory at a time.
 
 use std::sync::Arc;
 
@@ -11,12 +11,14 @@ use crate::columns::{Array, Cells, Words};
 /// An entry can be an empty list, which takes no bytes, but ROOT closes a basket long before this.
 const MAX_EMPTY_ENTRIES: usize = 1 << 24;
 
-/// Those of one branch, in order.
+/// The baskets of one branch, in order.
 pub type Baskets = Arc<[Stored]>;
 
+/// Where a basket is stored.
 pub enum Stored {
+    /// The basket has its own record at this address.
     At(u64),
-    /// One that had not been written when the tree was saved.
+    /// The basket is inside the tree, because it had not been written when the tree was saved.
     InTree(Basket),
 }
 
@@ -64,7 +66,7 @@ pub fn spell(baskets: &Baskets, records: &Records) -> Result<Array, RootError> {
 struct Header {
     key: Key,
     entries: usize,
-    /// Of the key and the values.
+    /// The length of the key and the values together.
     len: usize,
     flag: u8,
 }
@@ -133,12 +135,13 @@ impl Basket {
     }
 }
 
+/// A reader of one leaf's values.
 pub struct Values {
     layout: Layout,
     baskets: Baskets,
     counter: Option<Box<Self>>,
     next: usize,
-    /// With the entries that are left in it.
+    /// The basket that is being read. Its `entries` counts those that are left.
     current: Basket,
     position: usize,
 }

@@ -6,21 +6,21 @@ use super::error::RootError::{self, Damaged};
 const HAS_LENGTH: u32 = 0x4000_0000;
 const NEW_CLASS: u32 = u32::MAX;
 const OLD_CLASS: u32 = 0x8000_0000;
-/// In a `TObject`'s bits: a process id follows.
+/// Set in a `TObject`'s bits if a process id follows.
 const IS_REFERENCED: u32 = 0x10;
 
 #[derive(Clone)]
 pub struct Cursor<'a> {
     bytes: &'a [u8],
     pub position: usize,
-    /// References count from this far before the bytes.
+    /// References count from this number of bytes before `bytes`.
     origin: usize,
 }
 
 /// What a pointer points to.
 pub struct Object<'a> {
     pub class: &'a [u8],
-    /// The same for every pointer to it.
+    /// A number that is the same for every pointer to this object.
     pub identity: usize,
     pub contents: Cursor<'a>,
 }
@@ -116,7 +116,8 @@ impl<'a> Cursor<'a> {
         Ok(part.bytes.get(part.position..).filter(|_| len > 0))
     }
 
-    /// An object is stored at the first pointer to it, and later ones give that place.
+    /// Follows a pointer. An object is stored at the first pointer to it, and later pointers give that
+    /// position.
     pub fn pointer(&mut self) -> Result<Option<Object<'a>>, RootError> {
         match self.clone().u32()? {
             0 => self.skip(4).map(|()| None),

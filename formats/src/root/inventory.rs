@@ -1,5 +1,5 @@
-//! Everything that a ROOT file holds, for comparing. Dates, UUIDs and addresses are in the keys and
-//! directories and not in the objects, so they make no difference.
+//! Lists what a ROOT file holds. Dates, UUIDs and addresses are in the keys and directories and not in the
+//! objects, so they make no difference to a comparison.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -12,7 +12,7 @@ use super::table::OpenTree;
 use super::tree::Tree;
 use crate::columns::{Digest, Inventory, Member, Object, ReadError};
 
-/// It holds the UUID of the process that wrote the file.
+/// An object of this class holds only the UUID of the process that wrote the file.
 const PROCESS_ID: &str = "TProcessID";
 /// How an object names the class of its first branch.
 const BRANCH_CLASS: &[u8] = b"\xff\xff\xff\xffTBranch";
@@ -47,7 +47,7 @@ fn refuse_rntuple(file: &str, name: &str) -> RootError {
     RootError::RNTuple { name: name.to_owned(), command }
 }
 
-/// An earlier cycle is called `NAME;CYCLE`, as in ROOT.
+/// Lists every table and object. An earlier cycle is called `NAME;CYCLE`, as in ROOT.
 pub fn inventory(file: File, shown: &str) -> Result<Inventory, ReadError> {
     let records = Arc::new(Records::new(file)?);
     // A tree that cannot be read is refused once it is compared, so that it can be left out.

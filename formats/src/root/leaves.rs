@@ -6,13 +6,13 @@ use super::cursor::{Cursor, Object};
 use super::error::RootError;
 use crate::columns::Unreadable;
 
-/// In `EDataType`. Arrays and pointers add 20 and 40.
+/// The code of `bool` in ROOT's `EDataType`. Arrays add 20 to a code, and pointers add 40.
 const BOOL: i32 = 18;
 
 #[derive(Clone, Copy)]
 pub struct Layout {
     pub element: ElementType,
-    /// Any byte but 0 is then 1.
+    /// Whether the values are flags, in which any byte but 0 is read as 1.
     pub is_bool: bool,
     pub length: Length,
     /// The bytes of each entry before and after its values.
@@ -24,9 +24,9 @@ pub struct Layout {
 pub enum Length {
     One,
     Fixed(usize),
-    /// That of the leaf with this identity.
+    /// The leaf with this identity holds the length.
     Counted(usize),
-    /// A `std::vector` starts with it.
+    /// The entry starts with its length, as a `std::vector` does.
     Stated,
 }
 
@@ -91,7 +91,7 @@ pub fn plain_layouts(leaves: &[StoredLeaf]) -> Vec<Result<Layout, Unreadable>> {
     leaves.iter().enumerate().map(layout).collect()
 }
 
-/// That of a `TBranchElement`, which holds an object or one member of one.
+/// The layout of a `TBranchElement`, which holds an object or one member of an object.
 pub fn member_layout(
     version: u16,
     mut rest: Cursor<'_>,

@@ -1,4 +1,4 @@
-//! The file as a store of compressed records, each behind a key.
+//! Reads a ROOT file as a store of compressed records, each of which starts with a key.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -11,7 +11,7 @@ use twox_hash::XxHash64;
 use super::cursor::Cursor;
 use super::error::RootError::{self, Damaged};
 
-/// ROOT's own limit.
+/// ROOT's own limit for a record.
 const MAX_RECORD_BYTES: usize = 1 << 30;
 const MAX_DIRECTORIES: usize = 100_000;
 const MAX_PATH_BYTES: usize = 1000;
@@ -22,7 +22,7 @@ const DIRECTORY_BYTES: u64 = 42;
 pub struct Key {
     pub class: String,
     pub name: String,
-    /// Of the key alone.
+    /// The length of the key alone.
     pub len: usize,
     address: u64,
     stored_len: usize,

@@ -22,7 +22,7 @@ pub struct Leaf {
     pub name: String,
     pub identity: usize,
     pub baskets: Baskets,
-    /// Or what it holds, if that cannot be read.
+    /// Where the values lie in each entry, or else why they cannot be read.
     pub layout: Result<Layout, Unreadable>,
     /// Its class, and the sizes and ranges in its title, on which the meaning of its bytes depends.
     pub declaration: String,
@@ -90,7 +90,7 @@ impl Tree {
     }
 }
 
-/// `rest` is what follows a tree's branches.
+/// Reads the lists that are kept with a tree. `rest` is what follows the tree's branches.
 fn attachments(mut rest: Cursor<'_>) -> Result<Vec<(&'static str, Vec<u8>)>, RootError> {
     let (_leaves, aliases) = (rest.part()?, rest.pointer()?);
     // The index is derived from the branches.

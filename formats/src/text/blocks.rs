@@ -1,4 +1,4 @@
-//! Text of any size, decoded in blocks of whole lines.
+//! Decodes a text file of any size in blocks of whole lines.
 
 use std::io::{Cursor, Read};
 
@@ -6,7 +6,7 @@ use super::{decoder, refuse_binary, to_lines};
 use crate::InputError;
 
 const BLOCK_BYTES: usize = 1 << 20;
-/// Of one line, or of one row whose quotes span several.
+/// The limit for one line, or for one row whose quoted fields span several lines.
 pub const MAX_ROW_BYTES: usize = 16 << 20;
 
 /// A file's text, as [`crate::text::decode`] would give it.
@@ -33,7 +33,7 @@ impl LineBlocks {
         Ok(Self { reader, path: path.to_owned(), rest: Vec::new(), line: 1 })
     }
 
-    /// The next lines, and whether they are the last.
+    /// Reads the next lines, and says whether they are the last.
     pub fn read(&mut self) -> Result<(String, bool), InputError> {
         let mut bytes = std::mem::take(&mut self.rest);
         let is_last = loop {
