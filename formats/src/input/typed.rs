@@ -214,7 +214,7 @@ mod tests {
             self.0.iter().map(field).collect()
         }
 
-        fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, IdentityError> {
+        fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, ReadError> {
             let array = |&field: &usize| Array {
                 cells: Cells::Words(self.0[field].1.into_iter().collect()),
                 counts: (self.0[field].0 == "z").then(|| vec![1, 1]),
