@@ -9,29 +9,53 @@ use coincide_report::{Report, read};
 use coincide_runner::Stop;
 use coincide_runner::worker::SHUTDOWN;
 
-/// Returns the first shard's description of the run, and the report of the whole run.
-pub fn join(paths: &[PathBuf]) -> Result<(Shard, Report), Stop> {
-    let (plan, shards) = read_all(paths)?;
-    let mut whole = Report::default();
-    for (position, shard) in shards.into_iter().enumerate() {
-        if position == 0 {
-            whole = Report { shard: None, ..shard };
-        } else {
-            absorb(&mut whole, shard);
-        }
-    }
-    // What is no case, such as a crash at the end, comes last.
-    let places = BTreeMap::from_iter(plan.cases.iter().zip(0..));
-    whole.results.sort_by_key(|outcome| {
-        let case = outcome.source_of.as_ref().unwrap_or(&outcome.case);
-        places.get(case).copied().unwrap_or(usize::MAX)
-    });
-    whole.physics.sort_by_key(|physics| places.get(&physics.case).copied());
-    whole.error = whole.idle_backend();
-    Ok((plan, whole))
+/// Why a shard's report cannot be part of the whole run. `first` is the first report's path.
+#[derive(Debug, thiserror::Error)]
+enum ShardProblem {
+    #[error("cannot be")]
+    ImpossibleNumber,
+    #[error("could not run: {0}")]
+    NotRun(String),
+    #[error("was interrupted")]
+    Interrupted,
+    #[error("does not have one result of {case} for each backend")]
+    MissingResult { case: String },
+    #[error("is foreign: {first} is one of {count}")]
+    OtherCount { first: PathBuf, count: usize },
+    #[error("is foreign: its cases, files, kernels, options or version are not those of {first}")]
+    OtherPlan { first: PathBuf },
+    #[error("is foreign: it ran at commit {found}, and {first} at {expected}")]
+    OtherCommit { first: PathBuf, found: String, expected: String },
+    #[error("is foreign: it ran on {found}, and {first} on {expected}")]
+    OtherBackends { first: PathBuf, found: String, expected: String },
+    #[error("is doubled: {other} is it too")]
+    Duplicate { other: PathBuf },
 }
 
-/// Refuses a report that is no shard, or not one that has run to its end.
+/// Reads the reports at `paths`, of which there must be at least one. Returns the shards'
+/// description of the whole run, and the report that an unsplit run would have given.
+pub fn join(paths: &[PathBuf]) -> Result<(Shard, Report), Stop> {
+    let (plan, shards) = read_all(paths)?;
+    let mut merged = Report::default();
+    for (position, shard) in shards.into_iter().enumerate() {
+        if position == 0 {
+            merged = Report { shard: None, ..shard };
+        } else {
+            absorb(&mut merged, shard);
+        }
+    }
+    // A result that belongs to no case, such as a crash at shutdown, comes last.
+    let positions = BTreeMap::from_iter(plan.cases.iter().zip(0..));
+    merged.results.sort_by_key(|outcome| {
+        let case = outcome.source_of.as_ref().unwrap_or(&outcome.case);
+        positions.get(case).copied().unwrap_or(usize::MAX)
+    });
+    merged.physics.sort_by_key(|physics| positions.get(&physics.case).copied());
+    merged.error = merged.idle_backend();
+    Ok((plan, merged))
+}
+
+/// Reads one shard's report. It refuses other reports, and a shard that did not run to its end.
 pub fn read_shard(path: &Path) -> Result<(Shard, Report), Stop> {
     let source = Source::open_given(path)?;
     let report: Report = read::parse(&read::text(&source)?, &source.shown, 0)?;
@@ -48,16 +72,16 @@ pub fn read_shard(path: &Path) -> Result<(Shard, Report), Stop> {
     let lost =
         is_a_part.then(|| shard.part.of(&shard.cases).find(|case| !has_result(case)).cloned());
     let problem = match (&report.error, lost) {
-        (_, None) => "cannot be".into(),
-        (Some(why), _) => format!("could not run: {why}"),
-        _ if report.interrupted => "was interrupted".into(),
-        (_, Some(Some(case))) => format!("does not have one result of {case} for each backend"),
+        (_, None) => ShardProblem::ImpossibleNumber,
+        (Some(why), _) => ShardProblem::NotRun(why.clone()),
+        _ if report.interrupted => ShardProblem::Interrupted,
+        (_, Some(Some(case))) => ShardProblem::MissingResult { case },
         (_, Some(None)) => return Ok((shard, report)),
     };
     Err(source.error(format!("shard {index}/{count} {problem}")).into())
 }
 
-/// In their order. There is at least one path.
+/// Reads all shards of one run, and returns their reports in the order of their numbers.
 fn read_all(paths: &[PathBuf]) -> Result<(Shard, Vec<Report>), Stop> {
     let (plan, first) = read_shard(&paths[0])?;
     let backends = Vec::from_iter(first.backends()).join(", ");
@@ -65,22 +89,20 @@ fn read_all(paths: &[PathBuf]) -> Result<(Shard, Vec<Report>), Stop> {
     let mut shards = BTreeMap::from([(plan.part.index, (&paths[0], first))]);
     for path in &paths[1..] {
         let (Shard { part: Part { index, count }, plan: its_plan, .. }, report) = read_shard(path)?;
-        let (its_backends, other) =
-            (Vec::from_iter(report.backends()).join(", "), paths[0].display());
+        let its_backends = Vec::from_iter(report.backends()).join(", ");
+        let first = paths[0].clone();
         let problem = if count != plan.part.count {
-            format!("is foreign: {other} is one of {}", plan.part.count)
+            ShardProblem::OtherCount { first, count: plan.part.count }
         } else if its_plan != plan.plan {
-            format!(
-                "is foreign: its cases, files, kernels, options or version are not those of {other}"
-            )
+            ShardProblem::OtherPlan { first }
         } else if let (Some(its), Some(commit)) = (&report.origin.commit, &commit)
             && its != commit
         {
-            format!("is foreign: it ran at commit {its}, and {other} at {commit}")
+            ShardProblem::OtherCommit { first, found: its.clone(), expected: commit.clone() }
         } else if its_backends != backends {
-            format!("is foreign: it ran on {its_backends}, and {other} on {backends}")
-        } else if let Some((twin, _)) = shards.insert(index, (path, report)) {
-            format!("is doubled: {} is it too", twin.display())
+            ShardProblem::OtherBackends { first, found: its_backends, expected: backends }
+        } else if let Some((other, _)) = shards.insert(index, (path, report)) {
+            ShardProblem::Duplicate { other: other.clone() }
         } else {
             continue;
         };
@@ -94,38 +116,39 @@ fn read_all(paths: &[PathBuf]) -> Result<(Shard, Vec<Report>), Stop> {
     Ok((plan, shards.into_values().map(|(_, report)| report).collect()))
 }
 
-fn absorb(whole: &mut Report, shard: Report) {
-    whole.seconds += shard.seconds;
+/// Adds the devices and results of `shard` to `merged`.
+fn absorb(merged: &mut Report, shard: Report) {
+    merged.seconds += shard.seconds;
     for device in shard.devices {
         let (name, driver) = (&device.info.name, &device.info.driver);
-        if whole
+        if merged
             .devices_of(&device.backend)
             .all(|known| (&known.name, &known.driver) != (name, driver))
         {
-            whole.devices.push(device);
+            merged.devices.push(device);
         }
     }
     for missing in shard.unavailable {
-        if !whole.unavailable.contains(&missing) {
-            whole.unavailable.push(missing);
+        if !merged.unavailable.contains(&missing) {
+            merged.unavailable.push(missing);
         }
     }
     // A report has one result for each case and backend, and every shard has a shutdown.
     for outcome in shard.results {
-        let earlier = whole.results.iter_mut().find(|earlier| {
+        let earlier = merged.results.iter_mut().find(|earlier| {
             outcome.case == SHUTDOWN
                 && earlier.case == SHUTDOWN
                 && earlier.backend == outcome.backend
         });
         match earlier {
-            None => whole.results.push(outcome),
-            // One that is known must not stand for another that is not.
+            None => merged.results.push(outcome),
+            // A known failure in one shard must not hide a new failure in another.
             Some(earlier) if !earlier.verdict.is_failure() => *earlier = outcome,
             Some(_) => {}
         }
     }
-    whole.physics.extend(shard.physics);
+    merged.physics.extend(shard.physics);
     if let Some(tables) = shard.metrics {
-        whole.metrics.get_or_insert_default().extend(tables);
+        merged.metrics.get_or_insert_default().extend(tables);
     }
 }

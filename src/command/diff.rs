@@ -1,4 +1,4 @@
-//! `coincide diff`.
+//! `coincide diff`, which compares two tables, two folders or two reports.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -6,19 +6,19 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use serde::Serialize;
-
-use super::picks::PickOptions;
-use super::{clear_stdout_for, say};
-use coincide_analysis::diff::report::Report;
+use coincide_analysis::diff::StoredReport;
+use coincide_analysis::diff::reports::ReportDiff;
 use coincide_analysis::diff::tables::{self, Bound, TableOptions};
-use coincide_analysis::diff::verdicts::Comparison;
 use coincide_formats::mapping::Picks;
 use coincide_formats::output::{Output, keep_apart};
 use coincide_formats::source::Source;
 use coincide_formats::text::printable;
 use coincide_report::output_kind::OutputKind;
 use coincide_runner::Stop;
+use serde::Serialize;
+
+use super::picks::PickOptions;
+use super::{clear_stdout_for, say};
 
 #[derive(Args)]
 #[command(
@@ -28,7 +28,7 @@ pub struct Diff {
     /// A table in any format, a folder of tables, or a JSON report of `check`
     #[arg(value_name = "A")]
     before: PathBuf,
-    /// Another of the same kind
+    /// The table, folder or report to compare it with
     #[arg(value_name = "B")]
     after: PathBuf,
     /// Write the differences as JSON
@@ -41,13 +41,13 @@ pub struct Diff {
 #[derive(Args)]
 #[command(next_help_heading = "For tables (a COLUMN may have * and ?)")]
 struct TableArgs {
-    /// Allow so many steps between neighbouring floats, in one column or in all of floats
+    /// Allow a distance of N units in the last place, in one column or in every float column
     #[arg(long, value_name = "[COLUMN=]N", value_delimiter = ',', value_parser = steps)]
     ulp: Vec<Bound<u64>>,
-    /// Allow this difference
+    /// Allow this absolute difference
     #[arg(long, value_name = "[COLUMN=]X", value_delimiter = ',', value_parser = amount)]
     abs: Vec<Bound<f64>>,
-    /// Allow this share of A's value, beyond --abs
+    /// Allow this fraction of A's value, in addition to --abs
     #[arg(long, value_name = "[COLUMN=]X", value_delimiter = ',', value_parser = amount)]
     rel: Vec<Bound<f64>>,
     /// Pair the rows of an event that are equal in these columns
@@ -68,7 +68,7 @@ struct TableArgs {
     /// Leave out the files, folders, trees and objects of this name, which may have * and ?
     #[arg(long, value_name = "NAME")]
     exclude: Vec<String>,
-    /// Beside a flat table, leave out the entries whose lists are empty
+    /// When the other table is flat, leave out the entries whose lists are empty
     #[arg(long)]
     ignore_empty: bool,
     /// Leave out the titles and comments of text files
@@ -77,11 +77,20 @@ struct TableArgs {
     /// Compare floats as f64, even where all could be f32
     #[arg(long)]
     double: bool,
-    /// Round the numbers of two texts to f32, so that two ways to print one are equal
+    /// Round the numbers of two text files to f32, so that two ways to print one float are equal
     #[arg(long, conflicts_with = "double")]
     single: bool,
     #[command(flatten)]
     picks: PickOptions,
+}
+
+/// Why the value of `--ulp`, `--abs` or `--rel` is refused.
+#[derive(Debug, thiserror::Error)]
+enum BoundError {
+    #[error("give a whole number from 0, alone or as COLUMN=N")]
+    Steps,
+    #[error("give a finite number from 0, alone or as COLUMN=X")]
+    Amount,
 }
 
 fn bound<T: std::str::FromStr>(text: &str) -> Option<Bound<T>> {
@@ -90,13 +99,13 @@ fn bound<T: std::str::FromStr>(text: &str) -> Option<Bound<T>> {
     Some((column.map(|column| column.trim().to_owned()), number.trim().parse().ok()?))
 }
 
-fn steps(text: &str) -> Result<Bound<u64>, &'static str> {
-    bound(text).ok_or("give a whole number from 0, alone or as COLUMN=N")
+fn steps(text: &str) -> Result<Bound<u64>, BoundError> {
+    bound(text).ok_or(BoundError::Steps)
 }
 
-fn amount(text: &str) -> Result<Bound<f64>, &'static str> {
+fn amount(text: &str) -> Result<Bound<f64>, BoundError> {
     let is_sound = |(_, amount): &Bound<f64>| amount.is_finite() && *amount >= 0.0;
-    bound(text).filter(is_sound).ok_or("give a finite number from 0, alone or as COLUMN=X")
+    bound(text).filter(is_sound).ok_or(BoundError::Amount)
 }
 
 impl From<TableArgs> for TableOptions {
@@ -141,13 +150,13 @@ impl Diff {
             let findings = tables::compare_files([&before, &after], &options)?;
             return conclude(json, &findings, findings.equal);
         }
-        let (before, after) = (Report::read(&before)?, Report::read(&after)?);
+        let (before, after) = (StoredReport::read(&before)?, StoredReport::read(&after)?);
         if options.are_given() {
             return Err(Stop::BadInput(
                 "these are reports, which take no option but --json".into(),
             ));
         }
-        let comparison = Comparison::new(&before, &after);
+        let comparison = ReportDiff::new(&before, &after);
         conclude(json, &comparison, comparison.equal)
     }
 }

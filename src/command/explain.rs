@@ -14,13 +14,13 @@ use crate::{Registry, Stop};
 pub struct Explain {
     /// One built-in case, or a .yaml file
     case: String,
-    /// The backend on which it goes wrong
+    /// The backend on which the case goes wrong
     #[arg(short, long, value_name = "BACKEND")]
     backend: String,
     /// A new folder for the stand-alone case [default: the case's name and `-explained`]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// How often to try each thing on the backend
+    /// How often to run each experiment on the backend
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
     repeat: u32,
     /// Work-items in a group of a chain, as for `check`

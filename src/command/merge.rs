@@ -1,17 +1,17 @@
-//! `coincide merge`.
+//! `coincide merge`, which joins the reports of a run's shards.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
 use coincide_analysis::shards;
+use coincide_formats::output::Output;
+use coincide_report::output_kind::{OutputKind, check_apart};
+use coincide_report::terminal::{Matrix, summary};
 
 use super::report_options::ReportOptions;
 use super::{clear_stdout_for, exit_code};
 use crate::Stop;
-use coincide_formats::output::Output;
-use coincide_report::output_kind::{OutputKind, check_apart};
-use coincide_report::terminal::{Matrix, summary};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  coincide merge shard-*.json --json all.json --html all.html")]
@@ -30,7 +30,7 @@ impl Merge {
     }
 }
 
-/// `kept` are files that no report may replace.
+/// Refuses output paths that clash with each other, or with one of the `kept` files.
 pub fn check_outputs(kept: &[PathBuf], reports: &ReportOptions) -> Result<(), Stop> {
     clear_stdout_for(reports.files().map(|(path, _)| path));
     check_apart(
@@ -42,7 +42,8 @@ pub fn check_outputs(kept: &[PathBuf], reports: &ReportOptions) -> Result<(), St
     )
 }
 
-/// Ends as the whole run would have.
+/// Prints and writes the joined report, and returns the exit code that an unsplit run would have
+/// had.
 pub fn merge(paths: &[PathBuf], reports: &ReportOptions) -> Result<ExitCode, Stop> {
     let (plan, whole) = shards::join(paths)?;
     Matrix::show(&whole);

@@ -1,5 +1,7 @@
-//! Compares two tables, two folders of tables, or two reports.
+//! Compares two tables, two folders of tables, or two reports. The two sides are called A and B.
 
-pub mod report;
+pub mod reports;
+mod stored_report;
 pub mod tables;
-pub mod verdicts;
+
+pub use stored_report::StoredReport;

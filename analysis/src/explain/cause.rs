@@ -1,13 +1,13 @@
-//! From the evidence to the cause.
+//! Names the cause of a mismatch from the checks and the experiments.
 
 use std::fmt;
 
 use coincide_core::backend::FindingKind;
 
-use super::checks::Checked;
-use super::experiments::{Effect, Evidence};
+use super::checks::SimulatorChecks;
+use super::experiments::{Evidence, Resemblance};
 
-/// Each with its grounds.
+/// The cause of a mismatch. Each variant holds the grounds that the user is shown.
 pub enum Cause {
     Fault(String),
     FloatMode(String),
@@ -18,8 +18,8 @@ pub enum Cause {
 }
 
 impl Cause {
-    /// `evidence` is there if the device's results differ.
-    pub fn of(checked: &Checked, evidence: Option<&Evidence>) -> Self {
+    /// Weighs what is known. There is `evidence` only if the device's results differ.
+    pub fn of(checked: &SimulatorChecks, evidence: Option<&Evidence>) -> Self {
         let is_order = |kind| kind == FindingKind::OrderDependence;
         let found =
             checked.first(|kind| !is_order(kind)).or(checked.abort.clone()).map(Self::Fault);
@@ -33,32 +33,32 @@ impl Cause {
                 .map(|(mode, how)| Self::FloatMode(format!("{mode} {how}")))
         };
         let width = || {
-            let (width, how) = evidence.deciding(&evidence.widths, Effect::SameFirstValue)?;
+            let (width, how) = evidence.deciding(&evidence.widths, Resemblance::SameFirstValue)?;
             Some(Self::Fault(format!(
                 "it depends on the sub-group width; a width of {width} {how}"
             )))
         };
-        mode(Effect::Reproduces)
+        mode(Resemblance::Reproduces)
             .or(found)
             .or_else(width)
-            .or_else(|| mode(Effect::SameFirstValue))
+            .or_else(|| mode(Resemblance::SameFirstValue))
             .unwrap_or_else(|| evidence.remaining_cause(checked.has_finished))
     }
 }
 
 impl Evidence {
-    /// The one of `changes` that makes the simulator at `least` so like the device where it was
-    /// right, or right where it was like the device.
+    /// Finds a change to the simulator that decides the result. Either it turns a right result into
+    /// one that is at `least` this similar to the device's, or it does the reverse.
     fn deciding<T: Copy>(
         &self,
-        changes: &[(T, Effect)],
-        least: Effect,
+        changes: &[(T, Resemblance)],
+        least: Resemblance,
     ) -> Option<(T, &'static str)> {
-        changes.iter().find_map(|(change, effect)| match (&self.plain, effect) {
-            (Effect::Right, effect) if *effect >= least => {
+        changes.iter().find_map(|(change, resemblance)| match (&self.plain, resemblance) {
+            (Resemblance::Right, resemblance) if *resemblance >= least => {
                 Some((*change, "reproduces the difference"))
             }
-            (plain, Effect::Right) if *plain >= least => {
+            (plain, Resemblance::Right) if *plain >= least => {
                 Some((*change, "gives the expected values, and the device lacks it"))
             }
             _ => None,
@@ -67,35 +67,36 @@ impl Evidence {
 
     fn remaining_cause(&self, was_checked: bool) -> Cause {
         if self.is_right_when_strict {
-            let telling = self.modes.iter().filter(|(_, effect)| *effect > Effect::Right);
+            let telling =
+                self.modes.iter().filter(|(_, resemblance)| *resemblance > Resemblance::Right);
             let modes: Vec<_> = telling.map(|(mode, _)| *mode).collect();
-            let hint = match modes.is_empty() || self.plain != Effect::Right {
+            let hint = match modes.is_empty() || self.plain != Resemblance::Right {
                 true => String::new(),
                 false => format!("; the result is sensitive to {}", modes.join(" and ")),
             };
             return Cause::FloatMode(format!("`math: strict` removes the difference{hint}"));
         }
-        let telling = self.widths.iter().find(|(_, effect)| *effect > Effect::Right);
+        let telling = self.widths.iter().find(|(_, resemblance)| *resemblance > Resemblance::Right);
         match self.plain {
-            Effect::Right if let Some((width, _)) = telling => Cause::Fault(format!(
+            Resemblance::Right if let Some((width, _)) = telling => Cause::Fault(format!(
                 "it depends on the sub-group width; it is right at 32, and wrong at {width}"
             )),
-            Effect::Right if !was_checked => {
+            Resemblance::Right if !was_checked => {
                 Cause::NotFound("the simulator's checks did not finish")
             }
-            Effect::Right if self.varies => Cause::Driver(
+            Resemblance::Right if self.varies => Cause::Driver(
                 "the device's result varies, and the simulator's is clean and right in every order",
             ),
-            Effect::Right if self.is_right_unoptimised => Cause::Driver(
+            Resemblance::Right if self.is_right_unoptimised => Cause::Driver(
                 "turning its optimiser off removes the difference, and the simulator is clean and right",
             ),
-            Effect::Right => Cause::NotFound(
+            Resemblance::Right => Cause::NotFound(
                 "the simulator is clean and right, and nothing tried reproduces or removes the difference",
             ),
-            Effect::Reproduces => Cause::NotFound(
+            Resemblance::Reproduces => Cause::NotFound(
                 "the simulator gives the same as the device, so look at the algorithm and at the expected values",
             ),
-            Effect::NotRun(_) => Cause::NotFound("the simulator could not run the case"),
+            Resemblance::NotRun(_) => Cause::NotFound("the simulator could not run the case"),
             _ => {
                 Cause::NotFound("the simulator gives neither the expected values nor the device's")
             }

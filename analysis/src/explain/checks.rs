@@ -1,9 +1,6 @@
-//! The whole case under the simulator's checks.
+//! Runs the whole case under the simulator's checks.
 
 use coincide_core::backend::{Finding, FindingKind};
-use coincide_sim::Profile;
-
-use super::{Bench, Log, SCHEDULES, simulator};
 use coincide_formats::names::counted;
 use coincide_report::text::Diagnostic;
 use coincide_runner::Stop;
@@ -11,29 +8,35 @@ use coincide_runner::case::Case;
 use coincide_runner::case::kernel::KernelSource;
 use coincide_runner::check::{Job, is_simulator};
 use coincide_runner::results::{LocatedFinding, Verdict};
+use coincide_sim::Profile;
 
-pub struct Checked {
-    /// All but the mismatches of the optimised build.
+use super::log::Log;
+use super::trial::{DeviceUnderTest, SCHEDULES, simulator};
+
+/// What the simulator's checks have found in a chain or in one source.
+pub struct SimulatorChecks {
+    /// All findings, except the mismatches of the optimised build.
     findings: Vec<Finding>,
     /// The failed assertion or the trap that the kernel ended with.
     pub abort: Option<String>,
     pub has_finished: bool,
 }
 
-impl Checked {
-    /// Checks one source, or a chain: on the backend itself, if that is a simulator.
+impl SimulatorChecks {
+    /// Checks one source, or a chain. If the backend is a simulator, the checks run on it.
     pub fn run(
         case: &Case,
-        unit: Option<&KernelSource>,
-        bench: &Bench<'_>,
+        source_file: Option<&KernelSource>,
+        tested: &DeviceUnderTest<'_>,
         log: &mut Log,
     ) -> Result<Self, Stop> {
-        let is_own = is_simulator(bench.target);
-        let target = if is_own { bench.target.clone() } else { simulator(Profile::default()) };
-        let source = unit.map(|unit| unit.file.clone());
-        let subject =
+        let is_on_backend = is_simulator(tested.target);
+        let target =
+            if is_on_backend { tested.target.clone() } else { simulator(Profile::default()) };
+        let source = source_file.map(|source_file| source_file.file.clone());
+        let of_source =
             source.as_ref().map(|file| format!(" of {}", file.display())).unwrap_or_default();
-        let outcome = Job { schedules: SCHEDULES, source, ..bench.job.clone() }.run(case, &target);
+        let outcome = Job { schedules: SCHEDULES, source, ..tested.job.clone() }.run(case, &target);
         // Other mismatches are for the experiments, which run only the optimised build.
         let is_a_fault = |located: &LocatedFinding| {
             located.unoptimised || located.finding.kind != FindingKind::Mismatch
@@ -45,7 +48,7 @@ impl Checked {
         };
         let abort = outcome.reason.clone().filter(is_abort);
         let summary = match (&findings[..], outcome.reason.clone()) {
-            ([], Some(why)) if is_own && abort.is_none() => {
+            ([], Some(why)) if is_on_backend && abort.is_none() => {
                 return Err(match outcome.verdict {
                     Verdict::Skip => Stop::Unavailable(why),
                     _ if outcome.bad_input => Stop::BadInput(why),
@@ -56,7 +59,7 @@ impl Checked {
             ([], None) => "nothing found".into(),
             _ => counted(findings.len(), "finding"),
         };
-        log.line(format!("the simulator's checks{subject}: {summary}"));
+        log.line(format!("the simulator's checks{of_source}: {summary}"));
         findings.iter().for_each(|finding| log.line(Diagnostic(finding).to_string()));
         Ok(Self { findings, abort, has_finished: outcome.reason.is_none() })
     }
@@ -66,19 +69,19 @@ impl Checked {
     }
 
     /// Whether the kernels might never end on the backend, or take this process down.
-    pub fn endangers(&self, bench: &Bench<'_>) -> bool {
+    pub fn endangers(&self, tested: &DeviceUnderTest<'_>) -> bool {
         use FindingKind::{BarrierDivergence, Hang, Misaligned, OutOfBounds};
-        let is_real = !is_simulator(bench.target);
+        let is_real = !is_simulator(tested.target);
         let is_grave = |kind| {
             kind == Hang || is_real && matches!(kind, OutOfBounds | Misaligned | BarrierDivergence)
         };
         self.first(is_grave).is_some() || is_real && self.abort.is_some()
     }
 
-    /// The first finding of some kinds, in a few words.
-    pub fn first(&self, is_it: impl Fn(FindingKind) -> bool) -> Option<String> {
+    /// Describes the first finding of a wanted kind in a few words.
+    pub fn first(&self, is_wanted: impl Fn(FindingKind) -> bool) -> Option<String> {
         let Finding { kind, file, line, .. } =
-            self.findings.iter().find(|finding| is_it(finding.kind))?;
+            self.findings.iter().find(|finding| is_wanted(finding.kind))?;
         let place = file.as_ref().zip(*line).map(|(file, line)| format!(" at {file}:{line}"));
         Some(format!("{kind}{}", place.unwrap_or_default()))
     }

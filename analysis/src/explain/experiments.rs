@@ -1,24 +1,24 @@
-//! Running what differs in other ways: on the device with other options, and on other hardware.
+//! Runs the part that differs in other ways: on the device with other compiler options, and in the
+//! simulator with other hardware properties.
 
 use std::fmt;
 
-use coincide_core::compare::compare;
 use coincide_core::program::Math;
-use coincide_sim::{Contraction, Profile};
-
-use super::{Bench, Log, Outputs, Subject, Tally, simulator};
 use coincide_formats::names::counted;
 use coincide_runner::Stop;
 use coincide_runner::case::Variant;
-use coincide_runner::check::POISONS;
+use coincide_runner::check::{Outputs, POISONS};
 use coincide_runner::results::LocatedFinding;
+use coincide_sim::{Contraction, Profile};
 
-pub const STRICT: Variant = Variant { is_unoptimised: false, math: Some(Math::Strict) };
+use super::log::Log;
+use super::trial::{DeviceUnderTest, STRICT, Suspect, Trial, are_same, simulator};
+
 const WIDTHS: [u32; 4] = [4, 8, 16, 64];
 
 /// How a simulated run compares with the device's, from the least to the most like it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Effect {
+pub enum Resemblance {
     NotRun(String),
     Right,
     WrongOtherwise,
@@ -26,7 +26,7 @@ pub enum Effect {
     Reproduces,
 }
 
-impl fmt::Display for Effect {
+impl fmt::Display for Resemblance {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotRun(why) => {
@@ -40,55 +40,57 @@ impl fmt::Display for Effect {
     }
 }
 
+/// The results of all experiments.
 pub struct Evidence {
     pub varies: bool,
     pub is_right_unoptimised: bool,
     pub is_right_when_strict: bool,
-    /// Of the simulator with strict maths, and then with one thing changed.
-    pub plain: Effect,
-    pub modes: Vec<(&'static str, Effect)>,
-    pub widths: Vec<(u32, Effect)>,
+    /// The result of the simulator with strict maths. In `modes` and `widths`, one more thing is
+    /// changed.
+    pub plain: Resemblance,
+    pub modes: Vec<(&'static str, Resemblance)>,
+    pub widths: Vec<(u32, Resemblance)>,
 }
 
-pub fn are_same(first: &Outputs, second: &Outputs) -> bool {
-    match (first, second) {
-        (Ok(first), Ok(second)) => first.iter().zip(second).all(|(a, b)| compare(a, b).is_none()),
-        (first, second) => first.as_ref().err() == second.as_ref().err(),
-    }
-}
-
-/// `tally` is that of the subject as its case has it.
-pub fn run(subject: &dyn Subject, bench: &Bench<'_>, tally: &Tally, log: &mut Log) -> Evidence {
+/// Runs and prints the experiments. `trial` holds the runs with the case's own options.
+pub fn run(
+    suspect: &dyn Suspect,
+    tested: &DeviceUnderTest<'_>,
+    trial: &Trial,
+    log: &mut Log,
+) -> Evidence {
     let mut row = |name: &str, result: &dyn fmt::Display| log.line(format!("  {name:<38}{result}"));
-    row("on the device", &describe(tally));
+    row("on the device", &describe(trial));
     let mut is_right = |name: &str, variant| {
-        let tally = bench.tally(subject, variant);
-        match &tally {
-            Ok(tally) => row(name, &describe(tally)),
-            Err(why) => row(name, &Effect::NotRun(why.to_string())),
+        let trial = tested.trial(suspect, variant);
+        match &trial {
+            Ok(trial) => row(name, &describe(trial)),
+            Err(why) => row(name, &Resemblance::NotRun(why.to_string())),
         }
-        tally.is_ok_and(|tally| tally.wrong == 0)
+        trial.is_ok_and(|trial| trial.wrong == 0)
     };
     let is_right_unoptimised = is_right("  with the optimiser off", Variant::UNOPTIMISED);
-    let own = subject.options();
+    let own = suspect.options();
     let is_right_when_strict = STRICT.apply(&own) != own && is_right("  with strict maths", STRICT);
 
     let simulate = |variant, change: &dyn Fn(&mut Profile)| {
         let mut profile = Profile::default();
         change(&mut profile);
-        effect(subject, subject.run(&simulator(profile), variant, POISONS[0]), tally)
+        resemblance(suspect, suspect.run(&simulator(profile), variant, POISONS[0]), trial)
     };
     let with_math = |math| simulate(Variant { math: Some(math), ..STRICT }, &|_| {});
     let fusing = |side| simulate(STRICT, &|profile| profile.contraction = Some(side));
     let plain = simulate(STRICT, &|_| {});
     row("in the simulator, with strict maths", &plain);
     let (mut modes, mut widths) = (Vec::new(), Vec::new());
-    if !matches!(plain, Effect::NotRun(_)) {
+    if !matches!(plain, Resemblance::NotRun(_)) {
         // Compilers differ in what they fuse, so the way that says most counts.
         let mut ways =
             [fusing(Contraction::Left), fusing(Contraction::Right), with_math(Math::Native)];
         ways.sort();
-        let is_telling = |effect: &&Effect| **effect == Effect::Right && plain != Effect::Right;
+        let is_telling = |resemblance: &&Resemblance| {
+            **resemblance == Resemblance::Right && plain != Resemblance::Right
+        };
         modes = vec![
             ("contraction", ways.iter().find(is_telling).unwrap_or(&ways[2]).clone()),
             ("flushed denormals", simulate(STRICT, &|profile| profile.denormals = false)),
@@ -98,7 +100,7 @@ pub fn run(subject: &dyn Subject, bench: &Bench<'_>, tally: &Tally, log: &mut Lo
             ),
         ];
         let without_doubles = simulate(STRICT, &|profile| profile.f64 = false);
-        if !matches!(without_doubles, Effect::NotRun(_)) {
+        if !matches!(without_doubles, Resemblance::NotRun(_)) {
             modes.push(("the lack of doubles", without_doubles));
         }
         if own.math == Math::Fast || STRICT.apply(&own).flags != own.flags {
@@ -108,10 +110,12 @@ pub fn run(subject: &dyn Subject, bench: &Bench<'_>, tally: &Tally, log: &mut Lo
             .map(|width| (width, simulate(STRICT, &|profile| profile.sub_group_width = width)))
             .into();
     }
-    modes.iter().for_each(|(mode, effect)| row(&format!("  with {mode}"), effect));
-    widths.iter().for_each(|(width, effect)| row(&format!("  with sub-groups of {width}"), effect));
+    modes.iter().for_each(|(mode, resemblance)| row(&format!("  with {mode}"), resemblance));
+    widths.iter().for_each(|(width, resemblance)| {
+        row(&format!("  with sub-groups of {width}"), resemblance)
+    });
     Evidence {
-        varies: tally.varies,
+        varies: trial.varies,
         is_right_unoptimised,
         is_right_when_strict,
         plain,
@@ -120,20 +124,24 @@ pub fn run(subject: &dyn Subject, bench: &Bench<'_>, tally: &Tally, log: &mut Lo
     }
 }
 
-fn describe(tally: &Tally) -> String {
-    let runs = counted(tally.runs as usize, "run");
-    match tally.wrong {
+fn describe(trial: &Trial) -> String {
+    let runs = counted(trial.runs as usize, "run");
+    match trial.wrong {
         0 => format!("right in {runs}"),
-        wrong if wrong < tally.runs => format!("wrong in {wrong} of {runs}"),
-        _ if tally.varies => format!("wrong in {runs}, and not always alike"),
+        wrong if wrong < trial.runs => format!("wrong in {wrong} of {runs}"),
+        _ if trial.varies => format!("wrong in {runs}, and not always alike"),
         _ => format!("wrong in {runs}, always alike"),
     }
 }
 
-fn effect(subject: &dyn Subject, outputs: Result<Outputs, Stop>, device: &Tally) -> Effect {
+fn resemblance(
+    suspect: &dyn Suspect,
+    outputs: Result<Outputs, Stop>,
+    device: &Trial,
+) -> Resemblance {
     let outputs = match outputs {
         Ok(outputs) => outputs,
-        Err(why) => return Effect::NotRun(why.to_string()),
+        Err(why) => return Resemblance::NotRun(why.to_string()),
     };
     let first_value = |wrong: &LocatedFinding| {
         let value = wrong.value.clone()?;
@@ -146,14 +154,14 @@ fn effect(subject: &dyn Subject, outputs: Result<Outputs, Stop>, device: &Tally)
             value.actual,
         ))
     };
-    match (subject.mismatch(&outputs), &device.first) {
-        (None, _) => Effect::Right,
-        (_, Some((theirs, _))) if are_same(&outputs, theirs) => Effect::Reproduces,
+    match (suspect.mismatch(&outputs), &device.first) {
+        (None, _) => Resemblance::Right,
+        (_, Some((theirs, _))) if are_same(&outputs, theirs) => Resemblance::Reproduces,
         (Some(own), Some((_, theirs)))
             if own.value.is_some() && first_value(&own) == first_value(theirs) =>
         {
-            Effect::SameFirstValue
+            Resemblance::SameFirstValue
         }
-        _ => Effect::WrongOtherwise,
+        _ => Resemblance::WrongOtherwise,
     }
 }

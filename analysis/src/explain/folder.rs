@@ -1,4 +1,4 @@
-//! The folder of a stand-alone case, which appears whole or not at all.
+//! Writes the folder of a stand-alone case, so that it appears whole or not at all.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,18 +8,18 @@ use coincide_formats::temporary::{TemporaryFolder, uninterrupted};
 use coincide_runner::case::{Case, CaseLocation};
 use coincide_runner::{Registry, Stop};
 
-/// Where it is to be.
-pub struct Folder(PathBuf);
+/// The path that the folder will have.
+pub struct CaseFolder(PathBuf);
 
-/// Its files so far, under a temporary name.
-pub struct Staged {
+/// The folder while it is being written, under a temporary name.
+pub struct StagedFolder {
     path: PathBuf,
-    /// It holds the folder, so that this has the usual permissions.
+    /// The case is written to a subfolder of this one, so that it gets the usual permissions.
     temporary: TemporaryFolder,
 }
 
-impl Folder {
-    /// At `given`, which must be new or empty, or else under a free name that suits the case.
+impl CaseFolder {
+    /// Uses `given`, which must be new or empty. Without it, picks a free name that suits the case.
     pub fn new(given: Option<PathBuf>, case: &CaseLocation) -> Result<Self, Stop> {
         let path = given.unwrap_or_else(|| {
             let own = case.file.with_extension("");
@@ -50,16 +50,19 @@ impl Folder {
         Self(path.clone()).stage().map(|_| Self(path))
     }
 
-    pub fn stage(self) -> Result<Staged, Stop> {
+    pub fn stage(self) -> Result<StagedFolder, Stop> {
         let Self(path) = self;
         let mut above = path.ancestors().skip(1).map(|folder| Path::new(".").join(folder));
         let nearest = above.find(|folder| folder.exists()).unwrap_or_default();
         let temporary = TemporaryFolder::new_in(&nearest);
-        Ok(Staged { temporary: temporary.map_err(|error| cannot_write(&path, &error))?, path })
+        Ok(StagedFolder {
+            temporary: temporary.map_err(|error| cannot_write(&path, &error))?,
+            path,
+        })
     }
 }
 
-impl Staged {
+impl StagedFolder {
     fn staged(&self) -> PathBuf {
         self.temporary.path().join("case")
     }

@@ -1,65 +1,67 @@
-//! The first of a user's launches that differs.
+//! Finds the first launch of a user's case that differs.
 //!
-//! Scratch may differ between correct runs, so buffers are not compared on the way. Instead one
-//! launch runs on the device, the others in the simulator, and the case's own expectations judge.
+//! Scratch buffers may differ between correct runs, so buffers are not compared between launches.
+//! Instead, one launch runs on the device and the others in the simulator, and the case's own
+//! expectations judge the result.
 
 use coincide_core::backend::Schedule;
 use coincide_core::compare::{Tolerance, compare_within};
 use coincide_core::program::{CompileOptions, Language};
 use coincide_core::table::Table;
-use coincide_sim::Profile;
-
-use super::experiments::STRICT;
-use super::standalone::{self, Excerpt};
-use super::{Bench, Checked, Inquiry, Outputs, Staged, Subject, broken, simulator};
 use coincide_runner::case::kernel::KernelSource;
 use coincide_runner::case::{KernelCase, Variant};
-use coincide_runner::check::{Execution, FORWARD, POISONS, blame};
+use coincide_runner::check::{Execution, FORWARD, Outputs, POISONS, blame};
 use coincide_runner::results::LocatedFinding;
 use coincide_runner::{Stop, Target};
+use coincide_sim::Profile;
 
-/// The bytes of each of a case's buffers.
-pub type State = Vec<Vec<u8>>;
+use super::checks::SimulatorChecks;
+use super::folder::StagedFolder;
+use super::standalone::{self, BufferContents, IsolatedLaunch};
+use super::trial::{DeviceUnderTest, Narrowed, STRICT, Suspect, failure_as_output, simulator};
 
+/// The launches of one source, of which one may be singled out.
 #[derive(Clone)]
 struct Launches<'a> {
     case: &'a KernelCase,
-    unit: &'a KernelSource,
-    /// For each expectation, unless nothing has given one.
+    source_file: &'a KernelSource,
+    /// The answer to each expectation, where one is known.
     expected: Vec<Option<Table>>,
     /// A simulator and a build that give what is expected.
     reference: Option<(Target, Variant)>,
     /// The one launch that runs on the device, and what it starts from.
-    isolated: Option<(usize, State)>,
+    isolated: Option<(usize, BufferContents)>,
 }
 
-/// The first launch that differs alone, or else all of them. What is not `expected` yet is added.
+/// Finds the first launch that differs when it alone runs on the device, or else returns all of
+/// them. It also fills in the answers that `expected` lacks.
 pub fn locate<'a>(
-    (case, unit): (&'a KernelCase, &'a KernelSource),
+    (case, source_file): (&'a KernelCase, &'a KernelSource),
     expected: &mut Vec<Option<Table>>,
-    bench: &Bench<'_>,
-    checked: Checked,
-) -> Result<Inquiry<'a>, Stop> {
+    tested: &DeviceUnderTest<'_>,
+    checked: &SimulatorChecks,
+) -> Result<Narrowed<'a>, Stop> {
     let mut all =
-        Launches { case, unit, expected: expected.clone(), reference: None, isolated: None };
-    if checked.endangers(bench) {
-        return Ok(Inquiry { checked, subject: Box::new(all), tally: None });
+        Launches { case, source_file, expected: expected.clone(), reference: None, isolated: None };
+    if checked.endangers(tested) {
+        return Ok(Narrowed { suspect: Box::new(all), trial: None });
     }
-    all.find_reference(bench.target)?;
+    all.find_reference(tested.target)?;
     expected.clone_from(&all.expected);
-    let tally = Some(bench.tally(&all, Variant::default())?).filter(|tally| tally.wrong > 0);
-    for index in (0..case.launches.len()).filter(|_| tally.is_some() && case.launches.len() > 1) {
+    let trial = Some(tested.trial(&all, Variant::default())?).filter(|trial| trial.wrong > 0);
+    for index in (0..case.launches.len()).filter(|_| trial.is_some() && case.launches.len() > 1) {
         let Some(one) = all.isolate(index) else { break };
-        let tally = bench.tally(&one, Variant::default())?;
-        if tally.wrong > 0 {
-            return Ok(Inquiry { checked, subject: Box::new(one), tally: Some(tally) });
+        let trial = tested.trial(&one, Variant::default())?;
+        if trial.wrong > 0 {
+            return Ok(Narrowed { suspect: Box::new(one), trial: Some(trial) });
         }
     }
-    Ok(Inquiry { checked, subject: Box::new(all), tally })
+    Ok(Narrowed { suspect: Box::new(all), trial })
 }
 
 impl<'a> Launches<'a> {
-    /// Also settles the outputs that only have to agree: on the simulator's, or else the device's.
+    /// Looks for a simulated build that gives the expected outputs. An output that only has to
+    /// agree between backends takes its answer from that build, or else from the device.
     fn find_reference(&mut self, device: &Target) -> Result<(), Stop> {
         let simulator = simulator(Profile::default());
         let right = [Variant::default(), STRICT].into_iter().find_map(|variant| {
@@ -77,7 +79,8 @@ impl<'a> Launches<'a> {
         Ok(())
     }
 
-    /// `None` if the buffers cannot be moved between devices, as when a kernel stores pointers.
+    /// Singles out one launch. Returns `None` if the buffers cannot be moved between devices, as
+    /// when a kernel stores pointers.
     fn isolate(&self, index: usize) -> Option<Self> {
         let (simulator, variant) = self.reference.as_ref()?;
         let before = self.execution(simulator, *variant, FORWARD).ok()?;
@@ -92,22 +95,22 @@ impl<'a> Launches<'a> {
         variant: Variant,
         run: (u8, Schedule),
     ) -> Result<Execution<'a>, Stop> {
-        if let Some(why) = self.unit.obstacle(target.info()) {
+        if let Some(why) = self.source_file.obstacle(target.info()) {
             return Err(Stop::Unavailable(why));
         }
-        if self.unit.language == Language::Ptx
-            && variant.apply(&self.unit.options) != self.unit.options
+        if self.source_file.language == Language::Ptx
+            && variant.apply(&self.source_file.options) != self.source_file.options
         {
             return Err(Stop::Unavailable("PTX runs as it was compiled".into()));
         }
         let device = target.open().map_err(|error| Stop::Failed(error.to_string()))?;
-        let built = self.unit.compile(&device, variant);
+        let built = self.source_file.compile(&device, variant);
         let module = built.map_err(|error| blame(error, &self.case.document.at("source")))?.module;
-        Execution::new(self.case, (self.unit, &module), &device, run)
+        Execution::new(self.case, (self.source_file, &module), &device, run)
     }
 
     /// The outputs, once the reference has run the launches after `index` from `state`.
-    fn resume(&self, index: usize, state: &State) -> Result<Vec<Table>, Stop> {
+    fn resume(&self, index: usize, state: &BufferContents) -> Result<Vec<Table>, Stop> {
         let (simulator, variant) =
             self.reference.as_ref().expect("only with one is a launch isolated");
         let rest = self.execution(simulator, *variant, FORWARD)?;
@@ -123,9 +126,10 @@ impl<'a> Launches<'a> {
         }
     }
 
-    /// The isolated launch, with each buffer that the device gets so wrong that the case fails for
-    /// it alone. There are none if its bits would ask for more than the case does.
-    fn excerpt(&self, bench: &Bench<'_>) -> Option<Excerpt<'_>> {
+    /// Describes the isolated launch, with each buffer whose wrong contents alone make the case
+    /// fail. It lists no buffer if the case has a tolerance, because exact bits would then demand
+    /// more than the case does.
+    fn excerpt(&self, tested: &DeviceUnderTest<'_>) -> Option<IsolatedLaunch<'_>> {
         let ((index, before), (simulator, variant)) =
             self.isolated.as_ref().zip(self.reference.as_ref())?;
         let after = |target, variant, run| {
@@ -133,7 +137,7 @@ impl<'a> Launches<'a> {
         };
         let right = after(simulator, *variant, FORWARD)?;
         let reversed = after(simulator, *variant, (POISONS[0], Schedule::Reverse))?;
-        let decisive = |wrong: State| {
+        let decisive = |wrong: BufferContents| {
             let is_decisive = |&array: &usize| {
                 let mut mixed = right.clone();
                 mixed[array].clone_from(&wrong[array]);
@@ -148,25 +152,29 @@ impl<'a> Launches<'a> {
         };
         let is_exact =
             self.case.expectations.iter().all(|one| one.tolerance == Tolerance::default());
-        let runs = (0..bench.repeat).filter(|_| is_exact && index + 1 < self.case.launches.len());
+        let runs = (0..tested.repeat).filter(|_| is_exact && index + 1 < self.case.launches.len());
         let after = runs
-            .filter_map(|_| after(bench.target, Variant::default(), FORWARD))
+            .filter_map(|_| after(tested.target, Variant::default(), FORWARD))
             .find_map(decisive);
         let initial = self.execution(simulator, *variant, FORWARD).ok()?.save().ok()?;
-        Some(Excerpt { launch: *index, initial, before, after: after.unwrap_or_default() })
+        Some(IsolatedLaunch { launch: *index, initial, before, after: after.unwrap_or_default() })
     }
 }
 
-/// The buffers after one launch.
-fn step(execution: &Execution<'_>, index: usize, before: &State) -> Result<State, Stop> {
+/// Runs one launch from the state `before`, and returns the buffers after it.
+fn step(
+    execution: &Execution<'_>,
+    index: usize,
+    before: &BufferContents,
+) -> Result<BufferContents, Stop> {
     execution.restore(before)?;
     execution.launch(index..index + 1)?;
     execution.save()
 }
 
-impl Subject for Launches<'_> {
+impl Suspect for Launches<'_> {
     fn title(&self) -> String {
-        let (launches, source) = (&self.case.launches, self.unit.file.display());
+        let (launches, source) = (&self.case.launches, self.source_file.file.display());
         match (&self.isolated, &launches[..]) {
             (Some((index, _)), _) => {
                 format!(
@@ -182,19 +190,19 @@ impl Subject for Launches<'_> {
     }
 
     fn options(&self) -> CompileOptions {
-        self.unit.options.clone()
+        self.source_file.options.clone()
     }
 
     fn run(&self, target: &Target, variant: Variant, poison: u8) -> Result<Outputs, Stop> {
         self.finish(&self.execution(target, variant, (poison, Schedule::Forward))?)
             .map(Ok)
-            .or_else(broken)
+            .or_else(failure_as_output)
     }
 
     fn mismatch(&self, outputs: &Outputs) -> Option<LocatedFinding> {
         let outputs = match outputs {
             Ok(outputs) => outputs,
-            Err(broken) => return Some(LocatedFinding::clone(broken)),
+            Err(failure) => return Some(LocatedFinding::clone(failure)),
         };
         let mut all = self.case.expectations.iter().zip(&self.expected).zip(outputs);
         all.find_map(|((expectation, expected), output)| {
@@ -207,13 +215,17 @@ impl Subject for Launches<'_> {
         })
     }
 
-    fn write_case(&self, bench: &Bench<'_>, folder: &Staged) -> Result<String, Stop> {
+    fn write_case(
+        &self,
+        tested: &DeviceUnderTest<'_>,
+        folder: &StagedFolder,
+    ) -> Result<String, Stop> {
         let description =
-            format!("From {} on {}.", self.case.location.name, bench.target.info().name);
+            format!("From {} on {}.", self.case.location.name, tested.target.info().name);
         standalone::write(
-            (self.case, self.unit),
+            (self.case, self.source_file),
             &self.expected,
-            self.excerpt(bench),
+            self.excerpt(tested),
             description,
             folder,
         )

@@ -1,4 +1,4 @@
-//! Taking rows out of an input for as long as it goes on failing.
+//! Removes rows from an input for as long as it keeps failing.
 
 use std::time::{Duration, Instant};
 
@@ -6,8 +6,8 @@ use coincide_core::table::Table;
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
-/// Some of the rows of `input`, none of which can go unless time ran out. Events that are left with
-/// none are dropped, so this is `None` if it no longer `fails` without its empty ones.
+/// Returns a subset of `input` that still `fails`, and from which no row can be removed unless time
+/// ran out. Events without rows are dropped, so it returns `None` if the failure needs them.
 pub fn rows(input: &Table, mut fails: impl FnMut(&Table) -> bool) -> Option<Table> {
     // The rows of related tables refer to each other, so only whole events can go.
     if !input.related().is_empty() {
@@ -38,7 +38,7 @@ pub fn rows(input: &Table, mut fails: impl FnMut(&Table) -> bool) -> Option<Tabl
     }
 }
 
-/// `rows` are in order.
+/// Copies the given `rows` of `input`. They must be in ascending order.
 fn with_rows(input: &Table, rows: &[usize]) -> Option<Table> {
     let before = |&offset: &u32| rows.partition_point(|&row| row < offset as usize) as u32;
     let mut offsets: Vec<u32> = input.offsets().iter().map(before).collect();

@@ -1,4 +1,4 @@
-//! The first stage of a chain that differs.
+//! Finds the first stage of a chain that differs.
 
 use std::fs;
 use std::path::Path;
@@ -7,44 +7,47 @@ use coincide_core::backend::Schedule;
 use coincide_core::chain::{Pipeline, Settings, Wanted};
 use coincide_core::program::CompileOptions;
 use coincide_core::table::{Column, Table};
-use serde::Serialize;
-
-use super::{Bench, Checked, Inquiry, Outputs, Staged, Subject, broken, shrink};
 use coincide_formats::names::counted;
 use coincide_formats::{csv, input, sink, yaml};
 use coincide_runner::case::chain::{Definition, Golden, Input, Need};
 use coincide_runner::case::{ChainCase, Variant, waiver};
-use coincide_runner::check::{IsolatedStage, Job, POISONS, first_mismatch};
+use coincide_runner::check::{IsolatedStage, Job, Outputs, POISONS, first_mismatch};
 use coincide_runner::results::LocatedFinding;
 use coincide_runner::{Stop, Target};
+use serde::Serialize;
+
+use super::checks::SimulatorChecks;
+use super::folder::StagedFolder;
+use super::shrink;
+use super::trial::{DeviceUnderTest, Narrowed, Suspect, failure_as_output};
 
 struct Stage<'a> {
     case: &'a ChainCase,
     golden: &'a Golden,
     job: Job,
-    /// `None` for the whole chain.
+    /// The stage's position, or `None` for the whole chain.
     index: Option<usize>,
     /// How often a smaller input is tried before it counts as right; 0 if none is to be tried.
     tries: u32,
 }
 
-/// The first stage that differs alone, or else the whole chain.
+/// Finds the first stage that differs when it runs alone, or else returns the whole chain.
 pub fn locate<'a>(
     case: &'a ChainCase,
-    bench: &Bench<'_>,
-    checked: Checked,
-) -> Result<Inquiry<'a>, Stop> {
-    let (golden, may_run) = (case.golden()?, !checked.endangers(bench));
+    tested: &DeviceUnderTest<'_>,
+    checked: &SimulatorChecks,
+) -> Result<Narrowed<'a>, Stop> {
+    let (golden, may_run) = (case.golden()?, !checked.endangers(tested));
     let stage =
-        |index, tries| Box::new(Stage { case, golden, job: bench.job.clone(), index, tries });
+        |index, tries| Box::new(Stage { case, golden, job: tested.job.clone(), index, tries });
     for index in (0..case.stages.len()).map(Some).chain([None]).filter(|_| may_run) {
-        let tally = bench.tally(&*stage(index, 0), Variant::default())?;
-        if tally.wrong > 0 {
-            let tries = if tally.wrong == tally.runs { 1 } else { tally.runs };
-            return Ok(Inquiry { checked, subject: stage(index, tries), tally: Some(tally) });
+        let trial = tested.trial(&*stage(index, 0), Variant::default())?;
+        if trial.wrong > 0 {
+            let tries = if trial.wrong == trial.runs { 1 } else { trial.runs };
+            return Ok(Narrowed { suspect: stage(index, tries), trial: Some(trial) });
         }
     }
-    Ok(Inquiry { checked, subject: stage(None, u32::from(may_run)), tally: None })
+    Ok(Narrowed { suspect: stage(None, u32::from(may_run)), trial: None })
 }
 
 impl Stage<'_> {
@@ -60,16 +63,16 @@ impl Stage<'_> {
                 .map_err(|error| Stop::Failed(error.to_string()))
         };
         match self.index {
-            Some(index) => {
-                IsolatedStage::all(self.case, golden)[index].run(pipeline).or_else(broken)
-            }
-            None => whole(pipeline).map(Ok).or_else(broken),
+            Some(index) => IsolatedStage::all(self.case, golden)[index]
+                .run(pipeline)
+                .or_else(failure_as_output),
+            None => whole(pipeline).map(Ok).or_else(failure_as_output),
         }
     }
 
     fn mismatch_with(&self, golden: &Golden, outputs: &Outputs) -> Option<LocatedFinding> {
         match (self.index, outputs) {
-            (_, Err(broken)) => Some(LocatedFinding::clone(broken)),
+            (_, Err(failure)) => Some(LocatedFinding::clone(failure)),
             (None, Ok(products)) => first_mismatch(self.case, golden, products),
             (Some(index), _) => {
                 let stage = &IsolatedStage::all(self.case, golden)[index];
@@ -78,7 +81,8 @@ impl Stage<'_> {
         }
     }
 
-    /// A small input on which it still differs, or has a finding; `None` if there is none with rows.
+    /// Looks for a small input on which the stage still differs or has a finding. Returns `None` if
+    /// no such input has rows.
     fn shrunk(&self, target: &Target) -> Result<Option<Table>, Stop> {
         let [first, second] =
             POISONS.map(|poison| self.pipeline(target, Variant::default(), poison));
@@ -100,8 +104,9 @@ impl Stage<'_> {
     }
 }
 
+/// The `case.yaml` of the stand-alone case.
 #[derive(Serialize)]
-struct Written<'a> {
+struct StandaloneDefinition<'a> {
     format: u32,
     description: String,
     chain: &'a str,
@@ -113,7 +118,7 @@ struct Written<'a> {
     waive: &'a [waiver::Definition],
 }
 
-impl Subject for Stage<'_> {
+impl Suspect for Stage<'_> {
     fn title(&self) -> String {
         match self.index {
             Some(index) => format!("stage `{}`", self.case.stages[index].name()),
@@ -133,7 +138,11 @@ impl Subject for Stage<'_> {
         self.mismatch_with(self.golden, outputs)
     }
 
-    fn write_case(&self, bench: &Bench<'_>, folder: &Staged) -> Result<String, Stop> {
+    fn write_case(
+        &self,
+        tested: &DeviceUnderTest<'_>,
+        folder: &StagedFolder,
+    ) -> Result<String, Stop> {
         let mut definition = self.case.definition.clone();
         for (number, (name, path)) in (1..).zip(definition.file_parameters(&*self.case.chain)) {
             let contents = fs::read(&*path).map_err(|error| Stop::at(&path, error))?;
@@ -143,7 +152,7 @@ impl Subject for Stage<'_> {
             *path = format!("./{}", copy.display());
         }
         let Definition { chain, parameters, input, needs, waive, group_size, .. } = &definition;
-        let (whole, shrunk) = (&self.golden.input, self.shrunk(bench.target)?);
+        let (whole, shrunk) = (&self.golden.input, self.shrunk(tested.target)?);
         let table = shrunk.as_ref().unwrap_or(whole);
         // A file cannot hold an event with no rows, and a generator can.
         let generate = input.generate.clone().filter(|_| shrunk.is_none());
@@ -154,12 +163,12 @@ impl Subject for Stage<'_> {
         for ((path, _), table) in paths.zip(table.all()) {
             folder.write(path, &to_csv(table).map_err(|error| Stop::Failed(error.to_string()))?)?;
         }
-        let written = Written {
+        let written = StandaloneDefinition {
             format: 1,
             description: format!(
                 "From {} on {}.",
                 self.case.location.name,
-                bench.target.info().name
+                tested.target.info().name
             ),
             chain,
             parameters,

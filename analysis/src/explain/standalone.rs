@@ -1,9 +1,6 @@
-//! Writing a user's case, or one launch of it, so that it needs no other file.
+//! Writes a user's case, or one launch of it, so that it needs no file outside its folder.
 
 use coincide_core::table::{ElementType, Table};
-
-use super::launches::State;
-use super::{Staged, sources};
 use coincide_formats::numpy::npy;
 use coincide_formats::yaml;
 use coincide_runner::Stop;
@@ -14,30 +11,39 @@ use coincide_runner::case::kernel::{Array, Contents, Home, KernelSource};
 use coincide_runner::case::{KernelCase, waiver};
 use coincide_runner::check::quoted;
 
+use super::folder::StagedFolder;
+use super::sources::{self, CopiedSource};
+
+/// The bytes of each of a case's buffers.
+pub type BufferContents = Vec<Vec<u8>>;
+
 /// A launch that goes wrong alone.
-pub struct Excerpt<'a> {
+pub struct IsolatedLaunch<'a> {
     pub launch: usize,
     /// The buffers before all launches, and before this one.
-    pub initial: State,
-    pub before: &'a State,
-    /// Those that show the difference, by index, as they should be after it.
+    pub initial: BufferContents,
+    pub before: &'a BufferContents,
+    /// The buffers that show the difference, by index, with their correct contents after the
+    /// launch.
     pub after: Vec<(usize, Vec<u8>)>,
 }
 
-/// `expected` has the answer to each of the case's expectations. Returns what the case holds.
+/// Writes the case, and says in a few words what it holds. `expected` has the answer to each of the
+/// case's expectations.
 pub fn write(
-    (case, unit): (&KernelCase, &KernelSource),
+    (case, source_file): (&KernelCase, &KernelSource),
     expected: &[Option<Table>],
-    excerpt: Option<Excerpt<'_>>,
+    excerpt: Option<IsolatedLaunch<'_>>,
     description: String,
-    folder: &Staged,
+    folder: &StagedFolder,
 ) -> Result<String, Stop> {
     let mut definition: Definition = case.document.parse()?;
-    let (source, include, flags) = sources::copy(unit, definition.defines.values(), folder)?;
+    let CopiedSource { path, include, flags } =
+        sources::copy(source_file, definition.defines.values(), folder)?;
     definition.options = Words(flags.iter().map(|flag| quoted(flag).into_owned()).collect());
     definition.waive.iter_mut().for_each(waiver::Definition::drop_folders);
-    definition.keep_only(unit.language);
-    (definition.source, definition.include) = (Words(vec![source]), Words(include));
+    definition.keep_only(source_file.language);
+    (definition.source, definition.include) = (Words(vec![path]), Words(include));
     (definition.description, definition.large) = (description, false);
 
     let home = |index: usize| {
@@ -115,7 +121,7 @@ pub fn write(
     })
 }
 
-/// An array's name may be any text, and two may differ only in case.
+/// A safe and unique file name. An array's name may be any text, and two may differ only in case.
 fn file_stem(index: usize, array: &Array) -> String {
     let name = array.name.chars().filter(|next| next.is_ascii_alphanumeric() || *next == '_');
     format!("{}-{}", index + 1, name.take(64).collect::<String>())

@@ -1,8 +1,9 @@
 //! The causes that only a faulty driver can plant. The others are tested through the command.
 
-use super::{ExplainOptions, explain};
 use coincide_runner::Registry;
 use coincide_runner::check::faulty::{Fault, FaultyDriver};
+
+use super::{ExplainOptions, explain};
 
 /// What is said of a built-in case on the scalar engine with `fault`.
 fn explained(fault: Fault) -> String {

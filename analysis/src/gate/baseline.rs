@@ -1,14 +1,14 @@
-//! Whether something has become slower than in earlier runs on the same device.
+//! The baseline of one case on one device, and the comparison of new times with it.
 
 use std::collections::HashMap;
 
 use coincide_report::counterpart::counterpart;
-
-use super::reference::Reference;
 use coincide_report::{Report, duration};
 use coincide_runner::results::{Outcome, Series, Slowdown, Timing, Verdict};
 
-/// How often a case is measured before it is accused.
+use super::threshold::Threshold;
+
+/// How often a case must be measured as slow before it fails.
 const ATTEMPTS: usize = 3;
 
 /// Says what has become slower, and by how much.
@@ -27,17 +27,18 @@ pub fn describe(slowdown: &Slowdown) -> String {
     )
 }
 
-/// What one case on one device is held to.
+/// The thresholds for one case on one device.
 #[derive(Default)]
 pub struct Baseline<'a> {
-    kernels: HashMap<&'a str, Reference<'a>>,
-    /// From runs on the same kind of host, since the host takes part in that time.
-    end_to_end: Option<Reference<'a>>,
+    kernels: HashMap<&'a str, Threshold<'a>>,
+    /// This comes only from runs on the same kind of host, because the host's work is part of the
+    /// time.
+    end_to_end: Option<Threshold<'a>>,
 }
 
 impl<'a> Baseline<'a> {
-    /// Goes through the `history` from its start. A run that was accused is left out, or a slowdown
-    /// would become the baseline by lasting. `tolerance` is that for a kernel.
+    /// Builds the baseline from `history`, oldest run first. Runs that failed are left out, because
+    /// a lasting slowdown would otherwise become the baseline. `tolerance` applies to a kernel.
     pub fn find(
         history: &'a [Report],
         now: &Report,
@@ -49,19 +50,19 @@ impl<'a> Baseline<'a> {
             let passed = counterpart(report, now, outcome)
                 .filter(|earlier| earlier.verdict == Verdict::Pass);
             let Some(timing) = passed.and_then(|earlier| earlier.timing.as_ref()) else { continue };
-            let add = |known: Option<Reference<'a>>, run: &'a Series, tolerance| match known {
+            let add = |known: Option<Threshold<'a>>, run: &'a Series, tolerance| match known {
                 Some(mut known) if !report.accepted => {
                     known.offer(run);
                     Some(known)
                 }
-                _ => (!report.unjudged).then(|| Reference::start(run, tolerance)),
+                _ => (!report.unjudged).then(|| Threshold::start(run, tolerance)),
             };
             if report.accepted {
                 baseline.kernels.clear();
             }
             for (name, run) in &timing.kernels {
-                let reference = add(baseline.kernels.remove(&**name), run, tolerance);
-                baseline.kernels.extend(reference.map(|reference| (&**name, reference)));
+                let threshold = add(baseline.kernels.remove(&**name), run, tolerance);
+                baseline.kernels.extend(threshold.map(|threshold| (&**name, threshold)));
             }
             if report.origin.machine.cpu == now.origin.machine.cpu {
                 // A host is less steady than a device.
@@ -73,15 +74,16 @@ impl<'a> Baseline<'a> {
     }
 
     pub fn end_to_end(&self) -> Option<f64> {
-        self.end_to_end.as_ref().map(Reference::time)
+        self.end_to_end.as_ref().map(Threshold::time)
     }
 
     pub fn has_kernel(&self, name: &str) -> bool {
         self.kernels.contains_key(name)
     }
 
-    /// Measures `again` as long as something has been slow each time. Returns the last timing, and what
-    /// was slow in all, at its fastest. It fails if a measurement does.
+    /// Measures `again` for as long as something has been slow every time. Returns the last timing,
+    /// and the fastest measurement of each thing that was slow in all of them. Fails if a
+    /// measurement does.
     pub fn judge<E>(
         &self,
         mut timing: Timing,

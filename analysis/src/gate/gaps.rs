@@ -1,27 +1,29 @@
-//! What a run has not timed, or has timed and could not compare. Neither may be green.
+//! Finds the gaps in a run: cases that were not timed, and times that have no baseline.
 
 use coincide_core::backend::DeviceKind;
-
-use super::baseline::Baseline;
 use coincide_report::Report;
 use coincide_report::counterpart::{driver_of, is_same_case};
 use coincide_runner::case::Case;
 use coincide_runner::results::{Outcome, Verdict};
 
+use super::baseline::Baseline;
+
+/// Something that a run should have compared, and has not.
 #[derive(Debug, thiserror::Error)]
 pub enum Gap {
     #[error("{0} was timed on no backend")]
     UntimedCase(String),
     #[error("{case} on {backend} {cause}")]
-    Unjudged { case: String, backend: String, cause: Cause },
+    Unjudged { case: String, backend: String, cause: GapCause },
 }
 
+/// Why a time could not be compared.
 #[derive(Debug, thiserror::Error)]
-pub enum Cause {
+pub enum GapCause {
     #[error("has no baseline: there is no accepted or judged run of a case with this name")]
     NewCase,
     #[error("has no baseline: it was timed only with other buffer sizes, input or options")]
-    OtherWork,
+    OtherSetup,
     #[error("has no baseline: it has no accepted or judged run on this kind of device and host")]
     OtherDevice,
     #[error("has no baseline for its time end to end on this kind of host")]
@@ -34,7 +36,9 @@ pub enum Cause {
 
 /// The cases that `report` should have timed, and the results of each.
 pub struct Coverage<'a> {
+    /// The run that has just ended.
     pub report: &'a Report,
+    /// The cases that it was asked to time.
     pub cases: &'a [Case],
     /// Whether `--large` was given.
     pub large: bool,
@@ -42,7 +46,7 @@ pub struct Coverage<'a> {
 
 impl Coverage<'_> {
     /// The cases that every backend has skipped.
-    pub fn untimed(&self) -> Vec<Gap> {
+    pub(super) fn untimed(&self) -> Vec<Gap> {
         let is_skip = |outcome: &Outcome| outcome.verdict == Verdict::Skip;
         let cases = self.cases.iter().filter(|case| {
             self.results_of(case).all(is_skip)
@@ -52,15 +56,15 @@ impl Coverage<'_> {
     }
 
     /// The times that have nothing in `history` to be compared with.
-    pub fn without_baseline(&self, history: &[Report], tolerance: f64) -> Vec<Gap> {
+    pub(super) fn without_baseline(&self, history: &[Report], tolerance: f64) -> Vec<Gap> {
         let gap = |outcome: &Outcome| {
             let timing = outcome.timing.as_ref()?;
             let cause = match Baseline::find(history, self.report, outcome, tolerance) {
                 None => why_no_baseline(history, outcome),
-                Some(baseline) if baseline.end_to_end().is_none() => Cause::OtherHost,
+                Some(baseline) if baseline.end_to_end().is_none() => GapCause::OtherHost,
                 Some(baseline) => {
                     let mut kernels = timing.kernels.keys();
-                    Cause::NewKernel(kernels.find(|name| !baseline.has_kernel(name))?.clone())
+                    GapCause::NewKernel(kernels.find(|name| !baseline.has_kernel(name))?.clone())
                 }
             };
             let (case, backend) = (outcome.case.clone(), outcome.backend.clone());
@@ -70,8 +74,8 @@ impl Coverage<'_> {
     }
 
     /// The cases that `history` has times for on a backend that now skips them, or that this host
-    /// has lost, while other backends keep the run green.
-    pub fn no_longer_timed(&self, history: &[Report]) -> Vec<Gap> {
+    /// no longer has. Other backends would otherwise let the run pass.
+    pub(super) fn no_longer_timed(&self, history: &[Report]) -> Vec<Gap> {
         let (now, mut gaps) = (self.report, Vec::new());
         let device = |report: &Report, backend: &str| {
             report.devices_of(backend).next().map(|device| device.name.clone())
@@ -113,7 +117,7 @@ impl Coverage<'_> {
             gaps.extend(lost.into_iter().map(|backend| Gap::Unjudged {
                 case: case.name().into(),
                 backend: backend.clone(),
-                cause: Cause::NoLongerTimed,
+                cause: GapCause::NoLongerTimed,
             }));
         }
         gaps
@@ -131,16 +135,16 @@ impl Coverage<'_> {
     }
 }
 
-fn why_no_baseline(history: &[Report], outcome: &Outcome) -> Cause {
+fn why_no_baseline(history: &[Report], outcome: &Outcome) -> GapCause {
     let setup = |outcome: &Outcome| outcome.timing.as_ref().map(|timing| timing.setup.clone());
     let judged = history.iter().filter(|run| !run.unjudged).flat_map(|run| &run.results);
     let passed = judged.filter(|earlier| earlier.verdict == Verdict::Pass);
     let same_case = Vec::from_iter(passed.filter(|earlier| is_same_case(earlier, outcome)));
     if same_case.is_empty() {
-        Cause::NewCase
+        GapCause::NewCase
     } else if same_case.iter().all(|earlier| setup(earlier) != setup(outcome)) {
-        Cause::OtherWork
+        GapCause::OtherSetup
     } else {
-        Cause::OtherDevice
+        GapCause::OtherDevice
     }
 }

@@ -1,15 +1,14 @@
-//! Earlier runs: a file to which each appends its report as one line.
+//! Reads and extends a history, which is a file with the report of one run on each line.
 
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use coincide_formats::InputError;
 use coincide_formats::output::{Output, cannot_write, is_stream};
 use coincide_formats::source::Source;
-use coincide_report::terminal::note;
 use coincide_report::{Report, read};
-use coincide_runner::Stop;
 
 /// What every line that we write starts with. Other tools may have reordered the keys since.
 const START: &str = r#"{"format":"#;
@@ -23,8 +22,8 @@ pub struct History {
     pub is_new: bool,
 }
 
-/// The runs in a history, oldest first, or the one in a JSON report.
-pub fn read(path: &Path) -> Result<Vec<Report>, Stop> {
+/// Reads the runs of a history, oldest first, or the single run of a JSON report.
+pub fn read(path: &Path, note: fn(String)) -> Result<Vec<Report>, InputError> {
     let source = Source::open_given(path)?;
     let text = text_of(&source)?;
     match records(&text) {
@@ -33,14 +32,15 @@ pub fn read(path: &Path) -> Result<Vec<Report>, Stop> {
     }
 }
 
-/// The history that this run is to be appended to. If it does not exist, only [`append`] creates it.
-pub fn open(path: &Path) -> Result<History, Stop> {
+/// Reads the history that this run will be appended to. A missing file is not created until
+/// [`append`] is called.
+pub fn open(path: &Path, note: fn(String)) -> Result<History, InputError> {
     if is_stream(path) {
-        return Err(Stop::at(path.display(), "a history must be a file"));
+        return Err(InputError::at(path.display(), "a history must be a file"));
     }
     match File::options().append(true).open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            return Ok(Output::probe(path).map(|()| History { runs: Vec::new(), is_new: true })?);
+            return Output::probe(path).map(|()| History { runs: Vec::new(), is_new: true });
         }
         opened => drop(opened.map_err(|error| cannot_write(path, &error))?),
     }
@@ -53,12 +53,10 @@ pub fn open(path: &Path) -> Result<History, Stop> {
 }
 
 /// A line can be cut within a character, so bytes that are not UTF-8 are no error.
-fn text_of(source: &Source) -> Result<String, Stop> {
+fn text_of(source: &Source) -> Result<String, InputError> {
     let bytes = source.start(read::MAX_BYTES + 1)?;
     if bytes.len() > read::MAX_BYTES {
-        return Err(source
-            .error(format!("a history may have at most {} bytes", read::MAX_BYTES))
-            .into());
+        return Err(source.error(format!("a history may have at most {} bytes", read::MAX_BYTES)));
     }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
@@ -85,7 +83,7 @@ impl Record<'_> {
     }
 }
 
-/// `None` if it is no history, as a single indented report is not.
+/// Splits a history into its runs. Returns `None` for other text, such as a single indented report.
 fn records(text: &str) -> Option<Vec<Record<'_>>> {
     let text = text.trim_start_matches('\u{feff}');
     let (mut starts, mut offset) = (Vec::new(), 0);
@@ -112,7 +110,11 @@ fn records(text: &str) -> Option<Vec<Record<'_>>> {
     }
 }
 
-fn parse(records: &[Record<'_>], shown: &str, note: impl Fn(String)) -> Result<History, Stop> {
+fn parse(
+    records: &[Record<'_>],
+    shown: &str,
+    note: impl Fn(String),
+) -> Result<History, InputError> {
     let mut runs = Vec::<Report>::new();
     for record in records {
         let line = record.lines_before + 1;
@@ -126,8 +128,9 @@ fn parse(records: &[Record<'_>], shown: &str, note: impl Fn(String)) -> Result<H
     Ok(History { is_new: !has_times && !runs.is_empty() && runs.len() == records.len(), runs })
 }
 
-/// A kill can cut only this line short. The next run then starts a new one.
-pub fn append(path: &Path, report: &Report, unjudged: bool) -> Result<(), Stop> {
+/// Adds a run as one line. If the process is killed, only this line can be cut short, and the next
+/// run starts a new one.
+pub fn append(path: &Path, report: &Report, unjudged: bool) -> Result<(), InputError> {
     let write = || -> io::Result<()> {
         let mut file = File::options().read(true).append(true).create(true).open(path)?;
         // Some shared file systems have no locks, and one write is then the best that can be done.
@@ -142,7 +145,7 @@ pub fn append(path: &Path, report: &Report, unjudged: bool) -> Result<(), Stop> 
         line.push(b'\n');
         file.write_all(&line).and_then(|()| file.sync_data())
     };
-    Ok(write().map_err(|error| cannot_write(path, &error))?)
+    write().map_err(|error| cannot_write(path, &error))
 }
 
 #[cfg(test)]

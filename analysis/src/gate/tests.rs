@@ -6,7 +6,7 @@ use coincide_runner::results::{Series, Timing, Verdict};
 
 use super::baseline::Baseline;
 use super::gaps::Coverage;
-use super::reference::RUNS;
+use super::threshold::RUNS;
 
 fn recorded(history: &str) -> Vec<Report> {
     history.lines().map(|line| serde_json::from_str(line).unwrap()).collect()

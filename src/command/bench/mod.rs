@@ -1,32 +1,27 @@
 //! `coincide bench`.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::Args;
+use coincide_analysis::gate::{Coverage, Gate, GateOptions, absolute_file, find_cases};
 use coincide_core::backend::DeviceKind;
-use indexmap::IndexMap;
+use coincide_formats::output::Output;
+use coincide_formats::text::printable;
+use coincide_report::output_kind::check_apart;
+use coincide_report::terminal::{TimesTable, devices, summary};
+use coincide_report::{Report, RunKind};
+use coincide_runner::case::Case;
+use coincide_runner::check::Job;
+use coincide_runner::results::Outcome;
+use coincide_runner::worker::{WorkerOptions, WorkerPool, parse_seconds};
 
 use super::check::{files_of, group_size};
 use super::report_options::ReportOptions;
 use super::sharing::SharingOptions;
 use super::{clear_stdout_for, exit_code, interrupt, note, progress, say};
 use crate::{Registry, Stop};
-use coincide_analysis::gate::baseline::{self, Baseline};
-use coincide_analysis::gate::gaps::{Coverage, Gap};
-use coincide_analysis::gate::history::{self, History};
-use coincide_formats::output::{Output, resolve};
-use coincide_formats::text::printable;
-use coincide_report::output_kind::check_apart;
-use coincide_report::terminal::{TimesTable, devices, summary};
-use coincide_report::{Report, RunKind};
-use coincide_runner::bench::workloads;
-use coincide_runner::case::{self, Case, CaseLocation};
-use coincide_runner::check::{Job, quoted};
-use coincide_runner::results::Timing;
-use coincide_runner::results::{Outcome, Verdict};
-use coincide_runner::worker::{WorkerOptions, WorkerPool, parse_seconds};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -84,31 +79,23 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
     given.filter(|given| (0.0..=1000.0).contains(given)).ok_or("give a number from 0 to 1000")
 }
 
-/// A baseline is found by the case's name, which must not depend on how its path was spelt.
-fn plain_name(name: &str) -> String {
-    let here = std::env::current_dir().unwrap_or_default();
-    let path = Path::new(name).strip_prefix(here).unwrap_or(Path::new(name));
-    let parts = path.components().filter(|part| *part != Component::CurDir);
-    PathBuf::from_iter(parts).display().to_string()
-}
-
-/// The same from every working folder. A link keeps its own name, since a case's files lie beside that.
-fn absolute_file(location: &CaseLocation) -> Option<String> {
-    let name = location.file.file_name().filter(|_| !location.is_builtin)?;
-    let folder = location.beside(".").canonicalize().ok()?;
-    Some(folder.join(name).display().to_string())
-}
-
 impl Bench {
     pub fn run(self, registry: &Registry) -> Result<ExitCode, Stop> {
-        let cases = self.find_cases(registry)?;
+        let cases = find_cases(registry, &self.cases)?;
         if self.list {
             cases.iter().for_each(|case| say(printable(case.name())));
             return Ok(ExitCode::SUCCESS);
         }
-        let (other_baseline, history) = self.read_earlier(&cases)?;
+        self.check_paths(&cases)?;
+        let options = GateOptions {
+            baseline: self.baseline.clone(),
+            history: self.history.clone(),
+            accept: self.accept,
+            tolerance_percent: self.tolerance,
+        };
+        let gate = Gate::open(options, note)?;
         let prints_to_stderr = clear_stdout_for(self.reports.files().map(|(path, _)| path));
-        let terms = WorkerOptions {
+        let worker_options = WorkerOptions {
             timeout: self.timeout,
             halt: interrupt::defer(),
             prints_to_stderr,
@@ -118,15 +105,11 @@ impl Bench {
             Instant::now(),
             Report { kind: RunKind::Bench, accepted: self.accept, ..Report::start() },
         );
-        let baseline = match &other_baseline {
-            None if self.baseline.is_some() => &history.runs[..],
-            other => other.as_deref().unwrap_or_default(),
-        };
-        let earlier = if self.history.is_some() { &history.runs } else { baseline };
+        let earlier = gate.earlier_runs();
         let mut pool = match self
             .sharing
             .check()
-            .and_then(|()| WorkerPool::find(registry, &self.backends, terms.clone()))
+            .and_then(|()| WorkerPool::find(registry, &self.backends, worker_options.clone()))
         {
             Err(Stop::Unavailable(why)) => {
                 report.error = Some(why.clone());
@@ -146,28 +129,19 @@ impl Bench {
             report.required = report.backends().into_iter().map(str::to_owned).collect();
         }
 
-        report.results = self.run_all(&cases, &pool, &report, baseline);
+        report.results = self.run_all(&cases, &pool, &report, &gate);
         report.results.extend(pool.close().into_iter().map(|(_, outcome)| outcome));
         (report.seconds, report.interrupted) =
-            (start.elapsed().as_secs_f64(), terms.halt.is_raised());
+            (start.elapsed().as_secs_f64(), worker_options.halt.is_raised());
         if self.reports.html.is_some() && !report.interrupted {
             report.add_physics(&cases);
         }
         summary::show(&report.results, report.seconds);
         let coverage = Coverage { report: &report, cases: &cases, large: self.large };
-        let (problem, code) =
-            (self.find_gaps(&coverage, baseline, &history), report.status(false).map(exit_code));
-        let is_judged = self.baseline.is_some() && problem.is_none();
-        let unjudged = !(is_judged || self.accept || history.is_new);
+        let (problem, code) = (gate.find_gaps(&coverage), report.status(false).map(exit_code));
         report.error.clone_from(&problem);
-        let appended = self
-            .history
-            .iter()
-            .filter(|_| !report.interrupted)
-            .try_for_each(|path| history::append(path, &report, unjudged));
-        Output::commit_all(self.reports.write(&report, earlier)?)
-            .map_err(Stop::from)
-            .and(appended)?;
+        let appended = gate.record(&report);
+        Output::commit_all(self.reports.write(&report, earlier)?).and(appended)?;
         match problem {
             Some(problem) if matches!(code, Ok(ExitCode::SUCCESS)) => {
                 Err(Stop::Unavailable(problem))
@@ -180,49 +154,14 @@ impl Bench {
         }
     }
 
-    fn find_cases(&self, registry: &Registry) -> Result<Vec<Case>, Stop> {
-        let mut locations = IndexMap::<String, CaseLocation>::new();
-        locations.extend(
-            workloads::all().filter(|_| self.cases.is_empty()).map(|one| (one.name.clone(), one)),
-        );
-        for name in &self.cases {
-            for one in case::locate_for_timing(name)? {
-                let (is_named, one) =
-                    (one.is_named, CaseLocation { name: plain_name(&one.name), ..one });
-                locations.entry(one.name.clone()).or_insert(one).is_named |= is_named;
-            }
-        }
-        let load = |location| match Case::load(registry, location)? {
-            Case::Runtime(case) => {
-                Err(Stop::at(case.location.name, "the runtime suite has nothing to time"))
-            }
-            case => Ok(case),
-        };
-        locations.into_values().map(load).collect()
-    }
-
-    /// The runs of `--baseline`, unless that is the history too, and `--history`.
-    fn read_earlier(&self, cases: &[Case]) -> Result<(Option<Vec<Report>>, History), Stop> {
+    /// Refuses a report that would replace one of the inputs.
+    fn check_paths(&self, cases: &[Case]) -> Result<(), Stop> {
         let files = files_of(cases)?;
         let mut inputs = Vec::from_iter(files.iter().map(|file| (&**file, "part of a case")));
         inputs.extend(self.history.iter().map(|path| (&**path, "the history")));
         inputs.extend(self.baseline.iter().map(|path| (&**path, "the baseline")));
         check_apart(self.reports.files(), &inputs)?;
-        let other = self
-            .baseline
-            .as_deref()
-            .filter(|_| !self.is_own_baseline())
-            .map(history::read)
-            .transpose()?;
-        let history = self.history.as_deref().map(history::open).transpose()?.unwrap_or_default();
-        Ok((other, history))
-    }
-
-    fn is_own_baseline(&self) -> bool {
-        self.baseline
-            .as_ref()
-            .zip(self.history.as_ref())
-            .is_some_and(|(one, other)| resolve(one) == resolve(other))
+        Ok(())
     }
 
     /// One at a time, so that none disturbs another.
@@ -231,7 +170,7 @@ impl Bench {
         cases: &[Case],
         pool: &WorkerPool,
         report: &Report,
-        baseline: &[Report],
+        gate: &Gate,
     ) -> Vec<Outcome> {
         let (targets, mut outcomes) = (&pool.found.targets, Vec::new());
         let (bar, table) =
@@ -253,7 +192,7 @@ impl Bench {
                     }
                     outcome
                 };
-                let outcome = self.gate(run(), report, baseline, || {
+                let outcome = gate.judge(run(), report, || {
                     // Where a process's memory lies can by itself make it slow.
                     pool.retire(position);
                     run()
@@ -265,102 +204,5 @@ impl Bench {
             pool.forget(case);
         }
         outcomes
-    }
-
-    fn gate(
-        &self,
-        outcome: Outcome,
-        report: &Report,
-        earlier: &[Report],
-        again: impl Fn() -> Outcome,
-    ) -> Outcome {
-        let baseline = Baseline::find(earlier, report, &outcome, self.tolerance / 100.0);
-        let Some((baseline, timing)) = baseline.zip(outcome.timing.clone()) else { return outcome };
-        let measure = || match again() {
-            Outcome { timing: Some(timing), .. } => Ok(timing),
-            other => Err(Box::new(other)),
-        };
-        let (timing, slowdowns) = match if self.accept {
-            Ok((timing, Vec::new()))
-        } else {
-            baseline.judge(timing, measure)
-        } {
-            Ok(judged) => judged,
-            Err(other) => return *other,
-        };
-        let reason = Some(Vec::from_iter(slowdowns.iter().map(baseline::describe)).join("\n"))
-            .filter(|lines| !lines.is_empty());
-        let mut outcome = Outcome {
-            timing: Some(Timing { baseline: baseline.end_to_end(), slowdowns, ..timing }),
-            ..outcome
-        };
-        if reason.is_some() {
-            (outcome.verdict, outcome.reason) = (Verdict::Fail, reason);
-            let (path, tolerance) = (self.baseline.clone().unwrap_or_default(), self.tolerance);
-            outcome.replay +=
-                &format!(" --baseline {} --tolerance {tolerance}", quoted(&path.to_string_lossy()));
-        }
-        outcome
-    }
-
-    /// Says what keeps a run from being green, apart from its verdicts.
-    fn find_gaps(
-        &self,
-        coverage: &Coverage<'_>,
-        baseline: &[Report],
-        history: &History,
-    ) -> Option<String> {
-        if coverage.report.interrupted {
-            return None;
-        }
-        let list = |gaps: &[Gap]| String::from_iter(gaps.iter().map(|gap| format!("\n  {gap}")));
-        let (tolerance, mut problems) = (self.tolerance / 100.0, Vec::new());
-        let untimed = coverage.untimed();
-        if !untimed.is_empty() {
-            problems.push(format!("not everything was timed{}", list(&untimed)));
-        }
-        let how_to_accept = |path: &Path| {
-            let path = path.to_string_lossy();
-            format!(
-                "if that is meant, run those cases once with --history {} --accept",
-                quoted(&path)
-            )
-        };
-        match (&self.baseline, &self.history) {
-            _ if self.accept => {}
-            (None, Some(_)) if history.is_new => {}
-            // A history that was lost or mistyped looks just like one that has not been started.
-            (Some(path), _) if history.is_new && self.is_own_baseline() => problems.push(format!(
-                "{}: nothing was compared, because this run starts the history\n\
-                 if that is meant, give --accept with a first run; if not, restore the earlier file",
-                path.display()
-            )),
-            (Some(path), _) => {
-                let mut gaps = coverage.without_baseline(baseline, tolerance);
-                gaps.extend(coverage.no_longer_timed(baseline));
-                if !gaps.is_empty() {
-                    let help = match baseline {
-                        [_] if !self.is_own_baseline() => {
-                            "if that is meant, record a new baseline".into()
-                        }
-                        _ => how_to_accept(path),
-                    };
-                    let (path, gaps) = (path.display(), list(&gaps));
-                    problems
-                        .push(format!("{path}: not everything could be compared{gaps}\n{help}"));
-                }
-            }
-            (None, Some(path)) => {
-                let gaps = coverage.without_baseline(&history.runs, tolerance);
-                if !gaps.is_empty() {
-                    let (gaps, help) = (list(&gaps), how_to_accept(path));
-                    note(format!(
-                        "note: this run is recorded, and starts no baseline{gaps}\n{help}"
-                    ));
-                }
-            }
-            (None, None) => {}
-        }
-        (!problems.is_empty()).then(|| problems.join("\n"))
     }
 }

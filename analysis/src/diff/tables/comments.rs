@@ -1,9 +1,10 @@
-//! Comparing the lines of two text files that were not read as rows.
+//! Compares the lines of two text files that were not read as rows, such as titles and comments.
 
-use super::findings::TableFindings;
 use coincide_formats::columns::{Columns, DoubtfulLine};
 use coincide_formats::names::counted;
 use coincide_formats::text::excerpt;
+
+use super::findings::TableFindings;
 
 /// Records the first lines that differ, and how many are not compared.
 pub fn compare(tables: [&dyn Columns; 2], are_ignored: bool, found: &mut TableFindings) {

@@ -1,11 +1,11 @@
-//! The exact number that a word spells, however many digits it has.
+//! Parses the exact number that a word spells, however many digits it has.
 
 use std::fmt;
 
 use coincide_formats::columns::NULL;
 use coincide_formats::csv::Numbers;
 
-/// Two are equal only if they are the same number. The sign of zero counts.
+/// An exact number. Two are equal only if they are the same number, and the sign of zero counts.
 #[derive(PartialEq, Eq)]
 pub enum Decimal {
     NotANumber,
@@ -24,12 +24,12 @@ pub enum Decimal {
 pub fn nearest(word: &str) -> Option<f64> {
     match word {
         "" | NULL => Some(f64::NAN),
-        _ => word.parse().ok().or_else(|| Some(without_digits(word)? as f64)),
+        _ => word.parse().ok().or_else(|| Some(flag_or_hexadecimal(word)? as f64)),
     }
 }
 
-/// A flag, or a whole number in hexadecimal.
-fn without_digits(word: &str) -> Option<i128> {
+/// Parses `true`, `false` or a hexadecimal integer.
+fn flag_or_hexadecimal(word: &str) -> Option<i128> {
     let flag = ["false", "true"].iter().position(|known| known.eq_ignore_ascii_case(word));
     let is_hexadecimal = word.starts_with("0x") || word.starts_with("0X");
     let hexadecimal = || is_hexadecimal.then(|| Numbers::default().integer(word, 0).ok()).flatten();
@@ -38,7 +38,7 @@ fn without_digits(word: &str) -> Option<i128> {
 
 impl Decimal {
     pub fn parse(word: &str) -> Option<Self> {
-        if let Some(whole) = without_digits(word) {
+        if let Some(whole) = flag_or_hexadecimal(word) {
             return Self::parse(&whole.to_string());
         }
         let (float, is_negative) = (nearest(word)?, word.starts_with('-'));

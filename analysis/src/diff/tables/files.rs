@@ -1,30 +1,34 @@
-//! Going through all that two files or folders hold: tables by value, and the rest by its bytes.
+//! Walks through all that two files or folders hold. Tables are compared by value, and everything
+//! else by its bytes.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::findings::{BytesFindings, Findings, TableFindings};
-use super::folders::{self, or_exclude};
-use super::load::Table;
-use super::options::Criteria;
+use coincide_formats::InputError;
 use coincide_formats::columns::{Inventory, Member};
 use coincide_formats::compression::digest;
 use coincide_formats::names;
 use coincide_formats::source::{Source, USUAL_TREE};
-use coincide_runner::Stop;
+
+use super::error::{DiffError, or_exclude};
+use super::findings::{BytesFindings, Findings, TableFindings};
+use super::load::{self, LoadedPair, UnreadTable};
+use super::options::Criteria;
+use super::values::compare_group;
+use super::{comments, folders};
 
 pub fn compare_folders(
     roots: [&Path; 2],
     criteria: &Criteria<'_>,
     found: &mut Findings,
-) -> Result<(), Stop> {
+) -> Result<(), DiffError> {
     let listed = [folders::list(roots[0], criteria)?, folders::list(roots[1], criteria)?];
     let shown = |side: usize, path: &Path| roots[side].join(path).display().to_string();
     for (side, listing) in listed.iter().enumerate() {
         found.passed_over.extend(listing.excluded.iter().map(|path| shown(side, path)));
         for path in listing.empty_folders.iter().filter(|path| !roots[1 - side].join(path).is_dir())
         {
-            let files = [0, 1].map(|own| (own == side).then(|| shown(side, path)));
+            let files = [0, 1].map(|inner| (inner == side).then(|| shown(side, path)));
             found.by_bytes.push(BytesFindings::new(
                 path.display().to_string(),
                 files,
@@ -45,90 +49,118 @@ pub fn compare_folders(
         };
         let paths = [roots[0].join(a), roots[1].join(b)];
         let pattern = if a == b { a.display().to_string() } else { format!("{name}.*") };
-        let refuse = |stop| or_exclude(stop, &pattern);
-        let [a, b] = paths
-            .each_ref()
-            .map(|path| Source::open_given(path).map_err(|error| refuse(error.into())));
+        let refuse = |error| or_exclude(error, &pattern);
+        let [a, b] = paths.each_ref().map(|path| Source::open_given(path).map_err(refuse));
         let sources = [&a?, &b?];
         if is_table || (sources[0].is_binary_table()? && sources[1].is_binary_table()?) {
             compare_files(&name, sources, Some(&pattern), criteria, found)?;
         } else {
-            let [a, b] = paths
-                .each_ref()
-                .map(|path| digest(path).map_err(|error| refuse(Stop::at(path.display(), error))));
+            let [a, b] = paths.each_ref().map(|path| {
+                digest(path).map_err(|error| refuse(InputError::at(path.display(), error)))
+            });
             found.by_bytes.push(BytesFindings::new(name, files, [Some(a?), Some(b?)]));
         }
     }
     Ok(())
 }
 
-/// `name` is the pair's name in its folders, and `pattern` is what would exclude it there.
+/// Compares two files. If they are in folders, `name` is the pair's name there, and `pattern` is
+/// the value of `--exclude` that would leave it out.
 pub fn compare_files(
     name: &str,
     sources: [&Source; 2],
     pattern: Option<&str>,
     criteria: &Criteria<'_>,
     found: &mut Findings,
-) -> Result<(), Stop> {
-    let refuse = |stop, own: &str| match Some(own).filter(|own| !own.is_empty()).or(pattern) {
-        Some(pattern) => or_exclude(stop, pattern),
-        None => stop,
-    };
+) -> Result<(), DiffError> {
+    let refuse =
+        |error, inner: &str| match Some(inner).filter(|inner| !inner.is_empty()).or(pattern) {
+            Some(pattern) => or_exclude(error, pattern),
+            None => DiffError::Input(error),
+        };
     let [a, b] = sources.map(|source| {
-        take_stock(source, criteria, &mut found.passed_over).map_err(|stop| refuse(stop, ""))
+        list_contents(source, criteria, &mut found.passed_over).map_err(|error| refuse(error, ""))
     });
     let [(a, a_is_text), (b, b_is_text)] = [a?, b?];
     let (tables, is_text) = ([a.tables, b.tables], [a_is_text, b_is_text]);
     let has_several = tables.iter().any(|tables| tables.len() > 1);
-    for (own, pair) in pair_tables(tables, sources).map_err(|stop| refuse(stop, ""))? {
-        let own = if has_several || pair.iter().any(Option::is_none) { &*own } else { "" };
+    for (inner, pair) in pair_tables(tables, sources).map_err(|error| refuse(error, ""))? {
+        let inner = if has_several || pair.iter().any(Option::is_none) { &*inner } else { "" };
         let files = [0, 1].map(|side| {
             let member = pair[side].as_ref()?;
-            Some(join(&sources[side].shown, if own.is_empty() { "" } else { &member.name }))
+            Some(join(&sources[side].shown, if inner.is_empty() { "" } else { &member.name }))
         });
-        let mut table = TableFindings { name: join(name, own), files, ..Default::default() };
+        let mut table = TableFindings { name: join(name, inner), files, ..Default::default() };
         if let [Some(a), Some(b)] = pair {
             let [a, b] = [(0, a), (1, b)].map(|(side, member)| {
                 let shown = table.files[side].clone().unwrap_or_default();
-                let columns = member.open().map_err(|problem| Stop::at(&shown, problem))?;
-                Ok(Table { shown, columns, is_text: is_text[side] })
+                let columns = member.open().map_err(|problem| InputError::at(&shown, problem))?;
+                Ok(UnreadTable { shown, columns, is_text: is_text[side] })
             });
-            let compared = a.and_then(|a| super::compare([a, b?], criteria, &mut table));
-            compared.map_err(|stop| refuse(stop, own))?;
+            let compared = a.and_then(|a| compare_tables([a, b?], criteria, &mut table));
+            compared.map_err(|error| refuse(error, inner))?;
         }
         found.tables.push(table);
     }
-    for (own, pair) in by_name([a.objects, b.objects], |object| &object.name) {
+    for (inner, pair) in by_name([a.objects, b.objects], |object| &object.name) {
         let files =
-            [0, 1].map(|side| pair[side].as_ref().map(|_| join(&sources[side].shown, &own)));
+            [0, 1].map(|side| pair[side].as_ref().map(|_| join(&sources[side].shown, &inner)));
         let mut digests = [None, None];
         if let [Some(a), Some(b)] = pair {
             for (side, object) in [a, b].into_iter().enumerate() {
-                let blame = |problem| Stop::at(join(&sources[side].shown, &own), problem);
-                digests[side] = Some((object.digest)().map_err(|why| refuse(blame(why), &own))?);
+                let blame = |problem| InputError::at(join(&sources[side].shown, &inner), problem);
+                digests[side] = Some((object.digest)().map_err(|why| refuse(blame(why), &inner))?);
             }
         }
-        found.by_bytes.push(BytesFindings::new(join(name, &own), files, digests));
+        found.by_bytes.push(BytesFindings::new(join(name, &inner), files, digests));
     }
     Ok(())
 }
 
-/// The name of something inside a file.
-fn join(file: &str, own: &str) -> String {
-    if file.is_empty() || own.is_empty() { format!("{file}{own}") } else { format!("{file}:{own}") }
+fn compare_tables(
+    pair: [UnreadTable; 2],
+    criteria: &Criteria<'_>,
+    found: &mut TableFindings,
+) -> Result<(), InputError> {
+    let shown = pair.each_ref().map(|table| table.shown.clone());
+    let has_text_file = pair.iter().any(|table| table.is_text);
+    comments::compare(
+        pair.each_ref().map(|table| &*table.columns),
+        criteria.options.ignore_comments,
+        found,
+    );
+    let LoadedPair { parts, unpaired, has_events, entries } = load::load(pair, criteria)?;
+    let compare = |part| {
+        compare_group(part, has_events, has_text_file, criteria)
+            .map_err(|(side, problem): (usize, _)| InputError::at(&shown[side], problem))
+    };
+    found.parts = parts.into_iter().map(compare).collect::<Result<_, _>>()?;
+    (found.unpaired_columns, found.entries) = (unpaired, entries);
+    found.equal = found.has_no_difference();
+    Ok(())
 }
 
-/// What the options leave of a file, and whether it is text.
-fn take_stock(
+/// The name of something inside a file.
+fn join(file: &str, inner: &str) -> String {
+    if file.is_empty() || inner.is_empty() {
+        format!("{file}{inner}")
+    } else {
+        format!("{file}:{inner}")
+    }
+}
+
+/// Lists the tables and objects of a file that the options do not exclude, and says whether the
+/// file is text.
+fn list_contents(
     source: &Source,
     criteria: &Criteria<'_>,
     passed_over: &mut Vec<String>,
-) -> Result<(Inventory, bool), Stop> {
+) -> Result<(Inventory, bool), InputError> {
     let (mut inventory, is_text) = source.inventory()?;
     let names = Vec::from_iter(inventory.tables.iter().map(|table| &*table.name));
     let tree = criteria.options.picks.tree.as_deref().filter(|_| names != [""]);
     if let Some(tree) = tree.filter(|tree| !names.contains(tree)) {
-        return Err(source.error(names::missing("tree", tree, &names)).into());
+        return Err(source.error(names::missing("tree", tree, &names)));
     }
     let mut keeps = |name: &str| {
         let is_kept = tree.is_none_or(|tree| tree == name) && !criteria.excludes(name);
@@ -140,13 +172,18 @@ fn take_stock(
     Ok((inventory, is_text))
 }
 
-/// What goes together, with its name. A side that lacks it has `None`.
+/// Named pairs of items from A and B. A side that lacks the item has `None`.
 type Pairs<T> = Vec<(String, [Option<T>; 2])>;
 
-/// A file's only table goes with the other's only one. That of a format without names goes with the
-/// usual tree among several. Otherwise tables go by their names.
-fn pair_tables(tables: [Vec<Member>; 2], sources: [&Source; 2]) -> Result<Pairs<Member>, Stop> {
-    let names = tables.each_ref().map(|own| Vec::from_iter(own.iter().map(|table| &*table.name)));
+/// Pairs the tables of two files. If each has only one, those are paired. A table in a format
+/// without names is paired with the usual tree of a file that has several. Other tables are paired
+/// by name.
+fn pair_tables(
+    tables: [Vec<Member>; 2],
+    sources: [&Source; 2],
+) -> Result<Pairs<Member>, InputError> {
+    let names =
+        tables.each_ref().map(|inner| Vec::from_iter(inner.iter().map(|table| &*table.name)));
     if names.iter().all(|names| names.len() == 1) {
         return Ok(vec![(String::new(), tables.map(|mut only| only.pop()))]);
     }
@@ -155,7 +192,7 @@ fn pair_tables(tables: [Vec<Member>; 2], sources: [&Source; 2]) -> Result<Pairs<
     if let Some(side) = several.filter(|&side| !names[side].contains(&USUAL_TREE)) {
         let names = names::listed("", &names[side]);
         let problem = format!("it has several tables; pick one of {names} with --tree");
-        return Err(sources[side].error(problem).into());
+        return Err(sources[side].error(problem));
     }
     Ok(by_name(tables, |table| match &*table.name {
         "" if several.is_some() => USUAL_TREE,
@@ -163,7 +200,7 @@ fn pair_tables(tables: [Vec<Member>; 2], sources: [&Source; 2]) -> Result<Pairs<
     }))
 }
 
-/// Those of one name are paired in their order.
+/// Pairs items by name. Items that share a name are paired in their order.
 fn by_name<T>(sides: [Vec<T>; 2], name: impl Fn(&T) -> &str) -> Pairs<T> {
     let mut groups = BTreeMap::<String, [Vec<T>; 2]>::new();
     for (side, items) in sides.into_iter().enumerate() {

@@ -1,17 +1,18 @@
-//! Which file of one folder goes with which of the other.
+//! Lists two folders, and pairs their files.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use coincide_formats::InputError;
+use coincide_formats::source::EXTENSIONS;
 use walkdir::WalkDir;
 
+use super::error::{DiffError, or_exclude};
 use super::options::Criteria;
-use coincide_formats::source::EXTENSIONS;
-use coincide_runner::Stop;
 
-/// What is in or below a folder, by the paths in it. Links are followed.
+/// All that is in or below a folder, as paths relative to it. Links are followed.
 #[derive(Default)]
 pub struct Listing {
     pub files: Vec<PathBuf>,
@@ -20,7 +21,7 @@ pub struct Listing {
     pub excluded: Vec<PathBuf>,
 }
 
-pub fn list(folder: &Path, criteria: &Criteria<'_>) -> Result<Listing, Stop> {
+pub fn list(folder: &Path, criteria: &Criteria<'_>) -> Result<Listing, DiffError> {
     let mut found = Listing::default();
     let mut walk =
         WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
@@ -31,7 +32,7 @@ pub fn list(folder: &Path, criteria: &Criteria<'_>) -> Result<Listing, Stop> {
         };
         let inside = path.strip_prefix(folder).unwrap_or(path).to_owned();
         let name = inside.display().to_string();
-        let refuse = |problem: &str| or_exclude(Stop::at(path.display(), problem), &name);
+        let refuse = |problem: &str| or_exclude(InputError::at(path.display(), problem), &name);
         match &entry {
             _ if criteria.excludes(&name) => {
                 if entry.is_ok_and(|entry| entry.file_type().is_dir()) {
@@ -55,12 +56,6 @@ pub fn list(folder: &Path, criteria: &Criteria<'_>) -> Result<Listing, Stop> {
     Ok(found)
 }
 
-/// Adds how to leave out the file, tree or object that has been refused.
-pub fn or_exclude(stop: Stop, name: &str) -> Stop {
-    let name = shlex::try_quote(name).unwrap_or_default();
-    Stop::BadInput(format!("{stop}\nhelp: `--exclude {name}` leaves it out"))
-}
-
 /// The path without its extension, if that is the usual one of a format of tables.
 pub fn table_name(path: &Path) -> Option<&OsStr> {
     let bytes = path.as_os_str().as_bytes();
@@ -69,8 +64,8 @@ pub fn table_name(path: &Path) -> Option<&OsStr> {
     EXTENSIONS.iter().find_map(stem).map(|stem| OsStr::from_bytes(&bytes[..stem.len()]))
 }
 
-/// Each pair with its name. A table goes with that of its name in any format, unless a folder has
-/// it in several. All else goes by its whole path.
+/// Pairs the files, and names each pair. A table is paired with the table of the same name in any
+/// format, unless a folder has it in several formats. Other files are paired by their whole path.
 pub fn pair(paths: [&[PathBuf]; 2]) -> Vec<(&OsStr, [Option<&Path>; 2])> {
     let mut groups = BTreeMap::<_, [Vec<&Path>; 2]>::new();
     for (side, paths) in paths.into_iter().enumerate() {

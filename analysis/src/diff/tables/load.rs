@@ -1,75 +1,92 @@
-//! Which column of A goes with which of B, and which of them numbers the events.
+//! Pairs the columns of two tables, finds the column that numbers the events, and reads the values.
 
-use super::options::Criteria;
-use super::rows::{self, Frame, Numbering, Paired, Part};
+use coincide_formats::InputError;
 use coincide_formats::columns::{Array, Columns, Field, UNNAMED_INDEX};
 use coincide_formats::csv::EVENT;
 use coincide_formats::input::chunk::Seen;
 use coincide_formats::input::typed::{event_id, numbering, repeated_event};
 use coincide_formats::mapping::{ENTRY, Scale};
 use coincide_formats::names;
-use coincide_runner::Stop;
+
+use super::error::TableProblem;
+use super::options::Criteria;
+use super::rows::{self, EventNumbering, PairedArrays, RowGroup, TableLayout};
 
 /// A table that is not read yet.
-pub struct Table {
+pub struct UnreadTable {
     pub shown: String,
     pub columns: Box<dyn Columns>,
     /// Whether its file has no types.
     pub is_text: bool,
 }
 
-pub struct Loaded {
-    pub parts: Vec<Part>,
+/// Two tables that have been read, and are ready to be compared.
+pub struct LoadedPair {
+    pub parts: Vec<RowGroup>,
     /// The columns that only A has, and those of B.
     pub unpaired: [Vec<String>; 2],
     pub has_events: bool,
-    /// Where both have lists, and so can have empty events. Of arrays that differ in length, the
-    /// first that is not as long in A as in B.
+    /// The numbers of entries, if both tables have lists and so can have empty events. If a table's
+    /// arrays differ in length, these are the lengths of the first one that differs between A and
+    /// B.
     pub entries: Option<[usize; 2]>,
 }
 
 /// A column under the name that it is compared by.
-struct Named {
+struct NamedField {
     name: String,
     field: usize,
     scale: Option<Scale>,
 }
 
-struct Side {
-    table: Table,
+/// One of the two tables, after `--map` and the choice of columns have been applied.
+struct MappedTable {
+    table: UnreadTable,
     fields: Vec<Field>,
-    columns: Vec<Named>,
-    /// The field of the events' numbers: for plain rows, for lists beside plain rows, and for lists
-    /// beside lists.
+    columns: Vec<NamedField>,
+    /// The field that numbers the events in each of three situations: this table is flat, only this
+    /// table has lists, and both tables have lists.
     event: [Option<usize>; 3],
 }
 
-impl Side {
-    /// A mapping is for B, and for A too if that has no column of its name.
-    fn new(table: Table, is_second: bool, criteria: &Criteria<'_>) -> Result<Self, Stop> {
+impl MappedTable {
+    /// Applies the options. A mapping always applies to B, and to A only if A has no column of the
+    /// mapping's name.
+    fn new(
+        table: UnreadTable,
+        is_second: bool,
+        criteria: &Criteria<'_>,
+    ) -> Result<Self, InputError> {
         let fields = table.columns.fields();
         let own = Vec::from_iter(fields.iter().map(|field| &*field.name));
-        let plain =
-            |(field, name): (usize, &&str)| Named { name: name.trim().into(), field, scale: None };
+        let plain = |(field, name): (usize, &&str)| NamedField {
+            name: name.trim().into(),
+            field,
+            scale: None,
+        };
         let mut columns = Vec::from_iter(own.iter().enumerate().map(plain));
         let mut listed_event =
             [own.iter().position(|name| name.eq_ignore_ascii_case(EVENT)), numbering(&own)];
         for mapping in &criteria.options.picks.map {
-            let is_named = |named: &Named| named.name.eq_ignore_ascii_case(&mapping.column);
+            let is_named = |named: &NamedField| named.name.eq_ignore_ascii_case(&mapping.column);
             let is_event = mapping.column.eq_ignore_ascii_case(EVENT);
             let field = names::find(&mapping.source, &own)
-                .map_err(|problem| Stop::at(&table.shown, problem))?;
+                .map_err(|problem| InputError::at(&table.shown, problem))?;
             if field.is_some() || is_event && mapping.source == ENTRY {
                 criteria.mapped.borrow_mut().insert(mapping.source.clone());
                 listed_event = if is_event { [field; 2] } else { listed_event };
             }
             if let Some(field) = field.filter(|_| is_second || !columns.iter().any(is_named)) {
                 columns.retain(|named| !is_named(named) && named.field != field);
-                columns.push(Named { name: mapping.column.clone(), field, scale: mapping.scale });
+                columns.push(NamedField {
+                    name: mapping.column.clone(),
+                    field,
+                    scale: mapping.scale,
+                });
             }
         }
         let is_event =
-            |named: &Named| named.name.eq_ignore_ascii_case(EVENT) && !criteria.ignores(EVENT);
+            |named: &NamedField| named.name.eq_ignore_ascii_case(EVENT) && !criteria.ignores(EVENT);
         let [beside_rows, beside_lists] =
             listed_event.map(|field| field.filter(|_| !criteria.ignores(EVENT)));
         let in_rows = columns.iter().find(|named| is_event(named)).map(|named| named.field);
@@ -78,63 +95,68 @@ impl Side {
         Ok(Self { table, fields, columns, event })
     }
 
-    fn has_lists(&self, columns: &[Named]) -> bool {
+    fn has_lists(&self, columns: &[NamedField]) -> bool {
         columns.iter().any(|named| self.fields[named.field].is_list == Ok(true))
     }
 
     /// Reads `common`, the field of the `event`, and any unnamed index among the other columns.
-    fn read(self, common: &[Named], event: Option<usize>, has_events: bool) -> Result<Read, Stop> {
+    fn read(
+        self,
+        common: &[NamedField],
+        event: Option<usize>,
+        has_events: bool,
+    ) -> Result<ReadTable, InputError> {
         let has_lists = self.has_lists(common);
-        let Self { table: Table { shown, columns, is_text }, columns: others, .. } = self;
-        let refuse = |problem| Stop::at(&shown, problem);
+        let Self { table: UnreadTable { shown, columns, is_text }, columns: others, .. } = self;
         let index =
             others.iter().find(|named| named.name == UNNAMED_INDEX).map(|named| named.field);
         let picked =
             Vec::from_iter(common.iter().map(|named| named.field).chain(event).chain(index));
-        let mut arrays = columns.read_whole(&picked).map_err(|error| Stop::at(&shown, error))?;
+        let mut arrays =
+            columns.read_whole(&picked).map_err(|error| InputError::at(&shown, error))?;
         // R writes the numbers of the rows from 1.
         let is_trivial = index
             .and_then(|_| arrays.pop())
             .is_some_and(|index| counts_rows(&index, 0) || is_text && counts_rows(&index, 1));
         let numbering = match event.and_then(|_| arrays.pop()) {
-            Some(events) => Numbering::Stated(event_numbers(&events, has_lists).map_err(refuse)?),
-            None if has_events => Numbering::ByEntry,
-            None => Numbering::OneEvent,
+            Some(events) => EventNumbering::Stated(event_numbers(&events, has_lists, &shown)?),
+            None if has_events => EventNumbering::ByEntry,
+            None => EventNumbering::OneEvent,
         };
         let unpaired = others.into_iter().map(|named| named.name);
         let unpaired = unpaired.filter(|name| !(is_trivial && name == UNNAMED_INDEX)).collect();
-        Ok(Read { frame: Frame { shown, numbering, has_lists }, arrays, unpaired })
+        Ok(ReadTable { layout: TableLayout { shown, numbering, has_lists }, arrays, unpaired })
     }
 }
 
 /// What has been read of one table.
-struct Read {
-    frame: Frame,
+struct ReadTable {
+    layout: TableLayout,
     /// One for each column that the other table has too.
     arrays: Vec<Array>,
     unpaired: Vec<String>,
 }
 
-/// Whether it counts up from `first`. pandas gives 0, 1, 2 and so on to any frame that has no index.
+/// Whether an index only counts up from `first`. pandas gives 0, 1, 2 and so on to any frame that
+/// has no index.
 fn counts_rows(index: &Array, first: i128) -> bool {
     let is_own =
         |row: usize| event_id(&index.cells, row).is_ok_and(|label| label == first + row as i128);
     index.counts.is_none() && (0..index.cells.len()).all(is_own)
 }
 
-fn event_numbers(events: &Array, has_lists: bool) -> Result<Vec<i128>, String> {
+fn event_numbers(events: &Array, has_lists: bool, shown: &str) -> Result<Vec<i128>, InputError> {
     if events.counts.is_some() {
-        return Err(format!(
-            "`{EVENT}` must have one number for each entry, and has lists; --ignore {EVENT} leaves it out"
-        ));
+        return Err(InputError::at(shown, TableProblem::ListsOfEvents));
     }
     let mut seen = Seen::default();
     let number = |entry: usize| {
         let id = event_id(&events.cells, entry).map_err(|problem| {
-            format!("row {entry}: column `{EVENT}`: {problem}; --ignore {EVENT} leaves it out")
+            let place = format!("{shown}: row {entry}: column `{EVENT}`");
+            InputError::at(place, format!("{problem}; --ignore {EVENT} leaves it out"))
         })?;
         match has_lists && !seen.insert(id) {
-            true => Err(format!("entry {entry}: {}", repeated_event(id))),
+            true => Err(InputError::at(format!("{shown}: entry {entry}"), repeated_event(id))),
             false => Ok(id),
         }
     };
@@ -142,7 +164,7 @@ fn event_numbers(events: &Array, has_lists: bool) -> Result<Vec<i128>, String> {
 }
 
 /// Takes the columns that both have out of `sides`.
-fn take_common(sides: &mut [Side; 2]) -> [Vec<Named>; 2] {
+fn take_common(sides: &mut [MappedTable; 2]) -> [Vec<NamedField>; 2] {
     let mut common = [Vec::new(), Vec::new()];
     for named in std::mem::take(&mut sides[0].columns) {
         let others = &mut sides[1].columns;
@@ -158,8 +180,9 @@ fn take_common(sides: &mut [Side; 2]) -> [Vec<Named>; 2] {
     common
 }
 
-/// Whether a pair of columns is in an encoding of the format's own. It must then be the same one.
-fn is_encoded(sides: &[Side; 2], pair: [&Named; 2]) -> Result<bool, Stop> {
+/// Whether a pair of columns is in an encoding that belongs to its file format. Both must then have
+/// the same encoding.
+fn is_encoded(sides: &[MappedTable; 2], pair: [&NamedField; 2]) -> Result<bool, InputError> {
     let [a, b] = [0, 1].map(|side| sides[side].table.columns.encoding(pair[side].field));
     if a == b {
         return Ok(a.is_some());
@@ -169,11 +192,11 @@ fn is_encoded(sides: &[Side; 2], pair: [&Named; 2]) -> Result<bool, Stop> {
     let problem = format!(
         "column `{name}` holds {a}, which cannot be compared with {b} in {other}; leave it out with --ignore"
     );
-    Err(Stop::at(&sides[0].table.shown, problem))
+    Err(InputError::at(&sides[0].table.shown, problem))
 }
 
-pub fn load([a, b]: [Table; 2], criteria: &Criteria<'_>) -> Result<Loaded, Stop> {
-    let mut sides = [Side::new(a, false, criteria)?, Side::new(b, true, criteria)?];
+pub fn load([a, b]: [UnreadTable; 2], criteria: &Criteria<'_>) -> Result<LoadedPair, InputError> {
+    let mut sides = [MappedTable::new(a, false, criteria)?, MappedTable::new(b, true, criteria)?];
     let common = take_common(&mut sides);
     let pairs = || common[0].iter().zip(&common[1]).map(<[_; 2]>::from);
     let encoded = pairs().map(|pair| is_encoded(&sides, pair)).collect::<Result<Vec<_>, _>>()?;
@@ -189,7 +212,7 @@ pub fn load([a, b]: [Table; 2], criteria: &Criteria<'_>) -> Result<Loaded, Stop>
             "it has lists or a second axis, and {flat} is flat and has no column `{EVENT}` to show \
              where each entry ends; --ignore {EVENT} compares the values without these boundaries"
         );
-        return Err(Stop::at(listed, problem));
+        return Err(InputError::at(listed, problem));
     }
     let event = event.map(|field| field.filter(|_| has_events));
     // The rows of a flat table are paired by their events, and so those are compared already.
@@ -213,10 +236,16 @@ pub fn load([a, b]: [Table; 2], criteria: &Criteria<'_>) -> Result<Loaded, Stop>
             let has_strings = (0..2).any(|side| {
                 arrays[side].cells.element().is_none() && !may_spell_numbers[column][side]
             });
-            columns.push(Paired { name, arrays, scales, is_encoded: encoded[column], has_strings });
+            columns.push(PairedArrays {
+                name,
+                arrays,
+                scales,
+                is_encoded: encoded[column],
+                has_strings,
+            });
         }
     }
-    let lengths = |column: &Paired| column.arrays.each_ref().map(Array::entries);
+    let lengths = |column: &PairedArrays| column.arrays.each_ref().map(Array::entries);
     if let Some(position) = columns.iter().position(|column| is_event(&column.name)) {
         let own = lengths(&columns[position]);
         // Without another column to pair, nothing would compare the events.
@@ -225,8 +254,8 @@ pub fn load([a, b]: [Table; 2], criteria: &Criteria<'_>) -> Result<Loaded, Stop>
         }
     }
     let mut entries = columns.iter().map(lengths).filter(|_| with_lists == 2);
-    Ok(Loaded {
-        parts: rows::split(&columns, &[a.frame, b.frame], criteria.options.ignore_empty)?,
+    Ok(LoadedPair {
+        parts: rows::split(&columns, &[a.layout, b.layout], criteria.options.ignore_empty)?,
         unpaired: [a.unpaired, b.unpaired],
         has_events,
         entries: entries.clone().find(|[a, b]| a != b).or(entries.next()),

@@ -1,4 +1,4 @@
-//! Pairing as many rows as their tolerances allow, without trying each against each.
+//! Pairs as many rows as the tolerances allow, without testing every row against every other.
 //!
 //! Once B's rows are ranked in each column, the rows that one row of A fits are a box of ranks. A k-d
 //! tree hands out the points in a box one at a time, so the search for a maximum matching (Pothen and
@@ -10,12 +10,12 @@ use std::ops::Range;
 /// A node with so few points is searched point by point.
 const LEAF_POINTS: usize = 8;
 
-/// One column.
+/// One column, as an axis of the space of ranks.
 pub struct Axis {
     /// For each row of B, its position when they are sorted by this column.
     pub ranks: Vec<u32>,
     /// For each row of A, the ranks within its tolerance.
-    pub reach: Vec<Range<u32>>,
+    pub in_tolerance: Vec<Range<u32>>,
 }
 
 impl Axis {
@@ -23,8 +23,9 @@ impl Axis {
     /// apart: one whose values are all within the tolerance has no extent on it.
     fn steps(&self) -> Vec<u32> {
         let mut furthest = vec![0; self.ranks.len() + 1];
-        for reach in &self.reach {
-            furthest[reach.start as usize] = furthest[reach.start as usize].max(reach.end);
+        for in_tolerance in &self.in_tolerance {
+            furthest[in_tolerance.start as usize] =
+                furthest[in_tolerance.start as usize].max(in_tolerance.end);
         }
         let (mut reached, mut step_end, mut step) = (0, 0, 0);
         let step_of = |rank: u32| {
@@ -40,28 +41,28 @@ impl Axis {
 
 /// For each row of B, its partner in A. There must be an axis, and a row on each side.
 pub fn most_pairs(axes: &[Axis]) -> Vec<Option<usize>> {
-    let (tree, rows) = (Tree::new(axes), axes[0].reach.len());
+    let (tree, rows) = (KdTree::new(axes), axes[0].in_tolerance.len());
     // Rows with the same position pair if they can, so that equal rows stay in their order.
     let in_order = |same: usize| (same < rows && fits(axes, same, same)).then_some(same);
     let partners = Vec::from_iter((0..tree.points.len()).map(in_order));
-    let mut single = Vec::from_iter(0..rows);
-    single.retain(|&a| partners.get(a).is_none_or(Option::is_none));
+    let mut unpaired = Vec::from_iter(0..rows);
+    unpaired.retain(|&a| partners.get(a).is_none_or(Option::is_none));
     // In sorted order, each row would push its neighbours the same way, and undoing that over long
     // distances takes many rounds.
-    single.sort_by_cached_key(|&a| BuildHasherDefault::<DefaultHasher>::new().hash_one(a));
+    unpaired.sort_by_cached_key(|&a| BuildHasherDefault::<DefaultHasher>::new().hash_one(a));
     let mut search = Search {
         free: tree.subset(|b| partners[b].is_none()),
         partners,
         fits_no_free: vec![false; rows],
         tree: &tree,
     };
-    single.retain(|&a| search.take_free(a).map(|b| search.partners[b] = Some(a)).is_none());
+    unpaired.retain(|&a| search.take_free(a).map(|b| search.partners[b] = Some(a)).is_none());
 
     let mut is_reversed = false;
-    while !single.is_empty() {
-        let (before, mut unvisited) = (single.len(), tree.subset(|_| true));
-        single.retain(|&a| !search.augment(a, &mut unvisited, is_reversed));
-        if single.len() == before {
+    while !unpaired.is_empty() {
+        let (before, mut unvisited) = (unpaired.len(), tree.subset(|_| true));
+        unpaired.retain(|&a| !search.augment(a, &mut unvisited, is_reversed));
+        if unpaired.len() == before {
             break;
         }
         // Searching from each end in turn takes far fewer rounds.
@@ -71,7 +72,7 @@ pub fn most_pairs(axes: &[Axis]) -> Vec<Option<usize>> {
 }
 
 struct Search<'a> {
-    tree: &'a Tree<'a>,
+    tree: &'a KdTree<'a>,
     partners: Vec<Option<usize>>,
     /// The rows of B that have no partner.
     free: Subset,
@@ -109,7 +110,7 @@ impl Search<'_> {
 }
 
 /// A k-d tree of B's rows. Node 1 has all `points`, and nodes `2n` and `2n + 1` the halves of node `n`.
-struct Tree<'a> {
+struct KdTree<'a> {
     axes: &'a [Axis],
     points: Vec<usize>,
     /// By node and then by axis, the least and the greatest rank.
@@ -124,7 +125,7 @@ struct Subset {
     has: Vec<bool>,
 }
 
-impl<'a> Tree<'a> {
+impl<'a> KdTree<'a> {
     fn new(axes: &'a [Axis]) -> Self {
         let rows = axes[0].ranks.len();
         let nodes = 2 * rows.div_ceil(LEAF_POINTS).next_power_of_two();
@@ -192,7 +193,7 @@ impl<'a> Tree<'a> {
     ) -> Option<usize> {
         let bounds = &self.bounds[node * self.axes.len()..];
         let overlaps = |(axis, &[low, high]): (&Axis, &[u32; 2])| {
-            axis.reach[a].start <= high && low < axis.reach[a].end
+            axis.in_tolerance[a].start <= high && low < axis.in_tolerance[a].end
         };
         if subset.counts[node] == 0 || !self.axes.iter().zip(bounds).all(overlaps) {
             return None;
@@ -214,7 +215,7 @@ impl<'a> Tree<'a> {
 }
 
 fn fits(axes: &[Axis], a: usize, b: usize) -> bool {
-    axes.iter().all(|axis| axis.reach[a].contains(&axis.ranks[b]))
+    axes.iter().all(|axis| axis.in_tolerance[a].contains(&axis.ranks[b]))
 }
 
 fn halves(node: usize, range: Range<usize>) -> [(usize, Range<usize>); 2] {

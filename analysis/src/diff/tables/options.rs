@@ -1,18 +1,19 @@
-//! What `diff` is told about tables.
+//! The options for comparing tables, and what they mean for each column.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
 
 use coincide_core::compare::{Arrangement, Tolerance};
+use coincide_formats::InputError;
+use coincide_formats::mapping::Picks;
+use coincide_formats::names;
 use indexmap::IndexSet;
 use wildmatch::WildMatch;
 
-use super::types::{Demands, Single, Whole};
-use coincide_formats::mapping::Picks;
-use coincide_formats::names;
-use coincide_runner::Stop;
+use super::types::{AsF32, AsIntegers, TypeRules};
 
-/// A bound for the columns that match, or else for all that hold floats.
+/// A tolerance with the pattern of the columns that it applies to. Without a pattern, it applies to
+/// every float column.
 pub type Bound<T> = (Option<String>, T);
 
 /// How tables are compared. Each field is the option of `coincide diff` that has its name, and a
@@ -107,7 +108,7 @@ impl<'a> Criteria<'a> {
         Self { options, seen_columns: RefCell::default(), mapped: RefCell::default() }
     }
 
-    /// Notes that there is such a column.
+    /// Whether `--ignore` names the column. It also records that a table has this column.
     pub fn ignores(&self, name: &str) -> bool {
         self.seen_columns.borrow_mut().insert(name.to_owned());
         any_matches(&self.options.ignore, name)
@@ -120,7 +121,8 @@ impl<'a> Criteria<'a> {
         !self.ignores(name) && is_chosen
     }
 
-    /// For the path of a file in its folder, or of a tree or an object in its file.
+    /// Whether `--exclude` names the path of a file in its folder, or of a tree or an object in its
+    /// file.
     pub fn excludes(&self, path: &str) -> bool {
         let last = path.rsplit('/').next().unwrap_or(path);
         let is_match = |pattern: &String| {
@@ -131,37 +133,38 @@ impl<'a> Criteria<'a> {
     }
 
     /// What decides the type that the column `name` is compared as.
-    pub fn demands(
+    pub fn type_rules(
         &self,
         name: &str,
         is_scaled: bool,
         has_text_file: bool,
         has_strings: bool,
-    ) -> Demands {
+    ) -> TypeRules {
         let of_floats = self.tolerance(name, true);
         let whole = match is_scaled {
-            true => Whole::Never,
-            false if of_floats != self.tolerance(name, false) => Whole::IfBoth,
-            false => Whole::IfEither,
+            true => AsIntegers::Never,
+            false if of_floats != self.tolerance(name, false) => AsIntegers::IfBoth,
+            false => AsIntegers::IfEither,
         };
         // Only a count of steps needs the type that text was printed from. Arithmetic on rounded
         // numbers could hide a difference.
         let has_amounts = of_floats.absolute.or(of_floats.relative).is_some();
         let single = match (self.options.double, self.options.single) {
-            (true, _) => Single::Never,
-            (_, true) => Single::Always,
-            _ if is_scaled || (has_amounts && of_floats.ulp.is_none()) => Single::IfStored,
-            _ => Single::IfStoredOrPrinted,
+            (true, _) => AsF32::Never,
+            (_, true) => AsF32::Always,
+            _ if is_scaled || (has_amounts && of_floats.ulp.is_none()) => AsF32::IfStored,
+            _ => AsF32::IfStoredOrPrinted,
         };
         let is_exact = !is_scaled && !has_amounts && of_floats.ulp.is_none();
-        Demands { whole, single, is_exact, has_text_file, has_strings }
+        TypeRules { whole, single, is_exact, has_text_file, has_strings }
     }
 
     pub fn is_key(&self, name: &str) -> bool {
         any_matches(&self.options.key, name)
     }
 
-    /// A bound that names the column wins over one for all, and a later over an earlier.
+    /// The tolerance of a column. A bound that names the column wins over a general one, and a
+    /// later bound wins over an earlier one.
     pub fn tolerance(&self, name: &str, is_float: bool) -> Tolerance {
         fn pick<T: Copy>(bounds: &[Bound<T>], name: &str, is_float: bool) -> Option<T> {
             let own = bounds
@@ -182,7 +185,7 @@ impl<'a> Criteria<'a> {
     }
 
     /// Refuses a name that no table has had, since it is likely misspelt.
-    pub fn check_names(&self) -> Result<(), Stop> {
+    pub fn check_names(&self) -> Result<(), InputError> {
         let (met, mapped) = (self.seen_columns.borrow(), self.mapped.borrow());
         let met = Vec::from_iter(met.iter().map(String::as_str));
         let unused =
@@ -192,7 +195,9 @@ impl<'a> Criteria<'a> {
             .named()
             .filter(|(_, pattern)| !met.iter().any(|name| matches(pattern, name)));
         match unused.map(|mapping| ("--map", &mapping.source)).chain(unmet).next() {
-            Some((option, name)) => Err(Stop::at(option, names::missing("column", name, &met))),
+            Some((option, name)) => {
+                Err(InputError::at(option, names::missing("column", name, &met)))
+            }
             None => Ok(()),
         }
     }

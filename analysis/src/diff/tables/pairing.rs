@@ -1,23 +1,23 @@
-//! Which row of A goes with which of B. Rows of different events never do.
+//! Pairs the rows of A with those of B. Rows of different events are never paired.
 
 use std::cmp::Ordering;
 
 use coincide_core::compare::{Arrangement, Tolerance};
-
-use super::matching::{self, Axis};
 use coincide_formats::columns::Cells;
 
-/// One column of A and of B, with one type.
-pub struct Column {
+use super::matching::{self, Axis};
+
+/// A column of A and its counterpart in B, converted to the same type.
+pub struct ColumnPair {
     pub name: String,
     pub cells: [Cells; 2],
     pub tolerance: Tolerance,
 }
 
-/// A side, and a row of it.
+/// A side, which is 0 for A and 1 for B, and the index of a row there.
 type Row = (usize, usize);
 
-impl Column {
+impl ColumnPair {
     pub fn is_label(&self) -> bool {
         self.tolerance.arrangement == Arrangement::Labels
     }
@@ -41,16 +41,17 @@ impl Column {
         sorted.iter().zip(0..).for_each(|(&position, rank)| ranks[position] = rank);
         // On each side of a value, the rows within its tolerance come before all others.
         let mut fits = self.judge();
-        let reach = |&row: &usize| {
+        let in_tolerance = |&row: &usize| {
             let middle = sorted.partition_point(|&at| self.order((1, b[at]), (0, row)).is_lt());
             let start = sorted[..middle].partition_point(|&at| !fits([row, b[at]]));
             let end = middle + sorted[middle..].partition_point(|&at| fits([row, b[at]]));
             start as u32..end as u32
         };
-        Axis { ranks, reach: a.iter().map(reach).collect() }
+        Axis { ranks, in_tolerance: a.iter().map(in_tolerance).collect() }
     }
 
-    /// It judges the pairs of one event, in turn.
+    /// Returns a test of whether a pair of rows is within the tolerance. Labels are renumbered as
+    /// it goes, so use one test for the pairs of one event.
     pub fn judge(&self) -> impl FnMut([usize; 2]) -> bool {
         let mut fits = self.tolerance.judge();
         move |[a, b]| match self.cells[0].number(a).zip(self.cells[1].number(b)) {
@@ -67,23 +68,24 @@ pub struct Pairing {
     pub unmatched: [Vec<usize>; 2],
 }
 
-pub struct Rule<'a> {
+/// What two rows must have in common to be paired.
+pub struct PairingRule<'a> {
     pub events: [&'a [i128]; 2],
     /// The columns that a pair must be equal in. With none, rows pair in their order.
-    pub exact: Vec<&'a Column>,
-    /// Those that it must be within the tolerance of.
-    pub near: Vec<&'a Column>,
+    pub exact: Vec<&'a ColumnPair>,
+    /// The columns in which a pair must be within the tolerance.
+    pub near: Vec<&'a ColumnPair>,
     /// Whether no two rows of an event may be equal in `exact`.
     pub is_keyed: bool,
 }
 
-impl Rule<'_> {
-    fn order(&self, columns: &[&Column], one: Row, other: Row) -> Ordering {
+impl PairingRule<'_> {
+    fn order(&self, columns: &[&ColumnPair], one: Row, other: Row) -> Ordering {
         let events = self.events[one.0][one.1].cmp(&self.events[other.0][other.1]);
         columns.iter().fold(events, |order, column| order.then_with(|| column.order(one, other)))
     }
 
-    /// Fails with a row whose key an earlier one has.
+    /// Pairs the rows. If a key is repeated, the error is the row that repeats it.
     pub fn pair(&self) -> Result<Pairing, Row> {
         let all = [&self.exact[..], &self.near].concat();
         let sorted = [0, 1].map(|side| {
@@ -133,7 +135,7 @@ impl Rule<'_> {
 
     /// For each of `b`, the position of its partner in `a`. As many pairs are made as can be.
     fn partners(&self, [a, b]: [&[usize]; 2]) -> Vec<Option<usize>> {
-        let fits_in_order = |column: &&Column| {
+        let fits_in_order = |column: &&ColumnPair| {
             let mut fits = column.judge();
             a.iter().zip(b).all(|(&a, &b)| fits([a, b]))
         };
@@ -153,8 +155,13 @@ mod tests {
 
     /// By the plainest search for augmenting paths, over every pair of rows.
     fn most_pairs(rows: [usize; 2], fits: &dyn Fn([usize; 2]) -> bool) -> usize {
-        type Fits<'a> = &'a dyn Fn([usize; 2]) -> bool;
-        fn place(a: usize, fits: Fits<'_>, seen: &mut [bool], held: &mut [Option<usize>]) -> bool {
+        type PairTest<'a> = &'a dyn Fn([usize; 2]) -> bool;
+        fn place(
+            a: usize,
+            fits: PairTest<'_>,
+            seen: &mut [bool],
+            held: &mut [Option<usize>],
+        ) -> bool {
             (0..held.len()).any(|b| {
                 let is_open = fits([a, b]) && !std::mem::replace(&mut seen[b], true);
                 let is_won = is_open && held[b].is_none_or(|rival| place(rival, fits, seen, held));
@@ -184,11 +191,11 @@ mod tests {
                 (tolerance.absolute, tolerance.relative) = (Some(absolute.into()), Some(f64::from(relative) * 0.4));
                 let bytes = |rows: &Vec<[f32; 3]>| rows.iter().flat_map(|row| row[axis].to_ne_bytes()).collect();
                 let cells = sides.each_ref().map(|rows| Cells::Numbers(ElementType::F32, bytes(rows)));
-                Column { name: String::new(), cells, tolerance }
+                ColumnPair { name: String::new(), cells, tolerance }
             }));
             let fits = |pair| columns.iter().all(|column| column.judge()(pair));
             let events = sides.each_ref().map(|rows| &[0; 50][..rows.len()]);
-            let rule = Rule { events, exact: Vec::new(), near: columns.iter().collect(), is_keyed: false };
+            let rule = PairingRule { events, exact: Vec::new(), near: columns.iter().collect(), is_keyed: false };
             let Pairing { pairs, unmatched } = rule.pair().unwrap();
             prop_assert_eq!(pairs.len(), most_pairs(events.map(<[i128]>::len), &fits));
             prop_assert!(pairs.iter().all(|&pair| fits(pair)));

@@ -1,28 +1,29 @@
-//! From the arrays of two tables to sets of flat rows.
+//! Flattens the arrays of two tables into groups of plain rows.
 
-use indexmap::IndexMap;
-
+use coincide_formats::InputError;
 use coincide_formats::columns::{Array, Cells};
 use coincide_formats::input::typed::common_counts;
 use coincide_formats::mapping::Scale;
-use coincide_runner::Stop;
+use indexmap::IndexMap;
+
+use super::error::TableProblem;
 
 /// Columns that have the same rows, in A and in B.
-pub struct Part {
+pub struct RowGroup {
     pub names: Vec<String>,
-    /// For each column, as in [`Paired`].
+    /// For each column, as in [`PairedArrays`].
     pub has_strings: Vec<bool>,
     pub sides: [Rows; 2],
 }
 
 pub struct Rows {
-    /// For each row; all are 0 in a table without events.
+    /// The event of each row. All are 0 in a table without events.
     pub events: Vec<i128>,
     pub columns: Vec<(Cells, Option<Scale>)>,
 }
 
 /// A column that both tables have. Each pair is for A and for B.
-pub struct Paired {
+pub struct PairedArrays {
     pub name: String,
     pub arrays: [Array; 2],
     pub scales: [Option<Scale>; 2],
@@ -33,13 +34,13 @@ pub struct Paired {
 }
 
 /// How a table's entries belong to events.
-pub enum Numbering {
+pub enum EventNumbering {
     OneEvent,
     ByEntry,
     Stated(Vec<i128>),
 }
 
-impl Numbering {
+impl EventNumbering {
     /// The arrays of a `.npz` file may differ in length, and the events then number only some.
     fn event(&self, entry: usize, entries: usize) -> i128 {
         match self {
@@ -50,21 +51,23 @@ impl Numbering {
     }
 }
 
-/// What is known of a table besides its columns.
-pub struct Frame {
+/// A table's name and structure, apart from its columns.
+pub struct TableLayout {
     pub shown: String,
-    pub numbering: Numbering,
+    pub numbering: EventNumbering,
     pub has_lists: bool,
 }
 
-/// Two files of lists may each hold several collections. Beside plain rows, lists must be one.
+/// Groups the columns that have the same rows, and flattens each group. If both files have lists,
+/// each may hold several collections. If the other file is flat, all lists must belong to one
+/// collection.
 pub fn split(
-    columns: &[Paired],
-    frames: &[Frame; 2],
+    columns: &[PairedArrays],
+    layouts: &[TableLayout; 2],
     ignores_empty: bool,
-) -> Result<Vec<Part>, Stop> {
-    let have_lists = frames.iter().all(|frame| frame.has_lists);
-    let mut groups = IndexMap::<_, Vec<&Paired>>::new();
+) -> Result<Vec<RowGroup>, InputError> {
+    let have_lists = layouts.iter().all(|layout| layout.has_lists);
+    let mut groups = IndexMap::<_, Vec<&PairedArrays>>::new();
     for column in columns {
         let is_apart = have_lists || column.is_encoded;
         let lengths = column
@@ -73,41 +76,39 @@ pub fn split(
             .map(|array| (array.entries(), array.counts.as_deref().filter(|_| is_apart)));
         groups.entry(lengths).or_default().push(column);
     }
-    let part = |columns: &Vec<&Paired>| {
+    let part = |columns: &Vec<&PairedArrays>| {
         let names = Vec::from_iter(columns.iter().map(|column| column.name.clone()));
         let [a, b] = [0, 1].map(|side| {
-            let (frame, other) = (&frames[side], &frames[1 - side]);
+            let (layout, other) = (&layouts[side], &layouts[1 - side]);
             let own = Vec::from_iter(columns.iter().map(|it| (&it.arrays[side], it.scales[side])));
-            let must_lose_nothing = frame.has_lists && !other.has_lists && !ignores_empty;
-            flatten(&own, &names, &frame.numbering, must_lose_nothing).map_err(
-                |(entry, problem)| Stop::at(format!("{}: entry {entry}", frame.shown), problem),
-            )
+            let must_lose_nothing = layout.has_lists && !other.has_lists && !ignores_empty;
+            flatten(&own, &names, layout, must_lose_nothing)
         });
         let has_strings = columns.iter().map(|column| column.has_strings).collect();
-        Ok(Part { sides: [a?, b?], names, has_strings })
+        Ok(RowGroup { sides: [a?, b?], names, has_strings })
     };
     groups.values().map(part).collect()
 }
 
-/// An entry's plain values are repeated for each item of its lists.
+/// Makes one row for each item of an entry's lists, and repeats the entry's plain values in each.
 fn flatten(
     columns: &[(&Array, Option<Scale>)],
     names: &[String],
-    numbering: &Numbering,
+    layout: &TableLayout,
     must_lose_nothing: bool,
-) -> Result<Rows, (usize, String)> {
+) -> Result<Rows, InputError> {
+    let numbering = &layout.numbering;
+    let at_entry = |entry: usize| format!("{}: entry {entry}", layout.shown);
     let counts = common_counts(columns.iter().map(|(array, _)| *array), names)
-        .map_err(|(entry, error)| (entry, error.to_string()))?;
+        .map_err(|(entry, problem)| InputError::at(at_entry(entry), problem))?;
     let len = columns.first().map_or(0, |(array, _)| array.entries());
     if let Some(counts) = counts.filter(|_| must_lose_nothing) {
         // An entry that has nothing but its place shows as a gap in the numbers of the later ones.
-        let has_more = matches!(numbering, Numbering::Stated(_))
+        let has_more = matches!(numbering, EventNumbering::Stated(_))
             || columns.iter().any(|(array, _)| array.counts.is_none());
         let is_lost = |&entry: &usize| counts[entry] == 0 && (has_more || entry == len - 1);
         if let Some(entry) = (0..len).find(is_lost) {
-            let problem = "its lists are empty, so a flat table has no row to compare it with; \
-                           --ignore-empty leaves such entries out";
-            return Err((entry, problem.into()));
+            return Err(InputError::at(at_entry(entry), TableProblem::EmptyLists));
         }
     }
     let entries = || {

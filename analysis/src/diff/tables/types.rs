@@ -1,17 +1,18 @@
-//! Giving a column of A and one of B the same type, so that the formats do not matter. No type is
-//! chosen that would make two different numbers equal.
+//! Converts a column of A and its counterpart in B to the same type, so that the file formats do
+//! not matter. It never chooses a type that would make two different numbers equal.
 
 use std::collections::HashMap;
 
 use coincide_core::table::ElementType::{self, F32, F64, I64, U64};
 use coincide_core::table::Value;
-
-use super::decimal::{Decimal, nearest};
 use coincide_formats::columns::{Cells, NULL, Words};
 
-/// When columns of whole numbers count as such, by which of them are written without a point.
+use super::decimal::{Decimal, nearest};
+
+/// When a pair of columns is compared as integers. That depends on whether either or both are
+/// written without a decimal point.
 #[derive(Clone, Copy)]
-pub enum Whole {
+pub enum AsIntegers {
     IfEither,
     IfBoth,
     Never,
@@ -19,7 +20,7 @@ pub enum Whole {
 
 /// When a pair of columns is compared as `f32`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Single {
+pub enum AsF32 {
     Never,
     IfStored,
     /// Also if neither has floats with a type, and their numbers all look printed from `f32`.
@@ -30,9 +31,9 @@ pub enum Single {
 
 /// What the options ask of a pair of columns.
 #[derive(Clone, Copy)]
-pub struct Demands {
-    pub whole: Whole,
-    pub single: Single,
+pub struct TypeRules {
+    pub whole: AsIntegers,
+    pub single: AsF32,
     /// Whether two numbers in text must be the same beyond the digits of an `f64`.
     pub is_exact: bool,
     /// Whether one comes from a text file, which cannot tell numbers from words or null from nothing.
@@ -41,17 +42,18 @@ pub struct Demands {
     pub has_strings: bool,
 }
 
-/// Whole numbers if both hold only those; else `f32` or `f64`, where that is right; else words.
-pub fn unify(columns: [Cells; 2], demands: Demands) -> [Cells; 2] {
+/// Converts both columns to integers if they hold only those, or else to `f32` or `f64` if that
+/// loses no difference, or else to text.
+pub fn unify(columns: [Cells; 2], type_rules: TypeRules) -> [Cells; 2] {
     let stored = columns.each_ref().map(Cells::element);
-    if (stored == [None; 2] || demands.has_strings) && !demands.has_text_file {
+    if (stored == [None; 2] || type_rules.has_strings) && !type_rules.has_text_file {
         return columns.map(|cells| Cells::Words(cells.into_words()));
     }
     let are_numbers = |cells: &Cells| match cells {
         Cells::Words(words) => words.iter().all(|word| nearest(word).is_some()),
         Cells::Numbers(..) => true,
     };
-    if demands.has_strings || !columns.iter().all(are_numbers) {
+    if type_rules.has_strings || !columns.iter().all(are_numbers) {
         return columns.map(|cells| {
             let words = cells.into_words();
             Cells::Words(words.iter().map(|word| if word == NULL { "" } else { word }).collect())
@@ -61,33 +63,39 @@ pub fn unify(columns: [Cells; 2], demands: Demands) -> [Cells; 2] {
         Cells::Words(words) => words.iter().all(|word| !word.contains(['.', 'e', 'E'])),
         Cells::Numbers(element, _) => !element.is_float(),
     };
-    let looks_whole = match demands.whole {
-        Whole::IfEither => columns.iter().any(is_integer),
-        Whole::IfBoth => columns.iter().all(is_integer),
-        Whole::Never => false,
+    let looks_whole = match type_rules.whole {
+        AsIntegers::IfEither => columns.iter().any(is_integer),
+        AsIntegers::IfBoth => columns.iter().all(is_integer),
+        AsIntegers::Never => false,
     };
     let has_floats = stored.iter().flatten().any(|element| element.is_float());
     // Text that is all whole says nothing beside floats that have a type.
     let may_be_whole = looks_whole && !(stored.contains(&None) && has_floats);
-    if may_be_whole && let Some(whole) = fit(&columns, I64).or_else(|| fit(&columns, U64)) {
+    if may_be_whole
+        && let Some(whole) = convert_both(&columns, I64).or_else(|| convert_both(&columns, U64))
+    {
         return whole;
     }
     if has_floats {
-        let may_be_single = demands.single != Single::Never && stored.contains(&Some(F32));
-        let single = may_be_single.then(|| fit(&columns, F32)).flatten();
-        return single.or_else(|| fit(&columns, F64)).unwrap_or_else(|| columns.map(as_decimals));
+        let may_be_single = type_rules.single != AsF32::Never && stored.contains(&Some(F32));
+        let single = may_be_single.then(|| convert_both(&columns, F32)).flatten();
+        return single
+            .or_else(|| convert_both(&columns, F64))
+            .unwrap_or_else(|| columns.map(as_decimals));
     }
     let columns = columns.map(|cells| Cells::Words(cells.into_words()));
-    let single = match demands.single {
-        Single::Never | Single::IfStored => None,
-        Single::IfStoredOrPrinted if !words_of(&columns).all(is_printed_single) => None,
-        Single::IfStoredOrPrinted => {
-            fit(&columns, F32).filter(|fitted| stay_apart(&columns, fitted))
+    let single = match type_rules.single {
+        AsF32::Never | AsF32::IfStored => None,
+        AsF32::IfStoredOrPrinted if !words_of(&columns).all(is_printed_single) => None,
+        AsF32::IfStoredOrPrinted => {
+            convert_both(&columns, F32).filter(|fitted| stay_apart(&columns, fitted))
         }
-        Single::Always => fit(&columns, F32),
+        AsF32::Always => convert_both(&columns, F32),
     };
-    let double =
-        || fit(&columns, F64).filter(|fitted| !demands.is_exact || stay_apart(&columns, fitted));
+    let double = || {
+        convert_both(&columns, F64)
+            .filter(|fitted| !type_rules.is_exact || stay_apart(&columns, fitted))
+    };
     single.or_else(double).unwrap_or_else(|| columns.map(as_decimals))
 }
 
@@ -120,7 +128,7 @@ fn as_decimals(cells: Cells) -> Cells {
     Cells::Words(decimals)
 }
 
-fn fit(columns: &[Cells; 2], element: ElementType) -> Option<[Cells; 2]> {
+fn convert_both(columns: &[Cells; 2], element: ElementType) -> Option<[Cells; 2]> {
     Some([convert(&columns[0], element)?, convert(&columns[1], element)?])
 }
 
@@ -155,8 +163,8 @@ fn is_too_long(whole: i128) -> bool {
     whole as f64 as i128 != whole
 }
 
-/// A float is the nearest one, unless the number is beyond the type's range or is a whole one with
-/// more digits than an `f64` keeps.
+/// Parses `word` as `element`. A float is rounded to the nearest value, but a number beyond the
+/// type's range, or an integer with more digits than an `f64` keeps, gives `None`.
 fn read(word: &str, element: ElementType) -> Option<Value> {
     let whole = || Decimal::parse(word)?.to_integer();
     if !element.is_float() {
@@ -198,9 +206,9 @@ mod tests {
 
     #[test]
     fn numbers_are_equal_only_if_they_are_the_same_or_text_reads_back_to_a_stored_float() {
-        let demands = Demands {
-            whole: Whole::IfEither,
-            single: Single::IfStoredOrPrinted,
+        let type_rules = TypeRules {
+            whole: AsIntegers::IfEither,
+            single: AsF32::IfStoredOrPrinted,
             is_exact: true,
             has_text_file: true,
             has_strings: false,
@@ -233,7 +241,7 @@ mod tests {
             (words("18446744073709551615"), stored(&[u64::MAX - 1]), Some(U64), false),
         ] {
             let shown = [&a, &b].map(|cells| cells.show(cells.len() - 1));
-            let [a, b] = unify([a, b], demands);
+            let [a, b] = unify([a, b], type_rules);
             let is_same = |row| a.show(row) == b.show(row);
             let first = usize::from(!is_equal) * (a.len() - 1);
             assert_eq!(

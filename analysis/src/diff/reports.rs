@@ -1,50 +1,52 @@
-//! What one report has fixed and broken since another.
+//! Compares two reports, and lists the cases that the later run has fixed or broken.
 
 use std::collections::HashMap;
 use std::fmt;
 
+use coincide_runner::worker::SHUTDOWN;
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::report::{Backend, Entry, Report};
-use coincide_runner::worker::SHUTDOWN;
+use super::stored_report::{BackendResults, StoredReport, StoredResult};
 
 const FORMAT: u32 = 1;
 
+/// The differences between two reports. It serialises to JSON, and displays as text.
 #[derive(Serialize)]
-pub struct Comparison<'a> {
+pub struct ReportDiff<'a> {
     format: u32,
+    /// Whether both runs were complete, and no result has changed.
     pub equal: bool,
     /// What keeps the runs as a whole from being equal.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     problems: Vec<String>,
     unchanged: usize,
-    backends: Vec<Pair<'a>>,
+    backends: Vec<BackendChanges<'a>>,
 }
 
 #[derive(Serialize)]
-struct Pair<'a> {
-    before: Option<Side<'a>>,
-    after: Option<Side<'a>>,
+struct BackendChanges<'a> {
+    before: Option<BackendRun<'a>>,
+    after: Option<BackendRun<'a>>,
     changes: Vec<Change<'a>>,
 }
 
 #[derive(Clone, Copy, Serialize)]
-struct Side<'a> {
+struct BackendRun<'a> {
     backend: &'a str,
     device: &'a str,
     driver: &'a str,
     #[serde(skip)]
-    all: &'a Backend,
+    stored: &'a BackendResults,
 }
 
 #[derive(Serialize)]
 struct Change<'a> {
     case: &'a str,
-    kind: Kind,
+    kind: ChangeKind,
     before: Option<&'a str>,
     after: Option<&'a str>,
-    /// The later report's, or for what is fixed the earlier one's.
+    /// The message of the later report, or of the earlier one if the case is fixed.
     message: Option<&'a str>,
     /// For a result that has changed, the details that only the later report has.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -54,10 +56,10 @@ struct Change<'a> {
     removed: Vec<String>,
 }
 
-/// The worst first.
+/// How a result has changed, with the worst kind first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Kind {
+enum ChangeKind {
     /// It fails, and did not.
     Broken,
     /// It ran, and is now skipped or missing.
@@ -69,19 +71,20 @@ enum Kind {
     New,
 }
 
-impl<'a> Comparison<'a> {
-    pub fn new(before: &'a Report, after: &'a Report) -> Self {
+impl<'a> ReportDiff<'a> {
+    /// Compares the results of each backend with those of its counterpart in the other report.
+    pub fn new(before: &'a StoredReport, after: &'a StoredReport) -> Self {
         let (mut backends, mut unchanged) = (Vec::new(), 0);
         for sides in pair_up(before, after) {
             let cases: IndexSet<&String> =
-                sides.iter().flatten().flat_map(|side| side.all.results.keys()).collect();
+                sides.iter().flatten().flat_map(|side| side.stored.results.keys()).collect();
             let change = |case: &&'a String| {
-                Change::new(case, sides.map(|side| side?.all.results.get(*case)))
+                Change::new(case, sides.map(|side| side?.stored.results.get(*case)))
             };
             let mut changes: Vec<_> = cases.iter().filter_map(change).collect();
             changes.sort_by_key(|change| change.kind);
             unchanged += cases.len() - changes.len();
-            backends.push(Pair { before: sides[0], after: sides[1], changes });
+            backends.push(BackendChanges { before: sides[0], after: sides[1], changes });
         }
         let mut problems = [&before.problems[..], &after.problems].concat();
         for (one, other, run) in [(before, after, "earlier"), (after, before, "later")] {
@@ -95,21 +98,25 @@ impl<'a> Comparison<'a> {
     }
 }
 
-/// A new driver can renumber devices and a new plug-in has another path, so a name alone would not do.
-fn pair_up<'a>(before: &'a Report, after: &'a Report) -> Vec<[Option<Side<'a>>; 2]> {
-    let sides = |report: &'a Report| {
-        let side = |(backend, all): (&'a String, &'a Backend)| Side {
+/// Pairs the backends of two reports. Names alone are not enough, because a new driver can renumber
+/// devices and a new plug-in has another path.
+fn pair_up<'a>(
+    before: &'a StoredReport,
+    after: &'a StoredReport,
+) -> Vec<[Option<BackendRun<'a>>; 2]> {
+    let sides = |report: &'a StoredReport| {
+        let side = |(backend, stored): (&'a String, &'a BackendResults)| BackendRun {
             backend,
-            device: &all.device.name,
-            driver: &all.device.driver,
-            all,
+            device: &stored.device.name,
+            driver: &stored.device.driver,
+            stored,
         };
         Vec::from_iter(report.backends.iter().map(side))
     };
     let mut pairs: Vec<_> = sides(before).into_iter().map(|side| [Some(side), None]).collect();
     let mut later = sides(after);
     let is_one_each = (pairs.len(), later.len()) == (1, 1);
-    let tests: [fn(&Side<'_>, &Side<'_>) -> bool; 5] = [
+    let tests: [fn(&BackendRun<'_>, &BackendRun<'_>) -> bool; 5] = [
         |a, b| (a.backend, a.device) == (b.backend, b.device),
         |a, b| (a.family(), a.device) == (b.family(), b.device) && !a.device.is_empty(),
         |a, b| a.backend == b.backend,
@@ -128,17 +135,17 @@ fn pair_up<'a>(before: &'a Report, after: &'a Report) -> Vec<[Option<Side<'a>>; 
     pairs
 }
 
-impl Side<'_> {
+impl BackendRun<'_> {
     fn family(&self) -> Option<&str> {
         self.backend.split(':').next()
     }
 }
 
 impl<'a> Change<'a> {
-    fn new(case: &'a str, entries: [Option<&'a Entry>; 2]) -> Option<Self> {
-        let [before, after] = entries.map(|entry| entry.map(Entry::verdict));
-        let [old, new] = entries.map(|entry| entry.and_then(Entry::message));
-        let details = entries.map(|entry| entry.map(Entry::details).unwrap_or_default());
+    fn new(case: &'a str, entries: [Option<&'a StoredResult>; 2]) -> Option<Self> {
+        let [before, after] = entries.map(|entry| entry.map(StoredResult::verdict));
+        let [old, new] = entries.map(|entry| entry.and_then(StoredResult::message));
+        let details = entries.map(|entry| entry.map(StoredResult::details).unwrap_or_default());
         let [mut removed, mut added] =
             [0, 1].map(|side| without(&details[side], &details[1 - side]));
         let is_same = before == after && removed.is_empty() && added.is_empty();
@@ -147,14 +154,14 @@ impl<'a> Change<'a> {
         let kind = match (before.unwrap_or(absent), after.unwrap_or(absent)) {
             ("skip", "skip") => return None,
             _ if is_same => return None,
-            (_, "skip") => Kind::Lost,
-            ("skip", "pass") => Kind::New,
-            ("pass", "pass") => Kind::Changed,
-            (_, "pass") => Kind::Fixed,
-            ("pass" | "skip", _) => Kind::Broken,
-            _ => Kind::Changed,
+            (_, "skip") => ChangeKind::Lost,
+            ("skip", "pass") => ChangeKind::New,
+            ("pass", "pass") => ChangeKind::Changed,
+            (_, "pass") => ChangeKind::Fixed,
+            ("pass" | "skip", _) => ChangeKind::Broken,
+            _ => ChangeKind::Changed,
         };
-        if kind != Kind::Changed {
+        if kind != ChangeKind::Changed {
             (removed, added) = Default::default();
         }
         Some(Self {
@@ -162,14 +169,14 @@ impl<'a> Change<'a> {
             kind,
             before,
             after,
-            message: if kind == Kind::Fixed { old } else { new },
+            message: if kind == ChangeKind::Fixed { old } else { new },
             added,
             removed,
         })
     }
 }
 
-/// `lines`, less one for each of `others`.
+/// Removes from `lines` one occurrence of each line in `others`.
 fn without(lines: &[String], others: &[String]) -> Vec<String> {
     let mut counts = HashMap::<&str, isize>::new();
     others.iter().for_each(|line| *counts.entry(line).or_default() += 1);
@@ -182,7 +189,7 @@ fn without(lines: &[String], others: &[String]) -> Vec<String> {
     lines.iter().filter(is_extra).cloned().collect()
 }
 
-impl fmt::Display for Side<'_> {
+impl fmt::Display for BackendRun<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(self.backend)?;
         match self.device {
@@ -192,15 +199,15 @@ impl fmt::Display for Side<'_> {
     }
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for ChangeKind {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(formatter)
     }
 }
 
-impl fmt::Display for Comparison<'_> {
+impl fmt::Display for ReportDiff<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for Pair { before, after, changes } in &self.backends {
+        for BackendChanges { before, after, changes } in &self.backends {
             let [before, after] = [before, after]
                 .map(|side| side.map_or("no such backend".into(), |side| side.to_string()));
             if before != after {
@@ -226,10 +233,16 @@ impl fmt::Display for Comparison<'_> {
             writeln!(formatter)?;
         }
         self.problems.iter().try_for_each(|problem| writeln!(formatter, "not equal: {problem}"))?;
-        for kind in [Kind::Fixed, Kind::Broken, Kind::Changed, Kind::Lost, Kind::New] {
+        for kind in [
+            ChangeKind::Fixed,
+            ChangeKind::Broken,
+            ChangeKind::Changed,
+            ChangeKind::Lost,
+            ChangeKind::New,
+        ] {
             let all = self.backends.iter().flat_map(|pair| &pair.changes);
             let count = all.filter(|change| change.kind == kind).count();
-            if count > 0 || matches!(kind, Kind::Fixed | Kind::Broken) {
+            if count > 0 || matches!(kind, ChangeKind::Fixed | ChangeKind::Broken) {
                 write!(formatter, "{count} {kind}, ")?;
             }
         }

@@ -1,4 +1,4 @@
-//! What one kernel's time, or one time end to end, is held to.
+//! The threshold above which one kernel's time, or one time end to end, counts as slower.
 
 use coincide_runner::results::series::{deviation, median};
 use coincide_runner::results::{Series, Slowdown};
@@ -7,25 +7,26 @@ use coincide_runner::results::{Series, Slowdown};
 pub const RUNS: usize = 10;
 /// How many standard deviations of the noise are allowed.
 const DEVIATIONS: f64 = 3.0;
-/// But never more than this share of the baseline, or two unlike runs would excuse anything.
+/// The allowance for noise is at most this share of the baseline. Otherwise two very different runs
+/// would excuse any slowdown.
 const MAX_NOISE: f64 = 0.5;
 /// Events around a kernel also catch the host's jitter, in seconds.
 const JITTER: f64 = 2e-6;
 /// A short kernel's time can differ by this much between processes, though it is steady in each.
 const SCATTER: f64 = 5e-6;
-/// How many earlier runs it takes to measure that difference.
+/// How many earlier runs it takes to measure the difference between processes.
 const ENOUGH_RUNS: usize = 5;
-/// How many tolerances all steps together may exceed the best baseline by.
+/// Many small slowdowns together may exceed the best baseline by this many tolerances.
 const DRIFT: f64 = 2.0;
 
 /// The typical time of some runs, and its noise, in seconds.
 #[derive(Clone, Copy)]
-struct Level {
+struct TypicalTime {
     time: f64,
     noise: f64,
 }
 
-impl Level {
+impl TypicalTime {
     fn of(runs: &[&Series]) -> Self {
         let medians = Vec::from_iter(runs.iter().map(|run| run.median));
         let within_runs = median(&Vec::from_iter(runs.iter().map(|run| run.noise())));
@@ -38,25 +39,25 @@ impl Level {
     }
 }
 
-pub struct Reference<'a> {
+pub struct Threshold<'a> {
     /// The latest runs that have joined, oldest first.
     runs: Vec<&'a Series>,
-    latest: Level,
+    latest: TypicalTime,
     /// The lowest level since there were enough runs. Without it, steps that are each within the
     /// tolerance could move the baseline away for ever.
-    best: Level,
+    best: TypicalTime,
     /// The slowdown that is allowed even without noise.
     tolerance: f64,
 }
 
-impl<'a> Reference<'a> {
+impl<'a> Threshold<'a> {
     pub fn start(first: &'a Series, tolerance: f64) -> Self {
-        let level = Level::of(&[first]);
+        let level = TypicalTime::of(&[first]);
         Self { runs: vec![first], latest: level, best: level, tolerance }
     }
 
-    /// A run joins only if it passes here. So it does not matter whether it was judged when it was
-    /// recorded, or against what, or how leniently.
+    /// Adds a run to the baseline if it is within the threshold. It therefore does not matter
+    /// whether the run was judged when it was recorded, against what, or how leniently.
     pub fn offer(&mut self, run: &'a Series) {
         if self.slowdown(None, run).is_some() {
             return;
@@ -65,7 +66,7 @@ impl<'a> Reference<'a> {
             self.runs.remove(0);
         }
         self.runs.push(run);
-        self.latest = Level::of(&self.runs);
+        self.latest = TypicalTime::of(&self.runs);
         if self.runs.len() <= ENOUGH_RUNS || self.latest.time < self.best.time {
             self.best = self.latest;
         }

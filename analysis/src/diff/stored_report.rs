@@ -1,32 +1,36 @@
-//! Reading a JSON report: only the keys that every one has, so that a later release's opens too.
+//! Reads a JSON report for a comparison.
+//!
+//! These types are deliberately looser than those of `coincide_report`. They need only the keys
+//! that every report has, and they take any word as a verdict or as a kind of finding, so that the
+//! report of a later release opens too.
 
 use std::collections::BTreeSet;
 
+use coincide_formats::InputError;
+use coincide_formats::source::Source;
+use coincide_report::read;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use coincide_formats::source::Source;
-use coincide_report::read;
-use coincide_runner::Stop;
-
-pub struct Report {
-    pub backends: IndexMap<String, Backend>,
+/// The verdicts in a JSON report of any release.
+pub struct StoredReport {
+    pub(super) backends: IndexMap<String, BackendResults>,
     /// Why its results are not those of a whole run.
-    pub problems: Vec<String>,
+    pub(super) problems: Vec<String>,
     /// The backends that are installed, and crash or are refused.
-    pub broken: BTreeSet<String>,
+    pub(super) broken: BTreeSet<String>,
 }
 
 #[derive(Default)]
-pub struct Backend {
-    pub device: Device,
-    /// By case.
-    pub results: IndexMap<String, Entry>,
+pub struct BackendResults {
+    pub device: StoredDevice,
+    /// The results, by the name of their case.
+    pub results: IndexMap<String, StoredResult>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Device {
+pub struct StoredDevice {
     backend: String,
     pub name: String,
     pub driver: String,
@@ -34,60 +38,60 @@ pub struct Device {
 
 #[derive(Deserialize)]
 #[serde(expecting = "a result, with `case`, `backend` and `verdict`")]
-pub struct Entry {
+pub struct StoredResult {
     case: String,
     backend: String,
     verdict: String,
     reason: Option<String>,
-    known: Option<Known>,
+    known: Option<KnownFailure>,
     signal: Option<String>,
-    last_launch: Option<Launch>,
+    last_launch: Option<LastLaunch>,
     last_call: Option<String>,
     #[serde(default)]
-    findings: Vec<Finding>,
+    findings: Vec<StoredFinding>,
     #[serde(default)]
-    waived: Vec<Finding>,
+    waived: Vec<StoredFinding>,
     unchecked: Option<String>,
     #[serde(default)]
     sources: Vec<String>,
 }
 
 #[derive(Deserialize)]
-struct Known {
+struct KnownFailure {
     verdict: String,
 }
 
 #[derive(Deserialize)]
-struct Launch {
+struct LastLaunch {
     kernel: String,
 }
 
 #[derive(Deserialize)]
-struct Finding {
+struct StoredFinding {
     kind: Option<String>,
     message: String,
     #[serde(flatten)]
-    place: Place,
+    place: SourceLine,
     #[serde(default)]
-    marks: Vec<Place>,
+    marks: Vec<SourceLine>,
 }
 
 #[derive(Deserialize)]
-struct Place {
+struct SourceLine {
     file: Option<String>,
     line: Option<u32>,
 }
 
-impl Place {
-    /// Without the folder, which differs between machines.
+impl SourceLine {
+    /// Shows the file and the line. The folder is left out, because it differs between machines.
     fn show(&self) -> Option<String> {
         Some(format!("{}:{}", self.file.as_ref()?.rsplit('/').next()?, self.line?))
     }
 }
 
-impl Finding {
+impl StoredFinding {
     fn show(&self) -> String {
-        let places = [&self.place].into_iter().chain(&self.marks).filter_map(Place::show);
+        let places = [&self.place].into_iter().chain(&self.marks).filter_map(SourceLine::show);
         let places = Vec::from_iter(BTreeSet::from_iter(places)).join(", ");
         let labels = Vec::from_iter(
             self.kind.iter().chain([&places]).filter(|label| !label.is_empty()).cloned(),
@@ -99,14 +103,14 @@ impl Finding {
     }
 }
 
-impl Entry {
-    /// The device's own doing, whatever list of known failures the run was given.
+impl StoredResult {
+    /// The verdict that the device earned, before any list of known failures was applied.
     pub fn verdict(&self) -> &str {
         self.known.as_ref().map_or(&self.verdict, |known| &known.verdict)
     }
 
-    /// All that stands behind the verdict, each as a line for the user. Two results with one verdict
-    /// are the same if these are, in whatever order.
+    /// The facts behind the verdict, each as a line for the user. Two results with the same verdict
+    /// are equal if they have the same lines, in any order.
     pub fn details(&self) -> Vec<String> {
         let reason = self.reason.as_deref().and_then(|reason| match self.verdict() {
             // A time limit, a driver's last words and a list of known failures belong to the run.
@@ -127,7 +131,7 @@ impl Entry {
         let waived = self.waived.iter().map(|finding| format!("waived: {}", finding.show()));
         self.findings
             .iter()
-            .map(Finding::show)
+            .map(StoredFinding::show)
             .chain(waived)
             .chain(others.into_iter().flatten())
             .collect()
@@ -141,13 +145,14 @@ impl Entry {
     }
 }
 
-impl Report {
-    pub fn read(source: &Source) -> Result<Self, Stop> {
+impl StoredReport {
+    /// Reads a report. It refuses one that has no verdict to compare, or two results for one job.
+    pub fn read(source: &Source) -> Result<Self, InputError> {
         #[derive(Deserialize)]
         struct Body {
             #[serde(default)]
-            devices: Vec<Device>,
-            results: Vec<Entry>,
+            devices: Vec<StoredDevice>,
+            results: Vec<StoredResult>,
             error: Option<String>,
             #[serde(default)]
             interrupted: bool,
@@ -165,10 +170,10 @@ impl Report {
             read::parse(&read::text(source)?, shown, 0)?;
         if results.is_empty() {
             let why = error.map(|error| format!(": {error}")).unwrap_or_default();
-            return Err(Stop::at(shown, format!("the report has no results{why}")));
+            return Err(InputError::at(shown, format!("the report has no results{why}")));
         }
         if results.iter().all(|entry| entry.verdict() == "skip") {
-            return Err(Stop::at(
+            return Err(InputError::at(
                 shown,
                 "the report has only skips, so there is no verdict to compare",
             ));
@@ -178,11 +183,16 @@ impl Report {
         let problems = error.into_iter().chain(interruption).collect();
         let broken = unavailable.into_iter().filter(|missing| missing.broken);
         let broken = broken.map(|missing| missing.backend).collect();
-        let mut backends = IndexMap::<String, Backend>::new();
+        let mut backends = IndexMap::<String, BackendResults>::new();
         for entry in results {
             let results = &mut backends.entry(entry.backend.clone()).or_default().results;
-            if let Some(Entry { case, backend, .. }) = results.insert(entry.case.clone(), entry) {
-                return Err(Stop::at(shown, format!("it has two results for {case} on {backend}")));
+            if let Some(StoredResult { case, backend, .. }) =
+                results.insert(entry.case.clone(), entry)
+            {
+                return Err(InputError::at(
+                    shown,
+                    format!("it has two results for {case} on {backend}"),
+                ));
             }
         }
         for device in devices {
