@@ -43,10 +43,7 @@ impl SimulatorChecks {
         };
         let findings = outcome.findings.into_iter().filter(is_a_fault);
         let findings = Vec::from_iter(findings.map(|located| located.finding));
-        let is_abort = |why: &String| {
-            [": the assertion `", ": the kernel trapped"].iter().any(|part| why.contains(part))
-        };
-        let abort = outcome.reason.clone().filter(is_abort);
+        let abort = outcome.reason.clone().filter(|_| outcome.kernel_aborted);
         let summary = match (&findings[..], outcome.reason.clone()) {
             ([], Some(why)) if is_on_backend && abort.is_none() => {
                 return Err(match outcome.verdict {

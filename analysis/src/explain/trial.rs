@@ -100,7 +100,9 @@ pub fn simulator(profile: Profile) -> Target {
 /// stay errors.
 pub fn failure_as_output(stop: Stop) -> Result<Outputs, Stop> {
     match stop {
-        Stop::Failed(why) => Ok(Err(Box::new(Finding::new(FindingKind::Mismatch, why).into()))),
+        Stop::Failed(why) | Stop::KernelAborted(why) => {
+            Ok(Err(Box::new(Finding::new(FindingKind::Mismatch, why).into())))
+        }
         other => Err(other),
     }
 }

@@ -112,7 +112,7 @@ impl Job {
 pub(crate) fn stop(error: Error, context: &str) -> Stop {
     match error {
         Error::Device(DeviceError::Unsupported(why)) => Stop::Unavailable(why),
-        error => Stop::Failed(format!("{context}{error}")),
+        error => Stop::device_failure(&error, format!("{context}{error}")),
     }
 }
 
@@ -267,7 +267,9 @@ impl Judge<'_> {
             }));
         }
         outcome.add_all(findings, &case.waivers, "");
-        products.map(drop).map_err(|error| Stop::Failed(format!("{context}: {error}")))
+        products
+            .map(drop)
+            .map_err(|error| Stop::device_failure(&error, format!("{context}: {error}")))
     }
 }
 

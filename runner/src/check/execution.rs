@@ -28,12 +28,12 @@ pub fn blame(error: Error, place: &KeyPath<'_>) -> Stop {
             | DeviceError::NoSuchKernel { .. }
             | DeviceError::NoSuchVariable { .. },
         ) => place.error(error).into(),
-        _ => Stop::Failed(error.to_string()),
+        _ => failed(error),
     }
 }
 
 fn failed(error: Error) -> Stop {
-    Stop::Failed(error.to_string())
+    Stop::device_failure(&error, error.to_string())
 }
 
 /// A case's buffers on a device, with their own queue and their own copy of the program's

@@ -115,7 +115,7 @@ impl Job {
                 .into()),
                 None => Ok(outputs),
             },
-            Err(Stop::Failed(_)) | Ok(_) => {
+            Err(Stop::Failed(_) | Stop::KernelAborted(_)) | Ok(_) => {
                 outcome.conclude(outputs.map(drop));
                 Err(RecordError::Failed(outcome.into()))
             }

@@ -44,6 +44,7 @@ impl<'a> SourceRunner<'a> {
     ) -> Result<Vec<Table>, Stop> {
         let outputs = execution.run().map_err(|stop| match stop {
             Stop::Failed(why) => Stop::Failed(why + context),
+            Stop::KernelAborted(why) => Stop::KernelAborted(why + context),
             other => other,
         });
         outcome.add_all(execution.take_findings(), &self.case.waivers, context);

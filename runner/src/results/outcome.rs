@@ -26,6 +26,10 @@ pub struct Outcome {
     /// Whether the reason is a mistake in the case or its source.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub bad_input: bool,
+    /// Whether the reason is a failed assertion or a trap in a kernel. This is not serialised, so
+    /// only the process that ran the job knows it.
+    #[serde(skip)]
+    pub kernel_aborted: bool,
     /// What kept the case from running, if that was the golden, the setup or the compiler.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stopped_by: Option<StoppedBy>,
@@ -109,6 +113,7 @@ impl Outcome {
             Err(Stop::Unavailable(_)) if self.findings.is_empty() => Verdict::Skip,
             _ => Verdict::Fail,
         };
+        self.kernel_aborted = matches!(ended, Err(Stop::KernelAborted(_)));
         self.bad_input = matches!(ended, Err(Stop::BadInput(_)));
         self.reason = ended.err().map(|stop| stop.to_string());
     }

@@ -1,4 +1,4 @@
-//! `coincide bench`.
+//! `coincide bench`, which times cases and compares the times with earlier runs.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -36,7 +36,7 @@ pub struct Bench {
     /// A chain, one of its workloads, or any case that `check` takes [default: every workload]
     #[arg(value_name = "CHAIN or CASE")]
     cases: Vec<String>,
-    /// As for `check`; may be repeated [default: all found but the simulator]
+    /// A backend to run on, named as for `check`; may be repeated [default: all found but the simulator]
     #[arg(short, long = "backend", value_name = "BACKEND")]
     backends: Vec<String>,
     /// List the cases and run nothing
@@ -55,7 +55,8 @@ pub struct Bench {
     /// case needs this once
     #[arg(long, requires = "history")]
     accept: bool,
-    /// The slowdown of a kernel that is allowed even without noise, in per cent; twice that end to end
+    /// How much slower a kernel may be even without noise, in per cent. Twice that is allowed end
+    /// to end
     #[arg(long, value_name = "PERCENT", default_value_t = 5.0, value_parser = percentage, requires = "baseline")]
     tolerance: f64,
     /// About how long to time each case on each backend
@@ -64,7 +65,7 @@ pub struct Bench {
     /// Work-items in a chain's groups, a power of two from 32 to 1024
     #[arg(long, value_name = "N", value_parser = group_size)]
     group_size: Option<u32>,
-    /// Run large cases on more than GPUs
+    /// Run large cases on every backend, and not only on GPUs
     #[arg(long)]
     large: bool,
     /// Stop a case on a backend after this long [default: when one of its steps takes 300]
@@ -74,9 +75,13 @@ pub struct Bench {
     sharing: SharingOptions,
 }
 
-fn percentage(text: &str) -> Result<f64, &'static str> {
+#[derive(Debug, thiserror::Error)]
+#[error("give a number from 0 to 1000")]
+struct InvalidPercentage;
+
+fn percentage(text: &str) -> Result<f64, InvalidPercentage> {
     let given = text.trim().trim_end_matches('%').parse().ok();
-    given.filter(|given| (0.0..=1000.0).contains(given)).ok_or("give a number from 0 to 1000")
+    given.filter(|given| (0.0..=1000.0).contains(given)).ok_or(InvalidPercentage)
 }
 
 impl Bench {
@@ -119,7 +124,7 @@ impl Bench {
             }
             other => other?,
         };
-        // Its times are an interpreter's.
+        // The simulator's times say nothing about a GPU, so it runs only if it is named.
         pool.retain(|target| {
             target.info().kind != DeviceKind::Simulator || !self.backends.is_empty()
         });
@@ -164,7 +169,7 @@ impl Bench {
         Ok(())
     }
 
-    /// One at a time, so that none disturbs another.
+    /// Times one case on one backend at a time, so that no job disturbs another.
     fn run_all(
         &self,
         cases: &[Case],
@@ -193,7 +198,7 @@ impl Bench {
                     outcome
                 };
                 let outcome = gate.judge(run(), report, || {
-                    // Where a process's memory lies can by itself make it slow.
+                    // Use a new worker, because a process's memory layout alone can make it slow.
                     pool.retire(position);
                     run()
                 });
