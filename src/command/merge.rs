@@ -39,7 +39,8 @@ pub fn check_outputs(kept: &[PathBuf], reports: &ReportOptions) -> Result<(), St
             other => (path, other),
         }),
         &Vec::from_iter(kept.iter().map(|path| (&**path, "a file of the shards"))),
-    )
+    )?;
+    Ok(())
 }
 
 /// Prints and writes the joined report, and returns the exit code that an unsplit run would have
