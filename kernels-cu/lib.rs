@@ -41,3 +41,12 @@ pub const TPC: Shipped = shipped!("tpc");
 
 /// The probes of the `runtime` suite.
 pub const RUNTIME: Shipped = shipped!("runtime");
+
+/// The signatures of each program's kernels as JSON, so that `coincide kernels` needs no compiler.
+pub const SIGNATURES: &[&str] = &[
+    include_str!("ptx/vertex.signatures.json"),
+    include_str!("ptx/clue.signatures.json"),
+    include_str!("ptx/hgcal.signatures.json"),
+    include_str!("ptx/tpc.signatures.json"),
+    include_str!("ptx/runtime.signatures.json"),
+];

@@ -1,5 +1,7 @@
 //! clang with libclc, which turn OpenCL C into PTX.
 
+mod signatures;
+
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -7,6 +9,7 @@ use coincide_core::backend::{DeviceError, Unavailable};
 use coincide_core::program::{CompileOptions, Math};
 
 use crate::{Build, Request, folder_flags, padding, tool};
+pub use signatures::{ShippedSignatures, Signature, SignatureError};
 
 /// The one that is tested comes first.
 const PROGRAMS: [&str; 4] = ["clang-19", "clang-20", "clang-21", "clang"];

@@ -5,14 +5,21 @@ pub mod bench;
 pub mod case;
 pub mod check;
 pub mod dump;
+#[cfg(feature = "plugin")]
+pub mod export;
+pub mod generate;
 pub mod known;
 #[cfg(feature = "sim")]
 pub mod profiles;
+pub mod reco;
 pub mod registry;
 pub mod results;
 pub mod runtime;
 pub mod sharing;
+pub mod slurm;
+pub mod soak;
 mod stop;
+pub mod sweep;
 pub mod timeline;
 pub mod worker;
 

@@ -3,20 +3,19 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use clap::Args;
-use indicatif::ProgressBar;
 use serde_json::json;
 
 use super::place::PlaceOptions;
 use super::recording::{self, RecordingOptions};
 use super::report_options::ReportOptions;
 use super::sharing::SharingOptions;
-use super::soak::{self, Length, Soak};
-use super::{clear_stdout_for, counted, exit_code, interrupt, note, progress, say};
+use super::{
+    clear_stdout_for, counted, exit_code, interrupt, note, progress, progress_by_share, say,
+};
 use crate::{Recorder, Registry, Stop, Target};
 use coincide_formats::output::{Output, create_folder, is_stream, require_folder};
 use coincide_formats::text::printable;
@@ -26,9 +25,10 @@ use coincide_report::terminal::{Matrix, devices, summary};
 use coincide_report::{Report, RunKind};
 use coincide_runner::case::{self, Case};
 use coincide_runner::check::{Job, unrun};
-use coincide_runner::dump;
 use coincide_runner::known::KnownFailures;
-use coincide_runner::results::{Outcome, Schedules, Verdict};
+use coincide_runner::results::Schedules;
+use coincide_runner::soak::{self, Soak, SoakLength};
+use coincide_runner::sweep::{Sweep, SweepEvent};
 use coincide_runner::timeline::Log;
 use coincide_runner::worker::{WorkerOptions, WorkerPool, metric_groups, parse_seconds};
 
@@ -76,8 +76,8 @@ pub struct Check {
     shard: Option<Part>,
     /// Give the generated cases fresh events, and compare with the scalar engine: for a time such as
     /// 10m, or so often, such as 20x
-    #[arg(long, value_name = "DURATION", value_parser = Length::parse, conflicts_with_all = ["known", "dump"])]
-    soak: Option<Length>,
+    #[arg(long, value_name = "DURATION", conflicts_with_all = ["known", "dump"])]
+    soak: Option<SoakLength>,
     /// Where a soak saves the cases that fail
     #[arg(long, value_name = "DIR", default_value = "soak-failures", requires = "soak")]
     failures: PathBuf,
@@ -159,6 +159,8 @@ impl Check {
         let named = pool.found.targets.iter().filter(|_| !self.backends.is_empty());
         let required = named.chain(placed.iter().map(|(_, target)| target));
         report.required = required.map(|target| target.name().to_owned()).collect();
+        let job = |case: &Case, target: &Target| self.job(case, target, &placed);
+        let sweep = Sweep { pool: &pool, known: &known, dump: self.dump.as_deref(), job: &job };
         report.results = match self.soak {
             Some(length) => {
                 let seed =
@@ -170,18 +172,30 @@ impl Check {
                     seed,
                     large: self.large,
                     failures: &self.failures,
-                    halt: &terms.halt,
+                    cancellation: &terms.halt,
+                    on_progress: &progress_by_share(),
+                    on_saved: &|case, file| {
+                        let file = file.display();
+                        note(format!(
+                            "{case} has failed with fresh events, which are saved as {file}"
+                        ));
+                    },
                 };
-                let run = |case: &Case| {
-                    self.run_all(std::slice::from_ref(case), &pool, &placed, &known, None)
-                };
+                let run = |case: &Case| sweep.run(std::slice::from_ref(case), |_| ());
                 soak.run(&cases, &Vec::from_iter(report.backends()), run)?
             }
             None => {
                 let sources = Vec::from_iter(cases.iter().flat_map(unrun::names));
                 let names = cases.iter().map(Case::name).chain(sources.iter().map(String::as_str));
                 let matrix = Matrix::start(names, report.backends());
-                self.run_all(&cases, &pool, &placed, &known, Some(&matrix))
+                let bar = progress((cases.len() * pool.found.targets.len()) as u64);
+                sweep.run(&cases, |event| match event {
+                    SweepEvent::Waiting { case, backend } => {
+                        bar.set_message(printable(&format!("{case} on {backend}")));
+                    }
+                    SweepEvent::JobEnded => bar.inc(1),
+                    SweepEvent::CaseEnded(outcomes) => bar.suspend(|| matrix.rows(outcomes)),
+                })
             }
         };
         for (target, mut outcome) in pool.close() {
@@ -310,59 +324,7 @@ impl Check {
         check_apart(self.outputs(), &inputs)
     }
 
-    /// Each backend goes through the cases at its own pace. A row is shown once it is whole.
-    fn run_all(
-        &self,
-        cases: &[Case],
-        pool: &WorkerPool,
-        placed: &[(String, Target)],
-        known: &KnownFailures,
-        matrix: Option<&Matrix>,
-    ) -> Vec<Outcome> {
-        let targets = &pool.found.targets;
-        let bar = matrix
-            .map_or_else(ProgressBar::hidden, |_| progress((cases.len() * targets.len()) as u64));
-        thread::scope(|scope| {
-            let columns = Vec::from_iter(targets.iter().enumerate().map(|(position, target)| {
-                let ((sender, column), bar) = (mpsc::channel(), &bar);
-                scope.spawn(move || {
-                    cases.iter().try_for_each(|case| {
-                        let dump = self
-                            .dump
-                            .as_ref()
-                            .map(|root| dump::folder(root, case.name(), target.name()));
-                        let mut outcome = pool.run(
-                            case,
-                            position,
-                            self.job(case, target, placed),
-                            dump.as_deref(),
-                        );
-                        known.judge(&mut outcome, target.info());
-                        bar.inc(1);
-                        sender.send(outcome).ok()
-                    })
-                });
-                column
-            }));
-            let mut outcomes = Vec::new();
-            for case in cases {
-                let row_start = outcomes.len();
-                for (column, target) in columns.iter().zip(targets) {
-                    bar.set_message(printable(&format!("{} on {}", case.name(), target.name())));
-                    outcomes.extend(column.recv());
-                }
-                pool.forget(case);
-                let row: &[Outcome] = &outcomes[row_start..];
-                let has_run = |position: usize| {
-                    row.get(position).is_some_and(|outcome| outcome.verdict != Verdict::Skip)
-                };
-                outcomes.extend(unrun::skips(case, targets, has_run).concat());
-                bar.suspend(|| matrix.inspect(|matrix| matrix.rows(&outcomes[row_start..])));
-            }
-            outcomes
-        })
-    }
-
+    /// The job that runs `case` on `target` with this command's options.
     fn job(&self, case: &Case, target: &Target, placed: &[(String, Target)]) -> Job {
         let mut placed = placed.to_vec();
         placed.retain(|(name, _)| case.stages().iter().any(|stage| stage.name() == name));

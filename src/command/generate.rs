@@ -1,15 +1,13 @@
-//! `coincide generate`.
+//! `coincide generate`, which writes simulated events.
 
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use coincide_core::table::Schema;
+use coincide_formats::sink::Format;
+use coincide_runner::generate::Events;
 
 use super::{SetOptions, counted, note, progress};
 use crate::{Registry, Stop};
-use coincide_formats::output::{NewFolders, Output, require_folder};
-use coincide_formats::sink::{Format, Sink, events_from};
-use coincide_formats::{earlier, input};
 
 #[derive(Args)]
 #[command(
@@ -21,7 +19,7 @@ pub struct Generate {
     /// The file to write, or the folder for a chain whose input has several tables
     #[arg(long, value_name = "PATH")]
     out: PathBuf,
-    /// By default that of the file's extension, or else csv
+    /// The file format [default: the one that the extension names, or else csv]
     #[arg(long)]
     format: Option<Format>,
     /// The number of events
@@ -39,37 +37,14 @@ impl Generate {
         let chain = registry.chain(&self.chain)?;
         let generator = self.parameters.read(|settings| chain.generator(settings))?;
         self.parameters.keep_apart(&*chain, &self.out)?;
-        let (format, schema) = (self.format()?, generator.schema());
-        let folder = (!schema.related.is_empty()).then_some(&*self.out);
-        folder.iter().try_for_each(|folder| require_folder(folder, "--out"))?;
-        let _folders = NewFolders::create(folder)?;
-        let files = input::paths(&self.out, &schema, format.extension());
-        for (path, table) in &files {
-            earlier::require_replaceable(path, &table.columns)?;
-            if folder.is_some() {
-                earlier::require_no_other_format(path, &table.columns)?;
-            }
-        }
-        let create =
-            |(path, table): &(PathBuf, &Schema)| Sink::create(path, format, &table.columns);
-        let mut sinks: Vec<Sink> = files.iter().map(create).collect::<Result<_, _>>()?;
-        let bar = progress(self.events.into());
-        for index in bar.wrap_iter(0..self.events) {
-            let event = generator
-                .event(self.seed, index.into())
-                .map_err(|error| Stop::at("--set", error))?;
-            for (sink, table) in sinks.iter_mut().zip(event.all()) {
-                sink.write(&events_from(index as usize, table), table)?;
-            }
-        }
+        let (format, bar) = (self.format()?, progress(self.events.into()));
+        let events = Events { generator: &*generator, seed: self.seed, count: self.events };
+        let files = events.write(&self.out, format, || bar.inc(1))?;
         bar.finish_and_clear();
         let events = counted(self.events as usize, "event");
-        let line = |sink: &Sink| {
-            format!("wrote {} in {events} to {}", counted(sink.rows, "row"), sink.path.display())
-        };
-        let lines = Vec::from_iter(sinks.iter().map(line));
-        Output::commit_all(sinks.into_iter().map(Sink::finish).collect::<Result<_, _>>()?)?;
-        lines.into_iter().for_each(note);
+        for (path, rows) in files {
+            note(format!("wrote {} in {events} to {}", counted(rows, "row"), path.display()));
+        }
         Ok(())
     }
 

@@ -19,7 +19,6 @@ mod recording;
 mod report_options;
 mod scheduler;
 mod sharing;
-mod soak;
 mod submit;
 
 use std::path::Path;
@@ -183,7 +182,7 @@ fn progress(steps: u64) -> ProgressBar {
 }
 
 /// A bar that is told which share of the work is done.
-fn progress_by_share() -> impl Fn(f64) {
+fn progress_by_share() -> impl Fn(f64) + Sync {
     let bar = bar(1000, "{bar:30} {percent}%, about {eta} left");
     move |share| bar.set_position((share * 1000.0) as u64)
 }

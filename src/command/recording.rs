@@ -1,5 +1,6 @@
 //! `--metrics` and `--trace`, which the commands that run kernels share.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -45,7 +46,7 @@ impl RecordingOptions {
 
     /// Refuses a group that none of `targets` has, and notes those that lack it. `list` gives the
     /// groups of each, or why they are not known.
-    pub fn check_group<'a, E: std::fmt::Display>(
+    pub fn check_group<'a, E: Display>(
         &self,
         targets: impl IntoIterator<Item = &'a Target>,
         list: impl FnOnce(&[&Target]) -> Vec<Result<Vec<MetricGroup>, E>>,

@@ -3,12 +3,14 @@
 mod export;
 mod loading;
 mod refusals;
+mod signatures;
 
 use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
 use coincide::Registry;
+use coincide_compilers::clang::Clang;
 use libtest_mimic::{Arguments, Trial};
 use serde_json::Value;
 
@@ -142,6 +144,11 @@ fn main() {
         loading::the_search_path_takes_files_and_folders,
         loading::a_plugin_without_a_device_is_unavailable_with_its_remedy,
         export::a_plugin_is_given_the_exported_hash_and_may_skip_it,
+    ));
+    all.extend(trials!(Clang::find().is_ok() =>
+        signatures::macros_comments_attributes_and_prototypes_hide_no_parameter,
+        signatures::a_struct_has_its_padding_and_an_opaque_type_has_no_size,
+        signatures::conditions_are_followed_and_a_source_that_does_not_compile_is_refused,
     ));
     if cfg!(feature = "opencl") {
         all.extend(trials!(Registry::builtin().find(&["opencl"]).is_ok() =>

@@ -1,13 +1,14 @@
-//! `cargo run -p xtask` compiles the built-in kernels to the PTX in `kernels-cu/ptx/`.
+//! `cargo run -p xtask` compiles the built-in kernels to the PTX in `kernels-cu/ptx/`, and
+//! writes their signatures beside it.
 
 use std::error::Error;
 use std::fs;
 use std::path::Path;
 use std::process::ExitCode;
 
-use coincide_compilers::clang::Clang;
+use coincide_compilers::clang::{Clang, ShippedSignatures};
 use coincide_compilers::nvrtc::{Nvrtc, Target};
-use coincide_core::program::{Language, Program};
+use coincide_core::program::{Language, Program, Source};
 use coincide_sim::OPENCL_PRELUDE;
 
 /// Its PTX, version 8.0, loads on every driver from 525 on. A newer one's would not.
@@ -42,20 +43,34 @@ fn generate() -> Result<(), Box<dyn Error>> {
                 Language::Ptx => nvrtc.build(&unit, &program.options, TARGET)?,
                 _ => clang.build(&unit, &program.options)?,
             };
-            let path = folder.join(&name).with_extension(extension);
-            let file =
-                tempfile::Builder::new().make_in(&folder, |path| fs::File::create_new(path))?;
-            fs::write(&file, heading(&program, language) + &build.ptx)?;
-            file.persist(&path)?;
-            println!("wrote {}", path.display());
+            let ptx = heading(&program, language) + &build.ptx;
+            replace(&folder, &format!("{name}.{extension}"), &ptx)?;
         }
+        let source = source(&program, Language::OpenCl).ok_or("a program has no OpenCL C")?;
+        let kernels = clang.signatures(source.text(), &program.options)?;
+        let signatures = ShippedSignatures { source_hash: source.hash(), kernels };
+        let json = serde_json::to_string(&signatures)? + "\n";
+        replace(&folder, &format!("{name}.signatures.json"), &json)?;
     }
     Ok(())
 }
 
+/// Writes a file in one step, so that an interrupted run leaves no partial one.
+fn replace(folder: &Path, name: &str, text: &str) -> Result<(), Box<dyn Error>> {
+    let file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    fs::write(&file, text)?;
+    let path = folder.join(name);
+    file.persist(&path)?;
+    println!("wrote {}", path.display());
+    Ok(())
+}
+
+fn source(program: &Program, language: Language) -> Option<&Source> {
+    program.sources.iter().find(|source| source.language() == language)
+}
+
 fn text(program: &Program, language: Language) -> &str {
-    let source = program.sources.iter().find(|source| source.language() == language);
-    source.map_or("", |source| source.text())
+    source(program, language).map_or("", Source::text)
 }
 
 /// What is compiled to the PTX in `language`.
@@ -82,5 +97,17 @@ fn the_shipped_ptx_was_compiled_from_todays_sources() {
                 "the {language} of `{name}` is stale; run `cargo run -p xtask`"
             );
         }
+    }
+}
+
+#[test]
+fn the_shipped_signatures_were_read_from_todays_sources() {
+    let hash = |json: &&str| serde_json::from_str::<ShippedSignatures>(json).unwrap().source_hash;
+    let hashes = Vec::from_iter(coincide_kernels_cu::SIGNATURES.iter().map(hash));
+    for (name, program) in coincide_chains::programs() {
+        assert!(
+            hashes.contains(&source(&program, Language::OpenCl).unwrap().hash()),
+            "the signatures of `{name}` are stale; run `cargo run -p xtask`"
+        );
     }
 }

@@ -9,7 +9,7 @@ pub const FORMAT: &str = "%i %T %P %r";
 /// them, though Slurm leaves the job in the queue. A hold, a node or partition that is down, and a
 /// limit on all of a user's jobs together are not among them. Nor is `PartitionConfig`, which a new
 /// job shows until the scheduler has found a more exact reason.
-const HOPELESS: [&str; 8] = [
+const PERMANENT_REASONS: [&str; 8] = [
     "AccountNotAllowed",
     "BadConstraints",
     "DependencyNeverSatisfied",
@@ -20,8 +20,8 @@ const HOPELESS: [&str; 8] = [
     "QOSNotAllowed",
 ];
 
-/// One task that has not ended.
-#[derive(Clone, PartialEq, Eq, Hash)]
+/// One task of a job array that has not ended. It is displayed as its state and the reason for that.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Task {
     state: String,
     partitions: String,
@@ -29,8 +29,8 @@ pub struct Task {
 }
 
 impl Task {
-    /// Those of `job` in what `squeue` has printed, which a cluster's name may head.
-    pub fn all_in(list: &str, job: &str) -> Vec<Self> {
+    /// The tasks of `job` in the output of `squeue`. Other lines, such as a cluster's name, are ignored.
+    pub(super) fn all_in(list: &str, job: &str) -> Vec<Self> {
         let task = |line: &str| {
             let mut fields = line.trim().splitn(4, ' ').map(str::to_owned);
             let is_ours = fields.next()?.split('_').next() == Some(job);
@@ -40,8 +40,8 @@ impl Task {
         list.lines().filter_map(task).collect()
     }
 
-    /// Whether it is not running, and Slurm has said why.
-    pub fn is_held_up(&self) -> bool {
+    /// Whether the task is not running, and Slurm has said why.
+    pub(super) fn is_held_up(&self) -> bool {
         match &*self.state {
             "RUNNING" | "COMPLETING" | "CONFIGURING" => false,
             "PENDING" => self.reason != "None",
@@ -49,15 +49,16 @@ impl Task {
         }
     }
 
-    pub fn can_never_start(&self) -> bool {
+    pub(super) fn can_never_start(&self) -> bool {
         let reason = &*self.reason;
         let exceeds_own_limit = (reason.starts_with("QOSMax") || reason.starts_with("AssocMax"))
             && (reason.contains("PerJob") || reason.contains("PerNode"));
-        let is_hopeless =
-            HOPELESS.contains(&reason) || exceeds_own_limit || reason.starts_with("QOSMin");
-        // Of several partitions Slurm shows the reason of one, and another may take the job.
+        let is_permanent = PERMANENT_REASONS.contains(&reason)
+            || exceeds_own_limit
+            || reason.starts_with("QOSMin");
+        // For a job with several partitions Slurm shows the reason of only one. Another may take it.
         let has_a_choice = self.partitions.contains(',') && reason != "DependencyNeverSatisfied";
-        self.state == "PENDING" && is_hopeless && !has_a_choice
+        self.state == "PENDING" && is_permanent && !has_a_choice
     }
 }
 

@@ -1,4 +1,4 @@
-//! Where the products of `reco` go.
+//! Writes the products of a run batch by batch, and has_truth what is to be compared with the truth.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -6,28 +6,28 @@ use std::sync::Arc;
 use coincide_core::Error;
 use coincide_core::chain::{Chain, Figure, Settings};
 use coincide_core::table::{Schema, Table};
-
-use crate::Stop;
 use coincide_formats::input::Input;
 use coincide_formats::output::Output;
 use coincide_formats::product;
 use coincide_formats::sink::{Format, Sink};
 
+use crate::Stop;
+
 pub struct Results<'a> {
     /// The products that each batch has.
-    made: &'a [&'a Schema],
-    /// Each with the position of its product.
+    products: &'a [&'a Schema],
+    /// The files that are being written, each with the position of its product.
     pub sinks: Vec<(usize, Sink)>,
     pub events: usize,
     pub peak_bytes: usize,
-    kept: Option<Kept>,
+    kept: Option<KeptForTruth>,
 }
 
 /// What is to be measured against the truth at the end.
 #[derive(Default)]
-struct Kept {
+struct KeptForTruth {
     inputs: Vec<Arc<Input>>,
-    /// For each of those, its table and then its products.
+    /// For each input, its table and then its products.
     tables: Vec<Vec<Table>>,
 }
 
@@ -35,25 +35,31 @@ impl<'a> Results<'a> {
     pub fn create(
         files: &[(PathBuf, &Schema)],
         format: Format,
-        made: &'a [&'a Schema],
-        keeps: bool,
+        products: &'a [&'a Schema],
+        has_truth: bool,
     ) -> Result<Self, Stop> {
         let create = |(path, schema): &(PathBuf, &Schema)| {
-            let position = made.iter().position(|known| known.name == schema.name);
+            let position = products.iter().position(|known| known.name == schema.name);
             Ok((position.unwrap_or_default(), product::create(path, format, schema)?))
         };
         let sinks = files.iter().map(create).collect::<Result<_, Stop>>()?;
-        Ok(Self { made, sinks, events: 0, peak_bytes: 0, kept: keeps.then(Kept::default) })
+        Ok(Self {
+            products,
+            sinks,
+            events: 0,
+            peak_bytes: 0,
+            kept: has_truth.then(KeptForTruth::default),
+        })
     }
 
     /// Writes the products of the `batches` that `input` was run in.
     pub fn add(&mut self, input: &Arc<Input>, batches: &[Vec<Table>]) -> Result<(), Stop> {
-        let products = join(self.made.iter().copied(), batches)
+        let products = join(self.products.iter().copied(), batches)
             .map_err(|error| Stop::Failed(error.to_string()))?;
         for (position, sink) in &mut self.sinks {
             let (table, id) = (&products[*position], |event: usize| input.ids[event]);
             if table.schema().row == input.table.schema().row {
-                // In the file's order, even where its events are interleaved.
+                // Rows are written in the input file's order, even where its events are interleaved.
                 product::write(
                     sink,
                     table,
@@ -80,26 +86,24 @@ impl<'a> Results<'a> {
         wanted: &Schema,
     ) -> Result<Vec<Figure>, Stop> {
         let Some(kept) = self.kept.take() else { return Ok(Vec::new()) };
-        let own = |input: &Table| {
+        let schema_of = |input: &Table| {
             input
                 .schema()
                 .clone()
                 .with_related(input.related().iter().map(|table| table.schema().clone()))
         };
-        let schema = kept.tables.first().map_or_else(|| wanted.clone(), |part| own(&part[0]));
-        let all = join([&schema].into_iter().chain(self.made.iter().copied()), &kept.tables);
-        Ok(all.and_then(|all| chain.validate(settings, &all[0], &all[1..])).map_err(
-            |mut error| {
-                let blamed = kept.inputs.iter().find_map(|input| match &mut error {
-                    Error::BadRow { event, .. } if *event >= input.ids.len() => {
-                        *event -= input.ids.len();
-                        None
-                    }
-                    _ => input.blame(&error),
-                });
-                blamed.map(Stop::from).unwrap_or(Stop::Failed(error.to_string()))
-            },
-        )?)
+        let schema = kept.tables.first().map_or_else(|| wanted.clone(), |part| schema_of(&part[0]));
+        let all = join([&schema].into_iter().chain(self.products.iter().copied()), &kept.tables);
+        all.and_then(|all| chain.validate(settings, &all[0], &all[1..])).map_err(|mut error| {
+            let blamed = kept.inputs.iter().find_map(|input| match &mut error {
+                Error::BadRow { event, .. } if *event >= input.ids.len() => {
+                    *event -= input.ids.len();
+                    None
+                }
+                _ => input.blame(&error),
+            });
+            blamed.map(Stop::from).unwrap_or(Stop::Failed(error.to_string()))
+        })
     }
 
     pub fn finish(self) -> Result<Vec<Output>, Stop> {
@@ -107,7 +111,7 @@ impl<'a> Results<'a> {
     }
 }
 
-/// For each of `schemas`, the table at its position in all `parts`.
+/// For each of `schemas`, concatenates the tables that are at its position in `parts`.
 fn join<'a>(
     schemas: impl Iterator<Item = &'a Schema>,
     parts: &[Vec<Table>],

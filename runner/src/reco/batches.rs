@@ -10,12 +10,11 @@ use coincide_core::backend::DeviceError;
 use coincide_core::chain::{Pipeline, Wanted};
 use coincide_core::device::Device;
 use coincide_core::table::Table;
+use coincide_formats::input::{Input, Next, Sources};
 
 use super::results::Results;
 use crate::Stop;
-use crate::command::progress_by_share;
-use coincide_formats::input::{Input, Next, Sources};
-use coincide_runner::worker::Cancellation;
+use crate::worker::Cancellation;
 
 /// A batch ends with the event that takes it to either size.
 const BATCH_ROWS: usize = 500_000;
@@ -27,7 +26,7 @@ fn is_full(events: usize, rows: usize) -> bool {
     events >= BATCH_EVENTS || rows >= BATCH_ROWS
 }
 
-/// Some events of what has been read: all of it, unless the whole input is in memory.
+/// The events that one run of the pipeline takes. When the input is streamed they are all of `input`.
 struct Batch {
     input: Arc<Input>,
     events: Range<usize>,
@@ -39,16 +38,18 @@ struct Finished {
     peak_bytes: usize,
 }
 
-pub struct Runner<'a> {
+pub struct BatchRunner<'a> {
     pub device: &'a Device,
     pub wanted: Wanted,
-    pub halt: &'a Cancellation,
-    pub pipeline: &'a (dyn Fn() -> Result<Pipeline, Error> + Sync),
-    /// For an error that is not about a row.
-    pub explain: &'a (dyn Fn(Error) -> Stop + Sync),
+    pub cancellation: &'a Cancellation,
+    pub new_pipeline: &'a (dyn Fn() -> Result<Pipeline, Error> + Sync),
+    /// Is given the fraction of the input that has been read, from 0 to 1.
+    pub on_progress: &'a (dyn Fn(f64) + Sync),
+    /// Converts an error that is not about a row of the input.
+    pub to_stop: &'a (dyn Fn(Error) -> Stop + Sync),
 }
 
-impl Runner<'_> {
+impl BatchRunner<'_> {
     /// Streams the input if it can, and otherwise starts again with all of it in memory.
     pub fn run_all<'r>(
         &self,
@@ -61,29 +62,32 @@ impl Runner<'_> {
         }
     }
 
-    /// Returns `None` if the events turn out to be scattered. The results are then worth nothing.
+    /// Returns `None` if an event's rows turn out to be scattered over the file, which makes the
+    /// results so far wrong.
     fn stream<'r>(
         &self,
         sources: &Sources,
         results: Results<'r>,
     ) -> Result<Option<Results<'r>>, Stop> {
-        let (mut stream, bar, mut is_scattered) = (sources.stream()?, progress_by_share(), false);
+        let (mut stream, mut is_scattered) = (sources.stream()?, false);
         let mut next = || -> Result<Option<Batch>, Stop> {
             let next = stream.next(is_full)?;
-            bar(stream.done());
+            (self.on_progress)(stream.done());
             is_scattered |= matches!(next, Next::Scattered);
             let Next::Events(input) = next else { return Ok(None) };
             Ok(Some(Batch { events: 0..input.ids.len(), input: input.into() }))
         };
         let ran = self.run(&mut next, results)?;
-        // An event that seems bad may only lack rows that come later.
-        while matches!(ran, Err(Stop::BadInput(_))) && !self.halt.is_raised() && next()?.is_some() {
-        }
+        // An event that seems bad may only lack rows that come later, so read on to find out.
+        while matches!(ran, Err(Stop::BadInput(_)))
+            && !self.cancellation.is_raised()
+            && next()?.is_some()
+        {}
         if is_scattered { Ok(None) } else { ran.map(Some) }
     }
 
     fn in_memory<'r>(&self, input: Input, results: Results<'r>) -> Result<Results<'r>, Stop> {
-        let (input, bar, mut first) = (Arc::new(input), progress_by_share(), 0);
+        let (input, mut first) = (Arc::new(input), 0);
         let all = input.ids.len();
         let mut next = || {
             let rows = |end: usize| {
@@ -94,7 +98,7 @@ impl Runner<'_> {
                     .fold(0, usize::max)
             };
             let end = (first + 1..=all).find(|&end| end == all || is_full(end - first, rows(end)));
-            bar(first as f64 / all as f64);
+            (self.on_progress)(first as f64 / all as f64);
             Ok(end.map(|end| Batch {
                 input: input.clone(),
                 events: std::mem::replace(&mut first, end)..end,
@@ -103,7 +107,7 @@ impl Runner<'_> {
         self.run(&mut next, results)?
     }
 
-    /// The outer error is the reader's.
+    /// The outer error comes from reading the input, and the inner one from computing or writing.
     fn run<'r>(
         &self,
         next: &mut dyn FnMut() -> Result<Option<Batch>, Stop>,
@@ -118,7 +122,7 @@ impl Runner<'_> {
             let (workers, finished): (Vec<_>, Vec<_>) =
                 (0..BATCHES_IN_FLIGHT).map(start_worker).unzip();
             let writer = scope.spawn(move || write(&finished, results));
-            for worker in workers.iter().cycle().take_while(|_| !self.halt.is_raised()) {
+            for worker in workers.iter().cycle().take_while(|_| !self.cancellation.is_raised()) {
                 // A worker is gone once anything has failed, and the writer has the error.
                 if next()?.is_none_or(|batch| worker.send(batch).is_err()) {
                     break;
@@ -126,7 +130,7 @@ impl Runner<'_> {
             }
             drop(workers);
             let results = join(writer);
-            Ok(if self.halt.is_raised() {
+            Ok(if self.cancellation.is_raised() {
                 Err(Stop::Failed("the run was interrupted".into()))
             } else {
                 results
@@ -137,8 +141,10 @@ impl Runner<'_> {
     fn work(&self, batches: &Receiver<Batch>, done: &SyncSender<Result<Finished, Stop>>) {
         let mut pipeline = None;
         for batch in batches {
-            let pipeline =
-                pipeline.get_or_insert_with(self.pipeline).as_mut().map_err(|error| error.clone());
+            let pipeline = pipeline
+                .get_or_insert_with(self.new_pipeline)
+                .as_mut()
+                .map_err(|error| error.clone());
             let finished = match pipeline
                 .and_then(|pipeline| Ok((self.compute(pipeline, &batch)?, pipeline.peak_bytes())))
             {
@@ -151,7 +157,7 @@ impl Runner<'_> {
                         .input
                         .blame(&error)
                         .map(Stop::from)
-                        .unwrap_or_else(|| (self.explain)(error)))
+                        .unwrap_or_else(|| (self.to_stop)(error)))
                 }
             };
             let has_failed = finished.is_err();
@@ -170,7 +176,8 @@ impl Runner<'_> {
                 DeviceError::Driver(format!("{}: {}", finding.kind, finding.message)).into()
             );
         }
-        // The next batch can then reuse their pinned blocks, where new ones would stall the driver.
+        // Copying the products frees their pinned memory for the next batch. Allocating more would
+        // stall the driver.
         products.iter().map(|table| table.select(0..table.events())).collect()
     }
 }

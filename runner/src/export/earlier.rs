@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
+use coincide_formats::InputError;
+use coincide_formats::earlier::refuse_stale;
+use coincide_formats::output::holds_data;
 use serde::Deserialize;
 
 use super::MANIFEST;
-use crate::Stop;
-use coincide_formats::earlier::refuse_stale;
-use coincide_formats::output::holds_data;
 
 /// The part of an earlier manifest that names files.
 #[derive(Deserialize)]
@@ -33,8 +33,9 @@ struct File {
     path: String,
 }
 
-/// Refuses a `folder` in which writing these `texts`, each with its path, would do either.
-pub fn check_folder(folder: &Path, texts: &[(&str, &str)]) -> Result<(), Stop> {
+/// Refuses a `folder` in which writing these `texts`, each with its path, would replace a user's
+/// file or leave a stale one.
+pub fn check_folder(folder: &Path, texts: &[(&str, &str)]) -> Result<(), InputError> {
     let manifest = fs::read(folder.join(MANIFEST)).unwrap_or_default();
     let Ok(Manifest { programs }) = serde_json::from_slice(&manifest) else {
         let would_be_lost = |(path, text): &&(&str, &str)| {
@@ -45,12 +46,12 @@ pub fn check_folder(folder: &Path, texts: &[(&str, &str)]) -> Result<(), Stop> {
                        name another folder";
         let lost = texts.iter().find(would_be_lost);
         return lost
-            .map_or(Ok(()), |(path, _)| Err(Stop::at(folder.join(path).display(), problem)));
+            .map_or(Ok(()), |(path, _)| Err(InputError::at(folder.join(path).display(), problem)));
     };
     let written = BTreeSet::from_iter(texts.iter().map(|(path, _)| *path));
     let sources = programs.into_iter().flat_map(|program| program.sources);
     let earlier = sources
         .flat_map(|source| source.files.into_iter().map(|file| file.path).chain([source.unit]));
     let stale = earlier.filter(|path| !written.contains(&**path)).map(|path| folder.join(path));
-    Ok(refuse_stale(stale.filter(|path| path.exists()))?)
+    refuse_stale(stale.filter(|path| path.exists()))
 }

@@ -1,30 +1,40 @@
-//! `check --soak`: the cases again and again, each time with fresh events, against the scalar engine.
+//! A soak runs the generated cases again and again, each time with fresh events, and compares the
+//! results with those of the scalar engine.
 
 use std::path::{self, Path};
+use std::str::FromStr;
 use std::time::{Duration, Instant};
 
+use coincide_formats::output::{Output, cannot_write, create_folder};
+use coincide_formats::temporary::TemporaryFolder;
+use coincide_formats::{InputError, yaml};
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{note, progress_by_share};
+use crate::case::{self, Case, CaseLocation, ChainCase};
+use crate::results::{Outcome, Verdict};
+use crate::worker::Cancellation;
 use crate::{Registry, Stop};
-use coincide_formats::output::{Output, cannot_write, create_folder};
-use coincide_formats::temporary::TemporaryFolder;
-use coincide_formats::yaml;
-use coincide_runner::case::{self, Case, CaseLocation, ChainCase};
-use coincide_runner::results::{Outcome, Verdict};
-use coincide_runner::worker::Cancellation;
 
+/// How long a soak goes on.
 #[derive(Clone, Copy, Serialize)]
-pub enum Length {
+pub enum SoakLength {
+    /// No case is started after this time.
     Time(Duration),
-    /// In each, every case gets one fresh input.
+    /// This many rounds, in each of which every case gets one fresh input.
     Rounds(u64),
 }
 
-impl Length {
-    pub fn parse(text: &str) -> Result<Self, &'static str> {
+/// The text is neither a time nor a number of rounds.
+#[derive(Debug, thiserror::Error)]
+#[error("give a time such as 90s, 10m or 2h, or a number of inputs for each case such as 20x")]
+pub struct InvalidLength;
+
+impl FromStr for SoakLength {
+    type Err = InvalidLength;
+
+    fn from_str(text: &str) -> Result<Self, InvalidLength> {
         let text = text.trim();
         let (number, unit) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
         let time = |seconds: f64| {
@@ -39,14 +49,12 @@ impl Length {
             "h" => time(3600.0),
             _ => None,
         };
-        length.ok_or(
-            "give a time such as 90s, 10m or 2h, or a number of inputs for each case such as 20x",
-        )
+        length.ok_or(InvalidLength)
     }
 }
 
 /// Why a soak cannot take `case`, if it cannot. `large` says whether large cases are asked for.
-fn obstacle(case: &Case, large: bool) -> Option<&'static str> {
+fn skip_reason(case: &Case, large: bool) -> Option<&'static str> {
     if !matches!(case, Case::Chain(case) if case.seed().is_some()) {
         return Some("a soak needs a chain's case with `input.generate`");
     }
@@ -56,32 +64,41 @@ fn obstacle(case: &Case, large: bool) -> Option<&'static str> {
 
 /// Drops the built-in cases that a soak cannot take. The user's own, and any that are named in
 /// full, remain and are reported as skipped.
-pub fn keep_generated(cases: &mut Vec<Case>, large: bool) -> Result<(), Stop> {
-    if cases.iter().all(|case| obstacle(case, large).is_some()) {
+pub fn keep_generated(cases: &mut Vec<Case>, large: bool) -> Result<(), InputError> {
+    if cases.iter().all(|case| skip_reason(case, large).is_some()) {
         let problem = "it needs a chain's case with `input.generate`, and none is among these";
-        return Err(Stop::at("--soak", problem));
+        return Err(InputError::at("--soak", problem));
     }
     cases.retain(|case| {
         let location = case.location();
-        obstacle(case, large).is_none() || location.is_named || !location.is_builtin
+        skip_reason(case, large).is_none() || location.is_named || !location.is_builtin
     });
     Ok(())
 }
 
+/// The settings of a soak, and the callbacks through which it reports.
 pub struct Soak<'a> {
+    /// Holds the chains that the cases name.
     pub registry: &'a Registry,
-    pub length: Length,
+    /// When the soak ends.
+    pub length: SoakLength,
+    /// Decides the events of every round.
     pub seed: u64,
     /// Whether large cases take part even if they are not named in full.
     pub large: bool,
     /// The folder for the cases that fail.
     pub failures: &'a Path,
-    pub halt: &'a Cancellation,
+    /// Ends the soak early.
+    pub cancellation: &'a Cancellation,
+    /// Is given the fraction of the soak that is done, from 0 to 1.
+    pub on_progress: &'a dyn Fn(f64),
+    /// Is given the name of a case that has failed, and the file in which it is saved.
+    pub on_saved: &'a dyn Fn(&str, &Path),
 }
 
 impl Soak<'_> {
-    /// One result for each case and backend: its first failure, after which the case rests, or else its
-    /// last pass. `run` runs a case on all `backends`.
+    /// Returns one result for each case and backend: its first failure, or else its last pass. After
+    /// a case fails, the soak stops running it. `run` runs one case on all `backends`.
     pub fn run(
         &self,
         cases: &[Case],
@@ -90,25 +107,25 @@ impl Soak<'_> {
     ) -> Result<Vec<Outcome>, Stop> {
         let scratch =
             TemporaryFolder::new().map_err(|error| cannot_write(&std::env::temp_dir(), &error))?;
-        let unrun = |case: &Case, backend: &str| Outcome {
+        let not_run = |case: &Case, backend: &str| Outcome {
             case: case.name().into(),
             backend: backend.into(),
             reason: Some(
-                obstacle(case, self.large).unwrap_or("the soak ended before its turn").into(),
+                skip_reason(case, self.large).unwrap_or("the soak ended before its turn").into(),
             ),
             ..Outcome::default()
         };
         let mut rows = Vec::from_iter(
             cases
                 .iter()
-                .map(|case| Vec::from_iter(backends.iter().map(|backend| unrun(case, backend)))),
+                .map(|case| Vec::from_iter(backends.iter().map(|backend| not_run(case, backend)))),
         );
-        let (start, bar) = (Instant::now(), progress_by_share());
-        let done = |round: u64| match self.length {
-            Length::Time(time) => start.elapsed().div_duration_f64(time),
-            Length::Rounds(rounds) => round as f64 / rounds as f64,
+        let start = Instant::now();
+        let fraction_done = |round: u64| match self.length {
+            SoakLength::Time(time) => start.elapsed().div_duration_f64(time),
+            SoakLength::Rounds(rounds) => round as f64 / rounds as f64,
         };
-        let goes_on = |row: &[Outcome], round| {
+        let should_run = |row: &[Outcome], round| {
             round == 0
                 || row.iter().all(|outcome| !outcome.verdict.is_failure())
                     && row.iter().any(|outcome| outcome.verdict == Verdict::Pass)
@@ -116,15 +133,16 @@ impl Soak<'_> {
         for round in 0.. {
             let mut has_run = false;
             for (case, row) in cases.iter().zip(&mut rows) {
-                if obstacle(case, self.large).is_some() || !goes_on(row, round) {
+                if skip_reason(case, self.large).is_some() || !should_run(row, round) {
                     continue;
                 }
-                let (Case::Chain(case), true) = (case, done(round) < 1.0 && !self.halt.is_raised())
+                let (Case::Chain(case), true) =
+                    (case, fraction_done(round) < 1.0 && !self.cancellation.is_raised())
                 else {
                     break;
                 };
-                bar(done(round));
-                self.once(case, round, scratch.path(), row, &run)?;
+                (self.on_progress)(fraction_done(round));
+                self.run_once(case, round, scratch.path(), row, &run)?;
                 has_run = true;
             }
             if !has_run {
@@ -134,7 +152,7 @@ impl Soak<'_> {
         Ok(rows.concat())
     }
 
-    fn once(
+    fn run_once(
         &self,
         case: &ChainCase,
         round: u64,
@@ -142,7 +160,7 @@ impl Soak<'_> {
         row: &mut [Outcome],
         run: impl Fn(&Case) -> Vec<Outcome>,
     ) -> Result<(), Stop> {
-        // It depends on no other case, so shards get the events that one run would.
+        // The seed depends on no other case, so a shard gets the same events as an unsharded run.
         let hash = blake3::hash(format!("{} {round} {}", self.seed, case.location.name).as_bytes());
         let seed = bytemuck::pod_read_unaligned::<u64>(&hash.as_bytes()[..8]) >> 11;
         let plain = |letter: char| if letter.is_alphanumeric() { letter } else { '-' };
@@ -164,11 +182,7 @@ impl Soak<'_> {
         if outcomes.iter().any(|outcome| outcome.verdict.is_failure()) {
             create_folder(self.failures)?;
             Output::commit_all(vec![Output::write(&saved, |out| out.write_all(text.as_bytes()))?])?;
-            note(format!(
-                "{} has failed with fresh events, which are saved as {}",
-                case.location.name,
-                saved.display()
-            ));
+            (self.on_saved)(&case.location.name, &saved);
         }
         for (kept, mut outcome) in row.iter_mut().zip(outcomes) {
             if !outcome.verdict.is_failure() {
