@@ -53,7 +53,7 @@ pub use coincide_runner::bench::workloads::Workload;
 pub use coincide_runner::{Found, Recorder, Registry, Stop, Target};
 pub use coincide_scheduler::Share;
 
-/// What a process is for.
+/// What [`run`] makes of the process: the command, or a test binary.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub enum Entry {

@@ -1,4 +1,4 @@
-//! `coincide check`.
+//! `coincide check`, which runs cases on backends and reports their verdicts.
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -7,16 +7,6 @@ use std::thread;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use clap::Args;
-use serde_json::json;
-
-use super::place::PlaceOptions;
-use super::recording::{self, RecordingOptions};
-use super::report_options::ReportOptions;
-use super::sharing::SharingOptions;
-use super::{
-    clear_stdout_for, counted, exit_code, interrupt, note, progress, progress_by_share, say,
-};
-use crate::{Recorder, Registry, Stop, Target};
 use coincide_formats::output::{Output, create_folder, is_stream, require_folder};
 use coincide_formats::text::printable;
 use coincide_report::output_kind::{OutputKind, check_apart};
@@ -31,6 +21,16 @@ use coincide_runner::soak::{self, Soak, SoakLength};
 use coincide_runner::sweep::{Sweep, SweepEvent};
 use coincide_runner::timeline::Log;
 use coincide_runner::worker::{WorkerOptions, WorkerPool, metric_groups, parse_seconds};
+use serde_json::json;
+
+use super::place::PlaceOptions;
+use super::recording::{self, RecordingOptions};
+use super::report_options::ReportOptions;
+use super::sharing::SharingOptions;
+use super::{
+    clear_stdout_for, counted, exit_code, interrupt, note, progress, progress_by_share, say,
+};
+use crate::{Recorder, Registry, Stop, Target};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,8 +48,8 @@ pub struct Check {
     #[arg(value_name = "CASE")]
     cases: Vec<String>,
     /// scalar, sim[:PROFILE or FILE], opencl[:INDEX or NAME], cuda[:INDEX] or plugin:PATH[:DEVICE];
-    /// may be repeated. The profiles are warp32, wave64, simd16 and embedded [default: all found,
-    /// and of those warp32]
+    /// may be repeated. The profiles are warp32, wave64, simd16 and embedded [default: every backend
+    /// found, with warp32 for the simulator]
     #[arg(short, long = "backend", value_name = "BACKEND")]
     backends: Vec<String>,
     /// List the cases and run nothing
@@ -68,14 +68,14 @@ pub struct Check {
     #[arg(long, value_name = "N", default_value_t = Schedules::DEFAULT.count, value_parser = clap::value_parser!(u32).range(1..))]
     schedules: u32,
     /// The seed of the runtime suite's inputs, of the order of slices, of a soak, and of the third
-    /// schedule; each further one has the next [default: 1, and for a soak the time]
+    /// schedule; each further schedule uses the next seed [default: 1, and for a soak the time]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Run only the Ith of N parts of the cases, for `coincide merge`
     #[arg(long, value_name = "I/N", value_parser = Part::parse)]
     shard: Option<Part>,
     /// Give the generated cases fresh events, and compare with the scalar engine: for a time such as
-    /// 10m, or so often, such as 20x
+    /// 10m, or for a number of rounds such as 20x
     #[arg(long, value_name = "DURATION", conflicts_with_all = ["known", "dump"])]
     soak: Option<SoakLength>,
     /// Where a soak saves the cases that fail
@@ -84,7 +84,7 @@ pub struct Check {
     /// Run large cases on the simulator too
     #[arg(long)]
     large: bool,
-    /// Stop a case on a backend after this long [default: when one of its steps takes 300]
+    /// Stop a case on a backend after this long [default: when one of its steps takes 300 seconds]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     timeout: Option<Duration>,
     /// A YAML list of expected failures. They still run, and one that passes fails
@@ -142,13 +142,16 @@ impl Check {
         }
         let prints_to_stderr = clear_stdout_for(self.outputs().map(|(path, _)| path));
         let (halt, recorder) = (interrupt::defer(), self.recording.recorder());
-        let terms = WorkerOptions { timeout: self.timeout, halt, prints_to_stderr, recorder };
-        let (recorder, mut report) = (terms.recorder.as_ref(), Report { shard, ..Report::start() });
+        let worker_options =
+            WorkerOptions { timeout: self.timeout, halt, prints_to_stderr, recorder };
+        let (recorder, mut report) =
+            (worker_options.recorder.as_ref(), Report { shard, ..Report::start() });
         report.kind = if self.soak.is_some() { RunKind::Soak } else { RunKind::Check };
-        let (pool, placed) = match self.prepare(registry, &cases, &terms) {
-            // A night on which no device was there must not leave the last one's green reports.
+        let (pool, placed) = match self.prepare(registry, &cases, &worker_options) {
+            // A run that finds no device must not leave the previous run's passing reports in place.
             Err(Stop::Unavailable(why)) => {
-                (report.interrupted, report.error) = (terms.halt.is_raised(), Some(why.clone()));
+                (report.interrupted, report.error) =
+                    (worker_options.halt.is_raised(), Some(why.clone()));
                 return self.write_reports(&report, recorder).and(Err(Stop::Unavailable(why)));
             }
             other => other?,
@@ -172,7 +175,7 @@ impl Check {
                     seed,
                     large: self.large,
                     failures: &self.failures,
-                    cancellation: &terms.halt,
+                    cancellation: &worker_options.halt,
                     on_progress: &progress_by_share(),
                     on_saved: &|case, file| {
                         let file = file.display();
@@ -203,7 +206,7 @@ impl Check {
             report.results.push(outcome);
         }
         (report.seconds, report.interrupted) =
-            (start.elapsed().as_secs_f64(), terms.halt.is_raised());
+            (start.elapsed().as_secs_f64(), worker_options.halt.is_raised());
         report.error = report.idle_backend();
         if self.soak.is_some() {
             Matrix::show(&report);
@@ -221,7 +224,7 @@ impl Check {
             .map_or_else(|| report.status(self.no_skips).map(exit_code), Err)
     }
 
-    /// Refuses what would make every one of so many shards fail, or all write to one file.
+    /// Refuses options that would make all `count` shards fail, or make them write to the same file.
     pub fn check_for_shards(&self, registry: &Registry, count: usize) -> Result<(), Stop> {
         if self.list || self.shard.is_some() || self.outputs().next().is_some() {
             let problem =
@@ -269,15 +272,15 @@ impl Check {
         Ok(self.known.as_deref().map(KnownFailures::read).transpose()?.unwrap_or_default())
     }
 
-    /// The devices, and those for `--place`.
+    /// Finds the devices that run the cases, and those that `--place` names.
     fn prepare(
         &self,
         registry: &Registry,
         cases: &[Case],
-        terms: &WorkerOptions,
+        worker_options: &WorkerOptions,
     ) -> Result<(WorkerPool, Vec<(String, Target)>), Stop> {
         self.sharing.check()?;
-        let find = |names: &[String]| WorkerPool::find(registry, names, terms.clone());
+        let find = |names: &[String]| WorkerPool::find(registry, names, worker_options.clone());
         let stages = cases.iter().flat_map(Case::stages);
         let placed = self.placement.find(|name| Ok(find(&[name.to_owned()])?.found), stages)?;
         if let Some(folder) = &self.dump {
@@ -286,16 +289,16 @@ impl Check {
         let mut pool = find(&self.backends)?;
         pool.limit_jobs(self.jobs.or(thread::available_parallelism().ok()).map_or(1, usize::from));
         devices::list(&pool.found);
-        let (expected, there) = (self.expect_devices, pool.found.targets.len());
-        if there < expected {
+        let (expected, found) = (self.expect_devices, pool.found.targets.len());
+        if found < expected {
             return Err(Stop::Unavailable(format!(
-                "expected {}, and found {there}",
+                "expected {}, and found {found}",
                 counted(expected, "device")
             )));
         }
         let targets = || pool.found.targets.iter().chain(placed.iter().map(|(_, target)| target));
-        self.recording.check_group(targets(), |targets| metric_groups(targets, terms))?;
-        if let Some(recorder) = &terms.recorder {
+        self.recording.check_group(targets(), |targets| metric_groups(targets, worker_options))?;
+        if let Some(recorder) = &worker_options.recorder {
             // The tables come in this order, whichever backend is the quickest.
             targets().for_each(|target| recorder.add(target.name(), Log::default()));
         }

@@ -1,24 +1,24 @@
-//! Ctrl-C, `kill` and a closed terminal, after which no temporary file is left.
+//! Handles Ctrl-C, `kill` and a closed terminal, so that they leave no temporary file behind.
 
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
+use coincide_formats::temporary;
+use coincide_runner::worker::Cancellation;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
-use coincide_formats::temporary;
-use coincide_runner::worker::Cancellation;
-
-/// Writing to a pipe that nobody reads would take for ever.
+/// How long a command may take to finish after a signal. Without a limit, writing a report to a
+/// pipe that nobody reads would take for ever.
 const TIME_TO_FINISH: Duration = Duration::from_secs(10);
 
 static DEFERRED: Mutex<Option<Cancellation>> = Mutex::new(None);
 static RECEIVED: AtomicI32 = AtomicI32::new(0);
 
-/// Where handlers cannot be set, signals keep their default.
+/// Installs the signal handlers. If that fails, the signals keep their default actions.
 pub fn watch() {
     // `nohup` asks for a hang-up to be ignored, and a handler would undo that.
     let hang_up = (!is_ignored(SIGHUP)).then_some(SIGHUP);
@@ -29,20 +29,20 @@ pub fn watch() {
         for signal in signals.forever() {
             RECEIVED.store(signal, Ordering::SeqCst);
             match &*DEFERRED.lock().unwrap_or_else(PoisonError::into_inner) {
-                Some(halt) => {
-                    halt.raise();
+                Some(cancellation) => {
+                    cancellation.raise();
                     thread::spawn(|| {
                         thread::sleep(TIME_TO_FINISH);
-                        obey();
+                        exit_if_signalled();
                     });
                 }
-                None => obey(),
+                None => exit_if_signalled(),
             }
         }
     });
 }
 
-/// Whether the process ignores `signal`. Where the system does not say, it is taken to.
+/// Whether the process ignores `signal`. If the system does not tell us, we assume that it does.
 fn is_ignored(signal: i32) -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
@@ -50,19 +50,21 @@ fn is_ignored(signal: i32) -> bool {
     mask.is_none_or(|mask| mask >> (signal - 1) & 1 == 1)
 }
 
-/// From now on a signal only raises what this returns, until the command ends with [`obey`].
+/// From now on a signal only raises the returned flag, so that the command can write its reports.
+/// The process then ends in [`exit_if_signalled`].
 pub fn defer() -> Cancellation {
     DEFERRED.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_default().clone()
 }
 
-/// Dies of the signal that has come, if one has, since only then does a shell stop its script.
-pub fn obey() {
+/// If a signal has come, removes the temporary files and ends the process with that signal. An exit
+/// code would not do, because a shell stops its script only if the signal has killed the command.
+pub fn exit_if_signalled() {
     if let signal @ 1.. = RECEIVED.load(Ordering::SeqCst) {
         temporary::remove_all(|| drop(emulate_default_handler(signal)));
     }
 }
 
-/// For a command whose usual end is a signal.
+/// Discards a received signal, for a command such as `scheduler` that normally ends with one.
 pub fn forget() {
     RECEIVED.store(0, Ordering::SeqCst);
 }

@@ -1,4 +1,5 @@
-//! The `coincide` command: one file for each subcommand.
+//! The `coincide` command. Each subcommand has a module, which parses its arguments, calls the
+//! crates below this one, and prints the results.
 
 mod adopt;
 mod bench;
@@ -20,6 +21,7 @@ mod report_options;
 mod scheduler;
 mod sharing;
 mod submit;
+mod values;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -27,13 +29,13 @@ use std::process::ExitCode;
 use clap::{Args, CommandFactory, Parser};
 use coincide_core::chain::{Chain, SettingError, Settings};
 use coincide_formats::names::counted;
+use coincide_formats::output;
+use coincide_formats::temporary::TemporaryFolder;
 use coincide_report::RunStatus;
 use coincide_report::terminal::{clear_stdout_for, note, say};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::{Registry, Stop};
-use coincide_formats::output;
-use coincide_formats::temporary::TemporaryFolder;
 use earlier_verdicts::EarlierVerdicts;
 
 const EXAMPLES: &str = "\
@@ -70,7 +72,7 @@ enum Command {
     Adopt(adopt::Adopt),
     /// Write simulated events, with their truth
     Generate(generate::Generate),
-    /// Share a device between processes, slice by slice
+    /// Share a device between processes, which take turns to run parts of their launches
     Scheduler(scheduler::Scheduler),
     /// Record goldens, showing what changes
     Bless(bless::Bless),
@@ -93,14 +95,14 @@ pub fn run(registry: &Registry) -> Result<ExitCode, Stop> {
         }
         mistake.exit()
     });
-    let scratch = command.compiles_in_this_process().then(own_scratch);
+    let scratch = command.compiles_in_this_process().then(redirect_temporary_files);
     let ended = (earlier.withdraw("the run that was to write this report has not ended"))
         .and_then(|()| dispatch(command, registry));
     if let Err(stop) = &ended {
         let _ = earlier.withdraw(&stop.to_string());
     }
     drop(scratch);
-    interrupt::obey();
+    interrupt::exit_if_signalled();
     ended
 }
 
@@ -110,8 +112,8 @@ impl Command {
     }
 }
 
-/// Sends the compilers' temporary files to one folder, which a signal removes too.
-fn own_scratch() -> Option<TemporaryFolder> {
+/// Sends the compilers' temporary files to one folder, which is also removed after a signal.
+fn redirect_temporary_files() -> Option<TemporaryFolder> {
     let folder = TemporaryFolder::new().ok()?;
     tempfile::env::override_temp_dir(folder.path()).ok()?;
     Some(folder)
@@ -144,12 +146,12 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Stop> {
 #[derive(Args)]
 struct SetOptions {
     /// Set a parameter; may be repeated
-    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = values::setting)]
     set: Vec<(String, String)>,
 }
 
 impl SetOptions {
-    /// Gives the parameters to `reader`. Of two values for one name, the later counts.
+    /// Gives the parameters to `reader`. If a name is set twice, the later value counts.
     fn read<T>(
         &self,
         reader: impl FnOnce(&Settings) -> Result<T, SettingError>,
@@ -157,7 +159,7 @@ impl SetOptions {
         reader(&self.settings()).map_err(|error| Stop::at("--set", error))
     }
 
-    /// Refuses to write `output` if a parameter names it.
+    /// Refuses to write `output` if a parameter names it as an input file.
     fn keep_apart(&self, chain: &dyn Chain, output: &Path) -> Result<(), Stop> {
         Ok((self.set.iter().filter(|(name, value)| chain.names_file(name, value))).try_for_each(
             |(name, path)| {
@@ -171,17 +173,12 @@ impl SetOptions {
     }
 }
 
-fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
-    Ok((name.trim().to_owned(), value.to_owned()))
-}
-
 /// A bar on standard error, which shows only on a terminal.
 fn progress(steps: u64) -> ProgressBar {
     bar(steps, "{bar:30} {pos}/{len} {wide_msg}")
 }
 
-/// A bar that is told which share of the work is done.
+/// A bar that is given the fraction of the work that is done, from 0 to 1.
 fn progress_by_share() -> impl Fn(f64) + Sync {
     let bar = bar(1000, "{bar:30} {percent}%, about {eta} left");
     move |share| bar.set_position((share * 1000.0) as u64)

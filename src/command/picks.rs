@@ -2,9 +2,9 @@
 
 use clap::Args;
 use coincide_core::table::Schema;
+use coincide_formats::mapping::{Mapping, Picks};
 
 use crate::Stop;
-use coincide_formats::mapping::{Mapping, Picks};
 
 #[derive(Args)]
 pub struct PickOptions {

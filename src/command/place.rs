@@ -2,23 +2,20 @@
 
 use clap::Args;
 use coincide_core::chain::Stage;
-
-use crate::{Found, Stop, Target};
 use coincide_formats::names::unknown_name;
+
+use super::values;
+use crate::{Found, Stop, Target};
 
 #[derive(Args)]
 pub struct PlaceOptions {
     /// Run one stage on another backend; may be repeated
-    #[arg(long, value_name = "STAGE=BACKEND", value_parser = stage_and_backend)]
+    #[arg(long, value_name = "STAGE=BACKEND", value_parser = values::placement)]
     pub place: Vec<(String, String)>,
 }
 
-fn stage_and_backend(text: &str) -> Result<(String, String), &'static str> {
-    super::name_and_value(text).map_err(|_| "write it as STAGE=BACKEND")
-}
-
 impl PlaceOptions {
-    /// Each stage that is named must be among `stages`.
+    /// Finds the backend for each placed stage, and refuses a name that is not among `stages`.
     pub fn find<'a>(
         &self,
         find_backend: impl Fn(&str) -> Result<Found, Stop>,

@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use clap::Args;
 use coincide_core::backend::MetricGroup;
-use indexmap::IndexSet;
-
-use super::{note, say};
-use crate::{Recorder, Stop, Target};
 use coincide_formats::names::unknown_name;
 use coincide_formats::output::Output;
 use coincide_formats::text::printable;
-use coincide_runner::timeline::{DEFAULT_GROUP, KernelTable, PERIODS, Plan, find_group};
+use coincide_runner::timeline::{DEFAULT_GROUP, KernelTable, Plan, find_group};
+use indexmap::IndexSet;
+
+use super::{note, say, values};
+use crate::{Recorder, Stop, Target};
 
 #[derive(Args)]
 pub struct RecordingOptions {
@@ -22,18 +22,11 @@ pub struct RecordingOptions {
     #[arg(long, value_name = "GROUP")]
     metrics: Option<String>,
     /// Milliseconds between samples
-    #[arg(long, value_name = "MS", default_value = "10", requires = "metrics", value_parser = period)]
+    #[arg(long, value_name = "MS", default_value = "10", requires = "metrics", value_parser = values::sampling_period)]
     metrics_period: Duration,
     /// Write a timeline as Chrome trace JSON, for Perfetto, and show a table of the kernels
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
-}
-
-fn period(text: &str) -> Result<Duration, String> {
-    let [least, most] = PERIODS.map(|period| period.as_micros() as f64 / 1e3);
-    let given = text.trim().parse().ok().filter(|given: &f64| (least..=most).contains(given));
-    let period = given.map(|milliseconds| Duration::from_secs_f64(milliseconds / 1e3));
-    period.ok_or_else(|| format!("give a number of milliseconds from {least} to {most}"))
 }
 
 impl RecordingOptions {

@@ -1,4 +1,4 @@
-//! `coincide scheduler`.
+//! `coincide scheduler`, which lets several processes take turns on one device.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -7,30 +7,30 @@ use std::thread;
 use std::time::Duration;
 
 use clap::Args;
-use coincide_scheduler::{Account, Rules, Socket, Status, serve};
-use console::{Alignment, measure_text_width, pad_str};
-
-use super::{clear_stdout_for, interrupt, note, say};
-use crate::Stop;
 use coincide_formats::output::{Output, keep_apart};
 use coincide_formats::text::printable;
 use coincide_report::output_kind::OutputKind;
 use coincide_runner::sharing;
+use coincide_scheduler::{Account, Rules, Socket, Status, serve};
+use console::{Alignment, measure_text_width, pad_str};
+
+use super::{clear_stdout_for, interrupt, note, say, values};
+use crate::Stop;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  coincide scheduler --socket /tmp/gpu0")]
 pub struct Scheduler {
-    /// Where to listen. Run one scheduler for each device
+    /// The Unix socket to listen on. Run one scheduler for each device
     #[arg(long, value_name = "PATH")]
     socket: PathBuf,
-    /// How long a turn should be
-    #[arg(long, value_name = "MS", default_value = "1", value_parser = milliseconds)]
+    /// How long one client's turn on the device should last
+    #[arg(long, value_name = "MS", default_value = "1", value_parser = values::scheduler_time)]
     target: Duration,
     /// How long a client that does not end its turn can keep others waiting
-    #[arg(long, value_name = "MS", default_value = "500", value_parser = milliseconds)]
+    #[arg(long, value_name = "MS", default_value = "500", value_parser = values::scheduler_time)]
     lease: Duration,
     /// The socket's permissions, in octal: 660 lets its group in, and 666 everyone
-    #[arg(long, value_name = "MODE", default_value = "600", value_parser = mode)]
+    #[arg(long, value_name = "MODE", default_value = "600", value_parser = values::socket_mode)]
     mode: u32,
     /// Print the report of the scheduler that listens there, and start none
     #[arg(long, conflicts_with_all = ["target", "lease", "mode"])]
@@ -38,20 +38,6 @@ pub struct Scheduler {
     /// Also write the report as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
-}
-
-fn milliseconds(text: &str) -> Result<Duration, &'static str> {
-    let value = text.trim().parse::<f64>().ok().filter(|value| (0.01..=60_000.0).contains(value));
-    value
-        .map(|value| Duration::from_secs_f64(value / 1e3))
-        .ok_or("give milliseconds from 0.01 to 60000")
-}
-
-fn mode(text: &str) -> Result<u32, &'static str> {
-    u32::from_str_radix(text, 8)
-        .ok()
-        .filter(|mode| (0o600..=0o777).contains(mode))
-        .ok_or("give an octal mode from 600 to 777")
 }
 
 impl Scheduler {
@@ -78,7 +64,7 @@ impl Scheduler {
         if rules.lease < rules.target * 2 {
             return Err(Stop::at("--lease", "it must be at least twice --target"));
         }
-        let halt = interrupt::defer();
+        let cancellation = interrupt::defer();
         let socket = Socket::bind(&self.socket, self.mode)
             .map_err(|error| Stop::at(&path, format!("cannot listen there: {error}")))?;
         note(format!(
@@ -88,7 +74,8 @@ impl Scheduler {
         // A log that nobody reads must not hold the clients up.
         let (log, lines) = mpsc::sync_channel(1000);
         thread::spawn(move || lines.into_iter().for_each(note));
-        let status = serve(&socket, rules, || halt.is_raised(), &|line| drop(log.try_send(line)));
+        let status =
+            serve(&socket, rules, || cancellation.is_raised(), &|line| drop(log.try_send(line)));
         interrupt::forget();
         status.map_err(|error| Stop::Failed(format!("{path}: {error}")))
     }

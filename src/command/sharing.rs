@@ -4,19 +4,20 @@ use std::num::NonZeroU32;
 
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
-
-use crate::{Share, Stop};
 use coincide_runner::sharing::{self, Sharing};
+
+use super::values;
+use crate::{Share, Stop};
 
 #[derive(Args)]
 pub struct SharingOptions {
     /// Run each launch as slices of this many groups, in a seeded order
-    #[arg(long, value_name = "GROUPS", value_parser = groups)]
+    #[arg(long, value_name = "GROUPS", value_parser = values::groups)]
     slice: Option<NonZeroU32>,
     /// Share the device through the `coincide scheduler` that listens here
     #[arg(long, value_name = "PATH", value_parser = NonEmptyStringValueParser::new())]
     scheduler: Option<String>,
-    /// With --scheduler, higher ones go first
+    /// With --scheduler, this run's priority. Runs with a higher one go first
     #[arg(
         long,
         value_name = "N",
@@ -25,13 +26,9 @@ pub struct SharingOptions {
         allow_negative_numbers = true
     )]
     priority: i32,
-    /// With --scheduler, this run's claim among those of its priority, from 1 to 1000
+    /// With --scheduler, this run's share of the device relative to runs of the same priority, from 1 to 1000
     #[arg(long, value_name = "N", default_value_t = 1, requires = "scheduler")]
     weight: u32,
-}
-
-fn groups(text: &str) -> Result<NonZeroU32, String> {
-    text.trim().parse().map_err(|_| format!("give a whole number from 1 to {}", u32::MAX))
 }
 
 impl SharingOptions {
