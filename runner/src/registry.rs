@@ -69,7 +69,8 @@ impl Registry {
 
     /// The names to ask the drivers for, given the user's `names`. Each plug-in is asked for
     /// separately, so that a broken one does not hide the others.
-    pub(crate) fn expand(&self, names: &[String]) -> Result<Vec<String>, Stop> {
+    #[doc(hidden)]
+    pub fn expand(&self, names: &[String]) -> Result<Vec<String>, Stop> {
         let all = self.drivers.iter().map(|driver| driver.name().to_owned());
         let mut expanded = indexmap::IndexSet::new();
         for name in names.iter().cloned().chain(all.filter(|_| names.is_empty())) {

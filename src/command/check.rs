@@ -324,7 +324,7 @@ impl Check {
         inputs.extend(
             self.known.iter().map(|known| (Path::new(known), "the list of known failures")),
         );
-        check_apart(self.outputs(), &inputs)
+        Ok(check_apart(self.outputs(), &inputs)?)
     }
 
     /// The job that runs `case` on `target` with this command's options.

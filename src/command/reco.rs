@@ -143,7 +143,7 @@ impl Reco {
     ) -> Result<(), Stop> {
         run.paths().try_for_each(|(path, what)| keep_apart(trace, path, what))?;
         self.parameters.keep_apart(chain, trace)?;
-        OutputKind::Trace.check_path(trace)
+        Ok(OutputKind::Trace.check_path(trace)?)
     }
 }
 
