@@ -49,7 +49,7 @@ pub use coincide_core::{
     Error, args, backend, chain, compare, conditions, device, program, table, twin,
 };
 #[doc(hidden)]
-pub use coincide_runner::bench::workloads::Workload;
+pub use coincide_runner::case::workloads::Workload;
 pub use coincide_runner::{Found, Recorder, Registry, Stop, Target};
 pub use coincide_scheduler::Share;
 
@@ -76,10 +76,12 @@ pub fn run(registry: &Registry, entry: Entry) -> ExitCode {
         _ if worker::is_wanted() => worker::serve(registry).map(|()| ExitCode::SUCCESS),
         #[cfg(feature = "command")]
         Entry::Command => command::run(registry),
-        Entry::Tests => case::locate(&[]).and_then(|cases| harness::run(registry, cases)),
-        Entry::Cases(folder) => {
-            case::locate_folder(&folder).and_then(|cases| harness::run(registry, cases))
+        Entry::Tests => {
+            case::locate(&[]).map_err(Stop::from).and_then(|cases| harness::run(registry, cases))
         }
+        Entry::Cases(folder) => case::locate_folder(&folder)
+            .map_err(Stop::from)
+            .and_then(|cases| harness::run(registry, cases)),
     };
     outcome.unwrap_or_else(|stop| report_stop(&stop))
 }

@@ -73,6 +73,12 @@ impl Shard {
                 Vec::from_iter(case.files().iter().map(|file| hash_file(file).unwrap_or_default()));
             if let Case::Chain(case) = case {
                 sources.extend(case.chain.program().sources.iter().map(|source| source.hash()));
+                // A built-in case has no files on disk, so its golden counts through its hashes.
+                if case.location.is_builtin {
+                    sources.extend(
+                        case.stored_hashes().values().flat_map(|table| table.values().cloned()),
+                    );
+                }
             }
             (case.name().to_owned(), text, sources)
         };

@@ -1,7 +1,9 @@
 //! Finds cases, runs them on devices in worker processes, judges and times them, and gives the
 //! results as plain data. It is part of coincide's workings, and has no stable interface of its own.
 
+pub mod adopt;
 pub mod bench;
+pub mod bless;
 pub mod case;
 pub mod check;
 pub mod dump;

@@ -120,7 +120,7 @@ pub fn files_of(cases: &[Case]) -> Result<Vec<PathBuf>, Stop> {
     }
 }
 
-pub fn group_size(text: &str) -> Result<u32, String> {
+pub fn group_size(text: &str) -> Result<u32, case::chain::BadGroupSize> {
     case::chain::check_group_size(text.parse().unwrap_or(0))
 }
 

@@ -113,7 +113,7 @@ fn a_report_replaces_neither_a_case_nor_the_other_report() {
         folder.refusal("check case.yaml --json a --junit ./a"),
         "./a: it is the JSON report, and would be replaced"
     );
-    assert_eq!(folder.list("."), ["case.yaml", "expected.npz"]);
+    assert_eq!(folder.list("."), ["case.yaml", "expected.hashes", "expected.npz"]);
 }
 
 #[test]

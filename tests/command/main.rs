@@ -21,6 +21,7 @@ mod profiles;
 mod reco;
 mod recording;
 mod released;
+mod runtime_page;
 mod shards;
 mod soak;
 mod submit;

@@ -114,7 +114,7 @@ fn each_rare_path_is_taken_in_some_golden() {
 #[test]
 fn no_option_changes_a_hash() {
     let hashes = |case: &Path| {
-        fs::read_to_string(case.join("case.yaml"))
+        fs::read_to_string(case.join("expected.hashes"))
             .unwrap()
             .split_once("hashes:")
             .unwrap()

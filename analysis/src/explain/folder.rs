@@ -77,7 +77,7 @@ impl StagedFolder {
 
     /// The case that has been written.
     pub fn load(&self, registry: &Registry) -> Result<Case, Stop> {
-        Case::load(registry, CaseLocation::on_disk(self.staged().join("case.yaml")))
+        Ok(Case::load(registry, CaseLocation::on_disk(self.staged().join("case.yaml")))?)
     }
 
     pub fn commit(self) -> Result<PathBuf, Stop> {

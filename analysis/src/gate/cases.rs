@@ -2,8 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use coincide_runner::bench::workloads;
-use coincide_runner::case::{self, Case, CaseLocation};
+use coincide_runner::case::{self, Case, CaseLocation, workloads};
 use coincide_runner::{Registry, Stop};
 use indexmap::IndexMap;
 

@@ -3,24 +3,3 @@ description: Points at one place, with equal and unequal weights, under radii of
 chain: clue
 parameters: {dc: 0, rhoc: 2.5}
 input: {file: input.csv}
-hashes:
-  input:
-    offsets: bb0931633f068790ee6d03f1b6cc58337222444327dd06c19ec118e6ed9f3123
-    x: 9dec19f58fceb98fa2bf8c8cd5056de1b125dfff32237e915a107593ded18489
-    y: 186d98f0e1e66009160dd89a618c7464e00c5d3584d8183ab85a3b44d49a78a9
-    layer: b1d0aadc31e79eae6cdd896aa11183a11747eaf5385e5fb3e01f90158868b3de
-    weight: 199660e4a4ff59f65a686339cb499016f4dfacba4962527269b32db0e0d52df6
-  densities:
-    offsets: bb0931633f068790ee6d03f1b6cc58337222444327dd06c19ec118e6ed9f3123
-    rho: 98ac9de8d8bea5280ac0e875bbbc01ace564669e649ca69d0a349005cead8604
-  nearest_higher:
-    offsets: bb0931633f068790ee6d03f1b6cc58337222444327dd06c19ec118e6ed9f3123
-    delta: f3cd1c4b64c5860da005a0bef9106416f35c06ea49f0bd361015984de30e4de0
-    nearest: cf1cc522dbc66ae0c81db0f94b9820a1c3f85ae96f0076d590940b736078ae1f
-  points:
-    offsets: bb0931633f068790ee6d03f1b6cc58337222444327dd06c19ec118e6ed9f3123
-    rho: 98ac9de8d8bea5280ac0e875bbbc01ace564669e649ca69d0a349005cead8604
-    delta: f3cd1c4b64c5860da005a0bef9106416f35c06ea49f0bd361015984de30e4de0
-    nearest: cf1cc522dbc66ae0c81db0f94b9820a1c3f85ae96f0076d590940b736078ae1f
-    seed: 4d664353b86b093069853e4d0d98869abfc4ab1a66ede5ebce279fd59a43efec
-    cluster: aa9092c3407c548ce8834f7bda59d3af23ee21406d57090e69ba896a5398edcb

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use serde::de::IgnoredAny;
 
-use crate::Stop;
+use coincide_formats::InputError;
 use coincide_formats::yaml::Document;
 
 const EXTENSIONS: [&str; 2] = ["yaml", "yml"];
@@ -22,11 +22,11 @@ pub struct Contents {
 }
 
 /// Searches `root` and the folders that it links to, each of them once.
-pub fn search(root: &Path) -> Result<Contents, Stop> {
+pub fn search(root: &Path) -> Result<Contents, InputError> {
     let (mut contents, mut visited) = (Contents::default(), HashSet::new());
     let mut pending = VecDeque::from([root.to_owned()]);
     while let Some(folder) = pending.pop_front() {
-        let unreadable = |error| Stop::at(folder.display(), error);
+        let unreadable = |error| InputError::at(folder.display(), error);
         if !visited.insert(folder.canonicalize().map_err(unreadable)?) {
             continue;
         }
@@ -49,7 +49,7 @@ pub fn search(root: &Path) -> Result<Contents, Stop> {
 }
 
 impl Contents {
-    fn add_file(&mut self, path: PathBuf) -> Result<(), Stop> {
+    fn add_file(&mut self, path: PathBuf) -> Result<(), InputError> {
         let is_yaml = path.extension().is_some_and(|extension| {
             EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
         });
@@ -58,10 +58,10 @@ impl Contents {
             Err(error) if is_yaml || path.extension().is_none() => {
                 let what = if path.is_symlink() { "follow this link" } else { "read it" };
                 let problem = format!("cannot {what} to look for cases: {error}");
-                return Err(Stop::at(path.display(), problem));
+                return Err(InputError::at(path.display(), problem));
             }
             Ok(metadata) if is_yaml && !metadata.is_file() => {
-                return Err(Stop::at(path.display(), "it is not a regular file"));
+                return Err(InputError::at(path.display(), "it is not a regular file"));
             }
             _ if is_yaml => self.cases.extend((!holds_conditions(&path)).then_some(path)),
             _ => self.excluded.extend(holds_a_case(&path).then_some(path)),

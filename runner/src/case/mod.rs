@@ -2,11 +2,15 @@
 //! probe of the backend itself.
 
 pub mod chain;
+mod embedded;
 mod find;
 mod folder;
 pub mod kernel;
+mod location;
+mod runtime;
 mod variant;
 pub mod waiver;
+pub mod workloads;
 
 use std::path::PathBuf;
 
@@ -15,17 +19,29 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 pub use chain::ChainCase;
-pub use find::{CaseLocation, locate, locate_folder, locate_for_timing};
+pub use find::{locate, locate_folder, locate_for_timing};
 pub use kernel::KernelCase;
+pub(crate) use location::CASE_FILE;
+pub use location::CaseLocation;
+pub use runtime::RuntimeCase;
 pub use variant::{Rebuilt, Variant};
 pub use waiver::Waiver;
 
-use crate::runtime::RuntimeCase;
-use crate::{Registry, Stop};
-use coincide_formats::text;
+use crate::Registry;
+use coincide_formats::InputError;
 use coincide_formats::yaml::Document;
 
-const FORMAT: u32 = 1;
+/// The version of the cases that this release reads and writes.
+pub(crate) const FORMAT: u32 = 1;
+
+/// What a case's YAML file describes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CaseKind {
+    /// A run of a registered chain.
+    Chain,
+    /// Launches of a user's own kernels.
+    Kernel,
+}
 
 /// A case whose definition is valid. Whether its stored answers are whole shows when it is run.
 pub enum Case {
@@ -35,13 +51,13 @@ pub enum Case {
 }
 
 /// Loads the cases that `names` pick; with no names, every built-in case.
-pub fn find(registry: &Registry, names: &[String]) -> Result<Vec<Case>, Stop> {
+pub fn find(registry: &Registry, names: &[String]) -> Result<Vec<Case>, InputError> {
     locate(names)?.into_iter().map(|location| Case::load(registry, location)).collect()
 }
 
 /// A case's YAML file, once it is known to be in a format that this release reads, and whether it
 /// is for a user's own kernels.
-pub fn read(location: &CaseLocation) -> Result<(Document, bool), Stop> {
+pub fn read(location: &CaseLocation) -> Result<(Document, CaseKind), InputError> {
     // The version comes first, because it explains any key that this release does not know.
     #[derive(Deserialize)]
     #[serde(expecting = "a case, with the keys `format` and either `source` or `chain`")]
@@ -50,22 +66,23 @@ pub fn read(location: &CaseLocation) -> Result<(Document, bool), Stop> {
         chain: Option<IgnoredAny>,
         input: Option<IgnoredAny>,
     }
-    let path = location.show(&location.file);
-    let bytes = location.read(&location.file).map_err(|error| Stop::at(&path, error))?;
-    let document = Document { text: text::decode(&bytes, &path)?.into_owned(), path };
+    let document = location.document(&location.file)?;
     let Heading { format, chain, input } = document.parse()?;
     document.require_format(format, FORMAT)?;
-    Ok((document, chain.is_none() && input.is_none()))
+    let is_chain = chain.is_some() || input.is_some();
+    Ok((document, if is_chain { CaseKind::Chain } else { CaseKind::Kernel }))
 }
 
 impl Case {
-    pub fn load(registry: &Registry, location: CaseLocation) -> Result<Self, Stop> {
+    pub fn load(registry: &Registry, location: CaseLocation) -> Result<Self, InputError> {
         if let Some(case) = RuntimeCase::at(&location) {
             return Ok(Self::Runtime(case));
         }
         Ok(match read(&location)? {
-            (document, true) => Self::Kernel(KernelCase::parse(document, location)?.into()),
-            (document, false) => {
+            (document, CaseKind::Kernel) => {
+                Self::Kernel(KernelCase::parse(document, location)?.into())
+            }
+            (document, CaseKind::Chain) => {
                 Self::Chain(ChainCase::parse(registry, &document, location)?.into())
             }
         })

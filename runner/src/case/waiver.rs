@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use coincide_core::backend::{Finding, FindingKind};
 use serde::{Deserialize, Serialize};
 
-use crate::Stop;
+use coincide_formats::InputError;
 use coincide_formats::yaml::{Document, KeyPath};
 
 /// As it is written.
@@ -31,30 +31,26 @@ pub struct Waiver {
     pub reason: String,
 }
 
-pub fn read_all(given: &[Definition], document: &Document) -> Result<Vec<Waiver>, Stop> {
+pub fn read_all(given: &[Definition], document: &Document) -> Result<Vec<Waiver>, InputError> {
     let read = |(index, given)| Waiver::new(given, &document.at("waive").index(index));
     given.iter().enumerate().map(read).collect()
 }
 
 impl Waiver {
-    fn new(given: &Definition, place: &KeyPath<'_>) -> Result<Self, Stop> {
+    fn new(given: &Definition, place: &KeyPath<'_>) -> Result<Self, InputError> {
         let site = given.at.rsplit_once(':').filter(|(file, _)| !file.is_empty());
         let (file, line) = (site.and_then(|(file, line)| Some((file.into(), line.parse().ok()?))))
             .ok_or_else(|| place.key("at").error("write it as FILE:LINE"))?;
         if given.kind == FindingKind::Mismatch {
-            return Err(place
-                .key("kind")
-                .error("a mismatch cannot be waived; give a tolerance")
-                .into());
+            return Err(place.key("kind").error("a mismatch cannot be waived; give a tolerance"));
         }
         if given.kind == FindingKind::Hang {
             return Err(place
                 .key("kind")
-                .error("a hang cannot be waived, since it leaves no result")
-                .into());
+                .error("a hang cannot be waived, since it leaves no result"));
         }
         if given.reason.trim().is_empty() {
-            return Err(place.key("reason").error("say why the finding is meant").into());
+            return Err(place.key("reason").error("say why the finding is meant"));
         }
         Ok(Self { kind: given.kind, file, line, reason: given.reason.clone() })
     }

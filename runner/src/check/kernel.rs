@@ -133,7 +133,7 @@ impl Job {
         must_agree: impl Fn(usize) -> bool + Copy,
         outcome: &mut Outcome,
     ) -> Result<Vec<Table>, Stop> {
-        let mut sources = case.units_for(target.info()).map_err(Stop::Unavailable)?;
+        let mut sources = case.units_for(target.info())?;
         sources.retain(|source| self.source.as_ref().is_none_or(|only| *only == source.file));
         if sources.is_empty() {
             return Err(Stop::Unavailable("the device cannot run that source".into()));
@@ -239,7 +239,7 @@ pub fn stored_answer(case: &KernelCase, expectation: &Expectation) -> Result<Opt
         Answer::File(file) => {
             let place = case.document.at("expect").key(&array.name).key("file");
             let answer = array.read_answer(file);
-            let answer = answer.map_err(|why| place.error(format!("{}: {why}", file.display())))?;
+            let answer = answer.map_err(|error| place.error(error))?;
             match array.len.filter(|&len| len != answer.rows()) {
                 Some(len) => Err(Stop::Failed(format!(
                     "damaged golden: {} has {} elements, and `{}` has {len}",

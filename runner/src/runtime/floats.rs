@@ -7,7 +7,9 @@ use std::ops::RangeInclusive;
 use coincide_core::args;
 use coincide_core::compare::describe_values;
 
-use super::numbers::{Expression, OPERATIONS, OWN_MATHS, PRODUCTS_IN_SUMS, Row, is_same, multiply};
+use super::numbers::{
+    Expression, OPERATIONS, OWN_MATHS, Operation, PRODUCTS_IN_SUMS, Row, is_same, multiply,
+};
 use super::{Rig, Tested, ensure};
 
 /// Exponents whose sums, products and quotients are all normal.
@@ -32,39 +34,42 @@ fn rows(rig: &mut Rig<'_>, exponents: [RangeInclusive<i32>; 3]) -> Vec<Row> {
     bits.iter().map(|bits| [0, 1, 2].map(|at| float(bits[at], &exponents[at]))).collect()
 }
 
-/// Runs a kernel that makes `all` of each row, and checks those that are `picked`.
+/// Runs the kernel `name`, which computes `all` the expressions for each row. It checks the results
+/// that `counts` accepts, of every expression or `only` of those that test one operation.
 fn check(
     rig: &Rig<'_>,
     (name, all): (&str, &[Expression]),
     rows: &[Row],
-    picked: impl Fn(&str) -> bool,
+    only: Option<Operation>,
     counts: fn(f32) -> bool,
 ) -> Tested {
     let operands = rig.buffer("operands", rows.as_flattened())?;
     let results = rig.output::<f32>("results", all.len() * rows.len())?;
     rig.kernel(name)?.run(&rig.queue, rows.len(), args![operands, results, rows.len() as u32])?;
     let results: Vec<f32> = rig.read(&results)?;
-    for (column, expression) in all.iter().enumerate().filter(|(_, one)| picked(one.text)) {
+    let is_selected = |one: &Expression| only.is_none_or(|operation| one.operation == operation);
+    ensure!(all.iter().any(is_selected), "the probe has no expression of `{name}` to check");
+    for (column, expression) in all.iter().enumerate().filter(|(_, one)| is_selected(one)) {
         let own = results.iter().skip(column).step_by(all.len());
         expression.check(rows.iter().copied().zip(own.copied()), counts)?;
     }
     Ok(())
 }
 
-fn operate(rig: &Rig<'_>, rows: &[Row], picked: impl Fn(&str) -> bool) -> Tested {
-    check(rig, ("operate", &OPERATIONS), rows, picked, |result| !result.is_subnormal())
+fn operate(rig: &Rig<'_>, rows: &[Row], only: Option<Operation>) -> Tested {
+    check(rig, ("operate", &OPERATIONS), rows, only, |result| !result.is_subnormal())
 }
 
 pub fn arithmetic(rig: &mut Rig<'_>) -> Tested {
     // Neighbouring exponents make many ties.
     let mut rows = [rows(rig, [NEAR_ONE; 3]), rows(rig, [ORDINARY; 3])].concat();
     rows.extend([[1.5, 1.5, 1.0], [-3.0, 3.0, 1e10]]);
-    operate(rig, &rows, |text| !["fma(", "/", "sqrt"].iter().any(|later| text.contains(later)))
+    operate(rig, &rows, Some(Operation::Arithmetic))
 }
 
 pub fn contraction(rig: &mut Rig<'_>) -> Tested {
     let rows = rows(rig, [NEAR_ONE; 3]);
-    check(rig, ("multiply_then_add", &PRODUCTS_IN_SUMS), &rows, |_| true, |_| true)
+    check(rig, ("multiply_then_add", &PRODUCTS_IN_SUMS), &rows, None, |_| true)
 }
 
 pub fn fma(rig: &mut Rig<'_>) -> Tested {
@@ -73,25 +78,25 @@ pub fn fma(rig: &mut Rig<'_>) -> Tested {
     rows.iter_mut().step_by(2).for_each(|[a, b, c]| *c = -multiply(*a, *b));
     // Just off a tie, which an emulation through doubles lands on and then breaks the wrong way.
     rows.push([1.0 + f32::EPSILON, (1.0 - f32::EPSILON) * f32::EPSILON / 2.0, 1.0 + f32::EPSILON]);
-    operate(rig, &rows, |text| text.starts_with("fma("))
+    operate(rig, &rows, Some(Operation::Fma))
 }
 
 pub fn division(rig: &mut Rig<'_>) -> Tested {
     let mut rows = rows(rig, [ORDINARY; 3]);
     // A fast division gives zero for such a divisor.
     rows.push([f32::MAX / 3.0, f32::MAX / 1.5, 1.0]);
-    operate(rig, &rows, |text| text.starts_with("a /"))
+    operate(rig, &rows, Some(Operation::Division))
 }
 
 pub fn root(rig: &mut Rig<'_>) -> Tested {
     let rows = rows(rig, [-120..=120, -120..=120, ORDINARY]);
     let rows: Vec<Row> = rows.iter().map(|row| row.map(f32::abs)).collect();
-    operate(rig, &rows, |text| text.contains("sqrt"))
+    operate(rig, &rows, Some(Operation::Root))
 }
 
 pub fn denormals_in(rig: &mut Rig<'_>) -> Tested {
     let rows = [rows(rig, [DENORMAL, 40..=60, DENORMAL]), rows(rig, [DENORMAL; 3])].concat();
-    operate(rig, &rows, |_| true)
+    operate(rig, &rows, None)
 }
 
 pub fn denormals_out(rig: &mut Rig<'_>) -> Tested {
@@ -99,22 +104,22 @@ pub fn denormals_out(rig: &mut Rig<'_>) -> Tested {
     // For differences, products and quotients.
     let kinds = [[LEAST; 3], [-75..=-64, -75..=-64, LEAST], [-75..=-64, 64..=75, LEAST]];
     let rows = kinds.map(|exponents| rows(rig, exponents)).concat();
-    check(rig, ("operate", &OPERATIONS), &rows, |_| true, f32::is_subnormal)
+    check(rig, ("operate", &OPERATIONS), &rows, None, f32::is_subnormal)
 }
 
 pub fn special_values(rig: &mut Rig<'_>) -> Tested {
     let pairs = SPECIAL.into_iter().flat_map(|a| SPECIAL.map(|b| (a, b)));
     let rows: Vec<Row> = pairs.flat_map(|(a, b)| SPECIAL.map(|c| [a, b, c])).collect();
-    operate(rig, &rows, |_| true)
+    operate(rig, &rows, None)
 }
 
 pub fn own_maths(rig: &mut Rig<'_>) -> Tested {
-    // WorkerOptions that are cut, terms that are clamped, and the whole range of the logarithm.
+    // These give terms that are truncated, terms that are clamped, and the whole range of the logarithm.
     let kinds = [[NEAR_ONE; 3], [const { -40..=32 }; 3], [-126..=127, 28..=32, 28..=32]];
     let mut rows = kinds.map(|exponents| rows(rig, exponents)).concat();
     rows.iter_mut().for_each(|[a, ..]| *a = a.abs());
     rows.push([1.0, 1e9, -1e9]);
-    check(rig, ("use_own_maths", &OWN_MATHS), &rows, |_| true, |_| true)
+    check(rig, ("use_own_maths", &OWN_MATHS), &rows, None, |_| true)
 }
 
 pub fn conversions(rig: &mut Rig<'_>) -> Tested {

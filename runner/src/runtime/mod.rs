@@ -21,16 +21,13 @@ use coincide_core::backend::{DeviceError, DeviceInfo};
 use coincide_core::chain::RunOptions;
 use coincide_core::program::{Int64Use, Language, Math, Program, Source};
 
+pub use probes::PROBES;
 pub use rig::{Rig, Run};
-
-use crate::case::CaseLocation;
-use probes::PROBES;
-
-const FOLDER: &str = "runtime/";
 
 /// One promise, and the test of it.
 pub struct Probe {
-    name: &'static str,
+    /// The name of its case, after `runtime/`.
+    pub name: &'static str,
     needs: Needs,
     pub test: fn(&mut Rig<'_>) -> Tested,
     pub promise: &'static str,
@@ -81,28 +78,10 @@ macro_rules! ensure {
 }
 use ensure;
 
-/// The names of the cases, the most basic first.
-pub fn names() -> impl Iterator<Item = String> {
-    PROBES.iter().map(|probe| format!("{FOLDER}{}", probe.name))
-}
-
-/// A probe as a case.
-pub struct RuntimeCase {
-    pub location: CaseLocation,
-    pub probe: &'static Probe,
-}
-
-impl RuntimeCase {
-    /// The case at `location`, if it is one of this suite.
-    pub fn at(location: &CaseLocation) -> Option<Self> {
-        let name = location.name.strip_prefix(FOLDER).filter(|_| location.is_builtin)?;
-        let probe = PROBES.iter().find(|probe| probe.name == name)?;
-        Some(Self { location: location.clone(), probe })
-    }
-
-    /// Why it cannot run on a device, if it cannot.
+impl Probe {
+    /// Why the probe cannot run on `device`, if it cannot.
     pub fn obstacle(&self, device: &DeviceInfo) -> Option<String> {
-        let (needs, most) = (self.probe.needs, device.max_group_size[0]);
+        let (needs, most) = (self.needs, device.max_group_size[0]);
         let size = RunOptions::GROUP_SIZES[0];
         if needs == Needs::Memory {
             return None;
@@ -149,9 +128,8 @@ mod tests {
     use super::*;
 
     fn runnable(device: &DeviceInfo) -> Vec<&'static str> {
-        let cases = crate::case::locate(&["runtime".into()]).unwrap();
-        let cases = cases.iter().map(|location| RuntimeCase::at(location).unwrap());
-        cases.filter(|case| case.obstacle(device).is_none()).map(|case| case.probe.name).collect()
+        let probes = PROBES.iter().filter(|probe| probe.obstacle(device).is_none());
+        probes.map(|probe| probe.name).collect()
     }
 
     #[test]
@@ -179,13 +157,5 @@ mod tests {
         let whole = coincide_chains::probes::program();
         device.lacks_int64 = false;
         assert_eq!(kernels(text) + 4, kernels(device.source_for(&whole).unwrap().text()));
-    }
-
-    #[test]
-    fn the_manual_lists_every_case_in_order_with_its_promise() {
-        let manual = include_str!("../../../docs/runtime.md");
-        let rows = PROBES.iter().map(|probe| format!("| `{}` | {} |\n", probe.name, probe.promise));
-        let table: String = rows.collect();
-        assert!(manual.contains(&table), "docs/runtime.md must have:\n{table}");
     }
 }

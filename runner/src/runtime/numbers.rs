@@ -11,19 +11,46 @@ pub type Row = [f32; 3];
 
 type Compute = fn(Row) -> f32;
 
-/// One of the results that a kernel makes of a row.
+/// The operation that an expression is there to test. Each has a probe of its own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operation {
+    /// Sums, products, comparisons, and whatever else has no other variant.
+    Arithmetic,
+    Fma,
+    Division,
+    Root,
+}
+
+/// One of the results that a kernel computes from a row of operands.
 pub struct Expression {
-    pub text: &'static str,
-    pub exact: Compute,
+    text: &'static str,
+    pub operation: Operation,
+    /// Whether either of two zeros is a right result, as it is for `fmin` and `fmax`.
+    may_give_either_zero: bool,
+    exact: Compute,
     /// What a likely fault would give instead, and what to call that.
     suspect: Option<(Compute, &'static str)>,
 }
 
 const fn plain(text: &'static str, exact: Compute) -> Expression {
-    Expression { text, exact, suspect: None }
+    Expression {
+        text,
+        operation: Operation::Arithmetic,
+        may_give_either_zero: false,
+        exact,
+        suspect: None,
+    }
 }
 
 impl Expression {
+    const fn testing(self, operation: Operation) -> Self {
+        Self { operation, ..self }
+    }
+
+    const fn with_either_zero(self) -> Self {
+        Self { may_give_either_zero: true, ..self }
+    }
+
     const fn or(self, instead: Compute, what: &'static str) -> Self {
         Self { suspect: Some((instead, what)), ..self }
     }
@@ -64,17 +91,23 @@ pub const OPERATIONS: [Expression; 20] = [
     plain("a * b", |[a, b, _]| multiply(a, b)),
     plain("(a + c) - c", |[a, _, c]| add(add(a, c), -c)).or(|[a, ..]| a, SIMPLIFIED),
     plain("fma(a, b, c)", |[a, b, c]| a.mul_add(b, c))
+        .testing(Operation::Fma)
         .or(|[a, b, c]| add(multiply(a, b), c), "the result with the product rounded first"),
-    plain("a / b", |[a, b, _]| divide(a, b)).or(|[a, b, _]| a * b.recip(), BY_RECIPROCAL),
-    plain("a / 3", |[a, ..]| divide(a, 3.0)).or(|[a, ..]| a * (1.0 / 3.0), BY_RECIPROCAL),
-    plain("sqrt(a)", |[a, ..]| root(a)),
+    plain("a / b", |[a, b, _]| divide(a, b))
+        .testing(Operation::Division)
+        .or(|[a, b, _]| a * b.recip(), BY_RECIPROCAL),
+    plain("a / 3", |[a, ..]| divide(a, 3.0))
+        .testing(Operation::Division)
+        .or(|[a, ..]| a * (1.0 / 3.0), BY_RECIPROCAL),
+    plain("sqrt(a)", |[a, ..]| root(a)).testing(Operation::Root),
     plain("1 / sqrt(b)", |[_, b, _]| divide(1.0, root(b)))
+        .testing(Operation::Root)
         .or(|[_, b, _]| f64::from(b).sqrt().recip() as f32, "the reciprocal root, rounded once"),
     plain("floor(a)", |[a, ..]| f64::from(a).floor() as f32),
     plain("fabs(a)", |[a, ..]| a.copysign(1.0)),
     plain("-a", |[a, ..]| -a),
-    plain("fmin(a, b)", |[a, b, _]| if a.is_nan() || b < a { b } else { a }),
-    plain("fmax(a, b)", |[a, b, _]| if a.is_nan() || b > a { b } else { a }),
+    plain("fmin(a, b)", |[a, b, _]| if a.is_nan() || b < a { b } else { a }).with_either_zero(),
+    plain("fmax(a, b)", |[a, b, _]| if a.is_nan() || b > a { b } else { a }).with_either_zero(),
     plain("a + 0", |[a, ..]| add(a, 0.0)).or(|[a, ..]| a, SIMPLIFIED),
     plain("a * 0", |[a, ..]| multiply(a, 0.0)).or(|_| 0.0, SIMPLIFIED),
     plain("a - a", |[a, ..]| add(a, -a)).or(|_| 0.0, SIMPLIFIED),
@@ -109,10 +142,7 @@ impl Expression {
         results: impl Iterator<Item = (Row, f32)>,
         counts: fn(f32) -> bool,
     ) -> Tested {
-        // Which of two zeros these return is left open.
-        let is_open = |[a, b, _]: Row| {
-            ["fmin(a, b)", "fmax(a, b)"].contains(&self.text) && a == 0.0 && b == 0.0
-        };
+        let is_open = |[a, b, _]: Row| self.may_give_either_zero && a == 0.0 && b == 0.0;
         let judged: Vec<_> = results
             .map(|(row, got)| (row, (self.exact)(row), got))
             .filter(|&(row, expected, _)| counts(expected) && !is_open(row))
@@ -142,5 +172,22 @@ impl Expression {
             1 + wrong.count(),
             judged.len()
         )))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_operation_selects_its_own_expressions() {
+        let selected = |operation| {
+            let expressions = OPERATIONS.iter().filter(|one| one.operation == operation);
+            Vec::from_iter(expressions.map(|one| one.text))
+        };
+        assert_eq!(selected(Operation::Fma), ["fma(a, b, c)"]);
+        assert_eq!(selected(Operation::Division), ["a / b", "a / 3"]);
+        assert_eq!(selected(Operation::Root), ["sqrt(a)", "1 / sqrt(b)"]);
+        assert_eq!(selected(Operation::Arithmetic).len(), 15);
     }
 }

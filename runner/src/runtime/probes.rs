@@ -10,6 +10,7 @@ const EXACT_HELP: &str = "under strict maths, ask the compiler for correctly rou
     root, or do not declare `exact_division`";
 const DENORMALS_HELP: &str = "turn flush-to-zero off, or do not declare `denormals`";
 
+/// Every probe, the most basic first.
 pub static PROBES: &[Probe] = &[
     Probe {
         name: "round-trip",

@@ -75,7 +75,7 @@ impl CaseFile {
 
     pub fn load(self, registry: &Registry) -> Result<Case, Stop> {
         let Self { name, file, is_builtin, is_named } = self;
-        Case::load(registry, CaseLocation { name, file: file.into(), is_builtin, is_named })
+        Ok(Case::load(registry, CaseLocation { name, file: file.into(), is_builtin, is_named })?)
     }
 }
 

@@ -31,8 +31,9 @@ pub struct Definition {
     pub golden: Origin,
     #[serde(default)]
     pub waive: Vec<waiver::Definition>,
-    #[serde(default)]
-    pub hashes: Hashes,
+    /// Only older cases have their hashes here, and not in a file beside them.
+    #[serde(rename = "hashes")]
+    pub inline_hashes: Option<Hashes>,
 }
 
 impl Definition {

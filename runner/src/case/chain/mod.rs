@@ -19,9 +19,11 @@ pub use golden::Golden;
 
 use super::{CaseLocation, Waiver, waiver};
 use crate::{Registry, Stop};
+use coincide_formats::InputError;
 use coincide_formats::input::{self, MAX_CASE_ROWS, Sources};
 use coincide_formats::mapping::{Mapping, Picks};
 use coincide_formats::yaml::{Document, KeyPath};
+use hashes::{Hashes, StoredHashes};
 
 /// A generated input is one batch, held in memory with every stage's products.
 const MAX_GENERATED_EVENTS: u32 = 100_000;
@@ -38,19 +40,46 @@ pub struct ChainCase {
     pub waivers: Vec<Waiver>,
     pub stages: Vec<Stage>,
     input: Events,
+    hashes: StoredHashes,
     golden: OnceLock<Result<Golden, Stop>>,
 }
 
 impl ChainCase {
-    pub fn parse(
+    /// Validates the case in `document`, and reads its stored hashes and its file of events.
+    pub(crate) fn parse(
         registry: &Registry,
         document: &Document,
         location: CaseLocation,
-    ) -> Result<Self, Stop> {
-        let mut definition: Definition = document.parse()?;
+    ) -> Result<Self, InputError> {
+        let definition: Definition = document.parse()?;
+        let hashes = match definition.golden {
+            Origin::Stored => {
+                StoredHashes::load(document, definition.inline_hashes.as_ref(), &location)?
+            }
+            Origin::Reference => StoredHashes::default(),
+        };
+        Self::new(registry, document, location, definition, hashes)
+    }
+
+    /// Like [`Self::parse`], but as if the case had never been blessed.
+    pub(crate) fn parse_unblessed(
+        registry: &Registry,
+        document: &Document,
+        location: CaseLocation,
+    ) -> Result<Self, InputError> {
+        Self::new(registry, document, location, document.parse()?, StoredHashes::default())
+    }
+
+    fn new(
+        registry: &Registry,
+        document: &Document,
+        location: CaseLocation,
+        mut definition: Definition,
+        hashes: StoredHashes,
+    ) -> Result<Self, InputError> {
         let (input, generated) = (document.at("input"), document.at("input").key("generate"));
         let chain =
-            registry.chain(&definition.chain).map_err(|stop| document.at("chain").error(stop))?;
+            registry.chain(&definition.chain).map_err(|error| document.at("chain").error(error))?;
         for (_, path) in definition.file_parameters(&*chain) {
             *path = location.beside(path.trim()).display().to_string();
         }
@@ -63,20 +92,16 @@ impl ChainCase {
         if definition.input.file.is_none()
             && (definition.input.tree.is_some() || !definition.input.map.is_empty())
         {
-            return Err(input.error("`map` and `tree` go with `file`").into());
+            return Err(input.error("`map` and `tree` go with `file`"));
         }
         if definition.plots && definition.input.generate.is_none() {
-            return Err(document
-                .at("plots")
-                .error("it needs the truth of `input.generate`")
-                .into());
+            return Err(document.at("plots").error("it needs the truth of `input.generate`"));
         }
         let input = match (&definition.input.generate, &definition.input.file) {
             (Some(generate), None) if generate.events > MAX_GENERATED_EVENTS => {
                 return Err(generated
                     .key("events")
-                    .error(format!("must be at most {MAX_GENERATED_EVENTS}"))
-                    .into());
+                    .error(format!("must be at most {MAX_GENERATED_EVENTS}")));
             }
             (Some(generate), None) => {
                 let generator = chain.generator(&generate.parameters);
@@ -85,25 +110,33 @@ impl ChainCase {
                 if let Some(rows) = size::surely_too_many_rows(&*generator, generate) {
                     return Err(generated.key("events").error(format!(
                         "these events would have about {rows} rows, and a case may have at most {MAX_CASE_ROWS}"
-                    )).into());
+                    )));
                 }
                 Events::Generated { generator, events: generate.events, seed: generate.seed }
             }
             (None, Some(name)) => {
                 let mut sources =
                     open_input(&definition.input, &chain.input(), &location, name, &input)?;
-                sources.is_pinned =
-                    definition.golden == Origin::Stored && !definition.hashes.is_empty();
+                sources.is_pinned = !hashes.values.is_empty();
                 let excess = format!(
                     "a case may have at most {MAX_CASE_ROWS} rows; `coincide adopt --events` takes fewer"
                 );
                 let events = sources.stream()?.first_events(usize::MAX, MAX_CASE_ROWS, &excess)?;
                 Events::Read(events, sources.paths)
             }
-            _ => return Err(input.error("give either `generate` or `file`").into()),
+            _ => return Err(input.error("give either `generate` or `file`")),
         };
         let waivers = waiver::read_all(&definition.waive, document)?;
-        Ok(Self { location, definition, chain, waivers, stages, input, golden: OnceLock::new() })
+        Ok(Self {
+            location,
+            definition,
+            chain,
+            waivers,
+            stages,
+            input,
+            hashes,
+            golden: OnceLock::new(),
+        })
     }
 
     /// The files on disk that the case consists of.
@@ -111,10 +144,19 @@ impl ChainCase {
         let location = &self.location;
         let input =
             if let Events::Read(_, paths) = &self.input { paths.clone() } else { Vec::new() };
-        let files = [location.file.clone(), location.expected_file()].into_iter().chain(input);
+        let hashes = self.definition.inline_hashes.is_none().then(|| location.hashes_file());
+        let files = [location.file.clone(), location.expected_file()]
+            .into_iter()
+            .chain(hashes)
+            .chain(input);
         let mut definition = self.definition.clone();
         let named = definition.file_parameters(&*self.chain).map(|(_, path)| PathBuf::from(&*path));
         files.chain(named).filter(|_| !location.is_builtin).collect()
+    }
+
+    /// The hashes that the case was blessed with. There are none if it has no stored golden.
+    pub fn stored_hashes(&self) -> &Hashes {
+        &self.hashes.values
     }
 
     /// The generator's seed, if the input has one.
@@ -124,7 +166,7 @@ impl ChainCase {
 
     /// The input and expected products, or why they are missing or damaged.
     pub fn golden(&self) -> Result<&Golden, Stop> {
-        self.golden.get_or_init(|| Golden::load(self)).as_ref().map_err(Stop::clone)
+        self.golden.get_or_init(|| Ok(Golden::load(self)?)).as_ref().map_err(Stop::clone)
     }
 
     /// Every stage's products, in order, each with the name of its stage.
@@ -158,9 +200,9 @@ impl ChainCase {
     }
 
     /// An error of a run over the case's own input as bad input at its line, if it has one.
-    pub fn blame(&self, error: &Error) -> Option<Stop> {
+    pub fn blame(&self, error: &Error) -> Option<InputError> {
         let Events::Read(events, _) = &self.input else { return None };
-        events.blame(error).map(Stop::from)
+        events.blame(error)
     }
 
     /// Every stage's products for `input`, as the scalar engine computes them.
@@ -169,7 +211,8 @@ impl ChainCase {
     }
 }
 
-pub fn reference(
+/// Every stage's products for `input`, as the scalar engine computes them.
+pub(crate) fn reference(
     chain: &dyn Chain,
     parameters: &Settings,
     input: &Table,
@@ -185,7 +228,7 @@ fn open_input(
     location: &CaseLocation,
     name: &str,
     place: &KeyPath<'_>,
-) -> Result<Sources, Stop> {
+) -> Result<Sources, InputError> {
     let mapping = |(column, source): (&String, &String)| {
         Mapping::new(column, source).map_err(|problem| place.key("map").key(column).error(problem))
     };
@@ -194,15 +237,18 @@ fn open_input(
         map: given.map.iter().map(mapping).collect::<Result<_, _>>()?,
     };
     picks.check(schema).map_err(|problem| place.key("map").error(problem))?;
-    Ok(Sources::open(&location.beside(name), schema, &picks, |file| {
+    Sources::open(&location.beside(name), schema, &picks, |file| {
         let refuse = |error| place.key("file").error(format!("{}: {error}", location.show(file)));
         location.open(file).map_err(refuse)
-    })?)
+    })
 }
 
-pub fn check_group_size(size: u32) -> Result<u32, String> {
-    let is_allowed = RunOptions::GROUP_SIZES.contains(&size);
-    is_allowed
-        .then_some(size)
-        .ok_or_else(|| format!("must be one of {:?}", RunOptions::GROUP_SIZES))
+/// A group size that chains cannot run with.
+#[derive(Debug, thiserror::Error)]
+#[error("must be one of {:?}", RunOptions::GROUP_SIZES)]
+pub struct BadGroupSize;
+
+/// Returns `size` if chains can run with groups of that size.
+pub fn check_group_size(size: u32) -> Result<u32, BadGroupSize> {
+    RunOptions::GROUP_SIZES.contains(&size).then_some(size).ok_or(BadGroupSize)
 }

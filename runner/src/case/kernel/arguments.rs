@@ -1,9 +1,9 @@
 //! Launches and their arguments, and structs laid out as C lays them out.
 
-use super::arrays::Names;
 use super::definition::{self, Words};
+use super::names::Names;
 use super::numbers::{element_type, numbers, whole};
-use crate::Stop;
+use coincide_formats::InputError;
 use coincide_formats::yaml::KeyPath;
 
 const MAX_STRUCT_DEPTH: usize = 16;
@@ -42,7 +42,7 @@ impl Launch {
         given: &definition::Launch,
         names: &Names<'_>,
         place: &KeyPath<'_>,
-    ) -> Result<Self, Stop> {
+    ) -> Result<Self, InputError> {
         let list = place.key("args");
         let argument = |(index, given)| Argument::new(given, names, &list.index(index), 0);
         Ok(Self {
@@ -56,11 +56,11 @@ impl Launch {
     }
 }
 
-fn sizes(Words(given): &Words, least: u32, place: &KeyPath<'_>) -> Result<[u32; 3], Stop> {
+fn sizes(Words(given): &Words, least: u32, place: &KeyPath<'_>) -> Result<[u32; 3], InputError> {
     let bad =
         || place.error(format!("give one to three whole numbers from {least} to {}", u32::MAX));
     if !(1..=3).contains(&given.len()) {
-        return Err(bad().into());
+        return Err(bad());
     }
     let mut sizes = [1; 3];
     for (size, text) in sizes.iter_mut().zip(given) {
@@ -76,7 +76,7 @@ impl Argument {
         names: &Names<'_>,
         place: &KeyPath<'_>,
         depth: usize,
-    ) -> Result<Self, Stop> {
+    ) -> Result<Self, InputError> {
         Ok(match given {
             definition::Argument::Array(name) => Self::Array(names.index(name, place)?),
             definition::Argument::Local(bytes) => Self::Local(*bytes),
@@ -87,7 +87,7 @@ impl Argument {
                 let element = element_type(name, place)?;
                 let bytes = numbers(element, texts, &place.key(name))?;
                 match texts.len() {
-                    0 => return Err(place.error("give at least one number").into()),
+                    0 => return Err(place.error("give at least one number")),
                     1 => Self::Number { bytes, is_float: element.is_float() },
                     _ => {
                         Self::Struct(Struct { bytes, pointers: vec![], alignment: element.size() })
@@ -104,16 +104,14 @@ impl Struct {
         names: &Names<'_>,
         place: &KeyPath<'_>,
         depth: usize,
-    ) -> Result<Self, Stop> {
+    ) -> Result<Self, InputError> {
         if depth > MAX_STRUCT_DEPTH {
-            return Err(place
-                .error(format!("structs may nest at most {MAX_STRUCT_DEPTH} deep"))
-                .into());
+            return Err(place.error(format!("structs may nest at most {MAX_STRUCT_DEPTH} deep")));
         }
         if fields.is_empty() {
-            return Err(place
-                .error("a struct needs a field; an empty C++ one is `{struct: [{u8: 0}]}`")
-                .into());
+            return Err(
+                place.error("a struct needs a field; an empty C++ one is `{struct: [{u8: 0}]}`")
+            );
         }
         let mut whole = Self::default();
         for (index, field) in fields.iter().enumerate() {
@@ -127,7 +125,7 @@ impl Struct {
                 }
                 Argument::Struct(inner) => inner,
                 Argument::Local(_) => {
-                    return Err(place.error("a struct cannot hold local memory").into());
+                    return Err(place.error("a struct cannot hold local memory"));
                 }
             };
             let start = whole.bytes.len().next_multiple_of(field.alignment);

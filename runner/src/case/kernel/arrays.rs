@@ -6,10 +6,10 @@ use coincide_core::table::{ElementType, Value};
 
 use super::arguments::Struct;
 use super::definition::{self, Definition};
+use super::names::Names;
 use super::numbers::{element_type, number, numbers, whole};
-use crate::Stop;
 use crate::case::CaseLocation;
-use coincide_formats::names::unknown_name;
+use coincide_formats::InputError;
 use coincide_formats::numpy::npy;
 use coincide_formats::yaml::{Document, KeyPath};
 
@@ -45,20 +45,6 @@ pub enum Contents {
     Struct(Struct),
 }
 
-/// The names of the buffers and then of the views, which is the order of their indices.
-pub struct Names<'a>(Vec<&'a str>);
-
-impl<'a> Names<'a> {
-    pub fn new(definition: &'a Definition) -> Self {
-        Self(definition.buffers.keys().chain(definition.views.keys()).map(String::as_str).collect())
-    }
-
-    pub fn index(&self, name: &str, place: &KeyPath<'_>) -> Result<usize, Stop> {
-        let position = self.0.iter().position(|known| *known == name);
-        Ok(position.ok_or_else(|| place.error(unknown_name("buffer or view", name, &self.0)))?)
-    }
-}
-
 pub struct Reader<'a> {
     pub names: &'a Names<'a>,
     pub location: &'a CaseLocation,
@@ -86,22 +72,22 @@ impl Reader<'_> {
         &mut self,
         definition: &Definition,
         document: &Document,
-    ) -> Result<Vec<Array>, Stop> {
+    ) -> Result<Vec<Array>, InputError> {
         let (mut arrays, mut total) = (Vec::<Array>::new(), 0);
         for (list, given) in [("buffers", &definition.buffers), ("views", &definition.views)] {
             for (name, given) in given {
                 let place = document.at(list).key(name);
                 if self.names.index(name, &place)? != arrays.len() {
-                    return Err(place.error("a buffer has this name too").into());
+                    return Err(place.error("a buffer has this name too"));
                 }
                 let array = self.read(name, given, list == "views", &place)?;
                 let is_held =
                     !array.is_view() || matches!(array.contents, Some(Contents::Bytes(_)));
                 total += array.bytes().filter(|_| is_held).unwrap_or(0);
                 if total > MAX_TOTAL_BYTES {
-                    return Err(place
-                        .error(format!("a case's buffers may have {MAX_TOTAL_BYTES} bytes in all"))
-                        .into());
+                    return Err(place.error(format!(
+                        "a case's buffers may have {MAX_TOTAL_BYTES} bytes in all"
+                    )));
                 }
                 arrays.push(array);
             }
@@ -118,18 +104,18 @@ impl Reader<'_> {
         given: &definition::Array,
         is_view: bool,
         place: &KeyPath<'_>,
-    ) -> Result<Array, Stop> {
+    ) -> Result<Array, InputError> {
         let home = match (is_view, &given.of, given.offset, &given.symbol) {
             (false, None, None, symbol) => symbol.clone().map_or(Home::Own, Home::Symbol),
             (false, ..) => {
-                return Err(place.error("`of` and `offset` belong under `views`").into());
+                return Err(place.error("`of` and `offset` belong under `views`"));
             }
             (true, Some(of), offset, None) => Home::Within {
                 buffer: self.names.index(of, &place.key("of"))?,
                 offset: offset.unwrap_or(0),
             },
             (true, ..) => {
-                return Err(place.error("a view needs `of`, and cannot have `symbol`").into());
+                return Err(place.error("a view needs `of`, and cannot have `symbol`"));
             }
         };
         let (element, contents) = self.contents(given, place)?;
@@ -143,7 +129,7 @@ impl Reader<'_> {
         let (at_len, limit) = (place.key("len"), MAX_BUFFER_BYTES / element.size());
         let (len, counted_by) = match given.len.as_deref().map(|text| (text, whole(text))) {
             None if counted.is_none() && !matches!(home, Home::Symbol(_)) => {
-                return Err(place.error("give `len`, `values`, `file` or `struct`").into());
+                return Err(place.error("give `len`, `values`, `file` or `struct`"));
             }
             None => (counted, None),
             Some((text, None))
@@ -160,15 +146,15 @@ impl Reader<'_> {
                     ))
                 })?;
                 if let Some(counted) = counted.filter(|&counted| counted != len) {
-                    return Err(at_len
-                        .error(format!("it is {len}, and there are {counted} values"))
-                        .into());
+                    return Err(
+                        at_len.error(format!("it is {len}, and there are {counted} values"))
+                    );
                 }
                 (Some(len), None)
             }
         };
         if len.is_none() && is_view && counted.is_none() && contents.is_some() {
-            return Err(at_len.error("with `fill` or `random`, it must be a number").into());
+            return Err(at_len.error("with `fill` or `random`, it must be a number"));
         }
         Ok(Array { name: name.to_owned(), element, len, counted_by, home, contents })
     }
@@ -177,7 +163,7 @@ impl Reader<'_> {
         &mut self,
         given: &definition::Array,
         place: &KeyPath<'_>,
-    ) -> Result<(ElementType, Option<Contents>), Stop> {
+    ) -> Result<(ElementType, Option<Contents>), InputError> {
         let stated = given.element.as_ref().map(|name| element_type(name, &place.key("type")));
         let stated = stated.transpose()?;
         let needed =
@@ -207,9 +193,9 @@ impl Reader<'_> {
                 return Ok((stated.unwrap_or(ElementType::U8), Some(contents)));
             }
             _ => {
-                return Err(place
-                    .error("give only one of `values`, `file`, `fill`, `random` and `struct`")
-                    .into());
+                return Err(
+                    place.error("give only one of `values`, `file`, `fill`, `random` and `struct`")
+                );
             }
         };
         Ok((needed()?, Some(contents)))
@@ -220,43 +206,40 @@ fn random_contents(
     element: ElementType,
     given: &definition::Random,
     place: &KeyPath<'_>,
-) -> Result<Contents, Stop> {
+) -> Result<Contents, InputError> {
     let min = number(element, &given.min, &place.key("min"))?;
     let max = number(element, &given.max, &place.key("max"))?;
     let are_finite = min.to_f64().is_finite() && max.to_f64().is_finite();
     if !are_finite || (min.to_integer(), min.to_f64()) > (max.to_integer(), max.to_f64()) {
-        return Err(place.error("`min` and `max` must be finite, and in that order").into());
+        return Err(place.error("`min` and `max` must be finite, and in that order"));
     }
     Ok(Contents::Random { range: [min, max], seed: given.seed })
 }
 
-fn check_view(view: &Array, arrays: &[Array], place: &KeyPath<'_>) -> Result<(), Stop> {
+fn check_view(view: &Array, arrays: &[Array], place: &KeyPath<'_>) -> Result<(), InputError> {
     let Home::Within { buffer, offset } = view.home else { return Ok(()) };
     let buffer = &arrays[buffer];
     let Some(room) = buffer.bytes().filter(|_| !buffer.is_view()) else {
-        return Err(place.key("of").error("it must name a buffer whose length is known").into());
+        return Err(place.key("of").error("it must name a buffer whose length is known"));
     };
     if !offset.is_multiple_of(view.element.size()) {
         let problem = format!("it counts bytes, and must be a multiple of {}", view.element.size());
-        return Err(place.key("offset").error(problem).into());
+        return Err(place.key("offset").error(problem));
     }
     let needed = view.bytes().unwrap_or(match &view.contents {
         Some(Contents::Bytes(bytes) | Contents::Struct(Struct { bytes, .. })) => bytes.len(),
         _ => 0,
     });
     if offset.saturating_add(needed) > room {
-        return Err(place
-            .error(format!(
-                "its {needed} bytes at {offset} do not fit in the {room} bytes of `{}`",
-                buffer.name
-            ))
-            .into());
+        return Err(place.error(format!(
+            "its {needed} bytes at {offset} do not fit in the {room} bytes of `{}`",
+            buffer.name
+        )));
     }
     match view.counted_by.map(|index| &arrays[index]) {
         Some(count) if count.len != Some(1) || count.element.is_float() => Err(place
             .key("len")
-            .error(format!("`{}` must have one element, an integer", count.name))
-            .into()),
+            .error(format!("`{}` must have one element, an integer", count.name))),
         _ => Ok(()),
     }
 }

@@ -10,8 +10,8 @@ use serde::de::IgnoredAny;
 use super::arrays::{Array, MAX_BUFFER_BYTES};
 use super::definition;
 use super::numbers::numbers;
-use crate::Stop;
 use crate::case::CaseLocation;
+use coincide_formats::InputError;
 use coincide_formats::numpy::npy;
 use coincide_formats::yaml::{Document, KeyPath};
 
@@ -40,10 +40,10 @@ impl Array {
     }
 
     /// Its expected contents, from a file.
-    pub fn read_answer(&self, file: &Path) -> Result<Table, String> {
-        npy::load(file, Some(self.element), MAX_BUFFER_BYTES)
-            .map(|(_, bytes)| self.table(&bytes))
-            .map_err(|error| error.to_string())
+    pub fn read_answer(&self, file: &Path) -> Result<Table, InputError> {
+        let (_, bytes) = npy::load(file, Some(self.element), MAX_BUFFER_BYTES)
+            .map_err(|error| InputError::at(file.display(), error))?;
+        Ok(self.table(&bytes))
     }
 }
 
@@ -53,29 +53,25 @@ impl Expectation {
         (index, array): (usize, &Array),
         location: &CaseLocation,
         place: &KeyPath<'_>,
-    ) -> Result<Self, Stop> {
+    ) -> Result<Self, InputError> {
         let answer = match (&given.values, &given.file, given.agree) {
             (Some(values), None, false) => {
                 let place = place.key("values");
                 if let Some(len) = array.len.filter(|&len| len != values.len()) {
                     let (name, count) = (&array.name, values.len());
-                    return Err(place
-                        .error(format!("there are {count}, and `{name}` has {len}"))
-                        .into());
+                    return Err(place.error(format!("there are {count}, and `{name}` has {len}")));
                 }
                 Answer::Values(array.table(&numbers(array.element, values, &place)?))
             }
             (None, Some(name), false) if !name.ends_with(".npy") => {
-                return Err(place.key("file").error("it must end in .npy").into());
+                return Err(place.key("file").error("it must end in .npy"));
             }
             (None, Some(name), false) => Answer::File(location.beside(name)),
             (None, None, true) if array.len == Some(0) => {
-                return Err(place
-                    .error(format!("`{}` has no elements to agree on", array.name))
-                    .into());
+                return Err(place.error(format!("`{}` has no elements to agree on", array.name)));
             }
             (None, None, true) => Answer::Agreed,
-            _ => return Err(place.error("give one of `values`, `file` and `agree: true`").into()),
+            _ => return Err(place.error("give one of `values`, `file` and `agree: true`")),
         };
         Ok(Self { array: index, answer, tolerance: tolerance(given, array.element, place)? })
     }
@@ -86,7 +82,7 @@ pub fn require_elements(
     expectations: &[Expectation],
     arrays: &[Array],
     document: &Document,
-) -> Result<(), Stop> {
+) -> Result<(), InputError> {
     if expectations.iter().any(|expectation| arrays[expectation.array].len != Some(0))
         || !document.parse::<HashMap<String, IgnoredAny>>()?.contains_key("expect")
     {
@@ -94,17 +90,17 @@ pub fn require_elements(
     }
     let problem = "it compares no element; expect the contents of a buffer, or leave `expect` out \
                    to check only for faults";
-    Err(document.at("expect").error(problem).into())
+    Err(document.at("expect").error(problem))
 }
 
 fn tolerance(
     given: &definition::Expectation,
     element: ElementType,
     place: &KeyPath<'_>,
-) -> Result<Tolerance, Stop> {
+) -> Result<Tolerance, InputError> {
     for (key, bound) in [("abs", given.abs), ("rel", given.rel)] {
         if bound.is_some_and(|bound| !bound.is_finite() || bound < 0.0) {
-            return Err(place.key(key).error("it must be finite, and not negative").into());
+            return Err(place.key(key).error("it must be finite, and not negative"));
         }
     }
     let mut tolerance = Tolerance::default();
@@ -116,11 +112,11 @@ fn tolerance(
         (true, false) if is_exact && !element.is_float() => Arrangement::Labels,
         (true, _) => {
             let problem = "it is for integers, with no tolerance and in order";
-            return Err(place.key("labels").error(problem).into());
+            return Err(place.key("labels").error(problem));
         }
     };
     if !given.none.is_empty() && !given.labels {
-        return Err(place.key("none").error("it goes with `labels: true`").into());
+        return Err(place.key("none").error("it goes with `labels: true`"));
     }
     tolerance.none.clone_from(&given.none);
     Ok(tolerance)

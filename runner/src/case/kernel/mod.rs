@@ -4,6 +4,7 @@ mod arguments;
 mod arrays;
 pub mod definition;
 mod expectations;
+mod names;
 mod numbers;
 mod sources;
 
@@ -20,10 +21,38 @@ pub use sources::{KernelSource, MAX_SOURCE_BYTES};
 
 use super::{CaseLocation, Waiver, waiver};
 use crate::Stop;
-use arrays::{Names, Reader};
+use arrays::Reader;
+use coincide_formats::InputError;
 use coincide_formats::yaml::Document;
 use definition::Definition;
+use names::Names;
 
+/// Why a device cannot run a case.
+#[derive(Debug, thiserror::Error)]
+pub enum Unrunnable {
+    /// The device can run none of the sources. There is one reason for each.
+    #[error("{}", .0.join("; "))]
+    NoSource(Vec<String>),
+    /// A struct holds a pointer, whose value the device keeps to itself.
+    #[error("the case has pointers in a struct, and the device does not reveal addresses")]
+    PointerInStruct,
+    /// A view starts at an offset at which the device cannot make a sub-buffer.
+    #[error("the device can pass the view `{name}` only from a multiple of {alignment} bytes")]
+    UnalignedView {
+        /// The view's name.
+        name: String,
+        /// The device's alignment, in bytes.
+        alignment: usize,
+    },
+}
+
+impl From<Unrunnable> for Stop {
+    fn from(reason: Unrunnable) -> Self {
+        Self::Unavailable(reason.to_string())
+    }
+}
+
+/// A validated case for a user's own kernels.
 pub struct KernelCase {
     pub location: CaseLocation,
     pub document: Document,
@@ -40,13 +69,13 @@ pub struct KernelCase {
 }
 
 impl KernelCase {
-    pub fn parse(document: Document, location: CaseLocation) -> Result<Self, Stop> {
+    pub fn parse(document: Document, location: CaseLocation) -> Result<Self, InputError> {
         let definition: Definition = document.parse()?;
         let (names, mut inputs) = (Names::new(&definition), vec![location.file.clone()]);
         let mut reader = Reader { names: &names, location: &location, inputs: &mut inputs };
         let arrays = reader.read_all(&definition, &document)?;
         if definition.launches.is_empty() {
-            return Err(document.at("launches").error("give at least one").into());
+            return Err(document.at("launches").error("give at least one"));
         }
         let launches = (definition.launches.iter().enumerate())
             .map(|(index, given)| Launch::new(given, &names, &document.at("launches").index(index)))
@@ -70,8 +99,7 @@ impl KernelCase {
             return Err(array
                 .place(&document)
                 .key("symbol")
-                .error("it needs a .cu or .ptx source")
-                .into());
+                .error("it needs a .cu or .ptx source"));
         }
         let is_large = definition.large;
         Ok(Self {
@@ -104,12 +132,12 @@ impl KernelCase {
     }
 
     /// The sources that `device` can run, or if there is none, why not.
-    pub fn units_for(&self, device: &DeviceInfo) -> Result<Vec<&KernelSource>, String> {
+    pub fn units_for(&self, device: &DeviceInfo) -> Result<Vec<&KernelSource>, Unrunnable> {
         let obstacle = |unit: &KernelSource| self.obstacle(unit, device);
         let units: Vec<&KernelSource> =
             self.units.iter().filter(|unit| obstacle(unit).is_none()).collect();
         if units.is_empty() {
-            return Err(self.units.iter().filter_map(obstacle).collect::<Vec<_>>().join("; "));
+            return Err(Unrunnable::NoSource(self.units.iter().filter_map(obstacle).collect()));
         }
         self.needs_addresses(device.alignment).filter(|_| !device.addresses).map_or(Ok(units), Err)
     }
@@ -122,12 +150,9 @@ impl KernelCase {
     }
 
     /// Why a device must reveal addresses, if it must.
-    fn needs_addresses(&self, alignment: usize) -> Option<String> {
-        let has_pointers = |fields: &Struct| {
-            let reason =
-                "the case has pointers in a struct, and the device does not reveal addresses";
-            (!fields.pointers.is_empty()).then(|| reason.to_owned())
-        };
+    fn needs_addresses(&self, alignment: usize) -> Option<Unrunnable> {
+        let has_pointers =
+            |fields: &Struct| (!fields.pointers.is_empty()).then_some(Unrunnable::PointerInStruct);
         let in_arrays = self.arrays.iter().find_map(|array| match &array.contents {
             Some(Contents::Struct(fields)) => has_pointers(fields),
             _ => None,
@@ -136,8 +161,10 @@ impl KernelCase {
         in_arrays.or(arguments.find_map(|argument| match argument {
             Argument::Struct(fields) => has_pointers(fields),
             &Argument::Array(index) => match &self.arrays[index] {
-                Array { name, home: Home::Within { offset, .. }, .. } if !offset.is_multiple_of(alignment) => {
-                    Some(format!("the device can pass the view `{name}` only from a multiple of {alignment} bytes"))
+                Array { name, home: Home::Within { offset, .. }, .. }
+                    if !offset.is_multiple_of(alignment) =>
+                {
+                    Some(Unrunnable::UnalignedView { name: name.clone(), alignment })
                 }
                 _ => None,
             },

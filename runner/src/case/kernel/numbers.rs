@@ -2,12 +2,12 @@
 
 use coincide_core::table::{ElementType, Value};
 
-use crate::Stop;
+use coincide_formats::InputError;
 use coincide_formats::names::unknown_name;
 use coincide_formats::text::excerpt;
 use coincide_formats::yaml::KeyPath;
 
-pub fn element_type(name: &str, place: &KeyPath<'_>) -> Result<ElementType, Stop> {
+pub fn element_type(name: &str, place: &KeyPath<'_>) -> Result<ElementType, InputError> {
     let names: Vec<String> = ElementType::ALL.iter().map(ToString::to_string).collect();
     let position = names.iter().position(|known| known == name).ok_or_else(|| {
         let known: Vec<&str> = names.iter().map(String::as_str).collect();
@@ -28,7 +28,7 @@ pub fn whole(text: &str) -> Option<i128> {
     Some(sign * i128::from(u64::from_str_radix(digits, radix).ok()?))
 }
 
-pub fn number(element: ElementType, text: &str, place: &KeyPath<'_>) -> Result<Value, Stop> {
+pub fn number(element: ElementType, text: &str, place: &KeyPath<'_>) -> Result<Value, InputError> {
     let plain = match whole(text) {
         // As a float, `-0` keeps its sign.
         Some(value) if value != 0 || !element.is_float() => value.to_string(),
@@ -36,8 +36,7 @@ pub fn number(element: ElementType, text: &str, place: &KeyPath<'_>) -> Result<V
     };
     let has_overflowed = |value: &Value| value.to_f64().is_infinite() && !plain.contains("inf");
     let value = element.parse(&plain).filter(|value| !has_overflowed(value));
-    Ok(value
-        .ok_or_else(|| place.error(format!("`{}` is not a value of {element}", excerpt(text))))?)
+    value.ok_or_else(|| place.error(format!("`{}` is not a value of {element}", excerpt(text))))
 }
 
 /// The bytes of a list of numbers.
@@ -45,7 +44,7 @@ pub fn numbers(
     element: ElementType,
     texts: &[String],
     place: &KeyPath<'_>,
-) -> Result<Vec<u8>, Stop> {
+) -> Result<Vec<u8>, InputError> {
     let mut bytes = Vec::new();
     for (index, text) in texts.iter().enumerate() {
         bytes.extend(number(element, text, &place.index(index))?.bytes());

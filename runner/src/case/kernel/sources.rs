@@ -10,8 +10,8 @@ use coincide_core::device::{Device, Module};
 use coincide_core::program::{CompileOptions, Headers, Language, Math, Program, Source};
 
 use super::definition::{self, Compiler, Definition};
-use crate::Stop;
 use crate::case::{CaseLocation, Variant};
+use coincide_formats::InputError;
 use coincide_formats::text;
 use coincide_formats::yaml::{Document, KeyPath};
 
@@ -41,7 +41,7 @@ pub fn read_all(
     definition: &Definition,
     document: &Document,
     location: &CaseLocation,
-) -> Result<Vec<KernelSource>, Stop> {
+) -> Result<Vec<KernelSource>, InputError> {
     let (defines, mut units) = (defines(definition, document)?, Vec::<KernelSource>::new());
     for (index, name) in definition.source.0.iter().enumerate() {
         let (file, place) = (location.beside(name), document.at("source").index(index));
@@ -49,10 +49,10 @@ pub fn read_all(
             Some("cl") => Language::OpenCl,
             Some("cu") => Language::Cuda,
             Some("ptx") => Language::Ptx,
-            _ => return Err(place.error(format!("`{name}` must end in .cl, .cu or .ptx")).into()),
+            _ => return Err(place.error(format!("`{name}` must end in .cl, .cu or .ptx"))),
         };
         if units.iter().any(|unit| unit.language == language) {
-            return Err(place.error(format!("there is a source in {language} already")).into());
+            return Err(place.error(format!("there is a source in {language} already")));
         }
         let shown = file.display().to_string();
         let bytes = coincide_formats::read(&file, MAX_SOURCE_BYTES);
@@ -81,16 +81,13 @@ fn check_keys_apply(
     definition: &Definition,
     document: &Document,
     units: &[KernelSource],
-) -> Result<(), Stop> {
+) -> Result<(), InputError> {
     let has = |language| units.iter().any(|unit| unit.language == language);
     if units.is_empty() {
-        return Err(document.at("source").error("name a .cl, .cu or .ptx file").into());
+        return Err(document.at("source").error("name a .cl, .cu or .ptx file"));
     }
     if definition.compiler.is_some() && !has(Language::Cuda) {
-        return Err(document
-            .at("compiler")
-            .error("it is for a .cu source, and there is none")
-            .into());
+        return Err(document.at("compiler").error("it is for a .cu source, and there is none"));
     }
     let for_a_compiler = [
         ("math", definition.math.is_some()),
@@ -99,15 +96,14 @@ fn check_keys_apply(
         ("options", !definition.options.0.is_empty()),
     ];
     match for_a_compiler.into_iter().find(|(_, is_given)| *is_given) {
-        Some((key, _)) if units.len() == 1 && has(Language::Ptx) => Err(document
-            .at(key)
-            .error("a .ptx source runs as it was compiled, so leave this out")
-            .into()),
+        Some((key, _)) if units.len() == 1 && has(Language::Ptx) => {
+            Err(document.at(key).error("a .ptx source runs as it was compiled, so leave this out"))
+        }
         _ => Ok(()),
     }
 }
 
-fn defines(definition: &Definition, document: &Document) -> Result<String, Stop> {
+fn defines(definition: &Definition, document: &Document) -> Result<String, InputError> {
     let line = |(name, value): (&String, &String)| {
         let (place, value) = (document.at("defines").key(name), value.trim());
         let is_name = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
@@ -120,7 +116,7 @@ fn defines(definition: &Definition, document: &Document) -> Result<String, Stop>
         }
         Ok(format!("#define {name} {value}\n"))
     };
-    Ok(definition.defines.iter().map(line).collect::<Result<_, _>>()?)
+    definition.defines.iter().map(line).collect()
 }
 
 fn options(
@@ -129,7 +125,7 @@ fn options(
     location: &CaseLocation,
     file: &Path,
     text: &str,
-) -> Result<CompileOptions, Stop> {
+) -> Result<CompileOptions, InputError> {
     let mut options = CompileOptions::default();
     options.math = match definition.math {
         None | Some(definition::Math::Strict) => Math::Strict,
@@ -163,9 +159,9 @@ fn with_full_includes(text: &str, folders: &[PathBuf]) -> String {
 }
 
 /// In full, since a driver may compile in a folder of its own.
-fn folder(path: &Path, place: &KeyPath<'_>) -> Result<PathBuf, Stop> {
+fn folder(path: &Path, place: &KeyPath<'_>) -> Result<PathBuf, InputError> {
     let found = Path::new(".").join(path).canonicalize().ok().filter(|found| found.is_dir());
-    Ok(found.ok_or_else(|| place.error(format!("there is no folder {}", path.display())))?)
+    found.ok_or_else(|| place.error(format!("there is no folder {}", path.display())))
 }
 
 impl KernelSource {
