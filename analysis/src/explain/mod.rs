@@ -152,7 +152,7 @@ fn narrow_down<'a>(
     };
     let stored = kernels.expectations.iter().map(|expectation| stored_answer(kernels, expectation));
     let mut expected = stored.collect::<Result<Vec<_>, _>>()?;
-    let mut source_files = kernels.units_for(tested.target.info())?;
+    let mut source_files = kernels.sources_for(tested.target.info())?;
     loop {
         let source_file = source_files.remove(0);
         let checked = SimulatorChecks::run(case, Some(source_file), tested, log)?;

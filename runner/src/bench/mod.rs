@@ -199,7 +199,7 @@ impl Measurement<'_> {
 
     /// Times the first source that the device runs. Every run starts from the same buffers.
     fn time_kernels(&self, case: &KernelCase, outcome: &mut Outcome) -> Result<Timing, Stop> {
-        let unit = case.units_for(self.device.info())?[0];
+        let unit = case.sources_for(self.device.info())?[0];
         let module = unit.compile(&self.device, Variant::default()).map_err(failed)?.module;
         let execution = Execution::new(case, (unit, &module), &self.device, FORWARD)?;
         let saved = execution.save()?;

@@ -1,13 +1,12 @@
-//! Finding the cases in a folder, so that none is left out without a word.
+//! Searches a folder for cases, and reports those that it leaves out.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use serde::de::IgnoredAny;
-
 use coincide_formats::InputError;
 use coincide_formats::yaml::Document;
+use serde::de::IgnoredAny;
 
 const EXTENSIONS: [&str; 2] = ["yaml", "yml"];
 
@@ -36,7 +35,7 @@ pub fn search(root: &Path) -> Result<Contents, InputError> {
             } else if !path.is_dir() {
                 contents.add_file(path)?;
             } else if path.is_symlink() {
-                // Links wait until last, so a folder that has a name of its own goes by that.
+                // Links are searched last, so that a folder is found by its real name first.
                 pending.push_back(path);
             } else {
                 pending.push_front(path);
@@ -109,7 +108,7 @@ fn names_kernels(keys: &HashSet<String>) -> bool {
     keys.contains("chain") || keys.contains("source")
 }
 
-/// There are none unless `path` is a regular file that holds a YAML map.
+/// The keys of a file. There are none unless `path` is a regular file that holds a YAML map.
 fn top_level_keys(path: &Path) -> HashSet<String> {
     let document = path.is_file().then(|| Document::read(&path.to_string_lossy()).ok()).flatten();
     let map = document.and_then(|document| document.parse::<HashMap<String, IgnoredAny>>().ok());

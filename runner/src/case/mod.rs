@@ -15,6 +15,8 @@ pub mod workloads;
 use std::path::PathBuf;
 
 use coincide_core::chain::Stage;
+use coincide_formats::InputError;
+use coincide_formats::yaml::Document;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -28,8 +30,6 @@ pub use variant::{Rebuilt, Variant};
 pub use waiver::Waiver;
 
 use crate::Registry;
-use coincide_formats::InputError;
-use coincide_formats::yaml::Document;
 
 /// The version of the cases that this release reads and writes.
 pub(crate) const FORMAT: u32 = 1;
@@ -43,10 +43,13 @@ pub enum CaseKind {
     Kernel,
 }
 
-/// A case whose definition is valid. Whether its stored answers are whole shows when it is run.
+/// A case whose definition is valid. Its expected results are checked only when it runs.
 pub enum Case {
+    /// A chain, its input and its golden products.
     Chain(Box<ChainCase>),
+    /// A user's own kernels, and what they must give.
     Kernel(Box<KernelCase>),
+    /// A probe of the backend itself.
     Runtime(RuntimeCase),
 }
 
@@ -55,8 +58,8 @@ pub fn find(registry: &Registry, names: &[String]) -> Result<Vec<Case>, InputErr
     locate(names)?.into_iter().map(|location| Case::load(registry, location)).collect()
 }
 
-/// A case's YAML file, once it is known to be in a format that this release reads, and whether it
-/// is for a user's own kernels.
+/// Reads a case's YAML file, refuses a format that this release does not know, and tells which kind
+/// of case it holds.
 pub fn read(location: &CaseLocation) -> Result<(Document, CaseKind), InputError> {
     // The version comes first, because it explains any key that this release does not know.
     #[derive(Deserialize)]
@@ -74,6 +77,7 @@ pub fn read(location: &CaseLocation) -> Result<(Document, CaseKind), InputError>
 }
 
 impl Case {
+    /// Reads and validates the case at `location`.
     pub fn load(registry: &Registry, location: CaseLocation) -> Result<Self, InputError> {
         if let Some(case) = RuntimeCase::at(&location) {
             return Ok(Self::Runtime(case));
@@ -88,6 +92,7 @@ impl Case {
         })
     }
 
+    /// Where its files are.
     pub fn location(&self) -> &CaseLocation {
         match self {
             Self::Chain(case) => &case.location,
@@ -96,10 +101,12 @@ impl Case {
         }
     }
 
+    /// Its built-in name, or its path as the user gave it.
     pub fn name(&self) -> &str {
         &self.location().name
     }
 
+    /// Whether it is marked `large`, so that the simulator runs it only on request.
     pub fn is_large(&self) -> bool {
         match self {
             Self::Chain(case) => case.definition.large,
@@ -117,7 +124,7 @@ impl Case {
         }
     }
 
-    /// Those of its chain, if it has one.
+    /// The stages of its chain. Other kinds of case have none.
     pub fn stages(&self) -> &[Stage] {
         match self {
             Self::Chain(case) => &case.stages,

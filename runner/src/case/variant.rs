@@ -1,4 +1,4 @@
-//! Building a case's kernels in another way than it says.
+//! Builds a case's kernels with other options than its own, such as without optimisation.
 
 use coincide_core::chain::{Chain, SettingError, Settings, Stage};
 use coincide_core::program::{CompileOptions, Language, Math, Program};
@@ -8,17 +8,20 @@ const FLOAT_FLAGS: &str = "cl-denorms-are-zero cl-fast-relaxed-math cl-finite-ma
     cl-no-signed-zeros cl-unsafe-math-optimizations ffast-math ffp-contract fmad ftz prec-div prec-sqrt \
     use_fast_math Ofast";
 
-/// By default, just as it says.
+/// How a build departs from the case's own options. The default changes nothing.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Variant {
+    /// Whether the optimiser is turned off.
     pub is_unoptimised: bool,
-    /// Takes the place of the case's, and of any flags that set a float mode.
+    /// A float mode that replaces the case's, and any flags that set one.
     pub math: Option<Math>,
 }
 
 impl Variant {
+    /// The case's own build with the optimiser turned off.
     pub const UNOPTIMISED: Self = Self { is_unoptimised: true, math: None };
 
+    /// Returns `options` with these changes made.
     pub fn apply(self, options: &CompileOptions) -> CompileOptions {
         let mut options = options.clone();
         if self.is_unoptimised {

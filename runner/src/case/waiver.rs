@@ -1,14 +1,13 @@
-//! The findings that a case means to have.
+//! Waivers, by which a case declares that a finding is intended.
 
 use std::path::{Path, PathBuf};
 
 use coincide_core::backend::{Finding, FindingKind};
-use serde::{Deserialize, Serialize};
-
 use coincide_formats::InputError;
 use coincide_formats::yaml::{Document, KeyPath};
+use serde::{Deserialize, Serialize};
 
-/// As it is written.
+/// A waiver as it is written in a case.
 #[derive(Debug, Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Definition {
@@ -18,20 +17,26 @@ pub struct Definition {
 }
 
 impl Definition {
-    /// Makes it hold wherever the file is moved to.
+    /// Keeps only the file's name in `at`, so that the waiver still applies after the file is
+    /// moved.
     pub fn drop_folders(&mut self) {
         self.at = self.at.rsplit('/').next().unwrap_or_default().to_owned();
     }
 }
 
+/// Excuses one kind of finding at one line of a source.
 pub struct Waiver {
     kind: FindingKind,
     file: PathBuf,
     line: u32,
+    /// Why the finding is intended.
     pub reason: String,
 }
 
-pub fn read_all(given: &[Definition], document: &Document) -> Result<Vec<Waiver>, InputError> {
+pub(super) fn read_all(
+    given: &[Definition],
+    document: &Document,
+) -> Result<Vec<Waiver>, InputError> {
     let read = |(index, given)| Waiver::new(given, &document.at("waive").index(index));
     given.iter().enumerate().map(read).collect()
 }
@@ -55,7 +60,8 @@ impl Waiver {
         Ok(Self { kind: given.kind, file, line, reason: given.reason.clone() })
     }
 
-    /// Any line that takes part will do, and its file may be given by any tail of its path.
+    /// Whether it excuses `finding`. The waiver may name any line that the finding involves, and
+    /// any tail of that file's path.
     pub fn covers(&self, finding: &Finding) -> bool {
         let marks = finding.marks.iter().map(|mark| (&mark.file, mark.line));
         let mut lines = marks.chain(finding.file.as_ref().zip(finding.line));

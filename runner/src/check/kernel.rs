@@ -133,7 +133,7 @@ impl Job {
         must_agree: impl Fn(usize) -> bool + Copy,
         outcome: &mut Outcome,
     ) -> Result<Vec<Table>, Stop> {
-        let mut sources = case.units_for(target.info())?;
+        let mut sources = case.sources_for(target.info())?;
         sources.retain(|source| self.source.as_ref().is_none_or(|only| *only == source.file));
         if sources.is_empty() {
             return Err(Stop::Unavailable("the device cannot run that source".into()));
@@ -266,7 +266,7 @@ impl PeerOutputs {
     /// Runs the case once on `target`. A failure gives `None`, because that backend's own job will
     /// report it.
     pub fn run(case: &KernelCase, target: &Target) -> Option<Self> {
-        let (source, device) = (case.units_for(target.info()).ok()?[0], target.open().ok()?);
+        let (source, device) = (case.sources_for(target.info()).ok()?[0], target.open().ok()?);
         let module = source.compile(&device, Variant::default()).ok()?.module;
         let tables = Execution::new(case, (source, &module), &device, FORWARD).ok()?.run().ok()?;
         let outputs =

@@ -100,7 +100,7 @@ impl Job {
     pub fn skip_reason(&self, case: &Case, device: &DeviceInfo) -> Option<String> {
         let obstacle = match case {
             Case::Runtime(case) => case.obstacle(device),
-            Case::Kernel(case) => case.units_for(device).err().map(|reason| reason.to_string()),
+            Case::Kernel(case) => case.sources_for(device).err().map(|reason| reason.to_string()),
             Case::Chain(case)
                 if case.definition.needs.contains(&Need::Denormals) && !device.denormals =>
             {

@@ -5,7 +5,7 @@ use coincide_core::backend::{Finding, FindingKind, Schedule};
 
 use super::{Job, POISONS, is_simulator};
 use crate::results::Outcome;
-use crate::runtime::{Halt, Probe, Rig, Run};
+use crate::runtime::{Probe, ProbeFailure, Rig, Run};
 use crate::{Stop, Target};
 
 impl Job {
@@ -58,8 +58,8 @@ fn run_once(
     }
     let ended = match tested {
         Ok(()) => Ok(()),
-        Err(Halt::Call(error)) => Err(error),
-        Err(Halt::Broken(evidence)) => {
+        Err(ProbeFailure::Call(error)) => Err(error),
+        Err(ProbeFailure::Broken(evidence)) => {
             let message = format!("broken promise that {}: {evidence}", probe.promise);
             let finding = Finding::new(FindingKind::Mismatch, message).with_help(probe.help);
             outcome.add(finding, &[], context);

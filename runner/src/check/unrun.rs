@@ -15,8 +15,8 @@ fn name(case: &Case, source: &KernelSource) -> String {
 /// Every name that [`skips`] can give a result of `case`.
 pub fn names(case: &Case) -> Vec<String> {
     match case {
-        Case::Kernel(kernels) if kernels.units.len() > 1 => {
-            kernels.units.iter().map(|source| name(case, source)).collect()
+        Case::Kernel(kernels) if kernels.sources.len() > 1 => {
+            kernels.sources.iter().map(|source| name(case, source)).collect()
         }
         _ => Vec::new(),
     }
@@ -44,5 +44,5 @@ pub fn skips(
         })
     };
     let on_all = |source| targets.iter().enumerate().map(|target| skip(source, target)).collect();
-    kernels.units.iter().filter_map(on_all).collect()
+    kernels.sources.iter().filter_map(on_all).collect()
 }

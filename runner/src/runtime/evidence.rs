@@ -3,7 +3,7 @@
 use std::fmt::LowerHex;
 use std::ops::Range;
 
-use super::{Halt, Tested};
+use super::{ProbeFailure, Tested};
 
 /// The first position at which two lists differ, and the number of those.
 pub fn differences<T: PartialEq>(expected: &[T], actual: &[T]) -> Option<(usize, usize)> {
@@ -43,7 +43,7 @@ impl<'a, T: Copy + PartialEq + LowerHex + Into<u64>> Expected<'a, T> {
         let Some((at, count)) = differences(self.values, actual) else { return Ok(()) };
         let (place, expected, all) = (describe(at), self.values[at], self.values.len());
         let Some(&got) = actual.get(at) else {
-            return Err(Halt::Broken(format!("{place} is missing")));
+            return Err(ProbeFailure::Broken(format!("{place} is missing")));
         };
         let flipped = expected.into() ^ got.into();
         let hint = match self.suspects.iter().find(|(values, _)| values.get(at) == Some(&got)) {
@@ -54,7 +54,7 @@ impl<'a, T: Copy + PartialEq + LowerHex + Into<u64>> Expected<'a, T> {
             }
             None => String::new(),
         };
-        Err(Halt::Broken(format!(
+        Err(ProbeFailure::Broken(format!(
             "{place}: expected {expected:#x}, got {got:#x}{hint}; {count} of {all} values differ"
         )))
     }
@@ -96,7 +96,9 @@ impl Guarded {
         };
         let got = actual.get(at).map_or("missing".to_owned(), |byte| format!("{byte:#04x}"));
         let expected = self.after[at];
-        Err(Halt::Broken(format!("{operation}: {fault}; byte {at} is {got}, not {expected:#04x}")))
+        Err(ProbeFailure::Broken(format!(
+            "{operation}: {fault}; byte {at} is {got}, not {expected:#04x}"
+        )))
     }
 }
 
@@ -114,7 +116,7 @@ mod tests {
 
     fn evidence(tested: Tested) -> String {
         match tested {
-            Err(Halt::Broken(evidence)) => evidence,
+            Err(ProbeFailure::Broken(evidence)) => evidence,
             _ => String::new(),
         }
     }

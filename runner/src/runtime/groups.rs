@@ -10,7 +10,7 @@ use super::launches::advanced;
 use super::rig::SizedKernel;
 use super::{Rig, Tested};
 
-/// Enough for several to share a compute unit, where that costs little.
+/// Enough groups for several to share a compute unit, where that costs little.
 fn group_count(rig: &Rig<'_>) -> usize {
     rig.amount(3, 301)
 }

@@ -8,12 +8,12 @@ use coincide_core::table::ElementType::{self, F32, I16, I32, I64, U8, U16, U32, 
 
 use super::evidence::{Expected, differences};
 use super::rig::SizedKernel;
-use super::{Halt, Rig, Tested};
+use super::{ProbeFailure, Rig, Tested};
 
 /// No two axes are alike, so that a swap shows.
 const GRID: [u32; 3] = [3, 5, 2];
 const GROUP: [u32; 3] = [8, 4, 2];
-/// For a device that has no more than every kernel needs.
+/// The size for a device that allows only the smallest groups.
 const SMALL_GROUP: [u32; 3] = [4, 4, 2];
 
 /// `words` as `advance_words` leaves them. It takes no longer for more rounds.
@@ -39,7 +39,7 @@ fn counters(rig: &Rig<'_>, kernel: &SizedKernel, groups: usize) -> Tested<(View,
     Ok((words.clone(), args![words, room as u32, 1_u32, 1_u32]))
 }
 
-/// Holds [`counters`] to one step in each of `groups`, and none beyond.
+/// Checks that the [`counters`] took one step in each of `groups`, and none in any other.
 fn check_runs(actual: &[u32], groups: usize, size: usize) -> Tested {
     let mut expected = vec![1; groups * size];
     expected.resize(actual.len(), 0);
@@ -55,12 +55,14 @@ fn check_runs(actual: &[u32], groups: usize, size: usize) -> Tested {
         _ if got == STRIDE + 1 => "ran twice".to_owned(),
         _ => format!("left {got:#x} and not {:#x}", expected[at]),
     };
-    Err(Halt::Broken(format!("counting from 0, {who} {what}; {count} work-items are wrong")))
+    Err(ProbeFailure::Broken(format!(
+        "counting from 0, {who} {what}; {count} work-items are wrong"
+    )))
 }
 
 pub fn groups(rig: &mut Rig<'_>) -> Tested {
     let kernel = rig.kernel("advance_words")?;
-    // Primes, and more than any device runs at once.
+    // The counts include primes, and more groups than any device runs at once.
     for groups in [7, 1, 2, rig.amount(137, 2053)] {
         let (words, args) = counters(rig, &kernel, groups)?;
         kernel.run(&rig.queue, kernel.items(groups), args)?;

@@ -5,11 +5,11 @@ use coincide_core::device::View;
 use super::evidence::{Expected, Guarded, bytes};
 use super::{Rig, Tested, ensure};
 
-/// Whole words first, so that a fault at the edges shows as one.
+/// Sizes of whole words come first, so that a fault in a partial word is reported as such.
 const SIZES: [usize; 11] = [64, 67, 1, 2, 3, 5, 13, 255, 257, 4099, 65_537];
-/// Of the source and of the target.
+/// Pairs of offsets, for the source and for the target.
 const OFFSETS: [(usize, usize); 4] = [(0, 0), (0, 3), (1, 0), (6, 13)];
-/// More than drivers stage in one piece.
+/// A size that is more than drivers stage in one piece.
 const LARGE: usize = (1 << 20) + 3;
 const GUARD: usize = 64;
 

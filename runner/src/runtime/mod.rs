@@ -24,12 +24,14 @@ use coincide_core::program::{Int64Use, Language, Math, Program, Source};
 pub use probes::PROBES;
 pub use rig::{Rig, Run};
 
-/// One promise, and the test of it.
+/// One promise that every backend must keep, and the test of it.
 pub struct Probe {
     /// The name of its case, after `runtime/`.
     pub name: &'static str,
     needs: Needs,
+    /// Tests the promise on the rig's device.
     pub test: fn(&mut Rig<'_>) -> Tested,
+    /// The promise, as a clause that can follow "the promise that".
     pub promise: &'static str,
     /// What usually mends a backend that breaks the promise.
     pub help: &'static str,
@@ -46,23 +48,23 @@ enum Needs {
     StrictMathsAndInt64,
 }
 
-type Tested<T = ()> = Result<T, Halt>;
+type Tested<T = ()> = Result<T, ProbeFailure>;
 
 /// Why a probe has ended early.
-pub enum Halt {
+pub enum ProbeFailure {
     /// The promise is broken, and this is the evidence.
     Broken(String),
     /// A call has failed or was refused.
     Call(Error),
 }
 
-impl From<Error> for Halt {
+impl From<Error> for ProbeFailure {
     fn from(error: Error) -> Self {
         Self::Call(error)
     }
 }
 
-impl From<DeviceError> for Halt {
+impl From<DeviceError> for ProbeFailure {
     fn from(error: DeviceError) -> Self {
         Self::Call(error.into())
     }
@@ -72,7 +74,7 @@ impl From<DeviceError> for Halt {
 macro_rules! ensure {
     ($condition:expr, $($evidence:tt)+) => {
         if !$condition {
-            return Err($crate::runtime::Halt::Broken(format!($($evidence)+)));
+            return Err($crate::runtime::ProbeFailure::Broken(format!($($evidence)+)));
         }
     };
 }

@@ -4,7 +4,7 @@
 
 use coincide_core::compare::describe_values;
 
-use super::{Halt, Tested};
+use super::{ProbeFailure, Tested};
 
 /// The operands `a`, `b` and `c`.
 pub type Row = [f32; 3];
@@ -136,7 +136,7 @@ fn flushed(value: f32) -> f32 {
 }
 
 impl Expression {
-    /// Holds `results` to it wherever `counts` takes the right one.
+    /// Compares `results` with the exact values, for the rows whose exact value `counts` accepts.
     pub fn check(
         &self,
         results: impl Iterator<Item = (Row, f32)>,
@@ -164,7 +164,7 @@ impl Expression {
         let operands = ["a", "b", "c"].into_iter().zip(row).filter(|(name, _)| is_used(name));
         let operands: Vec<_> =
             operands.map(|(name, value)| format!("{name} = {value:?}")).collect();
-        Err(Halt::Broken(format!(
+        Err(ProbeFailure::Broken(format!(
             "`{}` with {}: {}{hint}; {} of {} results differ",
             self.text,
             operands.join(", "),

@@ -78,7 +78,7 @@ fn run_batches(rig: &mut Rig<'_>, pipelines: &mut [Pipeline]) -> Tested {
         products.extend(newest_first.collect::<Result<Vec<_>, _>>()?.into_iter().rev());
     }
 
-    // Only now, since a later batch must not disturb products that the host still holds.
+    // The products are checked only now, since a later batch must not disturb products that the host still holds.
     let results = inputs.each_ref().map(|words| advanced(words, ROUNDS, 1));
     for (batch, tables) in products.iter().enumerate() {
         let mut expected = Expected::new(&results[batch])

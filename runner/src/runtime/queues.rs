@@ -9,10 +9,10 @@ use coincide_core::device::{Queue, View};
 
 use super::evidence::Expected;
 use super::launches::advanced;
-use super::{Halt, Rig, Tested, ensure};
+use super::{ProbeFailure, Rig, Tested, ensure};
 
 const WORDS: usize = 512;
-/// Far longer than the host takes to enqueue what should have waited.
+/// A slow launch takes far longer than the host needs to enqueue the work that must wait for it.
 const SLOW: Duration = Duration::from_millis(2);
 const MAX_ROUNDS: u32 = 1 << 24;
 /// How long an event may take to fire after a slow launch, on however busy a machine.
@@ -166,7 +166,7 @@ pub fn events(rig: &mut Rig<'_>) -> Tested {
 }
 
 pub fn times(rig: &mut Rig<'_>) -> Tested {
-    /// For the resolution of the device's clock.
+    /// A margin for the resolution of the device's clock.
     const SLACK: Duration = Duration::from_millis(1);
     let mut work = SlowWork::new(rig)?;
     let (clock, start) = (Instant::now(), rig.queue.record()?);
@@ -268,13 +268,13 @@ pub fn repeats(rig: &mut Rig<'_>) -> Tested {
             .check(&rig.read(&words)?, |at| {
                 format!("word {at}, from {:#x}, in launch {time}", input[at])
             });
-        if let Err(Halt::Broken(evidence)) = checked {
+        if let Err(ProbeFailure::Broken(evidence)) = checked {
             first.get_or_insert(evidence);
             wrong += 1;
         }
     }
     first.map_or(Ok(()), |first| {
-        Err(Halt::Broken(format!("{wrong} of {TIMES} launches went wrong; {first}")))
+        Err(ProbeFailure::Broken(format!("{wrong} of {TIMES} launches went wrong; {first}")))
     })
 }
 

@@ -9,7 +9,7 @@ use coincide_core::program::{Language, Source};
 use super::evidence::Expected;
 use super::launches::advanced;
 use super::rig::compile_probes;
-use super::{Halt, Rig, Tested, program_for};
+use super::{ProbeFailure, Rig, Tested, program_for};
 
 const WORDS: usize = 256;
 /// More than any machine can address.
@@ -23,15 +23,19 @@ fn require_refusal<T>(
 ) -> Tested {
     match reply {
         Err(Error::Device(error)) if is_right(&error) => Ok(()),
-        Err(error) => Err(Halt::Broken(format!("{what} got the wrong kind of error: {error:?}"))),
-        Ok(_) => Err(Halt::Broken(format!("{what} was accepted"))),
+        Err(error) => {
+            Err(ProbeFailure::Broken(format!("{what} got the wrong kind of error: {error:?}")))
+        }
+        Ok(_) => Err(ProbeFailure::Broken(format!("{what} was accepted"))),
     }
 }
 
-/// An error in what follows a refusal is the very fault that is looked for.
+/// A call that fails after a refusal breaks the promise, so its error counts as evidence.
 fn afterwards(tested: Tested) -> Tested {
     tested.map_err(|halt| match halt {
-        Halt::Call(error) => Halt::Broken(format!("after the refusal, a call failed: {error}")),
+        ProbeFailure::Call(error) => {
+            ProbeFailure::Broken(format!("after the refusal, a call failed: {error}"))
+        }
         broken => broken,
     })
 }

@@ -21,13 +21,15 @@ const GROUP_SIZE: u32 = 256;
 /// What may differ between the runs of a probe.
 #[derive(Clone, Copy)]
 pub struct Run {
+    /// The seed of the random inputs.
     pub seed: u64,
     /// Which repeat it is. Each has inputs of its own, so that no earlier result can pass.
     pub number: u32,
-    /// What outputs start as.
+    /// The byte that fills outputs before a kernel writes them.
     pub poison: u8,
+    /// The order in which a simulator runs the work-items.
     pub schedule: Schedule,
-    /// Overrides the usual one.
+    /// A group size that replaces the default one.
     pub group_size: Option<u32>,
 }
 
@@ -45,6 +47,7 @@ pub struct Rig<'a> {
 }
 
 impl<'a> Rig<'a> {
+    /// Opens the device of `target` for one run.
     pub fn new(target: &'a Target, run: Run) -> Result<Self, Error> {
         let queue = target.open()?.queue()?;
         queue.set_schedule(run.schedule)?;
@@ -65,7 +68,8 @@ impl<'a> Rig<'a> {
         self.queue.device()
     }
 
-    /// `simulated` on a simulator, which is slow and sees a race without having to lose it.
+    /// Chooses the size of a test. A simulator gets the smaller one, because it is slow and detects
+    /// a race even where the result comes out right.
     pub(super) fn amount(&self, simulated: usize, real: usize) -> usize {
         if self.device().info().kind == DeviceKind::Simulator { simulated } else { real }
     }

@@ -169,7 +169,7 @@ impl WorkerPool {
         let outputs = all.entry((case.name().to_owned(), target)).or_default().clone();
         drop(all);
         let backend = &self.found.targets[target];
-        if matches!(case, Case::Kernel(case) if case.units_for(backend.info()).is_err()) {
+        if matches!(case, Case::Kernel(case) if case.sources_for(backend.info()).is_err()) {
             return Ok(None);
         }
         let job = Job { backend: backend.name().to_owned(), ..like.clone() };

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::hashes::Hashes;
 use crate::case::waiver;
 
+/// A chain case as it is written.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Definition {
@@ -14,21 +15,28 @@ pub struct Definition {
     _format: u32,
     #[serde(default, rename = "description")]
     _description: String,
+    /// The name of a registered chain.
     pub chain: String,
+    /// The chain's parameters, as `reco --set` takes them.
     #[serde(default)]
     pub parameters: Settings,
+    /// Where the events come from.
     pub input: Input,
+    /// The group size of the launches, if it is not the default.
     pub group_size: Option<u32>,
+    /// What a device must have to run the case.
     #[serde(default)]
     pub needs: Vec<Need>,
-    /// Keeps only hashes, and no `expected.npz`.
+    /// Whether the golden is only hashes, with no `expected.npz`.
     #[serde(default)]
     pub large: bool,
     /// Whether reports plot its products against the generator's truth.
     #[serde(default)]
     pub plots: bool,
+    /// Where the expected products come from.
     #[serde(default)]
     pub golden: Origin,
+    /// The findings that the case is meant to have.
     #[serde(default)]
     pub waive: Vec<waiver::Definition>,
     /// Only older cases have their hashes here, and not in a file beside them.
@@ -54,22 +62,25 @@ impl Definition {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Origin {
-    /// From `coincide bless`.
+    /// `coincide bless` has stored them.
     #[default]
     Stored,
-    /// From the chain's twins, each time.
+    /// The scalar engine computes them on every run.
     Reference,
 }
 
-/// Exactly one of the first two is given.
+/// Where a case's events come from. Exactly one of `generate` and `file` is given.
 #[derive(Debug, Clone, Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Input {
+    /// What to ask of the chain's generator.
     pub generate: Option<Generate>,
+    /// A file or folder of events, relative to the case.
     pub file: Option<String>,
-    /// As `--map` and `--tree`.
+    /// The source of each column, as `--map` takes it.
     #[serde(default)]
     pub map: IndexMap<String, String>,
+    /// The tree of a ROOT file, as `--tree` takes it.
     pub tree: Option<String>,
 }
 
@@ -86,5 +97,6 @@ pub struct Generate {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Need {
+    /// The device must not flush denormal floats to zero.
     Denormals,
 }

@@ -12,6 +12,10 @@ use coincide_core::Error;
 use coincide_core::chain::{Chain, Generator, Pipeline, RunOptions, Settings, Stage, Wanted};
 use coincide_core::device::Device;
 use coincide_core::table::{Schema, Table};
+use coincide_formats::InputError;
+use coincide_formats::input::{self, MAX_CASE_ROWS, Sources};
+use coincide_formats::mapping::{Mapping, Picks};
+use coincide_formats::yaml::{Document, KeyPath};
 use coincide_scalar::Scalar;
 
 pub use definition::{Definition, Input, Need, Origin};
@@ -19,10 +23,6 @@ pub use golden::Golden;
 
 use super::{CaseLocation, Waiver, waiver};
 use crate::{Registry, Stop};
-use coincide_formats::InputError;
-use coincide_formats::input::{self, MAX_CASE_ROWS, Sources};
-use coincide_formats::mapping::{Mapping, Picks};
-use coincide_formats::yaml::{Document, KeyPath};
 use hashes::{Hashes, StoredHashes};
 
 /// A generated input is one batch, held in memory with every stage's products.
@@ -33,11 +33,17 @@ enum Events {
     Generated { generator: Box<dyn Generator>, events: u32, seed: u64 },
 }
 
+/// A validated case for a chain.
 pub struct ChainCase {
+    /// Where its files are.
     pub location: CaseLocation,
+    /// Its YAML file, with the paths in parameters resolved against the case's folder.
     pub definition: Definition,
+    /// The chain that it runs.
     pub chain: Arc<dyn Chain>,
+    /// The findings that it is meant to have.
     pub waivers: Vec<Waiver>,
+    /// The chain's stages under the case's parameters.
     pub stages: Vec<Stage>,
     input: Events,
     hashes: StoredHashes,
@@ -174,6 +180,7 @@ impl ChainCase {
         self.stages.iter().flat_map(|stage| stage.products().map(|schema| (stage.name(), schema)))
     }
 
+    /// Its events. Generated events are made anew on each call.
     pub fn input(&self) -> Result<Table, Error> {
         match &self.input {
             Events::Read(events, _) => Ok(events.table.clone()),
@@ -199,7 +206,8 @@ impl ChainCase {
             .map_err(|error| Stop::Failed(error.to_string()))
     }
 
-    /// An error of a run over the case's own input as bad input at its line, if it has one.
+    /// If a run over the case's input failed because of one row, the error at that row's place in
+    /// the file.
     pub fn blame(&self, error: &Error) -> Option<InputError> {
         let Events::Read(events, _) = &self.input else { return None };
         events.blame(error)

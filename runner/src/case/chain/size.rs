@@ -1,10 +1,10 @@
-//! Telling from a few generated events that all of them would be too many for a case.
+//! Estimates from a few generated events whether all of them would exceed the limit on rows.
 
 use coincide_core::chain::Generator;
 use coincide_core::table::Table;
+use coincide_formats::input::MAX_CASE_ROWS;
 
 use super::definition::Generate;
-use coincide_formats::input::MAX_CASE_ROWS;
 
 const SAMPLED_EVENTS: u32 = 16;
 /// By how many standard errors the estimate must exceed the limit. Nearer to it, the exact count that

@@ -1,36 +1,51 @@
 //! Launches and their arguments, and structs laid out as C lays them out.
 
-use super::definition::{self, Words};
-use super::names::Names;
-use super::numbers::{element_type, numbers, whole};
 use coincide_formats::InputError;
 use coincide_formats::yaml::KeyPath;
 
+use super::definition::{self, Words};
+use super::names::Names;
+use super::numbers::{element_type, numbers, whole};
+
 const MAX_STRUCT_DEPTH: usize = 16;
 
+/// One validated launch of a kernel.
 pub struct Launch {
+    /// The kernel's name.
     pub kernel: String,
+    /// The number of groups (blocks) along each axis.
     pub groups: [u32; 3],
+    /// The number of work-items (threads) in a group along each axis.
     pub group_size: [u32; 3],
+    /// How many axes the case has given.
     pub dimensions: u32,
+    /// The kernel's arguments, in order.
     pub arguments: Vec<Argument>,
+    /// The size of the dynamic shared memory.
     pub shared_bytes: usize,
 }
 
+/// One argument of a kernel.
 pub enum Argument {
     /// The index of a buffer or a view.
     Array(usize),
+    /// This many bytes of local memory.
     Local(usize),
+    /// One number, passed by value.
     Number {
+        /// Its bytes, little-endian.
         bytes: Vec<u8>,
+        /// Whether it is a float.
         is_float: bool,
     },
+    /// A struct or a vector, passed by value.
     Struct(Struct),
 }
 
+/// A struct with the layout that C gives it.
 #[derive(Default)]
 pub struct Struct {
-    /// With zeros for padding and for pointers.
+    /// Its bytes, with zeros for padding and for pointers.
     pub bytes: Vec<u8>,
     /// Each pointer's offset, and the index of the buffer or view that it points to.
     pub pointers: Vec<(usize, usize)>,
@@ -38,7 +53,7 @@ pub struct Struct {
 }
 
 impl Launch {
-    pub fn new(
+    pub(super) fn new(
         given: &definition::Launch,
         names: &Names<'_>,
         place: &KeyPath<'_>,
@@ -99,7 +114,7 @@ impl Argument {
 }
 
 impl Struct {
-    pub fn new(
+    pub(super) fn new(
         fields: &[definition::Argument],
         names: &Names<'_>,
         place: &KeyPath<'_>,

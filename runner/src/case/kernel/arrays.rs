@@ -3,60 +3,83 @@
 use std::path::PathBuf;
 
 use coincide_core::table::{ElementType, Value};
+use coincide_formats::InputError;
+use coincide_formats::numpy::npy;
+use coincide_formats::yaml::{Document, KeyPath};
 
 use super::arguments::Struct;
 use super::definition::{self, Definition};
 use super::names::Names;
 use super::numbers::{element_type, number, numbers, whole};
 use crate::case::CaseLocation;
-use coincide_formats::InputError;
-use coincide_formats::numpy::npy;
-use coincide_formats::yaml::{Document, KeyPath};
 
 pub const MAX_BUFFER_BYTES: usize = 1 << 30;
 const MAX_TOTAL_BYTES: usize = 4 << 30;
 
 /// A buffer or a view.
 pub struct Array {
+    /// Its name in the case.
     pub name: String,
+    /// The type of its elements.
     pub element: ElementType,
-    /// In elements. `None` for all of a variable, or for all that follows a counted view's start.
+    /// Its number of elements. `None` stands for all of a variable, or for all that follows the
+    /// start of a view with `counted_by`.
     pub len: Option<usize>,
     /// The array whose one element says how much of this view is compared.
     pub counted_by: Option<usize>,
+    /// Where its memory is.
     pub home: Home,
+    /// What it holds before the first launch, if the case says so.
     pub contents: Option<Contents>,
 }
 
+/// Where the memory of an array is.
 pub enum Home {
+    /// It is an allocation of its own.
     Own,
-    /// A variable of the program.
+    /// It is the program's global variable of this name.
     Symbol(String),
+    /// It is a view of part of a buffer.
     Within {
+        /// The buffer's index.
         buffer: usize,
+        /// The view's start, in bytes.
         offset: usize,
     },
 }
 
+/// What an array holds before the first launch.
 pub enum Contents {
+    /// These bytes, from `values` or from a file.
     Bytes(Vec<u8>),
+    /// This value in every element.
     Fill(Value),
-    Random { range: [Value; 2], seed: u64 },
+    /// Seeded random numbers.
+    Random {
+        /// The least and the greatest value.
+        range: [Value; 2],
+        /// The same seed always gives the same numbers.
+        seed: u64,
+    },
+    /// One struct.
     Struct(Struct),
 }
 
+/// Validates a case's buffers and views, and reads their files.
 pub struct Reader<'a> {
     pub names: &'a Names<'a>,
     pub location: &'a CaseLocation,
-    /// Gets the files that are read.
+    /// Each file that is read is added here.
     pub inputs: &'a mut Vec<PathBuf>,
 }
 
 impl Array {
+    /// Its size in bytes, if the case determines it.
     pub fn bytes(&self) -> Option<usize> {
         self.len.map(|len| len * self.element.size())
     }
 
+    /// Whether it is part of another buffer.
     pub fn is_view(&self) -> bool {
         matches!(self.home, Home::Within { .. })
     }

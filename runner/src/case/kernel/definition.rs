@@ -11,31 +11,45 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::case::waiver;
 
+/// A case for a user's own kernels, as it is written.
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Definition {
     #[serde(rename = "format")]
     _format: u32,
+    /// What the case is for.
     #[serde(default)]
     pub description: String,
+    /// The `.cl`, `.cu` and `.ptx` files, relative to the case.
     pub source: Words,
+    /// The value of each macro to define.
     #[serde(default)]
     pub defines: IndexMap<String, String>,
+    /// The float mode, which is strict by default.
     pub math: Option<Math>,
+    /// The folders in which to look for headers.
     #[serde(default)]
     pub include: Words,
+    /// Further flags for the compiler.
     #[serde(default)]
     pub options: Words,
+    /// The compiler for a `.cu` source.
     pub compiler: Option<Compiler>,
+    /// Whether the simulator runs the case only on request.
     #[serde(default)]
     pub large: bool,
+    /// The allocations and the program's variables, by name.
     #[serde(default)]
     pub buffers: IndexMap<String, Array>,
+    /// Parts of buffers, by name.
     #[serde(default)]
     pub views: IndexMap<String, Array>,
+    /// The launches, in order.
     pub launches: Vec<Launch>,
+    /// What each named buffer or view must hold afterwards.
     #[serde(default)]
     pub expect: IndexMap<String, ExpectationOrAgree>,
+    /// The findings that the case is meant to have.
     #[serde(default)]
     pub waive: Vec<waiver::Definition>,
 }
@@ -50,18 +64,25 @@ impl Definition {
     }
 }
 
+/// How freely the compiler may treat float arithmetic.
 #[derive(Clone, Copy, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Math {
+    /// Every operation is rounded as it is written.
     Strict,
+    /// The compiler's own defaults apply.
     Native,
+    /// The compiler's fast-maths options are on.
     Fast,
 }
 
+/// A compiler of CUDA C++.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Compiler {
+    /// NVIDIA's run-time compilation library.
     Nvrtc,
+    /// NVIDIA's offline compiler.
     Nvcc,
 }
 
@@ -69,65 +90,100 @@ pub enum Compiler {
 #[derive(Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "keys such as `type`, `len` and `values`")]
 pub struct Array {
+    /// The type of its elements, such as `f32`.
     #[serde(rename = "type")]
     pub element: Option<String>,
+    /// The number of elements, or for a view the name of the array that holds that number.
     pub len: Option<String>,
+    /// Its initial contents, as a list.
     pub values: Option<Vec<String>>,
+    /// A `.npy` file with its initial contents.
     pub file: Option<String>,
+    /// The initial value of every element.
     pub fill: Option<String>,
+    /// A range from which to draw its initial contents.
     pub random: Option<Random>,
+    /// The fields of the one struct that it holds.
     #[serde(rename = "struct")]
     pub fields: Option<Vec<Argument>>,
+    /// The program's global variable that it stands for.
     pub symbol: Option<String>,
+    /// The buffer of which a view is a part.
     pub of: Option<String>,
+    /// A view's start in its buffer, in bytes.
     pub offset: Option<usize>,
 }
 
+/// Seeded random contents.
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a range such as `{min: 0, max: 9, seed: 1}`")]
 pub struct Random {
+    /// The least value.
     pub min: String,
+    /// The greatest value.
     pub max: String,
+    /// The same seed always gives the same numbers.
     pub seed: u64,
 }
 
+/// One launch of a kernel.
 #[derive(Deserialize, Serialize)]
 #[serde(
     deny_unknown_fields,
     expecting = "a launch, with `kernel`, `groups`, `group_size` and `args`"
 )]
 pub struct Launch {
+    /// The kernel's name.
     pub kernel: String,
+    /// The number of groups (blocks) along one to three axes.
     pub groups: Words,
+    /// The size of a group along one to three axes.
     pub group_size: Words,
+    /// The kernel's arguments, in order.
     #[serde(default)]
     pub args: Vec<Argument>,
+    /// The size of the dynamic shared memory.
     #[serde(default)]
     pub shared_bytes: usize,
 }
 
+/// An argument of a kernel, or a field of a struct.
 pub enum Argument {
+    /// A pointer to the buffer or view of this name.
     Array(String),
     /// A type, and one number or the elements of a vector or an array.
     Numbers(String, Words),
+    /// This many bytes of local memory.
     Local(usize),
+    /// A struct with these fields.
     Struct(Vec<Self>),
 }
 
+/// What an output must hold. Exactly one of `values`, `file` and `agree` is given.
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Expectation {
+    /// The expected contents, as a list.
     pub values: Option<Vec<String>>,
+    /// A `.npy` file with the expected contents.
     pub file: Option<String>,
+    /// Whether it is enough that all runs give the same contents.
     pub agree: bool,
+    /// The tolerance in units in the last place.
     pub ulp: Option<u64>,
+    /// The absolute tolerance.
     pub abs: Option<f64>,
+    /// The relative tolerance.
     pub rel: Option<f64>,
+    /// Whether the elements may come in any order.
     pub unordered: bool,
+    /// Whether the elements label groups, which may be numbered in another way.
     pub labels: bool,
+    /// The labels that mean "in no group".
     pub none: Vec<i64>,
 }
 
+/// An expectation, which may be written as the single word `agree`.
 #[derive(Serialize)]
 pub struct ExpectationOrAgree(pub Expectation);
 

@@ -5,32 +5,38 @@ use std::path::{Path, PathBuf};
 
 use coincide_core::compare::{Arrangement, Tolerance};
 use coincide_core::table::{Column, ElementType, Schema, Table};
+use coincide_formats::InputError;
+use coincide_formats::numpy::npy;
+use coincide_formats::yaml::{Document, KeyPath};
 use serde::de::IgnoredAny;
 
 use super::arrays::{Array, MAX_BUFFER_BYTES};
 use super::definition;
 use super::numbers::numbers;
 use crate::case::CaseLocation;
-use coincide_formats::InputError;
-use coincide_formats::numpy::npy;
-use coincide_formats::yaml::{Document, KeyPath};
 
+/// What one output must hold after the last launch.
 pub struct Expectation {
     /// The index of a buffer or a view.
     pub array: usize,
+    /// The expected contents.
     pub answer: Answer,
+    /// How far the output may differ from them.
     pub tolerance: Tolerance,
 }
 
+/// Where the expected contents of an output come from.
 pub enum Answer {
+    /// The case lists them.
     Values(Table),
+    /// This `.npy` file holds them.
     File(PathBuf),
-    /// Whatever every other run gives.
+    /// None are stored, and all runs must give the same.
     Agreed,
 }
 
 impl Array {
-    /// Its contents in the form that the comparator takes.
+    /// Wraps `bytes` as a table of one column, which is what the comparator takes.
     pub fn table(&self, bytes: &[u8]) -> Table {
         let mut column = Column::new::<u8>(&self.name);
         column.element = self.element;
@@ -39,7 +45,7 @@ impl Array {
             .expect("a buffer holds whole elements, and fewer than a table can")
     }
 
-    /// Its expected contents, from a file.
+    /// Reads the array's expected contents from a `.npy` file.
     pub fn read_answer(&self, file: &Path) -> Result<Table, InputError> {
         let (_, bytes) = npy::load(file, Some(self.element), MAX_BUFFER_BYTES)
             .map_err(|error| InputError::at(file.display(), error))?;
@@ -48,7 +54,7 @@ impl Array {
 }
 
 impl Expectation {
-    pub fn new(
+    pub(super) fn new(
         given: &definition::Expectation,
         (index, array): (usize, &Array),
         location: &CaseLocation,

@@ -12,6 +12,8 @@ use std::path::PathBuf;
 
 use coincide_core::backend::DeviceInfo;
 use coincide_core::program::Language;
+use coincide_formats::InputError;
+use coincide_formats::yaml::Document;
 
 pub use arguments::{Argument, Launch, Struct};
 pub use arrays::{Array, Contents, Home};
@@ -22,8 +24,6 @@ pub use sources::{KernelSource, MAX_SOURCE_BYTES};
 use super::{CaseLocation, Waiver, waiver};
 use crate::Stop;
 use arrays::Reader;
-use coincide_formats::InputError;
-use coincide_formats::yaml::Document;
 use definition::Definition;
 use names::Names;
 
@@ -54,21 +54,28 @@ impl From<Unrunnable> for Stop {
 
 /// A validated case for a user's own kernels.
 pub struct KernelCase {
+    /// Where its files are.
     pub location: CaseLocation,
+    /// Its YAML file, for errors that name a line of it.
     pub document: Document,
+    /// Whether the simulator runs it only on request.
     pub is_large: bool,
-    /// One for each source.
-    pub units: Vec<KernelSource>,
+    /// Its source files, at most one for each language.
+    pub sources: Vec<KernelSource>,
     /// The buffers, and then the views.
     pub arrays: Vec<Array>,
+    /// The launches, in the order in which they run.
     pub launches: Vec<Launch>,
+    /// What the outputs must be afterwards.
     pub expectations: Vec<Expectation>,
+    /// The findings that it is meant to have.
     pub waivers: Vec<Waiver>,
     /// The files that it reads, apart from expected ones.
     pub inputs: Vec<PathBuf>,
 }
 
 impl KernelCase {
+    /// Validates the case in `document`, and reads its sources and input files.
     pub fn parse(document: Document, location: CaseLocation) -> Result<Self, InputError> {
         let definition: Definition = document.parse()?;
         let (names, mut inputs) = (Names::new(&definition), vec![location.file.clone()]);
@@ -89,12 +96,12 @@ impl KernelCase {
             definition.expect.iter().map(expectation).collect::<Result<_, _>>()?;
         expectations::require_elements(&expectations, &arrays, &document)?;
         let waivers = waiver::read_all(&definition.waive, &document)?;
-        let units = sources::read_all(&definition, &document, &location)?;
-        inputs.extend(units.iter().flat_map(KernelSource::files));
+        let sources = sources::read_all(&definition, &document, &location)?;
+        inputs.extend(sources.iter().flat_map(KernelSource::files));
 
         let symbol = arrays.iter().find(|array| matches!(array.home, Home::Symbol(_)));
         if let Some(array) =
-            symbol.filter(|_| units.iter().all(|unit| unit.language == Language::OpenCl))
+            symbol.filter(|_| sources.iter().all(|source| source.language == Language::OpenCl))
         {
             return Err(array
                 .place(&document)
@@ -106,7 +113,7 @@ impl KernelCase {
             location,
             document,
             is_large,
-            units,
+            sources,
             arrays,
             launches,
             expectations,
@@ -115,6 +122,7 @@ impl KernelCase {
         })
     }
 
+    /// The `.npy` files that hold expected outputs.
     pub fn expected_files(&self) -> impl Iterator<Item = &PathBuf> {
         self.expectations.iter().filter_map(|expectation| match &expectation.answer {
             Answer::File(file) => Some(file),
@@ -127,26 +135,29 @@ impl KernelCase {
         self.expectations.iter().any(|expectation| matches!(expectation.answer, Answer::Agreed))
     }
 
+    /// Whether one of its sources is written in `language`.
     pub fn has_source_in(&self, language: Language) -> bool {
-        self.units.iter().any(|unit| unit.language == language)
+        self.sources.iter().any(|source| source.language == language)
     }
 
     /// The sources that `device` can run, or if there is none, why not.
-    pub fn units_for(&self, device: &DeviceInfo) -> Result<Vec<&KernelSource>, Unrunnable> {
-        let obstacle = |unit: &KernelSource| self.obstacle(unit, device);
-        let units: Vec<&KernelSource> =
-            self.units.iter().filter(|unit| obstacle(unit).is_none()).collect();
-        if units.is_empty() {
-            return Err(Unrunnable::NoSource(self.units.iter().filter_map(obstacle).collect()));
+    pub fn sources_for(&self, device: &DeviceInfo) -> Result<Vec<&KernelSource>, Unrunnable> {
+        let obstacle = |source: &KernelSource| self.obstacle(source, device);
+        let sources: Vec<&KernelSource> =
+            self.sources.iter().filter(|source| obstacle(source).is_none()).collect();
+        if sources.is_empty() {
+            return Err(Unrunnable::NoSource(self.sources.iter().filter_map(obstacle).collect()));
         }
-        self.needs_addresses(device.alignment).filter(|_| !device.addresses).map_or(Ok(units), Err)
+        self.needs_addresses(device.alignment)
+            .filter(|_| !device.addresses)
+            .map_or(Ok(sources), Err)
     }
 
     /// Why `device` cannot run one of the case's sources, if it cannot.
-    pub fn obstacle(&self, unit: &KernelSource, device: &DeviceInfo) -> Option<String> {
+    pub fn obstacle(&self, source: &KernelSource, device: &DeviceInfo) -> Option<String> {
         let has_symbols = self.arrays.iter().any(|array| matches!(array.home, Home::Symbol(_)));
-        let lacks_symbols = has_symbols && unit.language == Language::OpenCl;
-        unit.obstacle(device).or(lacks_symbols.then(|| "OpenCL C has no `symbol`".into()))
+        let lacks_symbols = has_symbols && source.language == Language::OpenCl;
+        source.obstacle(device).or(lacks_symbols.then(|| "OpenCL C has no `symbol`".into()))
     }
 
     /// Why a device must reveal addresses, if it must.

@@ -1,7 +1,6 @@
 //! Typed numbers from a case's text, and seeded ones.
 
 use coincide_core::table::{ElementType, Value};
-
 use coincide_formats::InputError;
 use coincide_formats::names::unknown_name;
 use coincide_formats::text::excerpt;

@@ -8,29 +8,34 @@ use coincide_core::Error;
 use coincide_core::backend::{DeviceError, DeviceInfo};
 use coincide_core::device::{Device, Module};
 use coincide_core::program::{CompileOptions, Headers, Language, Math, Program, Source};
-
-use super::definition::{self, Compiler, Definition};
-use crate::case::{CaseLocation, Variant};
 use coincide_formats::InputError;
 use coincide_formats::text;
 use coincide_formats::yaml::{Document, KeyPath};
 
+use super::definition::{self, Compiler, Definition};
+use crate::case::{CaseLocation, Variant};
+
+/// The size limit for a source file.
 pub const MAX_SOURCE_BYTES: usize = 64 << 20;
 
 /// One of the case's sources, with all that goes into compiling it.
 pub struct KernelSource {
+    /// The path of the source file.
     pub file: PathBuf,
+    /// Its language, which its extension gives.
     pub language: Language,
-    /// `#define` lines. In the text, they need no quoting that drivers could disagree on.
+    /// The `#define` lines. They go into the text, because drivers disagree on how flags are
+    /// quoted.
     defines: String,
     text: String,
     /// The kernels that are templates.
     instances: Vec<String>,
+    /// The options that the case compiles it with.
     pub options: CompileOptions,
     is_for_nvcc: bool,
 }
 
-/// A compiled unit.
+/// A compiled source.
 pub struct Built {
     pub module: Module,
     pub flags: String,
@@ -42,7 +47,7 @@ pub fn read_all(
     document: &Document,
     location: &CaseLocation,
 ) -> Result<Vec<KernelSource>, InputError> {
-    let (defines, mut units) = (defines(definition, document)?, Vec::<KernelSource>::new());
+    let (defines, mut sources) = (defines(definition, document)?, Vec::<KernelSource>::new());
     for (index, name) in definition.source.0.iter().enumerate() {
         let (file, place) = (location.beside(name), document.at("source").index(index));
         let language = match file.extension().and_then(|extension| extension.to_str()) {
@@ -51,7 +56,7 @@ pub fn read_all(
             Some("ptx") => Language::Ptx,
             _ => return Err(place.error(format!("`{name}` must end in .cl, .cu or .ptx"))),
         };
-        if units.iter().any(|unit| unit.language == language) {
+        if sources.iter().any(|source| source.language == language) {
             return Err(place.error(format!("there is a source in {language} already")));
         }
         let shown = file.display().to_string();
@@ -67,10 +72,18 @@ pub fn read_all(
         let options = options(definition, document, location, &file, &text)?;
         let text = with_full_includes(&text, &options.include);
         let defines = defines.clone();
-        units.push(KernelSource { file, language, defines, text, instances, options, is_for_nvcc });
+        sources.push(KernelSource {
+            file,
+            language,
+            defines,
+            text,
+            instances,
+            options,
+            is_for_nvcc,
+        });
     }
-    check_keys_apply(definition, document, &units)?;
-    Ok(units)
+    check_keys_apply(definition, document, &sources)?;
+    Ok(sources)
 }
 
 fn is_instance(kernel: &str) -> bool {
@@ -80,10 +93,10 @@ fn is_instance(kernel: &str) -> bool {
 fn check_keys_apply(
     definition: &Definition,
     document: &Document,
-    units: &[KernelSource],
+    sources: &[KernelSource],
 ) -> Result<(), InputError> {
-    let has = |language| units.iter().any(|unit| unit.language == language);
-    if units.is_empty() {
+    let has = |language| sources.iter().any(|source| source.language == language);
+    if sources.is_empty() {
         return Err(document.at("source").error("name a .cl, .cu or .ptx file"));
     }
     if definition.compiler.is_some() && !has(Language::Cuda) {
@@ -96,7 +109,7 @@ fn check_keys_apply(
         ("options", !definition.options.0.is_empty()),
     ];
     match for_a_compiler.into_iter().find(|(_, is_given)| *is_given) {
-        Some((key, _)) if units.len() == 1 && has(Language::Ptx) => {
+        Some((key, _)) if sources.len() == 1 && has(Language::Ptx) => {
             Err(document.at(key).error("a .ptx source runs as it was compiled, so leave this out"))
         }
         _ => Ok(()),
@@ -158,7 +171,7 @@ fn with_full_includes(text: &str, folders: &[PathBuf]) -> String {
     text.split_inclusive('\n').map(|line| in_full(line).unwrap_or_else(|| line.into())).collect()
 }
 
-/// In full, since a driver may compile in a folder of its own.
+/// A folder's absolute path. A driver may compile in a working folder of its own.
 fn folder(path: &Path, place: &KeyPath<'_>) -> Result<PathBuf, InputError> {
     let found = Path::new(".").join(path).canonicalize().ok().filter(|found| found.is_dir());
     found.ok_or_else(|| place.error(format!("there is no folder {}", path.display())))
@@ -175,7 +188,7 @@ impl KernelSource {
         Source::from_files(self.language, files).headers(options)
     }
 
-    /// Why `device` cannot run this unit, if it cannot.
+    /// Why `device` cannot run this source, if it cannot.
     pub fn obstacle(&self, device: &DeviceInfo) -> Option<String> {
         let language = if self.is_for_nvcc { Language::Ptx } else { self.language };
         let mut program = Program::new(vec![Source::from_files(language, [("", &*self.text)])]);
@@ -187,6 +200,7 @@ impl KernelSource {
         }
     }
 
+    /// Compiles the source for `device`, with the case's options as `variant` changes them.
     pub fn compile(&self, device: &Device, variant: Variant) -> Result<Built, Error> {
         let options = &variant.apply(&self.options);
         match self.compile_with(device, options, &self.instances) {
@@ -231,7 +245,7 @@ impl KernelSource {
         }
         let nvcc = Nvcc::find().map_err(|why| Error::Unsupported(why.to_string()))?;
         let Build { ptx, flags, from_cache, .. } = nvcc.build(source.text(), options)?;
-        // With no path, since nobody has this PTX to look at.
+        // The PTX gets no path, because there is no file of it that a user could look at.
         let mut program = Program::new(vec![Source::from_files(Language::Ptx, [("", &*ptx)])]);
         program.options.optimise = options.optimise;
         let module = device.compile(&program)?;
