@@ -48,9 +48,30 @@ pub use coincide_chains as chains;
 pub use coincide_core::{
     Error, args, backend, chain, compare, conditions, device, program, table, twin,
 };
+/// This example records one run of a chain:
+///
+/// ```
+/// use coincide::chain::{Chain, Pipeline, RunOptions, Settings, Wanted};
+/// use coincide::{Recorder, Registry};
+///
+/// # fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let recorder = Recorder::with_metrics("default", std::time::Duration::from_millis(10));
+/// let device = Registry::builtin().find(&["scalar"])?.targets[0].recorded(&recorder).open()?;
+///
+/// let (chain, settings) = (coincide::chains::VertexChain, Settings::new());
+/// let events = chain.generator(&settings)?.batch(&chain.input(), 1, 10)?;
+/// Pipeline::new(&device, &chain, &settings, &RunOptions::default())?.run(&events, Wanted::Final)?;
+///
+/// println!("{}", recorder.table());
+/// let mut json = Vec::new();
+/// recorder.write_trace(&mut json)?;
+/// # Ok(())
+/// # }
+/// ```
+pub use coincide_runner::Recorder;
 #[doc(hidden)]
 pub use coincide_runner::case::workloads::Workload;
-pub use coincide_runner::{Found, Recorder, Registry, Stop, Target};
+pub use coincide_runner::{Found, Registry, Stop, Target};
 pub use coincide_scheduler::Share;
 
 /// What [`run`] makes of the process: the command, or a test binary.

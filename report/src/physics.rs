@@ -4,8 +4,6 @@ use coincide_runner::case::Case;
 use coincide_runner::results::{Outcome, Verdict};
 use serde::{Deserialize, Serialize};
 
-use crate::terminal::note;
-
 const BINS: usize = 30;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -27,7 +25,7 @@ pub struct Plot {
 }
 
 impl Physics {
-    pub fn of(case: &Case, results: &[Outcome]) -> Option<Self> {
+    pub fn of(case: &Case, results: &[Outcome], note: impl Fn(String)) -> Option<Self> {
         let passed = results
             .iter()
             .filter(|outcome| outcome.case == case.name() && outcome.verdict == Verdict::Pass);

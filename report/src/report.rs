@@ -124,8 +124,10 @@ impl Report {
     }
 
     /// Adds plots for each case that asks for them and has passed on some backend.
-    pub fn add_physics(&mut self, cases: &[Case]) {
-        self.physics.extend(cases.iter().filter_map(|case| Physics::of(case, &self.results)));
+    /// `note` is told of a case that cannot be plotted.
+    pub fn add_physics(&mut self, cases: &[Case], note: impl Fn(String)) {
+        self.physics
+            .extend(cases.iter().filter_map(|case| Physics::of(case, &self.results, &note)));
     }
 
     /// The names of the backends that were used, each once.

@@ -139,7 +139,7 @@ impl Bench {
         (report.seconds, report.interrupted) =
             (start.elapsed().as_secs_f64(), worker_options.halt.is_raised());
         if self.reports.html.is_some() && !report.interrupted {
-            report.add_physics(&cases);
+            report.add_physics(&cases, note);
         }
         summary::show(&report.results, report.seconds);
         let coverage = Coverage { report: &report, cases: &cases, large: self.large };

@@ -211,7 +211,7 @@ impl Check {
         if self.soak.is_some() {
             Matrix::show(&report);
         } else if (self.reports.html.is_some() || self.shard.is_some()) && !report.interrupted {
-            report.add_physics(&cases);
+            report.add_physics(&cases, note);
         }
         let tables = recorder.map(Recorder::tables);
         recording::show(tables.as_deref().unwrap_or_default());

@@ -58,25 +58,6 @@ pub fn find_group<'a>(groups: &'a [MetricGroup], name: &str) -> Option<&'a Metri
 }
 
 /// Gathers what devices do, for a table of their kernels and for a trace. Clones share it.
-///
-/// ```
-/// use coincide::chain::{Chain, Pipeline, RunOptions, Settings, Wanted};
-/// use coincide::{Recorder, Registry};
-///
-/// # fn main() -> Result<(), Box<dyn std::error::Error>> {
-/// let recorder = Recorder::with_metrics("default", std::time::Duration::from_millis(10));
-/// let device = Registry::builtin().find(&["scalar"])?.targets[0].recorded(&recorder).open()?;
-///
-/// let (chain, settings) = (coincide::chains::VertexChain, Settings::new());
-/// let events = chain.generator(&settings)?.batch(&chain.input(), 1, 10)?;
-/// Pipeline::new(&device, &chain, &settings, &RunOptions::default())?.run(&events, Wanted::Final)?;
-///
-/// println!("{}", recorder.table());
-/// let mut json = Vec::new();
-/// recorder.write_trace(&mut json)?;
-/// # Ok(())
-/// # }
-/// ```
 #[derive(Clone)]
 pub struct Recorder(Arc<Shared>);
 
