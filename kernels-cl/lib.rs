@@ -62,12 +62,14 @@ pub const TPC: &[(&str, &str)] = files![
     "tpc/output.cl"
 ];
 
-/// The probes of the `runtime` suite.
+/// The probes of the `runtime` suite. `ids.cl` follows `int64.cl`, because only that order shows the
+/// fault of an optimiser that `known/drivers.yaml` lists.
 pub const RUNTIME: &[(&str, &str)] = files![
     "maths.cl",
     "runtime/launches.cl",
+    "runtime/int64.cl",
+    "runtime/ids.cl",
     "runtime/groups.cl",
     "runtime/atomics.cl",
-    "runtime/floats.cl",
-    "runtime/int64.cl"
+    "runtime/floats.cl"
 ];
