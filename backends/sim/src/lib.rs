@@ -5,8 +5,6 @@
 //! warp at a time, and uses `arithmetic` for what each lane computes. The machine emits events and
 //! judges nothing. Each of the `checks`, and the `counters`, is an observer of those events.
 
-#![forbid(unsafe_code)]
-
 mod address;
 mod arithmetic;
 mod backend;
@@ -24,6 +22,7 @@ mod registers;
 mod storage;
 #[cfg(test)]
 mod tests;
+mod vector;
 
 pub use backend::Simulator;
 pub use compile::OPENCL_PRELUDE;

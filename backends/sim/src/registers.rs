@@ -1,6 +1,10 @@
 //! A warp's registers, as rows of 32 lanes that the host's vector units work on at once.
 
+use std::ops::{BitAnd, BitOr};
+
 use bytemuck::{Pod, Zeroable};
+
+use crate::vector::vectorised;
 
 pub const LANES: usize = 32;
 
@@ -34,12 +38,27 @@ impl Lanes {
         (self.0 != 0).then_some(self.0.trailing_zeros() as usize % LANES)
     }
 
+    #[inline]
     pub fn iter(mut self) -> impl Iterator<Item = usize> {
         std::iter::from_fn(move || {
             let lane = self.first()?;
             self.0 &= self.0 - 1;
             Some(lane)
         })
+    }
+
+    /// The lanes of a whole warp for which `holds`. Unlike [`Self::such_that`], this vectorises. `R` is
+    /// the width of the values that `holds` looks at.
+    #[inline(always)]
+    pub fn of_row<R: Raw>(holds: impl Fn(usize) -> bool) -> Self {
+        let bit = |lane| R::select(holds(lane), R::LANE_BITS[lane], R::zeroed());
+        Self((0..LANES).fold(R::zeroed(), |bits, lane| bits | bit(lane)).low_word())
+    }
+
+    /// Whether they have no gap between them.
+    pub fn are_consecutive(self) -> bool {
+        let shifted = self.0.unbounded_shr(self.0.trailing_zeros());
+        shifted & shifted.wrapping_add(1) == 0
     }
 
     /// Those for which `holds`.
@@ -61,7 +80,7 @@ impl Lanes {
     }
 }
 
-impl std::ops::BitAnd for Lanes {
+impl BitAnd for Lanes {
     type Output = Self;
 
     fn bitand(self, other: Self) -> Self {
@@ -75,15 +94,15 @@ impl std::ops::BitOrAssign for Lanes {
     }
 }
 
-/// Each lane's own bit. Masking with these vectorises, where shifting by the lane does not.
-const LANE_BITS: [u32; LANES] = {
-    let (mut bits, mut lane) = ([0; LANES], 0);
-    while lane < LANES {
-        bits[lane] = 1 << lane;
-        lane += 1;
+/// A row with `value` of each lane. `array::from_fn` would not always be inlined and vectorised.
+#[inline(always)]
+pub fn row_of<R: Raw>(mut value: impl FnMut(usize) -> R) -> [R; LANES] {
+    let mut row = [R::zeroed(); LANES];
+    for (lane, slot) in row.iter_mut().enumerate() {
+        *slot = value(lane);
     }
-    bits
-};
+    row
+}
 
 /// A register or a constant. A wide one has 64 bits and takes two rows. Any other takes one, and
 /// the bits beyond its type mean nothing. A predicate is true if its row is not zero.
@@ -92,6 +111,17 @@ pub struct Reg {
     pub row: u32,
     pub is_wide: bool,
 }
+
+impl Reg {
+    /// The size of one lane's value.
+    #[inline]
+    pub fn bytes(self) -> usize {
+        if self.is_wide { 8 } else { 4 }
+    }
+}
+
+// Rows are copied to and from simulated memory as they are, and PTX is little-endian.
+const _: () = assert!(cfg!(target_endian = "little"));
 
 #[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -112,23 +142,28 @@ impl Registers {
         self.0.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn row<R: Raw>(&self, reg: Reg) -> &[R; LANES] {
         let rows = &self.0[reg.row as usize..][..size_of::<R>() / 4];
         bytemuck::from_bytes(bytemuck::cast_slice(rows))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn row_mut<R: Raw>(&mut self, reg: Reg) -> &mut [R; LANES] {
         let rows = &mut self.0[reg.row as usize..][..size_of::<R>() / 4];
         bytemuck::from_bytes_mut(bytemuck::cast_slice_mut(rows))
     }
 
     /// Writes `values` in `lanes`, and leaves the others as they are.
-    #[inline]
+    #[inline(always)]
     pub fn write<R: Raw>(&mut self, reg: Reg, values: &[R; LANES], lanes: Lanes) {
         let row = self.row_mut(reg);
-        if lanes == Lanes::ALL { *row = *values } else { blend(row, values, lanes) }
+        if lanes == Lanes::ALL {
+            *row = *values;
+        } else {
+            let is_written = |lane| R::from(lanes.0) & R::LANE_BITS[lane] == R::LANE_BITS[lane];
+            *row = row_of(|lane| R::select(is_written(lane), values[lane], row[lane]));
+        }
     }
 
     #[inline]
@@ -145,43 +180,79 @@ impl Registers {
         }
     }
 
+    /// Sets each of `lanes` to its own `value`.
+    #[inline(always)]
+    pub fn set_each(&mut self, reg: Reg, lanes: Lanes, value: impl Fn(usize) -> u64) {
+        match (lanes, reg.is_wide) {
+            (Lanes::ALL, true) => *self.row_mut(reg) = row_of(value),
+            (Lanes::ALL, false) => *self.row_mut(reg) = row_of(|lane| value(lane) as u32),
+            _ => lanes.iter().for_each(|lane| self.set(reg, lane, value(lane))),
+        }
+    }
+
+    /// The values of all lanes, one after another, as memory would hold them.
+    #[inline]
+    pub fn bytes(&self, reg: Reg) -> &[u8] {
+        bytemuck::cast_slice(&self.0[reg.row as usize..][..reg.bytes() / 4])
+    }
+
+    #[inline]
+    pub fn bytes_mut(&mut self, reg: Reg) -> &mut [u8] {
+        bytemuck::cast_slice_mut(&mut self.0[reg.row as usize..][..reg.bytes() / 4])
+    }
+
     /// Every lane's value.
     #[inline]
     pub fn values(&self, reg: Reg) -> [u64; LANES] {
-        if reg.is_wide { *self.row::<u64>(reg) } else { self.row::<u32>(reg).map(u64::from) }
+        if reg.is_wide {
+            *self.row::<u64>(reg)
+        } else {
+            let row = self.row::<u32>(reg);
+            row_of(|lane| row[lane].into())
+        }
     }
 
     /// Gives all of `lanes` one value.
     #[inline]
     pub fn fill(&mut self, reg: Reg, value: u64, lanes: Lanes) {
-        match (lanes, reg.is_wide) {
-            (Lanes::ALL, true) => self.row_mut(reg).fill(value),
-            (Lanes::ALL, false) => self.row_mut(reg).fill(value as u32),
-            (_, true) => self.write(reg, &[value; LANES], lanes),
-            (_, false) => self.write(reg, &[value as u32; LANES], lanes),
-        }
+        vectorised(
+            #[inline(always)]
+            || match reg.is_wide {
+                true => self.write(reg, &[value; LANES], lanes),
+                false => self.write(reg, &[value as u32; LANES], lanes),
+            },
+        );
     }
 
     /// The lanes in which a predicate is true.
+    #[inline]
     pub fn true_lanes(&self, predicate: Reg) -> Lanes {
-        let bits = self.row::<u32>(predicate).iter().zip(&LANE_BITS);
-        Lanes(bits.fold(0, |lanes, (&value, &bit)| lanes | if value != 0 { bit } else { 0 }))
+        let row = self.row::<u32>(predicate);
+        vectorised(
+            #[inline(always)]
+            || Lanes::of_row::<u32>(|lane| row[lane] != 0),
+        )
     }
-}
 
-#[inline(never)]
-fn blend<R: Raw>(row: &mut [R; LANES], values: &[R; LANES], lanes: Lanes) {
-    if lanes.0.count_ones() <= 4 {
-        return lanes.iter().for_each(|lane| row[lane] = values[lane]);
-    }
-    for lane in 0..LANES {
-        row[lane] = R::select(lanes.0 & LANE_BITS[lane] != 0, values[lane], row[lane]);
+    /// Whether all of `lanes` have the same value in a 32-bit register.
+    pub fn is_uniform(&self, reg: Reg, lanes: Lanes) -> bool {
+        let row = self.row::<u32>(reg);
+        let first = row[lanes.first().unwrap_or(0)];
+        let same = vectorised(
+            #[inline(always)]
+            || Lanes::of_row::<u32>(|lane| row[lane] == first),
+        );
+        !reg.is_wide && lanes.without(same).is_empty()
     }
 }
 
 /// What a row holds in each lane.
-pub trait Raw: Pod {
+pub trait Raw: Pod + From<u32> + PartialEq + BitAnd<Output = Self> + BitOr<Output = Self> {
+    /// Each lane's own bit. Masking with these vectorises, where shifting by the lane does not.
+    const LANE_BITS: [Self; LANES];
+
     fn select(is_first: bool, first: Self, second: Self) -> Self;
+    fn low_word(self) -> u32;
 }
 
 /// A type that instructions compute with.
@@ -195,6 +266,20 @@ pub trait Word: Copy + 'static {
 macro_rules! raw {
     ($($raw:ty),+) => {$(
         impl Raw for $raw {
+            const LANE_BITS: [Self; LANES] = {
+                let (mut bits, mut lane) = ([0; LANES], 0);
+                while lane < LANES {
+                    bits[lane] = 1 << lane;
+                    lane += 1;
+                }
+                bits
+            };
+
+            #[inline]
+            fn low_word(self) -> u32 {
+                self as u32
+            }
+
             #[inline]
             fn select(is_first: bool, first: Self, second: Self) -> Self {
                 // With masks, since a branch in each lane would not vectorise.

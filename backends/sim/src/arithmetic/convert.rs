@@ -37,9 +37,24 @@ pub fn semantics(form: &Form, slots: Slots) -> Semantics {
     }
     match (from.is_float(), to.is_float()) {
         (false, false) if conversion.saturates => slots.each(move |[a]| to.saturate(from.value(a))),
+        (false, false) if from == Type::U32 && to.bits == 64 && !slots.inputs[0].is_wide => {
+            super::copy(slots)
+        }
         (false, false) => with_raw!(slots.inputs[0], A => with_raw!(slots.output, D => {
             slots.rows1(move |a: A| to.extend(from.extend(a as _)) as D)
         })),
+        (false, true) if from.is_signed() && conversion.is_usual(slots, [32, 32]) => {
+            slots.rows1(|a: i32| a as f32)
+        }
+        (false, true) if conversion.is_usual(slots, [32, 32]) => slots.rows1(|a: u32| a as f32),
+        (true, true) if conversion.is_usual(slots, [32, 64]) => {
+            let exact = slots.each(move |[a]| conversion.float_to_float(a));
+            slots.rows_unless(|[a, ..]: [f32; 3]| f64::from(a), |_, result| result.is_nan(), exact)
+        }
+        (true, true) if conversion.is_usual(slots, [64, 32]) => {
+            let exact = slots.each(move |[a]| conversion.float_to_float(a));
+            slots.rows_unless(|[a, ..]: [f64; 3]| a as f32, |_, result| result.is_nan(), exact)
+        }
         (false, true) => slots.each(move |[a]| conversion.integer_to_float(a)),
         (true, false) => slots.each(move |[a]| conversion.float_to_integer(a)),
         (true, true) if to == from && to.bits > 16 && conversion.is_plain() => super::copy(slots),
@@ -50,6 +65,16 @@ pub fn semantics(form: &Form, slots: Slots) -> Semantics {
 impl Conversion {
     fn is_plain(self) -> bool {
         !(self.is_to_whole || self.flushes || self.saturates)
+    }
+
+    /// Whether it rounds to the nearest with no modifier, between registers of exactly these widths.
+    fn is_usual(self, slots: Slots, bits: [u32; 2]) -> bool {
+        let registers =
+            [slots.inputs[0], slots.output].map(|reg| if reg.is_wide { 64 } else { 32 });
+        self.is_plain()
+            && self.round == NEAREST
+            && [self.from.bits, self.to.bits] == bits
+            && registers == bits
     }
 
     fn integer_to_float(self, raw: u64) -> u64 {

@@ -43,6 +43,26 @@ impl Modes {
         })
     }
 
+    /// Like [`Self::each`], for an `operation` that the host's vector units have. Only lanes with a
+    /// NaN, or with a value that may be flushed, go one by one.
+    fn rows<F: Float, const N: usize>(
+        self,
+        operation: impl Fn([F; N]) -> F + Copy + Send + Sync + 'static,
+    ) -> Semantics {
+        let (slots, exact) = (self.slots, self.each(operation));
+        let quick = move |inputs: [F; 3]| operation(from_fn(|input| inputs[input]));
+        let is_tiny =
+            |value: F| (value != F::of_bits(0)) & (value.abs() <= F::of_bits(F::LEAST_NORMAL));
+        let may_flush = move |[a, b, c]: [F; 3], result: F| {
+            result.is_nan() | is_tiny(a) | is_tiny(b) | is_tiny(c) | is_tiny(result)
+        };
+        match (self.saturates, self.flushes) {
+            (true, _) => exact,
+            (_, true) => slots.rows_unless(quick, may_flush, exact),
+            (_, false) => slots.rows_unless(quick, |_, result| result.is_nan(), exact),
+        }
+    }
+
     fn nan_from<F: Float, const N: usize>(self, mut operands: [F; N]) -> F {
         if !self.prefers_first_nan {
             operands.rotate_left(1);
@@ -67,32 +87,24 @@ pub fn semantics<F: Float>(form: &Form, slots: Slots) -> Option<Semantics> {
     if round != Round::NearestTiesToEven {
         return directed::<F>(form, modes, round);
     }
-    let is_plain = !modes.flushes && !modes.saturates;
-    let magnitude = |a: F| F::of_bits(a.bits() & !F::SIGN);
     Some(match form.opcode {
-        "add" if is_plain => slots.rows2(|a: F, b: F| (a + b).or_nan_from([b, a])),
-        "sub" if is_plain => slots.rows2(|a: F, b: F| (a - b).or_nan_from([b, a])),
-        "mul" if is_plain => slots.rows2(|a: F, b: F| (a * b).or_nan_from([b, a])),
-        "div" if is_plain => slots.rows2(|a: F, b: F| (a / b).or_nan_from([a, b])),
-        "abs" if is_plain => slots.rows1(move |a: F| magnitude(a).or_nan_from([a])),
-        "neg" if is_plain => slots.rows1(|a: F| (-a).or_nan_from([a])),
-        "add" => modes.each(|[a, b]: [F; 2]| a + b),
-        "sub" => modes.each(|[a, b]: [F; 2]| a - b),
-        "mul" => modes.each(|[a, b]: [F; 2]| a * b),
-        "div" => modes.each(|[a, b]: [F; 2]| a / b),
-        "abs" => modes.each(move |[a]| magnitude(a)),
-        "neg" => modes.each(|[a]: [F; 1]| -a),
-        "fma" | "mad" => modes.each(|[a, b, c]: [F; 3]| a.mul_add(b, c)),
-        "rcp" => modes.each(move |[a]: [F; 1]| one / a),
-        "sqrt" => modes.each(|[a]: [F; 1]| a.sqrt()),
+        "add" => modes.rows(|[a, b]: [F; 2]| a + b),
+        "sub" => modes.rows(|[a, b]: [F; 2]| a - b),
+        "mul" => modes.rows(|[a, b]: [F; 2]| a * b),
+        "div" => modes.rows(|[a, b]: [F; 2]| a / b),
+        "abs" => modes.rows(|[a]: [F; 1]| a.abs()),
+        "neg" => modes.rows(|[a]: [F; 1]| -a),
+        "fma" | "mad" => modes.rows(|[a, b, c]: [F; 3]| a.mul_add(b, c)),
+        "rcp" => modes.rows(move |[a]: [F; 1]| one / a),
+        "sqrt" => modes.rows(|[a]: [F; 1]| a.sqrt()),
         "min" | "max" => {
             let (wants_lower, keeps_nan) = (form.opcode == "min", form.has("NaN"));
-            modes.each(move |[a, b]: [F; 2]| {
-                let is_lower = a < b || a == b && a.bits() > b.bits();
-                let is_first = match (a.is_nan(), b.is_nan()) {
-                    (false, false) => is_lower == wants_lower,
-                    (is_nan, _) => is_nan == keeps_nan,
-                };
+            modes.rows(move |[a, b]: [F; 2]| {
+                // Without branches, so that it vectorises.
+                let is_lower = (a < b) | (a == b) & a.is_sign_negative();
+                let has_nan = a.is_nan() | b.is_nan();
+                let is_first =
+                    has_nan & (a.is_nan() == keeps_nan) | !has_nan & (is_lower == wants_lower);
                 if is_first { a } else { b }
             })
         }

@@ -41,6 +41,8 @@ pub trait Float:
     fn nearest(value: f64) -> Self;
     fn is_nan(self) -> bool;
     fn is_subnormal(self) -> bool;
+    fn is_sign_negative(self) -> bool;
+    fn abs(self) -> Self;
     fn sqrt(self) -> Self;
     fn mul_add(self, factor: Self, term: Self) -> Self;
 
@@ -115,6 +117,16 @@ macro_rules! float {
             #[inline]
             fn is_subnormal(self) -> bool {
                 self.is_subnormal()
+            }
+
+            #[inline]
+            fn is_sign_negative(self) -> bool {
+                self.is_sign_negative()
+            }
+
+            #[inline]
+            fn abs(self) -> Self {
+                self.abs()
             }
 
             #[inline]

@@ -38,6 +38,12 @@ pub fn semantics(form: &Form, slots: Slots) -> Option<Semantics> {
         "mul" if part == "wide" && ty.bits == 32 => {
             slots.rows2(|a: i32, b: i32| i64::from(a) * i64::from(b))
         }
+        "mul" if part == "hi" && ty == Type::U32 => {
+            slots.rows2(|a: u32, b: u32| ((u64::from(a) * u64::from(b)) >> 32) as u32)
+        }
+        "mul" if part == "hi" && ty.bits == 32 => {
+            slots.rows2(|a: i32, b: i32| ((i64::from(a) * i64::from(b)) >> 32) as i32)
+        }
         "mul" | "mul24" => {
             let product = product(form);
             slots.each(move |[a, b]| product(a, b))

@@ -1,8 +1,8 @@
 //! What the instructions compute that need nothing but each lane's own registers.
 //!
-//! An instruction is decoded once, into a closure. Common ones work on whole rows, which the host
-//! vectorises; rare and slow ones visit the active lanes. Where PTX leaves a result open, as for a
-//! division by zero or the payload of a NaN, it is the one that an H100 gives.
+//! An instruction is decoded once, into a closure. Common ones work on whole rows of 32 lanes with the
+//! host's vector instructions. Rare and slow ones visit the active lanes one by one. Where PTX leaves
+//! a result open, as for a division by zero or the payload of a NaN, it is the one that an H100 gives.
 
 mod bits;
 mod compare;
@@ -10,6 +10,8 @@ mod convert;
 mod float;
 mod ieee;
 mod integer;
+#[cfg(test)]
+mod tests;
 
 use std::array::from_fn;
 
@@ -19,7 +21,8 @@ pub use float::atomic_sum;
 pub use integer::carry_out;
 
 use crate::ptx::forms::Form;
-use crate::registers::{Lanes, Reg, Registers, Word};
+use crate::registers::{LANES, Lanes, Reg, Registers, Word, row_of};
+use crate::vector::vectorised;
 
 /// One decoded instruction, bound to its registers.
 pub type Semantics = Box<dyn Fn(&mut Registers, Lanes) + Send + Sync>;
@@ -33,9 +36,9 @@ pub struct Slots {
 }
 
 impl Slots {
-    /// At most four inputs.
+    /// There are one to four inputs.
     pub fn new(output: Reg, inputs: &[Reg]) -> Self {
-        let input = |index: usize| inputs.get(index).copied().unwrap_or(output);
+        let input = |index: usize| inputs.get(index).copied().unwrap_or(inputs[0]);
         Self { output, inputs: from_fn(input), count: inputs.len() }
     }
 
@@ -43,11 +46,22 @@ impl Slots {
         &self.inputs[..self.count]
     }
 
+    /// The inputs, with the first repeated to make four.
+    #[inline]
+    pub fn padded_inputs(&self) -> [Reg; 4] {
+        self.inputs
+    }
+
     pub fn rows1<A: Word, D: Word>(self, f: impl Fn(A) -> D + Send + Sync + 'static) -> Semantics {
         Box::new(move |registers, lanes| {
-            let a = registers.row(self.inputs[0]);
-            let values = from_fn(|lane| f(A::from_raw(a[lane])).to_raw());
-            registers.write(self.output, &values, lanes);
+            vectorised(
+                #[inline(always)]
+                || {
+                    let a = registers.row(self.inputs[0]);
+                    let values = row_of(|lane| f(A::from_raw(a[lane])).to_raw());
+                    registers.write(self.output, &values, lanes);
+                },
+            )
         })
     }
 
@@ -56,9 +70,15 @@ impl Slots {
         f: impl Fn(A, B) -> D + Send + Sync + 'static,
     ) -> Semantics {
         Box::new(move |registers, lanes| {
-            let (a, b) = (registers.row(self.inputs[0]), registers.row(self.inputs[1]));
-            let values = from_fn(|lane| f(A::from_raw(a[lane]), B::from_raw(b[lane])).to_raw());
-            registers.write(self.output, &values, lanes);
+            vectorised(
+                #[inline(always)]
+                || {
+                    let (a, b) = (registers.row(self.inputs[0]), registers.row(self.inputs[1]));
+                    let values =
+                        row_of(|lane| f(A::from_raw(a[lane]), B::from_raw(b[lane])).to_raw());
+                    registers.write(self.output, &values, lanes);
+                },
+            )
         })
     }
 
@@ -67,12 +87,51 @@ impl Slots {
         f: impl Fn(A, B, C) -> D + Send + Sync + 'static,
     ) -> Semantics {
         Box::new(move |registers, lanes| {
-            let (a, b) = (registers.row(self.inputs[0]), registers.row(self.inputs[1]));
-            let c = registers.row(self.inputs[2]);
-            let values = from_fn(|lane| {
-                f(A::from_raw(a[lane]), B::from_raw(b[lane]), C::from_raw(c[lane])).to_raw()
-            });
-            registers.write(self.output, &values, lanes);
+            vectorised(
+                #[inline(always)]
+                || {
+                    let (a, b) = (registers.row(self.inputs[0]), registers.row(self.inputs[1]));
+                    let c = registers.row(self.inputs[2]);
+                    let values = row_of(|lane| {
+                        f(A::from_raw(a[lane]), B::from_raw(b[lane]), C::from_raw(c[lane])).to_raw()
+                    });
+                    registers.write(self.output, &values, lanes);
+                },
+            )
+        })
+    }
+
+    /// Computes whole rows with `f`, which is given three inputs as [`Self::padded_inputs`] has
+    /// them. Lanes whose inputs and result are `special` take the slower `exact` way instead.
+    fn rows_unless<A: Word, D: Word>(
+        self,
+        f: impl Fn([A; 3]) -> D + Send + Sync + 'static,
+        is_special: impl Fn([A; 3], D) -> bool + Send + Sync + 'static,
+        exact: Semantics,
+    ) -> Semantics {
+        Box::new(move |registers, lanes| {
+            let special = vectorised(
+                #[inline(always)]
+                || {
+                    let (a, b) = (registers.row(self.inputs[0]), registers.row(self.inputs[1]));
+                    let c = registers.row(self.inputs[2]);
+                    let inputs = |lane: usize| {
+                        [A::from_raw(a[lane]), A::from_raw(b[lane]), A::from_raw(c[lane])]
+                    };
+                    let values = row_of(|lane| f(inputs(lane)).to_raw());
+                    let is_special = |lane| is_special(inputs(lane), D::from_raw(values[lane]));
+                    // Asking whether there is any such lane is much cheaper than asking which they are.
+                    let special = match (0..LANES).fold(false, |any, lane| any | is_special(lane)) {
+                        true => lanes & Lanes::of_row::<D::Raw>(is_special),
+                        false => Lanes(0),
+                    };
+                    registers.write(self.output, &values, lanes.without(special));
+                    special
+                },
+            );
+            if !special.is_empty() {
+                exact(registers, special);
+            }
         })
     }
 

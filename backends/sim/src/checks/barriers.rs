@@ -54,8 +54,8 @@ impl Barriers {
     pub fn see(
         &mut self,
         report: &mut Report<'_>,
-        site: Site,
-        threads: Threads,
+        site: &Site,
+        threads: &Threads,
         event: &Event<'_>,
     ) {
         match *event {
@@ -65,32 +65,32 @@ impl Barriers {
                 let identity = (std::ptr::from_ref(barrier).addr(), self.calls);
                 let identity = barrier.is_aligned.then_some(identity);
                 let is_passed_once = self.calls == 0 && !barrier.is_in_a_loop;
-                let arrival = Arrival { site, threads, identity, is_passed_once };
+                let arrival = Arrival { site: *site, threads: *threads, identity, is_passed_once };
                 self.groups[threads.group_slot].arrive(report, id, arrival);
             }
             Event::Released { id, .. } => self.groups[threads.group_slot].release(report, id),
-            Event::Exited => self.groups[threads.group_slot].exit(threads),
+            Event::Exited => self.groups[threads.group_slot].exit(*threads),
             Event::Access(accessed)
                 if report.grid.program.early_exit == EarlyExit::AllowedAsWritten
                     && accessed.direction != Direction::Read
                     && accessed.object.home.is_between_threads() =>
             {
-                self.groups[threads.group_slot].write(report, (site, self.calls), threads);
+                self.groups[threads.group_slot].write(report, (*site, self.calls), *threads);
             }
             Event::Exchanged { members, .. } => {
                 if let Some(lane) = threads.lanes.without(members).first() {
                     let problem = format!("its own lane is not in its mask {:#010x}", members.0);
                     let help = "a mask must name exactly the lanes that make the call";
-                    diverged(report, site, threads.lane(lane), &problem, None, help);
+                    diverged(report, *site, threads.lane(lane), &problem, None, help);
                 }
             }
             Event::Gathered { members, absent: Some(absent), .. }
                 if members[0].instruction.is_uniform =>
             {
-                let absent = report.who(thread_of(threads, absent));
+                let absent = report.who(thread_of(*threads, absent));
                 let problem = format!("it calls a sub-group function without {absent}");
                 let help = "all of a sub-group must make the same call";
-                diverged(report, site, threads, &problem, None, help);
+                diverged(report, *site, *threads, &problem, None, help);
             }
             _ => {}
         }

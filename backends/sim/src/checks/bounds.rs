@@ -11,15 +11,15 @@ use crate::memory::Object;
 use crate::program::{Access, Site};
 
 #[inline(always)]
-pub fn see(report: &mut Report<'_>, site: Site, threads: Threads, event: &Event<'_>) {
+pub fn see(report: &mut Report<'_>, site: &Site, threads: &Threads, event: &Event<'_>) {
     match *event {
         Event::Missed { access, direction, address, miss } => {
             let sort = if matches!(miss, Miss::Misaligned(_)) { "misaligned" } else { "bounds" };
-            if report.is_first(sort, site, site) {
-                missed(report, (site, threads), (access, direction), address, miss);
+            if report.is_first(sort, *site, *site) {
+                missed(report, (*site, *threads), (access, direction), address, miss);
             }
         }
-        Event::Freed(None) if report.is_first("bounds", site, site) => {
+        Event::Freed(None) if report.is_first("bounds", *site, *site) => {
             let fault = Fault {
                 kind: FindingKind::OutOfBounds,
                 problem: "it frees what is no live block from `malloc`",
@@ -27,7 +27,7 @@ pub fn see(report: &mut Report<'_>, site: Site, threads: Threads, event: &Event<
                 other: None,
                 help: "free each block once, by the address that `malloc` gave",
             };
-            report.add(site, threads, fault);
+            report.add(*site, *threads, fault);
         }
         _ => {}
     }

@@ -15,7 +15,7 @@ pub struct Hangs {
 
 impl Hangs {
     #[inline(always)]
-    pub fn see(&mut self, site: Site, threads: Threads, event: &Event<'_>) {
+    pub fn see(&mut self, site: &Site, threads: &Threads, event: &Event<'_>) {
         match (event, &mut self.polls) {
             (Event::Stuck, polls) => *polls = Some(FxHashMap::default()),
             (Event::Access(accessed), Some(polls))
@@ -23,7 +23,7 @@ impl Hangs {
                     && accessed.object.home.is_between_threads() =>
             {
                 let what = accessed.describe(threads.first_lane());
-                polls.insert((threads.group_slot, threads.warp), (site, what));
+                polls.insert((threads.group_slot, threads.warp), (*site, what));
             }
             _ => {}
         }

@@ -61,7 +61,7 @@ impl<T: Blank> Lines<T> {
         self.touched.get_mut(place).map(|(_, line)| line)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn touch(&mut self, offset: usize) -> &mut T {
         let line = offset / LINE_BYTES;
         if self.places[line] == 0 {

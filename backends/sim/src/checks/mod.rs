@@ -71,7 +71,7 @@ impl<'a> Checks<'a> {
 impl Observer for Checks<'_> {
     // Inlined, each check keeps only its arm for the event at hand.
     #[inline(always)]
-    fn see(&mut self, site: Site, threads: Threads, event: Event<'_>) {
+    fn see(&mut self, site: &Site, threads: &Threads, event: Event<'_>) {
         let (report, event) = (&mut self.report, &event);
         bounds::see(report, site, threads, event);
         self.uninit.see(report, site, threads, event);

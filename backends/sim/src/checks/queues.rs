@@ -187,16 +187,16 @@ impl<'a> Queues<'a> {
         &mut self,
         report: &mut Report<'_>,
         writers: &Writers,
-        site: Site,
-        threads: Threads,
+        site: &Site,
+        threads: &Threads,
         event: &Event<'_>,
     ) {
         match *event {
             Event::Access(accessed) => {
                 if let Home::Device { allocation, bytes } = accessed.object.home
-                    && self.note((allocation, bytes), threads, accessed)
+                    && self.note((allocation, bytes), *threads, accessed)
                 {
-                    self.check(report, writers, allocation, (site, threads), accessed);
+                    self.check(report, writers, allocation, (*site, *threads), accessed);
                 }
             }
             Event::Freed(Some(allocation)) => {
@@ -217,10 +217,26 @@ impl<'a> Queues<'a> {
         let (is_contested, lines) = self.touched.entry(allocation).or_insert_with(|| {
             (self.uses.unordered(allocation, &self.point).next().is_some(), Lines::new(bytes))
         });
-        let (way, ones) = (way_of(accessed) as usize, (1_u64 << accessed.access.bytes()) - 1);
-        for lane in threads.lanes.iter().take(if accessed.is_broadcast { 1 } else { usize::MAX }) {
-            let offset = accessed.offset(lane);
-            lines.touch(offset)[way][offset % LINE_BYTES / 64] |= ones << (offset % 64);
+        let way = way_of(accessed) as usize;
+        let mut mark =
+            |offset: usize, bits: u64| lines.touch(offset)[way][offset % LINE_BYTES / 64] |= bits;
+        if let Some(Range { mut start, end }) = accessed.as_range(threads.lanes) {
+            while start < end {
+                let len = (64 - start % 64).min(end - start);
+                mark(start, u64::MAX >> (64 - len) << (start % 64));
+                start += len;
+            }
+        } else {
+            let ones = (1_u64 << accessed.access.bytes()) - 1;
+            // Neighbouring lanes mostly share a word of bits, which is then looked up once.
+            let (mut pending, mut bits) = (accessed.offset(threads.first_lane()), 0);
+            for offset in threads.lanes.iter().map(|lane| accessed.offset(lane)) {
+                if offset / 64 != pending / 64 {
+                    mark(std::mem::replace(&mut pending, offset), std::mem::take(&mut bits));
+                }
+                bits |= ones << (offset % 64);
+            }
+            mark(pending, bits);
         }
         *is_contested
     }

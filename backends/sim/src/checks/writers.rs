@@ -6,7 +6,7 @@ use std::ops::Range;
 use coincide_core::backend::Mark;
 use rustc_hash::FxHashMap;
 
-use super::lines::{LINE_WORDS, Lines};
+use super::lines::{LINE_WORDS, Lines, WORD_BYTES, by_line, word_in_line};
 use super::report::{KernelSite, KernelSites, Report};
 use crate::machine::{Accessed, Direction, Event, Threads};
 use crate::memory::Home;
@@ -46,8 +46,8 @@ impl Writers {
         &mut self,
         report: &mut Report<'_>,
         arrival: &mut Option<u32>,
-        site: Site,
-        threads: Threads,
+        site: &Site,
+        threads: &Threads,
         event: &Event<'_>,
     ) {
         match *event {
@@ -60,13 +60,13 @@ impl Writers {
                             Operation::Exchange | Operation::CompareAndSwap
                         ))
                 {
-                    *arrival = Some(report.place(site));
+                    *arrival = Some(report.place(*site));
                 }
                 if let Home::Device { allocation, bytes } = accessed.object.home {
-                    let place = report.place(site);
+                    let place = report.place(*site);
                     let store = (place, arrival.filter(|arrival| *arrival != place));
                     let group = report.grid.shape.group_index(threads.group);
-                    self.write((allocation, bytes), store, (group, threads), accessed);
+                    self.write((allocation, bytes), store, (group, *threads), accessed);
                 }
             }
             Event::Freed(Some(allocation)) => self.forget(allocation),
@@ -87,8 +87,25 @@ impl Writers {
         });
         let common = group << GROUP_SHIFT | number << THREAD_BITS | (threads.warp * LANES) as u64;
         let words = self.allocations.entry(allocation).or_insert_with(|| Lines::new(bytes));
-        for lane in accessed.order.of(threads.lanes) {
-            words.set_words(accessed.offset(lane), accessed.access.bytes(), common | lane as u64);
+        match (accessed.access.bytes(), accessed.as_range(threads.lanes)) {
+            (WORD_BYTES, Some(range)) => {
+                let mut lanes = threads.first_lane() as u64..;
+                for part in by_line(range) {
+                    let line = &mut words.touch(part.start)[word_in_line(part.start)..];
+                    let written = line[..part.len() / WORD_BYTES].iter_mut().zip(&mut lanes);
+                    written.for_each(|(word, lane)| *word = common | lane);
+                }
+            }
+            (..=WORD_BYTES, _) => {
+                for lane in accessed.order.of(threads.lanes) {
+                    words.set_words(accessed.offset(lane), WORD_BYTES, common | lane as u64);
+                }
+            }
+            (bytes, _) => {
+                for lane in accessed.order.of(threads.lanes) {
+                    words.set_words(accessed.offset(lane), bytes, common | lane as u64);
+                }
+            }
         }
     }
 

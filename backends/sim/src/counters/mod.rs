@@ -143,11 +143,11 @@ fn distinct<T: Ord>(items: &mut Vec<T>) -> &[T] {
 
 impl Observer for Counters {
     #[inline(always)]
-    fn see(&mut self, _: Site, threads: Threads, event: Event<'_>) {
+    fn see(&mut self, _: &Site, threads: &Threads, event: Event<'_>) {
         match event {
-            Event::Block { instructions, .. } => self.block(threads, instructions),
+            Event::Block { instructions, .. } => self.block(*threads, instructions),
             Event::Access(accessed @ Accessed { op: Some(op), .. }) => {
-                self.access(threads, op, accessed);
+                self.access(*threads, op, accessed);
             }
             Event::Released { .. } => self.add(Counter::Barriers, 1),
             _ => {}

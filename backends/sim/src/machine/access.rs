@@ -1,6 +1,7 @@
 //! Resolves addresses to bytes. An access outside its object is left out and reported.
 
 use super::frames::Frame;
+use super::pattern::{Hits, Pattern, classify};
 use super::progress::{ACCESS_EFFORT, Progress};
 use super::schedule::LaneOrder;
 use super::{Accessed, Direction, Event, Machine, Miss, Observer, Threads};
@@ -30,7 +31,7 @@ struct ResolvedAccess<'a, O> {
 }
 
 impl<O: Observer> ResolvedAccess<'_, O> {
-    #[inline]
+    #[inline(never)]
     fn tell(&mut self, site: Site, threads: Threads, accessed: &Accessed<'_>) {
         self.progress.effort += ACCESS_EFFORT * u64::from(threads.lanes.0.count_ones());
         if accessed.object.home.is_between_threads() {
@@ -40,13 +41,13 @@ impl<O: Observer> ResolvedAccess<'_, O> {
                 self.progress.polls(threads, accessed.addresses[threads.first_lane()]);
             }
         }
-        self.observer.see(site, threads, Event::Access(accessed));
+        self.observer.see(&site, &threads, Event::Access(accessed));
     }
 }
 
 impl<O: Observer> MemoryAccessor<'_, '_, O> {
-    /// Calls `action` with each lane and the bytes at its address. It says if it has changed them.
-    /// Returns the lanes that have missed.
+    /// Calls `action` for the lanes that reach each object, with that object's bytes. It returns the
+    /// lanes that have changed memory. Returns the lanes that have missed.
     #[inline]
     pub fn visit(
         &mut self,
@@ -54,43 +55,43 @@ impl<O: Observer> MemoryAccessor<'_, '_, O> {
         access: &Access,
         direction: Direction,
         addresses: &[u64; LANES],
-        mut action: impl FnMut(usize, &mut [u8]) -> bool,
+        mut action: impl FnMut(&Hits<'_>, &mut [u8]) -> Lanes,
     ) -> Lanes {
         let (size, threads, op) = (access.bytes(), self.threads, self.op);
         let (mut remaining, mut missed) = (threads.lanes, Lanes(0));
         while let Some(first) = remaining.first() {
-            let (mut reached, mut unchanged) = (Lanes(0), Lanes(0));
+            let mut reached = Lanes(0);
             if let Some(mut found) = self.find(Region::of(addresses[first]), access.space)
                 && (found.extent.is_writable || direction == Direction::Read)
-                && let Some(last) = found.extent.object.len.checked_sub(size)
+                && size <= found.extent.object.len
             {
-                let Extent { object, ref mut bytes, .. } = found.extent;
-                let stride = if object.home.is_per_lane() { object.len } else { 0 };
+                let object = found.extent.object;
+                let (lanes, mut pattern) = classify(addresses, remaining, &object, size);
+                let is_whole_load =
+                    direction == Direction::Read && access.count == 1 && lanes == threads.lanes;
+                if pattern == Pattern::Broadcast && !is_whole_load {
+                    pattern = Pattern::Scattered;
+                }
                 let order =
                     if direction == Direction::Read { &LaneOrder::FORWARD } else { found.order };
-                for lane in order.of(remaining) {
-                    let offset = addresses[lane].wrapping_sub(object.start) as usize;
-                    if offset <= last && addresses[lane] as usize & (size - 1) == 0 {
-                        let has_changed =
-                            action(lane, &mut bytes[lane * stride + offset..][..size]);
-                        reached |= Lanes::one(lane);
-                        unchanged.0 |= u32::from(!has_changed) << lane;
-                    }
-                }
-                if !reached.is_empty() {
-                    let is_broadcast = false;
+                if !lanes.is_empty() {
+                    let stride = if object.home.is_per_lane() { object.len } else { 0 };
+                    let hits =
+                        Hits { lanes, pattern, order, addresses, start: object.start, stride };
+                    let unchanged = lanes.without(action(&hits, found.extent.bytes));
                     let accessed = Accessed {
                         op,
                         access,
                         direction,
                         object,
                         addresses,
-                        is_broadcast,
+                        pattern,
                         unchanged,
                         order,
                     };
-                    found.tell(site, Threads { lanes: reached, ..threads }, &accessed);
+                    found.tell(site, Threads { lanes, ..threads }, &accessed);
                 }
+                reached = lanes;
             }
             if !reached.contains(first) {
                 self.report(site, access, direction, first, addresses[first]);
@@ -99,42 +100,6 @@ impl<O: Observer> MemoryAccessor<'_, '_, O> {
             remaining = remaining.without(reached).without(missed);
         }
         missed
-    }
-
-    /// The value that all lanes read, if they all read the same and may. This is most loads of
-    /// parameters and loop bounds, and is far quicker than a visit.
-    #[inline]
-    pub fn broadcast(
-        &mut self,
-        site: Site,
-        access: &Access,
-        addresses: &[u64; LANES],
-    ) -> Option<u64> {
-        let (threads, size, op) = (self.threads, access.bytes(), self.op);
-        let address = addresses[threads.lanes.first()?];
-        let is_common = match threads.lanes {
-            Lanes::ALL => addresses.iter().fold(0, |bits, other| bits | other ^ address) == 0,
-            lanes => lanes.iter().all(|lane| addresses[lane] == address),
-        };
-        if !is_common || access.count > 1 || address as usize & (size - 1) != 0 {
-            return None;
-        }
-        let mut found = self.find(Region::of(address), access.space)?;
-        let object = Some(found.extent.object).filter(|object| !object.home.is_per_lane())?;
-        let bytes = found.extent.bytes.get(address.wrapping_sub(object.start) as usize..)?;
-        let value = bytes.get(..size)?.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
-        let accessed = Accessed {
-            op,
-            access,
-            direction: Direction::Read,
-            object,
-            addresses,
-            is_broadcast: true,
-            unchanged: threads.lanes,
-            order: &LaneOrder::FORWARD,
-        };
-        found.tell(site, threads, &accessed);
-        Some(value)
     }
 
     #[cold]
@@ -154,7 +119,11 @@ impl<O: Observer> MemoryAccessor<'_, '_, O> {
             let freed =
                 if let Region::Global(window) = region { memory.freed(window) } else { None };
             let miss = freed.map_or(Miss::Nothing, Miss::Freed);
-            return observer.see(site, thread, Event::Missed { access, direction, address, miss });
+            return observer.see(
+                &site,
+                &thread,
+                Event::Missed { access, direction, address, miss },
+            );
         };
         let offset = usize::try_from(address.wrapping_sub(extent.object.start) as i64);
         let miss = match offset {
@@ -164,7 +133,7 @@ impl<O: Observer> MemoryAccessor<'_, '_, O> {
             }
             _ => Miss::Outside,
         };
-        observer.see(site, thread, missed(miss(extent.object)));
+        observer.see(&site, &thread, missed(miss(extent.object)));
     }
 
     /// What lies in `region`, if an instruction for `space` can reach that.

@@ -32,12 +32,20 @@ impl<'p> Warp<'p> {
             let value = |reg| registers.get(reg, lane) as usize;
             (value(barrier.id), barrier.threads.map(value), barrier.fences.map(value))
         };
-        for ((id, threads, fences), lanes) in path.lanes.by_key(key) {
+        let mut operands =
+            [Some(barrier.id), barrier.threads, barrier.fences].into_iter().flatten();
+        let (is_uniform, mut rest) =
+            (operands.all(|reg| registers.is_uniform(reg, path.lanes)), path.lanes);
+        while let Some(first) = rest.first() {
+            let lanes =
+                if is_uniform { rest } else { rest.such_that(|lane| key(lane) == key(first)) };
+            let (id, threads, fences) = key(first);
+            rest = rest.without(lanes);
             if id >= BARRIERS {
                 return Err(self.halt(site, lanes, format!("there is no barrier {id}")));
             }
             let fences = fences.map_or(Fences::ALL, |flags| Fences(flags as u32));
-            observer.see(site, self.with(lanes), Event::Arrived { id, barrier, fences });
+            observer.see(&site, &self.with(lanes), Event::Arrived { id, barrier, fences });
             let path = Path { lanes, ..path };
             self.at_barrier.push(AtBarrier { path, site, barrier, id, threads });
         }
@@ -73,7 +81,11 @@ struct Count {
 }
 
 #[derive(Default)]
-pub struct Barriers([Count; BARRIERS]);
+pub struct Barriers {
+    counts: [Count; BARRIERS],
+    /// One more than the highest barrier that the group has used.
+    used: usize,
+}
 
 impl Barriers {
     /// Counts the warp that has just run if all of it has arrived, and releases what is complete.
@@ -86,7 +98,8 @@ impl Barriers {
         let warp = &mut warps[index];
         match warp.arrival() {
             Some(&AtBarrier { id, threads, barrier, .. }) => {
-                let count = &mut self.0[id];
+                self.used = self.used.max(id + 1);
+                let count = &mut self.counts[id];
                 count.arrived_threads += LANES;
                 count.expected_threads = threads;
                 count.count_votes(warp);
@@ -96,13 +109,13 @@ impl Barriers {
             None => return,
         }
         let live = warps.iter().filter(|warp| !warp.threads.lanes.is_empty()).count();
-        for (id, count) in self.0.iter_mut().enumerate() {
+        for (id, count) in self.counts[..self.used].iter_mut().enumerate() {
             let is_full = count.expected_threads.is_some_and(|all| count.arrived_threads >= all);
             if is_full || count.waiting != 0 && count.waiting.count_ones() as usize == live {
                 let first = warps.get(count.waiting.trailing_zeros() as usize).unwrap_or(&warps[0]);
                 let site = first.at_barrier.first().map(|at| at.site).unwrap_or_default();
                 let released = Event::Released { id, warps: count.waiting };
-                machine.observer.see(site, first.threads, released);
+                machine.observer.see(&site, &first.threads, released);
                 let has_waited = |warp: &&mut Warp<'_>| count.waiting >> warp.threads.warp & 1 == 1;
                 warps.iter_mut().filter(has_waited).for_each(|warp| count.release(warp));
                 *count = Count::default();

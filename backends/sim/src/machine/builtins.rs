@@ -1,12 +1,13 @@
 //! The functions that a driver would supply: `printf`, `malloc`, `free` and the failure of an `assert`.
 
+use super::pattern::Hits;
 use super::printf::{self, Reader};
 use super::steps::{BlockRunner, read, write};
 use super::{Direction, Event, LaunchFailure, Observer};
 use crate::limits::MAX_PRINTED_BYTES;
 use crate::program::{Access, Builtin, Call, Order, Scope, Site};
 use crate::ptx::types::{Space, Type};
-use crate::registers::{LANES, Reg};
+use crate::registers::{LANES, Lanes, Reg};
 
 /// Reads memory as one thread would, so that a bad address is reported at its call.
 struct Thread<'b, 'a, 'p, O>(&'b mut BlockRunner<'a, 'p, O>, Site);
@@ -24,9 +25,9 @@ impl<O: Observer> Reader for Thread<'_, '_, '_, O> {
             scope: Scope::Device,
         };
         let (Self(place, site), mut value) = (self, None);
-        let keep = |_, bytes: &mut [u8]| {
-            value = Some(read(bytes));
-            false
+        let keep = |hits: &Hits<'_>, memory: &mut [u8]| {
+            value = hits.lanes.first().map(|lane| read(&memory[hits.offset(lane)..][..bytes]));
+            Lanes(0)
         };
         place.accessor.visit(*site, &access, Direction::Read, &[address; LANES], keep);
         value
@@ -54,7 +55,7 @@ impl<O: Observer> BlockRunner<'_, '_, O> {
                 let machine = &mut *self.accessor.machine;
                 if address != 0 {
                     let freed = machine.memory.free_on_heap(address);
-                    machine.observer.see(site, threads, Event::Freed(freed));
+                    machine.observer.see(&site, &threads, Event::Freed(freed));
                 }
                 return Ok(());
             }
@@ -75,7 +76,7 @@ impl<O: Observer> BlockRunner<'_, '_, O> {
             }
         };
         write(self.accessor.frames[self.accessor.frame].parameter(lane, &call.results[0]), result);
-        self.accessor.machine.observer.see(site, threads, Event::Supplied(&call.results[0]));
+        self.accessor.machine.observer.see(&site, &threads, Event::Supplied(&call.results[0]));
         Ok(())
     }
 }

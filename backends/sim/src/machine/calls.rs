@@ -63,7 +63,7 @@ impl<'p> Warp<'p> {
         let frame = self.stack.push(&mut machine.pool, (index, function), lanes, caller, site);
         let frame = frame.map_err(|problem| self.halt(site, lanes, problem.to_string()))?;
         let called = Event::Called(self.stack.frames[frame].id, function);
-        machine.observer.see(site, self.with(lanes), called);
+        machine.observer.see(&site, &self.with(lanes), called);
         if let Some((caller, call, _)) = caller {
             let (from, to) = ((caller, &call.arguments[..]), (frame, &function.parameters[..]));
             self.pass(&mut machine.observer, site, lanes, from, to);
@@ -105,8 +105,8 @@ impl<'p> Warp<'p> {
             }
         }
         observer.see(
-            site,
-            threads,
+            &site,
+            &threads,
             Event::Passed { from: (from.id, sources), to: (to.id, targets) },
         );
     }

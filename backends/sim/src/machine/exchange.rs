@@ -74,7 +74,7 @@ impl Warp<'_> {
             let (key, partners) = (met.key(), all.partners(met));
             if key.0 == ExchangeKind::Synchronise {
                 let is_whole = partners == self.threads.lanes;
-                observer.see(met.site, self.with(partners), Event::Synchronised { is_whole });
+                observer.see(&met.site, &self.with(partners), Event::Synchronised { is_whole });
             }
             while let Some(position) =
                 self.exchanges.waiting.iter().position(|one| one.key() == key)
@@ -86,7 +86,7 @@ impl Warp<'_> {
                 let sources = deliver(registers, exchange, path.lanes, partners, values);
                 let (frame, sources) = (self.stack.frames[path.frame].id, sources.as_ref());
                 let event = Event::Exchanged { frame, exchange, members, partners, sources };
-                observer.see(site, self.with(path.lanes), event);
+                observer.see(&site, &self.with(path.lanes), event);
                 self.make_ready(path);
             }
         }

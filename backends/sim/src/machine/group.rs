@@ -32,10 +32,10 @@ impl<'p> Group<'p> {
     ) -> Result<Self, Box<LaunchFailure>> {
         let (grid, size) = (machine.grid, machine.grid.shape.threads());
         let threads = |warp| {
-            let lanes = Lanes::ALL.such_that(|lane| warp * LANES + lane < size);
+            let lanes = Lanes::of_row::<u32>(|lane| warp * LANES + lane < size);
             Threads { group: id, group_slot, warp, lanes }
         };
-        machine.observer.see(Site::default(), threads(0), Event::Started);
+        machine.observer.see(&Site::default(), &threads(0), Event::Started);
         machine.progress.memory_changes();
         let warps = (0..size.div_ceil(LANES)).map(|warp| Warp::start(machine, threads(warp)));
         let (warps, shared) = (warps.collect::<Result<_, _>>()?, vec![JUNK; grid.shared_bytes()]);

@@ -15,6 +15,7 @@ mod frames;
 mod grid;
 mod group;
 mod observer;
+mod pattern;
 mod printf;
 mod progress;
 mod schedule;
@@ -26,6 +27,7 @@ mod warp;
 pub use barriers::BARRIERS;
 pub use grid::{Grid, Shape};
 pub use observer::{Accessed, Direction, Event, FrameId, Member, Miss, Observer, Threads};
+pub use pattern::Pattern;
 
 use crate::memory::Memory;
 use crate::program::Site;
@@ -125,7 +127,7 @@ impl<'p, O: Observer> Machine<'p, O> {
             }
             let was_stuck = resident.len() < wanted && self.progress.is_stuck();
             if let Some((site, threads)) = resident[0].spinning().filter(|_| was_stuck) {
-                self.observer.see(site, threads, Event::Stuck);
+                self.observer.see(&site, &threads, Event::Stuck);
             }
 
             let mut has_polled = false;

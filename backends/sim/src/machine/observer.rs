@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::pattern::Pattern;
 use super::schedule::LaneOrder;
 use crate::memory::Object;
 use crate::program::{Access, Barrier, End, Exchange, Fences, Function, Op, Site, SubGroup};
@@ -72,8 +73,7 @@ pub struct Accessed<'a> {
     pub direction: Direction,
     pub object: Object<'a>,
     pub addresses: &'a [u64; LANES],
-    /// Whether these are loads from one address.
-    pub is_broadcast: bool,
+    pub pattern: Pattern,
     /// The lanes that wrote what was there already.
     pub unchanged: Lanes,
     pub order: &'a LaneOrder,
@@ -84,6 +84,18 @@ impl Accessed<'_> {
     #[inline]
     pub fn offset(&self, lane: usize) -> usize {
         self.object.offset_in_home(lane, self.addresses[lane])
+    }
+
+    /// The bytes of the object's home that `lanes`, which are all of the access's, use as one run.
+    #[inline]
+    pub fn as_range(&self, lanes: Lanes) -> Option<Range<usize>> {
+        let count = match self.pattern {
+            Pattern::Broadcast => 1,
+            Pattern::Contiguous => lanes.0.count_ones() as usize,
+            Pattern::Scattered => return None,
+        };
+        let start = self.offset(lanes.first()?);
+        Some(start..start + count * self.access.bytes())
     }
 
     /// What messages call the place of a lane's access.
@@ -179,21 +191,22 @@ pub enum Event<'a> {
     Exited,
 }
 
-/// Sees every event of a launch, in the order in which they happen.
+/// Sees every event of a launch, in the order in which they happen. The site and the threads come
+/// by reference, because most events need neither, and copying them costs as much as an instruction.
 pub trait Observer {
-    fn see(&mut self, site: Site, threads: Threads, event: Event<'_>);
+    fn see(&mut self, site: &Site, threads: &Threads, event: Event<'_>);
 }
 
 impl<O: Observer> Observer for &mut O {
     #[inline(always)]
-    fn see(&mut self, site: Site, threads: Threads, event: Event<'_>) {
+    fn see(&mut self, site: &Site, threads: &Threads, event: Event<'_>) {
         (**self).see(site, threads, event);
     }
 }
 
 impl<O: Observer> Observer for Option<O> {
     #[inline(always)]
-    fn see(&mut self, site: Site, threads: Threads, event: Event<'_>) {
+    fn see(&mut self, site: &Site, threads: &Threads, event: Event<'_>) {
         if let Some(observer) = self {
             observer.see(site, threads, event);
         }
@@ -202,7 +215,7 @@ impl<O: Observer> Observer for Option<O> {
 
 impl<A: Observer, B: Observer> Observer for (A, B) {
     #[inline(always)]
-    fn see(&mut self, site: Site, threads: Threads, event: Event<'_>) {
+    fn see(&mut self, site: &Site, threads: &Threads, event: Event<'_>) {
         self.0.see(site, threads, event);
         self.1.see(site, threads, event);
     }

@@ -30,6 +30,20 @@ impl LaneOrder {
         Self { lanes, places: None }
     };
 
+    /// Calls `action` with each lane of [`Self::of`], in a loop that unrolls for a whole warp.
+    #[inline(always)]
+    pub fn for_each(&self, lanes: Lanes, mut action: impl FnMut(usize)) {
+        if lanes == Lanes::ALL && self.places.is_none() {
+            for lane in 0..LANES {
+                action(lane);
+            }
+        } else {
+            for lane in self.of(lanes) {
+                action(lane);
+            }
+        }
+    }
+
     #[inline]
     pub fn of(&self, lanes: Lanes) -> impl Iterator<Item = usize> {
         let places = match &self.places {

@@ -1,17 +1,16 @@
 //! Running the steps of one block.
 
-use std::array::from_fn;
-
 use super::access::MemoryAccessor;
 use super::frames::{Frame, Frames};
 use super::progress::ACCESS_EFFORT;
-use super::{Direction, Event, LaunchFailure, Machine, Observer, Threads};
+use super::{Direction, Event, LaunchFailure, Machine, Observer, Pattern, Threads};
 use crate::address::{self, Region};
 use crate::arithmetic::atomic_sum;
 use crate::limits::MAX_BAD_ACCESSES;
 use crate::program::{Access, Atomic, Block, Object, Op, Operation, Order, Site, Special};
 use crate::ptx::types::{Space, Type};
-use crate::registers::{JUNK, LANES, Reg, Registers};
+use crate::registers::{JUNK, LANES, Lanes, Reg, Registers, row_of};
+use crate::vector::vectorised;
 
 /// Some threads in one frame, with all that they can reach.
 pub struct BlockRunner<'a, 'p, O> {
@@ -66,10 +65,10 @@ impl<'a, 'p, O: Observer> BlockRunner<'a, 'p, O> {
         machine.clock += block.instructions;
         machine.progress.effort += 1 + block.instructions;
         let begun = Event::Block { frame: id, instructions: block.instructions };
-        machine.observer.see(block.end_site, threads, begun);
+        machine.observer.see(&block.end_site, &threads, begun);
         for step in &block.steps {
-            let (machine, site) = (&mut *self.accessor.machine, step.site.or(call_site));
-            machine.observer.see(site, threads, Event::Step(&step.op, self.registers));
+            let (machine, site) = (&mut *self.accessor.machine, step.site.or(&call_site));
+            machine.observer.see(site, &threads, Event::Step(&step.op, self.registers));
             match &step.op {
                 Op::Compute(semantics, slots, flow) => {
                     if flow.compares && machine.progress.is_watching() {
@@ -79,12 +78,12 @@ impl<'a, 'p, O: Observer> BlockRunner<'a, 'p, O> {
                 }
                 op => {
                     self.accessor.op = Some(op);
-                    effects.has_polled |= self.step(site, op);
+                    effects.has_polled |= self.step(*site, op);
                     effects.has_atomics |= op.is_strong();
                     if self.accessor.machine.bad_accesses > MAX_BAD_ACCESSES {
                         let problem =
                             format!("the launch made over {MAX_BAD_ACCESSES} bad accesses");
-                        return Err(LaunchFailure::new(site, threads, problem));
+                        return Err(LaunchFailure::new(*site, threads, problem));
                     }
                 }
             }
@@ -93,6 +92,7 @@ impl<'a, 'p, O: Observer> BlockRunner<'a, 'p, O> {
     }
 
     /// Returns whether the step was a poll.
+    #[inline(never)]
     fn step(&mut self, site: Site, op: &Op) -> bool {
         let threads = self.accessor.threads;
         match op {
@@ -116,7 +116,9 @@ impl<'a, 'p, O: Observer> BlockRunner<'a, 'p, O> {
             Op::Store(access, values) => {
                 with_size!(access, SIZE => self.store::<SIZE>(site, access, values))
             }
-            Op::Atomic(access, atomic) => return !self.update(site, access, atomic),
+            Op::Atomic(access, atomic) => {
+                return !with_size!(access, SIZE => self.update::<SIZE>(site, access, atomic));
+            }
             Op::Fence(_) => {
                 self.accessor.machine.progress.effort +=
                     ACCESS_EFFORT * u64::from(threads.lanes.0.count_ones());
@@ -137,7 +139,9 @@ impl<'a, 'p, O: Observer> BlockRunner<'a, 'p, O> {
         };
         let common = match special {
             Special::Thread(0) if grid.shape.group_size[1..] == [1, 1] => {
-                return each(&|lane| threads.index(lane) as u32);
+                return self
+                    .registers
+                    .set_each(output, threads.lanes, |lane| threads.index(lane) as u64);
             }
             Special::Thread(axis) => {
                 return each(&|lane| grid.shape.thread_id(threads.index(lane))[axis]);
@@ -170,48 +174,46 @@ impl<'a, 'p, O: Observer> BlockRunner<'a, 'p, O> {
         let (window, kept) =
             (address::generic(access.space, 0), address::within(access.space, u64::MAX));
         let generic = |base: u64| window | base.wrapping_add_signed(access.offset) & kept;
-        if access.base.is_wide {
-            let bases = self.registers.row::<u64>(access.base);
-            from_fn(|lane| generic(bases[lane]))
-        } else {
-            let bases = self.registers.row::<u32>(access.base);
-            from_fn(|lane| generic(bases[lane].into()))
-        }
+        vectorised(
+            #[inline(always)]
+            || {
+                if access.base.is_wide {
+                    let bases = self.registers.row::<u64>(access.base);
+                    row_of(|lane| generic(bases[lane]))
+                } else {
+                    let bases = self.registers.row::<u32>(access.base);
+                    row_of(|lane| generic(bases[lane].into()))
+                }
+            },
+        )
     }
 
     fn load<const SIZE: usize>(&mut self, site: Site, access: &Access, targets: &[Reg]) {
-        let (addresses, element) = (self.addresses(access), access.element);
-        if let Some(value) = self.accessor.broadcast(site, access, &addresses) {
-            return self.registers.fill(
-                targets[0],
-                element.extend(value),
-                self.accessor.threads.lanes,
-            );
-        }
-        let value = |bytes: &[u8]| element.extend(read(&bytes[..SIZE]));
-        let (accessor, direction) = (&mut self.accessor, Direction::Read);
-        let missed = match *targets {
-            [target] if target.is_wide => {
-                let row = self.registers.row_mut(target);
-                accessor.visit(site, access, direction, &addresses, |lane, bytes| {
-                    row[lane] = value(bytes);
-                    false
-                })
-            }
-            [target] => {
-                let row = self.registers.row_mut(target);
-                accessor.visit(site, access, direction, &addresses, |lane, bytes| {
-                    row[lane] = value(bytes) as u32;
-                    false
-                })
-            }
-            _ => accessor.visit(site, access, direction, &addresses, |lane, bytes| {
-                for (&target, bytes) in targets.iter().zip(bytes.chunks(SIZE)) {
-                    self.registers.set(target, lane, value(bytes));
+        let (addresses, element, registers) =
+            (self.addresses(access), access.element, &mut *self.registers);
+        let missed =
+            self.accessor.visit(site, access, Direction::Read, &addresses, |hits, bytes| {
+                let value = |offset: usize| element.extend(read(&bytes[offset..][..SIZE]));
+                let first = hits.offset(hits.lanes.first().unwrap_or(0));
+                match *targets {
+                    [target] if hits.pattern == Pattern::Broadcast => {
+                        registers.fill(target, value(first), hits.lanes)
+                    }
+                    [target] if hits.are_one_row() && SIZE == target.bytes() => {
+                        registers
+                            .bytes_mut(target)
+                            .copy_from_slice(&bytes[first..][..LANES * SIZE]);
+                    }
+                    _ => {
+                        for (skip, &target) in (0..).step_by(SIZE).zip(targets) {
+                            registers.set_each(target, hits.lanes, |lane| {
+                                value(hits.offset(lane) + skip)
+                            });
+                        }
+                    }
                 }
-                false
-            }),
-        };
+                Lanes(0)
+            });
         // What a register held before would vary with the schedule.
         if !missed.is_empty() {
             let junk = u64::from_ne_bytes([JUNK; 8]);
@@ -220,33 +222,63 @@ impl<'a, 'p, O: Observer> BlockRunner<'a, 'p, O> {
     }
 
     fn store<const SIZE: usize>(&mut self, site: Site, access: &Access, values: &[Reg]) {
-        let addresses = self.addresses(access);
-        self.accessor.visit(site, access, Direction::Write, &addresses, |lane, bytes| {
-            let mut has_changed = false;
-            for (&value, bytes) in values.iter().zip(bytes.as_chunks_mut::<SIZE>().0) {
-                let old = *bytes;
-                write(bytes, self.registers.get(value, lane));
-                has_changed |= *bytes != old;
+        let (addresses, registers) = (self.addresses(access), &*self.registers);
+        self.accessor.visit(site, access, Direction::Write, &addresses, |hits, bytes| {
+            if let [value] = *values
+                && hits.are_one_row()
+                && SIZE == value.bytes()
+            {
+                let (old, new) = (
+                    &mut bytes[hits.offset(0)..][..LANES * SIZE],
+                    &registers.bytes(value)[..LANES * SIZE],
+                );
+                let element = |bytes: &[u8], lane: usize| read(&bytes[lane * SIZE..][..SIZE]);
+                let changed = vectorised(
+                    #[inline(always)]
+                    || Lanes::of_row::<u32>(|lane| element(old, lane) != element(new, lane)),
+                );
+                old.copy_from_slice(new);
+                return changed;
             }
-            has_changed
+            // Lanes that share an address share all of its elements, so the elements can take turns.
+            let mut changed = Lanes(0);
+            for (skip, &value) in (0..).step_by(SIZE).zip(values) {
+                for lane in hits.order.of(hits.lanes) {
+                    let bytes = &mut bytes[hits.offset(lane) + skip..][..SIZE];
+                    let old = read(bytes);
+                    write(bytes, registers.get(value, lane));
+                    changed.0 |= u32::from(read(bytes) != old) << lane;
+                }
+            }
+            changed
         });
     }
 
     /// Returns whether memory changed.
-    fn update(&mut self, site: Site, access: &Access, atomic: &Atomic) -> bool {
+    fn update<const SIZE: usize>(&mut self, site: Site, access: &Access, atomic: &Atomic) -> bool {
         let (addresses, ty, mut has_changed) = (self.addresses(access), access.element, false);
-        self.accessor.visit(site, access, Direction::Update, &addresses, |lane, bytes| {
-            let operands = atomic.operands.map(|operand| self.registers.get(operand, lane));
-            let (old, is_global) =
-                (read(bytes), Region::of(addresses[lane]).space() == Space::Global);
-            let new = match ty.is_float() {
-                true => atomic_sum(ty.bits, is_global, old, operands[0]),
-                false => atomic.operation.apply(ty, old, operands) & ty.mask(),
-            };
-            write(bytes, new);
-            self.registers.set(atomic.old, lane, old);
-            has_changed |= new != old;
-            new != old
+        let registers = &mut *self.registers;
+        self.accessor.visit(site, access, Direction::Update, &addresses, |hits, bytes| {
+            let (is_global, mut changed) =
+                (Region::of(hits.start).space() == Space::Global, Lanes(0));
+            let ([first, second], mut olds) =
+                (atomic.operands.map(|reg| registers.values(reg)), [0; LANES]);
+            for lane in hits.order.of(hits.lanes) {
+                let bytes = &mut bytes[hits.offset(lane)..][..SIZE];
+                let old = read(bytes);
+                let new = match ty.is_float() {
+                    true => atomic_sum(ty.bits, is_global, old, first[lane]),
+                    false => {
+                        atomic.operation.apply(ty, old, [first[lane], second[lane]]) & ty.mask()
+                    }
+                };
+                write(bytes, new);
+                olds[lane] = old;
+                changed.0 |= u32::from(new != old) << lane;
+            }
+            registers.set_each(atomic.old, hits.lanes, |lane| olds[lane]);
+            has_changed |= !changed.is_empty();
+            changed
         });
         has_changed
     }
@@ -254,6 +286,7 @@ impl<'a, 'p, O: Observer> BlockRunner<'a, 'p, O> {
 
 impl Operation {
     /// The integer that takes the place of `old`.
+    #[inline]
     pub(super) fn apply(self, ty: Type, old: u64, [first, second]: [u64; 2]) -> u64 {
         let (current, given) = (ty.value(old), ty.value(first));
         match self {

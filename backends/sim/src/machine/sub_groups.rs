@@ -87,7 +87,7 @@ fn finish<'p>(
         members.push(Member { threads, site, frame, instruction, sources });
     }
     let event = Event::Gathered { members: &members, fences, absent };
-    machine.observer.see(members[0].site, members[0].threads, event);
+    machine.observer.see(&members[0].site, &members[0].threads, event);
 
     for (&(index, path, ..), member) in waiting.iter().zip(&members) {
         let warp = &mut warps[index];

@@ -4,8 +4,6 @@
 //! at the earliest block runs first, so that it catches up with the others and merges. One that
 //! spins is set aside until the others have run, so it cannot starve the lane that it waits for.
 
-use std::cmp::Reverse;
-
 use super::barriers::AtBarrier;
 use super::exchange::Exchanges;
 use super::frames::Frames;
@@ -14,8 +12,9 @@ use super::spin::SpinWatch;
 use super::steps::BlockRunner;
 use super::sub_groups::AtSubGroup;
 use super::{Cause, Event, LaunchFailure, Machine, Observer, Threads};
+use crate::limits::MAX_CALL_DEPTH;
 use crate::program::{Block, BlockId, End, Site};
-use crate::registers::Lanes;
+use crate::registers::{Lanes, Reg};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Path {
@@ -30,8 +29,8 @@ impl Path {
     }
 }
 
-/// The lowest runs first.
-type Rank = (Reverse<u32>, usize, usize);
+/// The lowest runs first: the deepest call, then the first frame, then the earliest block.
+type Rank = u64;
 
 pub struct Warp<'p> {
     /// With the lanes that have not exited.
@@ -78,14 +77,19 @@ impl<'p> Warp<'p> {
     fn rank(&self, path: Path) -> Rank {
         let frame = &self.stack.frames[path.frame];
         let place = if self.is_mirrored { frame.mirrored[path.block] } else { path.block };
-        (Reverse(frame.depth), path.frame, place)
+        // One number compares faster than a tuple. A warp has at most 32 frames at each depth.
+        u64::from(MAX_CALL_DEPTH - frame.depth) << 52 | (path.frame as u64) << 32 | place as u64
     }
 
+    #[inline]
     pub fn make_ready(&mut self, path: Path) {
         let rank = self.rank(path);
         match self.ready.iter().rposition(|(other, _)| *other >= rank) {
             Some(same) if self.ready[same].0 == rank => self.ready[same].1.lanes |= path.lanes,
-            later => self.ready.insert(later.map_or(0, |later| later + 1), (rank, path)),
+            later => match later.map_or(0, |later| later + 1) {
+                end if end == self.ready.len() => self.ready.push((rank, path)),
+                position => self.ready.insert(position, (rank, path)),
+            },
         }
     }
 
@@ -129,14 +133,23 @@ impl<'p> Warp<'p> {
         loop {
             let block = &function.blocks[path.block];
             let mut place = BlockRunner::new(machine, shared, &mut self.stack, path.frame, threads);
-            let (effects, site) = (place.run(block)?, block.end_site.or(call));
+            let (effects, site) = (place.run(block)?, block.end_site.or(&call));
             self.watch.count_block(effects.has_polled);
             let is_preempted = effects.has_atomics
                 && self.set_aside.is_empty()
                 && machine.scheduler.preempts()
                 && !machine.progress.is_suspected();
             let ended = if is_preempted { Turn::Interrupted } else { Turn::Over };
-            let Some(next) = self.follow(machine, shared, site, path, block)? else {
+            machine.observer.see(site, &threads, Event::End(&block.end));
+            // The two common ends are handled here, so that the others need not be inlined.
+            let next = match block.end {
+                End::Jump(next) => Some(next),
+                End::Branch { predicate, if_true, if_false } => {
+                    self.branch(path, predicate, [if_true, if_false])
+                }
+                _ => self.follow(machine, shared, *site, path, block)?,
+            };
+            let Some(next) = next else {
                 return Ok(ended);
             };
             if next <= std::mem::replace(&mut path.block, next) {
@@ -145,7 +158,7 @@ impl<'p> Warp<'p> {
                     false => self.watch.ends_turn(path, &self.stack.registers[path.frame]),
                 };
                 if let Some(turn) = turn {
-                    self.set_aside.push((path, site));
+                    self.set_aside.push((path, *site));
                     return Ok(turn);
                 }
             }
@@ -156,7 +169,25 @@ impl<'p> Warp<'p> {
         }
     }
 
+    /// Returns the next block if all lanes of `path` go one way, and otherwise makes both ways ready.
+    #[inline]
+    fn branch(
+        &mut self,
+        path: Path,
+        predicate: Reg,
+        [if_true, if_false]: [BlockId; 2],
+    ) -> Option<BlockId> {
+        let taken = self.stack.registers[path.frame].true_lanes(predicate) & path.lanes;
+        if taken == path.lanes || taken.is_empty() {
+            return Some(if taken == path.lanes { if_true } else { if_false });
+        }
+        self.make_ready(path.at(if_true, taken));
+        self.make_ready(path.at(if_false, path.lanes.without(taken)));
+        None
+    }
+
     /// Carries out the end of a block. Returns the next block if the path simply goes there.
+    #[inline(never)]
     fn follow(
         &mut self,
         machine: &mut Machine<'p, impl Observer>,
@@ -166,16 +197,10 @@ impl<'p> Warp<'p> {
         block: &'p Block,
     ) -> Result<Option<BlockId>, Box<LaunchFailure>> {
         let (registers, lanes) = (&self.stack.registers[path.frame], path.lanes);
-        machine.observer.see(site, self.with(lanes), Event::End(&block.end));
         match &block.end {
             End::Jump(next) => return Ok(Some(*next)),
             &End::Branch { predicate, if_true, if_false } => {
-                let taken = registers.true_lanes(predicate) & lanes;
-                if taken == lanes || taken.is_empty() {
-                    return Ok(Some(if taken == lanes { if_true } else { if_false }));
-                }
-                self.make_ready(path.at(if_true, taken));
-                self.make_ready(path.at(if_false, lanes.without(taken)));
+                return Ok(self.branch(path, predicate, [if_true, if_false]));
             }
             End::Switch { index, targets } => {
                 let indices = registers.values(*index);
@@ -209,7 +234,7 @@ impl<'p> Warp<'p> {
                 while let Some(inner) = frame {
                     frame = self.stack.leave(&mut machine.pool, inner, lanes);
                 }
-                machine.observer.see(site, self.with(lanes), Event::Exited);
+                machine.observer.see(&site, &self.with(lanes), Event::Exited);
                 machine.progress.thread_ends();
                 self.threads.lanes = self.threads.lanes.without(lanes);
                 self.complete_exchanges(&mut machine.observer);

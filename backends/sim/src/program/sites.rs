@@ -1,21 +1,32 @@
 //! The PTX line and the source line of each instruction.
 
+use std::hash::{Hash, Hasher};
+
 use coincide_core::backend::Mark;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ptx::syntax::{Module, SourceLocation, Statement};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Site {
     pub ptx_line: u32,
     /// The innermost inlined frame outside system headers, if there is one.
     pub source: Option<SourceLocation>,
 }
 
+/// The checks look a site up for every access, and its line of PTX nearly always tells it apart.
+impl Hash for Site {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(
+            u64::from(self.ptx_line) << 32 | u64::from(self.source.map_or(0, |at| at.line)),
+        );
+    }
+}
+
 impl Site {
     /// Itself, unless it is in a function of a system header, for which the `call` says more.
     #[inline]
-    pub fn or(self, call: Self) -> Self {
+    pub fn or<'a>(&'a self, call: &'a Self) -> &'a Self {
         if self.source.is_none() && call.source.is_some() { call } else { self }
     }
 }

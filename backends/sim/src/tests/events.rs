@@ -14,7 +14,7 @@ struct Log {
 }
 
 impl Observer for Log {
-    fn see(&mut self, site: Site, threads: Threads, event: Event<'_>) {
+    fn see(&mut self, site: &Site, threads: &Threads, event: Event<'_>) {
         let what = match event {
             Event::Step(Op::Fence(scope), _) => format!("fence {scope:?}"),
             Event::Step(..) => return self.steps += 1,

@@ -66,7 +66,7 @@ const WORDS: &[&str] = &[
 struct Budget(u32);
 
 impl Observer for Budget {
-    fn see(&mut self, _: Site, _: Threads, _: Event<'_>) {
+    fn see(&mut self, _: &Site, _: &Threads, _: Event<'_>) {
         self.0 = self.0.checked_sub(1).unwrap_or_else(|| resume_unwind(Box::new(Budget(0))));
     }
 }

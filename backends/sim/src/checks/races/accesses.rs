@@ -2,14 +2,15 @@
 
 use super::Races;
 use super::describe::Race;
+use super::plain::{PlainAccess, WHOLE_WORD};
 use super::records::{Cells, Kind, MAX_SITES, Record};
 use super::word::OrderingContext;
-use crate::checks::lines::WORD_BYTES;
+use crate::checks::lines::{LINE_BYTES, WORD_BYTES};
 use crate::checks::report::Report;
-use crate::machine::{Accessed, Direction, Threads};
+use crate::machine::{Accessed, Direction, Pattern, Threads};
 use crate::memory::Home;
 use crate::program::{Op, Order, Scope, Site};
-use crate::registers::Lanes;
+use crate::registers::{LANES, Lanes};
 
 impl Races {
     /// Holds each lane's access against the records, and adds it to them.
@@ -42,12 +43,40 @@ impl Races {
             is_observing: accessed.is_observing(),
         };
         let mut lanes = threads.lanes;
-        if accessed.is_broadcast && clocks.is_uniform() {
+        if accessed.pattern == Pattern::Broadcast && clocks.is_uniform() {
             lanes = Lanes(1 << lanes.0.trailing_zeros() | 1 << lanes.0.ilog2());
         }
         let (access, raising) = (accessed.access, group.flags.raising(threads.warp));
         let step = if access.idle_elements == 0 { access.bytes() } else { access.element.bytes() }
             .min(WORD_BYTES);
+        let is_usual =
+            step == WORD_BYTES && access.idle_elements == 0 && kind != Kind::VolatileWrite;
+        let plain = PlainAccess::new(&view, threads.warp, kind).filter(|_| is_usual);
+        if let Some(plain) =
+            plain.as_ref().filter(|_| self.repeats.is_empty() && access.bytes() == WORD_BYTES)
+        {
+            let first =
+                Record::new(self.timeline.now, site_number, threads.index(0), kind, WHOLE_WORD);
+            let (mut accesses, mut count) = ([(0, first); LANES], 0);
+            let origin = accessed.object.offset.wrapping_sub(accessed.object.start as usize);
+            accessed.order.for_each(lanes, |lane| {
+                accesses[count % LANES] =
+                    (origin.wrapping_add(accessed.addresses[lane] as usize), first.of_lane(lane));
+                count += 1;
+            });
+            let is_scattered =
+                accesses[0].0.abs_diff(accesses[count.saturating_sub(1)].0) > 4 * LINE_BYTES;
+            let done = plain.try_all(cells, &accesses[..count], is_scattered);
+            if done == count {
+                return;
+            }
+            // The general way takes over at the first lane that needs it, so the order is kept.
+            lanes = accessed
+                .order
+                .of(lanes)
+                .take(done)
+                .fold(lanes, |rest, lane| rest.without(Lanes::one(lane)));
+        }
         for lane in accessed.order.of(lanes) {
             let (thread, offset) = (threads.index(lane), accessed.offset(lane));
             let kind = if kind == Kind::VolatileWrite && raising.contains(lane) {
@@ -68,6 +97,12 @@ impl Races {
                 };
                 let bytes = ((1 << step) - 1) << ((offset + skip) % WORD_BYTES);
                 let new = Record::new(self.timeline.now, site_number, thread, kind, bytes);
+                if plain
+                    .as_ref()
+                    .is_some_and(|plain| plain.try_record(cells.word(offset + skip), new))
+                {
+                    continue;
+                }
                 view.access((cells, &mut self.spare_bytes), offset + skip, new, |old| {
                     let is_repeat = is_same && kind.is_store() && old.kind().is_store();
                     if is_repeat {

@@ -90,6 +90,12 @@ impl Clocks {
         self.is_uniform() && known.is_empty() && heard.iter().all(Knowledge::is_empty)
     }
 
+    /// All that a warp did before this time is known to all its lanes.
+    #[inline]
+    pub fn warp_floor(&self, warp: usize) -> Time {
+        self.warp_floors[warp]
+    }
+
     /// Whether a floor puts what `other`, of this group, did at `time` before what `thread` does now.
     #[inline]
     pub fn is_below_floors(&self, thread: usize, other: usize, time: Time) -> bool {

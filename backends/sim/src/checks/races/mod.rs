@@ -14,6 +14,7 @@ mod clocks;
 mod describe;
 mod flags;
 mod knowledge;
+mod plain;
 mod records;
 mod repeats;
 mod timeline;
@@ -90,24 +91,26 @@ impl Races {
     pub fn see(
         &mut self,
         report: &mut Report<'_>,
-        site: Site,
-        threads: Threads,
+        site: &Site,
+        threads: &Threads,
         event: &Event<'_>,
     ) {
         match *event {
             Event::Access(accessed) if accessed.object.home.is_between_threads() => {
-                self.access(report, site, threads, accessed);
+                self.access(report, *site, *threads, accessed);
             }
             Event::Started => {
                 self.start(threads.group_slot, report.grid.shape.group_index(threads.group))
             }
             Event::Step(&Op::Fence(scope), _) => {
-                self.acquire(threads, scope);
-                self.release(threads, scope);
+                self.acquire(*threads, scope);
+                self.release(*threads, scope);
             }
-            Event::Arrived { id, barrier, fences } => self.arrive(threads, id, barrier, fences),
+            Event::Arrived { id, barrier, fences } => self.arrive(*threads, id, barrier, fences),
             Event::Released { id, warps } => self.pass_barrier(threads.group_slot, id, warps),
-            Event::Synchronised { is_whole } => self.synchronise(&[threads], is_whole, Fences::ALL),
+            Event::Synchronised { is_whole } => {
+                self.synchronise(&[*threads], is_whole, Fences::ALL)
+            }
             Event::Gathered { members, fences, .. } if fences.0 != 0 => {
                 let members: Vec<Threads> = members.iter().map(|member| member.threads).collect();
                 let is_whole = matches!(members[..], [Threads { lanes: Lanes::ALL, .. }]);

@@ -4,9 +4,12 @@
 //! ones, we keep the two whose threads are furthest apart. A barrier that orders both of those also
 //! orders every thread between them, so the others are not needed.
 
+use std::sync::LazyLock;
+
 use super::knowledge::Time;
 use crate::checks::lines::{LINE_WORDS, Lines, word_in_line};
 use crate::machine::Direction;
+use crate::registers::LANES;
 
 /// How many records a line's words can have, step by step.
 const DEPTHS: [usize; 7] = [0, 1, 2, 3, 5, 12, 24];
@@ -29,6 +32,28 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub const ALL: [Self; 8] = [
+        Self::Read,
+        Self::VolatileRead,
+        Self::AtomicRead,
+        Self::GroupAtomicRead,
+        Self::Write,
+        Self::VolatileWrite,
+        Self::AtomicWrite,
+        Self::GroupAtomicWrite,
+    ];
+
+    /// A bit for each kind that this one conflicts with, in one group or across two.
+    #[inline]
+    pub fn possible_conflicts(self) -> u8 {
+        static BY_KIND: LazyLock<[u8; 8]> = LazyLock::new(|| {
+            let bit =
+                |own: Kind, other: Kind| u8::from(own.conflicts_with(other, false)) << other as u8;
+            Kind::ALL.map(|own| Kind::ALL.into_iter().map(|other| bit(own, other)).sum())
+        });
+        BY_KIND[self as usize]
+    }
+
     #[inline]
     pub fn writes(self) -> bool {
         self as u8 >= Self::Write as u8
@@ -101,23 +126,33 @@ impl Record {
 
     #[inline]
     pub fn kind(self) -> Kind {
-        use Kind::*;
-        [
-            Read,
-            VolatileRead,
-            AtomicRead,
-            GroupAtomicRead,
-            Write,
-            VolatileWrite,
-            AtomicWrite,
-            GroupAtomicWrite,
-        ][self.0 as usize >> 4 & 7]
+        Kind::ALL[self.0 as usize >> 4 & 7]
+    }
+
+    /// A byte with the bit of its kind.
+    #[inline]
+    pub fn kind_bit(self) -> u8 {
+        1 << (self.0 >> 4 & 7)
     }
 
     /// A bit for each. A record with none is no record.
     #[inline]
     pub fn bytes(self) -> u8 {
         self.0 as u8 & 15
+    }
+
+    /// For a record of a warp's lane 0, the same record of another `lane`.
+    #[inline(always)]
+    pub fn of_lane(self, lane: usize) -> Self {
+        Self(self.0 | (lane as u64) << 7)
+    }
+
+    /// This record with its lane XORed with that of `other`, so that doing it twice undoes it. It is
+    /// empty if this one is, or is from before `horizon`.
+    #[inline(always)]
+    pub fn relative_to(self, other: Self, horizon: Time) -> Self {
+        let is_live = self.0 > u64::from(horizon) << 32;
+        Self(if is_live { self.0 ^ other.0 & (LANES as u64 - 1) << 7 } else { 0 })
     }
 
     #[inline]
@@ -135,8 +170,22 @@ impl Cells {
         Self(Lines::new(bytes))
     }
 
+    /// Those of all words of the line at `offset`, each word's after those of the one before.
+    #[inline(always)]
+    pub fn line(&mut self, offset: usize) -> &mut [Record] {
+        self.0.touch(offset)
+    }
+
+    /// The first record of the word at `offset`.
+    #[inline(always)]
+    pub fn peek(&self, offset: usize) -> Record {
+        let first =
+            |line: &[Record]| line.get(word_in_line(offset) * (line.len() / LINE_WORDS)).copied();
+        self.0.get(offset).and_then(|line| first(line)).unwrap_or_default()
+    }
+
     /// Those of the word at `offset`.
-    #[inline]
+    #[inline(always)]
     pub fn word(&mut self, offset: usize) -> &mut [Record] {
         let line = self.0.touch(offset);
         let depth = line.len() / LINE_WORDS;

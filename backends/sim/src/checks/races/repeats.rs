@@ -29,6 +29,11 @@ impl Repeats {
         }
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Sees an access, and returns whether it is such a read.
     #[inline]
     pub fn excuses(

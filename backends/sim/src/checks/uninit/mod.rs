@@ -65,8 +65,8 @@ impl<'a> Uninit<'a> {
     pub fn see(
         &mut self,
         report: &mut Report<'_>,
-        site: Site,
-        threads: Threads,
+        site: &Site,
+        threads: &Threads,
         event: &Event<'_>,
     ) {
         match *event {
@@ -79,19 +79,22 @@ impl<'a> Uninit<'a> {
             Event::Block { frame, .. } => self.frame = frame.storage,
             Event::Step(Op::Compute(semantics, slots, flow), registers) => {
                 let taints = &mut self.frames[self.frame].registers;
-                let any = slots.inputs().iter().fold(0, |any, &input| any | taints.lanes(input).0);
+                let any = slots
+                    .padded_inputs()
+                    .into_iter()
+                    .fold(0, |any, input| any | taints.lanes(input).0);
                 let open = Lanes(any) & threads.lanes;
                 if !open.is_empty() {
-                    self.compute(report, site, open, (semantics, slots, *flow), registers);
+                    self.compute(report, *site, open, (semantics, slots, *flow), registers);
                 }
                 self.frames[self.frame].registers.define(slots.output, threads.lanes.without(open));
             }
-            Event::Step(op, registers) => self.step(report, site, threads, op, registers),
-            Event::Access(accessed) => self.access(report, site, threads, accessed),
+            Event::Step(op, registers) => self.step(report, *site, *threads, op, registers),
+            Event::Access(accessed) => self.access(report, *site, *threads, accessed),
             Event::End(End::Jump(_)) => {}
-            Event::End(end) => self.end(report, site, threads, end),
+            Event::End(end) => self.end(report, *site, *threads, end),
             Event::Exchanged { frame, exchange, partners, sources, .. } => {
-                self.exchanged(report, (site, threads), (frame, exchange), partners, sources);
+                self.exchanged(report, (*site, *threads), (frame, exchange), partners, sources);
             }
             Event::Gathered { members, .. } => self.gathered(report, members),
             Event::Passed { from, to } => self.pass(threads.lanes, from, to),

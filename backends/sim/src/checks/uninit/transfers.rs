@@ -15,6 +15,8 @@ use crate::registers::{LANES, Lanes, Reg, Registers};
 pub struct AtomicOperands {
     taints: [Taint; LANES],
     values: [u64; LANES],
+    /// The lanes that have any undefined bit in either operand. Only their `taints` count.
+    undefined: Lanes,
 }
 
 impl Uninit<'_> {
@@ -38,7 +40,10 @@ impl Uninit<'_> {
         registers: &Registers,
     ) {
         self.atomic.values = registers.values(atomic.operands[0]);
-        for lane in lanes.iter() {
+        let taints = &self.frames[self.frame].registers;
+        self.atomic.undefined =
+            Lanes(taints.lanes(atomic.operands[0]).0 | taints.lanes(atomic.operands[1]).0) & lanes;
+        for lane in self.atomic.undefined.iter() {
             let [first, second] = atomic.operands.map(|reg| self.taint_of(report, site, reg, lane));
             self.atomic.taints[lane] = if first.bits != 0 { first } else { second };
         }
@@ -59,6 +64,19 @@ impl Uninit<'_> {
         }
     }
 
+    /// Whether all the memory of an access is known to be defined. This is quick, and may say no where
+    /// it is.
+    #[inline]
+    fn is_all_defined(&mut self, threads: Threads, accessed: &Accessed<'_>) -> bool {
+        let Some(shadow) = self.shadow(accessed.object.home, threads.group_slot) else {
+            return true;
+        };
+        match accessed.as_range(threads.lanes) {
+            Some(range) => shadow.is_defined(range),
+            None => threads.lanes.iter().all(|lane| shadow.is_whole_line(accessed.offset(lane))),
+        }
+    }
+
     fn load(
         &mut self,
         report: &mut Report<'_>,
@@ -67,16 +85,16 @@ impl Uninit<'_> {
         accessed: &Accessed<'_>,
         targets: &[Reg],
     ) {
+        if self.is_all_defined(threads, accessed) {
+            return;
+        }
         let size = accessed.access.element.bytes();
         for (skip, &target) in (0..).step_by(size).zip(targets) {
             let Some(shadow) = self.shadow(accessed.object.home, threads.group_slot) else {
                 return;
             };
             let is_open = |lane| shadow.get(accessed.offset(lane) + skip, size).bits != 0;
-            let open = match accessed.is_broadcast {
-                true if !is_open(threads.first_lane()) => Lanes(0),
-                _ => threads.lanes.such_that(is_open),
-            };
+            let open = threads.lanes.such_that(is_open);
             for lane in open.iter() {
                 let mut taint =
                     self.fetch(report, (site, threads.group_slot), accessed, lane, skip);
@@ -124,6 +142,12 @@ impl Uninit<'_> {
         values: &[Reg],
     ) {
         let (size, home) = (accessed.access.element.bytes(), accessed.object.home);
+        let taints = &self.frames[self.frame].registers;
+        if let Some(range) = accessed.as_range(threads.lanes)
+            && values.iter().all(|&value| (taints.lanes(value) & threads.lanes).is_empty())
+        {
+            return self.shadow(home, threads.group_slot).map_or((), |shadow| shadow.define(range));
+        }
         for (skip, &value) in (0..).step_by(size).zip(values) {
             if (self.frames[self.frame].registers.lanes(value) & threads.lanes).is_empty() {
                 let Some(shadow) = self.shadow(home, threads.group_slot) else { return };
@@ -148,9 +172,13 @@ impl Uninit<'_> {
         accessed: &Accessed<'_>,
         atomic: &Atomic,
     ) {
+        if self.atomic.undefined.is_empty() && self.is_all_defined(threads, accessed) {
+            return;
+        }
         for lane in accessed.order.of(threads.lanes) {
             let old = self.fetch(report, (site, threads.group_slot), accessed, lane, 0);
-            let (given, value) = (self.atomic.taints[lane], self.atomic.values[lane]);
+            let given = self.atomic.undefined.contains(lane).then_some(self.atomic.taints[lane]);
+            let (given, value) = (given.unwrap_or_default(), self.atomic.values[lane]);
             if old.bits | given.bits == 0 {
                 continue;
             }
