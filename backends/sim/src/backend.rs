@@ -19,7 +19,7 @@ use crate::checks::Queue;
 use crate::compile::{NO_DOUBLES, compile};
 use crate::counters::{self, Streams};
 use crate::machine::{Cause, Direction, Machine};
-use crate::module::Module;
+use crate::module::{Code, Module};
 use crate::program::Program;
 use crate::storage::{State, Storage, span_of};
 
@@ -31,8 +31,8 @@ pub struct Simulator {
     streams: Streams,
 }
 
-/// A module, and the index of one of its kernels.
-struct Kernel(Arc<Module>, usize);
+/// A module, and the program of one of its kernels.
+struct Kernel(Arc<Module>, Arc<Program>);
 
 impl Simulator {
     /// One that is the hardware of `profile`, which must have passed [`Profile::check`].
@@ -53,8 +53,8 @@ impl Simulator {
         Ok(action(&mut state.memory.bytes(span.allocation)[span.range()]))
     }
 
-    fn load(&self, ptx: Arc<str>, program: Arc<Program>) -> Result<Handle, DeviceError> {
-        Ok(Handle::new(Arc::new(Module::new(&self.storage, ptx, program)?)))
+    fn load(&self, code: Arc<Code>) -> Result<Handle, DeviceError> {
+        Ok(Handle::new(Arc::new(Module::new(&self.storage, code)?)))
     }
 }
 
@@ -135,35 +135,36 @@ impl Backend for Simulator {
     }
 
     fn compile(&self, source: &Source, options: &CompileOptions) -> Result<Compiled, DeviceError> {
-        let (build, program) = compile(source, options, &self.profile)?;
-        let module = self.load(build.ptx.into(), program.into())?;
+        let (build, outline) = compile(source, options, &self.profile)?;
+        let module = self.load(Code::new(outline).into())?;
         Ok(Compiled::new(module, build.flags, build.from_cache))
     }
 
     fn kernel(&self, module: &Handle, name: &str) -> Result<(Handle, KernelInfo), DeviceError> {
         let module = module.get::<Arc<Module>>()?;
-        let (program, symbol) =
-            (&module.program, templates::symbol(&module.ptx, name).unwrap_or(name));
-        let names =
-            || program.kernels.iter().map(|kernel| &program.functions[kernel.function].name);
-        let index = names().position(|known| known == symbol);
-        let index = index.ok_or_else(|| DeviceError::no_such_kernel(name, names()))?;
-        let mut info = program.kernels[index].info.clone();
+        let outline = &module.code.outline;
+        let symbol = templates::symbol(&outline.text, name).unwrap_or(name);
+        let missing = || DeviceError::no_such_kernel(name, outline.kernels().map(|(_, name)| name));
+        let (index, _) =
+            outline.kernels().find(|(_, known)| *known == symbol).ok_or_else(missing)?;
+        let program = module.code.program(index)?;
+        let mut info = program.kernel.info.clone();
         info.max_group_size = info.max_group_size.min(self.profile.max_group_size);
-        Ok((Handle::new(Kernel(module.clone(), index)), info))
+        Ok((Handle::new(Kernel(module.clone(), program)), info))
     }
 
     fn reload(&self, module: &Handle) -> Result<Handle, DeviceError> {
         let module = module.get::<Arc<Module>>()?;
-        self.load(module.ptx.clone(), module.program.clone())
+        self.load(module.code.clone())
     }
 
     fn variable(&self, module: &Handle, name: &str) -> Result<(Handle, usize), DeviceError> {
         let module = module.get::<Arc<Module>>()?;
-        let names = || module.program.variables.iter().map(|variable| &variable.name);
+        let variables = &module.code.outline.variables;
+        let names = || variables.iter().map(|variable| &variable.name);
         let index = names().position(|known| known == name);
         let index = index.ok_or_else(|| DeviceError::no_such_variable(name, names()))?;
-        Ok((module.variables[index].clone(), module.program.variables[index].bytes))
+        Ok((module.variables[index].clone(), variables[index].bytes))
     }
 
     fn address(&self, view: &View) -> Result<u64, DeviceError> {
@@ -171,10 +172,10 @@ impl Backend for Simulator {
     }
 
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
-        let Kernel(module, index) = launch.kernel.get()?;
+        let Kernel(module, program) = launch.kernel.get()?;
         let (mut queue, mut state) = (Queue::advanced(queue)?, self.storage.lock());
-        let (kernel, hardware) = (&module.program.kernels[*index], (&self.profile, queue.schedule));
-        let (grid, parameters) = module.prepare(&mut state, hardware, kernel, launch)?;
+        let hardware = (&self.profile, queue.schedule);
+        let (grid, parameters) = module.prepare(&mut state, hardware, program, launch)?;
         let State { memory, history, .. } = &mut *state;
         let checks = Checks::new(&grid, history, &mut queue);
         let mut machine =

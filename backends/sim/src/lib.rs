@@ -1,9 +1,10 @@
 //! The simulated GPU, which is an interpreter of PTX. This crate serves coincide's own backend `sim`,
 //! and its API is not stable.
 //!
-//! `ptx` parses the text, and `program` decodes it into basic blocks. `machine` runs those blocks one
-//! warp at a time, and uses `arithmetic` for what each lane computes. The machine emits events and
-//! judges nothing. Each of the `checks`, and the `counters`, is an observer of those events.
+//! `ptx` parses the text, and `program` decodes each kernel that is asked for into basic blocks.
+//! `machine` runs those blocks one warp at a time, and uses `arithmetic` for what each lane computes.
+//! The machine emits events and judges nothing.
+//! Each of the `checks`, and the `counters`, is an observer of those events.
 
 mod address;
 mod arithmetic;

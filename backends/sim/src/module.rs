@@ -1,40 +1,60 @@
-//! A loaded program with its variables in device memory, and what a launch of it starts from.
+//! A loaded module with its variables in device memory, and what a launch of it starts from.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use coincide_core::backend::{Arg, CheckedLaunch, DeviceError, Handle, Schedule};
+use rustc_hash::FxHashMap;
 
 use crate::Profile;
 use crate::address::{self, Region};
 use crate::machine::{Grid, Shape};
 use crate::memory::WIDEST_ACCESS;
-use crate::program::{Kernel, Pointer, Program};
+use crate::program::{LoadError, Outline, Pointer, Program};
 use crate::ptx::types::Space;
 use crate::storage::{State, Storage};
 
+/// A module's code, which its reloaded copies share.
+pub struct Code {
+    pub outline: Outline,
+    /// By each kernel's index among the functions, its program once it has been asked for.
+    programs: FxHashMap<usize, OnceLock<Arc<Program>>>,
+}
+
+impl Code {
+    pub fn new(outline: Outline) -> Self {
+        let programs = outline.kernels().map(|(index, _)| (index, OnceLock::new())).collect();
+        Self { outline, programs }
+    }
+
+    /// The program of the kernel with `index`, which the first call decodes.
+    pub fn program(&self, index: usize) -> Result<Arc<Program>, LoadError> {
+        let known = &self.programs[&index];
+        if let Some(program) = known.get() {
+            return Ok(program.clone());
+        }
+        let program = self.outline.decode(index)?;
+        Ok(known.get_or_init(|| program.into()).clone())
+    }
+}
+
 pub struct Module {
-    pub ptx: Arc<str>,
-    pub program: Arc<Program>,
-    /// A buffer for each of the program's variables.
+    pub code: Arc<Code>,
+    /// A buffer for each of the module's variables.
     pub variables: Vec<Handle>,
     pub addresses: Vec<u64>,
 }
 
 impl Module {
-    pub fn new(
-        device: &Storage,
-        ptx: Arc<str>,
-        program: Arc<Program>,
-    ) -> Result<Self, DeviceError> {
+    pub fn new(device: &Storage, code: Arc<Code>) -> Result<Self, DeviceError> {
         let (mut buffers, mut addresses) = (Vec::new(), Vec::new());
-        for variable in &program.variables {
+        for variable in &code.outline.variables {
             let buffer = device.allocate(variable.bytes, !variable.is_constant)?;
             let name = variable_name(&variable.name);
             let address = device.lock().memory.address(buffer.id, 0..variable.bytes, name, None);
             addresses.push(address?);
             buffers.push(buffer);
         }
-        for (variable, buffer) in program.variables.iter().zip(&buffers) {
+        for (variable, buffer) in code.outline.variables.iter().zip(&buffers) {
             let mut state = device.lock();
             state.history.overwrite((buffer.id, buffer.len), 0..buffer.len, true);
             let (given, rest) = state.memory.bytes(buffer.id).split_at_mut(variable.initial.len());
@@ -46,12 +66,7 @@ impl Module {
                 given[at.clone()].copy_from_slice(&bytes[..at.len()]);
             }
         }
-        Ok(Self {
-            ptx,
-            program,
-            variables: buffers.into_iter().map(Handle::new).collect(),
-            addresses,
-        })
+        Ok(Self { code, variables: buffers.into_iter().map(Handle::new).collect(), addresses })
     }
 
     /// The grid of `launch`, and the block of its parameters.
@@ -59,9 +74,10 @@ impl Module {
         &'p self,
         state: &mut State,
         (profile, schedule): (&Profile, Schedule),
-        kernel: &'p Kernel,
+        program: &'p Program,
         launch: &CheckedLaunch<'p>,
     ) -> Result<(Grid<'p>, Vec<u8>), DeviceError> {
+        let kernel = &program.kernel;
         if let Some(size) = kernel.required_group_size.filter(|size| *size != launch.group_size) {
             return Err(DeviceError::Driver(format!(
                 "`{}` must run in groups of {size:?}",
@@ -76,7 +92,7 @@ impl Module {
             address::within(Space::Shared, Region::Shared(shared.len() - 1).start())
         };
         add_shared("the dynamic shared memory".into(), launch.shared_bytes);
-        for (slot, (name, bytes)) in self.program.shared.iter().enumerate().skip(1) {
+        for (slot, (name, bytes)) in program.shared.iter().enumerate().skip(1) {
             match kernel.shared.binary_search(&slot) {
                 Ok(_) => add_shared(variable_name(name).into(), *bytes),
                 Err(_) => add_shared(String::new(), 0),
@@ -102,7 +118,7 @@ impl Module {
         let place = launch.place();
         let grid = Grid {
             name: launch.name,
-            program: &self.program,
+            program,
             kernel,
             variables: &self.addresses,
             groups: launch.groups,

@@ -131,7 +131,7 @@ fn errors_keep_their_kind_and_their_details() {
         let errors = [
             module.kernel("j").err(),
             module.variable("loss").err(),
-            device.compile(&program("nonsense;")).err(),
+            device.compile(&program("nonsense;")).and_then(|module| module.kernel("k")).err(),
         ];
         errors.map(|error| match error {
             Some(Error::Device(error)) => error,

@@ -31,7 +31,7 @@ impl<'p> Warp<'p> {
                             (function.parameters.iter(), function.results.iter());
                         call.fits(parameters.map(Range::len), results.map(Range::len))
                     });
-                    if !fits || program.kernels.iter().any(|kernel| kernel.function == index) {
+                    if !fits || program.kernel.function == index {
                         let problem = "the pointer leads to no function that can be called so";
                         return Err(self.halt(site, some, problem.into()));
                     }

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::error::{DecodeError, NameProblem};
-use super::load::{Loader, SiteError, Symbol, Uses};
+use super::error::{DecodeError, NameProblem, SiteError};
+use super::load::Loader;
+use super::outline::{Outline, Symbol, declare_shared};
 use super::{Block, BlockId, End, Function, Op, Site, Step, order, usage};
 use crate::limits::{MAX_PRIVATE_BYTES, MAX_REGISTERS};
 use crate::ptx::syntax::{self, Shape, SourceLocation, Statement, Variable};
@@ -33,11 +34,11 @@ struct Scope<'a> {
 }
 
 pub struct Builder<'a, 'b> {
-    pub loader: &'b mut Loader<'a>,
+    pub module: &'a Outline,
+    pub loader: &'b mut Loader,
     pub declared: &'a syntax::Function<'a>,
     pub is_kernel: bool,
     pub function: Function,
-    pub uses: Uses,
     pub site: Site,
     scopes: Vec<Scope<'a>>,
     current: BlockId,
@@ -56,16 +57,17 @@ pub struct Builder<'a, 'b> {
 
 impl<'a, 'b> Builder<'a, 'b> {
     pub fn build(
-        loader: &'b mut Loader<'a>,
+        module: &'a Outline,
+        loader: &'b mut Loader,
         declared: &'a syntax::Function<'a>,
         is_kernel: bool,
-    ) -> Result<(Function, Uses), SiteError> {
+    ) -> Result<Function, SiteError> {
         let mut builder = Self {
+            module,
             loader,
             declared,
             is_kernel,
-            function: Function { name: declared.name.to_owned(), rows: 1, ..Function::default() },
-            uses: Uses::default(),
+            function: Function { rows: 1, ..Function::default() },
             site: Site { ptx_line: declared.line, source: None },
             scopes: vec![Scope::default()],
             current: 0,
@@ -78,7 +80,7 @@ impl<'a, 'b> Builder<'a, 'b> {
             carry: Reg::default(),
         };
         builder.new_block();
-        let body = declared.body.as_deref().unwrap_or_default();
+        let body = &declared.body;
         let built =
             builder.enter().and_then(|()| builder.scope(body)).and_then(|()| builder.leave());
         built.map_err(|problem| SiteError(builder.site, problem))?;
@@ -86,7 +88,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         function.blocks = order::for_convergence(function.blocks);
         function.mirrored = order::mirrored(&mut function.blocks);
         usage::annotate(&mut function.blocks);
-        Ok((function, builder.uses))
+        Ok(function)
     }
 
     fn scope(&mut self, statements: &'a [Statement<'a>]) -> Result<(), DecodeError> {
@@ -137,7 +139,7 @@ impl<'a, 'b> Builder<'a, 'b> {
 
     fn move_to(&mut self, at: SourceLocation, inlined_at: Option<SourceLocation>) {
         let own = |at: SourceLocation| {
-            (at.line > 0 && !self.loader.system_files.contains(&at.file)).then_some(at)
+            (at.line > 0 && !self.module.system_files.contains(&at.file)).then_some(at)
         };
         let caller = |caller| self.callers.get(&caller).copied().unwrap_or(own(caller));
         let shown = own(at).or_else(|| inlined_at.and_then(caller));
@@ -158,11 +160,12 @@ impl<'a, 'b> Builder<'a, 'b> {
             (Space::Local, _) => {
                 Binding::Private(place(&mut self.function.private_bytes, variable)?.start)
             }
-            _ => {
-                let symbol = self.loader.declare(variable)?;
-                self.loader.initialise(variable, symbol)?;
-                Binding::Symbol(symbol)
+            (Space::Shared, _) => {
+                Binding::Symbol(declare_shared(&mut self.loader.shared, variable)?)
             }
+            _ => Binding::Symbol(
+                self.module.inner_variable(variable).ok_or(DecodeError::Unsupported)?,
+            ),
         };
         self.name(variable.name, meaning)
     }
@@ -201,7 +204,10 @@ impl<'a, 'b> Builder<'a, 'b> {
                 return Ok(meaning);
             }
         }
-        match self.loader.symbols.get(name) {
+        match self.module.symbols.get(name) {
+            Some(&Symbol::Unsupported(index)) => {
+                Err(DecodeError::Syntax(self.module.refusals[index].clone()))
+            }
             Some(Symbol::Undefined) => Err(NameProblem::NotDefined.of(name)),
             Some(symbol) => Ok(Binding::Symbol(*symbol)),
             None if name.starts_with('%') => Err(NameProblem::UnknownRegister.of(name)),

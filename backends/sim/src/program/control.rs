@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::builder::{Binding, Builder, place};
 use super::error::DecodeError;
 use super::instructions::{Size, exactly, wrong_count};
-use super::load::Symbol;
+use super::outline::Symbol;
 use super::{Access, Builtin, Call, Callee, End, Object, Op, Order, Scope, Special};
 use crate::limits::MAX_BRANCH_TARGETS;
 use crate::ptx::forms::Form;
@@ -148,19 +148,20 @@ impl<'a> Builder<'a, '_> {
         let (callee, formals) = match self.meaning_of(target)? {
             Some(Binding::Symbol(Symbol::Builtin(builtin))) => (Callee::Builtin(builtin), None),
             Some(Binding::Symbol(Symbol::Function(index))) => {
-                let index = self.loader.callable(index);
-                self.uses.functions.push(index);
-                (Callee::Function(index), Some(self.loader.defined[index]))
+                let signature = self.module.functions[index].parse_signature(&self.module.text);
+                let index = self.module.callable(index);
+                self.loader.callees.push(index);
+                (Callee::Function(index), Some(signature.map_err(DecodeError::Syntax)?))
             }
             _ => {
-                self.uses.calls_a_pointer = true;
+                self.loader.calls_a_pointer = true;
                 (Callee::Pointer(self.source(target, Type::U64, Size::Exact)?), None)
             }
         };
 
         let mut call = Call { callee, arguments: Vec::new(), results: Vec::new() };
         for (position, argument) in arguments.iter().enumerate() {
-            let formal = formals.and_then(|function| function.parameters.get(position));
+            let formal = formals.as_ref().and_then(|function| function.parameters.get(position));
             let (range, in_register) = self.actual(argument, formal)?;
             in_register.inspect(|&(reg, ty)| self.exchange_with(&range, reg, ty, Op::Store));
             call.arguments.push(range);

@@ -1,5 +1,6 @@
 //! Why a program cannot be decoded.
 
+use super::{Paths, Site};
 use crate::limits::{
     MAX_BRANCH_TARGETS, MAX_FUNCTIONS, MAX_PARAMETERS, MAX_PRIVATE_BYTES, MAX_REGISTERS,
     MAX_SHARED_BYTES, MAX_SHARED_VARIABLES, MAX_VARIABLE_BYTES,
@@ -13,6 +14,27 @@ use crate::ptx::types::Type;
 pub struct LoadError {
     pub place: String,
     pub cause: DecodeError,
+}
+
+/// A [`LoadError`] whose place has not been put into words yet.
+pub struct SiteError(pub Site, pub DecodeError);
+
+impl SiteError {
+    pub fn at(line: u32, problem: DecodeError) -> Self {
+        Self(Site { ptx_line: line, source: None }, problem)
+    }
+
+    /// The error for the user. One in a declaration is shown there, and not where the name is used.
+    pub fn shown(self, paths: &Paths) -> LoadError {
+        let Self(site, cause) = self.1.syntax_error().cloned().map_or(self, Self::from);
+        LoadError { place: paths.show(site), cause }
+    }
+}
+
+impl From<SyntaxError> for SiteError {
+    fn from(error: SyntaxError) -> Self {
+        Self::at(error.line, DecodeError::Syntax(error))
+    }
 }
 
 /// What is wrong with a declaration or an instruction.
@@ -53,6 +75,16 @@ pub enum DecodeError {
     TooManySharedVariables,
     #[error("a program may have at most {MAX_BRANCH_TARGETS} entries in its branch tables")]
     TooManyBranchTargets,
+}
+
+impl DecodeError {
+    fn syntax_error(&self) -> Option<&SyntaxError> {
+        match self {
+            Self::Syntax(error) => Some(error),
+            Self::InInstruction { cause, .. } => cause.syntax_error(),
+            _ => None,
+        }
+    }
 }
 
 /// What is wrong with a name, or with the way that it is used.

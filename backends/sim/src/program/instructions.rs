@@ -2,7 +2,7 @@
 
 use super::builder::{Binding, Builder};
 use super::error::{DecodeError, NameProblem};
-use super::load::Symbol;
+use super::outline::Symbol;
 use super::{End, Flow, Object, Op, Rule, Special};
 use crate::address::{self, Region};
 use crate::arithmetic::{self, Semantics, Slots};
@@ -307,7 +307,7 @@ impl<'a> Builder<'a, '_> {
             Binding::Symbol(Symbol::Function(index)) => return fixed(address::of_function(index)),
             Binding::Symbol(Symbol::Shared(slot)) => {
                 let reg = fixed(address::within(Space::Shared, Region::Shared(slot).start()));
-                self.uses.shared.push(slot);
+                self.loader.used_shared.push(slot);
                 return reg;
             }
             Binding::Symbol(Symbol::Variable(index)) => (Object::Variable(index), 0),

@@ -1,5 +1,8 @@
 //! A program as the machine runs it: basic blocks of decoded steps, with every name resolved.
 //!
+//! Loading a module makes only its [`Outline`]. Each kernel is decoded from that when it is first
+//! asked for, into a [`Program`] of its own.
+//!
 //! A guarded instruction becomes a branch around it, so a step applies to every lane that reaches
 //! it. Whatever can make a lane wait or go elsewhere ends its block.
 
@@ -12,17 +15,21 @@ mod instructions;
 mod load;
 mod modes;
 mod order;
+mod outline;
 mod sites;
 mod special;
 mod transfers;
 mod usage;
 
-use std::ops::Range;
+use std::ops::{Index, Range};
+use std::sync::Arc;
 
 use coincide_core::backend::KernelInfo;
 
+pub use error::LoadError;
 pub use flow::{Flow, Rule};
 pub use modes::{Contraction, Modes};
+pub use outline::Outline;
 pub use sites::{Paths, Site};
 pub use special::Special;
 
@@ -30,18 +37,43 @@ use crate::arithmetic::{Semantics, Slots};
 use crate::ptx::types::{Space, Type};
 use crate::registers::Reg;
 
-#[derive(Default)]
+/// One kernel, with every function that it can call.
 pub struct Program {
-    pub functions: Vec<Function>,
-    pub kernels: Vec<Kernel>,
-    /// Its `.global` and `.const` variables.
-    pub variables: Vec<Variable>,
+    pub functions: Functions,
+    pub kernel: Kernel,
     /// Each `.shared` variable's name and size, by slot. Slot 0 is the dynamic shared memory.
     pub shared: Vec<(String, usize)>,
-    pub paths: Paths,
-    /// A number that no other program in this process has.
+    pub paths: Arc<Paths>,
+    /// A number that only the programs of the same module have.
     pub id: u64,
     pub early_exit: EarlyExit,
+}
+
+/// The decoded functions. Each has the same index, and so the same address, for all kernels of its
+/// module.
+#[derive(Default)]
+pub struct Functions(Vec<Option<Box<Function>>>);
+
+impl Functions {
+    /// The function with `index`, if the kernel can reach it.
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<&Function> {
+        self.0.get(index)?.as_deref()
+    }
+
+    fn insert(&mut self, index: usize, function: Function) {
+        self.0.resize_with(self.0.len().max(index + 1), || None);
+        self.0[index] = Some(Box::new(function));
+    }
+}
+
+impl Index<usize> for Functions {
+    type Output = Function;
+
+    #[inline]
+    fn index(&self, index: usize) -> &Function {
+        self.get(index).expect("whatever a kernel can call is decoded with it")
+    }
 }
 
 /// Whether threads may end while others of their group have a barrier to pass.
@@ -84,7 +116,6 @@ pub struct Pointer {
 
 #[derive(Default)]
 pub struct Function {
-    pub name: String,
     /// In an order in which lanes that have parted meet again if the earliest block runs first.
     pub blocks: Vec<Block>,
     /// Each block's place in a second such order, which has the other arm of each branch first.

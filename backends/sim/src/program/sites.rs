@@ -5,7 +5,8 @@ use std::hash::{Hash, Hasher};
 use coincide_core::backend::Mark;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ptx::syntax::{Module, SourceLocation, Statement};
+use crate::ptx::bodies;
+use crate::ptx::syntax::{Module, SourceLocation};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Site {
@@ -66,15 +67,14 @@ impl Paths {
 }
 
 /// The files of the compiler and of the system, except any that a kernel itself is written in.
-pub fn system_files(module: &Module<'_>) -> FxHashSet<u32> {
+pub fn system_files(module: &Module<'_>, text: &str) -> FxHashSet<u32> {
     let installed = module.files.iter().filter(|(_, path)| is_installed(path));
     let mut files: FxHashSet<u32> = installed.map(|(&number, _)| number).collect();
     for kernel in module.functions.iter().filter(|function| function.is_kernel) {
-        let own = kernel.body.iter().flatten().find_map(|statement| match statement {
-            Statement::SourceLocation { at, inlined_at: None } => Some(at.file),
-            _ => None,
-        });
-        own.inspect(|file| _ = files.remove(file));
+        if files.is_empty() {
+            break;
+        }
+        bodies::own_file(kernel.body(text)).inspect(|file| _ = files.remove(file));
     }
     files
 }

@@ -3,7 +3,7 @@
 use super::builder::{Binding, Builder};
 use super::error::{DecodeError, NameProblem};
 use super::instructions::{Size, exactly};
-use super::load::Symbol;
+use super::outline::Symbol;
 use super::{Access, Atomic, End, Op, Operation, Order, Scope};
 use crate::ptx::forms::Form;
 use crate::ptx::syntax::Operand;
@@ -129,11 +129,7 @@ impl<'a> Builder<'a, '_> {
             Binding::Private(_) => Space::Local,
             Binding::Symbol(Symbol::Shared(_)) => Space::Shared,
             Binding::Symbol(Symbol::Variable(index)) => {
-                if self.loader.program.variables[index].is_constant {
-                    Space::Const
-                } else {
-                    Space::Global
-                }
+                if self.module.variables[index].is_constant { Space::Const } else { Space::Global }
             }
             _ => Space::Param,
         };

@@ -22,6 +22,8 @@ pub enum Kind {
     Text,
     #[regex(r"[,;:(){}\[\]<>+\-*!@|=]")]
     Mark,
+    /// The body of a function or a section with its braces, which has not been split into tokens.
+    Body,
     End,
 }
 
@@ -40,13 +42,25 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(text: &'a str) -> Result<Self, SyntaxError> {
-        let (mut tokens, mut line, mut counted) = (Vec::new(), 1, 0);
-        for (kind, span) in Kind::lexer(text).spanned() {
+    /// A cursor over a whole module, in which each body is one token.
+    pub fn over_module(text: &'a str) -> Result<Self, SyntaxError> {
+        Self::new(text, 1, true)
+    }
+
+    /// A cursor over one function, which starts at `line` of its module.
+    pub fn over_function(text: &'a str, line: u32) -> Result<Self, SyntaxError> {
+        Self::new(text, line, false)
+    }
+
+    fn new(text: &'a str, mut line: u32, mut skips_bodies: bool) -> Result<Self, SyntaxError> {
+        let (mut tokens, mut counted) = (Vec::<Token>::new(), 0);
+        let (mut lexer, mut awaits_body) = (Kind::lexer(text), false);
+        while let Some(kind) = lexer.next() {
+            let span = lexer.span();
             let passed = &text.as_bytes()[counted..span.start];
             line += passed.iter().filter(|&&byte| byte == b'\n').count() as u32;
             counted = span.start;
-            let Ok(kind) = kind else {
+            let Ok(mut kind) = kind else {
                 match text[span.start..].chars().next().unwrap_or_default() {
                     '"' => refuse!(line, "this string does not end"),
                     '/' if text[span.start..].starts_with("/*") => {
@@ -55,7 +69,21 @@ impl<'a> Cursor<'a> {
                     other => refuse!(line, "unexpected character {other:?}"),
                 }
             };
-            tokens.push(Token { kind, span, line });
+            match lexer.slice() {
+                ".entry" | ".func" | ".section" => awaits_body = skips_bodies,
+                // The `;` after a string ends a `.pragma`, which may come before the body.
+                ";" => awaits_body &= tokens.last().is_some_and(|last| last.kind == Kind::Text),
+                "{" if std::mem::take(&mut awaits_body) => match rest_of_body(lexer.remainder()) {
+                    Some(length) => {
+                        lexer.bump(length);
+                        kind = Kind::Body;
+                    }
+                    // The parser will say what is wrong, for which it needs the tokens.
+                    None => skips_bodies = false,
+                },
+                _ => {}
+            }
+            tokens.push(Token { kind, span: lexer.span(), line });
         }
         tokens.push(Token { kind: Kind::End, span: text.len()..text.len(), line });
         Ok(Self { text, tokens, next: 0 })
@@ -63,6 +91,11 @@ impl<'a> Cursor<'a> {
 
     pub fn line(&self) -> u32 {
         self.tokens[self.next].line
+    }
+
+    /// Where the next token lies in the text.
+    pub fn span(&self) -> Range<usize> {
+        self.tokens[self.next].span.clone()
     }
 
     pub fn kind(&self) -> Kind {
@@ -148,8 +181,31 @@ impl<'a> Cursor<'a> {
     pub fn expected(&self, what: &str) -> SyntaxError {
         let found = match self.kind() {
             Kind::End => "the end of the file".to_owned(),
+            Kind::Body => "`{`".to_owned(),
             _ => format!("`{:.60}`", self.peek()),
         };
         SyntaxError { line: self.line(), problem: format!("expected {what}, found {found}") }
     }
+}
+
+/// The length of `text` up to and including the `}` that closes a brace before it, if there is one.
+fn rest_of_body(text: &str) -> Option<usize> {
+    let (bytes, mut at, mut depth) = (text.as_bytes(), 0, 1_usize);
+    while depth > 0 {
+        at += bytes[at..].iter().position(|byte| matches!(byte, b'{' | b'}' | b'/' | b'"'))?;
+        match bytes[at..] {
+            [b'{', ..] => depth += 1,
+            [b'}', ..] => depth -= 1,
+            [b'/', b'/', ..] => at += text[at..].find('\n')?,
+            [b'/', b'*', ..] => at += text[at + 2..].find("*/")? + 3,
+            [b'"', ..] => {
+                let mut string = Kind::lexer(&text[at..]);
+                string.next()?.ok()?;
+                at += string.span().end - 1;
+            }
+            _ => {}
+        }
+        at += 1;
+    }
+    Some(at)
 }

@@ -1,13 +1,15 @@
 //! PTX as text: from characters to a syntax tree. Names mean nothing here yet.
 
+pub mod bodies;
 pub mod forms;
 mod lexer;
+mod module;
 mod operands;
 mod parser;
 pub mod syntax;
 pub mod types;
 
-pub use parser::parse;
+pub use module::parse;
 
 /// Why a program cannot be loaded.
 #[derive(Debug, Clone, PartialEq, Eq)]

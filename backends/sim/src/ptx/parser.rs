@@ -1,62 +1,33 @@
-//! Parsing modules, functions and declarations.
-
-use std::path::PathBuf;
+//! Parsing functions and declarations.
 
 use rustc_hash::FxHashSet;
 
 use super::forms::Form;
 use super::lexer::{Cursor, Kind};
 use super::syntax::{
-    Function, Initial, Instruction, Module, Operand, Shape, SourceLocation, Statement, Variable,
+    Definition, Function, Initial, Instruction, Operand, Shape, SourceLocation, Statement, Variable,
 };
 use super::types::{Space, Type};
 use super::{SyntaxError, refuse};
-use crate::limits::{MAX_NESTING, MAX_PTX_BYTES};
+use crate::limits::MAX_NESTING;
 
-pub fn parse(text: &str) -> Result<Module<'_>, SyntaxError> {
-    if text.len() > MAX_PTX_BYTES {
-        refuse!(1, "PTX may have at most {MAX_PTX_BYTES} bytes");
+impl Definition {
+    /// The whole function, given the `text` of its module.
+    pub fn parse<'a>(&self, text: &'a str) -> Result<Function<'a>, SyntaxError> {
+        let mut cursor = Cursor::over_function(&text[self.start..self.braces.end], self.line)?;
+        let mut function = cursor.signature()?;
+        function.body = cursor.scope(&mut function.targets, 1)?;
+        Ok(function)
     }
-    let mut cursor = Cursor::new(text)?;
-    let mut module = Module::default();
-    cursor.header()?;
-    while cursor.kind() != Kind::End {
-        cursor.item(&mut module)?;
+
+    /// The function without its body, which is all that a caller needs.
+    pub fn parse_signature<'a>(&self, text: &'a str) -> Result<Function<'a>, SyntaxError> {
+        Cursor::over_function(&text[self.start..=self.braces.start], self.line)?.signature()
     }
-    Ok(module)
 }
 
 impl<'a> Cursor<'a> {
-    fn header(&mut self) -> Result<(), SyntaxError> {
-        self.expect(".version")?;
-        self.take_kind(Kind::Number, "a version")?;
-        self.expect(".target")?;
-        self.name()?;
-        while self.eat(",") {
-            self.name()?;
-        }
-        let line = self.line();
-        if !self.eat(".address_size") || self.count()? != 64 {
-            refuse!(line, "expected `.address_size 64`: the simulator has no 32-bit addresses");
-        }
-        Ok(())
-    }
-
-    fn item(&mut self, module: &mut Module<'a>) -> Result<(), SyntaxError> {
-        let is_extern = self.eat(".extern");
-        let _ = is_extern || [".visible", ".weak", ".common"].iter().any(|word| self.eat(word));
-        match self.peek() {
-            ".entry" | ".func" => module.functions.push(self.function()?),
-            ".global" | ".const" | ".shared" => module.variables.extend(self.variables(is_extern)?),
-            ".file" => module.files.extend([self.file()?]),
-            ".section" => self.skip_past("}")?,
-            ".pragma" => self.skip_past(";")?,
-            _ => return Err(self.unsupported("a function or a variable")),
-        }
-        Ok(())
-    }
-
-    fn unsupported(&self, wanted: &str) -> SyntaxError {
+    pub fn unsupported(&self, wanted: &str) -> SyntaxError {
         if self.kind() != Kind::Dotted {
             return self.expected(wanted);
         }
@@ -66,27 +37,12 @@ impl<'a> Cursor<'a> {
         SyntaxError { line, problem: format!("the simulator does not support `{word:.60}`{kind}") }
     }
 
-    fn file(&mut self) -> Result<(u32, String), SyntaxError> {
-        self.take();
-        let (number, first) = (self.count()?, self.take_kind(Kind::Text, "a path")?);
-        let mut path = PathBuf::from(first.trim_matches('"'));
-        // clang writes a folder first.
-        if self.kind() == Kind::Text {
-            path = path.strip_prefix(".").unwrap_or(&path).join(self.take().trim_matches('"'));
-        }
-        while self.eat(",") {
-            self.take_kind(Kind::Number, "a number")?;
-        }
-        Ok((number, path.display().to_string()))
-    }
-
-    fn function(&mut self) -> Result<Function<'a>, SyntaxError> {
+    fn signature(&mut self) -> Result<Function<'a>, SyntaxError> {
         let mut function = Function { line: self.line(), ..Function::default() };
-        function.is_kernel = self.take() == ".entry";
-        if !function.is_kernel && self.eat("(") {
+        if self.take() == ".func" && self.eat("(") {
             function.results = self.list(")", Self::parameter)?;
         }
-        function.name = self.name()?;
+        self.name()?;
         if self.eat("(") {
             function.parameters = self.list(")", Self::parameter)?;
         }
@@ -97,14 +53,7 @@ impl<'a> Cursor<'a> {
                 ".minnctapersm" | ".maxnctapersm" | ".maxnreg" => _ = self.sizes()?,
                 ".noreturn" => _ = self.take(),
                 ".pragma" => self.skip_past(";")?,
-                ";" => {
-                    self.take();
-                    return Ok(function);
-                }
-                "{" => {
-                    function.body = Some(self.scope(&mut function.targets, 1)?);
-                    return Ok(function);
-                }
+                "{" => return Ok(function),
                 _ => return Err(self.unsupported("a function's body")),
             }
         }
@@ -130,14 +79,16 @@ impl<'a> Cursor<'a> {
         self.declarator(qualified)
     }
 
-    /// One declaration, which may have several names.
-    fn variables(&mut self, is_extern: bool) -> Result<Vec<Variable<'a>>, SyntaxError> {
-        let qualified = self.qualifiers(is_extern)?;
+    /// The rest of a declaration, which may have several names.
+    pub fn declarators(
+        &mut self,
+        qualified: &Variable<'a>,
+    ) -> Result<Vec<Variable<'a>>, SyntaxError> {
         self.list(";", |cursor| cursor.declarator(qualified.clone()))
     }
 
     /// What precedes a variable's name, as a variable with no name yet.
-    fn qualifiers(&mut self, is_extern: bool) -> Result<Variable<'a>, SyntaxError> {
+    pub fn qualifiers(&mut self, is_extern: bool) -> Result<Variable<'a>, SyntaxError> {
         let line = self.line();
         let space = Space::named(&self.take()[1..]).unwrap_or(Space::Generic);
         let (mut element, mut shape, mut alignment, mut pointee) = (None, Shape::Scalar, 1, None);
@@ -231,7 +182,7 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    fn scope(
+    pub fn scope(
         &mut self,
         targets: &mut FxHashSet<&'a str>,
         depth: usize,
@@ -245,7 +196,9 @@ impl<'a> Cursor<'a> {
             match self.peek() {
                 "{" => statements.push(Statement::Scope(self.scope(targets, depth + 1)?)),
                 ".reg" | ".param" | ".local" | ".shared" | ".global" | ".const" => {
-                    statements.extend(self.variables(false)?.into_iter().map(Statement::Variable));
+                    let qualified = self.qualifiers(false)?;
+                    statements
+                        .extend(self.declarators(&qualified)?.into_iter().map(Statement::Variable));
                 }
                 ".loc" => statements.push(self.loc()?),
                 ".pragma" => self.skip_past(";")?,

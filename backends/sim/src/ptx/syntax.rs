@@ -1,16 +1,42 @@
 //! The syntax tree, which borrows its names from the text.
 
+use std::ops::Range;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::SyntaxError;
 use super::forms::Form;
 use super::types::{Space, Type};
 
 #[derive(Debug, Default)]
 pub struct Module<'a> {
     pub variables: Vec<Variable<'a>>,
-    pub functions: Vec<Function<'a>>,
+    pub functions: Vec<Definition>,
+    /// The functions that are declared without a body.
+    pub prototypes: Vec<&'a str>,
+    /// The variables whose declarations the simulator does not support, each with the reason.
+    pub unsupported: Vec<(&'a str, SyntaxError)>,
     /// The source files of the line table, by number.
     pub files: FxHashMap<u32, String>,
+}
+
+/// A function that has been found in the text, but not parsed.
+#[derive(Debug)]
+pub struct Definition {
+    pub line: u32,
+    pub name: String,
+    pub is_kernel: bool,
+    /// The offset of its `.entry` or `.func`.
+    pub start: usize,
+    /// Where its body lies, with the braces.
+    pub braces: Range<usize>,
+}
+
+impl Definition {
+    /// Its body, given the `text` of its module.
+    pub fn body<'a>(&self, text: &'a str) -> &'a str {
+        &text[self.braces.clone()]
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -81,16 +107,13 @@ impl Number {
 #[derive(Debug, Default)]
 pub struct Function<'a> {
     pub line: u32,
-    pub name: &'a str,
-    pub is_kernel: bool,
     pub results: Vec<Variable<'a>>,
     pub parameters: Vec<Variable<'a>>,
     /// From `.maxntid`.
     pub max_group_size: Option<[u32; 3]>,
     /// From `.reqntid`.
     pub required_group_size: Option<[u32; 3]>,
-    /// `None` for a declaration.
-    pub body: Option<Vec<Statement<'a>>>,
+    pub body: Vec<Statement<'a>>,
     /// The labels that some branch names. The others only serve debuggers.
     pub targets: FxHashSet<&'a str>,
 }

@@ -4,7 +4,7 @@ use similar_asserts::assert_eq;
 
 use super::{observe, ptx};
 use crate::machine::{Accessed, Event, Observer, Threads};
-use crate::program::{Modes, Op, Program, Site};
+use crate::program::{Op, Site};
 
 #[derive(Default)]
 struct Log {
@@ -36,11 +36,7 @@ impl Observer for Log {
 
 fn log(body: &str, threads: u32) -> Log {
     let mut log = Log::default();
-    observe(
-        Program::load(&ptx(".shared .u32 cell;", body), None, Modes::default()).unwrap(),
-        threads,
-        &mut log,
-    );
+    observe(super::decode_all(&ptx(".shared .u32 cell;", body)).unwrap(), threads, &mut log);
     log
 }
 

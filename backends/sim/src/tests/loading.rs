@@ -1,12 +1,90 @@
-//! What is refused at load.
+//! What is refused when a module is loaded or a kernel is asked for, and what does no harm.
 
+use coincide_core::backend::DeviceError;
+use coincide_core::device::{Device, Launch, Module};
+use coincide_core::program::{Language, Program, Source};
+use coincide_core::{Error, args};
 use similar_asserts::assert_eq;
 
-use super::ptx;
-use crate::program::{Modes, Program};
+use super::{decode_all, device, ptx, run};
 
+fn load(device: &Device, text: &str) -> Result<Module, Error> {
+    device.compile(&Program::new(vec![Source::from_files(Language::Ptx, [("k.ptx", text)])]))
+}
+
+fn message<T>(outcome: Result<T, Error>) -> String {
+    match outcome.err() {
+        Some(Error::Device(DeviceError::Compile(message))) => message,
+        other => panic!("{other:?} is no compile error"),
+    }
+}
+
+/// Why the module or its kernel `k` is refused.
 fn refusal(text: &str) -> String {
-    Program::load(text, Some("k.ptx"), Modes::default()).err().expect("it loaded").to_string()
+    message(load(&device(), text).and_then(|module| module.kernel("k")))
+}
+
+/// Functions and declarations that the simulator refuses, from line 2 on.
+const REFUSED: &str = r#".extern .func missing();
+.func unknown() { tex.1d; /* } */ .pragma "}"; { } }
+.func undefined() { call missing; }
+.global .texref texture; .global .samplerref sampler = { filter_mode = nearest };
+.func image(.param .texref picture) { }
+.func garbled() { mov.u32 # // }
+} .entry other(.param .surfref picture) .pragma "nounroll"; { call unknown; }
+.func indirect() { call unknown; }"#;
+
+#[test]
+fn what_a_kernel_cannot_reach_does_no_harm() {
+    let declarations = format!("{REFUSED} .func good() {{ }}");
+    let body = "mov.u64 %d0, good; call %d0; st.u32 [%own], 7;";
+    let (words, problems) = run(&ptx(&declarations, body), 1, 1);
+    assert_eq!((words[0], problems), (7, vec![]));
+}
+
+#[test]
+fn what_a_kernel_can_reach_is_refused_when_the_kernel_is_asked_for() {
+    let unknown = "2: the simulator does not support the instruction `tex.1d`";
+    let texture = "the simulator does not support `.texref`, or any texture, image or sampler";
+    for (declarations, body, expected) in [
+        ("", "call indirect;", unknown),
+        (".global .u64 table = unknown;", "call %d0;", unknown),
+        (".entry store() { .reg .b64 a; mov.u64 a, indirect; }", "call %d0;", unknown),
+        (
+            "",
+            "call undefined;",
+            "3: `call`: `missing` has no definition here, and the simulator supplies none",
+        ),
+        ("", "mov.u64 %d0, texture;", &format!("4: {texture}")),
+        ("", "call image, (%d0);", &format!("5: {texture}")),
+        ("", "call garbled;", "6: unexpected character '#'"),
+    ] {
+        let module = load(&device(), &ptx(&format!("{REFUSED} {declarations}"), body)).unwrap();
+        assert_eq!(message(module.kernel("k")), format!("k.ptx:{expected}"));
+    }
+}
+
+#[test]
+fn kernels_share_variables_and_function_addresses_until_the_module_is_reloaded() {
+    let declarations = ".global .u64 pointer;
+        .func (.reg .b32 n) count() {
+            .global .u32 calls = 10; ld.global.u32 n, [calls]; add.u32 n, n, 1; st.global.u32 [calls], n;
+        }
+        .entry store() {
+            .reg .b32 n; .reg .b64 a; call (n), count; mov.u64 a, count; st.global.u64 [pointer], a;
+        }";
+    let body = "ld.global.u64 %d0, [pointer]; call (%r0), %d0; st.u32 [%own], %r0;";
+    let device = device();
+    let (queue, out) = (device.queue().unwrap(), device.allocate("out", 4).unwrap());
+    let count_twice = |module: &Module| {
+        for (name, args) in [("store", Vec::new()), ("k", args![out])] {
+            queue.launch(&module.kernel(name).unwrap(), Launch::new([1; 3], [1; 3], args)).unwrap();
+        }
+        let host = queue.download(&out, device.pinned(4).unwrap(), 0).unwrap().finish().unwrap();
+        bytemuck::pod_read_unaligned::<u32>(host.bytes())
+    };
+    let module = load(&device, &ptx(declarations, body)).unwrap();
+    assert_eq!([&module, &module, &module.reloaded().unwrap()].map(count_twice), [12, 14, 12]);
 }
 
 #[test]
@@ -54,7 +132,7 @@ fn a_mistake_is_refused_with_its_line() {
         (".global .u32 g[1] = {1, 2};", "", "1: this array has too many initial values"),
         (
             ".global .texref t;",
-            "",
+            "mov.u64 %d0, t;",
             "1: the simulator does not support `.texref`, or any texture, image or sampler",
         ),
         (
@@ -93,14 +171,7 @@ fn each_limit_is_refused_before_anything_is_allocated() {
     ] {
         assert!(refusal(&ptx(declarations, body)).ends_with(message), "{message}");
     }
-    assert!(
-        Program::load(
-            &ptx("", ".reg .b64 %many<4000000000>; mov.u64 %many77, 1;"),
-            None,
-            Modes::default()
-        )
-        .is_ok()
-    );
+    assert!(decode_all(&ptx("", ".reg .b64 %many<4000000000>; mov.u64 %many77, 1;")).is_ok());
 }
 
 #[test]

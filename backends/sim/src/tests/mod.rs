@@ -17,8 +17,8 @@ use coincide_core::table::ElementType;
 use crate::checks::Checks;
 use crate::checks::Queue;
 use crate::machine::{Grid, Machine, Observer, Shape};
-use crate::module::Module;
-use crate::program::Program;
+use crate::module::{Code, Module};
+use crate::program::{LoadError, Modes, Outline};
 use crate::storage::{State, Storage};
 use crate::{Profile, Simulator};
 
@@ -76,20 +76,29 @@ fn run_on(
     (bytemuck::pod_collect_to_vec(host.bytes()), problems)
 }
 
-/// Runs each kernel of `program` as one group under the checks and `observer`, with every
+/// Loads `text` and decodes every kernel in it.
+fn decode_all(text: &str) -> Result<Code, LoadError> {
+    let code = Code::new(Outline::load(text.into(), Some("k.ptx"), Modes::default())?);
+    code.outline.kernels().try_for_each(|(index, _)| code.program(index).map(drop))?;
+    Ok(code)
+}
+
+/// Runs each kernel of `code` as one group under the checks and `observer`, with every
 /// parameter pointing to one zeroed buffer.
-fn observe(program: Program, threads: u32, mut observer: impl Observer) {
+fn observe(code: Code, threads: u32, mut observer: impl Observer) {
     let storage = Storage::new(usize::MAX);
-    let Ok(module) = Module::new(&storage, "".into(), program.into()) else { return };
+    let Ok(module) = Module::new(&storage, code.into()) else { return };
     let buffer = storage.allocate(4096, true).unwrap();
     let mut state = storage.lock();
     let State { memory, history, .. } = &mut *state;
     memory.bytes(buffer.id).fill(0);
     let address = memory.address(buffer.id, 0..4096, "out", None).unwrap().to_le_bytes();
-    for kernel in &module.program.kernels {
+    for (index, _) in module.code.outline.kernels() {
+        let program = module.code.program(index).unwrap();
+        let kernel = &program.kernel;
         let grid = Grid {
             name: "k",
-            program: &module.program,
+            program: &program,
             kernel,
             variables: &module.addresses,
             shape: Shape { group_size: [threads, 1, 1], all_groups: [1; 3] },
@@ -98,7 +107,7 @@ fn observe(program: Program, threads: u32, mut observer: impl Observer) {
             presented: Slice { first_group: [0; 3], all_groups: [1; 3] },
             dimensions: 1,
             global_offset: [0; 3],
-            shared: vec![("cell".into(), 0..1024); module.program.shared.len()],
+            shared: vec![("cell".into(), 0..1024); program.shared.len()],
             sub_group_width: 16,
             resident_groups: 1,
             schedule: Schedule::Forward,

@@ -6,9 +6,9 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use super::{observe, ptx};
+use super::{decode_all, observe, ptx};
 use crate::machine::{Event, Observer, Threads};
-use crate::program::{Modes, Program, Site};
+use crate::program::Site;
 
 const DECLARATIONS: &str = "
 .global .align 8 .u64 pointers[2] = {generic(text)+1, twice};
@@ -73,17 +73,15 @@ impl Observer for Budget {
 
 /// Whether it loaded.
 fn load_and_run(text: &str) -> bool {
-    let program = match Program::load(text, Some("k.ptx"), Modes::default())
-        .map_err(|error| error.to_string())
-    {
-        Ok(program) => program,
+    let code = match decode_all(text).map_err(|error| error.to_string()) {
+        Ok(code) => code,
         Err(refusal) => {
             let line = refusal["k.ptx:".len()..].split([':', ' ']).next().unwrap().parse().unwrap();
             assert!((1..=1 + text.lines().count()).contains(&line), "{refusal}");
             return false;
         }
     };
-    match catch_unwind(AssertUnwindSafe(|| observe(program, 64, Budget(20_000)))) {
+    match catch_unwind(AssertUnwindSafe(|| observe(code, 64, Budget(20_000)))) {
         Err(panic) if !panic.is::<Budget>() => resume_unwind(panic),
         _ => true,
     }

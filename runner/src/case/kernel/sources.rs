@@ -28,7 +28,9 @@ pub struct KernelSource {
     /// quoted.
     defines: String,
     text: String,
-    /// The kernels that are templates.
+    /// The kernels that the case launches.
+    kernels: Vec<String>,
+    /// Those of them that are templates.
     instances: Vec<String>,
     /// The options that the case compiles it with.
     pub options: CompileOptions,
@@ -63,11 +65,12 @@ pub fn read_all(
         let bytes = coincide_formats::read(&file, MAX_SOURCE_BYTES);
         let bytes = bytes.map_err(|error| place.error(format!("{shown}: {error}")))?;
         let text = text::decode(&bytes, &shown)?.into_owned();
-        let kernels = definition.launches.iter().map(|launch| launch.kernel.clone());
-        let mut instances: Vec<_> =
-            kernels.filter(|name| language == Language::Cuda && is_instance(name)).collect();
-        instances.sort();
-        instances.dedup();
+        let mut kernels: Vec<_> =
+            definition.launches.iter().map(|launch| launch.kernel.clone()).collect();
+        kernels.sort();
+        kernels.dedup();
+        let is_template = |name: &&String| language == Language::Cuda && is_instance(name);
+        let instances = kernels.iter().filter(is_template).cloned().collect();
         let is_for_nvcc = language == Language::Cuda && definition.compiler == Some(Compiler::Nvcc);
         let options = options(definition, document, location, &file, &text)?;
         let text = with_full_includes(&text, &options.include);
@@ -77,6 +80,7 @@ pub fn read_all(
             language,
             defines,
             text,
+            kernels,
             instances,
             options,
             is_for_nvcc,
@@ -211,8 +215,19 @@ impl KernelSource {
                 log.extend(missing.map(|error| format!("\nas it stands, {error}")));
                 Err(DeviceError::Compile(log).into())
             }
-            outcome => outcome,
+            outcome => outcome.and_then(|built| self.with_kernels(built)),
         }
+    }
+
+    /// Asks for the case's kernels, since a backend may compile each one only then. Any other
+    /// problem with a kernel is left to be reported at the launch that names it.
+    fn with_kernels(&self, built: Built) -> Result<Built, Error> {
+        for name in &self.kernels {
+            if let Err(error @ Error::Device(DeviceError::Compile(_))) = built.module.kernel(name) {
+                return Err(error);
+            }
+        }
+        Ok(built)
     }
 
     fn compile_with(
