@@ -23,13 +23,25 @@ pub fn run(device: &Device, path: &Path, program: &Program) -> Vec<Result<(), St
     unit.options.flags = options.split_whitespace().map(str::to_owned).collect();
     let module = device.compile(&unit).map_err(|error| error.to_string());
     if program.tests.is_empty() {
-        return vec![module.map(drop)];
+        let loaded = |module| load_every_kernel(&module).map_err(|error| error.to_string());
+        return vec![module.and_then(loaded)];
     }
     if program.config.get("need_image_support").is_some() {
         return vec![Err("no backend of coincide has images".into()); program.tests.len()];
     }
     let run = |test| launch(device, module.as_ref()?, test).map_err(|error| error.to_string());
     program.tests.iter().map(run).collect()
+}
+
+/// A backend may compile a kernel only when it is asked for. A miss lists those that there are.
+fn load_every_kernel(module: &Module) -> Result<(), coincide::Error> {
+    use coincide::backend::DeviceError::NoSuchKernel;
+    match module.kernel("no_such_kernel") {
+        Err(coincide::Error::Device(NoSuchKernel { candidates, .. })) => {
+            candidates.iter().try_for_each(|name| module.kernel(name).map(drop))
+        }
+        other => other.map(drop),
+    }
 }
 
 fn launch(device: &Device, module: &Module, test: &Section) -> Result<(), Box<dyn Error>> {
