@@ -126,7 +126,9 @@ def write_folder(path: Path, columns: Columns, extras: list[int]) -> None:
         folder.mkdir()
     (path / "link").symlink_to(linked)
     write_text(path / "points.csv", dict(list(columns.items())[:1]), [0, 1])
-    write_npz(linked / "rest.npz", {"one": ("whole", [1]), **dict(list(columns.items())[1:])}, [0, 0])
+    write_npz(
+        linked / "rest.npz", {"one": ("whole", [1]), **dict(list(columns.items())[1:])}, [0, 0]
+    )
     if extras[0]:
         (path / ".settings").write_text(str(extras[0]))
     if extras[1]:

@@ -72,7 +72,9 @@ def write_arrow(folder: Path) -> None:
         "nanoseconds": pa.array([1, 2], pa.timestamp("ns")),
     }.items():
         pq.write_table(pa.table({"x": values}), folder / f"{name}.parquet")
-    pyarrow.feather.write_feather(pq.read_table(folder / "seconds.parquet"), folder / "seconds.arrow")
+    pyarrow.feather.write_feather(
+        pq.read_table(folder / "seconds.parquet"), folder / "seconds.arrow"
+    )
     (folder / "seven.csv").write_text("x\n7\n")
     (folder / "padded.csv").write_text("x\n007\n")
     (folder / "whole-null.csv").write_text('x\n""\n1\n')

@@ -54,7 +54,9 @@ def write_flat(frame: pd.DataFrame, folder: Path) -> None:
     np.save(folder / "records.npy", frame.to_records(index=False))
     np.savetxt(folder / "numpy.txt", frame.to_numpy(), header=" ".join(frame))
     with uproot.recreate(folder / "flat.root") as file:
-        file.mktree("tracks", {name: array.dtype for name, array in columns.items()}).extend(columns)
+        file.mktree("tracks", {name: array.dtype for name, array in columns.items()}).extend(
+            columns
+        )
 
 
 def write_lists(frame: pd.DataFrame, folder: Path) -> None:
@@ -62,7 +64,9 @@ def write_lists(frame: pd.DataFrame, folder: Path) -> None:
     flat = {name: frame[name].to_numpy() for name in frame if name != "event"}
     lists = {name: ak.unflatten(array, counts) for name, array in flat.items()}
     offsets = np.cumsum([0, *counts])
-    table = pa.table({name: pa.ListArray.from_arrays(offsets, array) for name, array in flat.items()})
+    table = pa.table(
+        {name: pa.ListArray.from_arrays(offsets, array) for name, array in flat.items()}
+    )
     pq.write_table(table, folder / "lists.parquet", row_group_size=5)
     pyarrow.feather.write_feather(table, folder / "lists.arrow", chunksize=5)
     ak.to_parquet(ak.zip(lists), folder / "awkward.parquet")
@@ -70,7 +74,9 @@ def write_lists(frame: pd.DataFrame, folder: Path) -> None:
     codecs = {"none": None, "zlib": uproot.ZLIB(4), "lzma": uproot.LZMA(1), "lz4": uproot.LZ4(4)}
     for name, codec in {**codecs, "zstd": uproot.ZSTD(4)}.items():
         with uproot.recreate(folder / f"{name}.root", compression=codec) as file:
-            tree = file.mktree("run/hits", {name: array.type.content for name, array in lists.items()})
+            tree = file.mktree(
+                "run/hits", {name: array.type.content for name, array in lists.items()}
+            )
             for part in [slice(0, 1), slice(1, 7), slice(7, 12)]:
                 tree.extend({name: array[part] for name, array in lists.items()})
     with uproot.recreate(folder.parent / "rntuple.root") as file:
