@@ -1,8 +1,10 @@
 //! The hardware that the simulator stands in for.
 
+use std::num::NonZeroUsize;
+
 use coincide_compilers::clang::Clang;
 use coincide_compilers::nvrtc::Nvrtc;
-use coincide_core::backend::{DeviceInfo, DeviceKind};
+use coincide_core::backend::{CheckSet, DeviceInfo, DeviceKind};
 use coincide_core::program::Language;
 use serde::Deserialize;
 
@@ -50,6 +52,12 @@ pub struct Profile {
     /// Whether its `f32` division and root are inexact, whatever the program asks for.
     #[serde(skip)]
     pub approximates_division: bool,
+    /// The faults that it looks for.
+    #[serde(skip)]
+    pub checks: CheckSet,
+    /// The most host threads that run one launch. By default there is one for each core.
+    #[serde(skip)]
+    pub threads: Option<NonZeroUsize>,
 }
 
 impl Default for Profile {
@@ -67,6 +75,8 @@ impl Default for Profile {
             denormals: true,
             contraction: None,
             approximates_division: false,
+            checks: CheckSet::default(),
+            threads: None,
         }
     }
 }

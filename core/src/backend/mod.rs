@@ -13,6 +13,7 @@
 //! has ended.
 
 mod cache;
+mod checks;
 mod driver;
 mod finding;
 mod info;
@@ -29,6 +30,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use cache::ProgramCache;
+pub use checks::CheckSet;
 pub use driver::{Driver, FoundDevice, Unavailable};
 pub use finding::{Finding, FindingKind, Mark};
 pub use info::{DeviceInfo, DeviceKind};
