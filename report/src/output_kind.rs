@@ -1,15 +1,17 @@
 //! The kinds of file that options such as `--json` write. Each may replace only a file of its own
 //! kind, so a forgotten file name, as in `check --json *.yaml`, destroys nothing.
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use coincide_formats::InputError;
 use coincide_formats::output::is_stdout;
 use coincide_formats::output::{Output, holds_data, keep_apart};
+use coincide_formats::source::Source;
+use coincide_formats::text;
+use serde::Deserialize;
 use serde::de::IgnoredAny;
+
+use crate::{RunKind, read};
 
 /// What a command writes to a file that an option names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,34 +45,30 @@ impl OutputKind {
         }
     }
 
-    /// Whether `path` is a file of this kind that coincide wrote.
+    /// Whether `path` is a file of this kind that coincide wrote. Another tool may since have changed
+    /// its encoding, or the layout of its JSON.
     pub fn describes(self, path: &Path) -> bool {
         if !holds_data(path) {
             return false;
         }
-        let mut start = Vec::new();
-        let _ = File::open(path).and_then(|file| file.take(1024).read_to_end(&mut start));
-        let start = String::from_utf8_lossy(&start);
-        let keys = || -> BTreeMap<String, IgnoredAny> {
-            // Our JSON files are indented. A history has a report's keys too, but all on one line.
-            let file = File::open(path).ok().filter(|_| start.starts_with("{\n"));
-            file.and_then(|file| serde_json::from_reader(BufReader::new(file)).ok())
-                .unwrap_or_default()
+        let Ok(source) = Source::open(path) else { return false };
+        let start = source.start(2048).unwrap_or_default();
+        let start = text::decode(&start, "").unwrap_or_default();
+        let json = || {
+            let text = start.trim_start().starts_with('{').then(|| read::text(&source).ok())??;
+            let keys: JsonKeys = serde_json::from_str(&text).ok()?;
+            let is_one_line = !text.trim().contains('\n');
+            (keys.format > 0 && !(is_one_line && keys.fits_a_history())).then_some(keys)
         };
-        let has = |keys: &BTreeMap<_, _>, key: &str| {
-            keys.contains_key("format") && keys.contains_key(key)
-        };
+        let report = || json().filter(|keys| keys.results.is_some() && keys.devices.is_some());
         match self {
-            Self::JsonReport => has(&keys(), "results"),
-            Self::MergedJsonReport => {
-                let keys = keys();
-                has(&keys, "results") && !has(&keys, "shard")
-            }
+            Self::JsonReport => report().is_some(),
+            Self::MergedJsonReport => report().is_some_and(|keys| keys.shard.is_none()),
             Self::JunitReport => start.contains("<testsuites name=\"coincide"),
             Self::HtmlReport => start.contains("<title>coincide: "),
             Self::Trace => start.starts_with("{\"traceEvents\":["),
-            Self::Differences => has(&keys(), "equal"),
-            Self::SchedulerStatus => has(&keys(), "clients"),
+            Self::Differences => json().is_some_and(|keys| keys.equal.is_some()),
+            Self::SchedulerStatus => json().is_some_and(|keys| keys.clients.is_some()),
         }
     }
 
@@ -85,6 +83,34 @@ impl OutputKind {
             return Err(InputError::at(path.display(), problem));
         }
         Output::probe(path)
+    }
+}
+
+/// The keys that tell our JSON files from each other, and from those of a user.
+#[derive(Deserialize)]
+struct JsonKeys {
+    format: u32,
+    kind: Option<RunKind>,
+    #[serde(default)]
+    standalone: bool,
+    devices: Option<IgnoredAny>,
+    results: Option<Vec<ResultKeys>>,
+    shard: Option<IgnoredAny>,
+    equal: Option<IgnoredAny>,
+    clients: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct ResultKeys {
+    timing: Option<IgnoredAny>,
+}
+
+impl JsonKeys {
+    /// Whether these may be the keys of a history's only run, which must never be replaced.
+    fn fits_a_history(&self) -> bool {
+        // The oldest histories have no `kind`.
+        let has_times = self.results.iter().flatten().any(|result| result.timing.is_some());
+        !self.standalone && (has_times || self.kind == Some(RunKind::Bench))
     }
 }
 

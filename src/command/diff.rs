@@ -65,13 +65,13 @@ struct TableArgs {
     /// Leave these columns out
     #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
     ignore: Vec<String>,
-    /// Leave out the files, folders, trees and objects of this name, which may have * and ?
+    /// Leave out the files, folders, trees, objects and metadata keys of this name, which may have * and ?
     #[arg(long, value_name = "NAME")]
     exclude: Vec<String>,
     /// When the other table is flat, leave out the entries whose lists are empty
     #[arg(long)]
     ignore_empty: bool,
-    /// Leave out the titles and comments of text files
+    /// Leave out titles, comments, key-value metadata, and the name of a file's only tree
     #[arg(long)]
     ignore_comments: bool,
     /// Compare floats as f64, even where all could be f32

@@ -140,6 +140,46 @@ fn green_reports_do_not_outlive_a_refused_run() {
 }
 
 #[test]
+fn a_green_report_that_another_tool_has_saved_again_is_still_withdrawn_and_replaced() {
+    let folder = passing_kernel();
+    for run in ["check case.yaml -b sim", "bench case.yaml -b sim --seconds 0.01"] {
+        folder.succeed(&format!("{run} --json r.json"));
+        let (one_line, indented) = (folder.json("r.json").to_string(), folder.read("r.json"));
+        let windows = format!("\u{feff}{}", indented.replace('\n', "\r\n"));
+        let utf_16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for saved in [one_line.into_bytes(), windows.into_bytes(), utf_16] {
+            folder.write("r.json", &saved);
+            folder.refusal("check missing.yaml -b sim --json r.json");
+            assert_eq!(folder.json("r.json")["results"], serde_json::json!([]), "{run}");
+            folder.write("r.json", &saved);
+            folder.succeed("check vertex/empty -b scalar --json r.json");
+            assert_eq!(folder.json("r.json")["results"][0]["case"], "vertex/empty");
+        }
+    }
+    folder.write("points.csv", POINTS);
+    folder.succeed("diff points.csv points.csv --json diff.json");
+    folder.write("diff.json", folder.json("diff.json").to_string());
+    folder.refusal("diff points.csv missing.csv --json diff.json");
+    assert_eq!(folder.json("diff.json")["equal"], false);
+}
+
+#[test]
+fn a_history_of_one_run_and_other_json_on_one_line_are_not_taken_for_a_report() {
+    let folder = passing_kernel();
+    folder.succeed("bench case.yaml -b sim --seconds 0.01 --history h.json --accept --json r.json");
+    let history = folder.read("h.json");
+    let mut oldest = folder.json("h.json");
+    oldest.as_object_mut().unwrap().retain(|key, _| key != "kind" && key != "accepted");
+    let collected = format!("{0}\n{0}\n", folder.json("r.json"));
+    let notes = r#"{"format":1,"results":[]}"#.to_owned();
+    for text in [history, oldest.to_string(), collected, notes] {
+        folder.write("mine.json", &text);
+        assert!(folder.refusal("check case.yaml -b sim --json mine.json").contains("replace"));
+        assert_eq!(folder.read("mine.json"), text);
+    }
+}
+
+#[test]
 fn an_equal_diff_does_not_outlive_a_refused_one() {
     let folder = Folder::new();
     folder.write("points.csv", POINTS);

@@ -184,6 +184,17 @@ fn a_comment_or_a_blank_line_that_may_be_a_row_is_compared() {
 }
 
 #[test]
+fn two_different_halves_of_a_utf_16_character_are_not_equal() {
+    let folder = Folder::new();
+    for (name, half) in [("a.csv", 0xd800), ("b.csv", 0xd801)] {
+        let units = "\u{feff}x,name\n1,a".encode_utf16().chain([half, 0x0a]);
+        folder.write(name, Vec::from_iter(units.flat_map(u16::to_le_bytes)));
+    }
+    let message = folder.refusal("diff a.csv b.csv");
+    assert!(message.starts_with("a.csv:2: ") && message.contains("half a character"), "{message}");
+}
+
+#[test]
 fn the_summary_counts_the_lines_that_were_not_compared() {
     let folder = against(&format!("Run 5\n{A}# the end\n"));
     let shown = folder.succeed("diff a.csv b.csv");

@@ -29,6 +29,17 @@ pub fn diff_compares_all_that_a_binary_file_holds_and_nothing_else() {
         ("texts.npz texts.parquet", 0),
         ("digits.parquet digits-padded.parquet", 1),
         ("digits-padded.parquet seven.parquet", 1),
+        ("digits.parquet seven.parquet", 1),
+        ("seven.parquet digits.npz", 1),
+        ("digits.parquet digits.npz", 0),
+        ("digits.parquet seven.csv", 0),
+        ("digits-null.parquet whole-null.parquet", 1),
+        ("map-digits.parquet map-digits.parquet", 0),
+        ("map-digits.parquet map-seven.parquet", 2),
+        ("union-digits.arrow union-digits.arrow", 0),
+        ("union-digits.arrow union-seven.arrow", 1),
+        ("event-digits.parquet event-digits.parquet", 0),
+        ("event-digits.parquet event-seven.parquet", 1),
         ("digits-padded.parquet seven.csv", 1),
         ("digits-padded.parquet padded.csv", 0),
         ("whole-null.parquet whole-floats.parquet", 0),
@@ -59,6 +70,60 @@ pub fn diff_compares_all_that_a_binary_file_holds_and_nothing_else() {
         assert_eq!(ended, Some(code), "{line}: {shown}");
         assert!(code != 2 || shown.contains("leave it out with --ignore"), "{line}: {shown}");
     }
+}
+
+pub fn diff_compares_metadata_where_both_formats_can_hold_it() {
+    for (line, code, expected) in [
+        ("titled.root titled.root", 0, "1 table\n"),
+        ("titled.root titled-tree.root", 1, "`title`: `run 5` in A, `run 6` in B"),
+        ("titled.root titled-branch.root", 1, "`x/title`: `in cm` in A, `in mm` in B"),
+        ("titled.root titled-name.root", 1, "`name`: `Events` in A, `Runs` in B"),
+        ("hits.npz tracks.npz", 1, "`name`: `hits` in A, `tracks` in B"),
+        ("hits.npz packed.npy", 0, "1 table\n"),
+        ("titled.root untitled.root", 1, "`x/title`: `in cm` in A, nothing in B"),
+        ("untitled.root untitled-wide.root", 0, "1 table\n"),
+        ("titled.root titled-name.root --exclude name", 0, "2 items of metadata not compared"),
+        ("titled.root titled-name.root --ignore-comments", 0, "6 items of metadata not compared"),
+        ("titled.root titled-branch.root --exclude x/title", 0, "2 items"),
+        ("titled.root titled-branch.root --ignore x", 0, "1 table\n"),
+        ("titled.root titled-tree.root --exclude x/title", 1, "`title`"),
+        ("titled.root bare.csv", 0, "2 items of metadata not compared"),
+        ("titled.root keyed.parquet", 0, "4 items of metadata not compared"),
+        ("keyed.parquet bare.csv", 0, "2 items of metadata not compared"),
+        ("keyed.parquet keyed.arrows", 0, "1 table\n"),
+        ("keyed.parquet keyed-schema.parquet", 1, "`run`: `5` in A, `6` in B"),
+        ("keyed.arrows keyed-field.parquet", 1, "`x/unit`: `cm` in A, `mm` in B"),
+        ("keyed.parquet keyed-field.parquet --exclude unit", 0, "2 items"),
+        ("keyed.parquet keyed-field.parquet --columns y", 0, "1 table\n"),
+        ("keyed.parquet bare.parquet", 1, "`run`: `5` in A, nothing in B"),
+        ("keyed.parquet bare.parquet --ignore-comments", 0, "2 items"),
+        ("bare.parquet footer.parquet", 1, "`run`: nothing in A, `5` in B"),
+        ("bare.parquet footer.arrow", 1, "`run`: nothing in A, `5` in B"),
+        ("footer.parquet footer.arrow", 0, "1 table\n"),
+        ("bare.parquet batch.arrow", 1, "`batch 0/run`"),
+        ("bare.parquet batch.arrows", 1, "`batch 0/run`"),
+        ("item-cm.parquet item-cm.arrows", 0, "1 table\n"),
+        ("item-cm.parquet item-mm.parquet", 1, "`x/item/unit`"),
+        ("bare.parquet bare-pandas.parquet", 0, "1 table\n"),
+        ("bare.parquet bare-awkward.parquet", 0, "1 table\n"),
+        ("bare.parquet bare-awkward.arrow", 0, "1 table\n"),
+        ("bare.parquet attrs.parquet", 1, "`attrs/run`: nothing in A, `5` in B"),
+        ("attrs.parquet attrs.arrow", 0, "1 table\n"),
+        ("bare.parquet parameter.parquet", 1, "`x/unit`"),
+        ("parameter.parquet parameter.arrow", 0, "1 table\n"),
+    ] {
+        let folder = with(&Vec::from_iter(line.split(' ').take(2)));
+        let (ended, shown) = folder.run(&format!("diff {line}"));
+        assert!(ended == Some(code) && shown.contains(expected), "{line}: {shown}");
+    }
+}
+
+pub fn the_titles_that_root_generates_are_not_metadata() {
+    let folder = with(&[]);
+    fs::write(folder.path("a.root"), include_bytes!("made-by-root.root")).unwrap();
+    // Any item that this option left out would be counted.
+    let (code, shown) = folder.run("diff a.root a.root --ignore-comments");
+    assert!(code == Some(0) && !shown.contains("metadata"), "{shown}");
 }
 
 pub fn diff_drops_the_boundaries_of_entries_only_when_told_to() {

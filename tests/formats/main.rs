@@ -197,6 +197,8 @@ fn main() -> ExitCode {
         diff_pairs_trees_events_and_axes_as_they_are_meant,
         diff_never_calls_a_file_equal_to_one_in_which_one_thing_has_changed,
         diff_compares_all_that_a_binary_file_holds_and_nothing_else,
+        diff_compares_metadata_where_both_formats_can_hold_it,
+        the_titles_that_root_generates_are_not_metadata,
         diff_drops_the_boundaries_of_entries_only_when_told_to,
         a_frames_index_numbers_its_events,
         an_arrow_stream_is_whole_only_if_it_ends_between_messages,

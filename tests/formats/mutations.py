@@ -18,6 +18,7 @@ import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet as pq
 import uproot
+from trees import write_tree
 
 NAN = float("nan")
 DAYS = [datetime.date(2026, 1, day) for day in (1, 2, 3)]
@@ -54,6 +55,8 @@ TEXT = {
     "word": ["", "#1", "# 2", "muon"],
     "list": ["", "0.1", "0.10000000149", "0.1000000000000000001"],
 }
+TITLES = ["", "in cm", "in cm ", "In cm"]
+TREES = ["Events", "events", "Events2", "run/Events"]
 
 # For each name, its kind and the code of each row.
 Columns = dict[str, tuple[str, list[int]]]
@@ -94,12 +97,19 @@ def write_npz(path: Path, columns: Columns, extras: list[int]) -> None:
             archive.writestr("note.txt", str(extras[1]))
 
 
-def write_arrow(path: Path, columns: Columns, extras: list[int]) -> None:
+def key_values(code: int) -> dict[str, str]:
+    return [{}, {"unit": ""}, {"unit": "cm"}, {"Unit": "cm"}][code]
+
+
+def write_arrow(path: Path, columns: Columns, extras: list[int], metadata: list[int]) -> None:
     rows = len(next(iter(columns.values()))[1])
     table = pa.table(pd.DataFrame({"zero": [0] * rows}, index(rows, extras)))
     for name, (kind, codes) in columns.items():
         datatype, values = ARROW[kind]
-        table = table.append_column(name, pa.array([values[code] for code in codes], datatype))
+        is_first = table.column_names[-1] not in columns
+        field = pa.field(name, datatype, metadata=key_values(metadata[1]) if is_first else None)
+        table = table.append_column(field, pa.array([values[code] for code in codes], datatype))
+    table = table.replace_schema_metadata({**table.schema.metadata, **key_values(metadata[0])})
     if path.suffix == ".parquet":
         pq.write_table(table, path, row_group_size=2)
     elif path.suffix == ".arrow":
@@ -109,11 +119,10 @@ def write_arrow(path: Path, columns: Columns, extras: list[int]) -> None:
             stream.write_table(table, max_chunksize=2)
 
 
-def write_root(path: Path, columns: Columns, extras: list[int]) -> None:
-    arrays = pick(ROOT, columns)
-    types = {name: ak.Array(array).type.content for name, array in arrays.items()}
-    with uproot.recreate(path) as file:
-        file.mktree("Events", types).extend(arrays)
+def write_root(path: Path, columns: Columns, extras: list[int], metadata: list[int]) -> None:
+    titles = {next(iter(columns)): TITLES[metadata[1]]} if metadata[1] else {}
+    write_tree(path, TREES[metadata[2]], pick(ROOT, columns), TITLES[metadata[0]], titles)
+    with uproot.update(path) as file:
         if extras[0]:
             file["plots/mass"] = (np.array([float(extras[0])]), np.array([0.0, 1.0]))
         if extras[1]:
@@ -152,7 +161,9 @@ def main() -> None:
             name: (kind, [row[position] for row in contents["rows"]])
             for position, (name, kind) in enumerate(contents["columns"])
         }
-        WRITERS[Path(path).suffix](Path(path), columns, contents["extras"])
+        write = WRITERS[Path(path).suffix]
+        metadata = [contents["metadata"]] if write in (write_arrow, write_root) else []
+        write(Path(path), columns, contents["extras"], *metadata)
         print(flush=True)
 
 

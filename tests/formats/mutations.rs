@@ -27,6 +27,9 @@ struct Contents {
     rows: Vec<[u8; MAX_COLUMNS]>,
     /// What else the format can hold, such as an index, a histogram or a further file. 0 is absent.
     extras: [u8; 2],
+    /// The title or metadata of the table and of its first column, and the name of a tree. 0 is
+    /// absent, or the usual name.
+    metadata: [u8; 3],
 }
 
 #[derive(Clone, Debug)]
@@ -37,6 +40,7 @@ enum Mutation {
     Rename(Index),
     DropColumn,
     Extra { which: usize, by: u8 },
+    Metadata { which: usize, by: u8 },
 }
 
 impl Contents {
@@ -54,24 +58,36 @@ impl Contents {
             Mutation::Rename(column) => new.columns[column.index(columns)].0.push('x'),
             Mutation::DropColumn => drop(new.columns.pop()),
             Mutation::Extra { which, by } => change(&mut new.extras[*which], by),
+            Mutation::Metadata { which, by } => change(&mut new.metadata[*which], by),
         }
         new
     }
 
-    /// Without the codes of columns that it does not have.
-    fn visible(mut self) -> Self {
+    /// Without the codes of columns that it does not have, or of metadata that `format` cannot hold.
+    fn visible(mut self, format: &str) -> Self {
+        let held = match format {
+            "root" => 3,
+            "parquet" | "arrow" | "arrows" => 2,
+            _ => 0,
+        };
+        self.metadata[held..].fill(0);
         self.rows.iter_mut().for_each(|row| row[self.columns.len()..].fill(0));
         self
     }
 }
 
-fn pairs() -> impl Strategy<Value = [Contents; 2]> {
+fn pairs(format: &'static str) -> impl Strategy<Value = [Contents; 2]> {
     let (row, index) = (|| prop::array::uniform(0..CODES), any::<Index>);
     let kinds = prop::collection::vec(select(KINDS), 2..=MAX_COLUMNS);
-    let contents = (kinds, prop::collection::vec(row(), 1..5), prop::array::uniform(0..CODES))
-        .prop_map(|(kinds, rows, extras)| {
+    let contents = (
+        kinds,
+        prop::collection::vec(row(), 1..5),
+        prop::array::uniform(0..CODES),
+        prop::array::uniform(0..CODES),
+    )
+        .prop_map(|(kinds, rows, extras, metadata)| {
             let columns = ["a", "b", "c"].map(String::from).into_iter().zip(kinds).collect();
-            Contents { columns, rows, extras }
+            Contents { columns, rows, extras, metadata }
         });
     let mutation = prop_oneof![
         4 => (index(), index(), 1..CODES).prop_map(|(row, column, by)| Mutation::Cell { row, column, by }),
@@ -81,9 +97,10 @@ fn pairs() -> impl Strategy<Value = [Contents; 2]> {
         1 => index().prop_map(Mutation::Rename),
         1 => Just(Mutation::DropColumn),
         3 => (0..2_usize, 1..CODES).prop_map(|(which, by)| Mutation::Extra { which, by }),
+        4 => (0..3_usize, 1..CODES).prop_map(|(which, by)| Mutation::Metadata { which, by }),
     ];
     (contents, mutation)
-        .prop_map(|(old, mutation)| [old.mutated(&mutation), old].map(Contents::visible))
+        .prop_map(move |(old, mutation)| [old.mutated(&mutation), old].map(|it| it.visible(format)))
         .prop_filter("the mutation must change something", |[new, old]| new != old)
 }
 
@@ -97,7 +114,7 @@ pub fn diff_never_calls_a_file_equal_to_one_in_which_one_thing_has_changed() {
     let pipes = RefCell::new((writer.stdin.take().unwrap(), answers));
     for format in FORMATS {
         let config = Config { failure_persistence: None, ..Config::with_cases(CASES_PER_FORMAT) };
-        let outcome = TestRunner::new(config).run(&pairs(), |[new, old]| {
+        let outcome = TestRunner::new(config).run(&pairs(format), |[new, old]| {
             let (folder, (requests, answers)) =
                 (Folder(tempfile::tempdir().unwrap()), &mut *pipes.borrow_mut());
             for (name, contents) in [("old", &old), ("same", &old), ("new", &new)] {

@@ -3,12 +3,14 @@
 import zipfile
 from pathlib import Path
 
+import awkward as ak
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet as pq
 import uproot
+from trees import write_tree
 
 
 def write_pairs(folder: Path) -> None:
@@ -28,12 +30,17 @@ def write_pairs(folder: Path) -> None:
     write_arrow(folder)
     write_frames(folder)
     write_root(folder)
+    write_titles(folder)
+    write_key_values(folder)
+    write_library_metadata(folder)
 
 
 def write_numpy(folder: Path) -> None:
     fields = [("flag", "u1"), ("x", "f8"), ("tail", "u1")]
     for name, align in [("packed", False), ("aligned", True)]:
         np.save(folder / name, np.array([(1, 2.5, 3)], np.dtype(fields, align=align)))
+    for name in ["hits", "tracks"]:
+        np.savez(folder / name, **{name: np.load(folder / "packed.npy")})
     cube = np.arange(24.0).reshape(2, 3, 4)
     np.save(folder / "cube", cube)
     np.save(folder / "cube-fortran", np.asfortranarray(cube))
@@ -48,6 +55,7 @@ def write_numpy(folder: Path) -> None:
     for name, value in [("pickled", 1), ("pickled-other", 2)]:
         np.savez(folder / name, x=[1], settings={"dc": value})
     np.savez(folder / "texts", x=["7", "a"])
+    np.savez(folder / "digits", x=["7"])
 
 
 def write_arrow(folder: Path) -> None:
@@ -55,7 +63,10 @@ def write_arrow(folder: Path) -> None:
         "texts": ["7", "a"],
         "digits": ["7"],
         "digits-padded": ["007"],
+        "digits-null": [None, "1"],
         "seven": [7],
+        "map-digits": pa.array([[("a", "7")]], pa.map_(pa.string(), pa.string())),
+        "map-seven": pa.array([[("a", 7)]], pa.map_(pa.string(), pa.int64())),
         "whole-floats": [None, 1.0],
         "nested": [[1, 2], [3]],
         "unnested": [1, 2, 3],
@@ -75,6 +86,11 @@ def write_arrow(folder: Path) -> None:
     pyarrow.feather.write_feather(
         pq.read_table(folder / "seconds.parquet"), folder / "seconds.arrow"
     )
+    for choice, (name, value) in enumerate([("digits", "7"), ("seven", 7)]):
+        pq.write_table(pa.table({"event": [value], "x": [1]}), folder / f"event-{name}.parquet")
+        choices = [pa.array(["7"]), pa.array([7])]
+        union = pa.UnionArray.from_sparse(pa.array([choice], pa.int8()), choices)
+        pyarrow.feather.write_feather(pa.table({"x": union}), folder / f"union-{name}.arrow")
     (folder / "seven.csv").write_text("x\n7\n")
     (folder / "padded.csv").write_text("x\n007\n")
     (folder / "whole-null.csv").write_text('x\n""\n1\n')
@@ -112,3 +128,53 @@ def write_root(folder: Path) -> None:
             for words in baskets:
                 tree.extend({"x": words})
     (folder / "one.csv").write_text("x\n1\n")
+
+
+def write_titles(folder: Path) -> None:
+    for name, tree, title, of_x, dtype in [
+        ("titled", "Events", "run 5", "in cm", np.int32),
+        ("titled-tree", "Events", "run 6", "in cm", np.int32),
+        ("titled-branch", "Events", "run 5", "in mm", np.int32),
+        ("titled-name", "Runs", "run 5", "in cm", np.int32),
+        ("untitled", "Events", "", None, np.int32),
+        ("untitled-wide", "Events", "", None, np.float64),
+    ]:
+        arrays = {"x": dtype([1]), "y": dtype([2])}
+        write_tree(folder / f"{name}.root", tree, arrays, title, {"x": of_x} if of_x else {})
+    (folder / "bare.csv").write_text("x,y\n1,2\n")
+
+
+def write_key_values(folder: Path) -> None:
+    def write(name: str, table: pa.Table) -> None:
+        pq.write_table(table, folder / f"{name}.parquet")
+        with pa.ipc.new_stream(folder / f"{name}.arrows", table.schema) as stream:
+            stream.write_table(table)
+
+    bare = pa.table({"x": [1], "y": [2]})
+    write("bare", bare)
+    for name, run, unit in [("", "5", "cm"), ("-schema", "6", "cm"), ("-field", "5", "mm")]:
+        fields = [bare.field("x").with_metadata({"unit": unit}), bare.field("y")]
+        write(f"keyed{name}", bare.cast(pa.schema(fields, {"run": run})))
+    for unit in ["cm", "mm"]:
+        item = pa.field("item", pa.int64(), metadata={"unit": unit})
+        write(f"item-{unit}", pa.table({"x": pa.array([[1]], pa.list_(item))}))
+    with pq.ParquetWriter(folder / "footer.parquet", bare.schema) as writer:
+        writer.write_table(bare)
+        writer.add_key_value_metadata({"run": "5"})
+    with pa.ipc.new_file(folder / "footer.arrow", bare.schema, metadata={"run": "5"}) as writer:
+        writer.write_table(bare)
+    for name, new in [("batch.arrow", pa.ipc.new_file), ("batch.arrows", pa.ipc.new_stream)]:
+        with new(folder / name, bare.schema) as writer:
+            writer.write_batch(bare.to_batches()[0], custom_metadata={"run": "5"})
+
+
+def write_library_metadata(folder: Path) -> None:
+    """pandas and Awkward Array keep what their user has set among their own bookkeeping."""
+    frame = pd.DataFrame({"x": [1], "y": [2]})
+    frame.to_parquet(folder / "bare-pandas.parquet")
+    frame.attrs["run"] = 5
+    frame.to_parquet(folder / "attrs.parquet")
+    frame.to_feather(folder / "attrs.arrow")
+    for name, x in [("bare-awkward", [1]), ("parameter", ak.with_parameter([1], "unit", "cm"))]:
+        ak.to_parquet(ak.zip({"x": x, "y": [2]}), folder / f"{name}.parquet")
+        ak.to_feather(ak.zip({"x": x, "y": [2]}), folder / f"{name}.arrow")

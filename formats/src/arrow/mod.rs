@@ -2,6 +2,8 @@
 
 mod arrays;
 mod error;
+mod messages;
+mod metadata;
 mod pandas;
 mod row_groups;
 mod spelling;
@@ -17,7 +19,7 @@ use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{ArrowError, DataType, SchemaRef};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
-use crate::columns::{Array, Block, Blocks, Columns, Field, ReadError, gather};
+use crate::columns::{Array, Block, Blocks, Columns, Field, Metadata, ReadError, gather};
 use arrays::Leaf;
 use error::{BatchError, guarded};
 use pandas::RangeIndex;
@@ -130,6 +132,22 @@ impl Columns for Batches {
         let fields = self.fields();
         let blocks = self.blocks(picked, Leaf::extract_whole)?;
         gather(picked.iter().map(|&position| &fields[position]), blocks)
+    }
+
+    fn metadata(&self) -> Result<Option<Metadata>, ReadError> {
+        let (schema, of_file) = match &self.container {
+            Container::Parquet(builder) => {
+                // The schema lacks the keys that have no value, and those that are given twice.
+                let pairs = builder.metadata().file_metadata().key_value_metadata();
+                let pairs = pairs.into_iter().flatten().cloned();
+                let pairs = pairs.map(|pair| (pair.key, pair.value.unwrap_or_default()));
+                (builder.schema().clone(), pairs.collect())
+            }
+            Container::Arrow(reader, file) => {
+                (reader.schema(), guarded(|| messages::key_values(file))?)
+            }
+        };
+        Ok(Some(metadata::collect(&schema, &self.leaves, &of_file)))
     }
 
     /// Whole numbers and flags are read as words if there are nulls among them.

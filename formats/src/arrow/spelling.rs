@@ -6,6 +6,7 @@ use arrow_schema::DataType;
 
 use super::arrays::{self, Leaf};
 use super::error::{BatchError, ColumnError};
+use super::metadata::inner_fields;
 use crate::columns::{Array, Cells, NULL, Words};
 
 /// The only item of a list that is null, which is not the same as an empty one.
@@ -26,13 +27,7 @@ enum Node<'a> {
 impl Leaf {
     /// How it is stored, if it is not readable.
     pub fn encoding(&self) -> Option<String> {
-        let values = match &self.data_type {
-            number if arrays::element(number).is_some() => "numbers".into(),
-            DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => "text".into(),
-            DataType::Binary | DataType::LargeBinary | DataType::BinaryView => "bytes".into(),
-            DataType::Map(..) => "maps".into(),
-            other => other.to_string(),
-        };
+        let values = describe(&self.data_type);
         let lists = "lists of ".repeat(self.depth);
         self.field.is_list.is_err().then(|| format!("Arrow's {lists}{values}"))
     }
@@ -72,6 +67,24 @@ impl Leaf {
     }
 }
 
+/// Names a type so that two have the same name only if their values are spelt alike.
+fn describe(data_type: &DataType) -> String {
+    let inner = inner_fields(data_type);
+    let parts = Vec::from_iter(inner.iter().map(|(_, field)| describe(field.data_type())));
+    match data_type {
+        number if arrays::element(number).is_some() => "numbers".into(),
+        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => "text".into(),
+        DataType::Binary | DataType::LargeBinary | DataType::BinaryView => "bytes".into(),
+        DataType::Dictionary(_, values) => describe(values),
+        DataType::Map(..) => format!("maps of {}", parts.join(" to ")),
+        DataType::Struct(_) => format!("structs of ({})", parts.join(", ")),
+        DataType::List(_) | DataType::LargeList(_) | DataType::FixedSizeList(..) => {
+            format!("lists of {}", parts.concat())
+        }
+        other => other.to_string(),
+    }
+}
+
 fn has_null_lists(array: &ArrayRef) -> bool {
     let data = array.to_data();
     let mut children = data.child_data().iter().map(|child| make_array(child.clone()));
@@ -94,7 +107,6 @@ fn node(one: ArrayRef, members: &[usize]) -> Result<Node<'_>, ColumnError> {
             let coded = one.as_any_dictionary();
             return node(coded.values().slice(coded.normalized_keys()[0], 1), members);
         }
-        DataType::Union(..) => return node(one.as_union().value(0), members),
         DataType::List(_) => one.as_list::<i32>().value(0),
         DataType::LargeList(_) => one.as_list::<i64>().value(0),
         DataType::ListView(_) => one.as_list_view::<i32>().value(0),
@@ -128,6 +140,11 @@ fn spell(node: Node<'_>) -> Result<String, ColumnError> {
             let members: Result<Vec<_>, ColumnError> =
                 fields.iter().enumerate().map(member).collect();
             format!("{:?}", members?)
+        }
+        DataType::Union(..) => {
+            // Without its type, the number 7 would be spelt as the string "7" is.
+            let choice = one.as_union().value(0);
+            format!("{} {}", describe(choice.data_type()), spell(self::node(choice, &[])?)?)
         }
         DataType::Binary => escaped(one.as_binary::<i32>().value(0)),
         DataType::LargeBinary => escaped(one.as_binary::<i64>().value(0)),

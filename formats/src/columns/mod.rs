@@ -5,6 +5,7 @@
 
 mod array;
 mod error;
+mod metadata;
 
 use std::io::{self, Read};
 use std::iter;
@@ -13,6 +14,7 @@ use coincide_core::table::ElementType;
 
 pub use array::{Array, Cells, Words};
 pub use error::{FormatError, ReadError, Unreadable};
+pub use metadata::{Annotations, Metadata, MetadataKind};
 
 /// A reader aims for this many values in the longest column of a [`Block`].
 pub(crate) const BLOCK_VALUES: usize = 1 << 17;
@@ -36,6 +38,16 @@ pub trait Columns {
     /// The lines of a text file that were not read as rows, and might be rows.
     fn doubtful_lines(&self) -> &[DoubtfulLine] {
         &[]
+    }
+
+    /// A name that the table has although its [`Member`] has none.
+    fn name(&self) -> Option<&str> {
+        None
+    }
+
+    /// The table's titles or key-value metadata, if its format can hold any.
+    fn metadata(&self) -> Result<Option<Metadata>, ReadError> {
+        Ok(None)
     }
 
     /// Whether the words that a field is read as may stand for numbers, and not for strings.

@@ -41,6 +41,7 @@ struct Column {
 pub struct Arrays {
     columns: Vec<Column>,
     offsets: Option<Layout>,
+    name_of_records: Option<String>,
 }
 
 impl Arrays {
@@ -61,7 +62,11 @@ impl Arrays {
             Ok(Layout { width: Some(_), .. }) => Err(NumpyError::OffsetsShape),
             layout => layout.map_err(NumpyError::OffsetsType),
         });
-        Ok(Self { offsets: offsets.transpose()?, columns })
+        let name_of_records = match &arrays[..] {
+            [only] => name_of_records(only),
+            _ => None,
+        };
+        Ok(Self { offsets: offsets.transpose()?, columns, name_of_records })
     }
 
     fn field(&self, column: &Column) -> Field {
@@ -74,6 +79,14 @@ impl Arrays {
         };
         Field { name: column.name.clone(), is_list }
     }
+}
+
+/// The name that the user has given an array of records in an archive.
+fn name_of_records(stored: &Stored) -> Option<String> {
+    // Only an archive's members have checksums, and `numpy.savez` calls an unnamed array `arr_0`.
+    let is_named = stored.checksum.is_some() && stored.name != "arr_0";
+    let has_records = matches!(stored.open().ok()?.0.dtype(), DType::Record(_));
+    (is_named && has_records).then(|| stored.name.clone())
 }
 
 fn columns_of(stored: &Stored, is_alone: bool) -> Result<Vec<Column>, NpyError> {
@@ -117,6 +130,11 @@ fn columns_of(stored: &Stored, is_alone: bool) -> Result<Vec<Column>, NpyError> 
 impl Columns for Arrays {
     fn fields(&self) -> Vec<Field> {
         self.columns.iter().map(|column| self.field(column)).collect()
+    }
+
+    /// The name of an archive's only array, if that holds records and so names no column.
+    fn name(&self) -> Option<&str> {
+        self.name_of_records.as_deref()
     }
 
     fn encoding(&self, field: usize) -> Option<String> {

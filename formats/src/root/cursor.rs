@@ -1,6 +1,7 @@
 //! Reads ROOT's big-endian fields and object headers, and checks every length.
 
 use super::error::RootError::{self, Damaged};
+use crate::text;
 
 /// Set in a word that gives the length of what follows it.
 const HAS_LENGTH: u32 = 0x4000_0000;
@@ -69,7 +70,7 @@ impl<'a> Cursor<'a> {
             u8::MAX => self.size()?,
             short => short.into(),
         };
-        Ok(String::from_utf8_lossy(self.take(len)?).into())
+        Ok(text::from_bytes(self.take(len)?.to_vec()))
     }
 
     /// The version of the member or base class that comes next, and the rest of it.

@@ -33,6 +33,7 @@ pub enum Length {
 /// A `TLeaf` as the file describes it.
 pub struct StoredLeaf {
     pub name: String,
+    pub title: String,
     pub identity: usize,
     element: Result<ElementType, Unreadable>,
     is_bool: bool,
@@ -67,7 +68,15 @@ impl StoredLeaf {
         let sizes = title.find('[').map_or("", |start| &title[start..]);
         let sign = if is_unsigned { "unsigned " } else { "" };
         let declaration = format!("{sign}{}{sizes}", class.escape_ascii());
-        Ok(Self { name, identity, element, is_bool: class == b"TLeafO", length, declaration })
+        Ok(Self {
+            name,
+            title,
+            identity,
+            element,
+            is_bool: class == b"TLeafO",
+            length,
+            declaration,
+        })
     }
 }
 

@@ -11,6 +11,7 @@ mod inventory;
 mod leaves;
 mod records;
 mod table;
+mod titles;
 mod tree;
 
 pub use inventory::{inventory, members};

@@ -11,7 +11,7 @@ use super::error::RootError::{self, Damaged};
 use super::leaves::Length;
 use super::records::{Key, Records};
 use super::tree::{Leaf, Tree};
-use crate::columns::{Array, Blocks, Columns, Field, ReadError, in_blocks};
+use crate::columns::{Array, Blocks, Columns, Field, Metadata, MetadataKind, ReadError, in_blocks};
 
 /// A tree, with the file that holds its baskets.
 pub struct OpenTree {
@@ -46,6 +46,14 @@ impl Columns for OpenTree {
             Field { name: leaf.name.clone(), is_list }
         };
         self.tree.leaves.iter().map(field).collect()
+    }
+
+    fn metadata(&self) -> Result<Option<Metadata>, ReadError> {
+        Ok(Some(Metadata {
+            kind: MetadataKind::RootTitles,
+            of_table: self.tree.titles.clone(),
+            of_fields: self.tree.leaves.iter().map(|leaf| leaf.titles.clone()).collect(),
+        }))
     }
 
     fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, ReadError> {

@@ -4,15 +4,20 @@ use super::baskets::{Basket, Baskets, Stored};
 use super::cursor::{Cursor, Object};
 use super::error::RootError::{self, Damaged};
 use super::leaves::{Layout, StoredLeaf, member_layout, plain_layouts};
-use crate::columns::Unreadable;
+use super::titles;
+use crate::columns::{Annotations, Unreadable};
 
 /// Geant4 writes the first of each, and ROOT from 5.08 to 6 the others.
 const TREE_VERSIONS: &[u16] = &[5, 16, 17, 18, 19, 20];
 const BRANCH_VERSIONS: &[u16] = &[8, 10, 11, 12, 13];
 const MAX_DEPTH: usize = 64;
+/// The key of a title among the metadata.
+const TITLE: &str = "title";
 
 pub struct Tree {
     pub entries: u64,
+    /// The titles of the tree, and of the branches that only hold other branches.
+    pub titles: Annotations,
     pub leaves: Vec<Leaf>,
     /// Each list that is kept with the tree and is not empty: what it is, and its stored items.
     pub attachments: Result<Vec<(&'static str, Vec<u8>)>, RootError>,
@@ -20,6 +25,8 @@ pub struct Tree {
 
 pub struct Leaf {
     pub name: String,
+    /// The title of its branch, unless ROOT has generated that.
+    pub titles: Annotations,
     pub identity: usize,
     pub baskets: Baskets,
     /// Where the values lie in each entry, or else why they cannot be read.
@@ -35,8 +42,12 @@ impl Tree {
         }
         let (version, mut tree) = known_part(&mut cursor, "TTree", TREE_VERSIONS)?;
         let since = |first: u16, bytes: usize| if version >= first { bytes } else { 0 };
-        // Its name, and the styles of its lines, areas and markers.
-        (0..4).try_for_each(|_| tree.part().map(drop))?;
+        let ((_name, title), mut titles) = (tree.named()?, Annotations::default());
+        if !title.is_empty() {
+            titles.add(TITLE, title);
+        }
+        // The styles of its lines, areas and markers.
+        (0..3).try_for_each(|_| tree.part().map(drop))?;
         let mut entries = tree.u64()?;
         if version == 5 {
             entries = f64::from_bits(entries) as u64;
@@ -51,7 +62,7 @@ impl Tree {
         }
         let branches = tree.objects()?;
         let attachments = if version == 5 { Ok(Vec::new()) } else { attachments(tree) };
-        let mut read = Self { entries, leaves: Vec::new(), attachments };
+        let mut read = Self { entries, titles, leaves: Vec::new(), attachments };
         branches.into_iter().flatten().try_for_each(|branch| read.add_branch(branch, 0))?;
         Ok(read)
     }
@@ -64,7 +75,7 @@ impl Tree {
         let mut derived =
             (object.class != b"TBranch").then(|| object.contents.part()).transpose()?;
         let base = derived.as_mut().map_or(&mut object.contents, |(_, rest)| rest);
-        let Branch { name, children, leaves, baskets } = Branch::read(base)?;
+        let Branch { name, title, children, leaves, baskets } = Branch::read(base)?;
         let is_split = !children.is_empty();
         let layouts = match derived {
             None => plain_layouts(&leaves),
@@ -73,18 +84,24 @@ impl Tree {
             }
             Some(_) => vec![Err(Unreadable::Objects); leaves.len()],
         };
-        let is_alone = leaves.len() == 1;
+        let (is_alone, leaves_before) = (leaves.len() == 1, self.leaves.len());
         for (leaf, layout) in leaves.into_iter().zip(layouts) {
             let name = if is_alone { name.clone() } else { format!("{name}.{}", leaf.name) };
             if layout.is_ok() || !is_split || !baskets.iter().all(Stored::is_empty) {
                 self.leaves.push(Leaf {
                     name,
+                    titles: Annotations::default(),
                     identity: leaf.identity,
                     baskets: baskets.clone(),
                     layout,
                     declaration: leaf.declaration,
                 });
             }
+        }
+        match (title, &mut self.leaves[leaves_before..]) {
+            (Some(title), []) => self.titles.add(format!("{name}/{TITLE}"), title),
+            (Some(title), own) => own.iter_mut().for_each(|leaf| leaf.titles.add(TITLE, &title)),
+            (None, _) => {}
         }
         children.into_iter().try_for_each(|child| self.add_branch(child, depth + 1))
     }
@@ -119,6 +136,8 @@ fn known_part<'a>(
 
 struct Branch<'a> {
     name: String,
+    /// `None` if ROOT has generated it.
+    title: Option<String>,
     children: Vec<Object<'a>>,
     leaves: Vec<StoredLeaf>,
     baskets: Baskets,
@@ -127,7 +146,7 @@ struct Branch<'a> {
 impl<'a> Branch<'a> {
     fn read(cursor: &mut Cursor<'a>) -> Result<Self, RootError> {
         let (version, mut branch) = known_part(cursor, "TBranch", BRANCH_VERSIONS)?;
-        let ((name, _title), _style) = (branch.named()?, branch.part()?);
+        let ((name, title), _style) = (branch.named()?, branch.part()?);
         branch.skip(12)?;
         let (written, entry_bytes) = (branch.size()?, if version == 8 { 4 } else { 8 });
         branch.skip(entry_bytes)?;
@@ -149,9 +168,11 @@ impl<'a> Branch<'a> {
                 baskets.push(Stored::InTree(Basket::in_tree(&mut basket.contents)?));
             }
         }
-        let leaves =
+        let leaves: Vec<_> =
             leaves.into_iter().flatten().map(StoredLeaf::read).collect::<Result<_, _>>()?;
+        let named = Vec::from_iter(leaves.iter().map(|leaf| [&*leaf.name, &*leaf.title]));
         Ok(Self {
+            title: Some(title).filter(|title| !titles::is_generated(title, &name, &named)),
             name,
             children: children.into_iter().flatten().collect(),
             leaves,

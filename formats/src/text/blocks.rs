@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Read};
 
-use super::{decoder, refuse_binary, to_lines};
+use super::{decoder, is_utf_16, refuse_binary, to_lines};
 use crate::InputError;
 
 const BLOCK_BYTES: usize = 1 << 20;
@@ -13,6 +13,7 @@ pub const MAX_ROW_BYTES: usize = 16 << 20;
 pub struct LineBlocks {
     reader: Box<dyn Read>,
     path: String,
+    is_utf_16: bool,
     /// What has been read beyond the last block.
     rest: Vec<u8>,
     /// The number of the next block's first line.
@@ -29,8 +30,9 @@ impl LineBlocks {
             .read_to_end(&mut start)
             .map_err(|error| InputError::at(path, error))?;
         refuse_binary(&start, path)?;
+        let is_utf_16 = is_utf_16(&start);
         let reader = Box::new(decoder(Cursor::new(start).chain(reader)));
-        Ok(Self { reader, path: path.to_owned(), rest: Vec::new(), line: 1 })
+        Ok(Self { reader, path: path.to_owned(), is_utf_16, rest: Vec::new(), line: 1 })
     }
 
     /// Reads the next lines, and says whether they are the last.
@@ -56,7 +58,7 @@ impl LineBlocks {
                 ));
             }
         };
-        let text = to_lines(bytes, &self.path, self.line)?;
+        let text = to_lines(bytes, self.is_utf_16, &self.path, self.line)?;
         self.line += text.bytes().filter(|&byte| byte == b'\n').count();
         Ok((text, is_last))
     }

@@ -3,7 +3,7 @@
 //! A byte-order mark says that a file is UTF-16. Everything else is passed through as UTF-8. A
 //! `String` cannot hold a byte that is not UTF-8, so each such byte is kept as a private-use character
 //! of its own. It does no harm in a comment, two different bytes stay different, and [`to_bytes`]
-//! gives it back.
+//! gives it back. Damaged UTF-16 cannot be kept in that way, so it is refused.
 
 pub(crate) mod blocks;
 
@@ -27,6 +27,19 @@ const RAW_BYTES: u32 = 0xF_0000;
 /// In UTF-8, each of those characters starts with this byte.
 const RAW_BYTES_LEAD: u8 = 0xF3;
 
+/// Why a file's bytes are not read as text.
+#[derive(Debug, thiserror::Error)]
+enum TextError {
+    #[error(
+        "a NUL byte, so this is not text, or is UTF-16 without a byte-order mark; save it as UTF-8"
+    )]
+    Nul,
+    #[error(
+        "this UTF-16 text has half a character, or U+FFFD in the place of one; repair it, or save it as UTF-8"
+    )]
+    DamagedUtf16,
+}
+
 /// Follows and drops a byte-order mark, and otherwise passes the bytes through.
 fn decoder(reader: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
@@ -37,7 +50,11 @@ pub fn decode(bytes: &[u8], path: &str) -> Result<Cow<'static, str>, InputError>
     refuse_binary(bytes, path)?;
     let mut decoded = Vec::with_capacity(bytes.len());
     decoder(bytes).read_to_end(&mut decoded).map_err(|error| InputError::at(path, error))?;
-    to_lines(decoded, path, 1).map(Cow::Owned)
+    to_lines(decoded, is_utf_16(bytes), path, 1).map(Cow::Owned)
+}
+
+fn is_utf_16(start: &[u8]) -> bool {
+    matches!(start, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
 }
 
 fn refuse_binary(start: &[u8], path: &str) -> Result<(), InputError> {
@@ -48,18 +65,27 @@ fn refuse_binary(start: &[u8], path: &str) -> Result<(), InputError> {
 }
 
 /// The text of whole lines from the [`decoder`], of which the first has the number `first_line`.
-fn to_lines(bytes: Vec<u8>, path: &str, first_line: usize) -> Result<String, InputError> {
+fn to_lines(
+    bytes: Vec<u8>,
+    was_utf_16: bool,
+    path: &str,
+    first_line: usize,
+) -> Result<String, InputError> {
     let mut text = from_bytes(bytes);
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n");
     }
-    match text.find('\0') {
-        Some(offset) => Err(InputError::at(
-            format!("{path}:{}", first_line + line_at(&text, offset) - 1),
-            "a NUL byte, so this is not text, or is UTF-16 without a byte-order mark; save it as UTF-8",
-        )),
-        None => Ok(text),
+    let refuse = |offset, problem| {
+        Err(InputError::at(format!("{path}:{}", first_line + line_at(&text, offset) - 1), problem))
+    };
+    if let Some(offset) = text.find('\0') {
+        return refuse(offset, TextError::Nul);
     }
+    // The decoder gives this one character for any damage, so two different files would read alike.
+    if was_utf_16 && let Some(offset) = text.find(char::REPLACEMENT_CHARACTER) {
+        return refuse(offset, TextError::DamagedUtf16);
+    }
+    Ok(text)
 }
 
 /// `bytes` as a string, with nothing lost. Different bytes always give different strings.
@@ -149,6 +175,22 @@ mod tests {
         }
         let refusal = decode(&little[2..], "a").unwrap_err().to_string();
         assert!(refusal.starts_with("a:1: a NUL byte"), "{refusal}");
+    }
+
+    #[test]
+    fn half_a_utf_16_character_is_refused_and_a_whole_pair_is_read() {
+        for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+            let file = |units: &[u16]| {
+                Vec::from_iter([0xfeff, 0x0a].iter().chain(units).flat_map(|&unit| to_bytes(unit)))
+            };
+            assert_eq!(decode(&file(&[0xd835, 0xdf07]), "a").unwrap(), "\n\u{1d707}");
+            let cut = file(&[0x41])[..5].to_vec();
+            for bytes in [file(&[0xd800, 0x41]), file(&[0xdc00]), file(&[0xd835]), cut] {
+                let refusal = decode(&bytes, "a").unwrap_err().to_string();
+                assert!(refusal.starts_with("a:2: this UTF-16 text has half"), "{refusal}");
+            }
+        }
+        assert_eq!(decode("\u{fffd}".as_bytes(), "a").unwrap(), "\u{fffd}");
     }
 
     #[test]

@@ -94,8 +94,9 @@ pub fn compare_files(
         if let [Some(a), Some(b)] = pair {
             let [a, b] = [(0, a), (1, b)].map(|(side, member)| {
                 let shown = table.files[side].clone().unwrap_or_default();
+                let name = member.name.clone();
                 let columns = member.open().map_err(|problem| InputError::at(&shown, problem))?;
-                Ok(UnreadTable { shown, columns, is_text: is_text[side] })
+                Ok(UnreadTable { shown, name, columns, is_text: is_text[side] })
             });
             let compared = a.and_then(|a| compare_tables([a, b?], criteria, &mut table));
             compared.map_err(|error| refuse(error, inner))?;
@@ -129,13 +130,13 @@ fn compare_tables(
         criteria.options.ignore_comments,
         found,
     );
-    let LoadedPair { parts, unpaired, has_events, entries } = load::load(pair, criteria)?;
+    let LoadedPair { parts, unpaired, has_events, entries, metadata } = load::load(pair, criteria)?;
     let compare = |part| {
         compare_group(part, has_events, has_text_file, criteria)
             .map_err(|(side, problem): (usize, _)| InputError::at(&shown[side], problem))
     };
     found.parts = parts.into_iter().map(compare).collect::<Result<_, _>>()?;
-    (found.unpaired_columns, found.entries) = (unpaired, entries);
+    (found.unpaired_columns, found.entries, found.metadata) = (unpaired, entries, metadata);
     found.equal = found.has_no_difference();
     Ok(())
 }

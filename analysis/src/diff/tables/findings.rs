@@ -42,7 +42,23 @@ pub struct TableFindings {
     pub doubtful_lines: Option<[Option<String>; 2]>,
     /// The titles and comments that only one file has, or that `--ignore-comments` leaves out.
     pub lines_not_compared: [usize; 2],
+    pub metadata: MetadataFindings,
     pub parts: Vec<RowGroupFindings>,
+}
+
+/// The comparison of the names, titles and key-value metadata of two tables in binary files.
+#[derive(Default, Serialize)]
+pub struct MetadataFindings {
+    pub differences: Vec<MetadataDifference>,
+    /// The items that the other file's format cannot hold, or that an option leaves out.
+    pub not_compared: [usize; 2],
+}
+
+#[derive(Serialize)]
+pub struct MetadataDifference {
+    /// The key, which for a column is `COLUMN/KEY`.
+    pub name: String,
+    pub values: [Option<String>; 2],
 }
 
 /// The comparison of a group of columns that have the same rows.
@@ -124,6 +140,7 @@ impl TableFindings {
             && self.entries.is_none_or(|[a, b]| a == b)
             && self.comments.is_none()
             && self.doubtful_lines.is_none()
+            && self.metadata.differences.is_empty()
             && self.parts.iter().all(is_same)
     }
 }

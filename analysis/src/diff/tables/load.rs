@@ -9,12 +9,16 @@ use coincide_formats::mapping::{ENTRY, Scale};
 use coincide_formats::names;
 
 use super::error::TableProblem;
+use super::findings::MetadataFindings;
+use super::metadata;
 use super::options::Criteria;
 use super::rows::{self, EventNumbering, PairedArrays, RowGroup, TableLayout};
 
 /// A table that is not read yet.
 pub struct UnreadTable {
     pub shown: String,
+    /// Its name in its file, which is empty in a format without names.
+    pub name: String,
     pub columns: Box<dyn Columns>,
     /// Whether its file has no types.
     pub is_text: bool,
@@ -30,6 +34,7 @@ pub struct LoadedPair {
     /// arrays differ in length, these are the lengths of the first one that differs between A and
     /// B.
     pub entries: Option<[usize; 2]>,
+    pub metadata: MetadataFindings,
 }
 
 /// A column under the name that it is compared by.
@@ -107,7 +112,7 @@ impl MappedTable {
         has_events: bool,
     ) -> Result<ReadTable, InputError> {
         let has_lists = self.has_lists(common);
-        let Self { table: UnreadTable { shown, columns, is_text }, columns: others, .. } = self;
+        let Self { table: UnreadTable { shown, columns, is_text, .. }, columns: others, .. } = self;
         let index =
             others.iter().find(|named| named.name == UNNAMED_INDEX).map(|named| named.field);
         let picked =
@@ -200,6 +205,8 @@ pub fn load([a, b]: [UnreadTable; 2], criteria: &Criteria<'_>) -> Result<LoadedP
     let common = take_common(&mut sides);
     let pairs = || common[0].iter().zip(&common[1]).map(<[_; 2]>::from);
     let encoded = pairs().map(|pair| is_encoded(&sides, pair)).collect::<Result<Vec<_>, _>>()?;
+    let fields = pairs().map(|pair| (&*pair[0].name, pair.map(|named| named.field)));
+    let metadata = metadata::compare(sides.each_ref().map(|side| &side.table), fields, criteria)?;
 
     let has_lists = [0, 1].map(|side| sides[side].has_lists(&common[side]));
     let with_lists = has_lists.iter().filter(|&&has| has).count();
@@ -232,10 +239,11 @@ pub fn load([a, b]: [UnreadTable; 2], criteria: &Criteria<'_>) -> Result<LoadedP
     let mut columns = Vec::new();
     for (column, (pair, arrays)) in pairs().zip(arrays).enumerate() {
         let (name, scales) = (pair[0].name.clone(), pair.map(|named| named.scale));
-        if name != UNNAMED_INDEX || !arrays.iter().all(|index| counts_rows(index, 0)) {
-            let has_strings = (0..2).any(|side| {
-                arrays[side].cells.element().is_none() && !may_spell_numbers[column][side]
-            });
+        let has_strings = [0, 1]
+            .map(|side| arrays[side].cells.element().is_none() && !may_spell_numbers[column][side]);
+        let only_counts =
+            || has_strings == [false; 2] && arrays.iter().all(|it| counts_rows(it, 0));
+        if name != UNNAMED_INDEX || !only_counts() {
             columns.push(PairedArrays {
                 name,
                 arrays,
@@ -246,7 +254,10 @@ pub fn load([a, b]: [UnreadTable; 2], criteria: &Criteria<'_>) -> Result<LoadedP
         }
     }
     let lengths = |column: &PairedArrays| column.arrays.each_ref().map(Array::entries);
-    if let Some(position) = columns.iter().position(|column| is_event(&column.name)) {
+    // Pairing reads events as numbers, so it cannot tell the strings "7" and "007" apart.
+    let is_paired_by =
+        |column: &PairedArrays| is_event(&column.name) && column.has_strings == [false; 2];
+    if let Some(position) = columns.iter().position(is_paired_by) {
         let own = lengths(&columns[position]);
         // Without another column to pair, nothing would compare the events.
         if columns.iter().filter(|column| lengths(column) == own).count() > 1 {
@@ -259,5 +270,6 @@ pub fn load([a, b]: [UnreadTable; 2], criteria: &Criteria<'_>) -> Result<LoadedP
         unpaired: [a.unpaired, b.unpaired],
         has_events,
         entries: entries.clone().find(|[a, b]| a != b).or(entries.next()),
+        metadata,
     })
 }

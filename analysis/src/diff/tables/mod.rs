@@ -9,6 +9,7 @@ mod findings;
 mod folders;
 mod load;
 mod matching;
+mod metadata;
 mod options;
 mod pairing;
 mod rows;

@@ -35,11 +35,11 @@ pub struct TableOptions {
     pub columns: Vec<String>,
     /// The columns to leave out.
     pub ignore: Vec<String>,
-    /// The files, folders, trees and objects to leave out.
+    /// The files, folders, trees, objects and items of metadata to leave out.
     pub exclude: Vec<String>,
     /// Whether entries with empty lists are left out when the other table is flat.
     pub ignore_empty: bool,
-    /// Whether the titles and comments of text files are left out.
+    /// Whether titles, comments and metadata are left out.
     pub ignore_comments: bool,
     /// Whether floats are compared as `f64`, even where all of them could be `f32`.
     pub double: bool,
@@ -121,8 +121,8 @@ impl<'a> Criteria<'a> {
         !self.ignores(name) && is_chosen
     }
 
-    /// Whether `--exclude` names the path of a file in its folder, or of a tree or an object in its
-    /// file.
+    /// Whether `--exclude` names the path of a file in its folder, of a tree or an object in its
+    /// file, or of an item of a table's metadata.
     pub fn excludes(&self, path: &str) -> bool {
         let last = path.rsplit('/').next().unwrap_or(path);
         let is_match = |pattern: &String| {
@@ -138,7 +138,7 @@ impl<'a> Criteria<'a> {
         name: &str,
         is_scaled: bool,
         has_text_file: bool,
-        has_strings: bool,
+        has_strings: [bool; 2],
     ) -> TypeRules {
         let of_floats = self.tolerance(name, true);
         let whole = match is_scaled {

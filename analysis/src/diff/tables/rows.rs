@@ -12,7 +12,7 @@ use super::error::TableProblem;
 pub struct RowGroup {
     pub names: Vec<String>,
     /// For each column, as in [`PairedArrays`].
-    pub has_strings: Vec<bool>,
+    pub has_strings: Vec<[bool; 2]>,
     pub sides: [Rows; 2],
 }
 
@@ -29,8 +29,8 @@ pub struct PairedArrays {
     pub scales: [Option<Scale>; 2],
     /// Whether it is in an encoding of its format's own, whose lists need not fit the others.
     pub is_encoded: bool,
-    /// Whether a binary file stores it as strings.
-    pub has_strings: bool,
+    /// Whether the file is binary and stores it as strings.
+    pub has_strings: [bool; 2],
 }
 
 /// How a table's entries belong to events.

@@ -4,14 +4,16 @@ use std::fmt;
 
 use coincide_formats::columns::UNNAMED_INDEX;
 use coincide_formats::names::{counted, listed};
+use coincide_formats::text::excerpt;
 
 use super::findings::{
-    BytesFindings, ColumnFindings, Findings, Mismatch, RowGroupFindings, RowPosition, ShownRow,
-    TableFindings,
+    BytesFindings, ColumnFindings, Findings, MetadataDifference, MetadataFindings, Mismatch,
+    RowGroupFindings, RowPosition, ShownRow, TableFindings,
 };
 
 const SIDES: [&str; 2] = ["A", "B"];
 const MAX_SHOWN_ROWS: usize = 5;
+const MAX_SHOWN_METADATA: usize = 10;
 
 /// The first line about a pair, or about what only one side has.
 fn heading(files: &[Option<String>; 2], is_equal: bool) -> String {
@@ -58,6 +60,10 @@ impl fmt::Display for Findings {
         match self.tables.iter().flat_map(|table| table.lines_not_compared).sum() {
             0 => Ok(()),
             lines => write!(out, "; {} of titles or comments not compared", counted(lines, "line")),
+        }?;
+        match self.tables.iter().flat_map(|table| table.metadata.not_compared).sum() {
+            0 => Ok(()),
+            items => write!(out, "; {} of metadata not compared", counted(items, "item")),
         }
     }
 }
@@ -93,7 +99,26 @@ impl fmt::Display for TableFindings {
                 .map(|line| line.as_ref().map_or("nothing".into(), |line| format!("`{line}`")));
             write!(out, "\n  titles or comments: {a} in A, {b} in B; see --ignore-comments")?;
         }
+        write!(out, "{}", self.metadata)?;
         self.parts.iter().try_for_each(|part| write!(out, "{part}"))
+    }
+}
+
+impl fmt::Display for MetadataFindings {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.differences.is_empty() {
+            return Ok(());
+        }
+        let items = counted(self.differences.len(), "item");
+        write!(out, "\n  metadata differs in {items}; see --ignore-comments and --exclude")?;
+        for MetadataDifference { name, values } in self.differences.iter().take(MAX_SHOWN_METADATA)
+        {
+            let [a, b] = values.each_ref().map(|value| {
+                value.as_ref().map_or("nothing".into(), |value| format!("`{}`", excerpt(value)))
+            });
+            write!(out, "\n    `{}`: {a} in A, {b} in B", excerpt(name))?;
+        }
+        Ok(())
     }
 }
 

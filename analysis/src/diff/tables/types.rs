@@ -38,22 +38,29 @@ pub struct TypeRules {
     pub is_exact: bool,
     /// Whether one comes from a text file, which cannot tell numbers from words or null from nothing.
     pub has_text_file: bool,
-    /// Whether a binary file stores one as strings, which are no numbers whatever they spell.
-    pub has_strings: bool,
+    /// For each, whether a binary file stores it as strings, which are no numbers whatever they spell.
+    pub has_strings: [bool; 2],
 }
 
 /// Converts both columns to integers if they hold only those, or else to `f32` or `f64` if that
 /// loses no difference, or else to text.
 pub fn unify(columns: [Cells; 2], type_rules: TypeRules) -> [Cells; 2] {
     let stored = columns.each_ref().map(Cells::element);
-    if (stored == [None; 2] || type_rules.has_strings) && !type_rules.has_text_file {
-        return columns.map(|cells| Cells::Words(cells.into_words()));
+    let has_strings = type_rules.has_strings.contains(&true);
+    if (stored == [None; 2] || has_strings) && !type_rules.has_text_file {
+        let [a, b] = columns.map(Cells::into_words);
+        let words = match type_rules.has_strings {
+            [true, false] => [quoted(&a), b],
+            [false, true] => [a, quoted(&b)],
+            _ => [a, b],
+        };
+        return words.map(Cells::Words);
     }
     let are_numbers = |cells: &Cells| match cells {
         Cells::Words(words) => words.iter().all(|word| nearest(word).is_some()),
         Cells::Numbers(..) => true,
     };
-    if type_rules.has_strings || !columns.iter().all(are_numbers) {
+    if has_strings || !columns.iter().all(are_numbers) {
         return columns.map(|cells| {
             let words = cells.into_words();
             Cells::Words(words.iter().map(|word| if word == NULL { "" } else { word }).collect())
@@ -97,6 +104,18 @@ pub fn unify(columns: [Cells; 2], type_rules: TypeRules) -> [Cells; 2] {
             .filter(|fitted| !type_rules.is_exact || stay_apart(&columns, fitted))
     };
     single.or_else(double).unwrap_or_else(|| columns.map(as_decimals))
+}
+
+/// Puts `strings` in quotes, so that none equals the spelling of a number. A null stays a null.
+fn quoted(strings: &Words) -> Words {
+    let mut words = Words::default();
+    for string in strings.iter() {
+        match string.starts_with(NULL) {
+            true => words.push(string),
+            false => words.push(&format!("\"{string}\"")),
+        }
+    }
+    words
 }
 
 fn words_of(columns: &[Cells; 2]) -> impl Iterator<Item = &str> {
@@ -211,7 +230,7 @@ mod tests {
             single: AsF32::IfStoredOrPrinted,
             is_exact: true,
             has_text_file: true,
-            has_strings: false,
+            has_strings: [false; 2],
         };
         for (a, b, element, is_equal) in [
             (words("0.1 2"), words("1e-1 2.0"), Some(F32), true),
