@@ -6,13 +6,17 @@ use coincide_core::program::{CompileOptions, Coverage, Headers, Math};
 
 pub const EXACT_DIVISION: &str = "-cl-fp32-correctly-rounded-divide-sqrt";
 
+/// The versions of OpenCL C that are older than [`EXACT_DIVISION`]. NVIDIA's driver rejects that
+/// option next to them.
+const OLD_VERSIONS: [&str; 2] = ["-cl-std=CL1.0", "-cl-std=CL1.1"];
+
 /// The compiler's flags for `options`.
 pub fn flags(options: &CompileOptions) -> String {
     let (version, further) = options.opencl_flags();
     let ours = [
         (true, version),
         (true, "-cl-kernel-arg-info"),
-        (options.opencl_divides_exactly(), EXACT_DIVISION),
+        (options.opencl_divides_exactly() && !OLD_VERSIONS.contains(&version), EXACT_DIVISION),
         (options.math == Math::Fast, "-cl-fast-relaxed-math"),
         (!options.optimise, "-cl-opt-disable"),
     ];
@@ -71,6 +75,23 @@ mod tests {
         options.flags = given.map(str::to_owned).into();
         assert_eq!(flags(&options), "-cl-std=CL1.1 -cl-kernel-arg-info -cl-fast-relaxed-math");
         assert_eq!(pragma(&options), "");
+    }
+
+    #[test]
+    fn exact_division_is_asked_for_only_from_version_1_2_on() {
+        for (versions, is_exact) in [
+            ("CL1.0", false),
+            ("CL1.1", false),
+            ("CL1.2", true),
+            ("CL3.0", true),
+            ("CL2.0 CL1.1", false),
+            ("CL1.1 CL2.0", true),
+        ] {
+            let mut options = CompileOptions::default();
+            options.flags.extend(versions.split(' ').map(|version| format!("-cl-std={version}")));
+            assert_eq!(flags(&options).contains(EXACT_DIVISION), is_exact, "{versions}");
+            assert_ne!(pragma(&options), "", "contraction stays off in {versions}");
+        }
     }
 
     #[test]
