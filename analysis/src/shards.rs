@@ -22,6 +22,8 @@ enum ShardProblem {
     MissingResult { case: String },
     #[error("is foreign: {first} is one of {count}")]
     OtherCount { first: PathBuf, count: usize },
+    #[error("is foreign: it ran with other --checks than {first}")]
+    OtherChecks { first: PathBuf },
     #[error("is foreign: its cases, files, kernels, options or version are not those of {first}")]
     OtherPlan { first: PathBuf },
     #[error("is foreign: it ran at commit {found}, and {first} at {expected}")]
@@ -85,7 +87,7 @@ pub fn read_shard(path: &Path) -> Result<(Shard, Report), Stop> {
 fn read_all(paths: &[PathBuf]) -> Result<(Shard, Vec<Report>), Stop> {
     let (plan, first) = read_shard(&paths[0])?;
     let backends = Vec::from_iter(first.backends()).join(", ");
-    let commit = first.origin.commit.clone();
+    let (commit, checks_off) = (first.origin.commit.clone(), first.checks_off.clone());
     let mut shards = BTreeMap::from([(plan.part.index, (&paths[0], first))]);
     for path in &paths[1..] {
         let (Shard { part: Part { index, count }, plan: its_plan, .. }, report) = read_shard(path)?;
@@ -93,6 +95,8 @@ fn read_all(paths: &[PathBuf]) -> Result<(Shard, Vec<Report>), Stop> {
         let first = paths[0].clone();
         let problem = if count != plan.part.count {
             ShardProblem::OtherCount { first, count: plan.part.count }
+        } else if report.checks_off != checks_off {
+            ShardProblem::OtherChecks { first }
         } else if its_plan != plan.plan {
             ShardProblem::OtherPlan { first }
         } else if let (Some(its), Some(commit)) = (&report.origin.commit, &commit)

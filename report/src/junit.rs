@@ -25,6 +25,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             let (device, driver) = (one_line(&info.name), one_line(&info.driver));
             suite.add_properties([("device", &*device), ("driver", &*driver)]);
         }
+        if let Some(off) = report.names_of_checks_off() {
+            suite.add_property(("checks_off", &*off));
+        }
         let results = report.results.iter().filter(|outcome| outcome.backend == backend);
         suite.add_test_cases(results.map(|outcome| test_case(outcome, &name)));
         junit.add_test_suite(suite);

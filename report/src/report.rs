@@ -2,10 +2,11 @@
 //!
 //! Later releases may add keys to its JSON, but they never remove or change one.
 
-use coincide_core::backend::DeviceInfo;
+use coincide_core::backend::{DeviceInfo, FindingKind};
 use coincide_formats::names::counted;
 use coincide_runner::case::Case;
 use coincide_runner::results::{Outcome, Verdict};
+use coincide_runner::simulation::join_kinds;
 use coincide_runner::{Found, Stop};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
@@ -49,6 +50,9 @@ pub struct Report {
     /// Whether the run was a check, a soak or a benchmark.
     #[serde(default)]
     pub kind: RunKind,
+    /// The kinds of fault that were not looked for, because `--checks` leaves them out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks_off: Vec<FindingKind>,
     /// The devices that were used.
     pub devices: Vec<Device>,
     /// The backends that have no usable device.
@@ -128,6 +132,11 @@ impl Report {
     pub fn add_physics(&mut self, cases: &[Case], note: impl Fn(String)) {
         self.physics
             .extend(cases.iter().filter_map(|case| Physics::of(case, &self.results, &note)));
+    }
+
+    /// The names of the checks that were off, with commas, if there were any.
+    pub fn names_of_checks_off(&self) -> Option<String> {
+        (!self.checks_off.is_empty()).then(|| join_kinds(&self.checks_off, ", "))
     }
 
     /// The names of the backends that were used, each once.

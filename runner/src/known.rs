@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use coincide_core::backend::DeviceInfo;
+use coincide_core::backend::{DeviceInfo, DeviceKind, FindingKind};
 use coincide_formats::InputError;
 use coincide_formats::yaml::Document;
 use serde::de::IgnoredAny;
@@ -99,6 +99,9 @@ impl KnownFailures {
         else {
             return;
         };
+        if outcome.verdict == Verdict::Pass && may_have_missed_a_fault(outcome, device) {
+            return;
+        }
         let (reason, path) = (entry.reason.trim().to_owned(), &self.path);
         outcome.known = Some(Known { verdict: outcome.verdict, reason: reason.clone() });
         if outcome.verdict == Verdict::Pass {
@@ -131,6 +134,16 @@ impl Entry {
             && holds(&self.device, &|pattern| has_words(&device.name, pattern))
             && holds(&self.driver, &|pattern| has_words(&device.driver, pattern))
     }
+}
+
+/// Whether a check is off that could have failed this job. An entry does not say which fault it
+/// expects, so such a pass does not show that the fault is gone.
+fn may_have_missed_a_fault(outcome: &Outcome, device: &DeviceInfo) -> bool {
+    if device.kind == DeviceKind::Simulator || !outcome.placed_on.is_empty() {
+        return !outcome.checks_off.is_empty();
+    }
+    // On a real device, only a user's own kernels get a check, which is for unwritten memory.
+    !outcome.sources.is_empty() && !outcome.looks_for(FindingKind::Uninitialized)
 }
 
 /// Of all bad input, only a source that does not compile can be a driver's fault.
@@ -167,8 +180,6 @@ fn has_words(text: &str, pattern: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use coincide_core::backend::DeviceKind;
-
     use super::*;
 
     fn covers(patterns: &str) -> bool {

@@ -18,6 +18,7 @@ pub mod registry;
 pub mod results;
 pub mod runtime;
 pub mod sharing;
+pub mod simulation;
 pub mod slurm;
 pub mod soak;
 mod stop;

@@ -11,17 +11,30 @@ use coincide_formats::yaml::Document;
 use coincide_sim::{PROFILES, Profile, Simulator};
 use serde::Deserialize;
 
+use crate::simulation::Simulation;
+
 const FORMAT: u32 = 1;
 
 /// The simulator's driver. It keeps the profiles that it has found, by selector.
 #[derive(Default)]
-pub struct SimDriver(Mutex<HashMap<String, Profile>>);
+pub struct SimDriver {
+    profiles: Mutex<HashMap<String, Profile>>,
+    simulation: Simulation,
+}
 
 impl SimDriver {
+    /// A driver that gives each profile that it finds the checks and the threads of `simulation`.
+    pub fn new(simulation: Simulation) -> Self {
+        Self { simulation, ..Self::default() }
+    }
+
     /// Makes `profile` a device, which `selector` names.
     pub fn add(&self, selector: &str, profile: Profile) -> FoundDevice {
         let found = FoundDevice::new(Some(selector.to_owned()), profile.describe());
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(selector.to_owned(), profile);
+        self.profiles
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(selector.to_owned(), profile);
         found
     }
 }
@@ -47,16 +60,17 @@ impl Driver for SimDriver {
                 return Err(Unavailable::new(reason, remedy));
             }
         };
-        let profile = document.and_then(|document| parse(&document)).map_err(|stop| {
+        let mut profile = document.and_then(|document| parse(&document)).map_err(|stop| {
             let mut why = Unavailable::new(stop.to_string(), "mend the profile");
             why.is_bad_input = true;
             why
         })?;
+        (profile.checks, profile.threads) = (self.simulation.checks.0, self.simulation.threads);
         Ok(vec![self.add(selector, profile)])
     }
 
     fn open(&self, device: &FoundDevice) -> Result<Box<dyn Backend>, DeviceError> {
-        let profiles = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let profiles = self.profiles.lock().unwrap_or_else(PoisonError::into_inner);
         let profile = device.selector.as_ref().and_then(|selector| profiles.get(selector));
         let unknown = || DeviceError::Driver(format!("`{}` was never found", device.info.name));
         Ok(Box::new(Simulator::new(profile.ok_or_else(unknown)?.clone())))
@@ -78,6 +92,16 @@ fn parse(document: &Document) -> Result<Profile, InputError> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_profile_gets_the_checks_and_the_threads_of_its_driver() {
+        let simulation =
+            Simulation { checks: "race".parse().unwrap(), threads: std::num::NonZeroUsize::new(3) };
+        let driver = SimDriver::new(simulation);
+        driver.find(Some("wave64")).unwrap();
+        let profile = &driver.profiles.lock().unwrap()["wave64"];
+        assert_eq!((profile.checks, profile.threads), (simulation.checks.0, simulation.threads));
+    }
 
     #[test]
     fn what_a_profile_leaves_out_is_as_in_the_default_one() {

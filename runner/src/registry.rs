@@ -10,12 +10,15 @@ use coincide_core::device::Device;
 use coincide_formats::names::unknown_name;
 
 use crate::Stop;
+use crate::simulation::Simulation;
 
 /// Named factories of backends, and named chains.
 #[derive(Clone)]
 pub struct Registry {
     drivers: Vec<Arc<dyn Driver>>,
     chains: Vec<Arc<dyn Chain>>,
+    /// Whether the driver `sim` is ours, and not one that a user has put in its place.
+    has_own_simulator: bool,
 }
 
 impl Registry {
@@ -34,14 +37,27 @@ impl Registry {
                 Arc::new(coincide_plugin::PluginDriver),
             ],
             chains: coincide_chains::all(),
+            has_own_simulator: cfg!(feature = "sim"),
         }
     }
 
     /// Adds a backend, in place of any with its name.
     pub fn with_driver(mut self, driver: impl Driver + 'static) -> Self {
         self.drivers.retain(|known| known.name() != driver.name());
+        self.has_own_simulator &= driver.name() != "sim";
         self.drivers.push(Arc::new(driver));
         self
+    }
+
+    /// The same registry, in which the built-in simulator runs as `simulation` says.
+    #[cfg_attr(not(feature = "sim"), allow(unused_variables))]
+    pub(crate) fn simulating(&self, simulation: Simulation) -> Self {
+        #[cfg(feature = "sim")]
+        if self.has_own_simulator {
+            let driver = crate::profiles::SimDriver::new(simulation);
+            return Self { has_own_simulator: true, ..self.clone().with_driver(driver) };
+        }
+        self.clone()
     }
 
     /// Adds a chain, in place of any with its name.

@@ -20,6 +20,7 @@ use coincide_runner::worker::{WorkerOptions, WorkerPool, parse_seconds};
 use super::check::{files_of, group_size};
 use super::report_options::ReportOptions;
 use super::sharing::SharingOptions;
+use super::simulation::SimulationOptions;
 use super::{clear_stdout_for, exit_code, interrupt, note, progress, say};
 use crate::{Registry, Stop};
 
@@ -72,6 +73,8 @@ pub struct Bench {
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     timeout: Option<Duration>,
     #[command(flatten)]
+    simulation: SimulationOptions,
+    #[command(flatten)]
     sharing: SharingOptions,
 }
 
@@ -110,6 +113,7 @@ impl Bench {
             Instant::now(),
             Report { kind: RunKind::Bench, accepted: self.accept, ..Report::start() },
         );
+        report.checks_off = self.simulation.get().checks.off();
         let earlier = gate.earlier_runs();
         let mut pool = match self
             .sharing
@@ -141,7 +145,7 @@ impl Bench {
         if self.reports.html.is_some() && !report.interrupted {
             report.add_physics(&cases, note);
         }
-        summary::show(&report.results, report.seconds);
+        summary::show(&report);
         let coverage = Coverage { report: &report, cases: &cases, large: self.large };
         let (problem, code) = (gate.find_gaps(&coverage), report.status(false).map(exit_code));
         report.error.clone_from(&problem);
@@ -187,6 +191,7 @@ impl Bench {
                     timed_for: Some(self.seconds),
                     group_size: self.group_size,
                     large: self.large,
+                    simulation: self.simulation.get(),
                     sharing: self.sharing.with_seed(1),
                     ..Job::new(case.name(), target)
                 };

@@ -27,6 +27,7 @@ use super::place::PlaceOptions;
 use super::recording::{self, RecordingOptions};
 use super::report_options::ReportOptions;
 use super::sharing::SharingOptions;
+use super::simulation::SimulationOptions;
 use super::{
     clear_stdout_for, counted, exit_code, interrupt, note, progress, progress_by_share, say,
 };
@@ -64,9 +65,12 @@ pub struct Check {
     #[arg(long, value_name = "N", value_parser = group_size)]
     group_size: Option<u32>,
     /// Orders in which the simulator runs each case: forward, reverse, then seeded ones. With 1 it
-    /// also leaves out the unoptimised build
-    #[arg(long, value_name = "N", default_value_t = Schedules::DEFAULT.count, value_parser = clap::value_parser!(u32).range(1..))]
-    schedules: u32,
+    /// also leaves out the unoptimised build [default: 2, or only the forward order if --checks has
+    /// neither race nor order-dependence]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    schedules: Option<u32>,
+    #[command(flatten)]
+    simulation: SimulationOptions,
     /// The seed of the runtime suite's inputs, of the order of slices, of a soak, and of the third
     /// schedule; each further schedule uses the next seed [default: 1, and for a soak the time]
     #[arg(long, value_name = "N")]
@@ -133,7 +137,7 @@ impl Check {
         }
         self.check_paths(&cases)?;
         let known = self.known()?;
-        let is_seeded = self.schedules > 2
+        let is_seeded = self.schedule_count() > 2
             || self.soak.is_some()
             || self.sharing.with_seed(self.seed()).slice.is_some()
             || cases.iter().any(|case| matches!(case, Case::Runtime(_)));
@@ -147,6 +151,7 @@ impl Check {
         let (recorder, mut report) =
             (worker_options.recorder.as_ref(), Report { shard, ..Report::start() });
         report.kind = if self.soak.is_some() { RunKind::Soak } else { RunKind::Check };
+        report.checks_off = self.simulation.get().checks.off();
         let (pool, placed) = match self.prepare(registry, &cases, &worker_options) {
             // A run that finds no device must not leave the previous run's passing reports in place.
             Err(Stop::Unavailable(why)) => {
@@ -216,7 +221,7 @@ impl Check {
         let tables = recorder.map(Recorder::tables);
         recording::show(tables.as_deref().unwrap_or_default());
         report.metrics = tables.map(|tables| tables.iter().map(|table| json!(table)).collect());
-        summary::show(&report.results, report.seconds);
+        summary::show(&report);
         self.write_reports(&report, recorder)?;
         pool.dump_failure
             .get()
@@ -250,18 +255,26 @@ impl Check {
             return Err(Stop::at("--soak", "its shards must share a --seed; give one"));
         }
         let known = self.known.as_ref().map(|path| std::fs::read(path).unwrap_or_default());
+        // The number of threads cannot change a verdict, so shards may differ in it.
+        let checks = self.simulation.get().checks;
+        let schedules = self.schedules.or(checks.need_schedules().then(|| self.schedule_count()));
         let options = (
-            (&self.backends, self.repeat, self.group_size, self.schedules, self.seed, self.large),
+            (&self.backends, self.repeat, self.group_size, schedules, self.seed, self.large),
             (
                 self.timeout,
                 known,
                 self.soak,
                 self.sharing.with_seed(0).slice,
                 &self.placement.place,
+                checks,
             ),
         );
         let shard = Shard::new(part, &cases, options, self.no_skips)?;
         Ok((part.of(cases).collect(), Some(shard)))
+    }
+
+    fn schedule_count(&self) -> u32 {
+        self.schedules.unwrap_or(Schedules::DEFAULT.count)
     }
 
     fn seed(&self) -> u64 {
@@ -335,7 +348,9 @@ impl Check {
             repeat: self.repeat,
             group_size: self.group_size,
             large: self.large,
-            schedules: Schedules { count: self.schedules, seed: self.seed() },
+            schedules: Schedules { count: self.schedule_count(), seed: self.seed() },
+            forces_schedules: self.schedules.is_some(),
+            simulation: self.simulation.get(),
             sharing: self.sharing.with_seed(self.seed()),
             placed,
             ..Job::new(case.name(), target)

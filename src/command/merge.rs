@@ -48,7 +48,7 @@ pub fn check_outputs(kept: &[PathBuf], reports: &ReportOptions) -> Result<(), St
 pub fn merge(paths: &[PathBuf], reports: &ReportOptions) -> Result<ExitCode, Stop> {
     let (plan, whole) = shards::join(paths)?;
     Matrix::show(&whole);
-    summary::show(&whole.results, whole.seconds);
+    summary::show(&whole);
     Output::commit_all(reports.write(&whole, &[])?)?;
     whole.status(plan.no_skips).map(exit_code)
 }

@@ -20,6 +20,7 @@ mod recording;
 mod report_options;
 mod scheduler;
 mod sharing;
+mod simulation;
 mod submit;
 mod values;
 

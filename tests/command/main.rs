@@ -4,6 +4,7 @@ mod backends;
 mod bench;
 mod calorimeter;
 mod check;
+mod chosen_checks;
 mod diff;
 mod events;
 mod explain;

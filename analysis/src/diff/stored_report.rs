@@ -51,6 +51,8 @@ pub struct StoredResult {
     findings: Vec<StoredFinding>,
     #[serde(default)]
     waived: Vec<StoredFinding>,
+    #[serde(default)]
+    checks_off: Vec<String>,
     unchecked: Option<String>,
     #[serde(default)]
     sources: Vec<String>,
@@ -133,6 +135,7 @@ impl StoredResult {
             .iter()
             .map(StoredFinding::show)
             .chain(waived)
+            .chain(self.checks_off.iter().map(|kind| format!("the check `{kind}` was off")))
             .chain(others.into_iter().flatten())
             .collect()
     }

@@ -37,6 +37,7 @@ pub fn page(report: &Report, earlier: &[Report]) -> Markup {
             body {
                 h1 { "coincide" span.verdict.(class) { (headline) } }
                 p { (verdicts::counts(&report.results)) span.faint { (origin(report)) } }
+                @if let Some(off) = report.names_of_checks_off() { p { "These checks were off: " (off) "." } }
                 @if let Some(error) = &report.error { div.card { pre.prose { (error) } } }
                 nav { @for (id, title, _) in &sections { a href={ "#" (id) } { (title) } " " } }
                 @for (id, title, contents) in sections { section id=(id) { h2 { (title) } (contents) } }
@@ -52,6 +53,9 @@ fn headline(report: &Report) -> (&'static str, &'static str) {
             ("fail", "failed")
         }
         _ if report.interrupted => ("skip", "interrupted"),
+        Ok(_) if report.error.is_none() && !report.checks_off.is_empty() => {
+            ("skip", "passed with checks off")
+        }
         Ok(_) if report.error.is_none() => ("pass", "all that ran has passed"),
         _ => ("fail", "not all could run"),
     }

@@ -6,6 +6,7 @@ use coincide_runner::results::{Outcome, Verdict};
 use indexmap::IndexMap;
 
 use super::say;
+use crate::Report;
 use crate::text::{Diagnostic, OutcomeText};
 
 /// How many of `outcomes` have this `verdict`.
@@ -13,8 +14,10 @@ pub fn count(outcomes: &[Outcome], verdict: Verdict) -> usize {
     outcomes.iter().filter(|outcome| outcome.verdict == verdict).count()
 }
 
-/// Prints the skips, the notes and the failures, and then the number of results with each verdict.
-pub fn show(outcomes: &[Outcome], seconds: f64) {
+/// Prints the skips, the notes and the failures, and then the number of results with each verdict
+/// and the checks that were off.
+pub fn show(report: &Report) {
+    let (outcomes, seconds) = (&report.results, report.seconds);
     show_details(outcomes);
     let counts = [
         (Verdict::Pass, "passed", true),
@@ -33,7 +36,9 @@ pub fn show(outcomes: &[Outcome], seconds: f64) {
     if soaked > 0 {
         say(format!("\n{} with fresh events", counted(soaked as usize, "run")));
     }
-    say(format!("\n{} in {seconds:.1} s", Vec::from_iter(counts.into_iter().flatten()).join(", ")));
+    let counts = Vec::from_iter(counts.into_iter().flatten()).join(", ");
+    let off = report.names_of_checks_off().map(|off| format!(", with these checks off: {off}"));
+    say(format!("\n{counts} in {seconds:.1} s{}", off.unwrap_or_default()));
 }
 
 /// Prints why cases were skipped, once for each backend and reason, what was waived or noted,

@@ -7,7 +7,7 @@ mod stopwatch;
 use std::time::{Duration, Instant};
 
 use coincide_core::Error;
-use coincide_core::backend::DeviceError;
+use coincide_core::backend::{DeviceError, DeviceKind};
 use coincide_core::chain::{Pipeline, RunOptions, Wanted};
 use coincide_core::compare::compare;
 use coincide_core::device::Device;
@@ -19,6 +19,7 @@ use crate::case::chain::hashes;
 use crate::case::{Case, ChainCase, KernelCase, Variant};
 use crate::check::{Execution, FORWARD, Job, first_mismatch, stop};
 use crate::results::{Bandwidth, Outcome, Series, Timing, Verdict};
+use crate::simulation::Simulation;
 use crate::{Stop, Target};
 use rounds::on_host;
 use stopwatch::Stopwatch;
@@ -237,8 +238,13 @@ impl Measurement<'_> {
     /// Stored histories are matched by this, so what goes into it must not change.
     fn setup(&self, work: impl Serialize) -> String {
         let sharing = (self.job.sharing.slice, self.job.sharing.share.is_some());
-        blake3::hash(&serde_json::to_vec(&(work, sharing)).unwrap_or_default()).to_hex()[..16]
-            .to_owned()
+        let mut bytes = serde_json::to_vec(&(work, sharing)).unwrap_or_default();
+        // A simulator's speed depends on its checks and its threads.
+        let simulation = self.job.simulation;
+        if self.device.info().kind == DeviceKind::Simulator && simulation != Simulation::default() {
+            bytes.extend(simulation.options().bytes());
+        }
+        blake3::hash(&bytes).to_hex()[..16].to_owned()
     }
 }
 

@@ -68,7 +68,7 @@ impl Job {
             return ended;
         }
 
-        for schedule in self.schedules.further() {
+        for schedule in self.schedules_to_run().further() {
             judge.reorder(
                 [&mut pipelines[0], &mut pipeline(POISONS[0], schedule)?],
                 schedule,
@@ -205,6 +205,9 @@ impl Judge<'_> {
             &format!(" (in {schedule})"),
             |judge, pipeline, stage, products| {
                 let Some(Ok(first)) = forward.next() else { return };
+                if !judge.outcome.looks_for(FindingKind::OrderDependence) {
+                    return;
+                }
                 let is_known = |known: &LocatedFinding| {
                     known.finding.kind == FindingKind::OrderDependence
                         && known.stage.as_ref() == Some(&stage.name)

@@ -21,7 +21,8 @@ impl Outcome {
     }
 
     /// Records a finding as a fault, a note or a waived fault, unless a similar one is already
-    /// recorded. `context` is appended to its message, and says which run it is from.
+    /// recorded or its kind is switched off. `context` is appended to its message, and says which
+    /// run it is from.
     pub(super) fn add(
         &mut self,
         found: impl Into<LocatedFinding>,
@@ -29,6 +30,9 @@ impl Outcome {
         context: &str,
     ) {
         let mut located: LocatedFinding = found.into();
+        if !self.looks_for(located.finding.kind) {
+            return;
+        }
         let waiver = waivers.iter().find(|waiver| waiver.covers(&located.finding));
         let is_new = |known: &Finding| !known.is_like(&located.finding);
         let is_new = match waiver {

@@ -71,12 +71,14 @@ impl Job {
             return Ok(());
         }
         let mut agreed_outputs = outputs.iter().enumerate().filter(|(index, _)| agreed(*index));
-        agreed_outputs.try_for_each(|(_, output)| self.require_agreement(output, target, outcome))
+        agreed_outputs
+            .try_for_each(|(_, output)| self.require_agreement(case, output, target, outcome))
     }
 
     /// Fails if an `output` that must agree has been compared with nothing.
     fn require_agreement(
         &self,
+        case: &KernelCase,
         output: &Table,
         target: &Target,
         outcome: &Outcome,
@@ -88,11 +90,15 @@ impl Job {
             )));
         }
         // A real device always runs twice. A simulator's repeats of one schedule cannot differ.
-        let has_one_run =
-            is_simulator(target) && self.schedules.count == 1 && outcome.sources.len() == 1;
+        let compares_schedules = outcome.looks_for(FindingKind::OrderDependence);
+        let has_two_builds =
+            case.sources_for(target.info())?.iter().any(|source| source.language != Language::Ptx);
+        let has_further_runs = self.schedules.count > 1 && (compares_schedules || has_two_builds);
+        let has_one_run = is_simulator(target) && !has_further_runs && outcome.sources.len() == 1;
         if has_one_run && self.peers.is_empty() && self.timed_for.is_none() {
+            let check = if compares_schedules { "" } else { " and the check `order-dependence`" };
             return Err(Stop::Unavailable(format!(
-                "`{name}` has nothing to agree with; add a backend, or use more than one schedule"
+                "`{name}` has nothing to agree with; add a backend, or use more than one schedule{check}"
             )));
         }
         Ok(())
@@ -141,8 +147,10 @@ impl Job {
         let device = target.open().map_err(|error| Stop::Failed(error.to_string()))?;
         let is_unset =
             |array: &Array| matches!(array, Array { home: Home::Own, contents: None, .. });
+        let seeks_unwritten = outcome.looks_for(FindingKind::Uninitialized);
         let needs_two = !is_simulator(target)
-            && (case.arrays.iter().any(is_unset) || (0..case.expectations.len()).any(must_agree));
+            && (seeks_unwritten && case.arrays.iter().any(is_unset)
+                || (0..case.expectations.len()).any(must_agree));
         let (mut first, mut earlier) = (None, None::<Vec<Table>>);
         for &source in &sources {
             let built = source.compile(&device, Variant::default());
@@ -175,8 +183,9 @@ impl Job {
                 for reference in &references {
                     outcome.compare(case, reference, (&execution, &outputs), &context);
                 }
-                if let Some(earlier) =
-                    earlier.as_ref().filter(|_| run == 1 && !is_simulator(target))
+                if let Some(earlier) = earlier
+                    .as_ref()
+                    .filter(|_| run == 1 && seeks_unwritten && !is_simulator(target))
                 {
                     outputs
                         .iter()
@@ -196,11 +205,11 @@ impl Job {
                     stated[reference.expectation] = Some(&reference.table);
                 }
                 let mut baseline = Baseline { forward, stated, order_dependent: HashSet::new() };
-                for schedule in self.schedules.further() {
+                for schedule in self.schedules_to_run().further() {
                     runner.reorder(&built.module, schedule, &mut baseline, outcome)?;
                 }
                 if self.schedules.count > 1 && source.language != Language::Ptx {
-                    runner.run_unoptimised(&baseline, known, self.schedules, outcome)?;
+                    runner.run_unoptimised(&baseline, known, self.schedules_to_run(), outcome)?;
                 }
             }
         }

@@ -34,6 +34,7 @@ use crate::case::Case;
 use crate::case::chain::Need;
 use crate::results::{Outcome, Schedules};
 use crate::sharing::Sharing;
+use crate::simulation::Simulation;
 use crate::timeline::Plan;
 
 /// The bytes that uninitialised memory is filled with. Both are huge as `f32` and as `i32`, and
@@ -59,8 +60,13 @@ pub struct Job {
     pub group_size: Option<u32>,
     /// Whether a large case runs on a simulator.
     pub large: bool,
-    /// The schedules that a simulator runs the case under.
+    /// The schedules that a simulator runs the case under, if a check needs them. With a count of
+    /// 1, it leaves out the unoptimised build.
     pub schedules: Schedules,
+    /// Whether all the schedules run even if no check needs them, because the user asked for them.
+    pub forces_schedules: bool,
+    /// The checks and the host threads. The code that opens the target passes them to a simulator.
+    pub simulation: Simulation,
     /// How launches are sliced. The code that opens the target applies this.
     pub sharing: Sharing,
     /// What to record. The code that opens the target applies this too, inside the slicing.
@@ -87,6 +93,8 @@ impl Job {
             group_size: None,
             large: false,
             schedules: Schedules::default(),
+            forces_schedules: false,
+            simulation: Simulation::default(),
             sharing: Sharing::default(),
             recording: None,
             timed_for: None,
@@ -134,6 +142,12 @@ impl Job {
             .or(is_left_out.then(|| "the case is large; name it in full, or add --large".into()))
     }
 
+    /// The schedules that a simulator really runs.
+    fn schedules_to_run(&self) -> Schedules {
+        let runs_all = self.forces_schedules || self.simulation.checks.need_schedules();
+        Schedules { count: if runs_all { self.schedules.count } else { 1 }, ..self.schedules }
+    }
+
     /// Runs the job in this process, and judges it.
     pub fn run(&self, case: &Case, target: &Target) -> Outcome {
         self.run_watched(case, target, &mut |_, _| {})
@@ -143,7 +157,7 @@ impl Job {
     /// each stage that has run in isolation.
     pub fn run_watched(&self, case: &Case, target: &Target, watch: &mut Watch<'_>) -> Outcome {
         let (start, mut outcome) = (Instant::now(), self.outcome());
-        outcome.schedules = is_simulator(target).then_some(self.schedules);
+        outcome.schedules = is_simulator(target).then_some(self.schedules_to_run());
         outcome.reason = self.skip_reason(case, target.info());
         if outcome.reason.is_none() {
             let ended = match case {
@@ -164,6 +178,7 @@ impl Job {
             case: self.case.clone(),
             backend: self.backend.clone(),
             placed_on: self.placed.iter().map(|(_, target)| target.name().to_owned()).collect(),
+            checks_off: self.simulation.checks.off(),
             replay: self.replay(),
             ..Outcome::default()
         }
@@ -189,6 +204,12 @@ impl Job {
         }
         for (stage, target) in &self.placed {
             command += &format!(" --place {}", quoted(&format!("{stage}={}", target.name())));
+        }
+        command += &self.simulation.options();
+        // With such checks, even the default count must be spelt out to have an effect.
+        let is_forced = self.forces_schedules && !self.simulation.checks.need_schedules();
+        if is_forced && self.schedules.count == Schedules::DEFAULT.count {
+            command += &format!(" --schedules {}", self.schedules.count);
         }
         let peers = self.peers.iter().map(|peer| format!(" -b {}", quoted(&peer.backend)));
         command + &self.schedules.options() + &peers.collect::<String>()

@@ -19,7 +19,7 @@ impl Job {
         let (seed, group_size) = (self.schedules.seed, self.group_size);
         outcome.seed = Some(seed);
         let repeats = (0..self.repeat).map(|number| (number, Schedule::Forward));
-        let further = self.schedules.further().filter(|_| is_simulator(target));
+        let further = self.schedules_to_run().further().filter(|_| is_simulator(target));
         for (number, schedule) in repeats.chain(further.map(|schedule| (0, schedule))) {
             let context = match schedule {
                 Schedule::Forward if number == 0 => String::new(),

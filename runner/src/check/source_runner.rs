@@ -62,6 +62,9 @@ impl<'a> SourceRunner<'a> {
     ) -> Result<(), Stop> {
         let execution = self.prepare(module, (POISONS[0], schedule))?;
         let outputs = self.finish(&execution, outcome, &format!(" (in {schedule})"))?;
+        if !outcome.looks_for(FindingKind::OrderDependence) {
+            return Ok(());
+        }
         let mut found = Vec::new();
         for (index, Expectation { array, tolerance, .. }) in
             self.case.expectations.iter().enumerate()

@@ -4,6 +4,9 @@
 //! is not strict lets two builds round differently, and no tolerance can bound that: cancellation
 //! magnifies one fused product, and a comparison turns it into another integer. So both builds are
 //! made again with strict maths, and a wrong output is excused only if those two agree on it.
+//!
+//! A wrong output is a mismatch, which `--checks` cannot switch off. So this build runs whichever
+//! checks are on.
 
 use coincide_core::backend::{FindingKind, Schedule};
 use coincide_core::compare::{Arrangement, compare_within};
@@ -21,6 +24,8 @@ use crate::results::{LocatedFinding, Outcome, Schedules};
 /// Ends the message of a finding from that build.
 pub const CONTEXT: &str = " (in the unoptimised build)";
 
+const REVERSE: (u8, Schedule) = (POISONS[0], Schedule::Reverse);
+
 /// The optimised and the unoptimised build with strict maths.
 const STRICT_BUILDS: [Variant; 2] = [
     Variant { is_unoptimised: false, math: Some(Math::Strict) },
@@ -35,6 +40,8 @@ pub enum UnoptimisedCause {
     MathsMode,
     /// The output changes with the schedule too, and the case waives that.
     WaivedOrder,
+    /// The output changes with the schedule too, and the check for that is off.
+    UncheckedOrder,
 }
 
 impl UnoptimisedCause {
@@ -51,6 +58,9 @@ impl UnoptimisedCause {
             }
             Self::WaivedOrder => {
                 "this output depends on the order of execution, which the case waives"
+            }
+            Self::UncheckedOrder => {
+                "this output depends on the order of execution, and `order-dependence` is off"
             }
         };
         mismatch.finding.help = Some(help.into());
@@ -78,7 +88,7 @@ impl SourceRunner<'_> {
         let suspects = &outcome.findings[known..];
         let is_in_doubt = !suspects.is_empty() && suspects.iter().all(is_race);
 
-        let mut own = Outcome::default();
+        let mut own = Outcome { checks_off: outcome.checks_off.clone(), ..Outcome::default() };
         let further = schedules.further().filter(|_| is_in_doubt);
         let ended = self.unoptimised_runs(baseline, further, &mut own);
         if is_in_doubt && ended.is_ok() && own.findings.is_empty() {
@@ -154,13 +164,22 @@ impl SourceRunner<'_> {
     ) {
         let may_be_rounding = !wrong.is_empty() && has_loose_maths(&self.source.options);
         let strict = may_be_rounding.then(|| self.strict_outputs()).flatten();
+        // With that check off, nothing has yet shown which outputs follow the order.
+        let may_be_order = !wrong.is_empty() && !outcome.looks_for(FindingKind::OrderDependence);
+        let reversed = may_be_order.then(|| self.reversed_outputs()).flatten();
         for (index, mismatch) in wrong {
             let tolerance = &self.case.expectations[index].tolerance;
             let agree = |[optimised, unoptimised]: &[Vec<Table>; 2]| {
                 compare_within(&optimised[index], &unoptimised[index], tolerance).is_none()
             };
+            let differs = |reversed: &Vec<Table>| {
+                let expected = baseline.stated[index].unwrap_or(&baseline.forward[index]);
+                compare_within(expected, &reversed[index], tolerance).is_some()
+            };
             let cause = if baseline.order_dependent.contains(&index) {
                 UnoptimisedCause::WaivedOrder
+            } else if reversed.as_ref().is_some_and(differs) {
+                UnoptimisedCause::UncheckedOrder
             } else if strict.as_ref().is_some_and(agree) {
                 UnoptimisedCause::MathsMode
             } else {
@@ -168,6 +187,12 @@ impl SourceRunner<'_> {
             };
             outcome.add(cause.apply(mismatch), &[], CONTEXT);
         }
+    }
+
+    /// The outputs of the optimised build in reverse order, if it runs.
+    fn reversed_outputs(&self) -> Option<Vec<Table>> {
+        let module = self.source.compile(self.device, Variant::default()).ok()?.module;
+        self.prepare(&module, REVERSE).ok()?.run().ok()
     }
 
     /// The outputs of the [`STRICT_BUILDS`], if both of them run.
@@ -194,7 +219,16 @@ impl Job {
             });
             Some(stage.mismatch(&optimised?.ok()?, &unoptimised?).is_none())
         };
-        if has_loose_maths(&case.chain.program().options) && strict_builds_agree() == Some(true) {
+        let follows_the_order = || {
+            let mut pipeline = self.pipeline(case, device, REVERSE, Variant::default()).ok()?;
+            stage.mismatch(stage.expected, &stage.run(&mut pipeline).ok()?)
+        };
+        let checks_order = self.simulation.checks.contains(FindingKind::OrderDependence);
+        if !checks_order && follows_the_order().is_some() {
+            UnoptimisedCause::UncheckedOrder
+        } else if has_loose_maths(&case.chain.program().options)
+            && strict_builds_agree() == Some(true)
+        {
             UnoptimisedCause::MathsMode
         } else {
             UnoptimisedCause::Unexplained

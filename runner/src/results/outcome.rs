@@ -1,6 +1,6 @@
 //! The result of one job, as reports store it.
 
-use coincide_core::backend::Finding;
+use coincide_core::backend::{Finding, FindingKind};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -47,6 +47,9 @@ pub struct Outcome {
     /// Findings that are worth knowing but do not fail the case.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<Finding>,
+    /// The kinds of fault that were not looked for, because `--checks` leaves them out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks_off: Vec<FindingKind>,
     /// Why the unoptimised build was not checked, where it should have been.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unchecked: Option<String>,
@@ -106,6 +109,11 @@ pub struct Waived {
 }
 
 impl Outcome {
+    /// Whether faults of this `kind` are reported.
+    pub fn looks_for(&self, kind: FindingKind) -> bool {
+        !self.checks_off.contains(&kind)
+    }
+
     /// Sets the verdict and the reason from the findings and from how the job `ended`.
     pub fn conclude(&mut self, ended: Result<(), Stop>) {
         self.verdict = match ended {

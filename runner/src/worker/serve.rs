@@ -157,14 +157,15 @@ impl Server<'_> {
     }
 
     /// Finds the device `name`, and wraps it in the layers that `job` needs. The result is cached,
-    /// because all jobs of a run ask for the same layers.
+    /// because all jobs of a run ask for the same layers, checks and threads.
     fn target(&mut self, name: &str, job: &Job) -> Result<Target, Stop> {
         if let Some(target) = self.targets.get(name) {
             return Ok(target.clone());
         }
         self.parent.tell(&Reply::Calling(name.to_owned(), "find and open the device".into()));
+        let registry = self.registry.simulating(job.simulation);
         // It was there when the run began, so its absence is a failure and no skip.
-        let found = self.registry.find(&[name]).map_err(|stop| Stop::Failed(stop.to_string()))?;
+        let found = registry.find(&[name]).map_err(|stop| Stop::Failed(stop.to_string()))?;
         let (parent, own) = (self.parent.clone(), name.to_owned());
         let mut target = found.targets[0].clone();
         if let Some(plan) = &job.recording {
