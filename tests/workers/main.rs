@@ -134,6 +134,7 @@ fn main() -> ExitCode {
         unoptimised::loose_maths_excuses_no_difference_that_strict_maths_has_too,
         unoptimised::a_result_within_the_tolerance_of_the_answer_passes,
         unoptimised::a_build_that_cannot_be_checked_is_a_skip,
+        unoptimised::with_no_checks_a_wrong_result_there_fails_unless_it_follows_the_order,
         unoptimised::a_chain_is_held_to_its_golden_too,
     ];
     let lacks_clang = !compiles("sim");

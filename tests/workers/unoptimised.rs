@@ -108,6 +108,18 @@ pub fn a_build_that_cannot_be_checked_is_a_skip() {
     assert_eq!((folder.run("bless case.yaml -b sim").0, folder.read("out.npy")), (3, None));
 }
 
+pub fn with_no_checks_a_wrong_result_there_fails_unless_it_follows_the_order() {
+    let folder = with_kernel(OVERFLOW, i32::MAX, "{values: [7]}", "");
+    assert_eq!(folder.check("case.yaml -b sim --checks none").0, 1);
+    assert_eq!(folder.check("case.yaml -b sim --checks none --schedules 1").0, 0);
+
+    let last_group_wins = two_faced("6 + get_group_id(0)", "get_group_id(0)");
+    let folder = with_kernel(&last_group_wins, 0, "{values: [7]}", "");
+    folder.write("case.yaml", &folder.read("case.yaml").unwrap().replace("groups: 1", "groups: 2"));
+    let (code, shown, ..) = folder.check("case.yaml -b sim --checks none --threads 1");
+    assert!(code == 0 && shown.contains("and `order-dependence` is off"), "{shown}");
+}
+
 /// The chain `successor`, whose kernel overflows for the largest `n` of its one row.
 pub struct Successor;
 
@@ -154,8 +166,10 @@ pub fn a_chain_is_held_to_its_golden_too() {
     );
     for (n, expected) in [(1, 0), (i32::MAX, 1)] {
         folder.write("in.csv", &format!("event,n\n0,{n}\n"));
-        let (code, shown, ..) = folder.check("case.yaml -b sim");
-        assert_eq!(code, expected, "{shown}");
-        assert_eq!(shown.contains("(in the unoptimised build)"), expected == 1, "{shown}");
+        for checks in ["default", "none"] {
+            let (code, shown, ..) = folder.check(&format!("case.yaml -b sim --checks {checks}"));
+            assert_eq!(code, expected, "{shown}");
+            assert_eq!(shown.contains("(in the unoptimised build)"), expected == 1, "{shown}");
+        }
     }
 }
