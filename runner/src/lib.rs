@@ -10,6 +10,7 @@ pub mod dump;
 #[cfg(feature = "plugin")]
 pub mod export;
 pub mod generate;
+mod host_memory;
 pub mod known;
 #[cfg(feature = "sim")]
 pub mod profiles;

@@ -248,8 +248,8 @@ fn a_mistake_in_the_case_is_refused_with_its_line() {
         ),
         (
             "len: 3",
-            "len: 300000000",
-            "5:25: buffers.out.len: it must be a whole number from 0 to 268435456: the limit for a buffer is 1073741824 bytes",
+            "len: 300000000000",
+            "5:25: buffers.out.len: it must be a whole number from 0 to 274877906944: the limit for a buffer is 1099511627776 bytes",
         ),
         (
             "len: 3",

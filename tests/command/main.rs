@@ -16,6 +16,7 @@ mod goldens;
 mod inputs;
 mod junit;
 mod kernels;
+mod large_buffers;
 mod not_run;
 mod outputs;
 mod profiles;

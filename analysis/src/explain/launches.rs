@@ -10,7 +10,7 @@ use coincide_core::program::{CompileOptions, Language};
 use coincide_core::table::Table;
 use coincide_runner::case::kernel::KernelSource;
 use coincide_runner::case::{KernelCase, Variant};
-use coincide_runner::check::{Execution, FORWARD, Outputs, POISONS, blame};
+use coincide_runner::check::{Execution, FORWARD, Outputs, POISONS, blame, require_room};
 use coincide_runner::results::LocatedFinding;
 use coincide_runner::{Stop, Target};
 use coincide_sim::Profile;
@@ -80,8 +80,11 @@ impl<'a> Launches<'a> {
     }
 
     /// Singles out one launch. Returns `None` if the buffers cannot be moved between devices, as
-    /// when a kernel stores pointers.
+    /// when a kernel stores pointers or a buffer is huge.
     fn isolate(&self, index: usize) -> Option<Self> {
+        if self.case.arrays.iter().any(|array| array.is_huge()) {
+            return None;
+        }
         let (simulator, variant) = self.reference.as_ref()?;
         let before = self.execution(simulator, *variant, FORWARD).ok()?;
         before.launch(0..index).ok()?;
@@ -103,6 +106,7 @@ impl<'a> Launches<'a> {
         {
             return Err(Stop::Unavailable("PTX runs as it was compiled".into()));
         }
+        require_room(self.case, target.info())?;
         let device = target.open().map_err(|error| Stop::Failed(error.to_string()))?;
         let built = self.source_file.compile(&device, variant);
         let module = built.map_err(|error| blame(error, &self.case.document.at("source")))?.module;

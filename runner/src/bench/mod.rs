@@ -203,14 +203,14 @@ impl Measurement<'_> {
         let unit = case.sources_for(self.device.info())?[0];
         let module = unit.compile(&self.device, Variant::default()).map_err(failed)?.module;
         let execution = Execution::new(case, (unit, &module), &self.device, FORWARD)?;
-        let saved = execution.save()?;
+        let saved = execution.save_start()?;
         let [mut whole, kernels] = rounds::measure(self.budget, self.heartbeat, |method| {
-            execution.restore(&saved)?;
+            execution.restore_start(&saved)?;
             outcome.repeats += 1;
             let run = || execution.launch(0..case.launches.len());
             if method == 0 { on_host(run) } else { self.stopwatch.time(run) }
         })?;
-        let sizes = Vec::from_iter(saved.iter().map(Vec::len));
+        let sizes = execution.buffer_sizes();
         let bytes = sizes.iter().sum();
         outcome.peak_bytes = Some(bytes);
         Ok(Timing {

@@ -3,18 +3,21 @@
 use std::ops::Range;
 
 use coincide_core::Error;
-use coincide_core::backend::{Arg, DeviceError, Finding, HostMemory, Mark, Parameter, Schedule};
+use coincide_core::backend::{
+    Arg, DeviceError, DeviceKind, Finding, HostMemory, Mark, Parameter, Schedule,
+};
 use coincide_core::device::{Device, Kernel, Launch, Module, Queue, View};
 use coincide_core::program::Language;
 use coincide_core::table::Table;
 use coincide_formats::yaml::KeyPath;
 
 use super::argument_kind::check_kind;
-use crate::Stop;
+use super::upload;
 use crate::case::KernelCase;
 use crate::case::kernel::{
     self, Argument, Array, Contents, Home, KernelSource, Struct, fill_randomly,
 };
+use crate::{Stop, host_memory};
 
 /// Ends a job because of `error`. It counts as bad input if the case is at fault at `place`, and
 /// otherwise as a failure of the device.
@@ -43,6 +46,8 @@ pub struct Execution<'a> {
     source: &'a KernelSource,
     module: Module,
     queue: Queue,
+    /// The byte that fills the memory which the case leaves uninitialised.
+    poison: u8,
     /// One for each of the case's arrays.
     views: Vec<View>,
     launches: Vec<(Kernel, Launch)>,
@@ -60,7 +65,7 @@ impl<'a> Execution<'a> {
         let (module, queue) = (module.reloaded().map_err(failed)?, device.queue().map_err(failed)?);
         queue.set_schedule(schedule).map_err(failed)?;
         let mut this =
-            Self { case, source, module, queue, views: Vec::new(), launches: Vec::new() };
+            Self { case, source, module, queue, poison, views: Vec::new(), launches: Vec::new() };
         let at_array = |array: &Array, error| blame(error, &array.place(&case.document));
         for array in &case.arrays {
             let view = this.place(array).map_err(|error| at_array(array, error))?;
@@ -71,7 +76,7 @@ impl<'a> Execution<'a> {
             this.launches.push(prepared);
         }
         for (array, view) in case.arrays.iter().zip(&this.views) {
-            this.fill(array, view, poison).map_err(|error| at_array(array, error))?;
+            this.fill(array, view).map_err(|error| at_array(array, error))?;
         }
         Ok(this)
     }
@@ -91,7 +96,7 @@ impl<'a> Execution<'a> {
                 .map_err(|error| self.at_launch(index, error))?;
         }
         // A fault in a kernel shows only when something waits for it.
-        self.queue.record().and_then(|end| Ok(end.wait()?)).map_err(failed)
+        self.wait()
     }
 
     /// The contents of each array that has an expectation.
@@ -109,17 +114,21 @@ impl<'a> Execution<'a> {
         self.queue.device().last_write(&self.views[array], element)
     }
 
+    /// The bytes of each array. A view has none of its own.
+    pub fn buffer_sizes(&self) -> Vec<usize> {
+        let arrays = self.case.arrays.iter().zip(&self.views);
+        arrays.map(|(array, view)| if array.is_view() { 0 } else { view.len() }).collect()
+    }
+
     /// Downloads the bytes of each buffer, with its pointers set to zero. A view gives no bytes.
     pub fn save(&self) -> Result<Vec<Vec<u8>>, Stop> {
-        let save = |index: usize| {
-            if self.case.arrays[index].is_view() {
-                return Ok(Vec::new());
-            }
-            let mut bytes = self.download(&self.views[index])?.bytes().to_vec();
-            self.pointers_in(index).for_each(|(offset, _)| bytes[offset..][..8].fill(0));
-            Ok(bytes)
-        };
-        (0..self.views.len()).map(save).collect::<Result<_, _>>().map_err(failed)
+        self.save_where(|_| true)
+    }
+
+    /// Does what [`Execution::save`] does before the first launch, but gives no bytes for a large
+    /// buffer. [`Execution::restore_start`] fills those from the case again.
+    pub fn save_start(&self) -> Result<Vec<Vec<u8>>, Stop> {
+        self.save_where(|index| !self.is_refilled(index))
     }
 
     /// Uploads what [`Execution::save`] gave on any device. Uninitialised bytes then count as
@@ -127,14 +136,43 @@ impl<'a> Execution<'a> {
     pub fn restore(&self, saved: &[Vec<u8>]) -> Result<(), Stop> {
         let restore = |(index, bytes): (usize, &Vec<u8>)| {
             let mut bytes = bytes.clone();
-            for (offset, target) in
-                self.pointers_in(index).filter(|_| !self.case.arrays[index].is_view())
-            {
+            for (offset, target) in self.pointers_in(index) {
                 bytes[offset..][..8].copy_from_slice(&self.address(target)?.to_le_bytes());
             }
-            self.upload(&self.views[index], bytes.len(), |memory| memory.copy_from_slice(&bytes))
+            upload::bytes(&self.queue, &self.views[index], &bytes)
         };
-        saved.iter().enumerate().try_for_each(restore).map_err(failed)
+        let mut buffers = saved.iter().enumerate().filter(|(_, bytes)| !bytes.is_empty());
+        buffers.try_for_each(restore).map_err(failed)
+    }
+
+    /// Gives every buffer its first contents again, with what [`Execution::save_start`] gave.
+    pub fn restore_start(&self, saved: &[Vec<u8>]) -> Result<(), Stop> {
+        self.restore(saved)?;
+        for index in (0..self.views.len()).filter(|&index| self.is_refilled(index)) {
+            self.fill(&self.case.arrays[index], &self.views[index]).map_err(failed)?;
+        }
+        self.wait()
+    }
+
+    /// Whether an array is a large buffer, or a view of one.
+    fn is_refilled(&self, index: usize) -> bool {
+        match self.case.arrays[index].home {
+            Home::Own => self.views[index].len() > upload::PIECE_BYTES,
+            Home::Within { buffer, .. } => self.is_refilled(buffer),
+            Home::Symbol(_) => false,
+        }
+    }
+
+    fn save_where(&self, is_wanted: impl Fn(usize) -> bool) -> Result<Vec<Vec<u8>>, Stop> {
+        let save = |index: usize| {
+            if self.case.arrays[index].is_view() || !is_wanted(index) {
+                return Ok(Vec::new());
+            }
+            let mut bytes = self.download(&self.views[index])?.bytes().to_vec();
+            self.pointers_in(index).for_each(|(offset, _)| bytes[offset..][..8].fill(0));
+            Ok(bytes)
+        };
+        (0..self.views.len()).map(save).collect()
     }
 
     /// Where the case puts pointers into a buffer or its views, and to which arrays.
@@ -157,15 +195,16 @@ impl<'a> Execution<'a> {
         blame(error, &self.case.document.at("launches").index(index))
     }
 
-    fn upload(&self, view: &View, len: usize, write: impl FnOnce(&mut [u8])) -> Result<(), Error> {
-        let mut memory = self.queue.device().pinned(len)?;
-        write(memory.bytes_mut());
-        self.queue.upload(memory.into(), 0, &view.part(view.name(), 0, len)?)?.finish()?;
-        Ok(())
+    fn wait(&self) -> Result<(), Stop> {
+        self.queue.record().and_then(|end| Ok(end.wait()?)).map_err(failed)
     }
 
-    fn download(&self, view: &View) -> Result<Box<dyn HostMemory>, Error> {
-        Ok(self.queue.download(view, self.queue.device().pinned(view.len())?, 0)?.finish()?)
+    /// Downloads `view`, if the host has room for it and for the caller's copy.
+    fn download(&self, view: &View) -> Result<Box<dyn HostMemory>, Stop> {
+        host_memory::require(view.len() * 2)
+            .map_err(|why| Stop::Failed(format!("reading `{}` needs {why}", view.name())))?;
+        let memory = self.queue.device().pinned(view.len()).map_err(failed)?;
+        self.queue.download(view, memory, 0).and_then(|copy| Ok(copy.finish()?)).map_err(failed)
     }
 
     fn place(&self, array: &Array) -> Result<View, Error> {
@@ -186,22 +225,26 @@ impl<'a> Execution<'a> {
         whole.part(&array.name, offset, array.bytes().unwrap_or(rest / size * size))
     }
 
-    fn fill(&self, array: &Array, view: &View, poison: u8) -> Result<(), Error> {
-        let copy =
-            |bytes: &[u8]| self.upload(view, bytes.len(), |memory| memory.copy_from_slice(bytes));
+    fn fill(&self, array: &Array, view: &View) -> Result<(), Error> {
+        let queue = &self.queue;
         match &array.contents {
-            Some(Contents::Bytes(bytes)) => copy(bytes),
-            Some(Contents::Struct(fields)) => copy(&self.with_pointers(fields)?),
-            Some(Contents::Random { range, seed }) => {
-                self.upload(view, view.len(), |memory| fill_randomly(memory, *range, *seed))
+            Some(Contents::Bytes(bytes)) => upload::bytes(queue, view, bytes),
+            Some(Contents::Struct(fields)) => {
+                upload::bytes(queue, view, &self.with_pointers(fields)?)
             }
-            Some(Contents::Fill(value)) => self.upload(view, view.len(), |memory| {
-                let elements = memory.chunks_mut(array.element.size());
-                elements.for_each(|element| element.copy_from_slice(value.bytes()));
-            }),
+            Some(Contents::Random { range, seed }) => {
+                upload::generated(queue, view, view.len(), |offset, piece| {
+                    fill_randomly(piece, offset / array.element.size(), *range, *seed);
+                })
+            }
+            Some(Contents::Fill(value)) => upload::repeated(queue, view, *value),
             None if matches!(array.home, Home::Own) => {
-                self.queue.fill(view, poison)?;
-                self.queue.discard(view)
+                // A simulator knows which bytes are uninitialised, and poison would make it keep
+                // all of a huge buffer in host memory.
+                if !array.is_huge() || queue.device().info().kind != DeviceKind::Simulator {
+                    queue.fill(view, self.poison)?;
+                }
+                queue.discard(view)
             }
             None => Ok(()),
         }
@@ -293,7 +336,9 @@ impl<'a> Execution<'a> {
             })?;
             view = view.part(&array.name, 0, len * size).map_err(failed)?.typed(array.element);
         }
+        let len = view.len() / array.element.size();
+        array.check_comparable(len).map_err(|why| Stop::Failed(why.to_string()))?;
         self.queue.require_defined(&view).map_err(failed)?;
-        Ok(array.table(self.download(&view).map_err(failed)?.bytes()))
+        Ok(array.table(self.download(&view)?.bytes()))
     }
 }

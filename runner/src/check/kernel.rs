@@ -15,6 +15,7 @@ use coincide_core::table::{Table, Value, Values};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use super::memory_need::require_room;
 use super::source_runner::{Baseline, SourceRunner};
 use super::{Execution, FORWARD, Job, POISONS, blame, is_simulator};
 use crate::case::kernel::{Answer, Array, Expectation, Home};
@@ -144,6 +145,7 @@ impl Job {
         if sources.is_empty() {
             return Err(Stop::Unavailable("the device cannot run that source".into()));
         }
+        require_room(case, target.info())?;
         let device = target.open().map_err(|error| Stop::Failed(error.to_string()))?;
         let is_unset =
             |array: &Array| matches!(array, Array { home: Home::Own, contents: None, .. });
@@ -275,6 +277,7 @@ impl PeerOutputs {
     /// Runs the case once on `target`. A failure gives `None`, because that backend's own job will
     /// report it.
     pub fn run(case: &KernelCase, target: &Target) -> Option<Self> {
+        require_room(case, target.info()).ok()?;
         let (source, device) = (case.sources_for(target.info()).ok()?[0], target.open().ok()?);
         let module = source.compile(&device, Variant::default()).ok()?.module;
         let tables = Execution::new(case, (source, &module), &device, FORWARD).ok()?.run().ok()?;

@@ -7,6 +7,7 @@ mod execution;
 pub mod faulty;
 mod filing;
 mod kernel;
+mod memory_need;
 mod runtime;
 mod source_lines;
 mod source_runner;
@@ -14,6 +15,7 @@ mod source_runner;
 mod tests;
 mod unoptimised;
 pub mod unrun;
+mod upload;
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -28,6 +30,7 @@ pub(crate) use chain::stop;
 pub use chain::{IsolatedStage, Outputs, first_mismatch};
 pub use execution::{Execution, blame};
 pub use kernel::{PeerOutputs, RecordError, stored_answer};
+pub use memory_need::require_room;
 
 use crate::Target;
 use crate::case::Case;

@@ -1,6 +1,6 @@
 //! A case's buffers and views: their types, sizes, places and first contents.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use coincide_core::table::{ElementType, Value};
 use coincide_formats::InputError;
@@ -12,9 +12,11 @@ use super::definition::{self, Definition};
 use super::names::Names;
 use super::numbers::{element_type, number, numbers, whole};
 use crate::case::CaseLocation;
+use crate::host_memory;
 
-pub const MAX_BUFFER_BYTES: usize = 1 << 30;
-const MAX_TOTAL_BYTES: usize = 4 << 30;
+pub const MAX_BUFFER_BYTES: usize = 1 << 40;
+/// An array of more bytes than this is copied to the host only if it is compared.
+const HUGE_BYTES: usize = 1 << 30;
 
 /// A buffer or a view.
 pub struct Array {
@@ -79,6 +81,11 @@ impl Array {
         self.len.map(|len| len * self.element.size())
     }
 
+    /// Whether it is too large to be copied to the host, unless a comparison needs that.
+    pub fn is_huge(&self) -> bool {
+        self.bytes().is_some_and(|bytes| bytes > HUGE_BYTES)
+    }
+
     /// Whether it is part of another buffer.
     pub fn is_view(&self) -> bool {
         matches!(self.home, Home::Within { .. })
@@ -90,29 +97,35 @@ impl Array {
     }
 }
 
+/// Reads a `.npy` file of at most `max_bytes`, if the host has room for it.
+pub fn load_npy(
+    file: &Path,
+    element: Option<ElementType>,
+    max_bytes: usize,
+) -> Result<(ElementType, Vec<u8>), InputError> {
+    // The command and its worker each hold an input, and an answer is copied into a table.
+    let size = file.metadata().map_or(0, |found| found.len() as usize);
+    host_memory::require(size.saturating_mul(2))
+        .map_err(|why| InputError::at(file.display(), format!("reading it needs {why}")))?;
+    // A pipe or a device does not say how long it is, and may never end.
+    let max_bytes = max_bytes.min(size.max(HUGE_BYTES));
+    npy::load(file, element, max_bytes).map_err(|error| InputError::at(file.display(), error))
+}
+
 impl Reader<'_> {
     pub fn read_all(
         &mut self,
         definition: &Definition,
         document: &Document,
     ) -> Result<Vec<Array>, InputError> {
-        let (mut arrays, mut total) = (Vec::<Array>::new(), 0);
+        let mut arrays = Vec::<Array>::new();
         for (list, given) in [("buffers", &definition.buffers), ("views", &definition.views)] {
             for (name, given) in given {
                 let place = document.at(list).key(name);
                 if self.names.index(name, &place)? != arrays.len() {
                     return Err(place.error("a buffer has this name too"));
                 }
-                let array = self.read(name, given, list == "views", &place)?;
-                let is_held =
-                    !array.is_view() || matches!(array.contents, Some(Contents::Bytes(_)));
-                total += array.bytes().filter(|_| is_held).unwrap_or(0);
-                if total > MAX_TOTAL_BYTES {
-                    return Err(place.error(format!(
-                        "a case's buffers may have {MAX_TOTAL_BYTES} bytes in all"
-                    )));
-                }
-                arrays.push(array);
+                arrays.push(self.read(name, given, list == "views", &place)?);
             }
         }
         for view in &arrays {
@@ -199,8 +212,8 @@ impl Reader<'_> {
             }
             (None, Some(name), None, None, None) => {
                 let file = self.location.beside(name);
-                let bad = |why| place.key("file").error(format!("{}: {why}", file.display()));
-                let (element, bytes) = npy::load(&file, stated, MAX_BUFFER_BYTES).map_err(bad)?;
+                let (element, bytes) = load_npy(&file, stated, MAX_BUFFER_BYTES)
+                    .map_err(|why| place.key("file").error(why))?;
                 self.inputs.push(file);
                 return Ok((element, Some(Contents::Bytes(bytes))));
             }

@@ -4,13 +4,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use coincide_core::compare::{Arrangement, Tolerance};
-use coincide_core::table::{Column, ElementType, Schema, Table};
+use coincide_core::table::{Column, ElementType, MAX_ROWS, Schema, Table};
 use coincide_formats::InputError;
-use coincide_formats::numpy::npy;
 use coincide_formats::yaml::{Document, KeyPath};
 use serde::de::IgnoredAny;
 
-use super::arrays::{Array, MAX_BUFFER_BYTES};
+use super::arrays::{Array, load_npy};
 use super::definition;
 use super::numbers::numbers;
 use crate::case::CaseLocation;
@@ -35,7 +34,25 @@ pub enum Answer {
     Agreed,
 }
 
+/// An output has more elements than the comparator can hold.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "`{name}` has {len} elements, and at most {MAX_ROWS} can be compared; expect views of the parts that matter"
+)]
+pub struct TooLongToCompare {
+    name: String,
+    len: usize,
+}
+
 impl Array {
+    /// Fails if `len` of its elements are more than [`Array::table`] takes.
+    pub fn check_comparable(&self, len: usize) -> Result<(), TooLongToCompare> {
+        match len {
+            ..=MAX_ROWS => Ok(()),
+            _ => Err(TooLongToCompare { name: self.name.clone(), len }),
+        }
+    }
+
     /// Wraps `bytes` as a table of one column, which is what the comparator takes.
     pub fn table(&self, bytes: &[u8]) -> Table {
         let mut column = Column::new::<u8>(&self.name);
@@ -47,8 +64,7 @@ impl Array {
 
     /// Reads the array's expected contents from a `.npy` file.
     pub fn read_answer(&self, file: &Path) -> Result<Table, InputError> {
-        let (_, bytes) = npy::load(file, Some(self.element), MAX_BUFFER_BYTES)
-            .map_err(|error| InputError::at(file.display(), error))?;
+        let (_, bytes) = load_npy(file, Some(self.element), MAX_ROWS * self.element.size())?;
         Ok(self.table(&bytes))
     }
 }
@@ -60,6 +76,7 @@ impl Expectation {
         location: &CaseLocation,
         place: &KeyPath<'_>,
     ) -> Result<Self, InputError> {
+        array.check_comparable(array.len.unwrap_or(0)).map_err(|why| place.error(why))?;
         let answer = match (&given.values, &given.file, given.agree) {
             (Some(values), None, false) => {
                 let place = place.key("values");

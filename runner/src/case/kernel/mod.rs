@@ -17,7 +17,7 @@ use coincide_formats::yaml::Document;
 
 pub use arguments::{Argument, Launch, Struct};
 pub use arrays::{Array, Contents, Home};
-pub use expectations::{Answer, Expectation};
+pub use expectations::{Answer, Expectation, TooLongToCompare};
 pub use numbers::fill_randomly;
 pub use sources::{KernelSource, MAX_SOURCE_BYTES};
 

@@ -52,10 +52,11 @@ pub fn numbers(
 }
 
 /// Fills `bytes` with numbers from `min` to `max`. Each is made from eight bytes of BLAKE3's
-/// stream for `seed`, so they never change.
-pub fn fill_randomly(bytes: &mut [u8], [min, max]: [Value; 2], seed: u64) {
+/// stream for `seed`, so they never change. `bytes` starts at the element `first` of its array.
+pub fn fill_randomly(bytes: &mut [u8], first: usize, [min, max]: [Value; 2], seed: u64) {
     let mut hasher = blake3::Hasher::new_derive_key("coincide random buffer 1");
     let mut stream = hasher.update(&seed.to_le_bytes()).finalize_xof();
+    stream.set_position(first as u64 * 8);
     let (size, mut words) = (min.bytes().len(), [[0; 8]; 128]);
     for chunk in bytes.chunks_mut(size * words.len()) {
         stream.fill(words.as_flattened_mut());
@@ -84,15 +85,18 @@ mod tests {
     #[test]
     fn random_numbers_cover_their_range_and_never_change() {
         let mut bytes = [0; 4000];
-        fill_randomly(&mut bytes, [(-2_i16).into(), 2_i16.into()], 1);
+        fill_randomly(&mut bytes, 0, [(-2_i16).into(), 2_i16.into()], 1);
         let values: Vec<i16> = bytemuck::pod_collect_to_vec(&bytes);
         let counts =
             [-2, -1, 0, 1, 2].map(|wanted| values.iter().filter(|&&value| value == wanted).count());
         assert_eq!(counts.iter().sum::<usize>(), values.len());
         assert!(counts.iter().all(|count| (340..460).contains(count)), "{counts:?}");
         assert_eq!(values[..8], [1, 2, -2, -2, -2, 1, -1, 1]);
+        let mut tail = [0; 3000];
+        fill_randomly(&mut tail, 500, [(-2_i16).into(), 2_i16.into()], 1);
+        assert_eq!(tail, bytes[1000..]);
 
-        fill_randomly(&mut bytes, [f64::MIN.into(), f64::MAX.into()], 2);
+        fill_randomly(&mut bytes, 0, [f64::MIN.into(), f64::MAX.into()], 2);
         assert!(
             bytemuck::pod_collect_to_vec::<u8, f64>(&bytes).iter().all(|value| value.is_finite())
         );
