@@ -1,61 +1,57 @@
-//! The simulator behind the [`Backend`] trait. Work is done by the time it is enqueued.
+//! The simulator behind the [`Backend`] trait. Work that is enqueued runs only when something needs it.
 
-use std::io::{self, Write};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use coincide_checks::{QueueState, counters};
 use coincide_compilers::templates;
 use coincide_core::backend::{
     Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Event, Finding, Handle,
-    HeapMemory, HostMemory, KernelInfo, Mark, MetricGroup, MetricStream, Schedule, Transfer,
-    Upload,
+    HostMemory, KernelInfo, Mark, MetricGroup, MetricStream, Schedule, Transfer, Upload,
 };
 use coincide_core::device::View;
 use coincide_core::program::{CompileOptions, Source};
+use coincide_engine::executable::Executable;
+use coincide_engine::memory::Kind;
 
 use crate::Profile;
-use crate::checks::Checks;
-use crate::checks::Queue;
-use crate::compile::{NO_DOUBLES, compile};
-use crate::counters::{self, Streams};
-use crate::machine::{Cause, Direction, Machine};
-use crate::module::{Code, Module};
-use crate::program::Program;
-use crate::storage::{State, Storage, span_of};
+use crate::compile::{compile, refusal};
+use crate::destination::Destination;
+use crate::device::{Device, Goal};
+use crate::handles::{Buffer, HostBuffer, Queue, span_of};
+use crate::module::{Code, Module, kernel_info};
+use crate::tasks::Task;
 
-/// A simulated GPU.
+/// A simulated GPU. Its clones are the same device.
+#[derive(Clone)]
 pub struct Simulator {
     profile: Profile,
     info: DeviceInfo,
-    storage: Storage,
-    streams: Streams,
+    device: Arc<Device>,
 }
 
-/// A module, and the program of one of its kernels.
-struct Kernel(Arc<Module>, Arc<Program>);
+/// A module, and one of its kernels.
+struct Kernel(Arc<Module>, Arc<Executable>);
 
 impl Simulator {
     /// One that is the hardware of `profile`, which must have passed [`Profile::check`].
     pub fn new(profile: Profile) -> Self {
-        let (storage, streams) = (Storage::new(profile.global_memory), Streams::default());
-        Self { info: profile.describe(), storage, streams, profile }
+        Self { info: profile.describe(), device: Device::new(&profile).into(), profile }
     }
 
-    /// Does the part of a copy or a fill that `action` does with the bytes of `view`.
-    fn transfer<T>(
-        &self,
-        queue: &mut Queue,
-        (view, direction): (&View, Direction),
-        action: impl FnOnce(&mut [u8]) -> T,
-    ) -> Result<T, DeviceError> {
-        let (span, mut state) = (span_of(view)?, self.storage.lock());
-        state.history.transfer(queue, span, direction);
-        Ok(action(&mut state.memory.bytes(span.allocation)[span.range()]))
+    /// Allocates managed memory, which takes room on the device. Like pinned memory, it has one address
+    /// for the host and for kernels.
+    pub fn allocate_managed(&self, bytes: usize) -> Result<Box<dyn HostMemory>, DeviceError> {
+        HostBuffer::allocate(&self.device, bytes, Kind::Managed)
     }
 
     fn load(&self, code: Arc<Code>) -> Result<Handle, DeviceError> {
-        Ok(Handle::new(Arc::new(Module::new(&self.storage, code)?)))
+        Ok(Handle::new(Arc::new(Module::new(&self.device, code)?)))
     }
+}
+
+fn enqueue(queue: &Handle, task: Task) -> Result<(), DeviceError> {
+    queue.get::<Queue>().map(|queue| queue.enqueue(task))
 }
 
 impl Backend for Simulator {
@@ -64,15 +60,15 @@ impl Backend for Simulator {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Handle, DeviceError> {
-        self.storage.allocate(bytes, true).map(Handle::new)
+        Buffer::allocate(&self.device, bytes, Kind::Device).map(Handle::new)
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<Box<dyn HostMemory>, DeviceError> {
-        Ok(Box::new(HeapMemory::zeroed(bytes)?))
+        HostBuffer::allocate(&self.device, bytes, Kind::Pinned)
     }
 
     fn create_queue(&self) -> Result<Handle, DeviceError> {
-        Ok(Queue::create())
+        Ok(Handle::new(Queue::create(&self.device)))
     }
 
     fn upload(
@@ -82,56 +78,42 @@ impl Backend for Simulator {
         offset: usize,
         to: &View,
     ) -> Result<Upload, DeviceError> {
-        let (mut queue, contents) = (Queue::advanced(queue)?, &from.bytes()[offset..][..to.len()]);
-        self.transfer(&mut queue, (to, Direction::Write), |bytes| bytes.copy_from_slice(contents))?;
-        Ok(Transfer::new(queue.record(), from))
+        enqueue(queue, Task::Upload(from.clone(), offset, span_of(to)?))?;
+        Ok(Transfer::new(self.record(queue)?, from))
     }
 
     fn download(
         &self,
         queue: &Handle,
         from: &View,
-        mut to: Box<dyn HostMemory>,
+        to: Box<dyn HostMemory>,
         offset: usize,
     ) -> Result<Download, DeviceError> {
-        let (mut queue, room) =
-            (Queue::advanced(queue)?, &mut to.bytes_mut()[offset..][..from.len()]);
-        self.transfer(&mut queue, (from, Direction::Read), |bytes| room.copy_from_slice(bytes))?;
-        Ok(Transfer::new(queue.record(), to))
+        let (queue, span) = (queue.get::<Queue>()?, span_of(from)?);
+        Ok(Destination::lend(to, offset..offset + from.len(), |destination| {
+            queue.enqueue(Task::Download(span, destination));
+            queue.record()
+        }))
     }
 
     fn copy(&self, queue: &Handle, from: &View, to: &View) -> Result<(), DeviceError> {
-        let mut queue = Queue::advanced(queue)?;
-        let contents =
-            self.transfer(&mut queue, (from, Direction::Read), |bytes| bytes.to_vec())?;
-        self.transfer(&mut queue, (to, Direction::Write), |bytes| {
-            bytes.copy_from_slice(&contents)
-        })?;
-        self.storage.lock().history.carry_over(span_of(from)?, span_of(to)?);
-        Ok(())
+        enqueue(queue, Task::Copy(span_of(from)?, span_of(to)?))
     }
 
     fn fill(&self, queue: &Handle, view: &View, byte: u8) -> Result<(), DeviceError> {
-        let mut queue = Queue::advanced(queue)?;
-        self.transfer(&mut queue, (view, Direction::Write), |bytes| bytes.fill(byte))
+        enqueue(queue, Task::Fill(span_of(view)?, byte))
     }
 
-    fn discard(&self, _: &Handle, view: &View) -> Result<(), DeviceError> {
-        let span = span_of(view)?;
-        self.storage.lock().history.overwrite(
-            (span.allocation, span.allocation_bytes),
-            span.range(),
-            false,
-        );
-        Ok(())
+    fn discard(&self, queue: &Handle, view: &View) -> Result<(), DeviceError> {
+        enqueue(queue, Task::Discard(span_of(view)?))
     }
 
     fn record(&self, queue: &Handle) -> Result<Arc<dyn Event>, DeviceError> {
-        Ok(Queue::of(queue)?.record())
+        queue.get().map(Queue::record)
     }
 
     fn wait(&self, queue: &Handle, event: &dyn Event) -> Result<(), DeviceError> {
-        Queue::of(queue)?.wait(event)
+        queue.get::<Queue>()?.wait(event)
     }
 
     fn compile(&self, source: &Source, options: &CompileOptions) -> Result<Compiled, DeviceError> {
@@ -143,84 +125,62 @@ impl Backend for Simulator {
     fn kernel(&self, module: &Handle, name: &str) -> Result<(Handle, KernelInfo), DeviceError> {
         let module = module.get::<Arc<Module>>()?;
         let outline = &module.code.outline;
-        let symbol = templates::symbol(&outline.text, name).unwrap_or(name);
+        let symbol = outline.texts().find_map(|text| templates::symbol(text, name)).unwrap_or(name);
         let missing = || DeviceError::no_such_kernel(name, outline.kernels().map(|(_, name)| name));
         let (index, _) =
             outline.kernels().find(|(_, known)| *known == symbol).ok_or_else(missing)?;
-        let program = module.code.program(index)?;
-        let mut info = program.kernel.info.clone();
-        info.max_group_size = info.max_group_size.min(self.profile.max_group_size);
-        Ok((Handle::new(Kernel(module.clone(), program)), info))
+        let executable = module.code.kernel(index).map_err(refusal)?;
+        let info = kernel_info(&executable.program, &self.profile);
+        Ok((Handle::new(Kernel(module.clone(), executable)), info))
     }
 
     fn reload(&self, module: &Handle) -> Result<Handle, DeviceError> {
-        let module = module.get::<Arc<Module>>()?;
-        self.load(module.code.clone())
+        self.load(module.get::<Arc<Module>>()?.code.clone())
     }
 
     fn variable(&self, module: &Handle, name: &str) -> Result<(Handle, usize), DeviceError> {
         let module = module.get::<Arc<Module>>()?;
-        let variables = &module.code.outline.variables;
-        let names = || variables.iter().map(|variable| &variable.name);
-        let index = names().position(|known| known == name);
-        let index = index.ok_or_else(|| DeviceError::no_such_variable(name, names()))?;
-        Ok((module.variables[index].clone(), variables[index].bytes))
+        let all = module.code.outline.variables.iter().zip(&module.variables);
+        let used = all.filter(|(variable, _)| !variable.is_replaced);
+        let missing = || {
+            DeviceError::no_such_variable(name, used.clone().map(|(variable, _)| &variable.name))
+        };
+        let (variable, buffer) =
+            used.clone().find(|(variable, _)| variable.name == name).ok_or_else(missing)?;
+        Ok((buffer.clone(), variable.bytes))
     }
 
     fn address(&self, view: &View) -> Result<u64, DeviceError> {
-        self.storage.lock().address(view)
+        self.device.state().memory.address(&span_of(view)?)
     }
 
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
-        let Kernel(module, program) = launch.kernel.get()?;
-        let (mut queue, mut state) = (Queue::advanced(queue)?, self.storage.lock());
-        let hardware = (&self.profile, queue.schedule);
-        let (grid, parameters) = module.prepare(&mut state, hardware, program, launch)?;
-        let State { memory, history, .. } = &mut *state;
-        let checks = Checks::new(&grid, history, &mut queue);
-        let mut machine =
-            Machine::new(&grid, memory, parameters, (checks, self.streams.counters()));
-        let start = Instant::now();
-        let ended = machine.run();
-        // As with a real driver, output that nobody reads is lost.
-        let _ = io::stdout().write_all(&machine.printed);
-
-        let (checks, counters) = machine.observer;
-        if let Some(counters) = counters {
-            self.streams.publish(start, counters);
-        }
-        let error = ended.as_ref().err().map(|halt| match &halt.cause {
-            Cause::Trapped(problem) => {
-                DeviceError::KernelAborted(checks.report.message(halt.site, halt.threads, problem))
-            }
-            Cause::Aborted(problem) => {
-                DeviceError::Driver(checks.report.message(halt.site, halt.threads, problem))
-            }
-            Cause::NoDoubles => DeviceError::Unsupported(NO_DOUBLES.into()),
-            _ => DeviceError::Driver(format!("`{}` cannot finish", launch.name)),
-        });
-        let limit = checks.finish(ended.err().as_deref()).err();
-        let limit = limit.map(|limit| DeviceError::Driver(limit.to_string()));
-        error.or(limit).map_or(Ok(()), Err)
+        let (Kernel(module, executable), schedule) =
+            (launch.kernel.get()?, *queue.get::<Queue>()?.schedule());
+        enqueue(queue, module.prepare((&self.profile, schedule), executable, launch)?)
     }
 
     fn set_schedule(&self, queue: &Handle, schedule: Schedule) -> Result<(), DeviceError> {
-        Queue::of(queue)?.schedule = schedule;
+        *queue.get::<Queue>()?.schedule() = schedule;
         Ok(())
     }
 
     fn require_defined(&self, queue: &Handle, view: &View) -> Result<(), DeviceError> {
-        let mut queue = Queue::of(queue)?;
-        queue.add(self.storage.lock().history.undefined_results(span_of(view)?));
-        Ok(())
+        enqueue(queue, Task::RequireDefined(span_of(view)?))
     }
 
     fn last_write(&self, view: &View) -> Vec<Mark> {
-        span_of(view).map(|span| self.storage.lock().history.last_write(span)).unwrap_or_default()
+        self.device.advance(Goal::Finish(None));
+        span_of(view).map(|span| self.device.state().history.last_write(&span)).unwrap_or_default()
     }
 
     fn take_findings(&self, queue: &Handle) -> Vec<Finding> {
-        Queue::of(queue).map(|mut queue| std::mem::take(&mut queue.findings)).unwrap_or_default()
+        // Another queue's work may race with this one's, which shows only once both have run.
+        self.device.advance(Goal::Finish(None));
+        let of_queue = |queue: &Queue| {
+            self.device.state().queues.get_mut(&queue.id).map(QueueState::take_findings)
+        };
+        queue.get().ok().and_then(of_queue).unwrap_or_default()
     }
 
     fn metric_groups(&self) -> Vec<MetricGroup> {
@@ -229,7 +189,7 @@ impl Backend for Simulator {
 
     fn open_metrics(&self, group: &str, _: Duration) -> Result<Box<dyn MetricStream>, DeviceError> {
         let unknown = || format!("the simulator has no metric group `{group}`");
-        let stream = (group == counters::GROUP).then(|| self.streams.open());
+        let stream = (group == counters::GROUP).then(|| self.device.streams.open());
         stream.ok_or_else(|| DeviceError::Unsupported(unknown()))
     }
 }

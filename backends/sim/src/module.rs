@@ -1,126 +1,136 @@
-//! A loaded module with its variables in device memory, and what a launch of it starts from.
+//! A loaded program with its variables in device memory, and what a launch of it starts from.
 
 use std::sync::{Arc, OnceLock};
 
-use coincide_core::backend::{Arg, CheckedLaunch, DeviceError, Handle, Schedule};
+use coincide_core::backend::{
+    Arg, CheckedLaunch, DeviceError, Handle, KernelInfo, Parameter, Schedule,
+};
+use coincide_engine::executable::Executable;
+use coincide_engine::machine::{Grid, Shape};
+use coincide_engine::memory::{Home, Kind, Object, WIDEST_ACCESS};
+use coincide_ptx::address::{self, Region};
+use coincide_ptx::program::{self, Program};
+use coincide_ptx::types::{Class, Space};
+use coincide_ptx::{LoadError, Outline, Pointer};
 use rustc_hash::FxHashMap;
 
 use crate::Profile;
-use crate::address::{self, Region};
-use crate::machine::{Grid, Shape};
-use crate::memory::WIDEST_ACCESS;
-use crate::program::{LoadError, Outline, Pointer, Program};
-use crate::ptx::types::Space;
-use crate::storage::{State, Storage};
+use crate::device::Device;
+use crate::handles::{Buffer, span_of};
+use crate::tasks::Task;
 
-/// A module's code, which its reloaded copies share.
+/// A program's code, which its reloaded copies share.
 pub struct Code {
     pub outline: Outline,
-    /// By each kernel's index among the functions, its program once it has been asked for.
-    programs: FxHashMap<usize, OnceLock<Arc<Program>>>,
+    /// By each kernel's index among the functions, the kernel once it has been asked for.
+    kernels: FxHashMap<usize, OnceLock<Arc<Executable>>>,
 }
 
 impl Code {
     pub fn new(outline: Outline) -> Self {
-        let programs = outline.kernels().map(|(index, _)| (index, OnceLock::new())).collect();
-        Self { outline, programs }
+        let kernels = outline.kernels().map(|(index, _)| (index, OnceLock::new())).collect();
+        Self { outline, kernels }
     }
 
-    /// The program of the kernel with `index`, which the first call decodes.
-    pub fn program(&self, index: usize) -> Result<Arc<Program>, LoadError> {
-        let known = &self.programs[&index];
-        if let Some(program) = known.get() {
-            return Ok(program.clone());
+    /// The kernel with `index`, which the first call decodes.
+    pub fn kernel(&self, index: usize) -> Result<Arc<Executable>, LoadError> {
+        let known = &self.kernels[&index];
+        if let Some(kernel) = known.get() {
+            return Ok(kernel.clone());
         }
-        let program = self.outline.decode(index)?;
-        Ok(known.get_or_init(|| program.into()).clone())
+        let kernel = Executable::new(coincide_ptx::decode(&self.outline, index)?);
+        Ok(known.get_or_init(|| kernel.into()).clone())
     }
 }
 
 pub struct Module {
     pub code: Arc<Code>,
-    /// A buffer for each of the module's variables.
+    /// A buffer for each of the program's variables.
     pub variables: Vec<Handle>,
-    pub addresses: Vec<u64>,
+    addresses: Arc<[u64]>,
 }
 
 impl Module {
-    pub fn new(device: &Storage, code: Arc<Code>) -> Result<Self, DeviceError> {
-        let (mut buffers, mut addresses) = (Vec::new(), Vec::new());
-        for variable in &code.outline.variables {
-            let buffer = device.allocate(variable.bytes, !variable.is_constant)?;
-            let name = variable_name(&variable.name);
-            let address = device.lock().memory.address(buffer.id, 0..variable.bytes, name, None);
-            addresses.push(address?);
-            buffers.push(buffer);
+    pub fn new(device: &Arc<Device>, code: Arc<Code>) -> Result<Self, DeviceError> {
+        let (variables, mut buffers, mut spans) = (&code.outline.variables, Vec::new(), Vec::new());
+        for variable in variables {
+            let kind = if variable.is_constant { Kind::Constant } else { Kind::Device };
+            let buffer = Buffer::allocate(device, variable.bytes, kind)?;
+            spans.push(buffer.span(variable_name(&variable.name)));
+            buffers.push(Handle::new(buffer));
         }
-        for (variable, buffer) in code.outline.variables.iter().zip(&buffers) {
-            let mut state = device.lock();
-            state.history.overwrite((buffer.id, buffer.len), 0..buffer.len, true);
-            let (given, rest) = state.memory.bytes(buffer.id).split_at_mut(variable.initial.len());
-            given.copy_from_slice(&variable.initial);
-            rest.fill(0);
+        let mut state = device.state();
+        let addresses: Arc<[u64]> =
+            spans.iter().map(|span| state.memory.address(span)).collect::<Result<_, _>>()?;
+        for (variable, span) in variables.iter().zip(&spans) {
+            state.history.overwrite(span, true);
+            state.memory.fill(span.allocation, span.range.clone(), 0);
+            state.memory.write(span.allocation, 0, &variable.initial);
             for Pointer { at, variable, offset, mask } in &variable.pointers {
                 let address = addresses[*variable].wrapping_add_signed(*offset);
                 let bytes = ((address & mask) >> mask.trailing_zeros()).to_le_bytes();
-                given[at.clone()].copy_from_slice(&bytes[..at.len()]);
+                state.memory.write(span.allocation, at.start, &bytes[..at.len()]);
             }
         }
-        Ok(Self { code, variables: buffers.into_iter().map(Handle::new).collect(), addresses })
+        Ok(Self { code, variables: buffers, addresses })
     }
 
-    /// The grid of `launch`, and the block of its parameters.
-    pub fn prepare<'p>(
-        &'p self,
-        state: &mut State,
+    /// The task that runs `launch`, whose kernel is `executable`.
+    pub fn prepare(
+        &self,
         (profile, schedule): (&Profile, Schedule),
-        program: &'p Program,
-        launch: &CheckedLaunch<'p>,
-    ) -> Result<(Grid<'p>, Vec<u8>), DeviceError> {
-        let kernel = &program.kernel;
+        executable: &Arc<Executable>,
+        launch: &CheckedLaunch<'_>,
+    ) -> Result<Task, DeviceError> {
+        let Program { kernel, shared: declared, .. } = &executable.program;
         if let Some(size) = kernel.required_group_size.filter(|size| *size != launch.group_size) {
             return Err(DeviceError::Driver(format!(
                 "`{}` must run in groups of {size:?}",
                 launch.name
             )));
         }
-        let mut shared = Vec::new();
+        let mut shared = Vec::<Object>::new();
         let mut add_shared = |name: String, bytes: usize| {
-            let start = shared.last().map_or(0, |(_, last): &(_, std::ops::Range<usize>)| last.end);
-            let start = start.next_multiple_of(WIDEST_ACCESS);
-            shared.push((name, start..start + bytes));
-            address::within(Space::Shared, Region::Shared(shared.len() - 1).start())
+            let offset = shared
+                .last()
+                .map_or(0, |last| last.offset + last.len)
+                .next_multiple_of(WIDEST_ACCESS);
+            let start = Region::Shared(shared.len()).start();
+            shared.push(Object::new(Home::Shared, name.into(), start, offset..offset + bytes));
+            address::within(Space::Shared, start)
         };
         add_shared("the dynamic shared memory".into(), launch.shared_bytes);
-        for (slot, (name, bytes)) in program.shared.iter().enumerate().skip(1) {
+        for (slot, (name, bytes)) in declared.iter().enumerate().skip(1) {
             match kernel.shared.binary_search(&slot) {
                 Ok(_) => add_shared(variable_name(name).into(), *bytes),
                 Err(_) => add_shared(String::new(), 0),
             };
         }
 
-        let mut parameters = vec![0; kernel.parameters.last().map_or(0, |last| last.end)];
-        for (position, (arg, range)) in (1..).zip(launch.args.iter().zip(&kernel.parameters)) {
-            let pointer = match arg {
-                Arg::Value(bytes) => {
-                    parameters[range.clone()].copy_from_slice(bytes);
-                    continue;
-                }
-                Arg::Buffer(view) if view.is_empty() => 0,
-                Arg::Buffer(view) => state.address(view)?,
-                Arg::Address(address) => *address,
+        let (mut parameters, mut views) =
+            (vec![0; kernel.parameters.last().map_or(0, |last| last.range.end)], Vec::new());
+        for (position, (arg, program::Parameter { range, .. })) in
+            (1..).zip(launch.args.iter().zip(&kernel.parameters))
+        {
+            let mut set =
+                |bytes: &[u8]| parameters[range.clone()].copy_from_slice(&bytes[..range.len()]);
+            match arg {
+                Arg::Value(bytes) => set(bytes),
+                Arg::Buffer(view) if view.is_empty() => {}
+                Arg::Buffer(view) => views.push((range.clone(), span_of(view)?)),
+                Arg::Address(address) => set(&address.to_le_bytes()),
                 Arg::Local(bytes) => {
-                    add_shared(format!("the local memory of argument {position}"), *bytes)
+                    set(&add_shared(format!("the local memory of argument {position}"), *bytes)
+                        .to_le_bytes());
                 }
-            };
-            parameters[range.clone()].copy_from_slice(&pointer.to_le_bytes()[..range.len()]);
+            }
         }
         let place = launch.place();
         let grid = Grid {
-            name: launch.name,
-            program,
-            kernel,
-            variables: &self.addresses,
+            name: launch.name.to_owned(),
+            executable: executable.clone(),
+            parameters,
+            variables: self.addresses.clone(),
             groups: launch.groups,
             shape: Shape { group_size: launch.group_size, all_groups: place.all_groups },
             first_group: place.first_group,
@@ -132,7 +142,31 @@ impl Module {
             resident_groups: profile.resident_groups as usize,
             schedule,
         };
-        Ok((grid, parameters))
+        Ok(Task::Launch(grid.into(), views))
+    }
+}
+
+/// The signature and the limits of the kernel of `program`, on the hardware of `profile`.
+pub fn kernel_info(Program { kernel, shared, .. }: &Program, profile: &Profile) -> KernelInfo {
+    let sizes = kernel.required_group_size.or(kernel.max_group_size);
+    let limit = sizes.map_or(u32::MAX, |sizes| sizes.into_iter().fold(1, u32::saturating_mul));
+    KernelInfo::new(
+        kernel.parameters.iter().map(parameter).collect(),
+        limit.min(profile.max_group_size),
+        kernel.shared.iter().map(|&slot| shared[slot].1).sum(),
+    )
+}
+
+fn parameter(declared: &program::Parameter) -> Parameter {
+    let bytes = declared.range.len();
+    match (declared.pointee, declared.scalar.map(|ty| ty.class)) {
+        (_, None) => Parameter::Value(Some(bytes)),
+        (Some(Space::Shared), _) => Parameter::Local,
+        (Some(_), _) => Parameter::Buffer,
+        (None, Some(Class::Unsigned | Class::Bits)) if bytes == 8 => Parameter::BufferOrValue,
+        (None, Some(Class::Unsigned | Class::Signed)) => Parameter::Integer(bytes),
+        (None, Some(Class::Float)) => Parameter::Float(bytes),
+        (None, _) => Parameter::Value(Some(bytes)),
     }
 }
 

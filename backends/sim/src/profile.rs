@@ -6,13 +6,13 @@ use coincide_compilers::clang::Clang;
 use coincide_compilers::nvrtc::Nvrtc;
 use coincide_core::backend::{CheckSet, DeviceInfo, DeviceKind};
 use coincide_core::program::Language;
-use serde::Deserialize;
-
-use crate::limits::{
-    MAX_ALLOCATION, MAX_GROUPS, MAX_RESIDENT_GROUPS, MAX_SHARED_BYTES, MAX_SUB_GROUP_WIDTH,
+use coincide_engine::lanes::LANES;
+use coincide_engine::limits::{
+    MAX_ALLOCATION, MAX_GROUPS, MAX_RESIDENT_GROUPS, MAX_SUB_GROUP_WIDTH,
 };
-use crate::program::{Contraction, Modes};
-use crate::registers::LANES;
+use coincide_ptx::limits::MAX_SHARED_BYTES;
+use coincide_ptx::program::{Contraction, Modes};
+use serde::Deserialize;
 
 /// The profiles that are shipped, by name, as YAML. The first is the default.
 pub const PROFILES: [(&str, &str); 4] = [
@@ -161,9 +161,9 @@ impl Profile {
         Modes {
             flushes_denormals: !self.denormals,
             lacks_doubles: !self.f64,
-            prints_single_precision: false,
             approximates_division: self.approximates_division,
             contraction: self.contraction,
+            ..Modes::default()
         }
     }
 }

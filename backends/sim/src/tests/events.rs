@@ -1,10 +1,10 @@
 //! What observers are told.
 
+use coincide_engine::machine::{Accessed, Event, Observer, Threads};
+use coincide_ptx::program::{Op, Site};
 use similar_asserts::assert_eq;
 
 use super::{observe, ptx};
-use crate::machine::{Accessed, Event, Observer, Threads};
-use crate::program::{Op, Site};
 
 #[derive(Default)]
 struct Log {
@@ -17,7 +17,7 @@ impl Observer for Log {
     fn see(&mut self, site: &Site, threads: &Threads, event: Event<'_>) {
         let what = match event {
             Event::Step(Op::Fence(scope), _) => format!("fence {scope:?}"),
-            Event::Step(..) => return self.steps += 1,
+            Event::Step(..) | Event::Compute(..) => return self.steps += 1,
             Event::Access(&Accessed { access, direction, object, .. }) if site.ptx_line > 2 => {
                 format!("{direction:?} {} {:?} {:?}", object.name, access.order, access.scope)
             }
@@ -35,9 +35,7 @@ impl Observer for Log {
 }
 
 fn log(body: &str, threads: u32) -> Log {
-    let mut log = Log::default();
-    observe(super::decode_all(&ptx(".shared .u32 cell;", body)).unwrap(), threads, &mut log);
-    log
+    observe(&super::decode_all(&ptx(".shared .u32 cell;", body)).unwrap(), 0, threads)
 }
 
 #[test]

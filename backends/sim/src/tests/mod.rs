@@ -8,18 +8,23 @@ mod loading;
 mod mutation;
 mod queues;
 
+use std::sync::Arc;
+
+use coincide_checks::counters::Streams;
+use coincide_checks::{Circumstances, History, QueueState, Surroundings};
 use coincide_core::args;
-use coincide_core::backend::{Finding, Schedule, Slice};
-use coincide_core::device::{Device, Kernel, Launch};
+use coincide_core::backend::{CheckSet, Finding, Schedule, Slice};
+use coincide_core::device::{Device, Kernel, Launch, View};
 use coincide_core::program::{self, Language, Source};
 use coincide_core::table::ElementType;
+use coincide_engine::machine::{Grid, InTurn, Observer, Outcome, Shape};
+use coincide_engine::memory::{Home, Kind, Memory, Object, Span};
+use coincide_engine::queues::Point;
+use coincide_ptx::address::Region;
+use coincide_ptx::program::Modes;
+use coincide_ptx::{LoadError, ModuleText, Outline};
 
-use crate::checks::Checks;
-use crate::checks::Queue;
-use crate::machine::{Grid, Machine, Observer, Shape};
-use crate::module::{Code, Module};
-use crate::program::{LoadError, Modes, Outline};
-use crate::storage::{State, Storage};
+use crate::module::Code;
 use crate::{Profile, Simulator};
 
 /// A program whose kernel `k` has `body` from line 3 on. `%t` is the thread's index in its group,
@@ -67,55 +72,94 @@ fn run_on(
         (device.queue().unwrap(), device.allocate("out", 256).unwrap().typed(ElementType::U32));
     queue.set_schedule(schedule).unwrap();
     queue.fill(&out, 0).unwrap();
-    let ended = queue
-        .launch(&kernel(&device, text), Launch::new([groups, 1, 1], [threads, 1, 1], args![out]));
+    let launch = Launch::new([groups, 1, 1], [threads, 1, 1], args![out]);
+    queue.launch(&kernel(&device, text), launch).unwrap();
     queue.require_defined(&out).unwrap();
+    let ended = queue.record().unwrap().wait();
     let mut problems = shown(queue.take_findings());
     problems.extend(ended.err().map(|error| error.to_string()));
-    let host = queue.download(&out, device.pinned(256).unwrap(), 0).unwrap().finish().unwrap();
-    (bytemuck::pod_collect_to_vec(host.bytes()), problems)
+    (words(&device, &out), problems)
+}
+
+/// The contents of `view`, read through a queue of their own.
+fn words(device: &Device, view: &View) -> Vec<u32> {
+    let (queue, host) = (device.queue().unwrap(), device.pinned(view.len()).unwrap());
+    bytemuck::pod_collect_to_vec(queue.download(view, host, 0).unwrap().finish().unwrap().bytes())
 }
 
 /// Loads `text` and decodes every kernel in it.
 fn decode_all(text: &str) -> Result<Code, LoadError> {
-    let code = Code::new(Outline::load(text.into(), Some("k.ptx"), Modes::default())?);
-    code.outline.kernels().try_for_each(|(index, _)| code.program(index).map(drop))?;
+    let module = ModuleText { path: Some("k.ptx".into()), text: text.into() };
+    let code = Code::new(Outline::link(&[module], Modes::default())?);
+    code.outline.kernels().try_for_each(|(index, _)| code.kernel(index).map(drop))?;
     Ok(code)
 }
 
-/// Runs each kernel of `code` as one group under the checks and `observer`, with every
-/// parameter pointing to one zeroed buffer.
-fn observe(code: Code, threads: u32, mut observer: impl Observer) {
-    let storage = Storage::new(usize::MAX);
-    let Ok(module) = Module::new(&storage, code.into()) else { return };
-    let buffer = storage.allocate(4096, true).unwrap();
-    let mut state = storage.lock();
-    let State { memory, history, .. } = &mut *state;
-    memory.bytes(buffer.id).fill(0);
-    let address = memory.address(buffer.id, 0..4096, "out", None).unwrap().to_le_bytes();
-    for (index, _) in module.code.outline.kernels() {
-        let program = module.code.program(index).unwrap();
-        let kernel = &program.kernel;
-        let grid = Grid {
-            name: "k",
-            program: &program,
-            kernel,
-            variables: &module.addresses,
-            shape: Shape { group_size: [threads, 1, 1], all_groups: [1; 3] },
-            groups: [1; 3],
-            first_group: [0; 3],
-            presented: Slice { first_group: [0; 3], all_groups: [1; 3] },
-            dimensions: 1,
-            global_offset: [0; 3],
-            shared: vec![("cell".into(), 0..1024); program.shared.len()],
-            sub_group_width: 16,
-            resident_groups: 1,
-            schedule: Schedule::Forward,
+/// A launch of the kernel with `index` as one group, and its memory. Every parameter points to one
+/// zeroed buffer.
+fn launch_of(code: &Code, index: usize, threads: u32) -> (Grid, Memory) {
+    let (executable, mut memory) = (code.kernel(index).unwrap(), Memory::new(usize::MAX));
+    let mut place = |len: usize, initial: &[u8]| {
+        let allocation = memory.allocate(len, Kind::Device).unwrap();
+        memory.fill(allocation, 0..len, 0);
+        memory.write(allocation, 0, initial);
+        let span = Span {
+            allocation,
+            allocation_bytes: len,
+            range: 0..len,
+            name: "out".into(),
+            element_size: None,
         };
-        let size = kernel.parameters.last().map_or(0, |last| last.end);
-        let (parameters, mut queue) =
-            (address.into_iter().cycle().take(size).collect(), Queue::default());
-        let both = (&mut observer, Checks::new(&grid, history, &mut queue));
-        let _ = Machine::new(&grid, memory, parameters, both).run();
-    }
+        memory.address(&span).unwrap()
+    };
+    let variables: Arc<[u64]> =
+        code.outline.variables.iter().map(|it| place(it.bytes, &it.initial)).collect();
+    let size = executable.program.kernel.parameters.last().map_or(0, |last| last.range.end);
+    let cell =
+        |slot| Object::new(Home::Shared, "cell".into(), Region::Shared(slot).start(), 0..1024);
+    let grid = Grid {
+        name: "k".into(),
+        parameters: place(4096, &[]).to_le_bytes().into_iter().cycle().take(size).collect(),
+        variables,
+        shape: Shape { group_size: [threads, 1, 1], all_groups: [1; 3] },
+        groups: [1; 3],
+        first_group: [0; 3],
+        presented: Slice { first_group: [0; 3], all_groups: [1; 3] },
+        dimensions: 1,
+        global_offset: [0; 3],
+        shared: (0..executable.program.shared.len()).map(cell).collect(),
+        sub_group_width: 16,
+        resident_groups: 1,
+        schedule: Schedule::Forward,
+        executable,
+    };
+    (grid, memory)
+}
+
+/// Runs that launch under an `observer`, and returns it.
+fn observe<O: Observer + Default>(code: &Code, index: usize, threads: u32) -> O {
+    let (grid, mut memory) = launch_of(code, index, threads);
+    let mut launch = InTurn::new(&grid, O::default());
+    while matches!(launch.resume(&mut memory, true), Ok(Outcome::Suspended { .. })) {}
+    std::mem::take(launch.observer())
+}
+
+/// Runs that launch under the checks, until it ends or waits.
+fn check(code: &Code, index: usize, threads: u32) {
+    let (grid, mut memory) = launch_of(code, index, threads);
+    let around = Surroundings {
+        memory: &mut memory,
+        history: &mut History::new(CheckSet::default()),
+        queue: &mut QueueState::default(),
+        streams: &Streams::default(),
+        findings: &mut Vec::new(),
+        printed: &mut Vec::new(),
+    };
+    let circumstances = Circumstances {
+        point: &Point::default(),
+        may_be_raced: true,
+        may_give_up: true,
+        threads: 1,
+    };
+    let _ = coincide_checks::Launch::start(grid, around, circumstances);
 }

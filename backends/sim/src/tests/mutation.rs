@@ -2,13 +2,13 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
+use coincide_engine::machine::{Event, Observer, Threads};
+use coincide_ptx::program::Site;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use super::{decode_all, observe, ptx};
-use crate::machine::{Event, Observer, Threads};
-use crate::program::Site;
+use super::{check, decode_all, observe, ptx};
 
 const DECLARATIONS: &str = "
 .global .align 8 .u64 pointers[2] = {generic(text)+1, twice};
@@ -62,12 +62,16 @@ const WORDS: &[&str] = &[
     "é",
 ];
 
-/// Ends a launch that a mutation has made endless.
+/// Ends a launch that a mutation has made endless, by unwinding out of it.
+#[derive(Default)]
 struct Budget(u32);
 
 impl Observer for Budget {
     fn see(&mut self, _: &Site, _: &Threads, _: Event<'_>) {
-        self.0 = self.0.checked_sub(1).unwrap_or_else(|| resume_unwind(Box::new(Budget(0))));
+        self.0 += 1;
+        if self.0 > 20_000 {
+            resume_unwind(Box::new(Budget(0)));
+        }
     }
 }
 
@@ -81,10 +85,14 @@ fn load_and_run(text: &str) -> bool {
             return false;
         }
     };
-    match catch_unwind(AssertUnwindSafe(|| observe(code, 64, Budget(20_000)))) {
-        Err(panic) if !panic.is::<Budget>() => resume_unwind(panic),
-        _ => true,
+    for (index, _) in code.outline.kernels() {
+        match catch_unwind(AssertUnwindSafe(|| observe::<Budget>(&code, index, 64))) {
+            Ok(_) => check(&code, index, 64),
+            Err(panic) if panic.is::<Budget>() => {}
+            Err(panic) => resume_unwind(panic),
+        }
     }
+    true
 }
 
 /// Each edit is a kind, two places among the words, and a word of its own.

@@ -1,0 +1,150 @@
+//! The work that waits in a queue, and what running it does to the device.
+
+use std::io::{self, Write};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use coincide_checks::counters::Streams;
+use coincide_checks::{
+    Circumstances, History, Launch, LaunchError, Progress, QueueState, Surroundings,
+};
+use coincide_core::backend::{DeviceError, HostMemory};
+use coincide_engine::machine::{Direction, Grid};
+use coincide_engine::memory::{AllocationId, Memory, Span};
+use coincide_engine::queues::QueueId;
+use rustc_hash::FxHashMap;
+
+use crate::destination::Destination;
+
+pub enum Task {
+    /// From this offset of the host's memory.
+    Upload(Arc<dyn HostMemory>, usize, Span),
+    Download(Span, Destination),
+    Copy(Span, Span),
+    Fill(Span, u8),
+    Discard(Span),
+    RequireDefined(Span),
+    /// Notes the time at which the queue gets here.
+    Record(Arc<OnceLock<Instant>>),
+    /// With the parameters that receive the addresses of views.
+    Launch(Box<Grid>, Vec<(Range<usize>, Span)>),
+    Resume(Launch),
+}
+
+/// A task that has to wait for others, and whether it is stuck.
+pub type Suspension = (Task, bool);
+
+/// All that running a task changes.
+pub struct State {
+    pub memory: Memory,
+    pub history: History,
+    pub queues: FxHashMap<QueueId, QueueState>,
+}
+
+impl State {
+    pub fn free(&mut self, allocation: AllocationId) {
+        self.memory.free(allocation);
+        self.history.forget(allocation);
+    }
+
+    /// Runs `task` until it has ended or has to wait.
+    pub fn run(
+        &mut self,
+        task: Task,
+        circumstances: Circumstances<'_>,
+        streams: &Streams,
+    ) -> Result<Option<Suspension>, DeviceError> {
+        let (own, mut findings, mut printed) =
+            (circumstances.point.latest.queue(), Vec::new(), Vec::new());
+        let Self { memory, history, queues } = self;
+        let queue = queues.entry(own).or_default();
+        let around = Surroundings {
+            memory,
+            history,
+            queue,
+            streams,
+            findings: &mut findings,
+            printed: &mut printed,
+        };
+        let progress = run(task, around, circumstances);
+        // As with a real driver, output that nobody reads is lost.
+        let _ = io::stdout().write_all(&printed);
+        for (queue, finding) in findings {
+            let queue = if self.queues.contains_key(&queue) { queue } else { own };
+            self.queues.entry(queue).or_default().add(finding);
+        }
+        Ok(match progress? {
+            Progress::Finished => None,
+            Progress::Suspended { launch, is_stuck } => Some((Task::Resume(launch), is_stuck)),
+        })
+    }
+}
+
+fn run(
+    task: Task,
+    mut around: Surroundings<'_>,
+    circumstances: Circumstances<'_>,
+) -> Result<Progress, DeviceError> {
+    match task {
+        Task::Launch(mut grid, views) => {
+            for (range, span) in views {
+                let address = around.memory.address(&span)?.to_le_bytes();
+                grid.parameters[range.clone()].copy_from_slice(&address[..range.len()]);
+            }
+            return Launch::start(*grid, around, circumstances).map_err(device_error);
+        }
+        Task::Resume(launch) => return launch.resume(around, circumstances).map_err(device_error),
+        Task::Upload(from, offset, to) => {
+            let bytes = &from.bytes()[offset..][..to.range.len()];
+            let source = around.memory.host_span(bytes);
+            note_transfer(&mut around, circumstances, source.as_ref(), Some(&to));
+            around.memory.write(to.allocation, to.range.start, bytes);
+        }
+        Task::Download(from, mut to) => {
+            let target = around.memory.host_span(to.bytes());
+            note_transfer(&mut around, circumstances, Some(&from), target.as_ref());
+            around.memory.read(from.allocation, from.range.start, to.bytes());
+        }
+        Task::Copy(from, to) => {
+            note_transfer(&mut around, circumstances, Some(&from), Some(&to));
+            around.history.carry_over(&from, &to);
+            around.memory.copy(&from, &to);
+        }
+        Task::Fill(span, byte) => {
+            note_transfer(&mut around, circumstances, None, Some(&span));
+            around.memory.fill(span.allocation, span.range, byte);
+        }
+        Task::Discard(span) => around.history.overwrite(&span, false),
+        Task::RequireDefined(span) => {
+            let (queue, found) =
+                (circumstances.point.latest.queue(), around.history.undefined_results(&span));
+            around.findings.extend(found.into_iter().map(|finding| (queue, finding)));
+        }
+        Task::Record(time) => _ = time.set(Instant::now()),
+    }
+    Ok(Progress::Finished)
+}
+
+/// Tells the checks what a copy or a fill reads and writes, as far as kernels can reach that.
+fn note_transfer(
+    around: &mut Surroundings<'_>,
+    Circumstances { point, may_be_raced, .. }: Circumstances<'_>,
+    from: Option<&Span>,
+    to: Option<&Span>,
+) {
+    around.queue.interrupt();
+    for (span, direction) in [(from, Direction::Read), (to, Direction::Write)] {
+        around.findings.extend(
+            span.and_then(|span| around.history.transfer((point, may_be_raced), span, direction)),
+        );
+    }
+}
+
+fn device_error(error: LaunchError) -> DeviceError {
+    match error {
+        LaunchError::Trapped(_) => DeviceError::KernelAborted(error.to_string()),
+        LaunchError::NoDoubles => DeviceError::Unsupported(error.to_string()),
+        LaunchError::Aborted(_) | LaunchError::Endless(_) => DeviceError::Driver(error.to_string()),
+    }
+}

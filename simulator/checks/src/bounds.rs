@@ -1,0 +1,90 @@
+//! Accesses outside their objects, after their end, or at addresses that their size does not allow.
+//!
+//! A function's private variables are one object, and so is a struct, so an overrun that stays
+//! inside either goes unseen.
+
+use coincide_core::backend::FindingKind;
+
+use crate::report::{Fault, Report, verb};
+use coincide_engine::machine::{Direction, Event, Miss, Threads};
+use coincide_engine::memory::Object;
+use coincide_ptx::program::{Access, Site};
+
+#[inline(always)]
+pub fn see(report: &mut Report<'_>, site: &Site, threads: &Threads, event: &Event<'_>) {
+    match *event {
+        Event::Missed { access, direction, address, miss } => {
+            let sort = if matches!(miss, Miss::Misaligned(_)) { "misaligned" } else { "bounds" };
+            if report.is_first(sort, *site, *site) {
+                missed(report, (*site, *threads), (access, direction), address, miss);
+            }
+        }
+        Event::Freed(None) if report.is_first("bounds", *site, *site) => {
+            let fault = Fault {
+                kind: FindingKind::OutOfBounds,
+                problem: "it frees what is no live block from `malloc`",
+                action: "freed",
+                other: None,
+                help: "free each block once, by the address that `malloc` gave",
+            };
+            report.add(*site, *threads, fault);
+        }
+        _ => {}
+    }
+}
+
+#[cold]
+fn missed(
+    report: &mut Report<'_>,
+    (site, threads): (Site, Threads),
+    (access, direction): (&Access, Direction),
+    address: u64,
+    miss: Miss<'_>,
+) {
+    let (bytes, element) = (access.bytes(), access.element.bytes());
+    let moved = if bytes == 1 { "1 byte".to_owned() } else { format!("{bytes} bytes") };
+    let (problem, help) = match miss {
+        Miss::Nothing if address < 1 << 32 => (
+            format!("at {address:#x}, from a null pointer or a number"),
+            "check the pointer; an empty buffer is passed as null",
+        ),
+        Miss::Nothing => (
+            format!("at {address:#x}, where there is no such memory"),
+            "check the pointer, its address space and the index",
+        ),
+        Miss::Freed(object) => {
+            (format!("of {}, after it was freed", object.title()), "keep memory until its last use")
+        }
+        Miss::Outside(object) => (
+            format!(
+                "at {}, and there {}",
+                object.describe(address, element),
+                size(object, element)
+            ),
+            "check the index against the size, also in the work-items beyond the data's end",
+        ),
+        Miss::ReadOnly(object) => (
+            format!("at {}, which is constant", object.describe(address, element)),
+            "copy the value to a variable first",
+        ),
+        Miss::Misaligned(object) => (
+            format!("at {}, which is not aligned to that", object.describe(address, element)),
+            "an access must start at a multiple of its size; use narrower ones, such as `vload4`'s",
+        ),
+    };
+    let kind = match miss {
+        Miss::Misaligned(_) => FindingKind::Misaligned,
+        _ => FindingKind::OutOfBounds,
+    };
+    let verb = verb(direction);
+    let problem = &format!("it {} {moved} {problem}", verb.present);
+    report.add(site, threads, Fault { kind, problem, action: verb.participle, other: None, help });
+}
+
+fn size(object: &Object, accessed: usize) -> String {
+    let (count, unit) = match object.indexed_by(accessed) {
+        Some(size) if object.len.is_multiple_of(size) => (object.len / size, "element"),
+        _ => (object.len, "byte"),
+    };
+    if count == 1 { format!("is 1 {unit}") } else { format!("are {count} {unit}s") }
+}

@@ -1,0 +1,100 @@
+//! The exact checks, which follow a launch whose groups run in turn, and say what is wrong with it.
+
+use coincide_core::backend::{CheckSet, FindingKind};
+use coincide_engine::machine::{Event, Grid, Observer, Threads};
+use coincide_engine::queues::Point;
+use coincide_ptx::program::Site;
+
+use crate::barriers::Barriers;
+use crate::bounds;
+use crate::counters::Counters;
+use crate::hangs::Hangs;
+use crate::history::History;
+use crate::queue_state::QueueState;
+use crate::queues::QueueCheck;
+use crate::races::Races;
+use crate::report::Report;
+use crate::slices::SlicedLaunch;
+use crate::uninit::Uninit;
+use crate::writers::StoreNumbers;
+
+/// Each check that is switched off is `None`.
+pub struct Checks<'p> {
+    /// It holds the device's history only while the launch runs.
+    pub history: History,
+    pub report: Report<'p>,
+    pub hangs: Hangs,
+    pub counters: Option<Counters>,
+    pub queues: Option<QueueCheck>,
+    pub races: Option<Races>,
+    pub sliced_launch: Option<SlicedLaunch>,
+    pub stores: Option<StoreNumbers>,
+    barriers: Option<Barriers>,
+    uninit: Option<Uninit>,
+}
+
+impl<'p> Checks<'p> {
+    /// Those of the launch at `point`. If it `may_be_raced`, later work is checked against it.
+    pub fn new(
+        grid: &'p Grid,
+        history: &History,
+        queue: &mut QueueState,
+        (point, may_be_raced): (&Point, bool),
+    ) -> Self {
+        let (is_on, earlier) = (|kind| history.checks.contains(kind), queue.sliced_launch.take());
+        let (sliced_launch, races) =
+            is_on(FindingKind::Race).then(|| SlicedLaunch::enter(earlier, grid)).unzip();
+        Self {
+            history: History::default(),
+            report: Report::new(grid, history.places.clone(), history.checks),
+            hangs: Hangs::default(),
+            counters: None,
+            queues: is_on(FindingKind::Race).then(|| QueueCheck::new(point.clone(), may_be_raced)),
+            races,
+            sliced_launch: sliced_launch.flatten(),
+            stores: (history.checks != CheckSet::NONE)
+                .then(|| StoreNumbers::new(grid, queue.arrival)),
+            barriers: is_on(FindingKind::BarrierDivergence).then(Barriers::default),
+            uninit: is_on(FindingKind::Uninitialized).then(Uninit::default),
+        }
+    }
+}
+
+impl Observer for Checks<'_> {
+    // Inlined, each check keeps only its arm for the event at hand.
+    #[inline(always)]
+    fn see(&mut self, site: &Site, threads: &Threads, event: Event<'_>) {
+        let (report, history, event) = (&mut self.report, &mut self.history, &event);
+        bounds::see(report, site, threads, event);
+        if let Some(uninit) = &mut self.uninit {
+            uninit.see(
+                (&mut history.definedness, &mut history.origins),
+                report,
+                site,
+                threads,
+                event,
+            );
+        }
+        if let Some(races) = &mut self.races {
+            races.see(report, site, threads, event);
+        }
+        if let Some(barriers) = &mut self.barriers {
+            barriers.see(report, site, threads, event);
+        }
+        self.hangs.see(site, threads, event);
+        if let Some(queues) = &mut self.queues {
+            queues.see((&history.uses, &history.writers), report, site, threads, event);
+        }
+        if let Some(stores) = &mut self.stores
+            && let Some((accessed, stamp)) = stores.see(report, site, threads, event)
+        {
+            history.writers.write(accessed, stamp);
+        }
+        if let Some(counters) = &mut self.counters {
+            counters.see(threads, event);
+        }
+        if let Event::Freed(Some(allocation)) = *event {
+            history.forget(allocation);
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! What the checks remember about device memory between launches, and how copies and fills change it.
+
+use coincide_core::backend::{CheckSet, Finding, FindingKind, Mark};
+use coincide_engine::machine::Direction;
+use coincide_engine::memory::{AllocationId, Span};
+use coincide_engine::queues::Point;
+
+use crate::places::KernelSites;
+use crate::queue_state::QueueFinding;
+use crate::queues::Uses;
+use crate::uninit::{Definedness, Origins};
+use crate::writers::Writers;
+
+/// What the checks remember about one device.
+#[derive(Default)]
+pub struct History {
+    pub(crate) checks: CheckSet,
+    pub(crate) places: KernelSites,
+    pub(crate) definedness: Definedness,
+    pub(crate) origins: Origins,
+    pub(crate) uses: Uses,
+    pub(crate) writers: Writers,
+}
+
+impl History {
+    /// That of a new device, on which these `checks` are made.
+    pub fn new(checks: CheckSet) -> Self {
+        Self { checks, ..Self::default() }
+    }
+
+    /// Notes that an allocation has been freed.
+    pub fn forget(&mut self, allocation: AllocationId) {
+        self.definedness.forget(allocation);
+        self.uses.forget(allocation);
+        self.writers.forget(allocation);
+    }
+
+    /// Notes that the copy or the fill at `point` uses `span`, and returns any race with another queue.
+    /// If it `may_be_raced`, work that runs later is checked against it too.
+    pub fn transfer(
+        &mut self,
+        (point, may_be_raced): (&Point, bool),
+        span: &Span,
+        direction: Direction,
+    ) -> Option<QueueFinding> {
+        let mut race = None;
+        if self.checks.contains(FindingKind::Race) {
+            race = self.uses.check_transfer(point, span, direction, (&self.writers, &self.places));
+            if may_be_raced {
+                self.uses.add_transfer(point, span, direction);
+            }
+        }
+        if direction == Direction::Write {
+            self.overwrite(span, true);
+        }
+        race
+    }
+
+    /// Notes that the bytes of `span` no longer hold what any kernel wrote.
+    pub fn overwrite(&mut self, span: &Span, is_defined: bool) {
+        if self.checks.contains(FindingKind::Uninitialized) {
+            self.definedness
+                .of(span.allocation, span.allocation_bytes)
+                .fill(span.range.clone(), is_defined);
+        }
+        self.writers.clear(span.allocation, span.range.clone());
+    }
+
+    /// Notes that `to` has just been overwritten with the bytes of `from`.
+    pub fn carry_over(&mut self, from: &Span, to: &Span) {
+        if self.checks.contains(FindingKind::Uninitialized) {
+            self.definedness.carry_over(from, to);
+        }
+    }
+
+    /// What is wrong if `span` holds a result.
+    pub fn undefined_results(&mut self, span: &Span) -> Vec<Finding> {
+        if !self.checks.contains(FindingKind::Uninitialized) {
+            return Vec::new();
+        }
+        self.definedness.undefined_results(span, &self.origins, (&self.writers, &self.places))
+    }
+
+    /// Where a kernel has last written the start of `span`, and any atomic whose order mattered.
+    pub fn last_write(&self, span: &Span) -> Vec<Mark> {
+        let Some(write) = self.writers.last(span.allocation, span.range.start, &self.places) else {
+            return Vec::new();
+        };
+        let arrival =
+            write.arrival.as_ref().and_then(|at| at.mark("the order of this atomic matters"));
+        write.mark().into_iter().chain(arrival).collect()
+    }
+}

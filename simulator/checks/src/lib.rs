@@ -1,0 +1,29 @@
+//! Finds the faults in what the engine runs. This crate is part of coincide's simulator, and its API
+//! is not stable.
+//!
+//! Each check is an observer of the engine's events, and says what it can miss. A [`Launch`] is first
+//! *screened*: it runs on several host threads under observers that can only tell that nothing is
+//! wrong. If they cannot, nothing of that run is kept. The launch then runs on one thread under the
+//! *exact* checks, which are the only source of findings. So no finding depends on the threads.
+
+mod barriers;
+mod bounds;
+pub mod counters;
+mod exact;
+mod hangs;
+mod history;
+mod launch;
+mod places;
+mod queue_state;
+mod queues;
+mod races;
+mod report;
+mod screen;
+mod slices;
+mod slots;
+mod uninit;
+mod writers;
+
+pub use history::History;
+pub use launch::{Circumstances, Launch, LaunchError, Progress, Surroundings};
+pub use queue_state::{QueueFinding, QueueState};

@@ -1,0 +1,98 @@
+//! Builds the findings of a launch.
+
+use coincide_core::backend::{CheckSet, Finding, FindingKind, Mark};
+use coincide_engine::machine::{Direction, Grid, Threads};
+use coincide_ptx::program::Site;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::places::{self, KernelSites};
+
+/// The findings of one launch.
+pub struct Report<'a> {
+    pub grid: &'a Grid,
+    pub places: KernelSites,
+    pub findings: Vec<Finding>,
+    checks: CheckSet,
+    known_places: FxHashMap<Site, u32>,
+    made: FxHashSet<(&'static str, Site, Site)>,
+}
+
+/// What goes into a finding.
+pub struct Fault<'a> {
+    pub kind: FindingKind,
+    /// What the thread does wrong, as a sentence.
+    pub problem: &'a str,
+    /// What it does at the site, in a word or two.
+    pub action: &'a str,
+    pub other: Option<Mark>,
+    pub help: &'a str,
+}
+
+impl<'a> Report<'a> {
+    /// One that keeps the findings of these `checks`.
+    pub fn new(grid: &'a Grid, places: KernelSites, checks: CheckSet) -> Self {
+        let (findings, known_places, made) = Default::default();
+        Self { grid, places, findings, checks, known_places, made }
+    }
+
+    /// The number by which later launches can refer to `site`.
+    pub fn place(&mut self, site: Site) -> u32 {
+        *self.known_places.entry(site).or_insert_with(|| self.places.number(self.grid, site))
+    }
+
+    /// Whether [`Self::is_first`] has been asked about such a fault.
+    pub fn has_had(&self, sort: &'static str, site: Site, other: Site) -> bool {
+        self.made.contains(&(sort, site, other))
+    }
+
+    /// Whether this is the launch's first fault of a `sort` at these sites, which may be one.
+    pub fn is_first(&mut self, sort: &'static str, site: Site, other: Site) -> bool {
+        self.made.insert((sort, site, other))
+    }
+
+    pub fn who(&self, threads: Threads) -> String {
+        self.grid.shape.describe(self.grid.shape.group_index(threads.group), threads.first())
+    }
+
+    pub fn show(&self, site: Site) -> String {
+        self.grid.program().paths.show(site)
+    }
+
+    pub fn mark(&self, site: Site, label: &str) -> Option<Mark> {
+        places::mark(self.grid, site, label)
+    }
+
+    /// Says where it is and whose it is, and then `problem`.
+    pub fn message(&self, site: Site, threads: Threads, problem: &str) -> String {
+        format!("{}: in `{}`, {}: {problem}", self.show(site), self.grid.name, self.who(threads))
+    }
+
+    pub fn finding(&self, site: Site, threads: Threads, fault: Fault<'_>) -> Finding {
+        let own = self.mark(site, &format!("{} by {}", fault.action, self.who(threads)));
+        let finding = Finding::new(fault.kind, self.message(site, threads, fault.problem));
+        finding.with_marks(own.into_iter().chain(fault.other)).with_help(fault.help)
+    }
+
+    /// Returns the finding, unless its check is switched off.
+    pub fn add(&mut self, site: Site, threads: Threads, fault: Fault<'_>) -> Option<&mut Finding> {
+        let finding =
+            self.checks.contains(fault.kind).then(|| self.finding(site, threads, fault))?;
+        Some(self.findings.push_mut(finding))
+    }
+}
+
+/// The forms of a verb, as in "it writes", "it wrote" and "written by".
+pub struct Verb {
+    pub present: &'static str,
+    pub past: &'static str,
+    pub participle: &'static str,
+}
+
+pub fn verb(direction: Direction) -> Verb {
+    let [present, past, participle] = match direction {
+        Direction::Read => ["reads", "read", "read"],
+        Direction::Write => ["writes", "wrote", "written"],
+        Direction::Update => ["updates", "updated", "updated"],
+    };
+    Verb { present, past, participle }
+}

@@ -1,0 +1,243 @@
+//! Finds uninitialised values, by following them bit by bit through registers and memory.
+//!
+//! Copying such a value is not a fault. It is reported where it decides a branch or an address, or
+//! ends up in a compared output. The check does not follow what a branch on such a value leads to.
+
+mod device;
+mod exchanges;
+mod frames;
+mod origins;
+mod rules;
+mod shadow;
+mod taint;
+mod transfers;
+
+use std::array::from_fn;
+
+use coincide_core::backend::FindingKind;
+use coincide_engine::executable::Calculation;
+use coincide_engine::lanes::{LANES, Lanes};
+use coincide_engine::machine::{Event, Threads};
+use coincide_engine::registers::Registers;
+use coincide_ptx::program::{End, Op, Reg, Site};
+
+pub use device::Definedness;
+pub use origins::Origins;
+pub use shadow::Shadow;
+pub use taint::{Shadowed, Taint, bits_of_bytes};
+
+use crate::report::{Fault, Report};
+use crate::slots::grown;
+use frames::{Frame, Taints};
+use rules::Computation;
+use transfers::AtomicOperands;
+
+const UNSET_VARIABLE: &str = "a variable that was never set";
+
+#[derive(Default)]
+pub struct Uninit {
+    /// By group slot.
+    groups: Vec<Group>,
+    /// By storage, and which of them the running block has.
+    frames: Vec<Frame>,
+    frame: usize,
+    /// The summary of that frame's registers. While it is 0, steps need no look.
+    summary: u64,
+    /// For trying instructions out.
+    scratch: Registers,
+    atomic: AtomicOperands,
+}
+
+#[derive(Default)]
+struct Group {
+    local: Shadow,
+    /// For each thread that waits in an exchange, what it has brought. Empty while all is defined.
+    offers: Vec<Taint>,
+}
+
+/// An event that has to be followed lane by lane, with all that this takes.
+struct Follower<'a, 'p> {
+    state: &'a mut Uninit,
+    origins: &'a mut Origins,
+    report: &'a mut Report<'p>,
+    site: Site,
+    threads: Threads,
+}
+
+impl Uninit {
+    /// `device` is the shadow of global memory.
+    #[inline(always)]
+    pub fn see(
+        &mut self,
+        (device, origins): (&mut impl Shadowed, &mut Origins),
+        report: &mut Report<'_>,
+        site: &Site,
+        threads: &Threads,
+        event: &Event<'_>,
+    ) {
+        let is_plain = match *event {
+            Event::Started => {
+                let group = grown(&mut self.groups, threads.group_slot);
+                group.offers.clear();
+                return group.local.reset(report.grid.shared_bytes());
+            }
+            Event::Called(frame, function) => {
+                return grown(&mut self.frames, frame.storage).reset(function);
+            }
+            Event::Entered(frame) => {
+                (self.frame, self.summary) =
+                    (frame.storage, self.frames[frame.storage].registers.summary);
+                return;
+            }
+            Event::Passed { from, to } => return self.pass(threads.lanes, from, to),
+            Event::Supplied(range) => {
+                return self.frames[self.frame]
+                    .parameters
+                    .define_range(range.clone(), threads.lanes);
+            }
+            Event::Compute(calculation, _) => self.summary & calculation.row_bits == 0,
+            Event::Step(op, _) => self.summary == 0 && !matches!(op, Op::Atomic(..)),
+            Event::Access(accessed) => self.moves_only_defined_bits(device, threads, accessed),
+            Event::End(End::Jump(_)) => true,
+            Event::End(End::Exchange(..) | End::SubGroup(..)) => {
+                self.summary == 0 && self.groups[threads.group_slot].offers.is_empty()
+            }
+            Event::End(_) => self.summary == 0,
+            Event::Exchanged { .. } | Event::Gathered { .. } => false,
+            _ => true,
+        };
+        if !is_plain {
+            Follower { state: self, origins, report, site: *site, threads: *threads }
+                .follow(device, *event);
+        }
+    }
+}
+
+impl Follower<'_, '_> {
+    #[inline(never)]
+    fn follow(&mut self, device: &mut dyn Shadowed, event: Event<'_>) {
+        match event {
+            Event::Compute(calculation, registers) => self.compute(calculation, registers),
+            Event::Step(op, registers) => self.step(op, registers),
+            Event::Access(accessed) => self.access(device, accessed),
+            Event::End(end) => self.end(end),
+            Event::Exchanged { frame, exchange, partners, sources, .. } => {
+                self.exchanged(frame, exchange, partners, sources);
+            }
+            Event::Gathered { members, .. } => self.gathered(members),
+            _ => {}
+        }
+        self.state.summary = self.registers().summary;
+    }
+
+    /// The taints of the running frame's registers.
+    #[inline]
+    fn registers(&mut self) -> &mut Taints {
+        &mut self.state.frames[self.state.frame].registers
+    }
+
+    /// Those of the threads in which `reg` has any undefined bit.
+    #[inline]
+    fn open_lanes(&self, reg: Reg) -> Lanes {
+        self.state.frames[self.state.frame].registers.lanes(reg) & self.threads.lanes
+    }
+
+    /// A register's taint, with this site for its origin if it has none yet.
+    fn taint_of(&mut self, reg: Reg, lane: usize) -> Taint {
+        let mut taint = self.registers().get(reg, lane);
+        if taint.bits != 0 && taint.origin == 0 {
+            taint.origin =
+                self.origins.number((self.report, self.site), None, |_| UNSET_VARIABLE.into());
+        }
+        taint
+    }
+
+    #[inline]
+    fn compute(&mut self, calculation: &Calculation, registers: &Registers) {
+        let open = Lanes(
+            calculation.inputs().iter().fold(0, |any, &input| any | self.open_lanes(input).0),
+        );
+        if !open.is_empty() {
+            self.propagate(calculation, registers, open);
+        }
+        let defined = self.threads.lanes.without(open);
+        self.registers().define(calculation.output(), defined);
+    }
+
+    #[cold]
+    fn propagate(&mut self, calculation: &Calculation, registers: &Registers, lanes: Lanes) {
+        let mut taints = [[Taint::default(); 4]; LANES];
+        for lane in lanes.iter() {
+            for (taint, &input) in taints[lane].iter_mut().zip(calculation.inputs()) {
+                *taint = self.taint_of(input, lane);
+            }
+        }
+        if self.state.scratch.rows() < registers.rows() {
+            self.state.scratch = Registers::new(registers.rows());
+        }
+        let undefined = from_fn(|lane| taints[lane].map(|taint| taint.bits));
+        let bits = Computation { calculation, registers, lanes, undefined }
+            .result(&mut self.state.scratch);
+        for lane in lanes.iter() {
+            // The last is the one that a selection or a shift is steered by.
+            let origin =
+                taints[lane].iter().rfind(|taint| taint.bits != 0).map_or(0, |taint| taint.origin);
+            self.registers().set(calculation.output(), lane, Taint { bits: bits[lane], origin });
+        }
+    }
+
+    #[inline]
+    fn step(&mut self, op: &Op, registers: &Registers) {
+        if let Some(access) = op.access() {
+            self.require(access.base, "an address");
+        }
+        if let Op::Atomic(_, atomic) = op {
+            self.keep_operands(atomic, registers);
+        }
+        // A load that brings undefined bits says so when it has happened.
+        let lanes = self.threads.lanes;
+        op.writes().iter().for_each(|&output| self.registers().define(output, lanes));
+    }
+
+    #[inline]
+    fn end(&mut self, end: &End) {
+        let what = match end {
+            End::Branch { predicate, .. } => return self.require(*predicate, "a branch"),
+            End::Switch { .. } | End::Call(..) => "a branch",
+            End::Barrier(..) => "a barrier",
+            _ => "the choice of lanes",
+        };
+        end.decided_by().for_each(|reg| self.require(reg, what));
+        match end {
+            End::Exchange(exchange, _) => self.offer(exchange.inputs[0]),
+            End::SubGroup(instruction, _) => self.offer(instruction.value),
+            _ => {}
+        }
+        // A result with undefined bits says so when it arrives.
+        let lanes = self.threads.lanes;
+        end.writes().for_each(|output| self.registers().define(output, lanes));
+    }
+
+    /// Reports `reg` if it is undefined, since it decides `what`.
+    #[inline]
+    fn require(&mut self, reg: Reg, what: &str) {
+        if let Some(lane) = self.open_lanes(reg).first()
+            && self.report.is_first("uninitialized", self.site, self.site)
+        {
+            self.report(lane, reg, what);
+        }
+    }
+
+    #[cold]
+    fn report(&mut self, lane: usize, reg: Reg, what: &str) {
+        let (taint, shown) = (self.taint_of(reg, lane), self.report.show(self.site));
+        let origin = self
+            .origins
+            .get(taint.origin)
+            .map(|origin| origin.describe(&self.report.places, &shown));
+        let (origin, other) = origin.unwrap_or_default();
+        let (kind, problem) = (FindingKind::Uninitialized, &format!("{what} depends on {origin}"));
+        let fault = Fault { kind, problem, action: "used", other, help: device::HELP };
+        self.report.add(self.site, self.threads.lane(lane), fault);
+    }
+}

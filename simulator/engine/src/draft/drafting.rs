@@ -1,0 +1,231 @@
+//! Sends a machine's accesses to its draft.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use coincide_ptx::program::{Op, Operation, Scope};
+
+use super::{Draft, LineOrigin, ObjectUse, Updates};
+use crate::lanes::LANES;
+use crate::lines::{ByteSet, LINE_BYTES, LineIndex};
+use crate::machine::{Direction, Hits, Pattern, Request, Storage};
+use crate::memory::{AllocationId, Memory};
+
+const CLAIMS: usize = 256;
+/// The low bits of a claim name a thread.
+const THREAD_BITS: u32 = 12;
+
+/// What the host threads of one attempt at a launch share.
+pub(crate) struct Attempt<'a> {
+    memory: &'a Memory,
+    /// The ranges whose reads must be recorded, or `None` for all.
+    recorded: Option<&'a [(AllocationId, Range<usize>)]>,
+    is_abandoned: AtomicBool,
+    /// Some words at which the order of atomics matters, each with the thread that has used it. Two
+    /// threads at one word would be found in the end anyway. This only saves the work until then.
+    claims: [AtomicU64; CLAIMS],
+}
+
+impl<'a> Attempt<'a> {
+    pub fn new(memory: &'a Memory, recorded: Option<&'a [(AllocationId, Range<usize>)]>) -> Self {
+        let claims = [const { AtomicU64::new(0) }; CLAIMS];
+        Self { memory, recorded, is_abandoned: AtomicBool::new(false), claims }
+    }
+
+    pub fn abandon(&self) {
+        self.is_abandoned.store(true, Relaxed);
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.is_abandoned.load(Relaxed)
+    }
+
+    fn claim(&self, address: u64, thread: usize) {
+        let own = address << THREAD_BITS | thread as u64;
+        let slot =
+            &self.claims[(address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize % CLAIMS];
+        match slot.load(Relaxed) {
+            known if known == own => {}
+            known if known >> THREAD_BITS == address => self.abandon(),
+            _ => slot.store(own, Relaxed),
+        }
+    }
+}
+
+/// A draft that is being written.
+pub(crate) struct Drafting<'a> {
+    pub draft: Draft,
+    pub attempt: &'a Attempt<'a>,
+    pub thread: usize,
+}
+
+impl Drafting<'_> {
+    /// Decides how an object is read, or notes that it is written.
+    #[cold]
+    fn first_use(&mut self, &Request { window, object, allocation, way, .. }: &Request<'_>) {
+        let Draft { objects, indices, .. } = &mut self.draft;
+        objects.resize(objects.len().max(window + 1), ObjectUse::default());
+        let table =
+            indices.iter().position(|(known, _)| *known == allocation).unwrap_or_else(|| {
+                indices.push((allocation, LineIndex::default()));
+                indices.len() - 1
+            });
+        let range = object.offset..object.offset + object.len;
+        let mut overlapping = objects.iter().filter(|other| other.overlaps(allocation, &range));
+        let own = ObjectUse { allocation, range: range.clone(), table, ..objects[window] };
+        objects[window] = if way == Direction::Read {
+            let is_named = |named: &[(AllocationId, Range<usize>)]| {
+                named.iter().any(|(allocation, range)| own.overlaps(*allocation, range))
+            };
+            let records =
+                self.attempt.recorded.is_none_or(is_named) || overlapping.any(|it| it.is_written);
+            ObjectUse { records_reads: Some(records), ..own }
+        } else {
+            if overlapping.any(|other| other.records_reads == Some(false)) {
+                self.attempt.abandon();
+            }
+            ObjectUse { is_written: true, ..own }
+        };
+    }
+
+    /// Where the byte at `offset` of an allocation lies in the draft.
+    #[inline(always)]
+    fn place(&mut self, table: usize, offset: usize) -> usize {
+        let known = self.draft.indices[table].1.get(offset);
+        known.unwrap_or_else(|| self.add_line(table, offset)) * LINE_BYTES + offset % LINE_BYTES
+    }
+
+    #[inline(never)]
+    fn add_line(&mut self, table: usize, offset: usize) -> usize {
+        let Draft { bytes, origins, uses, indices, .. } = &mut self.draft;
+        let ((allocation, index), offset) = (&mut indices[table], offset - offset % LINE_BYTES);
+        let rest = &self.attempt.memory.stored(*allocation).0[offset..];
+        match rest.first_chunk::<LINE_BYTES>() {
+            Some(line) => bytes.extend_from_slice(line),
+            None => bytes.extend(rest.iter().chain(&[0; LINE_BYTES]).take(LINE_BYTES)),
+        }
+        index.set(offset, origins.len());
+        origins.push(LineOrigin { table: table as u32, updates: Updates::None, offset });
+        uses.iter_mut().for_each(|set| set.0.push(0));
+        origins.len() - 1
+    }
+
+    /// The same hits in the draft, if their lines follow each other there too.
+    #[inline(always)]
+    fn as_one_run<'a>(
+        &mut self,
+        table: usize,
+        way: Direction,
+        hits: &Hits<'a>,
+    ) -> Option<Hits<'a>> {
+        let range = hits.as_range()?;
+        let (start, mut next) = (self.place(table, range.start), range.start | (LINE_BYTES - 1));
+        while next + 1 < range.end {
+            if self.place(table, next + 1) != start + (next + 1 - range.start) {
+                return None;
+            }
+            next += LINE_BYTES;
+        }
+        self.draft.uses[way as usize].insert(start..start + range.len());
+        let origin = hits.origin.wrapping_add(range.start as u64).wrapping_sub(start as u64);
+        Some(Hits { origin, ..*hits })
+    }
+
+    #[inline(always)]
+    fn note_updates(&mut self, op: Option<&Op>, address: u64, placed: &Hits<'_>) {
+        use Operation::{Add, And, Max, Min, Or, Xor};
+        let updates = match op {
+            Some(Op::Atomic(access, atomic))
+                if matches!(atomic.operation, Add | And | Or | Xor | Min | Max)
+                    && !(atomic.is_observed || access.element.is_float())
+                    && access.scope == Scope::Device =>
+            {
+                Updates::Commuting(atomic.operation, access.element)
+            }
+            _ => {
+                self.attempt.claim(address, self.thread);
+                Updates::Ordered
+            }
+        };
+        for lane in placed.lanes.iter() {
+            let known = &mut self.draft.origins[placed.offset(lane) / LINE_BYTES].updates;
+            if *known != updates {
+                *known = if *known == Updates::None { updates } else { Updates::Ordered };
+            }
+        }
+    }
+}
+
+impl Storage for Drafting<'_> {
+    #[inline]
+    fn memory(&self) -> &Memory {
+        self.attempt.memory
+    }
+
+    fn whole_device(&mut self) -> Option<&mut Memory> {
+        self.attempt.abandon();
+        None
+    }
+
+    #[inline(always)]
+    fn redirect<'a>(
+        &mut self,
+        request: &Request<'_>,
+        hits: &Hits<'a>,
+        room: &'a mut [u64; LANES],
+    ) -> Option<Hits<'a>> {
+        let is_read = request.way == Direction::Read;
+        let is_known =
+            |it: &ObjectUse| if is_read { it.records_reads.is_some() } else { it.is_written };
+        if !self.draft.objects.get(request.window).is_some_and(is_known) {
+            self.first_use(request);
+        }
+        let ObjectUse { table, records_reads, .. } = self.draft.objects[request.window];
+        if is_read && records_reads == Some(false) {
+            return None;
+        }
+        let placed = match self.as_one_run(table, request.way, hits) {
+            Some(placed) => placed,
+            None => {
+                // Neighbouring lanes often share a line, which is then looked up once.
+                let (mut line, mut start) = (usize::MAX, 0);
+                for lane in hits.lanes.iter() {
+                    let offset = hits.offset(lane);
+                    if offset / LINE_BYTES != line {
+                        line = offset / LINE_BYTES;
+                        start = self.place(table, line * LINE_BYTES);
+                    }
+                    room[lane] = (start + offset % LINE_BYTES) as u64;
+                    self.draft.uses[request.way as usize]
+                        .insert_access(room[lane] as usize, hits.size);
+                }
+                Hits { pattern: Pattern::Scattered, addresses: room, origin: 0, ..*hits }
+            }
+        };
+        if request.way == Direction::Update {
+            self.note_updates(request.op, hits.addresses[hits.lanes.ends()[0]], &placed);
+        }
+        Some(placed)
+    }
+
+    #[inline(always)]
+    fn stored(&self, allocation: AllocationId, is_redirected: bool) -> (&[u8], u8) {
+        let (bytes, key) = self.attempt.memory.stored(allocation);
+        (if is_redirected { &self.draft.bytes } else { bytes }, key)
+    }
+
+    #[inline(always)]
+    fn stored_mut(&mut self, allocation: AllocationId) -> (&mut [u8], u8) {
+        (&mut self.draft.bytes, self.attempt.memory.stored(allocation).1)
+    }
+
+    #[inline(always)]
+    fn written(&self) -> Option<&ByteSet> {
+        Some(&self.draft.uses[Direction::Write as usize])
+    }
+
+    #[inline]
+    fn is_abandoned(&self) -> bool {
+        self.attempt.is_abandoned()
+    }
+}

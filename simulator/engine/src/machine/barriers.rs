@@ -1,0 +1,170 @@
+//! A group's sixteen barriers. As on a GPU, they count whole warps, and threads that have exited
+//! are not waited for.
+
+use super::storage::Storage;
+use super::warp::{Path, Warp};
+use super::{Event, LaunchFailure, Machine, Observer, Threads};
+use crate::lanes::LANES;
+use coincide_ptx::program::{Barrier, Fences, Operation, Site};
+
+/// How many barriers a group has.
+pub const BARRIERS: usize = 16;
+
+/// Lanes that wait at a barrier.
+pub struct AtBarrier<'p> {
+    /// Where they go on.
+    pub path: Path,
+    pub site: Site,
+    pub barrier: &'p Barrier,
+    pub id: usize,
+    pub threads: Option<usize>,
+}
+
+impl<'p> Warp<'p> {
+    /// `path` is where the lanes go on.
+    #[inline(always)]
+    pub fn arrive(
+        &mut self,
+        observer: &mut impl Observer,
+        site: Site,
+        path: Path,
+        barrier: &'p Barrier,
+    ) -> Result<(), Box<LaunchFailure>> {
+        let registers = &self.stack.registers[path.frame];
+        let key = |lane| {
+            let value = |reg| registers.get(reg, lane) as usize;
+            (value(barrier.id), barrier.threads.map(value), barrier.fences.map(value))
+        };
+        let (mut is_uniform, mut rest) = (true, path.lanes);
+        for operand in [Some(barrier.id), barrier.threads, barrier.fences] {
+            if let Some(reg) = operand {
+                is_uniform &= registers.is_uniform(reg, path.lanes);
+            }
+        }
+        while let Some(first) = rest.first() {
+            let lanes =
+                if is_uniform { rest } else { rest.such_that(|lane| key(lane) == key(first)) };
+            let (id, threads, fences) = key(first);
+            rest = rest.without(lanes);
+            if id >= BARRIERS {
+                return Err(self.halt(site, lanes, format!("there is no barrier {id}")));
+            }
+            let fences = fences.map_or(Fences::ALL, |flags| Fences(flags as u32));
+            observer.see(&site, &self.with(lanes), Event::Arrived { id, barrier, fences });
+            let path = Path { lanes, ..path };
+            self.at_barrier.push(AtBarrier { path, site, barrier, id, threads });
+        }
+        Ok(())
+    }
+
+    /// Where the warp waits, if all of its lanes are at one barrier.
+    #[inline]
+    fn arrival(&self) -> Option<&AtBarrier<'p>> {
+        let first = self.at_barrier.first()?;
+        let there = self.at_barrier.iter().filter(|waiting| waiting.id == first.id);
+        let absent =
+            there.fold(self.threads.lanes, |rest, waiting| rest.without(waiting.path.lanes));
+        absent.is_empty().then_some(first)
+    }
+
+    /// Its lanes that wait at barriers, with their place and what to say if they do so for ever.
+    pub fn unmet_barriers(&self) -> impl Iterator<Item = (Site, Threads, String)> {
+        self.at_barrier.iter().map(|AtBarrier { site, path, id, .. }| {
+            let problem = format!("it waits at barrier {id} for threads that never come");
+            (*site, self.with(path.lanes), problem)
+        })
+    }
+}
+
+#[derive(Default, Clone, Copy)]
+struct Count {
+    /// One bit for each warp that waits.
+    waiting: u32,
+    arrived_threads: usize,
+    expected_threads: Option<usize>,
+    votes: u32,
+    true_votes: u32,
+}
+
+#[derive(Default)]
+pub struct Barriers {
+    counts: [Count; BARRIERS],
+    /// One more than the highest barrier that the group has used.
+    used: usize,
+    /// A bit for each warp that has threads left.
+    live: u32,
+}
+
+impl Barriers {
+    /// Makes them those of a group that starts with so many `warps`.
+    pub fn reset(&mut self, warps: usize) {
+        self.counts[..self.used].fill(Count::default());
+        self.live = u32::MAX >> (LANES - warps);
+    }
+
+    pub fn has_live_warps(&self) -> bool {
+        self.live != 0
+    }
+
+    /// Counts the warp that has just run if all of it has arrived, and releases what is complete.
+    #[inline]
+    pub(super) fn update<'p>(
+        &mut self,
+        machine: &mut Machine<'p, impl Storage, impl Observer>,
+        warps: &mut [Warp<'p>],
+        index: usize,
+    ) {
+        let warp = &mut warps[index];
+        match warp.arrival() {
+            Some(&AtBarrier { id, threads, barrier, .. }) => {
+                self.used = self.used.max(id + 1);
+                let count = &mut self.counts[id];
+                count.arrived_threads += LANES;
+                count.expected_threads = threads;
+                count.count_votes(warp);
+                if barrier.waits { count.waiting |= 1 << index } else { count.release(warp) }
+            }
+            None if warp.threads.lanes.is_empty() => self.live &= !(1 << index),
+            None => return,
+        }
+        for (id, count) in self.counts[..self.used].iter_mut().enumerate() {
+            let is_full = count.expected_threads.is_some_and(|all| count.arrived_threads >= all);
+            if is_full || count.waiting != 0 && count.waiting == self.live {
+                let first = warps.get(count.waiting.trailing_zeros() as usize).unwrap_or(&warps[0]);
+                let site = first.at_barrier.first().map(|at| at.site).unwrap_or_default();
+                let released = Event::Released { id, warps: count.waiting };
+                machine.observer.see(&site, &first.threads, released);
+                let has_waited = |warp: &&mut Warp<'_>| count.waiting >> warp.threads.warp & 1 == 1;
+                warps.iter_mut().filter(has_waited).for_each(|warp| count.release(warp));
+                *count = Count::default();
+            }
+        }
+    }
+}
+
+impl Count {
+    #[inline]
+    fn count_votes(&mut self, warp: &Warp<'_>) {
+        for AtBarrier { path, barrier, .. } in &warp.at_barrier {
+            if let Some(vote) = barrier.vote {
+                let are_true = warp.stack.registers[path.frame].true_lanes(vote.predicate);
+                self.votes += path.lanes.0.count_ones();
+                self.true_votes += (are_true & path.lanes).0.count_ones();
+            }
+        }
+    }
+
+    #[inline]
+    fn release(&self, warp: &mut Warp<'_>) {
+        while let Some(AtBarrier { path, barrier, .. }) = warp.at_barrier.pop() {
+            if let Some(vote) = barrier.vote {
+                let result = match vote.operation {
+                    Operation::And => (self.true_votes == self.votes).into(),
+                    _ => self.true_votes,
+                };
+                warp.stack.registers[path.frame].fill(vote.result, result.into(), path.lanes);
+            }
+            warp.make_ready(path);
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! One group: its warps in turn, and its shared memory.
+
+use super::barriers::Barriers;
+use super::storage::Storage;
+use super::warp::Warp;
+use super::{Cause, Event, Grid, LaunchFailure, Machine, Observer, Threads, sub_groups};
+use crate::lanes::{LANES, Lanes};
+use crate::registers::JUNK;
+use crate::vector::vectorised;
+use coincide_ptx::program::Site;
+
+/// How a turn of a warp or a group ended, from the least to the most pressing reason to let
+/// another group in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Turn {
+    /// It has nothing to run: a warp waits or has exited, and a group has finished.
+    Over,
+    Interrupted,
+    /// It was interrupted while it seemed to wait for memory to change.
+    Polled,
+}
+
+pub(super) struct Group<'p> {
+    warps: Vec<Warp<'p>>,
+    /// The indices of the warps, in the order in which they take their turns.
+    order: Vec<usize>,
+    shared: Vec<u8>,
+    barriers: Barriers,
+}
+
+impl<'p> Group<'p> {
+    /// The room for one group after another, which observers know as `group_slot`.
+    pub fn new(grid: &Grid, group_slot: usize) -> Self {
+        let idle = |warp| Warp::new(Threads { group: [0; 3], group_slot, warp, lanes: Lanes(0) });
+        let (warps, shared) =
+            ((0..grid.shape.warps()).map(idle).collect(), vec![0; grid.shared_bytes()]);
+        Self { warps, order: Vec::new(), shared, barriers: Barriers::default() }
+    }
+
+    /// Starts the group with an `id`. Any earlier group here has finished.
+    pub fn start(
+        &mut self,
+        machine: &mut Machine<'p, impl Storage, impl Observer>,
+        id: [u32; 3],
+    ) -> Result<(), Box<LaunchFailure>> {
+        let size = machine.grid.shape.threads();
+        for Warp { threads, .. } in &mut self.warps {
+            let absent = ((threads.warp + 1) * LANES).saturating_sub(size);
+            (threads.group, threads.lanes) = (id, Lanes(u32::MAX >> absent));
+        }
+        machine.observer.see(&Site::default(), &self.warps[0].threads, Event::Started);
+        machine.progress.memory_changes();
+        self.shared.fill(JUNK);
+        self.barriers.reset(self.warps.len());
+        self.warps.iter_mut().try_for_each(|warp| warp.start(machine))
+    }
+
+    /// Runs until the group has finished, or a warp has used up its turn.
+    pub fn run(
+        &mut self,
+        machine: &mut Machine<'p, impl Storage, impl Observer>,
+    ) -> Result<Turn, Box<LaunchFailure>> {
+        while self.barriers.has_live_warps() {
+            let (mut turn, mut has_run) = (Turn::Over, false);
+            if self.order.is_empty() || machine.scheduler.is_seeded() {
+                self.order.splice(.., 0..self.warps.len());
+                machine.scheduler.arrange(&mut self.order);
+            }
+            for &index in &self.order {
+                let warp = &mut self.warps[index];
+                if warp.can_run() {
+                    turn = turn.max(vectorised(
+                        #[inline(always)]
+                        || warp.run(machine, &mut self.shared),
+                    )?);
+                    self.barriers.update(machine, &mut self.warps, index);
+                    has_run = true;
+                    if machine.storage.is_abandoned() || machine.observer.gives_up() {
+                        return Err(LaunchFailure::abandoned(self.warps[index].threads));
+                    }
+                }
+            }
+            let is_forced = !has_run || machine.progress.is_suspected();
+            has_run |= sub_groups::settle(machine, &mut self.warps, is_forced);
+            if turn != Turn::Over {
+                return Ok(turn);
+            }
+            if !has_run {
+                return self.deadlock().map_or(Ok(Turn::Over), Err);
+            }
+        }
+        Ok(Turn::Over)
+    }
+
+    /// The end of a loop that some of its threads have been set aside in.
+    pub fn spinning(&self) -> Option<(Site, Threads)> {
+        self.warps.iter().find_map(Warp::spinning)
+    }
+
+    /// What its threads wait for, when none can run.
+    fn deadlock(&self) -> Option<Box<LaunchFailure>> {
+        let in_exchanges = self.warps.iter().filter_map(Warp::unmet_exchange);
+        let mut waits = in_exchanges.chain(self.warps.iter().flat_map(Warp::unmet_barriers));
+        let (site, threads, problem) = waits.next()?;
+        let others = waits.find(|other| (other.0, &other.2) != (site, &problem));
+        let others = others.map(|(site, threads, _)| (site, threads));
+        Some(Box::new(LaunchFailure { site, threads, cause: Cause::Deadlock { problem, others } }))
+    }
+}

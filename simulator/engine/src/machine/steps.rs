@@ -1,0 +1,257 @@
+//! Running the steps of one block.
+
+use coincide_ptx::address::{self, Region};
+use coincide_ptx::program::{Access, Atomic, Block, Object, Op, Order, Reg, Site, Special};
+use coincide_ptx::types::Space;
+
+use super::access::{MemoryAccessor, Visit};
+use super::frames::Frames;
+use super::progress::ACCESS_EFFORT;
+use super::storage::Storage;
+use super::transfers::{Load, Store, Update, read};
+use super::{Event, LaunchFailure, Machine, Observer, Threads};
+use crate::executable::Calculation;
+use crate::lanes::{LANES, Lanes, row_of};
+use crate::limits::MAX_BAD_ACCESSES;
+use crate::registers::{JUNK_WORD, Registers};
+use crate::vector::vectorised;
+
+/// Some threads in one frame, with all that they can reach.
+pub(super) struct BlockRunner<'a, 'p, S, O> {
+    pub registers: &'a mut Registers,
+    pub accessor: MemoryAccessor<'a, 'p, S, O>,
+}
+
+/// What a block has done that matters to the threads around it.
+#[derive(Default, Clone, Copy)]
+pub struct BlockEffects {
+    /// Whether it looks like a wait for memory to change.
+    pub has_polled: bool,
+    pub has_atomics: bool,
+}
+
+/// Evaluates `$body` with vector instructions, and with the constant `$name` as the size of an element
+/// of `$access`.
+macro_rules! with_size {
+    ($access:expr, $name:ident => $body:expr) => {
+        match $access.element.bits {
+            32 => with_size!(@ 4, $name, $body),
+            64 => with_size!(@ 8, $name, $body),
+            16 => with_size!(@ 2, $name, $body),
+            _ => with_size!(@ 1, $name, $body),
+        }
+    };
+    (@ $size:literal, $name:ident, $body:expr) => {{
+        const $name: usize = $size;
+        vectorised(#[inline(always)] || $body)
+    }};
+}
+
+impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
+    #[inline(always)]
+    pub fn new(
+        machine: &'a mut Machine<'p, S, O>,
+        shared: &'a mut [u8],
+        stack: &'a mut Frames<'p>,
+        frame: usize,
+        threads: Threads,
+    ) -> Self {
+        let accessor =
+            MemoryAccessor { machine, shared, frames: &mut stack.frames, frame, threads };
+        Self { registers: &mut stack.registers[frame], accessor }
+    }
+
+    /// Runs the steps of `block`, in a function that was reached from `call_site`.
+    #[inline(always)]
+    pub fn run(
+        &mut self,
+        block: &'p Block,
+        calculations: &[Option<Calculation>],
+        call_site: &Site,
+    ) -> Result<BlockEffects, Box<LaunchFailure>> {
+        let MemoryAccessor { machine, threads, .. } = &mut self.accessor;
+        machine.clock += block.instructions;
+        machine.progress.effort += 1 + block.instructions;
+        machine.observer.see(&block.end_site, threads, Event::Block(block.instructions));
+        let (mut effects, is_watched) = (BlockEffects::default(), machine.progress.is_watching());
+        for (step, calculation) in block.steps.iter().zip(calculations) {
+            let MemoryAccessor { machine, threads, frames, frame, .. } = &mut self.accessor;
+            let site = step.site.or(call_site);
+            if let Some(calculation) = calculation {
+                machine.observer.see(site, threads, Event::Compute(calculation, self.registers));
+                if is_watched && calculation.flow.compares {
+                    let place = (step.site, frames[*frame].id);
+                    machine.progress.compares(
+                        place,
+                        *threads,
+                        calculation.inputs(),
+                        self.registers,
+                    );
+                }
+                calculation.run(self.registers, threads.lanes);
+                continue;
+            }
+            machine.observer.see(site, threads, Event::Step(&step.op, self.registers));
+            self.step(site, &step.op, &mut effects);
+            if self.accessor.machine.bad_accesses > MAX_BAD_ACCESSES {
+                let problem = format!("the launch made over {MAX_BAD_ACCESSES} bad accesses");
+                return Err(LaunchFailure::new(*site, self.accessor.threads, problem));
+            }
+        }
+        Ok(effects)
+    }
+
+    #[inline(never)]
+    fn step(&mut self, site: &Site, op: &Op, effects: &mut BlockEffects) {
+        effects.has_atomics |= op.is_strong();
+        match op {
+            Op::Load(access, targets) => {
+                with_size!(access, SIZE => self.load::<SIZE>(site, op, access, targets));
+                effects.has_polled |= access.order != Order::Weak;
+            }
+            Op::Store(access, values) => {
+                with_size!(access, SIZE => self.store::<SIZE>(site, op, access, values));
+            }
+            Op::Atomic(access, atomic) => {
+                let has_changed =
+                    with_size!(access, SIZE => self.update::<SIZE>(site, op, access, atomic));
+                effects.has_polled |= atomic.is_observed && !has_changed;
+            }
+            Op::Fence(_) | Op::Sleep => {
+                let lanes = self.accessor.threads.lanes.len() as u64;
+                self.accessor.machine.progress.effort += ACCESS_EFFORT * lanes;
+                effects.has_polled = true;
+            }
+            _ => vectorised(
+                #[inline(always)]
+                || self.set_register(op),
+            ),
+        }
+    }
+
+    /// Runs a step that needs no memory and no other register.
+    #[inline(always)]
+    fn set_register(&mut self, op: &Op) {
+        let (grid, lanes) = (self.accessor.machine.grid, self.accessor.threads.lanes);
+        let (output, value) = match *op {
+            Op::Special(output, special) => match self.special(output, special) {
+                Some(value) => (output, value),
+                None => return,
+            },
+            Op::Parameter(output, ty, offset) => {
+                (output, ty.extend(read(&grid.parameters[offset..][..ty.bytes()])))
+            }
+            Op::AddressOf(output, object, offset) => {
+                let depth = self.accessor.frames[self.accessor.frame].depth;
+                let start = match object {
+                    Object::Variable(index) => grid.variables[index],
+                    Object::Private => {
+                        address::within(Space::Local, Region::Private(depth).start())
+                    }
+                    Object::CallParameters => Region::CallParameters(depth).start(),
+                };
+                (output, start.wrapping_add_signed(offset))
+            }
+            _ => return,
+        };
+        self.registers.fill(output, value, lanes);
+    }
+
+    /// The value of `special`, if all lanes have the same. Otherwise this sets `output` itself.
+    #[inline(always)]
+    fn special(&mut self, output: Reg, special: Special) -> Option<u64> {
+        let MemoryAccessor { machine, threads, .. } = &mut self.accessor;
+        let (grid, threads) = (machine.grid, *threads);
+        let row = match special {
+            Special::Thread(axis) => machine.thread_ids[threads.warp][axis],
+            Special::Lane => row_of(|lane| lane as u32),
+            Special::LaneMask { below, own, above } => {
+                let [below, own, above] = [below, own, above].map(u32::from);
+                row_of(|lane| below * ((1 << lane) - 1) + own * (1 << lane) + above * (!1 << lane))
+            }
+            Special::GroupSize(axis) => return Some(grid.shape.group_size[axis].into()),
+            Special::Group(axis) => return Some(grid.presented_id(threads.group, axis).into()),
+            Special::Groups(axis) => return Some(grid.presented.all_groups[axis].into()),
+            Special::Warp => return Some(threads.warp as u64),
+            Special::ActiveLanes => return Some(threads.lanes.0.into()),
+            Special::Clock(shift) => {
+                // The clock counts the instructions of all groups.
+                machine.storage.whole_device();
+                return Some(machine.clock >> shift);
+            }
+            Special::DynamicSharedBytes => return Some(grid.shared[0].len as u64),
+            Special::Constant(value) => return Some(value),
+            Special::GlobalOffset(axis) => return Some(grid.global_offset[axis] as u64),
+            Special::Dimensions => return Some(grid.dimensions.into()),
+            Special::SubGroupWidth => return Some(grid.sub_group_width as u64),
+        };
+        match output.is_wide {
+            true => {
+                self.registers.write(output, &row_of(|lane| u64::from(row[lane])), threads.lanes)
+            }
+            false => self.registers.write(output, &row, threads.lanes),
+        }
+        None
+    }
+
+    #[inline(always)]
+    fn addresses(&self, access: &Access) -> [u64; LANES] {
+        // The space's first address, and the bits that an address keeps in it.
+        let (first, kept) =
+            (address::generic(access.space, 0), address::within(access.space, u64::MAX));
+        let generic = |base: u64| first | base.wrapping_add_signed(access.offset) & kept;
+        if access.base.is_wide {
+            let bases = self.registers.row::<u64>(access.base);
+            row_of(|lane| generic(bases[lane]))
+        } else {
+            let bases = self.registers.row::<u32>(access.base);
+            row_of(|lane| generic(bases[lane].into()))
+        }
+    }
+
+    #[inline(always)]
+    fn load<const SIZE: usize>(&mut self, site: &Site, op: &Op, access: &Access, targets: &[Reg]) {
+        let visit = Visit { site, op: Some(op), access, addresses: &self.addresses(access) };
+        let mut load = Load::<SIZE> { registers: self.registers, targets, element: access.element };
+        let missed = self.accessor.visit(visit, &mut load);
+        self.spoil(targets, missed);
+    }
+
+    #[inline(always)]
+    fn store<const SIZE: usize>(&mut self, site: &Site, op: &Op, access: &Access, values: &[Reg]) {
+        let visit = Visit { site, op: Some(op), access, addresses: &self.addresses(access) };
+        self.accessor.visit(visit, &mut Store::<SIZE> { registers: self.registers, values });
+    }
+
+    /// Returns whether memory changed.
+    #[inline(always)]
+    fn update<const SIZE: usize>(
+        &mut self,
+        site: &Site,
+        op: &Op,
+        access: &Access,
+        atomic: &Atomic,
+    ) -> bool {
+        let (addresses, element) = (&self.addresses(access), access.element);
+        let mut update = Update::<SIZE> {
+            registers: self.registers,
+            atomic,
+            element,
+            addresses,
+            has_changed: false,
+        };
+        let missed =
+            self.accessor.visit(Visit { site, op: Some(op), access, addresses }, &mut update);
+        let has_changed = update.has_changed;
+        self.spoil(&[atomic.old], missed);
+        has_changed
+    }
+
+    /// Gives the lanes that have `missed` junk, since what a register held before is arbitrary.
+    #[inline(always)]
+    fn spoil(&mut self, targets: &[Reg], missed: Lanes) {
+        for lane in missed.iter() {
+            targets.iter().for_each(|&target| self.registers.set(target, lane, JUNK_WORD));
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! A device's memory: its allocations, and the addresses at which kernels find them.
+
+mod contents;
+mod mapping;
+mod object;
+mod span;
+mod windows;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use coincide_core::backend::DeviceError;
+use rustc_hash::FxHashMap;
+
+pub(crate) use contents::copy_with_key;
+pub use mapping::HostMapping;
+pub use object::{Home, Object, WIDEST_ACCESS};
+pub use span::Span;
+pub(crate) use windows::Nearest;
+
+use crate::limits::{MAX_ALLOCATION, MAX_HEAP_BYTES};
+use contents::Contents;
+use windows::Windows;
+
+/// A copy between two allocations goes through a buffer of this size.
+const COPIED_AT_ONCE: usize = 1 << 16;
+
+/// Names an allocation. No two of a device ever have the same, and none has 0.
+pub type AllocationId = u64;
+
+/// Where an allocation lives.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// In the device's global memory.
+    Device,
+    /// In its constant memory, which kernels cannot write.
+    Constant,
+    /// In the host's memory, where kernels can reach it too.
+    Pinned,
+    /// Wherever it is used. It takes room on the device, and the host can reach it too.
+    Managed,
+}
+
+struct Allocation {
+    id: AllocationId,
+    kind: Kind,
+    contents: Contents,
+    /// The address of each range that has a window.
+    windows: FxHashMap<Range<usize>, u64>,
+    /// The bytes that it takes from the device's room.
+    charge: usize,
+}
+
+/// All memory of one device.
+#[derive(Default)]
+pub struct Memory {
+    /// By the low half of their ids.
+    allocations: Vec<Option<Allocation>>,
+    /// The id that each free place has had last.
+    vacancies: Vec<AllocationId>,
+    windows: Windows,
+    /// The bytes that allocations can still take.
+    room: usize,
+    /// What kernels have allocated, by address: the allocation and the bytes that it takes.
+    heap: FxHashMap<u64, (AllocationId, usize)>,
+    heap_bytes: usize,
+}
+
+impl Memory {
+    /// That of a device with room for so many `bytes`.
+    pub fn new(bytes: usize) -> Self {
+        Self { room: bytes, ..Self::default() }
+    }
+
+    /// Allocates device or constant memory, whose contents are junk.
+    pub fn allocate(&mut self, len: usize, kind: Kind) -> Result<AllocationId, DeviceError> {
+        let fits = len <= self.room.min(MAX_ALLOCATION);
+        let contents = fits.then(|| Contents::new(len)).flatten();
+        Ok(self.add(kind, contents.ok_or(DeviceError::OutOfMemory(len))?, len))
+    }
+
+    /// Allocates pinned or managed memory. Kernels find it at the host's own address for it.
+    pub fn allocate_for_host(
+        &mut self,
+        len: usize,
+        kind: Kind,
+    ) -> Result<(AllocationId, HostMapping), DeviceError> {
+        let (charge, name) = match kind {
+            Kind::Pinned => (0, "pinned host memory"),
+            _ => (len, "managed memory"),
+        };
+        let fits = charge <= self.room && len <= MAX_ALLOCATION;
+        let mapping = fits.then(|| HostMapping::new(len).ok()).flatten();
+        let mapping = mapping.ok_or(DeviceError::OutOfMemory(len))?;
+        let id = self.add(kind, Contents::shared_with_host(mapping.clone()), charge);
+        self.open_window(id, 0..len, mapping.address(), name.into(), None);
+        Ok((id, mapping))
+    }
+
+    fn add(&mut self, kind: Kind, contents: Contents, charge: usize) -> AllocationId {
+        let id = (1 << 32)
+            + self.vacancies.pop().unwrap_or_else(|| {
+                self.allocations.push(None);
+                self.allocations.len() as u64 - 1
+            });
+        self.room -= charge;
+        let windows = FxHashMap::default();
+        self.allocations[place(id)] = Some(Allocation { id, kind, contents, windows, charge });
+        id
+    }
+
+    /// Frees an allocation, and closes its windows.
+    pub fn free(&mut self, id: AllocationId) {
+        let known = self.allocations.get_mut(place(id));
+        if let Some(freed) = known.and_then(|known| known.take_if(|known| known.id == id)) {
+            freed.windows.into_values().for_each(|address| self.windows.close(address));
+            self.room += freed.charge;
+            self.vacancies.push(id);
+        }
+    }
+
+    #[inline]
+    fn allocation(&self, id: AllocationId) -> &Allocation {
+        self.allocations[place(id)].as_ref().expect("an allocation outlives the work that uses it")
+    }
+
+    #[inline]
+    fn allocation_mut(&mut self, id: AllocationId) -> &mut Allocation {
+        self.allocations[place(id)].as_mut().expect("an allocation outlives the work that uses it")
+    }
+
+    /// The size of an allocation.
+    #[inline]
+    pub fn size_of(&self, id: AllocationId) -> usize {
+        self.stored(id).0.len()
+    }
+
+    /// The bytes of an allocation as they are stored, and the key that each is XORed with.
+    #[inline]
+    pub(crate) fn stored(&self, id: AllocationId) -> (&[u8], u8) {
+        let contents = &self.allocation(id).contents;
+        (contents.stored(), contents.key)
+    }
+
+    #[inline]
+    pub(crate) fn stored_mut(&mut self, id: AllocationId) -> (&mut [u8], u8) {
+        let contents = &mut self.allocation_mut(id).contents;
+        let key = contents.key;
+        (contents.stored_mut(), key)
+    }
+
+    /// Copies the bytes at `offset` of an allocation `into` the host's memory.
+    pub fn read(&self, id: AllocationId, offset: usize, into: &mut [u8]) {
+        self.allocation(id).contents.read(offset, into);
+    }
+
+    /// Copies `bytes` of the host to `offset` of an allocation.
+    pub fn write(&mut self, id: AllocationId, offset: usize, bytes: &[u8]) {
+        self.allocation_mut(id).contents.write(offset, bytes);
+    }
+
+    /// Sets each byte in a `range` of an allocation.
+    pub fn fill(&mut self, id: AllocationId, range: Range<usize>, byte: u8) {
+        self.allocation_mut(id).contents.fill(range, byte);
+    }
+
+    /// Copies between two spans that have one length and do not overlap.
+    pub fn copy(&mut self, from: &Span, to: &Span) {
+        let mut buffer = vec![0; from.range.len().min(COPIED_AT_ONCE)];
+        for done in (0..from.range.len()).step_by(COPIED_AT_ONCE) {
+            let part = &mut buffer[..(from.range.len() - done).min(COPIED_AT_ONCE)];
+            self.read(from.allocation, from.range.start + done, part);
+            self.write(to.allocation, to.range.start + done, part);
+        }
+    }
+
+    /// The address of `span`. From now on, messages give what lies there the span's name.
+    pub fn address(&mut self, span: &Span) -> Result<u64, DeviceError> {
+        let Allocation { windows, kind, .. } = self.allocation(span.allocation);
+        let (known, is_constant) = (windows.get(&span.range).copied(), *kind == Kind::Constant);
+        let address = known.or_else(|| self.windows.unused_address(&span.range, is_constant));
+        let address = address.ok_or(DeviceError::OutOfMemory(span.range.len()))?;
+        let Span { allocation, range, name, element_size, .. } = span.clone();
+        self.open_window(allocation, range, address, name, element_size);
+        Ok(address)
+    }
+
+    fn open_window(
+        &mut self,
+        id: AllocationId,
+        range: Range<usize>,
+        start: u64,
+        name: Cow<'static, str>,
+        element_size: Option<usize>,
+    ) {
+        let Allocation { kind, contents, windows, .. } = self.allocation_mut(id);
+        windows.insert(range.clone(), start);
+        let window = Object {
+            home: Home::Device { allocation: id, bytes: contents.stored().len() },
+            name,
+            start,
+            offset: range.start,
+            len: range.len(),
+            element_size,
+            is_writable: *kind != Kind::Constant,
+            is_host_visible: matches!(kind, Kind::Pinned | Kind::Managed),
+        };
+        self.windows.open(window);
+    }
+
+    /// The object of global memory that has the byte at `address`.
+    pub(crate) fn object_at(&self, address: u64) -> Option<&Object> {
+        self.windows.at(address)
+    }
+
+    pub(crate) fn nearest(&self, address: u64) -> Option<Nearest<'_>> {
+        self.windows.nearest(address)
+    }
+
+    /// These `bytes` of the host, if they are pinned or managed memory of this device.
+    pub fn host_span(&self, bytes: &[u8]) -> Option<Span> {
+        let (address, len) = (bytes.as_ptr().addr() as u64, bytes.len());
+        let object = self.object_at(address).filter(|object| object.is_host_visible)?;
+        let Home::Device { allocation, bytes } = object.home else { return None };
+        let (start, name) = ((address - object.start) as usize, object.name.clone());
+        let range = start..start + len;
+        Some(Span { allocation, allocation_bytes: bytes, range, name, element_size: None })
+    }
+
+    /// A kernel's `malloc`: the address, unless the heap is full.
+    pub(crate) fn allocate_on_heap(&mut self, len: usize) -> Option<u64> {
+        let size = len.max(1).checked_next_multiple_of(WIDEST_ACCESS)?;
+        let heap_bytes = self.heap_bytes.checked_add(size).filter(|&all| all <= MAX_HEAP_BYTES)?;
+        let address = self.windows.unused_address(&(0..len), false)?;
+        let id = self.add(Kind::Device, Contents::new(len)?, 0);
+        self.open_window(id, 0..len, address, "a block from `malloc`".into(), None);
+        self.heap.insert(address, (id, size));
+        self.heap_bytes = heap_bytes;
+        Some(address)
+    }
+
+    /// A kernel's `free`. Returns the allocation, or fails if `malloc` did not give the address.
+    pub(crate) fn free_on_heap(&mut self, address: u64) -> Option<AllocationId> {
+        let (id, size) = self.heap.remove(&address)?;
+        self.free(id);
+        self.heap_bytes -= size;
+        Some(id)
+    }
+}
+
+#[inline]
+fn place(id: AllocationId) -> usize {
+    id as u32 as usize
+}

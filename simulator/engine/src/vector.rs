@@ -1,0 +1,80 @@
+//! Runs loops over a warp's lanes with the host's widest common vector instructions.
+//!
+//! The crate is compiled for the oldest x86-64, which has no fused multiply-add and only narrow
+//! vectors. So each hot loop is compiled a second time for AVX2, and the choice is made at run time.
+//! Both versions come from the same safe code. Mark each closure that is given to this module
+//! `#[inline(always)]`, because only code that is inlined here is compiled a second time.
+
+#![allow(unsafe_code)]
+
+/// A closure that was compiled for the host's vector instructions.
+pub type Vectorised<A, B> = Box<dyn Fn(&mut A, B) + Send + Sync>;
+
+/// Runs `work`, compiled for AVX2 if the host has it.
+#[inline(always)]
+pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    if avx2::is_available() {
+        // SAFETY: the host has every feature that `run` is compiled for.
+        return unsafe { avx2::run(work) };
+    }
+    portably(work)
+}
+
+/// Makes that choice once, for `work` that will run many times.
+pub(crate) fn boxed<A, B>(work: impl Fn(&mut A, B) + Send + Sync + 'static) -> Vectorised<A, B> {
+    #[cfg(target_arch = "x86_64")]
+    if avx2::is_available() {
+        // SAFETY: the host has every feature that `boxed` and its closure are compiled for.
+        return unsafe { avx2::boxed(work) };
+    }
+    Box::new(work)
+}
+
+#[inline(never)]
+fn portably<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
+
+#[cfg(test)]
+thread_local! {
+    /// Lets a test compare the two versions on one host.
+    pub(crate) static IS_FORBIDDEN: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::sync::LazyLock;
+
+    use super::Vectorised;
+
+    static IS_AVAILABLE: LazyLock<bool> = LazyLock::new(|| {
+        is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("lzcnt")
+            && is_x86_feature_detected!("popcnt")
+    });
+
+    #[inline(always)]
+    pub fn is_available() -> bool {
+        #[cfg(test)]
+        if super::IS_FORBIDDEN.get() {
+            return false;
+        }
+        *IS_AVAILABLE
+    }
+
+    #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+    pub fn run<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    /// A closure has the features of the function that it is written in.
+    #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+    #[allow(clippy::redundant_closure)]
+    pub fn boxed<A, B>(work: impl Fn(&mut A, B) + Send + Sync + 'static) -> Vectorised<A, B> {
+        Box::new(move |first: &mut A, second: B| work(first, second))
+    }
+}

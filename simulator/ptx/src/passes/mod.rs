@@ -1,0 +1,35 @@
+//! The passes that a function goes through once its instructions are decoded.
+
+mod liveness;
+mod order;
+mod registers;
+mod usage;
+
+use crate::program::{Function, Op};
+
+/// In the order in which they run. Each relies on those before it.
+const PASSES: [fn(&mut Function); 6] = [
+    order::order_blocks,
+    order::mirror_blocks,
+    usage::mark_unused_values,
+    usage::mark_barriers_in_loops,
+    usage::mark_polling_loads,
+    registers::allocate,
+];
+
+pub fn run(function: &mut Function) {
+    PASSES.iter().for_each(|pass| pass(function));
+}
+
+/// Gives each access of a whole program its own number, and returns how many there are.
+pub fn number_accesses(functions: &mut [Function]) -> usize {
+    let blocks = functions.iter_mut().flat_map(|function| &mut function.blocks);
+    let mut count = 0;
+    for step in blocks.flat_map(|block| &mut block.steps) {
+        if let Op::Load(access, _) | Op::Store(access, _) | Op::Atomic(access, _) = &mut step.op {
+            access.number = count;
+            count += 1;
+        }
+    }
+    count
+}

@@ -1,0 +1,113 @@
+//! Marks accesses and barriers with facts that need the whole function, such as whether a loaded value
+//! is ever used, or a barrier lies in a loop.
+
+use std::ops::RangeInclusive;
+
+use rustc_hash::FxHashSet;
+
+use crate::program::{Access, Block, BlockId, End, Function, Op, Order, Reg, Step};
+
+/// These keep the time linear.
+const MAX_POLLING_BLOCKS: usize = 12;
+const MAX_STEPS_BACK: usize = 32;
+
+/// Marks the atomics whose results nothing reads, and the idle elements of vectors.
+pub fn mark_unused_values(function: &mut Function) {
+    let mut read = FxHashSet::default();
+    for block in &function.blocks {
+        let in_steps = block.steps.iter().flat_map(|step| step.op.reads());
+        read.extend(in_steps.chain(block.end.reads()).map(|reg| reg.row));
+    }
+    for block in &mut function.blocks {
+        for index in 0..block.steps.len() {
+            let (earlier, later) = block.steps.split_at_mut(index);
+            match &mut later[0].op {
+                Op::Atomic(_, atomic) => atomic.is_observed = read.contains(&atomic.old.row),
+                Op::Load(access, targets)
+                    if targets.iter().any(|target| read.contains(&target.row)) =>
+                {
+                    access.idle_elements =
+                        elements_where(targets, |_, target| !read.contains(&target.row));
+                }
+                Op::Store(access, values) if values.len() > 1 => {
+                    let is_idle = |element, value| is_written_back(earlier, access, element, value);
+                    access.idle_elements = elements_where(values, is_idle);
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+pub fn mark_barriers_in_loops(function: &mut Function) {
+    let mut later_loops = loops(&mut function.blocks).into_iter().peekable();
+    let mut loop_end = None;
+    for (index, block) in function.blocks.iter_mut().enumerate() {
+        while let Some(next) = later_loops.next_if(|next| *next.start() == index) {
+            loop_end = loop_end.max(Some(*next.end()));
+        }
+        if let End::Barrier(barrier, _) = &mut block.end {
+            barrier.is_in_a_loop = loop_end >= Some(index);
+        }
+    }
+}
+
+/// A volatile load that is repeated until it changes is meant as an atomic one.
+pub fn mark_polling_loads(function: &mut Function) {
+    for range in loops(&mut function.blocks) {
+        let body = &mut function.blocks[range];
+        if body.len() <= MAX_POLLING_BLOCKS && only_polls(body) {
+            for step in body.iter_mut().flat_map(|block| &mut block.steps) {
+                if let Op::Load(access, _) = &mut step.op
+                    && access.order == Order::Volatile
+                {
+                    access.order = Order::Relaxed;
+                }
+            }
+        }
+    }
+}
+
+fn elements_where(registers: &[Reg], holds: impl Fn(usize, Reg) -> bool) -> u8 {
+    registers
+        .iter()
+        .enumerate()
+        .map(|(element, &reg)| u8::from(holds(element, reg)) << element)
+        .sum()
+}
+
+/// Whether `value` has just been loaded from the very element that `store` puts it in.
+fn is_written_back(earlier: &[Step], store: &Access, element: usize, value: Reg) -> bool {
+    let place = |access: &Access| (access.base, access.offset, access.element.bits);
+    let mut recent = earlier.iter().rev().take(MAX_STEPS_BACK).map(|step| &step.op);
+    let source = recent
+        .find(|op| op.writes().iter().any(|reg| [value.row, store.base.row].contains(&reg.row)));
+    matches!(source, Some(Op::Load(load, targets)) if place(load) == place(store) && targets.get(element) == Some(&value))
+}
+
+/// From each loop's head to a block that leads back to it, in the order of their heads.
+fn loops(blocks: &mut [Block]) -> Vec<RangeInclusive<BlockId>> {
+    let mut loops = Vec::new();
+    for (index, block) in blocks.iter_mut().enumerate() {
+        let heads = block.end.targets().into_iter().filter(|head| **head <= index);
+        loops.extend(heads.map(|head| *head..=index));
+    }
+    loops.sort_by_key(|range| *range.start());
+    loops
+}
+
+/// Whether a round of the loop writes no memory, and leaves nothing for the next round.
+fn only_polls(body: &[Block]) -> bool {
+    let (mut written, mut carried) = (FxHashSet::default(), FxHashSet::default());
+    for block in body {
+        for step in &block.steps {
+            if matches!(step.op, Op::Store(..) | Op::Atomic(..)) {
+                return false;
+            }
+            let reads = step.op.reads().map(|reg| reg.row);
+            carried.extend(reads.filter(|row| !written.contains(row)));
+            written.extend(step.op.writes().iter().map(|reg| reg.row));
+        }
+    }
+    carried.is_disjoint(&written)
+}

@@ -1,0 +1,75 @@
+//! How the bits of an instruction's result depend on those of its operands.
+
+use crate::forms::{Form, Modifier, Opcode};
+use crate::types::Type;
+
+/// What the checks need to know about a computation.
+#[derive(Debug, Clone, Copy)]
+pub struct Flow {
+    /// How its bits depend on those of its operands.
+    pub rule: Rule,
+    /// The first operand's type, which may be narrower than its register.
+    pub input: Type,
+    /// The bits of the result that mean anything.
+    pub output: Type,
+    /// Whether it compares numbers, as a loop does to end.
+    pub compares: bool,
+}
+
+/// How the bits of a result depend on those of the operands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Rule {
+    /// Each bit is that of the first operand.
+    Copies,
+    /// Each bit depends on at most one bit of each of the first so many operands. The others steer.
+    Routes(usize),
+    /// Each bit depends on the bits at and below its place.
+    Carries,
+    /// Likewise for the product of the first two operands, to which a third is added.
+    Multiplies,
+    /// Whether two integers are equal.
+    Equates,
+    /// Which of two integers is the greater.
+    Orders,
+    /// Any bit may depend on any.
+    Mixes,
+}
+
+impl Flow {
+    pub(crate) fn new(rule: Rule, output: Type) -> Self {
+        Self { rule, input: Type::U64, output, compares: false }
+    }
+
+    /// That of `form`, whose operands have `types`, the result's first.
+    pub(crate) fn of(form: &Form, types: &[Type]) -> Self {
+        let is_exact = !types.iter().any(|ty| ty.is_float()) && !form.has(Modifier::Sat);
+        let rule = match form.opcode {
+            Opcode::Mov => Rule::Copies,
+            Opcode::And
+            | Opcode::Or
+            | Opcode::Xor
+            | Opcode::Not
+            | Opcode::Lop3
+            | Opcode::Selp
+            | Opcode::Brev => Rule::Routes(4),
+            Opcode::Shl | Opcode::Shr | Opcode::Bfe | Opcode::Szext => Rule::Routes(1),
+            Opcode::Shf | Opcode::Bfi | Opcode::Prmt | Opcode::Slct => Rule::Routes(2),
+            _ if !is_exact => Rule::Mixes,
+            Opcode::Cvt => Rule::Routes(1),
+            Opcode::Add | Opcode::Sub | Opcode::Neg => Rule::Carries,
+            Opcode::Mul | Opcode::Mad if !form.has(Modifier::Hi) => Rule::Multiplies,
+            Opcode::Set | Opcode::Setp
+                if !matches!(form.leading(), Some(Modifier::Eq | Modifier::Ne)) =>
+            {
+                Rule::Orders
+            }
+            Opcode::Set | Opcode::Setp if types.len() == 3 => Rule::Equates,
+            _ => Rule::Mixes,
+        };
+        // A conversion widens its result to fill the register.
+        let output = if form.opcode == Opcode::Cvt && is_exact { Type::U64 } else { types[0] };
+        let compares =
+            matches!(form.opcode, Opcode::Set | Opcode::Setp | Opcode::Slct | Opcode::Testp);
+        Self { rule, input: types[1], output, compares }
+    }
+}

@@ -1,0 +1,112 @@
+//! A program as the engine runs it: basic blocks of typed steps, with every name resolved.
+//!
+//! A guarded instruction becomes a branch around it, so a step applies to every lane that reaches
+//! it. Whatever can make a lane wait or go elsewhere ends its block.
+
+mod ends;
+mod flow;
+mod modes;
+mod sites;
+mod special;
+mod steps;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+pub use ends::{
+    Barrier, Builtin, Call, Callee, End, Exchange, ExchangeKind, Fences, SubGroup, Vote,
+};
+pub use flow::{Flow, Rule};
+pub use modes::{Contraction, EarlyExit, Modes};
+pub(crate) use sites::ModulePaths;
+pub use sites::{FileLocation, Paths, Site, SourceLocation};
+pub use special::Special;
+pub use steps::{
+    Access, Atomic, Computation, Formula, Object, Op, Operation, Order, Reg, Scope, Step,
+};
+
+use crate::types::{Space, Type};
+
+/// One kernel, with every function that it can call.
+pub struct Program {
+    /// The kernel's own function comes first.
+    pub functions: Vec<Function>,
+    /// For the address of each function that a pointer can lead to, its index in `functions`.
+    pub pointer_targets: FxHashMap<u64, usize>,
+    /// What a launch must know about the kernel.
+    pub kernel: Kernel,
+    /// Each `.shared` variable's name and size, by slot. Slot 0 is the dynamic shared memory.
+    pub shared: Vec<(String, usize)>,
+    /// How many loads, stores and atomics all its functions have.
+    pub accesses: usize,
+    /// What its files are called.
+    pub paths: Arc<Paths>,
+    /// Tells it from every other program of this process.
+    pub id: ProgramId,
+    /// Whether its threads may leave before a barrier.
+    pub early_exit: EarlyExit,
+}
+
+/// The number of an outline, and the index of a kernel in it.
+pub type ProgramId = (u64, usize);
+
+/// A kernel's signature and demands.
+pub struct Kernel {
+    /// Its parameters, in order.
+    pub parameters: Vec<Parameter>,
+    /// From `.reqntid`.
+    pub required_group_size: Option<[u32; 3]>,
+    /// From `.maxntid`.
+    pub max_group_size: Option<[u32; 3]>,
+    /// The slots of the `.shared` variables that it can reach, in order.
+    pub shared: Vec<usize>,
+}
+
+/// One parameter of a kernel.
+pub struct Parameter {
+    /// Where it lies in the block of all parameters.
+    pub range: Range<usize>,
+    /// Its type, unless it is an array.
+    pub scalar: Option<Type>,
+    /// If it is marked `.ptr`, the space that it points into.
+    pub pointee: Option<Space>,
+}
+
+/// A kernel's body, or a function that it can call.
+#[derive(Default)]
+pub struct Function {
+    /// In an order in which lanes that have parted meet again if the earliest block runs first.
+    pub blocks: Vec<Block>,
+    /// Each block's place in a second such order, which has the other arm of each branch first.
+    pub mirrored: Vec<usize>,
+    /// How many rows its registers take.
+    pub rows: usize,
+    /// The registers that hold its literal operands, with their values.
+    pub constants: Vec<(Reg, u64)>,
+    /// The registers that some path may read before it has written them.
+    pub unset_at_entry: Vec<Reg>,
+    /// For each thread, the size of its `.local` variables.
+    pub private_bytes: usize,
+    /// For each thread, the size of its own `.param` variables and those of the calls that it makes.
+    pub parameter_bytes: usize,
+    /// Where its parameters lie among those variables.
+    pub parameters: Vec<Range<usize>>,
+    /// Where its results lie among them.
+    pub results: Vec<Range<usize>>,
+}
+
+pub use ends::BlockId;
+
+/// Steps that lanes run together, and where they go afterwards.
+pub struct Block {
+    /// Its steps, in order.
+    pub steps: Vec<Step>,
+    /// How it ends.
+    pub end: End,
+    /// Where that end comes from.
+    pub end_site: Site,
+    /// How many instructions of the PTX it stands for.
+    pub instructions: u64,
+}

@@ -1,0 +1,39 @@
+//! The ways in which the meaning of a program depends on the device and the compiler.
+
+/// The ways in which a program departs from what its PTX says.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Modes {
+    /// Every `f32` instruction takes and gives denormals as zero.
+    pub flushes_denormals: bool,
+    /// Arithmetic in `f64` ends the launch.
+    pub lacks_doubles: bool,
+    /// OpenCL's `printf` gets each float as it is, because there is no double to promote it to.
+    pub prints_single_precision: bool,
+    /// An `f32` quotient is a product with the rounded reciprocal, and a root is made likewise.
+    pub approximates_division: bool,
+    /// Fuses products into the sums that use them in the same block.
+    pub contraction: Option<Contraction>,
+    /// What the source's language says about threads that leave before a barrier.
+    pub early_exit: EarlyExit,
+}
+
+/// Which term of a sum is fused, where both are products.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Contraction {
+    /// The first.
+    Left,
+    /// The second.
+    Right,
+}
+
+/// Whether threads may end while others of their group have a barrier to pass.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum EarlyExit {
+    /// They may not, as in OpenCL.
+    #[default]
+    Forbidden,
+    /// They may, as in CUDA.
+    Allowed,
+    /// They may, and no optimiser has merged what they do last with what the others do.
+    AllowedAsWritten,
+}
