@@ -67,6 +67,8 @@ xor.b64 near, own, 4; {body} }}"
     for _ in 0..2 {
         queue.launch(&kernel, Launch::new([groups, 1, 1], [GROUP, 1, 1], args![buffer]))?;
     }
+    // Without a wait, the check between queues keeps its records too.
+    queue.take_findings();
     let status = fs::read_to_string("/proc/self/status")?;
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).ok_or("no VmHWM")?;
     Ok(peak.trim_end_matches("kB").trim().parse::<usize>()? << 10)

@@ -30,6 +30,21 @@ expect: {end: {values: [62, 63]}}";
 }
 
 #[test]
+fn an_index_that_overflows_32_bits_is_found_in_a_buffer_of_6_gb() {
+    let store = |offset: &str| {
+        format!(".reg .b64 far; {offset} add.u64 far, own, far; st.global.u32 [far], t;")
+    };
+    let keys = "views: {end: {of: out, offset: 5999999992, type: u32, len: 2}}
+expect: {end: {values: [62, 63]}}";
+    let case = |offset| with_buffer(&store(offset), "{type: u8, len: 6000000000}", keys);
+    case("mul.wide.u32 far, 1499999936, 4;").succeed("check case.yaml -b sim");
+    let (code, result, shown) =
+        case("mul.lo.s32 x, 749999968, 4; mul.wide.s32 far, x, 2;").check("case.yaml -b sim");
+    assert_eq!((code, &result["findings"][0]["kind"]), (1, &json!("out-of-bounds")));
+    assert!(shown.contains("`out[-2589934848]`"), "{shown}");
+}
+
+#[test]
 fn a_fill_reaches_the_end_whether_or_not_the_device_can_do_it() {
     for value in ["0", "-1", "16909060"] {
         let keys = format!(

@@ -79,6 +79,15 @@ impl Planted {
         assert!(is_found, "no {} at one of the lines {:?}:\n{shown}", self.kind, self.lines);
     }
 
+    fn is_the_same_on_any_threads(&self) {
+        let [one, two, sixteen] = ["1", "2", "16"].map(|threads| {
+            let (results, _) =
+                self.check(1, &["-b", &format!("sim:{}", self.profile), "--threads", threads]);
+            ["verdict", "findings", "notes"].map(|key| results[0][key].clone())
+        });
+        assert_eq!([&one; 2], [&two, &sixteen]);
+    }
+
     fn has_a_clean_twin(&self) {
         let profiles = ["-bsim:warp32", "-bsim:wave64", "-bsim:simd16", "-bsim:embedded"];
         for profile in profiles.iter().take(if self.file.ends_with(".cl") { 4 } else { 1 }) {
@@ -97,8 +106,11 @@ fn main() -> ExitCode {
             if planted.file.ends_with(".cl") { Language::OpenCl } else { Language::Cuda };
         let is_ignored = !simulator.info().languages.contains(&language)
             && env::var_os("COINCIDE_REQUIRE_TOOLS").is_none();
-        let claims: [(_, fn(&Planted)); 2] =
-            [("is_found", Planted::is_found), ("has_a_clean_twin", Planted::has_a_clean_twin)];
+        let claims: [(_, fn(&Planted)); 3] = [
+            ("is_found", Planted::is_found),
+            ("is_the_same_on_any_threads", Planted::is_the_same_on_any_threads),
+            ("has_a_clean_twin", Planted::has_a_clean_twin),
+        ];
         for (claim, test) in claims {
             let (name, planted) =
                 (format!("{}::{}::{claim}", planted.file, planted.kernel), planted.clone());

@@ -1,8 +1,13 @@
 //! What the checks say of PTX that no compiler is needed for, or that none would emit.
 
+use coincide_core::backend::FindingKind::{
+    BarrierDivergence, Misaligned, OutOfBounds, Race, Uninitialized,
+};
+use coincide_core::backend::Schedule;
 use similar_asserts::assert_eq;
 
-use super::{ptx, run};
+use super::{ptx, run, run_on};
+use crate::Profile;
 
 const CELLS: &str = ".shared .align 16 .u32 cells[64]; .global .u32 flag;";
 
@@ -173,4 +178,20 @@ fn the_first_guess_of_a_compare_and_swap_races_unless_it_is_volatile() {
         setp.ne.u32 %p0, %r0, %r1; @%p0 bra AGAIN;";
     assert_eq!(kinds(add, 2, 64), ["race"]);
     assert_eq!(kinds(&add.replace("ld.", "ld.volatile."), 2, 64), [""; 0]);
+}
+
+#[test]
+fn only_the_chosen_checks_report_anything() {
+    let body = "st.u32 [%out], %t;
+        st.u32 [%out+256], 1;
+        st.u32 [%out+5], 1;
+        setp.eq.u32 %p0, %r7, 0; @%p0 bra ON;
+        ON: bar.warp.sync 1;";
+    let kinds = [Race, OutOfBounds, Misaligned, Uninitialized, BarrierDivergence];
+    for chosen in [&kinds[..], &[]].into_iter().chain(kinds.chunks(1)) {
+        let profile = Profile { checks: chosen.iter().copied().collect(), ..Profile::default() };
+        let found = run_on(profile, Schedule::Forward, &ptx("", body), [1, 2]).1;
+        let found = Vec::from_iter(found.iter().map(|line| line.split(':').next().unwrap()));
+        assert_eq!(found, Vec::from_iter(chosen.iter().map(ToString::to_string)));
+    }
 }

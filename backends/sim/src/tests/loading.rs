@@ -6,7 +6,7 @@ use coincide_core::program::{Language, Program, Source};
 use coincide_core::{Error, args};
 use similar_asserts::assert_eq;
 
-use super::{decode_all, device, ptx, run};
+use super::{decode_all, device, ptx, run, words};
 
 fn load(device: &Device, text: &str) -> Result<Module, Error> {
     device.compile(&Program::new(vec![Source::from_files(Language::Ptx, [("k.ptx", text)])]))
@@ -181,4 +181,28 @@ fn a_place_is_the_innermost_one_outside_system_headers() {
         .loc 2 99 1, function_name b, inlined_at 1 12 5 .loc 2 7 1, function_name c, inlined_at 2 99 1
         tex.1d;";
     assert!(refusal(&ptx(files, body)).starts_with("k.ptx:5 (mine.cu:12): "));
+}
+
+#[test]
+fn the_modules_of_one_source_are_linked() {
+    let library = ".version 7.0 .target sm_70 .address_size 64
+        .visible .global .u32 step = 5; .global .u32 own = 30;
+        .visible .func (.reg .b32 sum) add(.reg .b64 at) {
+            .reg .b32 x; ld.u32 sum, [at]; ld.global.u32 x, [own]; add.u32 sum, sum, x;
+        }";
+    let declarations = ".extern .global .u32 step; .global .u32 own = 1; .extern .func (.reg .b32 sum) add(.reg .b64 at);";
+    let main = ptx(
+        declarations,
+        "mov.u64 %d0, step; call (%r0), add, (%d0); st.u32 [%out], %r0; call (%r0), add, (0);",
+    );
+    let (device, source) = (
+        device(),
+        Source::from_files(Language::Ptx, [("main.ptx", &*main), ("library.ptx", library)]),
+    );
+    let kernel = device.compile(&Program::new(vec![source])).unwrap().kernel("k").unwrap();
+    let (queue, out) = (device.queue().unwrap(), device.allocate("out", 4).unwrap());
+    queue.launch(&kernel, Launch::new([1; 3], [1; 3], args![out])).unwrap();
+    queue.record().unwrap().wait().unwrap();
+    assert_eq!(words(&device, &out), [35]);
+    assert!(queue.take_findings()[0].message.starts_with("library.ptx:4: in `k`"));
 }

@@ -5,8 +5,11 @@ mod checks;
 mod events;
 mod execution;
 mod loading;
+mod memory;
 mod mutation;
 mod queues;
+mod threads;
+mod waiting;
 
 use std::sync::Arc;
 

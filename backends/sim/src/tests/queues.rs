@@ -131,3 +131,32 @@ fn a_buffer_that_has_been_dropped_is_named_when_a_kernel_uses_its_address() {
         ]
     );
 }
+
+#[test]
+fn a_use_is_remembered_however_many_others_follow_it() {
+    let Setup { device, queues, .. } = &Setup::new();
+    let large = device.allocate("large", 1 << 20).unwrap();
+    let write = kernel(device, &ptx("", WRITE));
+    for offset in (0..large.len()).step_by(256) {
+        let part = Arg::from(&large.part("part", offset, 32).unwrap());
+        queues[0].launch(&write, Launch::new([1; 3], [8, 1, 1], vec![part])).unwrap();
+    }
+    queues[1].fill(&large.part("between", 32, 224).unwrap(), 0).unwrap();
+    assert_eq!(queues[1].take_findings(), []);
+    queues[1].fill(&large.part("first", 31, 1).unwrap(), 0).unwrap();
+    assert_eq!(queues[1].take_findings().len(), 1);
+}
+
+#[test]
+fn a_wait_of_the_host_orders_nothing_that_was_enqueued_before_it() {
+    for awaited in [0, 1] {
+        let Setup { device, queues, out } = &Setup::new();
+        for (queue, body) in queues.iter().zip([WRITE, READ]) {
+            let launch = Launch::new([1; 3], [8, 1, 1], vec![Arg::from(out)]);
+            queue.launch(&kernel(device, &ptx("", body)), launch).unwrap();
+        }
+        queues[awaited].record().unwrap().wait().unwrap();
+        queues[1 - awaited].record().unwrap().wait().unwrap();
+        assert_eq!(queues.each_ref().map(|queue| queue.take_findings().len()), [0, 1, 0]);
+    }
+}
