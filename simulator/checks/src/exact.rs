@@ -61,6 +61,11 @@ impl<'p> Checks<'p> {
 }
 
 impl Observer for Checks<'_> {
+    #[inline(always)]
+    fn watches(&self, row_bits: u64) -> bool {
+        self.uninit.as_ref().is_some_and(|uninit| uninit.watches(row_bits))
+    }
+
     // Inlined, each check keeps only its arm for the event at hand.
     #[inline(always)]
     fn see(&mut self, site: &Site, threads: &Threads, event: Event<'_>) {

@@ -1,32 +1,76 @@
 //! A program with the host's code for each of its computations.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use coincide_ptx::program::{Block, Computation, Flow, Function, Op, Program, Reg};
+use coincide_ptx::program::{Block, Computation, Flow, Function, Op, Program, Reg, Step};
 
 use crate::arithmetic::{self, Semantics, Slots};
 use crate::lanes::Lanes;
 use crate::registers::Registers;
+use crate::vector::{self, RowOps};
 
 /// One kernel, ready to run.
 pub struct Executable {
     /// Its typed program.
     pub program: Program,
     /// By function and by block.
-    calculations: Vec<Vec<Calculations>>,
+    code: Vec<Vec<BlockCode>>,
     /// What one of its warps has cost lately, or 0 before its first launch.
     effort_per_warp: AtomicU64,
 }
 
-/// For each step of a block, its code if it is a computation.
-pub(crate) type Calculations = Box<[Option<Calculation>]>;
+/// The steps of a block, with each run of computations as one item.
+pub(crate) type BlockCode = Box<[Item]>;
+
+pub(crate) enum Item {
+    Run(Run),
+    /// The index of a step that is no computation.
+    Step(usize),
+}
+
+/// Computations that follow each other in a block.
+pub(crate) struct Run {
+    /// The [`row_bit`] of each register that they read or write.
+    pub row_bits: u64,
+    ops: RowOps,
+    pub calculations: Box<[Calculation]>,
+    /// Their indices among the block's steps.
+    pub steps: Range<usize>,
+}
+
+impl Run {
+    pub fn new<'a>(
+        computations: impl Iterator<Item = &'a Computation> + Clone,
+        first: usize,
+    ) -> Self {
+        let calculations: Box<[_]> = computations.clone().map(Calculation::new).collect();
+        let row_bits = calculations.iter().fold(0, |bits, calculation| bits | calculation.row_bits);
+        Self {
+            row_bits,
+            ops: RowOps::new(computations),
+            steps: first..first + calculations.len(),
+            calculations,
+        }
+    }
+
+    /// Runs the computations with these indices in `lanes`.
+    #[inline(always)]
+    pub fn run(&self, mut part: Range<usize>, registers: &mut Registers, lanes: Lanes) {
+        loop {
+            part.start = vector::run(&self.ops, part.clone(), registers.rows_mut(), lanes);
+            let Some(next) = part.next() else { return };
+            self.calculations[next].run(registers, lanes);
+        }
+    }
+}
 
 /// A computation, bound to its registers.
 pub struct Calculation {
     semantics: Semantics,
     /// The [`row_bit`] of each register that it reads or writes.
-    pub row_bits: u64,
-    pub(crate) slots: Slots,
+    pub(crate) row_bits: u64,
+    slots: Slots,
     /// How its result depends on its operands.
     pub flow: Flow,
 }
@@ -66,18 +110,15 @@ impl Calculation {
 impl Executable {
     /// Chooses the code for each computation of `program`.
     pub fn new(program: Program) -> Self {
-        let of_op =
-            |op: &Op| if let Op::Compute(it) = op { Some(Calculation::new(it)) } else { None };
-        let of_block = |block: &Block| block.steps.iter().map(|step| of_op(&step.op)).collect();
-        let of_function = |function: &Function| function.blocks.iter().map(of_block).collect();
-        let calculations = program.functions.iter().map(of_function).collect();
-        Self { program, calculations, effort_per_warp: AtomicU64::new(0) }
+        let of_function = |function: &Function| function.blocks.iter().map(block_code).collect();
+        let code = program.functions.iter().map(of_function).collect();
+        Self { program, code, effort_per_warp: AtomicU64::new(0) }
     }
 
     /// The function with `index`, and the code for each of its blocks.
     #[inline]
-    pub(crate) fn function(&self, index: usize) -> (&Function, &[Calculations]) {
-        (&self.program.functions[index], &self.calculations[index])
+    pub(crate) fn function(&self, index: usize) -> (&Function, &[BlockCode]) {
+        (&self.program.functions[index], &self.code[index])
     }
 
     /// The effort that so many `warps` will probably take, if the kernel has run before.
@@ -91,4 +132,21 @@ impl Executable {
         let earlier = self.effort_per_warp.load(Ordering::Relaxed);
         self.effort_per_warp.store((1 + effort / warps).max(earlier / 2), Ordering::Relaxed);
     }
+}
+
+fn block_code(block: &Block) -> BlockCode {
+    fn computation(step: &Step) -> Option<&Computation> {
+        if let Op::Compute(computation) = &step.op { Some(computation) } else { None }
+    }
+    let mut next = 0;
+    let runs = block.steps.chunk_by(|a, b| computation(a).is_some() && computation(b).is_some());
+    let item = |steps: &[Step]| {
+        let first = next;
+        next += steps.len();
+        match computation(&steps[0]) {
+            Some(_) => Item::Run(Run::new(steps.iter().filter_map(computation), first)),
+            None => Item::Step(first),
+        }
+    };
+    runs.map(item).collect()
 }

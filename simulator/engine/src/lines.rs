@@ -184,11 +184,13 @@ pub fn line_bits(part: &Range<usize>) -> LineBits {
 pub struct ByteSet(pub Vec<LineBits>);
 
 impl ByteSet {
-    /// Adds the bytes of one lane's access, which is aligned to its `size`.
+    /// Adds the bytes of some lanes' accesses, each of which is aligned to its `size`.
     #[inline(always)]
-    pub fn insert_access(&mut self, offset: usize, size: usize) {
-        bytemuck::must_cast_slice_mut::<_, u16>(&mut self.0)[offset / 16] |=
-            access_bits(offset, size);
+    pub fn insert_accesses(&mut self, offsets: impl Iterator<Item = usize>, size: usize) {
+        let parts = bytemuck::must_cast_slice_mut::<_, u16>(&mut self.0);
+        for offset in offsets {
+            parts[offset / 16] |= access_bits(offset, size);
+        }
     }
 
     /// Of the `size` bytes of such an access, a bit for each that it has.
@@ -207,6 +209,9 @@ impl ByteSet {
     /// Adds the bytes of `range`.
     #[inline(always)]
     pub fn insert(&mut self, range: Range<usize>) {
+        if range.len() == LINE_BYTES && range.start.is_multiple_of(LINE_BYTES) {
+            return self.0[range.start / LINE_BYTES] = LineBits::MAX;
+        }
         for part in by_line(range) {
             self.0[part.start / LINE_BYTES] |= line_bits(&part);
         }
@@ -215,7 +220,10 @@ impl ByteSet {
     /// Whether it has all bytes of `range`.
     #[inline(always)]
     pub fn has(&self, range: Range<usize>) -> bool {
-        by_line(range).all(|part| line_bits(&part) & !self.0[part.start / LINE_BYTES] == 0)
+        by_line(range).all(|part| match self.0[part.start / LINE_BYTES] {
+            LineBits::MAX => true,
+            line => line_bits(&part) & !line == 0,
+        })
     }
 }
 

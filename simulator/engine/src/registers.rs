@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use coincide_ptx::program::Reg;
 
 use crate::lanes::{LANES, Lanes, Raw, row_of};
+use crate::vector::scans;
 
 /// What memory and registers hold before anything writes them.
 pub const JUNK: u8 = 0xcd;
@@ -14,7 +15,7 @@ const _: () = assert!(cfg!(target_endian = "little"));
 
 #[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C, align(64))]
-struct Row([u32; LANES]);
+pub(crate) struct Row([u32; LANES]);
 
 /// The registers of one call of one function.
 #[derive(Default, Clone, PartialEq)]
@@ -23,14 +24,19 @@ pub struct Registers(Vec<Row>);
 impl Registers {
     pub(crate) const ROW_BYTES: usize = size_of::<Row>();
 
-    /// So many rows of junk.
+    /// So many rows of junk, and a spare one, so that the last could be that of a wide register.
     pub fn new(rows: usize) -> Self {
-        Self(vec![Row([u32::from_ne_bytes([JUNK; 4]); LANES]); rows])
+        Self(vec![Row([u32::from_ne_bytes([JUNK; 4]); LANES]); rows + 1])
     }
 
     /// How many rows there are.
     pub fn rows(&self) -> usize {
-        self.0.len()
+        self.0.len().saturating_sub(1)
+    }
+
+    #[inline(always)]
+    pub(crate) fn rows_mut(&mut self) -> &mut [Row] {
+        &mut self.0
     }
 
     #[inline(always)]
@@ -61,10 +67,35 @@ impl Registers {
         }
     }
 
+    /// Like [`Self::write`], for `values` that may be those of a predicate.
+    #[inline(always)]
+    pub(crate) fn set_row<D: Word>(&mut self, reg: Reg, lanes: Lanes, values: &[D::Raw; LANES]) {
+        if D::IS_PREDICATE {
+            self.set_predicate(
+                reg,
+                Lanes::of_row::<u32>(|lane| values[lane] != D::Raw::from(0)),
+                lanes,
+            );
+        } else {
+            self.write(reg, values, lanes);
+        }
+    }
+
+    /// In `lanes`, makes a predicate true where `are_true` says so, and false elsewhere.
+    #[inline(always)]
+    pub(crate) fn set_predicate(&mut self, reg: Reg, are_true: Lanes, lanes: Lanes) {
+        let bits = &mut self.0[reg.row as usize].0[0];
+        *bits = *bits & !lanes.0 | are_true.0 & lanes.0;
+    }
+
     /// The value in one lane.
     #[inline]
     pub fn get(&self, reg: Reg, lane: usize) -> u64 {
-        if reg.is_wide { self.row::<u64>(reg)[lane] } else { self.row::<u32>(reg)[lane].into() }
+        match reg {
+            Reg { is_wide: true, .. } => self.row::<u64>(reg)[lane],
+            Reg { is_predicate: true, .. } => self.true_lanes(reg).contains(lane).into(),
+            _ => self.row::<u32>(reg)[lane].into(),
+        }
     }
 
     /// Sets the value in one lane.
@@ -72,12 +103,14 @@ impl Registers {
     pub fn set(&mut self, reg: Reg, lane: usize, value: u64) {
         if reg.is_wide {
             self.row_mut::<u64>(reg)[lane] = value;
+        } else if reg.is_predicate {
+            self.set_predicate(reg, Lanes(u32::from(value != 0) << lane), Lanes::one(lane));
         } else {
             self.row_mut::<u32>(reg)[lane] = value as u32;
         }
     }
 
-    /// Sets each of `lanes` to its own `value`.
+    /// Sets each of `lanes` of a register that is no predicate to its own `value`.
     #[inline(always)]
     pub(crate) fn set_each(&mut self, reg: Reg, lanes: Lanes, value: impl Fn(usize) -> u64) {
         #[inline(always)]
@@ -119,6 +152,8 @@ impl Registers {
     pub fn values(&self, reg: Reg) -> [u64; LANES] {
         if reg.is_wide {
             *self.row::<u64>(reg)
+        } else if reg.is_predicate {
+            row_of(|lane| self.true_lanes(reg).contains(lane).into())
         } else {
             let row = self.row::<u32>(reg);
             row_of(|lane| row[lane].into())
@@ -130,6 +165,9 @@ impl Registers {
     pub(crate) fn fill(&mut self, reg: Reg, value: u64, lanes: Lanes) {
         match reg.is_wide {
             true => self.write(reg, &[value; LANES], lanes),
+            _ if reg.is_predicate => {
+                self.set_predicate(reg, Lanes(if value != 0 { u32::MAX } else { 0 }), lanes)
+            }
             false => self.write(reg, &[value as u32; LANES], lanes),
         }
     }
@@ -137,8 +175,7 @@ impl Registers {
     /// The lanes in which a predicate is true.
     #[inline(always)]
     pub(crate) fn true_lanes(&self, predicate: Reg) -> Lanes {
-        let row = self.row::<u32>(predicate);
-        Lanes::of_row::<u32>(|lane| row[lane] != 0)
+        Lanes(self.0[predicate.row as usize].0[0])
     }
 
     /// Whether all of `lanes` have the same value in a 32-bit register.
@@ -146,7 +183,7 @@ impl Registers {
     pub(crate) fn is_uniform(&self, reg: Reg, lanes: Lanes) -> bool {
         let row = self.row::<u32>(reg);
         let first = row[lanes.ends()[0]];
-        !reg.is_wide && lanes.without(Lanes::of_row::<u32>(|lane| row[lane] == first)).is_empty()
+        !reg.is_wide && lanes.without(scans::lanes_with(row, first)).is_empty()
     }
 }
 
@@ -154,8 +191,37 @@ impl Registers {
 pub(crate) trait Word: Copy + 'static {
     type Raw: Raw;
 
+    const IS_PREDICATE: bool = false;
+
     fn from_raw(raw: Self::Raw) -> Self;
     fn to_raw(self) -> Self::Raw;
+
+    /// The value that a register's `row` has in one lane.
+    #[inline(always)]
+    fn of_lane(row: &[Self::Raw; LANES], lane: usize) -> Self {
+        Self::from_raw(row[lane])
+    }
+}
+
+impl Word for bool {
+    type Raw = u32;
+
+    const IS_PREDICATE: bool = true;
+
+    #[inline]
+    fn from_raw(raw: u32) -> Self {
+        raw != 0
+    }
+
+    #[inline]
+    fn to_raw(self) -> u32 {
+        self.into()
+    }
+
+    #[inline(always)]
+    fn of_lane(row: &[u32; LANES], lane: usize) -> Self {
+        row[0] & u32::LANE_BITS[lane] != 0
+    }
 }
 
 macro_rules! word {
@@ -176,7 +242,6 @@ macro_rules! word {
     )+};
 }
 word! {
-    bool: u32 = |raw| raw != 0, u32::from;
     u16: u32 = |raw| raw as u16, u32::from;
     i16: u32 = |raw| raw as i16, |word| word as u32;
     u32: u32 = u32::from, u32::from;

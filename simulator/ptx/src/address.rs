@@ -93,7 +93,7 @@ pub fn generic(space: Space, address: u64) -> u64 {
 /// The form in `space` of a generic address.
 #[inline]
 pub fn within(space: Space, address: u64) -> u64 {
-    if matches!(space, Space::Shared | Space::Local) { address & 0xffff_ffff } else { address }
+    if space.has_short_addresses() { address & 0xffff_ffff } else { address }
 }
 
 /// The address of the function that has `index` in its outline.

@@ -118,6 +118,12 @@ pub enum Space {
 }
 
 impl Space {
+    /// Whether its addresses have only 32 bits.
+    #[inline]
+    pub fn has_short_addresses(self) -> bool {
+        matches!(self, Self::Shared | Self::Local)
+    }
+
     pub(crate) fn named(name: &str) -> Option<Self> {
         Some(match name {
             "reg" => Self::Reg,

@@ -48,8 +48,8 @@ impl Shadowed for DraftDefinedness<'_> {
             |lane| shadow.is_some_and(|shadow| shadow.has_access(hits.offset(lane), hits.size));
         let is_written =
             |lane| drafted.is_some_and(|it| it.written.has_access(it.hits.offset(lane), hits.size));
-        drafted.is_some_and(|it| it.hits.as_range().is_some_and(|range| it.written.has(range)))
-            || hits.as_range().zip(shadow).is_some_and(|(range, shadow)| shadow.has(range))
+        drafted.is_some_and(|it| it.hits.hull().is_some_and(|range| it.written.has(range)))
+            || hits.hull().zip(shadow).is_some_and(|(range, shadow)| shadow.has(range))
             || hits.lanes.iter().all(|lane| is_written(lane) || was_defined(lane))
     }
 

@@ -55,6 +55,11 @@ impl<'a> Screen<'a> {
 
 impl Observer for Screen<'_> {
     #[inline(always)]
+    fn watches(&self, row_bits: u64) -> bool {
+        self.uninit.as_ref().is_some_and(|uninit| uninit.watches(row_bits))
+    }
+
+    #[inline(always)]
     fn see(&mut self, site: &Site, threads: &Threads, event: Event<'_>) {
         let (report, event) = (&mut self.report, &event);
         if let Some(uninit) = &mut self.uninit {

@@ -65,6 +65,12 @@ struct Follower<'a, 'p> {
 }
 
 impl Uninit {
+    /// Whether any register with one of these bits may be undefined.
+    #[inline(always)]
+    pub fn watches(&self, row_bits: u64) -> bool {
+        self.summary & row_bits != 0
+    }
+
     /// `device` is the shadow of global memory.
     #[inline(always)]
     pub fn see(
@@ -95,7 +101,7 @@ impl Uninit {
                     .parameters
                     .define_range(range.clone(), threads.lanes);
             }
-            Event::Compute(calculation, _) => self.summary & calculation.row_bits == 0,
+            Event::Compute(..) => false,
             Event::Step(op, _) => self.summary == 0 && !matches!(op, Op::Atomic(..)),
             Event::Access(accessed) => self.moves_only_defined_bits(device, threads, accessed),
             Event::End(End::Jump(_)) => true,

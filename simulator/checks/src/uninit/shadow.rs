@@ -195,10 +195,8 @@ impl Shadow {
 impl Shadowed for Shadow {
     #[inline]
     fn is_defined(&mut self, Accessed { hits, .. }: &Accessed<'_>) -> bool {
-        match hits.as_range() {
-            Some(range) => self.has(range),
-            None => hits.lanes.iter().all(|lane| self.has_access(hits.offset(lane), hits.size)),
-        }
+        hits.hull().is_some_and(|range| self.has(range))
+            || hits.lanes.iter().all(|lane| self.has_access(hits.offset(lane), hits.size))
     }
 
     #[inline]

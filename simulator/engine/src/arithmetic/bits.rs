@@ -9,6 +9,7 @@ pub fn semantics(form: &Form, slots: Slots) -> Option<Semantics> {
     let amount = move |raw: u64| if clamps { raw.min(32) } else { raw & 31 };
     Some(match form.opcode {
         Opcode::And if ty == Type::PRED => slots.rows2(|a: bool, b: bool| a & b),
+        Opcode::Or if ty == Type::PRED => slots.rows2(|a: bool, b: bool| a | b),
         Opcode::Xor if ty == Type::PRED => slots.rows2(|a: bool, b: bool| a ^ b),
         Opcode::Not if ty == Type::PRED => slots.rows1(|a: bool| !a),
         Opcode::And => with_raw!(slots.output, T => slots.rows2(|a: T, b: T| a & b)),

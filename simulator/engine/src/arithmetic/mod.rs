@@ -53,8 +53,8 @@ impl Slots {
             #[inline(always)]
             move |registers: &mut Registers, lanes| {
                 let a = registers.row(self.inputs[0]);
-                let values = row_of(|lane| f(A::from_raw(a[lane])).to_raw());
-                registers.write(self.output, &values, lanes);
+                let values = row_of(|lane| f(A::of_lane(a, lane)).to_raw());
+                registers.set_row::<D>(self.output, lanes, &values);
             },
         )
     }
@@ -67,8 +67,8 @@ impl Slots {
             #[inline(always)]
             move |registers: &mut Registers, lanes| {
                 let (a, b) = (registers.row(self.inputs[0]), registers.row(self.inputs[1]));
-                let values = row_of(|lane| f(A::from_raw(a[lane]), B::from_raw(b[lane])).to_raw());
-                registers.write(self.output, &values, lanes);
+                let values = row_of(|lane| f(A::of_lane(a, lane), B::of_lane(b, lane)).to_raw());
+                registers.set_row::<D>(self.output, lanes, &values);
             },
         )
     }
@@ -83,9 +83,9 @@ impl Slots {
                 let (a, b) = (registers.row(self.inputs[0]), registers.row(self.inputs[1]));
                 let c = registers.row(self.inputs[2]);
                 let values = row_of(|lane| {
-                    f(A::from_raw(a[lane]), B::from_raw(b[lane]), C::from_raw(c[lane])).to_raw()
+                    f(A::of_lane(a, lane), B::of_lane(b, lane), C::of_lane(c, lane)).to_raw()
                 });
-                registers.write(self.output, &values, lanes);
+                registers.set_row::<D>(self.output, lanes, &values);
             },
         )
     }
@@ -103,14 +103,13 @@ impl Slots {
             move |registers: &mut Registers, lanes: Lanes| {
                 let (a, b) = (registers.row(self.inputs[0]), registers.row(self.inputs[1]));
                 let c = registers.row(self.inputs[2]);
-                let inputs = |lane: usize| {
-                    [A::from_raw(a[lane]), A::from_raw(b[lane]), A::from_raw(c[lane])]
-                };
+                let inputs =
+                    |lane: usize| [A::of_lane(a, lane), A::of_lane(b, lane), A::of_lane(c, lane)];
                 let values = row_of(|lane| f(inputs(lane)).to_raw());
                 let is_special = |lane| is_special(inputs(lane), D::from_raw(values[lane]));
                 // Asking whether there is any such lane is much cheaper than asking which they are.
                 if !(0..LANES).fold(false, |any, lane| any | is_special(lane)) {
-                    return registers.write(self.output, &values, lanes);
+                    return registers.set_row::<D>(self.output, lanes, &values);
                 }
                 let special = lanes & Lanes::of_row::<D::Raw>(is_special);
                 registers.write(self.output, &values, lanes.without(special));
@@ -213,5 +212,8 @@ fn instruction(form: &Form, slots: Slots) -> Option<Semantics> {
 
 /// The input, cut or padded with zeros to the output's width.
 fn copy(slots: Slots) -> Semantics {
+    if slots.output.is_predicate {
+        return slots.rows1(|is_true: bool| is_true);
+    }
     with_raw!(slots.inputs[0], A => with_raw!(slots.output, D => slots.rows1(|a: A| a as D)))
 }

@@ -2,7 +2,7 @@
 
 use coincide_ptx::program::Operation;
 
-use super::{Draft, DraftedLine, Updates};
+use super::{Draft, DraftedLine};
 use crate::arithmetic::combine;
 use crate::lines::{LINE_BYTES, LineBits, line_bits};
 use crate::machine::{read, write};
@@ -14,14 +14,13 @@ impl Draft {
     pub(crate) fn contended_lines(&self, others: &[&Self]) -> Option<Vec<usize>> {
         let mut contended = Vec::new();
         for line in self.lines().filter(|line| line.changed() != 0) {
-            let ([_, written, updated], updates) = (line.uses, self.origins[line.number].updates);
+            let ([_, written, updated], kind) = (line.uses, self.commuting_kind(line.number));
             let mut is_contended = false;
             for other in others {
                 let Some(theirs) = other.number_of(&line).map(|number| other.line(number)) else {
                     continue;
                 };
-                let commute =
-                    updates != Updates::Ordered && updates == other.origins[theirs.number].updates;
+                let commute = kind.is_some() && kind == other.commuting_kind(theirs.number);
                 let conflicts = line.changed() & (theirs.uses[0] | theirs.uses[1])
                     | theirs.uses[2] & if commute { written } else { written | updated };
                 if conflicts != 0 {
@@ -39,7 +38,7 @@ impl Draft {
     pub(crate) fn merge_line(&self, line: &DraftedLine, memory: &Memory, merged: &mut [u8]) {
         let (stored, key) = memory.stored(line.allocation);
         let (own, mut plain) = (&self.bytes[line.number * LINE_BYTES..], line.changed());
-        if let Updates::Commuting(operation, ty) = self.origins[line.number].updates {
+        if let Some((operation, ty)) = self.commuting_kind(line.number) {
             let keys = u64::from_ne_bytes([key; 8]) & ty.mask();
             for start in (0..LINE_BYTES).step_by(ty.bytes()) {
                 let element = start..start + ty.bytes();

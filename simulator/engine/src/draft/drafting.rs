@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use coincide_ptx::program::{Op, Operation, Scope};
 
-use super::{Draft, LineOrigin, ObjectUse, Updates};
-use crate::lanes::LANES;
+use super::{Draft, LineOrigin, ObjectUse};
+use crate::lanes::{LANES, Lanes};
 use crate::lines::{ByteSet, LINE_BYTES, LineIndex};
 use crate::machine::{Direction, Hits, Pattern, Request, Storage};
 use crate::memory::{AllocationId, Memory};
@@ -18,7 +18,7 @@ const THREAD_BITS: u32 = 12;
 /// What the host threads of one attempt at a launch share.
 pub(crate) struct Attempt<'a> {
     memory: &'a Memory,
-    /// The ranges whose reads must be recorded, or `None` for all.
+    /// The ranges whose reads must be recorded, or `None` if every byte that is read must be known.
     recorded: Option<&'a [(AllocationId, Range<usize>)]>,
     is_abandoned: AtomicBool,
     /// Some words at which the order of atomics matters, each with the thread that has used it. Two
@@ -97,7 +97,7 @@ impl Drafting<'_> {
 
     #[inline(never)]
     fn add_line(&mut self, table: usize, offset: usize) -> usize {
-        let Draft { bytes, origins, uses, indices, .. } = &mut self.draft;
+        let Draft { bytes, origins, uses, updates, indices, .. } = &mut self.draft;
         let ((allocation, index), offset) = (&mut indices[table], offset - offset % LINE_BYTES);
         let rest = &self.attempt.memory.stored(*allocation).0[offset..];
         match rest.first_chunk::<LINE_BYTES>() {
@@ -105,7 +105,8 @@ impl Drafting<'_> {
             None => bytes.extend(rest.iter().chain(&[0; LINE_BYTES]).take(LINE_BYTES)),
         }
         index.set(offset, origins.len());
-        origins.push(LineOrigin { table: table as u32, updates: Updates::None, offset });
+        origins.push(LineOrigin { table, offset });
+        updates.push(0);
         uses.iter_mut().for_each(|set| set.0.push(0));
         origins.len() - 1
     }
@@ -118,7 +119,7 @@ impl Drafting<'_> {
         way: Direction,
         hits: &Hits<'a>,
     ) -> Option<Hits<'a>> {
-        let range = hits.as_range()?;
+        let range = hits.hull()?;
         let (start, mut next) = (self.place(table, range.start), range.start | (LINE_BYTES - 1));
         while next + 1 < range.end {
             if self.place(table, next + 1) != start + (next + 1 - range.start) {
@@ -126,32 +127,58 @@ impl Drafting<'_> {
             }
             next += LINE_BYTES;
         }
-        self.draft.uses[way as usize].insert(start..start + range.len());
         let origin = hits.origin.wrapping_add(range.start as u64).wrapping_sub(start as u64);
-        Some(Hits { origin, ..*hits })
+        let (placed, used) = (Hits { origin, ..*hits }, &mut self.draft.uses[way as usize]);
+        // Taking more for read than was can only make threads seem to depend on each other.
+        if hits.pattern != Pattern::InOneLine
+            || way == Direction::Read && self.attempt.recorded.is_some()
+        {
+            used.insert(start..start + range.len());
+        } else {
+            used.insert_accesses(hits.lanes.iter().map(|lane| placed.offset(lane)), hits.size);
+        }
+        Some(placed)
+    }
+
+    /// Puts the place in the draft of each lane's access in `room`.
+    #[inline(always)]
+    fn scatter(&mut self, table: usize, way: Direction, hits: Hits<'_>, room: &mut [u64; LANES]) {
+        let (index, mut absent) = (&self.draft.indices[table].1, Lanes(0));
+        for lane in hits.lanes.iter() {
+            match index.get(hits.offset(lane)) {
+                Some(line) => {
+                    room[lane] = (line * LINE_BYTES + hits.offset(lane) % LINE_BYTES) as u64
+                }
+                None => absent |= Lanes::one(lane),
+            }
+        }
+        for lane in absent.iter() {
+            room[lane] = self.place(table, hits.offset(lane)) as u64;
+        }
+        self.draft.uses[way as usize]
+            .insert_accesses(hits.lanes.iter().map(|lane| room[lane] as usize), hits.size);
     }
 
     #[inline(always)]
     fn note_updates(&mut self, op: Option<&Op>, address: u64, placed: &Hits<'_>) {
         use Operation::{Add, And, Max, Min, Or, Xor};
-        let updates = match op {
+        let commuting = match op {
             Some(Op::Atomic(access, atomic))
                 if matches!(atomic.operation, Add | And | Or | Xor | Min | Max)
                     && !(atomic.is_observed || access.element.is_float())
                     && access.scope == Scope::Device =>
             {
-                Updates::Commuting(atomic.operation, access.element)
+                Some((atomic.operation, access.element))
             }
             _ => {
                 self.attempt.claim(address, self.thread);
-                Updates::Ordered
+                None
             }
         };
+        let (bit, lines, placed) =
+            (self.draft.bit_of(commuting), &mut self.draft.updates[..], *placed);
         for lane in placed.lanes.iter() {
-            let known = &mut self.draft.origins[placed.offset(lane) / LINE_BYTES].updates;
-            if *known != updates {
-                *known = if *known == Updates::None { updates } else { Updates::Ordered };
-            }
+            lines[placed.offset(lane) / LINE_BYTES] |= bit;
         }
     }
 }
@@ -187,18 +214,7 @@ impl Storage for Drafting<'_> {
         let placed = match self.as_one_run(table, request.way, hits) {
             Some(placed) => placed,
             None => {
-                // Neighbouring lanes often share a line, which is then looked up once.
-                let (mut line, mut start) = (usize::MAX, 0);
-                for lane in hits.lanes.iter() {
-                    let offset = hits.offset(lane);
-                    if offset / LINE_BYTES != line {
-                        line = offset / LINE_BYTES;
-                        start = self.place(table, line * LINE_BYTES);
-                    }
-                    room[lane] = (start + offset % LINE_BYTES) as u64;
-                    self.draft.uses[request.way as usize]
-                        .insert_access(room[lane] as usize, hits.size);
-                }
+                self.scatter(table, request.way, *hits, room);
                 Hits { pattern: Pattern::Scattered, addresses: room, origin: 0, ..*hits }
             }
         };

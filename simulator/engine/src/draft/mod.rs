@@ -25,6 +25,10 @@ pub struct Draft {
     origins: Vec<LineOrigin>,
     /// The bytes that have been used in each way, in the order of [`Direction`](crate::machine::Direction).
     uses: [ByteSet; 3],
+    /// For each line, the kinds of atomic that it has seen: a bit for each of `commuting`, and the top
+    /// bit for any other.
+    updates: Vec<u8>,
+    commuting: Vec<Commuting>,
     /// For each allocation, the numbers that its lines have here.
     indices: Vec<(AllocationId, LineIndex)>,
     /// By the number that the machine has given each object.
@@ -34,19 +38,12 @@ pub struct Draft {
 /// Where a line of a draft comes from.
 struct LineOrigin {
     /// The place of its allocation in [`Draft::indices`].
-    table: u32,
-    updates: Updates,
+    table: usize,
     offset: usize,
 }
 
-/// The atomics that a line has seen.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Updates {
-    None,
-    /// All are of this kind and none has looked at its result, so their order does not matter.
-    Commuting(Operation, Type),
-    Ordered,
-}
+/// A kind of atomic that does not look at its result, and whose order does not matter.
+type Commuting = (Operation, Type);
 
 #[derive(Clone, Default)]
 struct ObjectUse {
@@ -98,7 +95,25 @@ impl Draft {
     pub fn line(&self, number: usize) -> DraftedLine {
         let LineOrigin { table, offset, .. } = self.origins[number];
         let uses = [0, 1, 2].map(|way| self.uses[way].0[number]);
-        DraftedLine { number, allocation: self.indices[table as usize].0, offset, uses }
+        DraftedLine { number, allocation: self.indices[table].0, offset, uses }
+    }
+
+    #[inline]
+    fn bit_of(&mut self, kind: Option<Commuting>) -> u8 {
+        let place = kind.map_or(usize::MAX, |kind| {
+            self.commuting.iter().position(|known| *known == kind).unwrap_or_else(|| {
+                self.commuting.push(kind);
+                self.commuting.len() - 1
+            })
+        });
+        1 << place.min(u8::BITS as usize - 1)
+    }
+
+    /// The kind of all atomics that the line with this `number` has seen, if they commute.
+    fn commuting_kind(&self, number: usize) -> Option<Commuting> {
+        let bits = self.updates[number];
+        (bits.is_power_of_two() && bits.leading_zeros() > 0)
+            .then(|| self.commuting[bits.ilog2() as usize])
     }
 
     /// The number that it has for the same memory as another draft's `line`.

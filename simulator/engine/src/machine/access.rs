@@ -5,13 +5,13 @@ use coincide_ptx::program::{Access, Op, Order, Site};
 use coincide_ptx::types::Space;
 use rustc_hash::FxHashMap;
 
-use super::frames::Frame;
+use super::frames::{Frame, lane_stride};
 use super::observer::Drafted;
 use super::pattern::Hits;
 use super::progress::ACCESS_EFFORT;
 use super::schedule::LaneOrder;
 use super::storage::{Request, Storage};
-use super::{Accessed, Direction, Event, Machine, Miss, Observer, Threads};
+use super::{Accessed, Direction, Event, Grid, Machine, Miss, Observer, Threads};
 use crate::lanes::{LANES, Lanes};
 use crate::memory::{Home, Memory, Nearest, Object};
 
@@ -131,8 +131,7 @@ impl<S: Storage, O: Observer> MemoryAccessor<'_, '_, S, O> {
             }
             Region::Shared(slot) => (grid.shared.get(slot)?, 0),
             _ => {
-                let (object, frame) =
-                    own_object(&grid.parameters, self.frames, self.frame, region)?;
+                let (object, frame) = own_object(grid, self.frames, self.frame, region)?;
                 (&*of_frame.insert(object), frame)
             }
         };
@@ -148,7 +147,7 @@ impl<S: Storage, O: Observer> MemoryAccessor<'_, '_, S, O> {
             }
             _ => None,
         };
-        let stride = if object.home.is_per_lane() { object.len } else { 0 };
+        let stride = if object.home.is_per_lane() { lane_stride(object.len) } else { 0 };
         let (placed, mut unchanged) = (redirected.as_ref().unwrap_or(&hits), hits.lanes);
         let order =
             if direction == Direction::Read { &LaneOrder::FORWARD } else { &scheduler.lanes };
@@ -216,7 +215,7 @@ impl<S: Storage, O: Observer> MemoryAccessor<'_, '_, S, O> {
             _ if !is_reachable(region, access.space) => None,
             Region::Global => storage.memory().nearest(address),
             Region::Shared(slot) => grid.shared.get(slot).map(Nearest::Open),
-            _ => own_object(&grid.parameters, self.frames, self.frame, region)
+            _ => own_object(grid, self.frames, self.frame, region)
                 .map(|(object, _)| Nearest::Open(of_frame.insert(object))),
         };
         let is_inside = |object: &Object| {
@@ -250,23 +249,23 @@ fn is_reachable(region: Region, space: Space) -> bool {
 /// of the frame that holds them.
 #[inline(always)]
 fn own_object(
-    kernel_parameters: &[u8],
+    grid: &Grid,
     frames: &[Frame<'_>],
     mut index: usize,
     region: Region,
 ) -> Option<(Object, usize)> {
     let (Region::Private(depth) | Region::CallParameters(depth)) = region else {
-        let (name, range) = ("the kernel's parameters".into(), 0..kernel_parameters.len());
+        let (name, range) = ("the kernel's parameters".into(), 0..grid.parameters.len());
         let object = Object::new(Home::KernelParameters, name, region.start(), range);
         return Some((Object { is_writable: false, ..object }, index));
     };
     while frames[index].depth != depth {
         (index, ..) = frames[index].caller?;
     }
-    let Frame { id, private, parameters, .. } = &frames[index];
+    let (id, function) = (frames[index].id, &grid.program().functions[frames[index].function]);
     let (home, name, bytes) = match region {
-        Region::Private(_) => (Home::Private(id.storage), "private memory", private),
-        _ => (Home::Parameters(id.storage), "a call's parameters", parameters),
+        Region::Private(_) => (Home::Private(id.storage), "private memory", function.private_bytes),
+        _ => (Home::Parameters(id.storage), "a call's parameters", function.parameter_bytes),
     };
-    Some((Object::new(home, name.into(), region.start(), 0..bytes.len() / LANES), index))
+    Some((Object::new(home, name.into(), region.start(), 0..bytes), index))
 }

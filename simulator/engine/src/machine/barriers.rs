@@ -1,8 +1,9 @@
 //! A group's sixteen barriers. As on a GPU, they count whole warps, and threads that have exited
 //! are not waited for.
 
+use super::paths::Path;
 use super::storage::Storage;
-use super::warp::{Path, Warp};
+use super::warp::Warp;
 use super::{Event, LaunchFailure, Machine, Observer, Threads};
 use crate::lanes::LANES;
 use coincide_ptx::program::{Barrier, Fences, Operation, Site};

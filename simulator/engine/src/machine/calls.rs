@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::paths::Path;
 use super::steps::BlockRunner;
 use super::storage::Storage;
-use super::warp::{Path, Warp};
+use super::warp::Warp;
 use super::{Event, LaunchFailure, Machine, Observer};
 use crate::lanes::Lanes;
 use coincide_ptx::program::{BlockId, Call, Callee, Function, Site};

@@ -3,7 +3,8 @@
 //! A lane waits until all others in its mask have reached the same kind of instruction with the
 //! same mask, wherever in the program that is, or have exited.
 
-use super::warp::{Path, Warp};
+use super::paths::Path;
+use super::warp::Warp;
 use super::{Event, Observer, Threads};
 use crate::arithmetic::combine;
 use crate::lanes::{LANES, Lanes};
@@ -145,7 +146,7 @@ fn deliver(
                     _ => u32::from_ne_bytes([JUNK; 4]),
                 };
             }
-            registers.write(exchange.flag, &flags, lanes);
+            registers.set_row::<bool>(exchange.flag, lanes, &flags);
             registers.write(exchange.result, &results, lanes);
             return Some(sources);
         }

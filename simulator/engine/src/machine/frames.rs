@@ -8,6 +8,7 @@ use rustc_hash::FxBuildHasher;
 use super::FrameId;
 use crate::lanes::{LANES, Lanes};
 use crate::limits::{MAX_CALL_DEPTH, MAX_STACK_BYTES};
+use crate::memory::WIDEST_ACCESS;
 use crate::registers::{JUNK, JUNK_WORD, Registers};
 use coincide_ptx::program::{BlockId, Call, Function, Site};
 
@@ -31,6 +32,12 @@ pub struct Frame<'p> {
     pub private: Vec<u8>,
     /// Likewise its `.param` variables.
     pub parameters: Vec<u8>,
+}
+
+/// How far apart the lanes' copies of so many `bytes` lie, so that each is aligned.
+#[inline]
+pub fn lane_stride(bytes: usize) -> usize {
+    bytes.next_multiple_of(WIDEST_ACCESS)
 }
 
 impl Frame<'_> {
@@ -142,16 +149,17 @@ impl FramePool {
         if self.unused.len() <= index {
             self.unused.resize_with(index + 1, Vec::new);
         }
-        let Some(mut storage) = self.unused[index].pop() else { return self.make(function) };
+        let mut storage = self.unused[index].pop().map_or_else(|| self.make(function), Ok)?;
         for &reg in &function.unset_at_entry {
             storage.1.fill(reg, JUNK_WORD, Lanes::ALL);
         }
-        storage.2.iter_mut().for_each(|bytes| bytes.fill(JUNK));
+        storage.2.iter_mut().filter(|bytes| !bytes.is_empty()).for_each(|bytes| bytes.fill(JUNK));
         Ok(storage)
     }
 
     fn make(&mut self, function: &Function) -> Result<Storage, StackOverflow> {
-        let sizes = [function.private_bytes, function.parameter_bytes].map(|bytes| bytes * LANES);
+        let sizes = [function.private_bytes, function.parameter_bytes]
+            .map(|bytes| lane_stride(bytes) * LANES);
         self.bytes += function.rows * Registers::ROW_BYTES + sizes[0] + sizes[1];
         if self.bytes > MAX_STACK_BYTES {
             return Err(StackOverflow::Bytes);
@@ -161,6 +169,6 @@ impl FramePool {
             registers.fill(reg, value, Lanes::ALL);
         }
         self.made += 1;
-        Ok((self.made - 1, registers, sizes.map(|bytes| vec![JUNK; bytes])))
+        Ok((self.made - 1, registers, sizes.map(|bytes| vec![0; bytes])))
     }
 }

@@ -13,6 +13,7 @@ mod group;
 mod in_turn;
 mod observer;
 mod one_by_one;
+mod paths;
 mod pattern;
 mod printf;
 mod progress;

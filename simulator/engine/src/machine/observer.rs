@@ -257,6 +257,12 @@ pub trait Observer {
     /// Sees that `threads` do something at `site`.
     fn see(&mut self, site: &Site, threads: &Threads, event: Event<'_>);
 
+    /// Whether it needs [`Event::Compute`] for computations whose registers have these
+    /// [`row_bit`](crate::executable::row_bit)s. Those that it does not need run much faster.
+    fn watches(&self, _row_bits: u64) -> bool {
+        true
+    }
+
     /// Whether the launch should be abandoned. The machine asks after each turn of a warp.
     fn gives_up(&self) -> bool {
         false

@@ -3,8 +3,10 @@
 
 use std::ops::Range;
 
-use crate::lanes::{LANES, Lanes, Raw};
+use crate::lanes::{LANES, Lanes};
+use crate::lines::LINE_BYTES;
 use crate::memory::Object;
+use crate::vector::scans::{are_in_line, spread};
 
 /// How the lanes' addresses relate to each other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -13,6 +15,8 @@ pub enum Pattern {
     Uniform,
     /// The lanes are consecutive, and each one's bytes follow those of the lane before it.
     Contiguous,
+    /// The lanes lie in any order in one line, all of which is part of the object.
+    InOneLine,
     /// Anything else.
     Scattered,
 }
@@ -43,7 +47,7 @@ impl<'a> Hits<'a> {
         size: usize,
     ) -> Option<Self> {
         let (start, step) = (object.start, size as u64);
-        let (last, shift) = ((object.len as u64).checked_sub(step)?, size.trailing_zeros());
+        let last = (object.len as u64).checked_sub(step)?;
         let is_inside =
             |address: u64| (address.wrapping_sub(start) <= last) & (address & (step - 1) == 0);
         let [first, final_lane] = lanes.ends();
@@ -53,30 +57,35 @@ impl<'a> Hits<'a> {
         }
         let origin = start.wrapping_sub(object.offset as u64);
         let hits = |lanes, pattern| Some(Self { lanes, pattern, size, addresses, origin });
-        let lane_zero = lowest.wrapping_sub((first as u64) << shift);
-        let in_line = |lane: usize| lane_zero.wrapping_add((lane as u64) << shift);
+        let lane_zero = lowest.wrapping_sub(first as u64 * step);
         // In either simple pattern, the two ends vouch for the lanes between them.
-        if first == final_lane
-            || lowest == highest && are_zero(lanes, |lane| addresses[lane] ^ lowest)
-        {
+        if highest.wrapping_sub(lowest) == (final_lane - first) as u64 * step {
+            if first == final_lane {
+                return hits(lanes, Pattern::Uniform);
+            }
+            if is_inside(highest)
+                && lanes.are_consecutive()
+                && are_in_line(addresses, lanes, lane_zero, step)
+            {
+                return hits(lanes, Pattern::Contiguous);
+            }
+        } else if lowest == highest && are_in_line(addresses, lanes, lowest, 0) {
             return hits(lanes, Pattern::Uniform);
         }
-        if highest == in_line(final_lane)
-            && is_inside(highest)
-            && lanes.are_consecutive()
-            && are_zero(lanes, |lane| addresses[lane] ^ in_line(lane))
+        // Measured from the start of the first lane's line, the offsets also show whether all are in it.
+        let line = lowest & !(LINE_BYTES as u64 - 1);
+        if highest ^ lowest < LINE_BYTES as u64
+            && line >= start
+            && is_inside(line + LINE_BYTES as u64 - step)
+            && spread(addresses, lanes, line, 0).0 & !(LINE_BYTES as u64 - step) == 0
+            && origin.is_multiple_of(LINE_BYTES as u64)
         {
-            return hits(lanes, Pattern::Contiguous);
+            return hits(lanes, Pattern::InOneLine);
         }
-        // The top bit of a difference is set if the address is below or beyond the object.
-        let faults = |lane: usize| {
-            let offset = addresses[lane].wrapping_sub(start);
-            (offset | last.wrapping_sub(offset)) & 1 << 63 | addresses[lane] & (step - 1)
-        };
-        if are_zero(lanes, faults) {
-            return hits(lanes, Pattern::Scattered);
+        match spread(addresses, lanes, start, last) {
+            (bits, true) if (bits | start) & (step - 1) == 0 => hits(lanes, Pattern::Scattered),
+            _ => hits(lanes.such_that(|lane| is_inside(addresses[lane])), Pattern::Scattered),
         }
-        hits(lanes.such_that(|lane| is_inside(addresses[lane])), Pattern::Scattered)
     }
 
     /// Where in the object's home a lane's access starts.
@@ -91,29 +100,24 @@ impl<'a> Hits<'a> {
         self.offset(self.lanes.ends()[0])
     }
 
+    /// A short run of bytes that has all that the lanes use, and perhaps others of the object.
+    #[inline(always)]
+    pub fn hull(&self) -> Option<Range<usize>> {
+        let line = self.first_offset() / LINE_BYTES * LINE_BYTES;
+        if self.pattern == Pattern::InOneLine {
+            Some(line..line + LINE_BYTES)
+        } else {
+            self.as_range()
+        }
+    }
+
     /// The bytes of the home that the lanes use, if those are one run.
     #[inline(always)]
     pub fn as_range(&self) -> Option<Range<usize>> {
         let [first, last] = self.lanes.ends();
-        (self.pattern != Pattern::Scattered)
+        matches!(self.pattern, Pattern::Uniform | Pattern::Contiguous)
             .then(|| self.offset(first)..self.offset(last) + self.size)
     }
-}
-
-/// Whether `value` is zero in all of `lanes`.
-#[inline(always)]
-fn are_zero(lanes: Lanes, value: impl Fn(usize) -> u64) -> bool {
-    let mut any = 0;
-    if lanes == Lanes::ALL {
-        for lane in 0..LANES {
-            any |= value(lane);
-        }
-    } else {
-        for (lane, bit) in u64::LANE_BITS.into_iter().enumerate() {
-            any |= u64::select(u64::from(lanes.0) & bit == 0, 0, value(lane));
-        }
-    }
-    any == 0
 }
 
 #[cfg(test)]
@@ -150,6 +154,7 @@ mod tests {
             match hits.map(|hits| hits.pattern) {
                 Some(Pattern::Uniform) => prop_assert!(are_apart(0)),
                 Some(Pattern::Contiguous) => prop_assert!(are_apart(size) && inside.are_consecutive()),
+                Some(Pattern::InOneLine) => prop_assert!(used.iter().all(|address| address / 128 == used[0] / 128)),
                 _ => {}
             }
         }

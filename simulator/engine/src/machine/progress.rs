@@ -155,7 +155,7 @@ impl Progress {
     /// Whether it may be stuck, so that all threads should take short turns and more groups start.
     #[inline]
     pub fn is_suspected(&mut self) -> bool {
-        self.is_suspected |= self.is_idle_for(4);
+        self.is_suspected |= self.is_watching() && self.is_idle_for(4);
         self.is_suspected
     }
 

@@ -7,7 +7,8 @@
 //! limit is high, because lanes that are set aside no longer reconverge with the others.
 
 use super::group::Turn;
-use super::warp::Path;
+use super::paths::Path;
+use super::progress::Progress;
 use crate::registers::Registers;
 
 /// Effort is counted in blocks. One that polls counts as this many.
@@ -33,13 +34,22 @@ impl SpinWatch {
     }
 
     /// Whether `path`, which is back at the head of a loop, should make way for others.
-    #[inline]
-    pub fn ends_turn(&mut self, path: Path, registers: &Registers) -> Option<Turn> {
+    #[inline(always)]
+    pub fn ends_turn(
+        &mut self,
+        progress: &mut Progress,
+        path: Path,
+        registers: &Registers,
+    ) -> Option<Turn> {
+        if progress.cuts_turn_short() {
+            return Some(Turn::Polled);
+        }
         let is_due =
             self.seen.is_some() || self.effort >= (4 * self.last_look).clamp(FIRST_LOOK, TURN);
         if is_due { self.look(path, registers) } else { None }
     }
 
+    #[cold]
     fn look(&mut self, path: Path, registers: &Registers) -> Option<Turn> {
         let turn = match self.seen.take() {
             Some((head, before)) if head == path && before == *registers => Turn::Polled,

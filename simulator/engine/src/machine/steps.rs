@@ -1,7 +1,7 @@
 //! Running the steps of one block.
 
 use coincide_ptx::address::{self, Region};
-use coincide_ptx::program::{Access, Atomic, Block, Object, Op, Order, Reg, Site, Special};
+use coincide_ptx::program::{Access, Atomic, Block, Object, Op, Order, Reg, Site, Special, Step};
 use coincide_ptx::types::Space;
 
 use super::access::{MemoryAccessor, Visit};
@@ -10,7 +10,7 @@ use super::progress::ACCESS_EFFORT;
 use super::storage::Storage;
 use super::transfers::{Load, Store, Update, read};
 use super::{Event, LaunchFailure, Machine, Observer, Threads};
-use crate::executable::Calculation;
+use crate::executable::{Item, Run};
 use crate::lanes::{LANES, Lanes, row_of};
 use crate::limits::MAX_BAD_ACCESSES;
 use crate::registers::{JUNK_WORD, Registers};
@@ -66,42 +66,80 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
     pub fn run(
         &mut self,
         block: &'p Block,
-        calculations: &[Option<Calculation>],
+        code: &[Item],
         call_site: &Site,
     ) -> Result<BlockEffects, Box<LaunchFailure>> {
         let MemoryAccessor { machine, threads, .. } = &mut self.accessor;
         machine.clock += block.instructions;
         machine.progress.effort += 1 + block.instructions;
         machine.observer.see(&block.end_site, threads, Event::Block(block.instructions));
-        let (mut effects, is_watched) = (BlockEffects::default(), machine.progress.is_watching());
-        for (step, calculation) in block.steps.iter().zip(calculations) {
-            let MemoryAccessor { machine, threads, frames, frame, .. } = &mut self.accessor;
-            let site = step.site.or(call_site);
-            if let Some(calculation) = calculation {
-                machine.observer.see(site, threads, Event::Compute(calculation, self.registers));
-                if is_watched && calculation.flow.compares {
-                    let place = (step.site, frames[*frame].id);
-                    machine.progress.compares(
-                        place,
-                        *threads,
-                        calculation.inputs(),
-                        self.registers,
-                    );
+        let mut effects = BlockEffects::default();
+        for item in code {
+            let MemoryAccessor { machine, threads, .. } = &mut self.accessor;
+            match *item {
+                Item::Run(ref run)
+                    if machine.observer.watches(run.row_bits) || machine.progress.is_watching() =>
+                {
+                    self.run_watched(run, &block.steps[run.steps.clone()], call_site);
                 }
-                calculation.run(self.registers, threads.lanes);
-                continue;
-            }
-            machine.observer.see(site, threads, Event::Step(&step.op, self.registers));
-            self.step(site, &step.op, &mut effects);
-            if self.accessor.machine.bad_accesses > MAX_BAD_ACCESSES {
-                let problem = format!("the launch made over {MAX_BAD_ACCESSES} bad accesses");
-                return Err(LaunchFailure::new(*site, self.accessor.threads, problem));
+                Item::Run(ref run) => {
+                    run.run(0..run.calculations.len(), self.registers, threads.lanes)
+                }
+                Item::Step(index) => {
+                    let Step { op, site } = &block.steps[index];
+                    let site = site.or(call_site);
+                    machine.observer.see(site, threads, Event::Step(op, self.registers));
+                    self.step(site, op, &mut effects);
+                    if self.accessor.machine.bad_accesses > MAX_BAD_ACCESSES {
+                        return Err(self.too_many_bad_accesses(site));
+                    }
+                }
             }
         }
         Ok(effects)
     }
 
+    #[cold]
+    fn too_many_bad_accesses(&self, site: &Site) -> Box<LaunchFailure> {
+        let problem = format!("the launch made over {MAX_BAD_ACCESSES} bad accesses");
+        LaunchFailure::new(*site, self.accessor.threads, problem)
+    }
+
+    /// Runs computations, and stops before each that the observer or the search for hangs must see.
     #[inline(never)]
+    fn run_watched(&mut self, run: &Run, steps: &[Step], call_site: &Site) {
+        let MemoryAccessor { machine, threads, frames, frame, .. } = &mut self.accessor;
+        let (mut done, is_searching) = (0, machine.progress.is_watching());
+        for (index, (calculation, Step { site, .. })) in
+            run.calculations.iter().zip(steps).enumerate()
+        {
+            let (is_observed, is_compared) = (
+                machine.observer.watches(calculation.row_bits),
+                is_searching && calculation.flow.compares,
+            );
+            if is_observed || is_compared {
+                run.run(std::mem::replace(&mut done, index)..index, self.registers, threads.lanes);
+            }
+            if is_observed {
+                machine.observer.see(
+                    site.or(call_site),
+                    threads,
+                    Event::Compute(calculation, self.registers),
+                );
+            }
+            if is_compared {
+                machine.progress.compares(
+                    (*site, frames[*frame].id),
+                    *threads,
+                    calculation.inputs(),
+                    self.registers,
+                );
+            }
+        }
+        run.run(done..steps.len(), self.registers, threads.lanes);
+    }
+
+    #[inline(always)]
     fn step(&mut self, site: &Site, op: &Op, effects: &mut BlockEffects) {
         effects.has_atomics |= op.is_strong();
         match op {
@@ -189,6 +227,7 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
             true => {
                 self.registers.write(output, &row_of(|lane| u64::from(row[lane])), threads.lanes)
             }
+            _ if output.is_predicate => self.registers.set_row::<bool>(output, threads.lanes, &row),
             false => self.registers.write(output, &row, threads.lanes),
         }
         None

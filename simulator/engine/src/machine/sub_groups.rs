@@ -3,8 +3,9 @@
 use std::array::from_fn;
 
 use super::observer::Member;
+use super::paths::Path;
 use super::storage::Storage;
-use super::warp::{Path, Warp};
+use super::warp::Warp;
 use super::{Event, Machine, Observer};
 use crate::lanes::{LANES, Lanes};
 use crate::registers::JUNK_WORD;

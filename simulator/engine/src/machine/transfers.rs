@@ -1,6 +1,8 @@
 //! Moves values between a warp's registers and the bytes that its lanes hit. `SIZE` is always that of
 //! one element.
 
+use std::ops::Range;
+
 use coincide_ptx::address;
 use coincide_ptx::program::{Atomic, Operation, Reg};
 use coincide_ptx::types::{Space, Type};
@@ -12,6 +14,7 @@ use crate::arithmetic::{atomic_sum, combine};
 use crate::lanes::{LANES, Lanes};
 use crate::memory::copy_with_key;
 use crate::registers::Registers;
+use crate::vector::scans::lanes_that_differ_by;
 
 pub struct Load<'a, const SIZE: usize> {
     pub registers: &'a mut Registers,
@@ -45,11 +48,18 @@ pub fn write(bytes: &mut [u8], value: u64) {
     bytes.copy_from_slice(&value.to_le_bytes()[..bytes.len()]);
 }
 
-/// Whether a whole warp moves one run of bytes that is laid out like the register.
+/// If the lanes move one run of bytes that is laid out like their part of the register, that part.
 #[inline(always)]
-fn is_one_row(hits: &Hits<'_>, stride: usize, reg: Reg, element_size: usize) -> bool {
-    (hits.pattern, hits.lanes, stride) == (Pattern::Contiguous, Lanes::ALL, 0)
-        && [hits.size, reg.bytes()] == [element_size; 2]
+fn part_of_row(
+    hits: &Hits<'_>,
+    stride: usize,
+    reg: Reg,
+    element_size: usize,
+) -> Option<Range<usize>> {
+    let is_alike = (hits.pattern, stride) == (Pattern::Contiguous, 0)
+        && [hits.size, reg.bytes()] == [element_size; 2];
+    let [first, last] = hits.lanes.ends();
+    is_alike.then(|| first * element_size..(last + 1) * element_size)
 }
 
 impl<const SIZE: usize> Transfer for Load<'_, SIZE> {
@@ -58,20 +68,34 @@ impl<const SIZE: usize> Transfer for Load<'_, SIZE> {
     #[inline(always)]
     fn read(&mut self, hits: &Hits<'_>, Extent { bytes, key, stride, .. }: Extent<'_, &[u8]>) {
         let (keys, element) = (read(&[key; SIZE]), self.element);
-        let raw = |offset: usize| read(&bytes[offset..offset + SIZE]) ^ keys;
+        // Accesses are aligned within their home, which spares each lane a second check of its bounds.
+        let (elements, origin, addresses) =
+            (bytes.as_chunks::<SIZE>().0, hits.origin, hits.addresses);
         for (index, &target) in self.targets.iter().enumerate() {
-            let of_lane = |lane: usize| raw(lane * stride + hits.offset(lane) + index * SIZE);
+            let origin = origin.wrapping_sub((index * SIZE) as u64);
+            let at = |offset: usize| read(&elements[offset / SIZE]) ^ keys;
+            let of_lane =
+                |lane: usize| at(lane * stride + addresses[lane].wrapping_sub(origin) as usize);
             if hits.pattern == Pattern::Uniform && stride == 0 {
                 self.registers.fill(
                     target,
                     element.extend(of_lane(hits.lanes.ends()[0])),
                     hits.lanes,
                 );
-            } else if is_one_row(hits, stride, target, SIZE) {
-                let row = &mut self.registers.bytes_mut(target)[..LANES * SIZE];
-                copy_with_key(row, &bytes[hits.offset(0)..], key);
+            } else if let Some(part) = part_of_row(hits, stride, target, SIZE) {
+                let (row, bytes) =
+                    (self.registers.bytes_mut(target), &bytes[hits.first_offset()..]);
+                // A length that is known makes the copy a few instructions.
+                match hits.lanes {
+                    Lanes::ALL => copy_with_key(&mut row[..LANES * SIZE], bytes, key),
+                    _ => copy_with_key(&mut row[part], bytes, key),
+                }
             } else if element.is_signed() && target.bytes() > SIZE {
                 self.registers.set_each(target, hits.lanes, |lane| element.extend(of_lane(lane)));
+            } else if stride == 0 {
+                self.registers.set_each(target, hits.lanes, |lane| {
+                    at(addresses[lane].wrapping_sub(origin) as usize)
+                });
             } else {
                 self.registers.set_each(target, hits.lanes, of_lane);
             }
@@ -87,15 +111,14 @@ impl<const SIZE: usize> Transfer for Store<'_, SIZE> {
         let Extent { bytes, key, stride, order } = extent;
         let (keys, mask) = (read(&[key; SIZE]), read(&[0xff; SIZE]));
         if let [value] = *self.values
-            && is_one_row(hits, stride, value, SIZE)
+            && (hits.lanes, SIZE) == (Lanes::ALL, 4)
+            && part_of_row(hits, stride, value, SIZE).is_some()
+            && let Some(old) = bytes[hits.offset(0)..].first_chunk_mut()
+            && let Some(new) = self.registers.bytes(value).first_chunk()
         {
-            let old = &mut bytes[hits.offset(0)..][..LANES * SIZE];
-            let new = &self.registers.bytes(value)[..LANES * SIZE];
-            let element = |bytes: &[u8], lane: usize| read(&bytes[lane * SIZE..][..SIZE]);
-            let changed =
-                Lanes::of_row::<u32>(|lane| element(old, lane) ^ element(new, lane) != keys);
+            let unchanged = lanes_that_differ_by(old, new, keys as u32);
             copy_with_key(old, new, key);
-            return changed;
+            return Lanes::ALL.without(unchanged);
         }
         // Lanes that share an address share all of its elements, so the elements can take turns.
         let mut changed = 0;
@@ -147,14 +170,18 @@ impl<const SIZE: usize> Update<'_, SIZE> {
     ) -> Lanes {
         let (keys, mask) = (read(&[key; SIZE]), read(&[0xff; SIZE]));
         let (mut olds, mut changed) = ([0; LANES], 0);
-        for lane in order.of(hits.lanes) {
-            let start = lane * stride + hits.offset(lane);
-            let bytes = &mut bytes[start..start + SIZE];
-            olds[lane] = read(bytes) ^ keys;
-            let new = update(lane, olds[lane]) & mask;
-            write(bytes, new ^ keys);
-            changed |= u32::from(new != olds[lane]) << lane;
-        }
+        let (elements, hits) = (bytes.as_chunks_mut::<SIZE>().0, *hits);
+        order.for_each(
+            hits.lanes,
+            #[inline(always)]
+            |lane| {
+                let bytes = &mut elements[(lane * stride + hits.offset(lane)) / SIZE];
+                let old = read(bytes) ^ keys;
+                let new = update(lane, old) & mask;
+                write(bytes, new ^ keys);
+                (olds[lane], changed) = (old, changed | u32::from(new != old) << lane);
+            },
+        );
         if self.atomic.is_observed {
             self.registers.set_each(self.atomic.old, hits.lanes, |lane| olds[lane]);
         }

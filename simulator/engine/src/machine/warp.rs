@@ -1,13 +1,14 @@
 //! One warp: which of its lanes run next, and where each block sends them.
 //!
-//! Lanes that are at the same place form a path and run together. The path in the deepest call and
-//! at the earliest block runs first, so that it catches up with the others and merges. One that
-//! spins is set aside until the others have run, so it cannot starve the lane that it waits for.
+//! A path that spins is set aside until the others have run, so it cannot starve the lane that it
+//! waits for.
 
+use super::access::MemoryAccessor;
 use super::barriers::AtBarrier;
 use super::exchange::Exchanges;
 use super::frames::Frames;
 use super::group::Turn;
+use super::paths::{Path, Rank, ReadyPaths};
 use super::spin::SpinWatch;
 use super::steps::BlockRunner;
 use super::storage::Storage;
@@ -15,33 +16,14 @@ use super::sub_groups::AtSubGroup;
 use super::{Cause, Event, LaunchFailure, Machine, Observer, Threads};
 use crate::lanes::Lanes;
 use crate::limits::MAX_CALL_DEPTH;
-use coincide_ptx::program::Reg;
 use coincide_ptx::program::{Block, BlockId, End, Site};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Path {
-    pub frame: usize,
-    pub block: BlockId,
-    pub lanes: Lanes,
-}
-
-impl Path {
-    #[inline]
-    pub fn at(self, block: BlockId, lanes: Lanes) -> Self {
-        Self { block, lanes, ..self }
-    }
-}
-
-/// The lowest runs first: the deepest call, then the first frame, then the earliest block.
-type Rank = u64;
 
 pub struct Warp<'p> {
     /// With the lanes that have not exited.
     pub threads: Threads,
     pub stack: Frames<'p>,
     is_mirrored: bool,
-    /// The next to run is the last.
-    ready: Vec<(Rank, Path)>,
+    ready: ReadyPaths,
     /// Each with the end of its loop.
     set_aside: Vec<(Path, Site)>,
     watch: SpinWatch,
@@ -57,7 +39,7 @@ impl<'p> Warp<'p> {
             threads,
             stack: Frames::default(),
             is_mirrored: false,
-            ready: Vec::new(),
+            ready: ReadyPaths::default(),
             set_aside: Vec::new(),
             watch: SpinWatch::default(),
             at_barrier: Vec::new(),
@@ -82,24 +64,21 @@ impl<'p> Warp<'p> {
         !self.ready.is_empty() || !self.set_aside.is_empty()
     }
 
+    /// The rank of the first block of a frame.
     #[inline]
-    fn rank(&self, path: Path) -> Rank {
-        let frame = &self.stack.frames[path.frame];
-        let place = if self.is_mirrored { frame.mirrored[path.block] } else { path.block };
+    fn first_rank(&self, frame: usize) -> Rank {
         // One number compares faster than a tuple. A warp has at most 32 frames at each depth.
-        u64::from(MAX_CALL_DEPTH - frame.depth) << 52 | (path.frame as u64) << 32 | place as u64
+        u64::from(MAX_CALL_DEPTH - self.stack.frames[frame].depth) << 52 | (frame as u64) << 32
     }
 
     #[inline]
     pub fn make_ready(&mut self, path: Path) {
-        let rank = self.rank(path);
-        match self.ready.iter().rposition(|(other, _)| *other >= rank) {
-            Some(same) if self.ready[same].0 == rank => self.ready[same].1.lanes |= path.lanes,
-            later => match later.map_or(0, |later| later + 1) {
-                end if end == self.ready.len() => self.ready.push((rank, path)),
-                position => self.ready.insert(position, (rank, path)),
-            },
-        }
+        let place = if self.is_mirrored {
+            self.stack.frames[path.frame].mirrored[path.block]
+        } else {
+            path.block
+        };
+        self.ready.insert(self.first_rank(path.frame) | place as u64, path);
     }
 
     /// Runs until every lane waits, spins or has exited, or the schedule says that others are next.
@@ -109,30 +88,31 @@ impl<'p> Warp<'p> {
         machine: &mut Machine<'p, impl Storage, impl Observer>,
         shared: &mut [u8],
     ) -> Result<Turn, Box<LaunchFailure>> {
-        let count = |path: &Path| path.lanes.0.count_ones();
         machine.scheduler.begin_turn();
         loop {
             while let Some((path, _)) = self.set_aside.pop() {
                 self.make_ready(path);
             }
             let mut turn = Turn::Over;
-            let runnable: u32 = self.ready.iter().map(|(_, path)| count(path)).sum();
-            while let Some((_, path)) = self.ready.pop() {
-                turn = turn.max(self.run_path(machine, shared, path)?);
+            let runnable = self.ready.lanes();
+            while let Some(path) = self.ready.pop() {
+                turn = turn.max(self.run_paths(machine, shared, path)?);
                 if turn == Turn::Interrupted && self.set_aside.is_empty() {
                     return Ok(turn);
                 }
             }
             // While lanes get past their loop, as they do at a lock, the rest may be next.
-            if !(1..runnable).contains(&self.set_aside.iter().map(|(path, _)| count(path)).sum()) {
+            let waiting = self.set_aside.iter().map(|(path, _)| path.lanes.len());
+            if self.set_aside.is_empty() || waiting.sum::<usize>() >= runnable.len() {
                 return Ok(turn);
             }
         }
     }
 
-    /// Runs `path` until it parts, waits, spins, or is no longer the first in line.
+    /// Runs `path`, and then the other paths of its frame that are first in line, until one of them
+    /// waits, spins or leaves the frame.
     #[inline(always)]
-    fn run_path(
+    fn run_paths(
         &mut self,
         machine: &mut Machine<'p, impl Storage, impl Observer>,
         shared: &mut [u8],
@@ -141,70 +121,73 @@ impl<'p> Warp<'p> {
         let frame = &self.stack.frames[path.frame];
         let ((function, code), call) =
             (machine.grid.executable.function(frame.function), frame.call_site);
-        let (threads, rival) = (self.with(path.lanes), self.ready.last().map(|(rank, _)| *rank));
+        let (first_rank, places) =
+            (self.first_rank(path.frame), self.is_mirrored.then_some(frame.mirrored));
+        let rank =
+            |block: BlockId| first_rank | places.map_or(block, |places| places[block]) as u64;
+        let threads = Threads { lanes: path.lanes, ..self.threads };
         machine.observer.see(&call, &threads, Event::Entered(frame.id));
-        loop {
+        let mut runner = BlockRunner::new(machine, shared, &mut self.stack, path.frame, threads);
+        let (block, site, ended) = loop {
+            runner.accessor.threads.lanes = path.lanes;
             let block = &function.blocks[path.block];
-            let mut place = BlockRunner::new(machine, shared, &mut self.stack, path.frame, threads);
             let (effects, site) =
-                (place.run(block, &code[path.block], &call)?, block.end_site.or(&call));
+                (runner.run(block, &code[path.block], &call)?, block.end_site.or(&call));
+            let BlockRunner { registers, accessor: MemoryAccessor { machine, threads, .. } } =
+                &mut runner;
             self.watch.count_block(effects.has_polled);
             let is_preempted = effects.has_atomics
                 && self.set_aside.is_empty()
                 && machine.scheduler.preempts()
                 && !machine.progress.is_suspected();
-            let ended = if is_preempted { Turn::Interrupted } else { Turn::Over };
-            machine.observer.see(site, &threads, Event::End(&block.end));
-            // The common ends are handled here, so that the others need not be inlined.
-            let next = match block.end {
-                End::Jump(next) => Some(next),
-                End::Branch { predicate, if_true, if_false } => {
-                    self.branch(path, predicate, [if_true, if_false])
+            machine.observer.see(site, threads, Event::End(&block.end));
+            let (mut next, mut has_parted) = (path, false);
+            next.block = match block.end {
+                End::Jump(next) => next,
+                End::Branch { predicate, if_true, if_false } => match registers
+                    .true_lanes(predicate)
+                    & path.lanes
+                {
+                    Lanes(0) => if_false,
+                    taken if taken == path.lanes => if_true,
+                    taken => {
+                        let ways =
+                            [path.at(if_true, taken), path.at(if_false, path.lanes.without(taken))];
+                        let [sooner, later] =
+                            if rank(if_true) < rank(if_false) { ways } else { [ways[1], ways[0]] };
+                        self.ready.insert(rank(later.block), later);
+                        (next.lanes, has_parted) = (sooner.lanes, true);
+                        sooner.block
+                    }
+                },
+                _ => {
+                    break (block, site, if is_preempted { Turn::Interrupted } else { Turn::Over });
                 }
-                End::Barrier(ref barrier, next) => {
-                    self.arrive(&mut machine.observer, *site, path.at(next, path.lanes), barrier)?;
-                    None
-                }
-                _ => self.follow(machine, shared, *site, path, block)?,
             };
-            let Some(next) = next else {
-                return Ok(ended);
-            };
-            if next <= std::mem::replace(&mut path.block, next) {
-                let turn = match machine.progress.cuts_turn_short() {
-                    true => Some(Turn::Polled),
-                    false => self.watch.ends_turn(path, &self.stack.registers[path.frame]),
-                };
-                if let Some(turn) = turn {
-                    self.set_aside.push((path, *site));
-                    return Ok(turn);
-                }
+            if next.block <= path.block
+                && !has_parted
+                && let Some(turn) = self.watch.ends_turn(&mut machine.progress, next, registers)
+            {
+                self.set_aside.push((next, *site));
+                return Ok(turn);
             }
-            if is_preempted || rival.is_some_and(|rival| rival <= self.rank(path)) {
-                self.make_ready(path);
-                return Ok(ended);
+            match self.ready.take_turns(rank(next.block), next, is_preempted) {
+                Some(first) => path = first,
+                None => return Ok(if is_preempted { Turn::Interrupted } else { Turn::Over }),
+            }
+        };
+        match block.end {
+            End::Barrier(ref barrier, next) => {
+                self.arrive(&mut machine.observer, *site, path.at(next, path.lanes), barrier)?;
+            }
+            _ => {
+                return self.follow(machine, shared, *site, path, block).map(|turn| turn.max(ended));
             }
         }
+        Ok(ended)
     }
 
-    /// Returns the next block if all lanes of `path` go one way, and otherwise makes both ways ready.
-    #[inline(always)]
-    fn branch(
-        &mut self,
-        path: Path,
-        predicate: Reg,
-        [if_true, if_false]: [BlockId; 2],
-    ) -> Option<BlockId> {
-        let taken = self.stack.registers[path.frame].true_lanes(predicate) & path.lanes;
-        if taken == path.lanes || taken.is_empty() {
-            return Some(if taken == path.lanes { if_true } else { if_false });
-        }
-        self.make_ready(path.at(if_true, taken));
-        self.make_ready(path.at(if_false, path.lanes.without(taken)));
-        None
-    }
-
-    /// Carries out the end of a block. Returns the next block if the path simply goes there.
+    /// Carries out a rarer end of a block.
     #[inline(never)]
     fn follow(
         &mut self,
@@ -213,11 +196,11 @@ impl<'p> Warp<'p> {
         site: Site,
         path: Path,
         block: &'p Block,
-    ) -> Result<Option<BlockId>, Box<LaunchFailure>> {
+    ) -> Result<Turn, Box<LaunchFailure>> {
         let (registers, lanes) = (&self.stack.registers[path.frame], path.lanes);
         match &block.end {
             End::Jump(_) | End::Branch { .. } | End::Barrier(..) => {
-                unreachable!("`run_path` handles it")
+                unreachable!("`run_paths` handles it")
             }
             End::Switch { index, targets } => {
                 let indices = registers.values(*index);
@@ -225,10 +208,19 @@ impl<'p> Warp<'p> {
                     let beyond =
                         || self.halt(site, some, format!("there is no branch target {index}"));
                     let target = *targets.get(index).ok_or_else(beyond)?;
-                    if some == lanes {
-                        return Ok(Some(target));
+                    let next = path.at(target, some);
+                    if some == lanes
+                        && target <= path.block
+                        && let Some(turn) = self.watch.ends_turn(
+                            &mut machine.progress,
+                            next,
+                            &self.stack.registers[path.frame],
+                        )
+                    {
+                        self.set_aside.push((next, site));
+                        return Ok(turn);
                     }
-                    self.make_ready(path.at(target, some));
+                    self.make_ready(next);
                 }
             }
             End::Call(call, next) => {
@@ -265,7 +257,7 @@ impl<'p> Warp<'p> {
                 return Err(Box::new(LaunchFailure { site, threads, cause: Cause::NoDoubles }));
             }
         }
-        Ok(None)
+        Ok(Turn::Over)
     }
 
     /// Some lanes that are set aside, and the end of their loop.

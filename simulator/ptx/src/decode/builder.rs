@@ -42,7 +42,7 @@ pub(super) struct Builder<'a, 'b> {
     pub site: Site,
     scopes: Vec<Scope<'a>>,
     current: BlockId,
-    constants: FxHashMap<(u64, bool), Reg>,
+    constants: FxHashMap<(u64, Reg), Reg>,
     /// The end of the `.param` variables that are in scope.
     parameter_top: usize,
     /// The frame outside system headers that each location was last seen inlined into.
@@ -74,7 +74,7 @@ impl<'a, 'b> Builder<'a, 'b> {
             parameter_top: 0,
             callers: FxHashMap::default(),
             products: FxHashMap::default(),
-            carry: Reg::default(),
+            carry: Reg::new(0, Type::PRED),
         };
         builder.new_block();
         let body = &declared.body;
@@ -213,13 +213,13 @@ impl<'a, 'b> Builder<'a, 'b> {
     }
 
     pub fn register(&mut self, ty: Type) -> Reg {
-        let reg = Reg { row: self.function.rows as u32, is_wide: ty.bits == 64 };
+        let reg = Reg::new(self.function.rows as u32, ty);
         self.function.rows += if reg.is_wide { 2 } else { 1 };
         reg
     }
 
     pub fn constant(&mut self, value: u64, ty: Type) -> Reg {
-        let key = (value & ty.mask(), ty.bits == 64);
+        let key = (value & ty.mask(), Reg::new(0, ty));
         if let Some(&reg) = self.constants.get(&key) {
             return reg;
         }

@@ -146,7 +146,7 @@ impl<'a> Builder<'a, '_> {
 
     /// The register that an address starts from, and the space that it is an address in.
     fn base(&mut self, name: &'a str, space: Space) -> Result<(Reg, Space), DecodeError> {
-        let is_short = matches!(space, Space::Shared | Space::Local);
+        let is_short = space.has_short_addresses();
         let own = match self.meaning(name)? {
             Binding::Register(reg, ty) if reg.is_wide || is_short && ty.bits == 32 => {
                 return Ok((reg, space));

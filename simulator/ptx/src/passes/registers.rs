@@ -10,11 +10,15 @@ use std::collections::BinaryHeap;
 use super::liveness::{Lifetime, lifetimes};
 use crate::program::{Function, Reg};
 
-/// Registers share rows only within a pool. Wide ones lay their lanes out differently. Floats stay
-/// apart because an idle lane is computed too, and a host is slow on integers that it takes for
+/// Registers share rows only within a pool. Wide ones and predicates lay their lanes out differently.
+/// Floats stay apart because an idle lane is computed too, and a host is slow on integers that it takes for
 /// denormals.
 fn pool_of(life: &Lifetime) -> usize {
-    2 * usize::from(life.reg.is_wide) + usize::from(life.holds_floats)
+    if life.reg.is_predicate {
+        4
+    } else {
+        2 * usize::from(life.reg.is_wide) + usize::from(life.holds_floats)
+    }
 }
 
 pub fn allocate(function: &mut Function) {
@@ -32,7 +36,7 @@ pub fn allocate(function: &mut Function) {
 
     let mut lives = Vec::from_iter(lives.into_iter().flatten());
     lives.sort_by_key(|life| *life.span.start());
-    let mut free: [Vec<u32>; 4] = Default::default();
+    let mut free: [Vec<u32>; 5] = Default::default();
     let mut taken = BinaryHeap::<Reverse<(usize, usize, u32)>>::new();
     for life in &lives {
         while let Some(&Reverse((end, pool, row))) = taken.peek()

@@ -7,16 +7,23 @@ use crate::forms::Form;
 use crate::types::{Space, Type};
 
 /// A register or a constant. A wide one has 64 bits and takes two rows. Any other takes one, and
-/// the bits beyond its type mean nothing. A predicate is true if its row is not zero.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+/// the bits beyond its type mean nothing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Reg {
     /// Its first row. A row has 32 bits for each lane of a warp.
     pub row: u32,
     /// Whether it has 64 bits.
     pub is_wide: bool,
+    /// Whether it is a predicate, for which the first word of its row has a bit for each lane.
+    pub is_predicate: bool,
 }
 
 impl Reg {
+    /// One of a type, which starts at `row`.
+    pub fn new(row: u32, ty: Type) -> Self {
+        Self { row, is_wide: ty.bits == 64, is_predicate: ty == Type::PRED }
+    }
+
     /// The size of one lane's value.
     #[inline]
     pub fn bytes(self) -> usize {

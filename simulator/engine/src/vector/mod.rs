@@ -2,10 +2,26 @@
 //!
 //! The crate is compiled for the oldest x86-64, which has no fused multiply-add and only narrow
 //! vectors. So each hot loop is compiled a second time for AVX2, and the choice is made at run time.
-//! Both versions come from the same safe code. Mark each closure that is given to this module
-//! `#[inline(always)]`, because only code that is inlined here is compiled a second time.
+//! Mark each closure that is given to this module `#[inline(always)]`, because only code that is
+//! inlined here is compiled a second time. The hottest loops are written for AVX2 by hand, and
+//! property tests hold each to its portable version.
 
 #![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+mod interpreter;
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+mod row_ops;
+pub(crate) mod scans;
+
+use std::ops::Range;
+
+pub(crate) use row_ops::RowOps;
+
+use crate::lanes::Lanes;
+use crate::registers::Row;
+#[cfg(target_arch = "x86_64")]
+use avx2::is_available as has_avx2;
 
 /// A closure that was compiled for the host's vector instructions.
 pub type Vectorised<A, B> = Box<dyn Fn(&mut A, B) + Send + Sync>;
@@ -14,7 +30,7 @@ pub type Vectorised<A, B> = Box<dyn Fn(&mut A, B) + Send + Sync>;
 #[inline(always)]
 pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
-    if avx2::is_available() {
+    if has_avx2() {
         // SAFETY: the host has every feature that `run` is compiled for.
         return unsafe { avx2::run(work) };
     }
@@ -24,11 +40,24 @@ pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
 /// Makes that choice once, for `work` that will run many times.
 pub(crate) fn boxed<A, B>(work: impl Fn(&mut A, B) + Send + Sync + 'static) -> Vectorised<A, B> {
     #[cfg(target_arch = "x86_64")]
-    if avx2::is_available() {
+    if has_avx2() {
         // SAFETY: the host has every feature that `boxed` and its closure are compiled for.
         return unsafe { avx2::boxed(work) };
     }
     Box::new(work)
+}
+
+/// Runs a `part` of `ops` in `lanes`, as far as vector instructions can. Returns the index of the first
+/// op that it has not run.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub(crate) fn run(ops: &RowOps, part: Range<usize>, rows: &mut [Row], lanes: Lanes) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if has_avx2() {
+        // SAFETY: the host has every feature that `run` is compiled for.
+        return unsafe { interpreter::run(ops, part, rows, lanes) };
+    }
+    part.start
 }
 
 #[inline(never)]

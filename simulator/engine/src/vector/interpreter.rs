@@ -1,0 +1,255 @@
+//! Runs [`RowOps`] with AVX2. A test holds each of them to the portable closure of its instruction.
+
+#![allow(unsafe_code)]
+
+use std::arch::x86_64::*;
+use std::ops::Range;
+
+use bytemuck::must_cast as cast;
+
+use super::row_ops::{Code, RowOp, RowOps};
+use crate::lanes::Lanes;
+use crate::registers::Row;
+
+type Ints = __m256i;
+/// The vectors of a narrow register, and of a wide one.
+type Narrow = [Ints; 4];
+type Wide = [Ints; 8];
+
+/// For each set of eight lanes, a vector with ones in those lanes; likewise for four wide lanes.
+static NARROW_MASKS: [[i32; 8]; 256] = masks();
+static WIDE_MASKS: [[i32; 8]; 16] = masks();
+
+const fn masks<const SETS: usize>() -> [[i32; 8]; SETS] {
+    let (mut all, mut index) = ([[0; 8]; SETS], 0);
+    while index < 8 * SETS {
+        let lane = index % 8 * SETS.ilog2() as usize / 8;
+        all[index / 8][index % 8] = -((index / 8 >> lane & 1) as i32);
+        index += 1;
+    }
+    all
+}
+
+#[inline(always)]
+fn narrow_mask(lanes: u32, vector: usize) -> Ints {
+    cast(NARROW_MASKS[(lanes >> (8 * vector)) as usize % 256])
+}
+
+#[inline(always)]
+pub fn wide_mask(lanes: u32, vector: usize) -> Ints {
+    cast(WIDE_MASKS[(lanes >> (4 * vector)) as usize % 16])
+}
+
+/// Runs a `part` of the `ops` in `lanes`. Stops before one that must be left to its closure, and
+/// returns its index, or else the end of the part.
+#[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+#[inline]
+pub fn run(ops: &RowOps, part: Range<usize>, rows: &mut [Row], lanes: Lanes) -> usize {
+    assert!(rows.len() >= ops.rows);
+    let (start, rest, rows) = (part.start, &ops.ops[part], rows.as_mut_ptr());
+    // SAFETY: the rows are borrowed mutably, and hold all that the ops name.
+    start
+        + unsafe {
+            if lanes == Lanes::ALL {
+                each::<true>(rest, rows, u32::MAX)
+            } else {
+                each::<false>(rest, rows, lanes.0)
+            }
+        }
+}
+
+/// # Safety
+/// `rows` must be valid for reads and writes up to and including the row after each that `ops` name.
+#[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+unsafe fn each<const IS_WHOLE: bool>(ops: &[RowOp], rows: *mut Row, lanes: u32) -> usize {
+    for (index, op) in ops.iter().enumerate() {
+        // An operand is at most two rows, which are aligned for every type that they are read as.
+        macro_rules! input {
+            ($index:expr, $ty:ty) => {
+                // SAFETY: the caller vouches for the rows.
+                unsafe { rows.add(op.inputs[$index] as usize).cast::<$ty>().read() }
+            };
+        }
+        macro_rules! output {
+            ($ty:ty) => {
+                // SAFETY: the caller vouches for the rows, and no other reference to them exists.
+                unsafe { &mut *rows.add(op.output as usize).cast::<$ty>() }
+            };
+        }
+        // Sets each vector `$at` of the output, from the same vector of inputs of the given types.
+        macro_rules! set {
+            ($row:ty, $mask:ident, $at:ident, |$($name:ident: $ty:ty = $index:literal),*| $value:expr) => {{
+                $(let $name = input!($index, $ty);)*
+                let output = output!($row);
+                for $at in 0..output.len() {
+                    $(let $name = $name[$at];)*
+                    let value: Ints = cast($value);
+                    output[$at] = if IS_WHOLE { value } else { _mm256_blendv_epi8(output[$at], value, $mask(lanes, $at)) };
+                }
+            }};
+        }
+        macro_rules! narrow {
+            (|$($name:ident $index:literal),*| $value:expr) => { set!(Narrow, narrow_mask, at, |$($name: Narrow = $index),*| $value) };
+        }
+        macro_rules! wide {
+            (|$($name:ident: $ty:ty = $index:literal),*| $value:expr) => { set!(Wide, wide_mask, at, |$($name: $ty = $index),*| $value) };
+        }
+        // A GPU has only one `f32` NaN.
+        macro_rules! single {
+            (|$($name:ident $index:literal),*| $value:expr) => {
+                set!(Narrow, narrow_mask, at, |$($name: [__m256; 4] = $index),*| {
+                    let value = $value;
+                    _mm256_blendv_ps(value, cast([i32::MAX; 8]), _mm256_cmp_ps::<_CMP_UNORD_Q>(value, value))
+                })
+            };
+        }
+        // Which `f64` NaN survives depends on the instruction, so those are left to its closure.
+        macro_rules! double {
+            (|$($name:ident $index:literal),*| $value:expr) => {{
+                $(let $name = input!($index, [__m256d; 8]);)*
+                let (mut values, mut nans) = ([_mm256_setzero_pd(); 8], 0);
+                for (at, value) in values.iter_mut().enumerate() {
+                    $(let $name = $name[at];)*
+                    *value = $value;
+                    nans |= (_mm256_movemask_pd(_mm256_cmp_pd::<_CMP_UNORD_Q>(*value, *value)) as u32) << (4 * at);
+                }
+                if nans & lanes != 0 {
+                    return index;
+                }
+                set!(Wide, wide_mask, at, | | values[at])
+            }};
+        }
+        macro_rules! predicate {
+            ($value:expr) => {{
+                let (value, output): (u32, _) = ($value, output!(u32));
+                *output = *output & !lanes | (value ^ u32::from(op.negates).wrapping_neg()) & lanes;
+            }};
+        }
+        // `$signs` gives a bit for each lane of one vector.
+        macro_rules! compare {
+            ($row:ty, $signs:ident, |$a:ident, $b:ident| $holds:expr) => {{
+                let (first, second, mut bits) = (input!(0, $row), input!(1, $row), 0);
+                for at in 0..first.len() {
+                    let ($a, $b) = (first[at], second[at]);
+                    bits |= ($signs(cast($holds)) as u32) << (32 / first.len() * at);
+                }
+                predicate!(bits)
+            }};
+        }
+        type Halves = [__m128i; 8];
+        let (sign, sign64) = (_mm256_set1_epi32(i32::MIN), _mm256_set1_epi64x(i64::MIN));
+        let (unsigned, signed) =
+            (|half| _mm256_cvtepu32_epi64(half), |half| _mm256_cvtepi32_epi64(half));
+        // Of a number and a NaN, these give the number.
+        let unless_nan = |value, a, b| {
+            let value = _mm256_blendv_ps(value, b, _mm256_cmp_ps::<_CMP_UNORD_Q>(a, a));
+            _mm256_blendv_ps(value, a, _mm256_cmp_ps::<_CMP_UNORD_Q>(b, b))
+        };
+        match op.code {
+            Code::Copy => narrow!(|a 0| a),
+            Code::Add => narrow!(|a 0, b 1| _mm256_add_epi32(a, b)),
+            Code::Sub => narrow!(|a 0, b 1| _mm256_sub_epi32(a, b)),
+            Code::Mul => narrow!(|a 0, b 1| _mm256_mullo_epi32(a, b)),
+            Code::Mad => narrow!(|a 0, b 1, c 2| _mm256_add_epi32(_mm256_mullo_epi32(a, b), c)),
+            Code::And => narrow!(|a 0, b 1| _mm256_and_si256(a, b)),
+            Code::Or => narrow!(|a 0, b 1| _mm256_or_si256(a, b)),
+            Code::Xor => narrow!(|a 0, b 1| _mm256_xor_si256(a, b)),
+            Code::Not => narrow!(|a 0| _mm256_xor_si256(a, _mm256_set1_epi32(-1))),
+            Code::Shl => narrow!(|a 0, b 1| _mm256_sllv_epi32(a, b)),
+            Code::ShrU => narrow!(|a 0, b 1| _mm256_srlv_epi32(a, b)),
+            Code::ShrS => narrow!(|a 0, b 1| _mm256_srav_epi32(a, b)),
+            Code::MinU => narrow!(|a 0, b 1| _mm256_min_epu32(a, b)),
+            Code::MinS => narrow!(|a 0, b 1| _mm256_min_epi32(a, b)),
+            Code::MaxU => narrow!(|a 0, b 1| _mm256_max_epu32(a, b)),
+            Code::MaxS => narrow!(|a 0, b 1| _mm256_max_epi32(a, b)),
+            Code::Select => {
+                let firsts = input!(2, u32);
+                set!(Narrow, narrow_mask, at, |a: Narrow = 0, b: Narrow = 1| _mm256_blendv_epi8(b, a, narrow_mask(firsts, at)));
+            }
+            Code::Equal => compare!(Narrow, _mm256_movemask_ps, |a, b| _mm256_cmpeq_epi32(a, b)),
+            Code::GreaterS => compare!(Narrow, _mm256_movemask_ps, |a, b| _mm256_cmpgt_epi32(a, b)),
+            Code::GreaterU => compare!(Narrow, _mm256_movemask_ps, |a, b| {
+                _mm256_cmpgt_epi32(_mm256_xor_si256(a, sign), _mm256_xor_si256(b, sign))
+            }),
+
+            Code::Copy64 => wide!(|a: Wide = 0| a),
+            Code::Add64 => wide!(|a: Wide = 0, b: Wide = 1| _mm256_add_epi64(a, b)),
+            Code::Sub64 => wide!(|a: Wide = 0, b: Wide = 1| _mm256_sub_epi64(a, b)),
+            Code::Mul64 => wide!(|a: Wide = 0, b: Wide = 1| {
+                let high_by_low = |x, y| _mm256_mul_epu32(_mm256_srli_epi64::<32>(x), y);
+                let cross = _mm256_add_epi64(high_by_low(a, b), high_by_low(b, a));
+                _mm256_add_epi64(_mm256_mul_epu32(a, b), _mm256_slli_epi64::<32>(cross))
+            }),
+            Code::And64 => wide!(|a: Wide = 0, b: Wide = 1| _mm256_and_si256(a, b)),
+            Code::Or64 => wide!(|a: Wide = 0, b: Wide = 1| _mm256_or_si256(a, b)),
+            Code::Xor64 => wide!(|a: Wide = 0, b: Wide = 1| _mm256_xor_si256(a, b)),
+            Code::Shl64 => wide!(|a: Wide = 0, b: Halves = 1| _mm256_sllv_epi64(a, unsigned(b))),
+            Code::ShrU64 => wide!(|a: Wide = 0, b: Halves = 1| _mm256_srlv_epi64(a, unsigned(b))),
+            Code::Select64 => {
+                let firsts = input!(2, u32);
+                set!(Wide, wide_mask, at, |a: Wide = 0, b: Wide = 1| _mm256_blendv_epi8(b, a, wide_mask(firsts, at)));
+            }
+            Code::Equal64 => compare!(Wide, _mm256_movemask_pd, |a, b| _mm256_cmpeq_epi64(a, b)),
+            Code::GreaterS64 => compare!(Wide, _mm256_movemask_pd, |a, b| _mm256_cmpgt_epi64(a, b)),
+            Code::GreaterU64 => compare!(Wide, _mm256_movemask_pd, |a, b| {
+                _mm256_cmpgt_epi64(_mm256_xor_si256(a, sign64), _mm256_xor_si256(b, sign64))
+            }),
+            Code::MulWideU => {
+                wide!(|a: Halves = 0, b: Halves = 1| _mm256_mul_epu32(unsigned(a), unsigned(b)))
+            }
+            Code::MulWideS => {
+                wide!(|a: Halves = 0, b: Halves = 1| _mm256_mul_epi32(unsigned(a), unsigned(b)))
+            }
+            Code::MadWideU => wide!(|a: Halves = 0, b: Halves = 1, c: Wide = 2| {
+                _mm256_add_epi64(_mm256_mul_epu32(unsigned(a), unsigned(b)), c)
+            }),
+            Code::MadWideS => wide!(|a: Halves = 0, b: Halves = 1, c: Wide = 2| {
+                _mm256_add_epi64(_mm256_mul_epi32(unsigned(a), unsigned(b)), c)
+            }),
+            Code::ExtendU => wide!(|a: Halves = 0| unsigned(a)),
+            Code::ExtendS => wide!(|a: Halves = 0| signed(a)),
+            Code::Truncate => set!(Narrow, narrow_mask, at, |pair: [[__m256; 2]; 4] = 0| {
+                _mm256_permute4x64_pd::<0b11_01_10_00>(cast(_mm256_shuffle_ps::<0b10_00_10_00>(pair[0], pair[1])))
+            }),
+
+            Code::AddF => single!(|a 0, b 1| _mm256_add_ps(a, b)),
+            Code::SubF => single!(|a 0, b 1| _mm256_sub_ps(a, b)),
+            Code::MulF => single!(|a 0, b 1| _mm256_mul_ps(a, b)),
+            Code::DivF => single!(|a 0, b 1| _mm256_div_ps(a, b)),
+            Code::FmaF => single!(|a 0, b 1, c 2| _mm256_fmadd_ps(a, b, c)),
+            Code::SqrtF => single!(|a 0| _mm256_sqrt_ps(a)),
+            Code::NegF => single!(|a 0| _mm256_xor_ps(a, cast(sign))),
+            Code::AbsF => single!(|a 0| _mm256_andnot_ps(cast(sign), a)),
+            // The host's own instructions take the second of two zeros, whatever their signs.
+            Code::MinF => {
+                single!(|a 0, b 1| unless_nan(_mm256_or_ps(_mm256_min_ps(a, b), _mm256_min_ps(b, a)), a, b))
+            }
+            Code::MaxF => {
+                single!(|a 0, b 1| unless_nan(_mm256_and_ps(_mm256_max_ps(a, b), _mm256_max_ps(b, a)), a, b))
+            }
+            Code::FromS => narrow!(|a 0| _mm256_cvtepi32_ps(a)),
+            Code::EqualF => {
+                compare!([__m256; 4], _mm256_movemask_ps, |a, b| _mm256_cmp_ps::<_CMP_EQ_OQ>(a, b))
+            }
+            Code::GreaterF => {
+                compare!([__m256; 4], _mm256_movemask_ps, |a, b| _mm256_cmp_ps::<_CMP_GT_OQ>(a, b))
+            }
+            Code::AtLeastF => {
+                compare!([__m256; 4], _mm256_movemask_ps, |a, b| _mm256_cmp_ps::<_CMP_GE_OQ>(a, b))
+            }
+            Code::AddF64 => double!(|a 0, b 1| _mm256_add_pd(a, b)),
+            Code::SubF64 => double!(|a 0, b 1| _mm256_sub_pd(a, b)),
+            Code::MulF64 => double!(|a 0, b 1| _mm256_mul_pd(a, b)),
+            Code::DivF64 => double!(|a 0, b 1| _mm256_div_pd(a, b)),
+            Code::FmaF64 => double!(|a 0, b 1, c 2| _mm256_fmadd_pd(a, b, c)),
+            Code::SqrtF64 => double!(|a 0| _mm256_sqrt_pd(a)),
+
+            Code::CopyPred => predicate!(input!(0, u32)),
+            Code::AndPred => predicate!(input!(0, u32) & input!(1, u32)),
+            Code::OrPred => predicate!(input!(0, u32) | input!(1, u32)),
+            Code::XorPred => predicate!(input!(0, u32) ^ input!(1, u32)),
+            Code::Other => return index,
+        }
+    }
+    ops.len()
+}
