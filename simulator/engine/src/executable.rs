@@ -43,12 +43,13 @@ impl Run {
     pub fn new<'a>(
         computations: impl Iterator<Item = &'a Computation> + Clone,
         first: usize,
+        lasting_rows: usize,
     ) -> Self {
         let calculations: Box<[_]> = computations.clone().map(Calculation::new).collect();
         let row_bits = calculations.iter().fold(0, |bits, calculation| bits | calculation.row_bits);
         Self {
             row_bits,
-            ops: RowOps::new(computations),
+            ops: RowOps::new(computations, lasting_rows),
             steps: first..first + calculations.len(),
             calculations,
         }
@@ -110,7 +111,9 @@ impl Calculation {
 impl Executable {
     /// Chooses the code for each computation of `program`.
     pub fn new(program: Program) -> Self {
-        let of_function = |function: &Function| function.blocks.iter().map(block_code).collect();
+        let of_function = |function: &Function| {
+            function.blocks.iter().map(|block| block_code(block, function.lasting_rows)).collect()
+        };
         let code = program.functions.iter().map(of_function).collect();
         Self { program, code, effort_per_warp: AtomicU64::new(0) }
     }
@@ -134,7 +137,7 @@ impl Executable {
     }
 }
 
-fn block_code(block: &Block) -> BlockCode {
+fn block_code(block: &Block, lasting_rows: usize) -> BlockCode {
     fn computation(step: &Step) -> Option<&Computation> {
         if let Op::Compute(computation) = &step.op { Some(computation) } else { None }
     }
@@ -144,7 +147,9 @@ fn block_code(block: &Block) -> BlockCode {
         let first = next;
         next += steps.len();
         match computation(&steps[0]) {
-            Some(_) => Item::Run(Run::new(steps.iter().filter_map(computation), first)),
+            Some(_) => {
+                Item::Run(Run::new(steps.iter().filter_map(computation), first, lasting_rows))
+            }
             None => Item::Step(first),
         }
     };

@@ -7,6 +7,11 @@ use bytemuck::Pod;
 /// The lanes of a warp.
 pub const LANES: usize = 32;
 
+/// One word for each lane.
+#[derive(Clone, Copy, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+pub(crate) struct Row(pub [u32; LANES]);
+
 /// A set of a warp's lanes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Lanes(pub u32);

@@ -1,9 +1,8 @@
 //! A warp's registers, as rows of 32 lanes that the host's vector units work on at once.
 
-use bytemuck::{Pod, Zeroable};
 use coincide_ptx::program::Reg;
 
-use crate::lanes::{LANES, Lanes, Raw, row_of};
+use crate::lanes::{LANES, Lanes, Raw, Row, row_of};
 use crate::vector::scans;
 
 /// What memory and registers hold before anything writes them.
@@ -12,10 +11,6 @@ pub(crate) const JUNK_WORD: u64 = u64::from_ne_bytes([JUNK; 8]);
 
 // Rows are copied to and from simulated memory as they are, and PTX is little-endian.
 const _: () = assert!(cfg!(target_endian = "little"));
-
-#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
-#[repr(C, align(64))]
-pub(crate) struct Row([u32; LANES]);
 
 /// The registers of one call of one function.
 #[derive(Default, Clone, PartialEq)]
@@ -32,6 +27,12 @@ impl Registers {
     /// How many rows there are.
     pub fn rows(&self) -> usize {
         self.0.len().saturating_sub(1)
+    }
+
+    /// The first so many rows.
+    #[inline]
+    pub(crate) fn first_rows(&self, count: usize) -> &[Row] {
+        &self.0[..count]
     }
 
     #[inline(always)]
@@ -89,7 +90,7 @@ impl Registers {
     }
 
     /// The value in one lane.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, reg: Reg, lane: usize) -> u64 {
         match reg {
             Reg { is_wide: true, .. } => self.row::<u64>(reg)[lane],

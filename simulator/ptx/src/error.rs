@@ -73,9 +73,9 @@ pub enum DecodeError {
     TooMuchText,
     #[error("a module may have at most {MAX_FUNCTIONS} functions")]
     TooManyFunctions,
-    #[error("a program may have at most {MAX_SHARED_VARIABLES} shared variables")]
+    #[error("a kernel may have at most {MAX_SHARED_VARIABLES} shared variables")]
     TooManySharedVariables,
-    #[error("a program may have at most {MAX_BRANCH_TARGETS} entries in its branch tables")]
+    #[error("a kernel may have at most {MAX_BRANCH_TARGETS} entries in its branch tables")]
     TooManyBranchTargets,
 }
 

@@ -46,15 +46,19 @@ proptest! {
             let computation = Computation { formula: Formula::Instruction(form), output, inputs: inputs.into(), flow };
             let (mut listed, mut vectorised, mut portable) = (before.clone(), before.clone(), before.clone());
             IS_FORBIDDEN.set(false);
-            let run = Run::new([&computation].into_iter(), 0);
+            let run = Run::new([&computation].into_iter(), 0, usize::MAX);
             run.run(0..1, &mut listed, lanes);
             run.calculations[0].run(&mut vectorised, lanes);
             IS_FORBIDDEN.set(true);
-            let run = Run::new([&computation].into_iter(), 0);
+            let run = Run::new([&computation].into_iter(), 0, usize::MAX);
             lanes.iter().for_each(|lane| run.run(0..1, &mut portable, Lanes::one(lane)));
 
             prop_assert_eq!([listed.values(output), vectorised.values(output)], [portable.values(output); 2], "{}", mnemonic);
             prop_assert!(listed == portable && vectorised == portable, "{}", mnemonic);
+            let mut spared = before.clone();
+            IS_FORBIDDEN.set(false);
+            Run::new([&computation].into_iter(), 0, 0).run(0..1, &mut spared, lanes);
+            prop_assert!(lanes.iter().all(|lane| spared.get(output, lane) == portable.get(output, lane)), "{}", mnemonic);
             let is_kept = |lane| portable.get(output, lane) == before.get(output, lane);
             prop_assert!(Lanes::ALL.without(lanes).iter().all(is_kept), "{}", mnemonic);
             compared += 1;

@@ -93,29 +93,17 @@ pub struct Visit<'a> {
     pub op: Option<&'a Op>,
     pub access: &'a Access,
     pub addresses: &'a [u64; LANES],
+    /// The bytes that one lane moves.
+    pub size: usize,
 }
 
 impl<S: Storage, O: Observer> MemoryAccessor<'_, '_, S, O> {
-    /// Carries out `transfer` for the lanes that reach each object. Returns the lanes that have missed.
+    /// Carries out `transfer` for those of `lanes` that reach the same object as the first, and returns
+    /// them. Returns `None` if the first one misses.
     #[inline(always)]
-    pub fn visit<T: Transfer>(&mut self, visit: Visit<'_>, transfer: &mut T) -> Lanes {
-        let (mut remaining, mut missed) = (self.threads.lanes, Lanes(0));
-        while let Some(first) = remaining.first() {
-            let done = self.visit_object(visit, remaining, transfer).unwrap_or_else(|| {
-                self.report(visit, T::DIRECTION, first);
-                missed |= Lanes::one(first);
-                Lanes::one(first)
-            });
-            remaining = remaining.without(done);
-        }
-        missed
-    }
-
-    /// Does that for the object that the first of `lanes` reaches. Returns the lanes that are done.
-    #[inline(always)]
-    fn visit_object<T: Transfer>(
+    pub fn visit<T: Transfer>(
         &mut self,
-        Visit { site, op, access, addresses }: Visit<'_>,
+        Visit { site, op, access, addresses, size }: Visit<'_>,
         lanes: Lanes,
         transfer: &mut T,
     ) -> Option<Lanes> {
@@ -138,7 +126,7 @@ impl<S: Storage, O: Observer> MemoryAccessor<'_, '_, S, O> {
         if direction != Direction::Read && !object.is_writable {
             return None;
         }
-        let hits = Hits::find(addresses, lanes, object, access.bytes())?;
+        let hits = Hits::find(addresses, lanes, object, size)?;
         let redirected = match object.home {
             Home::Device { allocation, .. } => {
                 let request =
@@ -199,10 +187,13 @@ impl<S: Storage, O: Observer> MemoryAccessor<'_, '_, S, O> {
         Some(hits.lanes)
     }
 
+    /// Tells the observer why a `lane` has missed with its `address`.
     #[cold]
-    fn report(
+    pub fn report(
         &mut self,
-        Visit { site, access, addresses, .. }: Visit<'_>,
+        site: &Site,
+        access: &Access,
+        address: u64,
         direction: Direction,
         lane: usize,
     ) {
@@ -210,7 +201,7 @@ impl<S: Storage, O: Observer> MemoryAccessor<'_, '_, S, O> {
         // The count is one for the whole launch.
         storage.whole_device();
         *bad_accesses += 1;
-        let (address, region, of_frame) = (addresses[lane], Region::of(addresses[lane]), &mut None);
+        let (region, of_frame) = (Region::of(address), &mut None);
         let nearest = match region {
             _ if !is_reachable(region, access.space) => None,
             Region::Global => storage.memory().nearest(address),

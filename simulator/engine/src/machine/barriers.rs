@@ -5,8 +5,9 @@ use super::paths::Path;
 use super::storage::Storage;
 use super::warp::Warp;
 use super::{Event, LaunchFailure, Machine, Observer, Threads};
-use crate::lanes::LANES;
-use coincide_ptx::program::{Barrier, Fences, Operation, Site};
+use crate::lanes::{LANES, Lanes};
+use crate::registers::Registers;
+use coincide_ptx::program::{Barrier, Fences, Function, Operation, Site, Vote};
 
 /// How many barriers a group has.
 pub const BARRIERS: usize = 16;
@@ -21,47 +22,94 @@ pub struct AtBarrier<'p> {
     pub threads: Option<usize>,
 }
 
+/// The barrier's number, its count of threads and its fences, as one `lane` gives them.
+#[inline(always)]
+fn operands(
+    barrier: &Barrier,
+    registers: &Registers,
+    lane: usize,
+) -> (usize, Option<usize>, Option<usize>) {
+    let value = |reg| registers.get(reg, lane) as usize;
+    (value(barrier.id), barrier.threads.map(value), barrier.fences.map(value))
+}
+
 impl<'p> Warp<'p> {
     /// `path` is where the lanes go on.
     #[inline(always)]
     pub fn arrive(
         &mut self,
         observer: &mut impl Observer,
-        site: Site,
+        site: &Site,
         path: Path,
         barrier: &'p Barrier,
+        function: &Function,
     ) -> Result<(), Box<LaunchFailure>> {
         let registers = &self.stack.registers[path.frame];
-        let key = |lane| {
-            let value = |reg| registers.get(reg, lane) as usize;
-            (value(barrier.id), barrier.threads.map(value), barrier.fences.map(value))
-        };
-        let (mut is_uniform, mut rest) = (true, path.lanes);
-        for operand in [Some(barrier.id), barrier.threads, barrier.fences] {
-            if let Some(reg) = operand {
+        let mut is_uniform = true;
+        for operand in [&Some(barrier.id), &barrier.threads, &barrier.fences] {
+            if let Some(reg) = *operand
+                && reg.row as usize >= function.constant_rows
+            {
                 is_uniform &= registers.is_uniform(reg, path.lanes);
             }
         }
+        if is_uniform {
+            self.arrive_together(observer, site, path, barrier)
+        } else {
+            self.arrive_in_parts(observer, site, path, barrier)
+        }
+    }
+
+    /// For lanes that give the barrier different operands.
+    #[cold]
+    fn arrive_in_parts(
+        &mut self,
+        observer: &mut impl Observer,
+        site: &Site,
+        path: Path,
+        barrier: &'p Barrier,
+    ) -> Result<(), Box<LaunchFailure>> {
+        let mut rest = path.lanes;
         while let Some(first) = rest.first() {
-            let lanes =
-                if is_uniform { rest } else { rest.such_that(|lane| key(lane) == key(first)) };
-            let (id, threads, fences) = key(first);
+            let key = |lane| operands(barrier, &self.stack.registers[path.frame], lane);
+            let lanes = rest.such_that(|lane| key(lane) == key(first));
             rest = rest.without(lanes);
-            if id >= BARRIERS {
-                return Err(self.halt(site, lanes, format!("there is no barrier {id}")));
-            }
-            let fences = fences.map_or(Fences::ALL, |flags| Fences(flags as u32));
-            observer.see(&site, &self.with(lanes), Event::Arrived { id, barrier, fences });
-            let path = Path { lanes, ..path };
-            self.at_barrier.push(AtBarrier { path, site, barrier, id, threads });
+            self.arrive_together(observer, site, Path { lanes, ..path }, barrier)?;
         }
         Ok(())
     }
 
+    #[inline(always)]
+    fn arrive_together(
+        &mut self,
+        observer: &mut impl Observer,
+        site: &Site,
+        path: Path,
+        barrier: &'p Barrier,
+    ) -> Result<(), Box<LaunchFailure>> {
+        let (id, threads, fences) =
+            operands(barrier, &self.stack.registers[path.frame], path.lanes.ends()[0]);
+        if id >= BARRIERS {
+            return Err(self.no_such_barrier(site, path.lanes, id));
+        }
+        let fences = fences.map_or(Fences::ALL, |flags| Fences(flags as u32));
+        observer.see(site, &self.with(path.lanes), Event::Arrived { id, barrier, fences });
+        self.at_barrier.push(AtBarrier { path, site: *site, barrier, id, threads });
+        Ok(())
+    }
+
+    #[cold]
+    fn no_such_barrier(&self, site: &Site, lanes: Lanes, id: usize) -> Box<LaunchFailure> {
+        self.halt(*site, lanes, format!("there is no barrier {id}"))
+    }
+
     /// Where the warp waits, if all of its lanes are at one barrier.
-    #[inline]
+    #[inline(always)]
     fn arrival(&self) -> Option<&AtBarrier<'p>> {
         let first = self.at_barrier.first()?;
+        if first.path.lanes == self.threads.lanes {
+            return Some(first);
+        }
         let there = self.at_barrier.iter().filter(|waiting| waiting.id == first.id);
         let absent =
             there.fold(self.threads.lanes, |rest, waiting| rest.without(waiting.path.lanes));
@@ -108,7 +156,7 @@ impl Barriers {
     }
 
     /// Counts the warp that has just run if all of it has arrived, and releases what is complete.
-    #[inline]
+    #[inline(always)]
     pub(super) fn update<'p>(
         &mut self,
         machine: &mut Machine<'p, impl Storage, impl Observer>,
@@ -135,8 +183,9 @@ impl Barriers {
                 let site = first.at_barrier.first().map(|at| at.site).unwrap_or_default();
                 let released = Event::Released { id, warps: count.waiting };
                 machine.observer.see(&site, &first.threads, released);
-                let has_waited = |warp: &&mut Warp<'_>| count.waiting >> warp.threads.warp & 1 == 1;
-                warps.iter_mut().filter(has_waited).for_each(|warp| count.release(warp));
+                for warp in Lanes(count.waiting).iter() {
+                    count.release(&mut warps[warp]);
+                }
                 *count = Count::default();
             }
         }
@@ -144,7 +193,7 @@ impl Barriers {
 }
 
 impl Count {
-    #[inline]
+    #[inline(always)]
     fn count_votes(&mut self, warp: &Warp<'_>) {
         for AtBarrier { path, barrier, .. } in &warp.at_barrier {
             if let Some(vote) = barrier.vote {
@@ -155,17 +204,23 @@ impl Count {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn release(&self, warp: &mut Warp<'_>) {
-        while let Some(AtBarrier { path, barrier, .. }) = warp.at_barrier.pop() {
-            if let Some(vote) = barrier.vote {
-                let result = match vote.operation {
-                    Operation::And => (self.true_votes == self.votes).into(),
-                    _ => self.true_votes,
-                };
-                warp.stack.registers[path.frame].fill(vote.result, result.into(), path.lanes);
+        while let Some(&AtBarrier { path, barrier, .. }) = warp.at_barrier.last() {
+            warp.at_barrier.truncate(warp.at_barrier.len() - 1);
+            if let Some(vote) = &barrier.vote {
+                self.give_result(vote, &mut warp.stack.registers[path.frame], path.lanes);
             }
             warp.make_ready(path);
         }
+    }
+
+    #[inline(never)]
+    fn give_result(&self, vote: &Vote, registers: &mut Registers, lanes: Lanes) {
+        let result = match vote.operation {
+            Operation::And => (self.true_votes == self.votes).into(),
+            _ => self.true_votes,
+        };
+        registers.fill(vote.result, result.into(), lanes);
     }
 }

@@ -60,6 +60,17 @@ impl<'p> Group<'p> {
         &mut self,
         machine: &mut Machine<'p, impl Storage, impl Observer>,
     ) -> Result<Turn, Box<LaunchFailure>> {
+        vectorised(
+            #[inline(always)]
+            || self.run_warps(machine),
+        )
+    }
+
+    #[inline(always)]
+    fn run_warps(
+        &mut self,
+        machine: &mut Machine<'p, impl Storage, impl Observer>,
+    ) -> Result<Turn, Box<LaunchFailure>> {
         while self.barriers.has_live_warps() {
             let (mut turn, mut has_run) = (Turn::Over, false);
             if self.order.is_empty() || machine.scheduler.is_seeded() {
@@ -69,10 +80,7 @@ impl<'p> Group<'p> {
             for &index in &self.order {
                 let warp = &mut self.warps[index];
                 if warp.can_run() {
-                    turn = turn.max(vectorised(
-                        #[inline(always)]
-                        || warp.run(machine, &mut self.shared),
-                    )?);
+                    turn = turn.max(warp.run(machine, &mut self.shared)?);
                     self.barriers.update(machine, &mut self.warps, index);
                     has_run = true;
                     if machine.storage.is_abandoned() || machine.observer.gives_up() {

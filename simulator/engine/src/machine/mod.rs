@@ -11,6 +11,7 @@ mod frames;
 mod grid;
 mod group;
 mod in_turn;
+mod memory_steps;
 mod observer;
 mod one_by_one;
 mod paths;

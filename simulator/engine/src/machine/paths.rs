@@ -22,9 +22,30 @@ impl Path {
 /// The lowest runs first: the deepest call, then the first frame, then the earliest block.
 pub type Rank = u64;
 
+/// A path in line. Its fields are as the host has just stored them, so that reading it does not stall.
+#[derive(Clone, Copy)]
+struct Entry {
+    rank: Rank,
+    frame: u16,
+    block: u32,
+    lanes: Lanes,
+}
+
+impl Entry {
+    #[inline(always)]
+    fn new(rank: Rank, path: Path) -> Self {
+        Self { rank, frame: path.frame as u16, block: path.block as u32, lanes: path.lanes }
+    }
+
+    #[inline(always)]
+    fn path(&self) -> Path {
+        Path { frame: self.frame.into(), block: self.block as usize, lanes: self.lanes }
+    }
+}
+
 /// The paths of a warp that can run, with the next one last.
 #[derive(Default)]
-pub struct ReadyPaths(Vec<(Rank, Path)>);
+pub struct ReadyPaths(Vec<Entry>);
 
 impl ReadyPaths {
     #[inline]
@@ -35,55 +56,59 @@ impl ReadyPaths {
     /// The lanes of them all.
     #[inline]
     pub fn lanes(&self) -> Lanes {
-        Lanes(self.0.iter().fold(0, |all, (_, path)| all | path.lanes.0))
+        Lanes(self.0.iter().fold(0, |all, entry| all | entry.lanes.0))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self) -> Option<Path> {
-        self.0.pop().map(|(_, path)| path)
+        self.0.pop().map(|entry| entry.path())
     }
 
     /// Adds `path`, or merges it with the one that has the same `rank`.
     #[inline(always)]
     pub fn insert(&mut self, rank: Rank, path: Path) {
         match self.0.last_mut() {
-            Some((next, other)) if *next == rank => other.lanes |= path.lanes,
-            Some((next, _)) if *next < rank => self.insert_behind(rank, path),
-            _ => self.0.push((rank, path)),
+            Some(next) if next.rank == rank => next.lanes |= path.lanes,
+            Some(next) if next.rank < rank => {
+                self.insert_behind(rank, path.frame, path.block, path.lanes)
+            }
+            _ => self.0.push(Entry::new(rank, path)),
         }
     }
 
     #[inline(never)]
-    fn insert_behind(&mut self, rank: Rank, path: Path) {
-        match self.0.iter().rposition(|(other, _)| *other >= rank) {
-            Some(same) if self.0[same].0 == rank => self.0[same].1.lanes |= path.lanes,
-            later => self.0.insert(later.map_or(0, |later| later + 1), (rank, path)),
+    fn insert_behind(&mut self, rank: Rank, frame: usize, block: BlockId, lanes: Lanes) {
+        match self.0.iter().rposition(|other| other.rank >= rank) {
+            Some(same) if self.0[same].rank == rank => self.0[same].lanes |= lanes,
+            later => self.0.insert(
+                later.map_or(0, |later| later + 1),
+                Entry::new(rank, Path { frame, block, lanes }),
+            ),
         }
     }
 
-    /// Lines `path` up, and takes the first in line. If that is in another frame, or if the warp
-    /// `must_stop`, it stays in line too.
+    /// Lines `path` up, and replaces it by the first in line. If that is in another frame, or if the
+    /// warp `must_stop`, it stays in line too, and this returns false.
     #[inline(always)]
-    pub fn take_turns(&mut self, rank: Rank, path: Path, must_stop: bool) -> Option<Path> {
-        let (first_rank, first) = match self.0.last() {
-            _ if must_stop => return self.insert_and_stop(rank, path),
-            Some(&(first_rank, first)) if first_rank <= rank => (first_rank, first),
-            _ => return Some(path),
-        };
-        if first.frame != path.frame {
-            return self.insert_and_stop(rank, path);
+    pub fn take_turns(&mut self, rank: Rank, path: &mut Path, must_stop: bool) -> bool {
+        match self.0.last() {
+            _ if must_stop => {}
+            Some(first) if first.rank == rank => {
+                path.lanes |= first.lanes;
+                self.0.pop();
+                return true;
+            }
+            Some(first) if first.rank < rank && usize::from(first.frame) == path.frame => {
+                let (block, lanes) = (first.block as usize, first.lanes);
+                self.0.pop();
+                self.insert(rank, *path);
+                (path.block, path.lanes) = (block, lanes);
+                return true;
+            }
+            Some(first) if first.rank < rank => {}
+            _ => return true,
         }
-        self.0.pop();
-        if first_rank == rank {
-            return Some(Path { lanes: Lanes(path.lanes.0 | first.lanes.0), ..path });
-        }
-        self.insert(rank, path);
-        Some(first)
-    }
-
-    #[cold]
-    fn insert_and_stop(&mut self, rank: Rank, path: Path) -> Option<Path> {
-        self.insert(rank, path);
-        None
+        self.insert(rank, *path);
+        false
     }
 }

@@ -6,9 +6,12 @@
 //! A loop that waits and also counts its iterations can only be recognised by how long it runs. That
 //! limit is high, because lanes that are set aside no longer reconverge with the others.
 
+use coincide_ptx::program::{BlockId, Function};
+
 use super::group::Turn;
 use super::paths::Path;
 use super::progress::Progress;
+use crate::lanes::{Lanes, Row};
 use crate::registers::Registers;
 
 /// Effort is counted in blocks. One that polls counts as this many.
@@ -22,8 +25,8 @@ pub struct SpinWatch {
     effort: u64,
     has_polled: bool,
     last_look: u64,
-    /// The head of a loop, and the registers when a path was last there.
-    seen: Option<(Path, Registers)>,
+    /// The head of a loop, and the lasting registers when a path was last there.
+    seen: Option<(Path, Vec<Row>)>,
 }
 
 impl SpinWatch {
@@ -39,25 +42,41 @@ impl SpinWatch {
         &mut self,
         progress: &mut Progress,
         path: Path,
-        registers: &Registers,
+        (registers, function): (&Registers, &Function),
     ) -> Option<Turn> {
         if progress.cuts_turn_short() {
             return Some(Turn::Polled);
         }
         let is_due =
             self.seen.is_some() || self.effort >= (4 * self.last_look).clamp(FIRST_LOOK, TURN);
-        if is_due { self.look(path, registers) } else { None }
+        if is_due {
+            self.look(
+                path.frame,
+                path.block,
+                path.lanes,
+                registers.first_rows(function.lasting_rows),
+            )
+        } else {
+            None
+        }
     }
 
     #[cold]
-    fn look(&mut self, path: Path, registers: &Registers) -> Option<Turn> {
+    fn look(
+        &mut self,
+        frame: usize,
+        block: BlockId,
+        lanes: Lanes,
+        registers: &[Row],
+    ) -> Option<Turn> {
+        let path = Path { frame, block, lanes };
         let turn = match self.seen.take() {
-            Some((head, before)) if head == path && before == *registers => Turn::Polled,
+            Some((head, before)) if head == path && before == registers => Turn::Polled,
             _ if self.effort >= TURN && self.has_polled => Turn::Polled,
             _ if self.effort >= TURN => Turn::Interrupted,
             Some(_) => return None,
             None => {
-                (self.seen, self.last_look) = (Some((path, registers.clone())), self.effort);
+                (self.seen, self.last_look) = (Some((path, registers.to_vec())), self.effort);
                 return None;
             }
         };

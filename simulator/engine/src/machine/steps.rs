@@ -1,19 +1,19 @@
 //! Running the steps of one block.
 
 use coincide_ptx::address::{self, Region};
-use coincide_ptx::program::{Access, Atomic, Block, Object, Op, Order, Reg, Site, Special, Step};
+use coincide_ptx::program::{Block, Object, Op, Reg, Site, Special, Step};
 use coincide_ptx::types::Space;
 
-use super::access::{MemoryAccessor, Visit};
+use super::access::MemoryAccessor;
 use super::frames::Frames;
 use super::progress::ACCESS_EFFORT;
 use super::storage::Storage;
-use super::transfers::{Load, Store, Update, read};
+use super::transfers::read;
 use super::{Event, LaunchFailure, Machine, Observer, Threads};
 use crate::executable::{Item, Run};
-use crate::lanes::{LANES, Lanes, row_of};
+use crate::lanes::row_of;
 use crate::limits::MAX_BAD_ACCESSES;
-use crate::registers::{JUNK_WORD, Registers};
+use crate::registers::Registers;
 use crate::vector::vectorised;
 
 /// Some threads in one frame, with all that they can reach.
@@ -28,23 +28,6 @@ pub struct BlockEffects {
     /// Whether it looks like a wait for memory to change.
     pub has_polled: bool,
     pub has_atomics: bool,
-}
-
-/// Evaluates `$body` with vector instructions, and with the constant `$name` as the size of an element
-/// of `$access`.
-macro_rules! with_size {
-    ($access:expr, $name:ident => $body:expr) => {
-        match $access.element.bits {
-            32 => with_size!(@ 4, $name, $body),
-            64 => with_size!(@ 8, $name, $body),
-            16 => with_size!(@ 2, $name, $body),
-            _ => with_size!(@ 1, $name, $body),
-        }
-    };
-    (@ $size:literal, $name:ident, $body:expr) => {{
-        const $name: usize = $size;
-        vectorised(#[inline(always)] || $body)
-    }};
 }
 
 impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
@@ -109,13 +92,13 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
     #[inline(never)]
     fn run_watched(&mut self, run: &Run, steps: &[Step], call_site: &Site) {
         let MemoryAccessor { machine, threads, frames, frame, .. } = &mut self.accessor;
-        let (mut done, is_searching) = (0, machine.progress.is_watching());
+        let mut done = 0;
         for (index, (calculation, Step { site, .. })) in
             run.calculations.iter().zip(steps).enumerate()
         {
             let (is_observed, is_compared) = (
                 machine.observer.watches(calculation.row_bits),
-                is_searching && calculation.flow.compares,
+                calculation.flow.compares && machine.progress.is_watching(),
             );
             if is_observed || is_compared {
                 run.run(std::mem::replace(&mut done, index)..index, self.registers, threads.lanes);
@@ -141,19 +124,9 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
 
     #[inline(always)]
     fn step(&mut self, site: &Site, op: &Op, effects: &mut BlockEffects) {
-        effects.has_atomics |= op.is_strong();
         match op {
-            Op::Load(access, targets) => {
-                with_size!(access, SIZE => self.load::<SIZE>(site, op, access, targets));
-                effects.has_polled |= access.order != Order::Weak;
-            }
-            Op::Store(access, values) => {
-                with_size!(access, SIZE => self.store::<SIZE>(site, op, access, values));
-            }
-            Op::Atomic(access, atomic) => {
-                let has_changed =
-                    with_size!(access, SIZE => self.update::<SIZE>(site, op, access, atomic));
-                effects.has_polled |= atomic.is_observed && !has_changed;
+            Op::Load(access, _) | Op::Store(access, _) | Op::Atomic(access, _) => {
+                self.access(site, op, access, effects);
             }
             Op::Fence(_) | Op::Sleep => {
                 let lanes = self.accessor.threads.lanes.len() as u64;
@@ -231,66 +204,5 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
             false => self.registers.write(output, &row, threads.lanes),
         }
         None
-    }
-
-    #[inline(always)]
-    fn addresses(&self, access: &Access) -> [u64; LANES] {
-        // The space's first address, and the bits that an address keeps in it.
-        let (first, kept) =
-            (address::generic(access.space, 0), address::within(access.space, u64::MAX));
-        let generic = |base: u64| first | base.wrapping_add_signed(access.offset) & kept;
-        if access.base.is_wide {
-            let bases = self.registers.row::<u64>(access.base);
-            row_of(|lane| generic(bases[lane]))
-        } else {
-            let bases = self.registers.row::<u32>(access.base);
-            row_of(|lane| generic(bases[lane].into()))
-        }
-    }
-
-    #[inline(always)]
-    fn load<const SIZE: usize>(&mut self, site: &Site, op: &Op, access: &Access, targets: &[Reg]) {
-        let visit = Visit { site, op: Some(op), access, addresses: &self.addresses(access) };
-        let mut load = Load::<SIZE> { registers: self.registers, targets, element: access.element };
-        let missed = self.accessor.visit(visit, &mut load);
-        self.spoil(targets, missed);
-    }
-
-    #[inline(always)]
-    fn store<const SIZE: usize>(&mut self, site: &Site, op: &Op, access: &Access, values: &[Reg]) {
-        let visit = Visit { site, op: Some(op), access, addresses: &self.addresses(access) };
-        self.accessor.visit(visit, &mut Store::<SIZE> { registers: self.registers, values });
-    }
-
-    /// Returns whether memory changed.
-    #[inline(always)]
-    fn update<const SIZE: usize>(
-        &mut self,
-        site: &Site,
-        op: &Op,
-        access: &Access,
-        atomic: &Atomic,
-    ) -> bool {
-        let (addresses, element) = (&self.addresses(access), access.element);
-        let mut update = Update::<SIZE> {
-            registers: self.registers,
-            atomic,
-            element,
-            addresses,
-            has_changed: false,
-        };
-        let missed =
-            self.accessor.visit(Visit { site, op: Some(op), access, addresses }, &mut update);
-        let has_changed = update.has_changed;
-        self.spoil(&[atomic.old], missed);
-        has_changed
-    }
-
-    /// Gives the lanes that have `missed` junk, since what a register held before is arbitrary.
-    #[inline(always)]
-    fn spoil(&mut self, targets: &[Reg], missed: Lanes) {
-        for lane in missed.iter() {
-            targets.iter().for_each(|&target| self.registers.set(target, lane, JUNK_WORD));
-        }
     }
 }

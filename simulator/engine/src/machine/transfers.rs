@@ -32,7 +32,7 @@ pub struct Update<'a, const SIZE: usize> {
     pub atomic: &'a Atomic,
     pub element: Type,
     pub addresses: &'a [u64; LANES],
-    pub has_changed: bool,
+    pub has_changed: &'a mut bool,
 }
 
 /// At most eight bytes, as a little-endian number.
@@ -185,7 +185,7 @@ impl<const SIZE: usize> Update<'_, SIZE> {
         if self.atomic.is_observed {
             self.registers.set_each(self.atomic.old, hits.lanes, |lane| olds[lane]);
         }
-        self.has_changed |= changed != 0;
+        *self.has_changed |= changed != 0;
         Lanes(changed)
     }
 }

@@ -71,7 +71,7 @@ impl<'p> Warp<'p> {
         u64::from(MAX_CALL_DEPTH - self.stack.frames[frame].depth) << 52 | (frame as u64) << 32
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn make_ready(&mut self, path: Path) {
         let place = if self.is_mirrored {
             self.stack.frames[path.frame].mirrored[path.block]
@@ -140,48 +140,56 @@ impl<'p> Warp<'p> {
                 && self.set_aside.is_empty()
                 && machine.scheduler.preempts()
                 && !machine.progress.is_suspected();
+            let ended = if is_preempted { Turn::Interrupted } else { Turn::Over };
             machine.observer.see(site, threads, Event::End(&block.end));
-            let (mut next, mut has_parted) = (path, false);
-            next.block = match block.end {
+            let (last, mut has_parted) = (path.block, false);
+            path.block = match block.end {
                 End::Jump(next) => next,
-                End::Branch { predicate, if_true, if_false } => match registers
-                    .true_lanes(predicate)
-                    & path.lanes
-                {
-                    Lanes(0) => if_false,
-                    taken if taken == path.lanes => if_true,
-                    taken => {
-                        let ways =
-                            [path.at(if_true, taken), path.at(if_false, path.lanes.without(taken))];
-                        let [sooner, later] =
-                            if rank(if_true) < rank(if_false) { ways } else { [ways[1], ways[0]] };
+                End::Branch { predicate, if_true, if_false } => {
+                    let taken = registers.true_lanes(predicate) & path.lanes;
+                    let others = path.lanes.without(taken);
+                    if taken.is_empty() {
+                        if_false
+                    } else if others.is_empty() {
+                        if_true
+                    } else {
+                        let (sooner, later) = match rank(if_true) < rank(if_false) {
+                            true => (path.at(if_true, taken), path.at(if_false, others)),
+                            false => (path.at(if_false, others), path.at(if_true, taken)),
+                        };
                         self.ready.insert(rank(later.block), later);
-                        (next.lanes, has_parted) = (sooner.lanes, true);
+                        (path.lanes, has_parted) = (sooner.lanes, true);
                         sooner.block
                     }
-                },
-                _ => {
-                    break (block, site, if is_preempted { Turn::Interrupted } else { Turn::Over });
                 }
+                _ => break (block, site, ended),
             };
-            if next.block <= path.block
+            if path.block <= last
                 && !has_parted
-                && let Some(turn) = self.watch.ends_turn(&mut machine.progress, next, registers)
+                && let Some(turn) =
+                    self.watch.ends_turn(&mut machine.progress, path, (registers, function))
             {
-                self.set_aside.push((next, *site));
+                self.set_aside.push((path, *site));
                 return Ok(turn);
             }
-            match self.ready.take_turns(rank(next.block), next, is_preempted) {
-                Some(first) => path = first,
-                None => return Ok(if is_preempted { Turn::Interrupted } else { Turn::Over }),
+            if !self.ready.take_turns(rank(path.block), &mut path, is_preempted) {
+                return Ok(ended);
             }
         };
         match block.end {
             End::Barrier(ref barrier, next) => {
-                self.arrive(&mut machine.observer, *site, path.at(next, path.lanes), barrier)?;
+                self.arrive(
+                    &mut machine.observer,
+                    site,
+                    path.at(next, path.lanes),
+                    barrier,
+                    function,
+                )?;
             }
             _ => {
-                return self.follow(machine, shared, *site, path, block).map(|turn| turn.max(ended));
+                return self
+                    .follow(machine, shared, *site, path, block)
+                    .map(|turn| turn.max(ended));
             }
         }
         Ok(ended)
@@ -203,6 +211,8 @@ impl<'p> Warp<'p> {
                 unreachable!("`run_paths` handles it")
             }
             End::Switch { index, targets } => {
+                let function =
+                    &machine.grid.program().functions[self.stack.frames[path.frame].function];
                 let indices = registers.values(*index);
                 for (index, some) in lanes.by_key(|lane| indices[lane] as usize) {
                     let beyond =
@@ -214,7 +224,7 @@ impl<'p> Warp<'p> {
                         && let Some(turn) = self.watch.ends_turn(
                             &mut machine.progress,
                             next,
-                            &self.stack.registers[path.frame],
+                            (&self.stack.registers[path.frame], function),
                         )
                     {
                         self.set_aside.push((next, site));
@@ -265,7 +275,7 @@ impl<'p> Warp<'p> {
         self.set_aside.first().map(|&(path, site)| (site, self.with(path.lanes)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn with(&self, lanes: Lanes) -> Threads {
         Threads { lanes, ..self.threads }
     }

@@ -8,36 +8,34 @@ use std::ops::Range;
 use bytemuck::must_cast as cast;
 
 use super::row_ops::{Code, RowOp, RowOps};
-use crate::lanes::Lanes;
-use crate::registers::Row;
+use crate::lanes::{Lanes, Row};
 
 type Ints = __m256i;
 /// The vectors of a narrow register, and of a wide one.
 type Narrow = [Ints; 4];
 type Wide = [Ints; 8];
 
-/// For each set of eight lanes, a vector with ones in those lanes; likewise for four wide lanes.
-static NARROW_MASKS: [[i32; 8]; 256] = masks();
-static WIDE_MASKS: [[i32; 8]; 16] = masks();
-
-const fn masks<const SETS: usize>() -> [[i32; 8]; SETS] {
-    let (mut all, mut index) = ([[0; 8]; SETS], 0);
-    while index < 8 * SETS {
-        let lane = index % 8 * SETS.ilog2() as usize / 8;
-        all[index / 8][index % 8] = -((index / 8 >> lane & 1) as i32);
-        index += 1;
-    }
-    all
-}
-
-#[inline(always)]
+/// Of each lane in one `vector` of a narrow row, the top bit says whether it is one of `lanes`.
+#[target_feature(enable = "avx2")]
+#[inline]
 fn narrow_mask(lanes: u32, vector: usize) -> Ints {
-    cast(NARROW_MASKS[(lanes >> (8 * vector)) as usize % 256])
+    let shifts: [u32; 8] = std::array::from_fn(|lane| (31 - 8 * vector - lane) as u32);
+    _mm256_sllv_epi32(_mm256_set1_epi32(lanes as i32), cast(shifts))
 }
 
-#[inline(always)]
+/// Likewise for a wide row, in both halves of each lane.
+#[target_feature(enable = "avx2")]
+#[inline]
 pub fn wide_mask(lanes: u32, vector: usize) -> Ints {
-    cast(WIDE_MASKS[(lanes >> (4 * vector)) as usize % 16])
+    let shifts: [u32; 8] = std::array::from_fn(|half| (31 - 4 * vector - half / 2) as u32);
+    _mm256_sllv_epi32(_mm256_set1_epi32(lanes as i32), cast(shifts))
+}
+
+/// Takes `chosen` where the `mask` says so, and `other` elsewhere.
+#[target_feature(enable = "avx2")]
+#[inline]
+pub fn select(mask: Ints, chosen: Ints, other: Ints) -> Ints {
+    cast(_mm256_blendv_ps(cast(other), cast(chosen), cast(mask)))
 }
 
 /// Runs a `part` of the `ops` in `lanes`. Stops before one that must be left to its closure, and
@@ -48,21 +46,15 @@ pub fn run(ops: &RowOps, part: Range<usize>, rows: &mut [Row], lanes: Lanes) -> 
     assert!(rows.len() >= ops.rows);
     let (start, rest, rows) = (part.start, &ops.ops[part], rows.as_mut_ptr());
     // SAFETY: the rows are borrowed mutably, and hold all that the ops name.
-    start
-        + unsafe {
-            if lanes == Lanes::ALL {
-                each::<true>(rest, rows, u32::MAX)
-            } else {
-                each::<false>(rest, rows, lanes.0)
-            }
-        }
+    start + unsafe { each(rest, rows, lanes.0) }
 }
 
 /// # Safety
 /// `rows` must be valid for reads and writes up to and including the row after each that `ops` name.
 #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
-unsafe fn each<const IS_WHOLE: bool>(ops: &[RowOp], rows: *mut Row, lanes: u32) -> usize {
+unsafe fn each(ops: &[RowOp], rows: *mut Row, active: u32) -> usize {
     for (index, op) in ops.iter().enumerate() {
+        let lanes = active | op.spare_lanes;
         // An operand is at most two rows, which are aligned for every type that they are read as.
         macro_rules! input {
             ($index:expr, $ty:ty) => {
@@ -81,11 +73,17 @@ unsafe fn each<const IS_WHOLE: bool>(ops: &[RowOp], rows: *mut Row, lanes: u32) 
             ($row:ty, $mask:ident, $at:ident, |$($name:ident: $ty:ty = $index:literal),*| $value:expr) => {{
                 $(let $name = input!($index, $ty);)*
                 let output = output!($row);
-                for $at in 0..output.len() {
+                let mut values = *output;
+                for $at in 0..values.len() {
                     $(let $name = $name[$at];)*
-                    let value: Ints = cast($value);
-                    output[$at] = if IS_WHOLE { value } else { _mm256_blendv_epi8(output[$at], value, $mask(lanes, $at)) };
+                    values[$at] = cast($value);
                 }
+                if lanes != u32::MAX {
+                    for at in 0..values.len() {
+                        values[at] = select($mask(lanes, at), values[at], output[at]);
+                    }
+                }
+                *output = values;
             }};
         }
         macro_rules! narrow {
@@ -113,7 +111,7 @@ unsafe fn each<const IS_WHOLE: bool>(ops: &[RowOp], rows: *mut Row, lanes: u32) 
                     *value = $value;
                     nans |= (_mm256_movemask_pd(_mm256_cmp_pd::<_CMP_UNORD_Q>(*value, *value)) as u32) << (4 * at);
                 }
-                if nans & lanes != 0 {
+                if nans & active != 0 {
                     return index;
                 }
                 set!(Wide, wide_mask, at, | | values[at])
@@ -164,7 +162,7 @@ unsafe fn each<const IS_WHOLE: bool>(ops: &[RowOp], rows: *mut Row, lanes: u32) 
             Code::MaxS => narrow!(|a 0, b 1| _mm256_max_epi32(a, b)),
             Code::Select => {
                 let firsts = input!(2, u32);
-                set!(Narrow, narrow_mask, at, |a: Narrow = 0, b: Narrow = 1| _mm256_blendv_epi8(b, a, narrow_mask(firsts, at)));
+                set!(Narrow, narrow_mask, at, |a: Narrow = 0, b: Narrow = 1| select(narrow_mask(firsts, at), a, b));
             }
             Code::Equal => compare!(Narrow, _mm256_movemask_ps, |a, b| _mm256_cmpeq_epi32(a, b)),
             Code::GreaterS => compare!(Narrow, _mm256_movemask_ps, |a, b| _mm256_cmpgt_epi32(a, b)),
@@ -187,7 +185,7 @@ unsafe fn each<const IS_WHOLE: bool>(ops: &[RowOp], rows: *mut Row, lanes: u32) 
             Code::ShrU64 => wide!(|a: Wide = 0, b: Halves = 1| _mm256_srlv_epi64(a, unsigned(b))),
             Code::Select64 => {
                 let firsts = input!(2, u32);
-                set!(Wide, wide_mask, at, |a: Wide = 0, b: Wide = 1| _mm256_blendv_epi8(b, a, wide_mask(firsts, at)));
+                set!(Wide, wide_mask, at, |a: Wide = 0, b: Wide = 1| select(wide_mask(firsts, at), a, b));
             }
             Code::Equal64 => compare!(Wide, _mm256_movemask_pd, |a, b| _mm256_cmpeq_epi64(a, b)),
             Code::GreaterS64 => compare!(Wide, _mm256_movemask_pd, |a, b| _mm256_cmpgt_epi64(a, b)),

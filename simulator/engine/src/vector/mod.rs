@@ -18,8 +18,7 @@ use std::ops::Range;
 
 pub(crate) use row_ops::RowOps;
 
-use crate::lanes::Lanes;
-use crate::registers::Row;
+use crate::lanes::{Lanes, Row};
 #[cfg(target_arch = "x86_64")]
 use avx2::is_available as has_avx2;
 
@@ -95,7 +94,9 @@ mod avx2 {
         *IS_AVAILABLE
     }
 
+    /// It is never inlined, so that the compiler does not move its work ahead of the caller's loops.
     #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+    #[inline(never)]
     pub fn run<T>(work: impl FnOnce() -> T) -> T {
         work()
     }

@@ -25,6 +25,8 @@ pub struct RowOp {
     pub code: Code,
     /// Whether a predicate that it computes is negated.
     pub negates: bool,
+    /// The lanes that it may write even if they are idle.
+    pub spare_lanes: u32,
     pub output: u32,
     pub inputs: [u32; 3],
 }
@@ -37,15 +39,20 @@ pub struct RowOps {
 }
 
 impl RowOps {
-    pub fn new<'a>(computations: impl Iterator<Item = &'a Computation>) -> Self {
-        let ops: Box<[_]> = computations.map(RowOp::new).collect();
+    /// No idle lane needs the rows beyond the `lasting_rows`.
+    pub fn new<'a>(
+        computations: impl Iterator<Item = &'a Computation>,
+        lasting_rows: usize,
+    ) -> Self {
+        let ops: Box<[_]> =
+            computations.map(|computation| RowOp::new(computation, lasting_rows)).collect();
         let last = ops.iter().flat_map(|op| op.inputs.into_iter().chain([op.output])).max();
         Self { rows: last.map_or(0, |row| row as usize + 2), ops }
     }
 }
 
 impl RowOp {
-    fn new(Computation { formula, output, inputs, .. }: &Computation) -> Self {
+    fn new(Computation { formula, output, inputs, .. }: &Computation, lasting_rows: usize) -> Self {
         let mut inputs = Vec::clone(inputs);
         let (code, negates) = match formula {
             Formula::Instruction(form) if form.opcode == Opcode::Setp => {
@@ -62,7 +69,8 @@ impl RowOp {
             _ => (Code::Other, false),
         };
         let row = |index: usize| inputs.get(index).unwrap_or(output).row;
-        Self { code, negates, output: output.row, inputs: [0, 1, 2].map(row) }
+        let spare_lanes = if (output.row as usize) < lasting_rows { 0 } else { u32::MAX };
+        Self { code, negates, spare_lanes, output: output.row, inputs: [0, 1, 2].map(row) }
     }
 }
 

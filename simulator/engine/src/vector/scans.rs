@@ -54,7 +54,7 @@ mod avx2 {
 
     use bytemuck::must_cast as cast;
 
-    use super::super::interpreter::wide_mask;
+    use super::super::interpreter::{select, wide_mask};
     use crate::lanes::{LANES, Lanes};
 
     #[target_feature(enable = "avx2")]
@@ -118,7 +118,11 @@ mod avx2 {
     #[target_feature(enable = "avx2")]
     #[inline]
     fn only(values: __m256i, lanes: Lanes, at: usize) -> __m256i {
-        if lanes == Lanes::ALL { values } else { _mm256_and_si256(values, wide_mask(lanes.0, at)) }
+        if lanes == Lanes::ALL {
+            values
+        } else {
+            select(wide_mask(lanes.0, at), values, _mm256_setzero_si256())
+        }
     }
 }
 

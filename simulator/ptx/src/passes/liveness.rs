@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::order::successors;
-use crate::program::{BlockId, Function, Op, Reg};
+use crate::program::{BlockId, End, Function, Op, Reg};
 
 /// After so many visits to blocks, the remaining registers count as live everywhere. That keeps the
 /// time for a huge function linear, and costs only memory.
@@ -16,6 +16,8 @@ pub struct Lifetime {
     pub span: RangeInclusive<usize>,
     /// Whether some path from the function's entry reads it before it is written.
     pub is_unset_at_entry: bool,
+    /// Whether it may hold a value that is needed after its block has ended.
+    pub is_lasting: bool,
     /// Whether floating-point arithmetic reads it.
     pub holds_floats: bool,
     written_in: Vec<BlockId>,
@@ -43,6 +45,7 @@ pub fn lifetimes(function: &mut Function) -> Vec<Option<Lifetime>> {
     let (mut writes, mut needs) = (vec![None; spans.len()], vec![None; spans.len()]);
     let mut visits = 0;
     for life in all.iter_mut().flatten().filter(|life| !life.needed_in.is_empty()) {
+        life.is_lasting = true;
         if visits > MAX_VISITS {
             (life.span, life.is_unset_at_entry) = (0..=usize::MAX, true);
             continue;
@@ -75,6 +78,7 @@ fn within_blocks(function: &Function) -> (Vec<Option<Lifetime>>, Vec<RangeInclus
                 reg,
                 span: position..=position,
                 is_unset_at_entry: false,
+                is_lasting: false,
                 holds_floats: false,
                 written_in: Vec::new(),
                 needed_in: Vec::new(),
@@ -94,6 +98,12 @@ fn within_blocks(function: &Function) -> (Vec<Option<Lifetime>>, Vec<RangeInclus
         }
         block.end.reads().for_each(|reg| note(reg, position, false, false));
         block.end.writes().for_each(|reg| note(reg, position, true, false));
+        // Lanes can wait at any end but a branch, while others run.
+        if !matches!(block.end, End::Branch { .. }) {
+            for reg in block.end.reads().chain(block.end.writes()) {
+                all[reg.row as usize].iter_mut().for_each(|life| life.is_lasting = true);
+            }
+        }
         spans.push(start..=position);
         position += 1;
     }

@@ -1,5 +1,6 @@
 //! The passes that a function goes through once its instructions are decoded.
 
+mod literals;
 mod liveness;
 mod order;
 mod registers;
@@ -8,12 +9,13 @@ mod usage;
 use crate::program::{Function, Op};
 
 /// In the order in which they run. Each relies on those before it.
-const PASSES: [fn(&mut Function); 6] = [
+const PASSES: [fn(&mut Function); 7] = [
     order::order_blocks,
     order::mirror_blocks,
     usage::mark_unused_values,
     usage::mark_barriers_in_loops,
     usage::mark_polling_loads,
+    literals::forward,
     registers::allocate,
 ];
 

@@ -83,6 +83,10 @@ pub struct Function {
     pub mirrored: Vec<usize>,
     /// How many rows its registers take.
     pub rows: usize,
+    /// How many of them, from the first on, hold `constants`.
+    pub constant_rows: usize,
+    /// How many of them, from the first on, may hold a value from one block to another.
+    pub lasting_rows: usize,
     /// The registers that hold its literal operands, with their values.
     pub constants: Vec<(Reg, u64)>,
     /// The registers that some path may read before it has written them.
