@@ -65,7 +65,7 @@ struct File {
 
 impl Source {
     /// Joins `(path, text)` files, in order, into one translation unit. A compiler's messages keep
-    /// each file's own path and line numbers.
+    /// each file's own path and line numbers. The simulator links files of PTX that are whole modules.
     pub fn from_files<'a>(
         language: Language,
         files: impl IntoIterator<Item = (&'a str, &'a str)>,

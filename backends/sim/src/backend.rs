@@ -157,7 +157,9 @@ impl Backend for Simulator {
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
         let (Kernel(module, executable), schedule) =
             (launch.kernel.get()?, *queue.get::<Queue>()?.schedule());
-        enqueue(queue, module.prepare((&self.profile, schedule), executable, launch)?)
+        enqueue(queue, module.prepare((&self.profile, schedule), executable, launch)?)?;
+        // Whoever counts would otherwise miss the launches that nothing has waited for yet.
+        if self.device.streams.are_open() { self.flush(queue) } else { Ok(()) }
     }
 
     fn set_schedule(&self, queue: &Handle, schedule: Schedule) -> Result<(), DeviceError> {
@@ -167,6 +169,10 @@ impl Backend for Simulator {
 
     fn require_defined(&self, queue: &Handle, view: &View) -> Result<(), DeviceError> {
         enqueue(queue, Task::RequireDefined(span_of(view)?))
+    }
+
+    fn flush(&self, queue: &Handle) -> Result<(), DeviceError> {
+        queue.get().map(Queue::flush)
     }
 
     fn last_write(&self, view: &View) -> Vec<Mark> {

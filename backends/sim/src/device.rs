@@ -45,6 +45,8 @@ pub enum Goal<'a> {
     Poll(&'a Point),
     /// The work up to this point, or all work, must be done. The program learns no order from that.
     Finish(Option<&'a Point>),
+    /// Like a poll, but it waits for its turn if another thread is running work.
+    Flush(&'a Point),
     /// Too much may have piled up.
     Relief,
 }
@@ -52,7 +54,7 @@ pub enum Goal<'a> {
 impl Goal<'_> {
     fn point(&self) -> Option<&Point> {
         match *self {
-            Self::Wait(point) | Self::Poll(point) => Some(point),
+            Self::Wait(point) | Self::Poll(point) | Self::Flush(point) => Some(point),
             Self::Finish(point) => point,
             Self::Relief => None,
         }
@@ -73,7 +75,7 @@ impl Goal<'_> {
     fn patience(self) -> Option<usize> {
         match self {
             Self::Wait(_) | Self::Finish(_) => None,
-            Self::Poll(_) => Some(SUSPENSIONS_PER_POLL),
+            Self::Poll(_) | Self::Flush(_) => Some(SUSPENSIONS_PER_POLL),
             Self::Relief => Some(1),
         }
     }

@@ -105,6 +105,11 @@ impl Queue {
         Arc::new(Recorded { point, time, device: self.device.clone() })
     }
 
+    pub fn flush(&self) {
+        let end = self.device.enqueue(self.id, Task::Record(Arc::default()));
+        self.device.advance(Goal::Flush(&end));
+    }
+
     pub fn wait(&self, event: &dyn Event) -> Result<(), DeviceError> {
         self.device.plan().queues.wait(self.id, &event.get::<Recorded>()?.point);
         Ok(())

@@ -78,5 +78,6 @@ calls! {
     fn set_schedule(schedule: Schedule) -> Reply<()>;
     fn require_defined(view: &View) -> Reply<()>;
     fn take_findings() -> Vec<Finding>;
+    fn flush() -> Reply<()>;
     fn set_stage(stage: Option<&str>) -> Reply<()>;
 }

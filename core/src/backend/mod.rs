@@ -150,6 +150,12 @@ pub trait Backend: Send + Sync {
         Vec::new()
     }
 
+    /// Runs the queue's work now, if the backend puts work off until it is needed. Unlike a wait, this
+    /// orders nothing, and returns if a kernel waits for work that is yet to come.
+    fn flush(&self, _queue: &Handle) -> Result<(), DeviceError> {
+        Ok(())
+    }
+
     /// Tells the backend which stage of a chain, if any, the queue's later work belongs to. A
     /// profiler can use the name as a label.
     fn set_stage(&self, _queue: &Handle, _stage: Option<&str>) -> Result<(), DeviceError> {

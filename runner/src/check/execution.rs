@@ -24,7 +24,6 @@ use crate::{Stop, host_memory};
 pub fn blame(error: Error, place: &KeyPath<'_>) -> Stop {
     match error {
         Error::BeyondLimit(_) => Stop::Failed(place.error(error).to_string()),
-        Error::Device(DeviceError::Unsupported(why)) => Stop::Unavailable(why),
         Error::Invalid(_)
         | Error::Device(
             DeviceError::Compile(_)
@@ -35,8 +34,12 @@ pub fn blame(error: Error, place: &KeyPath<'_>) -> Stop {
     }
 }
 
+/// A device may learn only while a kernel runs that it lacks a feature.
 fn failed(error: Error) -> Stop {
-    Stop::device_failure(&error, error.to_string())
+    match error {
+        Error::Device(DeviceError::Unsupported(why)) => Stop::Unavailable(why),
+        _ => Stop::device_failure(&error, error.to_string()),
+    }
 }
 
 /// A case's buffers on a device, with their own queue and their own copy of the program's

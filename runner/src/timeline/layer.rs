@@ -61,9 +61,16 @@ impl RecordingLayer {
             return call(&queue.inner);
         }
         let _turn = self.turns.as_ref().map(lock);
+        if self.turns.is_some() {
+            // Earlier work that was not timed must not fall into this span.
+            self.inner().flush(&queue.inner)?;
+        }
         let called = self.collector.begin_call(queue.id);
         let timed = if self.turns.is_some() {
-            call(&queue.inner).map(|result| (result, WorkTimes::Host(now())))
+            call(&queue.inner).map(|result| {
+                let has_run = self.inner().flush(&queue.inner).is_ok();
+                (result, if has_run { WorkTimes::Host(now()) } else { WorkTimes::Skipped })
+            })
         } else if !self.collector.times(name) {
             call(&queue.inner).map(|result| (result, WorkTimes::Skipped))
         } else {

@@ -4,7 +4,7 @@
 //! Each check is an observer of the engine's events, and says what it can miss. A [`Launch`] is first
 //! *screened*: it runs on several host threads under observers that can only tell that nothing is
 //! wrong. If they cannot, nothing of that run is kept. The launch then runs on one thread under the
-//! *exact* checks, which are the only source of findings. So no finding depends on the threads.
+//! *exact* checks, which alone report a kernel's faults. So no finding depends on the threads.
 
 mod barriers;
 mod bounds;

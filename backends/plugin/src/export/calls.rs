@@ -132,6 +132,8 @@ functions! {
     fn launch(queue: Queue, launch: *const CoincideLaunch) {
         let (kernel, name, launch) = decode::launch(launch)?;
         backend.launch(get(queue), &CheckedLaunch::validated_elsewhere(kernel, name, &launch))?;
+        // The host times a simulator's launch by this call, and cannot ask for a flush itself.
+        backend.flush(get(queue))?;
     }
 
     fn reload(module: Module, reloaded: *mut Module) {

@@ -269,6 +269,11 @@ impl Backend for PluginBackend {
         })
     }
 
+    /// The interface has no such call, so a plug-in must not put work off.
+    fn flush(&self, _: &Handle) -> Result<(), DeviceError> {
+        Ok(())
+    }
+
     fn set_stage(&self, queue: &Handle, stage: Option<&str>) -> Result<(), DeviceError> {
         let (queue, mut strings) = (self.connection.raw(queue)?, Strings::default());
         let stage = stage.map_or(ptr::null(), |stage| strings.add(stage));

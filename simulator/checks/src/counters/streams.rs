@@ -31,11 +31,16 @@ impl Streams {
         Box::new(Stream(unread))
     }
 
-    /// The observer for a launch, if any stream is open.
-    pub(crate) fn counters(&self) -> Option<Counters> {
+    /// Whether any stream is open.
+    pub fn are_open(&self) -> bool {
         let mut streams = lock(&self.0);
         streams.retain(|stream| stream.strong_count() > 0);
-        (!streams.is_empty()).then(Counters::default)
+        !streams.is_empty()
+    }
+
+    /// The observer for a launch, if any stream is open.
+    pub(crate) fn counters(&self) -> Option<Counters> {
+        self.are_open().then(Counters::default)
     }
 
     /// Hands over the counts of a launch that ends now.
