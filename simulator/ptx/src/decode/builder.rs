@@ -1,6 +1,7 @@
 //! Building one function: its scopes, registers and blocks.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
@@ -14,20 +15,20 @@ use crate::types::{Space, Type};
 
 /// What a name inside a function stands for.
 #[derive(Debug, Clone)]
-pub enum Binding<'a> {
+pub enum Binding {
     Register(Reg, Type),
     /// An offset into the `.local` variables.
     Private(usize),
     CallParameter(Range<usize>),
     KernelParameter(Range<usize>),
     Label(BlockId),
-    BranchTargets(&'a [&'a str]),
+    BranchTargets(Rc<[BlockId]>),
     Symbol(Symbol),
 }
 
 #[derive(Default)]
 struct Scope<'a> {
-    names: FxHashMap<&'a str, Binding<'a>>,
+    names: FxHashMap<&'a str, Binding>,
     /// Declarations such as `%r<8>`, whose registers get their rows when they are first used.
     numbered: FxHashMap<&'a str, (Type, usize)>,
 }
@@ -51,6 +52,10 @@ pub(super) struct Builder<'a, 'b> {
     pub products: FxHashMap<u32, [Reg; 2]>,
     /// The flag of `add.cc` and its kin.
     pub carry: Reg,
+    /// The results that are registers, each after the `.param` variable that it is returned in.
+    pub result_registers: Vec<(Range<usize>, Reg, Type)>,
+    /// The block that stores those and returns, once there is one.
+    pub epilogue: Option<BlockId>,
 }
 
 impl<'a, 'b> Builder<'a, 'b> {
@@ -75,12 +80,14 @@ impl<'a, 'b> Builder<'a, 'b> {
             callers: FxHashMap::default(),
             products: FxHashMap::default(),
             carry: Reg::new(0, Type::PRED),
+            result_registers: Vec::new(),
+            epilogue: None,
         };
         builder.new_block();
         let body = &declared.body;
-        let built =
-            builder.enter().and_then(|()| builder.scope(body)).and_then(|()| builder.leave());
+        let built = builder.enter().and_then(|()| builder.scope(body));
         built.map_err(|problem| SiteError(builder.site, problem))?;
+        builder.leave();
         Ok(builder.function)
     }
 
@@ -88,16 +95,20 @@ impl<'a, 'b> Builder<'a, 'b> {
         let parameter_top = self.parameter_top;
         self.scopes.push(Scope::default());
         for statement in statements {
-            match statement {
-                Statement::Label { line, name } if self.declared.targets.contains(name) => {
-                    self.site.ptx_line = *line;
-                    let block = self.new_block();
-                    self.name(name, Binding::Label(block))?;
-                }
-                Statement::BranchTargets { name, labels } => {
-                    self.name(name, Binding::BranchTargets(labels))?;
-                }
-                _ => {}
+            if let Statement::Label { line, name } = statement
+                && self.declared.targets.contains(name)
+            {
+                self.site.ptx_line = *line;
+                let block = self.new_block();
+                self.name(name, Binding::Label(block))?;
+            }
+        }
+        for statement in statements {
+            if let Statement::BranchTargets { line, name, labels } = statement {
+                self.site.ptx_line = *line;
+                let targets = labels.iter().map(|label| self.label(label));
+                let targets = targets.collect::<Result<_, _>>()?;
+                self.name(name, Binding::BranchTargets(targets))?;
             }
         }
         statements.iter().try_for_each(|statement| self.statement(statement))?;
@@ -171,14 +182,14 @@ impl<'a, 'b> Builder<'a, 'b> {
         self.scopes.last_mut().expect("the function's own scope is never left")
     }
 
-    pub fn name(&mut self, name: &'a str, meaning: Binding<'a>) -> Result<(), DecodeError> {
+    pub fn name(&mut self, name: &'a str, meaning: Binding) -> Result<(), DecodeError> {
         match self.innermost().names.insert(name, meaning) {
             None => Ok(()),
             Some(_) => Err(NameProblem::DefinedTwice.of(name)),
         }
     }
 
-    pub fn meaning(&mut self, name: &'a str) -> Result<Binding<'a>, DecodeError> {
+    pub fn meaning(&mut self, name: &'a str) -> Result<Binding, DecodeError> {
         let prefix = name.trim_end_matches(|last: char| last.is_ascii_digit());
         let number = name[prefix.len()..].parse::<usize>().ok();
         for depth in (0..self.scopes.len()).rev() {
@@ -242,7 +253,8 @@ impl<'a, 'b> Builder<'a, 'b> {
 
     /// Ends the current block with `end`, and goes on in `next`.
     pub fn end_block(&mut self, end: End, next: BlockId) {
-        self.products.clear();
+        // Clearing the map would take as long as its capacity, for every later block.
+        self.products = FxHashMap::default();
         let block = &mut self.function.blocks[self.current];
         (block.end, block.end_site, self.current) = (end, self.site, next);
     }

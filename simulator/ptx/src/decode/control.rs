@@ -4,6 +4,7 @@
 //! of its own.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::builder::{Binding, Builder, place};
 use super::instructions::{Size, exactly, wrong_count};
@@ -17,6 +18,14 @@ use crate::types::{Space, Type};
 
 /// The `.param` variable for an argument or a result, and any register that it stands for.
 type Actual = (Range<usize>, Option<(Reg, Type)>);
+
+/// What a caller needs to know about a function.
+pub struct Signature {
+    /// The type of each parameter's elements, which is that of a literal argument.
+    elements: Vec<Type>,
+    /// The size of each parameter, and of each result.
+    sizes: [Vec<usize>; 2],
+}
 
 impl<'a> Builder<'a, '_> {
     /// Declares the parameters and results.
@@ -37,6 +46,9 @@ impl<'a> Builder<'a, '_> {
         }
         for result in &declared.results {
             let range = self.formal(result)?;
+            if let Binding::Register(reg, ty) = self.meaning(result.name)? {
+                self.result_registers.push((range.clone(), reg, ty));
+            }
             self.function.results.push(range);
         }
         Ok(())
@@ -51,15 +63,23 @@ impl<'a> Builder<'a, '_> {
     }
 
     /// Returns, which for a kernel is to exit.
-    pub fn leave(&mut self) -> Result<(), DecodeError> {
-        for (result, range) in self.declared.results.iter().zip(self.function.results.clone()) {
-            if let Binding::Register(reg, ty) = self.meaning(result.name)? {
+    ///
+    /// Every `ret` shares the steps that store the results. Otherwise their number would be the
+    /// product of two counts that the text chooses.
+    pub fn leave(&mut self) {
+        if let Some(epilogue) = self.epilogue {
+            return self.split(|_| End::Jump(epilogue));
+        }
+        if !self.result_registers.is_empty() {
+            let epilogue = self.new_block();
+            self.epilogue = Some(epilogue);
+            self.end_block(End::Jump(epilogue), epilogue);
+            for (range, reg, ty) in std::mem::take(&mut self.result_registers) {
                 self.exchange_with(&range, reg, ty, Op::Store);
             }
         }
         let is_kernel = self.is_kernel;
         self.split(|_| if is_kernel { End::Exit } else { End::Return });
-        Ok(())
     }
 
     /// Loads a register from a `.param` variable, or stores it there.
@@ -95,16 +115,14 @@ impl<'a> Builder<'a, '_> {
             Opcode::Brx => {
                 let [index, list] = exactly(operands)?;
                 let index = self.source(index, Type::U32, Size::Exact)?;
-                let Some(Binding::BranchTargets(labels)) = self.meaning_of(list)? else {
+                let Some(Binding::BranchTargets(targets)) = self.meaning_of(list)? else {
                     return Err(DecodeError::OperandForm("it takes a list of `.branchtargets`"));
                 };
-                self.loader.branch_targets += labels.len();
+                self.loader.branch_targets += targets.len();
                 if self.loader.branch_targets > MAX_BRANCH_TARGETS {
                     return Err(DecodeError::TooManyBranchTargets);
                 }
-                let targets = labels.iter().map(|label| self.label(label));
-                let targets = targets.collect::<Result<_, _>>()?;
-                self.split(|_| End::Switch { index, targets });
+                self.split(|_| End::Switch { index, targets: targets.to_vec() });
             }
             Opcode::Activemask => {
                 let [output] = exactly(operands)?;
@@ -118,7 +136,7 @@ impl<'a> Builder<'a, '_> {
             }
             _ if !operands.is_empty() => return Err(wrong_count(0, operands)),
             Opcode::Membar | Opcode::Fence => self.emit(Op::Fence(Scope::of(form))),
-            Opcode::Ret => self.leave()?,
+            Opcode::Ret => self.leave(),
             Opcode::Exit => self.split(|_| End::Exit),
             Opcode::Trap => self.split(|_| End::Trap),
             _ => return Err(DecodeError::Unsupported),
@@ -126,7 +144,7 @@ impl<'a> Builder<'a, '_> {
         Ok(())
     }
 
-    fn meaning_of(&mut self, operand: &Operand<'a>) -> Result<Option<Binding<'a>>, DecodeError> {
+    fn meaning_of(&mut self, operand: &Operand<'a>) -> Result<Option<Binding>, DecodeError> {
         if let Operand::Name(name) = operand { self.meaning(name).map(Some) } else { Ok(None) }
     }
 
@@ -147,10 +165,7 @@ impl<'a> Builder<'a, '_> {
         let (callee, formals) = match self.meaning_of(target)? {
             Some(Binding::Symbol(Symbol::Builtin(builtin))) => (Callee::Builtin(builtin), None),
             Some(Binding::Symbol(Symbol::Function(index))) => {
-                let (module, definition) = self.outline.function(index);
-                let (signature, index) =
-                    (definition.parse_signature(&module.text), self.loader.number(index));
-                (Callee::Function(index), Some(signature.map_err(DecodeError::Syntax)?))
+                (Callee::Function(self.loader.number(index)), Some(self.signature(index)?))
             }
             _ => {
                 self.loader.calls_a_pointer = true;
@@ -160,7 +175,8 @@ impl<'a> Builder<'a, '_> {
 
         let mut call = Call { callee, arguments: Vec::new(), results: Vec::new() };
         for (position, argument) in arguments.iter().enumerate() {
-            let formal = formals.as_ref().and_then(|function| function.parameters.get(position));
+            let formal =
+                formals.as_ref().and_then(|formals| formals.elements.get(position).copied());
             let (range, in_register) = self.actual(argument, formal)?;
             in_register.inspect(|&(reg, ty)| self.exchange_with(&range, reg, ty, Op::Store));
             call.arguments.push(range);
@@ -172,9 +188,8 @@ impl<'a> Builder<'a, '_> {
             call.results.push(range);
         }
 
-        let sizes = |formals: &[Variable<'_>]| formals.iter().map(Variable::bytes).collect();
         let signature: Option<[Vec<usize>; 2]> = match (callee, formals) {
-            (_, Some(function)) => Some([sizes(&function.parameters), sizes(&function.results)]),
+            (_, Some(formals)) => Some(formals.sizes.clone()),
             (Callee::Builtin(Builtin::AssertionFailed), _) => Some([vec![8, 8, 4, 8, 8], vec![]]),
             (Callee::Builtin(Builtin::Allocate), _) => Some([vec![8], vec![8]]),
             (Callee::Builtin(Builtin::Free), _) => Some([vec![8], vec![]]),
@@ -193,17 +208,31 @@ impl<'a> Builder<'a, '_> {
         Ok(())
     }
 
+    /// That of the outline's function with `index`.
+    fn signature(&mut self, index: usize) -> Result<Rc<Signature>, DecodeError> {
+        if let Some(known) = self.loader.signatures.get(&index) {
+            return Ok(known.clone());
+        }
+        let (module, definition) = self.outline.function(index);
+        let function = definition.parse_signature(&module.text).map_err(DecodeError::Syntax)?;
+        let sizes = |formals: &[Variable<'_>]| formals.iter().map(Variable::bytes).collect();
+        let signature = Rc::new(Signature {
+            elements: function.parameters.iter().map(|parameter| parameter.element).collect(),
+            sizes: [sizes(&function.parameters), sizes(&function.results)],
+        });
+        self.loader.signatures.insert(index, signature.clone());
+        Ok(signature)
+    }
+
     fn actual(
         &mut self,
         operand: &Operand<'a>,
-        formal: Option<&Variable<'a>>,
+        formal: Option<Type>,
     ) -> Result<Actual, DecodeError> {
         let (reg, element) = match (self.meaning_of(operand)?, formal) {
             (Some(Binding::CallParameter(range)), _) => return Ok((range, None)),
             (Some(Binding::Register(reg, ty)), _) => (reg, ty),
-            (_, Some(formal)) => {
-                (self.source(operand, formal.element, Size::Exact)?, formal.element)
-            }
+            (_, Some(formal)) => (self.source(operand, formal, Size::Exact)?, formal),
             _ => {
                 return Err(DecodeError::OperandForm("expected a register or a `.param` variable"));
             }

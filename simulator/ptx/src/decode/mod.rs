@@ -9,6 +9,7 @@ mod modes;
 mod transfers;
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
@@ -19,6 +20,7 @@ use crate::program::{Function, Kernel, Modes, Parameter, Program};
 use crate::text::syntax::{self, Shape};
 use crate::{address, passes};
 use builder::Builder;
+use control::Signature;
 
 /// What has been gathered from the functions of one kernel that are built so far.
 #[derive(Default)]
@@ -32,6 +34,8 @@ struct Loader {
     callees: Vec<usize>,
     /// For each of those, its index in the program.
     numbers: FxHashMap<usize, usize>,
+    /// By the outline's index, so that a signature is parsed once and not for every call.
+    signatures: FxHashMap<usize, Rc<Signature>>,
     calls_a_pointer: bool,
     branch_targets: usize,
 }

@@ -93,6 +93,8 @@ fn loops(blocks: &mut [Block]) -> Vec<RangeInclusive<BlockId>> {
         loops.extend(heads.map(|head| *head..=index));
     }
     loops.sort_by_key(|range| *range.start());
+    // A branch table may name one head any number of times.
+    loops.dedup();
     loops
 }
 

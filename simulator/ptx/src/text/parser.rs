@@ -271,7 +271,7 @@ impl<'a> Cursor<'a> {
         if self.eat(".branchtargets") {
             let labels = self.list(";", Self::name)?;
             targets.extend(&labels);
-            Ok(Some(Statement::BranchTargets { name, labels }))
+            Ok(Some(Statement::BranchTargets { line, name, labels }))
         } else if self.eat(".callprototype") || self.eat(".calltargets") {
             // A call through a pointer is checked against the function that it reaches.
             self.skip_past(";").map(|()| None)

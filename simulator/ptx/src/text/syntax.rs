@@ -142,6 +142,7 @@ pub enum Statement<'a> {
     },
     /// A named list of labels, for `brx`.
     BranchTargets {
+        line: u32,
         name: &'a str,
         labels: Vec<&'a str>,
     },
