@@ -72,6 +72,8 @@ pub fn run_decoded(function: &Function, mut choose: impl FnMut(usize) -> usize) 
             machine.execute(step.site, step.op.reads(), step.op.writes().iter().copied());
         }
         machine.execute(block.end_site, block.end.reads(), block.end.writes());
+        // Other lanes may run now, and write these rows whole.
+        machine.rows[function.lasting_rows..].fill(None);
         block = &function.blocks[match &block.end {
             End::Jump(next) | End::Barrier(_, next) => *next,
             End::Branch { if_true, if_false, .. } => [*if_false, *if_true][choose(2)],

@@ -26,6 +26,7 @@ pub fn check_program(outline: &Outline, program: &Program) {
     let mut accesses = Vec::new();
     for function in &program.functions {
         check_registers(function);
+        check_passing_values(function);
         check_control(program, function);
         for step in function.blocks.iter().flat_map(|block| &block.steps) {
             accesses.extend(step.op.access().map(|access| access.number));
@@ -58,6 +59,7 @@ fn check_registers(function: &Function) {
     let mut is_constant = vec![false; function.rows];
     for &(reg, _) in &function.constants {
         check(reg);
+        assert!((reg.row as usize) < function.constant_rows);
         assert!(!std::mem::replace(&mut is_constant[reg.row as usize], true));
     }
     let mut written = function.unset_at_entry.clone();
@@ -69,7 +71,22 @@ fn check_registers(function: &Function) {
     }
     for reg in written {
         check(reg);
-        assert!(!is_constant[reg.row as usize]);
+        assert!(reg.row as usize >= function.constant_rows);
+    }
+}
+
+/// A block writes each row that is not lasting before it reads it.
+fn check_passing_values(function: &Function) {
+    for block in &function.blocks {
+        let mut written = Vec::new();
+        let is_set = |reg: Reg, written: &[Reg]| {
+            (reg.row as usize) < function.lasting_rows || written.contains(&reg)
+        };
+        for step in &block.steps {
+            assert!(step.op.reads().all(|reg| is_set(reg, &written)));
+            written.extend(step.op.writes());
+        }
+        assert!(block.end.reads().all(|reg| is_set(reg, &written)));
     }
 }
 
