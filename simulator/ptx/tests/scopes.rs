@@ -7,7 +7,7 @@ use common::{program, refusal};
 
 #[test]
 fn a_return_gives_the_result_and_not_an_inner_register_of_the_same_name() {
-    let program = program(&[".func (.reg .b32 r) f() { mov.b32 r, 1; { .reg .b64 r; ret; } }
+    let program = program(&[".func (.reg .b32 r) f() { not.b32 r, 1; { .reg .b64 r; ret; } }
         .entry k() { .reg .b32 x; call (x), f; }"]);
     let function = &program.functions[1];
     let mut steps = function.blocks.iter().flat_map(|block| &block.steps);

@@ -2,7 +2,7 @@
 
 use coincide_core::Error;
 use coincide_core::args;
-use coincide_core::backend::{Arg, DeviceError, HostMemory};
+use coincide_core::backend::{Arg, Backend, DeviceError, HostMemory};
 use coincide_core::device::{Device, Launch};
 use coincide_core::table::ElementType;
 use rustc_hash::FxHashSet;
@@ -80,7 +80,7 @@ fn kernels_reach_pinned_and_managed_memory_at_the_hosts_address() {
     let simulator = Simulator::new(Profile::default());
     let device = Device::new(Box::new(simulator.clone()));
     let all = [
-        (device.pinned(8).unwrap(), "pinned host memory"),
+        (simulator.allocate_pinned(8).unwrap(), "pinned host memory"),
         (simulator.allocate_managed(8).unwrap(), "managed memory"),
     ];
     for (mut memory, name) in all {

@@ -55,6 +55,13 @@ pub struct Instruction {
     text: String,
 }
 
+impl Instruction {
+    /// Whether it only copies one operand, so that a pass may leave it out.
+    pub fn is_copy(&self) -> bool {
+        self.text.starts_with("mov.b32")
+    }
+}
+
 /// The random numbers that make one instruction.
 type Choices = (usize, Option<usize>, [usize; 4]);
 

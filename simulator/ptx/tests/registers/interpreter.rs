@@ -1,9 +1,10 @@
 //! Two interpreters, one for the text and one for the decoded function. Neither computes: a register
-//! holds the definition that last wrote it. Both follow the path that a list of choices picks.
+//! holds the definition that last wrote it, which a `mov` passes on. Both follow the path that a list of choices picks.
 
 use std::collections::HashMap;
 
-use coincide_ptx::program::{End, Function, Reg, Site};
+use coincide_ptx::forms::Opcode;
+use coincide_ptx::program::{Computation, End, Formula, Function, Op, Reg, Site};
 
 use crate::generator::{FIRST_LINE, Instruction, Operand};
 
@@ -44,6 +45,12 @@ pub fn run_text(instructions: &[Instruction], mut choose: impl FnMut(usize) -> u
             index += 1;
             continue;
         }
+        if instruction.is_copy() {
+            let (_, definition) = read(&instruction.reads[0]);
+            registers.insert(instruction.writes[0], definition);
+            index += 1;
+            continue;
+        }
         trace.extend(instruction.reads.iter().map(read));
         for (position, &operand) in instruction.writes.iter().enumerate() {
             registers.insert(operand, Definition::Result { line, position, time: trace.len() });
@@ -69,7 +76,18 @@ pub fn run_decoded(function: &Function, mut choose: impl FnMut(usize) -> usize) 
             break;
         }
         for step in &block.steps {
-            machine.execute(step.site, step.op.reads(), step.op.writes().iter().copied());
+            match &step.op {
+                Op::Compute(Computation {
+                    formula: Formula::Instruction(form),
+                    output,
+                    inputs,
+                    ..
+                }) if form.opcode == Opcode::Mov => {
+                    let definition = machine.rows_of(inputs[0])[0].expect("the source has a value");
+                    machine.write(*output, definition);
+                }
+                op => machine.execute(step.site, op.reads(), op.writes().iter().copied()),
+            }
         }
         machine.execute(block.end_site, block.end.reads(), block.end.writes());
         // Other lanes may run now, and write these rows whole.

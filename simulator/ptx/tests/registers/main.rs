@@ -105,8 +105,8 @@ fn a_long_straight_line_function_needs_few_rows() {
         text += &format!("add.u32 %r{next}, %r{this}, 1;");
         text += &format!("mad.wide.u32 %d{next}, %r{next}, 1, %d{this};");
     }
-    // The constant, and for each width an old value and a new one.
-    assert_eq!(decoded(&(text + "}")).rows, 1 + 2 + 4);
+    // The constant, and for each width the unset first value, an old value and a new one.
+    assert_eq!(decoded(&(text + "}")).rows, 1 + 3 + 6);
 }
 
 #[test]
