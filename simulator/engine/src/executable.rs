@@ -23,6 +23,7 @@ pub struct Executable {
 /// The steps of a block, with each run of computations as one item.
 pub(crate) type BlockCode = Box<[Item]>;
 
+#[repr(u8)]
 pub(crate) enum Item {
     Run(Run),
     /// The index of a step that is no computation.

@@ -62,6 +62,20 @@ impl Lanes {
         [self.0.trailing_zeros() as usize % LANES, (self.0 | 1).ilog2() as usize]
     }
 
+    /// Calls `action` with each, in order. For a whole warp that is a plain loop.
+    #[inline(always)]
+    pub fn for_each(self, mut action: impl FnMut(usize)) {
+        if self == Self::ALL {
+            for lane in 0..LANES {
+                action(lane);
+            }
+        } else {
+            for lane in self.iter() {
+                action(lane);
+            }
+        }
+    }
+
     /// Its lanes, from the lowest.
     #[inline]
     pub fn iter(mut self) -> impl Iterator<Item = usize> {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::lanes::{LANES, Lanes};
+
 /// A line is what a warp reads when each of its lanes reads one word.
 pub const LINE_BYTES: usize = 128;
 /// The size of a word.
@@ -29,6 +31,39 @@ impl LineIndex {
         let branch = *self.roots.get(offset / BRANCH_BYTES)?;
         let leaf = self.nodes[branch as usize][offset / LEAF_BYTES % FANOUT];
         (self.nodes[leaf as usize][offset / LINE_BYTES % FANOUT] as usize).checked_sub(1)
+    }
+
+    /// For each of `lanes`, finds where the byte at its `offset` would lie if the lines followed each
+    /// other by their numbers. Returns the lanes whose lines have none.
+    #[inline(always)]
+    pub(crate) fn place_all(
+        &self,
+        lanes: Lanes,
+        offset: impl Fn(usize) -> usize,
+        places: &mut [u64; LANES],
+    ) -> Lanes {
+        let Some(absent_leaf) = self.nodes.first() else { return lanes };
+        // Lanes mostly stay in one leaf.
+        let (mut known, mut leaf, mut absent) = (usize::MAX, absent_leaf, Lanes(0));
+        lanes.for_each(
+            #[inline(always)]
+            |lane| {
+                let offset = offset(lane);
+                if offset / LEAF_BYTES != known {
+                    let branch =
+                        self.roots.get(offset / BRANCH_BYTES).map_or(0, |&branch| branch as usize);
+                    (known, leaf) = (
+                        offset / LEAF_BYTES,
+                        &self.nodes[self.nodes[branch][offset / LEAF_BYTES % FANOUT] as usize],
+                    );
+                }
+                match leaf[offset / LINE_BYTES % FANOUT] as usize {
+                    0 => absent |= Lanes::one(lane),
+                    line => places[lane] = ((line - 1) * LINE_BYTES + offset % LINE_BYTES) as u64,
+                }
+            },
+        );
+        absent
     }
 
     /// Gives that line a `number`.
@@ -189,7 +224,11 @@ impl ByteSet {
     pub fn insert_accesses(&mut self, offsets: impl Iterator<Item = usize>, size: usize) {
         let parts = bytemuck::must_cast_slice_mut::<_, u16>(&mut self.0);
         for offset in offsets {
-            parts[offset / 16] |= access_bits(offset, size);
+            // Lanes often share a part, and would wait for each other's stores.
+            let (part, bits) = (&mut parts[offset / 16], access_bits(offset, size));
+            if *part & bits != bits {
+                *part |= bits;
+            }
         }
     }
 

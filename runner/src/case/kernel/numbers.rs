@@ -57,24 +57,38 @@ pub fn fill_randomly(bytes: &mut [u8], first: usize, [min, max]: [Value; 2], see
     let mut hasher = blake3::Hasher::new_derive_key("coincide random buffer 1");
     let mut stream = hasher.update(&seed.to_le_bytes()).finalize_xof();
     stream.set_position(first as u64 * 8);
-    let (size, mut words) = (min.bytes().len(), [[0; 8]; 128]);
-    for chunk in bytes.chunks_mut(size * words.len()) {
+    let size = min.bytes().len();
+    match (min.to_integer(), max.to_integer()) {
+        (Some(min), Some(max)) => fill_from(bytes, size, stream, |word| {
+            let step = (u128::from(word) * (max.abs_diff(min) + 1)) >> 64;
+            (min + step.cast_signed()) as u64
+        }),
+        _ => fill_from(bytes, size, stream, |word| {
+            let (min, max) = (min.to_f64(), max.to_f64());
+            let share = (word >> 11) as f64 / (1_u64 << 53) as f64;
+            let value = (min * (1.0 - share) + max * share).clamp(min, max);
+            if size == 4 { (value as f32).to_bits().into() } else { value.to_bits() }
+        }),
+    }
+}
+
+/// Gives each element of `size` bytes the `bits` that the next word of `stream` stands for.
+fn fill_from(
+    bytes: &mut [u8],
+    size: usize,
+    mut stream: blake3::OutputReader,
+    bits: impl Fn(u64) -> u64,
+) {
+    const CHUNK: usize = 128;
+    let (mut words, mut packed) = ([[0; 8]; CHUNK], [0; 8 * CHUNK]);
+    for chunk in bytes.chunks_mut(size * CHUNK) {
         stream.fill(words.as_flattened_mut());
-        for (element, word) in chunk.chunks_mut(size).zip(words.map(u64::from_le_bytes)) {
-            let bits = match (min.to_integer(), max.to_integer()) {
-                (Some(min), Some(max)) => {
-                    let step = (u128::from(word) * (max.abs_diff(min) + 1)) >> 64;
-                    (min + step.cast_signed()) as u64
-                }
-                _ => {
-                    let (min, max) = (min.to_f64(), max.to_f64());
-                    let share = (word >> 11) as f64 / (1_u64 << 53) as f64;
-                    let value = (min * (1.0 - share) + max * share).clamp(min, max);
-                    if size == 4 { (value as f32).to_bits().into() } else { value.to_bits() }
-                }
-            };
-            element.copy_from_slice(&bits.to_le_bytes()[..size]);
+        // A copy of a known length is far quicker. The next element overwrites what is too much.
+        for (index, &word) in words.iter().enumerate() {
+            packed[index * size..][..8]
+                .copy_from_slice(&bits(u64::from_le_bytes(word)).to_le_bytes());
         }
+        chunk.copy_from_slice(&packed[..chunk.len()]);
     }
 }
 

@@ -143,20 +143,16 @@ impl Drafting<'_> {
     /// Puts the place in the draft of each lane's access in `room`.
     #[inline(always)]
     fn scatter(&mut self, table: usize, way: Direction, hits: Hits<'_>, room: &mut [u64; LANES]) {
-        let (index, mut absent) = (&self.draft.indices[table].1, Lanes(0));
-        for lane in hits.lanes.iter() {
-            match index.get(hits.offset(lane)) {
-                Some(line) => {
-                    room[lane] = (line * LINE_BYTES + hits.offset(lane) % LINE_BYTES) as u64
-                }
-                None => absent |= Lanes::one(lane),
-            }
-        }
+        let absent =
+            self.draft.indices[table].1.place_all(hits.lanes, |lane| hits.offset(lane), room);
         for lane in absent.iter() {
             room[lane] = self.place(table, hits.offset(lane)) as u64;
         }
-        self.draft.uses[way as usize]
-            .insert_accesses(hits.lanes.iter().map(|lane| room[lane] as usize), hits.size);
+        let used = &mut self.draft.uses[way as usize];
+        match hits.lanes {
+            Lanes::ALL => used.insert_accesses(room.iter().map(|&place| place as usize), hits.size),
+            lanes => used.insert_accesses(lanes.iter().map(|lane| room[lane] as usize), hits.size),
+        }
     }
 
     #[inline(always)]
@@ -177,9 +173,15 @@ impl Drafting<'_> {
         };
         let (bit, lines, placed) =
             (self.draft.bit_of(commuting), &mut self.draft.updates[..], *placed);
-        for lane in placed.lanes.iter() {
-            lines[placed.offset(lane) / LINE_BYTES] |= bit;
-        }
+        placed.lanes.for_each(
+            #[inline(always)]
+            |lane| {
+                let kinds = &mut lines[placed.offset(lane) / LINE_BYTES];
+                if *kinds & bit == 0 {
+                    *kinds |= bit;
+                }
+            },
+        );
     }
 }
 

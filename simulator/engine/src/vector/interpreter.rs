@@ -38,6 +38,34 @@ pub fn select(mask: Ints, chosen: Ints, other: Ints) -> Ints {
     cast(_mm256_blendv_ps(cast(other), cast(chosen), cast(mask)))
 }
 
+/// A bit for each lane of a row that holds all ones there, where the others hold zero.
+#[target_feature(enable = "avx2")]
+#[inline]
+pub fn lane_bits([a, b, c, d]: Narrow) -> u32 {
+    let bytes = _mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
+    _mm256_movemask_epi8(_mm256_permutevar8x32_epi32(bytes, cast([0, 4, 1, 5, 2, 6, 3, 7]))) as u32
+}
+
+/// The low halves of the lanes of two wide vectors.
+#[target_feature(enable = "avx2")]
+#[inline]
+fn low_halves([first, second]: [Ints; 2]) -> Ints {
+    _mm256_permute4x64_epi64::<0b11_01_10_00>(cast(_mm256_shuffle_ps::<0b10_00_10_00>(
+        cast(first),
+        cast(second),
+    )))
+}
+
+/// Whether any lane of an `f32` row is a NaN.
+#[target_feature(enable = "avx2")]
+#[inline]
+fn has_nan([a, b, c, d]: [__m256; 4]) -> bool {
+    _mm256_movemask_ps(_mm256_or_ps(
+        _mm256_cmp_ps::<_CMP_UNORD_Q>(a, b),
+        _mm256_cmp_ps::<_CMP_UNORD_Q>(c, d),
+    )) != 0
+}
+
 /// Runs a `part` of the `ops` in `lanes`. Stops before one that must be left to its closure, and
 /// returns its index, or else the end of the part.
 #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
@@ -92,14 +120,22 @@ unsafe fn each(ops: &[RowOp], rows: *mut Row, active: u32) -> usize {
         macro_rules! wide {
             (|$($name:ident: $ty:ty = $index:literal),*| $value:expr) => { set!(Wide, wide_mask, at, |$($name: $ty = $index),*| $value) };
         }
-        // A GPU has only one `f32` NaN.
+        // A GPU has only one `f32` NaN. A branch keeps that out of the way of what needs the result.
         macro_rules! single {
-            (|$($name:ident $index:literal),*| $value:expr) => {
-                set!(Narrow, narrow_mask, at, |$($name: [__m256; 4] = $index),*| {
-                    let value = $value;
-                    _mm256_blendv_ps(value, cast([i32::MAX; 8]), _mm256_cmp_ps::<_CMP_UNORD_Q>(value, value))
-                })
-            };
+            (|$($name:ident $index:literal),*| $value:expr) => {{
+                $(let $name = input!($index, [__m256; 4]);)*
+                let mut values = [_mm256_setzero_ps(); 4];
+                for (at, value) in values.iter_mut().enumerate() {
+                    $(let $name = $name[at];)*
+                    *value = $value;
+                }
+                if has_nan(values) {
+                    for value in &mut values {
+                        *value = _mm256_blendv_ps(*value, cast([i32::MAX; 8]), _mm256_cmp_ps::<_CMP_UNORD_Q>(*value, *value));
+                    }
+                }
+                set!(Narrow, narrow_mask, at, | | values[at])
+            }};
         }
         // Which `f64` NaN survives depends on the instruction, so those are left to its closure.
         macro_rules! double {
@@ -123,15 +159,23 @@ unsafe fn each(ops: &[RowOp], rows: *mut Row, active: u32) -> usize {
                 *output = *output & !lanes | (value ^ u32::from(op.negates).wrapping_neg()) & lanes;
             }};
         }
-        // `$signs` gives a bit for each lane of one vector.
         macro_rules! compare {
-            ($row:ty, $signs:ident, |$a:ident, $b:ident| $holds:expr) => {{
-                let (first, second, mut bits) = (input!(0, $row), input!(1, $row), 0);
-                for at in 0..first.len() {
+            (Wide, |$a:ident, $b:ident| $holds:expr) => {{
+                let (first, second) = (input!(0, Wide), input!(1, Wide));
+                let holds = |at: usize| {
                     let ($a, $b) = (first[at], second[at]);
-                    bits |= ($signs(cast($holds)) as u32) << (32 / first.len() * at);
-                }
-                predicate!(bits)
+                    $holds
+                };
+                let pair = |at: usize| low_halves([holds(2 * at), holds(2 * at + 1)]);
+                predicate!(lane_bits([pair(0), pair(1), pair(2), pair(3)]))
+            }};
+            ($row:ty, |$a:ident, $b:ident| $holds:expr) => {{
+                let (first, second) = (input!(0, $row), input!(1, $row));
+                let holds = |at: usize| {
+                    let ($a, $b) = (first[at], second[at]);
+                    cast($holds)
+                };
+                predicate!(lane_bits([holds(0), holds(1), holds(2), holds(3)]))
             }};
         }
         type Halves = [__m128i; 8];
@@ -164,9 +208,9 @@ unsafe fn each(ops: &[RowOp], rows: *mut Row, active: u32) -> usize {
                 let firsts = input!(2, u32);
                 set!(Narrow, narrow_mask, at, |a: Narrow = 0, b: Narrow = 1| select(narrow_mask(firsts, at), a, b));
             }
-            Code::Equal => compare!(Narrow, _mm256_movemask_ps, |a, b| _mm256_cmpeq_epi32(a, b)),
-            Code::GreaterS => compare!(Narrow, _mm256_movemask_ps, |a, b| _mm256_cmpgt_epi32(a, b)),
-            Code::GreaterU => compare!(Narrow, _mm256_movemask_ps, |a, b| {
+            Code::Equal => compare!(Narrow, |a, b| _mm256_cmpeq_epi32(a, b)),
+            Code::GreaterS => compare!(Narrow, |a, b| _mm256_cmpgt_epi32(a, b)),
+            Code::GreaterU => compare!(Narrow, |a, b| {
                 _mm256_cmpgt_epi32(_mm256_xor_si256(a, sign), _mm256_xor_si256(b, sign))
             }),
 
@@ -187,9 +231,9 @@ unsafe fn each(ops: &[RowOp], rows: *mut Row, active: u32) -> usize {
                 let firsts = input!(2, u32);
                 set!(Wide, wide_mask, at, |a: Wide = 0, b: Wide = 1| select(wide_mask(firsts, at), a, b));
             }
-            Code::Equal64 => compare!(Wide, _mm256_movemask_pd, |a, b| _mm256_cmpeq_epi64(a, b)),
-            Code::GreaterS64 => compare!(Wide, _mm256_movemask_pd, |a, b| _mm256_cmpgt_epi64(a, b)),
-            Code::GreaterU64 => compare!(Wide, _mm256_movemask_pd, |a, b| {
+            Code::Equal64 => compare!(Wide, |a, b| _mm256_cmpeq_epi64(a, b)),
+            Code::GreaterS64 => compare!(Wide, |a, b| _mm256_cmpgt_epi64(a, b)),
+            Code::GreaterU64 => compare!(Wide, |a, b| {
                 _mm256_cmpgt_epi64(_mm256_xor_si256(a, sign64), _mm256_xor_si256(b, sign64))
             }),
             Code::MulWideU => {
@@ -206,9 +250,9 @@ unsafe fn each(ops: &[RowOp], rows: *mut Row, active: u32) -> usize {
             }),
             Code::ExtendU => wide!(|a: Halves = 0| unsigned(a)),
             Code::ExtendS => wide!(|a: Halves = 0| signed(a)),
-            Code::Truncate => set!(Narrow, narrow_mask, at, |pair: [[__m256; 2]; 4] = 0| {
-                _mm256_permute4x64_pd::<0b11_01_10_00>(cast(_mm256_shuffle_ps::<0b10_00_10_00>(pair[0], pair[1])))
-            }),
+            Code::Truncate => {
+                set!(Narrow, narrow_mask, at, |pair: [[Ints; 2]; 4] = 0| low_halves(pair))
+            }
 
             Code::AddF => single!(|a 0, b 1| _mm256_add_ps(a, b)),
             Code::SubF => single!(|a 0, b 1| _mm256_sub_ps(a, b)),
@@ -227,13 +271,13 @@ unsafe fn each(ops: &[RowOp], rows: *mut Row, active: u32) -> usize {
             }
             Code::FromS => narrow!(|a 0| _mm256_cvtepi32_ps(a)),
             Code::EqualF => {
-                compare!([__m256; 4], _mm256_movemask_ps, |a, b| _mm256_cmp_ps::<_CMP_EQ_OQ>(a, b))
+                compare!([__m256; 4], |a, b| _mm256_cmp_ps::<_CMP_EQ_OQ>(a, b))
             }
             Code::GreaterF => {
-                compare!([__m256; 4], _mm256_movemask_ps, |a, b| _mm256_cmp_ps::<_CMP_GT_OQ>(a, b))
+                compare!([__m256; 4], |a, b| _mm256_cmp_ps::<_CMP_GT_OQ>(a, b))
             }
             Code::AtLeastF => {
-                compare!([__m256; 4], _mm256_movemask_ps, |a, b| _mm256_cmp_ps::<_CMP_GE_OQ>(a, b))
+                compare!([__m256; 4], |a, b| _mm256_cmp_ps::<_CMP_GE_OQ>(a, b))
             }
             Code::AddF64 => double!(|a 0, b 1| _mm256_add_pd(a, b)),
             Code::SubF64 => double!(|a 0, b 1| _mm256_sub_pd(a, b)),

@@ -54,18 +54,14 @@ mod avx2 {
 
     use bytemuck::must_cast as cast;
 
-    use super::super::interpreter::{select, wide_mask};
+    use super::super::interpreter::{lane_bits, select, wide_mask};
     use crate::lanes::{LANES, Lanes};
 
     #[target_feature(enable = "avx2")]
     #[inline]
     fn equal_lanes(vector: impl Fn(usize) -> __m256i, value: u32) -> Lanes {
-        let (mut bits, values) = (0, _mm256_set1_epi32(value as i32));
-        for at in 0..4 {
-            bits |= (_mm256_movemask_ps(cast(_mm256_cmpeq_epi32(vector(at), values))) as u32)
-                << (8 * at);
-        }
-        Lanes(bits)
+        let is_equal = |at| _mm256_cmpeq_epi32(vector(at), _mm256_set1_epi32(value as i32));
+        Lanes(lane_bits([is_equal(0), is_equal(1), is_equal(2), is_equal(3)]))
     }
 
     #[target_feature(enable = "avx2")]

@@ -9,6 +9,7 @@ use crate::types::Type;
 pub type BlockId = usize;
 
 /// How a block ends. A [`BlockId`] after an operation is where the lanes go on.
+#[repr(u8)]
 pub enum End {
     /// All lanes go to one block.
     Jump(BlockId),

@@ -40,6 +40,8 @@ pub struct Step {
 }
 
 /// What a step does.
+// A tag of its own is quicker to test than a niche.
+#[repr(u8)]
 pub enum Op {
     /// Computes a register from others of the same lane.
     Compute(Computation),
