@@ -4,8 +4,8 @@
 use std::mem;
 use std::time::Instant;
 
-use coincide_core::backend::FindingKind;
-use coincide_engine::machine::{Cause, Grid, InTurn, LaunchFailure, Outcome};
+use coincide_core::backend::{CheckSet, FindingKind};
+use coincide_engine::machine::{Cause, Grid, InTurn, LaunchFailure, Outcome, Unobserved};
 use coincide_engine::memory::Memory;
 use coincide_engine::queues::Point;
 use coincide_engine::side_by_side::{self, Options};
@@ -189,6 +189,13 @@ fn passes_screening(
         records_all_reads: is_contested || finds_races && may_be_raced,
         is_alone: may_give_up,
     };
+    if history.checks == CheckSet::NONE {
+        let Some(parts) = side_by_side::run(grid, memory, options, || Unobserved) else {
+            return false;
+        };
+        side_by_side::commit(&parts, memory);
+        return true;
+    }
     let screened = side_by_side::run(grid, memory, options, || {
         screen::Screen::new(grid, history, queue.arrival)
     });

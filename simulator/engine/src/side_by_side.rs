@@ -156,10 +156,10 @@ pub fn on_threads<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Ve
     })
 }
 
-/// Writes the drafts of a launch to `memory`. Each comes with its contended lines.
-pub fn commit(drafts: &[(&Draft, &[usize])], memory: &mut Memory) {
+/// Writes the drafts of a launch to `memory`.
+pub fn commit<O>(parts: &[Part<O>], memory: &mut Memory) {
     let mut merged = FxHashMap::<(AllocationId, usize), Vec<u8>>::default();
-    for (draft, contended) in drafts {
+    for Part { draft, contended, .. } in parts {
         for line in contended.iter().map(|&number| draft.line(number)) {
             let bytes = merged.entry((line.allocation, line.offset)).or_insert_with(|| {
                 memory.stored(line.allocation).0[line.offset..]
@@ -171,7 +171,7 @@ pub fn commit(drafts: &[(&Draft, &[usize])], memory: &mut Memory) {
             draft.merge_line(&line, memory, bytes);
         }
     }
-    drafts.iter().for_each(|(draft, _)| draft.commit(memory));
+    parts.iter().for_each(|part| part.draft.commit(memory));
     for ((allocation, offset), bytes) in merged {
         memory.stored_mut(allocation).0[offset..][..bytes.len()].copy_from_slice(&bytes);
     }

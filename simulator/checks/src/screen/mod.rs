@@ -4,7 +4,7 @@
 mod definedness;
 mod races;
 
-use coincide_core::backend::{CheckSet, FindingKind, Schedule};
+use coincide_core::backend::{FindingKind, Schedule};
 use coincide_engine::draft::Draft;
 use coincide_engine::lines::LINE_BYTES;
 use coincide_engine::machine::{Event, Grid, Observer, Threads};
@@ -31,7 +31,7 @@ pub struct Screen<'a> {
     uninit: Option<Uninit>,
     definedness: DraftDefinedness<'a>,
     origins: Origins,
-    stores: Option<StoreNumbers>,
+    stores: StoreNumbers,
     /// By the numbers of the draft's lines.
     writers: Vec<WrittenLine>,
 }
@@ -47,7 +47,7 @@ impl<'a> Screen<'a> {
             uninit: is_on(FindingKind::Uninitialized).then(Uninit::default),
             definedness: DraftDefinedness::new(&history.definedness),
             origins: Origins::anonymous(),
-            stores: (history.checks != CheckSet::NONE).then(|| StoreNumbers::new(grid, arrival)),
+            stores: StoreNumbers::new(grid, arrival),
             writers: Vec::new(),
         }
     }
@@ -71,8 +71,7 @@ impl Observer for Screen<'_> {
         if let Some(barriers) = &mut self.barriers {
             barriers.see(report, site, threads, event);
         }
-        if let Some(stores) = &mut self.stores
-            && let Some((accessed, stamp)) = stores.see(report, site, threads, event)
+        if let Some((accessed, stamp)) = self.stores.see(report, site, threads, event)
             && let Some(drafted) = &accessed.drafted
         {
             let writers = &mut self.writers;
@@ -105,7 +104,7 @@ pub struct Passed {
 /// Drops all that the commit does not need.
 pub fn finish(parts: Vec<Part<Screen<'_>>>) -> Vec<Part<Passed>> {
     let finish = |Part { draft, observer, contended }: Part<Screen<'_>>| {
-        let arrival = observer.stores.and_then(|stores| stores.arrival);
+        let arrival = observer.stores.arrival;
         Part { draft, observer: Passed { writers: observer.writers, arrival }, contended }
     };
     parts.into_iter().map(finish).collect()
@@ -138,10 +137,7 @@ pub fn commit(
     for ((allocation, offset), merged) in contended {
         history.writers.of(allocation).touch(offset).append(merged);
     }
-    side_by_side::commit(
-        &Vec::from_iter(parts.iter().map(|part| (&part.draft, &part.contended[..]))),
-        memory,
-    );
+    side_by_side::commit(&parts, memory);
 }
 
 fn commit_history(

@@ -3,14 +3,15 @@
 use std::slice;
 
 use coincide_ptx::address;
-use coincide_ptx::program::{Access, Atomic, Op, Order, Reg, Site};
+use coincide_ptx::program::{Access, Atomic, Op, Reg, Site};
 
 use super::access::Visit;
-use super::steps::{BlockEffects, BlockRunner};
+use super::steps::BlockRunner;
 use super::storage::Storage;
 use super::transfers::{Load, Store, Update};
-use super::{Direction, Observer};
+use super::{Direction, LaunchFailure, Observer, Threads};
 use crate::lanes::{LANES, Lanes, row_of};
+use crate::limits::MAX_BAD_ACCESSES;
 use crate::registers::JUNK_WORD;
 use crate::vector::vectorised;
 
@@ -40,7 +41,7 @@ macro_rules! specialised {
 
 /// A step, and those of its lanes that are still to do.
 #[derive(Clone, Copy)]
-struct Pending<'a> {
+pub(super) struct Pending<'a> {
     site: &'a Site,
     op: &'a Op,
     access: &'a Access,
@@ -49,41 +50,69 @@ struct Pending<'a> {
 
 impl<'a> Pending<'a> {
     #[inline(always)]
+    pub fn new(site: &'a Site, op: &'a Op, access: &'a Access, threads: &Threads) -> Self {
+        Self { site, op, access, lanes: threads.lanes }
+    }
+
+    #[inline(always)]
     fn visit(self, addresses: &'a [u64; LANES], size: usize) -> Visit<'a> {
         Visit { site: self.site, op: Some(self.op), access: self.access, addresses, size }
     }
 }
 
 impl<S: Storage, O: Observer> BlockRunner<'_, '_, S, O> {
-    /// Runs `op`, whose `access` is given too.
     #[inline(always)]
-    pub fn access(&mut self, site: &Site, op: &Op, access: &Access, effects: &mut BlockEffects) {
-        let (mut step, mut has_changed) =
-            (Pending { site, op, access, lanes: self.accessor.threads.lanes }, false);
+    pub fn load_all(
+        &mut self,
+        step: Pending<'_>,
+        targets: &[Reg],
+    ) -> Result<(), Box<LaunchFailure>> {
+        self.by_object(step, #[inline(always)] |this, step| {
+            specialised!(step.access, SIZE, targets => this.load::<SIZE>(step, targets))
+        })
+    }
+
+    #[inline(always)]
+    pub fn store_all(
+        &mut self,
+        step: Pending<'_>,
+        values: &[Reg],
+    ) -> Result<(), Box<LaunchFailure>> {
+        self.by_object(step, #[inline(always)] |this, step| {
+            specialised!(step.access, SIZE, values => this.store::<SIZE>(step, values))
+        })
+    }
+
+    /// Returns whether memory has changed.
+    #[inline(always)]
+    pub fn update_all(
+        &mut self,
+        step: Pending<'_>,
+        atomic: &Atomic,
+    ) -> Result<bool, Box<LaunchFailure>> {
+        let mut has_changed = false;
+        self.by_object(step, #[inline(always)] |this, step| {
+            specialised!(step.access, SIZE => this.update::<SIZE>(step, atomic, &mut has_changed))
+        })?;
+        Ok(has_changed)
+    }
+
+    /// Calls `visit` until each lane is done or has missed.
+    #[inline(always)]
+    fn by_object(
+        &mut self,
+        mut step: Pending<'_>,
+        mut visit: impl FnMut(&mut Self, &Pending<'_>) -> Option<Lanes>,
+    ) -> Result<(), Box<LaunchFailure>> {
         loop {
-            let done = match op {
-                Op::Load(_, targets) => {
-                    specialised!(access, SIZE, targets => self.load::<SIZE>(&step, targets))
-                }
-                Op::Store(_, values) => {
-                    specialised!(access, SIZE, values => self.store::<SIZE>(&step, values))
-                }
-                Op::Atomic(_, atomic) => {
-                    specialised!(access, SIZE => self.update::<SIZE>(&step, atomic, &mut has_changed))
-                }
-                _ => return,
+            let done = match visit(self, &step) {
+                Some(done) => done,
+                None => self.miss(&step)?,
             };
-            step.lanes = step.lanes.without(done.unwrap_or_else(|| self.miss(&step)));
-            if step.lanes.is_empty() {
-                break;
+            if done == step.lanes {
+                return Ok(());
             }
-        }
-        if access.order != Order::Weak {
-            effects.has_atomics = true;
-            effects.has_polled |= match op {
-                Op::Atomic(_, atomic) => atomic.is_observed && !has_changed,
-                _ => matches!(op, Op::Load(..)),
-            };
+            step.lanes = step.lanes.without(done);
         }
     }
 
@@ -133,7 +162,10 @@ impl<S: Storage, O: Observer> BlockRunner<'_, '_, S, O> {
 
     /// Reports the first lane, and returns it. It gets junk, since what a register held before is arbitrary.
     #[cold]
-    fn miss(&mut self, &Pending { site, op, access, lanes }: &Pending<'_>) -> Lanes {
+    fn miss(
+        &mut self,
+        &Pending { site, op, access, lanes }: &Pending<'_>,
+    ) -> Result<Lanes, Box<LaunchFailure>> {
         let direction = match op {
             Op::Load(..) => Direction::Read,
             Op::Store(..) => Direction::Write,
@@ -142,6 +174,10 @@ impl<S: Storage, O: Observer> BlockRunner<'_, '_, S, O> {
         let lane = lanes.ends()[0];
         self.accessor.report(site, access, self.addresses(access)[lane], direction, lane);
         op.writes().iter().for_each(|&target| self.registers.set(target, lane, JUNK_WORD));
-        Lanes::one(lane)
+        if self.accessor.machine.bad_accesses > MAX_BAD_ACCESSES {
+            let problem = format!("the launch made over {MAX_BAD_ACCESSES} bad accesses");
+            return Err(LaunchFailure::new(*site, self.accessor.threads, problem));
+        }
+        Ok(Lanes::one(lane))
     }
 }

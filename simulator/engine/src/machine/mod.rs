@@ -31,7 +31,9 @@ use coincide_ptx::program::Site;
 pub use barriers::BARRIERS;
 pub use grid::{Grid, Shape};
 pub use in_turn::{InTurn, Outcome};
-pub use observer::{Accessed, Direction, Drafted, Event, FrameId, Member, Miss, Observer, Threads};
+pub use observer::{
+    Accessed, Direction, Drafted, Event, FrameId, Member, Miss, Observer, Threads, Unobserved,
+};
 pub(crate) use one_by_one::OneByOne;
 pub use pattern::{Hits, Pattern};
 pub use schedule::LaneOrder;

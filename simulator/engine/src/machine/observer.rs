@@ -268,3 +268,16 @@ pub trait Observer {
         false
     }
 }
+
+/// The observer for which no event is even made.
+pub struct Unobserved;
+
+impl Observer for Unobserved {
+    #[inline(always)]
+    fn see(&mut self, _: &Site, _: &Threads, _: Event<'_>) {}
+
+    #[inline(always)]
+    fn watches(&self, _: u64) -> bool {
+        false
+    }
+}

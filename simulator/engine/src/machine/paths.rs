@@ -56,7 +56,10 @@ impl ReadyPaths {
     /// The lanes of them all.
     #[inline]
     pub fn lanes(&self) -> Lanes {
-        Lanes(self.0.iter().fold(0, |all, entry| all | entry.lanes.0))
+        match &self.0[..] {
+            [only] => only.lanes,
+            entries => Lanes(entries.iter().fold(0, |all, entry| all | entry.lanes.0)),
+        }
     }
 
     #[inline(always)]

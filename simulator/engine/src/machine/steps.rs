@@ -1,18 +1,18 @@
 //! Running the steps of one block.
 
 use coincide_ptx::address::{self, Region};
-use coincide_ptx::program::{Block, Object, Op, Reg, Site, Special, Step};
+use coincide_ptx::program::{Block, Object, Op, Order, Reg, Site, Special, Step};
 use coincide_ptx::types::Space;
 
 use super::access::MemoryAccessor;
 use super::frames::Frames;
+use super::memory_steps::Pending;
 use super::progress::ACCESS_EFFORT;
 use super::storage::Storage;
 use super::transfers::read;
 use super::{Event, LaunchFailure, Machine, Observer, Threads};
 use crate::executable::{Item, Run};
 use crate::lanes::row_of;
-use crate::limits::MAX_BAD_ACCESSES;
 use crate::registers::Registers;
 use crate::vector::vectorised;
 
@@ -72,20 +72,11 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
                     let Step { op, site } = &block.steps[index];
                     let site = site.or(call_site);
                     machine.observer.see(site, threads, Event::Step(op, self.registers));
-                    self.step(site, op, &mut effects);
-                    if self.accessor.machine.bad_accesses > MAX_BAD_ACCESSES {
-                        return Err(self.too_many_bad_accesses(site));
-                    }
+                    self.step(site, op, &mut effects)?;
                 }
             }
         }
         Ok(effects)
-    }
-
-    #[cold]
-    fn too_many_bad_accesses(&self, site: &Site) -> Box<LaunchFailure> {
-        let problem = format!("the launch made over {MAX_BAD_ACCESSES} bad accesses");
-        LaunchFailure::new(*site, self.accessor.threads, problem)
     }
 
     /// Runs computations, and stops before each that the observer or the search for hangs must see.
@@ -123,10 +114,28 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
     }
 
     #[inline(always)]
-    fn step(&mut self, site: &Site, op: &Op, effects: &mut BlockEffects) {
+    fn step(
+        &mut self,
+        site: &Site,
+        op: &Op,
+        effects: &mut BlockEffects,
+    ) -> Result<(), Box<LaunchFailure>> {
         match op {
-            Op::Load(access, _) | Op::Store(access, _) | Op::Atomic(access, _) => {
-                self.access(site, op, access, effects);
+            Op::Load(access, targets) => {
+                self.load_all(Pending::new(site, op, access, &self.accessor.threads), targets)?;
+                if access.order != Order::Weak {
+                    (effects.has_atomics, effects.has_polled) = (true, true);
+                }
+            }
+            Op::Store(access, values) => {
+                self.store_all(Pending::new(site, op, access, &self.accessor.threads), values)?;
+                effects.has_atomics |= access.order != Order::Weak;
+            }
+            Op::Atomic(access, atomic) => {
+                let has_changed = self
+                    .update_all(Pending::new(site, op, access, &self.accessor.threads), atomic)?;
+                effects.has_atomics = true;
+                effects.has_polled |= atomic.is_observed && !has_changed;
             }
             Op::Fence(_) | Op::Sleep => {
                 let lanes = self.accessor.threads.lanes.len() as u64;
@@ -138,6 +147,7 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
                 || self.set_register(op),
             ),
         }
+        Ok(())
     }
 
     /// Runs a step that needs no memory and no other register.

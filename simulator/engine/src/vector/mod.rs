@@ -72,18 +72,26 @@ thread_local! {
 
 #[cfg(target_arch = "x86_64")]
 mod avx2 {
-    use std::sync::LazyLock;
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
     use super::Vectorised;
 
-    static IS_AVAILABLE: LazyLock<bool> = LazyLock::new(|| {
-        is_x86_feature_detected!("avx2")
+    /// Whether the host is known to have all features. One flag is far quicker to test than six.
+    static IS_KNOWN: AtomicBool = AtomicBool::new(false);
+
+    #[cold]
+    fn detect() -> bool {
+        let has_all = is_x86_feature_detected!("avx2")
             && is_x86_feature_detected!("fma")
             && is_x86_feature_detected!("bmi1")
             && is_x86_feature_detected!("bmi2")
             && is_x86_feature_detected!("lzcnt")
-            && is_x86_feature_detected!("popcnt")
-    });
+            && is_x86_feature_detected!("popcnt");
+        if has_all {
+            IS_KNOWN.store(true, Relaxed);
+        }
+        has_all
+    }
 
     #[inline(always)]
     pub fn is_available() -> bool {
@@ -91,7 +99,7 @@ mod avx2 {
         if super::IS_FORBIDDEN.get() {
             return false;
         }
-        *IS_AVAILABLE
+        IS_KNOWN.load(Relaxed) || detect()
     }
 
     /// It is never inlined, so that the compiler does not move its work ahead of the caller's loops.
