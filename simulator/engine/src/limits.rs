@@ -18,3 +18,5 @@ pub const MAX_SUB_GROUP_WIDTH: u32 = 128;
 pub const MAX_BAD_ACCESSES: u64 = 1 << 20;
 /// What one launch may print, as in CUDA.
 pub const MAX_PRINTED_BYTES: usize = 1 << 20;
+/// How many barriers a group has.
+pub const BARRIERS: usize = 16;

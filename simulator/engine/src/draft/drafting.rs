@@ -155,8 +155,9 @@ impl Drafting<'_> {
         }
     }
 
+    /// Notes the kind of an atomic. Returns its bit, if each line must know its own kinds.
     #[inline(always)]
-    fn note_updates(&mut self, op: Option<&Op>, address: u64, placed: &Hits<'_>) {
+    fn note_kind(&mut self, op: Option<&Op>, address: u64) -> Option<u8> {
         use Operation::{Add, And, Max, Min, Or, Xor};
         let commuting = match op {
             Some(Op::Atomic(access, atomic))
@@ -171,17 +172,14 @@ impl Drafting<'_> {
                 None
             }
         };
-        let (bit, lines, placed) =
-            (self.draft.bit_of(commuting), &mut self.draft.updates[..], *placed);
-        placed.lanes.for_each(
-            #[inline(always)]
-            |lane| {
-                let kinds = &mut lines[placed.offset(lane) / LINE_BYTES];
-                if *kinds & bit == 0 {
-                    *kinds |= bit;
-                }
-            },
-        );
+        let bit = self.draft.bit_of(commuting);
+        let Draft { updates, kinds, uses: [.., updated], .. } = &mut self.draft;
+        if kinds.is_power_of_two() && *kinds != bit {
+            let earlier = updates.iter_mut().zip(&updated.0).filter(|(_, bytes)| **bytes != 0);
+            earlier.for_each(|(line, _)| *line = *kinds);
+        }
+        *kinds |= bit;
+        (*kinds != bit).then_some(bit)
     }
 }
 
@@ -213,6 +211,10 @@ impl Storage for Drafting<'_> {
         if is_read && records_reads == Some(false) {
             return None;
         }
+        let kind = match request.way {
+            Direction::Update => self.note_kind(request.op, hits.addresses[hits.lanes.ends()[0]]),
+            _ => None,
+        };
         let placed = match self.as_one_run(table, request.way, hits) {
             Some(placed) => placed,
             None => {
@@ -220,8 +222,10 @@ impl Storage for Drafting<'_> {
                 Hits { pattern: Pattern::Scattered, addresses: room, origin: 0, ..*hits }
             }
         };
-        if request.way == Direction::Update {
-            self.note_updates(request.op, hits.addresses[hits.lanes.ends()[0]], &placed);
+        if let Some(bit) = kind {
+            for lane in placed.lanes.iter() {
+                self.draft.updates[placed.offset(lane) / LINE_BYTES] |= bit;
+            }
         }
         Some(placed)
     }

@@ -26,8 +26,10 @@ pub struct Draft {
     /// The bytes that have been used in each way, in the order of [`Direction`](crate::machine::Direction).
     uses: [ByteSet; 3],
     /// For each line, the kinds of atomic that it has seen: a bit for each of `commuting`, and the top
-    /// bit for any other.
+    /// bit for any other. It is kept only once there is more than one kind.
     updates: Vec<u8>,
+    /// The bits of all kinds that any line has seen.
+    kinds: u8,
     commuting: Vec<Commuting>,
     /// For each allocation, the numbers that its lines have here.
     indices: Vec<(AllocationId, LineIndex)>,
@@ -111,7 +113,7 @@ impl Draft {
 
     /// The kind of all atomics that the line with this `number` has seen, if they commute.
     fn commuting_kind(&self, number: usize) -> Option<Commuting> {
-        let bits = self.updates[number];
+        let bits = if self.kinds.is_power_of_two() { self.kinds } else { self.updates[number] };
         (bits.is_power_of_two() && bits.leading_zeros() > 0)
             .then(|| self.commuting[bits.ilog2() as usize])
     }

@@ -1,16 +1,16 @@
 //! A group's sixteen barriers. As on a GPU, they count whole warps, and threads that have exited
 //! are not waited for.
 
+use super::frames::Frame;
 use super::paths::Path;
 use super::storage::Storage;
 use super::warp::Warp;
 use super::{Event, LaunchFailure, Machine, Observer, Threads};
+use crate::executable::{PlainBarrier, Shortcut};
 use crate::lanes::{LANES, Lanes};
+use crate::limits::BARRIERS;
 use crate::registers::Registers;
-use coincide_ptx::program::{Barrier, Fences, Function, Operation, Site, Vote};
-
-/// How many barriers a group has.
-pub const BARRIERS: usize = 16;
+use coincide_ptx::program::{Barrier, BlockId, End, Fences, Operation, Site, Vote};
 
 /// Lanes that wait at a barrier.
 pub struct AtBarrier<'p> {
@@ -35,40 +35,19 @@ fn operands(
 
 impl<'p> Warp<'p> {
     /// `path` is where the lanes go on.
-    #[inline(always)]
+    #[inline(never)]
     pub fn arrive(
         &mut self,
         observer: &mut impl Observer,
         site: &Site,
         path: Path,
         barrier: &'p Barrier,
-        function: &Function,
     ) -> Result<(), Box<LaunchFailure>> {
         let registers = &self.stack.registers[path.frame];
-        let mut is_uniform = true;
-        for operand in [&Some(barrier.id), &barrier.threads, &barrier.fences] {
-            if let Some(reg) = *operand
-                && reg.row as usize >= function.constant_rows
-            {
-                is_uniform &= registers.is_uniform(reg, path.lanes);
-            }
+        let all = [Some(barrier.id), barrier.threads, barrier.fences];
+        if all.into_iter().flatten().all(|reg| registers.is_uniform(reg, path.lanes)) {
+            return self.arrive_together(observer, site, path, barrier);
         }
-        if is_uniform {
-            self.arrive_together(observer, site, path, barrier)
-        } else {
-            self.arrive_in_parts(observer, site, path, barrier)
-        }
-    }
-
-    /// For lanes that give the barrier different operands.
-    #[cold]
-    fn arrive_in_parts(
-        &mut self,
-        observer: &mut impl Observer,
-        site: &Site,
-        path: Path,
-        barrier: &'p Barrier,
-    ) -> Result<(), Box<LaunchFailure>> {
         let mut rest = path.lanes;
         while let Some(first) = rest.first() {
             let key = |lane| operands(barrier, &self.stack.registers[path.frame], lane);
@@ -77,6 +56,17 @@ impl<'p> Warp<'p> {
             self.arrive_together(observer, site, Path { lanes, ..path }, barrier)?;
         }
         Ok(())
+    }
+
+    /// Lists its lanes as waiting at the plain barrier that ends `block` of the kernel.
+    pub fn wait_in(&mut self, block: BlockId) {
+        let Frame { blocks, code, .. } = self.stack.frames[0];
+        if let (End::Barrier(barrier, next), &Shortcut::Barrier(PlainBarrier { id, .. })) =
+            (&blocks[block].end, &code[block].shortcut)
+        {
+            let (path, site) = (self.whole_at(*next), blocks[block].end_site);
+            self.at_barrier.push(AtBarrier { path, site, barrier, id, threads: None });
+        }
     }
 
     #[inline(always)]
@@ -90,17 +80,12 @@ impl<'p> Warp<'p> {
         let (id, threads, fences) =
             operands(barrier, &self.stack.registers[path.frame], path.lanes.ends()[0]);
         if id >= BARRIERS {
-            return Err(self.no_such_barrier(site, path.lanes, id));
+            return Err(self.halt(*site, path.lanes, format!("there is no barrier {id}")));
         }
         let fences = fences.map_or(Fences::ALL, |flags| Fences(flags as u32));
         observer.see(site, &self.with(path.lanes), Event::Arrived { id, barrier, fences });
         self.at_barrier.push(AtBarrier { path, site: *site, barrier, id, threads });
         Ok(())
-    }
-
-    #[cold]
-    fn no_such_barrier(&self, site: &Site, lanes: Lanes, id: usize) -> Box<LaunchFailure> {
-        self.halt(*site, lanes, format!("there is no barrier {id}"))
     }
 
     /// Where the warp waits, if all of its lanes are at one barrier.
@@ -151,12 +136,20 @@ impl Barriers {
         self.live = u32::MAX >> (LANES - warps);
     }
 
-    pub fn has_live_warps(&self) -> bool {
-        self.live != 0
+    /// A bit for each warp that has threads left.
+    #[inline]
+    pub fn live_warps(&self) -> u32 {
+        self.live
+    }
+
+    /// Whether no warp has been counted at any of them.
+    #[inline]
+    pub fn are_idle(&self) -> bool {
+        self.counts[..self.used].iter().all(|count| count.arrived_threads == 0)
     }
 
     /// Counts the warp that has just run if all of it has arrived, and releases what is complete.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn update<'p>(
         &mut self,
         machine: &mut Machine<'p, impl Storage, impl Observer>,

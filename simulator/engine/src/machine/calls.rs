@@ -60,8 +60,9 @@ impl<'p> Warp<'p> {
         lanes: Lanes,
         caller: Option<(usize, &'p Call, BlockId)>,
     ) -> Result<(), Box<LaunchFailure>> {
-        let function = &machine.grid.program().functions[index];
-        let frame = self.stack.push(&mut machine.pool, (index, function), lanes, caller, site);
+        let (function, code) = machine.grid.executable.function(index);
+        let frame =
+            self.stack.push(&mut machine.pool, (index, function, code), lanes, caller, site);
         let frame = frame.map_err(|problem| self.halt(site, lanes, problem.to_string()))?;
         let called = Event::Called(self.stack.frames[frame].id, function);
         machine.observer.see(&site, &self.with(lanes), called);

@@ -6,19 +6,23 @@ use std::ops::Range;
 use rustc_hash::FxBuildHasher;
 
 use super::FrameId;
+use crate::executable::BlockCode;
 use crate::lanes::{LANES, Lanes};
 use crate::limits::{MAX_CALL_DEPTH, MAX_STACK_BYTES};
 use crate::memory::WIDEST_ACCESS;
 use crate::registers::{JUNK, JUNK_WORD, Registers};
-use coincide_ptx::program::{BlockId, Call, Function, Site};
+use coincide_ptx::program::{Block, BlockId, Call, Function, Site};
 
 /// What a frame needs apart from its registers.
 #[derive(Default)]
 pub struct Frame<'p> {
     pub id: FrameId,
     pub function: usize,
+    pub blocks: &'p [Block],
+    pub code: &'p [BlockCode],
     /// The function's second order of blocks.
     pub mirrored: &'p [usize],
+    pub lasting_rows: usize,
     pub depth: u32,
     /// The innermost call outside system headers that led here.
     pub call_site: Site,
@@ -88,7 +92,7 @@ impl<'p> Frames<'p> {
     pub fn push(
         &mut self,
         pool: &mut FramePool,
-        (index, function): (usize, &'p Function),
+        (index, function, code): (usize, &'p Function, &'p [BlockCode]),
         lanes: Lanes,
         caller: Option<(usize, &'p Call, BlockId)>,
         site: Site,
@@ -109,6 +113,9 @@ impl<'p> Frames<'p> {
         self.frames[place] = Frame {
             id: FrameId { storage, calls },
             function: index,
+            blocks: &function.blocks,
+            code,
+            lasting_rows: function.lasting_rows,
             mirrored: &function.mirrored,
             depth,
             call_site: if caller.is_some() { site } else { Site::default() },

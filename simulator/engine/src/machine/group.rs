@@ -1,13 +1,17 @@
 //! One group: its warps in turn, and its shared memory.
 
+use std::mem;
+
 use super::barriers::Barriers;
+use super::frames::Frame;
 use super::storage::Storage;
 use super::warp::Warp;
 use super::{Cause, Event, Grid, LaunchFailure, Machine, Observer, Threads, sub_groups};
+use crate::executable::{PlainBarrier, Shortcut};
 use crate::lanes::{LANES, Lanes};
 use crate::registers::JUNK;
 use crate::vector::vectorised;
-use coincide_ptx::program::Site;
+use coincide_ptx::program::{BlockId, End, Site};
 
 /// How a turn of a warp or a group ended, from the least to the most pressing reason to let
 /// another group in.
@@ -18,6 +22,14 @@ pub enum Turn {
     Interrupted,
     /// It was interrupted while it seemed to wait for memory to change.
     Polled,
+}
+
+/// Warps that have arrived whole at the plain barrier that ends one block of the kernel.
+#[derive(Default, Clone, Copy)]
+struct InStep {
+    block: BlockId,
+    /// A bit for each.
+    warps: u32,
 }
 
 pub(super) struct Group<'p> {
@@ -71,24 +83,47 @@ impl<'p> Group<'p> {
         &mut self,
         machine: &mut Machine<'p, impl Storage, impl Observer>,
     ) -> Result<Turn, Box<LaunchFailure>> {
-        while self.barriers.has_live_warps() {
-            let (mut turn, mut has_run) = (Turn::Over, false);
+        // Where all warps go on after a barrier that they have passed in step.
+        let mut start = None;
+        while self.barriers.live_warps() != 0 {
+            let (mut turn, mut has_run, live) = (Turn::Over, false, self.barriers.live_warps());
             if self.order.is_empty() || machine.scheduler.is_seeded() {
                 self.order.splice(.., 0..self.warps.len());
                 machine.scheduler.arrange(&mut self.order);
             }
-            for &index in &self.order {
+            // While each warp ends its turn whole at the same barrier, the barrier need not count them.
+            let (mut in_step, mut is_in_step) =
+                (InStep::default(), start.is_some() || self.barriers.are_idle());
+            for place in 0..self.order.len() {
+                let index = self.order[place];
                 let warp = &mut self.warps[index];
-                if warp.can_run() {
-                    turn = turn.max(warp.run(machine, &mut self.shared)?);
-                    self.barriers.update(machine, &mut self.warps, index);
-                    has_run = true;
-                    if machine.storage.is_abandoned() || machine.observer.gives_up() {
-                        return Err(LaunchFailure::abandoned(self.warps[index].threads));
+                if if start.is_some() { live >> index & 1 == 0 } else { !warp.can_run() } {
+                    continue;
+                }
+                (turn, has_run) = (turn.max(warp.run(machine, &mut self.shared, start)?), true);
+                match warp.gathered_in.take() {
+                    Some(block) if is_in_step && (in_step.warps == 0 || in_step.block == block) => {
+                        in_step = InStep { block, warps: in_step.warps | 1 << index };
                     }
+                    gathered_in => {
+                        gathered_in.inspect(|&block| warp.wait_in(block));
+                        is_in_step = false;
+                        self.count(machine, mem::take(&mut in_step));
+                        self.barriers.update(machine, &mut self.warps, index);
+                    }
+                }
+                if machine.storage.is_abandoned() || machine.observer.gives_up() {
+                    return Err(LaunchFailure::abandoned(self.warps[index].threads));
                 }
             }
             let is_forced = !has_run || machine.progress.is_suspected();
+            start = (in_step.warps == live && turn == Turn::Over)
+                .then(|| self.pass(machine, in_step))
+                .flatten();
+            if start.is_some() {
+                continue;
+            }
+            self.count(machine, in_step);
             has_run |= sub_groups::settle(machine, &mut self.warps, is_forced);
             if turn != Turn::Over {
                 return Ok(turn);
@@ -98,6 +133,36 @@ impl<'p> Group<'p> {
             }
         }
         Ok(Turn::Over)
+    }
+
+    /// Has their barrier count the warps that were `in_step`.
+    fn count(&mut self, machine: &mut Machine<'p, impl Storage, impl Observer>, in_step: InStep) {
+        for index in Lanes(in_step.warps).iter() {
+            self.warps[index].wait_in(in_step.block);
+            self.barriers.update(machine, &mut self.warps, index);
+        }
+    }
+
+    /// Releases them without that, since they are all that is left. Returns where they go on.
+    #[inline(always)]
+    fn pass(
+        &self,
+        machine: &mut Machine<'p, impl Storage, impl Observer>,
+        InStep { block, warps }: InStep,
+    ) -> Option<BlockId> {
+        let first = &self.warps[warps.trailing_zeros() as usize];
+        let Frame { blocks, code, .. } = first.stack.frames[0];
+        let (&End::Barrier(_, next), &Shortcut::Barrier(PlainBarrier { id, .. })) =
+            (&blocks[block].end, &code[block].shortcut)
+        else {
+            return None;
+        };
+        machine.observer.see(
+            &blocks[block].end_site,
+            &first.threads,
+            Event::Released { id, warps },
+        );
+        Some(next)
     }
 
     /// The end of a loop that some of its threads have been set aside in.

@@ -28,7 +28,7 @@ mod warp;
 
 use coincide_ptx::program::Site;
 
-pub use barriers::BARRIERS;
+pub use crate::limits::BARRIERS;
 pub use grid::{Grid, Shape};
 pub use in_turn::{InTurn, Outcome};
 pub use observer::{

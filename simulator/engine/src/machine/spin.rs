@@ -6,7 +6,7 @@
 //! A loop that waits and also counts its iterations can only be recognised by how long it runs. That
 //! limit is high, because lanes that are set aside no longer reconverge with the others.
 
-use coincide_ptx::program::{BlockId, Function};
+use coincide_ptx::program::BlockId;
 
 use super::group::Turn;
 use super::paths::Path;
@@ -36,13 +36,19 @@ impl SpinWatch {
         self.has_polled |= has_polled;
     }
 
+    /// For blocks that only compute.
+    #[inline]
+    pub fn count_blocks(&mut self, count: u64) {
+        self.effort += count;
+    }
+
     /// Whether `path`, which is back at the head of a loop, should make way for others.
     #[inline(always)]
     pub fn ends_turn(
         &mut self,
         progress: &mut Progress,
         path: Path,
-        (registers, function): (&Registers, &Function),
+        (registers, lasting_rows): (&Registers, usize),
     ) -> Option<Turn> {
         if progress.cuts_turn_short() {
             return Some(Turn::Polled);
@@ -50,12 +56,7 @@ impl SpinWatch {
         let is_due =
             self.seen.is_some() || self.effort >= (4 * self.last_look).clamp(FIRST_LOOK, TURN);
         if is_due {
-            self.look(
-                path.frame,
-                path.block,
-                path.lanes,
-                registers.first_rows(function.lasting_rows),
-            )
+            self.look(path.frame, path.block, path.lanes, registers.first_rows(lasting_rows))
         } else {
             None
         }

@@ -11,8 +11,8 @@ use super::progress::ACCESS_EFFORT;
 use super::storage::Storage;
 use super::transfers::read;
 use super::{Event, LaunchFailure, Machine, Observer, Threads};
-use crate::executable::{Item, Run};
-use crate::lanes::row_of;
+use crate::executable::{Fork, Item, Run};
+use crate::lanes::{Lanes, row_of};
 use crate::registers::Registers;
 use crate::vector::vectorised;
 
@@ -77,6 +77,30 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
             }
         }
         Ok(effects)
+    }
+
+    /// Runs each arm of `fork` in the lanes that take it. Returns how many arms some lane has taken.
+    #[inline(always)]
+    pub fn run_fork(&mut self, fork: &Fork, blocks: &[Block], call_site: &Site) -> u64 {
+        let MemoryAccessor { machine, threads, .. } = &mut self.accessor;
+        let (true_lanes, mut taken) = (self.registers.true_lanes(fork.predicate), 0);
+        for arm in &fork.arms {
+            let (block, lanes) =
+                (&blocks[arm.block], Lanes(true_lanes.0 ^ arm.flip) & threads.lanes);
+            let times = u64::from(!lanes.is_empty());
+            taken += times;
+            machine.clock += times * block.instructions;
+            machine.progress.effort += times * (1 + block.instructions);
+            if arm.is_short || !lanes.is_empty() {
+                arm.run.run(0..arm.run.calculations.len(), self.registers, lanes);
+            }
+            if !lanes.is_empty() {
+                let threads = &Threads { lanes, ..*threads };
+                machine.observer.see(&block.end_site, threads, Event::Block(block.instructions));
+                machine.observer.see(block.end_site.or(call_site), threads, Event::End(&block.end));
+            }
+        }
+        taken
     }
 
     /// Runs computations, and stops before each that the observer or the search for hangs must see.

@@ -6,7 +6,7 @@
 use super::access::MemoryAccessor;
 use super::barriers::AtBarrier;
 use super::exchange::Exchanges;
-use super::frames::Frames;
+use super::frames::{Frame, Frames};
 use super::group::Turn;
 use super::paths::{Path, Rank, ReadyPaths};
 use super::spin::SpinWatch;
@@ -14,6 +14,7 @@ use super::steps::BlockRunner;
 use super::storage::Storage;
 use super::sub_groups::AtSubGroup;
 use super::{Cause, Event, LaunchFailure, Machine, Observer, Threads};
+use crate::executable::{PlainBarrier, Shortcut};
 use crate::lanes::Lanes;
 use crate::limits::MAX_CALL_DEPTH;
 use coincide_ptx::program::{Block, BlockId, End, Site};
@@ -27,6 +28,9 @@ pub struct Warp<'p> {
     /// Each with the end of its loop.
     set_aside: Vec<(Path, Site)>,
     watch: SpinWatch,
+    /// The block of the kernel at whose plain barrier all lanes have just arrived together. They are in
+    /// no list, and the group must take this.
+    pub gathered_in: Option<BlockId>,
     pub at_barrier: Vec<AtBarrier<'p>>,
     pub at_sub_group: Vec<AtSubGroup<'p>>,
     pub exchanges: Exchanges<'p>,
@@ -42,6 +46,7 @@ impl<'p> Warp<'p> {
             ready: ReadyPaths::default(),
             set_aside: Vec::new(),
             watch: SpinWatch::default(),
+            gathered_in: None,
             at_barrier: Vec::new(),
             at_sub_group: Vec::new(),
             exchanges: Exchanges::default(),
@@ -81,12 +86,14 @@ impl<'p> Warp<'p> {
         self.ready.insert(self.first_rank(path.frame) | place as u64, path);
     }
 
-    /// Runs until every lane waits, spins or has exited, or the schedule says that others are next.
+    /// Runs until every lane waits, spins or has exited, or the schedule says that others are next. If
+    /// there is a `start`, all lanes are at that block of the kernel, and are in no list.
     #[inline(always)]
     pub(super) fn run(
         &mut self,
         machine: &mut Machine<'p, impl Storage, impl Observer>,
         shared: &mut [u8],
+        mut start: Option<BlockId>,
     ) -> Result<Turn, Box<LaunchFailure>> {
         machine.scheduler.begin_turn();
         loop {
@@ -94,9 +101,14 @@ impl<'p> Warp<'p> {
                 self.make_ready(path);
             }
             let mut turn = Turn::Over;
-            let runnable = self.ready.lanes();
-            while let Some(path) = self.ready.pop() {
+            let runnable = if start.is_some() { self.threads.lanes } else { self.ready.lanes() };
+            loop {
+                let whole = start.take().map(|block| self.whole_at(block));
+                let Some(path) = whole.or_else(|| self.ready.pop()) else { break };
                 turn = turn.max(self.run_paths(machine, shared, path)?);
+                if self.gathered_in.is_some() {
+                    return Ok(turn);
+                }
                 if turn == Turn::Interrupted && self.set_aside.is_empty() {
                     return Ok(turn);
                 }
@@ -119,8 +131,7 @@ impl<'p> Warp<'p> {
         mut path: Path,
     ) -> Result<Turn, Box<LaunchFailure>> {
         let frame = &self.stack.frames[path.frame];
-        let ((function, code), call) =
-            (machine.grid.executable.function(frame.function), frame.call_site);
+        let Frame { blocks, code, lasting_rows, call_site: call, .. } = *frame;
         let (first_rank, places) =
             (self.first_rank(path.frame), self.is_mirrored.then_some(frame.mirrored));
         let rank =
@@ -130,9 +141,9 @@ impl<'p> Warp<'p> {
         let mut runner = BlockRunner::new(machine, shared, &mut self.stack, path.frame, threads);
         let (block, site, ended) = loop {
             runner.accessor.threads.lanes = path.lanes;
-            let block = &function.blocks[path.block];
+            let block = &blocks[path.block];
             let (effects, site) =
-                (runner.run(block, &code[path.block], &call)?, block.end_site.or(&call));
+                (runner.run(block, &code[path.block].items, &call)?, block.end_site.or(&call));
             let BlockRunner { registers, accessor: MemoryAccessor { machine, threads, .. } } =
                 &mut runner;
             self.watch.count_block(effects.has_polled);
@@ -142,6 +153,18 @@ impl<'p> Warp<'p> {
                 && !machine.progress.is_suspected();
             let ended = if is_preempted { Turn::Interrupted } else { Turn::Over };
             machine.observer.see(site, threads, Event::End(&block.end));
+            if let Shortcut::Fork(fork) = &code[path.block].shortcut
+                && !(is_preempted
+                    || machine.observer.watches(fork.row_bits)
+                    || machine.progress.is_watching())
+            {
+                self.watch.count_blocks(runner.run_fork(fork, blocks, &call));
+                path.block = fork.join;
+                if !self.ready.take_turns(rank(path.block), &mut path, false) {
+                    return Ok(ended);
+                }
+                continue;
+            }
             let (last, mut has_parted) = (path.block, false);
             path.block = match block.end {
                 End::Jump(next) => next,
@@ -167,7 +190,7 @@ impl<'p> Warp<'p> {
             if path.block <= last
                 && !has_parted
                 && let Some(turn) =
-                    self.watch.ends_turn(&mut machine.progress, path, (registers, function))
+                    self.watch.ends_turn(&mut machine.progress, path, (registers, lasting_rows))
             {
                 self.set_aside.push((path, *site));
                 return Ok(turn);
@@ -177,14 +200,16 @@ impl<'p> Warp<'p> {
             }
         };
         match block.end {
+            End::Barrier(ref barrier, _)
+                if let Shortcut::Barrier(PlainBarrier { id, fences }) =
+                    code[path.block].shortcut
+                    && path == self.whole_at(path.block) =>
+            {
+                machine.observer.see(site, &self.threads, Event::Arrived { id, barrier, fences });
+                self.gathered_in = Some(path.block);
+            }
             End::Barrier(ref barrier, next) => {
-                self.arrive(
-                    &mut machine.observer,
-                    site,
-                    path.at(next, path.lanes),
-                    barrier,
-                    function,
-                )?;
+                self.arrive(&mut machine.observer, site, path.at(next, path.lanes), barrier)?;
             }
             _ => {
                 return self
@@ -211,8 +236,7 @@ impl<'p> Warp<'p> {
                 unreachable!("`run_paths` handles it")
             }
             End::Switch { index, targets } => {
-                let function =
-                    &machine.grid.program().functions[self.stack.frames[path.frame].function];
+                let lasting_rows = self.stack.frames[path.frame].lasting_rows;
                 let indices = registers.values(*index);
                 for (index, some) in lanes.by_key(|lane| indices[lane] as usize) {
                     let beyond =
@@ -224,7 +248,7 @@ impl<'p> Warp<'p> {
                         && let Some(turn) = self.watch.ends_turn(
                             &mut machine.progress,
                             next,
-                            (&self.stack.registers[path.frame], function),
+                            (&self.stack.registers[path.frame], lasting_rows),
                         )
                     {
                         self.set_aside.push((next, site));
@@ -273,6 +297,12 @@ impl<'p> Warp<'p> {
     /// Some lanes that are set aside, and the end of their loop.
     pub fn spinning(&self) -> Option<(Site, Threads)> {
         self.set_aside.first().map(|&(path, site)| (site, self.with(path.lanes)))
+    }
+
+    /// All its lanes, at a block of the kernel itself.
+    #[inline(always)]
+    pub fn whole_at(&self, block: BlockId) -> Path {
+        Path { frame: 0, block, lanes: self.threads.lanes }
     }
 
     #[inline(always)]

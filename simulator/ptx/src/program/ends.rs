@@ -267,7 +267,7 @@ impl End {
     }
 
     /// The blocks that it can lead to.
-    pub(crate) fn targets(&mut self) -> Vec<&mut BlockId> {
+    pub fn targets(&mut self) -> Vec<&mut BlockId> {
         match self {
             Self::Jump(next) | Self::Call(_, next) | Self::SubGroup(_, next) => vec![next],
             Self::Barrier(_, next) | Self::Exchange(_, next) => vec![next],

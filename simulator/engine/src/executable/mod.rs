@@ -1,5 +1,9 @@
 //! A program with the host's code for each of its computations.
 
+mod shortcuts;
+
+pub(crate) use shortcuts::{Fork, PlainBarrier, Shortcut};
+
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -20,8 +24,11 @@ pub struct Executable {
     effort_per_warp: AtomicU64,
 }
 
-/// The steps of a block, with each run of computations as one item.
-pub(crate) type BlockCode = Box<[Item]>;
+pub(crate) struct BlockCode {
+    /// The block's steps, with each run of computations as one item.
+    pub items: Box<[Item]>,
+    pub shortcut: Shortcut,
+}
 
 #[repr(u8)]
 pub(crate) enum Item {
@@ -62,7 +69,9 @@ impl Run {
         loop {
             part.start = vector::run(&self.ops, part.clone(), registers.rows_mut(), lanes);
             let Some(next) = part.next() else { return };
-            self.calculations[next].run(registers, lanes);
+            if !lanes.is_empty() {
+                self.calculations[next].run(registers, lanes);
+            }
         }
     }
 }
@@ -111,11 +120,8 @@ impl Calculation {
 
 impl Executable {
     /// Chooses the code for each computation of `program`.
-    pub fn new(program: Program) -> Self {
-        let of_function = |function: &Function| {
-            function.blocks.iter().map(|block| block_code(block, function.lasting_rows)).collect()
-        };
-        let code = program.functions.iter().map(of_function).collect();
+    pub fn new(mut program: Program) -> Self {
+        let code = program.functions.iter_mut().map(function_code).collect();
         Self { program, code, effort_per_warp: AtomicU64::new(0) }
     }
 
@@ -138,10 +144,18 @@ impl Executable {
     }
 }
 
-fn block_code(block: &Block, lasting_rows: usize) -> BlockCode {
-    fn computation(step: &Step) -> Option<&Computation> {
-        if let Op::Compute(computation) = &step.op { Some(computation) } else { None }
-    }
+fn function_code(function: &mut Function) -> Vec<BlockCode> {
+    let shortcuts = shortcuts::find(function);
+    let code =
+        |(block, shortcut)| BlockCode { items: items(block, function.lasting_rows), shortcut };
+    function.blocks.iter().zip(shortcuts).map(code).collect()
+}
+
+fn computation(step: &Step) -> Option<&Computation> {
+    if let Op::Compute(computation) = &step.op { Some(computation) } else { None }
+}
+
+fn items(block: &Block, lasting_rows: usize) -> Box<[Item]> {
     let mut next = 0;
     let runs = block.steps.chunk_by(|a, b| computation(a).is_some() && computation(b).is_some());
     let item = |steps: &[Step]| {
