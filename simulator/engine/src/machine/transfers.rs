@@ -148,6 +148,9 @@ impl<const SIZE: usize> Transfer for Update<'_, SIZE> {
         let (ty, Atomic { operation, operands, .. }) = (self.element, *self.atomic);
         let first = self.registers.values(operands[0]);
         if operation == Operation::Add && !ty.is_float() {
+            if !self.atomic.is_observed && extent.stride == 0 {
+                return add_blindly::<SIZE>(hits, extent, &first);
+            }
             return self.each(hits, extent, |lane, old| old.wrapping_add(first[lane]));
         }
         let second = self.registers.values(operands[1]);
@@ -157,6 +160,26 @@ impl<const SIZE: usize> Transfer for Update<'_, SIZE> {
             false => combine(operation, ty, old, [first[lane], second[lane]]),
         })
     }
+}
+
+/// The commonest atomic: an integer sum whose result is not used, so that the lanes' order is free.
+#[inline(always)]
+fn add_blindly<const SIZE: usize>(
+    hits: &Hits<'_>,
+    Extent { bytes, key, .. }: Extent<'_, &mut [u8]>,
+    amounts: &[u64; LANES],
+) -> Lanes {
+    let (keys, mask) = (read(&[key; SIZE]), read(&[0xff; SIZE]));
+    let (elements, hits) = (bytes.as_chunks_mut::<SIZE>().0, *hits);
+    hits.lanes.for_each(
+        #[inline(always)]
+        |lane| {
+            let bytes = &mut elements[hits.offset(lane) / SIZE];
+            let sum = (read(bytes) ^ keys).wrapping_add(amounts[lane]);
+            write(bytes, sum ^ keys);
+        },
+    );
+    hits.lanes & Lanes::of_row::<u64>(|lane| amounts[lane] & mask != 0)
 }
 
 impl<const SIZE: usize> Update<'_, SIZE> {

@@ -66,6 +66,11 @@ impl Contents {
     }
 
     pub fn write(&mut self, offset: usize, bytes: &[u8]) {
+        // The system gives many pages at once far quicker than one at a time. It may refuse to.
+        #[cfg(target_os = "linux")]
+        if let (Backing::Mapped(map), LEAST_MAPPED..) = (&self.backing, bytes.len()) {
+            _ = map.advise_range(memmap2::Advice::PopulateWrite, offset, bytes.len());
+        }
         let key = self.key;
         copy_with_key(&mut self.stored_mut()[offset..][..bytes.len()], bytes, key);
     }
