@@ -36,6 +36,7 @@ impl<'a> Attempt<'a> {
         self.is_abandoned.store(true, Relaxed);
     }
 
+    #[inline]
     pub fn is_abandoned(&self) -> bool {
         self.is_abandoned.load(Relaxed)
     }

@@ -87,13 +87,13 @@ unsafe fn each(ops: &[RowOp], rows: *mut Row, active: u32) -> usize {
         macro_rules! input {
             ($index:expr, $ty:ty) => {
                 // SAFETY: the caller vouches for the rows.
-                unsafe { rows.add(op.inputs[$index] as usize).cast::<$ty>().read() }
+                unsafe { rows.byte_add(op.inputs[$index] as usize).cast::<$ty>().read() }
             };
         }
         macro_rules! output {
             ($ty:ty) => {
                 // SAFETY: the caller vouches for the rows, and no other reference to them exists.
-                unsafe { &mut *rows.add(op.output as usize).cast::<$ty>() }
+                unsafe { &mut *rows.byte_add(op.output as usize).cast::<$ty>() }
             };
         }
         // Sets each vector `$at` of the output, from the same vector of inputs of the given types.

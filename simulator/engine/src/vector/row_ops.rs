@@ -4,6 +4,8 @@ use coincide_ptx::forms::{Form, Modifier, Opcode};
 use coincide_ptx::program::{Computation, Formula, Reg};
 use coincide_ptx::types::{Class, Type};
 
+use crate::lanes::Row;
+
 /// What a [`RowOp`] does. A name without a width works on 32 bits, and `Pred` on predicates.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[rustfmt::skip]
@@ -19,7 +21,7 @@ pub enum Code {
     Other,
 }
 
-/// One computation. Its registers are the indices of their first rows.
+/// One computation. Its registers are given by their offsets in bytes.
 #[derive(Debug, Clone, Copy)]
 pub struct RowOp {
     pub code: Code,
@@ -47,7 +49,7 @@ impl RowOps {
         let ops: Box<[_]> =
             computations.map(|computation| RowOp::new(computation, lasting_rows)).collect();
         let last = ops.iter().flat_map(|op| op.inputs.into_iter().chain([op.output])).max();
-        Self { rows: last.map_or(0, |row| row as usize + 2), ops }
+        Self { rows: last.map_or(0, |offset| offset as usize / size_of::<Row>() + 2), ops }
     }
 }
 
@@ -68,9 +70,10 @@ impl RowOp {
             }
             _ => (Code::Other, false),
         };
-        let row = |index: usize| inputs.get(index).unwrap_or(output).row;
+        let offset = |reg: &Reg| reg.row * size_of::<Row>() as u32;
+        let inputs = [0, 1, 2].map(|index| offset(inputs.get(index).unwrap_or(output)));
         let spare_lanes = if (output.row as usize) < lasting_rows { 0 } else { u32::MAX };
-        Self { code, negates, spare_lanes, output: output.row, inputs: [0, 1, 2].map(row) }
+        Self { code, negates, spare_lanes, output: offset(output), inputs }
     }
 }
 
