@@ -11,6 +11,9 @@ use crate::lines::{ByteSet, LINE_BYTES, LineIndex};
 use crate::machine::{Direction, Hits, Pattern, Request, Storage};
 use crate::memory::{AllocationId, Memory};
 
+/// A draft that has so many lines is given room for the second number.
+const MANY_LINES: usize = 256;
+const EXPECTED_LINES: usize = 1 << 16;
 const CLAIMS: usize = 256;
 /// The low bits of a claim name a thread.
 const THREAD_BITS: u32 = 12;
@@ -101,9 +104,15 @@ impl Drafting<'_> {
         let Draft { bytes, origins, uses, updates, indices, .. } = &mut self.draft;
         let ((allocation, index), offset) = (&mut indices[table], offset - offset % LINE_BYTES);
         let rest = &self.attempt.memory.stored(*allocation).0[offset..];
+        let copy = bytes.new_line(origins.len());
         match rest.first_chunk::<LINE_BYTES>() {
-            Some(line) => bytes.extend_from_slice(line),
-            None => bytes.extend(rest.iter().chain(&[0; LINE_BYTES]).take(LINE_BYTES)),
+            Some(line) => copy.copy_from_slice(line),
+            None => copy[..rest.len()].copy_from_slice(rest),
+        }
+        if origins.len() == MANY_LINES {
+            // Growing step by step would touch twice the memory.
+            origins.reserve(EXPECTED_LINES);
+            uses.iter_mut().for_each(|set| set.0.reserve(EXPECTED_LINES));
         }
         index.set(offset, origins.len());
         origins.push(LineOrigin { table, offset });
@@ -234,7 +243,7 @@ impl Storage for Drafting<'_> {
     #[inline(always)]
     fn stored(&self, allocation: AllocationId, is_redirected: bool) -> (&[u8], u8) {
         let (bytes, key) = self.attempt.memory.stored(allocation);
-        (if is_redirected { &self.draft.bytes } else { bytes }, key)
+        (if is_redirected { &*self.draft.bytes } else { bytes }, key)
     }
 
     #[inline(always)]

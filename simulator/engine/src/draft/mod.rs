@@ -5,6 +5,7 @@
 //! straight to the device's memory.
 
 mod commit;
+mod copies;
 mod drafting;
 
 pub(crate) use drafting::{Attempt, Drafting};
@@ -21,7 +22,7 @@ use crate::memory::AllocationId;
 #[derive(Default)]
 pub struct Draft {
     /// The lines, as they are stored, in the order in which they were first used.
-    bytes: Vec<u8>,
+    bytes: copies::Copies,
     origins: Vec<LineOrigin>,
     /// The bytes that have been used in each way, in the order of [`Direction`](crate::machine::Direction).
     uses: [ByteSet; 3],

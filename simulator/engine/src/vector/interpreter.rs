@@ -166,8 +166,12 @@ unsafe fn each(ops: &[RowOp], rows: *mut Row, active: u32) -> usize {
                     let ($a, $b) = (first[at], second[at]);
                     $holds
                 };
-                let pair = |at: usize| low_halves([holds(2 * at), holds(2 * at + 1)]);
-                predicate!(lane_bits([pair(0), pair(1), pair(2), pair(3)]))
+                // Each pack takes turns between the halves of its vectors, which one shuffle undoes.
+                let pair = |at: usize| _mm256_packs_epi32(holds(2 * at), holds(2 * at + 1));
+                let bytes = _mm256_packs_epi16(_mm256_packs_epi32(pair(0), pair(1)), _mm256_packs_epi32(pair(2), pair(3)));
+                let halves = _mm256_permute4x64_epi64::<0b11_01_10_00>(bytes);
+                const ORDER: [u8; 16] = [0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15];
+                predicate!(_mm256_movemask_epi8(_mm256_shuffle_epi8(halves, cast([ORDER; 2]))) as u32)
             }};
             ($row:ty, |$a:ident, $b:ident| $holds:expr) => {{
                 let (first, second) = (input!(0, $row), input!(1, $row));
