@@ -25,7 +25,7 @@ type Position = (u32, u64);
 #[derive(Default)]
 pub struct Barriers {
     groups: Vec<Group>,
-    /// Those of the running block.
+    /// Identifies the chain of calls that has led to the running block.
     calls: u64,
 }
 

@@ -117,7 +117,17 @@ impl Launch {
             checks.counters = counters;
             InTurn::new(grid, checks)
         });
-        Self { running, start }.resume(around, circumstances)
+        let Surroundings { memory, history, queue, streams, findings, printed } = around;
+        let (origins, stores) = (history.origins.count(), history.definedness.undefined_stores);
+        let around = Surroundings { memory, history, queue, streams, findings, printed };
+        let progress = Self { running, start }.resume(around, circumstances);
+        // Origins are limited, and a launch that could have been screened must use up none either.
+        if matches!(progress, Ok(Progress::Finished))
+            && stores == history.definedness.undefined_stores
+        {
+            history.origins.truncate(origins);
+        }
+        progress
     }
 
     /// Tells it that other work has ended, and may have written what it waits for.

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use coincide_core::args;
-use coincide_core::backend::{Backend, CheckSet, Finding, Mark, Schedule};
+use coincide_core::backend::{Backend, CheckSet, Finding, FindingKind, Mark, Schedule};
 use coincide_core::device::{Device, Launch};
 use coincide_core::table::ElementType;
 use coincide_engine::machine::{Event, Grid, Observer, Shape, Threads};
@@ -14,7 +14,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{RngSeed, TestRunner};
 
-use super::{decode_all, kernel, launch_of, ptx, words};
+use super::{decode_all, kernel, launch_of, ptx, run_on, shown, words};
 use crate::{Profile, Simulator};
 
 const GROUPS: u32 = 6;
@@ -40,6 +40,7 @@ const INDICES: &[&str] = &[
     "add.u32 %n, %i, 40;",
     "and.b32 %n, %v, 7;",
     "mov.u32 %n, %g;",
+    "and.b32 %n, %v, 127;",
 ];
 
 /// Each with the size of its element, at the address `%a`.
@@ -201,5 +202,66 @@ fn groups_share_threads_unless_one_needs_what_another_has_done() {
             parts,
             "{body}"
         );
+    }
+}
+
+fn on_threads(threads: usize) -> Profile {
+    Profile { threads: NonZeroUsize::new(threads), ..Profile::default() }
+}
+
+#[test]
+fn a_group_that_misses_a_write_in_its_draft_does_not_loop_for_ever() {
+    let text = ptx(
+        "",
+        "mov.u32 %r0, %ctaid.x; setp.eq.u32 %p0, %r0, 1; mov.u32 %r1, 0; @%p0 bra SECOND;
+        FIRST: add.u32 %r1, %r1, 1; setp.lt.u32 %p0, %r1, 500000; @%p0 bra FIRST;
+        st.u32 [%out], 3; ret;
+        SECOND: ld.u32 %r2, [%out]; mov.u64 %d0, 0; cvt.u64.u32 %d1, %r2;
+        LOOP: add.u64 %d0, %d0, 1; setp.ne.u64 %p0, %d0, %d1; @%p0 bra LOOP;
+        st.u32 [%out+4], %d0;",
+    );
+    let [one, two] =
+        [1, 2].map(|threads| run_on(on_threads(threads), Schedule::Forward, &text, [2, 1]));
+    assert_eq!((&one.0[..2], one.1.len()), (&[3, 3][..], 1));
+    assert_eq!(one, two);
+}
+
+#[test]
+fn a_loop_that_counts_in_memory_is_no_wait_and_its_lanes_meet_again() {
+    for space in ["local", "shared"] {
+        let text = ptx(
+            "",
+            &format!(
+                ".{space} .align 4 .b32 count; setp.ne.u32 %p0, %t, 0; @%p0 bra JOIN;
+            st.{space}.u32 [count], 0;
+            LOOP: ld.{space}.u32 %r0, [count]; add.u32 %r1, %r0, 1; st.{space}.u32 [count], %r1;
+            setp.lt.u32 %p1, %r1, 3000; @%p1 bra LOOP;
+            JOIN: activemask.b32 %r2; st.u32 [%own], %r2;"
+            ),
+        );
+        let (words, problems) = run_on(on_threads(1), Schedule::Forward, &text, [1, 2]);
+        assert_eq!((&words[..2], problems), (&[3, 3][..], Vec::new()), "{space}");
+    }
+}
+
+#[test]
+fn a_clean_launch_that_reads_undefined_memory_changes_no_later_finding() {
+    let copy =
+        ptx("", "mov.u32 %r0, %ctaid.x; mad.wide.u32 %d0, %r0, 1024, %own; ld.u32 %r1, [%d0];");
+    let branch = ptx("", "ld.u32 %r0, [%out+20]; setp.eq.u32 %p0, %r0, 0; @%p0 st.u32 [%out], 1;");
+    for threads in [1, 2] {
+        let checks = CheckSet::from_iter([FindingKind::Uninitialized]);
+        let device =
+            Device::new(Box::new(Simulator::new(Profile { checks, ..on_threads(threads) })));
+        let (queue, junk) = (
+            device.queue().unwrap(),
+            device.allocate("junk", 128 << 10).unwrap().typed(ElementType::U32),
+        );
+        queue
+            .launch(&kernel(&device, &copy), Launch::new([128, 1, 1], [256, 1, 1], args![junk]))
+            .unwrap();
+        queue.launch(&kernel(&device, &branch), Launch::new([1; 3], [1; 3], args![junk])).unwrap();
+        let findings = shown(queue.take_findings());
+        assert!(findings[0].contains("`junk[5]`"), "{findings:?}");
     }
 }

@@ -5,7 +5,6 @@ mod definedness;
 mod races;
 
 use coincide_core::backend::{FindingKind, Schedule};
-use coincide_engine::draft::Draft;
 use coincide_engine::lines::LINE_BYTES;
 use coincide_engine::machine::{Event, Grid, Observer, Threads};
 use coincide_engine::memory::Memory;
@@ -19,7 +18,7 @@ use crate::queue_state::QueueState;
 use crate::report::Report;
 use crate::slots::grown;
 use crate::uninit::{Origins, Uninit};
-use crate::writers::{Run, StoreNumbers, WrittenLine, later_stamp};
+use crate::writers::{Run, StoreNumbers, Writers, WrittenLine, later_stamp};
 use definedness::DraftDefinedness;
 use races::RaceScreen;
 
@@ -107,7 +106,8 @@ pub fn finish(parts: Vec<Part<Screen<'_>>>) -> Vec<Part<Passed>> {
         let arrival = observer.stores.arrival;
         Part { draft, observer: Passed { writers: observer.writers, arrival }, contended }
     };
-    parts.into_iter().map(finish).collect()
+    let are_large = side_by_side::are_large(&parts);
+    side_by_side::map_apart(parts, are_large, finish)
 }
 
 /// Changes the device as if the groups had run in turn under the exact checks.
@@ -121,37 +121,51 @@ pub fn commit(
     let latest = if grid.schedule == Schedule::Reverse { arrivals.min() } else { arrivals.max() };
     queue.arrival = latest.map(|(_, place)| place).or(queue.arrival);
 
-    let mut contended = FxHashMap::<_, WrittenLine>::default();
-    for Part { draft, observer, contended: numbers } in &mut parts {
-        for &number in numbers.iter() {
-            let (line, Some(own)) = (draft.line(number), observer.writers.get_mut(number)) else {
-                continue;
-            };
-            let merged = contended.entry((line.allocation, line.offset)).or_default();
-            merged.merge(&std::mem::take(own), |first, second| {
-                later_stamp(grid.schedule, first, second)
-            });
-        }
-        commit_history(draft, std::mem::take(&mut observer.writers), history, memory);
+    let History { writers, definedness, checks, .. } = history;
+    let written =
+        Vec::from_iter(parts.iter_mut().map(|part| std::mem::take(&mut part.observer.writers)));
+    let allocations = parts.iter().flat_map(|part| part.draft.allocations());
+    let sizes = FxHashMap::from_iter(allocations.map(|id| (id, memory.size_of(id))));
+    let mut jobs: Vec<Box<dyn FnOnce() + Send>> = vec![
+        Box::new(|| side_by_side::commit(&parts, memory)),
+        Box::new(|| commit_writers(grid.schedule, &parts, written, writers)),
+    ];
+    if checks.contains(FindingKind::Uninitialized) {
+        jobs.push(Box::new(|| {
+            for line in
+                parts.iter().flat_map(|part| part.draft.lines()).filter(|line| line.changed() != 0)
+            {
+                definedness
+                    .of(line.allocation, sizes[&line.allocation])
+                    .define_line(line.offset, line.changed());
+            }
+        }));
     }
-    for ((allocation, offset), merged) in contended {
-        history.writers.of(allocation).touch(offset).append(merged);
-    }
-    side_by_side::commit(&parts, memory);
+    let are_large = side_by_side::are_large(&parts);
+    side_by_side::map_apart(jobs, are_large, |job| job());
+    side_by_side::map_apart(parts, are_large, drop);
 }
 
-fn commit_history(
-    draft: &Draft,
-    writers: Vec<WrittenLine>,
-    history: &mut History,
-    memory: &Memory,
+/// Notes the last writers of the lines that each part has `written`.
+fn commit_writers(
+    schedule: Schedule,
+    parts: &[Part<Passed>],
+    written: Vec<Vec<WrittenLine>>,
+    writers: &mut Writers,
 ) {
-    let follows_definedness = history.checks.contains(FindingKind::Uninitialized);
-    for (line, written) in draft.lines().zip(writers).filter(|(line, _)| line.changed() != 0) {
-        history.writers.of(line.allocation).touch(line.offset).append(written);
-        if follows_definedness {
-            let shadow = history.definedness.of(line.allocation, memory.size_of(line.allocation));
-            shadow.define_line(line.offset, line.changed());
+    let mut contended = FxHashMap::<_, WrittenLine>::default();
+    for (Part { draft, contended: numbers, .. }, mut lines) in parts.iter().zip(written) {
+        for &number in numbers {
+            let (line, Some(own)) = (draft.line(number), lines.get_mut(number)) else { continue };
+            let merged = contended.entry((line.allocation, line.offset)).or_default();
+            merged
+                .merge(&std::mem::take(own), |first, second| later_stamp(schedule, first, second));
         }
+        for (line, own) in draft.lines().zip(lines).filter(|(line, _)| line.changed() != 0) {
+            writers.of(line.allocation).touch(line.offset).append(own);
+        }
+    }
+    for ((allocation, offset), merged) in contended {
+        writers.of(allocation).touch(offset).append(merged);
     }
 }

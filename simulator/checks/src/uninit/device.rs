@@ -5,6 +5,7 @@ use coincide_engine::machine::Accessed;
 use coincide_engine::memory::{AllocationId, Home, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::bits_of_bytes;
 use super::origins::Origins;
 use super::shadow::Shadow;
 use super::taint::{Shadowed, Taint};
@@ -18,7 +19,11 @@ pub const HELP: &str =
 const COPIED_AT_ONCE: usize = 1 << 20;
 
 #[derive(Default)]
-pub struct Definedness(FxHashMap<AllocationId, Shadow>);
+pub struct Definedness {
+    shadows: FxHashMap<AllocationId, Shadow>,
+    /// How often kernels have stored undefined bits.
+    pub undefined_stores: u64,
+}
 
 impl Shadowed for Definedness {
     #[inline]
@@ -43,6 +48,7 @@ impl Shadowed for Definedness {
         size: usize,
         taint: Taint,
     ) {
+        self.undefined_stores += u64::from(taint.bits & bits_of_bytes((1 << size) - 1) != 0);
         self.of_access(accessed).set(accessed, lane, skip, size, taint);
     }
 }
@@ -51,7 +57,7 @@ impl Definedness {
     /// The shadow of an allocation of so many `bytes`.
     #[inline]
     pub fn of(&mut self, allocation: AllocationId, bytes: usize) -> &mut Shadow {
-        self.0.entry(allocation).or_insert_with(|| Shadow::new(bytes))
+        self.shadows.entry(allocation).or_insert_with(|| Shadow::new(bytes))
     }
 
     #[inline]
@@ -64,11 +70,11 @@ impl Definedness {
 
     /// The shadow of an allocation, unless all of it is undefined.
     pub fn known(&self, allocation: AllocationId) -> Option<&Shadow> {
-        self.0.get(&allocation)
+        self.shadows.get(&allocation)
     }
 
     pub fn forget(&mut self, allocation: AllocationId) {
-        self.0.remove(&allocation);
+        self.shadows.remove(&allocation);
     }
 
     /// Makes `to`, which is all defined, like `from`.

@@ -57,6 +57,19 @@ impl Origins {
         })
     }
 
+    /// How many there are.
+    pub fn count(&self) -> usize {
+        self.all.len()
+    }
+
+    /// Forgets all but the first `count`.
+    pub fn truncate(&mut self, count: usize) {
+        if count < self.all.len() {
+            self.all.truncate(count);
+            self.numbers.retain(|_, number| *number as usize <= count);
+        }
+    }
+
     pub fn get(&self, number: u32) -> Option<&Origin> {
         self.all.get((number as usize).checked_sub(1)?)
     }

@@ -25,7 +25,7 @@ impl Default for Copies {
 }
 
 impl Copies {
-    /// The room for the line with `number`, which is the first that is not used.
+    /// The zeroed room for the line with `number`, which is the first that is not used.
     #[inline]
     pub fn new_line(&mut self, number: usize) -> &mut [u8] {
         if self.len() == number * LINE_BYTES {

@@ -1,5 +1,6 @@
 //! Sends a machine's accesses to its draft.
 
+use std::iter;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -7,13 +8,15 @@ use coincide_ptx::program::{Op, Operation, Scope};
 
 use super::{Draft, LineOrigin, ObjectUse};
 use crate::lanes::{LANES, Lanes};
-use crate::lines::{ByteSet, LINE_BYTES, LineIndex};
+use crate::lines::{ByteSet, LINE_BYTES, LineIndex, by_line};
 use crate::machine::{Direction, Hits, Pattern, Request, Storage};
 use crate::memory::{AllocationId, Memory};
+use crate::vector::scans::spread;
 
 /// A draft that has so many lines is given room for the second number.
 const MANY_LINES: usize = 256;
 const EXPECTED_LINES: usize = 1 << 16;
+const MAX_TABLE_BYTES: usize = 16 << 10;
 const CLAIMS: usize = 256;
 /// The low bits of a claim name a thread.
 const THREAD_BITS: u32 = 12;
@@ -106,6 +109,7 @@ impl Drafting<'_> {
         let rest = &self.attempt.memory.stored(*allocation).0[offset..];
         let copy = bytes.new_line(origins.len());
         match rest.first_chunk::<LINE_BYTES>() {
+            _ if self.attempt.memory.is_untouched(*allocation) => {}
             Some(line) => copy.copy_from_slice(line),
             None => copy[..rest.len()].copy_from_slice(rest),
         }
@@ -148,6 +152,43 @@ impl Drafting<'_> {
             used.insert_accesses(hits.lanes.iter().map(|lane| placed.offset(lane)), hits.size);
         }
         Some(placed)
+    }
+
+    /// The same hits in the draft, if they lie in a small table at the start of their object, as the
+    /// counters of a histogram do. The first such access copies the whole table.
+    #[inline(always)]
+    fn in_table<'a>(&mut self, request: &Request<'_>, hits: &Hits<'a>) -> Option<Hits<'a>> {
+        let (object, &ObjectUse { table, head, .. }) =
+            (request.object, &self.draft.objects[request.window]);
+        if request.way != Direction::Update || head == Some(0) {
+            return None;
+        }
+        let reach = spread(hits.addresses, hits.lanes, object.start, 0).0 as usize + hits.size;
+        if reach > head.unwrap_or_else(|| self.copy_head(request, reach)) {
+            return None;
+        }
+        let shift = self.place(table, object.offset).wrapping_sub(object.offset);
+        let placed = Hits { origin: hits.origin.wrapping_sub(shift as u64), ..*hits };
+        let used = &mut self.draft.uses[Direction::Update as usize];
+        placed.lanes.for_each(
+            #[inline(always)]
+            |lane| used.insert_accesses(iter::once(placed.offset(lane)), placed.size),
+        );
+        Some(placed)
+    }
+
+    /// Copies a table that has at least `reach` bytes, and returns its size, or 0 if there is none.
+    #[cold]
+    fn copy_head(&mut self, &Request { window, object, .. }: &Request<'_>, reach: usize) -> usize {
+        let (table, len) =
+            (self.draft.objects[window].table, reach.next_power_of_two().min(object.len));
+        let range = object.offset..object.offset + len;
+        let fits = len <= MAX_TABLE_BYTES
+            && self.draft.indices[table].1.within(range.clone()).next().is_none();
+        if fits {
+            by_line(range).for_each(|part| _ = self.add_line(table, part.start));
+        }
+        *self.draft.objects[window].head.insert(if fits { len } else { 0 })
     }
 
     /// Puts the place in the draft of each lane's access in `room`.
@@ -227,6 +268,7 @@ impl Storage for Drafting<'_> {
         };
         let placed = match self.as_one_run(table, request.way, hits) {
             Some(placed) => placed,
+            None if let Some(placed) = self.in_table(request, hits) => placed,
             None => {
                 self.scatter(table, request.way, *hits, room);
                 Hits { pattern: Pattern::Scattered, addresses: room, origin: 0, ..*hits }

@@ -56,6 +56,8 @@ struct ObjectUse {
     /// Whether its reads go to the draft, once that has been decided.
     records_reads: Option<bool>,
     is_written: bool,
+    /// How many of its first bytes lie in the draft as one run, once that has been decided.
+    head: Option<usize>,
 }
 
 impl ObjectUse {
@@ -91,6 +93,16 @@ impl Draft {
     /// The lines that it has used.
     pub fn lines(&self) -> impl ExactSizeIterator<Item = DraftedLine> {
         (0..self.origins.len()).map(|number| self.line(number))
+    }
+
+    /// The allocations that they are part of.
+    pub fn allocations(&self) -> impl Iterator<Item = AllocationId> {
+        self.indices.iter().map(|&(allocation, _)| allocation)
+    }
+
+    /// How many of its lines of an allocation it has changed.
+    pub(crate) fn changed_lines(&self, allocation: AllocationId) -> usize {
+        self.lines().filter(|line| line.allocation == allocation && line.changed() != 0).count()
     }
 
     /// The one with this `number`.

@@ -22,7 +22,7 @@ pub(crate) struct Fork {
     /// Where all lanes go on.
     pub join: BlockId,
     pub arms: Box<[Arm]>,
-    /// Those of all its runs.
+    /// The [`Run::row_bits`] of all its arms together.
     pub row_bits: u64,
 }
 

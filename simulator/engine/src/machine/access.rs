@@ -165,6 +165,7 @@ impl<S: Storage, O: Observer> MemoryAccessor<'_, '_, S, O> {
         let is_blind = matches!(op, Some(Op::Atomic(_, atomic)) if !atomic.is_observed);
         if object.home.is_between_threads() && !is_blind {
             if unchanged != hits.lanes {
+                progress.changes += 1;
                 progress.memory_changes();
             } else if access.order != Order::Weak {
                 progress.polls(threads, address);

@@ -135,7 +135,7 @@ impl<'p> Group<'p> {
         Ok(Turn::Over)
     }
 
-    /// Has their barrier count the warps that were `in_step`.
+    /// Lists the warps that were `in_step` as waiting at their barrier, which then counts them.
     fn count(&mut self, machine: &mut Machine<'p, impl Storage, impl Observer>, in_step: InStep) {
         for index in Lanes(in_step.warps).iter() {
             self.warps[index].wait_in(in_step.block);
@@ -143,7 +143,7 @@ impl<'p> Group<'p> {
         }
     }
 
-    /// Releases them without that, since they are all that is left. Returns where they go on.
+    /// Releases warps that are in step and are all that the group has left. Returns where they go on.
     #[inline(always)]
     fn pass(
         &self,

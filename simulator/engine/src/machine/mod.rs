@@ -34,7 +34,7 @@ pub use in_turn::{InTurn, Outcome};
 pub use observer::{
     Accessed, Direction, Drafted, Event, FrameId, Member, Miss, Observer, Threads, Unobserved,
 };
-pub(crate) use one_by_one::OneByOne;
+pub(crate) use one_by_one::{GroupState, OneByOne};
 pub use pattern::{Hits, Pattern};
 pub use schedule::LaneOrder;
 pub(crate) use storage::{Request, Storage};

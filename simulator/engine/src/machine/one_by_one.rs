@@ -5,6 +5,15 @@ use super::progress::Progress;
 use super::storage::Storage;
 use super::{Grid, Machine, Observer};
 
+/// How a group stands after a turn.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum GroupState {
+    Finished,
+    Running,
+    /// It has failed, has been abandoned, or seems to wait for memory to change.
+    GivenUp,
+}
+
 pub(crate) struct OneByOne<'p, S, O> {
     machine: Machine<'p, S, O>,
     group: Group<'p>,
@@ -15,22 +24,31 @@ impl<'p, S: Storage, O: Observer> OneByOne<'p, S, O> {
         Self { machine: Machine::new(grid, storage, observer), group: Group::new(grid, 0) }
     }
 
-    /// Returns whether the group with `index` has finished. It does not if it fails, is abandoned, or
-    /// seems to wait for memory to change. If it `is_alone`, it may do the last while it is not stuck.
-    pub fn run(&mut self, index: u64, is_alone: bool) -> bool {
-        let Self { machine, group } = self;
-        machine.progress = Progress::new();
-        if group.start(machine, machine.grid.group_id(index)).is_err() {
-            return false;
+    /// Starts the group with `index`, and gives it its first turn. Any earlier one has finished.
+    pub fn start(&mut self, index: u64, is_alone: bool) -> GroupState {
+        self.machine.progress = Progress::new();
+        let id = self.machine.grid.group_id(index);
+        match self.group.start(&mut self.machine, id) {
+            Ok(()) => self.resume(is_alone),
+            Err(_) => GroupState::GivenUp,
         }
-        loop {
-            match group.run(machine) {
-                Ok(Turn::Over) => return true,
-                Ok(Turn::Interrupted) => {}
-                Ok(Turn::Polled) if is_alone && !machine.progress.is_stuck() => {}
-                _ => return false,
+    }
+
+    /// Gives the group another turn. If it `is_alone`, it may seem to wait for memory to change, for as
+    /// long as it is not stuck.
+    pub fn resume(&mut self, is_alone: bool) -> GroupState {
+        match self.group.run(&mut self.machine) {
+            Ok(Turn::Over) => GroupState::Finished,
+            Ok(Turn::Interrupted) => GroupState::Running,
+            Ok(Turn::Polled) if is_alone && !self.machine.progress.is_stuck() => {
+                GroupState::Running
             }
+            _ => GroupState::GivenUp,
         }
+    }
+
+    pub fn storage(&self) -> &S {
+        &self.machine.storage
     }
 
     /// Its storage, its observer, and how many instructions it has run.

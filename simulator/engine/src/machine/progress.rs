@@ -56,6 +56,8 @@ pub struct Progress {
     /// Whether a thread at work has had news since the last round of a loop ended.
     has_worked: bool,
     is_suspected: bool,
+    /// How many accesses have changed memory that threads share.
+    pub changes: u64,
 }
 
 impl Progress {

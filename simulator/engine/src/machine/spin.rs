@@ -1,17 +1,18 @@
 //! Tells a warp that waits in a loop from one that does work in a loop.
 //!
-//! A loop is waiting if one iteration leaves the registers as they were. Comparing the registers is
+//! A loop is waiting if one iteration leaves the registers and the memory as they were. Comparing them is
 //! costly, so we do it at growing intervals, and sooner in a loop that polls memory.
 //!
 //! A loop that waits and also counts its iterations can only be recognised by how long it runs. That
 //! limit is high, because lanes that are set aside no longer reconverge with the others.
 
-use coincide_ptx::program::BlockId;
+use std::iter::successors;
 
+use super::frames::Frame;
 use super::group::Turn;
 use super::paths::Path;
 use super::progress::Progress;
-use crate::lanes::{Lanes, Row};
+use crate::lanes::Row;
 use crate::registers::Registers;
 
 /// Effort is counted in blocks. One that polls counts as this many.
@@ -25,8 +26,19 @@ pub struct SpinWatch {
     effort: u64,
     has_polled: bool,
     last_look: u64,
-    /// The head of a loop, and the lasting registers when a path was last there.
-    seen: Option<(Path, Vec<Row>)>,
+    seen: Option<Snapshot>,
+}
+
+/// All that one iteration of a loop can hand on to the next.
+#[derive(PartialEq)]
+struct Snapshot {
+    /// It is at the head of the loop.
+    path: Path,
+    lasting_registers: Vec<Row>,
+    /// That of the path's frame and of its callers.
+    private_memory: Vec<u8>,
+    /// How often memory that threads share has changed.
+    changes: u64,
 }
 
 impl SpinWatch {
@@ -48,36 +60,49 @@ impl SpinWatch {
         &mut self,
         progress: &mut Progress,
         path: Path,
-        (registers, lasting_rows): (&Registers, usize),
+        (registers, frames): (&Registers, &[Frame<'_>]),
     ) -> Option<Turn> {
         if progress.cuts_turn_short() {
             return Some(Turn::Polled);
         }
         let is_due =
             self.seen.is_some() || self.effort >= (4 * self.last_look).clamp(FIRST_LOOK, TURN);
-        if is_due {
-            self.look(path.frame, path.block, path.lanes, registers.first_rows(lasting_rows))
-        } else {
-            None
+        if !is_due {
+            return None;
         }
+        // Passing a copy lets the caller keep its own path in the host's registers.
+        self.look(
+            Path { frame: path.frame, block: path.block, lanes: path.lanes },
+            progress.changes,
+            registers,
+            frames,
+        )
     }
 
     #[cold]
     fn look(
         &mut self,
-        frame: usize,
-        block: BlockId,
-        lanes: Lanes,
-        registers: &[Row],
+        path: Path,
+        changes: u64,
+        registers: &Registers,
+        frames: &[Frame<'_>],
     ) -> Option<Turn> {
-        let path = Path { frame, block, lanes };
+        let own = &frames[path.frame];
+        let stack = successors(Some(own), |frame| frame.caller.map(|(caller, ..)| &frames[caller]));
+        let private_memory = Vec::from_iter(stack.map(|frame| &frame.private[..])).concat();
+        let now = Snapshot {
+            path,
+            lasting_registers: registers.first_rows(own.lasting_rows).to_vec(),
+            private_memory,
+            changes,
+        };
         let turn = match self.seen.take() {
-            Some((head, before)) if head == path && before == registers => Turn::Polled,
+            Some(before) if before == now => Turn::Polled,
             _ if self.effort >= TURN && self.has_polled => Turn::Polled,
             _ if self.effort >= TURN => Turn::Interrupted,
             Some(_) => return None,
             None => {
-                (self.seen, self.last_look) = (Some((path, registers.to_vec())), self.effort);
+                (self.seen, self.last_look) = (Some(now), self.effort);
                 return None;
             }
         };

@@ -131,7 +131,7 @@ impl<'p> Warp<'p> {
         mut path: Path,
     ) -> Result<Turn, Box<LaunchFailure>> {
         let frame = &self.stack.frames[path.frame];
-        let Frame { blocks, code, lasting_rows, call_site: call, .. } = *frame;
+        let Frame { blocks, code, call_site: call, .. } = *frame;
         let (first_rank, places) =
             (self.first_rank(path.frame), self.is_mirrored.then_some(frame.mirrored));
         let rank =
@@ -144,8 +144,10 @@ impl<'p> Warp<'p> {
             let block = &blocks[path.block];
             let (effects, site) =
                 (runner.run(block, &code[path.block].items, &call)?, block.end_site.or(&call));
-            let BlockRunner { registers, accessor: MemoryAccessor { machine, threads, .. } } =
-                &mut runner;
+            let BlockRunner {
+                registers,
+                accessor: MemoryAccessor { machine, threads, frames, .. },
+            } = &mut runner;
             self.watch.count_block(effects.has_polled);
             let is_preempted = effects.has_atomics
                 && self.set_aside.is_empty()
@@ -190,7 +192,7 @@ impl<'p> Warp<'p> {
             if path.block <= last
                 && !has_parted
                 && let Some(turn) =
-                    self.watch.ends_turn(&mut machine.progress, path, (registers, lasting_rows))
+                    self.watch.ends_turn(&mut machine.progress, path, (registers, frames))
             {
                 self.set_aside.push((path, *site));
                 return Ok(turn);
@@ -236,7 +238,6 @@ impl<'p> Warp<'p> {
                 unreachable!("`run_paths` handles it")
             }
             End::Switch { index, targets } => {
-                let lasting_rows = self.stack.frames[path.frame].lasting_rows;
                 let indices = registers.values(*index);
                 for (index, some) in lanes.by_key(|lane| indices[lane] as usize) {
                     let beyond =
@@ -248,7 +249,7 @@ impl<'p> Warp<'p> {
                         && let Some(turn) = self.watch.ends_turn(
                             &mut machine.progress,
                             next,
-                            (&self.stack.registers[path.frame], lasting_rows),
+                            (&self.stack.registers[path.frame], &self.stack.frames),
                         )
                     {
                         self.set_aside.push((next, site));

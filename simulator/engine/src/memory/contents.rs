@@ -24,7 +24,7 @@ pub struct Contents {
     backing: Backing,
     pub key: u8,
     /// Whether all stored bytes are still zero, so that the key alone can fill them.
-    is_untouched: bool,
+    pub is_untouched: bool,
 }
 
 impl Contents {
@@ -65,12 +65,17 @@ impl Contents {
         copy_with_key(into, &self.stored()[offset..], self.key);
     }
 
-    pub fn write(&mut self, offset: usize, bytes: &[u8]) {
-        // The system gives many pages at once far quicker than one at a time. It may refuse to.
+    /// The system gives many pages at once far quicker than one at a time. It may refuse to.
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+    pub fn take_pages(&self, range: Range<usize>) {
         #[cfg(target_os = "linux")]
-        if let (Backing::Mapped(map), LEAST_MAPPED..) = (&self.backing, bytes.len()) {
-            _ = map.advise_range(memmap2::Advice::PopulateWrite, offset, bytes.len());
+        if let (Backing::Mapped(map), LEAST_MAPPED..) = (&self.backing, range.len()) {
+            _ = map.advise_range(memmap2::Advice::PopulateWrite, range.start, range.len());
         }
+    }
+
+    pub fn write(&mut self, offset: usize, bytes: &[u8]) {
+        self.take_pages(offset..offset + bytes.len());
         let key = self.key;
         copy_with_key(&mut self.stored_mut()[offset..][..bytes.len()], bytes, key);
     }

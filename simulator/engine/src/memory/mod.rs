@@ -142,6 +142,20 @@ impl Memory {
         (contents.stored(), contents.key)
     }
 
+    /// Whether all stored bytes of an allocation are still zero. Reading them would cost page faults.
+    #[inline]
+    pub(crate) fn is_untouched(&self, id: AllocationId) -> bool {
+        self.allocation(id).contents.is_untouched
+    }
+
+    /// Prepares for writes to so many `bytes` of an allocation, wherever they lie.
+    pub(crate) fn expect_writes(&self, id: AllocationId, bytes: usize) {
+        let contents = &self.allocation(id).contents;
+        if contents.is_untouched && bytes >= contents.stored().len() {
+            contents.take_pages(0..contents.stored().len());
+        }
+    }
+
     #[inline]
     pub(crate) fn stored_mut(&mut self, id: AllocationId) -> (&mut [u8], u8) {
         let contents = &mut self.allocation_mut(id).contents;

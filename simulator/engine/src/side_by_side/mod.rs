@@ -5,24 +5,27 @@
 //! have seen in turn. Integer atomics whose results are not used may share bytes, because their order
 //! does not matter. If threads do depend on each other, one thread runs all groups instead.
 
+mod threads;
+mod worker;
+
+pub use threads::map_apart;
+
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::thread;
 
 use coincide_core::backend::Schedule;
 use rustc_hash::FxHashMap;
 
+use self::threads::on_threads;
+use self::worker::{Board, Worker};
 use crate::draft::{Attempt, Draft, Drafting};
 use crate::lines::LINE_BYTES;
 use crate::machine::{Grid, Observer, OneByOne};
 use crate::memory::{AllocationId, Memory};
 
-/// Starting a thread costs about as much as a tenth of this many instructions.
+/// A thread is started only for this many instructions, about ten times what starting it costs.
 const INSTRUCTIONS_PER_THREAD: u64 = 50_000;
 /// Comparing fewer lines than this is not worth starting threads for.
 const LINES_PER_THREAD: usize = 2_000;
-/// A thread takes this part of its share of the remaining groups at a time.
-const PORTIONS: u64 = 8;
 /// After so many attempts that have read stale data, all reads are recorded.
 const MAX_RETRIES: usize = 3;
 
@@ -75,13 +78,15 @@ pub fn run<O: Observer + Send>(
         let records_all = options.records_all_reads || retries >= MAX_RETRIES;
         let attempt = Attempt::new(memory, (!records_all).then_some(&recorded));
         let mut parts = attempt_once(grid, &attempt, options, &observer);
-        let drafts = parts.iter().map(|part| &part.draft);
-        let stale =
-            Vec::from_iter(drafts.clone().flat_map(|draft| draft.stale_reads(drafts.clone())));
+        let drafts = Vec::from_iter(parts.iter().map(|part| &part.draft));
+        let stale = stale_reads(&drafts);
         if !stale.is_empty() {
             recorded.extend(stale);
             retries += 1;
-        } else if !attempt.is_abandoned() && are_independent(&mut parts) {
+        } else if !attempt.is_abandoned()
+            && let Some(contended) = contended_lines(&drafts)
+        {
+            parts.iter_mut().zip(contended).for_each(|(part, lines)| part.contended = lines);
             return Some(parts);
         } else if options.threads > 1 && options.tries_one_thread {
             options.threads = 1;
@@ -94,66 +99,59 @@ pub fn run<O: Observer + Send>(
 fn attempt_once<O: Observer + Send>(
     grid: &Grid,
     attempt: &Attempt<'_>,
-    Options { threads, is_alone, .. }: Options,
+    options: Options,
     observer: &(impl Fn() -> O + Sync),
 ) -> Vec<Part<O>> {
-    let (count, taken, instructions) = (grid.group_count(), AtomicU64::new(0), AtomicU64::new(0));
-    let portion =
-        |start: u64| start..start + ((count - start) / (PORTIONS * threads as u64)).max(1);
-    let take = || {
-        taken.fetch_update(Relaxed, Relaxed, |start| (start < count).then(|| portion(start).end))
-    };
-    let parts = on_threads(threads, |thread| {
-        let mut groups =
+    let board = Board::new(grid, options);
+    let mut workers = on_threads(options.threads, |thread| {
+        let groups =
             OneByOne::new(grid, Drafting { draft: Draft::default(), attempt, thread }, observer());
-        let mut places = std::iter::from_fn(|| take().ok()).flat_map(portion);
-        let index =
-            |place| if grid.schedule == Schedule::Reverse { count - 1 - place } else { place };
-        if !places.all(|place| groups.run(index(place), is_alone && count == 1)) {
-            attempt.abandon();
-        }
-        let (drafting, observer, clock) = groups.finish();
-        instructions.fetch_add(clock, Relaxed);
-        Part { draft: drafting.draft, observer, contended: Vec::new() }
+        let mut worker = Worker::new(groups);
+        worker.work(&board, 1);
+        worker
     });
+    // A group that has missed another's write may loop for ever, so long groups cannot wait for the end.
+    let mut patience = 1_u64;
+    while board.end_pause() && !attempt.is_abandoned() {
+        let drafts = Vec::from_iter(workers.iter().map(|worker| &worker.groups.storage().draft));
+        if !stale_reads(&drafts).is_empty() || contended_lines(&drafts).is_none() {
+            attempt.abandon();
+            break;
+        }
+        patience = patience.saturating_mul(2);
+        map_apart(workers.iter_mut().collect(), true, |worker| worker.work(&board, patience));
+    }
+    let mut instructions = 0;
+    let parts = Vec::from_iter(workers.into_iter().map(|worker| {
+        let (drafting, observer, clock) = worker.groups.finish();
+        instructions += clock;
+        Part { draft: drafting.draft, observer, contended: Vec::new() }
+    }));
     if !attempt.is_abandoned() {
-        grid.executable.note_effort(instructions.into_inner(), grid.warp_count());
+        grid.executable.note_effort(instructions, grid.warp_count());
     }
     parts
 }
 
-/// Also finds each part's contended lines.
-fn are_independent<O>(parts: &mut [Part<O>]) -> bool {
-    if parts.len() == 1 {
-        return true;
-    }
-    let drafts = Vec::from_iter(parts.iter().map(|part| &part.draft));
-    let contended =
-        |own: usize| drafts[own].contended_lines(&[&drafts[..own], &drafts[own + 1..]].concat());
-    let all: Option<Vec<_>> =
-        match drafts.iter().any(|draft| draft.lines().len() > LINES_PER_THREAD) {
-            true => on_threads(drafts.len(), contended).into_iter().collect(),
-            false => (0..drafts.len()).map(contended).collect(),
-        };
-    all.map(|all| parts.iter_mut().zip(all).for_each(|(part, lines)| part.contended = lines))
-        .is_some()
+/// The ranges that one of `drafts` has read without a record, and one has written.
+fn stale_reads(drafts: &[&Draft]) -> Vec<(AllocationId, Range<usize>)> {
+    drafts.iter().flat_map(|draft| draft.stale_reads(drafts.iter().copied())).collect()
 }
 
-/// Calls `work` with each number below `count`, on as many threads, of which this is the first. What
-/// the system has no thread for is done here afterwards.
-pub fn on_threads<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    thread::scope(|scope| {
-        let work = &work;
-        let spawn =
-            |number| (number, thread::Builder::new().spawn_scoped(scope, move || work(number)));
-        let others = Vec::from_iter((1..count).map(spawn));
-        let mut results = vec![work(0)];
-        for (number, other) in others {
-            let ended = other.map_or_else(|_| Ok(work(number)), thread::ScopedJoinHandle::join);
-            results.push(ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        results
-    })
+/// The contended lines of each of `drafts`, or `None` if they depend on each other.
+fn contended_lines(drafts: &[&Draft]) -> Option<Vec<Vec<usize>>> {
+    if drafts.len() == 1 {
+        return Some(vec![Vec::new()]);
+    }
+    let contended =
+        |own: usize| drafts[own].contended_lines(&[&drafts[..own], &drafts[own + 1..]].concat());
+    let are_large = drafts.iter().any(|draft| draft.lines().len() > LINES_PER_THREAD);
+    map_apart((0..drafts.len()).collect(), are_large, contended).into_iter().collect()
+}
+
+/// Whether `parts` have so many lines that work on them is worth threads.
+pub fn are_large<O>(parts: &[Part<O>]) -> bool {
+    parts.len() > 1 && parts.iter().any(|part| part.draft.lines().len() > LINES_PER_THREAD)
 }
 
 /// Writes the drafts of a launch to `memory`.
@@ -171,7 +169,14 @@ pub fn commit<O>(parts: &[Part<O>], memory: &mut Memory) {
             draft.merge_line(&line, memory, bytes);
         }
     }
-    parts.iter().for_each(|part| part.draft.commit(memory));
+    let drafts = || parts.iter().map(|part| &part.draft);
+    if are_large(parts) {
+        for allocation in parts[0].draft.allocations().filter(|&id| memory.is_untouched(id)) {
+            let lines: usize = drafts().map(|draft| draft.changed_lines(allocation)).sum();
+            memory.expect_writes(allocation, lines * LINE_BYTES);
+        }
+    }
+    drafts().for_each(|draft| draft.commit(memory));
     for ((allocation, offset), bytes) in merged {
         memory.stored_mut(allocation).0[offset..][..bytes.len()].copy_from_slice(&bytes);
     }
