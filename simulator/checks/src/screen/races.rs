@@ -80,12 +80,12 @@ impl Visit {
         // No time reaches the sign bit, and the host's vector instructions compare only with a sign.
         let is_since = |time: u64| all_if(old as i64 >= time as i64);
         let own = self.stamp + ((lane as u64) << THREAD_SHIFT);
-        let of_lanes =
-            old & 7 * LANE_LEVEL | all_if((old ^ own) & THREAD_BITS != 0) & SEVERAL * LANE_LEVEL;
+        let of_lanes = old & (7 * LANE_LEVEL)
+            | all_if((old ^ own) & THREAD_BITS != 0) & (SEVERAL * LANE_LEVEL);
         let of_warps =
-            old & 7 * WARP_LEVEL | all_if((old ^ own) & WARP_BITS != 0) & SEVERAL * WARP_LEVEL;
-        let of_groups = old & 7 * GROUP_LEVEL
-            | is_since(1) & !is_since(self.other_groups) & SEVERAL * GROUP_LEVEL;
+            old & (7 * WARP_LEVEL) | all_if((old ^ own) & WARP_BITS != 0) & (SEVERAL * WARP_LEVEL);
+        let of_groups = old & (7 * GROUP_LEVEL)
+            | is_since(1) & !is_since(self.other_groups) & (SEVERAL * GROUP_LEVEL);
         own | is_since(self.warp_floor) & of_lanes | is_since(self.floor) & of_warps | of_groups
     }
 }
@@ -189,7 +189,7 @@ fn bits_of(access: &Access, direction: Direction) -> u64 {
         (Order::Volatile, _) if is_read => 0,
         (Order::Weak | Order::Volatile, _) => (PLAIN | written) * LEVELS,
         // To other groups it is not atomic.
-        (_, Scope::Group) => written * LEVELS | PLAIN * GROUP_LEVEL,
+        (_, Scope::Group) => (written * LEVELS) | (PLAIN * GROUP_LEVEL),
         (_, Scope::Device) => written * LEVELS,
     }
 }

@@ -53,7 +53,7 @@ impl Run {
             Some(range) => {
                 for part in by_line(range.clone()) {
                     let lane =
-                        hits.lanes.ends()[0] + ((part.start - range.start) / WORD_BYTES >> shift);
+                        hits.lanes.ends()[0] + (((part.start - range.start) / WORD_BYTES) >> shift);
                     write(part.start, part.len(), lane);
                 }
             }

@@ -22,7 +22,7 @@ use coincide_ptx::program::{Formula, Reg};
 pub use float::atomic_sum;
 pub use integer::combine;
 
-use crate::lanes::{LANES, Lanes, row_of};
+use crate::lanes::{LANES, Lanes, Raw, row_of};
 use crate::registers::{Registers, Word};
 use crate::vector::{Vectorised, boxed};
 
@@ -187,7 +187,7 @@ pub fn semantics(formula: &Formula, slots: Slots) -> Semantics {
                 .rfold(0, |sum, value| sum << part.bits | value & part.mask())
         }),
         Formula::Unpack(shift) => {
-            with_raw!(slots.inputs[0], A => slots.rows1(move |a: A| (a >> shift) as u32))
+            with_raw!(slots.inputs[0], A => slots.rows1(move |a: A| (a >> shift).low_word()))
         }
         Formula::IsInSpace(space) => {
             slots.rows1(move |pointer| address::space_of(pointer) == space)
