@@ -195,6 +195,7 @@ fn passes_screening(
     let is_contested = finds_races && history.uses.are_any_unordered(point);
     let options = Options {
         threads,
+        is_checked: history.checks != CheckSet::NONE,
         tries_one_thread: finds_races,
         records_all_reads: is_contested || finds_races && may_be_raced,
         is_alone: may_give_up,

@@ -84,7 +84,7 @@ fn kernels_reach_pinned_and_managed_memory_at_the_hosts_address() {
         (simulator.allocate_managed(8).unwrap(), "managed memory"),
     ];
     for (mut memory, name) in all {
-        memory.bytes_mut()[0] = 20;
+        memory.bytes_mut()[..4].copy_from_slice(&[20, 0, 0, 0]);
         let body = "ld.u32 %r0, [%out]; setp.eq.u32 %p0, %r0, 20; @%p0 st.u32 [%out+4], 21;";
         assert_eq!(launch(&device, body, address_of(&*memory)), [""; 0]);
         assert_eq!(memory.bytes(), [20, 0, 0, 0, 21, 0, 0, 0]);
@@ -97,6 +97,49 @@ fn kernels_reach_pinned_and_managed_memory_at_the_hosts_address() {
         drop(memory);
         assert!(
             launch(&device, read, address)[0].ends_with(&format!("of {name}, after it was freed"))
+        );
+    }
+}
+
+#[test]
+fn pinned_and_managed_memory_is_undefined_until_the_host_or_a_kernel_writes_it() {
+    let simulator = Simulator::new(Profile::default());
+    let device = Device::new(Box::new(simulator.clone()));
+    let decides = |load: &str| format!("{load} setp.eq.u32 %p0, %r0, 20; @%p0 st.u32 [%out], 1;");
+    for mut memory in
+        [simulator.allocate_pinned(28).unwrap(), simulator.allocate_managed(28).unwrap()]
+    {
+        memory.bytes_mut()[..8].fill(0);
+        let found = |load| launch(&device, &decides(load), address_of(&*memory));
+        for load in [
+            "ld.u32 %r0, [%out+12];",
+            "ld.u32 %r0, [%out+24];",
+            "ld.v4.u32 {%r1, %r2, %r3, %r0}, [%out];",
+            "atom.or.b32 %r0, [%out+16], 0;",
+        ] {
+            assert!(found(load)[0].starts_with("uninitialized"), "{load}");
+        }
+        assert_eq!(found("ld.v4.u32 {%r1, %r0, %r2, %r3}, [%out];"), [""; 0]);
+        assert_eq!(found("st.u32 [%out+8], 0; ld.u32 %r0, [%out+8];"), [""; 0]);
+    }
+}
+
+#[test]
+fn a_whole_warp_in_a_row_is_bounded_at_both_ends_and_must_be_aligned() {
+    let device = device();
+    let (buffer, queue) = (device.allocate("row", 256).unwrap(), device.queue().unwrap());
+    for (offset, expected) in
+        [(0, ""), (128, ""), (132, "`row[64]`"), (-4, "`row[-1]`"), (2, "not aligned")]
+    {
+        let body = format!(
+            "mov.u32 %r0, %tid.x; mad.wide.u32 %d0, %r0, 4, %out; st.u32 [%d0+{offset}], %r0;"
+        );
+        let row = Launch::new([1; 3], [32, 1, 1], args![buffer]);
+        queue.launch(&kernel(&device, &ptx("", &body)), row).unwrap();
+        let found = shown(queue.take_findings()).concat();
+        assert!(
+            found.contains(expected) && found.is_empty() == expected.is_empty(),
+            "{offset}: {found}"
         );
     }
 }

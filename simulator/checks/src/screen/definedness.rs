@@ -71,6 +71,6 @@ impl Shadowed for DraftDefinedness<'_> {
     }
 
     fn set(&mut self, _: &Accessed<'_>, _: usize, _: usize, size: usize, taint: Taint) {
-        self.is_spoilt |= taint.bits & bits_of_bytes((1 << size) - 1) != 0;
+        self.is_spoilt |= taint.is_within(size);
     }
 }

@@ -5,7 +5,6 @@ use coincide_engine::machine::Accessed;
 use coincide_engine::memory::{AllocationId, Home, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::bits_of_bytes;
 use super::origins::Origins;
 use super::shadow::Shadow;
 use super::taint::{Shadowed, Taint};
@@ -48,7 +47,7 @@ impl Shadowed for Definedness {
         size: usize,
         taint: Taint,
     ) {
-        self.undefined_stores += u64::from(taint.bits & bits_of_bytes((1 << size) - 1) != 0);
+        self.undefined_stores += u64::from(taint.is_within(size));
         self.of_access(accessed).set(accessed, lane, skip, size, taint);
     }
 }

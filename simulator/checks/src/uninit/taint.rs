@@ -16,6 +16,11 @@ pub struct Taint {
 impl Taint {
     pub const FRESH: Self = Self { bits: u64::MAX, origin: 0 };
 
+    /// Whether any of the first `size` bytes has an undefined bit.
+    pub fn is_within(self, size: usize) -> bool {
+        self.bits & bits_of_bytes((1 << size) - 1) != 0
+    }
+
     /// A bit for each of the first `size` bytes that has no undefined bit.
     pub fn defined_bytes(self, size: usize) -> u16 {
         (0..size).map(|byte| u16::from(self.bits >> (8 * byte) & 0xff == 0) << byte).sum()

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use coincide_engine::lanes::{LANES, Lanes};
 use coincide_engine::machine::{Accessed, FrameId, Threads};
-use coincide_engine::memory::Home;
+use coincide_engine::memory::{Home, UNIT_BYTES};
 use coincide_engine::registers::Registers;
 use coincide_ptx::program::{Atomic, Op, Operation, Reg};
 
 use super::taint::{Shadowed, Taint};
-use super::{Follower, UNSET_VARIABLE, Uninit};
+use super::{Follower, UNSET_VARIABLE, Uninit, bits_of_bytes};
 
 /// Those of the atomic that is running, since its result may overwrite them.
 #[derive(Default)]
@@ -39,9 +39,9 @@ impl Uninit {
         let is_open = |&value: &Reg| {
             !(self.frames[self.frame].registers.lanes(value) & threads.lanes).is_empty()
         };
-        // What the host writes is not seen, so its memory counts as defined.
         let is_store = match accessed.op {
-            _ if accessed.object.is_host_visible => return true,
+            // Such memory has no shadow, because the host's own writes would not reach it.
+            Some(_) if accessed.object.is_host_visible => return accessed.unwritten.is_none(),
             Some(Op::Store(_, values)) if self.summary != 0 && values.iter().any(is_open) => {
                 return false;
             }
@@ -134,7 +134,13 @@ impl Follower<'_, '_> {
         skip: usize,
     ) -> Taint {
         let (object, size) = (accessed.object, accessed.access.element.bytes());
-        let mut taint = self.shadow(device, accessed).get(accessed, lane, skip, size);
+        let mut taint = match accessed.unwritten {
+            Some(units) if units[skip / UNIT_BYTES].contains(lane) => {
+                Taint { bits: bits_of_bytes((1 << size) - 1), origin: 0 }
+            }
+            Some(_) => Taint::default(),
+            None => self.shadow(device, accessed).get(accessed, lane, skip, size),
+        };
         if taint.bits != 0 && taint.origin == 0 {
             let address = accessed.hits.addresses[lane] + skip as u64;
             let detail = (!object.home.is_per_lane()).then_some(address);

@@ -3,6 +3,8 @@
 
 use std::ops::{Deref, DerefMut};
 
+#[cfg(target_os = "linux")]
+use memmap2::Advice;
 use memmap2::{MmapMut, MmapOptions};
 
 use crate::lines::LINE_BYTES;
@@ -11,6 +13,11 @@ use crate::lines::LINE_BYTES;
 const MOST_ON_HEAP: usize = 64 << 10;
 /// A mapping has at least so much room, which costs nothing until it is used.
 const LEAST_MAPPED: usize = 64 << 20;
+
+/// A huge page is worth clearing only for a draft that has outgrown this.
+#[cfg(target_os = "linux")]
+const IN_SMALL_PAGES: usize = 2 << 20;
+const TAKEN_AT_ONCE: usize = MOST_ON_HEAP;
 
 /// Room for lines, of which the draft knows how many are used.
 pub(super) enum Copies {
@@ -31,7 +38,20 @@ impl Copies {
         if self.len() == number * LINE_BYTES {
             self.grow();
         }
+        if (number * LINE_BYTES).is_multiple_of(TAKEN_AT_ONCE) {
+            self.take_pages(number * LINE_BYTES);
+        }
         &mut self[number * LINE_BYTES..][..LINE_BYTES]
+    }
+
+    /// The system gives many pages at once far quicker than one at a time. It may refuse to.
+    #[cold]
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+    fn take_pages(&self, start: usize) {
+        #[cfg(target_os = "linux")]
+        if let Self::Mapped(map) = self {
+            _ = map.advise_range(Advice::PopulateWrite, start, TAKEN_AT_ONCE);
+        }
     }
 
     #[cold]
@@ -43,7 +63,8 @@ impl Copies {
         let mut grown = match (len > MOST_ON_HEAP).then(map).flatten() {
             Some(map) => {
                 #[cfg(target_os = "linux")]
-                let _ = map.advise(memmap2::Advice::HugePage);
+                let _ =
+                    map.advise_range(Advice::HugePage, IN_SMALL_PAGES, map.len() - IN_SMALL_PAGES);
                 Self::Mapped(map)
             }
             None => Self::Heap(vec![0; len]),

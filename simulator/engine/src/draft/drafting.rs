@@ -17,6 +17,7 @@ use crate::vector::scans::spread;
 const MANY_LINES: usize = 256;
 const EXPECTED_LINES: usize = 1 << 16;
 const MAX_TABLE_BYTES: usize = 16 << 10;
+const RECENT_LINES: usize = 64;
 const CLAIMS: usize = 256;
 /// The low bits of a claim name a thread.
 const THREAD_BITS: u32 = 12;
@@ -26,6 +27,8 @@ pub(crate) struct Attempt<'a> {
     memory: &'a Memory,
     /// The ranges whose reads must be recorded, or `None` if every byte that is read must be known.
     recorded: Option<&'a [(AllocationId, Range<usize>)]>,
+    /// Whether all of a table may count as updated, which is far cheaper than noting each counter.
+    may_overstate_updates: bool,
     is_abandoned: AtomicBool,
     /// Some words at which the order of atomics matters, each with the thread that has used it. Two
     /// threads at one word would be found in the end anyway. This only saves the work until then.
@@ -33,9 +36,19 @@ pub(crate) struct Attempt<'a> {
 }
 
 impl<'a> Attempt<'a> {
-    pub fn new(memory: &'a Memory, recorded: Option<&'a [(AllocationId, Range<usize>)]>) -> Self {
+    pub fn new(
+        memory: &'a Memory,
+        recorded: Option<&'a [(AllocationId, Range<usize>)]>,
+        may_overstate_updates: bool,
+    ) -> Self {
         let claims = [const { AtomicU64::new(0) }; CLAIMS];
-        Self { memory, recorded, is_abandoned: AtomicBool::new(false), claims }
+        Self {
+            memory,
+            recorded,
+            may_overstate_updates,
+            is_abandoned: AtomicBool::new(false),
+            claims,
+        }
     }
 
     pub fn abandon(&self) {
@@ -63,7 +76,15 @@ impl<'a> Attempt<'a> {
 pub(crate) struct Drafting<'a> {
     pub draft: Draft,
     pub attempt: &'a Attempt<'a>,
-    pub thread: usize,
+    thread: usize,
+    /// Where some lines that were used lately lie in the draft. The index takes far longer to ask.
+    recent: [(AllocationId, usize, usize); RECENT_LINES],
+}
+
+impl<'a> Drafting<'a> {
+    pub fn new(attempt: &'a Attempt<'a>, thread: usize) -> Self {
+        Self { draft: Draft::default(), attempt, thread, recent: [(0, 0, 0); RECENT_LINES] }
+    }
 }
 
 impl Drafting<'_> {
@@ -102,6 +123,17 @@ impl Drafting<'_> {
         known.unwrap_or_else(|| self.add_line(table, offset)) * LINE_BYTES + offset % LINE_BYTES
     }
 
+    /// Likewise, for the lines that whole warps use, which they often use again.
+    #[inline(always)]
+    fn recent_place(&mut self, allocation: AllocationId, table: usize, offset: usize) -> usize {
+        let line = offset / LINE_BYTES;
+        let slot = (line + 24 * allocation as usize) % RECENT_LINES;
+        if (self.recent[slot].0, self.recent[slot].1) != (allocation, line) {
+            self.recent[slot] = (allocation, line, self.place(table, line * LINE_BYTES));
+        }
+        self.recent[slot].2 + offset % LINE_BYTES
+    }
+
     #[inline(never)]
     fn add_line(&mut self, table: usize, offset: usize) -> usize {
         let Draft { bytes, origins, uses, updates, indices, .. } = &mut self.draft;
@@ -130,11 +162,12 @@ impl Drafting<'_> {
     fn as_one_run<'a>(
         &mut self,
         table: usize,
-        way: Direction,
+        &Request { allocation, way, .. }: &Request<'_>,
         hits: &Hits<'a>,
     ) -> Option<Hits<'a>> {
         let range = hits.hull()?;
-        let (start, mut next) = (self.place(table, range.start), range.start | (LINE_BYTES - 1));
+        let (start, mut next) =
+            (self.recent_place(allocation, table, range.start), range.start | (LINE_BYTES - 1));
         while next + 1 < range.end {
             if self.place(table, next + 1) != start + (next + 1 - range.start) {
                 return None;
@@ -169,10 +202,13 @@ impl Drafting<'_> {
         }
         let shift = self.place(table, object.offset).wrapping_sub(object.offset);
         let placed = Hits { origin: hits.origin.wrapping_sub(shift as u64), ..*hits };
+        if self.attempt.may_overstate_updates {
+            return Some(placed);
+        }
         let used = &mut self.draft.uses[Direction::Update as usize];
-        placed.lanes.for_each(
+        placed.for_each_offset(
             #[inline(always)]
-            |lane| used.insert_accesses(iter::once(placed.offset(lane)), placed.size),
+            |_, offset| used.insert_accesses(iter::once(offset), placed.size),
         );
         Some(placed)
     }
@@ -187,6 +223,10 @@ impl Drafting<'_> {
             && self.draft.indices[table].1.within(range.clone()).next().is_none();
         if fits {
             by_line(range).for_each(|part| _ = self.add_line(table, part.start));
+            if self.attempt.may_overstate_updates {
+                let start = self.place(table, object.offset);
+                self.draft.uses[Direction::Update as usize].insert(start..start + len);
+            }
         }
         *self.draft.objects[window].head.insert(if fits { len } else { 0 })
     }
@@ -266,7 +306,7 @@ impl Storage for Drafting<'_> {
             Direction::Update => self.note_kind(request.op, hits.addresses[hits.lanes.ends()[0]]),
             _ => None,
         };
-        let placed = match self.as_one_run(table, request.way, hits) {
+        let placed = match self.as_one_run(table, request, hits) {
             Some(placed) => placed,
             None if let Some(placed) = self.in_table(request, hits) => placed,
             None => {

@@ -1,7 +1,7 @@
 //! The ends of blocks that are common and simple enough for a warp to take a shortcut. A shortcut
 //! gives the same results and the same events as the general way.
 
-use coincide_ptx::program::{Barrier, BlockId, End, Fences, Function, Reg};
+use coincide_ptx::program::{Barrier, BlockId, End, Fences, Function, Reg, Site};
 
 use super::{Run, computation};
 use crate::limits::BARRIERS;
@@ -36,10 +36,13 @@ pub(crate) struct Arm {
 }
 
 /// A barrier for the whole group, with literal operands and no vote.
-#[derive(Clone, Copy)]
 pub(crate) struct PlainBarrier {
     pub id: usize,
     pub fences: Fences,
+    pub barrier: Barrier,
+    pub site: Site,
+    /// Where the warps go on.
+    pub next: BlockId,
 }
 
 /// The shortcut for each block of `function`.
@@ -54,7 +57,10 @@ pub(super) fn find(function: &mut Function) -> Vec<Shortcut> {
         &End::Branch { predicate, if_true, if_false } => {
             fork(function, &entries, index, predicate, [if_true, if_false]).map(Shortcut::Fork)
         }
-        End::Barrier(barrier, _) => plain(barrier, &literals).map(Shortcut::Barrier),
+        End::Barrier(barrier, next) => {
+            plain(barrier, (function.blocks[index].end_site, *next), &literals)
+                .map(Shortcut::Barrier)
+        }
         _ => None,
     };
     (0..entries.len()).map(|index| shortcut(index).unwrap_or(Shortcut::None)).collect()
@@ -104,11 +110,20 @@ fn fork(
     })
 }
 
-fn plain(barrier: &Barrier, literals: &[Option<u64>]) -> Option<PlainBarrier> {
+fn plain(
+    barrier: &Barrier,
+    (site, next): (Site, BlockId),
+    literals: &[Option<u64>],
+) -> Option<PlainBarrier> {
     let literal = |reg: Reg| *literals.get(reg.row as usize)?;
     let fences =
         barrier.fences.map_or(Some(Fences::ALL), |reg| Some(Fences(literal(reg)? as u32)))?;
     let id = literal(barrier.id).filter(|&id| id < BARRIERS as u64)? as usize;
-    (barrier.waits && barrier.threads.is_none() && barrier.vote.is_none())
-        .then_some(PlainBarrier { id, fences })
+    (barrier.waits && barrier.threads.is_none() && barrier.vote.is_none()).then(|| PlainBarrier {
+        id,
+        fences,
+        barrier: barrier.clone(),
+        site,
+        next,
+    })
 }

@@ -13,7 +13,7 @@ use super::schedule::LaneOrder;
 use super::storage::{Request, Storage};
 use super::{Accessed, Direction, Event, Grid, Machine, Miss, Observer, Threads};
 use crate::lanes::{LANES, Lanes};
-use crate::memory::{Home, Memory, Nearest, Object};
+use crate::memory::{Home, Memory, Nearest, Object, unwritten};
 
 /// The objects of global memory that a launch has used.
 #[derive(Default)]
@@ -95,6 +95,8 @@ pub struct Visit<'a> {
     pub addresses: &'a [u64; LANES],
     /// The bytes that one lane moves.
     pub size: usize,
+    /// Whether the whole warp is known to be [contiguous](super::Pattern::Contiguous).
+    pub is_run: bool,
 }
 
 impl<S: Storage, O: Observer> MemoryAccessor<'_, '_, S, O> {
@@ -103,7 +105,7 @@ impl<S: Storage, O: Observer> MemoryAccessor<'_, '_, S, O> {
     #[inline(always)]
     pub fn visit<T: Transfer>(
         &mut self,
-        Visit { site, op, access, addresses, size }: Visit<'_>,
+        Visit { site, op, access, addresses, size, is_run }: Visit<'_>,
         lanes: Lanes,
         transfer: &mut T,
     ) -> Option<Lanes> {
@@ -126,7 +128,10 @@ impl<S: Storage, O: Observer> MemoryAccessor<'_, '_, S, O> {
         if direction != Direction::Read && !object.is_writable {
             return None;
         }
-        let hits = Hits::find(addresses, lanes, object, size)?;
+        let hits = match is_run {
+            true => Hits::of_run(addresses, object, size)?,
+            false => Hits::find(addresses, lanes, object, size)?,
+        };
         let redirected = match object.home {
             Home::Device { allocation, .. } => {
                 let request =
@@ -137,6 +142,14 @@ impl<S: Storage, O: Observer> MemoryAccessor<'_, '_, S, O> {
         };
         let stride = if object.home.is_per_lane() { lane_stride(object.len) } else { 0 };
         let (placed, mut unchanged) = (redirected.as_ref().unwrap_or(&hits), hits.lanes);
+        let unwritten = match object.home {
+            Home::Device { allocation, .. }
+                if O::IS_WATCHING && direction != Direction::Write && object.is_host_visible =>
+            {
+                unwritten::lanes(storage.stored(allocation, redirected.is_some()).0, placed)
+            }
+            _ => None,
+        };
         let order =
             if direction == Direction::Read { &LaneOrder::FORWARD } else { &scheduler.lanes };
         if direction == Direction::Read {
@@ -181,6 +194,7 @@ impl<S: Storage, O: Observer> MemoryAccessor<'_, '_, S, O> {
             window: index,
             hits,
             drafted,
+            unwritten,
             unchanged,
             order,
         };

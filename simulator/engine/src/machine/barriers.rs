@@ -1,16 +1,15 @@
 //! A group's sixteen barriers. As on a GPU, they count whole warps, and threads that have exited
 //! are not waited for.
 
-use super::frames::Frame;
 use super::paths::Path;
 use super::storage::Storage;
 use super::warp::Warp;
 use super::{Event, LaunchFailure, Machine, Observer, Threads};
-use crate::executable::{PlainBarrier, Shortcut};
+use crate::executable::PlainBarrier;
 use crate::lanes::{LANES, Lanes};
 use crate::limits::BARRIERS;
 use crate::registers::Registers;
-use coincide_ptx::program::{Barrier, BlockId, End, Fences, Operation, Site, Vote};
+use coincide_ptx::program::{Barrier, Fences, Operation, Site, Vote};
 
 /// Lanes that wait at a barrier.
 pub struct AtBarrier<'p> {
@@ -48,25 +47,17 @@ impl<'p> Warp<'p> {
         if all.into_iter().flatten().all(|reg| registers.is_uniform(reg, path.lanes)) {
             return self.arrive_together(observer, site, path, barrier);
         }
-        let mut rest = path.lanes;
-        while let Some(first) = rest.first() {
-            let key = |lane| operands(barrier, &self.stack.registers[path.frame], lane);
-            let lanes = rest.such_that(|lane| key(lane) == key(first));
-            rest = rest.without(lanes);
+        let parts = Vec::from_iter(path.lanes.by_key(|lane| operands(barrier, registers, lane)));
+        for (_, lanes) in parts {
             self.arrive_together(observer, site, Path { lanes, ..path }, barrier)?;
         }
         Ok(())
     }
 
-    /// Lists its lanes as waiting at the plain barrier that ends `block` of the kernel.
-    pub fn wait_in(&mut self, block: BlockId) {
-        let Frame { blocks, code, .. } = self.stack.frames[0];
-        if let (End::Barrier(barrier, next), &Shortcut::Barrier(PlainBarrier { id, .. })) =
-            (&blocks[block].end, &code[block].shortcut)
-        {
-            let (path, site) = (self.whole_at(*next), blocks[block].end_site);
-            self.at_barrier.push(AtBarrier { path, site, barrier, id, threads: None });
-        }
+    /// Lists all its lanes as waiting at a barrier of the kernel itself.
+    pub fn wait_at(&mut self, &PlainBarrier { id, ref barrier, site, next, .. }: &'p PlainBarrier) {
+        let path = self.whole_at(next);
+        self.at_barrier.push(AtBarrier { path, site, barrier, id, threads: None });
     }
 
     #[inline(always)]

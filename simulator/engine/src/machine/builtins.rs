@@ -33,8 +33,14 @@ impl<S: Storage, O: Observer> Reader for Thread<'_, '_, '_, S, O> {
         let element = Type { bits: 8 * bytes as u32, ..Type::U32 };
         let (access, mut value) =
             (&Access::plain(Space::Generic, Reg::default(), element), Value(None));
-        let visit =
-            Visit { site: &self.1, op: None, access, addresses: &[address; LANES], size: bytes };
+        let visit = Visit {
+            site: &self.1,
+            op: None,
+            access,
+            addresses: &[address; LANES],
+            size: bytes,
+            is_run: false,
+        };
         let (thread, accessor) = (self.0.accessor.threads, &mut self.0.accessor);
         if accessor.visit(visit, thread.lanes, &mut value).is_none() {
             accessor.report(&self.1, access, address, Direction::Read, thread.first_lane());

@@ -1,17 +1,16 @@
 //! One group: its warps in turn, and its shared memory.
 
-use std::mem;
+use std::{mem, ptr};
 
 use super::barriers::Barriers;
-use super::frames::Frame;
 use super::storage::Storage;
 use super::warp::Warp;
 use super::{Cause, Event, Grid, LaunchFailure, Machine, Observer, Threads, sub_groups};
-use crate::executable::{PlainBarrier, Shortcut};
+use crate::executable::PlainBarrier;
 use crate::lanes::{LANES, Lanes};
 use crate::registers::JUNK;
 use crate::vector::vectorised;
-use coincide_ptx::program::{BlockId, End, Site};
+use coincide_ptx::program::{BlockId, Site};
 
 /// How a turn of a warp or a group ended, from the least to the most pressing reason to let
 /// another group in.
@@ -24,12 +23,19 @@ pub enum Turn {
     Polled,
 }
 
-/// Warps that have arrived whole at the plain barrier that ends one block of the kernel.
+/// Warps that have each arrived whole at one barrier, which has not counted them yet.
 #[derive(Default, Clone, Copy)]
-struct InStep {
-    block: BlockId,
+struct Gathering<'p> {
+    at: Option<&'p PlainBarrier>,
     /// A bit for each.
     warps: u32,
+}
+
+/// What has come of giving each warp one turn.
+struct Round<'p> {
+    turn: Turn,
+    has_run: bool,
+    gathering: Gathering<'p>,
 }
 
 pub(super) struct Group<'p> {
@@ -83,86 +89,87 @@ impl<'p> Group<'p> {
         &mut self,
         machine: &mut Machine<'p, impl Storage, impl Observer>,
     ) -> Result<Turn, Box<LaunchFailure>> {
-        // Where all warps go on after a barrier that they have passed in step.
         let mut start = None;
         while self.barriers.live_warps() != 0 {
-            let (mut turn, mut has_run, live) = (Turn::Over, false, self.barriers.live_warps());
-            if self.order.is_empty() || machine.scheduler.is_seeded() {
-                self.order.splice(.., 0..self.warps.len());
-                machine.scheduler.arrange(&mut self.order);
-            }
-            // While each warp ends its turn whole at the same barrier, the barrier need not count them.
-            let (mut in_step, mut is_in_step) =
-                (InStep::default(), start.is_some() || self.barriers.are_idle());
-            for place in 0..self.order.len() {
-                let index = self.order[place];
-                let warp = &mut self.warps[index];
-                if if start.is_some() { live >> index & 1 == 0 } else { !warp.can_run() } {
-                    continue;
-                }
-                (turn, has_run) = (turn.max(warp.run(machine, &mut self.shared, start)?), true);
-                match warp.gathered_in.take() {
-                    Some(block) if is_in_step && (in_step.warps == 0 || in_step.block == block) => {
-                        in_step = InStep { block, warps: in_step.warps | 1 << index };
-                    }
-                    gathered_in => {
-                        gathered_in.inspect(|&block| warp.wait_in(block));
-                        is_in_step = false;
-                        self.count(machine, mem::take(&mut in_step));
-                        self.barriers.update(machine, &mut self.warps, index);
-                    }
-                }
-                if machine.storage.is_abandoned() || machine.observer.gives_up() {
-                    return Err(LaunchFailure::abandoned(self.warps[index].threads));
-                }
-            }
-            let is_forced = !has_run || machine.progress.is_suspected();
-            start = (in_step.warps == live && turn == Turn::Over)
-                .then(|| self.pass(machine, in_step))
-                .flatten();
-            if start.is_some() {
+            let live = self.barriers.live_warps();
+            let Round { turn, has_run, gathering } = self.run_round(machine, start.take())?;
+            // If all warps have gathered at one barrier, it need not count them.
+            if let Some(barrier) =
+                gathering.at.filter(|_| (gathering.warps, turn) == (live, Turn::Over))
+            {
+                let first = &self.warps[live.trailing_zeros() as usize].threads;
+                machine.observer.see(
+                    &barrier.site,
+                    first,
+                    Event::Released { id: barrier.id, warps: live },
+                );
+                start = Some(barrier.next);
                 continue;
             }
-            self.count(machine, in_step);
-            has_run |= sub_groups::settle(machine, &mut self.warps, is_forced);
+            let is_forced = !has_run || machine.progress.is_suspected();
+            self.count(machine, gathering);
+            let has_settled = sub_groups::settle(machine, &mut self.warps, is_forced);
             if turn != Turn::Over {
                 return Ok(turn);
             }
-            if !has_run {
+            if !(has_run || has_settled) {
                 return self.deadlock().map_or(Ok(Turn::Over), Err);
             }
         }
         Ok(Turn::Over)
     }
 
-    /// Lists the warps that were `in_step` as waiting at their barrier, which then counts them.
-    fn count(&mut self, machine: &mut Machine<'p, impl Storage, impl Observer>, in_step: InStep) {
-        for index in Lanes(in_step.warps).iter() {
-            self.warps[index].wait_in(in_step.block);
-            self.barriers.update(machine, &mut self.warps, index);
+    /// Gives a turn to each warp that can run. If there is a `start`, all warps are at that block.
+    #[inline(always)]
+    fn run_round(
+        &mut self,
+        machine: &mut Machine<'p, impl Storage, impl Observer>,
+        start: Option<BlockId>,
+    ) -> Result<Round<'p>, Box<LaunchFailure>> {
+        if self.order.is_empty() || machine.scheduler.is_seeded() {
+            self.order.splice(.., 0..self.warps.len());
+            machine.scheduler.arrange(&mut self.order);
         }
+        let (mut turn, mut has_run, live) = (Turn::Over, false, self.barriers.live_warps());
+        let (mut gathering, mut may_gather) =
+            (Gathering::default(), start.is_some() || self.barriers.are_idle());
+        for place in 0..self.order.len() {
+            let index = self.order[place];
+            let warp = &mut self.warps[index];
+            let can_run = if start.is_some() { live >> index & 1 == 1 } else { warp.can_run() };
+            if !can_run {
+                continue;
+            }
+            (turn, has_run) = (turn.max(warp.run(machine, &mut self.shared, start)?), true);
+            match warp.gathered_at.take() {
+                Some(at) if may_gather && gathering.at.is_none_or(|other| ptr::eq(other, at)) => {
+                    gathering = Gathering { at: Some(at), warps: gathering.warps | 1 << index };
+                }
+                elsewhere => {
+                    elsewhere.inspect(|&at| warp.wait_at(at));
+                    may_gather = false;
+                    self.count(machine, mem::take(&mut gathering));
+                    self.barriers.update(machine, &mut self.warps, index);
+                }
+            }
+            if machine.storage.is_abandoned() || machine.observer.gives_up() {
+                return Err(LaunchFailure::abandoned(self.warps[index].threads));
+            }
+        }
+        Ok(Round { turn, has_run, gathering })
     }
 
-    /// Releases warps that are in step and are all that the group has left. Returns where they go on.
-    #[inline(always)]
-    fn pass(
-        &self,
+    /// Lists the warps of a `gathering` as waiting at their barrier, which then counts them.
+    fn count(
+        &mut self,
         machine: &mut Machine<'p, impl Storage, impl Observer>,
-        InStep { block, warps }: InStep,
-    ) -> Option<BlockId> {
-        let first = &self.warps[warps.trailing_zeros() as usize];
-        let Frame { blocks, code, .. } = first.stack.frames[0];
-        let (&End::Barrier(_, next), &Shortcut::Barrier(PlainBarrier { id, .. })) =
-            (&blocks[block].end, &code[block].shortcut)
-        else {
-            return None;
-        };
-        machine.observer.see(
-            &blocks[block].end_site,
-            &first.threads,
-            Event::Released { id, warps },
-        );
-        Some(next)
+        gathering: Gathering<'p>,
+    ) {
+        let Some(at) = gathering.at else { return };
+        for index in Lanes(gathering.warps).iter() {
+            self.warps[index].wait_at(at);
+            self.barriers.update(machine, &mut self.warps, index);
+        }
     }
 
     /// The end of a loop that some of its threads have been set aside in.

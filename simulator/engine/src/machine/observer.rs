@@ -110,6 +110,9 @@ pub struct Accessed<'a> {
     pub hits: Hits<'a>,
     /// Where they lie in the draft, if the access went to one.
     pub drafted: Option<Drafted<'a>>,
+    /// In pinned or managed memory, the lanes that have read what nothing had written, for each
+    /// [unit](crate::memory::UNIT_BYTES) of their access.
+    pub unwritten: Option<[Lanes; 2]>,
     /// The lanes that wrote what was there already.
     pub unchanged: Lanes,
     /// The order in which the lanes have reached memory.
@@ -254,6 +257,9 @@ pub enum Event<'a> {
 /// Sees every event of a launch, in the order in which they happen. The site and the threads come
 /// by reference, because most events need neither, and copying them costs as much as an instruction.
 pub trait Observer {
+    /// Whether it looks at any event at all.
+    const IS_WATCHING: bool = true;
+
     /// Sees that `threads` do something at `site`.
     fn see(&mut self, site: &Site, threads: &Threads, event: Event<'_>);
 
@@ -273,6 +279,8 @@ pub trait Observer {
 pub struct Unobserved;
 
 impl Observer for Unobserved {
+    const IS_WATCHING: bool = false;
+
     #[inline(always)]
     fn see(&mut self, _: &Site, _: &Threads, _: Event<'_>) {}
 

@@ -88,10 +88,46 @@ impl<'a> Hits<'a> {
         }
     }
 
+    /// Those of a whole warp that is known to be contiguous, if all of it is aligned and inside `object`.
+    #[inline(always)]
+    pub(crate) fn of_run(
+        addresses: &'a [u64; LANES],
+        object: &Object,
+        size: usize,
+    ) -> Option<Self> {
+        let last = object.len.checked_sub(LANES * size)? as u64;
+        let origin = object.start.wrapping_sub(object.offset as u64);
+        (addresses[0].wrapping_sub(object.start) <= last
+            && addresses[0].is_multiple_of(size as u64))
+        .then_some(Self {
+            lanes: Lanes::ALL,
+            pattern: Pattern::Contiguous,
+            size,
+            addresses,
+            origin,
+        })
+    }
+
     /// Where in the object's home a lane's access starts.
     #[inline(always)]
     pub fn offset(&self, lane: usize) -> usize {
         self.addresses[lane % LANES].wrapping_sub(self.origin) as usize
+    }
+
+    /// Calls `action` with each lane and its [offset](Self::offset), in order. It reads several offsets
+    /// ahead, because a host that has seen stores alias makes each load wait for all earlier stores.
+    #[inline(always)]
+    pub fn for_each_offset(&self, mut action: impl FnMut(usize, usize)) {
+        const AHEAD: usize = 8;
+        if self.lanes != Lanes::ALL {
+            return self.lanes.iter().for_each(|lane| action(lane, self.offset(lane)));
+        }
+        for first in (0..LANES).step_by(AHEAD) {
+            let offsets: [usize; AHEAD] = std::array::from_fn(|lane| self.offset(first + lane));
+            for (lane, offset) in offsets.into_iter().enumerate() {
+                action(first + lane, offset);
+            }
+        }
     }
 
     /// Where that of the first lane starts.

@@ -11,10 +11,10 @@ use super::Direction;
 use super::access::{Extent, Transfer};
 use super::pattern::{Hits, Pattern};
 use crate::arithmetic::{atomic_sum, combine};
-use crate::lanes::{LANES, Lanes};
+use crate::lanes::{LANES, Lanes, row_of};
 use crate::memory::copy_with_key;
 use crate::registers::Registers;
-use crate::vector::scans::lanes_that_differ_by;
+use crate::vector::scans::{gather, lanes_that_differ_by, lanes_with};
 
 pub struct Load<'a, const SIZE: usize> {
     pub registers: &'a mut Registers,
@@ -92,6 +92,14 @@ impl<const SIZE: usize> Transfer for Load<'_, SIZE> {
                 }
             } else if element.is_signed() && target.bytes() > SIZE {
                 self.registers.set_each(target, hits.lanes, |lane| element.extend(of_lane(lane)));
+            } else if (SIZE, target.bytes(), stride, hits.lanes) == (4, 4, 0, Lanes::ALL) {
+                gather(
+                    self.registers.row_mut(target),
+                    bytes.as_chunks().0,
+                    addresses,
+                    origin,
+                    keys as u32,
+                );
             } else if stride == 0 {
                 self.registers.set_each(target, hits.lanes, |lane| {
                     at(addresses[lane].wrapping_sub(origin) as usize)
@@ -171,15 +179,17 @@ fn add_blindly<const SIZE: usize>(
 ) -> Lanes {
     let (keys, mask) = (read(&[key; SIZE]), read(&[0xff; SIZE]));
     let (elements, hits) = (bytes.as_chunks_mut::<SIZE>().0, *hits);
-    hits.lanes.for_each(
+    hits.for_each_offset(
         #[inline(always)]
-        |lane| {
-            let bytes = &mut elements[hits.offset(lane) / SIZE];
+        |lane, offset| {
+            let bytes = &mut elements[offset / SIZE];
             let sum = (read(bytes) ^ keys).wrapping_add(amounts[lane]);
             write(bytes, sum ^ keys);
         },
     );
-    hits.lanes & Lanes::of_row::<u64>(|lane| amounts[lane] & mask != 0)
+    let folded =
+        row_of(|lane| (amounts[lane] & mask) as u32 | ((amounts[lane] & mask) >> 32) as u32);
+    hits.lanes.without(lanes_with(&folded, 0))
 }
 
 impl<const SIZE: usize> Update<'_, SIZE> {

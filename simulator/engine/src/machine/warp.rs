@@ -28,9 +28,9 @@ pub struct Warp<'p> {
     /// Each with the end of its loop.
     set_aside: Vec<(Path, Site)>,
     watch: SpinWatch,
-    /// The block of the kernel at whose plain barrier all lanes have just arrived together. They are in
-    /// no list, and the group must take this.
-    pub gathered_in: Option<BlockId>,
+    /// The barrier of the kernel itself at which all lanes have just arrived together. They are in no
+    /// list, and the group must take this.
+    pub gathered_at: Option<&'p PlainBarrier>,
     pub at_barrier: Vec<AtBarrier<'p>>,
     pub at_sub_group: Vec<AtSubGroup<'p>>,
     pub exchanges: Exchanges<'p>,
@@ -46,7 +46,7 @@ impl<'p> Warp<'p> {
             ready: ReadyPaths::default(),
             set_aside: Vec::new(),
             watch: SpinWatch::default(),
-            gathered_in: None,
+            gathered_at: None,
             at_barrier: Vec::new(),
             at_sub_group: Vec::new(),
             exchanges: Exchanges::default(),
@@ -106,7 +106,7 @@ impl<'p> Warp<'p> {
                 let whole = start.take().map(|block| self.whole_at(block));
                 let Some(path) = whole.or_else(|| self.ready.pop()) else { break };
                 turn = turn.max(self.run_paths(machine, shared, path)?);
-                if self.gathered_in.is_some() {
+                if self.gathered_at.is_some() {
                     return Ok(turn);
                 }
                 if turn == Turn::Interrupted && self.set_aside.is_empty() {
@@ -202,13 +202,13 @@ impl<'p> Warp<'p> {
             }
         };
         match block.end {
-            End::Barrier(ref barrier, _)
-                if let Shortcut::Barrier(PlainBarrier { id, fences }) =
-                    code[path.block].shortcut
+            End::Barrier(..)
+                if let Shortcut::Barrier(plain) = &code[path.block].shortcut
                     && path == self.whole_at(path.block) =>
             {
+                let &PlainBarrier { id, fences, ref barrier, .. } = plain;
                 machine.observer.see(site, &self.threads, Event::Arrived { id, barrier, fences });
-                self.gathered_in = Some(path.block);
+                self.gathered_at = Some(plain);
             }
             End::Barrier(ref barrier, next) => {
                 self.arrive(&mut machine.observer, site, path.at(next, path.lanes), barrier)?;

@@ -1,7 +1,6 @@
 //! Pinned and managed memory, which the host and kernels both reach at one address.
 //!
-//! As on a GPU, the host must leave such memory alone while enqueued work uses it. The race checks
-//! do not see the host's own accesses.
+//! As on a GPU, the host must leave such memory alone while enqueued work uses it.
 
 #![allow(unsafe_code)]
 
@@ -23,6 +22,13 @@ pub struct HostMapping {
 impl HostMapping {
     pub(super) fn new(len: usize) -> io::Result<Self> {
         let map = MmapOptions::new().len(len + 2 * MARGIN).no_reserve_swap().map_anon()?;
+        // The system gives many pages at once far quicker than one at a time. It may refuse to.
+        #[cfg(target_os = "linux")]
+        let _ = map.advise_range(
+            memmap2::Advice::PopulateWrite,
+            MARGIN,
+            len.min(super::unwritten::MAX_MARKED_BYTES),
+        );
         Ok(Self { map: Arc::new(map.into()), len })
     }
 

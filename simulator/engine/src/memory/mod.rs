@@ -4,6 +4,7 @@ mod contents;
 mod mapping;
 mod object;
 mod span;
+pub(crate) mod unwritten;
 mod windows;
 
 use std::borrow::Cow;
@@ -16,6 +17,7 @@ pub(crate) use contents::copy_with_key;
 pub use mapping::HostMapping;
 pub use object::{Home, Object, WIDEST_ACCESS};
 pub use span::Span;
+pub use unwritten::UNIT_BYTES;
 pub(crate) use windows::Nearest;
 
 use crate::limits::{MAX_ALLOCATION, MAX_HEAP_BYTES};
@@ -91,7 +93,8 @@ impl Memory {
         };
         let fits = charge <= self.room && len <= MAX_ALLOCATION;
         let mapping = fits.then(|| HostMapping::new(len).ok()).flatten();
-        let mapping = mapping.ok_or(DeviceError::OutOfMemory(len))?;
+        let mut mapping = mapping.ok_or(DeviceError::OutOfMemory(len))?;
+        unwritten::mark(mapping.bytes_mut());
         let id = self.add(kind, Contents::shared_with_host(mapping.clone()), charge);
         self.open_window(id, 0..len, mapping.address(), name.into(), None);
         Ok((id, mapping))
@@ -136,7 +139,7 @@ impl Memory {
     }
 
     /// The bytes of an allocation as they are stored, and the key that each is XORed with.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn stored(&self, id: AllocationId) -> (&[u8], u8) {
         let contents = &self.allocation(id).contents;
         (contents.stored(), contents.key)
@@ -229,6 +232,13 @@ impl Memory {
 
     pub(crate) fn nearest(&self, address: u64) -> Option<Nearest<'_>> {
         self.windows.nearest(address)
+    }
+
+    /// The parts of `span` that nothing has written, if it is pinned or managed memory.
+    pub fn unwritten_by_host(&self, span: &Span) -> Option<Vec<Range<usize>>> {
+        let Allocation { kind, contents, .. } = self.allocation(span.allocation);
+        matches!(kind, Kind::Pinned | Kind::Managed)
+            .then(|| unwritten::runs(contents.stored(), span.range.clone()))
     }
 
     /// These `bytes` of the host, if they are pinned or managed memory of this device.

@@ -34,6 +34,8 @@ const MAX_RETRIES: usize = 3;
 pub struct Options {
     /// How many host threads share its groups.
     pub threads: usize,
+    /// Whether checks will rely on the drafts to know exactly which bytes have changed.
+    pub is_checked: bool,
     /// Whether one thread should draft the launch if several cannot.
     pub tries_one_thread: bool,
     /// Whether the drafts must know every byte that was read, even in objects that nothing writes.
@@ -76,7 +78,8 @@ pub fn run<O: Observer + Send>(
     let (mut recorded, mut retries) = (Vec::<(AllocationId, Range<usize>)>::new(), 0);
     loop {
         let records_all = options.records_all_reads || retries >= MAX_RETRIES;
-        let attempt = Attempt::new(memory, (!records_all).then_some(&recorded));
+        let attempt =
+            Attempt::new(memory, (!records_all).then_some(&recorded), !options.is_checked);
         let mut parts = attempt_once(grid, &attempt, options, &observer);
         let drafts = Vec::from_iter(parts.iter().map(|part| &part.draft));
         let stale = stale_reads(&drafts);
@@ -104,8 +107,7 @@ fn attempt_once<O: Observer + Send>(
 ) -> Vec<Part<O>> {
     let board = Board::new(grid, options);
     let mut workers = on_threads(options.threads, |thread| {
-        let groups =
-            OneByOne::new(grid, Drafting { draft: Draft::default(), attempt, thread }, observer());
+        let groups = OneByOne::new(grid, Drafting::new(attempt, thread), observer());
         let mut worker = Worker::new(groups);
         worker.work(&board, 1);
         worker
@@ -145,13 +147,17 @@ fn contended_lines(drafts: &[&Draft]) -> Option<Vec<Vec<usize>>> {
     }
     let contended =
         |own: usize| drafts[own].contended_lines(&[&drafts[..own], &drafts[own + 1..]].concat());
-    let are_large = drafts.iter().any(|draft| draft.lines().len() > LINES_PER_THREAD);
+    let are_large = drafts.iter().copied().any(is_large);
     map_apart((0..drafts.len()).collect(), are_large, contended).into_iter().collect()
 }
 
 /// Whether `parts` have so many lines that work on them is worth threads.
 pub fn are_large<O>(parts: &[Part<O>]) -> bool {
-    parts.len() > 1 && parts.iter().any(|part| part.draft.lines().len() > LINES_PER_THREAD)
+    parts.len() > 1 && parts.iter().any(|part| is_large(&part.draft))
+}
+
+fn is_large(draft: &Draft) -> bool {
+    draft.lines().len() > LINES_PER_THREAD
 }
 
 /// Writes the drafts of a launch to `memory`.

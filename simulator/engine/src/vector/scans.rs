@@ -40,6 +40,11 @@ scans! {
         lanes.iter().all(|lane| row[lane] == first.wrapping_add(lane as u64 * step))
     }
 
+    /// Sets each lane of `row` to one of `words`, XORed with `key`. The first word has the address `origin`.
+    pub fn gather(row: &mut [u32; LANES], words: &[[u8; 4]], addresses: &[u64; LANES], origin: u64, key: u32) -> () {
+        *row = addresses.map(|address| u32::from_le_bytes(words[address.wrapping_sub(origin) as usize / 4]) ^ key);
+    }
+
     /// The bits that any of `lanes` has after `origin` is subtracted from it, and whether all of those
     /// differences are at most `last`, which is below 2^63.
     pub fn spread(row: &[u64; LANES], lanes: Lanes, origin: u64, last: u64) -> (u64, bool) {
@@ -110,6 +115,36 @@ mod avx2 {
         (a | b | c | d, _mm256_movemask_pd(cast(_mm256_or_si256(any, beyond))) == 0)
     }
 
+    /// Whole vectors are stored, since the next instruction would have to wait long for single words.
+    #[target_feature(enable = "avx2")]
+    #[inline]
+    pub fn gather(
+        row: &mut [u32; LANES],
+        words: &[[u8; 4]],
+        addresses: &[u64; LANES],
+        origin: u64,
+        key: u32,
+    ) {
+        for (values, addresses) in
+            row.as_chunks_mut::<8>().0.iter_mut().zip(addresses.as_chunks::<8>().0)
+        {
+            let word = |lane: usize| {
+                i32::from_le_bytes(words[addresses[lane].wrapping_sub(origin) as usize / 4])
+            };
+            let vector = _mm256_setr_epi32(
+                word(0),
+                word(1),
+                word(2),
+                word(3),
+                word(4),
+                word(5),
+                word(6),
+                word(7),
+            );
+            *values = cast(_mm256_xor_si256(vector, _mm256_set1_epi32(key as i32)));
+        }
+    }
+
     /// The vector `at` of a wide row, with zeros outside `lanes`.
     #[target_feature(enable = "avx2")]
     #[inline]
@@ -142,7 +177,9 @@ mod tests {
             let [vectorised, portable] = [false, true].map(|is_portable| {
                 IS_FORBIDDEN.set(is_portable);
                 let differing = lanes_that_differ_by(&bytemuck::cast(narrow), &bytemuck::cast(plain), step as u32);
-                (differing, lanes_with(&narrow, plain[0]), are_in_line(&row, lanes, first, step), spread(&row, lanes, first, last))
+                let (words, mut gathered) = (narrow.map(u32::to_le_bytes), [0; LANES]);
+                gather(&mut gathered, &words, &row.map(|value| last + value % 32 * 4), last, step as u32);
+                (gathered, differing, lanes_with(&narrow, plain[0]), are_in_line(&row, lanes, first, step), spread(&row, lanes, first, last))
             });
             prop_assert_eq!(vectorised, portable);
         }

@@ -99,6 +99,7 @@ pub enum Builtin {
 }
 
 /// A barrier of a group.
+#[derive(Clone)]
 pub struct Barrier {
     /// Which of the group's barriers it is.
     pub id: Reg,
