@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use crate::executable::Run;
 use crate::lanes::{LANES, Lanes};
 use crate::registers::Registers;
-use crate::vector::IS_FORBIDDEN;
+use crate::vector::{IS_FORBIDDEN, Layout};
 
 /// Random bits, small numbers, or the zeros, denormals, infinities and NaNs of both widths, with
 /// either sign.
@@ -18,6 +18,15 @@ fn operand() -> impl Strategy<Value = u64> {
     let sign = prop::sample::select(vec![0, 1 << 31, 1 << 63]);
     let edge = (prop::sample::select([single, double].concat()), sign);
     prop_oneof![2 => any::<u64>(), 1 => 0..70_u64, 3 => edge.prop_map(|(bits, sign)| bits | sign)]
+}
+
+fn computation(form: Form, output: Reg, inputs: &[Reg]) -> Computation {
+    let flow = Flow { rule: Rule::Mixes, input: Type::U64, output: Type::U64, compares: false };
+    Computation { formula: Formula::Instruction(form), output, inputs: inputs.into(), flow }
+}
+
+fn run_of(computation: &Computation, lasting_rows: usize) -> Run {
+    Run::new([computation].into_iter(), &[false], Layout { lasting_rows, literals: &[] })
 }
 
 proptest! {
@@ -42,27 +51,57 @@ proptest! {
             for (&reg, values) in regs.iter().zip(operands.chunks(LANES)) {
                 (0..LANES).for_each(|lane| before.set(reg, lane, values[lane]));
             }
-            let flow = Flow { rule: Rule::Mixes, input: Type::U64, output: Type::U64, compares: false };
-            let computation = Computation { formula: Formula::Instruction(form), output, inputs: inputs.into(), flow };
+            let computation = computation(form, output, inputs);
             let (mut listed, mut vectorised, mut portable) = (before.clone(), before.clone(), before.clone());
             IS_FORBIDDEN.set(false);
-            let run = Run::new([&computation].into_iter(), 0, usize::MAX);
-            run.run(0..1, &mut listed, lanes);
+            let run = run_of(&computation, usize::MAX);
+            run.run(&mut listed, lanes);
             run.calculations[0].run(&mut vectorised, lanes);
             IS_FORBIDDEN.set(true);
-            let run = Run::new([&computation].into_iter(), 0, usize::MAX);
-            lanes.iter().for_each(|lane| run.run(0..1, &mut portable, Lanes::one(lane)));
+            let run = run_of(&computation, usize::MAX);
+            lanes.iter().for_each(|lane| run.run(&mut portable, Lanes::one(lane)));
 
             prop_assert_eq!([listed.values(output), vectorised.values(output)], [portable.values(output); 2], "{}", mnemonic);
             prop_assert!(listed == portable && vectorised == portable, "{}", mnemonic);
             let mut spared = before.clone();
             IS_FORBIDDEN.set(false);
-            Run::new([&computation].into_iter(), 0, 0).run(0..1, &mut spared, lanes);
+            run_of(&computation, 0).run(&mut spared, lanes);
             prop_assert!(lanes.iter().all(|lane| spared.get(output, lane) == portable.get(output, lane)), "{}", mnemonic);
             let is_kept = |lane| portable.get(output, lane) == before.get(output, lane);
             prop_assert!(Lanes::ALL.without(lanes).iter().all(is_kept), "{}", mnemonic);
             compared += 1;
         }
         prop_assert!(compared > 1000);
+    }
+
+    #[test]
+    fn a_fused_pair_gives_what_its_two_instructions_give(
+        operands in prop::collection::vec(operand(), 3 * LANES),
+        lanes in prop_oneof![Just(u32::MAX), any::<u32>()].prop_map(Lanes),
+        (is_swapped, literal): (bool, bool),
+    ) {
+        for pair in [
+            ["mul.lo.s32", "add.s32"], ["mul.lo.s64", "add.s64"], ["shl.b64", "add.s64"], ["mul.wide.s32", "add.s64"],
+            ["mul.wide.u32", "add.s64"], ["setp.ge.s32", "not.pred"], ["setp.ltu.f32", "xor.pred"], ["or.pred", "not.pred"],
+        ] {
+            let [first, second] = pair.map(|mnemonic| Form::find(mnemonic).unwrap());
+            let types = first.operand_types();
+            let [other, a, b, output, between] = [(0, 0), (2, 1), (4, 2), (6, 0), (8, 0)].map(|(row, ty)| Reg::new(row, types[ty]));
+            let mut before = Registers::new(10);
+            for (reg, values) in [other, a, b].into_iter().zip(operands.chunks(LANES)) {
+                (0..LANES).for_each(|lane| before.set(reg, lane, values[lane]));
+            }
+            let literals = [other.is_predicate.then_some(literal.into())];
+            literals[0].inspect(|&value| before.fill(other, value, Lanes::ALL));
+            let mut inputs = [between, other][..second.operand_types().len() - 1].to_vec();
+            inputs.rotate_left(usize::from(is_swapped && !other.is_predicate));
+            let both = [computation(first, between, &[a, b]), computation(second, output, &inputs)];
+            IS_FORBIDDEN.set(false);
+            let run = Run::new(both.iter(), &[false, true], Layout { lasting_rows: 8, literals: &literals });
+            let (mut fused, mut apart) = (before.clone(), before.clone());
+            run.run(&mut fused, lanes);
+            run.calculations.iter().for_each(|one| one.run(&mut apart, lanes));
+            prop_assert_eq!(fused.values(output), apart.values(output), "{:?}", pair);
+        }
     }
 }

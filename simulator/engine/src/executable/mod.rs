@@ -1,18 +1,19 @@
 //! A program with the host's code for each of its computations.
 
+mod runs;
 mod shortcuts;
 
+pub(crate) use runs::Run;
 pub(crate) use shortcuts::{Fork, PlainBarrier, Shortcut};
 
-use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use coincide_ptx::program::{Block, Computation, Flow, Function, Op, Program, Reg, Step};
+use coincide_ptx::program::{Block, Computation, Flow, Function, Program, Reg};
 
 use crate::arithmetic::{self, Semantics, Slots};
 use crate::lanes::Lanes;
 use crate::registers::Registers;
-use crate::vector::{self, RowOps};
+use crate::vector::Layout;
 
 /// One kernel, ready to run.
 pub struct Executable {
@@ -35,45 +36,6 @@ pub(crate) enum Item {
     Run(Run),
     /// The index of a step that is no computation.
     Step(usize),
-}
-
-/// Computations that follow each other in a block.
-pub(crate) struct Run {
-    /// The [`row_bit`] of each register that they read or write.
-    pub row_bits: u64,
-    ops: RowOps,
-    pub calculations: Box<[Calculation]>,
-    /// Their indices among the block's steps.
-    pub steps: Range<usize>,
-}
-
-impl Run {
-    pub fn new<'a>(
-        computations: impl Iterator<Item = &'a Computation> + Clone,
-        first: usize,
-        lasting_rows: usize,
-    ) -> Self {
-        let calculations: Box<[_]> = computations.clone().map(Calculation::new).collect();
-        let row_bits = calculations.iter().fold(0, |bits, calculation| bits | calculation.row_bits);
-        Self {
-            row_bits,
-            ops: RowOps::new(computations, lasting_rows),
-            steps: first..first + calculations.len(),
-            calculations,
-        }
-    }
-
-    /// Runs the computations with these indices in `lanes`.
-    #[inline(always)]
-    pub fn run(&self, mut part: Range<usize>, registers: &mut Registers, lanes: Lanes) {
-        loop {
-            part.start = vector::run(&self.ops, part.clone(), registers.rows_mut(), lanes);
-            let Some(next) = part.next() else { return };
-            if !lanes.is_empty() {
-                self.calculations[next].run(registers, lanes);
-            }
-        }
-    }
 }
 
 /// A computation, bound to its registers.
@@ -145,28 +107,24 @@ impl Executable {
 }
 
 fn function_code(function: &mut Function) -> Vec<BlockCode> {
-    let shortcuts = shortcuts::find(function);
-    let code =
-        |(block, shortcut)| BlockCode { items: items(block, function.lasting_rows), shortcut };
+    let mut literals = vec![None; function.constant_rows];
+    function.constants.iter().for_each(|&(reg, value)| literals[reg.row as usize] = Some(value));
+    let layout = Layout { lasting_rows: function.lasting_rows, literals: &literals };
+    let shortcuts = shortcuts::find(function, layout);
+    let code = |(block, shortcut)| BlockCode { items: items(block, layout), shortcut };
     function.blocks.iter().zip(shortcuts).map(code).collect()
 }
 
-fn computation(step: &Step) -> Option<&Computation> {
-    if let Op::Compute(computation) = &step.op { Some(computation) } else { None }
-}
-
-fn items(block: &Block, lasting_rows: usize) -> Box<[Item]> {
-    let mut next = 0;
-    let runs = block.steps.chunk_by(|a, b| computation(a).is_some() && computation(b).is_some());
-    let item = |steps: &[Step]| {
+fn items(block: &Block, layout: Layout<'_>) -> Box<[Item]> {
+    let (mut next, last_uses) = (0, runs::last_uses(block, layout));
+    let computes = |step: &_| runs::computation(step).is_some();
+    let item = |steps: &[_]| {
         let first = next;
         next += steps.len();
-        match computation(&steps[0]) {
-            Some(_) => {
-                Item::Run(Run::new(steps.iter().filter_map(computation), first, lasting_rows))
-            }
+        match runs::computation(&steps[0]) {
+            Some(_) => Item::Run(Run::of_steps(block, first..next, &last_uses, layout)),
             None => Item::Step(first),
         }
     };
-    runs.map(item).collect()
+    block.steps.chunk_by(|a, b| computes(a) && computes(b)).map(item).collect()
 }

@@ -3,8 +3,9 @@
 
 use coincide_ptx::program::{Barrier, BlockId, End, Fences, Function, Reg, Site};
 
-use super::{Run, computation};
+use super::runs::{Run, computation, last_uses};
 use crate::limits::BARRIERS;
+use crate::vector::Layout;
 
 /// Up to so many computations cost less than guessing wrongly whether any lane needs them.
 const FEW: usize = 3;
@@ -46,20 +47,18 @@ pub(crate) struct PlainBarrier {
 }
 
 /// The shortcut for each block of `function`.
-pub(super) fn find(function: &mut Function) -> Vec<Shortcut> {
+pub(super) fn find(function: &mut Function, layout: Layout<'_>) -> Vec<Shortcut> {
     let mut entries = vec![0_usize; function.blocks.len()];
     for block in &mut function.blocks {
         block.end.targets().into_iter().for_each(|target| entries[*target] += 1);
     }
-    let mut literals = vec![None; function.constant_rows];
-    function.constants.iter().for_each(|&(reg, value)| literals[reg.row as usize] = Some(value));
     let shortcut = |index: usize| match &function.blocks[index].end {
         &End::Branch { predicate, if_true, if_false } => {
-            fork(function, &entries, index, predicate, [if_true, if_false]).map(Shortcut::Fork)
+            fork((function, layout), &entries, index, predicate, [if_true, if_false])
+                .map(Shortcut::Fork)
         }
         End::Barrier(barrier, next) => {
-            plain(barrier, (function.blocks[index].end_site, *next), &literals)
-                .map(Shortcut::Barrier)
+            plain(barrier, (function.blocks[index].end_site, *next), layout).map(Shortcut::Barrier)
         }
         _ => None,
     };
@@ -67,7 +66,7 @@ pub(super) fn find(function: &mut Function) -> Vec<Shortcut> {
 }
 
 fn fork(
-    function: &Function,
+    (function, layout): (&Function, Layout<'_>),
     entries: &[usize],
     head: BlockId,
     predicate: Reg,
@@ -92,9 +91,9 @@ fn fork(
         return None;
     }
     let arm = |(block, flip): (BlockId, u32)| {
-        let steps = &function.blocks[block].steps;
-        let run = Run::new(steps.iter().filter_map(computation), 0, function.lasting_rows);
-        Arm { block, flip, is_short: steps.len() <= FEW, run }
+        let own = &function.blocks[block];
+        let run = Run::of_steps(own, 0..own.steps.len(), &last_uses(own, layout), layout);
+        Arm { block, flip, is_short: own.steps.len() <= FEW, run }
     };
     let arms: Box<[_]> = targets
         .into_iter()
@@ -113,12 +112,12 @@ fn fork(
 fn plain(
     barrier: &Barrier,
     (site, next): (Site, BlockId),
-    literals: &[Option<u64>],
+    layout: Layout<'_>,
 ) -> Option<PlainBarrier> {
-    let literal = |reg: Reg| *literals.get(reg.row as usize)?;
-    let fences =
-        barrier.fences.map_or(Some(Fences::ALL), |reg| Some(Fences(literal(reg)? as u32)))?;
-    let id = literal(barrier.id).filter(|&id| id < BARRIERS as u64)? as usize;
+    let fences = barrier
+        .fences
+        .map_or(Some(Fences::ALL), |reg| Some(Fences(layout.literal(reg)? as u32)))?;
+    let id = layout.literal(barrier.id).filter(|&id| id < BARRIERS as u64)? as usize;
     (barrier.waits && barrier.threads.is_none() && barrier.vote.is_none()).then(|| PlainBarrier {
         id,
         fences,

@@ -135,9 +135,9 @@ impl<'p> Frames<'p> {
         let caller = frame.caller.map(|(caller, ..)| caller);
         frame.lanes = frame.lanes.without(lanes);
         if frame.lanes.is_empty() {
-            let Frame { id, function, private, parameters, .. } = std::mem::take(frame);
+            let memory = [&mut frame.private, &mut frame.parameters].map(std::mem::take);
             let registers = std::mem::take(&mut self.registers[place]);
-            pool.unused[function].push((id.storage, registers, [private, parameters]));
+            pool.unused[frame.function].push((frame.id.storage, registers, memory));
             self.free.push(place);
         }
         caller

@@ -65,9 +65,7 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
                 {
                     self.run_watched(run, &block.steps[run.steps.clone()], call_site);
                 }
-                Item::Run(ref run) => {
-                    run.run(0..run.calculations.len(), self.registers, threads.lanes)
-                }
+                Item::Run(ref run) => run.run(self.registers, threads.lanes),
                 Item::Step(index) => {
                     let Step { op, site } = &block.steps[index];
                     let site = site.or(call_site);
@@ -92,7 +90,7 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
             machine.clock += times * block.instructions;
             machine.progress.effort += times * (1 + block.instructions);
             if arm.is_short || !lanes.is_empty() {
-                arm.run.run(0..arm.run.calculations.len(), self.registers, lanes);
+                arm.run.run(self.registers, lanes);
             }
             if !lanes.is_empty() {
                 let threads = &Threads { lanes, ..*threads };
@@ -116,7 +114,11 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
                 calculation.flow.compares && machine.progress.is_watching(),
             );
             if is_observed || is_compared {
-                run.run(std::mem::replace(&mut done, index)..index, self.registers, threads.lanes);
+                run.run_part(
+                    std::mem::replace(&mut done, index)..index,
+                    self.registers,
+                    threads.lanes,
+                );
             }
             if is_observed {
                 machine.observer.see(
@@ -134,7 +136,7 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
                 );
             }
         }
-        run.run(done..steps.len(), self.registers, threads.lanes);
+        run.run_part(done..steps.len(), self.registers, threads.lanes);
     }
 
     #[inline(always)]

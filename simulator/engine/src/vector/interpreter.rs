@@ -56,6 +56,15 @@ fn low_halves([first, second]: [Ints; 2]) -> Ints {
     )))
 }
 
+/// The low 64 bits of each lane's product.
+#[target_feature(enable = "avx2")]
+#[inline]
+fn product(a: Ints, b: Ints) -> Ints {
+    let high_by_low = |x, y| _mm256_mul_epu32(_mm256_srli_epi64::<32>(x), y);
+    let cross = _mm256_add_epi64(high_by_low(a, b), high_by_low(b, a));
+    _mm256_add_epi64(_mm256_mul_epu32(a, b), _mm256_slli_epi64::<32>(cross))
+}
+
 /// Whether any lane of an `f32` row is a NaN.
 #[target_feature(enable = "avx2")]
 #[inline]
@@ -221,10 +230,12 @@ unsafe fn each(ops: &[RowOp], rows: *mut Row, active: u32) -> usize {
             Code::Copy64 => wide!(|a: Wide = 0| a),
             Code::Add64 => wide!(|a: Wide = 0, b: Wide = 1| _mm256_add_epi64(a, b)),
             Code::Sub64 => wide!(|a: Wide = 0, b: Wide = 1| _mm256_sub_epi64(a, b)),
-            Code::Mul64 => wide!(|a: Wide = 0, b: Wide = 1| {
-                let high_by_low = |x, y| _mm256_mul_epu32(_mm256_srli_epi64::<32>(x), y);
-                let cross = _mm256_add_epi64(high_by_low(a, b), high_by_low(b, a));
-                _mm256_add_epi64(_mm256_mul_epu32(a, b), _mm256_slli_epi64::<32>(cross))
+            Code::Mul64 => wide!(|a: Wide = 0, b: Wide = 1| product(a, b)),
+            Code::Mad64 => {
+                wide!(|a: Wide = 0, b: Wide = 1, c: Wide = 2| _mm256_add_epi64(product(a, b), c))
+            }
+            Code::ShlAdd64 => wide!(|a: Wide = 0, b: Halves = 1, c: Wide = 2| {
+                _mm256_add_epi64(_mm256_sllv_epi64(a, unsigned(b)), c)
             }),
             Code::And64 => wide!(|a: Wide = 0, b: Wide = 1| _mm256_and_si256(a, b)),
             Code::Or64 => wide!(|a: Wide = 0, b: Wide = 1| _mm256_or_si256(a, b)),

@@ -8,6 +8,7 @@
 
 #![allow(unsafe_code)]
 
+mod fusion;
 #[cfg(target_arch = "x86_64")]
 mod interpreter;
 #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
@@ -16,7 +17,7 @@ pub(crate) mod scans;
 
 use std::ops::Range;
 
-pub(crate) use row_ops::RowOps;
+pub(crate) use row_ops::{Layout, RowOps};
 
 use crate::lanes::{Lanes, Row};
 #[cfg(target_arch = "x86_64")]

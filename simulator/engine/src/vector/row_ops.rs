@@ -12,13 +12,50 @@ use crate::lanes::Row;
 pub enum Code {
     Copy, Add, Sub, Mul, Mad, And, Or, Xor, Not, Shl, ShrU, ShrS, MinU, MinS, MaxU, MaxS, Select,
     Equal, GreaterU, GreaterS,
-    Copy64, Add64, Sub64, Mul64, And64, Or64, Xor64, Shl64, ShrU64, Select64, Equal64, GreaterU64, GreaterS64,
+    Copy64, Add64, Sub64, Mul64, Mad64, ShlAdd64, And64, Or64, Xor64, Shl64, ShrU64, Select64, Equal64, GreaterU64, GreaterS64,
     MulWideU, MulWideS, MadWideU, MadWideS, ExtendU, ExtendS, Truncate,
     AddF, SubF, MulF, DivF, FmaF, SqrtF, NegF, AbsF, MinF, MaxF, FromS, EqualF, GreaterF, AtLeastF,
     AddF64, SubF64, MulF64, DivF64, FmaF64, SqrtF64,
     CopyPred, AndPred, OrPred, XorPred,
     /// Anything else, which is left to its closure.
     Other,
+}
+
+impl Code {
+    pub(super) fn sets_predicate(self) -> bool {
+        use Code::*;
+        matches!(
+            self,
+            Equal
+                | GreaterU
+                | GreaterS
+                | Equal64
+                | GreaterU64
+                | GreaterS64
+                | EqualF
+                | GreaterF
+                | AtLeastF
+                | CopyPred
+                | AndPred
+                | OrPred
+                | XorPred
+        )
+    }
+}
+
+/// What a function keeps in its rows.
+#[derive(Clone, Copy)]
+pub struct Layout<'a> {
+    /// No idle lane needs the rows beyond these.
+    pub lasting_rows: usize,
+    /// The value of each of the first rows, if it holds a literal.
+    pub literals: &'a [Option<u64>],
+}
+
+impl Layout<'_> {
+    pub fn literal(self, reg: Reg) -> Option<u64> {
+        *self.literals.get(reg.row as usize)?
+    }
 }
 
 /// One computation. Its registers are given by their offsets in bytes.
@@ -41,24 +78,29 @@ pub struct RowOps {
 }
 
 impl RowOps {
-    /// No idle lane needs the rows beyond the `lasting_rows`.
     pub fn new<'a>(
         computations: impl Iterator<Item = &'a Computation>,
-        lasting_rows: usize,
+        layout: Layout<'_>,
     ) -> Self {
         let ops: Box<[_]> =
-            computations.map(|computation| RowOp::new(computation, lasting_rows)).collect();
+            computations.map(|computation| RowOp::new(computation, layout)).collect();
         let last = ops.iter().flat_map(|op| op.inputs.into_iter().chain([op.output])).max();
         Self { rows: last.map_or(0, |offset| offset as usize / size_of::<Row>() + 2), ops }
     }
 }
 
 impl RowOp {
-    fn new(Computation { formula, output, inputs, .. }: &Computation, lasting_rows: usize) -> Self {
+    fn new(Computation { formula, output, inputs, .. }: &Computation, layout: Layout<'_>) -> Self {
         let mut inputs = Vec::clone(inputs);
         let (code, negates) = match formula {
             Formula::Instruction(form) if form.opcode == Opcode::Setp => {
                 comparison(form, &mut inputs).unwrap_or((Code::Other, false))
+            }
+            Formula::Instruction(form)
+                if (form.opcode, form.ty()) == (Opcode::Xor, Type::PRED)
+                    && let Some(flips) = layout.literal(inputs[1]) =>
+            {
+                (Code::CopyPred, flips != 0)
             }
             Formula::Instruction(form) => (
                 instruction(form, *output, inputs[0]).unwrap_or(Code::Other),
@@ -72,7 +114,7 @@ impl RowOp {
         };
         let offset = |reg: &Reg| reg.row * size_of::<Row>() as u32;
         let inputs = [0, 1, 2].map(|index| offset(inputs.get(index).unwrap_or(output)));
-        let spare_lanes = if (output.row as usize) < lasting_rows { 0 } else { u32::MAX };
+        let spare_lanes = if (output.row as usize) < layout.lasting_rows { 0 } else { u32::MAX };
         Self { code, negates, spare_lanes, output: offset(output), inputs }
     }
 }
