@@ -9,6 +9,7 @@ use coincide_core::table::Value;
 
 /// The most bytes in one upload. It is a multiple of the size of every element type.
 pub const PIECE_BYTES: usize = 64 << 20;
+const LEAST_PIECE_BYTES: usize = 128 << 10;
 
 /// Sets the first `len` bytes of `view`. `write` fills each piece, and is given the piece's offset.
 pub fn generated(
@@ -17,8 +18,10 @@ pub fn generated(
     len: usize,
     write: impl Fn(usize, &mut [u8]),
 ) -> Result<(), Error> {
-    for offset in (0..len).step_by(PIECE_BYTES) {
-        let piece = view.part(view.name(), offset, PIECE_BYTES.min(len - offset))?;
+    // A small piece stays in the host's cache, and few pieces mean few waits for the device.
+    let step = (len / 64).next_power_of_two().clamp(LEAST_PIECE_BYTES, PIECE_BYTES);
+    for offset in (0..len).step_by(step) {
+        let piece = view.part(view.name(), offset, step.min(len - offset))?;
         let mut memory = queue.device().pinned(piece.len())?;
         write(offset, memory.bytes_mut());
         queue.upload(memory.into(), 0, &piece)?.finish()?;

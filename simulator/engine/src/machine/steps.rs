@@ -14,7 +14,6 @@ use super::{Event, LaunchFailure, Machine, Observer, Threads};
 use crate::executable::{Fork, Item, Run};
 use crate::lanes::{Lanes, row_of};
 use crate::registers::Registers;
-use crate::vector::vectorised;
 
 /// Some threads in one frame, with all that they can reach.
 pub(super) struct BlockRunner<'a, 'p, S, O> {
@@ -168,10 +167,7 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
                 self.accessor.machine.progress.effort += ACCESS_EFFORT * lanes;
                 effects.has_polled = true;
             }
-            _ => vectorised(
-                #[inline(always)]
-                || self.set_register(op),
-            ),
+            _ => self.set_register(op),
         }
         Ok(())
     }
