@@ -193,6 +193,7 @@ fn groups_share_threads_unless_one_needs_what_another_has_done() {
         let grid = Grid { groups, shape: Shape { all_groups: groups, ..grid.shape }, ..grid };
         let options = Options {
             threads: 4,
+            is_checked: true,
             tries_one_thread: true,
             records_all_reads: false,
             is_alone: true,

@@ -78,7 +78,7 @@ proptest! {
     fn a_fused_pair_gives_what_its_two_instructions_give(
         operands in prop::collection::vec(operand(), 3 * LANES),
         lanes in prop_oneof![Just(u32::MAX), any::<u32>()].prop_map(Lanes),
-        (is_swapped, literal): (bool, bool),
+        (is_swapped, literal) in any::<(bool, bool)>(),
     ) {
         for pair in [
             ["mul.lo.s32", "add.s32"], ["mul.lo.s64", "add.s64"], ["shl.b64", "add.s64"], ["mul.wide.s32", "add.s64"],

@@ -14,7 +14,6 @@ use crate::registers::{JUNK, JUNK_WORD, Registers};
 use coincide_ptx::program::{Block, BlockId, Call, Function, Site};
 
 /// What a frame needs apart from its registers.
-#[derive(Default)]
 pub struct Frame<'p> {
     pub id: FrameId,
     pub function: usize,
@@ -102,15 +101,10 @@ impl<'p> Frames<'p> {
             return Err(StackOverflow::Depth);
         }
         let (storage, registers, [private, parameters]) = pool.take(index, function)?;
-        let place = self.free.pop().unwrap_or_else(|| {
-            self.frames.push(Frame::default());
-            self.registers.push(Registers::default());
-            self.frames.len() - 1
-        });
         let outer = caller.map(|(frame, _, next)| (&self.frames[frame], next));
         let calls =
             outer.map_or(0, |(outer, next)| FxBuildHasher.hash_one((outer.id.calls, next, index)));
-        self.frames[place] = Frame {
+        let frame = Frame {
             id: FrameId { storage, calls },
             function: index,
             blocks: &function.blocks,
@@ -125,7 +119,12 @@ impl<'p> Frames<'p> {
             private,
             parameters,
         };
-        self.registers[place] = registers;
+        let Some(place) = self.free.pop() else {
+            self.frames.push(frame);
+            self.registers.push(registers);
+            return Ok(self.frames.len() - 1);
+        };
+        (self.frames[place], self.registers[place]) = (frame, registers);
         Ok(place)
     }
 

@@ -162,6 +162,15 @@ unsafe fn each(ops: &[RowOp], rows: *mut Row, active: u32) -> usize {
                 set!(Wide, wide_mask, at, | | values[at])
             }};
         }
+        // Of a number and a NaN, a minimum or a maximum gives the number. That is left to its closure.
+        macro_rules! extreme {
+            (|$a:ident, $b:ident| $value:expr) => {{
+                if has_nan(input!(0, [__m256; 4])) | has_nan(input!(1, [__m256; 4])) {
+                    return index;
+                }
+                set!(Narrow, narrow_mask, at, |$a: [__m256; 4] = 0, $b: [__m256; 4] = 1| $value)
+            }};
+        }
         macro_rules! predicate {
             ($value:expr) => {{
                 let (value, output): (u32, _) = ($value, output!(u32));
@@ -195,11 +204,6 @@ unsafe fn each(ops: &[RowOp], rows: *mut Row, active: u32) -> usize {
         let (sign, sign64) = (_mm256_set1_epi32(i32::MIN), _mm256_set1_epi64x(i64::MIN));
         let (unsigned, signed) =
             (|half| _mm256_cvtepu32_epi64(half), |half| _mm256_cvtepi32_epi64(half));
-        // Of a number and a NaN, these give the number.
-        let unless_nan = |value, a, b| {
-            let value = _mm256_blendv_ps(value, b, _mm256_cmp_ps::<_CMP_UNORD_Q>(a, a));
-            _mm256_blendv_ps(value, a, _mm256_cmp_ps::<_CMP_UNORD_Q>(b, b))
-        };
         match op.code {
             Code::Copy => narrow!(|a 0| a),
             Code::Add => narrow!(|a 0, b 1| _mm256_add_epi32(a, b)),
@@ -278,12 +282,8 @@ unsafe fn each(ops: &[RowOp], rows: *mut Row, active: u32) -> usize {
             Code::NegF => single!(|a 0| _mm256_xor_ps(a, cast(sign))),
             Code::AbsF => single!(|a 0| _mm256_andnot_ps(cast(sign), a)),
             // The host's own instructions take the second of two zeros, whatever their signs.
-            Code::MinF => {
-                single!(|a 0, b 1| unless_nan(_mm256_or_ps(_mm256_min_ps(a, b), _mm256_min_ps(b, a)), a, b))
-            }
-            Code::MaxF => {
-                single!(|a 0, b 1| unless_nan(_mm256_and_ps(_mm256_max_ps(a, b), _mm256_max_ps(b, a)), a, b))
-            }
+            Code::MinF => extreme!(|a, b| _mm256_or_ps(_mm256_min_ps(a, b), _mm256_min_ps(b, a))),
+            Code::MaxF => extreme!(|a, b| _mm256_and_ps(_mm256_max_ps(a, b), _mm256_max_ps(b, a))),
             Code::FromS => narrow!(|a 0| _mm256_cvtepi32_ps(a)),
             Code::EqualF => {
                 compare!([__m256; 4], |a, b| _mm256_cmp_ps::<_CMP_EQ_OQ>(a, b))
