@@ -42,6 +42,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use coincide_formats::text::printable;
+#[cfg(feature = "command")]
+use coincide_runner::programs;
 use coincide_runner::{case, worker};
 
 pub use coincide_chains as chains;
@@ -95,6 +97,8 @@ pub enum Entry {
 pub fn run(registry: &Registry, entry: Entry) -> ExitCode {
     let outcome = match entry {
         _ if worker::is_wanted() => worker::serve(registry).map(|()| ExitCode::SUCCESS),
+        #[cfg(feature = "command")]
+        Entry::Command if programs::is_worker() => programs::serve().map(|()| ExitCode::SUCCESS),
         #[cfg(feature = "command")]
         Entry::Command => command::run(registry),
         Entry::Tests => {

@@ -2,6 +2,7 @@
 //! is cached on disk. This crate serves coincide's own backends, and its API is not stable.
 
 pub mod clang;
+pub mod cuobjdump;
 pub mod nvcc;
 #[allow(unsafe_code)]
 pub mod nvrtc;

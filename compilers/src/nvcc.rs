@@ -12,7 +12,7 @@ use crate::{Build, Request, nvidia_flags, tool};
 
 /// An installation of nvcc.
 #[derive(Debug, Clone)]
-pub struct Nvcc(PathBuf);
+pub struct Nvcc(pub(crate) PathBuf);
 
 impl Nvcc {
     /// Takes `COINCIDE_NVCC`, or looks on the path and in the toolkit's usual place.

@@ -15,6 +15,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let prefix = match report.kind {
         RunKind::Check => "",
         RunKind::Soak => "soak.",
+        RunKind::Run => "run.",
         RunKind::Bench => "bench.",
     };
     let mut junit = quick_junit::Report::new("coincide");

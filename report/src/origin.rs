@@ -27,6 +27,8 @@ pub enum RunKind {
     Soak,
     /// It times them.
     Bench,
+    /// A run of a whole program.
+    Run,
     /// It checks them. This also stands for a missing kind, and for one that a later release has
     /// added.
     #[default]

@@ -1,4 +1,4 @@
-//! The report of a run of `check`, `bench` or `merge`.
+//! The report of a run of `check`, `run`, `bench` or `merge`.
 //!
 //! Later releases may add keys to its JSON, but they never remove or change one.
 
@@ -37,6 +37,9 @@ pub struct Report {
     /// Why nothing could be run, or compared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// Under `coincide run`, the program's own exit code, unless a signal has ended it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
     /// If this run is one shard of a larger run, which one it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
@@ -47,7 +50,7 @@ pub struct Report {
     /// start a baseline.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unjudged: bool,
-    /// Whether the run was a check, a soak or a benchmark.
+    /// Whether the run was a check, a soak, a benchmark or that of a program.
     #[serde(default)]
     pub kind: RunKind,
     /// The kinds of fault that were not looked for, because `--checks` leaves them out.

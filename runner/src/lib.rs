@@ -14,6 +14,8 @@ mod host_memory;
 pub mod known;
 #[cfg(feature = "sim")]
 pub mod profiles;
+#[cfg(feature = "programs")]
+pub mod programs;
 pub mod reco;
 pub mod registry;
 pub mod results;

@@ -46,27 +46,7 @@ impl Driver for SimDriver {
 
     fn find(&self, selector: Option<&str>) -> Result<Vec<FoundDevice>, Unavailable> {
         let selector = selector.unwrap_or(PROFILES[0].0);
-        let document = match PROFILES.iter().find(|(name, _)| *name == selector) {
-            Some(&(name, text)) => Ok(Document { path: name.into(), text: text.into() }),
-            None if selector.contains(['.', '/']) || Path::new(selector).is_file() => {
-                Document::read(selector)
-            }
-            None => {
-                let names = PROFILES.map(|(name, _)| name).join(", ");
-                let (reason, remedy) = (
-                    format!("there is no profile `{selector}`"),
-                    format!("choose from {names}, or name a YAML file"),
-                );
-                return Err(Unavailable::new(reason, remedy));
-            }
-        };
-        let mut profile = document.and_then(|document| parse(&document)).map_err(|stop| {
-            let mut why = Unavailable::new(stop.to_string(), "mend the profile");
-            why.is_bad_input = true;
-            why
-        })?;
-        (profile.checks, profile.threads) = (self.simulation.checks.0, self.simulation.threads);
-        Ok(vec![self.add(selector, profile)])
+        Ok(vec![self.add(selector, load(selector, self.simulation)?)])
     }
 
     fn open(&self, device: &FoundDevice) -> Result<Box<dyn Backend>, DeviceError> {
@@ -75,6 +55,31 @@ impl Driver for SimDriver {
         let unknown = || DeviceError::Driver(format!("`{}` was never found", device.info.name));
         Ok(Box::new(Simulator::new(profile.ok_or_else(unknown)?.clone())))
     }
+}
+
+/// The profile that `selector` names, with the checks and the threads of `simulation`.
+pub(crate) fn load(selector: &str, simulation: Simulation) -> Result<Profile, Unavailable> {
+    let document = match PROFILES.iter().find(|(name, _)| *name == selector) {
+        Some(&(name, text)) => Ok(Document { path: name.into(), text: text.into() }),
+        None if selector.contains(['.', '/']) || Path::new(selector).is_file() => {
+            Document::read(selector)
+        }
+        None => {
+            let names = PROFILES.map(|(name, _)| name).join(", ");
+            let (reason, remedy) = (
+                format!("there is no profile `{selector}`"),
+                format!("choose from {names}, or name a YAML file"),
+            );
+            return Err(Unavailable::new(reason, remedy));
+        }
+    };
+    let mut profile = document.and_then(|document| parse(&document)).map_err(|stop| {
+        let mut why = Unavailable::new(stop.to_string(), "mend the profile");
+        why.is_bad_input = true;
+        why
+    })?;
+    (profile.checks, profile.threads) = (simulation.checks.0, simulation.threads);
+    Ok(profile)
 }
 
 fn parse(document: &Document) -> Result<Profile, InputError> {

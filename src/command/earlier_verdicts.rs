@@ -37,7 +37,7 @@ impl EarlierVerdicts {
         let subcommand =
             words.iter().filter_map(|word| word.to_str()).find(|word| !word.starts_with('-'));
         let kind_after = |option: &OsStr| match (subcommand?, option.to_str()?) {
-            ("check" | "bench", "--json") => Some(OutputKind::JsonReport),
+            ("check" | "run" | "bench", "--json") => Some(OutputKind::JsonReport),
             ("merge" | "submit", "--json") => Some(OutputKind::MergedJsonReport),
             ("diff", "--json") => Some(OutputKind::Differences),
             (_, "--junit") => Some(OutputKind::JunitReport),
@@ -56,6 +56,7 @@ impl EarlierVerdicts {
             is_earlier.then_some(EarlierFile { path, kind, notice: None })
         });
         let run = match subcommand {
+            Some("run") => RunKind::Run,
             Some("bench") => RunKind::Bench,
             _ if words.iter().any(|word| word == "--soak") => RunKind::Soak,
             _ => RunKind::Check,

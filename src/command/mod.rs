@@ -18,6 +18,7 @@ mod place;
 mod reco;
 mod recording;
 mod report_options;
+mod run;
 mod scheduler;
 mod sharing;
 mod simulation;
@@ -41,6 +42,7 @@ use earlier_verdicts::EarlierVerdicts;
 
 const EXAMPLES: &str = "\
 Examples:
+  coincide run -- ctest                           check a CUDA project's own tests with no GPU
   coincide check                                  every built-in case on every backend found
   coincide check my-kernel.yaml -b sim            find races and bad addresses with no GPU
   coincide reco vertex tracks.parquet --out results -b cuda
@@ -57,6 +59,8 @@ enum Command {
     Devices(devices::Devices),
     /// Run cases on backends, and compare every stage with its golden
     Check(check::Check),
+    /// Run a CUDA program as it is, with no GPU, and find its faults
+    Run(run::Run),
     /// Time the chains or your own cases, and compare with earlier runs
     Bench(bench::Bench),
     /// Join the reports of a run's shards
@@ -124,6 +128,7 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Stop> {
     match command {
         Command::Diff(diff) => return diff.run(),
         Command::Check(check) => return check.run(registry),
+        Command::Run(run) => return run.run(),
         Command::Bench(bench) => return bench.run(registry),
         Command::Merge(merge) => return merge.run(),
         Command::Submit(submit) => return submit.run(registry),

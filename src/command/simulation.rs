@@ -8,7 +8,7 @@ use coincide_runner::simulation::{Checks, Simulation, parse_threads};
 #[derive(Args)]
 pub struct SimulationOptions {
     /// The kinds of fault to look for, with commas: race, out-of-bounds, misaligned, uninitialized,
-    /// barrier-divergence, order-dependence and hang; or default, none or all. A wrong result always
+    /// barrier-divergence, order-dependence, hang and api-error; or default, none or all. A wrong result always
     /// fails [default: default]
     #[arg(long, value_name = "LIST")]
     checks: Option<Checks>,

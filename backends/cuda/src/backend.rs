@@ -14,6 +14,7 @@ use cudarc::driver::sys::CUevent_flags::{self, CU_EVENT_DEFAULT, CU_EVENT_DISABL
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result, sys};
 
 use crate::During;
+use crate::devices::is_simulated;
 use crate::module::{Image, Kernel, Module, Variable, check_target};
 use crate::objects::{Buffer, Pinned, StreamEvent, enter};
 
@@ -138,7 +139,8 @@ impl Backend for Cuda {
             return Ok(Compiled::new(load(path, source.text().into(), Vec::new())?, "", false));
         }
         let nvrtc = Nvrtc::find().map_err(|why| DeviceError::Driver(why.to_string()))?;
-        let build = nvrtc.build(source.text(), options, Target::Gpu(capability))?;
+        let target = if is_simulated() { Target::Ptx(capability) } else { Target::Gpu(capability) };
+        let build = nvrtc.build(source.text(), options, target)?;
         let module = load("NVRTC's PTX", build.ptx, build.cubin)?;
         Ok(Compiled::new(module, build.flags, build.from_cache))
     }

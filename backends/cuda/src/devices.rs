@@ -17,6 +17,11 @@ pub fn check_library() -> Result<(), Unavailable> {
     Ok(())
 }
 
+/// Whether the driver is that of `coincide run`, which takes no machine code.
+pub fn is_simulated() -> bool {
+    std::env::var_os("COINCIDE_RUN").is_some()
+}
+
 pub fn list() -> Result<Vec<DeviceInfo>, Unavailable> {
     check_library()?;
     let listed = result::init()

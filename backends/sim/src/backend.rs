@@ -39,12 +39,6 @@ impl Simulator {
         Self { info: profile.describe(), device: Device::new(&profile).into(), profile }
     }
 
-    /// Allocates managed memory, which takes room on the device. Like pinned memory, it has one address
-    /// for the host and for kernels.
-    pub fn allocate_managed(&self, bytes: usize) -> Result<Box<dyn HostMemory>, DeviceError> {
-        HostBuffer::allocate(&self.device, bytes, Kind::Managed)
-    }
-
     fn load(&self, code: Arc<Code>) -> Result<Handle, DeviceError> {
         Ok(Handle::new(Arc::new(Module::new(&self.device, code)?)))
     }
@@ -64,7 +58,7 @@ impl Backend for Simulator {
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<Box<dyn HostMemory>, DeviceError> {
-        HostBuffer::allocate(&self.device, bytes, Kind::Pinned)
+        HostBuffer::allocate(&self.device, bytes)
     }
 
     fn create_queue(&self) -> Result<Handle, DeviceError> {

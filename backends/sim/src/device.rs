@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
+use coincide_checks::Circumstances;
 use coincide_checks::counters::Streams;
-use coincide_checks::{Circumstances, History};
 use coincide_core::backend::DeviceError;
 use coincide_engine::memory::{AllocationId, Memory};
 use coincide_engine::queues::{Point, QueueId, Queues, Turn};
@@ -83,13 +83,11 @@ impl Goal<'_> {
 
 impl Device {
     pub fn new(profile: &Profile) -> Self {
-        let (memory, history) = (Memory::new(profile.global_memory), History::new(profile.checks));
-        let threads = profile.threads.or_else(|| std::thread::available_parallelism().ok());
         Self {
-            state: Mutex::new(State { memory, history, queues: Default::default() }),
+            state: Mutex::new(State::new(profile.global_memory, profile.checks)),
             plan: Mutex::default(),
             streams: Streams::default(),
-            threads: threads.map_or(1, usize::from),
+            threads: profile.host_threads(),
         }
     }
 
@@ -105,7 +103,7 @@ impl Device {
 
     /// Adds `task` to a queue, and returns the point after it.
     pub fn enqueue(&self, queue: QueueId, task: Task) -> Point {
-        let point = self.plan().queues.enqueue(queue, task);
+        let point = self.plan().queues.enqueue(queue, task, 0);
         self.advance(Goal::Relief);
         point
     }

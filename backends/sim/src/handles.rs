@@ -32,6 +32,7 @@ impl Buffer {
             allocation: self.id,
             allocation_bytes: self.len,
             range: 0..self.len,
+            origin: 0,
             name,
             element_size: None,
         }
@@ -47,22 +48,23 @@ impl Drop for Buffer {
 /// The bytes of `view`, as the engine knows them.
 pub fn span_of(view: &View) -> Result<Span, DeviceError> {
     let whole = view.allocation().get::<Buffer>()?.span(view.name());
-    Ok(Span { range: view.range(), element_size: view.element_size(), ..whole })
+    Ok(Span {
+        range: view.range(),
+        origin: view.range().start,
+        element_size: view.element_size(),
+        ..whole
+    })
 }
 
-/// Pinned or managed memory.
+/// Pinned memory.
 pub struct HostBuffer {
     mapping: HostMapping,
     _owner: Buffer,
 }
 
 impl HostBuffer {
-    pub fn allocate(
-        device: &Arc<Device>,
-        len: usize,
-        kind: Kind,
-    ) -> Result<Box<dyn HostMemory>, DeviceError> {
-        let (id, mapping) = device.allocate(|memory| memory.allocate_for_host(len, kind))?;
+    pub fn allocate(device: &Arc<Device>, len: usize) -> Result<Box<dyn HostMemory>, DeviceError> {
+        let (id, mapping) = device.allocate(|memory| memory.allocate_pinned(len))?;
         Ok(Box::new(Self { mapping, _owner: Buffer { id, len, device: Arc::downgrade(device) } }))
     }
 }

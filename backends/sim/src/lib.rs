@@ -3,12 +3,13 @@
 //!
 //! It is a thin layer over three crates. `coincide-ptx` decodes each kernel that is asked for,
 //! `coincide-engine` holds memory and queues and runs launches, and `coincide-checks` finds their
-//! faults.
+//! faults. [`direct`] is a second such layer, for the front ends of `coincide run`.
 
 mod backend;
 mod compile;
 mod destination;
 mod device;
+pub mod direct;
 mod handles;
 mod module;
 mod profile;

@@ -7,26 +7,28 @@ use coincide_core::backend::{
 };
 use coincide_engine::executable::Executable;
 use coincide_engine::machine::{Grid, Shape};
-use coincide_engine::memory::{Home, Kind, Object, WIDEST_ACCESS};
+use coincide_engine::memory::{Home, Kind, Object, Span, WIDEST_ACCESS};
 use coincide_ptx::address::{self, Region};
 use coincide_ptx::program::{self, Program};
 use coincide_ptx::types::{Class, Space};
-use coincide_ptx::{LoadError, Outline, Pointer};
+use coincide_ptx::{LoadError, Outline, Pointer, Variable};
 use rustc_hash::FxHashMap;
 
 use crate::Profile;
 use crate::device::Device;
 use crate::handles::{Buffer, span_of};
-use crate::tasks::Task;
+use crate::tasks::{State, Task};
 
 /// A program's code, which its reloaded copies share.
 pub struct Code {
+    /// Its names and its variables.
     pub outline: Outline,
     /// By each kernel's index among the functions, the kernel once it has been asked for.
     kernels: FxHashMap<usize, OnceLock<Arc<Executable>>>,
 }
 
 impl Code {
+    /// Code of which no kernel is decoded yet.
     pub fn new(outline: Outline) -> Self {
         let kernels = outline.kernels().map(|(index, _)| (index, OnceLock::new())).collect();
         Self { outline, kernels }
@@ -41,6 +43,43 @@ impl Code {
         let kernel = Executable::new(coincide_ptx::decode(&self.outline, index)?);
         Ok(known.get_or_init(|| kernel.into()).clone())
     }
+}
+
+/// Gives a `variable` its first value. `addresses` are those of all variables of its program.
+pub fn initialise(state: &mut State, variable: &Variable, span: &Span, addresses: &[u64]) {
+    state.history.overwrite(span, true);
+    state.memory.fill(span.allocation, span.range.clone(), 0);
+    state.memory.write(span.allocation, 0, &variable.initial);
+    for Pointer { at, variable, offset, mask } in &variable.pointers {
+        let address = addresses[*variable].wrapping_add_signed(*offset);
+        let bytes = ((address & mask) >> mask.trailing_zeros()).to_le_bytes();
+        state.memory.write(span.allocation, at.start, &bytes[..at.len()]);
+    }
+}
+
+/// The shared memory of a group of `program`, with so many `dynamic` bytes.
+pub fn shared_memory(
+    Program { kernel, shared: declared, .. }: &Program,
+    dynamic: usize,
+) -> Vec<Object> {
+    let mut shared = Vec::new();
+    add_shared(&mut shared, "the dynamic shared memory".into(), dynamic);
+    for (slot, (name, bytes)) in declared.iter().enumerate().skip(1) {
+        match kernel.shared.binary_search(&slot) {
+            Ok(_) => add_shared(&mut shared, variable_name(name).into(), *bytes),
+            Err(_) => add_shared(&mut shared, String::new(), 0),
+        };
+    }
+    shared
+}
+
+/// Returns the new object's address in the shared space.
+fn add_shared(shared: &mut Vec<Object>, name: String, bytes: usize) -> u64 {
+    let offset =
+        shared.last().map_or(0, |last| last.offset + last.len).next_multiple_of(WIDEST_ACCESS);
+    let start = Region::Shared(shared.len()).start();
+    shared.push(Object::new(Home::Shared, name.into(), start, offset..offset + bytes));
+    address::within(Space::Shared, start)
 }
 
 pub struct Module {
@@ -63,14 +102,7 @@ impl Module {
         let addresses: Arc<[u64]> =
             spans.iter().map(|span| state.memory.address(span)).collect::<Result<_, _>>()?;
         for (variable, span) in variables.iter().zip(&spans) {
-            state.history.overwrite(span, true);
-            state.memory.fill(span.allocation, span.range.clone(), 0);
-            state.memory.write(span.allocation, 0, &variable.initial);
-            for Pointer { at, variable, offset, mask } in &variable.pointers {
-                let address = addresses[*variable].wrapping_add_signed(*offset);
-                let bytes = ((address & mask) >> mask.trailing_zeros()).to_le_bytes();
-                state.memory.write(span.allocation, at.start, &bytes[..at.len()]);
-            }
+            initialise(&mut state, variable, span, &addresses);
         }
         Ok(Self { code, variables: buffers, addresses })
     }
@@ -82,31 +114,14 @@ impl Module {
         executable: &Arc<Executable>,
         launch: &CheckedLaunch<'_>,
     ) -> Result<Task, DeviceError> {
-        let Program { kernel, shared: declared, .. } = &executable.program;
+        let kernel = &executable.program.kernel;
         if let Some(size) = kernel.required_group_size.filter(|size| *size != launch.group_size) {
             return Err(DeviceError::Driver(format!(
                 "`{}` must run in groups of {size:?}",
                 launch.name
             )));
         }
-        let mut shared = Vec::<Object>::new();
-        let mut add_shared = |name: String, bytes: usize| {
-            let offset = shared
-                .last()
-                .map_or(0, |last| last.offset + last.len)
-                .next_multiple_of(WIDEST_ACCESS);
-            let start = Region::Shared(shared.len()).start();
-            shared.push(Object::new(Home::Shared, name.into(), start, offset..offset + bytes));
-            address::within(Space::Shared, start)
-        };
-        add_shared("the dynamic shared memory".into(), launch.shared_bytes);
-        for (slot, (name, bytes)) in declared.iter().enumerate().skip(1) {
-            match kernel.shared.binary_search(&slot) {
-                Ok(_) => add_shared(variable_name(name).into(), *bytes),
-                Err(_) => add_shared(String::new(), 0),
-            };
-        }
-
+        let mut shared = shared_memory(&executable.program, launch.shared_bytes);
         let (mut parameters, mut views) =
             (vec![0; kernel.parameters.last().map_or(0, |last| last.range.end)], Vec::new());
         for (position, (arg, program::Parameter { range, .. })) in
@@ -120,8 +135,12 @@ impl Module {
                 Arg::Buffer(view) => views.push((range.clone(), span_of(view)?)),
                 Arg::Address(address) => set(&address.to_le_bytes()),
                 Arg::Local(bytes) => {
-                    set(&add_shared(format!("the local memory of argument {position}"), *bytes)
-                        .to_le_bytes());
+                    set(&add_shared(
+                        &mut shared,
+                        format!("the local memory of argument {position}"),
+                        *bytes,
+                    )
+                    .to_le_bytes());
                 }
             }
         }
@@ -140,6 +159,7 @@ impl Module {
             shared,
             sub_group_width: profile.sub_group_width as usize,
             resident_groups: profile.resident_groups as usize,
+            devices: u64::MAX,
             schedule,
         };
         Ok(Task::Launch(grid.into(), views))
@@ -172,7 +192,7 @@ fn parameter(declared: &program::Parameter) -> Parameter {
 
 /// A function's `static` variable without the function, which NVIDIA's compilers write as
 /// `_ZZ...E4tile` and clang as `scan_$_tile`.
-fn variable_name(symbol: &str) -> &str {
+pub fn variable_name(symbol: &str) -> &str {
     let ends = symbol.match_indices('E').filter(|_| symbol.starts_with("_ZZ"));
     let mut own_names = ends.filter_map(|(at, _)| {
         let name = symbol[at + 1..].trim_start_matches(|next: char| next.is_ascii_digit());

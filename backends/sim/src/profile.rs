@@ -128,8 +128,7 @@ impl Profile {
 
     /// The device that it describes, with the compilers that this machine has.
     pub fn describe(&self) -> DeviceInfo {
-        let driver = concat!("coincide ", env!("CARGO_PKG_VERSION"));
-        let mut info = DeviceInfo::new(&self.name, driver, DeviceKind::Simulator);
+        let mut info = self.describe_hardware();
         // Only what comes from OpenCL C follows the width.
         let mut languages = [
             (Language::Ptx, None),
@@ -146,6 +145,13 @@ impl Profile {
                 Some(why) => info.missing_compilers.push((language, why)),
             }
         }
+        info
+    }
+
+    /// Likewise with no compiler, since looking for those takes time.
+    pub fn describe_hardware(&self) -> DeviceInfo {
+        let driver = concat!("coincide ", env!("CARGO_PKG_VERSION"));
+        let mut info = DeviceInfo::new(&self.name, driver, DeviceKind::Simulator);
         info.max_group_size = [1024, 1024, 64].map(|most| self.max_group_size.min(most));
         info.max_groups = [i32::MAX.unsigned_abs(), 65_535, 65_535];
         info.max_total_groups = Some(MAX_GROUPS);
@@ -155,6 +161,11 @@ impl Profile {
         (info.f64, info.denormals) = (self.f64, self.denormals);
         (info.slices_any_kernel, info.addresses) = (true, true);
         info
+    }
+
+    /// How many host threads may run one launch.
+    pub(crate) fn host_threads(&self) -> usize {
+        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
     }
 
     pub(crate) fn modes(&self) -> Modes {

@@ -7,10 +7,11 @@ use std::time::Instant;
 
 use coincide_checks::counters::Streams;
 use coincide_checks::{
-    Circumstances, History, Launch, LaunchError, Progress, QueueState, Surroundings,
+    Circumstances, Found, History, Launch, LaunchError, Progress, QueueState, Surroundings,
+    Transfer,
 };
-use coincide_core::backend::{DeviceError, HostMemory};
-use coincide_engine::machine::{Direction, Grid};
+use coincide_core::backend::{CheckSet, DeviceError, HostMemory};
+use coincide_engine::machine::Grid;
 use coincide_engine::memory::{AllocationId, Memory, Span};
 use coincide_engine::queues::QueueId;
 use rustc_hash::FxHashMap;
@@ -43,6 +44,15 @@ pub struct State {
 }
 
 impl State {
+    /// That of a new device with room for so many `bytes`.
+    pub fn new(bytes: usize, checks: CheckSet) -> Self {
+        Self {
+            memory: Memory::new(bytes),
+            history: History::new(checks),
+            queues: FxHashMap::default(),
+        }
+    }
+
     pub fn free(&mut self, allocation: AllocationId) {
         self.memory.free(allocation);
         self.history.forget(allocation);
@@ -56,28 +66,41 @@ impl State {
         streams: &Streams,
     ) -> Result<Option<Suspension>, DeviceError> {
         let (own, mut findings, mut printed) =
-            (circumstances.point.latest.queue(), Vec::new(), Vec::new());
-        let Self { memory, history, queues } = self;
-        let queue = queues.entry(own).or_default();
-        let around = Surroundings {
-            memory,
-            history,
-            queue,
-            streams,
-            findings: &mut findings,
-            printed: &mut printed,
-        };
+            (&circumstances.point.latest, Vec::new(), Vec::new());
+        let around = self.surroundings(own.queue(), streams, &mut findings, &mut printed);
         let progress = run(task, around, circumstances);
         // As with a real driver, output that nobody reads is lost.
         let _ = io::stdout().write_all(&printed);
-        for (queue, finding) in findings {
-            let queue = if self.queues.contains_key(&queue) { queue } else { own };
-            self.queues.entry(queue).or_default().add(finding);
+        for Found { finding, rival, .. } in findings {
+            // A race belongs to the side that was enqueued later, since that is where a wait is missing.
+            let later = rival.filter(|rival| {
+                rival.number > own.number && self.queues.contains_key(&rival.queue())
+            });
+            self.queues.entry(later.as_ref().unwrap_or(own).queue()).or_default().add(finding);
         }
         Ok(match progress? {
             Progress::Finished => None,
             Progress::Suspended { launch, is_stuck } => Some((Task::Resume(launch), is_stuck)),
         })
+    }
+
+    /// What the next task of a `queue` works on.
+    pub fn surroundings<'a>(
+        &'a mut self,
+        queue: QueueId,
+        streams: &'a Streams,
+        findings: &'a mut Vec<Found>,
+        printed: &'a mut Vec<u8>,
+    ) -> Surroundings<'a> {
+        let Self { memory, history, queues } = self;
+        Surroundings {
+            memory,
+            history,
+            queue: queues.entry(queue).or_default(),
+            streams,
+            findings,
+            printed,
+        }
     }
 }
 
@@ -97,12 +120,12 @@ fn run(
         Task::Resume(launch) => return launch.resume(around, circumstances).map_err(device_error),
         Task::Upload(from, offset, to) => {
             let bytes = &from.bytes()[offset..][..to.range.len()];
-            let source = around.memory.host_span(bytes);
+            let source = host_span(around.memory, bytes);
             note_transfer(&mut around, circumstances, source.as_ref(), Some(&to));
             around.memory.write(to.allocation, to.range.start, bytes);
         }
         Task::Download(from, mut to) => {
-            let target = around.memory.host_span(to.bytes());
+            let target = host_span(around.memory, to.bytes());
             note_transfer(&mut around, circumstances, Some(&from), target.as_ref());
             around.memory.read(from.allocation, from.range.start, to.bytes());
         }
@@ -117,13 +140,18 @@ fn run(
         }
         Task::Discard(span) => around.history.overwrite(&span, false),
         Task::RequireDefined(span) => {
-            let (queue, found) =
-                (circumstances.point.latest.queue(), around.history.undefined_results(&span));
-            around.findings.extend(found.into_iter().map(|finding| (queue, finding)));
+            around
+                .findings
+                .extend(around.history.undefined_results(&span).into_iter().map(Found::from));
         }
         Task::Record(time) => _ = time.set(Instant::now()),
     }
     Ok(Progress::Finished)
+}
+
+/// These `bytes` of the host, if they are pinned memory of this device.
+fn host_span(memory: &Memory, bytes: &[u8]) -> Option<Span> {
+    memory.span_at(bytes.as_ptr().addr() as u64, bytes.len())
 }
 
 /// Tells the checks what a copy or a fill reads and writes, as far as kernels can reach that.
@@ -134,16 +162,18 @@ fn note_transfer(
     to: Option<&Span>,
 ) {
     around.queue.interrupt();
-    for (span, direction) in [(from, Direction::Read), (to, Direction::Write)] {
+    for (span, transfer) in [(from, Transfer::Read), (to, Transfer::Write)] {
         around.findings.extend(
-            span.and_then(|span| around.history.transfer((point, may_be_raced), span, direction)),
+            span.and_then(|span| around.history.transfer((point, may_be_raced), span, transfer)),
         );
     }
 }
 
 fn device_error(error: LaunchError) -> DeviceError {
     match error {
-        LaunchError::Trapped(_) => DeviceError::KernelAborted(error.to_string()),
+        LaunchError::Trapped(_) | LaunchError::Asserted(_) => {
+            DeviceError::KernelAborted(error.to_string())
+        }
         LaunchError::NoDoubles => DeviceError::Unsupported(error.to_string()),
         LaunchError::Aborted(_) | LaunchError::Endless(_) => DeviceError::Driver(error.to_string()),
     }

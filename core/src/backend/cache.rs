@@ -20,13 +20,17 @@ impl ProgramCache {
     /// The entry for `source` as `compiler` builds it for `device` with `options`, in
     /// `COINCIDE_CACHE_DIR` or else the user's cache folder. `COINCIDE_NO_CACHE` turns it off.
     pub fn entry(source: &str, options: &str, compiler: &str, device: &str) -> Self {
-        let folder = env::var_os("COINCIDE_CACHE_DIR")
-            .filter(|folder| !folder.is_empty())
-            .map(PathBuf::from)
-            .or_else(|| Some(dirs::cache_dir()?.join("coincide")));
+        let folder = Self::folder();
         let is_on =
             env::var_os("COINCIDE_NO_CACHE").is_none_or(|value| value.is_empty() || value == "0");
         Self::entry_in(folder.as_deref().filter(|_| is_on), [source, options, compiler, device])
+    }
+
+    /// The folder of coincide's caches, if the user has one.
+    #[doc(hidden)]
+    pub fn folder() -> Option<PathBuf> {
+        let chosen = env::var_os("COINCIDE_CACHE_DIR").filter(|folder| !folder.is_empty());
+        chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("coincide")))
     }
 
     /// Disables this entry if the program `reads_unknown_files`, because the key cannot cover them.

@@ -9,7 +9,7 @@ pub struct CheckSet(u32);
 
 impl CheckSet {
     /// Every kind that can be chosen.
-    pub const KINDS: [FindingKind; 7] = [
+    pub const KINDS: [FindingKind; 8] = [
         FindingKind::Race,
         FindingKind::OutOfBounds,
         FindingKind::Misaligned,
@@ -17,6 +17,7 @@ impl CheckSet {
         FindingKind::BarrierDivergence,
         FindingKind::OrderDependence,
         FindingKind::Hang,
+        FindingKind::ApiError,
     ];
 
     /// The set with no check.

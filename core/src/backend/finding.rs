@@ -25,6 +25,8 @@ pub enum FindingKind {
     OrderDependence,
     /// A kernel that makes no progress.
     Hang,
+    /// A call that failed without the program learning of it, or that broke a rule of the API.
+    ApiError,
 }
 
 impl fmt::Display for FindingKind {
@@ -51,6 +53,13 @@ pub struct Finding {
     /// Every place that takes part, starting with that line.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub marks: Vec<Mark>,
+    /// Under `coincide run`, sentences on the host's part: where the work was enqueued, and the memory
+    /// allocated.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub context: Vec<String>,
+    /// Under `coincide run`, in how many launches or calls the fault has occurred.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub count: Option<u64>,
     /// A hint on how such a fault is usually fixed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,
@@ -62,8 +71,18 @@ pub struct Finding {
 impl Finding {
     /// A finding with no place in a source file.
     pub fn new(kind: FindingKind, message: impl Into<String>) -> Self {
-        let (message, marks) = (message.into(), Vec::new());
-        Self { kind, message, file: None, line: None, marks, help: None, is_note: false }
+        let (message, marks, context) = (message.into(), Vec::new(), Vec::new());
+        Self {
+            kind,
+            message,
+            file: None,
+            line: None,
+            marks,
+            context,
+            count: None,
+            help: None,
+            is_note: false,
+        }
     }
 
     /// Adds source locations. The first one also sets the finding's `file` and `line`.

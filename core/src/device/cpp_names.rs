@@ -22,7 +22,7 @@ pub fn distinct(symbols: &[String]) -> Vec<String> {
 }
 
 /// Such as `ns::scan<int>`.
-fn short(symbol: &str) -> String {
+pub fn short(symbol: &str) -> String {
     demangled(symbol, DemangleOptions::new().no_params())
 }
 

@@ -1,7 +1,8 @@
 //! The API that host code uses. It validates each call once, and then passes it to the backend.
 
 mod conditions_cache;
-mod cpp_names;
+#[doc(hidden)]
+pub mod cpp_names;
 mod kernel;
 mod module;
 mod pinned;

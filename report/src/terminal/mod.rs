@@ -2,6 +2,7 @@
 
 pub mod devices;
 mod matrix;
+pub mod programs;
 pub mod summary;
 mod times;
 

@@ -14,14 +14,29 @@ impl Diagnostic<'_> {
     pub fn excerpt(&self) -> String {
         excerpt(&self.0.marks)
     }
+
+    /// All but its kind.
+    pub fn without_kind(&self) -> impl fmt::Display {
+        fmt::from_fn(|formatter| self.write("", formatter))
+    }
 }
 
 impl fmt::Display for Diagnostic<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(&format!("{}: ", self.0.kind), formatter)
+    }
+}
+
+impl Diagnostic<'_> {
+    fn write(&self, heading: &str, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(finding) = self;
-        write!(formatter, "  {}: {}", finding.kind, finding.message)?;
+        write!(formatter, "  {heading}{}", finding.message)?;
         for line in excerpt(&finding.marks).lines() {
             write!(formatter, "\n    {line}")?;
+        }
+        finding.context.iter().try_for_each(|note| write!(formatter, "\n    note: {note}"))?;
+        if let Some(count @ 2..) = finding.count {
+            write!(formatter, "\n    note: this has happened {count} times")?;
         }
         finding.help.iter().try_for_each(|help| write!(formatter, "\n    help: {help}"))
     }

@@ -9,7 +9,7 @@ mod filing;
 mod kernel;
 mod memory_need;
 mod runtime;
-mod source_lines;
+pub(crate) mod source_lines;
 mod source_runner;
 #[cfg(test)]
 mod tests;

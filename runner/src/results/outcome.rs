@@ -90,6 +90,9 @@ pub struct Outcome {
     /// The host's time for each stage when it ran in isolation, including its copies.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub stage_seconds: IndexMap<String, f64>,
+    /// Under `coincide run`, how many kernels the process has launched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub launches: Option<u64>,
     /// In a soak, how many fresh inputs the case was run on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub soaked: Option<u64>,

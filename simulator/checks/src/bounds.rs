@@ -67,6 +67,10 @@ fn missed(
             format!("at {}, which is constant", object.describe(address, element)),
             "copy the value to a variable first",
         ),
+        Miss::Unreachable(object) => (
+            format!("at {}, which this device cannot reach", object.describe(address, element)),
+            "enable peer access to another device's memory, and ask for the device pointer of registered memory",
+        ),
         Miss::Misaligned(object) => (
             format!("at {}, which is not aligned to that", object.describe(address, element)),
             "an access must start at a multiple of its size; use narrower ones, such as `vload4`'s",
@@ -78,7 +82,11 @@ fn missed(
     };
     let verb = verb(direction);
     let problem = &format!("it {} {moved} {problem}", verb.present);
-    report.add(site, threads, Fault { kind, problem, action: verb.participle, other: None, help });
+    let fault = Fault { kind, problem, action: verb.participle, other: None, help };
+    if let Some(found) = report.add(site, threads, fault) {
+        found.object = miss.object().cloned();
+        found.stray_address = found.object.is_none().then_some(address);
+    }
 }
 
 fn size(object: &Object, accessed: usize) -> String {

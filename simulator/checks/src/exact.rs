@@ -1,5 +1,7 @@
 //! The exact checks, which follow a launch whose groups run in turn, and say what is wrong with it.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use coincide_core::backend::{CheckSet, FindingKind};
 use coincide_engine::machine::{Event, Grid, Observer, Threads};
 use coincide_engine::queues::Point;
@@ -17,6 +19,13 @@ use crate::report::Report;
 use crate::slices::SlicedLaunch;
 use crate::uninit::Uninit;
 use crate::writers::StoreNumbers;
+
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Makes every launch of this process end soon, with what it has found so far.
+pub fn interrupt() {
+    IS_INTERRUPTED.store(true, Relaxed);
+}
 
 /// Each check that is switched off is `None`.
 pub struct Checks<'p> {
@@ -64,6 +73,11 @@ impl Observer for Checks<'_> {
     #[inline(always)]
     fn watches(&self, row_bits: u64) -> bool {
         self.uninit.as_ref().is_some_and(|uninit| uninit.watches(row_bits))
+    }
+
+    #[inline]
+    fn gives_up(&self) -> bool {
+        IS_INTERRUPTED.load(Relaxed)
     }
 
     // Inlined, each check keeps only its arm for the event at hand.

@@ -70,7 +70,11 @@ impl Hangs {
                     help,
                 )
             }
-            Cause::Trapped(_) | Cause::Aborted(_) | Cause::NoDoubles | Cause::Abandoned => return,
+            Cause::Trapped
+            | Cause::Asserted(_)
+            | Cause::Aborted(_)
+            | Cause::NoDoubles
+            | Cause::Abandoned => return,
         };
         let fault =
             Fault { kind: FindingKind::Hang, problem: &problem, action, other, help: &help };

@@ -1,13 +1,12 @@
 //! What the checks remember about device memory between launches, and how copies and fills change it.
 
 use coincide_core::backend::{CheckSet, Finding, FindingKind, Mark};
-use coincide_engine::machine::Direction;
 use coincide_engine::memory::{AllocationId, Span};
 use coincide_engine::queues::Point;
 
+use crate::Found;
 use crate::places::KernelSites;
-use crate::queue_state::QueueFinding;
-use crate::queues::Uses;
+use crate::queues::{HostUse, Transfer, Uses};
 use crate::uninit::{Definedness, Origins};
 use crate::writers::Writers;
 
@@ -28,6 +27,17 @@ impl History {
         Self { checks, ..Self::default() }
     }
 
+    /// Collects what launches do to an allocation whose first line is at `address`, as long as later
+    /// work may race with them.
+    pub fn watch(&mut self, allocation: AllocationId, address: u64) {
+        self.uses.watched.insert(allocation, address);
+    }
+
+    /// What has been collected since the last call.
+    pub fn take_host_uses(&mut self) -> Vec<HostUse> {
+        std::mem::take(&mut self.uses.host_uses)
+    }
+
     /// Notes that an allocation has been freed.
     pub fn forget(&mut self, allocation: AllocationId) {
         self.definedness.forget(allocation);
@@ -35,23 +45,28 @@ impl History {
         self.writers.forget(allocation);
     }
 
-    /// Notes that the copy or the fill at `point` uses `span`, and returns any race with another queue.
+    /// Notes that the `transfer` at `point` uses `span`, and returns any race with another queue.
     /// If it `may_be_raced`, work that runs later is checked against it too.
     pub fn transfer(
         &mut self,
         (point, may_be_raced): (&Point, bool),
         span: &Span,
-        direction: Direction,
-    ) -> Option<QueueFinding> {
+        transfer: Transfer,
+    ) -> Option<Found> {
         let mut race = None;
         if self.checks.contains(FindingKind::Race) {
-            race = self.uses.check_transfer(point, span, direction, (&self.writers, &self.places));
+            race = self.uses.check_transfer(point, span, transfer, (&self.writers, &self.places));
             if may_be_raced {
-                self.uses.add_transfer(point, span, direction);
+                self.uses.add_transfer(point, span, transfer);
             }
         }
-        if direction == Direction::Write {
-            self.overwrite(span, true);
+        match transfer {
+            Transfer::Read => {}
+            Transfer::Write => self.overwrite(span, true),
+            Transfer::Allocate | Transfer::Free => {
+                self.definedness.forget(span.allocation);
+                self.writers.forget(span.allocation);
+            }
         }
         race
     }

@@ -11,10 +11,11 @@ use coincide_engine::queues::Point;
 use coincide_engine::side_by_side::{self, Options};
 use self_cell::self_cell;
 
+use crate::Found;
 use crate::counters::Streams;
 use crate::exact::Checks;
 use crate::history::History;
-use crate::queue_state::{QueueFinding, QueueState};
+use crate::queue_state::QueueState;
 use crate::races::TooManySynchronisations;
 use crate::screen;
 
@@ -46,7 +47,7 @@ pub struct Surroundings<'a> {
     /// Whoever wants its counts.
     pub streams: &'a Streams,
     /// Receives what is found.
-    pub findings: &'a mut Vec<QueueFinding>,
+    pub findings: &'a mut Vec<Found>,
     /// Receives what it prints.
     pub printed: &'a mut Vec<u8>,
 }
@@ -80,9 +81,12 @@ pub enum Progress {
 /// Why a launch has ended early.
 #[derive(Debug, thiserror::Error)]
 pub enum LaunchError {
-    /// The kernel stopped itself, with a trap or a failed assertion.
+    /// The kernel stopped itself with a trap.
     #[error("{0}")]
     Trapped(String),
+    /// One of its assertions has failed.
+    #[error("{0}")]
+    Asserted(String),
     /// Anything else that a GPU would abort on, or a limit of the simulator.
     #[error("{0}")]
     Aborted(String),
@@ -139,7 +143,7 @@ impl Launch {
     pub fn resume(
         mut self,
         around: Surroundings<'_>,
-        Circumstances { point, may_give_up, .. }: Circumstances<'_>,
+        Circumstances { may_give_up, .. }: Circumstances<'_>,
     ) -> Result<Progress, LaunchError> {
         let Surroundings { memory, history, queue, streams, findings, printed } = around;
         let outcome = self.running.with_dependent_mut(|grid, launch| {
@@ -151,9 +155,7 @@ impl Launch {
             mem::swap(&mut checks.history, history);
 
             let outcome = outcome.map_err(|failure| explain(checks, &failure));
-            findings.extend(
-                checks.report.findings.drain(..).map(|found| (point.latest.queue(), found)),
-            );
+            findings.append(&mut checks.report.findings);
             if let Some(queues) = &mut checks.queues {
                 findings.extend(queues.pause(&mut history.uses, &grid.name));
             }
@@ -230,9 +232,12 @@ fn passes_screening(
 /// Reports a hang, and gives the launch's error.
 fn explain(checks: &mut Checks<'_>, failure: &LaunchFailure) -> LaunchError {
     checks.hangs.report(&mut checks.report, failure);
-    let message = |problem| checks.report.message(failure.site, failure.threads, problem);
+    let message = |problem: &str| checks.report.message(failure.site, failure.threads, problem);
     match &failure.cause {
-        Cause::Trapped(problem) => LaunchError::Trapped(message(problem)),
+        Cause::Trapped => LaunchError::Trapped(message("the kernel trapped")),
+        Cause::Asserted(condition) => {
+            LaunchError::Asserted(message(&format!("the assertion `{condition}` failed")))
+        }
         Cause::Aborted(problem) => LaunchError::Aborted(message(problem)),
         Cause::NoDoubles => LaunchError::NoDoubles,
         _ => LaunchError::Endless(checks.report.grid.name.clone()),

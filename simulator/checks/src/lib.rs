@@ -10,6 +10,7 @@ mod barriers;
 mod bounds;
 pub mod counters;
 mod exact;
+mod found;
 mod hangs;
 mod history;
 mod launch;
@@ -24,6 +25,9 @@ mod slots;
 mod uninit;
 mod writers;
 
+pub use exact::interrupt;
+pub use found::Found;
 pub use history::History;
 pub use launch::{Circumstances, Launch, LaunchError, Progress, Surroundings};
-pub use queue_state::{QueueFinding, QueueState};
+pub use queue_state::QueueState;
+pub use queues::{HostUse, Transfer};

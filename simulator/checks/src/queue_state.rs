@@ -1,12 +1,8 @@
 //! What the checks keep for each queue.
 
 use coincide_core::backend::Finding;
-use coincide_engine::queues::QueueId;
 
 use crate::slices::SlicedLaunch;
-
-/// A finding, after the queue that should report it.
-pub type QueueFinding = (QueueId, Finding);
 
 /// What the checks keep for one queue.
 #[derive(Default)]

@@ -5,13 +5,14 @@ use coincide_engine::machine::{Direction, Grid, Threads};
 use coincide_ptx::program::Site;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::Found;
 use crate::places::{self, KernelSites};
 
 /// The findings of one launch.
 pub struct Report<'a> {
     pub grid: &'a Grid,
     pub places: KernelSites,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Found>,
     checks: CheckSet,
     known_places: FxHashMap<Site, u32>,
     made: FxHashSet<(&'static str, Site, Site)>,
@@ -67,14 +68,15 @@ impl<'a> Report<'a> {
         format!("{}: in `{}`, {}: {problem}", self.show(site), self.grid.name, self.who(threads))
     }
 
-    pub fn finding(&self, site: Site, threads: Threads, fault: Fault<'_>) -> Finding {
+    pub fn finding(&self, site: Site, threads: Threads, fault: Fault<'_>) -> Found {
         let own = self.mark(site, &format!("{} by {}", fault.action, self.who(threads)));
         let finding = Finding::new(fault.kind, self.message(site, threads, fault.problem));
-        finding.with_marks(own.into_iter().chain(fault.other)).with_help(fault.help)
+        let finding = finding.with_marks(own.into_iter().chain(fault.other)).with_help(fault.help);
+        Found { ptx_line: site.ptx_line, ..finding.into() }
     }
 
     /// Returns the finding, unless its check is switched off.
-    pub fn add(&mut self, site: Site, threads: Threads, fault: Fault<'_>) -> Option<&mut Finding> {
+    pub fn add(&mut self, site: Site, threads: Threads, fault: Fault<'_>) -> Option<&mut Found> {
         let finding =
             self.checks.contains(fault.kind).then(|| self.finding(site, threads, fault))?;
         Some(self.findings.push_mut(finding))

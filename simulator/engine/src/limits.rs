@@ -3,7 +3,7 @@
 /// The size of one allocation.
 pub const MAX_ALLOCATION: usize = 1 << 40;
 /// What kernels can `malloc`, as in CUDA by default.
-pub const MAX_HEAP_BYTES: usize = 8 << 20;
+pub const DEFAULT_HEAP_BYTES: usize = 8 << 20;
 /// The groups of one launch, since the checks number them in 32 bits.
 pub const MAX_GROUPS: u64 = 1 << 32;
 /// How deep calls can nest.

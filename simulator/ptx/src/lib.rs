@@ -18,4 +18,4 @@ pub mod types;
 
 pub use decode::decode;
 pub use error::LoadError;
-pub use outline::{ModuleText, Outline, Pointer, Variable};
+pub use outline::{ModuleText, Outline, Pointer, Variable, is_installed};

@@ -76,52 +76,44 @@ fn addresses_are_valid_pointers_and_a_freed_one_does_not_come_back() {
 }
 
 #[test]
-fn kernels_reach_pinned_and_managed_memory_at_the_hosts_address() {
+fn kernels_reach_pinned_memory_at_the_hosts_address() {
     let simulator = Simulator::new(Profile::default());
-    let device = Device::new(Box::new(simulator.clone()));
-    let all = [
-        (simulator.allocate_pinned(8).unwrap(), "pinned host memory"),
-        (simulator.allocate_managed(8).unwrap(), "managed memory"),
-    ];
-    for (mut memory, name) in all {
-        memory.bytes_mut()[..4].copy_from_slice(&[20, 0, 0, 0]);
-        let body = "ld.u32 %r0, [%out]; setp.eq.u32 %p0, %r0, 20; @%p0 st.u32 [%out+4], 21;";
-        assert_eq!(launch(&device, body, address_of(&*memory)), [""; 0]);
-        assert_eq!(memory.bytes(), [20, 0, 0, 0, 21, 0, 0, 0]);
+    let (device, mut memory) =
+        (Device::new(Box::new(simulator.clone())), simulator.allocate_pinned(8).unwrap());
+    memory.bytes_mut()[..4].copy_from_slice(&[20, 0, 0, 0]);
+    let body = "ld.u32 %r0, [%out]; setp.eq.u32 %p0, %r0, 20; @%p0 st.u32 [%out+4], 21;";
+    assert_eq!(launch(&device, body, address_of(&*memory)), [""; 0]);
+    assert_eq!(memory.bytes(), [20, 0, 0, 0, 21, 0, 0, 0]);
 
-        let (address, read) = (address_of(&*memory), "ld.u32 %r0, [%out+8];");
-        assert!(
-            launch(&device, read, address.clone())[0]
-                .ends_with(&format!("byte 8 of {name}, and there are 8 bytes"))
-        );
-        drop(memory);
-        assert!(
-            launch(&device, read, address)[0].ends_with(&format!("of {name}, after it was freed"))
-        );
-    }
+    let (address, read) = (address_of(&*memory), "ld.u32 %r0, [%out+8];");
+    assert!(
+        launch(&device, read, address.clone())[0]
+            .ends_with("byte 8 of pinned host memory, and there are 8 bytes")
+    );
+    drop(memory);
+    assert!(
+        launch(&device, read, address)[0].ends_with("of pinned host memory, after it was freed")
+    );
 }
 
 #[test]
-fn pinned_and_managed_memory_is_undefined_until_the_host_or_a_kernel_writes_it() {
+fn pinned_memory_is_undefined_until_the_host_or_a_kernel_writes_it() {
     let simulator = Simulator::new(Profile::default());
-    let device = Device::new(Box::new(simulator.clone()));
+    let (device, mut memory) =
+        (Device::new(Box::new(simulator.clone())), simulator.allocate_pinned(28).unwrap());
     let decides = |load: &str| format!("{load} setp.eq.u32 %p0, %r0, 20; @%p0 st.u32 [%out], 1;");
-    for mut memory in
-        [simulator.allocate_pinned(28).unwrap(), simulator.allocate_managed(28).unwrap()]
-    {
-        memory.bytes_mut()[..8].fill(0);
-        let found = |load| launch(&device, &decides(load), address_of(&*memory));
-        for load in [
-            "ld.u32 %r0, [%out+12];",
-            "ld.u32 %r0, [%out+24];",
-            "ld.v4.u32 {%r1, %r2, %r3, %r0}, [%out];",
-            "atom.or.b32 %r0, [%out+16], 0;",
-        ] {
-            assert!(found(load)[0].starts_with("uninitialized"), "{load}");
-        }
-        assert_eq!(found("ld.v4.u32 {%r1, %r0, %r2, %r3}, [%out];"), [""; 0]);
-        assert_eq!(found("st.u32 [%out+8], 0; ld.u32 %r0, [%out+8];"), [""; 0]);
+    memory.bytes_mut()[..8].fill(0);
+    let found = |load| launch(&device, &decides(load), address_of(&*memory));
+    for load in [
+        "ld.u32 %r0, [%out+12];",
+        "ld.u32 %r0, [%out+24];",
+        "ld.v4.u32 {%r1, %r2, %r3, %r0}, [%out];",
+        "atom.or.b32 %r0, [%out+16], 0;",
+    ] {
+        assert!(found(load)[0].starts_with("uninitialized"), "{load}");
     }
+    assert_eq!(found("ld.v4.u32 {%r1, %r0, %r2, %r3}, [%out];"), [""; 0]);
+    assert_eq!(found("st.u32 [%out+8], 0; ld.u32 %r0, [%out+8];"), [""; 0]);
 }
 
 #[test]
@@ -145,17 +137,16 @@ fn a_whole_warp_in_a_row_is_bounded_at_both_ends_and_must_be_aligned() {
 }
 
 #[test]
-fn managed_memory_takes_room_on_the_device_and_pinned_memory_does_not() {
-    let simulator = Simulator::new(Profile { global_memory: 1000, ..Profile::default() });
-    let device = Device::new(Box::new(simulator.clone()));
-    let (_pinned, managed) =
-        (device.pinned(5000).unwrap(), simulator.allocate_managed(600).unwrap());
+fn pinned_memory_takes_no_room_on_the_device() {
+    let device = Device::new(Box::new(Simulator::new(Profile {
+        global_memory: 1000,
+        ..Profile::default()
+    })));
+    let (_pinned, _first) = (device.pinned(5000).unwrap(), device.allocate("first", 600).unwrap());
     assert!(matches!(
         device.allocate("more", 600),
         Err(Error::Device(DeviceError::OutOfMemory(600)))
     ));
-    drop(managed);
-    assert!(device.allocate("more", 600).is_ok());
 }
 
 #[test]

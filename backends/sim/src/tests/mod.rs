@@ -110,6 +110,7 @@ fn launch_of(code: &Code, index: usize, threads: u32) -> (Grid, Memory) {
             allocation,
             allocation_bytes: len,
             range: 0..len,
+            origin: 0,
             name: "out".into(),
             element_size: None,
         };
@@ -133,6 +134,7 @@ fn launch_of(code: &Code, index: usize, threads: u32) -> (Grid, Memory) {
         shared: (0..executable.program.shared.len()).map(cell).collect(),
         sub_group_width: 16,
         resident_groups: 1,
+        devices: u64::MAX,
         schedule: Schedule::Forward,
         executable,
     };

@@ -1,7 +1,6 @@
 //! Races between queues: two uses of a byte, one of them a write, with no event between them.
 //!
-//! Whichever side runs second finds the race. It is reported on the queue of the side that was
-//! enqueued later, since that is where a wait is missing.
+//! Whichever side runs second finds the race.
 
 mod uses;
 
@@ -9,15 +8,15 @@ use coincide_core::backend::{Finding, FindingKind, Mark};
 use coincide_engine::lines::{LINE_BYTES, LineBits, Lines, by_line, line_bits};
 use coincide_engine::machine::{Accessed, Direction, Event, Threads};
 use coincide_engine::memory::{AllocationId, Home, Span};
-use coincide_engine::queues::{Point, QueueId};
+use coincide_engine::queues::{Point, Work};
 use coincide_ptx::program::Site;
 use rustc_hash::FxHashMap;
 
-pub use uses::Uses;
+pub use uses::{HostUse, Transfer, Uses};
 
+use crate::Found;
 use crate::places::KernelSites;
-use crate::queue_state::QueueFinding;
-use crate::report::{Fault, Report, verb};
+use crate::report::{Fault, Report, Verb, verb};
 use crate::writers::Writers;
 use uses::{Conflict, Footprint, UserKind};
 
@@ -29,8 +28,17 @@ struct Rival {
     /// Continues "which ...".
     description: String,
     mark: Option<Mark>,
-    /// The queue that should report the race.
-    queue: QueueId,
+    work: Work,
+}
+
+fn verb_of(transfer: Transfer) -> Verb {
+    match transfer {
+        Transfer::Read | Transfer::Write => verb(transfer.way()),
+        Transfer::Allocate => {
+            Verb { present: "provides", past: "provided", participle: "provided" }
+        }
+        Transfer::Free => Verb { present: "releases", past: "released", participle: "released" },
+    }
 }
 
 impl Uses {
@@ -48,13 +56,17 @@ impl Uses {
                 && matches!(&user.kind, UserKind::Kernel(name) if *name == write.place.kernel)
         });
         let by = write.as_ref().map(|write| format!(" ({}, {})", write.place.shown, write.who));
-        let (what, did, by) = (&user.kind, verb(way).past, by.unwrap_or_default());
-        let later = if user.work.number > point.latest.number { &user.work } else { &point.latest };
+        let did = if let UserKind::Transfer(transfer) = user.kind {
+            verb_of(transfer)
+        } else {
+            verb(way)
+        };
+        let (what, did, by) = (&user.kind, did.past, by.unwrap_or_default());
         Some(Rival {
             offset,
             description: format!("{what}{by} {did} on another queue, with no event between them"),
             mark: write.and_then(|write| write.mark()),
-            queue: later.queue(),
+            work: user.work.clone(),
         })
     }
 
@@ -63,14 +75,15 @@ impl Uses {
         &self,
         point: &Point,
         span: &Span,
-        direction: Direction,
+        transfer: Transfer,
         history: (&Writers, &KernelSites),
-    ) -> Option<QueueFinding> {
-        let footprints = Footprint::of_range(span.allocation, span.range.clone(), direction);
-        let Rival { offset, description, mark, queue } = self.rival(point, footprints, history)?;
-        let (what, does) = (UserKind::Transfer(direction), verb(direction).present);
+    ) -> Option<Found> {
+        let footprints = Footprint::of_range(span.allocation, span.range.clone(), transfer.way());
+        let Rival { offset, description, mark, work } = self.rival(point, footprints, history)?;
+        let (what, does) = (UserKind::Transfer(transfer), verb_of(transfer).present);
         let message = format!("{what} {does} {}, which {description}", span.describe(offset));
-        Some((queue, Finding::new(FindingKind::Race, message).with_marks(mark).with_help(HELP)))
+        let finding = Finding::new(FindingKind::Race, message).with_marks(mark).with_help(HELP);
+        Some(Found { rival: Some(work), ..finding.into() })
     }
 }
 
@@ -81,7 +94,7 @@ pub struct QueueCheck {
     is_contested: bool,
     /// What it has done to each allocation, if work that runs later may race with it.
     touched: Option<FxHashMap<AllocationId, Lines<[LineBits; 3]>>>,
-    findings: Vec<QueueFinding>,
+    findings: Vec<Found>,
 }
 
 impl QueueCheck {
@@ -96,7 +109,7 @@ impl QueueCheck {
     }
 
     /// For when it ends or is suspended. Records what it has used, and returns what has been found.
-    pub fn pause(&mut self, uses: &mut Uses, kernel: &str) -> Vec<QueueFinding> {
+    pub fn pause(&mut self, uses: &mut Uses, kernel: &str) -> Vec<Found> {
         if let Some(touched) = self.touched.as_mut().map(std::mem::take) {
             let footprints = touched.iter().flat_map(|(&allocation, lines)| {
                 lines.within(0..usize::MAX).map(move |(part, &bytes)| Footprint {
@@ -160,7 +173,12 @@ impl QueueCheck {
             let problem = &format!("it {} {element}, which {}", verb.present, rival.description);
             let (kind, action) = (FindingKind::Race, verb.participle);
             let fault = Fault { kind, problem, action, other: rival.mark, help: HELP };
-            self.findings.push((rival.queue, report.finding(site, threads.lane(lane), fault)));
+            let (object, rival) = (Some(accessed.object.clone()), Some(rival.work));
+            self.findings.push(Found {
+                object,
+                rival,
+                ..report.finding(site, threads.lane(lane), fault)
+            });
         }
     }
 }

@@ -19,17 +19,38 @@ use rustc_hash::FxHashMap;
 /// Here an update stands for any atomic access.
 const WAYS: [Direction; 3] = [Direction::Read, Direction::Write, Direction::Update];
 
+/// What work other than a launch does to some bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Transfer {
+    /// A copy reads them.
+    Read,
+    /// A copy or a fill writes them.
+    Write,
+    /// They are allocated in the order of a queue.
+    Allocate,
+    /// They are freed in the order of a queue.
+    Free,
+}
+
+impl Transfer {
+    pub(crate) fn way(self) -> Direction {
+        if self == Self::Read { Direction::Read } else { Direction::Write }
+    }
+}
+
 /// What kind of work has used some bytes.
 pub enum UserKind {
-    Transfer(Direction),
+    Transfer(Transfer),
     Kernel(String),
 }
 
 impl fmt::Display for UserKind {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Transfer(Direction::Read) => write!(formatter, "a copy"),
-            Self::Transfer(_) => write!(formatter, "a copy or a fill"),
+            Self::Transfer(Transfer::Read) => write!(formatter, "a copy"),
+            Self::Transfer(Transfer::Write) => write!(formatter, "a copy or a fill"),
+            Self::Transfer(Transfer::Allocate) => write!(formatter, "a stream-ordered allocation"),
+            Self::Transfer(Transfer::Free) => write!(formatter, "a stream-ordered free"),
             Self::Kernel(name) => write!(formatter, "a launch of `{name}`"),
         }
     }
@@ -103,8 +124,21 @@ pub struct Conflict<'a> {
     pub user: &'a User,
 }
 
+/// Some lines of a watched allocation, which a launch has used.
+pub struct HostUse {
+    /// Their addresses.
+    pub lines: Range<u64>,
+    /// The bytes of each line that it has read.
+    pub read: LineBits,
+    /// Those that it has written or updated.
+    pub changed: LineBits,
+}
+
 #[derive(Default)]
 pub struct Uses {
+    /// The address of the first line of each allocation whose uses are also handed out.
+    pub watched: FxHashMap<AllocationId, u64>,
+    pub host_uses: Vec<HostUse>,
     allocations: FxHashMap<AllocationId, Vec<QueueUses>>,
     /// The latest work of each queue that has a use here.
     latest: Vec<Work>,
@@ -113,6 +147,7 @@ pub struct Uses {
 impl Uses {
     pub fn forget(&mut self, allocation: AllocationId) {
         self.allocations.remove(&allocation);
+        self.watched.remove(&allocation);
     }
 
     /// Whether the work at `point` could race with anything that is remembered.
@@ -147,9 +182,9 @@ impl Uses {
         draft.lines().any(|line| self.conflict(point, &line.into()).is_some())
     }
 
-    pub fn add_transfer(&mut self, point: &Point, span: &Span, direction: Direction) {
-        let footprints = Footprint::of_range(span.allocation, span.range.clone(), direction);
-        self.add(point, UserKind::Transfer(direction), footprints);
+    pub fn add_transfer(&mut self, point: &Point, span: &Span, transfer: Transfer) {
+        let footprints = Footprint::of_range(span.allocation, span.range.clone(), transfer.way());
+        self.add(point, UserKind::Transfer(transfer), footprints);
     }
 
     pub fn add_launch(
@@ -176,6 +211,17 @@ impl Uses {
                 }
             }
         }
+        self.host_uses.extend(runs.iter().filter_map(
+            |&Footprint { allocation, ref lines, bytes: [read, written, updated] }| {
+                let start = self.watched.get(&allocation)?;
+                let address = |line| start + (line * LINE_BYTES) as u64;
+                Some(HostUse {
+                    lines: address(lines.start)..address(lines.end),
+                    read,
+                    changed: written | updated,
+                })
+            },
+        ));
         self.add(point, UserKind::Kernel(kernel.to_owned()), runs.into_iter());
     }
 

@@ -56,8 +56,8 @@ impl Race {
             other: report.mark(other_site, &format!("{} by {who}", did.participle)),
             help: self.help(view.is_own(old), accessed.object.home == Home::Shared),
         };
-        if let Some(finding) = report.add(site, thread, fault) {
-            finding.is_note = self.is_repeat;
+        if let Some(found) = report.add(site, thread, fault) {
+            (found.finding.is_note, found.object) = (self.is_repeat, Some(accessed.object.clone()));
         }
     }
 

@@ -152,8 +152,9 @@ impl Follower<'_, '_> {
     fn taint_of(&mut self, reg: Reg, lane: usize) -> Taint {
         let mut taint = self.registers().get(reg, lane);
         if taint.bits != 0 && taint.origin == 0 {
-            taint.origin =
-                self.origins.number((self.report, self.site), None, |_| UNSET_VARIABLE.into());
+            taint.origin = self
+                .origins
+                .number((self.report, self.site), (None, None), |_| UNSET_VARIABLE.into());
         }
         taint
     }
@@ -237,13 +238,13 @@ impl Follower<'_, '_> {
     #[cold]
     fn report(&mut self, lane: usize, reg: Reg, what: &str) {
         let (taint, shown) = (self.taint_of(reg, lane), self.report.show(self.site));
-        let origin = self
-            .origins
-            .get(taint.origin)
-            .map(|origin| origin.describe(&self.report.places, &shown));
+        let source = self.origins.get(taint.origin);
+        let origin = source.map(|origin| origin.describe(&self.report.places, &shown));
         let (origin, other) = origin.unwrap_or_default();
         let (kind, problem) = (FindingKind::Uninitialized, &format!("{what} depends on {origin}"));
         let fault = Fault { kind, problem, action: "used", other, help: device::HELP };
-        self.report.add(self.site, self.threads.lane(lane), fault);
+        if let Some(found) = self.report.add(self.site, self.threads.lane(lane), fault) {
+            found.object = source.and_then(|origin| origin.object.clone());
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Where undefined values were first picked up.
 
 use coincide_core::backend::Mark;
+use coincide_engine::memory::Object;
 use coincide_ptx::program::Site;
 use rustc_hash::FxHashMap;
 
@@ -13,6 +14,8 @@ const MAX_ORIGINS: usize = 1 << 14;
 pub struct Origin {
     place: u32,
     what: String,
+    /// The memory that the value was read from.
+    pub object: Option<Object>,
 }
 
 impl Origin {
@@ -43,7 +46,7 @@ impl Origins {
     pub fn number(
         &mut self,
         (report, site): (&mut Report<'_>, Site),
-        detail: Option<u64>,
+        (detail, object): (Option<u64>, Option<&Object>),
         describe: impl FnOnce(bool) -> String,
     ) -> u32 {
         if self.is_anonymous {
@@ -52,7 +55,7 @@ impl Origins {
         let place = report.place(site);
         let has_room = self.all.len() < MAX_ORIGINS || self.numbers.contains_key(&(place, detail));
         *self.numbers.entry((place, detail.filter(|_| has_room))).or_insert_with(|| {
-            self.all.push(Origin { place, what: describe(has_room) });
+            self.all.push(Origin { place, what: describe(has_room), object: object.cloned() });
             self.all.len() as u32
         })
     }

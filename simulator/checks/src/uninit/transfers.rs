@@ -151,7 +151,8 @@ impl Follower<'_, '_> {
                 }
                 (_, false) => format!("a part of {} that nothing has written", object.title()),
             };
-            taint.origin = self.origins.number((self.report, self.site), detail, describe);
+            taint.origin =
+                self.origins.number((self.report, self.site), (detail, Some(object)), describe);
         }
         taint
     }

@@ -35,17 +35,28 @@ impl KnownObjects {
 
     /// The number of the one that has the byte at `address`.
     #[inline(always)]
-    fn find(&mut self, memory: &Memory, access: &Access, address: u64) -> Option<usize> {
+    fn find(
+        &mut self,
+        (grid, memory): (&Grid, &Memory),
+        access: &Access,
+        address: u64,
+    ) -> Option<usize> {
         let latest = self.latest[access.number];
         if self.all.get(latest).is_some_and(|object| object.contains(address)) {
             return Some(latest);
         }
-        self.look_up(memory, access, address)
+        self.look_up((grid, memory), access, address)
     }
 
     #[cold]
-    fn look_up(&mut self, memory: &Memory, access: &Access, address: u64) -> Option<usize> {
-        let object = memory.object_at(address)?;
+    fn look_up(
+        &mut self,
+        (grid, memory): (&Grid, &Memory),
+        access: &Access,
+        address: u64,
+    ) -> Option<usize> {
+        let object =
+            memory.object_at(address).filter(|object| object.devices & grid.devices != 0)?;
         self.latest[access.number] = *self.by_start.entry(object.start).or_insert_with(|| {
             self.all.push(object.clone());
             self.all.len() - 1
@@ -116,7 +127,7 @@ impl<S: Storage, O: Observer> MemoryAccessor<'_, '_, S, O> {
         let (object, index) = match region {
             _ if !is_reachable(region, access.space) => return None,
             Region::Global => {
-                let window = known.find(storage.memory(), access, address)?;
+                let window = known.find((grid, storage.memory()), access, address)?;
                 (&known.all[window], window)
             }
             Region::Shared(slot) => (grid.shared.get(slot)?, 0),
@@ -231,6 +242,9 @@ impl<S: Storage, O: Observer> MemoryAccessor<'_, '_, S, O> {
             None => Miss::Nothing,
             Some(Nearest::Closed(object)) => Miss::Freed(object),
             Some(Nearest::Open(object)) if !is_inside(object) => Miss::Outside(object),
+            Some(Nearest::Open(object)) if object.devices & grid.devices == 0 => {
+                Miss::Unreachable(object)
+            }
             Some(Nearest::Open(object)) if object.is_writable || direction == Direction::Read => {
                 Miss::Misaligned(object)
             }

@@ -9,7 +9,7 @@ use super::printf::{self, Reader};
 use super::steps::BlockRunner;
 use super::storage::Storage;
 use super::transfers::{read, write};
-use super::{Direction, Event, LaunchFailure, Observer};
+use super::{Cause, Direction, Event, LaunchFailure, Observer};
 use crate::lanes::LANES;
 use crate::limits::MAX_PRINTED_BYTES;
 
@@ -86,9 +86,8 @@ impl<S: Storage, O: Observer> BlockRunner<'_, '_, S, O> {
             }
             _ => {
                 let condition = Thread(self, site).text(arguments[0], MAX_PRINTED_BYTES);
-                let problem =
-                    format!("the assertion `{}` failed", String::from_utf8_lossy(&condition));
-                return Err(LaunchFailure::trapped(site, threads, problem));
+                let cause = Cause::Asserted(String::from_utf8_lossy(&condition).into());
+                return Err(Box::new(LaunchFailure { site, threads, cause }));
             }
         };
         write(self.accessor.frames[self.accessor.frame].parameter(lane, &call.results[0]), result);

@@ -37,6 +37,8 @@ pub struct Grid {
     pub sub_group_width: usize,
     /// The most groups that can wait for each other.
     pub resident_groups: usize,
+    /// A bit for each device whose memory it can reach.
+    pub devices: u64,
     /// The order in which groups, warps and lanes run.
     pub schedule: Schedule,
 }

@@ -60,8 +60,10 @@ pub struct LaunchFailure {
 /// Why a launch ended early.
 #[derive(Debug)]
 pub enum Cause {
-    /// The kernel stopped itself, with a trap or a failed assertion.
-    Trapped(String),
+    /// The kernel stopped itself with a trap.
+    Trapped,
+    /// The assertion of this condition has failed.
+    Asserted(String),
     /// Anything else that a GPU would abort on, or a limit of the simulator.
     Aborted(String),
     /// The threads wait for others, which wait elsewhere.
@@ -85,10 +87,6 @@ pub enum Cause {
 impl LaunchFailure {
     fn new(site: Site, threads: Threads, problem: String) -> Box<Self> {
         Box::new(Self { site, threads, cause: Cause::Aborted(problem) })
-    }
-
-    fn trapped(site: Site, threads: Threads, problem: String) -> Box<Self> {
-        Box::new(Self { site, threads, cause: Cause::Trapped(problem) })
     }
 
     fn abandoned(threads: Threads) -> Box<Self> {

@@ -92,6 +92,22 @@ pub enum Miss<'a> {
     Misaligned(&'a Object),
     /// The object cannot be written.
     ReadOnly(&'a Object),
+    /// The object is not mapped for the launch's device.
+    Unreachable(&'a Object),
+}
+
+impl<'a> Miss<'a> {
+    /// The object that the access was probably meant for.
+    pub fn object(self) -> Option<&'a Object> {
+        match self {
+            Self::Nothing => None,
+            Self::Freed(object)
+            | Self::Outside(object)
+            | Self::Misaligned(object)
+            | Self::ReadOnly(object)
+            | Self::Unreachable(object) => Some(object),
+        }
+    }
 }
 
 /// Accesses to one object, each lane's at its own address.

@@ -281,11 +281,8 @@ impl<'p> Warp<'p> {
                 self.complete_exchanges(&mut machine.observer);
             }
             End::Trap => {
-                return Err(LaunchFailure::trapped(
-                    site,
-                    self.with(lanes),
-                    "the kernel trapped".into(),
-                ));
+                let threads = self.with(lanes);
+                return Err(Box::new(LaunchFailure { site, threads, cause: Cause::Trapped }));
             }
             End::NoDoubles => {
                 let threads = self.with(lanes);

@@ -4,10 +4,14 @@
 
 #![allow(unsafe_code)]
 
+use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 
 use memmap2::{MmapOptions, MmapRaw};
+
+use super::unwritten;
 
 /// The addresses on either side that belong to nothing else, so that a near miss names this memory.
 pub const MARGIN: usize = 64 << 10;
@@ -16,24 +20,39 @@ pub const MARGIN: usize = 64 << 10;
 #[derive(Clone)]
 pub struct HostMapping {
     map: Arc<MmapRaw>,
-    len: usize,
+    /// Where its bytes lie in the mapping.
+    bytes: Range<usize>,
 }
 
 impl HostMapping {
-    pub(super) fn new(len: usize) -> io::Result<Self> {
+    /// Memory that only this process has.
+    pub fn new(len: usize) -> io::Result<Self> {
         let map = MmapOptions::new().len(len + 2 * MARGIN).no_reserve_swap().map_anon()?;
+        Ok(Self { map: Arc::new(map.into()), bytes: MARGIN..MARGIN + len })
+    }
+
+    /// Part of a `file`, which another process maps too.
+    pub fn of_file(file: &File, offset: u64, len: usize) -> io::Result<Self> {
+        Ok(Self {
+            map: MmapOptions::new().offset(offset).len(len).map_raw(file)?.into(),
+            bytes: 0..len,
+        })
+    }
+
+    /// Makes its contents those of memory that nothing has written.
+    pub fn mark_unwritten(&mut self) {
         // The system gives many pages at once far quicker than one at a time. It may refuse to.
         #[cfg(target_os = "linux")]
-        let _ = map.advise_range(
+        let _ = self.map.advise_range(
             memmap2::Advice::PopulateWrite,
-            MARGIN,
-            len.min(super::unwritten::MAX_MARKED_BYTES),
+            self.bytes.start,
+            self.bytes.len().min(unwritten::MAX_MARKED_BYTES),
         );
-        Ok(Self { map: Arc::new(map.into()), len })
+        unwritten::mark(self.bytes_mut());
     }
 
     fn start(&self) -> *mut u8 {
-        self.map.as_mut_ptr().wrapping_add(MARGIN)
+        self.map.as_mut_ptr().wrapping_add(self.bytes.start)
     }
 
     /// The address of its first byte, for the host and for kernels.
@@ -45,13 +64,13 @@ impl HostMapping {
     pub fn bytes(&self) -> &[u8] {
         // SAFETY: the range is mapped for as long as `self` lives. Another clone writes it only for
         // work that the host has enqueued with its address, and must wait for.
-        unsafe { std::slice::from_raw_parts(self.start(), self.len) }
+        unsafe { std::slice::from_raw_parts(self.start(), self.bytes.len()) }
     }
 
     /// The contents, for writing.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: as for `bytes`. The engine's own clone is used only while work runs.
-        unsafe { std::slice::from_raw_parts_mut(self.start(), self.len) }
+        unsafe { std::slice::from_raw_parts_mut(self.start(), self.bytes.len()) }
     }
 }
 

@@ -20,7 +20,7 @@ pub use span::Span;
 pub use unwritten::UNIT_BYTES;
 pub(crate) use windows::Nearest;
 
-use crate::limits::{MAX_ALLOCATION, MAX_HEAP_BYTES};
+use crate::limits::{DEFAULT_HEAP_BYTES, MAX_ALLOCATION};
 use contents::Contents;
 use windows::Windows;
 
@@ -37,10 +37,8 @@ pub enum Kind {
     Device,
     /// In its constant memory, which kernels cannot write.
     Constant,
-    /// In the host's memory, where kernels can reach it too.
-    Pinned,
-    /// Wherever it is used. It takes room on the device, and the host can reach it too.
-    Managed,
+    /// In the host's memory, where kernels can reach it too: it is pinned or managed.
+    Host,
 }
 
 struct Allocation {
@@ -66,12 +64,14 @@ pub struct Memory {
     /// What kernels have allocated, by address: the allocation and the bytes that it takes.
     heap: FxHashMap<u64, (AllocationId, usize)>,
     heap_bytes: usize,
+    /// The most that kernels may allocate.
+    pub heap_limit: usize,
 }
 
 impl Memory {
     /// That of a device with room for so many `bytes`.
     pub fn new(bytes: usize) -> Self {
-        Self { room: bytes, ..Self::default() }
+        Self { room: bytes, heap_limit: DEFAULT_HEAP_BYTES, ..Self::default() }
     }
 
     /// Allocates device or constant memory, whose contents are junk.
@@ -81,23 +81,32 @@ impl Memory {
         Ok(self.add(kind, contents.ok_or(DeviceError::OutOfMemory(len))?, len))
     }
 
-    /// Allocates pinned or managed memory. Kernels find it at the host's own address for it.
-    pub fn allocate_for_host(
+    /// Allocates pinned memory. Kernels find it at this process's own address for it.
+    pub fn allocate_pinned(
         &mut self,
         len: usize,
-        kind: Kind,
     ) -> Result<(AllocationId, HostMapping), DeviceError> {
-        let (charge, name) = match kind {
-            Kind::Pinned => (0, "pinned host memory"),
-            _ => (len, "managed memory"),
-        };
-        let fits = charge <= self.room && len <= MAX_ALLOCATION;
-        let mapping = fits.then(|| HostMapping::new(len).ok()).flatten();
+        let mapping = (len <= MAX_ALLOCATION).then(|| HostMapping::new(len).ok()).flatten();
         let mut mapping = mapping.ok_or(DeviceError::OutOfMemory(len))?;
-        unwritten::mark(mapping.bytes_mut());
-        let id = self.add(kind, Contents::shared_with_host(mapping.clone()), charge);
-        self.open_window(id, 0..len, mapping.address(), name.into(), None);
-        Ok((id, mapping))
+        mapping.mark_unwritten();
+        Ok((
+            self.adopt(mapping.clone(), 0..len, mapping.address(), "pinned host memory".into()),
+            mapping,
+        ))
+    }
+
+    /// Lets kernels find a `range` of the host's memory at `address`. The address and the start of the
+    /// range must lie at the same place in their lines.
+    pub fn adopt(
+        &mut self,
+        mapping: HostMapping,
+        range: Range<usize>,
+        address: u64,
+        name: Cow<'static, str>,
+    ) -> AllocationId {
+        let id = self.add(Kind::Host, Contents::shared_with_host(mapping), 0);
+        self.open_window(id, range, address, name, None);
+        id
     }
 
     fn add(&mut self, kind: Kind, contents: Contents, charge: usize) -> AllocationId {
@@ -220,14 +229,23 @@ impl Memory {
             len: range.len(),
             element_size,
             is_writable: *kind != Kind::Constant,
-            is_host_visible: matches!(kind, Kind::Pinned | Kind::Managed),
+            is_host_visible: *kind == Kind::Host,
+            devices: u64::MAX,
+            tag: 0,
         };
         self.windows.open(window);
     }
 
     /// The object of global memory that has the byte at `address`.
-    pub(crate) fn object_at(&self, address: u64) -> Option<&Object> {
+    pub fn object_at(&self, address: u64) -> Option<&Object> {
         self.windows.at(address)
+    }
+
+    /// Sets the [`Object::devices`] and the [`Object::tag`] of the object that starts at `address`.
+    pub fn label(&mut self, address: u64, devices: u64, tag: u64) {
+        if let Some(object) = self.windows.starting_at(address) {
+            (object.devices, object.tag) = (devices, tag);
+        }
     }
 
     pub(crate) fn nearest(&self, address: u64) -> Option<Nearest<'_>> {
@@ -237,24 +255,28 @@ impl Memory {
     /// The parts of `span` that nothing has written, if it is pinned or managed memory.
     pub fn unwritten_by_host(&self, span: &Span) -> Option<Vec<Range<usize>>> {
         let Allocation { kind, contents, .. } = self.allocation(span.allocation);
-        matches!(kind, Kind::Pinned | Kind::Managed)
-            .then(|| unwritten::runs(contents.stored(), span.range.clone()))
+        (*kind == Kind::Host).then(|| unwritten::runs(contents.stored(), span.range.clone()))
     }
 
-    /// These `bytes` of the host, if they are pinned or managed memory of this device.
-    pub fn host_span(&self, bytes: &[u8]) -> Option<Span> {
-        let (address, len) = (bytes.as_ptr().addr() as u64, bytes.len());
-        let object = self.object_at(address).filter(|object| object.is_host_visible)?;
+    /// The `len` bytes at `address`, if they lie in one object.
+    pub fn span_at(&self, address: u64, len: usize) -> Option<Span> {
+        let object = self.object_at(address)?;
         let Home::Device { allocation, bytes } = object.home else { return None };
-        let (start, name) = ((address - object.start) as usize, object.name.clone());
-        let range = start..start + len;
-        Some(Span { allocation, allocation_bytes: bytes, range, name, element_size: None })
+        let skipped = (address - object.start) as usize;
+        (len <= object.len - skipped).then(|| Span {
+            allocation,
+            allocation_bytes: bytes,
+            range: object.offset + skipped..object.offset + skipped + len,
+            origin: object.offset,
+            name: object.name.clone(),
+            element_size: None,
+        })
     }
 
     /// A kernel's `malloc`: the address, unless the heap is full.
     pub(crate) fn allocate_on_heap(&mut self, len: usize) -> Option<u64> {
         let size = len.max(1).checked_next_multiple_of(WIDEST_ACCESS)?;
-        let heap_bytes = self.heap_bytes.checked_add(size).filter(|&all| all <= MAX_HEAP_BYTES)?;
+        let heap_bytes = self.heap_bytes.checked_add(size).filter(|&all| all <= self.heap_limit)?;
         let address = self.windows.unused_address(&(0..len), false)?;
         let id = self.add(Kind::Device, Contents::new(len)?, 0);
         self.open_window(id, 0..len, address, "a block from `malloc`".into(), None);

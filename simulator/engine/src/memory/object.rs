@@ -59,8 +59,12 @@ pub struct Object {
     pub element_size: Option<usize>,
     /// Whether kernels may write it.
     pub is_writable: bool,
-    /// Whether the host can read and write it directly, unseen by the simulator.
+    /// Whether the host can read and write it directly.
     pub is_host_visible: bool,
+    /// A launch can reach it only if this has a bit in common with its own [`Grid::devices`](crate::machine::Grid).
+    pub devices: u64,
+    /// A number that its owner has given it.
+    pub tag: u64,
 }
 
 impl Object {
@@ -77,6 +81,8 @@ impl Object {
             element_size: None,
             is_writable: true,
             is_host_visible: false,
+            devices: u64::MAX,
+            tag: 0,
         }
     }
 

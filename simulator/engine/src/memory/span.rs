@@ -14,6 +14,8 @@ pub struct Span {
     pub allocation_bytes: usize,
     /// The bytes that the span covers.
     pub range: Range<usize>,
+    /// The byte of the allocation from which messages count.
+    pub origin: usize,
     /// An identifier, or else a phrase.
     pub name: Cow<'static, str>,
     /// The size of its elements, if it has a type.
@@ -26,7 +28,7 @@ impl Span {
         let home = Home::Device { allocation: self.allocation, bytes: self.allocation_bytes };
         let object = Object::new(home, self.name.clone(), 0, self.range.clone());
         let object = Object { element_size: self.element_size, ..object };
-        let within = offset - self.range.start;
+        let within = offset - self.origin;
         match self.element_size {
             Some(size) => object.describe((within - within % size) as u64, size),
             None => format!("byte {within} of {}", object.title()),

@@ -73,6 +73,10 @@ impl Windows {
         self.open.insert(window.start, window);
     }
 
+    pub fn starting_at(&mut self, address: u64) -> Option<&mut Object> {
+        self.open.get_mut(&address)
+    }
+
     pub fn close(&mut self, address: u64) {
         if let Some(window) = self.open.remove(&address) {
             self.closed.truncate(REMEMBERED - 1);

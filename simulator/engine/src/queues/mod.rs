@@ -75,11 +75,11 @@ impl<T> Queues<T> {
         self.ends.get_mut(&queue).expect("a queue is closed only when its handle is dropped")
     }
 
-    /// Adds `task` to a queue, and returns the point after it.
-    pub fn enqueue(&mut self, queue: QueueId, task: T) -> Point {
+    /// Adds `task` to a queue, as work with this `tag`. Returns the point after it.
+    pub fn enqueue(&mut self, queue: QueueId, task: T, tag: u64) -> Point {
         let (number, known) = (self.count(), std::mem::take(&mut self.known_to_host));
         let (point, waits_for) = self.end_of(queue);
-        point.latest.number = number;
+        (point.latest.number, point.latest.tag) = (number, tag);
         point.join(&known);
         let (point, waits_for) = (point.clone(), std::mem::take(waits_for));
         self.known_to_host = known;
@@ -110,6 +110,11 @@ impl<T> Queues<T> {
         }
     }
 
+    /// Whether the host has seen `work` end.
+    pub fn is_awaited(&self, work: &Work) -> bool {
+        self.known_to_host.follows(work)
+    }
+
     /// How many tasks have not ended.
     pub fn pending(&self) -> usize {
         self.pending.values().map(VecDeque::len).sum()
@@ -130,7 +135,7 @@ impl<T> Queues<T> {
     }
 
     fn runnable(&self) -> impl Iterator<Item = &Entry<T>> {
-        self.heads().filter(|head| head.waits_for.iter().all(Work::is_done))
+        self.heads().filter(|head| head.task.is_some() && head.waits_for.iter().all(Work::is_done))
     }
 
     /// The oldest task that can run and that `goal` needs; without a goal, all are needed. If all of

@@ -25,6 +25,8 @@ pub struct Work {
     queue: Arc<Marks>,
     /// Counts the work of all the device's queues, in the order in which it was enqueued.
     pub number: u64,
+    /// A number that whoever enqueued it has given it.
+    pub tag: u64,
 }
 
 impl Work {
@@ -75,7 +77,7 @@ pub struct Point {
 impl Point {
     pub(super) fn start_of(id: QueueId) -> Self {
         let queue = Arc::new(Marks { id, ..Marks::default() });
-        Self { latest: Work { queue, number: 0 }, others: Vec::new() }
+        Self { latest: Work { queue, number: 0, tag: 0 }, others: Vec::new() }
     }
 
     fn all(&self) -> impl Iterator<Item = &Work> {

@@ -130,6 +130,8 @@ impl<'a, 'b> Builder<'a, 'b> {
             Statement::Instruction(instruction) => {
                 self.site.ptx_line = instruction.line;
                 self.function.blocks[self.current].instructions += 1;
+                let has = |modifier| instruction.mnemonic.split('.').any(|word| word == modifier);
+                self.loader.may_signal_host |= has("sys") || has("volatile") && !has("shared");
                 let parameter_top = self.parameter_top;
                 self.instruction(instruction)?;
                 self.parameter_top = parameter_top;

@@ -37,6 +37,7 @@ struct Loader {
     /// By the outline's index, so that a signature is parsed once and not for every call.
     signatures: FxHashMap<usize, Rc<Signature>>,
     calls_a_pointer: bool,
+    may_signal_host: bool,
     branch_targets: usize,
 }
 
@@ -128,6 +129,7 @@ impl Loader {
             required_group_size: declared.required_group_size,
             max_group_size: declared.max_group_size,
             shared,
+            may_signal_host: self.may_signal_host,
         })
     }
 }

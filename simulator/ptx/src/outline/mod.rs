@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use system_files::is_installed;
 pub(crate) use variables::declare_shared;
 pub use variables::{Pointer, Variable};
 

@@ -18,7 +18,8 @@ pub fn system_files(module: &Module<'_>, text: &str) -> FxHashSet<u32> {
     files
 }
 
-fn is_installed(path: &str) -> bool {
+/// Whether `path` names a header of the compiler or of the system.
+pub fn is_installed(path: &str) -> bool {
     let toolkit = path.rsplit_once("/include/").map_or("", |(above, _)| above);
     ["/bin/..", "/targets/", "/nvidia/"].iter().any(|part| toolkit.contains(part))
         || ["/usr/include/", "/usr/lib/"].iter().any(|folder| path.starts_with(folder))

@@ -62,6 +62,8 @@ pub struct Kernel {
     pub max_group_size: Option<[u32; 3]>,
     /// The slots of the `.shared` variables that it can reach, in order.
     pub shared: Vec<usize>,
+    /// Whether it has a volatile or system-wide access or fence, with which it could signal to the host.
+    pub may_signal_host: bool,
 }
 
 /// One parameter of a kernel.

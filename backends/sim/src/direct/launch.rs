@@ -1,0 +1,79 @@
+//! Loads PTX that NVIDIA's compilers have made, and prepares its launches.
+
+use std::sync::Arc;
+
+use coincide_core::backend::{Schedule, Slice};
+use coincide_engine::executable::Executable;
+use coincide_engine::lanes::LANES;
+use coincide_engine::machine::{Grid, Shape};
+use coincide_ptx::program::{EarlyExit, Modes};
+use coincide_ptx::{LoadError, ModuleText, Outline};
+
+use super::{Gpu, Operation};
+use crate::module::{Code, shared_memory};
+
+/// The sizes of a launch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct LaunchShape {
+    /// The groups along each axis.
+    pub groups: [u32; 3],
+    /// The threads of a group along each axis.
+    pub group_size: [u32; 3],
+    /// The dynamic shared memory of a group.
+    pub shared_bytes: usize,
+}
+
+/// Where and how a launch runs.
+pub struct Placement {
+    /// The address of each variable of its program.
+    pub variables: Arc<[u64]>,
+    /// A bit for each device whose memory it can reach.
+    pub devices: u64,
+    /// The most groups that can wait for each other.
+    pub resident_groups: usize,
+    /// The order of its threads.
+    pub schedule: Schedule,
+}
+
+impl<J> Gpu<J> {
+    /// Links `modules` of PTX.
+    pub fn load(&self, modules: Vec<String>) -> Result<Code, LoadError> {
+        let is_debug_target = |line: &str| line.starts_with(".target") && line.contains("debug");
+        let is_unoptimised = modules.iter().all(|text| text.lines().take(64).any(is_debug_target));
+        let early_exit =
+            if is_unoptimised { EarlyExit::AllowedAsWritten } else { EarlyExit::Allowed };
+        let modules = Vec::from_iter(
+            modules.into_iter().map(|text| ModuleText { path: None, text: text.into() }),
+        );
+        Outline::link(&modules, Modes { early_exit, ..self.profile.modes() }).map(Code::new)
+    }
+}
+
+impl<J> Operation<J> {
+    /// A launch of `executable`, which messages call `name`, with the block of its `parameters`.
+    pub fn launch(
+        (name, executable): (&str, &Arc<Executable>),
+        parameters: Vec<u8>,
+        shape: LaunchShape,
+        placement: Placement,
+    ) -> Self {
+        let (LaunchShape { groups, group_size, shared_bytes }, first_group) = (shape, [0; 3]);
+        Self::Launch(Box::new(Grid {
+            name: name.to_owned(),
+            executable: executable.clone(),
+            parameters,
+            variables: placement.variables,
+            shape: Shape { group_size, all_groups: groups },
+            groups,
+            first_group,
+            presented: Slice { first_group, all_groups: groups },
+            dimensions: 3,
+            global_offset: [0; 3],
+            shared: shared_memory(&executable.program, shared_bytes),
+            sub_group_width: LANES,
+            resident_groups: placement.resident_groups,
+            devices: placement.devices,
+            schedule: placement.schedule,
+        }))
+    }
+}

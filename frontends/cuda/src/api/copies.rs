@@ -1,0 +1,291 @@
+//! Every form of copy and fill.
+
+use coincide_core::backend::{Finding, FindingKind};
+use coincide_sim::direct::Region;
+
+use super::devices::device;
+use crate::status::{Outcome, Status};
+use crate::thread::{Caller, Handler, Side};
+
+/// The values of `cudaMemcpyKind`.
+const HOST_TO_DEVICE: u32 = 1;
+const DEVICE_TO_HOST: u32 = 2;
+const DEVICE_TO_DEVICE: u32 = 3;
+const DEFAULT: u32 = 4;
+
+/// Where a copy reads and writes.
+pub type Ends = [Region; 2];
+type Filling = (Region, Vec<u8>);
+
+/// In each, the number is the index of the argument that the form with `Async` has its stream in.
+pub fn handler(name: &str) -> Option<Handler> {
+    let name = name.replace("Async", "");
+    Some(match name.as_str() {
+        "cudaMemcpy" => |call| copy(call, 4, |call| linear(call, 0)),
+        "cudaMemcpy2D" => |call| copy(call, 7, planar),
+        "cudaMemcpy3D" => |call| copy(call, 1, |call| runtime_volume(call, call.word(0))),
+        "cudaMemcpyToSymbol" => |call| copy(call, 5, |call| to_symbol(call, 0)),
+        "cudaMemcpyFromSymbol" => |call| copy(call, 5, |call| from_symbol(call, 0)),
+        "cudaMemcpyPeer" => {
+            |call| device(call, 1).and(device(call, 3)).and_then(|_| copy(call, 5, peer))
+        }
+        "cudaMemcpy3DPeer" => |call| copy(call, 1, peer_volume),
+        "cuMemcpy" => |call| copy(call, 3, |call| directed(call, simple(call, 0), DEFAULT)),
+        "cuMemcpyHtoD_v2" => {
+            |call| copy(call, 3, |call| directed(call, simple(call, 0), HOST_TO_DEVICE))
+        }
+        "cuMemcpyDtoH_v2" => {
+            |call| copy(call, 3, |call| directed(call, simple(call, 0), DEVICE_TO_HOST))
+        }
+        "cuMemcpyDtoD_v2" => {
+            |call| copy(call, 3, |call| directed(call, simple(call, 0), DEVICE_TO_DEVICE))
+        }
+        "cuMemcpyPeer" => |call| copy(call, 5, peer),
+        "cuMemcpy2D_v2" | "cuMemcpy2DUnaligned_v2" => |call| copy(call, 1, driver_plane),
+        "cuMemcpy3D_v2" => |call| copy(call, 1, |call| driver_volume(call, call.word(0))),
+        "cudaMemset" | "cuMemsetD8" | "cuMemsetD8_v2" => |call| fill(call, 3, |call| row(call, 1)),
+        "cuMemsetD16" | "cuMemsetD16_v2" => |call| fill(call, 3, |call| row(call, 2)),
+        "cuMemsetD32" | "cuMemsetD32_v2" => |call| fill(call, 3, |call| row(call, 4)),
+        "cudaMemset2D" | "cuMemsetD2D8" | "cuMemsetD2D8_v2" => {
+            |call| fill(call, 5, |call| plane(call, 1))
+        }
+        "cuMemsetD2D16" | "cuMemsetD2D16_v2" => |call| fill(call, 5, |call| plane(call, 2)),
+        "cuMemsetD2D32" | "cuMemsetD2D32_v2" => |call| fill(call, 5, |call| plane(call, 4)),
+        "cudaMemset3D" => |call| {
+            fill(call, 1, |call| {
+                let [start, pitch, _, height, width, rows, depth] =
+                    std::array::from_fn(|word| call.size(6 + word));
+                Ok((
+                    volume(start, [0; 3], [pitch, height], [width, rows, depth])?,
+                    vec![call.word(0) as u8],
+                ))
+            })
+        },
+        "cudaGetSymbolAddress" => {
+            |call| call.symbol(call.word(1)).and_then(|(address, _)| call.give(0, address))
+        }
+        "cudaGetSymbolSize" => {
+            |call| call.symbol(call.word(1)).and_then(|(_, size)| call.give(0, size))
+        }
+        _ => return None,
+    })
+}
+
+fn copy(
+    call: &mut Caller<'_>,
+    stream_index: usize,
+    ends: fn(&mut Caller<'_>) -> Outcome<Ends>,
+) -> Outcome {
+    let is_asynchronous = call.entry.name.ends_with("Async");
+    let (stream, ends) =
+        (call.stream(if is_asynchronous { call.word(stream_index) } else { 0 })?, ends(call)?);
+    if is_asynchronous || !call.entry.name.contains("Peer") {
+        return call.copy(stream, ends, !is_asynchronous);
+    }
+    call.copy_between_peers(stream, ends)
+}
+
+fn fill(
+    call: &mut Caller<'_>,
+    stream_index: usize,
+    filling: fn(&mut Caller<'_>) -> Outcome<Filling>,
+) -> Outcome {
+    let is_asynchronous = call.entry.name.ends_with("Async");
+    let (stream, filling) =
+        (call.stream(if is_asynchronous { call.word(stream_index) } else { 0 })?, filling(call)?);
+    call.fill(stream, filling, !is_asynchronous)
+}
+
+/// Checks `ends` against a `cudaMemcpyKind`. Like a GPU, it lets device memory pass for the host's.
+fn directed(call: &mut Caller<'_>, ends: Ends, kind: u32) -> Outcome<Ends> {
+    Status::INVALID_DIRECTION.unless(kind <= DEFAULT)?;
+    let named = [(DEVICE_TO_HOST, "reads", "source"), (HOST_TO_DEVICE, "writes", "destination")];
+    for (region, (own_kind, uses, end)) in ends.iter().zip(named) {
+        if [own_kind, DEVICE_TO_DEVICE].contains(&kind)
+            && region.bytes() > 0
+            && call.side(region, uses)? == Side::Pageable
+        {
+            return Err(Status::INVALID_VALUE.because(format!(
+                "its {end} should be on the device, and is pageable memory of the host"
+            )));
+        }
+    }
+    Ok(ends)
+}
+
+/// From a destination, a source and a size, which are the arguments from `first` on.
+fn simple(call: &Caller<'_>, first: usize) -> Ends {
+    [first + 1, first].map(|index| Region::linear(call.word(index), call.size(first + 2)))
+}
+
+/// Likewise with a kind after them.
+pub fn linear(call: &mut Caller<'_>, first: usize) -> Outcome<Ends> {
+    directed(call, simple(call, first), call.unsigned(first + 3))
+}
+
+fn peer(call: &mut Caller<'_>) -> Outcome<Ends> {
+    directed(
+        call,
+        [2, 0].map(|index| Region::linear(call.word(index), call.size(4))),
+        DEVICE_TO_DEVICE,
+    )
+}
+
+fn planar(call: &mut Caller<'_>) -> Outcome<Ends> {
+    let (width, height) = (call.size(4), call.size(5));
+    let end = |index| {
+        volume(call.size(index), [0; 3], [call.size(index + 1), height], [width, height, 1])
+    };
+    directed(call, [end(2)?, end(0)?], call.unsigned(6))
+}
+
+/// The part at `position` of memory whose rows have a `pitch`, and whose slices have `height` rows.
+fn volume(
+    start: usize,
+    position: [usize; 3],
+    [pitch, height]: [usize; 2],
+    extent: [usize; 3],
+) -> Outcome<Region> {
+    let is_one_row = extent[1] <= 1 && extent[2] <= 1 && position[1..] == [0, 0];
+    Status::INVALID_PITCH
+        .unless(extent[0] <= pitch || is_one_row && pitch == 0 || extent.contains(&0))?;
+    Status::INVALID_VALUE.unless(extent[2] <= 1 || extent[1] <= height)?;
+    let pitches = [pitch, pitch.saturating_mul(height)];
+    let skipped = position[1..]
+        .iter()
+        .zip(pitches)
+        .fold(position[0], |sum, (count, pitch)| sum.saturating_add(count.saturating_mul(pitch)));
+    Ok(Region { start: start.saturating_add(skipped) as u64, extent, pitches })
+}
+
+fn refuse_arrays(call: &mut Caller<'_>, has_array: bool) -> Outcome {
+    match has_array {
+        true => Err(call.refuse(format!(
+            "the program calls `{}` with an array, which coincide does not support",
+            call.entry.name
+        ))),
+        false => Ok(()),
+    }
+}
+
+/// An end as the runtime's structs describe it: an array, a position and a pitched pointer.
+fn pitched_end(call: &mut Caller<'_>, words: &[usize], extent: [usize; 3]) -> Outcome<Region> {
+    refuse_arrays(call, words[0] != 0)?;
+    volume(words[4], [words[1], words[2], words[3]], [words[5], words[7]], extent)
+}
+
+/// From the `cudaMemcpy3DParms` at `address`.
+pub fn runtime_volume(call: &mut Caller<'_>, address: u64) -> Outcome<Ends> {
+    let words @ [.., width, height, depth, kind]: [usize; 20] = call.read(address)?;
+    let ends = [
+        pitched_end(call, &words, [width, height, depth])?,
+        pitched_end(call, &words[8..], [width, height, depth])?,
+    ];
+    directed(call, ends, kind as u32)
+}
+
+fn peer_volume(call: &mut Caller<'_>) -> Outcome<Ends> {
+    let words @ [.., width, height, depth]: [usize; 21] = call.read(call.word(0))?;
+    let ends = [
+        pitched_end(call, &words, [width, height, depth])?,
+        pitched_end(call, &words[9..], [width, height, depth])?,
+    ];
+    directed(call, ends, DEVICE_TO_DEVICE)
+}
+
+/// The address that a memory type and its host and device pointers stand for.
+fn typed_start(call: &mut Caller<'_>, words: &[usize]) -> Outcome<usize> {
+    const HOST: u32 = 1;
+    const ARRAY: u32 = 3;
+    refuse_arrays(call, words[0] as u32 == ARRAY)?;
+    Ok(if words[0] as u32 == HOST { words[1] } else { words[2] })
+}
+
+/// From a `CUDA_MEMCPY2D`.
+fn driver_plane(call: &mut Caller<'_>) -> Outcome<Ends> {
+    let words @ [.., width, height]: [usize; 16] = call.read(call.word(0))?;
+    let mut end = |words: &[usize]| {
+        volume(
+            typed_start(call, &words[2..])?,
+            [words[0], words[1], 0],
+            [words[6], height],
+            [width, height, 1],
+        )
+    };
+    Ok([end(&words)?, end(&words[7..])?])
+}
+
+/// From the `CUDA_MEMCPY3D` at `address`.
+pub fn driver_volume(call: &mut Caller<'_>, address: u64) -> Outcome<Ends> {
+    let words @ [.., width, height, depth]: [usize; 25] = call.read(address)?;
+    let mut end = |words: &[usize]| {
+        volume(
+            typed_start(call, &words[4..])?,
+            [words[0], words[1], words[2]],
+            [words[9], words[10]],
+            [width, height, depth],
+        )
+    };
+    Ok([end(&words)?, end(&words[11..])?])
+}
+
+/// The part of the symbol in the argument `index` that the size and the offset from `sizes` on name.
+fn in_symbol(call: &mut Caller<'_>, index: usize, sizes: usize, uses: &str) -> Outcome<Region> {
+    let ((start, size), len, offset) =
+        (call.symbol(call.word(index))?, call.size(sizes), call.size(sizes + 1));
+    if offset.saturating_add(len) <= size {
+        return Ok(Region::linear(start + offset as u64, len));
+    }
+    let name = call.model.allocations.at(start).map_or("", |it| &it.name);
+    let message = format!(
+        "`{}` {uses} {len} bytes from byte {offset} of `{name}`, which has {size}",
+        call.entry.name
+    );
+    Err(call.blame(
+        Finding::new(FindingKind::OutOfBounds, message)
+            .with_help("check the offset and the size, which are in bytes"),
+        [],
+    ))
+}
+
+/// From a symbol, a source, a size, an offset and a kind, which are the arguments from `first` on.
+pub fn to_symbol(call: &mut Caller<'_>, first: usize) -> Outcome<Ends> {
+    let (to, kind) = (in_symbol(call, first, first + 2, "writes")?, call.unsigned(first + 4));
+    Status::INVALID_DIRECTION
+        .unless([HOST_TO_DEVICE, DEVICE_TO_DEVICE, DEFAULT].contains(&kind))?;
+    directed(call, [Region { start: call.word(first + 1), ..to }, to], kind)
+}
+
+/// Likewise, with a destination and then a symbol.
+pub fn from_symbol(call: &mut Caller<'_>, first: usize) -> Outcome<Ends> {
+    let (from, kind) = (in_symbol(call, first + 1, first + 2, "reads")?, call.unsigned(first + 4));
+    Status::INVALID_DIRECTION
+        .unless([DEVICE_TO_HOST, DEVICE_TO_DEVICE, DEFAULT].contains(&kind))?;
+    directed(call, [from, Region { start: call.word(first), ..from }], kind)
+}
+
+/// Rows of `width` elements, each of which is the low `size` bytes of `value`.
+pub fn filling(
+    start: usize,
+    pitch: usize,
+    (value, size): (u32, usize),
+    [width, height]: [usize; 2],
+) -> Outcome<Filling> {
+    Status::INVALID_VALUE.unless([1, 2, 4].contains(&size) && start.is_multiple_of(size))?;
+    let width = width.saturating_mul(size);
+    let region = volume(
+        start,
+        [0; 3],
+        [if height <= 1 { width } else { pitch }, height],
+        [width, height, 1],
+    );
+    Ok((region.map_err(|_| Status::INVALID_VALUE)?, value.to_le_bytes()[..size].to_vec()))
+}
+
+fn row(call: &mut Caller<'_>, size: usize) -> Outcome<Filling> {
+    filling(call.size(0), 0, (call.unsigned(1), size), [call.size(2), 1])
+}
+
+fn plane(call: &mut Caller<'_>, size: usize) -> Outcome<Filling> {
+    filling(call.size(0), call.size(1), (call.unsigned(2), size), [call.size(3), call.size(4)])
+}

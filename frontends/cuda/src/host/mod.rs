@@ -1,0 +1,6 @@
+//! What the worker knows about the program itself.
+
+pub mod calls;
+pub mod guard;
+pub mod results;
+pub mod symbols;

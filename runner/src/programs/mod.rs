@@ -1,0 +1,123 @@
+//! Runs a whole program on the simulator, for `coincide run`.
+//!
+//! The program loads coincide's libraries in place of NVIDIA's. Each of its processes that calls them
+//! gets a worker process, which simulates its devices and sends back what it finds.
+
+mod processes;
+mod results;
+mod supervisor;
+mod worker;
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use coincide_core::backend::DeviceInfo;
+use coincide_sim::PROFILES;
+use serde::{Deserialize, Serialize};
+
+pub use coincide_frontend_cuda::MAX_DEVICES;
+pub use supervisor::run;
+pub use worker::{is_worker, serve};
+
+use crate::results::Outcome;
+use crate::simulation::Simulation;
+use crate::worker::Cancellation;
+use crate::{Stop, profiles};
+
+/// How each process of a program is simulated.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Options {
+    /// The backend as the user has named it, such as `sim:warp32`.
+    pub backend: String,
+    /// The checks and the threads.
+    pub simulation: Simulation,
+    /// How many devices each process sees.
+    pub devices: usize,
+    /// The seed of the order in which threads run, if that is not the forward order.
+    pub seed: Option<u64>,
+    /// A pattern for the kernels whose findings count, if not all do.
+    pub kernels: Option<String>,
+}
+
+/// A program to run.
+pub struct Job<'a> {
+    /// The program and its arguments.
+    pub command: &'a [OsString],
+    /// How it is simulated.
+    pub options: &'a Options,
+    /// The time limit for all of it.
+    pub timeout: Option<Duration>,
+    /// Stops it when it is raised.
+    pub halt: Cancellation,
+    /// Is told now and then how far it has come.
+    pub on_progress: &'a dyn Fn(&Totals),
+}
+
+/// What all processes have done together.
+#[derive(Debug, Clone, Default)]
+pub struct Totals {
+    /// Their launches.
+    pub launches: u64,
+    /// Their findings, without the notes.
+    pub findings: usize,
+    /// The kernel that was launched last.
+    pub kernel: String,
+}
+
+/// What has come of a program.
+pub struct Ended {
+    /// One for each process that has used a device, and one for the program itself if that has failed.
+    pub outcomes: Vec<Outcome>,
+    /// What they have done together.
+    pub totals: Totals,
+    /// The program's own exit code, unless a signal has ended it.
+    pub exit_code: Option<i32>,
+    /// Says which tool a process has needed in vain.
+    pub missing_tool: Option<String>,
+    /// How many processes the program has left running, which were then killed.
+    pub leftovers: usize,
+}
+
+impl Options {
+    fn selector(&self) -> Result<&str, Stop> {
+        match self.backend.split_once(':').unwrap_or((&self.backend, PROFILES[0].0)) {
+            ("sim", selector) => Ok(selector),
+            _ => Err(Stop::at(
+                "--backend",
+                format!(
+                    "a program runs only on `sim` or `sim:PROFILE`, and not on `{}`",
+                    self.backend
+                ),
+            )),
+        }
+    }
+
+    fn profile(&self) -> Result<coincide_sim::Profile, Stop> {
+        profiles::load(self.selector()?, self.simulation).map_err(|why| match why.is_bad_input {
+            true => Stop::BadInput(why.to_string()),
+            false => Stop::Unavailable(why.to_string()),
+        })
+    }
+
+    /// The full name of the backend, and its device.
+    pub fn device(&self) -> Result<(String, DeviceInfo), Stop> {
+        Ok((format!("sim:{}", self.selector()?), self.profile()?.describe_hardware()))
+    }
+
+    /// The command-line options that select this, each after a space.
+    fn words(&self) -> String {
+        let backend =
+            (self.backend != "sim").then(|| format!(" -b {}", processes::quote([&self.backend])));
+        let devices = (self.devices != 1).then(|| format!(" --devices {}", self.devices));
+        let seed = self.seed.map(|seed| format!(" --seed {seed}"));
+        let kernels = self
+            .kernels
+            .as_ref()
+            .map(|kernels| format!(" --kernel {}", processes::quote([kernels])));
+        [backend, devices, seed, kernels]
+            .into_iter()
+            .flatten()
+            .chain([self.simulation.options()])
+            .collect()
+    }
+}

@@ -1,0 +1,120 @@
+//! Gathers what a worker says about its process, and makes an outcome of that.
+
+use std::time::Instant;
+
+use coincide_core::backend::Finding;
+use coincide_frontend_cuda::Event;
+use rustix::process::{Pid, WaitStatus};
+
+use super::{Options, processes};
+use crate::check::source_lines::add_lines_from_disk;
+use crate::results::{Outcome, Verdict};
+
+/// One process of the program.
+pub struct Record {
+    pub process: Pid,
+    pub findings: Vec<Finding>,
+    pub launches: u64,
+    pub missing_tool: Option<String>,
+    /// Whether its worker has checked all its work.
+    pub is_finished: bool,
+    /// How the process has failed, if it is the program itself, or how its worker has.
+    pub failure: Option<(Verdict, String)>,
+    command: String,
+    replay: String,
+    refusals: Vec<String>,
+    uses_device: bool,
+    start: Instant,
+    seconds: f64,
+}
+
+impl Record {
+    /// For a `process` with this `command` line, which works in the run's folder or in another.
+    pub fn new(process: Pid, command: String, options: &Options) -> Self {
+        let folder = processes::other_folder(process)
+            .map(|folder| format!("cd {} && ", processes::quote([folder])));
+        let replay =
+            format!("{}coincide run{} -- {command}", folder.unwrap_or_default(), options.words());
+        let (findings, refusals, missing_tool, failure) = Default::default();
+        Self {
+            process,
+            findings,
+            launches: 0,
+            missing_tool,
+            is_finished: false,
+            failure,
+            command,
+            replay,
+            refusals,
+            uses_device: false,
+            start: Instant::now(),
+            seconds: 0.0,
+        }
+    }
+
+    pub fn add(&mut self, event: Event) {
+        self.seconds = self.start.elapsed().as_secs_f64();
+        match event {
+            Event::UsesDevice => self.uses_device = true,
+            Event::Progress(launches, _) => self.launches = launches,
+            Event::Found(mut finding, is_note) => {
+                (finding.is_note, finding.count) = (is_note, Some(1));
+                self.findings.push(finding);
+            }
+            Event::Repeated(index) => self
+                .findings
+                .get_mut(index)
+                .into_iter()
+                .flat_map(|it| &mut it.count)
+                .for_each(|count| *count += 1),
+            Event::Refused(message) => self.refusals.push(message),
+            Event::MissingTool(message) => self.missing_tool = Some(message),
+            Event::Finished => self.is_finished = true,
+            Event::Printed(_) => {}
+        }
+    }
+
+    /// Its outcome, unless there is nothing to say about it.
+    pub fn outcome(mut self, (backend, options): (&str, &Options)) -> Option<Outcome> {
+        add_lines_from_disk(self.findings.iter_mut());
+        let (notes, findings): (Vec<_>, Vec<_>) =
+            self.findings.into_iter().partition(|finding| finding.is_note);
+        let bad_input = !self.refusals.is_empty();
+        let (verdict, reason) = match (self.missing_tool, self.failure) {
+            (Some(missing), _) if findings.is_empty() => (Verdict::Skip, Some(missing)),
+            _ if bad_input => (Verdict::Fail, Some(self.refusals.join("\n"))),
+            (_, Some((verdict, reason))) => (verdict, Some(reason)),
+            _ if !findings.is_empty() => (Verdict::Fail, None),
+            _ if self.uses_device => (Verdict::Pass, None),
+            _ => return None,
+        };
+        Some(Outcome {
+            case: self.command,
+            backend: backend.to_owned(),
+            verdict,
+            reason,
+            bad_input,
+            findings: findings.into_iter().map(Into::into).collect(),
+            notes,
+            checks_off: options.simulation.checks.off(),
+            replay: self.replay,
+            seed: options.seed,
+            repeats: 1,
+            launches: Some(self.launches),
+            seconds: self.seconds,
+            ..Outcome::default()
+        })
+    }
+}
+
+/// How a process has failed, if it has.
+pub fn failure(what: &str, status: WaitStatus) -> Option<(Verdict, String)> {
+    match (status.exit_status(), status.terminating_signal()) {
+        (Some(0), _) => None,
+        (Some(code), _) => Some((Verdict::Fail, format!("{what} has exited with code {code}"))),
+        (_, signal) => {
+            let name = signal.and_then(signal_hook::low_level::signal_name).unwrap_or("a signal");
+            Some((Verdict::Crash, format!("{what} was killed by {name}")))
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! `coincide run`: a whole program on the simulator.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use clap::builder::RangedU64ValueParser;
+use coincide_formats::names::counted;
+use coincide_formats::output::Output;
+use coincide_report::output_kind::check_apart;
+use coincide_report::terminal::{note, programs};
+use coincide_report::{Device, Report, RunKind};
+use coincide_runner::programs::{Ended, Job, MAX_DEVICES, Options, Totals, run};
+use coincide_runner::worker::parse_seconds;
+
+use super::report_options::ReportOptions;
+use super::simulation::SimulationOptions;
+use super::{bar, exit_code, interrupt};
+use crate::Stop;
+
+const EXAMPLES: &str = "\
+Examples:
+  nvcc -arch=sm_80 -cudart shared -lineinfo -g tests.cu -o tests
+  coincide run -- ./tests
+  coincide run --junit cuda.xml -- ctest --test-dir build
+
+Exit codes: 0 the program used the device and exited with 0, and nothing was found; 1 something was
+found, or the program failed; 2 bad usage, or the program needs something that is not supported;
+3 a tool is missing, or the program never reached the device.";
+const NEVER_REACHED: &str = "the program never reached the device, so nothing was checked; it must allocate device \
+                             memory or enqueue work, through the CUDA runtime as a shared library or through the driver API";
+/// A shorter run shows no progress, so that its own output stays as it is.
+const QUIET_START: Duration = Duration::from_secs(2);
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Run {
+    /// The simulator, as `sim` or `sim:PROFILE`
+    #[arg(short, long, value_name = "NAME", default_value = "sim")]
+    backend: String,
+    /// How many devices the program sees, from 1 to 16
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_DEVICES as u64))]
+    devices: usize,
+    /// Report only the faults of kernels whose names match, with `*` for any text
+    #[arg(long, value_name = "PATTERN")]
+    kernel: Option<String>,
+    /// Run the threads of each launch in the random order of this seed [default: in forward order]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Stop the program after this long
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    simulation: SimulationOptions,
+    #[command(flatten)]
+    reports: ReportOptions,
+    /// The program and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+impl Run {
+    pub fn run(self) -> Result<ExitCode, Stop> {
+        let Self { backend, devices, kernel: kernels, seed, timeout, simulation, reports, command } =
+            self;
+        let options = Options { backend, simulation: simulation.get(), devices, seed, kernels };
+        let (backend, info) = options.device()?;
+        check_apart(reports.files(), &[(Path::new(&command[0]), "the program")])?;
+        let mut report = Report {
+            kind: RunKind::Run,
+            checks_off: options.simulation.checks.off(),
+            ..Report::start()
+        };
+        report.devices.push(Device { backend, info });
+
+        let (start, halt, bar) =
+            (Instant::now(), interrupt::defer(), bar(0, "{spinner} {wide_msg}"));
+        let on_progress = |Totals { launches, findings, kernel }: &Totals| {
+            let message = format!(
+                "coincide: {}, {} {kernel}",
+                programs::launches(*launches),
+                counted(*findings, "finding")
+            );
+            if start.elapsed() > QUIET_START && *launches > 0 && bar.message() != message {
+                bar.set_message(message);
+            }
+        };
+        let job = Job {
+            command: &command,
+            options: &options,
+            timeout,
+            halt: halt.clone(),
+            on_progress: &on_progress,
+        };
+        let Ended { outcomes, totals, exit_code: own_code, missing_tool, leftovers } = run(&job)?;
+        drop(bar);
+
+        let has_no_verdict = outcomes.is_empty().then(|| NEVER_REACHED.to_owned());
+        (report.results, report.exit_code, report.error) =
+            (outcomes, own_code, missing_tool.or(has_no_verdict));
+        (report.seconds, report.interrupted) = (start.elapsed().as_secs_f64(), halt.is_raised());
+        if leftovers > 0 {
+            note(format!(
+                "note: coincide has killed what the program left running, which was {leftovers} of its processes"
+            ));
+        }
+        programs::show(&report, totals.launches);
+        Output::commit_all(reports.write(&report, &[])?)?;
+        report.error.clone().map_or_else(
+            || report.status(false).map(exit_code),
+            |error| Err(Stop::Unavailable(error)),
+        )
+    }
+}
