@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use coincide_core::backend::{CheckSet, Finding, FindingKind, Mark};
-use coincide_sim::direct::{Found, Work};
+use coincide_sim::direct::{Found, QueueId, Work};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
@@ -60,7 +60,7 @@ impl LaneName {
             Self::LEGACY => "on the default stream".into(),
             Self::PER_THREAD => "on a thread's own default stream".into(),
             Self::GRAPH => "as a node of a graph".into(),
-            Self::HOST => "on no stream".into(),
+            Self::HOST => "for the host to wait for".into(),
             Self(number) => format!("on stream {number}"),
         }
     }
@@ -86,6 +86,14 @@ pub enum Part {
     Other(CallId, String),
 }
 
+impl Part {
+    fn call(&self) -> CallId {
+        let (Self::Culprit(call, _) | Self::Work(Origin { call, .. }) | Self::Other(call, _)) =
+            *self;
+        call
+    }
+}
+
 /// What makes two findings the same fault.
 #[derive(PartialEq, Eq, Hash)]
 enum Identity {
@@ -94,12 +102,15 @@ enum Identity {
     Calls(Vec<CallId>),
 }
 
+type WorkId = (QueueId, u64);
+
 pub struct Reporter {
     pub calls: Calls,
     send: Box<dyn FnMut(Event) + Send>,
     checks: CheckSet,
     kernels: Option<WildMatch>,
-    known: FxHashMap<(String, bool, Identity), usize>,
+    /// The index of each finding, and the work in which it has last occurred.
+    known: FxHashMap<(String, bool, Identity), (usize, Option<WorkId>)>,
     refusals: FxHashSet<String>,
     uses_device: bool,
     launches: u64,
@@ -163,6 +174,7 @@ impl Reporter {
         &mut self,
         work: &Work,
         Found { finding, ptx_line, object, stray_address, rival }: Found,
+        freed_by: Option<CallId>,
     ) {
         let origin = Origin::of(work);
         let kernel = self.calls.get(origin.call).kernel.clone();
@@ -183,6 +195,7 @@ impl Reporter {
         parts.extend(object.and_then(|object| {
             Some(allocation(&object.name, object.len, object.tag.checked_sub(1)? as CallId))
         }));
+        parts.extend(freed_by.map(|call| Part::Other(call, "it was freed".into())));
         let mut lines =
             Vec::from_iter(finding.marks.iter().map(|mark| (mark.file.clone(), mark.line)));
         lines.sort_unstable();
@@ -191,26 +204,31 @@ impl Reporter {
             _ if lines.is_empty() => Identity::Instruction(kernel, ptx_line),
             _ => Identity::Lines(lines),
         };
-        self.add_once(identity, in_cuda_terms(finding), &parts, |calls, finding| {
-            if stray_address.is_some_and(|address| calls.readable_at(address) > 0) {
-                finding.context.insert(
-                    0,
-                    "that is pageable memory of the host, which a kernel cannot reach".into(),
-                );
-                finding.help =
-                    Some("copy the data to the device, or use pinned or managed memory".into());
-            }
-        });
+        self.add_once(
+            (identity, Some((work.queue(), work.number))),
+            in_cuda_terms(finding),
+            &parts,
+            |calls, finding| {
+                if stray_address.is_some_and(|address| calls.readable_at(address) > 0) {
+                    finding.context.insert(
+                        0,
+                        "that is pageable memory of the host, which a kernel cannot reach".into(),
+                    );
+                    finding.help =
+                        Some("copy the data to the device, or use pinned or managed memory".into());
+                }
+            },
+        );
     }
 
     /// Reports a fault of the host's code.
     pub fn add(&mut self, finding: Finding, parts: &[Part]) {
-        self.add_once(identity_of(parts), finding, parts, |_, _| ());
+        self.add_once((identity_of(parts), None), finding, parts, |_, _| ());
     }
 
     fn add_once(
         &mut self,
-        identity: Identity,
+        (identity, work): (Identity, Option<WorkId>),
         mut finding: Finding,
         parts: &[Part],
         amend: impl FnOnce(&Calls, &mut Finding),
@@ -223,19 +241,29 @@ impl Reporter {
         }
         let (key, is_note) =
             ((finding.kind.to_string(), finding.is_note, identity), finding.is_note);
-        if let Some(&index) = self.known.get(&key) {
-            return self.send(Event::Repeated(index));
+        if let Some((index, latest)) = self.known.get_mut(&key) {
+            // One line may be several instructions, and a launch counts once.
+            if std::mem::replace(latest, work) != work || work.is_none() {
+                (self.send)(Event::Repeated(*index));
+            }
+            return;
         }
-        self.known.insert(key, self.known.len());
+        self.known.insert(key, (self.known.len(), work));
         finding = parts.iter().fold(finding, |finding, part| self.with_part(finding, part));
         amend(&self.calls, &mut finding);
+        for kernel in parts.iter().filter_map(|part| self.calls.get(part.call()).kernel.as_deref())
+        {
+            let brief = symbols::brief(kernel);
+            let labels = finding.marks.iter_mut().map(|mark| &mut mark.label);
+            for text in labels.chain(&mut finding.context).chain([&mut finding.message]) {
+                *text = text.replace(kernel, &brief);
+            }
+        }
         self.send(Event::Found(finding, is_note));
     }
 
     fn with_part(&self, mut finding: Finding, part: &Part) -> Finding {
-        let (Part::Culprit(call, _) | Part::Work(Origin { call, .. }) | Part::Other(call, _)) =
-            *part;
-        let (site, frames) = (self.calls.get(call), self.calls.user_frames(call));
+        let (site, frames) = (self.calls.get(part.call()), self.calls.user_frames(part.call()));
         let (entry, place) = (site.entry, symbols::describe(&frames));
         match (part, &site.kernel) {
             (Part::Culprit(_, action), _) => {

@@ -77,6 +77,10 @@ impl Record {
     /// Its outcome, unless there is nothing to say about it.
     pub fn outcome(mut self, (backend, options): (&str, &Options)) -> Option<Outcome> {
         add_lines_from_disk(self.findings.iter_mut());
+        if let Ok(folder) = std::env::current_dir() {
+            let prefix = format!("{}/", folder.display());
+            self.findings.iter_mut().for_each(|finding| shorten_paths(finding, &prefix));
+        }
         let (notes, findings): (Vec<_>, Vec<_>) =
             self.findings.into_iter().partition(|finding| finding.is_note);
         let bad_input = !self.refusals.is_empty();
@@ -105,6 +109,18 @@ impl Record {
             ..Outcome::default()
         })
     }
+}
+
+/// Debug information has whole paths. Those that start with `prefix` lose it.
+fn shorten_paths(finding: &mut Finding, prefix: &str) {
+    let shorten = |text: &mut String| {
+        let inner = [" ", "("]
+            .iter()
+            .fold(text.clone(), |text, before| text.replace(&format!("{before}{prefix}"), before));
+        *text = inner.strip_prefix(prefix).unwrap_or(&inner).to_owned();
+    };
+    let files = finding.marks.iter_mut().map(|mark| &mut mark.file).chain(&mut finding.file);
+    files.chain(&mut finding.context).chain([&mut finding.message]).for_each(shorten);
 }
 
 /// How a process has failed, if it has.

@@ -14,6 +14,7 @@ use super::calls::{CallId, Calls};
 
 /// A program often makes its calls through helpers of its own, so one frame would say too little.
 const SHOWN_FRAMES: usize = 3;
+const BRIEF_NAME_BYTES: usize = 100;
 /// Without lines, only their names tell the functions of the compiler and the libraries from the user's.
 const FOREIGN_PREFIXES: [&str; 9] = [
     "__",
@@ -117,17 +118,57 @@ impl Calls {
     }
 }
 
-/// Such as " at a.cu:8, in `f`, called from a.cu:20". It is empty if there are no `frames`.
+/// Such as " at src/a.cu:8, in `f`, called from a.cu:20". It is empty if there are no `frames`.
 pub fn describe(frames: &[Frame]) -> String {
-    let words = |(index, Frame { function, place }): (usize, &Frame)| match (index, place, function)
-    {
+    let words = |(index, Frame { function, place }): (usize, &Frame)| match (
+        index,
+        place,
+        function.as_deref().map(brief),
+    ) {
         (0, Some((file, line, _)), Some(function)) => format!(" at {file}:{line}, in `{function}`"),
         (0, Some((file, line, _)), None) => format!(" at {file}:{line}"),
         (0, None, Some(function)) => format!(" in `{function}`"),
-        (_, Some((file, line, _)), _) => format!(", called from {file}:{line}"),
+        (_, Some((file, line, _)), _) => {
+            format!(", called from {}:{line}", file.rsplit('/').next().unwrap_or(file))
+        }
         (_, None, function) => {
             function.iter().map(|function| format!(", called from `{function}`")).collect()
         }
     };
     frames.iter().enumerate().map(words).collect()
+}
+
+/// A C++ `name` for a message: without the namespaces that hold a library's version, and with only
+/// as many levels of template arguments as fit.
+pub fn brief(name: &str) -> String {
+    let is_version = |scope: &&str| {
+        ["CUB_", "THRUST_", "_V_", "__4"].iter().any(|start| scope.starts_with(start))
+    };
+    let name = Vec::from_iter(name.split("::").filter(|scope| !is_version(scope))).join("::");
+    let to_level = |levels: usize| {
+        let (mut depth, mut kept) = (0_usize, String::new());
+        for character in name.chars() {
+            depth = depth.saturating_sub(usize::from(character == '>'));
+            kept.extend((depth <= levels).then_some(character));
+            depth += usize::from(character == '<');
+            kept += if character == '<' && depth == levels + 1 { "..." } else { "" };
+        }
+        kept
+    };
+    let fitting =
+        [usize::MAX - 1, 2, 1].map(to_level).into_iter().find(|it| it.len() <= BRIEF_NAME_BYTES);
+    fitting.unwrap_or_else(|| to_level(0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::brief;
+
+    #[test]
+    fn a_long_name_loses_its_inner_template_arguments_and_a_short_one_nothing() {
+        let long =
+            format!("cub::CUB_300001_SM_800::scan<policy<{}>, int>::run", "long, ".repeat(20));
+        assert_eq!(brief(&long), "cub::scan<policy<...>, int>::run");
+        assert_eq!(brief("ns::scan<pair<int, a<b> > >"), "ns::scan<pair<int, a<b> > >");
+    }
 }

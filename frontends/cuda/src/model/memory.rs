@@ -138,6 +138,11 @@ impl Allocations {
             .filter(|it| it.0.range().contains(&address))
     }
 
+    /// The call that has freed the allocation with this `name`, if it is remembered.
+    pub fn freed_by(&self, name: &str) -> Option<CallId> {
+        self.freed.values().find(|it| it.0.name == name).map(|it| it.1)
+    }
+
     /// A name for the next one, such as `buffer#3`.
     pub fn next_name(&mut self, noun: &str) -> String {
         self.made += 1;

@@ -14,7 +14,7 @@ use crate::status::{Failure, Outcome, Status};
 
 const ASK: &str = "check what each call returns, and call `cudaGetLastError` after each launch";
 /// The places that leak the most are named.
-const SHOWN_LEAKS: usize = 5;
+const SHOWN_LEAKS: usize = 3;
 
 impl Caller<'_> {
     /// Fails the run with `message`, and gives the failure for the call.

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use coincide_core::backend::FindingKind;
 use coincide_sim::direct::{Aim, LaunchError, Operation, Point, Step};
 use parking_lot::MutexGuard;
 
@@ -57,7 +58,10 @@ impl Caller<'_> {
     fn collect_output(&mut self) {
         let model = &mut *self.model;
         for (work, found) in std::mem::take(&mut model.gpu.output.findings) {
-            model.reporter.add_found(&work, found);
+            let stray =
+                found.object.as_ref().filter(|_| found.finding.kind == FindingKind::OutOfBounds);
+            let freed_by = stray.and_then(|object| model.allocations.freed_by(&object.name));
+            model.reporter.add_found(&work, found, freed_by);
         }
         for (work, used) in std::mem::take(&mut model.gpu.output.host_uses) {
             let ways = [(used.read & !used.changed, false), (used.changed, true)]

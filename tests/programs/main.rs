@@ -1,0 +1,71 @@
+//! `coincide run` on programs that nvcc builds. Without nvcc and cuobjdump, these tests are ignored.
+
+mod builds;
+mod endings;
+#[path = "../common/folder.rs"]
+mod folder;
+mod program;
+mod rules;
+
+use std::env;
+use std::process::{Command, ExitCode};
+
+use coincide_compilers::cuobjdump::Cuobjdump;
+use libtest_mimic::{Arguments, Trial};
+
+fn is_on_path(tool: &str) -> bool {
+    Command::new(tool).arg("--version").output().is_ok()
+}
+
+fn trial(name: &str, tools: &[&str], test: impl FnOnce() + Send + 'static) -> Trial {
+    let is_possible = tools.iter().all(|tool| is_on_path(tool));
+    let trial = Trial::test(name, || {
+        test();
+        Ok(())
+    });
+    trial.with_ignored_flag(!is_possible && env::var_os("COINCIDE_REQUIRE_TOOLS").is_none())
+}
+
+macro_rules! trials {
+    ($($test:path),+ $(,)?) => { vec![$(trial(stringify!($test), &[], $test)),+] };
+}
+
+fn main() -> ExitCode {
+    let mut trials = trials![
+        rules::the_api_behaves_as_on_a_gpu,
+        rules::a_race_names_the_kernel_the_launches_and_the_allocation,
+        rules::a_fault_in_ten_thousand_launches_is_one_finding_with_a_count,
+        rules::a_use_after_a_free_names_the_free,
+        rules::a_check_that_is_off_finds_nothing_and_is_named,
+        endings::no_way_to_end_loses_a_finding,
+        endings::a_time_limit_keeps_the_finding_and_leaves_no_process,
+        endings::an_interrupt_keeps_the_finding_and_leaves_no_process,
+        endings::a_time_limit_stops_an_endless_kernel,
+        endings::a_kernel_prints_between_the_lines_of_the_host,
+        endings::a_program_that_never_reaches_the_device_is_no_pass,
+        endings::a_failure_of_the_program_fails_the_run,
+        builds::an_entry_point_that_is_lacking_is_named,
+        builds::a_static_runtime_is_refused_with_its_mend,
+        builds::a_binary_without_ptx_is_refused_with_its_mend,
+        builds::a_closed_library_is_named,
+        builds::a_missing_cuobjdump_is_named,
+        builds::separately_compiled_device_code_is_linked,
+        builds::default_streams_of_two_threads_race_only_if_each_has_its_own,
+    ];
+    trials.push(trial(
+        "the_example_runs_with_ctest",
+        &["cmake", "make"],
+        builds::example_with_ctest,
+    ));
+    trials.push(trial("the_example_runs_with_make", &["make"], builds::example_with_make));
+    for line in include_str!("cuda/scenarios.tsv").lines() {
+        let [program, name, kind] = Vec::from_iter(line.split('\t')).try_into().unwrap();
+        let claim = format!("scenario::{name}_is_found_and_its_twin_is_clean");
+        trials.push(trial(&claim, &[], move || rules::scenario(program, name, kind)));
+    }
+    let is_possible = is_on_path("nvcc") && Cuobjdump::find().is_ok();
+    if !is_possible && env::var_os("COINCIDE_REQUIRE_TOOLS").is_none() {
+        trials = trials.into_iter().map(|trial| trial.with_ignored_flag(true)).collect();
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}

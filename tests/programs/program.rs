@@ -1,0 +1,70 @@
+//! Builds a CUDA program, and runs it under `coincide run`.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
+use std::sync::Mutex;
+
+use serde_json::Value;
+
+use crate::folder::{Folder, Run};
+
+pub const USUAL_FLAGS: &str = "-arch=compute_80 -cudart shared -lineinfo -g";
+
+pub fn succeed(folder: &Path, line: &str) {
+    let words = shlex::split(line).unwrap();
+    let output = Command::new(&words[0]).args(&words[1..]).current_dir(folder).output().unwrap();
+    assert!(output.status.success(), "{line}: {output:?}");
+}
+
+pub fn quote(path: &Path) -> String {
+    shlex::try_quote(path.to_str().unwrap()).unwrap().into_owned()
+}
+
+/// The quoted path of the program of `cuda/NAME.cu`, which the first call builds.
+pub fn built(name: &str) -> String {
+    static BUILT: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let program = quote(&Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("cuda-{name}")));
+    let mut built = BUILT.lock().unwrap();
+    if built.insert(name.into()) {
+        let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs/cuda");
+        succeed(&sources, &format!("nvcc {USUAL_FLAGS} {name}.cu -o {program}"));
+    }
+    program
+}
+
+/// What has come of `coincide run`.
+#[derive(Debug)]
+pub struct Checked {
+    pub run: Run,
+    pub report: Value,
+}
+
+impl Checked {
+    pub fn new(arguments: &str) -> Self {
+        Self::within(&Folder::new(), arguments)
+    }
+
+    pub fn within(folder: &Folder, arguments: &str) -> Self {
+        let run = folder.run(&format!("run --json report.json {arguments}"));
+        assert!(folder.path("report.json").exists(), "{run:?}");
+        Self { run, report: folder.json("report.json") }
+    }
+
+    pub fn findings(&self) -> Vec<&Value> {
+        let results = self.report["results"].as_array().unwrap();
+        results.iter().flat_map(|result| result["findings"].as_array().unwrap()).collect()
+    }
+
+    pub fn kinds(&self) -> Vec<&str> {
+        self.findings().iter().map(|finding| finding["kind"].as_str().unwrap()).collect()
+    }
+
+    #[track_caller]
+    pub fn expect(&self, code: i32, said: &[&str]) -> &Self {
+        let Run { stdout, stderr, .. } = &self.run;
+        assert_eq!(self.run.code, code, "{stdout}{stderr}");
+        said.iter().for_each(|text| assert!(stderr.contains(text), "no `{text}` in:\n{stderr}"));
+        self
+    }
+}
