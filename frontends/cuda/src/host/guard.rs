@@ -31,6 +31,8 @@ struct Claim {
     /// The work's place, unless it had run already when it made the claim.
     point: Option<Point>,
     pages: Range<u64>,
+    /// Whether the work waits for the callback that is running, which may then use the bytes.
+    follows_callback: bool,
 }
 
 /// What an access that has faulted turns out to be.
@@ -66,10 +68,8 @@ pub fn pages_within(range: &Range<u64>) -> Range<u64> {
     range.start.next_multiple_of(PAGE)..range.end / PAGE * PAGE
 }
 
-impl Claim {
-    fn is_after(&self, callback: Option<&Work>) -> bool {
-        self.point.as_ref().zip(callback).is_some_and(|(point, callback)| point.follows(callback))
-    }
+fn follows(point: Option<&Point>, callback: Option<&Work>) -> bool {
+    point.zip(callback).is_some_and(|(point, callback)| point.follows(callback))
 }
 
 impl Guard {
@@ -80,8 +80,9 @@ impl Guard {
         (work, point): (Work, Option<Point>),
         pages: Range<u64>,
     ) {
-        let claim = Claim { work, point, pages };
-        if !claim.is_after(self.callback.as_ref()) {
+        let follows_callback = follows(point.as_ref(), self.callback.as_ref());
+        let claim = Claim { work, point, pages, follows_callback };
+        if !follows_callback {
             self.has_changes |= tighten(&mut self.wanted, &claim.pages, claimed.is_written);
         }
         self.claims.insert((claim.work.queue(), claimed), claim);
@@ -107,8 +108,11 @@ impl Guard {
         }
     }
 
-    /// Notes that a callback starts or ends.
+    /// Notes that a callback starts or ends. It must not count as awaited yet, since all work follows such.
     pub fn set_callback(&mut self, callback: Option<Work>) {
+        for claim in self.claims.values_mut() {
+            claim.follows_callback = follows(claim.point.as_ref(), callback.as_ref());
+        }
         self.callback = callback;
         self.start_over();
     }
@@ -117,7 +121,7 @@ impl Guard {
         (self.wanted, self.steps_by_page, self.has_changes) =
             (RangeMap::new(), FxHashMap::default(), true);
         for ((_, claimed), claim) in
-            self.claims.iter().filter(|(_, claim)| !claim.is_after(self.callback.as_ref()))
+            self.claims.iter().filter(|(_, claim)| !claim.follows_callback)
         {
             tighten(&mut self.wanted, &claim.pages, claimed.is_written);
         }
@@ -129,7 +133,7 @@ impl Guard {
             claimed.range.contains(&address)
                 && claimed.bytes >> (address % LINE_BYTES as u64) & 1 == 1
                 && (is_write || claimed.is_written)
-                && !claim.is_after(self.callback.as_ref())
+                && !claim.follows_callback
         };
         if let Some(((_, claimed), claim)) =
             self.claims.iter().filter(races).max_by_key(|(_, claim)| claim.work.number)

@@ -128,9 +128,9 @@ impl Caller<'_> {
         Callback { function, mut arguments, takes_status }: Callback,
         point: &Point,
     ) {
+        self.model.guard.set_callback(Some(point.latest.clone()));
         // A callback may tell any thread of the program that the work before it is done.
         self.model.mark_awaited(point);
-        self.model.guard.set_callback(Some(point.latest.clone()));
         (self.model.callbacks.is_running, self.own.is_in_callback) = (true, true);
         if let Some(breakdown) = self.model.breakdown.as_mut().filter(|_| takes_status) {
             (arguments[1], breakdown.is_known) = (breakdown.status.0.into(), true);
