@@ -416,3 +416,42 @@ KERNEL(field_written_beside_fields_that_are_read) {
     __syncthreads();
     out[i] = all[t ^ 1].density;
 }
+
+// Finds: race
+KERNEL(volatile_store_under_a_lock_without_a_release_fence) {
+    volatile int *data = out + 1;
+    if (threadIdx.x != 0) return;
+    while (atomicCAS(out, 0, 1) != 0) {}
+    __threadfence();
+    *data = blockIdx.x + 1; // !
+    *data = 0; // !
+    if (!FAULT) __threadfence();
+    atomicExch(out, 0);
+}
+
+// Finds: race
+KERNEL(volatile_store_after_a_lock_is_given_back) {
+    volatile int *lock = out, *data = out + 1;
+    if (threadIdx.x != 0) return;
+    while (atomicCAS(out, 0, 1) != 0) {}
+    __threadfence();
+    out[2 + blockIdx.x] = *data & 8; // !
+    if (!FAULT) *data = 1;
+    __threadfence();
+    *lock = 0;
+    if (FAULT) *data = 1; // !
+}
+
+// Finds: race
+KERNEL(slot_won_by_a_swap_is_published_with_a_volatile_flag) {
+    volatile int *ready = out + 1;
+    if (threadIdx.x != 0) return;
+    if (atomicCAS(out, 0, 1) == 0) {
+        out[2] = n; // !
+        if (!FAULT) __threadfence();
+        *ready = 1; // !
+    }
+    while (*ready == 0) {} // !
+    __threadfence();
+    out[3 + blockIdx.x] = out[2]; // !
+}

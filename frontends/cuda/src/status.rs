@@ -41,6 +41,7 @@ statuses! {
     INVALID_IMAGE = 200, "ErrorInvalidKernelImage", "ERROR_INVALID_IMAGE", "device kernel image is invalid";
     INVALID_CONTEXT = 201, "ErrorDeviceUninitialized", "ERROR_INVALID_CONTEXT", "invalid device context";
     NO_IMAGE = 209, "ErrorNoKernelImageForDevice", "ERROR_NO_BINARY_FOR_GPU", "the binary has no code for the device";
+    PEER_UNSUPPORTED = 217, "ErrorPeerAccessUnsupported", "ERROR_PEER_ACCESS_UNSUPPORTED", "these two devices cannot access each other";
     INVALID_PTX = 218, "ErrorInvalidPtx", "ERROR_INVALID_PTX", "the PTX cannot be loaded";
     FILE_NOT_FOUND = 301, "ErrorFileNotFound", "ERROR_FILE_NOT_FOUND", "file not found";
     INVALID_HANDLE = 400, "ErrorInvalidResourceHandle", "ERROR_INVALID_HANDLE", "invalid resource handle";

@@ -2,6 +2,7 @@
 
 use coincide_core::backend::{CheckSet, Finding, FindingKind, Mark};
 use coincide_engine::machine::{Direction, Grid, Threads};
+use coincide_ptx::is_installed;
 use coincide_ptx::program::Site;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -57,6 +58,11 @@ impl<'a> Report<'a> {
 
     pub fn show(&self, site: Site) -> String {
         self.grid.program().paths.show(site)
+    }
+
+    /// Whether `site` is in a kernel of an installed library, such as Thrust, and not in the user's code.
+    pub fn is_in_library(&self, site: Site) -> bool {
+        self.grid.program().paths.locate(site).is_some_and(|at| is_installed(at.file))
     }
 
     pub fn mark(&self, site: Site, label: &str) -> Option<Mark> {

@@ -85,7 +85,7 @@ static void devices() {
     OK(cudaMemGetInfo(&free, &total)), HOLDS(free <= total), IS(total, properties.totalGlobalMem);
     OK(cudaDeviceGetStreamPriorityRange(&least, &greatest)), IS(least, 0), HOLDS(greatest < 0);
     OK(cudaDeviceCanAccessPeer(&value, 0, 0)), IS(value, 0);
-    FAILS(cudaDeviceEnablePeerAccess(0, 0), cudaErrorInvalidDevice);
+    FAILS(cudaDeviceEnablePeerAccess(0, 0), cudaErrorPeerAccessUnsupported);
     OK(cudaDeviceSetLimit(cudaLimitMallocHeapSize, 16 << 20));
     OK(cudaDeviceGetLimit(&total, cudaLimitMallocHeapSize)), IS(total, 16 << 20);
     OK(strcmp(cudaGetErrorName(cudaErrorNotReady), "cudaErrorNotReady"));
@@ -193,7 +193,7 @@ static void launches() {
     LAUNCH_FAILS(BAD_SHAPE, set<<<0, 1>>>(a, 0)), LAUNCH_FAILS(BAD_SHAPE, set<<<1, 1025>>>(a, 0));
     LAUNCH_FAILS(BAD_SHAPE, set<<<dim3(1, 65536), 1>>>(a, 0)), LAUNCH_FAILS(BAD_SHAPE, set<<<1, dim3(1, 1, 65)>>>(a, 0));
     LAUNCH_FAILS(cudaErrorInvalidValue, bounded<<<1, 65>>>());
-    FAILS(cudaLaunchKernel((void *)devices, 1, 1, nullptr), cudaErrorInvalidDeviceFunction);
+    FAILS(cudaLaunchKernel((void *)devices, 1, 1, nullptr), cudaErrorInvalidResourceHandle);
     mix<<<1, 1>>>(1, {2, 1.5, 300}, a);
     IS(first(a), 304);
 
@@ -349,7 +349,7 @@ static void forked(void (*test)()) {
 static void sticky_errors() {
     stop<<<1, 1>>>();
     OK(cudaGetLastError()), IS(cudaDeviceSynchronize(), cudaErrorLaunchFailure), IS(cudaGetLastError(), cudaErrorLaunchFailure);
-    IS(cudaGetLastError(), cudaErrorLaunchFailure);
+    OK(cudaGetLastError());
     IS(cudaMalloc(&a, 4), cudaErrorLaunchFailure), IS(cudaDeviceSynchronize(), cudaErrorLaunchFailure);
 }
 

@@ -99,7 +99,7 @@ fn set_peer_access(call: &mut Caller<'_>, peer: usize, is_wanted: bool) -> Outco
     Status::INVALID_VALUE.unless(!is_wanted || call.unsigned(1) == 0)?;
     let context = call.context()?;
     let context = call.model.context(context)?;
-    Status::INVALID_DEVICE.unless(peer != context.device)?;
+    Status::PEER_UNSUPPORTED.unless(peer != context.device)?;
     let refusal = if is_wanted { Status::PEER_ALREADY_ENABLED } else { Status::PEER_NOT_ENABLED };
     refusal.unless((context.reachable >> peer & 1 == 1) != is_wanted)?;
     context.reachable ^= 1 << peer;

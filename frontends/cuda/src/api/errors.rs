@@ -30,9 +30,6 @@ pub fn handler(name: &str) -> Option<Handler> {
 }
 
 fn last_error(call: &mut Caller<'_>) -> Outcome {
-    if let Err(sticky) = call.model.sticky() {
-        call.own.last_error = sticky.status;
-    }
     call.result = Some(call.reveal_last_error().0.into());
     Ok(())
 }

@@ -120,8 +120,7 @@ impl Guard {
     fn start_over(&mut self) {
         (self.wanted, self.steps_by_page, self.has_changes) =
             (RangeMap::new(), FxHashMap::default(), true);
-        for ((_, claimed), claim) in
-            self.claims.iter().filter(|(_, claim)| !claim.follows_callback)
+        for ((_, claimed), claim) in self.claims.iter().filter(|(_, claim)| !claim.follows_callback)
         {
             tighten(&mut self.wanted, &claim.pages, claimed.is_written);
         }

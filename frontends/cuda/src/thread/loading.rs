@@ -164,7 +164,7 @@ impl Caller<'_> {
             .model
             .functions
             .get(function)
-            .map_err(|_| Status::INVALID_FUNCTION.because("that is no kernel"))?;
+            .map_err(|_| Status::INVALID_HANDLE.because("that is no kernel"))?;
         if let Some(kernel) = &known.kernel {
             return Ok(kernel.clone());
         }

@@ -10,7 +10,7 @@ use coincide_engine::lanes::{LANES, Lanes};
 use coincide_engine::lines::{LINE_BYTES, WORD_BYTES};
 use coincide_engine::machine::{Accessed, Direction, Pattern, Threads};
 use coincide_engine::memory::Home;
-use coincide_ptx::program::{Op, Order, Scope, Site};
+use coincide_ptx::program::{Op, Operation, Order, Scope, Site};
 
 impl Races {
     /// Holds each lane's access against the records, and adds it to them.
@@ -24,8 +24,9 @@ impl Races {
         let (site_number, kind) = (self.site_number(site), kind_of(accessed));
         let group = &mut self.groups[threads.group_slot];
         if kind == Kind::VolatileRead {
-            group.flags.read_data(threads);
+            group.flags.lower(threads);
         }
+        group.flags.leave_entry(threads);
         let (cells, space, allocation) = match accessed.object.home {
             Home::Device { allocation, .. } => {
                 (self.global.entry(allocation).or_default(), 1, allocation)
@@ -54,7 +55,13 @@ impl Races {
             .min(WORD_BYTES);
         let is_usual =
             step == WORD_BYTES && access.idle_elements == 0 && kind != Kind::VolatileWrite;
-        let plain = PlainAccess::new(&view, threads.warp, kind).filter(|_| is_usual);
+        // Thrust's algorithms that work in place store the items that stay where they are.
+        let is_library_store = kind == Kind::Write
+            && space == 1
+            && !accessed.unchanged.is_empty()
+            && report.is_in_library(site);
+        let plain =
+            PlainAccess::new(&view, threads.warp, kind).filter(|_| is_usual && !is_library_store);
         if let Some(plain) =
             plain.as_ref().filter(|_| self.repeats.is_empty() && access.bytes() == WORD_BYTES)
         {
@@ -80,12 +87,16 @@ impl Races {
         }
         for lane in accessed.order.of(lanes) {
             let (thread, offset) = (threads.index(lane), accessed.offset(lane));
-            let kind = if kind == Kind::VolatileWrite && raising.contains(lane) {
+            let is_signal = kind.writes() && !kind.is_plain() && !accessed.unchanged.contains(lane);
+            let unlocks = is_signal
+                && group.flags.signal(threads.lane(lane), (allocation, offset), is_swap(accessed));
+            let kind = if kind == Kind::VolatileWrite && (unlocks || raising.contains(lane)) {
                 Kind::AtomicWrite
             } else {
                 kind
             };
             let (who, is_same) = ((group.number, thread), accessed.unchanged.contains(lane));
+            let kind = if is_same && is_library_store { Kind::Read } else { kind };
             if self.repeats.excuses((allocation, offset), who, kind, is_same) {
                 continue;
             }
@@ -130,6 +141,10 @@ impl Races {
 /// Whether the access is an atomic whose result is used.
 pub fn is_observing(accessed: &Accessed<'_>) -> bool {
     matches!(accessed.op, Some(Op::Atomic(_, atomic)) if atomic.is_observed)
+}
+
+fn is_swap(accessed: &Accessed<'_>) -> bool {
+    matches!(accessed.op, Some(Op::Atomic(_, atomic)) if atomic.operation == Operation::CompareAndSwap)
 }
 
 fn kind_of(accessed: &Accessed<'_>) -> Kind {

@@ -228,11 +228,22 @@ impl Follower<'_, '_> {
     /// Reports `reg` if it is undefined, since it decides `what`.
     #[inline]
     fn require(&mut self, reg: Reg, what: &str) {
-        if let Some(lane) = self.open_lanes(reg).first()
+        let open = self.open_lanes(reg);
+        if !open.is_empty()
+            && !self.report.has_had("uninitialized", self.site, self.site)
+            && let Some(lane) = open.iter().find(|&lane| !self.is_spare_item(reg, lane))
             && self.report.is_first("uninitialized", self.site, self.site)
         {
             self.report(lane, reg, what);
         }
+    }
+
+    /// Thrust and CUB work on the unset items that fill up a tile, and then discard the results.
+    #[cold]
+    fn is_spare_item(&mut self, reg: Reg, lane: usize) -> bool {
+        let origin = self.taint_of(reg, lane).origin;
+        self.origins.get(origin).is_some_and(|origin| origin.is_in_library)
+            && self.report.is_in_library(self.site)
     }
 
     #[cold]

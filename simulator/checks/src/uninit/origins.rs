@@ -1,7 +1,7 @@
 //! Where undefined values were first picked up.
 
 use coincide_core::backend::Mark;
-use coincide_engine::memory::Object;
+use coincide_engine::memory::{Home, Object};
 use coincide_ptx::program::Site;
 use rustc_hash::FxHashMap;
 
@@ -16,6 +16,8 @@ pub struct Origin {
     what: String,
     /// The memory that the value was read from.
     pub object: Option<Object>,
+    /// Whether it is a variable, or shared memory, of a library's own kernel.
+    pub is_in_library: bool,
 }
 
 impl Origin {
@@ -55,7 +57,14 @@ impl Origins {
         let place = report.place(site);
         let has_room = self.all.len() < MAX_ORIGINS || self.numbers.contains_key(&(place, detail));
         *self.numbers.entry((place, detail.filter(|_| has_room))).or_insert_with(|| {
-            self.all.push(Origin { place, what: describe(has_room), object: object.cloned() });
+            let is_global = object.is_some_and(|object| matches!(object.home, Home::Device { .. }));
+            let is_in_library = !is_global && report.is_in_library(site);
+            self.all.push(Origin {
+                place,
+                what: describe(has_room),
+                object: object.cloned(),
+                is_in_library,
+            });
             self.all.len() as u32
         })
     }

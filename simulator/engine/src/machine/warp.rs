@@ -202,11 +202,12 @@ impl<'p> Warp<'p> {
             }
         };
         match block.end {
-            End::Barrier(..)
+            // Observers tell barriers apart by their addresses, so they get the block's own.
+            End::Barrier(ref barrier, _)
                 if let Shortcut::Barrier(plain) = &code[path.block].shortcut
                     && path == self.whole_at(path.block) =>
             {
-                let &PlainBarrier { id, fences, ref barrier, .. } = plain;
+                let &PlainBarrier { id, fences, .. } = plain;
                 machine.observer.see(site, &self.threads, Event::Arrived { id, barrier, fences });
                 self.gathered_at = Some(plain);
             }
