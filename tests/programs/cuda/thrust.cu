@@ -13,7 +13,7 @@ int library_reads_unset_input(int fault) {
     const thrust::device_ptr<int> in(memory);
     thrust::device_vector<int> out(count);
     thrust::sequence(in, in + count - fault);
-    return thrust::unique(in, in + count) == in + count &&
+    return thrust::unique_copy(in, in + count, out.begin()) == out.end() &&
            thrust::set_intersection(in, in + count, in, in + count, out.begin()) == out.end();
 }
 

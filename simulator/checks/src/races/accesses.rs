@@ -55,13 +55,7 @@ impl Races {
             .min(WORD_BYTES);
         let is_usual =
             step == WORD_BYTES && access.idle_elements == 0 && kind != Kind::VolatileWrite;
-        // Thrust's algorithms that work in place store the items that stay where they are.
-        let is_library_store = kind == Kind::Write
-            && space == 1
-            && !accessed.unchanged.is_empty()
-            && report.is_in_library(site);
-        let plain =
-            PlainAccess::new(&view, threads.warp, kind).filter(|_| is_usual && !is_library_store);
+        let plain = PlainAccess::new(&view, threads.warp, kind).filter(|_| is_usual);
         if let Some(plain) =
             plain.as_ref().filter(|_| self.repeats.is_empty() && access.bytes() == WORD_BYTES)
         {
@@ -96,7 +90,6 @@ impl Races {
                 kind
             };
             let (who, is_same) = ((group.number, thread), accessed.unchanged.contains(lane));
-            let kind = if is_same && is_library_store { Kind::Read } else { kind };
             if self.repeats.excuses((allocation, offset), who, kind, is_same) {
                 continue;
             }
