@@ -5,7 +5,7 @@
 //!
 //! - `sh` has one command on each line. A command must succeed, unless it ends with a comment such
 //!   as `# exit code 1`. The blocks marked `sh needs=nvrtc` form a test of their own, which is
-//!   ignored on a machine that cannot compile CUDA.
+//!   ignored on a machine that cannot compile CUDA. So do those marked `sh needs=nvcc`.
 //! - `text` is all that the `sh` block before it prints, where `...` stands for any text.
 //! - `LANGUAGE file=NAME` is a file that the reader is told to save.
 //! - `text illustration` shows what a faulty device would print, so no command here gives it.
@@ -14,11 +14,12 @@
 mod folder;
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 use coincide::Registry;
 use coincide::program::Language;
+use coincide_compilers::cuobjdump::Cuobjdump;
 use libtest_mimic::{Arguments, Trial};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
@@ -68,6 +69,17 @@ fn run_line(folder: &Folder, line: &str) -> String {
         assert!(is_run, "{script} no longer runs `{command}`");
         return String::new();
     }
+    if let Some(arguments) = command.strip_prefix("nvcc ") {
+        let mut nvcc = Command::new("nvcc");
+        assert!(
+            nvcc.args(arguments.split(' '))
+                .current_dir(folder.path(""))
+                .status()
+                .unwrap()
+                .success()
+        );
+        return String::new();
+    }
     let arguments = ["coincide ", "cargo run --release -- "]
         .iter()
         .find_map(|program| command.strip_prefix(program))
@@ -103,7 +115,7 @@ fn follow(page: &str, selected: &str) {
     let mut printed = Some(String::new());
     for (info, contents) in &blocks {
         match info.as_str() {
-            "sh" | "sh needs=nvrtc" => {
+            "sh" | "sh needs=nvrtc" | "sh needs=nvcc" => {
                 let run_all = || contents.lines().map(|line| run_line(&folder, line)).collect();
                 printed = (info == selected).then(run_all);
             }
@@ -213,5 +225,12 @@ fn main() -> ExitCode {
         let with_nvrtc = trial(name + "_with_nvrtc", || follow(page, "sh needs=nvrtc"));
         trials.push(with_nvrtc.with_ignored_flag(lacks_nvrtc));
     }
+    let lacks_nvcc = (Command::new("nvcc").arg("--version").output().is_err()
+        || Cuobjdump::find().is_err())
+        && env::var_os("COINCIDE_REQUIRE_TOOLS").is_none();
+    let with_nvcc = trial("README.md::commands_run_as_shown_with_nvcc", || {
+        follow("README.md", "sh needs=nvcc")
+    });
+    trials.push(with_nvcc.with_ignored_flag(lacks_nvcc));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

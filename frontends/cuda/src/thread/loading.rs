@@ -70,7 +70,7 @@ impl Caller<'_> {
                 .collect());
         }
         let ptx = if image.starts_with(b"\x7fELF") { None } else { self.ptx_of(image)? };
-        let mend = "load PTX in its place, such as that of `nvrtcGetPTX` or `nvcc -ptx`";
+        let mend = "load PTX in its place, such as that of `nvrtcGetPTX` or `nvcc -ptx`; for numba-cuda, uninstall nvJitLink";
         ptx.map(|ptx| vec![ptx])
             .ok_or_else(|| self.refuse_machine_code("a module that the program loads", mend))
     }
