@@ -286,9 +286,19 @@ impl Reporter {
             (Part::Work(origin), Some(kernel)) => finding
                 .context
                 .push(format!("`{kernel}` was launched {}{place}", origin.lane.words())),
-            (Part::Work(origin), None) => finding
-                .context
-                .push(format!("`{entry}` was enqueued {}{place}", origin.lane.words())),
+            (Part::Work(origin), None) => {
+                let seems_to_wait = origin.lane == LaneName::LEGACY
+                    && entry.contains("Mem")
+                    && !entry.contains("Async");
+                let warning = if seems_to_wait && finding.kind == FindingKind::Race {
+                    "; it may return before it is done, and a non-blocking stream does not wait for it"
+                } else {
+                    ""
+                };
+                finding
+                    .context
+                    .push(format!("`{entry}` was enqueued {}{place}{warning}", origin.lane.words()))
+            }
             (Part::Other(_, start), _) => {
                 finding.context.push(format!("{start} by `{entry}`{place}"))
             }

@@ -69,7 +69,8 @@ fn missed(
         ),
         Miss::Unreachable(object) => (
             format!("at {}, which this device cannot reach", object.describe(address, element)),
-            "enable peer access to another device's memory, and ask for the device pointer of registered memory",
+            "enable access to another device or to its pool, ask for the device pointer of registered memory, \
+             and use a graph's memory only between its allocation and its free",
         ),
         Miss::Misaligned(object) => (
             format!("at {}, which is not aligned to that", object.describe(address, element)),

@@ -283,6 +283,109 @@ int both_apis(int fault) {
     return holds(a, 0x10204);
 }
 
+// Each thread has its own part of one page.
+int neighbours_in_two_threads(int fault) {
+    int *a = zeroed(), *host = filled(pinned(), 0);
+    auto work = [=](int part) {
+        cudaStream_t stream = new_stream();
+        for (int round = 1; round <= 200; round++) {
+            host[32 * part] = round;
+            cudaMemcpyAsync(a + 32 * part, host + 32 * part, 128, cudaMemcpyHostToDevice, stream);
+            cudaMemcpyAsync(host + 32 * part + 1, a + 32 * part, 4, cudaMemcpyDeviceToHost, stream);
+            if (!fault) cudaStreamSynchronize(stream);
+            if (host[32 * part + 1] != round) return false;
+        }
+        return true;
+    };
+    auto other = std::async(std::launch::async, work, 1);
+    return work(0) & other.get();
+}
+
+int query_not_looked_at(int fault) {
+    int *a = zeroed(), *host = pinned();
+    cudaMemcpyAsync(host, a, BYTES, cudaMemcpyDeviceToHost);
+    cudaStreamQuery(0);
+    while (!fault && cudaStreamQuery(0) == cudaErrorNotReady) {}
+    return all_are(host, N, 0);
+}
+
+static int *set_by_a_graph(cudaStream_t stream, int frees) {
+    int *p;
+    cudaGraph_t graph;
+    cudaGraphExec_t ready;
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    cudaMallocAsync(&p, BYTES, stream);
+    set<<<4, 256, 0, stream>>>(p, 1);
+    if (frees) cudaFreeAsync(p, stream);
+    cudaStreamEndCapture(stream, &graph);
+    cudaGraphInstantiate(&ready, graph, 0);
+    cudaGraphLaunch(ready, stream);
+    return frees || cudaGraphLaunch(ready, stream) == cudaErrorInvalidValue ? p : nullptr;
+}
+
+int graph_memory_after_its_free(int fault) {
+    cudaStream_t stream = new_stream();
+    int *a = on_device(), *p = set_by_a_graph(stream, fault);
+    set<<<4, 256, 0, stream>>>(p, 2), add<<<4, 256, 0, stream>>>(p, a, 1);
+    return holds(a, 3);
+}
+
+int graph_memory_copied_late(int fault) { return holds(set_by_a_graph(new_stream(), fault), 1); }
+
+static int last_device() { int count; cudaGetDeviceCount(&count); return count - 1; }
+
+int pool_of_another_device(int fault) {
+    int *p;
+    cudaMemPool_t pool;
+    const cudaMemAccessDesc access = {{cudaMemLocationTypeDevice, last_device()}, cudaMemAccessFlagsProtReadWrite};
+    cudaMallocAsync(&p, BYTES, 0), cudaDeviceSynchronize(), cudaDeviceGetDefaultMemPool(&pool, 0);
+    cudaSetDevice(last_device());
+    if (fault) cudaDeviceEnablePeerAccess(0, 0);
+    else if (cudaMemPoolSetAccess(pool, &access, 1) != cudaSuccess) return 0;
+    set<<<4, 256>>>(p, 1);
+    return holds(p, 1);
+}
+
+// A copy between devices that takes no stream is ordered with the work of both.
+int copy_to_a_peer(int fault) {
+    int *a = zeroed();
+    cudaSetDevice(last_device());
+    int *b = on_device();
+    cudaSetDevice(0);
+    if (fault) cudaMemcpyAsync(b, a, BYTES, cudaMemcpyDefault, new_stream());
+    else cudaMemcpy(b, a, BYTES, cudaMemcpyDefault);
+    cudaSetDevice(last_device());
+    add<<<4, 256>>>(b, b, 1);
+    return holds(b, 1);
+}
+
+// The kernel could signal to the host, but its flag is in device memory.
+int volatile_kernel_after_a_copy(int fault) {
+    int *a = on_device(), *b = on_device(), *host = filled(pinned(), 1);
+    cudaMemcpyAsync(a, host, BYTES, cudaMemcpyHostToDevice);
+    raise_flag<<<1, 1>>>(b, b + 1);
+    if (!fault) cudaStreamSynchronize(0);
+    host[0] = 2;
+    return holds(a, 1);
+}
+
+int error_hidden_by_another(int fault) {
+    int *a = zeroed(), *huge;
+    set<<<fault ? 0 : 4, 256>>>(a, 0);
+    if (cudaMalloc(&huge, 1ull << 50) != cudaSuccess) cudaGetLastError();
+    return holds(a, 0);
+}
+
+int overlapping_copy(int fault) {
+    int *a = zeroed();
+    return cudaMemcpy(a + 8 - fault, a, 32, cudaMemcpyDeviceToDevice) == cudaSuccess && holds(a, 0);
+}
+
+int negative_size(int fault) {
+    int from = 1, to = 0;
+    return zeroed() && cudaMemcpy(&to, &from, fault ? -4 : 4, cudaMemcpyHostToHost) == cudaSuccess && to == 1;
+}
+
 MAIN(SCENARIO(two_copies), SCENARIO(pitched_fills), SCENARIO(staged_copy), SCENARIO(allocated_on_another_stream),
      SCENARIO(pooled_freed_at_once), SCENARIO(built_graph), SCENARIO(captured_graph), SCENARIO(managed_written_early),
      SCENARIO(managed_variable), SCENARIO(beside_a_copy), SCENARIO(read_beside_a_copy), SCENARIO(registered_reused),
@@ -290,4 +393,8 @@ MAIN(SCENARIO(two_copies), SCENARIO(pitched_fills), SCENARIO(staged_copy), SCENA
      SCENARIO(copy_beyond_the_end), SCENARIO(copy_beyond_a_symbol), SCENARIO(copy_after_free), SCENARIO(double_free),
      SCENARIO(host_uses_device_memory), SCENARIO(host_uses_freed_memory), SCENARIO(managed_never_set),
      SCENARIO(pinned_never_set), SCENARIO(padding), SCENARIO(ignored_result), SCENARIO(asked_later),
-     SCENARIO(failed_assertion), SCENARIO(ten_thousand_times), SCENARIO(both_apis))
+     SCENARIO(failed_assertion), SCENARIO(ten_thousand_times), SCENARIO(both_apis),
+     SCENARIO(neighbours_in_two_threads), SCENARIO(query_not_looked_at), SCENARIO(graph_memory_after_its_free),
+     SCENARIO(graph_memory_copied_late), SCENARIO(pool_of_another_device), SCENARIO(copy_to_a_peer),
+     SCENARIO(volatile_kernel_after_a_copy), SCENARIO(error_hidden_by_another), SCENARIO(overlapping_copy),
+     SCENARIO(negative_size))

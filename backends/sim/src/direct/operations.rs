@@ -50,6 +50,8 @@ pub enum Operation<J> {
     Release(Region),
     /// Likewise, and it is freed.
     Free(Region),
+    /// From here on, these devices can reach the allocation at this address.
+    Expose(u64, u64),
     /// A job for the host.
     Host(J),
 }
@@ -117,6 +119,7 @@ impl Copier<'_> {
                 self.around.memory.free(allocation);
                 self.around.history.forget(allocation);
             }
+            Operation::Expose(address, devices) => self.around.memory.expose(address, devices),
             Operation::Nothing | Operation::Launch(_) | Operation::Host(_) => {}
         }
         Some(())

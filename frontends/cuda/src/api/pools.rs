@@ -2,13 +2,15 @@
 
 use super::devices::device;
 use crate::model::Handle;
-use crate::model::memory::{Kind, Pool};
+use crate::model::memory::{Kind, Pool, pool_bit};
 use crate::model::work::Op;
 use crate::status::{Outcome, Status};
 use crate::thread::{Caller, Handler};
 
 /// `cudaMemLocationTypeDevice`.
 const ON_DEVICE: i32 = 1;
+/// `cudaMemAccessFlagsProtReadWrite`.
+const READ_WRITE: i32 = 3;
 
 pub fn handler(name: &str) -> Option<Handler> {
     Some(match name {
@@ -51,6 +53,12 @@ pub fn handler(name: &str) -> Option<Handler> {
         // Nothing is kept for reuse, so nothing is there to trim.
         "cudaMemPoolTrimTo" | "cuMemPoolTrimTo" => |call| pool(call, 0).map(drop),
         "cudaDeviceGraphMemTrim" | "cuDeviceGraphMemTrim" => |call| device(call, 0).map(drop),
+        "cudaMemPoolSetAccess" | "cuMemPoolSetAccess" => set_access,
+        "cudaMemPoolGetAccess" | "cuMemPoolGetAccess" => |call| {
+            let device = call.read(call.word(2)).and_then(|location| located(call, location))?;
+            let has_access = pool(call, 1)?.reached_by & pool_bit(device) != 0;
+            call.give(0, if has_access { READ_WRITE } else { 0 })
+        },
         "cudaMemPoolSetAttribute" | "cuMemPoolSetAttribute" => set_attribute,
         "cudaMemPoolGetAttribute" | "cuMemPoolGetAttribute" => |call| {
             let (attribute, pool) = (call.size(1) as u32 as usize, pool(call, 0)?);
@@ -82,6 +90,33 @@ pub fn pool_device(call: &mut Caller<'_>, address: u64) -> Outcome<usize> {
         [_, 0, ON_DEVICE, ordinal] => call.model.device(ordinal),
         _ => Err(call.refuse(format!("the program calls `{}` for a pool that is on the host or can be exported, which coincide does not support", call.entry.name))),
     }
+}
+
+/// The device that a `cudaMemLocation` names.
+fn located(call: &Caller<'_>, [kind, ordinal]: [i32; 2]) -> Outcome<usize> {
+    Status::INVALID_VALUE.unless(kind == ON_DEVICE).and_then(|()| call.model.device(ordinal))
+}
+
+fn set_access(call: &mut Caller<'_>) -> Outcome {
+    let (handle, Pool { device: own, mut reached_by, .. }) = (call.word(0), *pool(call, 0)?);
+    for [kind, ordinal, flags] in call.read_array::<[i32; 3]>(call.word(1), call.size(2))? {
+        match (located(call, [kind, ordinal])?, flags) {
+            (device, READ_WRITE) => reached_by |= pool_bit(device),
+            (device, 0) if device != own => reached_by &= !pool_bit(device),
+            _ => return Err(Status::INVALID_VALUE.into()),
+        }
+    }
+    pool(call, 0)?.reached_by = reached_by;
+    let model = &mut *call.model;
+    for it in model
+        .allocations
+        .live
+        .values()
+        .filter(|it| matches!(it.kind, Kind::Pooled(pool) if pool == handle))
+    {
+        model.gpu.label(it.start, reached_by, u64::from(it.call) + 1);
+    }
+    Ok(())
 }
 
 fn set_attribute(call: &mut Caller<'_>) -> Outcome {

@@ -45,10 +45,7 @@ pub fn handler(name: &str) -> Option<Handler> {
             let device = call.model.context(context)?.device;
             call.give(1, device as i32)
         },
-        // A stream's attributes are hints about caches and about how the host waits.
-        "cudaStreamSetAttribute" | "cuStreamSetAttribute" => {
-            |call| call.stream(call.word(0)).map(drop)
-        }
+        "cudaStreamSetAttribute" | "cuStreamSetAttribute" => set_attribute,
         "cudaLaunchHostFunc" | "cuLaunchHostFunc" => |call| call_back(call, [call.word(2), 0, 0]),
         "cudaStreamAddCallback" | "cuStreamAddCallback" => |call| {
             Status::INVALID_VALUE.unless(call.unsigned(3) == 0)?;
@@ -73,6 +70,18 @@ fn create(call: &mut Caller<'_>, flags: u32, priority: i32) -> Outcome {
         priority.clamp(PRIORITIES[1], PRIORITIES[0]),
     );
     call.give(0, stream)
+}
+
+fn set_attribute(call: &mut Caller<'_>) -> Outcome {
+    const PRIORITY: u32 = 8;
+    /// These are hints about caches, about how the host waits, and about the cost of fences.
+    const HINTS: [u32; 4] = [1, 3, 9, 10];
+    let (stream, value) = (call.stream(call.word(0))?, call.read::<i32>(call.word(2))?);
+    if call.unsigned(1) != PRIORITY {
+        return Status::INVALID_VALUE.unless(HINTS.contains(&call.unsigned(1)));
+    }
+    call.model.streams.get(stream)?.priority = value.clamp(PRIORITIES[1], PRIORITIES[0]);
+    Ok(())
 }
 
 /// Gives a `value` of the stream in the first argument.

@@ -1,5 +1,6 @@
 //! The calls that findings may refer to, each with its backtrace.
 
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -95,6 +96,15 @@ impl Calls {
         let mapping =
             self.mapping_at(address).filter(|map| map.perms.contains(MMPermissions::READ));
         mapping.map_or(0, |map| (map.address.1 - address) as usize)
+    }
+
+    /// Whether the program has memory for `len` bytes from `address`. Small sizes are not looked into,
+    /// since that takes long, and they cannot exhaust the worker.
+    pub fn may_have(&self, address: u64, len: usize) -> bool {
+        let mut ends = std::iter::successors(Some(0), |&found| {
+            Some(found + NonZero::new(self.readable_at(address + found as u64))?.get())
+        });
+        len <= 64 << 20 || ends.any(|found| found >= len)
     }
 
     /// The program or the library that has the byte at `address`.

@@ -57,7 +57,7 @@ impl Model {
     pub fn open_context(&mut self, handle: Handle, device: usize, flags: u32) {
         let legacy_stream = self.create_stream(handle, LaneName::LEGACY, true, 0);
         let (legacy_end, blocking_ends, ends) = Default::default();
-        let reachable = 1 << device;
+        let reachable = 1 << device | super::memory::pool_bit(device);
         let context = Context {
             device,
             flags,

@@ -58,17 +58,31 @@ pub struct Mirror {
     pub is_mapped: bool,
 }
 
+#[derive(Clone, Copy)]
 pub struct Pool {
     pub device: usize,
+    /// The devices that can reach its memory, by their [bits for pools](pool_bit).
+    pub reached_by: u64,
     /// The value of each `cudaMemPoolAttr` that can be set, from 1 to 4.
     pub options: [u64; 4],
     pub used_bytes: usize,
     pub most_bytes: usize,
 }
 
+/// Access to a pool is given apart from peer access, so each device has a second bit for it.
+pub fn pool_bit(device: usize) -> u64 {
+    1 << (32 + device)
+}
+
 impl Pool {
     pub fn new(device: usize) -> Self {
-        Self { device, options: [1, 1, 1, 0], used_bytes: 0, most_bytes: 0 }
+        Self {
+            device,
+            reached_by: pool_bit(device),
+            options: [1, 1, 1, 0],
+            used_bytes: 0,
+            most_bytes: 0,
+        }
     }
 }
 
@@ -189,6 +203,10 @@ impl Model {
                 0
             }
             Kind::Pinned(..) | Kind::Managed(_) => u64::MAX,
+            Kind::Pooled(pool) => {
+                self.allocations.pools.get(pool).map_or(0, |pool| pool.reached_by)
+            }
+            Kind::InGraph { .. } => 0,
             _ => 1 << allocation.device,
         };
         // The tag 0 is that of memory which the host has not allocated.

@@ -110,6 +110,8 @@ pub struct Model {
     pub graphs: Graphs,
     /// The launches of kernels that could signal to the host, whose accesses to its memory are not guarded.
     pub signalling_calls: FxHashSet<CallId>,
+    /// Whether such a launch has written the host's memory, since this was last cleared.
+    pub has_signalled: bool,
     pub callbacks: Callbacks,
     /// Since when the program may be waiting, without a call, for work to go on.
     pub unattended_since: Option<Instant>,
@@ -149,6 +151,7 @@ impl Model {
             fat_binaries: FxHashMap::default(),
             graphs: Graphs::default(),
             signalling_calls: FxHashSet::default(),
+            has_signalled: false,
             callbacks: Callbacks::default(),
             unattended_since: None,
             last_enqueued: Instant::now(),

@@ -9,7 +9,7 @@ use super::Caller;
 use crate::findings::{LaneName, Part};
 use crate::host::guard::Claimed;
 use crate::model::Handle;
-use crate::model::memory::{Freed, Kind};
+use crate::model::memory::{Allocation, Freed, Kind};
 use crate::model::streams::Lane;
 use crate::model::work::{HostJob, Op};
 use crate::status::{Outcome, Status};
@@ -63,11 +63,36 @@ impl Caller<'_> {
             _ if is_device_address(start) => {
                 (format!("at {start:#x}, which is in no allocation"), Vec::new())
             }
+            _ if !self.model.reporter.calls.may_have(start, region.reach()) => (
+                format!(
+                    "{} bytes at {start:#x}, and the program has no such memory",
+                    region.reach()
+                ),
+                Vec::new(),
+            ),
             _ => return self.require_host_pointer(start).map(|()| Side::Pageable),
         };
         let finding = Finding::new(FindingKind::OutOfBounds, format!("`{entry}` {uses} {problem}"));
         Err(self
             .blame(finding.with_help("check the pointer and the size, which is in bytes"), parts))
+    }
+
+    /// It is a finding if `region` is in a graph's memory that is not allocated now.
+    fn require_allocated(&mut self, region: &Region) -> Outcome {
+        let Some(it @ Allocation { kind: Kind::InGraph { is_live: false }, .. }) =
+            self.model.allocations.at(region.start)
+        else {
+            return Ok(());
+        };
+        let (message, part) = (
+            format!(
+                "`{}` uses `{}`, which is not allocated at this point",
+                self.entry.name, it.name
+            ),
+            it.part(),
+        );
+        let help = "use a graph's memory only between its allocation and its free";
+        Err(self.blame(Finding::new(FindingKind::OutOfBounds, message).with_help(help), [part]))
     }
 
     /// Copies on `stream`, and waits as far as a call must that `is_synchronous` or is not.
@@ -83,6 +108,22 @@ impl Caller<'_> {
         let sides = [self.side(&from, "reads")?, self.side(&to, "writes")?];
         if is_synchronous {
             self.refuse_in_captured(stream)?;
+            let device = |end: Region| self.model.allocations.at(end.start).map(|it| it.device);
+            if sides == [Side::Device; 2] && device(from) != device(to) {
+                return self.copy_between_peers(stream, [from, to]);
+            }
+        }
+        if from.is_dense()
+            && to.is_dense()
+            && (1..from.bytes() as u64).contains(&from.start.abs_diff(to.start))
+        {
+            let message =
+                format!("the source and the destination of `{}` overlap", self.entry.name);
+            self.blame(
+                Finding::new(FindingKind::ApiError, message)
+                    .with_help("the result is undefined; copy through another buffer"),
+                [],
+            );
         }
         let is_on_host = |side| !matches!(side, Side::Device | Side::Managed);
         let waits = match sides {
@@ -162,6 +203,7 @@ impl Caller<'_> {
         from: Region,
         to: Region,
     ) -> Outcome<Point> {
+        self.require_allocated(&from).and_then(|()| self.require_allocated(&to))?;
         let (sides, staging) =
             ([self.side(&from, "reads")?, self.side(&to, "writes")?], Staging::default());
         if sides[0] == Side::Pageable && lane.name == LaneName::GRAPH {
@@ -203,7 +245,7 @@ impl Caller<'_> {
         region: Region,
         pattern: Vec<u8>,
     ) -> Outcome<Point> {
-        let side = self.fillable_side(&region)?;
+        let side = self.require_allocated(&region).and_then(|()| self.fillable_side(&region))?;
         Ok(self.enqueue_claiming(
             lane,
             tag,

@@ -62,12 +62,23 @@ impl Caller<'_> {
                 self.model.unasked.entry((asker, call, failure.status)).or_insert((failure, 0)).1 +=
                     1
             }
-            _ => {}
+            // This failure has replaced the earlier ones as the last error, and the program sees only it.
+            _ => {
+                let hidden =
+                    Vec::from_iter(self.model.unasked.extract_if(.., |key, _| key.0 == asker));
+                for ((_, call, status), (failure, count)) in hidden {
+                    self.model
+                        .unasked
+                        .entry((usize::MAX, call, status))
+                        .or_insert((failure, 0))
+                        .1 += count;
+                }
+            }
         }
         Ok(())
     }
 
-    fn discards_result(&mut self, call: CallId) -> bool {
+    pub(super) fn discards_result(&mut self, call: CallId) -> bool {
         let Model { discards_result, reporter, .. } = &mut *self.model;
         *discards_result.entry(call).or_insert_with(|| {
             results::is_discarded(&reporter.calls.get(call).frames, |address, most| {

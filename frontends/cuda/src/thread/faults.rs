@@ -12,9 +12,18 @@ use crate::findings::{Origin, Part};
 use crate::host::guard::{Access, PAGE, pages_around};
 use crate::model::memory::Freed;
 
+/// Another thread may open a page just after it has faulted. If that seems to happen so often in a
+/// row, the program has protected the page itself.
+const MAX_NEEDLESS_FAULTS: u32 = 1000;
+
 impl Caller<'_> {
     /// Returns one of the values of [`fault`].
-    pub(super) fn judge_fault(&mut self, address: u64, is_write: bool) -> u64 {
+    pub(super) fn judge_fault(
+        &mut self,
+        address: u64,
+        is_write: bool,
+        needless_faults: u32,
+    ) -> u64 {
         let (verb, action) = if is_write { ("writes", "written") } else { ("reads", "read") };
         let page = address / PAGE * PAGE..address / PAGE * PAGE + PAGE;
         let allocations = &self.model.allocations;
@@ -56,15 +65,10 @@ impl Caller<'_> {
                 self.remote.protect(page, Protection::Open);
                 fault::STEP
             }
-            // Another thread may just have opened the page. If it faults again, it is the program's own doing.
-            Access::Open
-                if !is_guarded && self.own.last_fault.replace(address) == Some(address) =>
-            {
-                fault::IS_FOREIGN
-            }
+            Access::Open if needless_faults == MAX_NEEDLESS_FAULTS => fault::IS_FOREIGN,
             Access::Open => {
+                self.own.needless_faults = if is_guarded { 0 } else { needless_faults + 1 };
                 if is_guarded {
-                    self.own.last_fault = None;
                     self.remote.protect(page.clone(), Protection::Open);
                     self.model.guard.note_opened(page);
                 }

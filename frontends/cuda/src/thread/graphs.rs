@@ -6,19 +6,32 @@ use super::Caller;
 use crate::findings::LaneName;
 use crate::model::Handle;
 use crate::model::graphs::{Action, CaptureMode, Planned};
+use crate::model::memory::Kind;
 use crate::model::streams::Lane;
 use crate::model::work::Op;
 use crate::status::{Outcome, Status};
+
+/// `cudaGraphInstantiateFlagAutoFreeOnLaunch`.
+const AUTO_FREE: u64 = 1;
 
 impl Caller<'_> {
     pub fn launch_graph(&mut self, handle: Handle, stream: Handle) -> Outcome {
         let call = self.call_id()?;
         let instance =
             self.model.graphs.instances.get(handle).map_err(|_| Status::INVALID_VALUE)?;
-        let (plan, earlier_end) = (instance.plan.clone(), instance.end.clone());
+        let (plan, earlier_end, flags) =
+            (instance.plan.clone(), instance.end.clone(), instance.flags);
         if self.model.streams.get(stream)?.capture.is_some() {
             let graph = self.model.graphs.instances.get(handle)?.graph.clone();
             return self.capture(stream, Action::Child(graph));
+        }
+        let is_allocated = |planned: &Planned| {
+            matches!(planned.op, Op::Allocate(start) if self.model.allocations.at(start)
+                .is_some_and(|it| matches!(it.kind, Kind::InGraph { is_live: true })))
+        };
+        if flags & AUTO_FREE == 0 && plan.iter().any(is_allocated) {
+            return Err(Status::INVALID_VALUE
+                .because("what the graph has allocated before is not yet freed"));
         }
         self.model.reporter.note_use();
         let lane = self.model.order_implicitly(stream)?;

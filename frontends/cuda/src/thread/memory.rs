@@ -66,7 +66,7 @@ impl Caller<'_> {
     pub fn register(&mut self, start: u64, len: usize) -> Outcome {
         let (context, device, call) = (self.context()?, self.device()?, self.call_id()?);
         self.require_host_pointer(start)?;
-        Status::INVALID_VALUE.unless((1..=MAX_BYTES).contains(&len))?;
+        Status::INVALID_VALUE.unless(len > 0 && self.model.reporter.calls.may_have(start, len))?;
         match self
             .model
             .allocations

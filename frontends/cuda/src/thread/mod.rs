@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use coincide_client::protocol::ARGUMENTS;
 use coincide_client::{Door, Process, Request, Thread};
-use coincide_sim::direct::LaunchShape;
+use coincide_sim::direct::{LaunchShape, Point};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
@@ -70,8 +70,8 @@ pub struct ThreadState {
     is_in_callback: bool,
     /// The pages that are open for one of its instructions.
     stepped_pages: Vec<u64>,
-    /// The address of its latest fault on a page that was not protected.
-    last_fault: Option<u64>,
+    /// How many of its latest requests have been faults on pages that were not protected.
+    needless_faults: u32,
 }
 
 impl ThreadState {
@@ -95,6 +95,8 @@ pub struct Caller<'a> {
     call: Option<CallId>,
     /// Whether what the call has enqueued should run before it returns.
     is_urgent: bool,
+    /// The launches of this call that may signal to the host.
+    signallers: Vec<Point>,
 }
 
 impl<'a> Caller<'a> {
@@ -118,12 +120,13 @@ impl<'a> Caller<'a> {
             arguments,
             call: None,
             is_urgent: false,
+            signallers: Vec::new(),
         }
     }
 
     /// Carries out `request`, and answers it.
     pub fn handle(mut self, request: Request) {
-        let mut value = 0;
+        let (mut value, needless_faults) = (0, std::mem::take(&mut self.own.needless_faults));
         match request {
             Request::Call { entry, caller, arguments } => {
                 self.entry = self.session.entries.get(&entry).copied().unwrap_or(self.entry);
@@ -131,7 +134,9 @@ impl<'a> Caller<'a> {
                 let outcome = self.call();
                 value = self.conclude(outcome);
             }
-            Request::Fault { address, is_write } => value = self.judge_fault(address, is_write),
+            Request::Fault { address, is_write } => {
+                value = self.judge_fault(address, is_write, needless_faults)
+            }
             Request::Stepped => self.end_step(),
             Request::Ends => {
                 let streams =

@@ -67,9 +67,9 @@ impl Caller<'_> {
             let ways = [(used.read & !used.changed, false), (used.changed, true)]
                 .into_iter()
                 .filter(|&(bytes, _)| bytes != 0);
-            if !model.signalling_calls.contains(&Origin::of(&work).call)
-                && !model.gpu.is_awaited(&work)
-            {
+            if model.signalling_calls.contains(&Origin::of(&work).call) {
+                model.has_signalled |= used.changed != 0;
+            } else if !model.gpu.is_awaited(&work) {
                 ways.for_each(|(bytes, is_written)| {
                     model.claim(
                         Claimed { range: used.lines.clone(), bytes, is_written },
@@ -168,6 +168,12 @@ impl Caller<'_> {
     /// The host asks whether `point` has been reached.
     pub fn poll(&mut self, point: &Point) -> Outcome {
         Status::NOT_READY.unless(self.run_a_while(Some(point)))?;
+        // A program that does not look at the answer has learnt nothing.
+        if !self.model.gpu.is_awaited(&point.latest)
+            && self.call_id().map(|call| self.discards_result(call))?
+        {
+            return Ok(());
+        }
         self.model.reach(point)
     }
 

@@ -35,6 +35,13 @@ impl Caller<'_> {
         if std::mem::take(&mut self.is_urgent) && !self.run_a_while(Some(point)) {
             self.keep_going()?;
         }
+        // Such a launch can tell the host how far its stream has come, in ways that nobody can follow.
+        let has_signalled = std::mem::take(&mut self.model.has_signalled);
+        for launch in std::mem::take(&mut self.signallers) {
+            if has_signalled || !launch.latest.is_done() {
+                self.model.guard.release(|work| launch.follows(work));
+            }
+        }
         self.relieve();
         Ok(())
     }
@@ -82,9 +89,19 @@ impl Caller<'_> {
                 }
                 Operation::Nothing
             }
-            Op::Allocate(start) => Operation::Allocate(self.set_live(start, true)?.0),
+            Op::Allocate(start) => {
+                let (region, is_in_graph) = self.set_live(start, true)?;
+                if is_in_graph {
+                    let devices = 1 << self.model.allocations.live[&start].device;
+                    self.model.gpu.enqueue(lane.queue, Operation::Expose(start, devices), tag);
+                }
+                Operation::Allocate(region)
+            }
             Op::Free(start) => match self.set_live(start, false)? {
-                (region, true) => Operation::Release(region),
+                (region, true) => {
+                    self.model.gpu.enqueue(lane.queue, Operation::Release(region), tag);
+                    Operation::Expose(start, 0)
+                }
                 (region, false) => {
                     self.model
                         .remove_allocation(start)
@@ -145,9 +162,8 @@ impl Caller<'_> {
         // Only running a launch shows which of the host's pages it uses.
         self.is_urgent |= model.allocations.on_host > 0;
         if kernel.executable.program.kernel.may_signal_host {
-            // It can tell the host how far its stream has come, in ways that nobody can follow.
             model.signalling_calls.insert(call);
-            model.guard.release(|work| point.follows(work));
+            self.signallers.push(point.clone());
         }
         Ok(point)
     }

@@ -241,6 +241,11 @@ impl Memory {
         self.windows.at(address)
     }
 
+    /// Sets the [`Object::devices`] of the object that starts at `address`.
+    pub fn expose(&mut self, address: u64, devices: u64) {
+        self.windows.starting_at(address).into_iter().for_each(|object| object.devices = devices);
+    }
+
     /// Sets the [`Object::devices`] and the [`Object::tag`] of the object that starts at `address`.
     pub fn label(&mut self, address: u64, devices: u64, tag: u64) {
         if let Some(object) = self.windows.starting_at(address) {
