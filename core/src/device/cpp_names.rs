@@ -42,6 +42,11 @@ fn demangled(symbol: &str, options: DemangleOptions) -> String {
     // NVIDIA's compilers put what is `static` into a namespace of their own.
     let is_unwritten =
         |scope: &&str| *scope == "(anonymous namespace)" || scope.starts_with("_INTERNAL_");
+    // Nor does anyone write a tag such as `[abi:cxx11]`.
+    let mut pieces = name.split("[abi:");
+    let start = pieces.next().unwrap_or_default().to_owned();
+    let name =
+        pieces.fold(start, |name, piece| name + piece.split_once(']').map_or(piece, |it| it.1));
     name.split("::").filter(|scope| !is_unwritten(scope)).collect::<Vec<_>>().join("::")
 }
 
@@ -126,6 +131,7 @@ mod tests {
     fn scopes_that_nobody_writes_are_left_out() {
         assert_eq!(short("_ZN12_GLOBAL__N_14fillEPi"), "fill");
         assert_eq!(short("_ZN16_INTERNAL_1_a_cu4gainE"), "gain");
+        assert_eq!(short("_Z4fillB2v1B3abcPi"), "fill");
         assert_eq!(short("f"), "f");
     }
 }

@@ -98,7 +98,7 @@ fn free(call: &mut Caller<'_>, is_fitting: fn(&Kind) -> bool) -> Outcome {
         return Ok(());
     }
     call.refuse_if_unsafe()?;
-    let allocation = call.to_be_freed(address)?;
+    let allocation = call.allocation_to_free(address)?;
     if !is_fitting(&allocation.kind) {
         return Err(Status::INVALID_VALUE
             .because(format!("`{}` is another kind of memory than it frees", allocation.name)));

@@ -159,7 +159,7 @@ fn free(call: &mut Caller<'_>) -> Outcome {
             .get(&address)
             .is_some_and(|it| matches!(it.kind, Kind::InGraph { .. })),
         None => matches!(
-            call.to_be_freed(address)?.kind,
+            call.allocation_to_free(address)?.kind,
             Kind::Device | Kind::Pooled(_) | Kind::InGraph { .. }
         ),
     };

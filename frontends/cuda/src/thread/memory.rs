@@ -94,7 +94,7 @@ impl Caller<'_> {
     }
 
     /// The allocation that the program wants to free with `address`. Freeing one twice is a finding.
-    pub fn to_be_freed(&mut self, address: u64) -> Outcome<&Allocation> {
+    pub fn allocation_to_free(&mut self, address: u64) -> Outcome<&Allocation> {
         let allocations = &self.model.allocations;
         let (name, parts) = match (allocations.live.get(&address), allocations.freed_at(address)) {
             (Some(it @ Allocation { kind: Kind::InGraph { is_live: false }, .. }), _) => {
