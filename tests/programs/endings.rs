@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::folder::Folder;
-use crate::program::{Checked, built};
+use crate::program::{Checked, built, succeed};
 
 fn end(options: &str, ending: &str) -> Checked {
     Checked::new(&format!("{options} -- {} {ending}", built("endings")))
@@ -70,4 +70,17 @@ pub fn a_program_that_never_reaches_the_device_is_no_pass() {
 pub fn a_failure_of_the_program_fails_the_run() {
     let checked = Checked::new(&format!("sh -c \"{} print; exit 7\"", built("endings")));
     assert_eq!(checked.expect(1, &["1 process passed, 1 failed"]).report["exit_code"], 7);
+}
+
+pub fn a_process_of_another_user_is_given_no_worker() {
+    let folder = Folder::new();
+    succeed(folder.0.path(), &format!("cp {} program", built("endings")));
+    // The other user must be able to load the program and the libraries.
+    let line = "chmod -R a+rX . && exec setpriv --reuid=65534 ./program print";
+    let run = folder.run_with(
+        &format!("run -- sh -c '{line}'"),
+        &[("COINCIDE_CACHE_DIR", folder.path("cache"))],
+    );
+    assert!(run.code == 1 && run.stderr.contains("only processes of the same user"), "{run:?}");
+    assert_eq!(run.stdout, "");
 }

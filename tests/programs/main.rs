@@ -58,6 +58,16 @@ fn main() -> ExitCode {
         builds::example_with_ctest,
     ));
     trials.push(trial("the_example_runs_with_make", &["make"], builds::example_with_make));
+    // Only root can start a process as another user.
+    let other_user = trial(
+        "another_user_is_given_no_worker",
+        &[],
+        endings::a_process_of_another_user_is_given_no_worker,
+    );
+    trials.push(
+        other_user
+            .with_ignored_flag(!(rustix::process::geteuid().is_root() && is_on_path("setpriv"))),
+    );
     for line in include_str!("cuda/scenarios.tsv").lines() {
         let [program, name, kind] = Vec::from_iter(line.split('\t')).try_into().unwrap();
         let claim = format!("scenario::{name}_is_found_and_its_twin_is_clean");
