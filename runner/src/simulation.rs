@@ -40,8 +40,16 @@ impl Checks {
         self.0.contains(kind)
     }
 
-    /// The kinds that a run looks for by default, and that are switched off here.
+    /// The kinds that are looked for in a case by default, and that are switched off here.
     pub fn off(self) -> Vec<FindingKind> {
+        let mut off = self.off_in_programs();
+        // A case has no host code.
+        off.retain(|&kind| kind != FindingKind::ApiError);
+        off
+    }
+
+    /// Likewise for a whole program.
+    pub fn off_in_programs(self) -> Vec<FindingKind> {
         let mut usual = Vec::from(Self::default());
         usual.retain(|&kind| !self.contains(kind));
         usual

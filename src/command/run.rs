@@ -70,7 +70,7 @@ impl Run {
         check_apart(reports.files(), &[(Path::new(&command[0]), "the program")])?;
         let mut report = Report {
             kind: RunKind::Run,
-            checks_off: options.simulation.checks.off(),
+            checks_off: options.simulation.checks.off_in_programs(),
             ..Report::start()
         };
         report.devices.push(Device { backend, info });

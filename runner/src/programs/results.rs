@@ -100,7 +100,7 @@ impl Record {
             bad_input,
             findings: findings.into_iter().map(Into::into).collect(),
             notes,
-            checks_off: options.simulation.checks.off(),
+            checks_off: options.simulation.checks.off_in_programs(),
             replay: self.replay,
             seed: options.seed,
             repeats: 1,

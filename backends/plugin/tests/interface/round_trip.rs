@@ -54,7 +54,9 @@ fn copies_fills_and_events_keep_their_offsets_and_order() {
         let upload = queue.upload(Arc::<dyn HostMemory>::from(host), 3, &part(1, 3)).unwrap();
         other.wait(&**upload.event()).unwrap();
         other.copy(&part(1, 3), &part(5, 3)).unwrap();
-        let host = other.download(&part(0, 9), device.pinned(11).unwrap(), 1).unwrap().finish();
+        let mut host = device.pinned(11).unwrap();
+        host.bytes_mut().fill(0);
+        let host = other.download(&part(0, 9), host, 1).unwrap().finish();
         let end = other.record().unwrap();
         assert!(end.has_fired().unwrap() && !end.since(&*start).unwrap().is_zero());
         (host.unwrap().bytes().to_vec(), other.take_findings())

@@ -16,11 +16,9 @@ struct Setup {
 impl Setup {
     fn new() -> Self {
         let device = device();
-        Self {
-            queues: [(); 2].map(|()| device.queue().unwrap()),
-            memory: device.pinned(16).unwrap(),
-            device,
-        }
+        let mut memory = device.pinned(16).unwrap();
+        memory.bytes_mut().fill(0);
+        Self { queues: [(); 2].map(|()| device.queue().unwrap()), memory, device }
     }
 
     fn launch(&self, queue: usize, body: &str) {

@@ -157,7 +157,8 @@ impl<S: Storage, O: Observer> MemoryAccessor<'_, '_, S, O> {
             Home::Device { allocation, .. }
                 if O::IS_WATCHING && direction != Direction::Write && object.is_host_visible =>
             {
-                unwritten::lanes(storage.stored(allocation, redirected.is_some()).0, placed)
+                let bytes = storage.stored(allocation, redirected.is_some()).0;
+                unwritten::lanes(bytes, placed.lanes, placed.size, |lane| placed.offset(lane))
             }
             _ => None,
         };

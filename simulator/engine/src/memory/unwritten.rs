@@ -7,7 +7,6 @@
 use std::ops::Range;
 
 use crate::lanes::Lanes;
-use crate::machine::Hits;
 
 /// The size of a unit.
 pub const UNIT_BYTES: usize = 8;
@@ -31,12 +30,17 @@ fn is_unwritten(bytes: &[u8], offset: usize) -> bool {
         .map_or_else(|| rest.len() >= 4 && PATTERN.starts_with(rest), |unit| *unit == PATTERN)
 }
 
-/// The lanes that find an unwritten unit first, and those whose 16 bytes reach into one after that.
+/// Of the `lanes` that access `size` bytes at their `offset`, those that find an unwritten unit first,
+/// and those whose 16 bytes reach into one after that.
 #[cold]
-pub fn lanes(bytes: &[u8], hits: &Hits<'_>) -> Option<[Lanes; 2]> {
+pub fn lanes(
+    bytes: &[u8],
+    lanes: Lanes,
+    size: usize,
+    offset: impl Fn(usize) -> usize,
+) -> Option<[Lanes; 2]> {
     let unwritten = [0, UNIT_BYTES].map(|skip| {
-        hits.lanes
-            .such_that(|lane| skip < hits.size && is_unwritten(bytes, hits.offset(lane) + skip))
+        lanes.such_that(|lane| skip < size && is_unwritten(bytes, offset(lane) + skip))
     });
     unwritten.iter().any(|lanes| !lanes.is_empty()).then_some(unwritten)
 }
