@@ -346,6 +346,12 @@ static void forked(void (*test)()) {
     wait(&status), OK(status);
 }
 
+static void abandoned_capture() {
+    cudaStream_t stream = new_stream();
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal)), OK(cudaStreamDestroy(stream));
+    OK(cudaMalloc(&a, 4)), OK(cudaFree(a));
+}
+
 static void sticky_errors() {
     stop<<<1, 1>>>();
     OK(cudaGetLastError()), IS(cudaDeviceSynchronize(), cudaErrorLaunchFailure), IS(cudaGetLastError(), cudaErrorLaunchFailure);
@@ -354,7 +360,7 @@ static void sticky_errors() {
 }
 
 int main() {
-    forked(sticky_errors);
+    forked(sticky_errors), forked(abandoned_capture);
     devices(), last_errors();
     forked([] { IS(cudaMalloc(&a, 4), cudaErrorInitializationError); });
     OK(cudaMalloc(&a, BYTES)), OK(cudaMalloc(&b, BYTES));

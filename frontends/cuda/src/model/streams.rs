@@ -64,6 +64,18 @@ impl Model {
     pub fn destroy_stream(&mut self, handle: Handle) -> Outcome {
         let stream = self.streams.remove(handle)?;
         self.gpu.close_queue(stream.lane.queue);
+        // Nothing else could end a capture that it has begun.
+        let begun = stream.capture.map(|frontier| frontier.graph);
+        if let Some(graph) = begun
+            .filter(|graph| self.graphs.captures.get(graph).is_some_and(|it| it.stream == handle))
+        {
+            self.graphs.captures.remove(&graph);
+            self.streams
+                .0
+                .values_mut()
+                .for_each(|other| _ = other.capture.take_if(|it| it.graph == graph));
+            self.graphs.destroy(graph)?;
+        }
         Ok(())
     }
 
