@@ -4,6 +4,7 @@ use coincide_core::backend::{Finding, FindingKind};
 use coincide_sim::direct::Region;
 
 use super::devices::device;
+use crate::model::Handle;
 use crate::status::{Outcome, Status};
 use crate::thread::{Caller, Handler, Side};
 
@@ -71,14 +72,18 @@ pub fn handler(name: &str) -> Option<Handler> {
     })
 }
 
+/// The stream of a call, and whether the call is the `Async` form, which has it in the argument `index`.
+fn stream_of(call: &mut Caller<'_>, index: usize) -> Outcome<(Handle, bool)> {
+    let is_asynchronous = call.entry.name.ends_with("Async");
+    Ok((call.stream(if is_asynchronous { call.word(index) } else { 0 })?, is_asynchronous))
+}
+
 fn copy(
     call: &mut Caller<'_>,
     stream_index: usize,
     ends: fn(&mut Caller<'_>) -> Outcome<Ends>,
 ) -> Outcome {
-    let is_asynchronous = call.entry.name.ends_with("Async");
-    let (stream, ends) =
-        (call.stream(if is_asynchronous { call.word(stream_index) } else { 0 })?, ends(call)?);
+    let ((stream, is_asynchronous), ends) = (stream_of(call, stream_index)?, ends(call)?);
     if is_asynchronous || !call.entry.name.contains("Peer") {
         return call.copy(stream, ends, !is_asynchronous);
     }
@@ -90,9 +95,7 @@ fn fill(
     stream_index: usize,
     filling: fn(&mut Caller<'_>) -> Outcome<Filling>,
 ) -> Outcome {
-    let is_asynchronous = call.entry.name.ends_with("Async");
-    let (stream, filling) =
-        (call.stream(if is_asynchronous { call.word(stream_index) } else { 0 })?, filling(call)?);
+    let ((stream, is_asynchronous), filling) = (stream_of(call, stream_index)?, filling(call)?);
     call.fill(stream, filling, !is_asynchronous)
 }
 
