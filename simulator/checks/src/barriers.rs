@@ -12,9 +12,10 @@ use rustc_hash::FxHashMap;
 
 use crate::report::{Fault, Report};
 use crate::slots::grown;
-use coincide_engine::lanes::LANES;
+use coincide_engine::lanes::{LANES, Lanes};
 use coincide_engine::machine::{BARRIERS, Direction, Event, Threads};
-use coincide_ptx::program::{EarlyExit, Site};
+use coincide_engine::registers::Registers;
+use coincide_ptx::program::{CompoundKind, EarlyExit, Op, Reg, Site};
 
 const HELP: &str = "all of a group must reach the same barrier equally often; \
                     put conditions inside or around the work, never around the barrier";
@@ -76,6 +77,11 @@ impl Barriers {
                     && accessed.object.home.is_between_threads() =>
             {
                 self.groups[threads.group_slot].write(report, (*site, self.calls), *threads);
+            }
+            Event::Step(Op::Compound(compound), registers)
+                if matches!(compound.kind, CompoundKind::WholeWarp) =>
+            {
+                whole_warp(report, (*site, *threads), &compound.inputs, registers);
             }
             Event::Exchanged { members, .. } => {
                 if let Some(lane) = threads.lanes.without(members).first() {
@@ -161,6 +167,43 @@ impl Group {
             let other = Some((site, &*format!("reached by {who} without the barrier")));
             diverged(report, barrier, threads, &problem, other, HELP);
         }
+    }
+}
+
+/// Checks an instruction of the tensor cores, whose lanes must agree on the `uniform` registers.
+#[inline(never)]
+fn whole_warp(
+    report: &mut Report<'_>,
+    (site, threads): (Site, Threads),
+    uniform: &[Reg],
+    registers: &Registers,
+) {
+    let differs = |&lane: &usize| {
+        uniform.iter().any(|&reg| registers.get(reg, lane) != registers.get(reg, 0))
+    };
+    if threads.lanes != Lanes::ALL {
+        let problem = format!(
+            "it executes a matrix instruction without the lanes {:#010x} of its warp",
+            !threads.lanes.0
+        );
+        diverged(
+            report,
+            site,
+            threads,
+            &problem,
+            None,
+            "all 32 lanes of a warp must execute the same matrix instruction",
+        );
+    } else if let Some(lane) = (1..LANES).find(differs) {
+        let problem = "its matrix has another address or stride than that of lane 0";
+        diverged(
+            report,
+            site,
+            threads.lane(lane),
+            problem,
+            None,
+            "all lanes of a warp must name the same matrix",
+        );
     }
 }
 

@@ -6,7 +6,7 @@
 use coincide_core::backend::FindingKind;
 
 use crate::report::{Fault, Report, verb};
-use coincide_engine::machine::{Direction, Event, Miss, Threads};
+use coincide_engine::machine::{Direction, Event, Miss, TexelMiss, Threads};
 use coincide_engine::memory::Object;
 use coincide_ptx::program::{Access, Site};
 
@@ -18,6 +18,9 @@ pub fn see(report: &mut Report<'_>, site: &Site, threads: &Threads, event: &Even
             if report.is_first(sort, *site, *site) {
                 missed(report, (*site, *threads), (access, direction), address, miss);
             }
+        }
+        Event::MissedTexel(miss) if report.is_first("bounds", *site, *site) => {
+            missed_texel(report, (*site, *threads), miss)
         }
         Event::Freed(None) if report.is_first("bounds", *site, *site) => {
             let fault = Fault {
@@ -74,7 +77,7 @@ fn missed(
         ),
         Miss::Misaligned(object) => (
             format!("at {}, which is not aligned to that", object.describe(address, element)),
-            "an access must start at a multiple of its size; use narrower ones, such as `vload4`'s",
+            "an access must start at a multiple of its size; align the variable, or use narrower accesses",
         ),
     };
     let kind = match miss {
@@ -88,6 +91,35 @@ fn missed(
         found.object = miss.object().cloned();
         found.stray_address = found.object.is_none().then_some(address);
     }
+}
+
+#[cold]
+fn missed_texel(report: &mut Report<'_>, (site, threads): (Site, Threads), miss: TexelMiss) {
+    let (problem, help) = match miss {
+        TexelMiss::Handle(handle) => (
+            format!(
+                "it uses {handle:#x} as a texture or a surface, and there is no such object of that kind"
+            ),
+            "create the object before the launch, and destroy it only afterwards",
+        ),
+        TexelMiss::Outside { place: [x, y, z], size: [width, height, depth] } => (
+            format!(
+                "it uses a surface at ({x}, {y}, {z}), and that has {width} bytes by {height} by {depth}"
+            ),
+            "check the coordinates, of which the first counts bytes",
+        ),
+    };
+    report.add(
+        site,
+        threads,
+        Fault {
+            kind: FindingKind::OutOfBounds,
+            problem: &problem,
+            action: "used",
+            other: None,
+            help,
+        },
+    );
 }
 
 fn size(object: &Object, accessed: usize) -> String {

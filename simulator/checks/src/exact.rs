@@ -7,6 +7,7 @@ use coincide_engine::machine::{Event, Grid, Observer, Threads};
 use coincide_engine::queues::Point;
 use coincide_ptx::program::Site;
 
+use crate::async_copies::AsyncCopies;
 use crate::barriers::Barriers;
 use crate::bounds;
 use crate::counters::Counters;
@@ -39,6 +40,7 @@ pub struct Checks<'p> {
     pub sliced_launch: Option<SlicedLaunch>,
     pub stores: Option<StoreNumbers>,
     barriers: Option<Barriers>,
+    copies: AsyncCopies,
     uninit: Option<Uninit>,
 }
 
@@ -64,6 +66,7 @@ impl<'p> Checks<'p> {
             stores: (history.checks != CheckSet::NONE)
                 .then(|| StoreNumbers::new(grid, queue.arrival)),
             barriers: is_on(FindingKind::BarrierDivergence).then(Barriers::default),
+            copies: AsyncCopies::default(),
             uninit: is_on(FindingKind::Uninitialized).then(Uninit::default),
         }
     }
@@ -96,6 +99,7 @@ impl Observer for Checks<'_> {
         }
         if let Some(races) = &mut self.races {
             races.see(report, site, threads, event);
+            self.copies.see(report, site, threads, event);
         }
         if let Some(barriers) = &mut self.barriers {
             barriers.see(report, site, threads, event);

@@ -10,7 +10,14 @@ use coincide_ptx::program::Site;
 #[derive(Default)]
 pub struct Hangs {
     /// Once the launch is stuck: by group slot and warp, the last read of memory that others can write.
-    polls: Option<FxHashMap<(usize, usize), (Site, String)>>,
+    polls: Option<FxHashMap<(usize, usize), Poll>>,
+}
+
+struct Poll {
+    site: Site,
+    what: String,
+    /// The address of the object that it reads.
+    object: u64,
 }
 
 impl Hangs {
@@ -23,7 +30,10 @@ impl Hangs {
                     && accessed.object.home.is_between_threads() =>
             {
                 let what = accessed.describe(threads.first_lane());
-                polls.insert((threads.group_slot, threads.warp), (*site, what));
+                polls.insert(
+                    (threads.group_slot, threads.warp),
+                    Poll { site: *site, what, object: accessed.object.start },
+                );
             }
             _ => {}
         }
@@ -34,6 +44,7 @@ impl Hangs {
         report: &mut Report<'_>,
         &LaunchFailure { site, threads, ref cause }: &LaunchFailure,
     ) {
+        let poll = self.polls.as_ref().and_then(|all| all.get(&(threads.group_slot, threads.warp)));
         let (problem, action, other, help) = match cause {
             Cause::Deadlock { problem, others } => {
                 let others = others.map(|(site, threads)| (site, report.who(threads)));
@@ -49,12 +60,20 @@ impl Hangs {
                         .into(),
                 )
             }
+            Cause::Spin { .. }
+                if poll.is_some_and(|poll| poll.object == report.grid.grid_barrier) =>
+            {
+                (
+                    "it waits at the barrier of the grid for a group that never comes".into(),
+                    "waited at",
+                    None,
+                    "every group of a cooperative launch must synchronise the grid equally often"
+                        .into(),
+                )
+            }
             &Cause::Spin { unstarted_groups } => {
-                let poll = self
-                    .polls
-                    .as_ref()
-                    .and_then(|all| all.get(&(threads.group_slot, threads.warp)));
-                let reading = poll.map(|(_, what)| format!(", reading {what}")).unwrap_or_default();
+                let reading =
+                    poll.map(|Poll { what, .. }| format!(", reading {what}")).unwrap_or_default();
                 let help = match unstarted_groups {
                     0 => "see that something ends the loop on every path".to_owned(),
                     count => format!(
@@ -66,7 +85,7 @@ impl Hangs {
                         "it loops with no progress{reading}, and so does all else that can run"
                     ),
                     "repeated",
-                    poll.and_then(|(site, _)| report.mark(*site, "read in every round")),
+                    poll.and_then(|poll| report.mark(poll.site, "read in every round")),
                     help,
                 )
             }

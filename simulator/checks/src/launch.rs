@@ -17,7 +17,7 @@ use crate::exact::Checks;
 use crate::history::History;
 use crate::queue_state::QueueState;
 use crate::races::TooManySynchronisations;
-use crate::screen;
+use crate::{grid_barrier, screen};
 
 /// A launch that runs in turn under the exact checks.
 type Exact<'p> = InTurn<'p, Checks<'p>>;
@@ -107,12 +107,15 @@ impl From<TooManySynchronisations> for LaunchError {
 impl Launch {
     /// Runs `grid` until it has finished, fails or waits.
     pub fn start(
-        grid: Grid,
+        mut grid: Grid,
         mut around: Surroundings<'_>,
         circumstances: Circumstances<'_>,
     ) -> Result<Progress, LaunchError> {
         let (counters, start) = (around.streams.counters(), Instant::now());
-        if counters.is_none() && passes_screening(&grid, &mut around, circumstances) {
+        if grid.is_cooperative {
+            let made = grid_barrier::create(around.memory, around.history);
+            grid.grid_barrier = made.map_err(|error| LaunchError::Aborted(error.to_string()))?;
+        } else if counters.is_none() && passes_screening(&grid, &mut around, circumstances) {
             return Ok(Progress::Finished);
         }
         let running = Running::new(grid, |grid| {
@@ -167,6 +170,7 @@ impl Launch {
                 .take()
                 .into_iter()
                 .for_each(|counts| streams.publish(self.start, counts));
+            grid_barrier::destroy(memory, history, grid.grid_barrier);
             let limit = leave(checks, queue, outcome.is_ok());
             printed.extend(launch.printed());
             outcome.and_then(|outcome| Ok(limit.map(|()| outcome)?))
@@ -232,8 +236,14 @@ fn passes_screening(
 /// Reports a hang, and gives the launch's error.
 fn explain(checks: &mut Checks<'_>, failure: &LaunchFailure) -> LaunchError {
     checks.hangs.report(&mut checks.report, failure);
+    let grid = checks.report.grid;
     let message = |problem: &str| checks.report.message(failure.site, failure.threads, problem);
     match &failure.cause {
+        Cause::Trapped if grid.program().kernel.uses_grid_barrier && !grid.is_cooperative => {
+            LaunchError::Trapped(message(
+                "the kernel trapped, as it does at a barrier of the grid unless its launch is cooperative",
+            ))
+        }
         Cause::Trapped => LaunchError::Trapped(message("the kernel trapped")),
         Cause::Asserted(condition) => {
             LaunchError::Asserted(message(&format!("the assertion `{condition}` failed")))

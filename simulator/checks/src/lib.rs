@@ -6,11 +6,13 @@
 //! wrong. If they cannot, nothing of that run is kept. The launch then runs on one thread under the
 //! *exact* checks, which alone report a kernel's faults. So no finding depends on the threads.
 
+mod async_copies;
 mod barriers;
 mod bounds;
 pub mod counters;
 mod exact;
 mod found;
+mod grid_barrier;
 mod hangs;
 mod history;
 mod launch;

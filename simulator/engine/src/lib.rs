@@ -20,4 +20,5 @@ pub mod memory;
 pub mod queues;
 pub mod registers;
 pub mod side_by_side;
+pub mod textures;
 pub mod vector;

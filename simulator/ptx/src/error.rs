@@ -1,8 +1,9 @@
 //! Why a program cannot be decoded.
 
 use crate::limits::{
-    MAX_BRANCH_TARGETS, MAX_FUNCTIONS, MAX_LINKED_BYTES, MAX_PARAMETERS, MAX_PRIVATE_BYTES,
-    MAX_REGISTERS, MAX_SHARED_BYTES, MAX_SHARED_VARIABLES, MAX_VARIABLE_BYTES,
+    MAX_BRANCH_TARGETS, MAX_CONSTANT_BYTES, MAX_FUNCTIONS, MAX_LINKED_BYTES, MAX_PARAMETERS,
+    MAX_PRIVATE_BYTES, MAX_REGISTERS, MAX_SHARED_BYTES, MAX_SHARED_VARIABLES,
+    MAX_STATIC_SHARED_BYTES, MAX_VARIABLE_BYTES,
 };
 use crate::program::{Paths, Site};
 use crate::text::SyntaxError;
@@ -46,6 +47,20 @@ pub enum DecodeError {
     InInstruction { mnemonic: String, cause: Box<Self> },
     #[error("the simulator does not support the instruction `{0:.80}`")]
     UnknownInstruction(String),
+    #[error("the simulator does not support {feature}, which `{name:.80}` is part of")]
+    UnsupportedFeature { feature: &'static str, name: String },
+    #[error(
+        "it needs `.target sm_{needed}` or later, and the module is for sm_{target}; compile it with -arch=compute_{needed}"
+    )]
+    NewerThanTarget { needed: u32, target: u32 },
+    #[error(
+        "the kernel declares {0} bytes of shared memory, and a GPU allows {MAX_STATIC_SHARED_BYTES}; use dynamic shared memory for more"
+    )]
+    TooMuchSharedMemory(usize),
+    #[error(
+        "the kernel's parameters take {bytes} bytes, and a GPU allows {limit} for this version of PTX and this target"
+    )]
+    TooLargeParameters { bytes: usize, limit: usize },
     #[error("the simulator does not support it")]
     Unsupported,
     #[error("it takes {wanted} operands, not {given}")]
@@ -79,7 +94,25 @@ pub enum DecodeError {
     TooManyBranchTargets,
 }
 
+/// The features that the simulator lacks, each with what the names of its instructions, registers and
+/// functions have in them.
+const LACKING: [(&str, &[&str]); 6] = [
+    ("the Tensor Memory Accelerator (TMA)", &[".bulk", "tensormap", "_tx"]),
+    ("thread block clusters", &["cluster", "mapa.", "getctarank"]),
+    ("warpgroup matrix products", &["wgmma"]),
+    ("sparse matrix products", &["mma.sp"]),
+    ("launches from a kernel", &["cudaCDP", "cudaLaunchDevice", "cudaGetParameterBuffer"]),
+    ("mipmaps", &["tex.grad"]),
+];
+
 impl DecodeError {
+    /// The error for a `name` that is part of a feature which the simulator lacks, if it is.
+    pub fn lacking(name: &str) -> Option<Self> {
+        let has_it = |(_, parts): &(_, &[&str])| parts.iter().any(|part| name.contains(part));
+        let (feature, _) = LACKING.into_iter().find(has_it)?;
+        Some(Self::UnsupportedFeature { feature, name: name.to_owned() })
+    }
+
     fn syntax_error(&self) -> Option<&SyntaxError> {
         match self {
             Self::Syntax(error) => Some(error),
@@ -118,6 +151,8 @@ pub enum NameProblem {
     BeyondPrivateMemory,
     #[error("has {0} bytes, and a group at most {MAX_SHARED_BYTES}")]
     BeyondSharedMemory(usize),
+    #[error("takes the program's constants to {0} bytes, and a GPU allows {MAX_CONSTANT_BYTES}")]
+    BeyondConstantMemory(usize),
     #[error("takes the program's variables past {MAX_VARIABLE_BYTES} bytes")]
     BeyondVariableMemory,
 }

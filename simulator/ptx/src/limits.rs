@@ -22,3 +22,16 @@ pub const MAX_SHARED_BYTES: usize = 227 << 10;
 pub const MAX_SHARED_VARIABLES: usize = 3000;
 /// The parameters of one kernel.
 pub const MAX_PARAMETERS: usize = 1024;
+/// The `.shared` variables of one kernel on NVIDIA's GPUs, which give more only as dynamic memory.
+pub const MAX_STATIC_SHARED_BYTES: usize = 48 << 10;
+/// The `.const` variables of one program on NVIDIA's GPUs.
+pub const MAX_CONSTANT_BYTES: usize = 64 << 10;
+/// What the driver of a GPU since Ampere takes of the shared memory, for each group.
+pub const RESERVED_SHARED_BYTES: usize = 1024;
+/// The bytes that one lane can move at once.
+pub const WIDEST_ACCESS: usize = 16;
+
+/// The size of a kernel's parameters on NVIDIA's GPUs, for a module of this `version` and `target`.
+pub fn max_parameter_bytes(version: [u32; 2], target: u32) -> usize {
+    if version >= [8, 1] && target >= 70 { 32_764 } else { 4352 }
+}

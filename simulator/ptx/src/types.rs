@@ -9,10 +9,44 @@ pub enum Class {
     Unsigned,
     /// As a signed integer.
     Signed,
-    /// As an IEEE 754 number.
+    /// As an `f32` or an `f64`.
     Float,
+    /// As one number of a narrower format, or as several side by side.
+    Narrow(Format),
+    /// As two integers of 16 bits side by side.
+    Pair {
+        /// Whether they have a sign.
+        is_signed: bool,
+    },
     /// As true or false.
     Predicate,
+}
+
+/// The floating-point formats that are less precise than `f32`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    /// `f16`.
+    Half,
+    /// `bf16`, which is the high half of an `f32`.
+    Brain,
+    /// `tf32`, which is an `f32` whose low 13 bits are not used.
+    Tensor,
+    /// `e4m3`, of 8 bits.
+    E4m3,
+    /// `e5m2`, of 8 bits.
+    E5m2,
+}
+
+impl Format {
+    /// The bits that one number takes.
+    #[inline]
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::Tensor => 32,
+            Self::Half | Self::Brain => 16,
+            Self::E4m3 | Self::E5m2 => 8,
+        }
+    }
 }
 
 /// A scalar type, such as `.s32`.
@@ -29,22 +63,69 @@ impl Type {
     pub const PRED: Self = Self { class: Class::Predicate, bits: 1 };
     /// `.u32`.
     pub const U32: Self = Self { class: Class::Unsigned, bits: 32 };
+    /// `.s32`.
+    pub const S32: Self = Self { class: Class::Signed, bits: 32 };
+    /// `.f32`.
+    pub const F32: Self = Self { class: Class::Float, bits: 32 };
     /// `.u64`.
     pub const U64: Self = Self { class: Class::Unsigned, bits: 64 };
 
     /// From a name without its dot, such as `u32`.
     pub fn named(name: &str) -> Option<Self> {
-        let (class, bits) = match name.split_at_checked(1)? {
-            ("p", "red") => return Some(Self::PRED),
-            ("f", "16x2") => (Class::Bits, "32"),
-            ("f", bits) if bits != "8" => (Class::Float, bits),
-            ("b", bits) => (Class::Bits, bits),
-            ("u", bits) => (Class::Unsigned, bits),
-            ("s", bits) => (Class::Signed, bits),
+        let (class, bits) = match name {
+            "pred" => return Some(Self::PRED),
+            "f32" => (Class::Float, 32),
+            "f64" => (Class::Float, 64),
+            "f16" => (Class::Narrow(Format::Half), 16),
+            "f16x2" => (Class::Narrow(Format::Half), 32),
+            "bf16" => (Class::Narrow(Format::Brain), 16),
+            "bf16x2" => (Class::Narrow(Format::Brain), 32),
+            "tf32" => (Class::Narrow(Format::Tensor), 32),
+            "e4m3x2" => (Class::Narrow(Format::E4m3), 16),
+            "e5m2x2" => (Class::Narrow(Format::E5m2), 16),
+            "u16x2" | "s16x2" => (Class::Pair { is_signed: name == "s16x2" }, 32),
+            "b1" => (Class::Bits, 1),
+            "u2" | "u4" | "u8" | "u16" | "u32" | "u64" => {
+                (Class::Unsigned, name[1..].parse().ok()?)
+            }
+            "s2" | "s4" | "s8" | "s16" | "s32" | "s64" => (Class::Signed, name[1..].parse().ok()?),
+            "b8" | "b16" | "b32" | "b64" => (Class::Bits, name[1..].parse().ok()?),
             _ => return None,
         };
-        let bits = ["8", "16", "32", "64"].iter().position(|known| *known == bits)?;
-        Some(Self { class, bits: 8 << bits })
+        Some(Self { class, bits })
+    }
+
+    /// Whether a variable or a register can have it. The others only say how an instruction reads bits.
+    pub(crate) fn is_declarable(self) -> bool {
+        match self.class {
+            Class::Narrow(format) => format == Format::Half,
+            Class::Pair { .. } => false,
+            Class::Predicate => true,
+            _ => self.bits >= 8,
+        }
+    }
+
+    /// The type of each value that it holds, which is itself unless it is a pair.
+    #[inline]
+    pub fn element(self) -> Self {
+        match self.class {
+            Class::Narrow(format) => Self { bits: format.bits(), ..self },
+            Class::Pair { is_signed: true } => Self { class: Class::Signed, bits: 16 },
+            Class::Pair { is_signed: false } => Self { class: Class::Unsigned, bits: 16 },
+            _ => self,
+        }
+    }
+
+    /// Whether it holds two values side by side.
+    #[inline]
+    pub fn is_pair(self) -> bool {
+        self.element() != self
+    }
+
+    /// The format of its numbers, if that is less precise than `f32`.
+    #[inline]
+    pub fn format(self) -> Option<Format> {
+        if let Class::Narrow(format) = self.class { Some(format) } else { None }
     }
 
     /// Its size in memory.
@@ -62,7 +143,7 @@ impl Type {
     /// Whether it is a floating-point type.
     #[inline]
     pub fn is_float(self) -> bool {
-        self.class == Class::Float
+        matches!(self.class, Class::Float | Class::Narrow(_))
     }
 
     pub(crate) fn doubled(self) -> Self {

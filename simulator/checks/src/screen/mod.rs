@@ -12,6 +12,7 @@ use coincide_engine::side_by_side::{self, Part};
 use coincide_ptx::program::Site;
 use rustc_hash::FxHashMap;
 
+use crate::async_copies::AsyncCopies;
 use crate::barriers::Barriers;
 use crate::history::History;
 use crate::queue_state::QueueState;
@@ -26,6 +27,7 @@ use races::RaceScreen;
 pub struct Screen<'a> {
     report: Report<'a>,
     barriers: Option<Barriers>,
+    copies: AsyncCopies,
     races: Option<RaceScreen>,
     uninit: Option<Uninit>,
     definedness: DraftDefinedness<'a>,
@@ -43,6 +45,7 @@ impl<'a> Screen<'a> {
             report: Report::new(grid, history.places.clone(), history.checks),
             barriers: is_on(FindingKind::BarrierDivergence).then(Barriers::default),
             races: is_on(FindingKind::Race).then(|| RaceScreen::new(grid.shared_bytes())),
+            copies: AsyncCopies::default(),
             uninit: is_on(FindingKind::Uninitialized).then(Uninit::default),
             definedness: DraftDefinedness::new(&history.definedness),
             origins: Origins::anonymous(),
@@ -66,6 +69,7 @@ impl Observer for Screen<'_> {
         }
         if let Some(races) = &mut self.races {
             races.see(threads, event);
+            self.copies.see(report, site, threads, event);
         }
         if let Some(barriers) = &mut self.barriers {
             barriers.see(report, site, threads, event);

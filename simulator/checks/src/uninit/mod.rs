@@ -6,6 +6,7 @@
 mod device;
 mod exchanges;
 mod frames;
+mod matrices;
 mod origins;
 mod rules;
 mod shadow;
@@ -19,7 +20,7 @@ use coincide_engine::executable::Calculation;
 use coincide_engine::lanes::{LANES, Lanes};
 use coincide_engine::machine::{Event, Threads};
 use coincide_engine::registers::Registers;
-use coincide_ptx::program::{End, Op, Reg, Site};
+use coincide_ptx::program::{CompoundKind, End, Op, Reg, Site};
 
 pub use device::Definedness;
 pub use origins::Origins;
@@ -108,7 +109,7 @@ impl Uninit {
             Event::End(End::Exchange(..) | End::SubGroup(..)) => {
                 self.summary == 0 && self.groups[threads.group_slot].offers.is_empty()
             }
-            Event::End(_) => self.summary == 0,
+            Event::End(_) | Event::Blended(..) => self.summary == 0,
             Event::Exchanged { .. } | Event::Gathered { .. } => false,
             _ => true,
         };
@@ -127,6 +128,12 @@ impl Follower<'_, '_> {
             Event::Step(op, registers) => self.step(op, registers),
             Event::Access(accessed) => self.access(device, accessed),
             Event::End(end) => self.end(end),
+            Event::Blended(part, whole) => {
+                for lane in self.open_lanes(part).iter() {
+                    let taint = Taint { bits: u64::MAX, ..self.taint_of(part, lane) };
+                    self.registers().set(whole, lane, taint);
+                }
+            }
             Event::Exchanged { frame, exchange, partners, sources, .. } => {
                 self.exchanged(frame, exchange, partners, sources);
             }
@@ -197,6 +204,12 @@ impl Follower<'_, '_> {
     fn step(&mut self, op: &Op, registers: &Registers) {
         if let Some(access) = op.access() {
             self.require(access.base, "an address");
+        }
+        if let Op::Compound(compound) = op {
+            if let CompoundKind::Product(product) = &compound.kind {
+                return self.multiply(product, compound);
+            }
+            compound.inputs.iter().for_each(|&input| self.require(input, "an address"));
         }
         if let Op::Atomic(_, atomic) = op {
             self.keep_operands(atomic, registers);

@@ -11,6 +11,8 @@ use coincide_engine::registers::Registers;
 use coincide_ptx::program::Rule;
 use coincide_ptx::types::Type;
 
+const BYTE_SIGNS: u64 = 0x8080_8080;
+
 /// An instruction that is about to run on some lanes with undefined operands.
 pub struct Computation<'a> {
     pub calculation: &'a Calculation,
@@ -27,6 +29,7 @@ impl Computation<'_> {
         let varying = match self.calculation.flow.rule {
             Rule::Routes(_) => self.probe(scratch, &[0, u64::MAX]),
             Rule::Orders => self.probe(scratch, &[0, u64::MAX, sign, !sign]),
+            Rule::Selects => self.probe(scratch, &[0, u64::MAX, BYTE_SIGNS, !BYTE_SIGNS]),
             _ => [0; LANES],
         };
         let each = |lane: usize| {
@@ -67,6 +70,17 @@ impl Computation<'_> {
             Rule::Equates => {
                 let open = (first | second) & input.mask();
                 all_if(open != 0 && (value(0) ^ value(1)) & input.mask() & !open == 0)
+            }
+            Rule::Pairs => [0xffff, 0xffff_0000]
+                .into_iter()
+                .filter(|half| (first | second | third) & half != 0)
+                .sum(),
+            Rule::Joins => {
+                let low = self.calculation.flow.output.element().mask();
+                all_if(first & input.mask() != 0) & !low | all_if(second & input.mask() != 0) & low
+            }
+            Rule::Selects => {
+                u64::from_le_bytes(varying.to_le_bytes().map(|byte| all_if(byte != 0) as u8))
             }
             Rule::Mixes => all_if(first & input.mask() | second | third | fourth != 0),
         }

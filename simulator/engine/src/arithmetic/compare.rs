@@ -4,14 +4,14 @@ use std::cmp::Ordering;
 use std::num::FpCategory;
 
 use super::ieee::Float;
-use super::{Semantics, Slots, with_integer, with_raw};
+use super::{Semantics, Slots, by_element, narrow, with_integer, with_raw};
 use crate::lanes::Raw;
 use crate::registers::Word;
 use coincide_ptx::forms::{Form, Modifier, Opcode};
 
 /// The ways in which two values can relate, for each of which a comparison is true or false.
 #[derive(Clone, Copy)]
-struct Relation {
+pub struct Relation {
     less: bool,
     equal: bool,
     greater: bool,
@@ -19,7 +19,7 @@ struct Relation {
 }
 
 impl Relation {
-    fn named(name: Option<Modifier>) -> Self {
+    pub fn named(name: Option<Modifier>) -> Self {
         use Modifier::{
             Eq, Equ, Ge, Geu, Gt, Gtu, Hi, Hs, Le, Leu, Lo, Ls, Lt, Ltu, Nan, Ne, Neu, Num,
         };
@@ -32,7 +32,7 @@ impl Relation {
         }
     }
 
-    fn holds(self, order: Option<Ordering>) -> bool {
+    pub fn holds(self, order: Option<Ordering>) -> bool {
         match order {
             Some(Ordering::Less) => self.less,
             Some(Ordering::Equal) => self.equal,
@@ -57,7 +57,7 @@ impl Relation {
 
 pub fn semantics(form: &Form, slots: Slots) -> Option<Semantics> {
     let (source, mut relation) = (form.source_ty(), Relation::named(form.leading()));
-    let is_plain = slots.count == 2 && !form.has(Modifier::Ftz);
+    let is_plain = slots.count == 2 && !form.has(Modifier::Ftz) && source.format().is_none();
     Some(match form.opcode {
         Opcode::Setp if is_plain && source.is_float() && source.bits == 64 => {
             relation.on_rows::<f64>(slots)
@@ -90,12 +90,13 @@ pub fn semantics(form: &Form, slots: Slots) -> Option<Semantics> {
     })
 }
 
-/// The second destination of `setp`, for which the comparison counts as its opposite.
+/// The second destination of `setp`. For pairs it compares the high halves, and otherwise the
+/// comparison counts as its opposite.
 pub fn opposite_comparison(form: &Form, slots: Slots) -> Semantics {
     comparison(form, slots, true)
 }
 
-fn comparison(form: &Form, slots: Slots, is_opposite: bool) -> Semantics {
+fn comparison(form: &Form, slots: Slots, is_second: bool) -> Semantics {
     let (order, relation) = (order(form), Relation::named(form.leading()));
     let combine: fn(bool, bool) -> bool =
         match form.which(&[Modifier::And, Modifier::Or, Modifier::Xor]) {
@@ -104,19 +105,33 @@ fn comparison(form: &Form, slots: Slots, is_opposite: bool) -> Semantics {
             Some(Modifier::Xor) => |a, b| a ^ b,
             _ => |a, _| a,
         };
-    let truth =
-        if form.opcode == Opcode::Set && form.ty().is_float() { 1.0_f32.bits() } else { u64::MAX };
-    slots.each(
-        move |[a, b, c]| {
-            if combine(relation.holds(order(a, b)) != is_opposite, c != 0) { truth } else { 0 }
-        },
-    )
+    let (ty, source) = (form.ty(), form.source_ty());
+    let truth = match ty.format() {
+        _ if form.opcode == Opcode::Setp || !ty.is_float() => u64::MAX,
+        Some(format) => narrow::nearest(format, 1.0),
+        None => 1.0_f32.bits(),
+    };
+    let is_opposite = is_second && !source.is_pair();
+    let outcome = move |a, b, c| {
+        if combine(relation.holds(order(a, b)) != is_opposite, c != 0) { truth } else { 0 }
+    };
+    if form.opcode == Opcode::Set && source.is_pair() {
+        return slots.each(move |[a, b, c]| by_element(source, [a, b], |[a, b]| outcome(a, b, c)));
+    }
+    let shift = if is_second && source.is_pair() { 16 } else { 0 };
+    slots.each(move |[a, b, c]| outcome(a >> shift, b >> shift, c))
 }
 
 fn order(form: &Form) -> impl Fn(u64, u64) -> Option<Ordering> + use<> {
     let (ty, flushes) = (form.source_ty(), form.has(Modifier::Ftz));
     let single = move |bits| f32::of_bits(bits).flushed_if(flushes);
     move |a, b| match (ty.is_float(), ty.bits) {
+        _ if let Some(format) = ty.format() => {
+            let values = [a, b].map(|raw| narrow::value(format, raw));
+            let [a, b] =
+                values.map(|value| if flushes { narrow::flushed(format, value) } else { value });
+            a.partial_cmp(&b)
+        }
         (true, 64) => f64::of_bits(a).partial_cmp(&f64::of_bits(b)),
         (true, _) => single(a).partial_cmp(&single(b)),
         (false, _) => ty.value(a).partial_cmp(&ty.value(b)),

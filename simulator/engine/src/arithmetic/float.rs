@@ -8,8 +8,9 @@ use rustc_apfloat::ieee::{Double, Quad};
 use rustc_apfloat::{Float as _, FloatConvert, Round};
 
 use super::ieee::{Float, rounding};
-use super::{Semantics, Slots};
+use super::{Semantics, Slots, by_element, narrow};
 use coincide_ptx::forms::{Form, Modifier, Opcode};
+use coincide_ptx::types::Type;
 
 /// The modifiers that apply around any operation.
 #[derive(Clone, Copy)]
@@ -71,6 +72,37 @@ impl Modes {
     }
 }
 
+/// A `min` or a `max`, for the rarer forms that need not be quick.
+#[derive(Clone, Copy)]
+pub struct Extreme {
+    wants_lower: bool,
+    keeps_nan: bool,
+    /// Whether it compares magnitudes, and gives the sign of the product.
+    is_of_magnitudes: bool,
+}
+
+impl Extreme {
+    pub fn of(form: &Form) -> Self {
+        let (keeps_nan, is_of_magnitudes) =
+            (form.has(Modifier::KeepNan), form.has(Modifier::Xorsign));
+        Self { wants_lower: form.opcode == Opcode::Min, keeps_nan, is_of_magnitudes }
+    }
+
+    pub fn between(self, a: f64, b: f64) -> f64 {
+        let [first, second] = if self.is_of_magnitudes { [a.abs(), b.abs()] } else { [a, b] };
+        let is_first = match a.is_nan() || b.is_nan() {
+            true => a.is_nan() == self.keeps_nan,
+            false => first.total_cmp(&second).is_lt() == self.wants_lower,
+        };
+        let chosen = if is_first { first } else { second };
+        if self.is_of_magnitudes && a.is_sign_negative() != b.is_sign_negative() {
+            -chosen
+        } else {
+            chosen
+        }
+    }
+}
+
 pub fn semantics<F: Float>(form: &Form, slots: Slots) -> Option<Semantics> {
     let doubling = match form.opcode {
         Opcode::Mul | Opcode::Div | Opcode::Fma | Opcode::Mad => Some([2.0, 1.0, 2.0]),
@@ -102,6 +134,10 @@ pub fn semantics<F: Float>(form: &Form, slots: Slots) -> Option<Semantics> {
         Opcode::Fma | Opcode::Mad => modes.rows(|[a, b, c]: [F; 3]| a.mul_add(b, c)),
         Opcode::Rcp => modes.rows(move |[a]: [F; 1]| one / a),
         Opcode::Sqrt => modes.rows(|[a]: [F; 1]| a.sqrt()),
+        Opcode::Min | Opcode::Max if form.has(Modifier::Xorsign) => {
+            let extreme = Extreme::of(form);
+            modes.each(move |[a, b]: [F; 2]| F::nearest(extreme.between(a.into(), b.into())))
+        }
         Opcode::Min | Opcode::Max => {
             let (wants_lower, keeps_nan) =
                 (form.opcode == Opcode::Min, form.has(Modifier::KeepNan));
@@ -190,12 +226,17 @@ fn approximation<F: Float>(form: &Form, modes: Modes) -> Option<Semantics> {
 
 /// What an atomic addition leaves in memory. Global memory has adders of its own, which flush
 /// `f32` denormals and pass an `f64` NaN on as it is.
-pub fn atomic_sum(bits: u32, is_global: bool, old: u64, term: u64) -> u64 {
+pub fn atomic_sum(ty: Type, is_global: bool, old: u64, term: u64) -> u64 {
     fn sum<F: Float>(flushes: bool, raw: [u64; 2]) -> u64 {
         let [a, b] = raw.map(|bits| F::of_bits(bits).flushed_if(flushes));
         (a + b).or_nan_from([a, b]).flushed_if(flushes).bits()
     }
-    if bits == 32 {
+    if let Some(format) = ty.format() {
+        let add = |raw: [u64; 2]| {
+            narrow::nearest(format, raw.map(|bits| narrow::value(format, bits)).iter().sum())
+        };
+        return by_element(ty, [old, term], add);
+    } else if ty.bits == 32 {
         return sum::<f32>(is_global, [old, term]);
     }
     let nan = [term, old].into_iter().find(|&bits| is_global && f64::from_bits(bits).is_nan());

@@ -17,10 +17,12 @@ pub fn rounding(form: &Form) -> Round {
         Modifier::Rmi,
         Modifier::Rp,
         Modifier::Rpi,
+        Modifier::Rna,
     ]) {
         Some(Modifier::Rz | Modifier::Rzi) => Round::TowardZero,
         Some(Modifier::Rm | Modifier::Rmi) => Round::TowardNegative,
         Some(Modifier::Rp | Modifier::Rpi) => Round::TowardPositive,
+        Some(Modifier::Rna) => Round::NearestTiesToAway,
         _ => Round::NearestTiesToEven,
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Semantics, Slots, with_integer, with_raw};
 use coincide_ptx::forms::{Form, Modifier, Opcode};
-use coincide_ptx::program::Operation;
+use coincide_ptx::program::{Operation, mbarrier};
 use coincide_ptx::types::Type;
 
 pub fn semantics(form: &Form, slots: Slots) -> Option<Semantics> {
@@ -138,6 +138,7 @@ pub fn combine(operation: Operation, ty: Type, old: u64, [first, second]: [u64; 
         Operation::Decrement if current == 0 || current > given => first,
         Operation::Decrement => old - 1,
         Operation::Exchange => first,
+        Operation::Arrive => mbarrier::arrive(old, first, second),
         Operation::CompareAndSwap if current == given => second,
         Operation::Min | Operation::Max | Operation::CompareAndSwap => old,
     }

@@ -10,17 +10,22 @@ mod convert;
 mod float;
 mod ieee;
 mod integer;
+mod matrices;
+pub mod narrow;
 #[cfg(test)]
 mod tests;
+mod video;
 
 use std::array::from_fn;
 
 use coincide_ptx::address;
-use coincide_ptx::forms::{Form, Opcode};
+use coincide_ptx::forms::{Form, Modifier, Opcode};
 use coincide_ptx::program::{Formula, Reg};
+use coincide_ptx::types::Type;
 
 pub use float::atomic_sum;
 pub use integer::combine;
+pub use matrices::multiply;
 
 use crate::lanes::{LANES, Lanes, Raw, row_of};
 use crate::registers::{Registers, Word};
@@ -192,6 +197,8 @@ pub fn semantics(formula: &Formula, slots: Slots) -> Semantics {
         Formula::IsInSpace(space) => {
             slots.rows1(move |pointer| address::space_of(pointer) == space)
         }
+        Formula::Video(ref instruction) => video::semantics(instruction, slots),
+        Formula::Mbarrier(query) => slots.each(move |[first, second]| query.of(first, second)),
         Formula::ToSpace(space) => slots.rows1(move |pointer| address::within(space, pointer)),
         Formula::ToGeneric(space) => slots.rows1(move |pointer| address::generic(space, pointer)),
     }
@@ -200,14 +207,27 @@ pub fn semantics(formula: &Formula, slots: Slots) -> Semantics {
 fn instruction(form: &Form, slots: Slots) -> Option<Semantics> {
     match form.opcode {
         Opcode::Mov => Some(copy(slots)),
+        Opcode::Cvt if form.has(Modifier::Pack) => Some(video::pack(form, slots)),
         Opcode::Cvt => Some(convert::semantics(form, slots)),
         Opcode::Set | Opcode::Setp | Opcode::Selp | Opcode::Slct | Opcode::Testp => {
             compare::semantics(form, slots)
         }
+        _ if form.ty().format().is_some() => narrow::semantics(form, slots),
+        _ if form.ty().is_pair() || form.has(Modifier::Relu) => Some(video::on_pairs(form, slots)),
         _ if form.ty().is_float() && form.ty().bits == 64 => float::semantics::<f64>(form, slots),
         _ if form.ty().is_float() => float::semantics::<f32>(form, slots),
         _ => integer::semantics(form, slots).or_else(|| bits::semantics(form, slots)),
     }
+}
+
+/// Applies `f` to each element of the `operands`, which have the type `ty`, and packs the results.
+#[inline(always)]
+fn by_element<const N: usize>(ty: Type, operands: [u64; N], f: impl Fn([u64; N]) -> u64) -> u64 {
+    let element = ty.element();
+    let at = |shift: u32| {
+        (f(operands.map(|raw| raw >> shift & element.mask())) & element.mask()) << shift
+    };
+    if ty.is_pair() { at(0) | at(element.bits) } else { at(0) }
 }
 
 /// The input, cut or padded with zeros to the output's width.

@@ -35,9 +35,9 @@ fn operands(
 impl<'p> Warp<'p> {
     /// `path` is where the lanes go on.
     #[inline(never)]
-    pub fn arrive(
+    pub(super) fn arrive(
         &mut self,
-        observer: &mut impl Observer,
+        machine: &mut Machine<'p, impl Storage, impl Observer>,
         site: &Site,
         path: Path,
         barrier: &'p Barrier,
@@ -45,11 +45,11 @@ impl<'p> Warp<'p> {
         let registers = &self.stack.registers[path.frame];
         let all = [Some(barrier.id), barrier.threads, barrier.fences];
         if all.into_iter().flatten().all(|reg| registers.is_uniform(reg, path.lanes)) {
-            return self.arrive_together(observer, site, path, barrier);
+            return self.arrive_together(machine, site, path, barrier);
         }
         let parts = Vec::from_iter(path.lanes.by_key(|lane| operands(barrier, registers, lane)));
         for (_, lanes) in parts {
-            self.arrive_together(observer, site, Path { lanes, ..path }, barrier)?;
+            self.arrive_together(machine, site, Path { lanes, ..path }, barrier)?;
         }
         Ok(())
     }
@@ -63,18 +63,32 @@ impl<'p> Warp<'p> {
     #[inline(always)]
     fn arrive_together(
         &mut self,
-        observer: &mut impl Observer,
+        machine: &mut Machine<'p, impl Storage, impl Observer>,
         site: &Site,
         path: Path,
         barrier: &'p Barrier,
     ) -> Result<(), Box<LaunchFailure>> {
         let (id, threads, fences) =
             operands(barrier, &self.stack.registers[path.frame], path.lanes.ends()[0]);
+        let warps = machine.grid.shape.warps();
         if id >= BARRIERS {
             return Err(self.halt(*site, path.lanes, format!("there is no barrier {id}")));
         }
+        if let Some(count) =
+            threads.filter(|count| !count.is_multiple_of(LANES) || *count > warps * LANES)
+        {
+            let problem = match count.is_multiple_of(LANES) {
+                true => format!(
+                    "barrier {id} waits for {count} threads, and the group has only {warps} warps"
+                ),
+                false => format!("barrier {id} counts {count} threads, which are not whole warps"),
+            };
+            return Err(self.halt(*site, path.lanes, problem));
+        }
+        // A count of 0 stands for the whole group.
+        let threads = threads.filter(|&count| count > 0);
         let fences = fences.map_or(Fences::ALL, |flags| Fences(flags as u32));
-        observer.see(site, &self.with(path.lanes), Event::Arrived { id, barrier, fences });
+        machine.observer.see(site, &self.with(path.lanes), Event::Arrived { id, barrier, fences });
         self.at_barrier.push(AtBarrier { path, site: *site, barrier, id, threads });
         Ok(())
     }

@@ -1,12 +1,13 @@
 //! A warp's calls and returns.
 
+use std::iter::successors;
 use std::ops::Range;
 
 use super::paths::Path;
 use super::steps::BlockRunner;
 use super::storage::Storage;
 use super::warp::Warp;
-use super::{Event, LaunchFailure, Machine, Observer};
+use super::{Event, LaunchFailure, Machine, Observer, StackLimit};
 use crate::lanes::Lanes;
 use coincide_ptx::program::{BlockId, Call, Callee, Function, Site};
 
@@ -64,6 +65,9 @@ impl<'p> Warp<'p> {
         let frame =
             self.stack.push(&mut machine.pool, (index, function, code), lanes, caller, site);
         let frame = frame.map_err(|problem| self.halt(site, lanes, problem.to_string()))?;
+        if let Some(limit) = &machine.grid.stack {
+            self.check_stack(limit, frame).map_err(|problem| self.halt(site, lanes, problem))?;
+        }
         let called = Event::Called(self.stack.frames[frame].id, function);
         machine.observer.see(&site, &self.with(lanes), called);
         if let Some((caller, call, _)) = caller {
@@ -72,6 +76,25 @@ impl<'p> Warp<'p> {
         }
         self.make_ready(Path { frame, block: 0, lanes });
         Ok(())
+    }
+
+    /// Fails if the calls that have led to `frame` would overflow a GPU's stack.
+    #[cold]
+    fn check_stack(
+        &self,
+        StackLimit { bytes, frames: sizes }: &StackLimit,
+        frame: usize,
+    ) -> Result<(), String> {
+        let frames = &self.stack.frames;
+        let calls = successors(Some(&frames[frame]), |inner| Some(&frames[inner.caller?.0]));
+        match calls.map(|call| sizes[call.function]).sum::<usize>() {
+            used if used <= *bytes => Ok(()),
+            used => Err(format!(
+                "the stack overflows: calls that nest {} deep need {used} bytes, and a thread has {bytes}; \
+                 a program can ask for more with `cudaDeviceSetLimit`",
+                frames[frame].depth
+            )),
+        }
     }
 
     pub(super) fn return_from(

@@ -111,7 +111,7 @@ fn deliver(
 ) -> Option<[usize; LANES]> {
     let are_true = || partners.such_that(|lane| values[lane] != 0);
     let like = |lane: usize| partners.such_that(|other| values[other] == values[lane]);
-    if exchange.kind == ExchangeKind::Synchronise {
+    if matches!(exchange.kind, ExchangeKind::Synchronise | ExchangeKind::Converge) {
         return None;
     }
     // Few of these instructions have a use for their flag, but none may leave it as it was.

@@ -8,6 +8,7 @@ use coincide_ptx::program::Program;
 use crate::executable::Executable;
 use crate::lanes::LANES;
 use crate::memory::Object;
+use crate::textures::Textures;
 
 /// All that stays the same during a launch.
 pub struct Grid {
@@ -37,6 +38,14 @@ pub struct Grid {
     pub sub_group_width: usize,
     /// The most groups that can wait for each other.
     pub resident_groups: usize,
+    /// Whether all its groups run at once, and may use the barrier of the whole grid.
+    pub is_cooperative: bool,
+    /// The address of that barrier once the launch has started, or else 0.
+    pub grid_barrier: u64,
+    /// The stack of a thread, if the kernel could need more.
+    pub stack: Option<StackLimit>,
+    /// The textures and surfaces that existed when it was launched.
+    pub textures: Textures,
     /// A bit for each device whose memory it can reach.
     pub devices: u64,
     /// The order in which groups, warps and lanes run.
@@ -75,6 +84,14 @@ impl Grid {
     pub fn shared_bytes(&self) -> usize {
         self.shared.last().map_or(0, |last| last.offset + last.len)
     }
+}
+
+/// The stack that each thread would have on a GPU.
+pub struct StackLimit {
+    /// Its size.
+    pub bytes: usize,
+    /// What a call of each of the program's functions takes of it.
+    pub frames: Arc<[usize]>,
 }
 
 /// The sizes of a group and of the whole grid.

@@ -68,6 +68,7 @@ impl<'p> Group<'p> {
         }
         machine.observer.see(&Site::default(), &self.warps[0].threads, Event::Started);
         machine.progress.memory_changes();
+        machine.copies.forget(self.warps[0].threads.group_slot);
         self.shared.fill(JUNK);
         self.barriers.reset(self.warps.len());
         self.warps.iter_mut().try_for_each(|warp| warp.start(machine))

@@ -3,10 +3,13 @@
 //! The machine executes and emits [`Event`]s. What is a fault is for an [`Observer`] to say.
 
 mod access;
+mod async_copies;
 mod barriers;
 mod builtins;
 mod calls;
+mod compounds;
 mod exchange;
+mod fetches;
 mod frames;
 mod grid;
 mod group;
@@ -29,10 +32,12 @@ mod warp;
 use coincide_ptx::program::Site;
 
 pub use crate::limits::BARRIERS;
-pub use grid::{Grid, Shape};
+pub use async_copies::AsyncCopy;
+pub use grid::{Grid, Shape, StackLimit};
 pub use in_turn::{InTurn, Outcome};
 pub use observer::{
-    Accessed, Direction, Drafted, Event, FrameId, Member, Miss, Observer, Threads, Unobserved,
+    Accessed, Direction, Drafted, Event, FrameId, Member, Miss, Observer, TexelMiss, Threads,
+    Unobserved,
 };
 pub(crate) use one_by_one::{GroupState, OneByOne};
 pub use pattern::{Hits, Pattern};
@@ -42,6 +47,7 @@ pub(crate) use transfers::{read, write};
 
 use crate::lanes::{LANES, row_of};
 use access::KnownObjects;
+use async_copies::CopiesInFlight;
 use frames::FramePool;
 use progress::Progress;
 use schedule::Scheduler;
@@ -105,6 +111,7 @@ struct Machine<'p, S, O> {
     /// By warp and axis, each lane's id in its group.
     thread_ids: Vec<[[u32; LANES]; 3]>,
     pool: FramePool,
+    copies: CopiesInFlight,
     scheduler: Scheduler,
     progress: Progress,
     printed: Vec<u8>,
@@ -131,6 +138,7 @@ impl<'p, S, O> Machine<'p, S, O> {
             room: [0; LANES],
             thread_ids: (0..grid.shape.warps()).map(ids).collect(),
             pool: FramePool::default(),
+            copies: CopiesInFlight::default(),
             scheduler: Scheduler::new(grid.schedule),
             progress: Progress::new(),
             printed: Vec::new(),

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use coincide_ptx::program::{
-    Access, Barrier, End, Exchange, Fences, Function, Op, Order, Site, SubGroup,
+    Access, Barrier, End, Exchange, Fences, Function, Op, Order, Reg, Site, SubGroup,
 };
 
+use super::async_copies::AsyncCopy;
 use super::pattern::Hits;
 use super::schedule::LaneOrder;
 use crate::executable::Calculation;
@@ -110,6 +111,20 @@ impl<'a> Miss<'a> {
     }
 }
 
+/// Why a texture or a surface was not used.
+#[derive(Debug, Clone, Copy)]
+pub enum TexelMiss {
+    /// No texture, or no surface, has this handle.
+    Handle(u64),
+    /// The place is outside the surface.
+    Outside {
+        /// Its byte in a row, its row, and its slice or layer.
+        place: [i64; 3],
+        /// How many of each there are.
+        size: [usize; 3],
+    },
+}
+
 /// Accesses to one object, each lane's at its own address.
 pub struct Accessed<'a> {
     /// The step, or `None` for a function that the simulator supplies.
@@ -206,6 +221,14 @@ pub enum Event<'a> {
         /// Why it was left out.
         miss: Miss<'a>,
     },
+    /// They could not use a texture or a surface.
+    MissedTexel(TexelMiss),
+    /// The second register has been made of the first, and of what it was made of before.
+    Blended(Reg, Reg),
+    /// They have started an asynchronous copy.
+    CopyStarted(&'a AsyncCopy),
+    /// That copy has been waited for.
+    CopyEnded(&'a AsyncCopy),
     /// They are about to carry out the end of their block.
     End(&'a End),
     /// They have come to a barrier.

@@ -167,6 +167,7 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
                 self.accessor.machine.progress.effort += ACCESS_EFFORT * lanes;
                 effects.has_polled = true;
             }
+            Op::Compound(compound) => self.compound(site, compound)?,
             _ => self.set_register(op),
         }
         Ok(())
@@ -223,6 +224,7 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
                 return Some(machine.clock >> shift);
             }
             Special::DynamicSharedBytes => return Some(grid.shared[0].len as u64),
+            Special::GridBarrier(shift) => return Some(grid.grid_barrier >> shift),
             Special::Constant(value) => return Some(value),
             Special::GlobalOffset(axis) => return Some(grid.global_offset[axis] as u64),
             Special::Dimensions => return Some(grid.dimensions.into()),

@@ -164,7 +164,7 @@ impl<const SIZE: usize> Transfer for Update<'_, SIZE> {
         let second = self.registers.values(operands[1]);
         let is_global = address::space_of(self.addresses[hits.lanes.ends()[0]]) == Space::Global;
         self.each(hits, extent, |lane, old| match ty.is_float() {
-            true => atomic_sum(ty.bits, is_global, old, first[lane]),
+            true => atomic_sum(ty, is_global, old, first[lane]),
             false => combine(operation, ty, old, [first[lane], second[lane]]),
         })
     }

@@ -17,7 +17,7 @@ use super::{Cause, Event, LaunchFailure, Machine, Observer, Threads};
 use crate::executable::{PlainBarrier, Shortcut};
 use crate::lanes::Lanes;
 use crate::limits::MAX_CALL_DEPTH;
-use coincide_ptx::program::{Block, BlockId, End, Site};
+use coincide_ptx::program::{Block, BlockId, End, Exchange, ExchangeKind, Site};
 
 pub struct Warp<'p> {
     /// With the lanes that have not exited.
@@ -212,7 +212,7 @@ impl<'p> Warp<'p> {
                 self.gathered_at = Some(plain);
             }
             End::Barrier(ref barrier, next) => {
-                self.arrive(&mut machine.observer, site, path.at(next, path.lanes), barrier)?;
+                self.arrive(machine, site, path.at(next, path.lanes), barrier)?;
             }
             _ => {
                 return self
@@ -266,6 +266,16 @@ impl<'p> Warp<'p> {
                 let path = path.at(*next, lanes);
                 self.at_sub_group.push(AtSubGroup { path, site, instruction });
             }
+            End::Exchange(Exchange { kind: ExchangeKind::Converge, .. }, next)
+                if lanes == Lanes::ALL =>
+            {
+                self.make_ready(path.at(*next, lanes));
+            }
+            End::Yield(next) => {
+                self.set_aside.push((path.at(*next, lanes), site));
+                return Ok(Turn::Interrupted);
+            }
+            End::Abort(problem) => return Err(self.halt(site, lanes, (*problem).into())),
             End::Exchange(exchange, next) => {
                 self.exchanges.arrive(registers, site, path.at(*next, lanes), exchange);
                 self.complete_exchanges(&mut machine.observer);

@@ -13,9 +13,10 @@ use std::ops::Range;
 use coincide_core::backend::DeviceError;
 use rustc_hash::FxHashMap;
 
+pub use coincide_ptx::limits::WIDEST_ACCESS;
 pub(crate) use contents::copy_with_key;
 pub use mapping::HostMapping;
-pub use object::{Home, Object, WIDEST_ACCESS};
+pub use object::{Home, Object};
 pub use span::Span;
 pub use unwritten::UNIT_BYTES;
 pub(crate) use windows::Nearest;

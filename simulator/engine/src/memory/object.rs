@@ -5,9 +5,6 @@ use std::ops::Range;
 
 use super::AllocationId;
 
-/// The widest access. Objects lie at multiples of it in their homes, so none straddles a line.
-pub const WIDEST_ACCESS: usize = 16;
-
 /// The storage that an object is part of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Home {
@@ -51,7 +48,7 @@ pub struct Object {
     pub name: Cow<'static, str>,
     /// The address of its first byte.
     pub start: u64,
-    /// That byte's offset in its home.
+    /// That byte's offset in its home. It is aligned as the address is, so no access straddles a line.
     pub offset: usize,
     /// Its size.
     pub len: usize,

@@ -126,7 +126,7 @@ fn comparison(form: &Form, inputs: &mut [Reg]) -> Option<(Code, bool)> {
         (form.ty(), form.leading().filter(|_| inputs.len() == 2 && !form.has(Modifier::Ftz))?);
     let [equal, greater] = match (ty.class, ty.bits) {
         (Class::Float, 32) => [Code::EqualF, Code::GreaterF],
-        (Class::Float, _) | (_, ..32) => return None,
+        (Class::Float | Class::Narrow(_), _) | (_, ..32) => return None,
         (Class::Signed, 32) => [Code::Equal, Code::GreaterS],
         (_, 32) => [Code::Equal, Code::GreaterU],
         (Class::Signed, _) => [Code::Equal64, Code::GreaterS64],
@@ -156,6 +156,7 @@ fn instruction(form: &Form, output: Reg, input: Reg) -> Option<Code> {
         (ty.bits == 32).then_some(if ty.is_signed() { signed } else { unsigned })
     };
     match (form.opcode, part) {
+        _ if ty.format().is_some() || ty.is_pair() || form.has(Modifier::Relu) => None,
         (Opcode::Mov | Opcode::Not, _) if ty == Type::PRED => Some(Code::CopyPred),
         (Opcode::And, _) if ty == Type::PRED => Some(Code::AndPred),
         (Opcode::Or, _) if ty == Type::PRED => Some(Code::OrPred),

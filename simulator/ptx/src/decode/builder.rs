@@ -6,11 +6,14 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Loader;
+use crate::address::{self, Region};
 use crate::error::{DecodeError, NameProblem, SiteError};
 use crate::limits::MAX_PRIVATE_BYTES;
 use crate::outline::{Module, Outline, Symbol, declare_shared};
-use crate::program::{Block, BlockId, End, Function, Op, Reg, Site, SourceLocation, Step};
-use crate::text::syntax::{self, Shape, Statement, Variable};
+use crate::program::{
+    Block, BlockId, End, Function, Op, Reg, SharedKind, Site, SourceLocation, Step,
+};
+use crate::text::syntax::{self, Linkage, Shape, Statement, Variable};
 use crate::types::{Space, Type};
 
 /// What a name inside a function stands for.
@@ -26,6 +29,18 @@ pub enum Binding {
     Symbol(Symbol),
 }
 
+/// A constant's value, its kind of register, and the slot of shared memory that it points into, if any.
+type ConstantKey = (u64, Reg, Option<usize>);
+
+/// A function that has been through no pass yet.
+pub struct Built {
+    pub function: Function,
+    pub line: u32,
+    /// The index of each of its constants that points into shared memory, with the slot. Those still lack
+    /// the variable's skew, which depends on all functions of the kernel.
+    pub shared_constants: Vec<(usize, usize)>,
+}
+
 #[derive(Default)]
 struct Scope<'a> {
     names: FxHashMap<&'a str, Binding>,
@@ -39,11 +54,13 @@ pub(super) struct Builder<'a, 'b> {
     pub loader: &'b mut Loader,
     pub declared: &'a syntax::Function<'a>,
     pub is_kernel: bool,
+    linkage: Linkage,
     pub function: Function,
     pub site: Site,
     scopes: Vec<Scope<'a>>,
     current: BlockId,
-    constants: FxHashMap<(u64, Reg), Reg>,
+    constants: FxHashMap<ConstantKey, Reg>,
+    shared_constants: Vec<(usize, usize)>,
     /// The end of the `.param` variables that are in scope.
     parameter_top: usize,
     /// The frame outside system headers that each location was last seen inlined into.
@@ -63,19 +80,21 @@ impl<'a, 'b> Builder<'a, 'b> {
         (outline, module): (&'a Outline, &'a Module),
         loader: &'b mut Loader,
         declared: &'a syntax::Function<'a>,
-        is_kernel: bool,
-    ) -> Result<Function, SiteError> {
+        (is_kernel, linkage): (bool, Linkage),
+    ) -> Result<Built, SiteError> {
         let mut builder = Self {
             outline,
             module,
             loader,
             declared,
             is_kernel,
+            linkage,
             function: Function { rows: 1, ..Function::default() },
             site: Site { ptx_line: declared.line, source: None },
             scopes: vec![Scope::default()],
             current: 0,
             constants: FxHashMap::default(),
+            shared_constants: Vec::new(),
             parameter_top: 0,
             callers: FxHashMap::default(),
             products: FxHashMap::default(),
@@ -88,7 +107,11 @@ impl<'a, 'b> Builder<'a, 'b> {
         let built = builder.enter().and_then(|()| builder.scope(body));
         built.map_err(|problem| SiteError(builder.site, problem))?;
         builder.leave();
-        Ok(builder.function)
+        Ok(Built {
+            function: builder.function,
+            line: declared.line,
+            shared_constants: builder.shared_constants,
+        })
     }
 
     fn scope(&mut self, statements: &'a [Statement<'a>]) -> Result<(), DecodeError> {
@@ -161,11 +184,15 @@ impl<'a, 'b> Builder<'a, 'b> {
             (Space::Reg, _) => Binding::Register(self.register(variable.element), variable.element),
             (Space::Param, _) => Binding::CallParameter(self.call_parameter(variable)?),
             (Space::Local, _) => {
+                self.function.private_alignment =
+                    self.function.private_alignment.max(variable.alignment);
                 Binding::Private(place(&mut self.function.private_bytes, variable)?.start)
             }
-            (Space::Shared, _) => {
-                Binding::Symbol(declare_shared(&mut self.loader.shared, variable)?)
-            }
+            (Space::Shared, _) => Binding::Symbol(declare_shared(
+                &mut self.loader.shared,
+                variable,
+                (self.linkage, SharedKind::OfFunction),
+            )?),
             _ => Binding::Symbol(
                 self.module.inner_variable(variable).ok_or(DecodeError::Unsupported)?,
             ),
@@ -211,6 +238,9 @@ impl<'a, 'b> Builder<'a, 'b> {
             Some(&Symbol::Unsupported(index)) => {
                 Err(DecodeError::Syntax(self.outline.refusals[index].clone()))
             }
+            Some(Symbol::Undefined) | None if let Some(lacking) = DecodeError::lacking(name) => {
+                Err(lacking)
+            }
             Some(Symbol::Undefined) => Err(NameProblem::NotDefined.of(name)),
             Some(symbol) => Ok(Binding::Symbol(*symbol)),
             None if name.starts_with('%') => Err(NameProblem::UnknownRegister.of(name)),
@@ -232,14 +262,30 @@ impl<'a, 'b> Builder<'a, 'b> {
     }
 
     pub fn constant(&mut self, value: u64, ty: Type) -> Reg {
-        let key = (value & ty.mask(), Reg::new(0, ty));
+        self.constant_for((value & ty.mask(), Reg::new(0, ty), None))
+    }
+
+    fn constant_for(&mut self, key: ConstantKey) -> Reg {
         if let Some(&reg) = self.constants.get(&key) {
             return reg;
         }
-        let reg = self.register(ty);
+        let reg = Reg { row: self.function.rows as u32, ..key.1 };
+        self.function.rows += reg.bytes() / 4;
         self.constants.insert(key, reg);
         self.function.constants.push((reg, key.0));
         reg
+    }
+
+    /// The address of the shared variable in a `slot`, plus an `offset`.
+    pub fn shared_constant(&mut self, slot: usize, offset: i64, ty: Type) -> Reg {
+        let value = address::within(Space::Shared, Region::Shared(slot).start())
+            .wrapping_add_signed(offset)
+            & ty.mask();
+        let key = (value, Reg::new(0, ty), Some(slot));
+        if !self.constants.contains_key(&key) {
+            self.shared_constants.push((self.function.constants.len(), slot));
+        }
+        self.constant_for(key)
     }
 
     pub fn emit(&mut self, op: Op) {

@@ -1,13 +1,14 @@
 //! Decoding an instruction's guard and operands, and the instructions that only compute.
 
 use super::builder::{Binding, Builder};
+use super::video;
 use crate::address::{self, Region};
 use crate::error::{DecodeError, NameProblem};
 use crate::forms::{Form, Modifier, Opcode};
 use crate::outline::Symbol;
 use crate::program::{Computation, End, Flow, Formula, Object, Op, Reg, Rule, Special};
 use crate::text::syntax::{Instruction, Number, Operand};
-use crate::types::{Space, Type};
+use crate::types::Type;
 
 /// Whether a register must have an operand's size. Loads, stores and conversions take larger ones.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,7 +32,8 @@ impl<'a> Builder<'a, '_> {
     pub fn instruction(&mut self, instruction: &'a Instruction<'a>) -> Result<(), DecodeError> {
         let Instruction { guard, mnemonic, form, operands, .. } = instruction;
         let Some(form) = form else {
-            return Err(DecodeError::UnknownInstruction((*mnemonic).to_owned()));
+            let unknown = || DecodeError::UnknownInstruction((*mnemonic).to_owned());
+            return Err(DecodeError::lacking(mnemonic).unwrap_or_else(unknown));
         };
         let form = self.loader.modes.apply(form.clone());
         self.guarded(guard.as_ref(), &form, operands).map_err(|why| DecodeError::InInstruction {
@@ -46,6 +48,10 @@ impl<'a> Builder<'a, '_> {
         form: &Form,
         operands: &'a [Operand<'a>],
     ) -> Result<(), DecodeError> {
+        let (needed, target) = (form.target(), self.module.header.target);
+        if needed > target {
+            return Err(DecodeError::NewerThanTarget { needed, target });
+        }
         let Some(guard @ (Operand::Name(name) | Operand::Not(name))) = guard else {
             return self.unguarded(form, operands);
         };
@@ -82,6 +88,21 @@ impl<'a> Builder<'a, '_> {
                 | Opcode::Prefetchu,
                 _,
             ) => self.transfer(form, operands),
+            (Opcode::Cp, _) if !form.has(Modifier::Mbarrier) => self.async_copy(form, operands),
+            (Opcode::Cp | Opcode::Mbarrier, _) => self.mbarrier(form, operands),
+            (
+                Opcode::Mma
+                | Opcode::Wmma
+                | Opcode::Ldmatrix
+                | Opcode::Stmatrix
+                | Opcode::Movmatrix,
+                _,
+            ) => self.matrix(form, operands),
+            (Opcode::Tex | Opcode::Tld4, _) => self.fetch(form, operands),
+            (Opcode::Suld | Opcode::Sust, _) => self.surface(form, operands),
+            (opcode, _) if let Some(width) = video::width(opcode) => {
+                self.video(form, width, operands)
+            }
             _ => match &form.operand_types()[..] {
                 [] => self.control(form, operands),
                 types => self.computation(form, types, operands),
@@ -192,7 +213,7 @@ impl<'a> Builder<'a, '_> {
         Ok(())
     }
 
-    fn declared_register(
+    pub fn declared_register(
         &mut self,
         name: &'a str,
         ty: Type,
@@ -258,8 +279,13 @@ impl<'a> Builder<'a, '_> {
                 self.compute(output, &[input], flow, Formula::Not);
                 Ok(output)
             }
+            Operand::Name("%reserved_smem_offset_1") => {
+                let slot = self.loader.reserved_slot();
+                Ok(self.shared_constant(slot, 0, ty))
+            }
             Operand::Name(name) => match Special::named(name) {
                 Some(special) => {
+                    self.loader.uses_grid_barrier |= matches!(special, Special::GridBarrier(_));
                     let output = self.register(ty);
                     self.emit(Op::Special(output, special));
                     Ok(output)
@@ -288,9 +314,8 @@ impl<'a> Builder<'a, '_> {
             }
             Binding::Symbol(Symbol::Function(index)) => return fixed(address::of_function(index)),
             Binding::Symbol(Symbol::Shared(slot)) => {
-                let reg = fixed(address::within(Space::Shared, Region::Shared(slot).start()));
                 self.loader.used_shared.push(slot);
-                return reg;
+                return Ok(self.shared_constant(slot, offset, ty));
             }
             Binding::Symbol(Symbol::Variable(index)) => (Object::Variable(index), 0),
             Binding::Private(start) => (Object::Private, start),

@@ -1,25 +1,31 @@
 //! From a program's [`Outline`] to the [`Program`] of one kernel. This resolves the names in each
 //! function, and checks each instruction's operands against their declarations.
 
+mod async_copies;
 mod builder;
 mod control;
 mod cooperation;
+mod demands;
 mod instructions;
+mod lowering;
+mod matrices;
+mod mbarriers;
 mod modes;
+mod textures;
 mod transfers;
+mod video;
 
-use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use crate::error::{DecodeError, LoadError, SiteError};
-use crate::limits::{MAX_PARAMETERS, MAX_REGISTERS};
+use crate::limits::MAX_REGISTERS;
 use crate::outline::Outline;
-use crate::program::{Function, Kernel, Modes, Parameter, Program};
-use crate::text::syntax::{self, Shape};
+use crate::program::{Function, Modes, Program, SharedVariable};
+use crate::text::syntax;
 use crate::{address, passes};
-use builder::Builder;
+use builder::{Builder, Built};
 use control::Signature;
 
 /// What has been gathered from the functions of one kernel that are built so far.
@@ -27,8 +33,10 @@ use control::Signature;
 struct Loader {
     modes: Modes,
     /// The outline's `.shared` variables by slot, followed by those of the functions.
-    shared: Vec<(String, usize)>,
+    shared: Vec<SharedVariable>,
     used_shared: Vec<usize>,
+    /// The slot of the shared memory that a driver reserves, once it is used.
+    reserved_slot: Option<usize>,
     /// The outline's index of each function that is called. A kernel that is called, as OpenCL
     /// allows, is built again as a function.
     callees: Vec<usize>,
@@ -38,6 +46,7 @@ struct Loader {
     signatures: FxHashMap<usize, Rc<Signature>>,
     calls_a_pointer: bool,
     may_signal_host: bool,
+    uses_grid_barrier: bool,
     branch_targets: usize,
 }
 
@@ -51,20 +60,26 @@ pub fn decode(outline: &Outline, index: usize) -> Result<Program, LoadError> {
 impl Loader {
     fn program(mut self, outline: &Outline, index: usize) -> Result<Program, SiteError> {
         let (mut entry, declared) = self.build(outline, index, true)?;
-        let parameters = std::mem::take(&mut entry.parameters);
-        let (mut functions, mut pointer_targets) = (vec![entry], FxHashMap::default());
-        self.build_callees(outline, &mut functions)?;
+        let parameters = std::mem::take(&mut entry.function.parameters);
+        let (mut built, mut pointer_targets) = (vec![entry], FxHashMap::default());
+        self.build_callees(outline, &mut built)?;
         if self.calls_a_pointer {
             for &target in outline.pointer_targets() {
                 pointer_targets.insert(address::of_function(target), self.number(target));
             }
-            self.build_callees(outline, &mut functions)?;
+            self.build_callees(outline, &mut built)?;
         }
+        let shared_bytes = self.place_shared();
+        let mut functions =
+            built.into_iter().map(|built| self.finish(built)).collect::<Result<Vec<_>, _>>()?;
+        let is_recursive = demands::is_recursive(&functions, &pointer_targets);
+        let header = outline.function(index).0.header;
+        let kernel = self.kernel((&declared, header), parameters, shared_bytes, is_recursive);
         Ok(Program {
             accesses: passes::number_accesses(&mut functions),
             functions,
             pointer_targets,
-            kernel: self.kernel(&declared, parameters)?,
+            kernel: kernel.map_err(|problem| SiteError::at(declared.line, problem))?,
             shared: self.shared,
             paths: outline.paths.clone(),
             id: (outline.id, index),
@@ -83,7 +98,7 @@ impl Loader {
     fn build_callees(
         &mut self,
         outline: &Outline,
-        built: &mut Vec<Function>,
+        built: &mut Vec<Built>,
     ) -> Result<(), SiteError> {
         while let Some(&index) = self.callees.get(built.len() - 1) {
             built.push(self.build(outline, index, false)?.0);
@@ -96,40 +111,27 @@ impl Loader {
         outline: &'a Outline,
         index: usize,
         is_kernel: bool,
-    ) -> Result<(Function, syntax::Function<'a>), SiteError> {
+    ) -> Result<(Built, syntax::Function<'a>), SiteError> {
         let (module, definition) = outline.function(index);
         let declared = definition.parse(&module.text)?;
-        let mut function = Builder::build((outline, module), self, &declared, is_kernel)?;
-        passes::run(&mut function);
-        if function.rows > MAX_REGISTERS {
-            return Err(SiteError::at(declared.line, DecodeError::TooManyRegisters));
-        }
-        Ok((function, declared))
+        let mut built =
+            Builder::build((outline, module), self, &declared, (is_kernel, definition.linkage))?;
+        built.function.name.clone_from(&definition.name);
+        Ok((built, declared))
     }
 
-    fn kernel(
+    fn finish(
         &self,
-        declared: &syntax::Function<'_>,
-        ranges: Vec<Range<usize>>,
-    ) -> Result<Kernel, SiteError> {
-        if ranges.len() > MAX_PARAMETERS {
-            return Err(SiteError::at(declared.line, DecodeError::TooManyParameters));
+        Built { mut function, line, shared_constants }: Built,
+    ) -> Result<Function, SiteError> {
+        for (index, slot) in shared_constants {
+            let (_, address) = &mut function.constants[index];
+            *address = address.wrapping_add(self.shared[slot].skew.unwrap_or(0) as u64);
         }
-        let mut shared = self.used_shared.clone();
-        shared.sort_unstable();
-        shared.dedup();
-        let parameters =
-            declared.parameters.iter().zip(ranges).map(|(variable, range)| Parameter {
-                range,
-                scalar: (variable.shape == Shape::Scalar).then_some(variable.element),
-                pointee: variable.pointee,
-            });
-        Ok(Kernel {
-            parameters: parameters.collect(),
-            required_group_size: declared.required_group_size,
-            max_group_size: declared.max_group_size,
-            shared,
-            may_signal_host: self.may_signal_host,
-        })
+        passes::run(&mut function);
+        if function.rows > MAX_REGISTERS {
+            return Err(SiteError::at(line, DecodeError::TooManyRegisters));
+        }
+        Ok(function)
     }
 }

@@ -3,6 +3,7 @@
 use super::builder::Builder;
 use crate::forms::{Form, Modifier, Opcode};
 use crate::program::{Contraction, End, Flow, Formula, Modes, Reg, Rule};
+use crate::types::Class;
 
 impl Builder<'_, '_> {
     /// Emits a computation, as the modes have it. Returns false if they leave it as it is.
@@ -20,7 +21,7 @@ impl Builder<'_, '_> {
                 | Opcode::Sqrt
                 | Opcode::Rsqrt
         );
-        if !ty.is_float() || !is_arithmetic {
+        if ty.class != Class::Float || !is_arithmetic {
             return false;
         }
         if ty.bits == 64 && modes.lacks_doubles {

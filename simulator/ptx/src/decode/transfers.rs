@@ -59,9 +59,7 @@ impl<'a> Builder<'a, '_> {
             Opcode::Ld | Opcode::Ldu => {
                 let [targets, address] = exactly(operands)?;
                 let access = self.access(form, address)?;
-                let targets = elements(targets, access.count)?.iter();
-                let targets = targets.map(|target| self.destination(target, ty, Size::AtLeast));
-                let targets = targets.collect::<Result<Vec<_>, _>>()?;
+                let targets = self.targets(targets, access.count, ty)?;
                 match (&targets[..], self.place_among_parameters(address, &access)?) {
                     (&[target], Some(offset)) => Op::Parameter(target, ty, offset),
                     _ => Op::Load(access, targets),
@@ -70,9 +68,7 @@ impl<'a> Builder<'a, '_> {
             Opcode::St => {
                 let [address, values] = exactly(operands)?;
                 let access = self.access(form, address)?;
-                let values = elements(values, access.count)?.iter();
-                let values = values.map(|value| self.source(value, ty, Size::AtLeast));
-                Op::Store(access, values.collect::<Result<_, _>>()?)
+                Op::Store(access, self.sources(values, access.count, ty)?)
             }
             Opcode::Red => {
                 let [address, value] = exactly(operands)?;
@@ -130,16 +126,24 @@ impl<'a> Builder<'a, '_> {
         Ok(Op::Atomic(access, Atomic { operation, operands, old, is_observed: true }))
     }
 
-    fn access(&mut self, form: &Form, address: &Operand<'a>) -> Result<Access, DecodeError> {
+    pub fn access(&mut self, form: &Form, address: &Operand<'a>) -> Result<Access, DecodeError> {
+        self.access_in(form.space(), form, address)
+    }
+
+    pub fn access_in(
+        &mut self,
+        space: Space,
+        form: &Form,
+        address: &Operand<'a>,
+    ) -> Result<Access, DecodeError> {
         let &Operand::Address { base, offset } = address else {
             return Err(DecodeError::OperandForm("its address must be in square brackets"));
         };
         let (base, space) = match base {
-            Some(name) => self.base(name, form.space())?,
-            None => (self.constant(0, Type::U64), form.space()),
+            Some(name) => self.base(name, space)?,
+            None => (self.constant(0, Type::U64), space),
         };
-        let count =
-            if form.has(Modifier::V4) { 4 } else { 1 + usize::from(form.has(Modifier::V2)) };
+        let count = vector_length(form);
         let (element, order, scope) = (form.ty(), Order::of(form), Scope::of(form));
         Ok(Access { offset, count, order, scope, ..Access::plain(space, base, element) })
     }
@@ -166,7 +170,11 @@ impl<'a> Builder<'a, '_> {
     }
 }
 
-fn elements<'a, 'b>(
+pub fn vector_length(form: &Form) -> usize {
+    if form.has(Modifier::V4) { 4 } else { 1 + usize::from(form.has(Modifier::V2)) }
+}
+
+pub fn elements<'a, 'b>(
     operand: &'b Operand<'a>,
     count: usize,
 ) -> Result<&'b [Operand<'a>], DecodeError> {

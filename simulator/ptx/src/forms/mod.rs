@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 pub use words::{Modifier, Opcode};
 
-use crate::types::{Class, Space, Type};
+use crate::types::{Space, Type};
 
 /// One place in a pattern, for one modifier.
 #[derive(Debug)]
@@ -24,9 +24,15 @@ struct Pattern {
     opcode: &'static str,
     slots: Vec<Slot>,
     operands: Vec<&'static str>,
+    target: u32,
 }
 
-static PATTERNS: LazyLock<Vec<Pattern>> = LazyLock::new(|| read_table(include_str!("forms.txt")));
+/// The lines that list forms, and those that only give the target of some modifiers.
+static TABLE: LazyLock<(Vec<Pattern>, Vec<Pattern>)> = LazyLock::new(|| {
+    let is_form =
+        |pattern: &Pattern| pattern.slots.first().is_none_or(|slot| slot.choices != ["with"]);
+    read_table(include_str!("forms.txt")).into_iter().partition(is_form)
+});
 
 /// What OpenCL C needs and no GPU has.
 static OWN_PATTERNS: LazyLock<Vec<Pattern>> =
@@ -45,6 +51,7 @@ fn read_table(table: &'static str) -> Vec<Pattern> {
             sets.insert(name, members);
             continue;
         }
+        let (line, target) = line.split_once(" ; sm_").unwrap_or((line, "0"));
         let (words, operands) = line.split_once(" : ").unwrap_or((line, ""));
         let (opcodes, modifiers) = words.split_once(' ').unwrap_or((words, ""));
         let slot = |word: &'static str| Slot {
@@ -56,6 +63,7 @@ fn read_table(table: &'static str) -> Vec<Pattern> {
             opcode,
             slots: modifiers.split_whitespace().map(slot).collect(),
             operands: operands.split_whitespace().collect(),
+            target: target.parse().expect("each target of the table is a number"),
         }));
     }
     patterns
@@ -70,6 +78,8 @@ pub struct Form {
     modifiers: Vec<Modifier>,
     types: Vec<Type>,
     space: Space,
+    shape: [usize; 3],
+    target: u32,
     pattern: &'static Pattern,
 }
 
@@ -80,7 +90,7 @@ impl Form {
         let opcode = words.next()?;
         let given: Vec<&str> = words.collect();
         let mut candidates =
-            PATTERNS.iter().chain(&*OWN_PATTERNS).filter(|pattern| pattern.opcode == opcode);
+            TABLE.0.iter().chain(&*OWN_PATTERNS).filter(|pattern| pattern.opcode == opcode);
         candidates.find_map(|pattern| Self::matching(pattern, given.clone()))
     }
 
@@ -101,11 +111,21 @@ impl Form {
                 _ => return None,
             }
         }
+        let applies = |rule: &&Pattern| {
+            rule.opcode == pattern.opcode
+                && rule.slots[1].choices.iter().any(|word| words.contains(word))
+        };
         given.is_empty().then(|| Self {
+            target: TABLE
+                .1
+                .iter()
+                .filter(applies)
+                .fold(pattern.target, |target, rule| target.max(rule.target)),
             opcode: pattern.opcode.parse().expect("each opcode of the table has a variant"),
             modifiers: words.iter().filter_map(|word| word.parse().ok()).collect(),
             types: words.iter().filter_map(|word| Type::named(word)).collect(),
             space: words.iter().find_map(|word| Space::named(word)).unwrap_or(Space::Generic),
+            shape: words.iter().find_map(|word| shape_named(word)).unwrap_or_default(),
             pattern,
         })
     }
@@ -113,7 +133,7 @@ impl Form {
     /// The same with `.ftz`, if it works on `f32` and there is such a form.
     pub(crate) fn flushing(mut self) -> Self {
         let can_flush = self.pattern.slots.iter().any(|slot| slot.choices == ["ftz"]);
-        if can_flush && self.types.contains(&Type { class: Class::Float, bits: 32 }) {
+        if can_flush && self.types.contains(&Type::F32) {
             self.modifiers.push(Modifier::Ftz);
         }
         self
@@ -132,6 +152,26 @@ impl Form {
     /// The modifier that the table lists first, such as a comparison's.
     pub fn leading(&self) -> Option<Modifier> {
         self.modifiers.first().copied()
+    }
+
+    /// All its modifiers, in the order of the table.
+    pub fn modifiers(&self) -> &[Modifier] {
+        &self.modifiers
+    }
+
+    /// All its types, in their order.
+    pub fn types(&self) -> &[Type] {
+        &self.types
+    }
+
+    /// The sizes M, N and K of a product of matrices.
+    pub fn shape(&self) -> [usize; 3] {
+        self.shape
+    }
+
+    /// The oldest compute capability that has it, such as 80, or 0 if all have.
+    pub fn target(&self) -> u32 {
+        self.target
     }
 
     /// The first type, which is the destination's where there are two.
@@ -161,11 +201,18 @@ impl Form {
     }
 }
 
+/// From a word such as `m16n8k16`.
+fn shape_named(word: &str) -> Option<[usize; 3]> {
+    let (m, rest) = word.strip_prefix('m')?.split_once('n')?;
+    let (n, k) = rest.split_once('k')?;
+    Some([m.parse().ok()?, n.parse().ok()?, k.parse().ok()?])
+}
+
 /// Every supported mnemonic, with the operand types that `forms.txt` gives it. Modifiers that
 /// cannot change a value take turns, where the others are multiplied out.
 pub fn instruction_forms() -> Vec<(String, &'static [&'static str])> {
     let mut forms = Vec::new();
-    for pattern in PATTERNS.iter() {
+    for pattern in &TABLE.0 {
         let count = |slot: &Slot| slot.choices.len() + usize::from(slot.is_optional);
         let multiplied = pattern.slots.iter().filter(|slot| !slot.is_hint);
         for number in 0..multiplied.map(count).product() {
@@ -200,7 +247,8 @@ mod tests {
     fn modifiers_come_in_any_order_but_types_do_not() {
         assert!(Form::find("atom.min.gpu.global.relaxed.u32").unwrap().has(Modifier::Min));
         assert_eq!(Form::find("cvt.rn.f32.s64").unwrap().source_ty(), Type::named("s64").unwrap());
-        for refused in ["cvt.rn.s64.f32", "add.f16", "add.s32.s32", "add.lo.s32", "add", "tex.2d"] {
+        for refused in ["cvt.rn.s64.f32", "add.tf32", "add.s32.s32", "add.lo.s32", "add", "tex.2d"]
+        {
             assert!(Form::find(refused).is_none(), "{refused}");
         }
     }

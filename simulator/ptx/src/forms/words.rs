@@ -16,6 +16,9 @@ pub enum Opcode {
     Setp, Set, Selp, Slct, Mov, Cvt, Cvta, Isspacep,
     Ld, Ldu, St, Atom, Red, Membar, Fence, Prefetch, Prefetchu, Nanosleep,
     Bar, Barrier, Shfl, Vote, Match, Redux, Activemask,
+    Vadd, Vsub, Vabsdiff, Vmin, Vmax, Vshl, Vshr, Vmad, Vset,
+    Vadd2, Vsub2, Vavrg2, Vabsdiff2, Vmin2, Vmax2, Vset2, Vadd4, Vsub4, Vavrg4, Vabsdiff4, Vmin4, Vmax4, Vset4,
+    Cp, Mbarrier, Mma, Wmma, Ldmatrix, Stmatrix, Movmatrix, Tex, Tld4, Suld, Sust,
     Bra, Call, Ret, Brx, Exit, Trap,
     /// The simulator's own instructions, for OpenCL C.
     Coincide,
@@ -28,7 +31,7 @@ pub enum Opcode {
 #[rustfmt::skip]
 pub enum Modifier {
     Sat, Lo, Hi, Wide, Cc, L, Clamp, Shiftamt, F4e, B4e, Rc8, Ecl, Ecr, Rc16,
-    Rz, Rm, Rp, Rni, Rzi, Rmi, Rpi, Ftz, Approx, F16x2,
+    Rz, Rm, Rp, Rni, Rzi, Rmi, Rpi, Ftz, Approx, Relu, Satfinite, Rna, Xorsign, Pack,
     /// The `.NaN` of `min` and `max`.
     #[strum(serialize = "NaN")]
     KeepNan,
@@ -37,4 +40,17 @@ pub enum Modifier {
     And, Or, Xor, Min, Max, Inc, Dec, Exch, Cas,
     To, V2, V4, Volatile, Relaxed, Acquire, Release, AcqRel, Cta,
     Arrive, Aligned, Red, Warp, Up, Down, Bfly, All, Any, Uni, Barrier, Uniform,
+    Add, Po, Shr7, Shr15,
+    Cg, CommitGroup, WaitGroup, WaitAll, Mbarrier, Noinc,
+    Init, Inval, ArriveDrop, TestWait, TryWait, Parity, PendingCount,
+    #[strum(serialize = "noComplete")]
+    NoComplete,
+    Load, Store, Row, Col, Trans, X2, X4,
+    /// A matrix of `wmma`, or with [`Self::G`] a channel of `tld4`.
+    A, B, G,
+    #[strum(serialize = "2d")]
+    Plane,
+    #[strum(serialize = "3d")]
+    Volume,
+    A1d, A2d, Cube, Acube, Level, Zero,
 }

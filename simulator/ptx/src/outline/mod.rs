@@ -16,8 +16,8 @@ pub use variables::{Pointer, Variable};
 
 use crate::error::{DecodeError, LoadError, NameProblem, SiteError};
 use crate::limits::{MAX_FUNCTIONS, MAX_LINKED_BYTES};
-use crate::program::{Builtin, Modes, ModulePaths, Paths};
-use crate::text::syntax::{self, Definition, Linkage};
+use crate::program::{Builtin, Modes, ModulePaths, Paths, SharedVariable};
+use crate::text::syntax::{self, Definition, Header, Linkage};
 use crate::text::{self, SyntaxError, bodies};
 use link::Export;
 
@@ -46,6 +46,7 @@ pub(crate) enum Symbol {
 /// The names of one module.
 pub(crate) struct Module {
     pub text: Arc<str>,
+    pub header: Header,
     pub symbols: FxHashMap<String, Symbol>,
     /// The source files whose lines say less than those of their callers.
     pub system_files: FxHashSet<u32>,
@@ -74,8 +75,8 @@ pub struct Outline {
     /// made from its index here.
     pub(crate) functions: Vec<(usize, Definition)>,
     pub(crate) refusals: Vec<SyntaxError>,
-    /// The name and size of each `.shared` variable outside the functions, by slot.
-    pub(crate) shared: Vec<(String, usize)>,
+    /// Each `.shared` variable outside the functions, by slot.
+    pub(crate) shared: Vec<SharedVariable>,
     /// The functions whose addresses are initial values of variables.
     stored_functions: Vec<usize>,
     pointer_targets: OnceLock<Vec<usize>>,
@@ -129,6 +130,12 @@ impl Outline {
         self.modules.iter().map(|module| &*module.text)
     }
 
+    /// The index of the module that has the function with `index`, and the function's name.
+    pub fn definition(&self, index: usize) -> (usize, &str) {
+        let (module, function) = &self.functions[index];
+        (*module, &function.name)
+    }
+
     /// The function with `index`, and its module.
     pub(crate) fn function(&self, index: usize) -> (&Module, &Definition) {
         let (module, function) = &self.functions[index];
@@ -180,7 +187,7 @@ impl Outline {
                 }
             }
         }
-        Ok(())
+        self.place_constants()
     }
 
     /// Declares the names of the next module. Returns the symbol of each of its variables.
@@ -217,12 +224,15 @@ impl Outline {
         }
         let mut declared = Vec::new();
         for (linkage, variable) in &parsed.variables {
-            let symbol = self.declare(variable).map_err(|why| SiteError::at(variable.line, why))?;
+            let symbol = self
+                .declare(variable, *linkage)
+                .map_err(|why| SiteError::at(variable.line, why))?;
             define(variable.line, variable.name, *linkage, symbol)?;
             declared.push(symbol);
         }
         self.modules.push(Module {
             text: text.clone(),
+            header: parsed.header,
             symbols,
             system_files: system_files::system_files(parsed, text),
             inner_variables: FxHashMap::default(),

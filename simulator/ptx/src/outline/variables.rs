@@ -5,8 +5,11 @@ use std::ops::Range;
 use super::{Outline, Symbol};
 use crate::address;
 use crate::error::{DecodeError, NameProblem, SiteError};
-use crate::limits::{MAX_SHARED_BYTES, MAX_SHARED_VARIABLES, MAX_VARIABLE_BYTES};
-use crate::text::syntax::{self, Initial, Statement};
+use crate::limits::{
+    MAX_CONSTANT_BYTES, MAX_SHARED_BYTES, MAX_SHARED_VARIABLES, MAX_VARIABLE_BYTES, WIDEST_ACCESS,
+};
+use crate::program::{SharedKind, SharedVariable};
+use crate::text::syntax::{self, Initial, Linkage, Statement};
 use crate::types::Space;
 
 /// A `.global` or `.const` variable.
@@ -19,6 +22,10 @@ pub struct Variable {
     pub is_replaced: bool,
     /// Its size.
     pub bytes: usize,
+    /// How far beyond an address that suits any access it starts on a GPU. Only constants lie so close.
+    pub skew: usize,
+    alignment: usize,
+    line: u32,
     /// Its first bytes. The others are zero.
     pub initial: Vec<u8>,
     /// The parts of those bytes that hold addresses.
@@ -51,7 +58,7 @@ impl Outline {
                     if matches!(variable.space, Space::Global | Space::Const) =>
                 {
                     let refused = |why| SiteError::at(variable.line, why);
-                    let symbol = self.declare(variable).map_err(refused)?;
+                    let symbol = self.declare(variable, Linkage::Internal).map_err(refused)?;
                     self.initialise(module, variable, symbol).map_err(refused)?;
                     let inner_variables = &mut self.modules[module].inner_variables;
                     inner_variables.insert(variable.name.as_ptr().addr(), symbol);
@@ -66,9 +73,12 @@ impl Outline {
     pub(super) fn declare(
         &mut self,
         variable: &syntax::Variable<'_>,
+        linkage: Linkage,
     ) -> Result<Symbol, DecodeError> {
         match variable.space {
-            Space::Shared => declare_shared(&mut self.shared, variable),
+            Space::Shared => {
+                declare_shared(&mut self.shared, variable, (linkage, SharedKind::OfModule))
+            }
             _ if variable.is_extern => Ok(Symbol::Undefined),
             space => {
                 let (name, bytes) = (variable.name.to_owned(), variable.bytes());
@@ -81,12 +91,29 @@ impl Outline {
                     is_constant: space == Space::Const,
                     is_replaced: false,
                     bytes,
+                    skew: 0,
+                    alignment: variable.alignment,
+                    line: variable.line,
                     initial: Vec::new(),
                     pointers: Vec::new(),
                 });
                 Ok(Symbol::Variable(self.variables.len() - 1))
             }
         }
+    }
+
+    /// Lays the constants out one after another, as NVIDIA's assembler does.
+    pub(super) fn place_constants(&mut self) -> Result<(), SiteError> {
+        let mut end = 0_usize;
+        for variable in self.variables.iter_mut().filter(|it| it.is_constant && !it.is_replaced) {
+            let offset = end.next_multiple_of(variable.alignment);
+            (variable.skew, end) = (offset % WIDEST_ACCESS, offset + variable.bytes);
+            if self.modes.has_nvidia_limits && end > MAX_CONSTANT_BYTES {
+                let problem = NameProblem::BeyondConstantMemory(end).of(&variable.name);
+                return Err(SiteError::at(variable.line, problem));
+            }
+        }
+        Ok(())
     }
 
     /// Gives a variable of a `module`, which has been declared as `symbol`, its initial values.
@@ -124,11 +151,13 @@ impl Outline {
     }
 }
 
-/// Gives a `.shared` variable the next of the `slots`.
+/// Gives a `.shared` variable the next of the `slots`. Its kind is `if_internal` unless `linkage` exports it.
 pub(crate) fn declare_shared(
-    slots: &mut Vec<(String, usize)>,
+    slots: &mut Vec<SharedVariable>,
     variable: &syntax::Variable<'_>,
+    (linkage, if_internal): (Linkage, SharedKind),
 ) -> Result<Symbol, DecodeError> {
+    let kind = if linkage == Linkage::Internal { if_internal } else { SharedKind::Exported };
     let bytes = variable.bytes();
     if variable.is_extern {
         Ok(Symbol::Shared(0))
@@ -137,7 +166,13 @@ pub(crate) fn declare_shared(
     } else if slots.len() > MAX_SHARED_VARIABLES {
         Err(DecodeError::TooManySharedVariables)
     } else {
-        slots.push((variable.name.to_owned(), bytes));
+        slots.push(SharedVariable {
+            name: variable.name.to_owned(),
+            bytes,
+            alignment: variable.alignment,
+            rank: (kind, variable.line),
+            skew: None,
+        });
         Ok(Symbol::Shared(slots.len() - 1))
     }
 }

@@ -28,10 +28,14 @@ pub fn number_accesses(functions: &mut [Function]) -> usize {
     let blocks = functions.iter_mut().flat_map(|function| &mut function.blocks);
     let mut count = 0;
     for step in blocks.flat_map(|block| &mut block.steps) {
-        if let Op::Load(access, _) | Op::Store(access, _) | Op::Atomic(access, _) = &mut step.op {
-            access.number = count;
-            count += 1;
+        match &mut step.op {
+            Op::Load(access, _) | Op::Store(access, _) | Op::Atomic(access, _) => {
+                access.number = count
+            }
+            Op::Compound(compound) => compound.access_number = count,
+            _ => continue,
         }
+        count += 1;
     }
     count
 }

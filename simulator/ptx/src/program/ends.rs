@@ -37,12 +37,16 @@ pub enum End {
     Exchange(Exchange, BlockId),
     /// They exchange values with their OpenCL sub-group.
     SubGroup(SubGroup, BlockId),
+    /// They have waited in vain, and let other threads run before they go on.
+    Yield(BlockId),
     /// They return from a function.
     Return,
     /// Their threads end.
     Exit,
     /// They abort the launch.
     Trap,
+    /// They break a rule of an instruction, which this sentence says.
+    Abort(&'static str),
     /// They reach an instruction in `f64`, on hardware that has none.
     NoDoubles,
 }
@@ -180,6 +184,8 @@ pub struct Exchange {
 pub enum ExchangeKind {
     /// `bar.warp.sync`.
     Synchronise,
+    /// The wait of an instruction that the whole warp executes together. It orders no memory.
+    Converge,
     /// `shfl.up`.
     ShuffleUp,
     /// `shfl.down`.
@@ -271,10 +277,10 @@ impl End {
     pub fn targets(&mut self) -> Vec<&mut BlockId> {
         match self {
             Self::Jump(next) | Self::Call(_, next) | Self::SubGroup(_, next) => vec![next],
-            Self::Barrier(_, next) | Self::Exchange(_, next) => vec![next],
+            Self::Barrier(_, next) | Self::Exchange(_, next) | Self::Yield(next) => vec![next],
             Self::Branch { if_true, if_false, .. } => vec![if_true, if_false],
             Self::Switch { targets, .. } => targets.iter_mut().collect(),
-            Self::Return | Self::Exit | Self::Trap | Self::NoDoubles => Vec::new(),
+            Self::Return | Self::Exit | Self::Trap | Self::Abort(_) | Self::NoDoubles => Vec::new(),
         }
     }
 }

@@ -31,6 +31,12 @@ pub enum Rule {
     Equates,
     /// Which of two integers is the greater.
     Orders,
+    /// Each half depends on the same half of each operand.
+    Pairs,
+    /// The high half depends on the first operand, and the low half on the second.
+    Joins,
+    /// Each byte depends on some bytes of the operands, which trying a few values shows.
+    Selects,
     /// Any bit may depend on any.
     Mixes,
 }
@@ -54,6 +60,8 @@ impl Flow {
             | Opcode::Brev => Rule::Routes(4),
             Opcode::Shl | Opcode::Shr | Opcode::Bfe | Opcode::Szext => Rule::Routes(1),
             Opcode::Shf | Opcode::Bfi | Opcode::Prmt | Opcode::Slct => Rule::Routes(2),
+            Opcode::Cvt if types[0].is_pair() && types.len() == 3 => Rule::Joins,
+            _ if types[1].is_pair() && types[0].bits == types[1].bits => Rule::Pairs,
             _ if !is_exact => Rule::Mixes,
             Opcode::Cvt => Rule::Routes(1),
             Opcode::Add | Opcode::Sub | Opcode::Neg => Rule::Carries,

@@ -3,22 +3,28 @@
 //! A guarded instruction becomes a branch around it, so a step applies to every lane that reaches
 //! it. Whatever can make a lane wait or go elsewhere ends its block.
 
+mod compounds;
 mod ends;
 mod flow;
+mod matrices;
+pub mod mbarrier;
 mod modes;
 mod sites;
 mod special;
 mod steps;
+mod video;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+pub use compounds::{Boundary, Compound, CompoundKind, CopyStep, Fetch, Geometry};
 pub use ends::{
     Barrier, Builtin, Call, Callee, End, Exchange, ExchangeKind, Fences, SubGroup, Vote,
 };
 pub use flow::{Flow, Rule};
+pub use matrices::{Fragment, Product};
 pub use modes::{Contraction, EarlyExit, Modes};
 pub(crate) use sites::ModulePaths;
 pub use sites::{FileLocation, Paths, Site, SourceLocation};
@@ -26,6 +32,7 @@ pub use special::Special;
 pub use steps::{
     Access, Atomic, Computation, Formula, Object, Op, Operation, Order, Reg, Scope, Step,
 };
+pub use video::{Selection, Video};
 
 use crate::types::{Space, Type};
 
@@ -37,8 +44,8 @@ pub struct Program {
     pub pointer_targets: FxHashMap<u64, usize>,
     /// What a launch must know about the kernel.
     pub kernel: Kernel,
-    /// Each `.shared` variable's name and size, by slot. Slot 0 is the dynamic shared memory.
-    pub shared: Vec<(String, usize)>,
+    /// Each `.shared` variable, by slot. Slot 0 is the dynamic shared memory.
+    pub shared: Vec<SharedVariable>,
     /// How many loads, stores and atomics all its functions have.
     pub accesses: usize,
     /// What its files are called.
@@ -47,6 +54,33 @@ pub struct Program {
     pub id: ProgramId,
     /// Whether its threads may leave before a barrier.
     pub early_exit: EarlyExit,
+}
+
+/// The kinds of shared variable, in the order in which NVIDIA's assembler lays them out.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SharedKind {
+    /// Other modules can see it, or the function that declares it.
+    #[default]
+    Exported,
+    /// It belongs to one module.
+    OfModule,
+    /// It belongs to a function that other modules cannot see.
+    OfFunction,
+}
+
+/// A variable in shared memory.
+#[derive(Clone, Default)]
+pub struct SharedVariable {
+    /// Its name in the PTX.
+    pub name: String,
+    /// Its size.
+    pub bytes: usize,
+    /// What its declaration says that its address is a multiple of.
+    pub alignment: usize,
+    /// Where it comes among the others: by its kind, and then by its line.
+    pub rank: (SharedKind, u32),
+    /// If the kernel can reach it, how far beyond an address that suits any access it starts on a GPU.
+    pub skew: Option<usize>,
 }
 
 /// The number of an outline, and the index of a kernel in it.
@@ -60,8 +94,12 @@ pub struct Kernel {
     pub required_group_size: Option<[u32; 3]>,
     /// From `.maxntid`.
     pub max_group_size: Option<[u32; 3]>,
-    /// The slots of the `.shared` variables that it can reach, in order.
-    pub shared: Vec<usize>,
+    /// The size of the `.shared` variables that it can reach, with the padding between them.
+    pub shared_bytes: usize,
+    /// Whether a function that it can call can lead to itself.
+    pub is_recursive: bool,
+    /// Whether it asks for the barrier of the whole grid.
+    pub uses_grid_barrier: bool,
     /// Whether it has a volatile or system-wide access or fence, with which it could signal to the host.
     pub may_signal_host: bool,
 }
@@ -79,6 +117,8 @@ pub struct Parameter {
 /// A kernel's body, or a function that it can call.
 #[derive(Default)]
 pub struct Function {
+    /// Its name in the PTX.
+    pub name: String,
     /// In an order in which lanes that have parted meet again if the earliest block runs first.
     pub blocks: Vec<Block>,
     /// Each block's place in a second such order, which has the other arm of each branch first.
@@ -95,6 +135,8 @@ pub struct Function {
     pub unset_at_entry: Vec<Reg>,
     /// For each thread, the size of its `.local` variables.
     pub private_bytes: usize,
+    /// The greatest alignment among those.
+    pub private_alignment: usize,
     /// For each thread, the size of its own `.param` variables and those of the calls that it makes.
     pub parameter_bytes: usize,
     /// Where its parameters lie among those variables.

@@ -13,6 +13,8 @@ pub struct Modes {
     pub approximates_division: bool,
     /// Fuses products into the sums that use them in the same block.
     pub contraction: Option<Contraction>,
+    /// NVIDIA's limits on shared memory, constants and parameters apply.
+    pub has_nvidia_limits: bool,
     /// What the source's language says about threads that leave before a barrier.
     pub early_exit: EarlyExit,
 }

@@ -30,6 +30,8 @@ pub enum Special {
     Clock(u32),
     /// `%dynamic_smem_size`.
     DynamicSharedBytes,
+    /// The address of a cooperative launch's barrier, without this many low bits, and otherwise 0.
+    GridBarrier(u32),
     /// One that always has this value.
     Constant(u64),
     /// OpenCL's global offset. This and the next two are the simulator's own.
@@ -69,8 +71,10 @@ impl Special {
             "%coincide_sub_group_width" => Self::SubGroupWidth,
             "%nwarpid" => Self::Constant(64),
             "%nsmid" => Self::Constant(1),
-            // Cooperative groups read the last two, which are zero in an ordinary launch.
-            "%smid" | "%envreg1" | "%envreg2" => Self::Constant(0),
+            "%smid" => Self::Constant(0),
+            // The header of cooperative groups reads these two.
+            "%envreg1" => Self::GridBarrier(32),
+            "%envreg2" => Self::GridBarrier(0),
             _ => return None,
         })
     }

@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use super::{Flow, Site, Special};
+use super::{Compound, Flow, Site, Special, Video, mbarrier};
 use crate::forms::Form;
 use crate::types::{Space, Type};
 
@@ -61,6 +61,8 @@ pub enum Op {
     Fence(Scope),
     /// `nanosleep`.
     Sleep,
+    /// Anything else, with any number of registers.
+    Compound(Box<Compound>),
 }
 
 /// A step that needs nothing but each lane's own registers.
@@ -100,6 +102,10 @@ pub enum Formula {
     ToSpace(Space),
     /// The generic form of an address in the space.
     ToGeneric(Space),
+    /// A video instruction.
+    Video(Box<Video>),
+    /// Something about the word of an `mbarrier`.
+    Mbarrier(mbarrier::Query),
 }
 
 /// What has an address that is not known when the program is decoded.
@@ -223,6 +229,8 @@ pub enum Operation {
     Exchange,
     /// `.cas`.
     CompareAndSwap,
+    /// [Arrives](mbarrier::arrive) at an `mbarrier`.
+    Arrive,
 }
 
 impl Op {
@@ -249,6 +257,7 @@ impl Op {
             Self::Compute(computation) => &computation.inputs,
             Self::Store(_, values) => values,
             Self::Atomic(_, atomic) => &atomic.operands,
+            Self::Compound(compound) => &compound.inputs,
             _ => &[],
         };
         self.access().map(|access| access.base).into_iter().chain(values.iter().copied())
@@ -264,6 +273,7 @@ impl Op {
             | Self::Parameter(output, ..)
             | Self::Atomic(_, Atomic { old: output, .. }) => slice::from_ref(output),
             Self::Load(_, targets) => targets,
+            Self::Compound(compound) => &compound.outputs,
             Self::Store(..) | Self::Fence(_) | Self::Sleep => &[],
         }
     }
@@ -284,6 +294,9 @@ impl Op {
             }
             Self::Atomic(access, Atomic { operands, old, .. }) => {
                 operands.iter_mut().chain([&mut access.base, old]).collect()
+            }
+            Self::Compound(compound) => {
+                compound.inputs.iter_mut().chain(&mut compound.outputs).collect()
             }
             Self::Fence(_) | Self::Sleep => Vec::new(),
         }

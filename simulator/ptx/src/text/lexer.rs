@@ -102,6 +102,11 @@ impl<'a> Cursor<'a> {
         self.tokens[self.next].kind
     }
 
+    /// The kind of the token after the next.
+    pub fn next_kind(&self) -> Kind {
+        self.tokens.get(self.next + 1).map_or(Kind::End, |token| token.kind)
+    }
+
     pub fn peek(&self) -> &'a str {
         &self.text[self.tokens[self.next].span.clone()]
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::lexer::{Cursor, Kind};
-use super::syntax::{Definition, Linkage, Module};
+use super::syntax::{Definition, Header, Linkage, Module};
 use super::{SyntaxError, refuse};
 use crate::limits::MAX_PTX_BYTES;
 
@@ -13,8 +13,7 @@ pub fn parse(text: &str, line: u32) -> Result<Module<'_>, SyntaxError> {
         refuse!(line, "PTX may have at most {MAX_PTX_BYTES} bytes");
     }
     let mut cursor = Cursor::over_module(text, line)?;
-    let mut module = Module::default();
-    cursor.header()?;
+    let mut module = Module { header: cursor.header()?, ..Module::default() };
     while cursor.kind() != Kind::End {
         cursor.item(&mut module)?;
     }
@@ -22,19 +21,30 @@ pub fn parse(text: &str, line: u32) -> Result<Module<'_>, SyntaxError> {
 }
 
 impl<'a> Cursor<'a> {
-    fn header(&mut self) -> Result<(), SyntaxError> {
+    fn header(&mut self) -> Result<Header, SyntaxError> {
         self.expect(".version")?;
-        self.take_kind(Kind::Number, "a version")?;
+        let (line, version) = (self.line(), self.take_kind(Kind::Number, "a version")?);
+        let parts = version.split_once('.').map(|(major, minor)| (major.parse(), minor.parse()));
+        let Some((Ok(major), Ok(minor))) = parts else {
+            refuse!(line, "`{version:.60}` is no version of PTX, such as 8.0");
+        };
         self.expect(".target")?;
-        self.name()?;
+        let (line, mut names) = (self.line(), vec![self.name()?]);
         while self.eat(",") {
-            self.name()?;
+            names.push(self.name()?);
         }
+        let capability = |name: &str| {
+            let number = name.strip_prefix("sm_").or(name.strip_prefix("compute_"))?;
+            number.trim_end_matches(['a', 'f']).parse().ok()
+        };
+        let Some(target) = names.into_iter().find_map(capability) else {
+            refuse!(line, "expected a target, such as `sm_80`");
+        };
         let line = self.line();
         if !self.eat(".address_size") || self.count()? != 64 {
             refuse!(line, "expected `.address_size 64`: the simulator has no 32-bit addresses");
         }
-        Ok(())
+        Ok(Header { version: [major, minor], target })
     }
 
     fn item(&mut self, module: &mut Module<'a>) -> Result<(), SyntaxError> {

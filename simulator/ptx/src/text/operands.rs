@@ -54,6 +54,14 @@ impl<'a> Cursor<'a> {
             self.list(")", Self::single_operand).map(Operand::List)
         } else if self.eat("[") {
             let base = (self.kind() == Kind::Name).then(|| self.take());
+            if let Some(handle) = base.filter(|_| self.eat(",")) {
+                let coordinates = match self.eat("{") {
+                    true => self.list("}", Self::single_operand)?,
+                    false => vec![self.single_operand()?],
+                };
+                self.expect("]")?;
+                return Ok(Operand::Texel(handle, coordinates));
+            }
             let start = if base.is_some() { 0 } else { self.integer()? as i64 };
             let offset = start.wrapping_add(self.displacement()?);
             self.expect("]")?;
@@ -64,6 +72,10 @@ impl<'a> Cursor<'a> {
     }
 
     fn single_operand(&mut self) -> Result<Operand<'a>, SyntaxError> {
+        if self.peek() == "-" && self.next_kind() == Kind::Name {
+            self.take();
+            return self.dotted_name().map(Operand::Minus);
+        }
         if self.kind() == Kind::Number || self.peek() == "-" {
             return self.number().map(Operand::Number);
         }

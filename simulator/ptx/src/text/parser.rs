@@ -113,7 +113,7 @@ impl<'a> Cursor<'a> {
                 ("ptr", ..) => pointee = Some(Space::Generic),
                 ("v2", ..) if space != Space::Reg => shape = Shape::Array(2),
                 ("v4", ..) if space != Space::Reg => shape = Shape::Array(4),
-                (_, Some(ty), _) if element.is_none() => element = Some(ty),
+                (_, Some(ty), _) if element.is_none() && ty.is_declarable() => element = Some(ty),
                 (_, _, Some(space)) if pointee.is_some() => pointee = Some(space),
                 _ => return Err(self.unsupported("a name")),
             }

@@ -11,6 +11,7 @@ use crate::types::{Space, Type};
 
 #[derive(Debug, Default)]
 pub struct Module<'a> {
+    pub header: Header,
     pub variables: Vec<(Linkage, Variable<'a>)>,
     pub functions: Vec<Definition>,
     /// The functions that are declared without a body.
@@ -19,6 +20,15 @@ pub struct Module<'a> {
     pub unsupported: Vec<(&'a str, SyntaxError)>,
     /// The source files of the line table, by number.
     pub files: FxHashMap<u32, String>,
+}
+
+/// What a module says that it is written for.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Header {
+    /// The version of PTX, such as `[8, 1]`.
+    pub version: [u32; 2],
+    /// The compute capability, such as 80.
+    pub target: u32,
 }
 
 /// Whether other modules can use a definition, and what happens if they have one of the same name.
@@ -173,6 +183,10 @@ pub enum Operand<'a> {
     Number(Number),
     /// `!name`
     Not(&'a str),
+    /// `-name`
+    Minus(&'a str),
+    /// `[handle, {x, y}]`
+    Texel(&'a str, Vec<Self>),
     /// `first|second`
     Pair(&'a str, &'a str),
     /// `[base+offset]`

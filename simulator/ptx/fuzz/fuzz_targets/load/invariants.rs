@@ -18,7 +18,6 @@ pub fn check_outline(outline: &Outline) {
 }
 
 pub fn check_program(outline: &Outline, program: &Program) {
-    assert!(program.kernel.shared.iter().all(|&slot| slot < program.shared.len()));
     assert!(
         program.pointer_targets.values().all(|index| (1..program.functions.len()).contains(index))
     );
@@ -32,6 +31,7 @@ pub fn check_program(outline: &Outline, program: &Program) {
             accesses.extend(step.op.access().map(|access| access.number));
             match &step.op {
                 Op::Compute(computation) => assert!((1..=4).contains(&computation.inputs.len())),
+                Op::Compound(compound) => accesses.push(compound.access_number),
                 Op::AddressOf(_, Object::Variable(index), _) => {
                     assert!(!outline.variables[*index].is_replaced);
                 }
@@ -110,13 +110,14 @@ fn check_control(program: &Program, function: &Function) {
 fn targets(end: &End) -> Vec<BlockId> {
     match *end {
         End::Jump(next)
+        | End::Yield(next)
         | End::Call(_, next)
         | End::Barrier(_, next)
         | End::Exchange(_, next)
         | End::SubGroup(_, next) => vec![next],
         End::Branch { if_true, if_false, .. } => vec![if_true, if_false],
         End::Switch { ref targets, .. } => targets.clone(),
-        End::Return | End::Exit | End::Trap | End::NoDoubles => Vec::new(),
+        End::Return | End::Exit | End::Trap | End::Abort(_) | End::NoDoubles => Vec::new(),
     }
 }
 
