@@ -18,8 +18,8 @@ const LIBRARY_FOLDERS: [&str; 3] = ["/usr/lib/clc", "/usr/lib64/clc", "/usr/shar
 /// With `nvcl` in place of libclc's own `nvidiacl`, the PTX says where each pointer parameter
 /// points to. The linker warns of the difference.
 const TARGET: &str = "-S -target nvptx64--nvcl -march=sm_70 -Xclang -target-feature -Xclang +ptx78";
-const OPENCL: &str = "-x cl -Wno-linker-warnings -gline-directives-only \
-    -fdebug-compilation-dir=. -Xclang -cl-ext=+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics";
+const OPENCL: &str = "-x cl -Wno-linker-warnings -gline-directives-only -fdebug-compilation-dir=. \
+    -Xclang -cl-ext=+cl_khr_fp16,+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics";
 
 /// An installation of clang and of libclc's built-in functions.
 #[derive(Debug, Clone)]

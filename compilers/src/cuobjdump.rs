@@ -6,8 +6,7 @@ use std::process::Command;
 
 use coincide_core::backend::Unavailable;
 
-use crate::nvcc::Nvcc;
-use crate::tool;
+use crate::{ptxas, tool};
 
 /// An installation of cuobjdump.
 #[derive(Debug, Clone)]
@@ -25,10 +24,7 @@ pub struct EmbeddedPtx {
 impl Cuobjdump {
     /// Takes `COINCIDE_CUOBJDUMP`, or looks on the path, beside nvcc and in the toolkit's usual place.
     pub fn find() -> Result<Self, Unavailable> {
-        let beside =
-            Nvcc::find().map(|nvcc| nvcc.0.with_file_name("cuobjdump")).unwrap_or_default();
-        let names = ["cuobjdump", &beside.to_string_lossy(), "/usr/local/cuda/bin/cuobjdump"];
-        tool::find("COINCIDE_CUOBJDUMP", &names).map(Self).ok_or_else(|| {
+        tool::find_in_toolkit("COINCIDE_CUOBJDUMP", "cuobjdump").map(Self).ok_or_else(|| {
             Unavailable::new(
                 "taking PTX from a program needs NVIDIA's cuobjdump, which was not found",
                 "install the CUDA toolkit or PyPI's nvidia-cuda-cuobjdump, and add it to PATH or set \
@@ -58,12 +54,15 @@ impl Cuobjdump {
 fn parse(listing: &str) -> Vec<EmbeddedPtx> {
     let module = |entry: &str| {
         let (heading, _) = entry.strip_prefix("ptx code:")?.split_once("\n.version")?;
-        let (_, target) = heading.split_once("arch = sm_")?;
-        let capability = target.split(|next: char| !next.is_ascii_digit()).next()?.parse().ok()?;
-        Some(EmbeddedPtx {
-            capability,
-            text: entry["ptx code:".len() + heading.len() + 1..].to_owned(),
-        })
+        let number_after = |label: &str| {
+            let rest = heading.split_once(label)?.1.trim_start_matches(['=', ' ']);
+            rest.split(|next: char| !next.is_ascii_digit()).next()?.parse().ok()
+        };
+        let mut text = entry["ptx code:".len() + heading.len() + 1..].to_owned();
+        if let Some(registers) = number_after("-maxrregcount") {
+            ptxas::limit_registers(&mut text, registers);
+        }
+        Some(EmbeddedPtx { capability: number_after("arch = sm_")?, text })
     };
     listing.split("\nFatbin ").filter_map(module).collect()
 }

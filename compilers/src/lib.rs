@@ -7,6 +7,7 @@ pub mod nvcc;
 #[allow(unsafe_code)]
 pub mod nvrtc;
 mod padding;
+pub mod ptxas;
 pub mod templates;
 mod tool;
 
@@ -31,6 +32,33 @@ impl Build {
     pub fn of_ptx(ptx: &str) -> Self {
         Self { ptx: ptx.to_owned(), cubin: Vec::new(), flags: String::new(), from_cache: false }
     }
+}
+
+/// Refuses PTX that a GPU of this compute capability, such as 70, cannot run.
+pub fn check_target(ptx: &str, capability: u32) -> Result<(), DeviceError> {
+    let Some((needed, suffix)) = target_of(ptx) else { return Ok(()) };
+    let which = match suffix {
+        "a" if needed != capability => " only",
+        "f" if needed / 10 != capability / 10 => " and its family",
+        _ if needed > capability => " or later",
+        _ => return Ok(()),
+    };
+    Err(DeviceError::Unsupported(format!(
+        "the PTX is for sm_{needed}{which}, and the GPU is sm_{capability}; compile it with \
+         -arch=compute_{capability}, by a compiler that knows that GPU"
+    )))
+}
+
+/// The compute capability that `ptx` is for, and the letter after that, as in `sm_90a`.
+pub fn target_of(ptx: &str) -> Option<(u32, &str)> {
+    let target = ptx.lines().find_map(|line| line.trim_start().strip_prefix(".target"))?;
+    let name = target
+        .trim_start()
+        .strip_prefix("sm_")?
+        .split(|next: char| !next.is_ascii_alphanumeric())
+        .next()?;
+    let number = name.trim_end_matches(char::is_alphabetic);
+    Some((number.parse().ok()?, &name[number.len()..]))
 }
 
 /// What a compiler is asked to build.
@@ -124,6 +152,18 @@ fn folder_flags(options: &CompileOptions) -> impl Iterator<Item = String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_ptx_for_a_later_gpu_or_for_one_other_is_refused() {
+        let ptx = "// .target sm_100\n.version 9.0\n.target sm_75, debug\n";
+        let refusal = check_target(ptx, 70).unwrap_err().to_string();
+        assert!(refusal.contains("for sm_75 or later, and the GPU is sm_70"), "{refusal}");
+        assert!(check_target(ptx, 75).is_ok() && check_target(ptx, 90).is_ok());
+        assert!(
+            check_target(".target sm_90a", 90).is_ok()
+                && check_target(".target sm_90a", 100).is_err()
+        );
+    }
 
     #[test]
     fn a_path_in_the_line_table_is_as_the_source_has_it() {

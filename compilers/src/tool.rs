@@ -7,12 +7,20 @@ use std::{env, fs, io};
 
 use coincide_core::backend::DeviceError;
 
+use crate::nvcc::Nvcc;
+
 /// The program that the environment's `variable` names, or else the first of `names` on the path.
 pub fn find(variable: &str, names: &[&str]) -> Option<PathBuf> {
     match env::var_os(variable).filter(|name| !name.is_empty()) {
         Some(name) => which::which(name).ok(),
         None => names.iter().find_map(|name| which::which(name).ok()),
     }
+}
+
+/// Likewise for a program of the CUDA toolkit, which may also lie beside nvcc or in the usual place.
+pub fn find_in_toolkit(variable: &str, name: &str) -> Option<PathBuf> {
+    let beside = Nvcc::find().map(|nvcc| nvcc.0.with_file_name(name)).unwrap_or_default();
+    find(variable, &[name, &beside.to_string_lossy(), &format!("/usr/local/cuda/bin/{name}")])
 }
 
 /// Tells one installation of a file from another, faster than asking it for its version.

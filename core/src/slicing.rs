@@ -28,9 +28,11 @@ pub fn count(groups: [u32; 3]) -> u64 {
     groups.into_iter().map(u64::from).fold(1, u64::saturating_mul)
 }
 
-/// Whether `launch` gives the same result when it is split. A twin has no grid to split.
+/// Whether `launch` gives the same result when it is split. A twin has no grid to split, and the
+/// groups of a cooperative launch must run together.
 pub fn can_slice(launch: &CheckedLaunch<'_>, device: &DeviceInfo) -> bool {
     device.languages != [Language::Rust]
+        && !launch.cooperative
         && (launch.slice_argument.is_some() || device.slices_any_kernel)
 }
 

@@ -79,6 +79,7 @@ pub(crate) fn load(selector: &str, simulation: Simulation) -> Result<Profile, Un
         why
     })?;
     (profile.checks, profile.threads) = (simulation.checks.0, simulation.threads);
+    profile.asks_ptxas = true;
     Ok(profile)
 }
 

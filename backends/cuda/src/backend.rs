@@ -15,7 +15,7 @@ use cudarc::driver::{CudaContext, CudaStream, DriverError, result, sys};
 
 use crate::During;
 use crate::devices::is_simulated;
-use crate::module::{Image, Kernel, Module, Variable, check_target};
+use crate::module::{Image, Kernel, Module, Variable};
 use crate::objects::{Buffer, Pinned, StreamEvent, enter};
 
 pub struct Cuda {
@@ -133,7 +133,7 @@ impl Backend for Cuda {
         let (major, minor) = self.context.compute_capability().during("identify the device")?;
         let capability = major * 10 + minor;
         if source.language() == Language::Ptx {
-            check_target(source.text(), capability)?;
+            coincide_compilers::check_target(source.text(), capability.unsigned_abs())?;
             let path = source.place(1).map(|(path, _)| path).filter(|path| !path.is_empty());
             let path = path.unwrap_or("the compiler's PTX");
             return Ok(Compiled::new(load(path, source.text().into(), Vec::new())?, "", false));
@@ -179,12 +179,15 @@ impl Backend for Cuda {
         let (function, stream) = (launch.kernel.get::<Kernel>()?.function, self.stream(queue)?);
         let (groups, group_size) = (launch.groups.into(), launch.group_size.into());
         let shared = launch.shared_bytes.try_into().unwrap_or(u32::MAX);
+        let start = if launch.cooperative {
+            result::launch_cooperative_kernel
+        } else {
+            result::launch_kernel
+        };
         // SAFETY: each pointer leads to as many bytes as its parameter has, and the driver only
         // reads them, during the call. What a kernel does is trusted, like any native code.
-        unsafe {
-            result::launch_kernel(function, groups, group_size, shared, stream, &mut pointers)
-        }
-        .or_else(|error| Err(error).during(&format!("launch `{}`", launch.name)))
+        unsafe { start(function, groups, group_size, shared, stream, &mut pointers) }
+            .or_else(|error| Err(error).during(&format!("launch `{}`", launch.name)))
     }
 }
 

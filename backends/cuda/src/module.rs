@@ -28,20 +28,6 @@ pub struct Image {
     pub cubin: Vec<u8>,
 }
 
-/// Refuses PTX for a later GPU than one of this compute capability, such as 70.
-pub fn check_target(ptx: &str, capability: i32) -> Result<(), DeviceError> {
-    let target = ptx.lines().find_map(|line| line.trim_start().strip_prefix(".target"));
-    let number = target.and_then(|target| target.trim_start().strip_prefix("sm_"));
-    let digits = number.and_then(|number| number.split(|next: char| !next.is_ascii_digit()).next());
-    match digits.and_then(|digits| digits.parse::<i32>().ok()) {
-        Some(needed) if needed > capability => Err(DeviceError::Unsupported(format!(
-            "the PTX is for sm_{needed} or later, and the GPU is sm_{capability}; compile it with \
-             -arch=compute_{capability}, by a compiler that still knows that GPU"
-        ))),
-        _ => Ok(()),
-    }
-}
-
 pub struct Module {
     context: Arc<CudaContext>,
     loaded: sys::CUmodule,
@@ -171,17 +157,4 @@ unsafe impl Sync for Kernel {}
 pub struct Variable {
     pub address: sys::CUdeviceptr,
     _module: Arc<Module>,
-}
-
-#[cfg(test)]
-mod tests {
-    use super::check_target;
-
-    #[test]
-    fn only_ptx_for_a_later_gpu_is_refused() {
-        let ptx = "// .target sm_100\n.version 9.0\n.target sm_75, debug\n";
-        let refusal = check_target(ptx, 70).unwrap_err().to_string();
-        assert!(refusal.contains("for sm_75 or later, and the GPU is sm_70"), "{refusal}");
-        assert!(check_target(ptx, 75).is_ok() && check_target(ptx, 90).is_ok());
-    }
 }

@@ -1,6 +1,7 @@
 //! The simulator behind the [`Backend`] trait. Work that is enqueued runs only when something needs it.
 
-use std::sync::Arc;
+use std::io::{self, Write};
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use coincide_checks::{QueueState, counters};
@@ -11,15 +12,16 @@ use coincide_core::backend::{
 };
 use coincide_core::device::View;
 use coincide_core::program::{CompileOptions, Source};
-use coincide_engine::executable::Executable;
 use coincide_engine::memory::Kind;
 
 use crate::Profile;
-use crate::compile::{compile, refusal};
+use crate::code::Code;
+use crate::compile::compile;
 use crate::destination::Destination;
 use crate::device::{Device, Goal};
 use crate::handles::{Buffer, HostBuffer, Queue, span_of};
-use crate::module::{Code, Module, kernel_info};
+use crate::kernel;
+use crate::module::{Module, kernel_info};
 use crate::tasks::Task;
 
 /// A simulated GPU. Its clones are the same device.
@@ -31,7 +33,7 @@ pub struct Simulator {
 }
 
 /// A module, and one of its kernels.
-struct Kernel(Arc<Module>, Arc<Executable>);
+struct Kernel(Arc<Module>, Arc<kernel::Kernel>);
 
 impl Simulator {
     /// One that is the hardware of `profile`, which must have passed [`Profile::check`].
@@ -54,7 +56,7 @@ impl Backend for Simulator {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Handle, DeviceError> {
-        Buffer::allocate(&self.device, bytes, Kind::Device).map(Handle::new)
+        Buffer::allocate(&self.device, bytes, Kind::Device, 0).map(Handle::new)
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<Box<dyn HostMemory>, DeviceError> {
@@ -111,8 +113,8 @@ impl Backend for Simulator {
     }
 
     fn compile(&self, source: &Source, options: &CompileOptions) -> Result<Compiled, DeviceError> {
-        let (build, outline) = compile(source, options, &self.profile)?;
-        let module = self.load(Code::new(outline).into())?;
+        let (build, code) = compile(source, options, &self.profile)?;
+        let module = self.load(code.into())?;
         Ok(Compiled::new(module, build.flags, build.from_cache))
     }
 
@@ -123,9 +125,13 @@ impl Backend for Simulator {
         let missing = || DeviceError::no_such_kernel(name, outline.kernels().map(|(_, name)| name));
         let (index, _) =
             outline.kernels().find(|(_, known)| *known == symbol).ok_or_else(missing)?;
-        let executable = module.code.kernel(index).map_err(refusal)?;
-        let info = kernel_info(&executable.program, &self.profile);
-        Ok((Handle::new(Kernel(module.clone(), executable)), info))
+        let kernel = module.code.kernel(index)?;
+        if let Some(unchecked) = module.code.unchecked() {
+            static SAID: Once = Once::new();
+            SAID.call_once(|| _ = writeln!(io::stderr(), "note: {unchecked}"));
+        }
+        let info = kernel_info(&kernel, &self.profile);
+        Ok((Handle::new(Kernel(module.clone(), kernel)), info))
     }
 
     fn reload(&self, module: &Handle) -> Result<Handle, DeviceError> {
@@ -149,9 +155,9 @@ impl Backend for Simulator {
     }
 
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
-        let (Kernel(module, executable), schedule) =
+        let (Kernel(module, kernel), schedule) =
             (launch.kernel.get()?, *queue.get::<Queue>()?.schedule());
-        enqueue(queue, module.prepare((&self.profile, schedule), executable, launch)?)?;
+        enqueue(queue, module.prepare((&self.profile, schedule), kernel, launch)?)?;
         // Whoever counts would otherwise miss the launches that nothing has waited for yet.
         if self.device.streams.are_open() { self.flush(queue) } else { Ok(()) }
     }

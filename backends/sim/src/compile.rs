@@ -6,13 +6,17 @@ use coincide_compilers::clang::Clang;
 use coincide_compilers::nvrtc::{Nvrtc, Target};
 use coincide_core::backend::{DeviceError, Unavailable};
 use coincide_core::program::{CompileOptions, Int64Use, Language, Source};
+use coincide_ptx::ModuleText;
 use coincide_ptx::program::EarlyExit;
-use coincide_ptx::{LoadError, ModuleText, Outline};
 
 use crate::Profile;
+use crate::code::{Assembling, Code};
 
 /// What goes before a source in OpenCL C, for clang to compile it for the simulator.
 pub const OPENCL_PRELUDE: &str = concat!(include_str!("opencl.h"), include_str!("sub_groups.h"));
+
+/// What follows the prelude if the source calls a built-in function on halves. It takes long to read.
+const HALF_BUILTINS: &str = include_str!("half.h");
 
 /// What follows the prelude on a profile without 64-bit integers.
 const WITHOUT_INT64: &str = "#define __EMBEDDED_PROFILE__ 1
@@ -22,19 +26,19 @@ const WITHOUT_INT64: &str = "#define __EMBEDDED_PROFILE__ 1
 #pragma clang poison long long2 long3 long4 long8 long16 ulong ulong2 ulong3 ulong4 ulong8 ulong16
 ";
 
-/// Ampere: the first with every instruction that the simulator has.
-const COMPUTE_CAPABILITY: i32 = 80;
+/// For later targets, NVIDIA's headers use clusters and bulk copies, which the simulator lacks.
+const NEWEST_TARGET: u32 = 80;
 
 pub fn compile(
     source: &Source,
     options: &CompileOptions,
     profile: &Profile,
-) -> Result<(Build, Outline), DeviceError> {
+) -> Result<(Build, Code), DeviceError> {
     let missing = |why: Unavailable| DeviceError::Driver(why.to_string());
     let (mut modes, mut modules) = (profile.modes(), Vec::new());
     let build = match source.language() {
         Language::Cuda => {
-            let target = Target::Ptx(COMPUTE_CAPABILITY);
+            let target = Target::Ptx(profile.compute_capability.min(NEWEST_TARGET) as i32);
             Nvrtc::find().map_err(missing)?.build(source.text(), options, target)?
         }
         Language::OpenCl => {
@@ -59,11 +63,16 @@ pub fn compile(
         (true, true) => EarlyExit::Allowed,
         (true, false) => EarlyExit::AllowedAsWritten,
     };
-    Ok((build, Outline::link(&modules, modes).map_err(refusal)?))
-}
-
-pub fn refusal(error: LoadError) -> DeviceError {
-    DeviceError::Compile(error.to_string())
+    // OpenCL C is for any vendor, and an unoptimised build is only made for the checks.
+    let is_for_nvidia = !matches!(source.language(), Language::OpenCl | Language::PortablePtx);
+    modes.has_nvidia_limits =
+        options.optimise && (is_for_nvidia || profile.multiprocessors.is_some());
+    let assembling = if is_for_nvidia && options.optimise {
+        Assembling::WholeModule
+    } else {
+        Assembling::Nothing
+    };
+    Ok((build, Code::link(modules, modes, profile, assembling)?))
 }
 
 /// The files of a source in PTX are linked if each is a whole module, and are otherwise one text.
@@ -76,6 +85,13 @@ fn modules_of(source: &Source) -> Vec<ModuleText> {
         return source.files().map(module).collect();
     }
     source.files().take(1).map(|(path, _)| module((path, source.text()))).collect()
+}
+
+/// Whether `ptx` declares an overloaded function that it does not define, as it does for those on halves.
+fn lacks_half_builtins(ptx: &str) -> bool {
+    let is_on_halves =
+        |line: &str| ["Dh", "convert_half", "3nan"].iter().any(|part| line.contains(part));
+    ptx.lines().any(|line| line.starts_with(".extern .func") && is_on_halves(line))
 }
 
 fn from_opencl(
@@ -92,7 +108,16 @@ fn from_opencl(
             let flags = ["-Xclang", "-cl-ext=-cl_khr_fp64,-__opencl_c_fp64"];
             options.flags.extend(flags.map(str::to_owned));
         }
-        clang.build(&[OPENCL_PRELUDE, limits, source.text()].concat(), &options)
+        let with = |more: &str, options: &CompileOptions| {
+            clang.build(&[OPENCL_PRELUDE, more, limits, source.text()].concat(), options)
+        };
+        let plain = with("", &options)?;
+        if !lacks_half_builtins(&plain.ptx) {
+            return Ok(plain);
+        }
+        // clang's header of all built-in functions cannot be read without images.
+        options.flags.extend(["-Xclang", "-cl-ext=+__opencl_c_images"].map(str::to_owned));
+        with(HALF_BUILTINS, &options)
     };
     // A source that compiles once it has what the profile lacks is skipped, and not at fault.
     build(profile.f64, profile.i64).map_err(|error| {

@@ -15,14 +15,21 @@ use crate::tasks::Task;
 /// The owner of an allocation.
 pub struct Buffer {
     id: AllocationId,
+    /// The bytes of its allocation that lie before it.
+    lead: usize,
     len: usize,
     device: Weak<Device>,
 }
 
 impl Buffer {
-    pub fn allocate(device: &Arc<Device>, len: usize, kind: Kind) -> Result<Self, DeviceError> {
-        let id = device.allocate(|memory| memory.allocate(len, kind))?;
-        Ok(Self { id, len, device: Arc::downgrade(device) })
+    pub fn allocate(
+        device: &Arc<Device>,
+        len: usize,
+        kind: Kind,
+        lead: usize,
+    ) -> Result<Self, DeviceError> {
+        let id = device.allocate(|memory| memory.allocate(lead + len, kind))?;
+        Ok(Self { id, lead, len, device: Arc::downgrade(device) })
     }
 
     /// All of it, under a `name`.
@@ -30,9 +37,9 @@ impl Buffer {
         let name = name.to_owned().into();
         Span {
             allocation: self.id,
-            allocation_bytes: self.len,
-            range: 0..self.len,
-            origin: 0,
+            allocation_bytes: self.lead + self.len,
+            range: self.lead..self.lead + self.len,
+            origin: self.lead,
             name,
             element_size: None,
         }
@@ -48,9 +55,10 @@ impl Drop for Buffer {
 /// The bytes of `view`, as the engine knows them.
 pub fn span_of(view: &View) -> Result<Span, DeviceError> {
     let whole = view.allocation().get::<Buffer>()?.span(view.name());
+    let start = whole.origin + view.range().start;
     Ok(Span {
-        range: view.range(),
-        origin: view.range().start,
+        range: start..start + view.len(),
+        origin: start,
         element_size: view.element_size(),
         ..whole
     })
@@ -65,7 +73,10 @@ pub struct HostBuffer {
 impl HostBuffer {
     pub fn allocate(device: &Arc<Device>, len: usize) -> Result<Box<dyn HostMemory>, DeviceError> {
         let (id, mapping) = device.allocate(|memory| memory.allocate_pinned(len))?;
-        Ok(Box::new(Self { mapping, _owner: Buffer { id, len, device: Arc::downgrade(device) } }))
+        Ok(Box::new(Self {
+            mapping,
+            _owner: Buffer { id, lead: 0, len, device: Arc::downgrade(device) },
+        }))
     }
 }
 

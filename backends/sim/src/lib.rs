@@ -6,12 +6,15 @@
 //! faults. [`direct`] is a second such layer, for the front ends of `coincide run`.
 
 mod backend;
+mod code;
 mod compile;
 mod destination;
 mod device;
 pub mod direct;
 mod handles;
+mod kernel;
 mod module;
+mod occupancy;
 mod profile;
 mod tasks;
 #[cfg(test)]
@@ -20,7 +23,7 @@ mod tests;
 pub use backend::Simulator;
 // For the test that holds the simulator to a real GPU.
 #[doc(hidden)]
-pub use coincide_ptx::forms::instruction_forms;
+pub use coincide_ptx::forms::{Form, instruction_forms};
 pub use coincide_ptx::program::Contraction;
 pub use compile::OPENCL_PRELUDE;
 pub use profile::{PROFILES, Profile, ProfileError};

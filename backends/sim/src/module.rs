@@ -1,83 +1,57 @@
 //! A loaded program with its variables in device memory, and what a launch of it starts from.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use coincide_core::backend::{
     Arg, CheckedLaunch, DeviceError, Handle, KernelInfo, Parameter, Schedule,
 };
-use coincide_engine::executable::Executable;
+use coincide_core::slicing;
 use coincide_engine::machine::{Grid, Shape};
 use coincide_engine::memory::{Home, Kind, Object, Span, WIDEST_ACCESS};
 use coincide_ptx::address::{self, Region};
-use coincide_ptx::program::{self, Program};
+use coincide_ptx::program::{self, Program, SharedVariable};
 use coincide_ptx::types::{Class, Space};
-use coincide_ptx::{LoadError, Outline, Pointer, Variable};
-use rustc_hash::FxHashMap;
+use coincide_ptx::{Pointer, Variable};
 
 use crate::Profile;
+use crate::code::Code;
 use crate::device::Device;
 use crate::handles::{Buffer, span_of};
+use crate::kernel::{DEFAULT_STACK_BYTES, Kernel};
 use crate::tasks::{State, Task};
-
-/// A program's code, which its reloaded copies share.
-pub struct Code {
-    /// Its names and its variables.
-    pub outline: Outline,
-    /// By each kernel's index among the functions, the kernel once it has been asked for.
-    kernels: FxHashMap<usize, OnceLock<Arc<Executable>>>,
-}
-
-impl Code {
-    /// Code of which no kernel is decoded yet.
-    pub fn new(outline: Outline) -> Self {
-        let kernels = outline.kernels().map(|(index, _)| (index, OnceLock::new())).collect();
-        Self { outline, kernels }
-    }
-
-    /// The kernel with `index`, which the first call decodes.
-    pub fn kernel(&self, index: usize) -> Result<Arc<Executable>, LoadError> {
-        let known = &self.kernels[&index];
-        if let Some(kernel) = known.get() {
-            return Ok(kernel.clone());
-        }
-        let kernel = Executable::new(coincide_ptx::decode(&self.outline, index)?);
-        Ok(known.get_or_init(|| kernel.into()).clone())
-    }
-}
 
 /// Gives a `variable` its first value. `addresses` are those of all variables of its program.
 pub fn initialise(state: &mut State, variable: &Variable, span: &Span, addresses: &[u64]) {
     state.history.overwrite(span, true);
     state.memory.fill(span.allocation, span.range.clone(), 0);
-    state.memory.write(span.allocation, 0, &variable.initial);
+    state.memory.write(span.allocation, span.range.start, &variable.initial);
     for Pointer { at, variable, offset, mask } in &variable.pointers {
         let address = addresses[*variable].wrapping_add_signed(*offset);
         let bytes = ((address & mask) >> mask.trailing_zeros()).to_le_bytes();
-        state.memory.write(span.allocation, at.start, &bytes[..at.len()]);
+        state.memory.write(span.allocation, span.range.start + at.start, &bytes[..at.len()]);
     }
 }
 
-/// The shared memory of a group of `program`, with so many `dynamic` bytes.
-pub fn shared_memory(
-    Program { kernel, shared: declared, .. }: &Program,
-    dynamic: usize,
-) -> Vec<Object> {
+/// The shared memory of a group of `program`, with so many `dynamic` bytes. No variable is aligned better
+/// than on a GPU.
+pub fn shared_memory(Program { shared: declared, .. }: &Program, dynamic: usize) -> Vec<Object> {
     let mut shared = Vec::new();
-    add_shared(&mut shared, "the dynamic shared memory".into(), dynamic);
-    for (slot, (name, bytes)) in declared.iter().enumerate().skip(1) {
-        match kernel.shared.binary_search(&slot) {
-            Ok(_) => add_shared(&mut shared, variable_name(name).into(), *bytes),
-            Err(_) => add_shared(&mut shared, String::new(), 0),
+    add_shared(&mut shared, "the dynamic shared memory".into(), dynamic, 0);
+    for SharedVariable { name, bytes, skew, .. } in &declared[1..] {
+        match *skew {
+            Some(skew) => add_shared(&mut shared, variable_name(name).into(), *bytes, skew),
+            None => add_shared(&mut shared, String::new(), 0, 0),
         };
     }
     shared
 }
 
-/// Returns the new object's address in the shared space.
-fn add_shared(shared: &mut Vec<Object>, name: String, bytes: usize) -> u64 {
+/// Adds an object that starts `skew` bytes beyond an aligned place. Returns its address in the shared space.
+fn add_shared(shared: &mut Vec<Object>, name: String, bytes: usize, skew: usize) -> u64 {
     let offset =
-        shared.last().map_or(0, |last| last.offset + last.len).next_multiple_of(WIDEST_ACCESS);
-    let start = Region::Shared(shared.len()).start();
+        shared.last().map_or(0, |last| last.offset + last.len).next_multiple_of(WIDEST_ACCESS)
+            + skew;
+    let start = Region::Shared(shared.len()).start() + skew as u64;
     shared.push(Object::new(Home::Shared, name.into(), start, offset..offset + bytes));
     address::within(Space::Shared, start)
 }
@@ -94,7 +68,7 @@ impl Module {
         let (variables, mut buffers, mut spans) = (&code.outline.variables, Vec::new(), Vec::new());
         for variable in variables {
             let kind = if variable.is_constant { Kind::Constant } else { Kind::Device };
-            let buffer = Buffer::allocate(device, variable.bytes, kind)?;
+            let buffer = Buffer::allocate(device, variable.bytes, kind, variable.skew)?;
             spans.push(buffer.span(variable_name(&variable.name)));
             buffers.push(Handle::new(buffer));
         }
@@ -107,25 +81,25 @@ impl Module {
         Ok(Self { code, variables: buffers, addresses })
     }
 
-    /// The task that runs `launch`, whose kernel is `executable`.
+    /// The task that runs `launch` of `kernel`.
     pub fn prepare(
         &self,
         (profile, schedule): (&Profile, Schedule),
-        executable: &Arc<Executable>,
+        kernel: &Kernel,
         launch: &CheckedLaunch<'_>,
     ) -> Result<Task, DeviceError> {
-        let kernel = &executable.program.kernel;
-        if let Some(size) = kernel.required_group_size.filter(|size| *size != launch.group_size) {
+        let declared = &kernel.program().kernel;
+        if let Some(size) = declared.required_group_size.filter(|size| *size != launch.group_size) {
             return Err(DeviceError::Driver(format!(
                 "`{}` must run in groups of {size:?}",
                 launch.name
             )));
         }
-        let mut shared = shared_memory(&executable.program, launch.shared_bytes);
+        let mut shared = shared_memory(kernel.program(), launch.shared_bytes);
         let (mut parameters, mut views) =
-            (vec![0; kernel.parameters.last().map_or(0, |last| last.range.end)], Vec::new());
+            (vec![0; declared.parameters.last().map_or(0, |last| last.range.end)], Vec::new());
         for (position, (arg, program::Parameter { range, .. })) in
-            (1..).zip(launch.args.iter().zip(&kernel.parameters))
+            (1..).zip(launch.args.iter().zip(&declared.parameters))
         {
             let mut set =
                 |bytes: &[u8]| parameters[range.clone()].copy_from_slice(&bytes[..range.len()]);
@@ -139,6 +113,7 @@ impl Module {
                         &mut shared,
                         format!("the local memory of argument {position}"),
                         *bytes,
+                        0,
                     )
                     .to_le_bytes());
                 }
@@ -147,7 +122,7 @@ impl Module {
         let place = launch.place();
         let grid = Grid {
             name: launch.name.to_owned(),
-            executable: executable.clone(),
+            executable: kernel.executable.clone(),
             parameters,
             variables: self.addresses.clone(),
             groups: launch.groups,
@@ -158,7 +133,11 @@ impl Module {
             global_offset: launch.global_offset,
             shared,
             sub_group_width: profile.sub_group_width as usize,
-            resident_groups: profile.resident_groups as usize,
+            resident_groups: resident_groups(profile, kernel, launch)? as usize,
+            is_cooperative: launch.cooperative,
+            grid_barrier: 0,
+            stack: kernel.stack_limit(DEFAULT_STACK_BYTES),
+            textures: Default::default(),
             devices: u64::MAX,
             schedule,
         };
@@ -166,15 +145,36 @@ impl Module {
     }
 }
 
-/// The signature and the limits of the kernel of `program`, on the hardware of `profile`.
-pub fn kernel_info(Program { kernel, shared, .. }: &Program, profile: &Profile) -> KernelInfo {
-    let sizes = kernel.required_group_size.or(kernel.max_group_size);
-    let limit = sizes.map_or(u32::MAX, |sizes| sizes.into_iter().fold(1, u32::saturating_mul));
-    KernelInfo::new(
-        kernel.parameters.iter().map(parameter).collect(),
-        limit.min(profile.max_group_size),
-        kernel.shared.iter().map(|&slot| shared[slot].1).sum(),
-    )
+/// How many groups of `launch` run at once. It fails if it is cooperative and has more.
+fn resident_groups(
+    profile: &Profile,
+    kernel: &Kernel,
+    launch: &CheckedLaunch<'_>,
+) -> Result<u32, DeviceError> {
+    let local = launch.args.iter().map(|arg| if let Arg::Local(bytes) = arg { *bytes } else { 0 });
+    let (threads, bytes) =
+        (launch.group_size.into_iter().product(), launch.shared_bytes + local.sum::<usize>());
+    let on_each = || kernel.occupancy(profile, threads, bytes).max(1);
+    let resident =
+        profile.multiprocessors.map_or(profile.resident_groups, |count| count * on_each());
+    match slicing::count(launch.groups) {
+        groups if launch.cooperative && groups > resident.into() => {
+            Err(DeviceError::Driver(format!(
+                "a cooperative launch of `{}` has {groups} groups, and the device holds {resident} of those at once",
+                launch.name
+            )))
+        }
+        _ => Ok(resident),
+    }
+}
+
+/// The signature and the limits of `kernel`, on the hardware of `profile`.
+pub fn kernel_info(kernel: &Kernel, profile: &Profile) -> KernelInfo {
+    let parameters = kernel.program().kernel.parameters.iter().map(parameter).collect();
+    let mut info = KernelInfo::new(parameters, kernel.max_threads(profile), kernel.shared_bytes);
+    let is_limit = info.max_group_size < kernel.launch_bound().min(profile.max_group_size);
+    info.limiting_registers = is_limit.then_some(kernel.registers);
+    info
 }
 
 fn parameter(declared: &program::Parameter) -> Parameter {
@@ -185,7 +185,7 @@ fn parameter(declared: &program::Parameter) -> Parameter {
         (Some(_), _) => Parameter::Buffer,
         (None, Some(Class::Unsigned | Class::Bits)) if bytes == 8 => Parameter::BufferOrValue,
         (None, Some(Class::Unsigned | Class::Signed)) => Parameter::Integer(bytes),
-        (None, Some(Class::Float)) => Parameter::Float(bytes),
+        (None, Some(Class::Float | Class::Narrow(_))) => Parameter::Float(bytes),
         (None, _) => Parameter::Value(Some(bytes)),
     }
 }

@@ -6,7 +6,8 @@
 #define __OPENCL_VERSION__ 120
 #endif
 
-// Before OpenCL C 1.2, `static` is an extension. The end of sub_groups.h turns it off again.
+// Before OpenCL C 1.2, `static` is an extension. The end of sub_groups.h turns both off again.
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : enable
 #define COINCIDE_BUILTIN static __attribute__((overloadable, always_inline, nodebug, unused))
 
@@ -70,9 +71,9 @@ COINCIDE_FENCE(write_mem_fence)
     define(type) define(type##2) define(type##3) define(type##4) define(type##8) define(type##16)
 
 #ifdef cl_khr_fp64
-#define COINCIDE_FLOATS(apply, define) apply(define, float) apply(define, double)
+#define COINCIDE_FLOATS(apply, define) apply(define, half) apply(define, float) apply(define, double)
 #else
-#define COINCIDE_FLOATS(apply, define) apply(define, float)
+#define COINCIDE_FLOATS(apply, define) apply(define, half) apply(define, float)
 #endif
 
 // libclc's is done in software, and flushes denormals.

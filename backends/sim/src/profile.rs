@@ -7,19 +7,23 @@ use coincide_compilers::nvrtc::Nvrtc;
 use coincide_core::backend::{CheckSet, DeviceInfo, DeviceKind};
 use coincide_core::program::Language;
 use coincide_engine::lanes::LANES;
-use coincide_engine::limits::{
-    MAX_ALLOCATION, MAX_GROUPS, MAX_RESIDENT_GROUPS, MAX_SUB_GROUP_WIDTH,
-};
+use coincide_engine::limits::{MAX_ALLOCATION, MAX_GROUPS, MAX_SUB_GROUP_WIDTH};
 use coincide_ptx::limits::MAX_SHARED_BYTES;
 use coincide_ptx::program::{Contraction, Modes};
 use serde::Deserialize;
 
+use crate::occupancy::MULTIPROCESSORS;
+
 /// The profiles that are shipped, by name, as YAML. The first is the default.
-pub const PROFILES: [(&str, &str); 4] = [
+pub const PROFILES: [(&str, &str); 8] = [
     ("warp32", include_str!("../profiles/warp32.yaml")),
     ("wave64", include_str!("../profiles/wave64.yaml")),
     ("simd16", include_str!("../profiles/simd16.yaml")),
     ("embedded", include_str!("../profiles/embedded.yaml")),
+    ("t4", include_str!("../profiles/t4.yaml")),
+    ("a100", include_str!("../profiles/a100.yaml")),
+    ("l4", include_str!("../profiles/l4.yaml")),
+    ("h100", include_str!("../profiles/h100.yaml")),
 ];
 
 /// A profile's file. What it leaves out is as in `warp32`.
@@ -30,6 +34,11 @@ pub struct Profile {
     pub(crate) format: u32,
     /// What the device is called.
     pub name: String,
+    /// That of the GPU which CUDA code is run for, such as 90 for `sm_90`.
+    pub compute_capability: u32,
+    /// If it is one of NVIDIA's GPUs, how many multiprocessors it has. How many groups run at once then
+    /// follows from what each needs.
+    pub multiprocessors: Option<u32>,
     /// Work-items in an OpenCL sub-group.
     pub sub_group_width: u32,
     /// The most work-items in a group.
@@ -38,7 +47,7 @@ pub struct Profile {
     pub local_memory: usize,
     /// Bytes for all buffers.
     pub global_memory: usize,
-    /// The most groups that run at once, and so can wait for each other.
+    /// The most groups that run at once, and so can wait for each other, if it has no `multiprocessors`.
     pub resident_groups: u32,
     /// Whether kernels can use `f64`.
     pub f64: bool,
@@ -52,6 +61,9 @@ pub struct Profile {
     /// Whether its `f32` division and root are inexact, whatever the program asks for.
     #[serde(skip)]
     pub approximates_division: bool,
+    /// Whether it asks NVIDIA's assembler about each kernel.
+    #[serde(skip)]
+    pub asks_ptxas: bool,
     /// The faults that it looks for.
     #[serde(skip)]
     pub checks: CheckSet,
@@ -65,6 +77,8 @@ impl Default for Profile {
         Self {
             format: 1,
             name: "simulated GPU".into(),
+            compute_capability: 90,
+            multiprocessors: None,
             sub_group_width: 32,
             max_group_size: 1024,
             local_memory: MAX_SHARED_BYTES,
@@ -75,6 +89,7 @@ impl Default for Profile {
             denormals: true,
             contraction: None,
             approximates_division: false,
+            asks_ptxas: false,
             checks: CheckSet::default(),
             threads: None,
         }
@@ -87,6 +102,9 @@ pub enum ProfileError {
     /// The sub-group width is not a power of two, or is too large.
     #[error("it must be a power of two from 1 to {MAX_SUB_GROUP_WIDTH}")]
     SubGroupWidth,
+    /// The compute capability is not one whose limits are known.
+    #[error("it must be one of {:?}", MULTIPROCESSORS.map(|(capability, ..)| capability))]
+    ComputeCapability,
     /// Another value is outside its range.
     #[error("it must be from {} to {}", range.start(), range.end())]
     OutOfRange {
@@ -102,6 +120,7 @@ impl ProfileError {
     pub fn key(&self) -> &'static str {
         match self {
             Self::SubGroupWidth => "sub_group_width",
+            Self::ComputeCapability => "compute_capability",
             Self::OutOfRange { key, .. } => key,
         }
     }
@@ -114,11 +133,15 @@ impl Profile {
         if !width.is_power_of_two() || width > MAX_SUB_GROUP_WIDTH {
             return Err(ProfileError::SubGroupWidth);
         }
+        if MULTIPROCESSORS.iter().all(|&(known, ..)| known != self.compute_capability) {
+            return Err(ProfileError::ComputeCapability);
+        }
         let ranges = [
+            ("multiprocessors", self.multiprocessors.unwrap_or(1) as usize, 1..=256),
             ("max_group_size", self.max_group_size as usize, 1..=1024),
             ("local_memory", self.local_memory, 0..=MAX_SHARED_BYTES),
             ("global_memory", self.global_memory, 1..=1 << 50),
-            ("resident_groups", self.resident_groups as usize, 1..=MAX_RESIDENT_GROUPS as usize),
+            ("resident_groups", self.resident_groups as usize, 1..=1024),
         ];
         match ranges.into_iter().find(|(_, value, range)| !range.contains(value)) {
             Some((key, _, range)) => Err(ProfileError::OutOfRange { key, range }),
@@ -159,7 +182,7 @@ impl Profile {
         info.local_memory = self.local_memory;
         info.max_allocation = MAX_ALLOCATION.min(self.global_memory);
         (info.f64, info.denormals) = (self.f64, self.denormals);
-        (info.slices_any_kernel, info.addresses) = (true, true);
+        (info.slices_any_kernel, info.addresses, info.cooperative_launches) = (true, true, true);
         info
     }
 

@@ -90,6 +90,7 @@ COINCIDE_SUB_GROUP(int, uint, INT_MIN, INT_MAX)
 COINCIDE_SUB_GROUP(uint, uint, 0, UINT_MAX)
 COINCIDE_SUB_GROUP(long, ulong, LONG_MIN, LONG_MAX)
 COINCIDE_SUB_GROUP(ulong, ulong, 0, ULONG_MAX)
+COINCIDE_SUB_GROUP(half, ushort, -INFINITY, INFINITY)
 COINCIDE_SUB_GROUP(float, uint, -INFINITY, INFINITY)
 #ifdef cl_khr_fp64
 COINCIDE_SUB_GROUP(double, ulong, -INFINITY, INFINITY)
@@ -98,4 +99,5 @@ COINCIDE_SUB_GROUP(double, ulong, -INFINITY, INFINITY)
 COINCIDE_BUILTIN int sub_group_all(int holds) { return sub_group_reduce_min(holds != 0); }
 COINCIDE_BUILTIN int sub_group_any(int holds) { return sub_group_reduce_max(holds != 0); }
 
+#pragma OPENCL EXTENSION cl_khr_fp16 : disable
 #pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : disable

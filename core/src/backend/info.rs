@@ -66,6 +66,9 @@ pub struct DeviceInfo {
     pub slices_any_kernel: bool,
     /// Whether the host can learn a buffer's address, so that structs can hold pointers.
     pub addresses: bool,
+    /// Whether it runs [cooperative](crate::device::Launch::cooperative) launches.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cooperative_launches: bool,
     /// The PCI domain, bus, device and function. A vendor's metrics library finds the device by
     /// them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -96,6 +99,7 @@ impl DeviceInfo {
             lacks_int64: false,
             slices_any_kernel: false,
             addresses: false,
+            cooperative_launches: false,
             pci_address: None,
         }
     }

@@ -63,12 +63,14 @@ pub struct KernelInfo {
     pub max_group_size: u32,
     /// The bytes of local memory that the kernel declares itself (CUDA's static shared memory).
     pub local_memory: usize,
+    /// The registers of a work-item, if they are known to be what limits the size of a group.
+    pub limiting_registers: Option<u32>,
 }
 
 impl KernelInfo {
     /// Describes a kernel.
     pub fn new(parameters: Vec<Parameter>, max_group_size: u32, local_memory: usize) -> Self {
-        Self { parameters, max_group_size, local_memory }
+        Self { parameters, max_group_size, local_memory, limiting_registers: None }
     }
 }
 
@@ -167,6 +169,8 @@ pub struct CheckedLaunch<'a> {
     pub group_size: [u32; 3],
     /// CUDA's dynamic shared memory, in bytes.
     pub shared_bytes: usize,
+    /// Whether all groups must run at once, so that they can synchronise.
+    pub cooperative: bool,
     /// What OpenCL's `get_work_dim` returns. Along any further axis there is one work-item.
     pub dimensions: u32,
     /// What OpenCL adds to global ids. Other languages ignore it.

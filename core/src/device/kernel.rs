@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Device, DeviceId};
 use crate::Error;
-use crate::backend::{Arg, CheckedLaunch, DeviceInfo, Handle, KernelInfo, Slice};
+use crate::backend::{Arg, CheckedLaunch, DeviceError, DeviceInfo, Handle, KernelInfo, Slice};
 use crate::error::require;
 
 /// A grid and its arguments.
@@ -19,6 +19,8 @@ pub struct Launch {
     pub args: Vec<Arg>,
     /// CUDA's dynamic shared memory, in bytes.
     pub shared_bytes: usize,
+    /// Whether all groups must run at once, so that they can use CUDA's barrier of the whole grid.
+    pub cooperative: bool,
     /// What OpenCL's `get_work_dim` returns. It is raised to what the grid and the offset need.
     pub dimensions: u32,
     /// What OpenCL adds to global ids. Other languages ignore it.
@@ -35,6 +37,7 @@ impl Launch {
             group_size,
             args,
             shared_bytes: 0,
+            cooperative: false,
             dimensions: 1,
             global_offset: [0; 3],
             slice: None,
@@ -53,6 +56,7 @@ impl<'a> CheckedLaunch<'a> {
             groups: launch.groups,
             group_size: launch.group_size,
             shared_bytes: launch.shared_bytes,
+            cooperative: launch.cooperative,
             dimensions: launch.dimensions,
             global_offset: launch.global_offset,
             slice: launch.slice.unwrap_or(whole),
@@ -94,6 +98,17 @@ impl Kernel {
         self.check_limits(device.info(), launch)
             .map_err(|why| Error::BeyondLimit(why.to_string()))?;
         self.check_slice(device.info(), launch.groups, slice)?;
+        if launch.cooperative && !device.info().cooperative_launches {
+            return Err(
+                DeviceError::Unsupported("the device has no cooperative launches".into()).into()
+            );
+        }
+        let is_whole = slice == whole || launch.groups.contains(&0);
+        require!(
+            is_whole || !launch.cooperative,
+            "a cooperative launch of `{}` cannot be sliced",
+            self.name
+        );
         let is_used = |axis: usize| {
             slice.all_groups[axis] > 1
                 || launch.group_size[axis] > 1
@@ -106,6 +121,7 @@ impl Kernel {
             groups: launch.groups,
             group_size: launch.group_size,
             shared_bytes: launch.shared_bytes,
+            cooperative: launch.cooperative,
             dimensions: launch.dimensions.clamp(needed, 3),
             global_offset: launch.global_offset,
             slice: if self.sliceable { whole } else { slice },
@@ -153,10 +169,15 @@ impl Kernel {
         let within =
             |sizes: [u32; 3], limits: [u32; 3]| (0..3).all(|axis| sizes[axis] <= limits[axis]);
         let items: u128 = size.iter().copied().map(u128::from).product();
+        let reason = self
+            .info
+            .limiting_registers
+            .map(|count| format!(", since each thread takes {count} registers"));
+        let reason = reason.unwrap_or_default();
         require!(
             (1..=self.info.max_group_size.into()).contains(&items)
                 && within(size, device.max_group_size),
-            "`{name}` cannot run in groups of {size:?}: the limits are {:?}, and 1 to {} in all",
+            "`{name}` cannot run in groups of {size:?}: the limits are {:?}, and 1 to {} in all{reason}",
             device.max_group_size,
             self.info.max_group_size
         );

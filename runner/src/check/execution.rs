@@ -272,7 +272,7 @@ impl<'a> Execution<'a> {
     fn prepare(&self, given: &kernel::Launch) -> Result<(Kernel, Launch), Error> {
         let kernel = self.module.kernel(&given.kernel)?;
         let mut launch = Launch::new(given.groups, given.group_size, Vec::new());
-        launch.dimensions = given.dimensions;
+        (launch.dimensions, launch.cooperative) = (given.dimensions, given.cooperative);
         // When OpenCL and CUDA sources share their launches, OpenCL takes local memory as an
         // argument and CUDA takes it as dynamic shared memory.
         let is_opencl = self.source.language == Language::OpenCl;

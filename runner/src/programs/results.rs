@@ -70,7 +70,7 @@ impl Record {
             Event::Refused(message) => self.refusals.push(message),
             Event::MissingTool(message) => self.missing_tool = Some(message),
             Event::Finished => self.is_finished = true,
-            Event::Printed(_) => {}
+            Event::Printed(_) | Event::Unchecked(_) => {}
         }
     }
 

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use coincide_core::backend::{Schedule, Slice};
-use coincide_engine::executable::Executable;
+use coincide_core::backend::{DeviceError, Schedule, Slice};
 use coincide_engine::lanes::LANES;
 use coincide_engine::machine::{Grid, Shape};
+use coincide_engine::textures::Textures;
+use coincide_ptx::ModuleText;
 use coincide_ptx::program::{EarlyExit, Modes};
-use coincide_ptx::{LoadError, ModuleText, Outline};
 
 use super::{Gpu, Operation};
-use crate::module::{Code, shared_memory};
+use crate::code::{Assembling, Code};
+use crate::kernel::Kernel;
+use crate::module::shared_memory;
 
 /// The sizes of a launch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,13 +33,19 @@ pub struct Placement {
     pub devices: u64,
     /// The most groups that can wait for each other.
     pub resident_groups: usize,
+    /// Whether its groups may use the barrier of the whole grid.
+    pub is_cooperative: bool,
+    /// The stack that the program has asked for each thread.
+    pub stack_bytes: usize,
+    /// The textures and surfaces of its context.
+    pub textures: Textures,
     /// The order of its threads.
     pub schedule: Schedule,
 }
 
 impl<J> Gpu<J> {
     /// Links `modules` of PTX.
-    pub fn load(&self, modules: Vec<String>) -> Result<Code, LoadError> {
+    pub fn load(&self, modules: Vec<String>) -> Result<Code, DeviceError> {
         let is_debug_target = |line: &str| line.starts_with(".target") && line.contains("debug");
         let is_unoptimised = modules.iter().all(|text| text.lines().take(64).any(is_debug_target));
         let early_exit =
@@ -45,14 +53,15 @@ impl<J> Gpu<J> {
         let modules = Vec::from_iter(
             modules.into_iter().map(|text| ModuleText { path: None, text: text.into() }),
         );
-        Outline::link(&modules, Modes { early_exit, ..self.profile.modes() }).map(Code::new)
+        let modes = Modes { early_exit, has_nvidia_limits: true, ..self.profile.modes() };
+        Code::link(modules, modes, &self.profile, Assembling::EachKernel)
     }
 }
 
 impl<J> Operation<J> {
-    /// A launch of `executable`, which messages call `name`, with the block of its `parameters`.
+    /// A launch of `kernel`, which messages call `name`, with the block of its `parameters`.
     pub fn launch(
-        (name, executable): (&str, &Arc<Executable>),
+        (name, kernel): (&str, &Kernel),
         parameters: Vec<u8>,
         shape: LaunchShape,
         placement: Placement,
@@ -60,7 +69,7 @@ impl<J> Operation<J> {
         let (LaunchShape { groups, group_size, shared_bytes }, first_group) = (shape, [0; 3]);
         Self::Launch(Box::new(Grid {
             name: name.to_owned(),
-            executable: executable.clone(),
+            executable: kernel.executable.clone(),
             parameters,
             variables: placement.variables,
             shape: Shape { group_size, all_groups: groups },
@@ -69,9 +78,13 @@ impl<J> Operation<J> {
             presented: Slice { first_group, all_groups: groups },
             dimensions: 3,
             global_offset: [0; 3],
-            shared: shared_memory(&executable.program, shared_bytes),
+            shared: shared_memory(kernel.program(), shared_bytes),
             sub_group_width: LANES,
             resident_groups: placement.resident_groups,
+            is_cooperative: placement.is_cooperative,
+            grid_barrier: 0,
+            stack: kernel.stack_limit(placement.stack_bytes),
+            textures: placement.textures,
             devices: placement.devices,
             schedule: placement.schedule,
         }))

@@ -12,19 +12,19 @@ use coincide_checks::{Circumstances, Progress};
 use coincide_core::backend::DeviceError;
 use coincide_engine::memory::{Kind, Span};
 use coincide_engine::queues::{Queues, Turn};
-use coincide_ptx::Variable;
 use coincide_ptx::address::{CONSTANT_MEMORY, DEVICE_MEMORY};
 
-pub use crate::module::{Code, variable_name};
+pub use crate::code::Code;
+pub use crate::kernel::{DEFAULT_STACK_BYTES, Kernel};
+pub use crate::module::variable_name;
+pub use crate::occupancy::Multiprocessor;
 pub use coincide_checks::{Found, HostUse, LaunchError, interrupt};
-pub use coincide_engine::executable::Executable;
-pub use coincide_engine::limits::{
-    DEFAULT_HEAP_BYTES, MAX_GROUPS, MAX_PRINTED_BYTES, MAX_RESIDENT_GROUPS,
-};
+pub use coincide_engine::limits::{DEFAULT_HEAP_BYTES, MAX_GROUPS, MAX_PRINTED_BYTES};
 pub use coincide_engine::lines::LINE_BYTES;
-pub use coincide_engine::memory::{HostMapping, Object};
+pub use coincide_engine::memory::{HostMapping, Object, WIDEST_ACCESS};
 pub use coincide_engine::queues::{Point, QueueId, Work};
-pub use coincide_ptx::{LoadError, is_installed};
+pub use coincide_engine::textures;
+pub use coincide_ptx::{Variable, is_installed};
 pub use launch::{LaunchShape, Placement};
 pub use operations::{Operation, Staging};
 pub use region::Region;
@@ -105,21 +105,23 @@ impl<J> Gpu<J> {
         }
     }
 
-    /// Allocates device memory that messages call `name`, and returns its address.
+    /// Allocates device memory that messages call `name`, and returns its address. It is laid out as
+    /// the `variable` would be on a GPU, if it is for one.
     pub fn allocate(
         &mut self,
         len: usize,
-        is_constant: bool,
+        variable: Option<&Variable>,
         name: String,
     ) -> Result<u64, DeviceError> {
         let memory = &mut self.state.memory;
+        let (is_constant, lead) = variable.map_or((false, 0), |it| (it.is_constant, it.skew));
         let allocation =
-            memory.allocate(len, if is_constant { Kind::Constant } else { Kind::Device })?;
+            memory.allocate(lead + len, if is_constant { Kind::Constant } else { Kind::Device })?;
         let span = Span {
             allocation,
-            allocation_bytes: len,
-            range: 0..len,
-            origin: 0,
+            allocation_bytes: lead + len,
+            range: lead..lead + len,
+            origin: lead,
             name: name.into(),
             element_size: None,
         };

@@ -23,6 +23,8 @@ pub struct Launch {
     pub arguments: Vec<Argument>,
     /// The size of the dynamic shared memory.
     pub shared_bytes: usize,
+    /// Whether all groups must run at once.
+    pub cooperative: bool,
 }
 
 /// One argument of a kernel.
@@ -67,6 +69,7 @@ impl Launch {
             dimensions: given.groups.0.len().max(given.group_size.0.len()) as u32,
             arguments: given.args.iter().enumerate().map(argument).collect::<Result<_, _>>()?,
             shared_bytes: given.shared_bytes,
+            cooperative: given.cooperative,
         })
     }
 }

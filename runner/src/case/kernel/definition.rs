@@ -145,6 +145,9 @@ pub struct Launch {
     /// The size of the dynamic shared memory.
     #[serde(default)]
     pub shared_bytes: usize,
+    /// Whether all groups must run at once, so that they can synchronise the grid.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cooperative: bool,
 }
 
 /// An argument of a kernel, or a field of a struct.
