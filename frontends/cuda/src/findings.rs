@@ -29,6 +29,8 @@ pub enum Event {
     Refused(String),
     /// It needs a tool that is missing.
     MissingTool(String),
+    /// Some checks cannot be made, which this sentence explains.
+    Unchecked(String),
     /// Kernels have printed this after the process has ended.
     Printed(Vec<u8>),
     /// All of its work has been checked.

@@ -33,7 +33,10 @@ statuses! {
     INVALID_CONFIGURATION = 9, "ErrorInvalidConfiguration", "ERROR_INVALID_VALUE", "invalid configuration argument";
     INVALID_PITCH = 12, "ErrorInvalidPitchValue", "ERROR_INVALID_VALUE", "invalid pitch argument";
     INVALID_SYMBOL = 13, "ErrorInvalidSymbol", "ERROR_NOT_FOUND", "invalid device symbol";
+    INVALID_CHANNELS = 20, "ErrorInvalidChannelDescriptor", "ERROR_INVALID_VALUE", "invalid channel descriptor";
     INVALID_DIRECTION = 21, "ErrorInvalidMemcpyDirection", "ERROR_INVALID_VALUE", "invalid copy direction for memcpy";
+    INVALID_FILTER = 26, "ErrorInvalidFilterSetting", "ERROR_INVALID_VALUE", "only floats can be filtered";
+    INVALID_NORMALISING = 27, "ErrorInvalidNormSetting", "ERROR_INVALID_VALUE", "the format cannot be read as a normalised float";
     MISSING_CONFIGURATION = 52, "ErrorMissingConfiguration", "ERROR_INVALID_VALUE", "the launch has no configuration";
     INVALID_FUNCTION = 98, "ErrorInvalidDeviceFunction", "ERROR_INVALID_HANDLE", "invalid device function";
     NO_DEVICE = 100, "ErrorNoDevice", "ERROR_NO_DEVICE", "no CUDA-capable device is detected";
@@ -78,9 +81,10 @@ impl Status {
     /// What the driver API returns in its place.
     pub fn for_driver(self) -> Self {
         match self {
-            Self::INVALID_CONFIGURATION | Self::INVALID_PITCH | Self::INVALID_DIRECTION => {
-                Self::INVALID_VALUE
-            }
+            Self::INVALID_CONFIGURATION
+            | Self::INVALID_PITCH
+            | Self::INVALID_DIRECTION
+            | Self::INVALID_CHANNELS => Self::INVALID_VALUE,
             Self::INVALID_SYMBOL => Self::NOT_FOUND,
             Self::INVALID_FUNCTION => Self::INVALID_HANDLE,
             other => other,

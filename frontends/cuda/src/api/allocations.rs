@@ -38,7 +38,10 @@ pub fn handler(name: &str) -> Option<Handler> {
         },
         "cudaFree" | "cuMemFree_v2" => |call| {
             free(call, |kind| {
-                !matches!(kind, Kind::Pinned(..) | Kind::Registered(_) | Kind::Variable)
+                !matches!(
+                    kind,
+                    Kind::Pinned(..) | Kind::Registered(_) | Kind::Variable | Kind::Array(_)
+                )
             })
         },
         "cudaFreeHost" | "cuMemFreeHost" => {
@@ -92,7 +95,7 @@ fn pitched([width, height, depth]: [usize; 3]) -> Outcome<(usize, usize)> {
 }
 
 /// Frees the first argument, if its kind `is_fitting` for this entry point.
-fn free(call: &mut Caller<'_>, is_fitting: fn(&Kind) -> bool) -> Outcome {
+pub fn free(call: &mut Caller<'_>, is_fitting: fn(&Kind) -> bool) -> Outcome {
     let (address, current) = (call.word(0), call.context()?);
     if address == 0 {
         return Ok(());

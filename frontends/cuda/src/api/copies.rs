@@ -3,6 +3,7 @@
 use coincide_core::backend::{Finding, FindingKind};
 use coincide_sim::direct::Region;
 
+use super::arrays;
 use super::devices::device;
 use crate::model::Handle;
 use crate::status::{Outcome, Status};
@@ -31,6 +32,66 @@ pub fn handler(name: &str) -> Option<Handler> {
             |call| device(call, 1).and(device(call, 3)).and_then(|_| copy(call, 5, peer))
         }
         "cudaMemcpy3DPeer" => |call| copy(call, 1, peer_volume),
+        "cudaMemcpy2DToArray" => |call| {
+            copy(call, 8, |call| {
+                let to = in_array(call, 0, [call.size(5), call.size(6)])?;
+                directed(call, [beside(call, 3, to)?, to], call.unsigned(7))
+            })
+        },
+        "cudaMemcpy2DFromArray" => |call| {
+            copy(call, 8, |call| {
+                let from = in_array(call, 2, [call.size(5), call.size(6)])?;
+                directed(call, [from, beside(call, 0, from)?], call.unsigned(7))
+            })
+        },
+        "cudaMemcpy2DArrayToArray" => |call| {
+            copy(call, 0, |call| {
+                let extent = [call.size(6), call.size(7)];
+                directed(
+                    call,
+                    [in_array(call, 3, extent)?, in_array(call, 0, extent)?],
+                    call.unsigned(8),
+                )
+            })
+        },
+        "cudaMemcpyToArray" => |call| {
+            copy(call, 6, |call| {
+                let [to, from] = arrays::run(
+                    call,
+                    call.word(0),
+                    [call.size(1), call.size(2)],
+                    (call.word(3), call.size(4)),
+                )?;
+                directed(call, [from, to], call.unsigned(5))
+            })
+        },
+        "cudaMemcpyFromArray" => |call| {
+            copy(call, 6, |call| {
+                let ends = arrays::run(
+                    call,
+                    call.word(1),
+                    [call.size(2), call.size(3)],
+                    (call.word(0), call.size(4)),
+                )?;
+                directed(call, ends, call.unsigned(5))
+            })
+        },
+        "cuMemcpyHtoA_v2" | "cuMemcpyDtoA_v2" => |call| {
+            copy(call, 4, |call| {
+                let [to, from] = arrays::run(
+                    call,
+                    call.word(0),
+                    [call.size(1), 0],
+                    (call.word(2), call.size(3)),
+                )?;
+                Ok([from, to])
+            })
+        },
+        "cuMemcpyAtoH_v2" | "cuMemcpyAtoD_v2" => |call| {
+            copy(call, 4, |call| {
+                arrays::run(call, call.word(1), [call.size(2), 0], (call.word(0), call.size(3)))
+            })
+        },
         "cuMemcpy" => |call| copy(call, 3, |call| directed(call, simple(call, 0), DEFAULT)),
         "cuMemcpyHtoD_v2" => {
             |call| copy(call, 3, |call| directed(call, simple(call, 0), HOST_TO_DEVICE))
@@ -161,55 +222,83 @@ fn volume(
     Ok(Region { start: start.saturating_add(skipped) as u64, extent, pitches })
 }
 
-fn refuse_arrays(call: &mut Caller<'_>, has_array: bool) -> Outcome {
-    match has_array {
-        true => Err(call.refuse(format!(
-            "the program calls `{}` with an array, which coincide does not support",
-            call.entry.name
-        ))),
-        false => Ok(()),
-    }
+/// The part of an array that the arguments from `first` on name, with a byte and a row.
+fn in_array(call: &Caller<'_>, first: usize, [width, height]: [usize; 2]) -> Outcome<Region> {
+    arrays::part(
+        call,
+        call.word(first),
+        [call.size(first + 1), call.size(first + 2), 0],
+        [width, height, 1],
+    )
 }
 
-/// An end as the runtime's structs describe it: an array, a position and a pitched pointer.
-fn pitched_end(call: &mut Caller<'_>, words: &[usize], extent: [usize; 3]) -> Outcome<Region> {
-    refuse_arrays(call, words[0] != 0)?;
-    volume(words[4], [words[1], words[2], words[3]], [words[5], words[7]], extent)
+/// The other end of a copy of that `part`, from the pointer and the pitch from `first` on.
+fn beside(call: &Caller<'_>, first: usize, part: Region) -> Outcome<Region> {
+    volume(call.size(first), [0; 3], [call.size(first + 1), part.extent[1]], part.extent)
+}
+
+/// The ends as the runtime's structs describe them, each with an array, a position and a pitched pointer.
+/// Where there is an array, the width counts its texels.
+fn pitched_ends(call: &Caller<'_>, ends: [&[usize]; 2], mut extent: [usize; 3]) -> Outcome<Ends> {
+    let texel_of =
+        |words: &[usize]| call.model.allocations.array(words[0] as u64).map(|it| it.format.bytes());
+    let texels = Vec::from_iter(ends.into_iter().filter(|words| words[0] != 0).map(texel_of));
+    let texel = texels.first().cloned().unwrap_or(Ok(1))?;
+    Status::INVALID_VALUE
+        .unless(texels.into_iter().all(|other| other.is_ok_and(|other| other == texel)))?;
+    extent[0] = extent[0].saturating_mul(texel);
+    let end = |words: &[usize]| match words[0] {
+        0 => volume(words[4], [words[1], words[2], words[3]], [words[5], words[7]], extent),
+        array => arrays::part(
+            call,
+            array as u64,
+            [words[1].saturating_mul(texel), words[2], words[3]],
+            extent,
+        ),
+    };
+    Ok([end(ends[0])?, end(ends[1])?])
 }
 
 /// From the `cudaMemcpy3DParms` at `address`.
 pub fn runtime_volume(call: &mut Caller<'_>, address: u64) -> Outcome<Ends> {
     let words @ [.., width, height, depth, kind]: [usize; 20] = call.read(address)?;
-    let ends = [
-        pitched_end(call, &words, [width, height, depth])?,
-        pitched_end(call, &words[8..], [width, height, depth])?,
-    ];
-    directed(call, ends, kind as u32)
+    directed(call, pitched_ends(call, [&words, &words[8..]], [width, height, depth])?, kind as u32)
 }
 
 fn peer_volume(call: &mut Caller<'_>) -> Outcome<Ends> {
     let words @ [.., width, height, depth]: [usize; 21] = call.read(call.word(0))?;
-    let ends = [
-        pitched_end(call, &words, [width, height, depth])?,
-        pitched_end(call, &words[9..], [width, height, depth])?,
-    ];
-    directed(call, ends, DEVICE_TO_DEVICE)
+    directed(
+        call,
+        pitched_ends(call, [&words, &words[9..]], [width, height, depth])?,
+        DEVICE_TO_DEVICE,
+    )
 }
 
-/// The address that a memory type and its host and device pointers stand for.
-fn typed_start(call: &mut Caller<'_>, words: &[usize]) -> Outcome<usize> {
+/// An end as the driver's structs describe it, whose `words` are a memory type and a host pointer, a device
+/// pointer and an array.
+fn typed_end(
+    call: &Caller<'_>,
+    words: &[usize],
+    position: [usize; 3],
+    layout: [usize; 2],
+    extent: [usize; 3],
+) -> Outcome<Region> {
     const HOST: u32 = 1;
     const ARRAY: u32 = 3;
-    refuse_arrays(call, words[0] as u32 == ARRAY)?;
-    Ok(if words[0] as u32 == HOST { words[1] } else { words[2] })
+    match words[0] as u32 {
+        ARRAY => arrays::part(call, words[3] as u64, position, extent),
+        HOST => volume(words[1], position, layout, extent),
+        _ => volume(words[2], position, layout, extent),
+    }
 }
 
 /// From a `CUDA_MEMCPY2D`.
 fn driver_plane(call: &mut Caller<'_>) -> Outcome<Ends> {
     let words @ [.., width, height]: [usize; 16] = call.read(call.word(0))?;
-    let mut end = |words: &[usize]| {
-        volume(
-            typed_start(call, &words[2..])?,
+    let end = |words: &[usize]| {
+        typed_end(
+            call,
+            &words[2..],
             [words[0], words[1], 0],
             [words[6], height],
             [width, height, 1],
@@ -221,9 +310,10 @@ fn driver_plane(call: &mut Caller<'_>) -> Outcome<Ends> {
 /// From the `CUDA_MEMCPY3D` at `address`.
 pub fn driver_volume(call: &mut Caller<'_>, address: u64) -> Outcome<Ends> {
     let words @ [.., width, height, depth]: [usize; 25] = call.read(address)?;
-    let mut end = |words: &[usize]| {
-        volume(
-            typed_start(call, &words[4..])?,
+    let end = |words: &[usize]| {
+        typed_end(
+            call,
+            &words[4..],
             [words[0], words[1], words[2]],
             [words[9], words[10]],
             [width, height, depth],

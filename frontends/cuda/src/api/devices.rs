@@ -2,7 +2,7 @@
 
 use coincide_client::Door;
 
-use crate::model::properties::{self, CAPABILITY, PRIORITIES};
+use crate::model::properties::{self, PRIORITIES};
 use crate::status::{Outcome, Status};
 use crate::thread::{Caller, Handler};
 
@@ -39,7 +39,8 @@ pub fn handler(name: &str) -> Option<Handler> {
             device(call, 1).and_then(|_| call.give(0, call.model.settings.profile.global_memory))
         },
         "cuDeviceComputeCapability" => |call| {
-            device(call, 2).and(call.give(0, CAPABILITY / 10)).and(call.give(1, CAPABILITY % 10))
+            let capability = call.model.settings.profile.compute_capability;
+            device(call, 2).and(call.give(0, capability / 10)).and(call.give(1, capability % 10))
         },
         "cudaDeviceGetPCIBusId" | "cuDeviceGetPCIBusId" => {
             |call| call.give_text(&bus_id(device(call, 2)?))

@@ -1,4 +1,4 @@
-//! The last error, the names of errors, and versions.
+//! The calls that need no device: the last error, the names of errors, versions, and descriptions of channels.
 
 use coincide_client::Door;
 
@@ -19,6 +19,11 @@ pub fn handler(name: &str) -> Option<Handler> {
         "cuGetErrorName" => |call| driver_text(call, 1),
         "cuGetErrorString" => |call| driver_text(call, 2),
         "cudaDriverGetVersion" | "cuDriverGetVersion" => |call| call.give(0, DRIVER_VERSION),
+        // It returns a struct, through a pointer that comes before its arguments.
+        "cudaCreateChannelDesc" => |call| {
+            call.result = Some(call.word(0));
+            call.give(0, [1, 2, 3, 4, 5].map(|index| call.unsigned(index)))
+        },
         "cudaRuntimeGetVersion" => |call| {
             call.give(
                 0,

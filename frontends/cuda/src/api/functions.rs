@@ -1,7 +1,9 @@
 //! The attributes and the occupancy of kernels.
 
+use coincide_sim::direct::Multiprocessor;
+
 use crate::model::Handle;
-use crate::model::properties::{self, CAPABILITY, DEFAULT_SHARED_BYTES, REGISTERS};
+use crate::model::properties::DEFAULT_SHARED_BYTES;
 use crate::status::{Outcome, Status};
 use crate::thread::{Caller, Handler};
 
@@ -48,8 +50,8 @@ pub fn handler(name: &str) -> Option<Handler> {
         "cudaFuncGetParamInfo" | "cuFuncGetParamInfo" | "cuKernelGetParamInfo" => |call| {
             let kernel = call.kernel(call.word(0))?;
             let range = &kernel
-                .executable
-                .program
+                .code
+                .program()
                 .kernel
                 .parameters
                 .get(call.size(1))
@@ -77,10 +79,10 @@ pub fn handler(name: &str) -> Option<Handler> {
                     (1..=blocks_per_multiprocessor(call, function, call.unsigned(3), 0)?)
                         .contains(&blocks),
                 )?;
-                let room =
-                    properties::shared_bytes_for(&call.model.settings.profile, blocks as usize);
+                let room = Multiprocessor::of(&call.model.settings.profile)
+                    .shared_bytes_for(blocks as usize);
                 let room = room
-                    .saturating_sub(call.kernel(function)?.shared_bytes())
+                    .saturating_sub(call.kernel(function)?.code.shared_bytes)
                     .min(max_dynamic_shared(call, function)?);
                 call.give(0, room)
             }
@@ -96,12 +98,12 @@ pub fn handler(name: &str) -> Option<Handler> {
 pub fn max_dynamic_shared(call: &mut Caller<'_>, function: Handle) -> Outcome<usize> {
     let default = DEFAULT_SHARED_BYTES
         .min(call.model.settings.profile.local_memory)
-        .saturating_sub(call.kernel(function)?.shared_bytes());
+        .saturating_sub(call.kernel(function)?.code.shared_bytes);
     Ok(call.model.functions.get(function)?.shared_limit.unwrap_or(default))
 }
 
 fn max_threads(call: &mut Caller<'_>, function: Handle) -> Outcome<u32> {
-    Ok(call.kernel(function)?.max_threads().min(call.model.settings.profile.max_group_size))
+    Ok(call.kernel(function)?.code.max_threads(&call.model.settings.profile))
 }
 
 pub fn blocks_per_multiprocessor(
@@ -114,15 +116,14 @@ pub fn blocks_per_multiprocessor(
     {
         return Ok(0);
     }
-    let shared_bytes = call.kernel(function)?.shared_bytes() + dynamic_bytes;
-    Ok(properties::occupancy(&call.model.settings.profile, threads, shared_bytes))
+    Ok(call.kernel(function)?.code.occupancy(&call.model.settings.profile, threads, dynamic_bytes))
 }
 
 fn attribute(call: &mut Caller<'_>, function: Handle, number: i32) -> Outcome<i32> {
     let kernel = call.kernel(function)?;
     Ok(match number {
         0 => max_threads(call, function)? as i32,
-        1 => kernel.shared_bytes() as i32,
+        1 => kernel.code.shared_bytes as i32,
         2 => call
             .code(kernel.module)?
             .code
@@ -132,10 +133,10 @@ fn attribute(call: &mut Caller<'_>, function: Handle, number: i32) -> Outcome<i3
             .filter(|it| it.is_constant)
             .map(|it| it.bytes as i32)
             .sum(),
-        3 => kernel.executable.program.functions[0].private_bytes as i32,
-        4 => REGISTERS as i32,
+        3 => kernel.code.stack_bytes as i32,
+        4 => kernel.code.registers as i32,
         5 => kernel.capability as i32,
-        6 => CAPABILITY.max(kernel.capability) as i32,
+        6 => call.model.settings.profile.compute_capability as i32,
         MAX_DYNAMIC_SHARED => max_dynamic_shared(call, function)? as i32,
         CARVEOUT => call.model.functions.get(function)?.carveout,
         7 | 10..=LAST_ATTRIBUTE => 0,
@@ -149,7 +150,7 @@ fn set_attribute(call: &mut Caller<'_>, function: Handle, number: i32, value: i3
         .settings
         .profile
         .local_memory
-        .saturating_sub(call.kernel(function)?.shared_bytes());
+        .saturating_sub(call.kernel(function)?.code.shared_bytes);
     let function = call.model.functions.get(function)?;
     match (number, usize::try_from(value)) {
         (MAX_DYNAMIC_SHARED, Ok(bytes)) if bytes <= room => function.shared_limit = Some(bytes),
@@ -179,5 +180,6 @@ fn best_block_size(call: &mut Caller<'_>) -> Outcome {
             best = (blocks, threads);
         }
     }
-    call.give(0, best.0 * call.model.settings.profile.resident_groups).and(call.give(1, best.1))
+    call.give(0, best.0 * Multiprocessor::of(&call.model.settings.profile).count)
+        .and(call.give(1, best.1))
 }

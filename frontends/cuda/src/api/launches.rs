@@ -1,11 +1,11 @@
 //! Every form of launch.
 
 use coincide_client::Door;
-use coincide_sim::direct::{LaunchShape, MAX_GROUPS};
+use coincide_sim::direct::{LaunchShape, MAX_GROUPS, Multiprocessor};
 
 use super::functions::{blocks_per_multiprocessor, max_dynamic_shared};
 use crate::model::Handle;
-use crate::model::properties::attribute;
+use crate::model::properties::are_within;
 use crate::model::work::{Launch, Op};
 use crate::status::{Outcome, Status};
 use crate::thread::{Caller, Handler};
@@ -121,10 +121,14 @@ fn launch(
             shared_bytes,
         )?;
         let blocks: u64 = groups.into_iter().map(u64::from).product();
-        Status::COOPERATIVE_TOO_LARGE
-            .unless(blocks <= u64::from(each * call.model.settings.profile.resident_groups))?;
+        let resident = each * Multiprocessor::of(&call.model.settings.profile).count;
+        if blocks > resident.into() {
+            return Err(Status::COOPERATIVE_TOO_LARGE.because(format!(
+                "it has {blocks} blocks, and the device holds {resident} of those at once"
+            )));
+        }
     }
-    call.submit(stream, Op::Launch(launch)).map(drop)
+    call.submit(stream, Op::Launch(Launch { is_cooperative, ..launch })).map(drop)
 }
 
 /// Checks a launch of `function`, and takes its arguments.
@@ -136,9 +140,8 @@ pub fn prepare(
     call.note_call(Some(kernel.name.clone()))?;
     let (LaunchShape { groups, group_size, shared_bytes }, profile) =
         (shape, &call.model.settings.profile);
-    let most = |number: i32| attribute(profile, 0, number).unwrap_or(0).unsigned_abs();
     let fits = |sizes: [u32; 3], first: i32| {
-        (first..).zip(sizes).all(|(number, size)| (1..=most(number)).contains(&size))
+        are_within(profile, sizes.map(|size| size as usize).into_iter().zip(first..))
     };
     let threads = group_size.into_iter().fold(1, u32::saturating_mul);
     let status = if call.entry.door == Door::CudaRuntime12 {
@@ -149,15 +152,22 @@ pub fn prepare(
     if !fits(groups, 5) {
         return Err(status.because(format!("no grid can have {groups:?} blocks")));
     }
-    if !fits(group_size, 2) || threads > most(1) {
+    if !fits(group_size, 2) || threads > profile.max_group_size {
         return Err(status.because(format!("no block can have {group_size:?} threads")));
     }
-    let declared = &kernel.executable.program.kernel;
-    if threads > kernel.max_threads()
+    let declared = &kernel.code.program().kernel;
+    if threads > kernel.code.launch_bound()
         || declared.required_group_size.is_some_and(|required| required != group_size)
     {
         return Err(Status::INVALID_VALUE
             .because(format!("its launch bounds do not allow {group_size:?} threads")));
+    }
+    if threads > kernel.code.max_threads(profile) {
+        return Err(Status::OUT_OF_RESOURCES.because(format!(
+            "each thread takes {} registers, so a block can have at most {} threads",
+            kernel.code.registers,
+            kernel.code.max_threads(profile)
+        )));
     }
     let limit = max_dynamic_shared(call, function)?;
     if shared_bytes > limit {
@@ -189,7 +199,7 @@ pub fn prepare(
             .zip(values)
             .for_each(|(offset, byte)| parameters[offset] = byte);
     }
-    Ok(Launch { function, kernel, shape, parameters })
+    Ok(Launch { function, kernel, shape, parameters, is_cooperative: false })
 }
 
 /// The address and the size of the block of parameters that the list at `extra` names.

@@ -4,6 +4,7 @@
 //! handler is refused by name.
 
 mod allocations;
+mod arrays;
 mod captures;
 mod contexts;
 mod copies;
@@ -19,14 +20,16 @@ mod pointers;
 mod pools;
 mod streams;
 mod symbols;
+mod textures;
 
 use coincide_client::Door;
 use rustc_hash::FxHashMap;
 
 use crate::thread::{Entry, Handler};
 
-const PARTS: [fn(&str) -> Option<Handler>; 14] = [
+const PARTS: [fn(&str) -> Option<Handler>; 16] = [
     allocations::handler,
+    arrays::handler,
     captures::handler,
     contexts::handler,
     copies::handler,
@@ -40,6 +43,7 @@ const PARTS: [fn(&str) -> Option<Handler>; 14] = [
     pointers::handler,
     pools::handler,
     streams::handler,
+    textures::handler,
 ];
 /// These need no device.
 const FREE_PARTS: [fn(&str) -> Option<Handler>; 2] = [errors::handler, symbols::handler];

@@ -3,23 +3,27 @@
 use std::fs;
 use std::path::Path;
 
+use coincide_compilers::ptxas::limit_registers;
+
 use crate::model::Handle;
-use crate::model::modules::{Function, Module, Symbol};
+use crate::model::modules::{Function, Link, Module, Symbol};
 use crate::status::{Outcome, Status};
 use crate::thread::{Caller, Handler, MODULE_SEPARATOR};
 
 /// `CU_MODULE_LAZY_LOADING`.
 const LAZY: u32 = 2;
 
-/// The options of the just-in-time compiler are ignored, since nothing is compiled.
+/// `CU_JIT_MAX_REGISTERS`, which is the only option of the just-in-time compiler that matters here.
+const MAX_REGISTERS: u32 = 0;
+
 pub fn handler(name: &str) -> Option<Handler> {
     Some(match name {
-        "cuModuleLoadData"
-        | "cuModuleLoadDataEx"
-        | "cuModuleLoadFatBinary"
-        | "cuLibraryLoadData"
-        | "cudaLibraryLoadData" => {
-            |call| call.modules_at(call.word(1)).and_then(|modules| load(call, modules))
+        "cuModuleLoadData" | "cuModuleLoadFatBinary" => |call| load_data(call, None),
+        "cuModuleLoadDataEx" => {
+            |call| register_limit(call, 2, 3).and_then(|limit| load_data(call, limit))
+        }
+        "cuLibraryLoadData" | "cudaLibraryLoadData" => {
+            |call| register_limit(call, 4, 2).and_then(|limit| load_data(call, limit))
         }
         "cuModuleLoad" | "cuLibraryLoadFromFile" | "cudaLibraryLoadFromFile" => {
             |call| in_file(call, 1).and_then(|modules| load(call, modules))
@@ -45,8 +49,8 @@ pub fn handler(name: &str) -> Option<Handler> {
         },
 
         "cuLinkCreate_v2" => |call| {
-            let link = call.model.new_handle();
-            call.model.links.0.insert(link, Default::default());
+            let (link, registers) = (call.model.new_handle(), register_limit(call, 0, 1)?);
+            call.model.links.0.insert(link, Link { registers, ..Link::default() });
             call.give(3, link)
         },
         "cuLinkAddData_v2" => |call| {
@@ -78,6 +82,28 @@ fn in_file(call: &mut Caller<'_>, index: usize) -> Outcome<Vec<String>> {
         Status::FILE_NOT_FOUND.because(format!("{name} cannot be read: {error}"))
     })?;
     call.modules_in(&image)
+}
+
+/// The limit on registers among some options, given the indices of their count and of their names. Their
+/// values follow those.
+fn register_limit(call: &mut Caller<'_>, count: usize, names: usize) -> Outcome<Option<u32>> {
+    let count = call.unsigned(count) as usize;
+    let place = call
+        .read_array::<u32>(call.word(names), count)?
+        .into_iter()
+        .position(|name| name == MAX_REGISTERS);
+    place.map(|place| call.read(call.word(names + 1) + 8 * place as u64)).transpose()
+}
+
+fn limited(mut modules: Vec<String>, registers: Option<u32>) -> Vec<String> {
+    if let Some(registers) = registers.filter(|&count| count > 0) {
+        modules.iter_mut().for_each(|ptx| limit_registers(ptx, registers));
+    }
+    modules
+}
+
+fn load_data(call: &mut Caller<'_>, registers: Option<u32>) -> Outcome {
+    call.modules_at(call.word(1)).and_then(|modules| load(call, limited(modules, registers)))
 }
 
 fn load(call: &mut Caller<'_>, modules: Vec<String>) -> Outcome {
@@ -117,7 +143,7 @@ fn function(call: &mut Caller<'_>) -> Outcome {
 
 fn add_to_link(call: &mut Caller<'_>, modules: Vec<String>) -> Outcome {
     let link = call.word(0);
-    call.model.links.get(link).map(|link| link.modules.extend(modules))
+    call.model.links.get(link).map(|link| link.modules.extend(limited(modules, link.registers)))
 }
 
 /// In place of machine code, the result is text that [`load`] takes apart again.

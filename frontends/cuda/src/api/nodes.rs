@@ -134,14 +134,14 @@ fn kernel(call: &mut Caller<'_>, first: usize) -> Outcome<Action> {
 }
 
 fn describe_kernel(call: &mut Caller<'_>) -> Outcome {
-    let Action::Op(Op::Launch(Launch { function, kernel, shape, parameters })) =
+    let Action::Op(Op::Launch(Launch { function, kernel, shape, parameters, .. })) =
         node(call)?.action.clone()
     else {
         return Err(Status::INVALID_VALUE.into());
     };
     let values = call.remote.keep(&parameters)?;
     let pointers = Vec::from_iter(
-        kernel.executable.program.kernel.parameters.iter().map(|it| values + it.range.start as u64),
+        kernel.code.program().kernel.parameters.iter().map(|it| values + it.range.start as u64),
     );
     let (pointers, [a, b, c]) = (
         call.remote.keep(bytemuck::cast_slice(&pointers))?,

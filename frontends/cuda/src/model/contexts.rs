@@ -1,6 +1,9 @@
 //! Devices, and the contexts on them.
 
-use coincide_sim::direct::{DEFAULT_HEAP_BYTES, MAX_PRINTED_BYTES, Point, QueueId};
+use coincide_sim::direct::textures::Textures;
+use coincide_sim::direct::{
+    DEFAULT_HEAP_BYTES, DEFAULT_STACK_BYTES, MAX_PRINTED_BYTES, Point, QueueId,
+};
 use rustc_hash::FxHashMap;
 
 use super::memory::Pool;
@@ -9,7 +12,11 @@ use crate::findings::LaneName;
 use crate::status::{Outcome, Status};
 
 /// The value of each `cudaLimit` in a new context.
-const LIMITS: [usize; 7] = [1024, MAX_PRINTED_BYTES, DEFAULT_HEAP_BYTES, 2, 2048, 64, 0];
+const LIMITS: [usize; 7] =
+    [DEFAULT_STACK_BYTES, MAX_PRINTED_BYTES, DEFAULT_HEAP_BYTES, 2, 2048, 64, 0];
+
+/// The index of `cudaLimitStackSize`.
+pub const STACK_LIMIT: usize = 0;
 
 pub struct Device {
     /// The context that the runtime API uses.
@@ -36,6 +43,9 @@ pub struct Context {
     pub ends: FxHashMap<QueueId, Point>,
     pub limits: [usize; LIMITS.len()],
     pub cache_preference: u32,
+    pub textures: Textures,
+    /// The bytes with which the program has described each of those: its resource and its sampler.
+    pub texture_descriptions: FxHashMap<Handle, [Vec<u8>; 2]>,
 }
 
 impl Model {
@@ -68,6 +78,8 @@ impl Model {
             ends,
             limits: LIMITS,
             cache_preference: 0,
+            textures: Textures::default(),
+            texture_descriptions: FxHashMap::default(),
         };
         self.contexts.0.insert(handle, context);
     }

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
-use coincide_sim::direct::{HostMapping, LINE_BYTES, Point, Work};
+use coincide_sim::direct::{HostMapping, LINE_BYTES, Point, Variable, Work};
 
+use super::arrays::Array;
 use super::{Handle, Model, Table};
 use crate::findings::{self, Part};
 use crate::host::calls::CallId;
@@ -33,6 +34,8 @@ pub enum Kind {
     InGraph {
         is_live: bool,
     },
+    /// The texels of an array, whose handle is their address.
+    Array(Array),
     /// A variable of a module.
     Variable,
     /// With the flags of `cudaHostAlloc`.
@@ -180,7 +183,7 @@ impl Model {
         len: usize,
         kind: Kind,
         name: String,
-        is_constant: bool,
+        variable: Option<&Variable>,
     ) -> Outcome<u64> {
         let device = match kind {
             Kind::Pooled(pool) => self.allocations.pools.get(pool)?.device,
@@ -188,7 +191,7 @@ impl Model {
         };
         let room = self.settings.profile.global_memory - self.devices[device].used_bytes;
         let start =
-            (len <= room).then(|| self.gpu.allocate(len, is_constant, name.clone()).ok()).flatten();
+            (len <= room).then(|| self.gpu.allocate(len, variable, name.clone()).ok()).flatten();
         let start = start.ok_or_else(|| {
             Status::OUT_OF_MEMORY.because(format!("it asks for {len} bytes, and {room} are free"))
         })?;

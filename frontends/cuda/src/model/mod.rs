@@ -1,5 +1,6 @@
 //! What all threads of a process share. Both APIs work on this one model.
 
+pub mod arrays;
 pub mod contexts;
 pub mod graphs;
 pub mod memory;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use coincide_sim::direct::{Code, Executable};
+use coincide_sim::direct::{self, Code};
 use rustc_hash::FxHashMap;
 
 use super::Handle;
@@ -37,6 +37,8 @@ pub struct Loaded {
 #[derive(Default)]
 pub struct Link {
     pub modules: Vec<String>,
+    /// The most registers that the program allows a thread.
+    pub registers: Option<u32>,
     /// What it has made of them, each with its address in the program.
     pub results: Vec<(u64, Shared)>,
 }
@@ -69,21 +71,6 @@ pub struct Kernel {
     pub symbol: String,
     /// As its author would write it.
     pub name: Arc<str>,
-    pub executable: Arc<Executable>,
+    pub code: Arc<direct::Kernel>,
     pub capability: u32,
-}
-
-impl Kernel {
-    /// The bytes of the shared memory that it declares.
-    pub fn shared_bytes(&self) -> usize {
-        let program = &self.executable.program;
-        program.kernel.shared.iter().map(|&slot| program.shared[slot].1).sum()
-    }
-
-    /// The most threads that its launch bounds allow in a block.
-    pub fn max_threads(&self) -> u32 {
-        let kernel = &self.executable.program.kernel;
-        let sizes = kernel.required_group_size.or(kernel.max_group_size);
-        sizes.map_or(u32::MAX, |sizes| sizes.into_iter().fold(1, u32::saturating_mul))
-    }
 }

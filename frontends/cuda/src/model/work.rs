@@ -33,6 +33,7 @@ pub struct Launch {
     pub kernel: Arc<Kernel>,
     pub shape: LaunchShape,
     pub parameters: Vec<u8>,
+    pub is_cooperative: bool,
 }
 
 /// A function of the program, with its arguments.

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use coincide_compilers::cuobjdump::{Cuobjdump, EmbeddedPtx};
+use coincide_compilers::{check_target, target_of};
+use coincide_core::backend::DeviceError;
 use coincide_core::device::cpp_names;
 use coincide_sim::direct::variable_name;
 
@@ -11,13 +13,14 @@ use crate::findings::Event;
 use crate::model::Handle;
 use crate::model::memory::Kind;
 use crate::model::modules::{Kernel, Loaded, Symbol};
-use crate::model::properties::CAPABILITY;
 use crate::status::{Failure, Outcome, Status};
 
 /// What linking gives is the text of its modules, with this between them.
 pub const MODULE_SEPARATOR: &str = "\n// The next module follows.\n";
 
 const ADD_PTX: &str = "compile it with `-arch=sm_80` or `-arch=compute_80`, which both keep PTX; in CMake, set `CMAKE_CUDA_ARCHITECTURES` to 80";
+/// The newest target for which NVIDIA's headers use only what the simulator has.
+const WHOLE_TARGET: u32 = 89;
 const MAX_IMAGE_BYTES: usize = 1 << 30;
 /// The first word of the description of a fat binary, which NVIDIA's `fatbinary_section.h` declares.
 const WRAPPER_MAGIC: u32 = 0x4662_43b1;
@@ -47,9 +50,15 @@ impl Caller<'_> {
                 format!("cuobjdump cannot read the program's device code: {why}"),
             )
         })?;
-        // The device would take the newest that it can run. Newer PTX often runs in the simulator too.
-        let rank =
-            |ptx: &EmbeddedPtx| (ptx.capability > CAPABILITY, ptx.capability.abs_diff(CAPABILITY));
+        // A GPU would take the newest that it can run, but the simulator lacks parts of later targets.
+        let own = self.model.settings.profile.compute_capability;
+        let rank = |EmbeddedPtx { capability, text }: &EmbeddedPtx| {
+            (
+                check_target(text, own).is_err(),
+                *capability > WHOLE_TARGET,
+                capability.abs_diff(WHOLE_TARGET),
+            )
+        };
         Ok(listed.into_iter().min_by_key(rank).map(|ptx| ptx.text))
     }
 
@@ -130,23 +139,16 @@ impl Caller<'_> {
 
     /// Links `modules` of PTX.
     pub fn link(&mut self, modules: Vec<String>) -> Outcome<Arc<Loaded>> {
-        let target = modules.first().and_then(|text| {
-            text.split_once(".target sm_")?
-                .1
-                .split(|next: char| !next.is_ascii_digit())
-                .next()?
-                .parse()
-                .ok()
-        });
+        let capability = modules.first().and_then(|text| target_of(text)).unwrap_or_default().0;
         let code = self.model.gpu.load(modules).map_err(|error| {
             self.model.reporter.refuse(
                 Status::INVALID_PTX,
-                format!("the simulator cannot load the program's PTX: {error}"),
+                format!("the simulator cannot load the program's PTX: {}", cause(error)),
             )
         })?;
         let kernels =
             code.outline.kernels().map(|(index, symbol)| (symbol.to_owned(), index)).collect();
-        Ok(Arc::new(Loaded { code, kernels, capability: target.unwrap_or(CAPABILITY) }))
+        Ok(Arc::new(Loaded { code, kernels, capability: capability }))
     }
 
     /// The code of a `module`, which the first call loads.
@@ -178,15 +180,19 @@ impl Caller<'_> {
             .kernels
             .get(&symbol)
             .ok_or_else(|| self.refuse_machine_code(&format!("`{name}`"), ADD_PTX))?;
-        let executable = loaded
+        let was_checked = loaded.code.unchecked().is_none();
+        let code = loaded
             .code
             .kernel(index)
-            .map_err(|error| self.refuse(format!("`{name}` cannot run: {error}")))?;
+            .map_err(|error| self.refuse(format!("`{name}` cannot run: {}", cause(error))))?;
+        if let Some(unchecked) = loaded.code.unchecked().filter(|_| was_checked) {
+            self.model.reporter.send(Event::Unchecked(unchecked.into()));
+        }
         let kernel = Arc::new(Kernel {
             module,
             symbol,
             name: name.into(),
-            executable,
+            code,
             capability: loaded.capability,
         });
         Ok(self.model.functions.get(function)?.kernel.insert(kernel).clone())
@@ -229,7 +235,7 @@ impl Caller<'_> {
                     len,
                     Kind::Variable,
                     name,
-                    variable.is_constant,
+                    Some(variable),
                 )?,
             });
         }
@@ -281,6 +287,14 @@ impl Caller<'_> {
         managed.map(|it| (it.start, it.len)).ok_or_else(|| {
             Status::INVALID_SYMBOL.because("that is no `__device__` or `__constant__` variable")
         })
+    }
+}
+
+/// What is wrong with some PTX, without the words that introduce a compiler's error.
+fn cause(error: DeviceError) -> String {
+    match error {
+        DeviceError::Compile(cause) | DeviceError::Unsupported(cause) => cause,
+        other => other.to_string(),
     }
 }
 

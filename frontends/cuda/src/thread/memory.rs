@@ -17,10 +17,11 @@ const MAX_BYTES: usize = 1 << 40;
 impl Caller<'_> {
     /// Allocates device memory in the current context.
     pub fn allocate(&mut self, len: usize, kind: Kind) -> Outcome<u64> {
+        let noun = if matches!(kind, Kind::Array(_)) { "array" } else { "buffer" };
         let (origin, name) =
-            ((self.context()?, self.call_id()?), self.model.allocations.next_name("buffer"));
+            ((self.context()?, self.call_id()?), self.model.allocations.next_name(noun));
         self.model.reporter.note_use();
-        self.model.allocate(origin, len, kind, name, false)
+        self.model.allocate(origin, len, kind, name, None)
     }
 
     /// Maps new memory into both processes. Returns its address in the program.

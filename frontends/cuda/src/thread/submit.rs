@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use coincide_sim::direct::{Operation, Placement, Point, Region};
+use coincide_sim::direct::{Multiprocessor, Operation, Placement, Point, Region};
 
 use super::Caller;
 use crate::findings::{LaneName, Origin};
 use crate::host::calls::CallId;
+use crate::model::Handle;
+use crate::model::contexts::STACK_LIMIT;
 use crate::model::graphs::{Action, Node};
 use crate::model::memory::{Freed, Kind};
 use crate::model::streams::{Frontier, Lane, Recording};
 use crate::model::work::{HostJob, Launch, Op};
-use crate::model::{Handle, properties};
 use crate::status::{Outcome, Status};
 
 impl Caller<'_> {
@@ -128,18 +129,22 @@ impl Caller<'_> {
         &mut self,
         lane: Lane,
         call: CallId,
-        Launch { kernel, shape, parameters, .. }: Launch,
+        Launch { kernel, shape, parameters, is_cooperative, .. }: Launch,
     ) -> Outcome<Point> {
         let variables = self.variables(kernel.module, lane.context)?;
         let model = &mut *self.model;
         let (profile, threads) = (&model.settings.profile, shape.group_size.into_iter().product());
-        let blocks =
-            properties::occupancy(profile, threads, kernel.shared_bytes() + shape.shared_bytes)
-                .max(1);
+        let (blocks, context) = (
+            kernel.code.occupancy(profile, threads, shape.shared_bytes).max(1),
+            model.contexts.get(lane.context)?,
+        );
         let placement = Placement {
             variables,
-            devices: model.contexts.get(lane.context)?.reachable,
-            resident_groups: (blocks * profile.resident_groups) as usize,
+            devices: context.reachable,
+            resident_groups: (blocks * Multiprocessor::of(profile).count) as usize,
+            is_cooperative,
+            stack_bytes: context.limits[STACK_LIMIT],
+            textures: context.textures.clone(),
             schedule: model.settings.schedule,
         };
         if !model.allocations.registered.is_empty() {
@@ -149,8 +154,7 @@ impl Caller<'_> {
                 .iter()
                 .for_each(|&word| model.map_registered(u64::from_le_bytes(word)));
         }
-        let launch =
-            Operation::launch((&kernel.name, &kernel.executable), parameters, shape, placement);
+        let launch = Operation::launch((&kernel.name, &kernel.code), parameters, shape, placement);
         let point = self.enqueue_merged(
             lane,
             Origin { call, lane: lane.name }.tag(),
@@ -161,7 +165,7 @@ impl Caller<'_> {
         model.reporter.note_launch(&kernel.name);
         // Only running a launch shows which of the host's pages it uses.
         self.is_urgent |= model.allocations.on_host > 0;
-        if kernel.executable.program.kernel.may_signal_host {
+        if kernel.code.program().kernel.may_signal_host {
             model.signalling_calls.insert(call);
             self.signallers.push(point.clone());
         }
