@@ -49,8 +49,8 @@ pub struct Check {
     #[arg(value_name = "CASE")]
     cases: Vec<String>,
     /// scalar, sim[:PROFILE or FILE], opencl[:INDEX or NAME], cuda[:INDEX] or plugin:PATH[:DEVICE];
-    /// may be repeated. The profiles are warp32, wave64, simd16 and embedded [default: every backend
-    /// found, with warp32 for the simulator]
+    /// may be repeated. The profiles are warp32, wave64, simd16, embedded, t4, a100, l4 and h100
+    /// [default: every backend found, with warp32 for the simulator]
     #[arg(short, long = "backend", value_name = "BACKEND")]
     backends: Vec<String>,
     /// List the cases and run nothing

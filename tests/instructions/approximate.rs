@@ -9,6 +9,12 @@ pub fn is_approximate(form: &str) -> bool {
 /// Whether the simulator's result is near enough to the GPU's. The simulator's is the exact value
 /// rounded, so the two may differ by the documented error and by that rounding.
 pub fn agree(form: &str, operands: [u64; 4], gpu: u64, simulated: u64) -> bool {
+    if form.contains("f16") {
+        let half = |shift: u32| {
+            agree_in_16_bits(form, [gpu, simulated].map(|bits| (bits >> shift) as u16))
+        };
+        return half(0) && half(16);
+    }
     let is_double = form.ends_with("f64");
     let value =
         |bits| if is_double { f64::from_bits(bits) } else { f32::from_bits(bits as u32).into() };
@@ -36,4 +42,11 @@ pub fn agree(form: &str, operands: [u64; 4], gpu: u64, simulated: u64) -> bool {
         "lg2" => relative(-22.0),
         _ => false,
     }
+}
+
+/// For one result of `ex2` or `tanh`.
+fn agree_in_16_bits(form: &str, [gpu, simulated]: [u16; 2]) -> bool {
+    let (is_brain, steps) = (form.contains("bf16"), gpu.abs_diff(simulated));
+    // One step is at most 2^-10 of an `f16` and 2^-7 of a `bf16`, and half as much below 1.
+    steps <= 1 || form.starts_with("tanh") && !is_brain && steps <= 2
 }

@@ -5,8 +5,12 @@
 //! `cargo test --test instructions -- --record tests/instructions` writes both anew.
 
 mod approximate;
+mod asynchronous;
+mod matrices;
 mod operands;
 mod probes;
+mod targets;
+mod video;
 
 use std::collections::{BTreeMap, HashMap};
 use std::error::Error;
@@ -15,9 +19,11 @@ use std::process::ExitCode;
 use std::{env, fs, thread};
 
 use coincide::backend::Arg;
-use coincide::device::Launch;
+use coincide::device::{Device, Launch};
 use coincide::program::{Language, Program, Source};
 use coincide::{Registry, args};
+use coincide_compilers::ptxas::Ptxas;
+use coincide_sim::{Profile, Simulator};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use approximate::is_approximate;
@@ -30,8 +36,12 @@ const FORMAT: &str = "# format 1";
 
 /// Runs `probes` on a device of its own, and gives each one's operands and results to `judge`.
 fn run(backend: &str, probes: &[Probe], mut judge: impl FnMut(&Probe, &[[u64; 4]], Results)) {
-    let device = Registry::builtin().find(&[backend]).unwrap().targets[0].open().unwrap();
-    let source = Source::from_files(Language::Ptx, [("probes.ptx", &*probes::program(probes))]);
+    let device = match backend {
+        // This one does not wait for ptxas, which has a test of its own.
+        "sim" => Device::new(Box::new(Simulator::new(Profile::default()))),
+        _ => Registry::builtin().find(&[backend]).unwrap().targets[0].open().unwrap(),
+    };
+    let source = Source::from_files(Language::Ptx, [("probes.ptx", &*probes::program(probes, 90))]);
     let module =
         device.compile(&Program::new(vec![source])).unwrap_or_else(|error| panic!("{error}"));
     let (queue, mut known) = (device.queue().unwrap(), HashMap::new());
@@ -166,6 +176,12 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         Trial::test("every_form_gives_the_recorded_results", every_form_gives_the_recorded_results),
         Trial::test("every_form_gives_what_this_gpu_gives", every_form_gives_what_this_gpu_gives)
             .with_ignored_flag(!has_gpu),
+        Trial::test("every_form_needs_the_target_that_ptxas_asks_for", || {
+            verdict(targets::differences())
+        })
+        .with_ignored_flag(
+            Ptxas::find().is_err() && env::var_os("COINCIDE_REQUIRE_TOOLS").is_none(),
+        ),
     ];
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }

@@ -9,6 +9,17 @@ const EDGES: usize = 32;
 
 /// Four operands for each thread, of the types that `codes` name, such as `f32`.
 pub fn of(codes: &[String]) -> Vec<[u64; 4]> {
+    let halves = Vec::from_iter(codes.iter().map(|code| code.replace("16x2", "16")));
+    let rows = of_single_values(&halves);
+    // The high half of a pair is the low half of another thread.
+    let paired = |thread: usize, place: usize| match codes.get(place) == halves.get(place) {
+        true => rows[thread][place],
+        false => rows[(thread * 5 + 77) % THREADS][place] << 16 | rows[thread][place] & 0xffff,
+    };
+    (0..THREADS).map(|thread| std::array::from_fn(|place| paired(thread, place))).collect()
+}
+
+fn of_single_values(codes: &[String]) -> Vec<[u64; 4]> {
     let mut stream =
         blake3::Hasher::new_derive_key("coincide instruction operands 1").finalize_xof();
     let mut random = || {
@@ -24,7 +35,14 @@ pub fn of(codes: &[String]) -> Vec<[u64; 4]> {
         for (place, kind) in kinds.into_iter().enumerate() {
             let (choice, bits) = (random(), random());
             row[place] = match (thread < EDGES * EDGES, place) {
-                _ if matches!(kind, Kind::Agreeing) => kind.seeded(thread, choice, bits),
+                _ if matches!(kind, Kind::Agreeing | Kind::Packed) => {
+                    kind.seeded(thread, choice, bits)
+                }
+                _ if let Some(code) =
+                    codes.get(place).and_then(|code| code.strip_prefix("matrix ")) =>
+                {
+                    Kind::named(code).elements(thread / 32, place == 2, &mut random)
+                }
                 (true, 0) if codes.len() > 1 => edges[0][thread / EDGES],
                 (true, 0) if thread < EDGES => edges[0][thread],
                 (true, 1) => edges[1][thread % EDGES],
@@ -49,22 +67,26 @@ enum Kind {
     },
     /// Often the same throughout a warp or a group, for votes and matches.
     Agreeing,
+    /// Bytes that are often at the edges of their range.
+    Packed,
 }
 
 impl Kind {
     fn named(code: &str) -> Self {
         match code {
             "f16" => Self::Float { bits: 16, fraction: 10 },
-            "f32" => Self::Float { bits: 32, fraction: 23 },
+            "bf16" => Self::Float { bits: 16, fraction: 7 },
+            "f32" | "tf32" => Self::Float { bits: 32, fraction: 23 },
             "f64" => Self::Float { bits: 64, fraction: 52 },
             "agreeing" => Self::Agreeing,
+            "packed" => Self::Packed,
             _ => Self::Integer { bits: code[1..].parse().unwrap_or(32) },
         }
     }
 
     fn edges(self) -> [u64; EDGES] {
         match self {
-            Self::Agreeing => [0; EDGES],
+            Self::Agreeing | Self::Packed => [0; EDGES],
             Self::Integer { bits } => {
                 let top = 1_u64 << (bits - 1);
                 let small = [0, 1, 2, 3, 7, 8, 15, 16, 24, 31, 32, 33, 63, 64, 127, 128, 255, 256];
@@ -114,8 +136,45 @@ impl Kind {
         (random & 1) << (bits - 1) | ((exponent << fraction) + (random >> 1) % 13 * step - 6 * step)
     }
 
+    /// A word of a matrix's elements. A `warp` has floats of one size, so that their sums cancel, underflow
+    /// or overflow, and a few have edge values. An accumulator's integers can be near to overflowing.
+    fn elements(self, warp: usize, is_sum: bool, random: &mut impl FnMut() -> u64) -> u64 {
+        let Self::Float { bits, fraction } = self else {
+            return if is_sum && warp % 2 == 1 {
+                random() & 0x3ff_0000_03ff ^ 0x8000_0000_7fff_ffff
+            } else {
+                random()
+            };
+        };
+        let bias = (1_i64 << (bits - fraction - 2)) - 1;
+        let centre = [0, 0, 0, 0, 2, -bias / 2 - 3, -bias / 2 - 12, bias / 2 - 1][warp % 8]
+            * (1 + i64::from(is_sum));
+        let spread = [0, 1, 2, 3, 5, 8, 13, 2][warp / 8];
+        (0..64).step_by(bits as usize).fold(0, |word, shift| {
+            let (choice, digits) = (random(), random());
+            let exponent = (bias + centre + (choice >> 8) as i64 % (2 * spread + 1) - spread)
+                .clamp(0, 2 * bias);
+            let element = match choice % 256 {
+                ..4 if warp >= 56 => self.edges()[digits as usize % EDGES],
+                ..64 if warp.is_multiple_of(3) => 0,
+                _ => {
+                    (digits & 1) << (bits - 1)
+                        | (exponent as u64) << fraction
+                        | digits >> (64 - fraction)
+                }
+            };
+            word | element << shift
+        })
+    }
+
     fn seeded(self, thread: usize, choice: u64, random: u64) -> u64 {
         match self {
+            Self::Packed if thread % 8 == 7 => random % 70,
+            Self::Packed => u64::from_le_bytes(std::array::from_fn(|byte| {
+                let edges = [0, 0, 0xff, 0xff, 0x7f, 0x80, 1, 0x20];
+                let pick = (choice >> (8 * byte)) as usize % (8 << (thread % 4));
+                edges.get(pick).copied().unwrap_or(random.to_le_bytes()[byte])
+            })),
             Self::Agreeing => match thread / GROUP_SIZE {
                 0 => 0,
                 1 => 1 << 32 | 1,

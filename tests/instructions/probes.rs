@@ -3,6 +3,7 @@
 //! A thread finds its operands in `%x0` to `%x3`, and leaves its results in `%y0` to `%y7`.
 
 use crate::operands::GROUP_SIZE;
+use crate::{asynchronous, matrices, video};
 
 pub const RESULTS: usize = 8;
 
@@ -18,6 +19,9 @@ const SPECIAL_REGISTERS: &str = "tid.x tid.y ntid.x ntid.z ctaid.x nctaid.x ncta
 
 pub fn all() -> Vec<Probe> {
     let forms = coincide_sim::instruction_forms().into_iter();
+    // `tests/programs/cuda/textures.cu` holds these to a GPU, since only a program can make their objects.
+    let forms = forms
+        .filter(|(form, _)| !["tex", "tld4", "suld", "sust"].iter().any(|it| form.starts_with(it)));
     let mut probes: Vec<Probe> = forms.map(|(form, operands)| probe(form, operands)).collect();
     let mut add = |form: String, body: String| probes.push(Probe { form, inputs: vec![], body });
     for name in SPECIAL_REGISTERS.split(' ') {
@@ -31,18 +35,21 @@ pub fn all() -> Vec<Probe> {
 }
 
 /// A program with the kernel `probeN` for each of `probes`.
-pub fn program(probes: &[Probe]) -> String {
+pub fn program(probes: &[Probe], target: u32) -> String {
     let table: Vec<_> =
         (1..=64_u64).map(|n| n.wrapping_mul(0x9e37_79b9_7f4a_7c15).to_string()).collect();
     let mut text = format!(
-        ".version 7.8\n.target sm_80\n.address_size 64
+        ".version 8.1\n.target sm_{target}\n.address_size 64
         .const .align 16 .u64 table[64] = {{{}}};
         .shared .align 16 .b8 tile[{}];
+        .shared .align 16 .b8 area[{}];
+        .shared .align 8 .b64 gate;
         .func (.param .align 16 .b8 r[16]) echo(.param .align 16 .b8 a[16]) {{
             .reg .b64 %v<2>; ld.param.v2.b64 {{%v0, %v1}}, [a]; st.param.v2.b64 [r], {{%v1, %v0}}; ret.uni;
         }}\n",
         table.join(", "),
-        16 * GROUP_SIZE
+        16 * GROUP_SIZE,
+        8 * RESULTS * GROUP_SIZE
     );
     for (index, probe) in probes.iter().enumerate() {
         let each = |line: &dyn Fn(usize) -> String| (0..RESULTS).map(line).collect::<String>();
@@ -67,19 +74,24 @@ pub fn program(probes: &[Probe]) -> String {
     text
 }
 
-fn is_type(word: &str) -> bool {
+pub fn is_type(word: &str) -> bool {
     let mut letters = word.chars();
-    word == "pred"
+    ["pred", "bf16", "bf16x2", "tf32", "e4m3x2", "e5m2x2"].contains(&word)
         || letters.next().is_some_and(|first| "busf".contains(first))
             && letters.next().is_some_and(|second| second.is_ascii_digit())
 }
 
-fn bits(ty: &str) -> u32 {
+pub fn bits(ty: &str) -> u32 {
     match ty {
         "pred" => 1,
-        "f16x2" => 32,
-        _ => ty[1..].parse().unwrap(),
+        "e4m3x2" | "e5m2x2" => 16,
+        _ if ty.ends_with("x2") => 32,
+        _ => ty.trim_start_matches(char::is_alphabetic).parse().unwrap(),
     }
+}
+
+fn is_float(ty: &str) -> bool {
+    ty.contains('f') || ty.starts_with('e')
 }
 
 /// Register `index` of the smallest kind that holds `ty`.
@@ -94,7 +106,7 @@ fn register(index: usize, ty: &str) -> String {
 }
 
 /// Puts the operand `index` into its [`register`].
-fn fetch(index: usize, ty: &str) -> String {
+pub fn fetch(index: usize, ty: &str) -> String {
     match bits(ty) {
         1 => format!("and.b64 %at, %x{index}, 1; setp.ne.b64 %p{index}, %at, 0; "),
         bits => format!("cvt.u{}.u64 {}, %x{index}; ", bits.max(16), register(index, ty)),
@@ -102,7 +114,7 @@ fn fetch(index: usize, ty: &str) -> String {
 }
 
 /// Makes the register `name`, which holds `ty`, the result `slot`.
-fn keep(slot: usize, name: &str, ty: &str) -> String {
+pub fn keep(slot: usize, name: &str, ty: &str) -> String {
     match bits(ty) {
         1 => format!("selp.b64 %y{slot}, 1, 0, {name}; "),
         bits => format!("cvt.u64.u{} %y{slot}, {name}; ", bits.max(16)),
@@ -124,6 +136,11 @@ fn probe(form: String, codes: &[&str]) -> Probe {
         _ if !operands.is_empty() => (operands[1..].to_vec(), lanewise(&form, &words, &operands)),
         "ld" | "ldu" | "st" => (vec!["b64".into(); 4], transfer(&form, &words, ty)),
         "atom" | "red" => (vec![ty.into(); 3], atomic(&form, &words, ty)),
+        "cp" | "mbarrier" => (vec!["b64".into(); 4], asynchronous::probe(&form, &words)),
+        "mma" | "wmma" | "ldmatrix" | "stmatrix" | "movmatrix" => matrices::probe(&form, &words),
+        opcode if opcode.starts_with('v') && opcode != "vote" => {
+            (vec!["packed".into(); 3], video::probe(&form, &words))
+        }
         "shfl" => (vec!["b32".into(); 3], together(&form, &words, ty)),
         "vote" | "match" | "redux" | "bar" | "barrier" => {
             (vec!["agreeing".into()], together(&form, &words, ty))
@@ -146,18 +163,19 @@ fn lanewise(form: &str, words: &[&str], operands: &[String]) -> String {
             let tables = [0x00, 0x1a, 0x80, 0x96, 0xca, 0xe8, 0xf0, 0xfe].into_iter().enumerate();
             body.extend(tables.map(|(slot, table)| run(slot, &format!("{sources}, {table}"))));
         }
+        "setp" if bits(&from[0]) == 16 && is_float(&from[0]) => body += &run(0, &sources),
         "setp" => {
-            body += &run(0, &sources);
+            body.extend((!from[0].ends_with("x2")).then(|| run(0, &sources)));
             body += &format!("{form} %p4|%p5, {}; ", sources.replace("%p", "!%p"));
             body += &(keep(1, "%p4", to) + &keep(2, "%p5", to));
         }
         // Registers may be larger than the types of a conversion.
-        "cvt" => {
+        "cvt" if !words.iter().any(|word| ["pack", "bf16"].contains(word)) => {
             body += &run(0, &sources);
-            if !from[0].starts_with('f') {
+            if !is_float(&from[0]) {
                 body += &run(1, "%x0");
             }
-            if !to.starts_with('f') {
+            if !is_float(to) {
                 body += &format!("{form} %y2, {sources}; ");
             }
         }
@@ -247,6 +265,10 @@ fn transfer(form: &str, words: &[&str], ty: &str) -> String {
 fn atomic(form: &str, words: &[&str], ty: &str) -> String {
     let (old, mut body) = (register(4, ty), fetch(1, ty) + &fetch(2, ty));
     let (first, second) = (register(1, ty), register(2, ty));
+    if ty.ends_with("x2") {
+        // CUDA 13.0 assembles these wrongly for shared memory if the pair is half of a 64-bit register.
+        body += &format!("xor.b32 {first}, {first}, {second}; ");
+    }
     for (turn, (space, point)) in cells(words, &["global", "shared"]).into_iter().enumerate() {
         body += &format!("st.{space}.b64 [%{space}], %x0; {point}");
         body += &match words[0] {

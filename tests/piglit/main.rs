@@ -65,7 +65,12 @@ fn check(path: &Path) -> Result<(), Failed> {
     if excuse(path).is_some() {
         return if fails { Ok(()) } else { Err("it passes, and needs no excuse".into()) };
     }
-    let on_pocl = if fails { passes_on_pocl(path) } else { Vec::new() };
+    // pocl has no halves, and all tests of them must pass.
+    let on_pocl = match fs::read_to_string(path).is_ok_and(|text| text.contains("cl_khr_fp16")) {
+        true => vec![true; results.len()],
+        false if fails => passes_on_pocl(path),
+        false => Vec::new(),
+    };
     let name =
         |index: usize| program.tests.get(index).and_then(|test| test.get("name")).unwrap_or("");
     let lost = results.iter().zip(on_pocl).enumerate().filter(|(_, (_, passes))| *passes);
