@@ -99,6 +99,8 @@ impl Clang {
                 ptx = tool::run(&self.program, &flags, "unit.ll", &code)?;
             }
         }
+        // clang flushes halves along with floats, which `-cl-denorms-are-zero` does not allow.
+        let ptx = ptx.replace(".ftz.f16", ".f16");
         // clang 19 puts some of its labels for debuggers into the middle of a `call`.
         Ok(ptx.split_inclusive('\n').filter(|line| !line.starts_with("$L__tmp")).collect())
     }

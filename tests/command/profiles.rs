@@ -62,6 +62,33 @@ fn a_launch_beyond_a_limit_fails_and_one_that_needs_doubles_is_skipped() {
 }
 
 #[test]
+fn a_real_gpus_profile_holds_as_many_cooperative_groups_as_its_multiprocessors_do() {
+    for (profile, most) in
+        [("t4", 40 * 16), ("a100", 108 * 32), ("l4", 58 * 24), ("h100", 132 * 32)]
+    {
+        for (groups, code) in [(most, 0), (most + 1, 1)] {
+            let folder = Folder::with_kernel("", "");
+            folder.replace(
+                "case.yaml",
+                "groups: 2",
+                &format!("cooperative: true, groups: {groups}"),
+            );
+            let (given, _, shown) = folder.check(&format!("case.yaml -b sim:{profile}"));
+            assert!(given == code && (code == 0 || shown.contains(&most.to_string())), "{shown}");
+        }
+    }
+}
+
+#[test]
+fn a_module_for_a_newer_gpu_is_skipped() {
+    let folder = Folder::with_kernel("", "");
+    folder.replace("k.ptx", "sm_70", "sm_80");
+    let verdicts = ["t4", "a100"]
+        .map(|profile| folder.check(&format!("case.yaml -b sim:{profile}")).1["verdict"].clone());
+    assert_eq!(verdicts, ["skip", "pass"]);
+}
+
+#[test]
 fn a_launch_of_too_many_groups_is_refused_before_any_runs_even_in_slices() {
     let folder = Folder::with_kernel("trap;", "expect: {out: agree}");
     folder.replace("case.yaml", "groups: 2", "groups: [65536, 32768, 3]");

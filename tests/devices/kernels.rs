@@ -5,6 +5,7 @@ use std::path::Path;
 
 use coincide::Target;
 use coincide::program::Language;
+use coincide_compilers::nvcc::Nvcc;
 
 pub fn runs_opencl(target: &Target) -> bool {
     target.info().languages.contains(&Language::OpenCl)
@@ -67,7 +68,8 @@ pub fn the_clean_twins_of_the_planted_faults_give_their_hashes(target: &Target) 
         let [file, kernel, _, hash] = line.split('\t').collect::<Vec<_>>()[..] else {
             panic!("{line}")
         };
-        if !extensions(target).any(|extension| file.ends_with(extension)) {
+        let lacks_nvcc = crate::planted::needs_nvcc(file) && Nvcc::find().is_err();
+        if lacks_nvcc || !extensions(target).any(|extension| file.ends_with(extension)) {
             continue;
         }
         let case = crate::planted::text(file, kernel, 0, "{file: out.npy}");
@@ -81,6 +83,24 @@ pub fn the_clean_twins_of_the_planted_faults_give_their_hashes(target: &Target) 
         count += 1;
     }
     assert!(count >= 6);
+}
+
+pub fn the_built_in_functions_on_halves_have_their_values(target: &Target) {
+    let (folder, source) = (tempfile::tempdir().unwrap(), include_str!("halves.cl"));
+    let ones = vec![1; source.matches("*out++").count()];
+    fs::write(folder.path().join("k.cl"), source).unwrap();
+    for version in ["1.1", "3.0"] {
+        let case = format!(
+            "format: 1\nsource: k.cl\noptions: -cl-std=CL{version}
+buffers: {{in: {{type: f32, values: [1]}}, out: {{type: i32, len: {}}}}}
+launches: [{{kernel: halves, groups: 1, group_size: 1, args: [in, out]}}]
+expect: {{out: {{values: {ones:?}}}}}",
+            ones.len()
+        );
+        fs::write(folder.path().join("case.yaml"), case).unwrap();
+        let (code, shown) = command("check", folder.path(), target);
+        assert_eq!(code, 0, "{shown}");
+    }
 }
 
 pub fn a_compile_error_is_shown_at_the_users_own_line(target: &Target) {

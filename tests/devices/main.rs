@@ -94,6 +94,7 @@ fn all() -> Vec<Claim> {
         ],
         &claims![|target| kernels::runs_opencl(target) && is_simulator(target) =>
             kernels::a_kernel_prints_vectors,
+            kernels::the_built_in_functions_on_halves_have_their_values,
             kernels::a_race_that_only_the_optimiser_makes_is_a_note,
             kernels::tables_of_vectors_of_three_keep_their_padding,
             profiles::sub_group_functions_follow_the_width,

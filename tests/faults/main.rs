@@ -11,11 +11,20 @@ use std::{env, fs};
 
 use coincide::Registry;
 use coincide::program::Language;
+use coincide_compilers::nvcc::Nvcc;
 use libtest_mimic::{Arguments, Trial};
 use serde_json::Value;
 
-const SOURCES: [&str; 7] =
-    ["planted.cl", "planted.cu", "erased.cl", "shapes.cl", "shapes.cu", "field.cl", "field.cu"];
+const SOURCES: [&str; 8] = [
+    "planted.cl",
+    "planted.cu",
+    "erased.cl",
+    "shapes.cl",
+    "shapes.cu",
+    "field.cl",
+    "field.cu",
+    "modern.cu",
+];
 
 #[derive(Clone)]
 struct Planted {
@@ -104,7 +113,8 @@ fn main() -> ExitCode {
     for planted in SOURCES.into_iter().flat_map(planted_in) {
         let language =
             if planted.file.ends_with(".cl") { Language::OpenCl } else { Language::Cuda };
-        let is_ignored = !simulator.info().languages.contains(&language)
+        let lacks_nvcc = case::needs_nvcc(planted.file) && Nvcc::find().is_err();
+        let is_ignored = (lacks_nvcc || !simulator.info().languages.contains(&language))
             && env::var_os("COINCIDE_REQUIRE_TOOLS").is_none();
         let claims: [(_, fn(&Planted)); 3] = [
             ("is_found", Planted::is_found),

@@ -33,6 +33,7 @@ macro_rules! trials {
 fn main() -> ExitCode {
     let mut trials = trials![
         rules::the_api_behaves_as_on_a_gpu,
+        rules::textures_and_surfaces_give_what_a_gpu_gave,
         rules::a_race_names_the_kernel_the_launches_and_the_allocation,
         rules::a_fault_in_ten_thousand_launches_is_one_finding_with_a_count,
         rules::a_use_after_a_free_names_the_free,

@@ -14,6 +14,19 @@ pub fn the_api_behaves_as_on_a_gpu() {
     assert_eq!(Checked::new(&built("api")).expect(0, &[]).run.stdout, "ok\n");
 }
 
+pub fn textures_and_surfaces_give_what_a_gpu_gave() {
+    let checked = Checked::new(&built("textures"));
+    let (got, recorded) = (&checked.expect(0, &[]).run.stdout, include_str!("cuda/textures.txt"));
+    assert_eq!(got.lines().count(), recorded.lines().count());
+    let is_near = |(got, recorded): (&str, &str)| match (got.parse::<i32>(), recorded.parse()) {
+        (Ok(got), Ok(recorded)) => got.abs_diff(recorded) <= 1,
+        _ => got == recorded,
+    };
+    for (got, recorded) in got.lines().zip(recorded.lines()) {
+        assert!(got.split(' ').zip(recorded.split(' ')).all(is_near), "{got}\n{recorded}");
+    }
+}
+
 pub fn a_race_names_the_kernel_the_launches_and_the_allocation() {
     Checked::new(&format!("{} two_streams 1", built("runtime"))).expect(
         1,

@@ -87,11 +87,11 @@ fn modules_of(source: &Source) -> Vec<ModuleText> {
     source.files().take(1).map(|(path, _)| module((path, source.text()))).collect()
 }
 
-/// Whether `ptx` declares an overloaded function that it does not define, as it does for those on halves.
+/// Whether `ptx` declares an overloaded function on halves, as it does for a built-in one that it lacks.
 fn lacks_half_builtins(ptx: &str) -> bool {
     let is_on_halves =
         |line: &str| ["Dh", "convert_half", "3nan"].iter().any(|part| line.contains(part));
-    ptx.lines().any(|line| line.starts_with(".extern .func") && is_on_halves(line))
+    ptx.lines().any(|line| line.contains(".func ") && is_on_halves(line))
 }
 
 fn from_opencl(

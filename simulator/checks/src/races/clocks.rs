@@ -59,6 +59,9 @@ pub struct Clocks {
     /// What has been brought to each barrier that counts its threads.
     arrived: [Knowledge; BARRIERS],
     published: Published,
+    /// For each scope, what the latest publisher knew and what it left. The next one mostly knows the
+    /// same, and then adds only its own times.
+    latest_news: [[Knowledge; 3]; 2],
     joins: Joins,
 }
 
@@ -231,10 +234,22 @@ impl Clocks {
         replaces: bool,
         device: Option<&mut Published>,
     ) {
-        self.settle_fences(thread);
         for (within, published) in [&mut self.published].into_iter().chain(device).enumerate() {
             if replaces {
                 published.remove(&location);
+            }
+            // A thread's latest fence orders all that earlier ones did.
+            let latest = self.threads.get(thread).and_then(|own| own.latest[within].as_ref());
+            if let Some(Fence { known, times }) = latest.filter(|_| within <= scope as usize) {
+                let news = published.entry(location).or_default();
+                let now = [&known[0], &known[1], &*news];
+                if !self.latest_news[within].iter().zip(now).all(|(then, now)| then.is(now)) {
+                    known.iter().for_each(|known| self.joins.join(news, known));
+                }
+                let own_times = keys(self.group, thread).into_iter().zip(*times);
+                own_times.for_each(|(key, time)| news.learn(key, time));
+                self.latest_news[within] = [known[0].clone(), known[1].clone(), news.clone()];
+                continue;
             }
             let all = self
                 .threads

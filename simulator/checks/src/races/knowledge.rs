@@ -32,6 +32,11 @@ impl Knowledge {
         self.0.is_none()
     }
 
+    /// Whether one is a clone of the other.
+    pub fn is(&self, other: &Self) -> bool {
+        self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
+    }
+
     /// Keys must be below 2^63.
     pub fn learn(&mut self, key: u64, time: Time) {
         self.join(&Self(Some(Arc::new(Node {
@@ -67,13 +72,10 @@ impl Joins {
     const REMEMBERED: usize = 6;
 
     pub fn join(&mut self, own: &mut Knowledge, other: &Knowledge) {
-        let address = |clock: &Knowledge| clock.0.as_ref().map(Arc::as_ptr);
-        if own.is_empty() || other.is_empty() || address(own) == address(other) {
+        if own.is_empty() || other.is_empty() || own.is(other) {
             return own.join(other);
         }
-        let is_it = |[first, second, _]: &&[Knowledge; 3]| {
-            [first, second].map(address) == [&*own, other].map(address)
-        };
+        let is_it = |[first, second, _]: &&[Knowledge; 3]| first.is(own) && second.is(other);
         if let Some([.., result]) = self.0.iter().find(is_it) {
             return own.clone_from(result);
         }

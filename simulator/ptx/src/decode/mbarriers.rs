@@ -36,7 +36,9 @@ impl<'a> Builder<'a, '_> {
                 let [address] = exactly(operands)?;
                 let (access, word) =
                     (self.barrier_word(form, address)?, self.constant(INVALID, Type::U64));
-                self.emit(Op::Store(access, vec![word]));
+                // libcu++ lets one lane of each warp leave a pipeline for all of them, so a plain store
+                // by the last would race with the others' waits. A later use still finds it invalid.
+                self.update_word(access, Order::Relaxed, Operation::Exchange, [word; 2]);
             }
             Some(Modifier::PendingCount) => {
                 let [count, token] = exactly(operands)?;
