@@ -28,17 +28,9 @@ impl Nvcc {
         })
     }
 
-    /// Compiles CUDA C++ to PTX for a device with this compute `capability`, if that is known.
-    pub fn build(
-        &self,
-        text: &str,
-        options: &CompileOptions,
-        capability: Option<u32>,
-    ) -> Result<Build, DeviceError> {
-        // Turing is the oldest GPU that every current nvcc knows, but its copies are never asynchronous.
-        let target = if capability >= Some(80) { 80 } else { 75 };
-        let flags =
-            nvidia_flags(&["--ptx", &format!("--gpu-architecture=compute_{target}")], options);
+    /// Compiles CUDA C++ to PTX for Turing, the oldest GPU that every current nvcc knows.
+    pub fn build(&self, text: &str, options: &CompileOptions) -> Result<Build, DeviceError> {
+        let flags = nvidia_flags(&["--ptx", "--gpu-architecture=compute_75"], options);
         let further = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].map(env::var_os);
         let compiler = format!("{} {further:?}", tool::stamp(&self.0));
         let request = Request::new(text, options, &flags, &compiler);

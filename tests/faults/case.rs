@@ -15,7 +15,7 @@ pub fn needs_nvcc(file: &str) -> bool {
 pub fn text(file: &str, kernel: &str, fault: u32, out: &str) -> String {
     let input: Vec<usize> = (0..512).map(|index| (index * 37 + 11) % 512).collect();
     let is_cooperative = kernel.starts_with("grid_barrier");
-    let compiler = if needs_nvcc(file) { "compiler: nvcc" } else { "" };
+    let compiler = if needs_nvcc(file) { "compiler: nvcc\noptions: -arch=compute_80" } else { "" };
     format!(
         "format: 1
 {compiler}

@@ -67,7 +67,6 @@ fn describe(ordinal: i32) -> Result<DeviceInfo, DriverError> {
     info.local_memory = ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?
         .max(ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?)
         as usize;
-    info.compute_capability = Some(capability);
     info.cooperative_launches = ask(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH)? != 0;
     let place = [
         CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID,

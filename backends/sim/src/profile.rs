@@ -182,7 +182,6 @@ impl Profile {
         info.local_memory = self.local_memory;
         info.max_allocation = MAX_ALLOCATION.min(self.global_memory);
         (info.f64, info.denormals) = (self.f64, self.denormals);
-        info.compute_capability = Some(self.compute_capability);
         (info.slices_any_kernel, info.addresses, info.cooperative_launches) = (true, true, true);
         info
     }

@@ -69,9 +69,6 @@ pub struct DeviceInfo {
     /// Whether it runs [cooperative](crate::device::Launch::cooperative) launches.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cooperative_launches: bool,
-    /// Its compute capability, such as 80, if it runs CUDA.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub compute_capability: Option<u32>,
     /// The PCI domain, bus, device and function. A vendor's metrics library finds the device by
     /// them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -103,7 +100,6 @@ impl DeviceInfo {
             slices_any_kernel: false,
             addresses: false,
             cooperative_launches: false,
-            compute_capability: None,
             pci_address: None,
         }
     }

@@ -198,7 +198,6 @@ fn an_internal_malloc_of_another_module_leaves_the_built_in_one() {
 #[test]
 fn an_extern_shared_array_is_dynamic_unless_another_module_defines_it() {
     let user = ".extern .shared .b8 s[]; .entry k() { st.shared.u8 [s], 0; }";
-    assert_eq!(program(&[user, ".shared .b8 s[8];"]).kernel.shared, [0]);
-    let program = program(&[user, ".visible .shared .b8 s[8];"]);
-    assert_eq!(program.shared[program.kernel.shared[0]], ("s".to_owned(), 8));
+    let static_bytes = |other| program(&[user, other]).kernel.shared_bytes;
+    assert_eq!([".shared .b8 s[8];", ".visible .shared .b8 s[8];"].map(static_bytes), [0, 8]);
 }

@@ -16,6 +16,7 @@ use std::sync::Arc;
 use coincide_checks::counters::Streams;
 use coincide_checks::{Circumstances, History, QueueState, Surroundings};
 use coincide_core::args;
+use coincide_core::backend::DeviceError;
 use coincide_core::backend::{CheckSet, Finding, Schedule, Slice};
 use coincide_core::device::{Device, Kernel, Launch, View};
 use coincide_core::program::{self, Language, Source};
@@ -23,11 +24,11 @@ use coincide_core::table::ElementType;
 use coincide_engine::machine::{Grid, InTurn, Observer, Outcome, Shape};
 use coincide_engine::memory::{Home, Kind, Memory, Object, Span};
 use coincide_engine::queues::Point;
+use coincide_ptx::ModuleText;
 use coincide_ptx::address::Region;
 use coincide_ptx::program::Modes;
-use coincide_ptx::{LoadError, ModuleText, Outline};
 
-use crate::module::Code;
+use crate::code::{Assembling, Code};
 use crate::{Profile, Simulator};
 
 /// A program whose kernel `k` has `body` from line 3 on. `%t` is the thread's index in its group,
@@ -91,9 +92,10 @@ fn words(device: &Device, view: &View) -> Vec<u32> {
 }
 
 /// Loads `text` and decodes every kernel in it.
-fn decode_all(text: &str) -> Result<Code, LoadError> {
+fn decode_all(text: &str) -> Result<Code, DeviceError> {
     let module = ModuleText { path: Some("k.ptx".into()), text: text.into() };
-    let code = Code::new(Outline::link(&[module], Modes::default())?);
+    let code =
+        Code::link(vec![module], Modes::default(), &Profile::default(), Assembling::Nothing)?;
     code.outline.kernels().try_for_each(|(index, _)| code.kernel(index).map(drop))?;
     Ok(code)
 }
@@ -101,7 +103,8 @@ fn decode_all(text: &str) -> Result<Code, LoadError> {
 /// A launch of the kernel with `index` as one group, and its memory. Every parameter points to one
 /// zeroed buffer.
 fn launch_of(code: &Code, index: usize, threads: u32) -> (Grid, Memory) {
-    let (executable, mut memory) = (code.kernel(index).unwrap(), Memory::new(usize::MAX));
+    let (executable, mut memory) =
+        (code.kernel(index).unwrap().executable.clone(), Memory::new(usize::MAX));
     let mut place = |len: usize, initial: &[u8]| {
         let allocation = memory.allocate(len, Kind::Device).unwrap();
         memory.fill(allocation, 0..len, 0);

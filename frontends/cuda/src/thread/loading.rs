@@ -148,7 +148,7 @@ impl Caller<'_> {
         })?;
         let kernels =
             code.outline.kernels().map(|(index, symbol)| (symbol.to_owned(), index)).collect();
-        Ok(Arc::new(Loaded { code, kernels, capability: capability }))
+        Ok(Arc::new(Loaded { code, kernels, capability }))
     }
 
     /// The code of a `module`, which the first call loads.

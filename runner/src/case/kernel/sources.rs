@@ -259,8 +259,7 @@ impl KernelSource {
             return Ok(Built { module, flags, from_cache });
         }
         let nvcc = Nvcc::find().map_err(|why| Error::Unsupported(why.to_string()))?;
-        let Build { ptx, flags, from_cache, .. } =
-            nvcc.build(source.text(), options, device.info().compute_capability)?;
+        let Build { ptx, flags, from_cache, .. } = nvcc.build(source.text(), options)?;
         // The PTX gets no path, because there is no file of it that a user could look at.
         let mut program = Program::new(vec![Source::from_files(Language::Ptx, [("", &*ptx)])]);
         program.options.optimise = options.optimise;

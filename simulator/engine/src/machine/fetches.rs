@@ -58,6 +58,7 @@ impl<S: Storage, O: Observer> BlockRunner<'_, '_, S, O> {
                 staged_access(compound, Space::Global, format.bits, format.channels),
                 held.into(),
             );
+            #[expect(clippy::needless_range_loop, reason = "the corner is the second index")]
             for corner in 0..MAX_TEXELS {
                 let readers = lanes
                     .such_that(|lane| footprints[lane].addresses[corner] != Sampler::NO_ADDRESS);
@@ -72,7 +73,9 @@ impl<S: Storage, O: Observer> BlockRunner<'_, '_, S, O> {
                 )?;
                 for (channel, &word) in held.iter().enumerate() {
                     let values = self.registers.row::<u32>(word);
-                    readers.iter().for_each(|lane| texels[lane][corner][channel] = values[lane]);
+                    for lane in readers.iter() {
+                        texels[lane][corner][channel] = values[lane];
+                    }
                     if fetch.gathered_channel.is_none_or(|gathered| gathered == channel) {
                         let output =
                             compound.outputs[fetch.gathered_channel.map_or(channel, |_| corner)];

@@ -252,7 +252,7 @@ impl<'a> Builder<'a, '_> {
         let outputs = self.targets(d, result.registers(), register_type(&result))?;
         self.converge(Vec::new());
         self.compound(
-            CompoundKind::Product(Product { form: form.clone(), operands, result }),
+            CompoundKind::Product(Product { form: form.clone(), operands, result }.into()),
             inputs,
             outputs,
         );

@@ -20,7 +20,7 @@ pub enum CompoundKind {
     /// Nothing, but the whole warp must be here, with one value in each input.
     WholeWarp,
     /// Multiplies matrices. The inputs are the registers of A, B and C, and the outputs those of D.
-    Product(Product),
+    Product(Box<Product>),
     /// Starts asynchronous copies, or waits for them.
     Copy(CopyStep),
     /// Reads a texture. The inputs are its handle and the coordinates, and the first four outputs get
