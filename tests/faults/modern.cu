@@ -45,6 +45,22 @@ KERNEL(copy_reads_past_the_end) {
     out[ID] = tile[threadIdx.x];
 }
 
+// Finds: out-of-bounds
+KERNEL(copy_past_the_end_that_nothing_waits_for) {
+    __shared__ int ahead[128];
+    if (FAULT || ID + 128 < n) __pipeline_memcpy_async(&ahead[threadIdx.x], &in[ID + 128], 4); // !
+    out[ID] = in[ID];
+}
+
+// Finds: misaligned
+KERNEL(copy_of_a_part_from_off_its_alignment) {
+    __shared__ int4 tile[128];
+    __pipeline_memcpy_async(&tile[threadIdx.x], &in[4 * threadIdx.x + FAULT], 16, 4); // !
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+    out[ID] = tile[threadIdx.x].z + tile[threadIdx.x].w;
+}
+
 // Finds: uninitialized
 KERNEL(copy_brings_what_nothing_wrote) {
     __shared__ int tile[128];
@@ -65,6 +81,29 @@ KERNEL(mbarrier_arrival_is_no_wait) {
     auto token = filled.arrive();
     if (!FAULT) filled.wait(cuda::std::move(token));
     out[ID] = tile[127 - threadIdx.x]; // !
+}
+
+// Finds: race
+KERNEL(mbarrier_used_before_all_know_its_count) {
+    __shared__ Barrier all;
+    if (threadIdx.x == 0) init(&all, blockDim.x); // !
+    if (!FAULT) __syncthreads();
+    all.arrive_and_wait(); // !
+    out[ID] = in[ID];
+}
+
+// Finds: race
+KERNEL(mbarrier_wait_for_an_earlier_phase_than_the_copys) {
+    __shared__ int tile[128];
+    __shared__ Barrier filled;
+    if (threadIdx.x == 0) init(&filled, blockDim.x);
+    __syncthreads();
+    auto token = filled.arrive();
+    __syncthreads();
+    if (!FAULT) filled.wait(cuda::std::move(token));
+    cuda::memcpy_async(&tile[threadIdx.x], &in[ID], cuda::aligned_size_t<4>(4), filled); // !
+    filled.wait(FAULT ? cuda::std::move(token) : filled.arrive());
+    out[ID] = tile[threadIdx.x]; // !
 }
 
 // Finds: hang

@@ -96,13 +96,14 @@ pub enum DecodeError {
 
 /// The features that the simulator lacks, each with what the names of its instructions, registers and
 /// functions have in them.
-const LACKING: [(&str, &[&str]); 6] = [
+const LACKING: [(&str, &[&str]); 7] = [
     ("the Tensor Memory Accelerator (TMA)", &[".bulk", "tensormap", "_tx"]),
     ("thread block clusters", &["cluster", "mapa.", "getctarank"]),
     ("warpgroup matrix products", &["wgmma"]),
     ("sparse matrix products", &["mma.sp"]),
     ("launches from a kernel", &["cudaCDP", "cudaLaunchDevice", "cudaGetParameterBuffer"]),
-    ("mipmaps", &["tex.grad"]),
+    ("mipmaps and gradients", &["tex.grad"]),
+    ("cache policies", &["createpolicy", "cache_hint"]),
 ];
 
 impl DecodeError {

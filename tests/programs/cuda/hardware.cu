@@ -1,5 +1,6 @@
 // Scenarios with arrays, textures, surfaces, cooperative launches and the limits of a kernel.
 #include <cooperative_groups.h>
+#include <cuda/barrier>
 
 #include "kernels.cuh"
 
@@ -25,6 +26,15 @@ __global__ void mirror(int *data) {
     const int other = data[N - 1 - i];
     cooperative_groups::this_grid().sync();
     data[i] += other;
+}
+
+__global__ void meet(int *out, int count) {
+#pragma nv_diag_suppress static_var_with_dynamic_init
+    __shared__ cuda::barrier<cuda::thread_scope_block> all;
+    if (threadIdx.x == 0) init(&all, count);
+    __syncthreads();
+    all.arrive_and_wait();
+    out[blockIdx.x * blockDim.x + threadIdx.x] = 1;
 }
 
 __device__ __noinline__ int descend(int depth) {
@@ -112,6 +122,20 @@ int grid_barrier_in_a_plain_launch(int fault) {
     return fault || holds(data, 2);
 }
 
+int array_as_a_pointer(int fault) {
+    const auto array = new_array();
+    if (fault) set<<<4, 256>>>((int *)array.res.array.array, 7);
+    else paint<<<4, 256>>>(surface_of(array), 32);
+    return shows_sevens(texture_of(array));
+}
+
+// The wait reads the clock as it spins, so its comparisons never repeat.
+int barrier_that_expects_one_more(int fault) {
+    int *out = on_device();
+    meet<<<4, 256>>>(out, 256 + fault);
+    return holds(out, 1);
+}
+
 int deep_recursion(int fault) {
     int *out = on_device();
     if (!fault) cudaDeviceSetLimit(cudaLimitStackSize, 8192);
@@ -129,4 +153,4 @@ int too_many_registers(int fault) {
 
 MAIN(SCENARIO(texture_of_freed_memory), SCENARIO(array_half_written), SCENARIO(array_read_on_another_stream),
      SCENARIO(beyond_a_surface), SCENARIO(grid_barrier_in_a_plain_launch), SCENARIO(deep_recursion),
-     SCENARIO(too_many_registers))
+     SCENARIO(too_many_registers), SCENARIO(array_as_a_pointer), SCENARIO(barrier_that_expects_one_more))

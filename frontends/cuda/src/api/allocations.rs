@@ -37,7 +37,7 @@ pub fn handler(name: &str) -> Option<Handler> {
             })
         },
         "cudaFree" | "cuMemFree_v2" => |call| {
-            free(call, |kind| {
+            free(call, call.word(0), |kind| {
                 !matches!(
                     kind,
                     Kind::Pinned(..) | Kind::Registered(_) | Kind::Variable | Kind::Array(_)
@@ -45,7 +45,7 @@ pub fn handler(name: &str) -> Option<Handler> {
             })
         },
         "cudaFreeHost" | "cuMemFreeHost" => {
-            |call| free(call, |kind| matches!(kind, Kind::Pinned(..)))
+            |call| free(call, call.word(0), |kind| matches!(kind, Kind::Pinned(..)))
         }
         "cudaHostRegister" | "cuMemHostRegister_v2" => |call| {
             Status::INVALID_VALUE.unless(call.unsigned(2) <= REGISTER_FLAGS)?;
@@ -55,7 +55,7 @@ pub fn handler(name: &str) -> Option<Handler> {
             let known = call.model.allocations.live.get(&call.word(0));
             Status::NOT_REGISTERED
                 .unless(known.is_some_and(|it| matches!(it.kind, Kind::Registered(_))))?;
-            free(call, |_| true)
+            free(call, call.word(0), |_| true)
         },
         _ => return None,
     })
@@ -95,8 +95,8 @@ fn pitched([width, height, depth]: [usize; 3]) -> Outcome<(usize, usize)> {
 }
 
 /// Frees the first argument, if its kind `is_fitting` for this entry point.
-pub fn free(call: &mut Caller<'_>, is_fitting: fn(&Kind) -> bool) -> Outcome {
-    let (address, current) = (call.word(0), call.context()?);
+pub fn free(call: &mut Caller<'_>, address: u64, is_fitting: fn(&Kind) -> bool) -> Outcome {
+    let current = call.context()?;
     if address == 0 {
         return Ok(());
     }

@@ -7,7 +7,7 @@ use super::allocations::free;
 use crate::model::Handle;
 use crate::model::arrays::{
     Array, CUBEMAP, GATHER, LAYERED, SURFACE, channel_description, driver_format, driver_number,
-    runtime_format,
+    runtime_format, toggled,
 };
 use crate::model::memory::Kind;
 use crate::model::properties::are_within;
@@ -40,7 +40,7 @@ pub fn handler(name: &str) -> Option<Handler> {
                 .and_then(|flags| create(call, Array { format, extent, flags }))
         },
         "cudaFreeArray" | "cuArrayDestroy" => {
-            |call| free(call, |kind| matches!(kind, Kind::Array(_)))
+            |call| free(call, toggled(call.word(0)), |kind| matches!(kind, Kind::Array(_)))
         }
         "cudaArrayGetInfo" => |call| {
             let Array { format, extent, flags } = call.model.allocations.array(call.word(3))?;
@@ -99,8 +99,8 @@ fn create(
             .because(format!("no array with these flags can have {:?} texels", array.extent)));
     }
     let image = array.image(0);
-    let handle = call.allocate(image.pitch * image.size[1] * image.size[2], Kind::Array(array))?;
-    call.give(0, handle)
+    let start = call.allocate(image.pitch * image.size[1] * image.size[2], Kind::Array(array))?;
+    call.give(0, toggled(start))
 }
 
 /// Gives the driver's description of an array, with so many `axes`.

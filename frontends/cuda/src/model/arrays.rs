@@ -13,6 +13,14 @@ pub const SURFACE: u32 = 2;
 pub const CUBEMAP: u32 = 4;
 pub const GATHER: u32 = 8;
 
+/// An array's handle is its address with this bit, so that a program cannot use it as a pointer.
+const HANDLE_BIT: u64 = 1 << 62;
+
+/// The handle of the array at an address, and the other way round.
+pub fn toggled(word: u64) -> u64 {
+    if word == 0 { 0 } else { word ^ HANDLE_BIT }
+}
+
 /// In the order of `cudaChannelFormatKind`.
 const KINDS: [ChannelKind; 3] = [ChannelKind::Signed, ChannelKind::Unsigned, ChannelKind::Float];
 /// Each `CUarray_format` that has plain channels.
@@ -36,8 +44,9 @@ pub struct Array {
 }
 
 impl Array {
-    /// Its texels, if they lie at `start`.
-    pub fn image(self, start: u64) -> Image {
+    /// Its texels, if it has this `handle`.
+    pub fn image(self, handle: Handle) -> Image {
+        let start = toggled(handle);
         let (size, format) = (self.extent.map(|size| size.max(1)), self.format);
         // A surface can be accessed in units that are wider than its texels.
         let alignment = if self.flags & SURFACE == 0 { 1 } else { WIDEST_ACCESS };
@@ -47,7 +56,7 @@ impl Array {
 
 impl Allocations {
     pub fn array(&self, handle: Handle) -> Outcome<Array> {
-        match self.live.get(&handle).map(|it| &it.kind) {
+        match self.live.get(&toggled(handle)).map(|it| &it.kind) {
             Some(&Kind::Array(array)) => Ok(array),
             _ => Err(Status::INVALID_HANDLE.because("that is no array, or it has been freed")),
         }

@@ -131,9 +131,9 @@ impl Races {
     }
 }
 
-/// Whether the access is an atomic whose result is used.
+/// Whether the access is an atomic whose result is used. The token of an `mbarrier` tells nothing.
 pub fn is_observing(accessed: &Accessed<'_>) -> bool {
-    matches!(accessed.op, Some(Op::Atomic(_, atomic)) if atomic.is_observed)
+    matches!(accessed.op, Some(Op::Atomic(_, atomic)) if atomic.is_observed && atomic.operation != Operation::Arrive)
 }
 
 fn is_swap(accessed: &Accessed<'_>) -> bool {

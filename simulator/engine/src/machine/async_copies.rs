@@ -3,9 +3,10 @@
 //! A copy that is left to an `mbarrier` moves when its thread arrives there, because that arrival is what
 //! orders it for the threads that wait. It still counts as in flight until a wait has succeeded.
 
+use std::array::from_fn;
 use std::mem;
 
-use coincide_ptx::program::{Access, Compound, CopyStep, Op, Site};
+use coincide_ptx::program::{Access, Compound, CopyStep, Op, Site, mbarrier};
 use coincide_ptx::types::Space;
 
 use super::access::{Extent, Transfer, Visit};
@@ -37,9 +38,12 @@ struct InFlight {
     threads: Threads,
     /// How many batches each lane had committed when it started.
     batch: [u32; LANES],
-    /// The addresses of the barriers that it has been left to. Its bytes have moved if there is any.
-    barriers: Vec<u64>,
+    /// The phases that it has been left to. Its bytes have moved if there is any.
+    phases: Vec<Phase>,
 }
+
+/// The address of an `mbarrier`, and the parity of one of its phases.
+type Phase = (u64, bool);
 
 #[derive(Default)]
 struct OfWarp {
@@ -104,11 +108,13 @@ impl<S: Storage, O: Observer> BlockRunner<'_, '_, S, O> {
                 })?;
             }
             CopyStep::Attach | CopyStep::Collect => {
-                let barriers = self.registers.values(compound.inputs[0]);
-                for (barrier, lanes) in lanes.by_key(|lane| barriers[lane]) {
+                let [barriers, words] =
+                    from_fn(|input| self.registers.values(compound.inputs[input]));
+                let current = |lane: usize| (barriers[lane], mbarrier::is_odd(words[lane]));
+                for ((barrier, is_odd), lanes) in lanes.by_key(current) {
                     match step {
-                        CopyStep::Attach => self.attach(compound, barrier, lanes)?,
-                        _ => self.collect(barrier),
+                        CopyStep::Attach => self.attach(compound, (barrier, is_odd), lanes)?,
+                        _ => self.collect((barrier, !is_odd)),
                     }
                 }
             }
@@ -122,26 +128,34 @@ impl<S: Storage, O: Observer> BlockRunner<'_, '_, S, O> {
         compound: &Compound,
         bytes: usize,
     ) -> Result<(), Box<LaunchFailure>> {
-        let [to, from, read] =
-            std::array::from_fn(|input| self.registers.values(compound.inputs[input]));
-        let (copy, threads) = (
-            AsyncCopy { to, from, bytes, read: read.map(|read| read as u8) },
-            self.accessor.threads,
-        );
+        let [to, from, read] = from_fn(|input| self.registers.values(compound.inputs[input]));
+        // A source must be aligned even if only a part of it is read. Reading it whole reports that.
+        let is_askew = |lane: usize| read[lane] > 0 && from[lane] % bytes as u64 != 0;
+        let read = from_fn(|lane| if is_askew(lane) { bytes as u8 } else { read[lane] as u8 });
+        let (copy, mut threads) = (AsyncCopy { to, from, bytes, read }, self.accessor.threads);
         // The copy may happen at any time from now on, so whatever used its bytes must come before now.
-        let whole = threads.lanes.such_that(|lane| read[lane] == bytes as u64);
-        self.claim(
+        let access = |space, bits, count| staged_access(compound, space, bits, count);
+        let whole = threads.lanes.such_that(|lane| usize::from(read[lane]) == bytes);
+        let mut missed =
+            self.claim(site, &access(Space::Global, 32, bytes / 4), (&from, whole), Claim::<false>);
+        for skip in (0..bytes).take_while(|_| whole != threads.lanes) {
+            let lanes = threads.lanes.without(whole).such_that(|lane| skip < read[lane].into());
+            let addresses = from.map(|address| address.wrapping_add(skip as u64));
+            missed |=
+                self.claim(site, &access(Space::Global, 8, 1), (&addresses, lanes), Claim::<false>);
+        }
+        missed |= self.claim(
             site,
-            &staged_access(compound, Space::Global, 32, bytes / 4),
-            (&from, whole),
-            Claim::<false>,
-        );
-        self.claim(
-            site,
-            &staged_access(compound, Space::Shared, 32, bytes / 4),
+            &access(Space::Shared, 32, bytes / 4),
             (&to, threads.lanes),
             Claim::<true>,
         );
+        // A bad copy is made at once, so that it is reported even if nothing ever waits for it.
+        self.move_bytes(compound, (&copy, site), missed)?;
+        threads.lanes = threads.lanes.without(missed);
+        if threads.lanes.is_empty() {
+            return Ok(());
+        }
         self.emit(site, threads.lanes, Event::CopyStarted(&copy));
         let own = self.own_copies();
         own.copies.push(InFlight {
@@ -149,7 +163,7 @@ impl<S: Storage, O: Observer> BlockRunner<'_, '_, S, O> {
             site: *site,
             threads,
             batch: own.batches,
-            barriers: Vec::new(),
+            phases: Vec::new(),
         });
         if own.copies.len() > MAX_COPIES_IN_FLIGHT {
             self.end_copies(
@@ -160,21 +174,27 @@ impl<S: Storage, O: Observer> BlockRunner<'_, '_, S, O> {
         Ok(())
     }
 
-    /// A lane that misses is reported when its bytes move.
+    /// Returns the lanes that miss.
     fn claim(
         &mut self,
         site: &Site,
         access: &Access,
         (addresses, mut lanes): (&[u64; LANES], Lanes),
         mut claim: impl Transfer,
-    ) {
+    ) -> Lanes {
         let visit =
             Visit { site, op: None, access, addresses, size: access.bytes(), is_run: false };
+        let mut missed = Lanes(0);
         while let Some(first) = lanes.first() {
-            lanes = lanes.without(
-                self.accessor.visit(visit, lanes, &mut claim).unwrap_or(Lanes::one(first)),
-            );
+            match self.accessor.visit(visit, lanes, &mut claim) {
+                Some(hits) => lanes = lanes.without(hits),
+                None => {
+                    lanes = lanes.without(Lanes::one(first));
+                    missed |= Lanes::one(first);
+                }
+            }
         }
+        missed
     }
 
     /// Ends each copy of the warp in the lanes that `are_due` gives for its index.
@@ -188,7 +208,9 @@ impl<S: Storage, O: Observer> BlockRunner<'_, '_, S, O> {
             let lanes = are_due(index, it) & it.threads.lanes;
             if !lanes.is_empty() {
                 self.emit(&it.site, lanes, Event::CopyEnded(&it.copy));
-                self.move_bytes(compound, it, lanes)?;
+                if it.phases.is_empty() {
+                    self.move_bytes(compound, (&it.copy, &it.site), lanes)?;
+                }
                 it.threads.lanes = it.threads.lanes.without(lanes);
             }
         }
@@ -200,7 +222,7 @@ impl<S: Storage, O: Observer> BlockRunner<'_, '_, S, O> {
     fn attach(
         &mut self,
         compound: &Compound,
-        barrier: u64,
+        phase: Phase,
         lanes: Lanes,
     ) -> Result<(), Box<LaunchFailure>> {
         for mut it in mem::take(&mut self.own_copies().copies) {
@@ -214,38 +236,35 @@ impl<S: Storage, O: Observer> BlockRunner<'_, '_, S, O> {
             if own.is_empty() {
                 continue;
             }
-            if it.barriers.is_empty() {
+            if it.phases.is_empty() {
                 self.emit(&it.site, own, Event::CopyEnded(&it.copy));
-                self.move_bytes(compound, &it, own)?;
+                self.move_bytes(compound, (&it.copy, &it.site), own)?;
                 self.emit(&it.site, own, Event::CopyStarted(&it.copy));
             }
-            it.barriers.extend((!it.barriers.contains(&barrier)).then_some(barrier));
+            it.phases.extend((!it.phases.contains(&phase)).then_some(phase));
             it.threads.lanes = own;
             self.own_copies().copies.push(it);
         }
         Ok(())
     }
 
-    fn collect(&mut self, barrier: u64) {
+    fn collect(&mut self, phase: Phase) {
         let machine = &mut *self.accessor.machine;
         for warp in machine.copies.of_group(self.accessor.threads) {
-            for it in warp.copies.extract_if(.., |it| it.barriers.contains(&barrier)) {
+            for it in warp.copies.extract_if(.., |it| it.phases.contains(&phase)) {
                 machine.observer.see(&it.site, &it.threads, Event::CopyEnded(&it.copy));
             }
         }
     }
 
-    /// Moves the bytes of some `lanes`, unless they have moved.
     fn move_bytes(
         &mut self,
         compound: &Compound,
-        InFlight { copy, site, barriers, .. }: &InFlight,
+        (copy, site): (&AsyncCopy, &Site),
         lanes: Lanes,
     ) -> Result<(), Box<LaunchFailure>> {
         let (words, _) = compound.staging();
-        for (read, lanes) in
-            lanes.by_key(|lane| usize::from(copy.read[lane])).filter(|_| barriers.is_empty())
-        {
+        for (read, lanes) in lanes.by_key(|lane| usize::from(copy.read[lane])) {
             let step = if read % copy.bytes == 0 { copy.bytes } else { 1 };
             let (bits, held) = (8 * step.min(4) as u32, &words[..step.div_ceil(4)]);
             for skip in (0..copy.bytes).step_by(step) {

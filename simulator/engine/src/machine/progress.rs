@@ -134,7 +134,16 @@ impl Progress {
             self.memory_changes();
             self.has_worked = true;
         }
-        if self.seen.len() + self.parts.len() > MAX_REMEMBERED {
+        let is_full = self.seen.len() + self.parts.len() > MAX_REMEMBERED;
+        if !is_working {
+            // A loop that polls and counts, or reads the clock, has news for ever. That earns no pause.
+            if self.seen.len() > known {
+                self.last_news = self.effort;
+            }
+            if is_full {
+                self.seen.clear();
+            }
+        } else if is_full {
             self.pause(PAUSE);
         } else if self.steady > FIRST_PATIENCE << self.pauses && !self.is_suspected {
             self.pause(24 * self.steady);

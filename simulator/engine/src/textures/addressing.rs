@@ -27,6 +27,7 @@ impl Edge {
         let size = size as i64;
         let texel = match self {
             _ if (0..size).contains(&index) => index,
+            _ if size == 0 => return None,
             Self::Wrap => index.rem_euclid(size),
             Self::Clamp => index.clamp(0, size - 1),
             Self::Mirror => index.rem_euclid(2 * size).min((-1 - index).rem_euclid(2 * size)),

@@ -134,10 +134,10 @@ impl<'a> Builder<'a, '_> {
 
     fn arrive_after_copies(&mut self, access: Access, is_extra: bool) {
         let (address, one, none) = (self.generic_address(access), self.word(1), self.word(0));
-        self.copy_step(CopyStep::Attach, vec![address]);
-        if is_extra {
-            self.update_word(access, Order::Relaxed, Operation::Add, [one; 2]);
-        }
+        // The phase cannot end before this arrival. An extra one first adds itself to those that are pending.
+        let added = if is_extra { one } else { none };
+        let word = self.update_word(access, Order::Relaxed, Operation::Add, [added; 2]);
+        self.copy_step(CopyStep::Attach, vec![address, word]);
         self.arrive(access, [one, none], true);
     }
 
@@ -155,7 +155,7 @@ impl<'a> Builder<'a, '_> {
         let (word, address) = (self.register(Type::U64), self.generic_address(access));
         self.emit(Op::Load(Access { order: Order::Acquire, ..access }, vec![word]));
         let has_ended = self.query(query, &[word, phase], Type::PRED);
-        self.when(has_ended, |this| this.copy_step(CopyStep::Collect, vec![address]));
+        self.when(has_ended, |this| this.copy_step(CopyStep::Collect, vec![address, word]));
         let is_pending = self.apply("not.pred", &[has_ended]);
         self.when(is_pending, |this| this.split(End::Yield));
         let result = self.destination(result, Type::PRED, Size::Exact)?;

@@ -48,9 +48,10 @@ pub enum CopyStep {
     Commit,
     /// Waits for all batches but so many of the latest.
     Wait(u32),
-    /// Leaves all copies that have been started to the `mbarrier` at the input's address.
+    /// Leaves all copies that have been started to the current phase of an `mbarrier`. The inputs are
+    /// its address and its word.
     Attach,
-    /// Follows a successful wait for the `mbarrier` at the input's address.
+    /// Follows a successful wait for an `mbarrier`, with the same inputs.
     Collect,
 }
 

@@ -28,10 +28,15 @@ impl Query {
         match self {
             Self::Initial => first << 32 | first,
             Self::HasEnded => u64::from((first ^ second) & PHASE != 0),
-            Self::HasParityEnded => u64::from((first & PHASE != 0) != (second & 1 != 0)),
+            Self::HasParityEnded => u64::from(is_odd(first) != (second & 1 != 0)),
             Self::Pending => first & u64::from(u32::MAX),
         }
     }
+}
+
+/// Whether the phase that a `word` is in has an odd number.
+pub fn is_odd(word: u64) -> bool {
+    word & PHASE != 0
 }
 
 /// The `word` after `count` arrivals, of which `dropped` are not expected in later phases.
