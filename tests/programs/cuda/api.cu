@@ -291,6 +291,8 @@ static void graphs() {
     begin(), OK(cudaMallocAsync(&p, BYTES, stream)), set<<<1, N, 0, stream>>>(p, 7);
     OK(cudaMemcpyAsync(a, p, BYTES, cudaMemcpyDeviceToDevice, stream)), OK(cudaFreeAsync(p, stream)), OK(cudaStreamEndCapture(stream, &graph));
     OK(cudaGraphInstantiate(&ready, graph, 0)), OK(cudaGraphLaunch(ready, stream)), OK(cudaGraphLaunch(ready, stream)), IS(first(a), 7);
+    size_t held;
+    OK(cudaDeviceGetGraphMemAttribute(0, cudaGraphMemAttrReservedMemCurrent, &held)), HOLDS(held >= BYTES);
 
     FAILS(cudaStreamBeginCapture(cudaStreamLegacy, cudaStreamCaptureModeGlobal), cudaErrorStreamCaptureUnsupported);
     FAILS(cudaStreamEndCapture(stream, &graph), cudaErrorIllegalState);

@@ -53,6 +53,7 @@ pub fn handler(name: &str) -> Option<Handler> {
         // Nothing is kept for reuse, so nothing is there to trim.
         "cudaMemPoolTrimTo" | "cuMemPoolTrimTo" => |call| pool(call, 0).map(drop),
         "cudaDeviceGraphMemTrim" | "cuDeviceGraphMemTrim" => |call| device(call, 0).map(drop),
+        "cudaDeviceGetGraphMemAttribute" | "cuDeviceGetGraphMemAttribute" => graph_memory,
         "cudaMemPoolSetAccess" | "cuMemPoolSetAccess" => set_access,
         "cudaMemPoolGetAccess" | "cuMemPoolGetAccess" => |call| {
             let device = call.read(call.word(2)).and_then(|location| located(call, location))?;
@@ -73,6 +74,22 @@ pub fn handler(name: &str) -> Option<Handler> {
         },
         _ => return None,
     })
+}
+
+/// Gives the bytes that a device holds for the allocations of graphs.
+fn graph_memory(call: &mut Caller<'_>) -> Outcome {
+    const USED: u32 = 0;
+    const RESERVED: u32 = 2;
+    let device = device(call, 0)?;
+    match call.unsigned(1) {
+        USED | RESERVED => {}
+        1 | 3 => return Err(call.refuse("the program asks for the most memory that its graphs have held, which coincide does not support".into())),
+        _ => return Err(Status::INVALID_VALUE.into()),
+    }
+    let own = call.model.allocations.live.values().filter(|it| it.device == device);
+    let bytes: usize =
+        own.filter(|it| matches!(it.kind, Kind::InGraph { .. })).map(|it| it.len).sum();
+    call.give(2, bytes)
 }
 
 fn pool<'c>(call: &'c mut Caller<'_>, index: usize) -> Outcome<&'c mut Pool> {

@@ -34,7 +34,7 @@ pub enum Kind {
     InGraph {
         is_live: bool,
     },
-    /// The texels of an array, whose handle is their address.
+    /// The texels of an array.
     Array(Array),
     /// A variable of a module.
     Variable,
