@@ -49,9 +49,15 @@ pub fn check_target(ptx: &str, capability: u32) -> Result<(), DeviceError> {
     )))
 }
 
+/// `ptx` as NVIDIA's assembler takes it. That refuses anything but ASCII, even in comments and paths.
+pub fn in_ascii(ptx: &str) -> impl Iterator<Item = u8> {
+    ptx.bytes().map(|byte| if byte.is_ascii() { byte } else { b'?' })
+}
+
 /// The compute capability that `ptx` is for, and the letter after that, as in `sm_90a`.
 pub fn target_of(ptx: &str) -> Option<(u32, &str)> {
-    let target = ptx.lines().find_map(|line| line.trim_start().strip_prefix(".target"))?;
+    let target =
+        ptx.lines().find_map(|line| Some(line.split("//").next()?.split_once(".target")?.1))?;
     let name = target
         .trim_start()
         .strip_prefix("sm_")?

@@ -1,9 +1,9 @@
 //! nvcc, for CUDA that needs standard headers or has host code. It needs no GPU.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
-use std::{env, fs};
 
 use coincide_core::backend::{DeviceError, Unavailable};
 use coincide_core::program::CompileOptions;
@@ -12,14 +12,12 @@ use crate::{Build, Request, nvidia_flags, tool};
 
 /// An installation of nvcc.
 #[derive(Debug, Clone)]
-pub struct Nvcc(pub(crate) PathBuf);
+pub struct Nvcc(PathBuf);
 
 impl Nvcc {
     /// Takes `COINCIDE_NVCC`, or looks on the path and in the toolkit's usual place.
     pub fn find() -> Result<Self, Unavailable> {
-        let found = tool::find("COINCIDE_NVCC", &["nvcc", "/usr/local/cuda/bin/nvcc"]);
-        // nvcc looks for its parts beside the path that it was started by.
-        found.and_then(|path| fs::canonicalize(path).ok()).map(Self).ok_or_else(|| {
+        tool::find_nvcc().map(Self).ok_or_else(|| {
             Unavailable::new(
                 "the case needs nvcc, which was not found",
                 "install the CUDA toolkit or PyPI's nvidia-cuda-nvcc, and add it to PATH or set \

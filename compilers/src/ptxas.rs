@@ -114,7 +114,7 @@ impl Ptxas {
 
     fn run(&self, flags: &[String], ptx: &str) -> io::Result<(bool, String)> {
         let folder = tempfile::tempdir()?;
-        fs::write(folder.path().join(INPUT), ptx)?;
+        fs::write(folder.path().join(INPUT), Vec::from_iter(crate::in_ascii(ptx)))?;
         let output = Command::new(&self.0)
             .args(flags)
             .arg(INPUT)

@@ -7,8 +7,6 @@ use std::{env, fs, io};
 
 use coincide_core::backend::DeviceError;
 
-use crate::nvcc::Nvcc;
-
 /// The program that the environment's `variable` names, or else the first of `names` on the path.
 pub fn find(variable: &str, names: &[&str]) -> Option<PathBuf> {
     match env::var_os(variable).filter(|name| !name.is_empty()) {
@@ -17,9 +15,15 @@ pub fn find(variable: &str, names: &[&str]) -> Option<PathBuf> {
     }
 }
 
-/// Likewise for a program of the CUDA toolkit, which may also lie beside nvcc or in the usual place.
+/// Likewise for nvcc, which may also lie in the toolkit's usual place.
+pub fn find_nvcc() -> Option<PathBuf> {
+    // nvcc looks for its parts beside the path that it was started by.
+    fs::canonicalize(find("COINCIDE_NVCC", &["nvcc", "/usr/local/cuda/bin/nvcc"])?).ok()
+}
+
+/// Likewise for another program of the toolkit, which may also lie beside nvcc.
 pub fn find_in_toolkit(variable: &str, name: &str) -> Option<PathBuf> {
-    let beside = Nvcc::find().map(|nvcc| nvcc.0.with_file_name(name)).unwrap_or_default();
+    let beside = find_nvcc().map(|nvcc| nvcc.with_file_name(name)).unwrap_or_default();
     find(variable, &[name, &beside.to_string_lossy(), &format!("/usr/local/cuda/bin/{name}")])
 }
 

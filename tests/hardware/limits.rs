@@ -110,6 +110,8 @@ fn touch(space: &str, name: &str, bytes: usize) -> String {
         "mov.u32 %r1, 0; mov.u32 %r2, 0; mov.u32 %r3, 0; mov.u32 %r4, 0; mov.u64 %at, {name}; {{ .reg .b64 %wide; cvt.u64.u32 %wide, %zero; xor.b64 %at, %at, %wide; }}"
     );
     let access = match space {
+        // The assembler splits a vector of constants into words, and then forgives what PTX forbids.
+        "const" if bytes == 8 => format!("ld.const.u64 %at, [%at]; mov.b64 {registers}, %at;"),
         "shared" => format!(
             "st.volatile.shared.{ty} [%at], {registers}; ld.volatile.shared.{ty} {registers}, [%at];"
         ),

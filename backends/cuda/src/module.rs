@@ -42,7 +42,7 @@ unsafe impl Sync for Module {}
 impl Module {
     pub fn load(context: &Arc<CudaContext>, image: Arc<Image>) -> Result<Arc<Self>, DeviceError> {
         enter(context)?;
-        let text = [image.ptx.as_bytes(), &[0]].concat();
+        let text = Vec::from_iter(coincide_compilers::in_ascii(&image.ptx).chain([0]));
         let bytes = if image.cubin.is_empty() {
             // The driver guesses the format, and would follow offsets in what looks like a binary.
             if !image.ptx.trim_start().starts_with(['.', '/']) {

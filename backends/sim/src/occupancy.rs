@@ -5,18 +5,8 @@ use coincide_engine::limits::MAX_RESIDENT_GROUPS;
 use coincide_ptx::limits::RESERVED_SHARED_BYTES;
 
 use crate::Profile;
+use crate::profile::MULTIPROCESSORS;
 
-/// Each compute capability, with the threads and the groups that its multiprocessor holds.
-pub const MULTIPROCESSORS: [(u32, u32, u32); 8] = [
-    (75, 1024, 16),
-    (80, 2048, 32),
-    (86, 1536, 16),
-    (87, 1536, 16),
-    (89, 1536, 24),
-    (90, 2048, 32),
-    (100, 2048, 32),
-    (120, 1536, 24),
-];
 /// The registers are divided among so many schedulers, and a warp must find its own in one.
 const SCHEDULERS: u32 = 4;
 /// A warp gets its registers in units of so many.

@@ -12,7 +12,17 @@ use coincide_ptx::limits::MAX_SHARED_BYTES;
 use coincide_ptx::program::{Contraction, Modes};
 use serde::Deserialize;
 
-use crate::occupancy::MULTIPROCESSORS;
+/// Each compute capability, with the threads and the groups that its multiprocessor holds.
+pub(crate) const MULTIPROCESSORS: [(u32, u32, u32); 8] = [
+    (75, 1024, 16),
+    (80, 2048, 32),
+    (86, 1536, 16),
+    (87, 1536, 16),
+    (89, 1536, 24),
+    (90, 2048, 32),
+    (100, 2048, 32),
+    (120, 1536, 24),
+];
 
 /// The profiles that are shipped, by name, as YAML. The first is the default.
 pub const PROFILES: [(&str, &str); 8] = [

@@ -6,8 +6,9 @@
 use coincide_core::backend::FindingKind;
 
 use crate::report::{Fault, Report, verb};
-use coincide_engine::machine::{Direction, Event, Miss, TexelMiss, Threads};
+use coincide_engine::machine::{Direction, Event, Miss, Threads};
 use coincide_engine::memory::Object;
+use coincide_engine::textures::TexelMiss;
 use coincide_ptx::program::{Access, Site};
 
 #[inline(always)]

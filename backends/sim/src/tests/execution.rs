@@ -1,6 +1,9 @@
 //! Progress, and the ways in which a launch goes wrong.
 
+use coincide_core::args;
 use coincide_core::backend::Schedule;
+use coincide_core::device::Launch;
+use coincide_core::program::{Language, Program, Source};
 use similar_asserts::assert_eq;
 
 use super::{ptx, run, run_on};
@@ -106,16 +109,31 @@ fn threads_that_wait_for_ever_are_a_hang() {
 }
 
 #[test]
+fn code_without_a_gpus_limit_on_its_stack_has_the_simulators() {
+    let text = ptx(".func f() { .local .b8 big[500000]; call f; }", "call f;");
+    let (device, source) =
+        (super::device(), Source::from_files(Language::PortablePtx, [("k.ptx", &*text)]));
+    let kernel = device.compile(&Program::new(vec![source])).unwrap().kernel("k").unwrap();
+    let (queue, out) = (device.queue().unwrap(), device.allocate("out", 256).unwrap());
+    queue.launch(&kernel, Launch::new([1; 3], [64, 1, 1], args![out])).unwrap();
+    let error =
+        queue.download(&out, device.pinned(256).unwrap(), 0).unwrap().finish().err().unwrap();
+    assert!(error.to_string().contains("stacks need more than 2147483648 bytes"), "{error}");
+}
+
+#[test]
 fn what_a_gpu_would_abort_on_ends_the_launch_with_its_place() {
     let endless = ".func f() { call f; }";
     let wide = ".func f() { .local .b8 big[500000]; call f; }";
+    let overflow = "the stack overflows: calls that nest 1 deep need 500000 bytes, and a thread has \
+        1024; a program can ask for more with `cudaDeviceSetLimit`";
     for (declarations, body, line, problem) in [
         ("", "trap;", 3, "the kernel trapped"),
         ("", "bar.sync 16;", 3, "there is no barrier 16"),
         ("", "all: .branchtargets A; brx.idx 1, all; A:", 3, "there is no branch target 1"),
         ("", "call %out, ();", 3, "the pointer leads to no function that can be called so"),
         (endless, "call f;", 1, "calls nest more than 1024 deep"),
-        (wide, "call f;", 1, "the threads' stacks need more than 2147483648 bytes"),
+        (wide, "call f;", 3, overflow),
     ] {
         let expected = format!("k.ptx:{line}: in `k`, work-item 0 of group 0: {problem}");
         assert_eq!(problems(declarations, body), [expected]);

@@ -91,9 +91,7 @@ fn kernels_share_variables_and_function_addresses_until_the_module_is_reloaded()
 fn what_is_not_simulated_is_refused_by_name_and_line_even_where_it_never_runs() {
     for instruction in [
         "tex.2d.v4.f32.s32 {%r0, %r1, %r2, %r3}, [%d0, {%r4, %r5}];",
-        "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%r0}, {%r1}, {%r2}, {%r3};",
-        "cp.async.ca.shared.global [%r0], [%d0], 4;",
-        "add.f16x2 %r0, %r1, %r2;",
+        "vadd.u32.u32.u32.sat %r0, %r1, %r2;",
         "add.rn.s32 %r0, %r1, %r2;",
     ] {
         let name = instruction.split(' ').next().unwrap();

@@ -1,5 +1,6 @@
 //! Valid PTX with seeded mistakes is refused with a line, or else loads and runs. It never panics.
 
+use coincide_core::backend::DeviceError;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use coincide_engine::machine::{Event, Observer, Threads};
@@ -77,9 +78,13 @@ impl Observer for Budget {
 
 /// Whether it loaded.
 fn load_and_run(text: &str) -> bool {
-    let code = match decode_all(text).map_err(|error| error.to_string()) {
+    let code = match decode_all(text) {
         Ok(code) => code,
-        Err(refusal) => {
+        Err(DeviceError::Unsupported(why)) if why.starts_with("the PTX is for sm_") => {
+            return false;
+        }
+        Err(error) => {
+            let DeviceError::Compile(refusal) = error else { panic!("{error}") };
             let line = refusal["k.ptx:".len()..].split([':', ' ']).next().unwrap().parse().unwrap();
             assert!((1..=1 + text.lines().count()).contains(&line), "{refusal}");
             return false;

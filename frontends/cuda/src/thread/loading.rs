@@ -125,6 +125,12 @@ impl Caller<'_> {
             let image = self.read_parts(&[(start, len)])?;
             modules.extend(self.ptx_of(&image)?);
         }
+        // NVIDIA's device runtime is linked into a program with PTX for the newest GPU only.
+        let capability = self.model.settings.profile.compute_capability;
+        let fits = |ptx: &String| check_target(ptx, capability).is_ok();
+        if modules.iter().any(fits) {
+            modules.retain(fits);
+        }
         if modules.is_empty() {
             let file = self
                 .model

@@ -8,10 +8,10 @@ use coincide_ptx::types::Space;
 use super::compounds::staged_access;
 use super::steps::BlockRunner;
 use super::storage::Storage;
-use super::{Event, LaunchFailure, Observer, TexelMiss};
+use super::{Event, LaunchFailure, Observer};
 use crate::lanes::{LANES, Lanes};
 use crate::registers::JUNK_WORD;
-use crate::textures::{Footprint, MAX_TEXELS, Sampler, Texture};
+use crate::textures::{Footprint, MAX_TEXELS, Sampler, TexelMiss, Texture};
 
 impl<S: Storage, O: Observer> BlockRunner<'_, '_, S, O> {
     /// Each lane's coordinates, which follow the handle among the inputs.

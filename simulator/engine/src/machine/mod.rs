@@ -36,8 +36,7 @@ pub use async_copies::AsyncCopy;
 pub use grid::{Grid, Shape, StackLimit};
 pub use in_turn::{InTurn, Outcome};
 pub use observer::{
-    Accessed, Direction, Drafted, Event, FrameId, Member, Miss, Observer, TexelMiss, Threads,
-    Unobserved,
+    Accessed, Direction, Drafted, Event, FrameId, Member, Miss, Observer, Threads, Unobserved,
 };
 pub(crate) use one_by_one::{GroupState, OneByOne};
 pub use pattern::{Hits, Pattern};

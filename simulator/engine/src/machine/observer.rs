@@ -14,6 +14,7 @@ use crate::lanes::{LANES, Lanes};
 use crate::lines::ByteSet;
 use crate::memory::{AllocationId, Object};
 use crate::registers::Registers;
+use crate::textures::TexelMiss;
 
 /// Some lanes of one warp.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -109,20 +110,6 @@ impl<'a> Miss<'a> {
             | Self::Unreachable(object) => Some(object),
         }
     }
-}
-
-/// Why a texture or a surface was not used.
-#[derive(Debug, Clone, Copy)]
-pub enum TexelMiss {
-    /// No texture, or no surface, has this handle.
-    Handle(u64),
-    /// The place is outside the surface.
-    Outside {
-        /// Its byte in a row, its row, and its slice or layer.
-        place: [i64; 3],
-        /// How many of each there are.
-        size: [usize; 3],
-    },
 }
 
 /// Accesses to one object, each lane's at its own address.

@@ -10,8 +10,6 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use addressing::{Footprint, MAX_TEXELS};
 
-use crate::machine::TexelMiss;
-
 /// Textures and surfaces, by the handles that kernels know them by.
 pub type Textures = Arc<FxHashMap<u64, Texture>>;
 
@@ -85,6 +83,20 @@ pub enum Edge {
     Mirror,
     /// The border's colour.
     Border,
+}
+
+/// Why a texture or a surface was not used.
+#[derive(Debug, Clone, Copy)]
+pub enum TexelMiss {
+    /// No texture, or no surface, has this handle.
+    Handle(u64),
+    /// The place is outside the surface.
+    Outside {
+        /// Its byte in a row, its row, and its slice or layer.
+        place: [i64; 3],
+        /// How many of each there are.
+        size: [usize; 3],
+    },
 }
 
 impl TexelFormat {
