@@ -49,6 +49,7 @@ fn modes(choice: u8) -> Modes {
     Modes {
         flushes_denormals: choice & 1 != 0,
         lacks_doubles: choice & 2 != 0,
+        has_nvidia_limits: choice & 2 == 0,
         prints_single_precision: choice & 4 != 0,
         approximates_division: choice & 8 != 0,
         contraction: [None, Some(Contraction::Left), Some(Contraction::Right)][rest % 3],
