@@ -117,6 +117,10 @@ launches: [{kernel: k, groups: 2, group_size: 32, args: [out]}]\n";
             command.env_remove("CLICOLOR_FORCE").envs(variables.iter().cloned()).output().unwrap();
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        // This note depends on the machine, unless the test has chosen its ptxas.
+        let shows_ptxas = variables.iter().any(|(name, _)| *name == "COINCIDE_PTXAS");
+        let is_shown = |line: &&str| shows_ptxas || !line.starts_with("note: ptxas was not found");
+        let stderr = stderr.split_inclusive('\n').filter(is_shown).collect();
         Run { code: output.status.code().expect("a signal ended it"), stdout, stderr }
     }
 
