@@ -144,12 +144,10 @@ fn parse(log: &str) -> HashMap<String, Resources> {
         HashMap::from_iter(part.split("Function properties for ").skip(1).filter_map(frame))
     };
     // A module that will be linked lists its functions once, and any other for each kernel anew.
-    let (all_frames, parts) = (frames_in(log), log.split("Compiling entry function '").skip(1));
-    let kernel = |part: &str| {
-        let (name, mut frames) = (part.split_once('\'')?.0, frames_in(part));
-        if log.matches("Compiling entry").nth(1).is_none() {
-            frames.clone_from(&all_frames);
-        }
+    let parts = Vec::from_iter(log.split("Compiling entry function '").skip(1));
+    let kernel = |part: &&str| {
+        let name = part.split_once('\'')?.0;
+        let frames = frames_in(if parts.len() == 1 { log } else { part });
         let resources = Resources {
             registers: number_before(part, " registers")? as u32,
             shared_bytes: number_before(part, " bytes smem").unwrap_or(0),
@@ -160,7 +158,7 @@ fn parse(log: &str) -> HashMap<String, Resources> {
         };
         Some((name.to_owned(), resources))
     };
-    parts.filter_map(kernel).collect()
+    parts.iter().filter_map(kernel).collect()
 }
 
 #[cfg(test)]

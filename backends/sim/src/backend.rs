@@ -1,7 +1,6 @@
 //! The simulator behind the [`Backend`] trait. Work that is enqueued runs only when something needs it.
 
-use std::io::{self, Write};
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 use std::time::Duration;
 
 use coincide_checks::{QueueState, counters};
@@ -15,7 +14,7 @@ use coincide_core::program::{CompileOptions, Source};
 use coincide_engine::memory::Kind;
 
 use crate::Profile;
-use crate::code::Code;
+use crate::code::{Code, say_unchecked};
 use crate::compile::compile;
 use crate::destination::Destination;
 use crate::device::{Device, Goal};
@@ -126,10 +125,7 @@ impl Backend for Simulator {
         let (index, _) =
             outline.kernels().find(|(_, known)| *known == symbol).ok_or_else(missing)?;
         let kernel = module.code.kernel(index)?;
-        if let Some(unchecked) = module.code.unchecked() {
-            static SAID: Once = Once::new();
-            SAID.call_once(|| _ = writeln!(io::stderr(), "note: {unchecked}"));
-        }
+        module.code.unchecked().into_iter().for_each(say_unchecked);
         let info = kernel_info(&kernel, &self.profile);
         Ok((Handle::new(Kernel(module.clone(), kernel)), info))
     }

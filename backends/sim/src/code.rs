@@ -1,7 +1,8 @@
 //! A program's code, whose kernels are decoded and shown to NVIDIA's assembler when they are first needed.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::io::{self, Write};
+use std::sync::{Arc, Once, OnceLock};
 
 use coincide_compilers::check_target;
 use coincide_compilers::ptxas::{Assembly, AssemblyError, Ptxas, Resources};
@@ -36,6 +37,12 @@ pub struct Code {
     has_nvidia_limits: bool,
     whole: OnceLock<Assembled>,
     unchecked: OnceLock<String>,
+}
+
+/// Prints a sentence from [`Code::unchecked`] on standard error, unless this process has printed one.
+pub fn say_unchecked(sentence: &str) {
+    static SAID: Once = Once::new();
+    SAID.call_once(|| _ = writeln!(io::stderr(), "note: {sentence}"));
 }
 
 fn refusal(error: LoadError) -> DeviceError {

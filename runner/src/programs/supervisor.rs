@@ -5,7 +5,6 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
 use std::process::{self, Command};
-use std::sync::Once;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -186,10 +185,7 @@ impl Supervisor<'_> {
             match &event {
                 // As with a real driver, output that nobody reads is lost.
                 Event::Printed(text) => _ = io::stdout().write_all(text),
-                Event::Unchecked(what) => {
-                    static SAID: Once = Once::new();
-                    SAID.call_once(|| _ = writeln!(io::stderr(), "note: {what}"));
-                }
+                Event::Unchecked(what) => coincide_sim::direct::say_unchecked(&what),
                 Event::Progress(_, kernel) => self.kernel.clone_from(kernel),
                 _ => {}
             }

@@ -14,7 +14,7 @@ use coincide_engine::memory::{Kind, Span};
 use coincide_engine::queues::{Queues, Turn};
 use coincide_ptx::address::{CONSTANT_MEMORY, DEVICE_MEMORY};
 
-pub use crate::code::Code;
+pub use crate::code::{Code, say_unchecked};
 pub use crate::kernel::{DEFAULT_STACK_BYTES, Kernel};
 pub use crate::module::variable_name;
 pub use crate::occupancy::Multiprocessor;

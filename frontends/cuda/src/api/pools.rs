@@ -79,11 +79,13 @@ pub fn handler(name: &str) -> Option<Handler> {
 /// Gives the bytes that a device holds for the allocations of graphs.
 fn graph_memory(call: &mut Caller<'_>) -> Outcome {
     const USED: u32 = 0;
+    const MOST_USED: u32 = 1;
     const RESERVED: u32 = 2;
+    const MOST_RESERVED: u32 = 3;
     let device = device(call, 0)?;
     match call.unsigned(1) {
         USED | RESERVED => {}
-        1 | 3 => return Err(call.refuse("the program asks for the most memory that its graphs have held, which coincide does not support".into())),
+        MOST_USED | MOST_RESERVED => return Err(call.refuse("the program asks for the most memory that its graphs have held, which coincide does not support".into())),
         _ => return Err(Status::INVALID_VALUE.into()),
     }
     let own = call.model.allocations.live.values().filter(|it| it.device == device);
