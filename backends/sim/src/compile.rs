@@ -15,7 +15,7 @@ use crate::code::{Assembling, Code};
 /// What goes before a source in OpenCL C, for clang to compile it for the simulator.
 pub const OPENCL_PRELUDE: &str = concat!(include_str!("opencl.h"), include_str!("sub_groups.h"));
 
-/// What follows the prelude if the source calls a built-in function on halves. It takes long to read.
+/// What follows the prelude if the source calls a built-in function on halves. clang parses it slowly.
 const HALF_BUILTINS: &str = include_str!("half.h");
 
 /// What follows the prelude on a profile without 64-bit integers.

@@ -105,9 +105,9 @@ fn missed_texel(report: &mut Report<'_>, (site, threads): (Site, Threads), miss:
         ),
         TexelMiss::Outside { place: [x, y, z], size: [width, height, depth] } => (
             format!(
-                "it uses a surface at ({x}, {y}, {z}), and that has {width} bytes by {height} by {depth}"
+                "it uses a surface at ({x}, {y}, {z}), and the surface is {width} bytes wide, {height} high and {depth} deep"
             ),
-            "check the coordinates, of which the first counts bytes",
+            "check the coordinates; x counts bytes, and not texels",
         ),
     };
     report.add(

@@ -131,7 +131,8 @@ impl Races {
     }
 }
 
-/// Whether the access is an atomic whose result is used. The token of an `mbarrier` tells nothing.
+/// Whether the access is an atomic whose result is used. Arriving at an `mbarrier` does not count,
+/// since only the wait orders a thread after the others.
 pub fn is_observing(accessed: &Accessed<'_>) -> bool {
     matches!(accessed.op, Some(Op::Atomic(_, atomic)) if atomic.is_observed && atomic.operation != Operation::Arrive)
 }

@@ -136,7 +136,8 @@ impl Progress {
         }
         let is_full = self.seen.len() + self.parts.len() > MAX_REMEMBERED;
         if !is_working {
-            // A loop that polls and counts, or reads the clock, has news for ever. That earns no pause.
+            // A polling loop that counts or reads the clock keeps reaching new states. That is no
+            // progress, so it must not pause the watch.
             if self.seen.len() > known {
                 self.last_news = self.effort;
             }
