@@ -103,6 +103,10 @@ fn missed_texel(report: &mut Report<'_>, (site, threads): (Site, Threads), miss:
             ),
             "create the object before the launch, and destroy it only afterwards",
         ),
+        TexelMiss::Shape => (
+            "its fetch does not fit the memory that the texture was made from".into(),
+            "read linear memory with `tex1Dfetch`, and an array with the function for its dimensions and layers",
+        ),
         TexelMiss::Outside { place: [x, y, z], size: [width, height, depth] } => (
             format!(
                 "it uses a surface at ({x}, {y}, {z}), and the surface is {width} bytes wide, {height} high and {depth} deep"

@@ -122,6 +122,13 @@ int grid_barrier_in_a_plain_launch(int fault) {
     return fault || holds(data, 2);
 }
 
+int array_fetched_by_index(int fault) {
+    const auto array = new_array();
+    paint<<<4, 256>>>(surface_of(array), 32);
+    if (fault) fetch<<<4, 256>>>(texture_of(array), on_device());
+    return shows_sevens(texture_of(array));
+}
+
 int array_as_a_pointer(int fault) {
     const auto array = new_array();
     if (fault) set<<<4, 256>>>((int *)array.res.array.array, 7);
@@ -153,4 +160,5 @@ int too_many_registers(int fault) {
 
 MAIN(SCENARIO(texture_of_freed_memory), SCENARIO(array_half_written), SCENARIO(array_read_on_another_stream),
      SCENARIO(beyond_a_surface), SCENARIO(grid_barrier_in_a_plain_launch), SCENARIO(deep_recursion),
+     SCENARIO(array_fetched_by_index),
      SCENARIO(too_many_registers), SCENARIO(array_as_a_pointer), SCENARIO(barrier_that_expects_one_more))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use coincide_sim::direct::textures::{ChannelKind, Edge, Image, Sampler, Texture};
+use coincide_sim::direct::textures::{ChannelKind, Edge, Image, Layout, Sampler, Texture};
 
 use super::arrays::format_at;
 use crate::model::arrays::SURFACE;
@@ -121,11 +121,23 @@ fn image(call: &mut Caller<'_>, kind: u32) -> Outcome<Image> {
         call.read(resource + if call.is_driver() { 24 } else { 40 })?;
     let (image, limits): (_, &[_]) = match kind {
         LINEAR => (
-            Image { start, size: [first / format.bytes(), 1, 1], pitch: 0, format },
+            Image {
+                start,
+                size: [first / format.bytes(), 1, 1],
+                pitch: 0,
+                format,
+                layout: Layout::Linear,
+            },
             &[((first / format.bytes()).max(1), 69)],
         ),
         _ => (
-            Image { start, size: [first, height, 1], pitch, format },
+            Image {
+                start,
+                size: [first, height, 1],
+                pitch,
+                format,
+                layout: Layout::Spatial { is_layered: false, is_cube: false },
+            },
             &[(first, 70), (height, 71), (pitch, 72)],
         ),
     };

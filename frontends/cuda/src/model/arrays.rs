@@ -1,7 +1,7 @@
 //! CUDA's arrays, and the formats of their texels. An array's rows lie one after another in device memory.
 
 use coincide_sim::direct::WIDEST_ACCESS;
-use coincide_sim::direct::textures::{ChannelKind, Image, TexelFormat};
+use coincide_sim::direct::textures::{ChannelKind, Image, Layout, TexelFormat};
 
 use super::Handle;
 use super::memory::{Allocations, Kind};
@@ -50,7 +50,17 @@ impl Array {
         let (size, format) = (self.extent.map(|size| size.max(1)), self.format);
         // A surface can be accessed in units that are wider than its texels.
         let alignment = if self.flags & SURFACE == 0 { 1 } else { WIDEST_ACCESS };
-        Image { start, size, pitch: (size[0] * format.bytes()).next_multiple_of(alignment), format }
+        let layout = Layout::Spatial {
+            is_layered: self.flags & LAYERED != 0,
+            is_cube: self.flags & CUBEMAP != 0,
+        };
+        Image {
+            start,
+            size,
+            pitch: (size[0] * format.bytes()).next_multiple_of(alignment),
+            format,
+            layout,
+        }
     }
 }
 

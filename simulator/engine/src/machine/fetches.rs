@@ -41,8 +41,14 @@ impl<S: Storage, O: Observer> BlockRunner<'_, '_, S, O> {
             (self.registers.values(compound.inputs[0]), self.coordinates(compound));
         let grid = self.accessor.machine.grid;
         for (handle, lanes) in self.accessor.threads.lanes.by_key(|lane| handles[lane]) {
-            let Some(Texture { image, sampler: Some(sampler) }) = grid.textures.get(&handle) else {
-                self.miss_texel(site, lanes, TexelMiss::Handle(handle));
+            let found = match grid.textures.get(&handle) {
+                Some(Texture { image, sampler: Some(sampler) }) => {
+                    image.suits(fetch).then_some((image, sampler)).ok_or(TexelMiss::Shape)
+                }
+                _ => Err(TexelMiss::Handle(handle)),
+            };
+            let Ok((image, sampler)) = found.map_err(|miss| self.miss_texel(site, lanes, miss))
+            else {
                 compound.outputs[..4]
                     .iter()
                     .for_each(|&output| self.registers.fill(output, JUNK_WORD, lanes));

@@ -5,7 +5,7 @@ mod filtering;
 
 use std::sync::Arc;
 
-use coincide_ptx::program::{Boundary, Geometry};
+use coincide_ptx::program::{Boundary, Fetch, Geometry};
 use rustc_hash::FxHashMap;
 
 pub(crate) use addressing::{Footprint, MAX_TEXELS};
@@ -33,6 +33,22 @@ pub struct Image {
     pub pitch: usize,
     /// What each holds.
     pub format: TexelFormat,
+    /// What kind of resource they make up.
+    pub layout: Layout,
+}
+
+/// The kind of resource that a texture is made from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// Linear memory, which is read by index.
+    Linear,
+    /// An array or pitched memory, which is read by coordinates.
+    Spatial {
+        /// Whether it has layers.
+        is_layered: bool,
+        /// Whether it is made of the faces of cubes.
+        is_cube: bool,
+    },
 }
 
 /// What a texel holds.
@@ -90,6 +106,8 @@ pub enum Edge {
 pub enum TexelMiss {
     /// No texture, or no surface, has this handle.
     Handle(u64),
+    /// The fetch is for another kind of resource than the texture has.
+    Shape,
     /// The place is outside the surface.
     Outside {
         /// Its byte in a row, its row, and its slice or layer.
@@ -107,6 +125,16 @@ impl TexelFormat {
 }
 
 impl Image {
+    /// Whether `fetch` is meant for this kind of resource, and has a coordinate for each of its axes.
+    pub(crate) fn suits(&self, Fetch { geometry, is_indexed, .. }: Fetch) -> bool {
+        let Geometry { is_layered, axes, is_cube } = geometry;
+        let wanted =
+            if is_indexed { Layout::Linear } else { Layout::Spatial { is_layered, is_cube } };
+        // The last size counts the layers and the faces, if there are any.
+        let sizes = &self.size[..if is_layered || is_cube { 2 } else { 3 }];
+        self.layout == wanted && sizes.iter().skip(axes).all(|&size| size == 1)
+    }
+
     /// The address of a byte of a row of a slice.
     #[inline]
     pub fn address(&self, [byte, row, slice]: [usize; 3]) -> u64 {
