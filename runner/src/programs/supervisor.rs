@@ -185,7 +185,7 @@ impl Supervisor<'_> {
             match &event {
                 // As with a real driver, output that nobody reads is lost.
                 Event::Printed(text) => _ = io::stdout().write_all(text),
-                Event::Unchecked(what) => coincide_sim::direct::say_unchecked(&what),
+                Event::Unchecked(what) => coincide_sim::direct::say_unchecked(what),
                 Event::Progress(_, kernel) => self.kernel.clone_from(kernel),
                 _ => {}
             }
