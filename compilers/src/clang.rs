@@ -1,5 +1,7 @@
 //! clang with libclc, which turn OpenCL C into PTX.
 
+mod code;
+mod marks;
 mod signatures;
 
 use std::env;
@@ -8,7 +10,7 @@ use std::path::{Path, PathBuf};
 use coincide_core::backend::{DeviceError, Unavailable};
 use coincide_core::program::{CompileOptions, Math};
 
-use crate::{Build, Request, folder_flags, padding, tool};
+use crate::{Build, Request, folder_flags, padding, restrict, tool};
 pub use signatures::{ShippedSignatures, Signature, SignatureError};
 
 /// The one that is tested comes first.
@@ -18,8 +20,10 @@ const LIBRARY_FOLDERS: [&str; 3] = ["/usr/lib/clc", "/usr/lib64/clc", "/usr/shar
 /// With `nvcl` in place of libclc's own `nvidiacl`, the PTX says where each pointer parameter
 /// points to. The linker warns of the difference.
 const TARGET: &str = "-S -target nvptx64--nvcl -march=sm_70 -Xclang -target-feature -Xclang +ptx78";
-const OPENCL: &str = "-x cl -Wno-linker-warnings -gline-directives-only -fdebug-compilation-dir=. \
+const OPENCL: &str = "-x cl -Wno-linker-warnings -fdebug-compilation-dir=. \
     -Xclang -cl-ext=+cl_khr_fp16,+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics";
+
+const NO_PASSES: [&str; 2] = ["-Xclang", "-disable-llvm-passes"];
 
 /// An installation of clang and of libclc's built-in functions.
 #[derive(Debug, Clone)]
@@ -51,7 +55,7 @@ impl Clang {
     /// Compiles OpenCL C.
     pub fn build(&self, text: &str, options: &CompileOptions) -> Result<Build, DeviceError> {
         let flags = self.flags(options);
-        let compiler = tool::stamp(&self.program) + &tool::stamp(&self.library);
+        let compiler = tool::stamp(&self.program) + &tool::stamp(&self.library) + marks::VERSION;
         let other_inputs = match options.reads_files(text) {
             true => tool::preprocessed(&self.program, &flags, "unit.cl", text),
             false => Some(String::new()),
@@ -73,9 +77,16 @@ impl Clang {
         let (version, further) = options.opencl_flags();
         let ours = TARGET.split(' ').chain(OPENCL.split(' ')).chain([version]).chain(link);
         // By C99's rule a plain `inline` function has no body unless the optimiser inlines it.
-        let keeps_inline_bodies = (level(options) == "-O0").then_some("-fgnu89-inline");
-        let ours =
-            ours.chain(math).chain([level(options)]).chain(keeps_inline_bodies).map(str::to_owned);
+        let by_level: &[&str] = if level(options) == "-O0" {
+            &["-fgnu89-inline", "-g"]
+        } else {
+            &["-gline-directives-only"]
+        };
+        let ours = ours
+            .chain(math)
+            .chain([level(options)])
+            .chain(by_level.iter().copied())
+            .map(str::to_owned);
         let further = further.flat_map(|flag| match flag {
             // For this target clang takes OpenCL's own flag and ignores it.
             "-cl-denorms-are-zero" => vec!["-Xclang", "-fdenormal-fp-math-f32=preserve-sign"],
@@ -85,20 +96,30 @@ impl Clang {
     }
 
     fn compile(&self, text: &str, flags: &[String], level: &str) -> Result<String, DeviceError> {
-        let mut ptx = tool::run(&self.program, flags, "unit.cl", text)?;
-        if ptx.contains("] = {") {
-            let code = tool::run(
-                &self.program,
-                &[flags, &["-emit-llvm".into()]].concat(),
+        let run = |flags: &[&str], file, text: &str| tool::run(&self.program, flags, file, text);
+        let (flags, target) = (
+            Vec::from_iter(flags.iter().map(String::as_str)),
+            Vec::from_iter(TARGET.split(' ').chain([level])),
+        );
+        let ptx = if level == "-O0" {
+            // The library is inlined only by the second run, when the user's code has its marks.
+            let code = marks::add(&run(
+                &[&flags[..], &["-emit-llvm"], &NO_PASSES].concat(),
                 "unit.cl",
                 text,
-            )?;
-            if let Some(code) = padding::widen_variables(&code) {
-                let as_it_is = [level, "-Xclang", "-disable-llvm-passes"];
-                let flags: Vec<_> = TARGET.split(' ').chain(as_it_is).collect();
-                ptx = tool::run(&self.program, &flags, "unit.ll", &code)?;
+            )?);
+            run(&target, "unit.ll", &padding::widen_variables(&code).unwrap_or(code))?
+                + restrict::MARK
+        } else {
+            let ptx = run(&flags, "unit.cl", text)?;
+            let code = ptx
+                .contains("] = {")
+                .then(|| run(&[&flags[..], &["-emit-llvm"]].concat(), "unit.cl", text));
+            match code.transpose()?.and_then(|code| padding::widen_variables(&code)) {
+                Some(code) => run(&[&target[..], &NO_PASSES].concat(), "unit.ll", &code)?,
+                None => ptx,
             }
-        }
+        };
         // clang flushes halves along with floats, which `-cl-denorms-are-zero` does not allow.
         let ptx = ptx.replace(".ftz.f16", ".f16");
         // clang 19 puts some of its labels for debuggers into the middle of a `call`.

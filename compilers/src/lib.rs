@@ -8,6 +8,7 @@ pub mod nvcc;
 pub mod nvrtc;
 mod padding;
 pub mod ptxas;
+pub mod restrict;
 pub mod templates;
 mod tool;
 

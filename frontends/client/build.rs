@@ -61,7 +61,7 @@ fn build_door(out: &Path, door: Door) -> Built {
     fs::write(&source, code)?;
     // A program asks for the runtime's symbols with the name of the library as their version.
     let version = if door == Door::CudaDriver { "" } else { file };
-    fs::write(&script, format!("{version} {{ global: cu*; __cu*; local: *; }};"))?;
+    fs::write(&script, format!("{version} {{ global: cu*; __cu*; coincide[HT]*; local: *; }};"))?;
     let mut cc = cc::Build::new().debug(false).try_get_compiler()?.to_command();
     cc.args(["-shared", "-nostdlib", "-s", "-Wl,-rpath,$ORIGIN"])
         .arg(format!("-Wl,-soname,{file}"));

@@ -7,6 +7,9 @@ use std::str::FromStr;
 use coincide_core::backend::{CheckSet, FindingKind};
 use serde::{Deserialize, Serialize};
 
+/// The word of `--checks` that makes a stored NaN or infinity a fault.
+const NON_FINITE: &str = "non-finite";
+
 /// The most host threads that one simulated launch may be given.
 pub const MAX_THREADS: usize = 1024;
 
@@ -31,7 +34,6 @@ impl Simulation {
 
 /// A [`CheckSet`] that is parsed and displayed as the value of `--checks`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "Vec<FindingKind>", into = "Vec<FindingKind>")]
 pub struct Checks(pub CheckSet);
 
 impl Checks {
@@ -77,7 +79,10 @@ impl fmt::Display for Checks {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
             CheckSet::NONE => formatter.write_str("none"),
-            _ => formatter.write_str(&join_kinds(&Vec::from(*self), ",")),
+            _ => {
+                formatter.write_str(&join_kinds(&Vec::from(*self), ","))?;
+                if self.0.forbids_non_finite { write!(formatter, ",{NON_FINITE}") } else { Ok(()) }
+            }
         }
     }
 }
@@ -102,7 +107,10 @@ pub enum InvalidChecks {
 }
 
 fn choices() -> String {
-    format!("choose from {}, default, none and all", join_kinds(&CheckSet::KINDS, ", "))
+    format!(
+        "choose from {}, {NON_FINITE}, default, none and all",
+        join_kinds(&CheckSet::KINDS, ", ")
+    )
 }
 
 impl FromStr for Checks {
@@ -110,12 +118,19 @@ impl FromStr for Checks {
 
     /// Parses words with commas between them. Each word adds its kinds to the set.
     fn from_str(text: &str) -> Result<Self, InvalidChecks> {
-        let mut kinds = Vec::new();
+        let (mut kinds, mut forbids_non_finite) = (Vec::new(), false);
         for word in text.split(',').map(str::trim) {
             match word {
                 "none" => {}
                 "default" => kinds.extend(Vec::from(Self::default())),
-                "all" => kinds.extend(CheckSet::KINDS),
+                "all" | NON_FINITE => {
+                    kinds.extend(
+                        CheckSet::KINDS
+                            .into_iter()
+                            .filter(|&kind| word == "all" || kind == FindingKind::Arithmetic),
+                    );
+                    forbids_non_finite = true;
+                }
                 "mismatch" => return Err(InvalidChecks::Mismatch),
                 "" => return Err(InvalidChecks::Empty),
                 _ => {
@@ -124,7 +139,9 @@ impl FromStr for Checks {
                 }
             }
         }
-        Ok(kinds.into())
+        let mut checks = Self::from(kinds);
+        checks.0.forbids_non_finite = forbids_non_finite;
+        Ok(checks)
     }
 }
 

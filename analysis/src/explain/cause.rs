@@ -14,6 +14,7 @@ pub enum Cause {
     Order(String),
     Driver(&'static str),
     NotFound(&'static str),
+    Doubt(String),
     NothingWrong,
 }
 
@@ -42,7 +43,7 @@ impl Cause {
             .or(found)
             .or_else(width)
             .or_else(|| mode(Resemblance::SameFirstValue))
-            .unwrap_or_else(|| evidence.remaining_cause(checked.has_finished))
+            .unwrap_or_else(|| evidence.remaining_cause(checked))
     }
 }
 
@@ -65,7 +66,7 @@ impl Evidence {
         })
     }
 
-    fn remaining_cause(&self, was_checked: bool) -> Cause {
+    fn remaining_cause(&self, checked: &SimulatorChecks) -> Cause {
         if self.is_right_when_strict {
             let telling =
                 self.modes.iter().filter(|(_, resemblance)| *resemblance > Resemblance::Right);
@@ -81,9 +82,10 @@ impl Evidence {
             Resemblance::Right if let Some((width, _)) = telling => Cause::Fault(format!(
                 "it depends on the sub-group width; it is right at 32, and wrong at {width}"
             )),
-            Resemblance::Right if !was_checked => {
+            Resemblance::Right if !checked.has_finished => {
                 Cause::NotFound("the simulator's checks did not finish")
             }
+            Resemblance::Right if let Some(doubt) = &checked.doubt => Cause::Doubt(doubt.clone()),
             Resemblance::Right if self.varies => Cause::Driver(
                 "the device's result varies, and the simulator's is clean and right in every order",
             ),
@@ -112,6 +114,7 @@ impl fmt::Display for Cause {
             Self::Order(grounds) => write!(formatter, "an order: {grounds}"),
             Self::Driver(grounds) => write!(formatter, "a suspected driver: {grounds}"),
             Self::NotFound(grounds) => write!(formatter, "not found: {grounds}"),
+            Self::Doubt(grounds) => write!(formatter, "not found: {grounds}"),
             Self::NothingWrong => write!(formatter, "not found: there is nothing to explain"),
         }
     }

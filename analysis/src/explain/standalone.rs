@@ -85,6 +85,7 @@ pub fn write(
             symbol: written.symbol.take(),
             of: written.of.take(),
             offset: written.offset,
+            access: written.access,
             ..definition::Array::default()
         };
     }

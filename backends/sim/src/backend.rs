@@ -164,7 +164,7 @@ impl Backend for Simulator {
     }
 
     fn require_defined(&self, queue: &Handle, view: &View) -> Result<(), DeviceError> {
-        enqueue(queue, Task::RequireDefined(span_of(view)?))
+        enqueue(queue, Task::RequireDefined(span_of(view)?, view.padding().into()))
     }
 
     fn flush(&self, queue: &Handle) -> Result<(), DeviceError> {

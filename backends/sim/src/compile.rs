@@ -1,9 +1,9 @@
 //! From a source in any language to a loaded module.
 
 use coincide_checks::LaunchError;
-use coincide_compilers::Build;
 use coincide_compilers::clang::Clang;
 use coincide_compilers::nvrtc::{Nvrtc, Target};
+use coincide_compilers::{Build, restrict};
 use coincide_core::backend::{DeviceError, Unavailable};
 use coincide_core::program::{CompileOptions, Int64Use, Language, Source};
 use coincide_ptx::ModuleText;
@@ -13,7 +13,8 @@ use crate::Profile;
 use crate::code::{Assembling, Code};
 
 /// What goes before a source in OpenCL C, for clang to compile it for the simulator.
-pub const OPENCL_PRELUDE: &str = concat!(include_str!("opencl.h"), include_str!("sub_groups.h"));
+pub const OPENCL_PRELUDE: &str =
+    concat!(include_str!("opencl.h"), include_str!("sub_groups.h"), include_str!("group_copies.h"));
 
 /// What follows the prelude if the source calls a built-in function on halves. clang parses it slowly.
 const HALF_BUILTINS: &str = include_str!("half.h");
@@ -39,7 +40,8 @@ pub fn compile(
     let build = match source.language() {
         Language::Cuda => {
             let target = Target::Ptx(profile.compute_capability.min(NEWEST_TARGET) as i32);
-            Nvrtc::find().map_err(missing)?.build(source.text(), options, target)?
+            let nvrtc = Nvrtc::find().map_err(missing)?;
+            restrict::kept_in(source.text(), options, |text| nvrtc.build(text, options, target))?
         }
         Language::OpenCl => {
             // The compiler refuses the user's doubles, and libclc's own are no concern of theirs.
@@ -63,6 +65,7 @@ pub fn compile(
         (true, true) => EarlyExit::Allowed,
         (true, false) => EarlyExit::AllowedAsWritten,
     };
+    modes.marks_restrict = build.ptx.ends_with(restrict::MARK);
     // OpenCL C is for any vendor, and an unoptimised build is only made for the checks.
     let is_for_nvidia = !matches!(source.language(), Language::OpenCl | Language::PortablePtx);
     modes.has_nvidia_limits =

@@ -2,7 +2,13 @@
 // precision and then rounded. This follows the prelude, but only for a source that calls one of them.
 
 // Unless all overloads are declared, defining one of them would hide the others.
+#pragma push_macro("async_work_group_copy")
+#pragma push_macro("async_work_group_strided_copy")
+#undef async_work_group_copy
+#undef async_work_group_strided_copy
 #include <opencl-c.h>
+#pragma pop_macro("async_work_group_copy")
+#pragma pop_macro("async_work_group_strided_copy")
 #undef __opencl_c_images
 
 #pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : enable
@@ -196,20 +202,8 @@ COINCIDE_VECTORS(COINCIDE_STORE, )
 #define COINCIDE_PICKS(m) COINCIDE_PICK(m, 2) COINCIDE_PICK(m, 4) COINCIDE_PICK(m, 8) COINCIDE_PICK(m, 16)
 COINCIDE_FOUR(COINCIDE_PICKS, 2, 4, 8, 16)
 
-#define COINCIDE_COPY(n, into, out_of)                                                                   \
-    COINCIDE_HALF event_t async_work_group_strided_copy(                                                 \
-        into half##n *to, const out_of half##n *from, size_t count, size_t stride, event_t event)        \
-    {                                                                                                    \
-        return async_work_group_strided_copy((into ushort##n *)to, (const out_of ushort##n *)from, count, stride, event); \
-    }                                                                                                    \
-    COINCIDE_HALF event_t async_work_group_copy(into half##n *to, const out_of half##n *from, size_t count, event_t event) \
-    {                                                                                                    \
-        return async_work_group_strided_copy(to, from, count, 1, event);                                 \
-    }
 #define COINCIDE_PREFETCH(n, unused) \
     COINCIDE_HALF void prefetch(const __global half##n *from, size_t count) { prefetch((const __global ushort##n *)from, count); }
-COINCIDE_ALL(COINCIDE_COPY, __local, __global)
-COINCIDE_ALL(COINCIDE_COPY, __global, __local)
 COINCIDE_ALL(COINCIDE_PREFETCH, )
 
 #pragma OPENCL EXTENSION cl_khr_fp16 : disable

@@ -9,6 +9,7 @@ use coincide_core::slicing;
 use coincide_engine::machine::{Grid, Shape};
 use coincide_engine::memory::{Home, Kind, Object, Span, WIDEST_ACCESS};
 use coincide_ptx::address::{self, Region};
+use coincide_ptx::debug::SourceVariable;
 use coincide_ptx::program::{self, Program, SharedVariable};
 use coincide_ptx::types::{Class, Space};
 use coincide_ptx::{Pointer, Variable};
@@ -106,7 +107,7 @@ impl Module {
             match arg {
                 Arg::Value(bytes) => set(bytes),
                 Arg::Buffer(view) if view.is_empty() => {}
-                Arg::Buffer(view) => views.push((range.clone(), span_of(view)?)),
+                Arg::Buffer(view) => views.push((range.clone(), span_of(view)?, view.permission())),
                 Arg::Address(address) => set(&address.to_le_bytes()),
                 Arg::Local(bytes) => {
                     set(&add_shared(
@@ -174,6 +175,8 @@ pub fn kernel_info(kernel: &Kernel, profile: &Profile) -> KernelInfo {
     let mut info = KernelInfo::new(parameters, kernel.max_threads(profile), kernel.shared_bytes);
     let is_limit = info.max_group_size < kernel.launch_bound().min(profile.max_group_size);
     info.limiting_registers = is_limit.then_some(kernel.registers);
+    let padding = |source: &Option<SourceVariable>| source.as_ref()?.ty.pointee()?.padding();
+    info.padding = kernel.program().functions[0].source_parameters.iter().map(padding).collect();
     info
 }
 
@@ -198,5 +201,8 @@ pub fn variable_name(symbol: &str) -> &str {
         let name = symbol[at + 1..].trim_start_matches(|next: char| next.is_ascii_digit());
         (symbol[at + 1..symbol.len() - name.len()].parse() == Ok(name.len())).then_some(name)
     });
-    own_names.next().or(symbol.rsplit("_$_").next()).unwrap_or(symbol)
+    // The optimiser splits a struct into variables whose names end in the numbers of its members.
+    let is_number = |part: &&str| part.starts_with(|first: char| first.is_ascii_digit());
+    let start = symbol.rsplit("_$_").find(|part| !is_number(part));
+    own_names.next().or(start).unwrap_or(symbol)
 }

@@ -6,7 +6,7 @@
 #define __OPENCL_VERSION__ 120
 #endif
 
-// Before OpenCL C 1.2, `static` is an extension. The end of sub_groups.h turns both off again.
+// Before OpenCL C 1.2, `static` is an extension. The end of group_copies.h turns both off again.
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : enable
 #define COINCIDE_BUILTIN static __attribute__((overloadable, always_inline, nodebug, unused))
@@ -53,18 +53,18 @@ COINCIDE_BUILTIN void barrier(cl_mem_fence_flags flags)
     __asm__ volatile("coincide.barrier %0;" : : "r"(flags) : "memory");
 }
 
-// libclc's hold only within a group.
-#define COINCIDE_FENCE(name)                                                                      \
+// These order memory only within a group. libclc's drop the flags, and are all the same.
+#define COINCIDE_FENCE(name, order)                                                               \
     COINCIDE_BUILTIN void name(cl_mem_fence_flags flags)                                          \
     {                                                                                             \
         if (flags & CLK_GLOBAL_MEM_FENCE)                                                         \
-            __nvvm_membar_gl();                                                                   \
-        else if (flags & CLK_LOCAL_MEM_FENCE)                                                     \
-            __nvvm_membar_cta();                                                                  \
+            __asm__ volatile("coincide.fence." order ".global;" : : : "memory");                  \
+        if (flags & CLK_LOCAL_MEM_FENCE)                                                          \
+            __asm__ volatile("coincide.fence." order ".shared;" : : : "memory");                  \
     }
-COINCIDE_FENCE(mem_fence)
-COINCIDE_FENCE(read_mem_fence)
-COINCIDE_FENCE(write_mem_fence)
+COINCIDE_FENCE(mem_fence, "acq_rel")
+COINCIDE_FENCE(read_mem_fence, "acquire")
+COINCIDE_FENCE(write_mem_fence, "release")
 
 // One definition hides all other overloads of its name, so each needs them all.
 #define COINCIDE_WIDTHS(define, type) \

@@ -53,7 +53,7 @@ COINCIDE_BUILTIN void sub_group_barrier(cl_mem_fence_flags flags)
     {                                                                                             \
         const uint own = get_sub_group_local_id(), size = get_sub_group_size();                   \
         for (uint step = 1; step < size; step *= 2) {                                             \
-            const type lower = sub_group_broadcast(value, own - min(own, step));                  \
+            const type lower = coincide_fetch(value, own - min(own, step));                       \
             value = own >= step ? combine(lower, value) : value;                                  \
         }                                                                                         \
         return value;                                                                             \
@@ -61,7 +61,7 @@ COINCIDE_BUILTIN void sub_group_barrier(cl_mem_fence_flags flags)
     COINCIDE_BUILTIN type sub_group_scan_exclusive_##name(type value)                             \
     {                                                                                             \
         const uint own = get_sub_group_local_id();                                                \
-        value = sub_group_broadcast(sub_group_scan_inclusive_##name(value), own - min(own, 1u));  \
+        value = coincide_fetch(sub_group_scan_inclusive_##name(value), own - min(own, 1u));       \
         return own > 0 ? value : (type)(identity);                                                \
     }                                                                                             \
     COINCIDE_BUILTIN type sub_group_reduce_##name(type value)                                     \
@@ -77,7 +77,8 @@ COINCIDE_BUILTIN void sub_group_barrier(cl_mem_fence_flags flags)
     COINCIDE_SHUFFLE(type, sub_group_shuffle_down, +)
 #define COINCIDE_SUB_GROUP(type, bits, least, most)                                               \
     COINCIDE_SHUFFLES(type, bits)                                                                 \
-    COINCIDE_FETCH(type, bits, sub_group_broadcast, "coincide.sub_group.uniform")                 \
+    COINCIDE_FETCH(type, bits, sub_group_broadcast, "coincide.sub_group.broadcast")               \
+    COINCIDE_FETCH(type, bits, coincide_fetch, "coincide.sub_group.uniform")                      \
     COINCIDE_COLLECTIVES(type, add, COINCIDE_ADD, 0)                                              \
     COINCIDE_COLLECTIVES(type, min, min, most)                                                    \
     COINCIDE_COLLECTIVES(type, max, max, least)
@@ -98,6 +99,3 @@ COINCIDE_SUB_GROUP(double, ulong, -INFINITY, INFINITY)
 
 COINCIDE_BUILTIN int sub_group_all(int holds) { return sub_group_reduce_min(holds != 0); }
 COINCIDE_BUILTIN int sub_group_any(int holds) { return sub_group_reduce_max(holds != 0); }
-
-#pragma OPENCL EXTENSION cl_khr_fp16 : disable
-#pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : disable

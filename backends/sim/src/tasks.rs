@@ -10,7 +10,7 @@ use coincide_checks::{
     Circumstances, Found, History, Launch, LaunchError, Progress, QueueState, Surroundings,
     Transfer,
 };
-use coincide_core::backend::{CheckSet, DeviceError, HostMemory};
+use coincide_core::backend::{CheckSet, DeviceError, HostMemory, Permission};
 use coincide_engine::machine::Grid;
 use coincide_engine::memory::{AllocationId, Memory, Span};
 use coincide_engine::queues::QueueId;
@@ -25,11 +25,12 @@ pub enum Task {
     Copy(Span, Span),
     Fill(Span, u8),
     Discard(Span),
-    RequireDefined(Span),
+    /// With the padding of each of its structs.
+    RequireDefined(Span, Vec<bool>),
     /// Notes the time at which the queue gets here.
     Record(Arc<OnceLock<Instant>>),
     /// With the parameters that receive the addresses of views.
-    Launch(Box<Grid>, Vec<(Range<usize>, Span)>),
+    Launch(Box<Grid>, Vec<(Range<usize>, Span, Permission)>),
     Resume(Launch),
 }
 
@@ -111,9 +112,11 @@ fn run(
 ) -> Result<Progress, DeviceError> {
     match task {
         Task::Launch(mut grid, views) => {
-            for (range, span) in views {
-                let address = around.memory.address(&span)?.to_le_bytes();
-                grid.parameters[range.clone()].copy_from_slice(&address[..range.len()]);
+            for (range, span, permission) in views {
+                let address = around.memory.address(&span)?;
+                around.memory.permit(address, permission);
+                grid.parameters[range.clone()]
+                    .copy_from_slice(&address.to_le_bytes()[..range.len()]);
             }
             return Launch::start(*grid, around, circumstances).map_err(device_error);
         }
@@ -139,10 +142,10 @@ fn run(
             around.memory.fill(span.allocation, span.range, byte);
         }
         Task::Discard(span) => around.history.overwrite(&span, false),
-        Task::RequireDefined(span) => {
-            around
-                .findings
-                .extend(around.history.undefined_results(&span).into_iter().map(Found::from));
+        Task::RequireDefined(span, padding) => {
+            around.findings.extend(
+                around.history.undefined_results(&span, &padding).into_iter().map(Found::from),
+            );
         }
         Task::Record(time) => _ = time.set(Instant::now()),
     }

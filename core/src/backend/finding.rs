@@ -27,6 +27,10 @@ pub enum FindingKind {
     Hang,
     /// A call that failed without the program learning of it, or that broke a rule of the API.
     ApiError,
+    /// A result that the language leaves undefined and that is used, or a stored NaN or infinity.
+    Arithmetic,
+    /// A broken promise that two pointers lead to separate memory, or that some memory is only read.
+    Aliasing,
 }
 
 impl fmt::Display for FindingKind {
@@ -66,6 +70,9 @@ pub struct Finding {
     /// Whether the finding is only a note: it did no harm in this run, and so fails nothing.
     #[serde(skip)]
     pub is_note: bool,
+    /// Whether its message has names from debug information, which only an unoptimised build gives.
+    #[serde(skip)]
+    pub has_source_names: bool,
 }
 
 impl Finding {
@@ -82,6 +89,7 @@ impl Finding {
             count: None,
             help: None,
             is_note: false,
+            has_source_names: false,
         }
     }
 

@@ -65,12 +65,21 @@ pub struct KernelInfo {
     pub local_memory: usize,
     /// The registers of a work-item, if they are known to be what limits the size of a group.
     pub limiting_registers: Option<u32>,
+    /// For each parameter that points to structs with padding, which bytes of one struct are padding. Only a
+    /// simulator knows that, and only in an unoptimised build. It is empty otherwise.
+    pub padding: Vec<Option<Vec<bool>>>,
 }
 
 impl KernelInfo {
     /// Describes a kernel.
     pub fn new(parameters: Vec<Parameter>, max_group_size: u32, local_memory: usize) -> Self {
-        Self { parameters, max_group_size, local_memory, limiting_registers: None }
+        Self {
+            parameters,
+            max_group_size,
+            local_memory,
+            limiting_registers: None,
+            padding: Vec::new(),
+        }
     }
 }
 

@@ -41,6 +41,7 @@ pub use transfer::{Download, HeapMemory, HostMemory, Transfer, Upload};
 pub use crate::error::DeviceError;
 
 use crate::program::{CompileOptions, Source};
+pub use view::Permission;
 use view::View;
 
 /// A device that runs kernels: real, simulated or loaded from a plug-in.

@@ -12,6 +12,19 @@ use crate::error::require;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct DeviceId(pub usize);
 
+/// How kernels may use some memory, as OpenCL's `CL_MEM_READ_ONLY` and `CL_MEM_WRITE_ONLY` say it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Permission {
+    /// In any way.
+    #[default]
+    ReadWrite,
+    /// They must not write it.
+    ReadOnly,
+    /// They must not read it.
+    WriteOnly,
+}
+
 /// A named range of one device allocation, which it keeps alive. It may be empty.
 #[derive(Debug, Clone)]
 pub struct View {
@@ -20,11 +33,13 @@ pub struct View {
     allocation: Handle,
     range: Range<usize>,
     element_size: Option<usize>,
+    permission: Permission,
+    padding: Option<Arc<[bool]>>,
 }
 
 impl View {
     pub(crate) fn whole(name: &str, device: DeviceId, allocation: Handle, len: usize) -> Self {
-        Self { name: name.into(), device, allocation, range: 0..len, element_size: None }
+        Self { device, ..Self::validated_elsewhere(name, allocation, 0..len, None) }
     }
 
     /// A view that was validated on the other side of a plug-in's interface. Every
@@ -36,7 +51,16 @@ impl View {
         range: Range<usize>,
         element_size: Option<usize>,
     ) -> Self {
-        Self { name: name.into(), device: DeviceId(0), allocation, range, element_size }
+        let (permission, padding) = Default::default();
+        Self {
+            name: name.into(),
+            device: DeviceId(0),
+            allocation,
+            range,
+            element_size,
+            permission,
+            padding,
+        }
     }
 
     /// The `len` bytes that start `offset` into this view, under their own name.
@@ -54,6 +78,8 @@ impl View {
             allocation: self.allocation.clone(),
             range: start..start + len,
             element_size: None,
+            permission: self.permission,
+            padding: None,
         })
     }
 
@@ -70,6 +96,26 @@ impl View {
     /// Gives the view an element type, so that messages show element indices and not byte offsets.
     pub fn typed(self, element: ElementType) -> Self {
         Self { element_size: Some(element.size()), ..self }
+    }
+
+    /// Says how the kernels that are given this view may use it. A simulator reports any other use.
+    pub fn with_permission(self, permission: Permission) -> Self {
+        Self { permission, ..self }
+    }
+
+    /// How the kernels that are given this view may use it.
+    pub fn permission(&self) -> Permission {
+        self.permission
+    }
+
+    /// Says that the view holds structs, and which bytes of each are padding. Those need not be defined.
+    pub fn with_padding(self, is_padding: Arc<[bool]>) -> Self {
+        Self { padding: Some(is_padding), ..self }
+    }
+
+    /// Which bytes of each of its structs are padding. It is empty if none is known to be.
+    pub fn padding(&self) -> &[bool] {
+        self.padding.as_deref().unwrap_or_default()
     }
 
     /// The bytes of one element, if it has been given a type.

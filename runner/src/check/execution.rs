@@ -12,6 +12,7 @@ use coincide_core::table::Table;
 use coincide_formats::yaml::KeyPath;
 
 use super::argument_kind::check_kind;
+use super::padding::Padding;
 use super::upload;
 use crate::case::KernelCase;
 use crate::case::kernel::{
@@ -54,6 +55,7 @@ pub struct Execution<'a> {
     /// One for each of the case's arrays.
     views: Vec<View>,
     launches: Vec<(Kernel, Launch)>,
+    padding: Padding,
 }
 
 impl<'a> Execution<'a> {
@@ -67,8 +69,16 @@ impl<'a> Execution<'a> {
     ) -> Result<Self, Stop> {
         let (module, queue) = (module.reloaded().map_err(failed)?, device.queue().map_err(failed)?);
         queue.set_schedule(schedule).map_err(failed)?;
-        let mut this =
-            Self { case, source, module, queue, poison, views: Vec::new(), launches: Vec::new() };
+        let mut this = Self {
+            case,
+            source,
+            module,
+            queue,
+            poison,
+            views: Vec::new(),
+            launches: Vec::new(),
+            padding: Padding::default(),
+        };
         let at_array = |array: &Array, error| blame(error, &array.place(&case.document));
         for array in &case.arrays {
             let view = this.place(array).map_err(|error| at_array(array, error))?;
@@ -82,6 +92,11 @@ impl<'a> Execution<'a> {
             this.fill(array, view).map_err(|error| at_array(array, error))?;
         }
         Ok(this)
+    }
+
+    /// Leaves this `padding` out of the outputs.
+    pub(super) fn with_padding(self, padding: &Padding) -> Self {
+        Self { padding: padding.clone(), ..self }
     }
 
     /// Runs all launches, and returns the outputs.
@@ -213,7 +228,8 @@ impl<'a> Execution<'a> {
     fn place(&self, array: &Array) -> Result<View, Error> {
         let (whole, offset) = match &array.home {
             Home::Own => {
-                return self.queue.device().allocate(&array.name, array.bytes().unwrap_or(0));
+                let view = self.queue.device().allocate(&array.name, array.bytes().unwrap_or(0))?;
+                return Ok(view.with_permission(array.permission));
             }
             Home::Symbol(symbol) => (&self.module.variable(symbol)?, 0),
             Home::Within { buffer, offset } => (&self.views[*buffer], *offset),
@@ -341,7 +357,32 @@ impl<'a> Execution<'a> {
         }
         let len = view.len() / array.element.size();
         array.check_comparable(len).map_err(|why| Stop::Failed(why.to_string()))?;
-        self.queue.require_defined(&view).map_err(failed)?;
-        Ok(array.table(self.download(&view)?.bytes()))
+        self.queue
+            .require_defined(&view.clone().with_padding(self.padding.of(index)))
+            .map_err(failed)?;
+        Ok(self.padding.table(self.case, index, self.download(&view)?.bytes()))
+    }
+
+    /// So many `elements` of a buffer, as they are, with no check that they are defined.
+    pub(super) fn contents(&self, index: usize, elements: Range<usize>) -> Result<Table, Stop> {
+        let (array, size) = (&self.case.arrays[index], self.case.arrays[index].element.size());
+        let part =
+            self.views[index].part(&array.name, elements.start * size, elements.len() * size);
+        let mut bytes = self.download(&part.map_err(failed)?)?.bytes().to_vec();
+        // Each run has its own addresses, so a pointer counts as its offset in its buffer.
+        let starts = (0..self.views.len()).filter(|&other| !self.case.arrays[other].is_view());
+        let mut buffers =
+            Vec::from_iter(starts.filter_map(|other| {
+                Some((self.address(other).ok()?, self.views[other].len() as u64))
+            }));
+        buffers.sort_unstable();
+        for word in bytes.as_chunks_mut().0 {
+            let value = u64::from_le_bytes(*word);
+            let below = buffers[..buffers.partition_point(|(start, _)| *start <= value)].last();
+            if let Some((start, _)) = below.filter(|(start, len)| value - start <= *len) {
+                *word = (value - start).to_le_bytes();
+            }
+        }
+        Ok(array.table(&bytes))
     }
 }

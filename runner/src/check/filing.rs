@@ -22,7 +22,7 @@ impl Outcome {
 
     /// Records a finding as a fault, a note or a waived fault, unless a similar one is already
     /// recorded or its kind is switched off. `context` is appended to its message, and says which
-    /// run it is from.
+    /// run it is from. A repeat that has the source's own names takes the place of the first.
     pub(super) fn add(
         &mut self,
         found: impl Into<LocatedFinding>,
@@ -39,6 +39,14 @@ impl Outcome {
             Some(_) => self.waived.iter().all(|known| is_new(&known.finding)),
             None => self.findings.iter().map(|known| &known.finding).chain(&self.notes).all(is_new),
         };
+        if !is_new && located.finding.has_source_names {
+            let is_it =
+                |known: &&mut Finding| !known.has_source_names && known.is_like(&located.finding);
+            self.all_findings_mut()
+                .find(is_it)
+                .into_iter()
+                .for_each(|known| *known = located.finding.clone());
+        }
         located.finding.message += context;
         match waiver {
             _ if !is_new => {}

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::memory_need::require_room;
+use super::padding::Padding;
 use super::source_runner::{Baseline, SourceRunner};
 use super::{Execution, FORWARD, Job, POISONS, blame, is_simulator};
 use crate::case::kernel::{Answer, Array, Expectation, Home};
@@ -25,6 +26,7 @@ use crate::{Stop, Target};
 
 /// What an output is compared with. `origin` names the run that gave it, unless it is the case's
 /// own answer.
+#[derive(Clone)]
 struct Reference {
     expectation: usize,
     table: Table,
@@ -140,6 +142,43 @@ impl Job {
         must_agree: impl Fn(usize) -> bool + Copy,
         outcome: &mut Outcome,
     ) -> Result<Vec<Table>, Stop> {
+        let before = outcome.clone();
+        let outputs = self.run_with(
+            case,
+            (target, &Padding::default()),
+            references.clone(),
+            must_agree,
+            outcome,
+        );
+        // Few outputs have padding, so it is looked for only when it might be all that is wrong.
+        let may_be_padding = |located: &LocatedFinding| {
+            matches!(
+                located.finding.kind,
+                FindingKind::Mismatch | FindingKind::Uninitialized | FindingKind::OrderDependence
+            )
+        };
+        let Some(padding) = (outputs.is_ok() && outcome.findings.iter().any(may_be_padding))
+            .then(|| Padding::find(case))
+            .flatten()
+        else {
+            return outputs;
+        };
+        for Reference { expectation, table, .. } in &mut references {
+            let bytes = table.columns().next().map(|values| values.bytes).unwrap_or_default();
+            *table = padding.table(case, case.expectations[*expectation].array, bytes);
+        }
+        *outcome = before;
+        self.run_with(case, (target, &padding), references, must_agree, outcome)
+    }
+
+    fn run_with(
+        &self,
+        case: &KernelCase,
+        (target, padding): (&Target, &Padding),
+        mut references: Vec<Reference>,
+        must_agree: impl Fn(usize) -> bool + Copy,
+        outcome: &mut Outcome,
+    ) -> Result<Vec<Table>, Stop> {
         let mut sources = case.sources_for(target.info())?;
         sources.retain(|source| self.source.as_ref().is_none_or(|only| *only == source.file));
         if sources.is_empty() {
@@ -161,8 +200,10 @@ impl Job {
             }
             let built = built.map_err(|error| blame(error, &case.document.at("source")))?;
             (outcome.compile_options, outcome.from_cache) = (Some(built.flags), built.from_cache);
-            let (source_name, runner) =
-                (source.file.display().to_string(), SourceRunner { case, source, device: &device });
+            let (source_name, runner) = (
+                source.file.display().to_string(),
+                SourceRunner { case, source, device: &device, padding },
+            );
             outcome.sources.push(source_name.clone());
             let known = outcome.findings.len();
             for run in 0..self.repeat.max(1 + u32::from(needs_two)) as usize {

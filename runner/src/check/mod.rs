@@ -8,6 +8,7 @@ pub mod faulty;
 mod filing;
 mod kernel;
 mod memory_need;
+mod padding;
 mod runtime;
 pub(crate) mod source_lines;
 mod source_runner;

@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 
 use coincide_core::backend::{FindingKind, Schedule};
-use coincide_core::compare::{compare, compare_within};
+use coincide_core::compare::{Arrangement, Difference, compare, compare_within};
 use coincide_core::device::{Device, Module};
 use coincide_core::table::Table;
 
+use super::padding::Padding;
+use super::upload::PIECE_BYTES;
 use super::{Execution, FORWARD, POISONS};
 use crate::Stop;
 use crate::case::KernelCase;
@@ -18,6 +20,7 @@ pub struct SourceRunner<'a> {
     pub case: &'a KernelCase,
     pub source: &'a KernelSource,
     pub device: &'a Device,
+    pub padding: &'a Padding,
 }
 
 /// What a simulator's further runs are compared with, indexed by expectation.
@@ -32,7 +35,8 @@ pub struct Baseline<'a> {
 
 impl<'a> SourceRunner<'a> {
     pub fn prepare(&self, module: &Module, run: (u8, Schedule)) -> Result<Execution<'a>, Stop> {
-        Execution::new(self.case, (self.source, module), self.device, run)
+        Ok(Execution::new(self.case, (self.source, module), self.device, run)?
+            .with_padding(self.padding))
     }
 
     /// Runs all launches, and records the backend's findings with `context` after their message.
@@ -64,6 +68,9 @@ impl<'a> SourceRunner<'a> {
         let outputs = self.finish(&execution, outcome, &format!(" (in {schedule})"))?;
         if !outcome.looks_for(FindingKind::OrderDependence) {
             return Ok(());
+        }
+        if self.case.expectations.is_empty() {
+            return self.compare_buffers(module, (schedule, &execution), outcome);
         }
         let mut found = Vec::new();
         for (index, Expectation { array, tolerance, .. }) in
@@ -99,6 +106,47 @@ impl<'a> SourceRunner<'a> {
                     &self.case.waivers,
                     "",
                 );
+            }
+        }
+        Ok(())
+    }
+
+    /// For a case that expects nothing, compares all buffers after an `execution` with those in forward order.
+    fn compare_buffers(
+        &self,
+        module: &Module,
+        (schedule, execution): (Schedule, &Execution<'_>),
+        outcome: &mut Outcome,
+    ) -> Result<(), Stop> {
+        if outcome.has_junk() {
+            return Ok(());
+        }
+        let forward = self.prepare(module, FORWARD)?;
+        forward.run()?;
+        for ((index, array), bytes) in
+            self.case.arrays.iter().enumerate().zip(forward.buffer_sizes())
+        {
+            let (len, step) = (bytes / array.element.size(), PIECE_BYTES / array.element.size());
+            for start in (0..len).step_by(step) {
+                let piece = start..len.min(start + step);
+                if outcome.has(FindingKind::OrderDependence, &array.name) {
+                    break;
+                }
+                let (first, second) =
+                    (forward.contents(index, piece.clone())?, execution.contents(index, piece)?);
+                if let Some(mut difference) = compare(&first, &second)
+                    && let Difference::Value { row, .. } = &mut difference
+                {
+                    *row += start;
+                    let writes = [&forward, execution].map(|run| run.last_write(index, *row));
+                    let located =
+                        LocatedFinding::in_buffer(&array.name, difference, Arrangement::Fixed);
+                    outcome.add(
+                        located.into_order_dependence(schedule, writes),
+                        &self.case.waivers,
+                        "",
+                    );
+                }
             }
         }
         Ok(())

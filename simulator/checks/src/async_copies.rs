@@ -130,7 +130,7 @@ impl InFlight {
             let problem = &format!(
                 "it {} {}, which an asynchronous copy {} that {who} started at {}, and nothing has waited for the copy",
                 own.present,
-                accessed.describe(lane),
+                report.describe_lane(accessed, lane),
                 theirs.present,
                 report.show(start)
             );
@@ -142,9 +142,12 @@ impl InFlight {
                 other,
                 help: HELP,
             };
-            if let Some(found) = report.add(site, threads.lane(lane), fault) {
-                found.object = Some(accessed.object.clone());
-            }
+            report.add_at(
+                site,
+                threads.lane(lane),
+                fault,
+                (accessed.object, accessed.hits.addresses[lane]),
+            );
         }
     }
 }

@@ -13,12 +13,14 @@ use rustc_hash::FxHashMap;
 use crate::report::{Fault, Report};
 use crate::slots::grown;
 use coincide_engine::lanes::{LANES, Lanes};
-use coincide_engine::machine::{BARRIERS, Direction, Event, Threads};
+use coincide_engine::machine::{BARRIERS, Direction, Event, Member, Threads};
 use coincide_engine::registers::Registers;
 use coincide_ptx::program::{CompoundKind, EarlyExit, Op, Reg, Site};
 
 const HELP: &str = "all of a group must reach the same barrier equally often; \
                     put conditions inside or around the work, never around the barrier";
+
+pub const MASK_HELP: &str = "a mask must name exactly the lanes that make the call";
 
 /// An instruction's line in the PTX, and the calls that led to it.
 type Position = (u32, u64);
@@ -86,8 +88,7 @@ impl Barriers {
             Event::Exchanged { members, .. } => {
                 if let Some(lane) = threads.lanes.without(members).first() {
                     let problem = format!("its own lane is not in its mask {:#010x}", members.0);
-                    let help = "a mask must name exactly the lanes that make the call";
-                    diverged(report, *site, threads.lane(lane), &problem, None, help);
+                    diverged(report, *site, threads.lane(lane), &problem, None, MASK_HELP);
                 }
             }
             Event::Gathered { members, absent: Some(absent), .. }
@@ -97,6 +98,9 @@ impl Barriers {
                 let problem = format!("it calls a sub-group function without {absent}");
                 let help = "all of a sub-group must make the same call";
                 diverged(report, *site, *threads, &problem, None, help);
+            }
+            Event::Gathered { members, .. } if members[0].instruction.is_broadcast => {
+                broadcast(report, members)
             }
             _ => {}
         }
@@ -204,6 +208,24 @@ fn whole_warp(
             None,
             "all lanes of a warp must name the same matrix",
         );
+    }
+}
+
+/// Checks that all work-items of a sub-group ask for the value of the same one.
+#[inline(never)]
+fn broadcast(report: &mut Report<'_>, members: &[Member<'_>]) {
+    let (first, width) = (&members[0], report.grid.sub_group_width);
+    let (wanted, start) =
+        (first.sources[first.threads.first_lane()], first.threads.first() / width * width);
+    for Member { threads, site, sources, .. } in members {
+        if let Some(lane) = threads.lanes.iter().find(|&lane| sources[lane] != wanted) {
+            let (own, theirs, who) =
+                (sources[lane] - start, wanted - start, report.who(first.threads));
+            let problem =
+                format!("its broadcast names lane {own}, and that of {who} names lane {theirs}");
+            let help = "all of a sub-group must name the same lane; `sub_group_shuffle` lets each name its own";
+            return diverged(report, *site, threads.lane(lane), &problem, None, help);
+        }
     }
 }
 

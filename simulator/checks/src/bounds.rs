@@ -1,15 +1,22 @@
 //! Accesses outside their objects, after their end, or at addresses that their size does not allow.
 //!
-//! A function's private variables are one object, and so is a struct, so an overrun that stays
-//! inside either goes unseen.
+//! The bounds of the parts of an object, such as the arrays in a struct, are left to `pointers`.
 
-use coincide_core::backend::FindingKind;
+use coincide_core::backend::{FindingKind, Permission};
 
 use crate::report::{Fault, Report, verb};
-use coincide_engine::machine::{Direction, Event, Miss, Threads};
+use coincide_engine::machine::{Accessed, Direction, Event, Miss, Threads};
 use coincide_engine::memory::Object;
 use coincide_engine::textures::TexelMiss;
+use coincide_ptx::address::Region;
 use coincide_ptx::program::{Access, Site};
+
+const INDEX_HELP: &str =
+    "check the index against the size, also in the work-items beyond the data's end";
+/// Where an access lies that goes into a call that has ended.
+pub const RETURNED: &str = "in a variable of a call that has returned, or of another work-item";
+pub const RETURNED_HELP: &str =
+    "a function's variables end with it; return the value, or let the caller provide the memory";
 
 #[inline(always)]
 pub fn see(report: &mut Report<'_>, site: &Site, threads: &Threads, event: &Event<'_>) {
@@ -19,6 +26,9 @@ pub fn see(report: &mut Report<'_>, site: &Site, threads: &Threads, event: &Even
             if report.is_first(sort, *site, *site) {
                 missed(report, (*site, *threads), (access, direction), address, miss);
             }
+        }
+        Event::Access(accessed) if accessed.object.permission != Permission::ReadWrite => {
+            check_permission(report, (*site, *threads), accessed);
         }
         Event::MissedTexel(miss) if report.is_first("bounds", *site, *site) => {
             missed_texel(report, (*site, *threads), miss)
@@ -47,7 +57,11 @@ fn missed(
 ) {
     let (bytes, element) = (access.bytes(), access.element.bytes());
     let moved = if bytes == 1 { "1 byte".to_owned() } else { format!("{bytes} bytes") };
+    let place = |object: &Object| report.describe(object, address, element);
     let (problem, help) = match miss {
+        Miss::Nothing if matches!(Region::of(address), Region::Private(_)) => {
+            (RETURNED.to_owned(), RETURNED_HELP)
+        }
         Miss::Nothing if address < 1 << 32 => (
             format!("at {address:#x}, from a null pointer or a number"),
             "check the pointer; an empty buffer is passed as null",
@@ -59,25 +73,24 @@ fn missed(
         Miss::Freed(object) => {
             (format!("of {}, after it was freed", object.title()), "keep memory until its last use")
         }
-        Miss::Outside(object) => (
-            format!(
-                "at {}, and there {}",
-                object.describe(address, element),
-                size(object, element)
-            ),
-            "check the index against the size, also in the work-items beyond the data's end",
+        Miss::Outside(object) if report.named(object, address).is_some() => (
+            format!("at {}, beyond the {} bytes of {}", place(object), object.len, object.title()),
+            INDEX_HELP,
         ),
+        Miss::Outside(object) => {
+            (format!("at {}, and there {}", place(object), size(object, element)), INDEX_HELP)
+        }
         Miss::ReadOnly(object) => (
-            format!("at {}, which is constant", object.describe(address, element)),
+            format!("at {}, which is constant", place(object)),
             "copy the value to a variable first",
         ),
         Miss::Unreachable(object) => (
-            format!("at {}, which this device cannot reach", object.describe(address, element)),
+            format!("at {}, which this device cannot reach", place(object)),
             "enable access to another device or to its pool, ask for the device pointer of registered memory, \
              and use a graph's memory only between its allocation and its free",
         ),
         Miss::Misaligned(object) => (
-            format!("at {}, which is not aligned to that", object.describe(address, element)),
+            format!("at {}, which is not aligned to that", place(object)),
             "an access must start at a multiple of its size; align the variable, or use narrower accesses",
         ),
     };
@@ -88,9 +101,42 @@ fn missed(
     let verb = verb(direction);
     let problem = &format!("it {} {moved} {problem}", verb.present);
     let fault = Fault { kind, problem, action: verb.participle, other: None, help };
-    if let Some(found) = report.add(site, threads, fault) {
-        found.object = miss.object().cloned();
-        found.stray_address = found.object.is_none().then_some(address);
+    match miss.object() {
+        Some(object) => _ = report.add_at(site, threads, fault, (object, address)),
+        None => report
+            .add(site, threads, fault)
+            .into_iter()
+            .for_each(|found| found.stray_address = Some(address)),
+    }
+}
+
+#[cold]
+fn check_permission(
+    report: &mut Report<'_>,
+    (site, threads): (Site, Threads),
+    accessed: &Accessed<'_>,
+) {
+    let promise = match (accessed.object.permission, accessed.direction) {
+        (Permission::ReadOnly, Direction::Write | Direction::Update) => "read-only",
+        (Permission::WriteOnly, Direction::Read | Direction::Update) => "write-only",
+        _ => return,
+    };
+    if report.is_first("bounds", site, site) {
+        let (verb, lane) = (verb(accessed.direction), threads.first_lane());
+        let problem = &format!(
+            "it {} {}, which is {promise}",
+            verb.present,
+            report.describe_lane(accessed, lane)
+        );
+        let help = "create the buffer for both reading and writing, or use another one";
+        let fault = Fault {
+            kind: FindingKind::OutOfBounds,
+            problem,
+            action: verb.participle,
+            other: None,
+            help,
+        };
+        report.add_at(site, threads, fault, (accessed.object, accessed.hits.addresses[lane]));
     }
 }
 
@@ -132,5 +178,10 @@ fn size(object: &Object, accessed: usize) -> String {
         Some(size) if object.len.is_multiple_of(size) => (object.len / size, "element"),
         _ => (object.len, "byte"),
     };
+    counted(count, unit)
+}
+
+/// Continues "there".
+pub fn counted(count: usize, unit: &str) -> String {
     if count == 1 { format!("is 1 {unit}") } else { format!("are {count} {unit}s") }
 }

@@ -10,14 +10,17 @@ use coincide_ptx::program::Site;
 use crate::async_copies::AsyncCopies;
 use crate::barriers::Barriers;
 use crate::bounds;
+use crate::cached_reads::CachedReads;
 use crate::counters::Counters;
 use crate::hangs::Hangs;
 use crate::history::History;
+use crate::non_finite::NonFinite;
 use crate::queue_state::QueueState;
 use crate::queues::QueueCheck;
 use crate::races::Races;
 use crate::report::Report;
 use crate::slices::SlicedLaunch;
+use crate::source_checks::SourceChecks;
 use crate::uninit::Uninit;
 use crate::writers::StoreNumbers;
 
@@ -39,6 +42,8 @@ pub struct Checks<'p> {
     pub races: Option<Races>,
     pub sliced_launch: Option<SlicedLaunch>,
     pub stores: Option<StoreNumbers>,
+    pub source: Option<SourceChecks>,
+    cached_reads: Option<CachedReads>,
     barriers: Option<Barriers>,
     copies: AsyncCopies,
     uninit: Option<Uninit>,
@@ -51,13 +56,22 @@ impl<'p> Checks<'p> {
         history: &History,
         queue: &mut QueueState,
         (point, may_be_raced): (&Point, bool),
+        arguments_overlap: bool,
     ) -> Self {
         let (is_on, earlier) = (|kind| history.checks.contains(kind), queue.sliced_launch.take());
         let (sliced_launch, races) =
             is_on(FindingKind::Race).then(|| SlicedLaunch::enter(earlier, grid)).unzip();
+        let report = Report::new(grid, history.places.clone(), history.checks);
+        let stores = history.non_finite_stores(grid.program());
+        let non_finite =
+            stores.map(|stores| NonFinite::new(stores, history.checks.forbids_non_finite));
+        let has_cached_reads =
+            grid.program().kernel.reads_through_cache && is_on(FindingKind::Aliasing);
         Self {
             history: History::default(),
-            report: Report::new(grid, history.places.clone(), history.checks),
+            source: SourceChecks::new(&report, non_finite, arguments_overlap),
+            report,
+            cached_reads: has_cached_reads.then(CachedReads::default),
             hangs: Hangs::default(),
             counters: None,
             queues: is_on(FindingKind::Race).then(|| QueueCheck::new(point.clone(), may_be_raced)),
@@ -67,7 +81,7 @@ impl<'p> Checks<'p> {
                 .then(|| StoreNumbers::new(grid, queue.arrival)),
             barriers: is_on(FindingKind::BarrierDivergence).then(Barriers::default),
             copies: AsyncCopies::default(),
-            uninit: is_on(FindingKind::Uninitialized).then(Uninit::default),
+            uninit: Uninit::new(history.checks),
         }
     }
 }
@@ -76,6 +90,12 @@ impl Observer for Checks<'_> {
     #[inline(always)]
     fn watches(&self, row_bits: u64) -> bool {
         self.uninit.as_ref().is_some_and(|uninit| uninit.watches(row_bits))
+            || self.watches_result(row_bits)
+    }
+
+    #[inline(always)]
+    fn watches_result(&self, row_bits: u64) -> bool {
+        self.source.as_ref().is_some_and(|source| source.watches(row_bits))
     }
 
     #[inline]
@@ -88,6 +108,12 @@ impl Observer for Checks<'_> {
     fn see(&mut self, site: &Site, threads: &Threads, event: Event<'_>) {
         let (report, history, event) = (&mut self.report, &mut self.history, &event);
         bounds::see(report, site, threads, event);
+        if let Some(source) = &mut self.source {
+            source.see(report, site, threads, event);
+        }
+        if let Some(cached_reads) = &mut self.cached_reads {
+            cached_reads.see(report, site, threads, event);
+        }
         if let Some(uninit) = &mut self.uninit {
             uninit.see(
                 (&mut history.definedness, &mut history.origins),
@@ -104,7 +130,7 @@ impl Observer for Checks<'_> {
         if let Some(barriers) = &mut self.barriers {
             barriers.see(report, site, threads, event);
         }
-        self.hangs.see(site, threads, event);
+        self.hangs.see(report, site, threads, event);
         if let Some(queues) = &mut self.queues {
             queues.see((&history.uses, &history.writers), report, site, threads, event);
         }

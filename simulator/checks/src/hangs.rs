@@ -3,6 +3,7 @@
 use coincide_core::backend::FindingKind;
 use rustc_hash::FxHashMap;
 
+use crate::barriers::MASK_HELP;
 use crate::report::{Fault, Report};
 use coincide_engine::machine::{Cause, Direction, Event, LaunchFailure, Threads};
 use coincide_ptx::program::Site;
@@ -22,14 +23,14 @@ struct Poll {
 
 impl Hangs {
     #[inline(always)]
-    pub fn see(&mut self, site: &Site, threads: &Threads, event: &Event<'_>) {
+    pub fn see(&mut self, report: &Report<'_>, site: &Site, threads: &Threads, event: &Event<'_>) {
         match (event, &mut self.polls) {
             (Event::Stuck, polls) => *polls = Some(FxHashMap::default()),
             (Event::Access(accessed), Some(polls))
                 if accessed.direction != Direction::Write
                     && accessed.object.home.is_between_threads() =>
             {
-                let what = accessed.describe(threads.first_lane());
+                let what = report.describe_lane(accessed, threads.first_lane());
                 polls.insert(
                     (threads.group_slot, threads.warp),
                     Poll { site: *site, what, object: accessed.object.start },
@@ -46,7 +47,7 @@ impl Hangs {
     ) {
         let poll = self.polls.as_ref().and_then(|all| all.get(&(threads.group_slot, threads.warp)));
         let (problem, action, other, help) = match cause {
-            Cause::Deadlock { problem, others } => {
+            Cause::Deadlock { problem, others, .. } => {
                 let others = others.map(|(site, threads)| (site, report.who(threads)));
                 let elsewhere = others
                     .as_ref()
@@ -95,8 +96,12 @@ impl Hangs {
             | Cause::NoDoubles
             | Cause::Abandoned => return,
         };
-        let fault =
-            Fault { kind: FindingKind::Hang, problem: &problem, action, other, help: &help };
+        let is_for_mask = matches!(cause, Cause::Deadlock { is_for_mask: true, .. });
+        let (kind, help) = match is_for_mask && report.is_on(FindingKind::BarrierDivergence) {
+            true => (FindingKind::BarrierDivergence, MASK_HELP),
+            false => (FindingKind::Hang, &*help),
+        };
+        let fault = Fault { kind, problem: &problem, action, other, help };
         report.add(site, threads, fault);
     }
 }

@@ -3,8 +3,11 @@
 use coincide_core::backend::{CheckSet, Finding, FindingKind, Mark};
 use coincide_engine::memory::{AllocationId, Span};
 use coincide_engine::queues::Point;
+use coincide_ptx::program::{Program, ProgramId};
+use rustc_hash::FxHashSet;
 
 use crate::Found;
+use crate::non_finite::Stores;
 use crate::places::KernelSites;
 use crate::queues::{HostUse, Transfer, Uses};
 use crate::uninit::{Definedness, Origins};
@@ -19,12 +22,23 @@ pub struct History {
     pub(crate) origins: Origins,
     pub(crate) uses: Uses,
     pub(crate) writers: Writers,
+    /// The kernels that have stored a NaN or an infinity. Where that is only a note, one launch is enough.
+    pub(crate) noted_non_finite: FxHashSet<ProgramId>,
 }
 
 impl History {
     /// That of a new device, on which these `checks` are made.
     pub fn new(checks: CheckSet) -> Self {
         Self { checks, ..Self::default() }
+    }
+
+    /// The stores of a launch of `program` that are searched for NaNs and infinities, if any are.
+    pub(crate) fn non_finite_stores(&self, program: &Program) -> Option<Stores> {
+        let is_fault = self.checks.forbids_non_finite;
+        let is_wanted = is_fault || !self.noted_non_finite.contains(&program.id);
+        let stores =
+            if is_fault || program.has_debug_info { Stores::All } else { Stores::OfFloats };
+        (is_wanted && self.checks.contains(FindingKind::Arithmetic)).then_some(stores)
     }
 
     /// Collects what launches do to an allocation whose first line is at `address`, as long as later
@@ -88,12 +102,16 @@ impl History {
         }
     }
 
-    /// What is wrong if `span` holds a result.
-    pub fn undefined_results(&mut self, span: &Span) -> Vec<Finding> {
+    /// What is wrong if `span` holds a result. If that is made of structs, `padding` is for one of them.
+    pub fn undefined_results(&mut self, span: &Span, padding: &[bool]) -> Vec<Finding> {
         if !self.checks.contains(FindingKind::Uninitialized) {
             return Vec::new();
         }
-        self.definedness.undefined_results(span, &self.origins, (&self.writers, &self.places))
+        self.definedness.undefined_results(
+            (span, padding),
+            &self.origins,
+            (&self.writers, &self.places),
+        )
     }
 
     /// Where a kernel has last written the start of `span`, and any atomic whose order mattered.
@@ -102,7 +120,7 @@ impl History {
             return Vec::new();
         };
         let arrival =
-            write.arrival.as_ref().and_then(|at| at.mark("the order of this atomic matters"));
+            write.arrival.as_ref().and_then(|at| at.mark("the order of execution matters here"));
         write.mark().into_iter().chain(arrival).collect()
     }
 }

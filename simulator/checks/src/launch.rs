@@ -17,7 +17,7 @@ use crate::exact::Checks;
 use crate::history::History;
 use crate::queue_state::QueueState;
 use crate::races::TooManySynchronisations;
-use crate::{grid_barrier, screen};
+use crate::{grid_barrier, pointers, screen};
 
 /// A launch that runs in turn under the exact checks.
 type Exact<'p> = InTurn<'p, Checks<'p>>;
@@ -112,15 +112,21 @@ impl Launch {
         circumstances: Circumstances<'_>,
     ) -> Result<Progress, LaunchError> {
         let (counters, start) = (around.streams.counters(), Instant::now());
+        let arguments_overlap = around.history.checks.contains(FindingKind::Aliasing)
+            && pointers::have_overlapping_arguments(&grid, around.memory);
         if grid.is_cooperative {
             let made = grid_barrier::create(around.memory, around.history);
             grid.grid_barrier = made.map_err(|error| LaunchError::Aborted(error.to_string()))?;
-        } else if counters.is_none() && passes_screening(&grid, &mut around, circumstances) {
+        } else if counters.is_none()
+            && !arguments_overlap
+            && passes_screening(&grid, &mut around, circumstances)
+        {
             return Ok(Progress::Finished);
         }
         let running = Running::new(grid, |grid| {
             let place = (circumstances.point, circumstances.may_be_raced);
-            let mut checks = Checks::new(grid, around.history, around.queue, place);
+            let mut checks =
+                Checks::new(grid, around.history, around.queue, place, arguments_overlap);
             checks.counters = counters;
             InTurn::new(grid, checks)
         });
@@ -158,7 +164,12 @@ impl Launch {
             mem::swap(&mut checks.history, history);
 
             let outcome = outcome.map_err(|failure| explain(checks, &failure));
+            checks.races.iter_mut().for_each(|races| races.settle(&mut checks.report));
             findings.append(&mut checks.report.findings);
+            let non_finite = checks.source.as_ref().and_then(|source| source.non_finite.as_ref());
+            if non_finite.is_some_and(|it| it.has_seen_any) {
+                history.noted_non_finite.insert(grid.program().id);
+            }
             if let Some(queues) = &mut checks.queues {
                 findings.extend(queues.pause(&mut history.uses, &grid.name));
             }
@@ -218,7 +229,9 @@ fn passes_screening(
     });
     let Some(parts) = screened.map(screen::finish) else { return false };
     let drafts = || parts.iter().map(|part| &part.draft);
-    if is_contested && drafts().any(|draft| history.uses.race_with(point, draft)) {
+    if screen::may_have_stale_reads(&parts)
+        || is_contested && drafts().any(|draft| history.uses.race_with(point, draft))
+    {
         return false;
     }
     if finds_races && may_be_raced {

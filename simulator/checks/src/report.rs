@@ -2,19 +2,23 @@
 
 use coincide_core::backend::{CheckSet, Finding, FindingKind, Mark};
 use coincide_engine::machine::{Direction, Grid, Threads};
+use coincide_engine::memory::Object;
 use coincide_ptx::is_installed;
-use coincide_ptx::program::Site;
+use coincide_ptx::program::{Function, Site};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Found;
 use crate::places::{self, KernelSites};
+use crate::slots::grown;
 
 /// The findings of one launch.
 pub struct Report<'a> {
     pub grid: &'a Grid,
     pub places: KernelSites,
     pub findings: Vec<Found>,
-    checks: CheckSet,
+    pub checks: CheckSet,
+    /// By the storage of a frame, its function, if any check needs to know that.
+    functions: Vec<Option<&'a Function>>,
     known_places: FxHashMap<Site, u32>,
     made: FxHashSet<(&'static str, Site, Site)>,
 }
@@ -33,8 +37,24 @@ pub struct Fault<'a> {
 impl<'a> Report<'a> {
     /// One that keeps the findings of these `checks`.
     pub fn new(grid: &'a Grid, places: KernelSites, checks: CheckSet) -> Self {
-        let (findings, known_places, made) = Default::default();
-        Self { grid, places, findings, checks, known_places, made }
+        let (findings, functions, known_places, made) = Default::default();
+        Self { grid, places, findings, checks, functions, known_places, made }
+    }
+
+    #[inline]
+    pub fn is_on(&self, kind: FindingKind) -> bool {
+        self.checks.contains(kind)
+    }
+
+    /// Notes that frames with this `storage` run `function`, which they do throughout the launch.
+    pub fn enter(&mut self, storage: usize, function: &Function) {
+        let functions = &self.grid.program().functions;
+        let known = grown(&mut self.functions, storage);
+        *known = known.or_else(|| functions.iter().find(|own| std::ptr::eq(*own, function)));
+    }
+
+    pub fn function_in(&self, storage: usize) -> Option<&'a Function> {
+        *self.functions.get(storage)?
     }
 
     /// The number by which later launches can refer to `site`.
@@ -86,6 +106,20 @@ impl<'a> Report<'a> {
         let finding =
             self.checks.contains(fault.kind).then(|| self.finding(site, threads, fault))?;
         Some(self.findings.push_mut(finding))
+    }
+
+    /// Likewise for a fault at an address in an object.
+    pub fn add_at(
+        &mut self,
+        site: Site,
+        threads: Threads,
+        fault: Fault<'_>,
+        (object, address): (&Object, u64),
+    ) -> Option<&mut Found> {
+        let has_source_names = self.named(object, address).is_some();
+        let found = self.add(site, threads, fault)?;
+        (found.object, found.finding.has_source_names) = (Some(object.clone()), has_source_names);
+        Some(found)
     }
 }
 

@@ -6,6 +6,7 @@
 //! function that it can call, checks their operands, and runs the passes over them.
 
 pub mod address;
+pub mod debug;
 mod decode;
 mod error;
 pub mod forms;

@@ -141,6 +141,31 @@ impl<J> Gpu<J> {
         self.state.memory.label(address, devices, tag);
     }
 
+    /// Gives so many bytes at `address` a second address, which is returned, and a `name`. If they `are_fresh`,
+    /// they count as uninitialised.
+    pub fn open_block(
+        &mut self,
+        (address, len): (u64, usize),
+        name: String,
+        are_fresh: bool,
+    ) -> Option<u64> {
+        let span = Span { name: name.into(), ..self.state.memory.span_at(address, len)? };
+        if are_fresh {
+            self.state.history.overwrite(&span, false);
+        }
+        self.state.memory.open_block(span)
+    }
+
+    /// Takes away an address that [`Self::open_block`] has given.
+    pub fn close_block(&mut self, address: u64) {
+        self.state.memory.close_block(address);
+    }
+
+    /// The devices that can reach the memory at `address`.
+    pub fn devices_of(&self, address: u64) -> u64 {
+        self.state.memory.object_at(address).map_or(0, |object| object.devices)
+    }
+
     /// Frees the allocation at `address` now. Pending work that uses it is a finding.
     pub fn free(&mut self, address: u64) {
         if let Some(span) = self.state.memory.span_at(address, 0) {

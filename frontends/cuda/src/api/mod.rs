@@ -5,6 +5,7 @@
 
 mod allocations;
 mod arrays;
+mod blocks;
 mod captures;
 mod contexts;
 mod copies;
@@ -46,7 +47,8 @@ const PARTS: [fn(&str) -> Option<Handler>; 16] = [
     textures::handler,
 ];
 /// These need no device.
-const FREE_PARTS: [fn(&str) -> Option<Handler>; 2] = [errors::handler, symbols::handler];
+const FREE_PARTS: [fn(&str) -> Option<Handler>; 3] =
+    [blocks::handler, errors::handler, symbols::handler];
 
 /// CUDA 13 gives the plain name to what CUDA 12 has with a suffix.
 const RENAMED_IN_13: [&str; 11] = [

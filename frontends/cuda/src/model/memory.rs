@@ -34,6 +34,10 @@ pub enum Kind {
     InGraph {
         is_live: bool,
     },
+    /// The program's own allocator has handed it out, from another allocation, where its address is `own`.
+    Block {
+        own: u64,
+    },
     /// The texels of an array.
     Array(Array),
     /// A variable of a module.
@@ -119,6 +123,8 @@ pub struct Freed(pub Allocation, pub CallId);
 pub struct Allocations {
     pub live: BTreeMap<u64, Allocation>,
     pub pools: Table<Pool>,
+    /// The address of each live block, by its address in its pool.
+    pub blocks: BTreeMap<u64, u64>,
     /// How many of the live ones the host can reach.
     pub on_host: usize,
     /// The addresses of the registered ones.
@@ -210,6 +216,10 @@ impl Model {
                 self.allocations.pools.get(pool).map_or(0, |pool| pool.reached_by)
             }
             Kind::InGraph { .. } => 0,
+            Kind::Block { own, .. } => {
+                self.allocations.blocks.insert(own, allocation.start);
+                self.gpu.devices_of(own)
+            }
             _ => 1 << allocation.device,
         };
         // The tag 0 is that of memory which the host has not allocated.
@@ -227,6 +237,15 @@ impl Model {
     pub fn remove_allocation(&mut self, start: u64) -> Option<Allocation> {
         let allocation = self.allocations.live.remove(&start)?;
         self.account(&allocation, -1);
+        if let Kind::Block { own, .. } = allocation.kind {
+            self.allocations.blocks.remove(&own);
+        }
+        // Its blocks end with it.
+        for block in Vec::from_iter(
+            self.allocations.blocks.range(allocation.range()).map(|(_, &block)| block),
+        ) {
+            self.remove_allocation(block);
+        }
         if allocation.is_on_host() {
             self.guard.forget(&allocation.range());
             self.allocations.registered.retain(|&other| other != start);
@@ -239,6 +258,8 @@ impl Model {
             |count: &mut usize, by: usize| *count = count.wrapping_add_signed(sign * by as isize);
         if allocation.is_on_host() {
             return change(&mut self.allocations.on_host, 1);
+        } else if let Kind::Block { .. } = allocation.kind {
+            return;
         }
         change(&mut self.devices[allocation.device].used_bytes, allocation.len);
         if let Kind::Pooled(pool) = allocation.kind

@@ -101,6 +101,10 @@ impl Caller<'_> {
             (Some(it @ Allocation { kind: Kind::InGraph { is_live: false }, .. }), _) => {
                 (&it.name, vec![it.part()])
             }
+            (Some(Allocation { kind: Kind::Block { .. }, .. }), _) => {
+                return Err(Status::INVALID_VALUE
+                    .because("that is a block which the program's allocator has not taken back"));
+            }
             (Some(_), _) => return Ok(&self.model.allocations.live[&address]),
             (_, Some(Freed(it, call))) if it.start == address => {
                 (&it.name, vec![it.part(), Part::Other(*call, "it was first freed".into())])
@@ -137,7 +141,7 @@ impl Caller<'_> {
         Ok(())
     }
 
-    pub(super) fn remember(&mut self, freed: Freed) {
+    pub fn remember(&mut self, freed: Freed) {
         if let Some(Freed(forgotten, _)) =
             self.model.allocations.remember(freed).filter(|it| it.0.shared().is_some())
         {
@@ -155,11 +159,11 @@ impl Caller<'_> {
         let variables = Vec::from_iter(
             model.modules.0.values().flat_map(|module| module.managed_addresses.values().copied()),
         );
-        let owned = model
-            .allocations
-            .live
-            .values()
-            .filter(|it| it.context == context && !variables.contains(&it.start));
+        let owned = model.allocations.live.values().filter(|it| {
+            it.context == context
+                && !variables.contains(&it.start)
+                && !matches!(it.kind, Kind::Block { .. })
+        });
         let owned = Vec::from_iter(owned.map(|it| it.start));
         let streams = Vec::from_iter(
             model

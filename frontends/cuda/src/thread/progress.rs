@@ -140,7 +140,7 @@ impl Caller<'_> {
 
     /// Runs work towards `point` as far as that goes without the host's help. The program learns no
     /// order from this. Returns whether the point is reached.
-    pub(super) fn run_a_while(&mut self, point: Option<&Point>) -> bool {
+    pub fn run_a_while(&mut self, point: Option<&Point>) -> bool {
         let mut suspensions = 0;
         while !point.map_or(self.model.gpu.pending() == 0, |point| point.latest.is_done()) {
             match self.step(point, false, false) {

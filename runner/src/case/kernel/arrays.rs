@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use coincide_core::backend::Permission;
 use coincide_core::table::{ElementType, Value};
 use coincide_formats::InputError;
 use coincide_formats::numpy::npy;
@@ -33,6 +34,8 @@ pub struct Array {
     pub home: Home,
     /// What it holds before the first launch, if the case says so.
     pub contents: Option<Contents>,
+    /// How kernels may use it.
+    pub permission: Permission,
 }
 
 /// Where the memory of an array is.
@@ -154,6 +157,12 @@ impl Reader<'_> {
                 return Err(place.error("a view needs `of`, and cannot have `symbol`"));
             }
         };
+        if given.access.is_some() && !matches!(home, Home::Own) {
+            return Err(place
+                .key("access")
+                .error("it is for a buffer of its own, and not for a view or a `symbol`"));
+        }
+        let permission = given.access.unwrap_or_default();
         let (element, contents) = self.contents(given, place)?;
         let counted = match &contents {
             Some(Contents::Bytes(bytes) | Contents::Struct(Struct { bytes, .. })) => {
@@ -192,7 +201,7 @@ impl Reader<'_> {
         if len.is_none() && is_view && counted.is_none() && contents.is_some() {
             return Err(at_len.error("with `fill` or `random`, it must be a number"));
         }
-        Ok(Array { name: name.to_owned(), element, len, counted_by, home, contents })
+        Ok(Array { name: name.to_owned(), element, len, counted_by, home, contents, permission })
     }
 
     fn contents(

@@ -1,6 +1,7 @@
 //! The YAML of a case for a user's own kernels, as it is written. Numbers stay text until their
 //! type is known.
 
+use coincide_core::backend::Permission;
 use std::fmt;
 
 use coincide_core::program::Language;
@@ -112,6 +113,8 @@ pub struct Array {
     pub of: Option<String>,
     /// A view's start in its buffer, in bytes.
     pub offset: Option<usize>,
+    /// How kernels may use it, if not in every way.
+    pub access: Option<Permission>,
 }
 
 /// Seeded random contents.

@@ -169,7 +169,7 @@ impl QueueCheck {
         let bytes = |lane| accessed.offset(lane)..accessed.offset(lane) + accessed.hits.size;
         let race = threads.lanes.iter().find_map(|lane| Some((lane, rival(bytes(lane))?)));
         if let Some((lane, rival)) = race.filter(|_| report.is_first("queues", site, site)) {
-            let (verb, element) = (verb(accessed.direction), accessed.describe(lane));
+            let (verb, element) = (verb(accessed.direction), report.describe_lane(accessed, lane));
             let problem = &format!("it {} {element}, which {}", verb.present, rival.description);
             let (kind, action) = (FindingKind::Race, verb.participle);
             let fault = Fault { kind, problem, action, other: rival.mark, help: HELP };

@@ -27,13 +27,46 @@ impl Races {
             group.flags.lower(threads);
         }
         group.flags.leave_entry(threads);
+        let (is_swap, warps) = (is_swap(accessed), report.grid.shape.warps());
         let (cells, space, allocation) = match accessed.object.home {
             Home::Device { allocation, .. } => {
                 (self.global.entry(allocation).or_default(), 1, allocation)
             }
             _ => (&mut group.local, 0, 0),
         };
+        let word = |offset: usize| (allocation, offset - offset % WORD_BYTES);
+        if accessed.access.is_tested && !kind.is_plain() || is_observing(accessed) {
+            self.excuses.note_test(
+                site_number,
+                threads.lanes.iter().map(|lane| word(accessed.offset(lane))),
+            );
+        }
+        if kind == Kind::VolatileWrite
+            && !(group.flags.raising(threads.warp) & threads.lanes).is_empty()
+        {
+            self.excuses.after_fence.insert(site_number);
+        }
         let (clocks, turn) = (&group.clocks[space], self.timeline.turn_of(group.number));
+        let mut unlocking = Lanes(0);
+        for lane in threads.lanes.without(accessed.unchanged).iter().take(
+            if kind.writes() && !kind.is_plain() && (is_swap || group.flags.has_locks()) {
+                LANES
+            } else {
+                0
+            },
+        ) {
+            let (lock, who) =
+                ((allocation, accessed.offset(lane)), (group.number, threads.index(lane)));
+            if group.flags.signal(threads.lane(lane), lock, is_swap) {
+                unlocking |= Lanes::one(lane);
+                self.locks.release(lock, who, is_swap, || self.timeline.tick());
+            } else if is_swap {
+                self.locks.take(lock, who, || self.timeline.tick());
+                if matches!(accessed.access.order, Order::Acquire | Order::AcquireRelease) {
+                    self.locks.fence(lock, who, accessed.access.scope, self.timeline.now);
+                }
+            }
+        }
         let view = OrderingContext {
             clocks,
             timeline: &self.timeline,
@@ -50,11 +83,13 @@ impl Races {
         {
             lanes = Lanes(1 << lanes.0.trailing_zeros() | 1 << lanes.0.ilog2());
         }
-        let (access, raising) = (accessed.access, group.flags.raising(threads.warp));
+        let access = accessed.access;
         let step = if access.idle_elements == 0 { access.bytes() } else { access.element.bytes() }
             .min(WORD_BYTES);
-        let is_usual =
-            step == WORD_BYTES && access.idle_elements == 0 && kind != Kind::VolatileWrite;
+        let is_usual = step == WORD_BYTES
+            && access.idle_elements == 0
+            && kind != Kind::VolatileWrite
+            && !is_swap;
         let plain = PlainAccess::new(&view, threads.warp, kind).filter(|_| is_usual);
         if let Some(plain) =
             plain.as_ref().filter(|_| self.repeats.is_empty() && access.bytes() == WORD_BYTES)
@@ -81,14 +116,29 @@ impl Races {
         }
         for lane in accessed.order.of(lanes) {
             let (thread, offset) = (threads.index(lane), accessed.offset(lane));
-            let is_signal = kind.writes() && !kind.is_plain() && !accessed.unchanged.contains(lane);
-            let unlocks = is_signal
-                && group.flags.signal(threads.lane(lane), (allocation, offset), is_swap(accessed));
-            let kind = if kind == Kind::VolatileWrite && (unlocks || raising.contains(lane)) {
-                Kind::AtomicWrite
-            } else {
-                kind
+            let kind = match kind {
+                Kind::VolatileWrite if unlocking.contains(lane) => Kind::AtomicWrite,
+                // A compare-and-swap that fails is only a load.
+                Kind::AtomicWrite if is_swap && accessed.unchanged.contains(lane) => {
+                    Kind::AtomicRead
+                }
+                Kind::GroupAtomicWrite if is_swap && accessed.unchanged.contains(lane) => {
+                    Kind::GroupAtomicRead
+                }
+                kind => kind,
             };
+            if is_swap {
+                let is_guess = |old: &&Record| {
+                    old.bytes() != 0
+                        && old.kind() == Kind::Read
+                        && old.thread() == thread
+                        && view.is_own(**old)
+                        && old.time() >= clocks.floor
+                };
+                self.excuses
+                    .guesses
+                    .extend(cells.word(offset).iter().filter(is_guess).map(|old| old.site()));
+            }
             let (who, is_same) = ((group.number, thread), accessed.unchanged.contains(lane));
             if self.repeats.excuses((allocation, offset), who, kind, is_same) {
                 continue;
@@ -108,17 +158,49 @@ impl Races {
                 {
                     continue;
                 }
-                view.access((cells, &mut self.spare_bytes), offset + skip, new, |old| {
-                    let is_repeat = is_same && kind.is_store() && old.kind().is_store();
-                    if is_repeat {
-                        let first = view.is_own(old).then_some(old.thread());
-                        self.repeats.add((allocation, offset), who, first);
-                    }
-                    let sites = [site, self.sites[old.site()]];
-                    let lacks_flag = view.is_own(old) && old.time() < group.clocks[1 - space].floor;
-                    let race = Race { sites, records: [new, old], is_repeat, lacks_flag };
-                    race.report(report, &view, threads.lane(lane), (accessed, skip));
-                });
+                let lock =
+                    group.flags.held_by(thread).filter(|_| kind.is_plain() || kind.is_volatile());
+                let lacks_fence = |old: Record| {
+                    let other = (self.timeline.group_at(old.time()), old.thread());
+                    lock.is_some_and(|lock| self.locks.was_unguarded(lock, who, other, old.time()))
+                };
+                let lacks_fence = lock.map(|_| &lacks_fence as &dyn Fn(Record) -> bool);
+                view.access(
+                    (cells, &mut self.spare_bytes),
+                    offset + skip,
+                    (new, lacks_fence),
+                    |old, is_predicted| {
+                        let is_repeat =
+                            is_same && kind.is_store() && old.kind().is_store() && !is_predicted;
+                        if is_repeat {
+                            let first = view.is_own(old).then_some(old.thread());
+                            self.repeats.add((allocation, offset), who, first);
+                        }
+                        let is_one_warp = view.is_own(old) && old.thread() / LANES == threads.warp;
+                        let excuse = self
+                            .excuses
+                            .for_conflict([new, old], word(offset + skip), is_one_warp)
+                            .filter(|_| !is_predicted);
+                        if excuse.is_some_and(|excuse| self.excuses.holds(excuse, warps)) {
+                            return;
+                        }
+                        let (sites, index) =
+                            ([site, self.sites[old.site()]], report.findings.len());
+                        let lacks_flag =
+                            view.is_own(old) && old.time() < group.clocks[1 - space].floor;
+                        let race = Race {
+                            sites,
+                            records: [new, old],
+                            is_repeat,
+                            lacks_flag,
+                            is_predicted,
+                        };
+                        race.report(report, &view, threads.lane(lane), (accessed, skip));
+                        if let Some(excuse) = excuse.filter(|_| report.findings.len() > index) {
+                            self.excuses.defer(index, excuse);
+                        }
+                    },
+                );
             }
         }
     }
@@ -137,7 +219,7 @@ pub fn is_observing(accessed: &Accessed<'_>) -> bool {
     matches!(accessed.op, Some(Op::Atomic(_, atomic)) if atomic.is_observed && atomic.operation != Operation::Arrive)
 }
 
-fn is_swap(accessed: &Accessed<'_>) -> bool {
+pub fn is_swap(accessed: &Accessed<'_>) -> bool {
     matches!(accessed.op, Some(Op::Atomic(_, atomic)) if atomic.operation == Operation::CompareAndSwap)
 }
 

@@ -4,6 +4,8 @@
 //! So one time, called the floor, is enough for each. A thread gets a vector clock of its own only
 //! after a fence or a partial mask.
 //!
+//! A release or an acquire does what follows for its own location alone, with no fence.
+//!
 //! As in PTX, a fence followed by an atomic write publishes what the thread knew at the fence. Another
 //! thread receives that with an atomic read, and may rely on it after a fence of its own. GPUs also let
 //! a different thread take the next of these steps after a barrier. PTX does not promise that, but we
@@ -32,9 +34,24 @@ type ByScope = [Knowledge; 2];
 struct Own {
     known: Knowledge,
     heard: ByScope,
+    /// What it has heard by taking a lock. No access may rely on that without a fence.
+    taken: ByScope,
+    /// The location of its latest release, which its own later stores there do not undo.
+    released_at: Option<AtomicLocation>,
     /// What fences of each scope have ordered, apart from its latest ones.
     fenced: ByScope,
     latest: [Option<Fence>; 2],
+}
+
+/// What a thread may do with the news that an atomic read brings.
+#[derive(Clone, Copy)]
+pub enum Hearing {
+    /// It may rely on it after a fence, and for volatile and atomic accesses at once.
+    Relaxed,
+    /// It may rely on it only after a fence, because the read has taken a lock.
+    Locking,
+    /// It may rely on it at once.
+    Acquiring,
 }
 
 /// What a thread knew at a fence. Most are followed by no write, so this is made a clock only late.
@@ -138,6 +155,7 @@ impl Clocks {
         for within in 0..own.heard.len() {
             self.joins.join(&mut shared.heard[within], &own.heard[within]);
             self.joins.join(&mut shared.fenced[within], &own.fenced[within]);
+            self.joins.join(&mut shared.taken[within], &own.taken[within]);
         }
     }
 
@@ -198,8 +216,12 @@ impl Clocks {
     }
 
     pub fn acquire(&mut self, thread: usize, scope: Scope) {
-        let Own { known, heard, .. } = grown(&mut self.threads, thread);
-        for (own, common) in heard.iter_mut().zip(&self.common.heard).take(scope as usize + 1) {
+        let Own { known, heard, taken, .. } = grown(&mut self.threads, thread);
+        let news = [(heard, &self.common.heard), (taken, &self.common.taken)];
+        for (own, common) in news
+            .into_iter()
+            .flat_map(|(own, common)| own.iter_mut().zip(common).take(scope as usize + 1))
+        {
             self.joins.join(known, common);
             self.joins.join(known, &std::mem::take(own));
         }
@@ -216,14 +238,36 @@ impl Clocks {
         &mut self,
         thread: usize,
         (location, scope): (AtomicLocation, Scope),
+        hearing: Hearing,
         device: Option<&mut Published>,
     ) {
         let all = [&self.published].into_iter().chain(device.as_deref()).take(scope as usize + 1);
         for (within, published) in all.enumerate() {
             if let Some(news) = published.get(&location) {
-                self.joins.join(&mut grown(&mut self.threads, thread).heard[within], news);
+                let own = grown(&mut self.threads, thread);
+                let clock = match hearing {
+                    Hearing::Relaxed => &mut own.heard[within],
+                    Hearing::Locking => &mut own.taken[within],
+                    Hearing::Acquiring => &mut own.known,
+                };
+                self.joins.join(clock, news);
             }
         }
+    }
+
+    /// An atomic write that releases at the time `now`. Unlike a fence, it does nothing for later writes elsewhere.
+    pub fn publish_released(
+        &mut self,
+        thread: usize,
+        (location, scope): (AtomicLocation, Scope),
+        (replaces, now): (bool, Time),
+        device: Option<&mut Published>,
+    ) {
+        let fences = self.own(thread).latest.clone();
+        self.release(thread, scope, now);
+        self.publish(thread, (location, scope), replaces, device);
+        let own = self.own(thread);
+        (own.latest, own.released_at) = (fences, Some(location));
     }
 
     /// An atomic write. One that `replaces` the value ends what was published there before.
@@ -235,7 +279,9 @@ impl Clocks {
         device: Option<&mut Published>,
     ) {
         for (within, published) in [&mut self.published].into_iter().chain(device).enumerate() {
-            if replaces {
+            if replaces
+                && self.threads.get(thread).is_none_or(|own| own.released_at != Some(location))
+            {
                 published.remove(&location);
             }
             // A thread's latest fence orders all that earlier ones did.

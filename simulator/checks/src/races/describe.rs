@@ -18,6 +18,8 @@ pub struct Race {
     pub is_repeat: bool,
     /// Whether a barrier lies between them that orders only the other kind of memory.
     pub lacks_flag: bool,
+    /// Whether a lock has ordered them, but would not if the later thread had taken it first.
+    pub is_predicted: bool,
 }
 
 impl Race {
@@ -38,12 +40,16 @@ impl Race {
         let first_byte = |bytes: u8| u64::from(bytes.trailing_zeros());
         let skip = skip as u64 + first_byte(old.bytes() & new.bytes()) - first_byte(new.bytes());
         let address = accessed.hits.addresses[thread.first_lane()] + skip;
-        let element = accessed.object.describe(address, accessed.access.element.bytes());
+        let element = report.describe(accessed.object, address, accessed.access.element.bytes());
         let group = view.timeline.groups[view.timeline.group_at(old.time()) as usize];
         let (who, at) = (report.grid.shape.describe(group, old.thread()), report.show(other_site));
         let (does, did) = (verb(accessed.direction), verb(old.kind().direction()));
         let problem = &match self.is_repeat {
             true => format!("it writes {element}, as {who} did at {at}, with the same value"),
+            false if self.is_predicted => format!(
+                "it {} {element}, which {who} {} at {at} with no fence after taking their lock",
+                does.present, did.past
+            ),
             false => format!(
                 "it {} {element}, which {who} {} at {at}, and nothing orders the two",
                 does.present, did.past
@@ -56,8 +62,8 @@ impl Race {
             other: report.mark(other_site, &format!("{} by {who}", did.participle)),
             help: self.help(view.is_own(old), accessed.object.home == Home::Shared),
         };
-        if let Some(found) = report.add(site, thread, fault) {
-            (found.finding.is_note, found.object) = (self.is_repeat, Some(accessed.object.clone()));
+        if let Some(found) = report.add_at(site, thread, fault, (accessed.object, address)) {
+            found.finding.is_note = self.is_repeat;
         }
     }
 
@@ -66,6 +72,8 @@ impl Race {
         let either = |holds: fn(Record) -> bool| holds(new) || holds(old);
         if self.is_repeat {
             "this is harmless while the values are equal; one writer, or an atomic, would be legal"
+        } else if self.is_predicted {
+            "put a fence after the taking of the lock, with a scope that includes every thread that takes it"
         } else if self.lacks_flag && is_local {
             "the barrier between them lacks CLK_LOCAL_MEM_FENCE"
         } else if self.lacks_flag {
@@ -75,10 +83,10 @@ impl Race {
         } else if either(|one| one.kind() == Kind::Read)
             && either(|one| one.kind().is_atomic_write())
         {
-            "order them, or make the load atomic or volatile, even if it only starts a compare-and-swap"
+            "order them, or make the load atomic or volatile"
         } else if !is_one_group {
-            "no barrier orders two groups; use separate launches, atomics on both sides, or an \
-             atomic flag with a device-wide fence before it is set and another after it is seen"
+            "no barrier orders two groups, and nor does `mem_fence`; use separate launches, atomics on both \
+             sides, or an atomic flag with a device-wide fence before it is set and another after it is seen"
         } else if either(|one| one.kind().is_atomic_write()) {
             "put a barrier between them, or make both atomic"
         } else if new.thread() / LANES == old.thread() / LANES {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::clocks::AtomicLocation;
 
-/// The threads of a group whose volatile stores raise flags: those that have fenced, or have just
+/// The threads of a group whose volatile stores may raise flags: those that have fenced, or have just
 /// passed a barrier with one that has, and have not read volatile data since.
 ///
 /// A fence straight after a successful compare-and-swap only completes the taking of a lock, so it
@@ -47,6 +47,17 @@ impl Flags {
             self.entering[thread.warp] |= thread.lanes;
         }
         unlocks
+    }
+
+    #[inline]
+    pub fn has_locks(&self) -> bool {
+        !self.held.is_empty()
+    }
+
+    /// The lock that a thread holds, as far as that can be told.
+    #[inline]
+    pub fn held_by(&self, thread: usize) -> Option<AtomicLocation> {
+        self.held.get(&thread).copied()
     }
 
     pub fn pass_barrier(&mut self) {

@@ -3,8 +3,9 @@
 //! Order is by happens-before, so a race is found whether or not it went wrong in this schedule.
 //! Local and global memory have separate clocks, since an OpenCL barrier may order only one.
 //!
-//! `volatile` is atomic only where it is used as a flag: in a load that polls, and in a store after
-//! a fence. Otherwise it races as a plain access does, except that a load may meet atomics.
+//! `volatile` is atomic only where it is used as a flag: in a load that polls, and in a store after a fence
+//! to a word that some thread tests. Otherwise it races as a plain access does, except that a load may meet
+//! atomics.
 //!
 //! Few accesses are kept for each word. That loses nothing where barriers make the order, but with
 //! fences or partial masks a race can hide among many accesses that are ordered.
@@ -12,8 +13,10 @@
 mod accesses;
 mod clocks;
 mod describe;
+mod excuses;
 mod flags;
 mod knowledge;
+mod locks;
 mod plain;
 mod records;
 mod repeats;
@@ -24,13 +27,15 @@ use rustc_hash::FxHashMap;
 
 use crate::report::Report;
 use crate::slots::grown;
-use clocks::{Clocks, Published};
+use clocks::{Clocks, Hearing, Published};
 use coincide_engine::lanes::Lanes;
 use coincide_engine::machine::{Accessed, BARRIERS, Direction, Event, Threads};
 use coincide_engine::memory::Home;
-use coincide_ptx::program::{Barrier, Fences, Op, Order, Scope, Site};
+use coincide_ptx::program::{Barrier, Fence, Fences, Op, Operation, Order, Scope, Site};
+use excuses::Excuses;
 use flags::Flags;
 use knowledge::Time;
+use locks::Locks;
 use records::{Cells, SPARE_BYTES};
 use repeats::Repeats;
 use timeline::Timeline;
@@ -52,6 +57,8 @@ pub struct Races {
     /// Until a thread has fenced, atomics order nothing.
     has_fences: bool,
     repeats: Repeats,
+    excuses: Excuses,
+    locks: Locks,
     /// The numbers by which records know their sites. The first stands for all beyond the limit.
     sites: Vec<Site>,
     site_numbers: FxHashMap<Site, usize>,
@@ -64,6 +71,8 @@ struct Group {
     start: Time,
     clocks: [Clocks; 2],
     flags: Flags,
+    /// A bit for each warp whose next shuffle tells its lanes that one of them has come to a tile's barrier.
+    relaying: u32,
     /// They pass from one group to the next in a slot, behind the floor.
     local: Cells,
     /// For each barrier that all must come to, the memory that all arrivals order.
@@ -79,6 +88,8 @@ impl Default for Races {
             published: Published::default(),
             has_fences: false,
             repeats: Repeats::default(),
+            excuses: Excuses::default(),
+            locks: Locks::default(),
             sites: vec![Site::default()],
             site_numbers: FxHashMap::default(),
             spare_bytes: SPARE_BYTES,
@@ -102,9 +113,16 @@ impl Races {
             Event::Started => {
                 self.start(threads.group_slot, report.grid.shape.group_index(threads.group))
             }
-            Event::Step(&Op::Fence(scope), _) => {
-                self.acquire(*threads, scope);
-                self.release(*threads, scope);
+            Event::Step(&Op::Fence(fence), _) => self.fence(*threads, fence),
+            Event::Exchanged { partners, .. }
+                if self.groups[threads.group_slot].relaying >> threads.warp & 1 == 1 =>
+            {
+                self.groups[threads.group_slot].relaying &= !(1 << threads.warp);
+                self.synchronise(
+                    &[Threads { lanes: partners, ..*threads }],
+                    partners == Lanes::ALL,
+                    Fences::ALL,
+                );
             }
             Event::Arrived { id, barrier, fences } => self.arrive(*threads, id, barrier, fences),
             Event::Released { id, warps } => self.pass_barrier(threads.group_slot, id, warps),
@@ -119,6 +137,11 @@ impl Races {
             Event::Freed(Some(allocation)) => _ = self.global.remove(&allocation),
             _ => {}
         }
+    }
+
+    /// Withdraws the findings that have turned out to be no races.
+    pub fn settle(&mut self, report: &mut Report<'_>) {
+        self.excuses.settle(report);
     }
 
     pub fn finish(&self) -> Result<(), TooManySynchronisations> {
@@ -189,17 +212,26 @@ impl Races {
         }
     }
 
-    fn acquire(&mut self, threads: Threads, scope: Scope) {
-        if self.has_fences {
-            self.each(threads, |clocks, thread, _| clocks.acquire(thread, scope));
+    #[inline(never)]
+    fn fence(&mut self, threads: Threads, Fence { scope, memory, acquires, releases }: Fence) {
+        let (group, now) = (&mut self.groups[threads.group_slot], self.timeline.tick());
+        for thread in threads.indices() {
+            for (space, _) in SPACES.into_iter().filter(|(_, flag)| memory.contains(*flag)) {
+                if acquires && self.has_fences {
+                    group.clocks[space].acquire(thread, scope);
+                }
+                if releases {
+                    group.clocks[space].release(thread, scope, now);
+                }
+            }
+            if let Some(lock) = group.flags.held_by(thread).filter(|_| acquires) {
+                self.locks.fence(lock, (group.number, thread), scope, now);
+            }
         }
-    }
-
-    fn release(&mut self, threads: Threads, scope: Scope) {
-        let now = self.timeline.tick();
-        self.each(threads, |clocks, thread, _| clocks.release(thread, scope, now));
-        self.groups[threads.group_slot].flags.fence(threads);
-        self.has_fences = true;
+        if releases {
+            group.flags.fence(threads);
+            self.has_fences = true;
+        }
     }
 
     #[inline(never)]
@@ -211,9 +243,9 @@ impl Races {
         accessed: &Accessed<'_>,
     ) {
         let (order, scope) = (accessed.access.order, accessed.access.scope);
-        if matches!(order, Order::Release | Order::AcquireRelease) {
-            self.release(threads, scope);
-        }
+        let releases = matches!(order, Order::Release | Order::AcquireRelease);
+        let acquires = matches!(order, Order::Acquire | Order::AcquireRelease);
+        self.has_fences |= releases;
         if order == Order::Weak || !self.has_fences {
             return self.check(report, site, threads, accessed);
         }
@@ -221,23 +253,50 @@ impl Races {
             Home::Device { allocation, .. } => (allocation, scope),
             _ => (0, Scope::Group),
         };
+        if is_arrival_at_tile(threads, accessed) {
+            self.excuses.tile_barriers.insert(accessed.offset(threads.first_lane()));
+            self.groups[threads.group_slot].relaying |= 1 << threads.warp;
+        }
+        let release_time = releases.then(|| self.timeline.tick());
         for lane in accessed.order.of(threads.lanes) {
             let (thread, target) =
                 (threads.lane(lane), ((allocation, accessed.offset(lane)), scope));
-            if accessed.direction == Direction::Read || accesses::is_observing(accessed) {
-                self.each(thread, |clocks, thread, device| clocks.hear(thread, target, device));
+            let has_changed = !accessed.unchanged.contains(lane);
+            if acquires || accessed.direction == Direction::Read || accesses::is_observing(accessed)
+            {
+                let is_locking = has_changed && accesses::is_swap(accessed);
+                let hearing = if acquires {
+                    Hearing::Acquiring
+                } else if is_locking {
+                    Hearing::Locking
+                } else {
+                    Hearing::Relaxed
+                };
+                self.each(thread, |clocks, thread, device| {
+                    clocks.hear(thread, target, hearing, device)
+                });
             }
             self.check(report, site, thread, accessed);
             // Nobody can tell that an update has happened if it has changed nothing.
             let replaces = accessed.direction == Direction::Write;
-            if replaces || !accessed.unchanged.contains(lane) {
-                self.each(thread, |clocks, thread, device| {
-                    clocks.publish(thread, target, replaces, device)
+            if replaces || has_changed {
+                self.each(thread, |clocks, thread, device| match release_time {
+                    Some(now) => clocks.publish_released(thread, target, (replaces, now), device),
+                    None => clocks.publish(thread, target, replaces, device),
                 });
             }
         }
-        if matches!(order, Order::Acquire | Order::AcquireRelease) {
-            self.acquire(threads, accessed.access.scope);
-        }
     }
+}
+
+/// Whether the access is the one with which cooperative groups let a warp arrive at the barrier of a tile of
+/// several warps. NVIDIA's code for those relies on shuffles to order the lanes' use of the tile's own memory.
+fn is_arrival_at_tile(
+    threads: Threads,
+    Accessed { op, access, object, .. }: &Accessed<'_>,
+) -> bool {
+    matches!(op, Some(Op::Atomic(_, atomic)) if atomic.operation == Operation::Or && atomic.is_observed)
+        && (access.order, access.scope, object.home)
+            == (Order::AcquireRelease, Scope::Group, Home::Shared)
+        && threads.lanes.len() == 1
 }

@@ -240,11 +240,11 @@ mod tests {
                 let done = if bytes == WHOLE_WORD { plain.try_all(&mut quick, &accesses, true) } else { 0 };
                 for (position, &(offset, new)) in accesses.iter().enumerate() {
                     let mut races = 0;
-                    context.access((&mut general, &mut spare), offset, new, |_| races += 1);
+                    context.access((&mut general, &mut spare), offset, (new, None), |_, _| races += 1);
                     if position < done || bytes == WHOLE_WORD && plain.try_record(quick.word(offset), new) {
                         prop_assert_eq!(races, 0);
                     } else {
-                        context.access((&mut quick, &mut spare), offset, new, |_| {});
+                        context.access((&mut quick, &mut spare), offset, (new, None), |_, _| {});
                     }
                 }
                 prop_assert!((0..8).all(|word| quick.word(offset(word)) == general.word(offset(word))));

@@ -65,6 +65,11 @@ impl Kind {
     }
 
     #[inline]
+    pub fn is_volatile(self) -> bool {
+        matches!(self, Self::VolatileRead | Self::VolatileWrite)
+    }
+
+    #[inline]
     pub fn is_atomic_write(self) -> bool {
         matches!(self, Self::AtomicWrite | Self::GroupAtomicWrite)
     }

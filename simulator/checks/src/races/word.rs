@@ -28,8 +28,12 @@ impl OrderingContext<'_> {
 
     #[inline]
     fn is_ordered(&self, old: Record, new: Record) -> bool {
+        self.is_below_floors(old, new) || !self.clocks.is_plain() && self.is_known(old, new)
+    }
+
+    #[inline]
+    fn is_below_floors(&self, old: Record, new: Record) -> bool {
         self.is_own(old) && self.clocks.is_below_floors(new.thread(), old.thread(), old.time())
-            || !self.clocks.is_plain() && self.is_known(old, new)
     }
 
     fn is_known(&self, old: Record, new: Record) -> bool {
@@ -37,14 +41,15 @@ impl OrderingContext<'_> {
         self.clocks.knows(new.thread(), other, old.time(), !new.kind().is_plain())
     }
 
-    /// Remembers `new`, and calls `race` with each record that it races with.
+    /// Remembers `new`, and calls `race` with each record that it races with. If its thread holds a lock, it
+    /// also races with a record that `lacks_fence`, and `race` is then told that this is a prediction.
     #[inline]
     pub fn access(
         &self,
         (cells, spare_bytes): (&mut Cells, &mut usize),
         offset: usize,
-        new: Record,
-        mut race: impl FnMut(Record),
+        (new, lacks_fence): (Record, Option<&dyn Fn(Record) -> bool>),
+        mut race: impl FnMut(Record, bool),
     ) {
         let (cell, kind) = (cells.word(offset), new.kind());
         let (mut kept, mut peers, mut is_needless) = (0, [None; 2], false);
@@ -59,7 +64,13 @@ impl OrderingContext<'_> {
                 let is_ordered = self.is_ordered(old, new);
                 let conflicts = !is_ordered && kind.conflicts_with(old.kind(), self.is_own(old));
                 if conflicts && !self.is_shielded(old, new, &cell[index + 1..]) {
-                    race(old);
+                    race(old, false);
+                } else if is_ordered
+                    && lacks_fence.is_some_and(|lacks_fence| lacks_fence(old))
+                    && kind.conflicts_with(old.kind(), self.is_own(old))
+                    && !self.is_below_floors(old, new)
+                {
+                    race(old, true);
                 }
                 let is_seen = self.is_observing && old.kind() == kind && !conflicts;
                 if is_seen || is_ordered && (kind == old.kind() || kind == Kind::Write) {

@@ -4,20 +4,26 @@
 mod definedness;
 mod races;
 
+use std::ops::Range;
+
 use coincide_core::backend::{FindingKind, Schedule};
 use coincide_engine::lines::LINE_BYTES;
 use coincide_engine::machine::{Event, Grid, Observer, Threads};
-use coincide_engine::memory::Memory;
+use coincide_engine::memory::{AllocationId, Memory};
 use coincide_engine::side_by_side::{self, Part};
 use coincide_ptx::program::Site;
 use rustc_hash::FxHashMap;
 
 use crate::async_copies::AsyncCopies;
 use crate::barriers::Barriers;
+use crate::bounds;
+use crate::cached_reads::CachedRanges;
 use crate::history::History;
+use crate::non_finite::{self, NonFinite, Stores};
 use crate::queue_state::QueueState;
 use crate::report::Report;
 use crate::slots::grown;
+use crate::source_checks::SourceChecks;
 use crate::uninit::{Origins, Uninit};
 use crate::writers::{Run, StoreNumbers, Writers, WrittenLine, later_stamp};
 use definedness::DraftDefinedness;
@@ -33,6 +39,11 @@ pub struct Screen<'a> {
     definedness: DraftDefinedness<'a>,
     origins: Origins,
     stores: StoreNumbers,
+    source: Option<SourceChecks>,
+    cached_reads: Option<CachedRanges>,
+    /// Whether it gives up at a stored float that is not finite, and whether it has met one.
+    watches_floats: bool,
+    has_non_finite: bool,
     /// By the numbers of the draft's lines.
     writers: Vec<WrittenLine>,
 }
@@ -41,12 +52,23 @@ impl<'a> Screen<'a> {
     /// `arrival` is that of the launch's queue.
     pub fn new(grid: &'a Grid, history: &'a History, arrival: Option<u32>) -> Self {
         let is_on = |kind| history.checks.contains(kind);
+        let report = Report::new(grid, history.places.clone(), history.checks);
+        let stores = history.non_finite_stores(grid.program());
+        let non_finite = stores
+            .filter(|&stores| stores == Stores::All)
+            .map(|stores| NonFinite::new(stores, true));
+        let has_cached_reads =
+            grid.program().kernel.reads_through_cache && is_on(FindingKind::Aliasing);
         Self {
-            report: Report::new(grid, history.places.clone(), history.checks),
+            source: SourceChecks::new(&report, non_finite, false),
+            report,
+            cached_reads: has_cached_reads.then(|| CachedRanges::new(grid)),
+            watches_floats: stores == Some(Stores::OfFloats),
+            has_non_finite: false,
             barriers: is_on(FindingKind::BarrierDivergence).then(Barriers::default),
             races: is_on(FindingKind::Race).then(|| RaceScreen::new(grid.shared_bytes())),
             copies: AsyncCopies::default(),
-            uninit: is_on(FindingKind::Uninitialized).then(Uninit::default),
+            uninit: Uninit::new(history.checks),
             definedness: DraftDefinedness::new(&history.definedness),
             origins: Origins::anonymous(),
             stores: StoreNumbers::new(grid, arrival),
@@ -59,11 +81,27 @@ impl Observer for Screen<'_> {
     #[inline(always)]
     fn watches(&self, row_bits: u64) -> bool {
         self.uninit.as_ref().is_some_and(|uninit| uninit.watches(row_bits))
+            || self.watches_result(row_bits)
+    }
+
+    #[inline(always)]
+    fn watches_result(&self, row_bits: u64) -> bool {
+        self.source.as_ref().is_some_and(|source| source.watches(row_bits))
     }
 
     #[inline(always)]
     fn see(&mut self, site: &Site, threads: &Threads, event: Event<'_>) {
         let (report, event) = (&mut self.report, &event);
+        bounds::see(report, site, threads, event);
+        if let Some(source) = &mut self.source {
+            source.see(report, site, threads, event);
+        }
+        if let Some(cached_reads) = &mut self.cached_reads {
+            cached_reads.see(event);
+        }
+        if self.watches_floats && non_finite::is_stored(threads, event) {
+            self.has_non_finite = true;
+        }
         if let Some(uninit) = &mut self.uninit {
             uninit.see((&mut self.definedness, &mut self.origins), report, site, threads, event);
         }
@@ -94,6 +132,7 @@ impl Observer for Screen<'_> {
     fn gives_up(&self) -> bool {
         !self.report.findings.is_empty()
             || self.definedness.is_spoilt
+            || self.has_non_finite
             || self.races.as_ref().is_some_and(RaceScreen::may_have_race)
     }
 }
@@ -102,16 +141,30 @@ impl Observer for Screen<'_> {
 pub struct Passed {
     writers: Vec<WrittenLine>,
     arrival: Option<(u64, u32)>,
+    cached_reads: Vec<(AllocationId, Range<usize>)>,
 }
 
 /// Drops all that the commit does not need.
 pub fn finish(parts: Vec<Part<Screen<'_>>>) -> Vec<Part<Passed>> {
     let finish = |Part { draft, observer, contended }: Part<Screen<'_>>| {
         let arrival = observer.stores.arrival;
-        Part { draft, observer: Passed { writers: observer.writers, arrival }, contended }
+        let cached_reads = observer.cached_reads.map(CachedRanges::into_ranges).unwrap_or_default();
+        Part {
+            draft,
+            observer: Passed { writers: observer.writers, arrival, cached_reads },
+            contended,
+        }
     };
     let are_large = side_by_side::are_large(&parts);
     side_by_side::map_apart(parts, are_large, finish)
+}
+
+/// Whether any part has changed memory that a part may have read through a read-only cache.
+pub fn may_have_stale_reads(parts: &[Part<Passed>]) -> bool {
+    let mut ranges = parts.iter().flat_map(|part| &part.observer.cached_reads);
+    ranges.any(|(allocation, range)| {
+        parts.iter().any(|part| part.draft.has_changed(*allocation, range))
+    })
 }
 
 /// Changes the device as if the groups had run in turn under the exact checks.

@@ -1,5 +1,7 @@
 //! What is undefined in device memory, which outlasts launches.
 
+use std::ops::Range;
+
 use coincide_core::backend::{Finding, FindingKind};
 use coincide_engine::machine::Accessed;
 use coincide_engine::memory::{AllocationId, Home, Span};
@@ -97,7 +99,7 @@ impl Definedness {
     /// A finding for each store that has put undefined bits in `span`, and one for any that none has.
     pub fn undefined_results(
         &mut self,
-        span: &Span,
+        (span, padding): (&Span, &[bool]),
         all_origins: &Origins,
         (writers, places): (&Writers, &KernelSites),
     ) -> Vec<Finding> {
@@ -106,8 +108,17 @@ impl Definedness {
         // Outside the known parts, no byte has an origin, and the first stands for the others.
         let samples = shadow.undefined(span.range.clone()).flat_map(|run| {
             let known = shadow.details.known_parts(run.clone());
-            std::iter::once(run.start)
-                .chain(known.flat_map(move |part| part.start..run.end.min(part.end + 1)))
+            let is_data = move |offset: &usize| {
+                (offset - span.range.start)
+                    .checked_rem(padding.len())
+                    .is_none_or(|byte| !padding[byte])
+            };
+            let first = move |mut part: Range<usize>| part.find(is_data);
+            let end = run.end;
+            first(run).into_iter().chain(
+                known
+                    .flat_map(move |part| part.clone().filter(is_data).chain(first(part.end..end))),
+            )
         });
         for offset in samples {
             let number = shadow.taint(offset, 1).origin;
@@ -135,7 +146,9 @@ impl Definedness {
                     (format!("{element} is never written"), [mark, None])
                 }
             };
-            let finding = Finding::new(FindingKind::Uninitialized, message);
+            let mut finding = Finding::new(FindingKind::Uninitialized, message);
+            finding.has_source_names =
+                all_origins.get(number).is_some_and(|origin| origin.has_source_names);
             let finding = finding.with_marks(marks.into_iter().flatten()).with_help(HELP);
             if !findings.iter().any(|known: &Finding| {
                 known

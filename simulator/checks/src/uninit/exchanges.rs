@@ -29,11 +29,14 @@ impl Follower<'_, '_> {
     }
 
     fn absent(&mut self, site: Site, lane: usize) -> Taint {
-        let origin =
-            self.origins.number((self.report, site), (Some(lane as u64), None), |is_detailed| {
+        let origin = self.origins.number(
+            (self.report, site),
+            (Some(lane as u64), None),
+            |_, is_detailed| {
                 let lane = if is_detailed { format!("lane {lane}") } else { "a lane".into() };
                 format!("a value from {lane}, which takes no part")
-            });
+            },
+        );
         Taint { origin, ..Taint::FRESH }
     }
 

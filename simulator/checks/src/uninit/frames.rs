@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use coincide_engine::executable::row_bit;
+use coincide_engine::executable::{ROW_BITS, row_bit};
 use coincide_engine::lanes::{LANES, Lanes};
 use coincide_engine::machine::{Accessed, Pattern};
 use coincide_engine::memory::WIDEST_ACCESS;
@@ -58,7 +58,7 @@ impl Taints {
 
     #[inline]
     pub fn define(&mut self, reg: Reg, lanes: Lanes) {
-        let (row, bits) = (reg.row as usize, u64::BITS as usize);
+        let (row, bits) = (reg.row as usize, ROW_BITS as usize);
         if !(self.lanes[row] & lanes).is_empty() {
             self.lanes[row].0 &= !lanes.0;
             if self.lanes[row % bits..].iter().step_by(bits).all(|lanes| lanes.is_empty()) {

@@ -1,11 +1,14 @@
-//! Finds uninitialised values, by following them bit by bit through registers and memory.
+//! Finds undefined values, by following them bit by bit through registers and memory. They come from memory
+//! and variables that were never set, and from arithmetic whose result the language does not define.
 //!
-//! Copying such a value is not a fault. It is reported where it decides a branch or an address, or
-//! ends up in a compared output. The check does not follow what a branch on such a value leads to.
+//! Copying such a value is not a fault. It is reported where it decides a branch or an address, is printed,
+//! or ends up in a compared output. An undefined result is also reported when it reaches global memory. The
+//! check does not follow what a branch on such a value leads to.
 
 mod device;
 mod exchanges;
 mod frames;
+mod hazards;
 mod matrices;
 mod origins;
 mod rules;
@@ -15,12 +18,12 @@ mod transfers;
 
 use std::array::from_fn;
 
-use coincide_core::backend::FindingKind;
-use coincide_engine::executable::Calculation;
+use coincide_core::backend::{CheckSet, FindingKind};
+use coincide_engine::executable::{Calculation, HAS_HAZARD, MAY_HAVE_HAZARD};
 use coincide_engine::lanes::{LANES, Lanes};
 use coincide_engine::machine::{Event, Threads};
 use coincide_engine::registers::Registers;
-use coincide_ptx::program::{CompoundKind, End, Op, Reg, Site};
+use coincide_ptx::program::{CompoundKind, End, Op, Reg, Rule, Site};
 
 pub use device::Definedness;
 pub use origins::Origins;
@@ -47,6 +50,10 @@ pub struct Uninit {
     /// For trying instructions out.
     scratch: Registers,
     atomic: AtomicOperands,
+    /// The bits of the kinds of hazard that are checked.
+    hazards: u64,
+    /// Whether global memory has a shadow, which it has only if unset values are reported.
+    finds_unset: bool,
 }
 
 #[derive(Default)]
@@ -66,10 +73,19 @@ struct Follower<'a, 'p> {
 }
 
 impl Uninit {
-    /// Whether any register with one of these bits may be undefined.
+    /// `None` if `checks` have neither kind of undefined value.
+    pub fn new(checks: CheckSet) -> Option<Self> {
+        let possible = if checks.notes_possible_overflows { MAY_HAVE_HAZARD } else { 0 };
+        let hazards =
+            if checks.contains(FindingKind::Arithmetic) { HAS_HAZARD | possible } else { 0 };
+        let finds_unset = checks.contains(FindingKind::Uninitialized);
+        (finds_unset || hazards != 0).then(|| Self { hazards, finds_unset, ..Self::default() })
+    }
+
+    /// Whether a computation with these bits may use or make an undefined value.
     #[inline(always)]
     pub fn watches(&self, row_bits: u64) -> bool {
-        self.summary & row_bits != 0
+        (self.summary | self.hazards) & row_bits != 0
     }
 
     /// `device` is the shadow of global memory.
@@ -102,7 +118,12 @@ impl Uninit {
                     .parameters
                     .define_range(range.clone(), threads.lanes);
             }
-            Event::Compute(..) => false,
+            Event::Compute(calculation, _) => !self.watches(calculation.row_bits),
+            // What follows from the junk that a bad load gives is no fault of its own.
+            Event::Missed { .. } => {
+                self.hazards = 0;
+                true
+            }
             Event::Step(op, _) => self.summary == 0 && !matches!(op, Op::Atomic(..)),
             Event::Access(accessed) => self.moves_only_defined_bits(device, threads, accessed),
             Event::End(End::Jump(_)) => true,
@@ -161,7 +182,7 @@ impl Follower<'_, '_> {
         if taint.bits != 0 && taint.origin == 0 {
             taint.origin = self
                 .origins
-                .number((self.report, self.site), (None, None), |_| UNSET_VARIABLE.into());
+                .number((self.report, self.site), (None, None), |_, _| UNSET_VARIABLE.into());
         }
         taint
     }
@@ -176,6 +197,11 @@ impl Follower<'_, '_> {
         }
         let defined = self.threads.lanes.without(open);
         self.registers().define(calculation.output(), defined);
+        if let Some(hazard) = calculation.flow.hazard
+            && calculation.row_bits & self.state.hazards != 0
+        {
+            self.check_hazard(hazard, calculation, registers, defined);
+        }
     }
 
     #[cold]
@@ -196,7 +222,24 @@ impl Follower<'_, '_> {
             // The last is the one that a selection or a shift is steered by.
             let origin =
                 taints[lane].iter().rfind(|taint| taint.bits != 0).map_or(0, |taint| taint.origin);
-            self.registers().set(calculation.output(), lane, Taint { bits: bits[lane], origin });
+            let value = |input: usize| registers.get(calculation.inputs()[input], lane);
+            let [first, second, third, _] = taints[lane];
+            let taint = match (calculation.flow.rule, calculation.inputs()) {
+                // A compare-and-swap loop compares two copies of a word, which is right whatever its unset bytes hold.
+                (Rule::Equates, _)
+                    if first.bits == second.bits
+                        && !first.bits & calculation.flow.input.mask() != 0
+                        && value(0) == value(1)
+                        && self.origins.are_one_place([first.origin, second.origin]) =>
+                {
+                    Taint::default()
+                }
+                (Rule::Routes(_), [_, _, choice]) if choice.is_predicate && third.bits == 0 => {
+                    Taint { bits: bits[lane], ..if value(2) != 0 { first } else { second } }
+                }
+                _ => Taint { bits: bits[lane], origin },
+            };
+            self.registers().set(calculation.output(), lane, taint);
         }
     }
 
@@ -206,8 +249,10 @@ impl Follower<'_, '_> {
             self.require(access.base, "an address");
         }
         if let Op::Compound(compound) = op {
-            if let CompoundKind::Product(product) = &compound.kind {
-                return self.multiply(product, compound);
+            match &compound.kind {
+                CompoundKind::Product(product) => return self.multiply(product, compound),
+                CompoundKind::Remark(_) => return,
+                _ => {}
             }
             compound.inputs.iter().for_each(|&input| self.require(input, "an address"));
         }
@@ -241,34 +286,43 @@ impl Follower<'_, '_> {
     /// Reports `reg` if it is undefined, since it decides `what`.
     #[inline]
     fn require(&mut self, reg: Reg, what: &str) {
-        let open = self.open_lanes(reg);
-        if !open.is_empty()
-            && !self.report.has_had("uninitialized", self.site, self.site)
-            && let Some(lane) = open.iter().find(|&lane| !self.is_spare_item(reg, lane))
-            && self.report.is_first("uninitialized", self.site, self.site)
-        {
-            self.report(lane, reg, what);
+        for lane in self.open_lanes(reg).iter() {
+            if !self.report.has_had("undefined", self.site, self.site) {
+                let taint = self.taint_of(reg, lane);
+                self.report(lane, taint, what);
+            }
         }
     }
 
-    /// Thrust and CUB work on the unset items that fill up a tile, and then discard the results.
+    /// Reports that a `lane`'s value with this `taint` decides `what`.
     #[cold]
-    fn is_spare_item(&mut self, reg: Reg, lane: usize) -> bool {
-        let origin = self.taint_of(reg, lane).origin;
-        self.origins.get(origin).is_some_and(|origin| origin.is_in_library)
-            && self.report.is_in_library(self.site)
-    }
-
-    #[cold]
-    fn report(&mut self, lane: usize, reg: Reg, what: &str) {
-        let (taint, shown) = (self.taint_of(reg, lane), self.report.show(self.site));
-        let source = self.origins.get(taint.origin);
-        let origin = source.map(|origin| origin.describe(&self.report.places, &shown));
-        let (origin, other) = origin.unwrap_or_default();
-        let (kind, problem) = (FindingKind::Uninitialized, &format!("{what} depends on {origin}"));
-        let fault = Fault { kind, problem, action: "used", other, help: device::HELP };
-        if let Some(found) = self.report.add(self.site, self.threads.lane(lane), fault) {
-            found.object = source.and_then(|origin| origin.object.clone());
+    fn report(&mut self, lane: usize, taint: Taint, what: &str) {
+        let (source, kind) = (self.origins.get(taint.origin), self.origins.kind(taint.origin));
+        // Thrust and CUB work on the unset items that fill up a tile, and then discard the results.
+        let is_spare_item = source.is_some_and(|origin| origin.is_in_library)
+            && self.report.is_in_library(self.site);
+        if is_spare_item
+            || !self.report.is_on(kind)
+            || !self.report.is_first("undefined", self.site, self.site)
+        {
+            return;
+        }
+        let shown = self.report.show(self.site);
+        let (origin, other) =
+            source.map(|origin| origin.describe(&self.report.places, &shown)).unwrap_or_default();
+        let (problem, help) =
+            (&format!("{what} depends on {origin}"), source.map_or("", |origin| origin.help));
+        let fault = Fault { kind, problem, action: "used", other, help };
+        if let Some((found, source)) =
+            self.report.add(self.site, self.threads.lane(lane), fault).zip(source)
+        {
+            (found.object, found.finding.has_source_names) =
+                (source.object.clone(), source.has_source_names);
+            // The operation is at fault, and so it is the line that a waiver names and that repeats share.
+            if kind == FindingKind::Arithmetic {
+                let marks = std::mem::take(&mut found.finding.marks);
+                found.finding = found.finding.clone().with_marks(marks.into_iter().rev());
+            }
         }
     }
 }

@@ -27,7 +27,7 @@ impl Computation<'_> {
     pub fn result(&self, scratch: &mut Registers) -> [u64; LANES] {
         let sign = 1 << (self.calculation.flow.input.bits - 1);
         let varying = match self.calculation.flow.rule {
-            Rule::Routes(_) => self.probe(scratch, &[0, u64::MAX]),
+            Rule::Routes(_) | Rule::Carries | Rule::Scans => self.probe(scratch, &[0, u64::MAX]),
             Rule::Orders => self.probe(scratch, &[0, u64::MAX, sign, !sign]),
             Rule::Selects => self.probe(scratch, &[0, u64::MAX, BYTE_SIGNS, !BYTE_SIGNS]),
             _ => [0; LANES],
@@ -53,7 +53,9 @@ impl Computation<'_> {
             Rule::Copies => first,
             Rule::Routes(data) => varying | all_if(undefined[data..].iter().any(|&bits| bits != 0)),
             Rule::Orders => varying,
-            Rule::Carries => upwards(first | second),
+            // The carries are known wherever they are the same for the least and the greatest operands.
+            Rule::Carries => varying | first | second,
+            Rule::Scans => all_if(varying != 0),
             Rule::Multiplies => {
                 let scaled = |bits: u64, factor: u64| match factor & input.mask() {
                     0 => 0,

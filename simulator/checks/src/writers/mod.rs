@@ -11,7 +11,7 @@ use coincide_engine::lanes::LANES;
 use coincide_engine::lines::{Lines, WORD_BYTES, word_in_line};
 use coincide_engine::machine::{Accessed, Direction, Event, Grid, Threads};
 use coincide_engine::memory::{AllocationId, Home};
-use coincide_ptx::program::{Op, Operation, Site};
+use coincide_ptx::program::{Op, Operation, Site, Special};
 use rustc_hash::FxHashMap;
 
 pub use line::{Run, Stamp, WrittenLine};
@@ -149,6 +149,13 @@ impl StoreNumbers {
             Event::Started => {
                 let index = report.grid.shape.group_index(threads.group);
                 *grown(&mut self.groups, threads.group_slot) = (index, self.earlier_arrival);
+                None
+            }
+            // Which lanes are active together depends on the order too.
+            Event::Step(Op::Special(_, Special::ActiveLanes), _) => {
+                let ((group, arrival), place) =
+                    (&mut self.groups[threads.group_slot], report.place(*site));
+                (*arrival, self.arrival) = (Some(place), Some((*group, place)));
                 None
             }
             Event::Access(accessed) if accessed.direction != Direction::Read => {

@@ -59,11 +59,14 @@ pub fn semantics(form: &Form, slots: Slots) -> Option<Semantics> {
 
 /// `lop3`: the function of three bits whose truth table is `table`.
 pub fn lookup_logic(table: u8, slots: Slots) -> Semantics {
-    slots.each(move |[a, b, c]| {
-        let pick = |word: u64, is_set: u8| if is_set != 0 { word } else { !word };
-        let true_rows = (0..8).filter(|row| table >> row & 1 == 1);
-        true_rows.fold(0, |sum, row| sum | pick(a, row & 4) & pick(b, row & 2) & pick(c, row & 1))
-    })
+    with_raw!(slots.output, R => slots.rows3(move |a: R, b: R, c: R| {
+        let all_if = |is_set: bool| R::from(is_set).wrapping_neg();
+        let term = |row: u8| {
+            let pick = |word: R, bit: u8| word ^ all_if(row & bit == 0);
+            all_if(table >> row & 1 == 1) & pick(a, 4) & pick(b, 2) & pick(c, 1)
+        };
+        (0..8).fold(0, |sum, row| sum | term(row))
+    }))
 }
 
 fn low_bits(count: u32) -> u64 {

@@ -21,7 +21,14 @@ fn operand() -> impl Strategy<Value = u64> {
 }
 
 fn computation(form: Form, output: Reg, inputs: &[Reg]) -> Computation {
-    let flow = Flow { rule: Rule::Mixes, input: Type::U64, output: Type::U64, compares: false };
+    let flow = Flow {
+        rule: Rule::Mixes,
+        input: Type::U64,
+        output: Type::U64,
+        compares: false,
+        hazard: None,
+        is_library_result: false,
+    };
     Computation { formula: Formula::Instruction(form), output, inputs: inputs.into(), flow }
 }
 

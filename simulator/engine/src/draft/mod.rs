@@ -15,7 +15,7 @@ use std::ops::Range;
 use coincide_ptx::program::Operation;
 use coincide_ptx::types::Type;
 
-use crate::lines::{ByteSet, LineBits, LineIndex};
+use crate::lines::{ByteSet, LINE_BYTES, LineBits, LineIndex, line_bits};
 use crate::memory::AllocationId;
 
 /// One host thread's copies of lines.
@@ -103,6 +103,18 @@ impl Draft {
     /// How many of its lines of an allocation it has changed.
     pub(crate) fn changed_lines(&self, allocation: AllocationId) -> usize {
         self.lines().filter(|line| line.allocation == allocation && line.changed() != 0).count()
+    }
+
+    /// Whether it has changed any byte in a `range` of an allocation.
+    pub fn has_changed(&self, allocation: AllocationId, range: &Range<usize>) -> bool {
+        let is_within = |line: DraftedLine| {
+            let part = range.start.max(line.offset)..range.end.min(line.offset + LINE_BYTES);
+            line.allocation == allocation
+                && !part.is_empty()
+                && line.changed() & line_bits(&part) != 0
+        };
+        self.objects.iter().any(|object| object.is_written && object.overlaps(allocation, range))
+            && self.lines().any(is_within)
     }
 
     /// The one with this `number`.

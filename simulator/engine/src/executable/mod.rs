@@ -8,7 +8,7 @@ pub(crate) use shortcuts::{Fork, PlainBarrier, Shortcut};
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use coincide_ptx::program::{Block, Computation, Flow, Function, Program, Reg};
+use coincide_ptx::program::{Block, Computation, Flow, Function, Hazard, Program, Reg};
 
 use crate::arithmetic::{self, Semantics, Slots};
 use crate::lanes::Lanes;
@@ -41,23 +41,39 @@ pub(crate) enum Item {
 /// A computation, bound to its registers.
 pub struct Calculation {
     semantics: Semantics,
-    /// The [`row_bit`] of each register that it reads or writes.
-    pub(crate) row_bits: u64,
+    /// The [`row_bit`] of each register that it reads or writes, and any bit for its kind.
+    pub row_bits: u64,
     slots: Slots,
     /// How its result depends on its operands.
     pub flow: Flow,
 }
 
+/// How many bits stand for the registers in a summary of a set of them.
+pub const ROW_BITS: u32 = 61;
+/// In the summary of a computation, the bit that says that it has a [`Hazard`] of undefined results.
+pub const HAS_HAZARD: u64 = 1 << ROW_BITS;
+/// The one that takes its place for [`Hazard::OverflowIfSigned`].
+pub const MAY_HAVE_HAZARD: u64 = HAS_HAZARD << 1;
+/// The one that says that it [makes floats](Flow::makes_floats).
+pub const MAKES_FLOATS: u64 = HAS_HAZARD << 2;
+
 /// The bit that stands for `reg` in a summary of a set of registers. Several share each bit.
 #[inline]
 pub fn row_bit(reg: Reg) -> u64 {
-    1 << (reg.row % u64::BITS)
+    1 << (reg.row % ROW_BITS)
 }
 
 impl Calculation {
     fn new(Computation { formula, output, inputs, flow }: &Computation) -> Self {
         let slots = Slots::new(*output, inputs);
-        let row_bits = inputs.iter().fold(row_bit(*output), |bits, &input| bits | row_bit(input));
+        let kind = match flow.hazard {
+            Some(Hazard::OverflowIfSigned(_)) => MAY_HAVE_HAZARD,
+            Some(_) => HAS_HAZARD,
+            None if flow.makes_floats() => MAKES_FLOATS,
+            None => 0,
+        };
+        let row_bits =
+            inputs.iter().fold(kind | row_bit(*output), |bits, &input| bits | row_bit(input));
         Self { semantics: arithmetic::semantics(formula, slots), row_bits, slots, flow: *flow }
     }
 

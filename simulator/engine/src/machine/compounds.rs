@@ -23,7 +23,7 @@ impl<S: Storage, O: Observer> BlockRunner<'_, '_, S, O> {
     #[inline(never)]
     pub fn compound(&mut self, site: &Site, compound: &Compound) -> Result<(), Box<LaunchFailure>> {
         match compound.kind {
-            CompoundKind::WholeWarp => {}
+            CompoundKind::WholeWarp | CompoundKind::GroupCopy(_) | CompoundKind::Remark(_) => {}
             CompoundKind::Product(ref product) => {
                 self.accessor.machine.progress.effort += PRODUCT_EFFORT;
                 multiply(

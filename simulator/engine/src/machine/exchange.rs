@@ -68,8 +68,10 @@ impl Warp<'_> {
     pub fn unmet_exchange(&self) -> Option<(Site, Threads, String)> {
         let one = self.exchanges.waiting.first()?;
         let absent = self.exchanges.absent(one, self.threads.lanes).0;
-        let problem =
-            format!("it waits for the lanes {absent:#010x} of its warp, which never come");
+        let problem = format!(
+            "its mask {:#010x} names the lanes {absent:#010x}, which never come",
+            one.members.0
+        );
         Some((one.site, self.with(one.path.lanes), problem))
     }
 

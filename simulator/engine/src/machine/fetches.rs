@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use coincide_ptx::program::{Boundary, Compound, Fetch, Geometry, Op, Site};
+use coincide_ptx::program::{Access, Boundary, Compound, Fetch, Geometry, Op, ReadPath, Site};
 use coincide_ptx::types::Space;
 
 use super::compounds::staged_access;
@@ -60,10 +60,8 @@ impl<S: Storage, O: Observer> BlockRunner<'_, '_, S, O> {
             });
             let (format, mut texels) = (image.format, [[[0; 4]; MAX_TEXELS]; LANES]);
             let held = &compound.staging().0[..format.channels];
-            let load = Op::Load(
-                staged_access(compound, Space::Global, format.bits, format.channels),
-                held.into(),
-            );
+            let access = staged_access(compound, Space::Global, format.bits, format.channels);
+            let load = Op::Load(Access { path: ReadPath::Texture, ..access }, held.into());
             #[expect(clippy::needless_range_loop, reason = "the corner is the second index")]
             for corner in 0..MAX_TEXELS {
                 let readers = lanes

@@ -181,10 +181,15 @@ impl<'p> Group<'p> {
     /// What its threads wait for, when none can run.
     fn deadlock(&self) -> Option<Box<LaunchFailure>> {
         let in_exchanges = self.warps.iter().filter_map(Warp::unmet_exchange);
+        let is_for_mask = in_exchanges.clone().next().is_some();
         let mut waits = in_exchanges.chain(self.warps.iter().flat_map(Warp::unmet_barriers));
         let (site, threads, problem) = waits.next()?;
         let others = waits.find(|other| (other.0, &other.2) != (site, &problem));
         let others = others.map(|(site, threads, _)| (site, threads));
-        Some(Box::new(LaunchFailure { site, threads, cause: Cause::Deadlock { problem, others } }))
+        Some(Box::new(LaunchFailure {
+            site,
+            threads,
+            cause: Cause::Deadlock { problem, is_for_mask, others },
+        }))
     }
 }

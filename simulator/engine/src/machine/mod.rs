@@ -75,6 +75,8 @@ pub enum Cause {
     Deadlock {
         /// What they wait for, as a sentence.
         problem: String,
+        /// Whether they wait for lanes that their mask names, and not at a barrier.
+        is_for_mask: bool,
         /// Some of the others, and where those are.
         others: Option<(Site, Threads)>,
     },

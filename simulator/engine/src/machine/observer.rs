@@ -152,11 +152,6 @@ impl Accessed<'_> {
     pub fn offset(&self, lane: usize) -> usize {
         self.hits.offset(lane)
     }
-
-    /// What messages call the place of a lane's access.
-    pub fn describe(&self, lane: usize) -> String {
-        self.object.describe(self.hits.addresses[lane], self.access.element.bytes())
-    }
 }
 
 /// One call of a function by one warp.
@@ -193,6 +188,8 @@ pub enum Event<'a> {
     Block(u64),
     /// They are about to compute a register from these.
     Compute(&'a Calculation, &'a Registers),
+    /// They have just done that.
+    Computed(&'a Calculation, &'a Registers),
     /// They are about to run any other step, from these registers.
     Step(&'a Op, &'a Registers),
     /// They have used memory.
@@ -293,6 +290,11 @@ pub trait Observer {
     /// [`row_bit`](crate::executable::row_bit)s. Those that it does not need run much faster.
     fn watches(&self, _row_bits: u64) -> bool {
         true
+    }
+
+    /// Whether it needs [`Event::Computed`] too.
+    fn watches_result(&self, _row_bits: u64) -> bool {
+        false
     }
 
     /// Whether the launch should be abandoned. The machine asks after each turn of a warp.

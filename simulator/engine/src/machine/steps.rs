@@ -1,5 +1,6 @@
 //! Running the steps of one block.
 
+use coincide_core::backend::Schedule;
 use coincide_ptx::address::{self, Region};
 use coincide_ptx::program::{Block, Object, Op, Order, Reg, Site, Special, Step};
 use coincide_ptx::types::Space;
@@ -134,6 +135,15 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
                     self.registers,
                 );
             }
+            if is_observed && machine.observer.watches_result(calculation.row_bits) {
+                done = index + 1;
+                run.run_part(index..done, self.registers, threads.lanes);
+                machine.observer.see(
+                    site.or(call_site),
+                    threads,
+                    Event::Computed(calculation, self.registers),
+                );
+            }
         }
         run.run_part(done..steps.len(), self.registers, threads.lanes);
     }
@@ -204,7 +214,7 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
     /// The value of `special`, if all lanes have the same. Otherwise this sets `output` itself.
     #[inline(always)]
     fn special(&mut self, output: Reg, special: Special) -> Option<u64> {
-        let MemoryAccessor { machine, threads, .. } = &mut self.accessor;
+        let MemoryAccessor { machine, threads, frames, .. } = &mut self.accessor;
         let (grid, threads) = (machine.grid, *threads);
         let row = match special {
             Special::Thread(axis) => machine.thread_ids[threads.warp][axis],
@@ -217,6 +227,17 @@ impl<'a, 'p, S: Storage, O: Observer> BlockRunner<'a, 'p, S, O> {
             Special::Group(axis) => return Some(grid.presented_id(threads.group, axis).into()),
             Special::Groups(axis) => return Some(grid.presented.all_groups[axis].into()),
             Special::Warp => return Some(threads.warp as u64),
+            // Lanes that have taken a branch together need not stay together, so here they form two halves.
+            Special::ActiveLanes
+                if grid.schedule != Schedule::Forward && threads.lanes != frames[0].lanes =>
+            {
+                let lower = threads
+                    .lanes
+                    .iter()
+                    .take(threads.lanes.len() / 2)
+                    .fold(0, |bits, lane| bits | 1 << lane);
+                row_of(|lane| if lower >> lane & 1 == 1 { lower } else { threads.lanes.0 & !lower })
+            }
             Special::ActiveLanes => return Some(threads.lanes.0.into()),
             Special::Clock(shift) => {
                 // The clock counts the instructions of all groups.

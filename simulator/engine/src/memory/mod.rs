@@ -10,8 +10,8 @@ mod windows;
 use std::borrow::Cow;
 use std::ops::Range;
 
-use coincide_core::backend::DeviceError;
-use rustc_hash::FxHashMap;
+use coincide_core::backend::{DeviceError, Permission};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use coincide_ptx::limits::WIDEST_ACCESS;
 pub(crate) use contents::copy_with_key;
@@ -48,6 +48,8 @@ struct Allocation {
     contents: Contents,
     /// The address of each range that has a window.
     windows: FxHashMap<Range<usize>, u64>,
+    /// The further windows, of which a range can have several.
+    blocks: FxHashSet<u64>,
     /// The bytes that it takes from the device's room.
     charge: usize,
 }
@@ -117,8 +119,9 @@ impl Memory {
                 self.allocations.len() as u64 - 1
             });
         self.room -= charge;
-        let windows = FxHashMap::default();
-        self.allocations[place(id)] = Some(Allocation { id, kind, contents, windows, charge });
+        let (windows, blocks) = Default::default();
+        self.allocations[place(id)] =
+            Some(Allocation { id, kind, contents, windows, blocks, charge });
         id
     }
 
@@ -126,7 +129,11 @@ impl Memory {
     pub fn free(&mut self, id: AllocationId) {
         let known = self.allocations.get_mut(place(id));
         if let Some(freed) = known.and_then(|known| known.take_if(|known| known.id == id)) {
-            freed.windows.into_values().for_each(|address| self.windows.close(address));
+            freed
+                .windows
+                .into_values()
+                .chain(freed.blocks)
+                .for_each(|address| self.windows.close(address));
             self.room += freed.charge;
             self.vacancies.push(id);
         }
@@ -212,6 +219,23 @@ impl Memory {
         Ok(address)
     }
 
+    /// Gives `span` a new address, whichever it has already.
+    pub fn open_block(&mut self, Span { allocation, range, name, .. }: Span) -> Option<u64> {
+        let start = self.windows.unused_address(&range, false)?;
+        self.allocation_mut(allocation).blocks.insert(start);
+        self.windows.open(self.window(allocation, range, start, name));
+        Some(start)
+    }
+
+    /// Takes away an address that [`Self::open_block`] has given.
+    pub fn close_block(&mut self, address: u64) {
+        if let Some(Span { allocation, .. }) = self.span_at(address, 0)
+            && self.allocation_mut(allocation).blocks.remove(&address)
+        {
+            self.windows.close(address);
+        }
+    }
+
     fn open_window(
         &mut self,
         id: AllocationId,
@@ -220,21 +244,31 @@ impl Memory {
         name: Cow<'static, str>,
         element_size: Option<usize>,
     ) {
-        let Allocation { kind, contents, windows, .. } = self.allocation_mut(id);
-        windows.insert(range.clone(), start);
-        let window = Object {
+        self.allocation_mut(id).windows.insert(range.clone(), start);
+        self.windows.open(Object { element_size, ..self.window(id, range, start, name) });
+    }
+
+    fn window(
+        &self,
+        id: AllocationId,
+        range: Range<usize>,
+        start: u64,
+        name: Cow<'static, str>,
+    ) -> Object {
+        let Allocation { kind, contents, .. } = self.allocation(id);
+        Object {
             home: Home::Device { allocation: id, bytes: contents.stored().len() },
             name,
             start,
             offset: range.start,
             len: range.len(),
-            element_size,
+            element_size: None,
             is_writable: *kind != Kind::Constant,
+            permission: Permission::default(),
             is_host_visible: *kind == Kind::Host,
             devices: u64::MAX,
             tag: 0,
-        };
-        self.windows.open(window);
+        }
     }
 
     /// The object of global memory that has the byte at `address`.
@@ -245,6 +279,14 @@ impl Memory {
     /// Sets the [`Object::devices`] of the object that starts at `address`.
     pub fn expose(&mut self, address: u64, devices: u64) {
         self.windows.starting_at(address).into_iter().for_each(|object| object.devices = devices);
+    }
+
+    /// Sets the [`Object::permission`] of the object that starts at `address`.
+    pub fn permit(&mut self, address: u64, permission: Permission) {
+        self.windows
+            .starting_at(address)
+            .into_iter()
+            .for_each(|object| object.permission = permission);
     }
 
     /// Sets the [`Object::devices`] and the [`Object::tag`] of the object that starts at `address`.

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use coincide_core::backend::Permission;
+
 use super::AllocationId;
 
 /// The storage that an object is part of.
@@ -56,6 +58,8 @@ pub struct Object {
     pub element_size: Option<usize>,
     /// Whether kernels may write it.
     pub is_writable: bool,
+    /// What its owner has promised about the way in which kernels use it.
+    pub permission: Permission,
     /// Whether the host can read and write it directly.
     pub is_host_visible: bool,
     /// A launch can reach it only if this has a bit in common with its own [`Grid::devices`](crate::machine::Grid).
@@ -77,6 +81,7 @@ impl Object {
             len,
             element_size: None,
             is_writable: true,
+            permission: Permission::default(),
             is_host_visible: false,
             devices: u64::MAX,
             tag: 0,
@@ -89,9 +94,14 @@ impl Object {
         address.wrapping_sub(self.start) < self.len as u64
     }
 
+    /// Whether its name is an identifier, and not a phrase.
+    pub fn has_identifier(&self) -> bool {
+        !self.name.contains(' ')
+    }
+
     /// The size by which messages index it, given that of the values that an access moves.
     pub fn indexed_by(&self, accessed: usize) -> Option<usize> {
-        (!self.name.contains(' ')).then_some(self.element_size.unwrap_or(accessed))
+        self.has_identifier().then_some(self.element_size.unwrap_or(accessed))
     }
 
     /// What messages call all of it.
@@ -99,11 +109,15 @@ impl Object {
         self.title_with("")
     }
 
+    /// What messages call the part of it that the source writes as `path`, such as `ws.bins[3]`.
+    pub fn title_of(&self, path: &str) -> String {
+        if self.home == Home::Shared { format!("local `{path}`") } else { format!("`{path}`") }
+    }
+
     fn title_with(&self, index: &str) -> String {
-        match (&*self.name, self.home) {
-            (phrase, _) if phrase.contains(' ') => phrase.to_owned(),
-            (name, Home::Shared) => format!("local `{name}{index}`"),
-            (name, _) => format!("`{name}{index}`"),
+        match &*self.name {
+            phrase if phrase.contains(' ') => phrase.to_owned(),
+            name => self.title_of(&format!("{name}{index}")),
         }
     }
 

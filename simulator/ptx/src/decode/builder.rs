@@ -6,6 +6,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Loader;
+use super::facts::Facts;
 use crate::address::{self, Region};
 use crate::error::{DecodeError, NameProblem, SiteError};
 use crate::limits::MAX_PRIVATE_BYTES;
@@ -13,7 +14,7 @@ use crate::outline::{Module, Outline, Symbol, declare_shared};
 use crate::program::{
     Block, BlockId, End, Function, Op, Reg, SharedKind, Site, SourceLocation, Step,
 };
-use crate::text::syntax::{self, Linkage, Shape, Statement, Variable};
+use crate::text::syntax::{self, Definition, Linkage, Shape, Statement, Variable};
 use crate::types::{Space, Type};
 
 /// What a name inside a function stands for.
@@ -73,6 +74,7 @@ pub(super) struct Builder<'a, 'b> {
     pub result_registers: Vec<(Range<usize>, Reg, Type)>,
     /// The block that stores those and returns, once there is one.
     pub epilogue: Option<BlockId>,
+    pub facts: Facts<'a>,
 }
 
 impl<'a, 'b> Builder<'a, 'b> {
@@ -80,7 +82,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         (outline, module): (&'a Outline, &'a Module),
         loader: &'b mut Loader,
         declared: &'a syntax::Function<'a>,
-        (is_kernel, linkage): (bool, Linkage),
+        (is_kernel, definition): (bool, &Definition),
     ) -> Result<Built, SiteError> {
         let mut builder = Self {
             outline,
@@ -88,7 +90,7 @@ impl<'a, 'b> Builder<'a, 'b> {
             loader,
             declared,
             is_kernel,
-            linkage,
+            linkage: definition.linkage,
             function: Function { rows: 1, ..Function::default() },
             site: Site { ptx_line: declared.line, source: None },
             scopes: vec![Scope::default()],
@@ -101,7 +103,9 @@ impl<'a, 'b> Builder<'a, 'b> {
             carry: Reg::new(0, Type::PRED),
             result_registers: Vec::new(),
             epilogue: None,
+            facts: Facts::new(module, definition),
         };
+        builder.describe_function();
         builder.new_block();
         let body = &declared.body;
         let built = builder.enter().and_then(|()| builder.scope(body));
@@ -136,6 +140,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         }
         statements.iter().try_for_each(|statement| self.statement(statement))?;
         self.scopes.pop();
+        self.end_call();
         self.parameter_top = parameter_top;
         Ok(())
     }
@@ -157,6 +162,7 @@ impl<'a, 'b> Builder<'a, 'b> {
                 self.loader.may_signal_host |= has("sys") || has("volatile") && !has("shared");
                 let parameter_top = self.parameter_top;
                 self.instruction(instruction)?;
+                self.add_facts(instruction);
                 self.parameter_top = parameter_top;
             }
         }
@@ -170,6 +176,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         let caller = |caller| self.callers.get(&caller).copied().unwrap_or(own(caller));
         let shown = own(at).or_else(|| inlined_at.and_then(caller));
         self.callers.insert(at, shown);
+        self.facts.at = Some(at);
         // What the compiler has added, at line 0, is best shown with what came before.
         self.site.source = shown.or(self.site.source);
     }

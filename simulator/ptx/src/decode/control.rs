@@ -12,7 +12,9 @@ use crate::error::DecodeError;
 use crate::forms::{Form, Modifier, Opcode};
 use crate::limits::MAX_BRANCH_TARGETS;
 use crate::outline::Symbol;
-use crate::program::{Access, Builtin, Call, Callee, End, Object, Op, Reg, Scope, Special};
+use crate::program::{
+    Access, Builtin, Call, Callee, End, Fence, Fences, Object, Op, Reg, Scope, Special,
+};
 use crate::text::syntax::{Operand, Shape, Variable};
 use crate::types::{Space, Type};
 
@@ -83,7 +85,7 @@ impl<'a> Builder<'a, '_> {
     }
 
     /// Loads a register from a `.param` variable, or stores it there.
-    fn exchange_with(
+    pub fn exchange_with(
         &mut self,
         range: &Range<usize>,
         reg: Reg,
@@ -97,7 +99,10 @@ impl<'a> Builder<'a, '_> {
 
     pub fn control(&mut self, form: &Form, operands: &'a [Operand<'a>]) -> Result<(), DecodeError> {
         match form.opcode {
-            Opcode::Call => return self.call(operands),
+            Opcode::Call => {
+                self.infer_call(operands);
+                return self.call(operands);
+            }
             Opcode::Bar | Opcode::Barrier if !form.has(Modifier::Warp) => {
                 return self.barrier(form, operands);
             }
@@ -135,7 +140,12 @@ impl<'a> Builder<'a, '_> {
                 self.emit(Op::Sleep);
             }
             _ if !operands.is_empty() => return Err(wrong_count(0, operands)),
-            Opcode::Membar | Opcode::Fence => self.emit(Op::Fence(Scope::of(form))),
+            Opcode::Membar | Opcode::Fence => self.emit(Op::Fence(Fence {
+                scope: Scope::of(form),
+                memory: Fences::ALL,
+                acquires: true,
+                releases: true,
+            })),
             Opcode::Ret => self.leave(),
             Opcode::Exit => self.split(|_| End::Exit),
             Opcode::Trap => self.split(|_| End::Trap),

@@ -1,15 +1,15 @@
 //! Decoding barriers, and the instructions that a warp or a sub-group executes together.
 
 use super::builder::Builder;
-use super::instructions::{Size, exactly, wrong_count};
+use super::instructions::{Size, wrong_count};
 use crate::error::DecodeError;
 use crate::forms::{Form, Modifier, Opcode};
-use crate::program::{Barrier, End, Exchange, ExchangeKind, Operation, Reg, SubGroup, Vote};
+use crate::program::{Barrier, End, Exchange, ExchangeKind, Operation, Reg, Vote};
 use crate::text::syntax::Operand;
 use crate::types::Type;
 
 impl Barrier {
-    fn plain(id: Reg) -> Self {
+    pub(super) fn plain(id: Reg) -> Self {
         let (threads, vote, fences) = (None, None, None);
         Self { id, threads, waits: true, vote, fences, is_aligned: true, is_in_a_loop: false }
     }
@@ -75,27 +75,6 @@ impl<'a> Builder<'a, '_> {
         }
         let (result, flag) = self.destinations(target, output)?;
         self.split(|next| End::Exchange(Exchange { kind, members, inputs, result, flag }, next));
-        Ok(())
-    }
-
-    /// The simulator's own instructions, which `opencl.h` uses.
-    pub fn opencl(&mut self, form: &Form, operands: &[Operand<'a>]) -> Result<(), DecodeError> {
-        if form.has(Modifier::Barrier) {
-            let [fences] = exactly(operands)?;
-            let fences = Some(self.source(fences, Type::U32, Size::Exact)?);
-            let barrier = Barrier { fences, ..Barrier::plain(self.constant(0, Type::U32)) };
-            self.split(|next| End::Barrier(barrier, next));
-            return Ok(());
-        }
-        let [result, value, source, fences] = exactly(operands)?;
-        let sub_group = SubGroup {
-            result: self.destination(result, Type::U64, Size::Exact)?,
-            value: self.source(value, Type::U64, Size::Exact)?,
-            source: self.source(source, Type::U32, Size::Exact)?,
-            fences: self.source(fences, Type::U32, Size::Exact)?,
-            is_uniform: form.has(Modifier::Uniform),
-        };
-        self.split(|next| End::SubGroup(sub_group, next));
         Ok(())
     }
 }

@@ -47,6 +47,8 @@ impl Loader {
             is_recursive,
             uses_grid_barrier: self.uses_grid_barrier,
             may_signal_host: self.may_signal_host,
+            has_group_copies: self.has_group_copies,
+            reads_through_cache: self.reads_through_cache,
         })
     }
 

@@ -98,7 +98,10 @@ impl<'a> Builder<'a, '_> {
                 | Opcode::Movmatrix,
                 _,
             ) => self.matrix(form, operands),
-            (Opcode::Tex | Opcode::Tld4, _) => self.fetch(form, operands),
+            (Opcode::Tex | Opcode::Tld4, _) => {
+                self.loader.reads_through_cache = true;
+                self.fetch(form, operands)
+            }
             (Opcode::Suld | Opcode::Sust, _) => self.surface(form, operands),
             (opcode, _) if let Some(width) = video::width(opcode) => {
                 self.video(form, width, operands)
@@ -138,11 +141,11 @@ impl<'a> Builder<'a, '_> {
                 form.has(Modifier::Cc).then(|| (self.carry, Formula::CarryOut(form.clone()))),
             ),
         };
-        let flow = Flow::of(form, types);
+        let flow = Flow { hazard: self.hazard(form, operands.last()), ..Flow::of(form, types) };
         let waiting = second.map(|(target, formula)| {
             let temporary = self.register(Type::PRED);
             let rule = if flow.compares { flow.rule } else { Rule::Mixes };
-            let flow = Flow { rule, output: Type::PRED, ..flow };
+            let flow = Flow { rule, output: Type::PRED, hazard: None, ..flow };
             self.compute(temporary, &inputs, flow, formula);
             (target, temporary)
         });
@@ -307,6 +310,7 @@ impl<'a> Builder<'a, '_> {
         if ty.bits < if is_short { 32 } else { 64 } {
             return Err(DecodeError::NarrowAddress { name: name.to_owned(), bits: ty.bits });
         }
+        let source = self.facts.debug.and_then(|debug| debug.symbols.get(name));
         let mut fixed = |start: u64| Ok(self.constant(start.wrapping_add_signed(offset), ty));
         let (object, start) = match meaning {
             Binding::KernelParameter(range) => {
@@ -315,9 +319,14 @@ impl<'a> Builder<'a, '_> {
             Binding::Symbol(Symbol::Function(index)) => return fixed(address::of_function(index)),
             Binding::Symbol(Symbol::Shared(slot)) => {
                 self.loader.used_shared.push(slot);
-                return Ok(self.shared_constant(slot, offset, ty));
+                self.loader.shared[slot].source = source.cloned();
+                let address = self.shared_constant(slot, offset, ty);
+                return Ok(if slot == 0 { self.dynamic_array(name, address, ty) } else { address });
             }
-            Binding::Symbol(Symbol::Variable(index)) => (Object::Variable(index), 0),
+            Binding::Symbol(Symbol::Variable(index)) => {
+                self.loader.variables.extend(source.map(|source| (index, source.clone())));
+                (Object::Variable(index), 0)
+            }
             Binding::Private(start) => (Object::Private, start),
             Binding::CallParameter(range) => (Object::CallParameters, range.start),
             _ => return Err(NameProblem::NoAddress.of(name)),

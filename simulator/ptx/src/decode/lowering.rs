@@ -69,11 +69,7 @@ impl<'a> Builder<'a, '_> {
             let offset = self.constant(offset as u64, Type::U64);
             address = self.apply("add.u64", &[address, offset]);
         }
-        if space.has_short_addresses() {
-            self.in_space(address, Formula::ToGeneric(space))
-        } else {
-            address
-        }
+        if space.has_short_addresses() { self.generic(space, address) } else { address }
     }
 
     /// A register with the 32-bit address in shared memory that `access` starts at.
@@ -81,6 +77,11 @@ impl<'a> Builder<'a, '_> {
         let generic = self.generic_address(access);
         let address = self.in_space(generic, Formula::ToSpace(Space::Shared));
         self.apply("cvt.u32.u64", &[address])
+    }
+
+    /// A register with the generic form of an `address` in `space`.
+    pub fn generic(&mut self, space: Space, address: Reg) -> Reg {
+        self.in_space(address, Formula::ToGeneric(space))
     }
 
     fn in_space(&mut self, address: Reg, formula: Formula) -> Reg {

@@ -6,11 +6,14 @@ mod builder;
 mod control;
 mod cooperation;
 mod demands;
+mod facts;
 mod instructions;
 mod lowering;
 mod matrices;
 mod mbarriers;
+mod members;
 mod modes;
+mod opencl;
 mod textures;
 mod transfers;
 mod video;
@@ -19,10 +22,11 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use crate::debug::SourceVariable;
 use crate::error::{DecodeError, LoadError, SiteError};
 use crate::limits::MAX_REGISTERS;
 use crate::outline::Outline;
-use crate::program::{Function, Modes, Program, SharedVariable};
+use crate::program::{Function, MemberArray, Modes, Program, Remark, SharedVariable, Step};
 use crate::text::syntax;
 use crate::{address, passes};
 use builder::{Builder, Built};
@@ -48,6 +52,11 @@ struct Loader {
     may_signal_host: bool,
     uses_grid_barrier: bool,
     branch_targets: usize,
+    reads_through_cache: bool,
+    has_group_copies: bool,
+    variables: FxHashMap<usize, SourceVariable>,
+    member_arrays: Vec<MemberArray>,
+    dynamic_arrays: Vec<String>,
 }
 
 /// Decodes the kernel with `index` and all that it can call, or says where and why it is refused.
@@ -73,8 +82,9 @@ impl Loader {
         let mut functions =
             built.into_iter().map(|built| self.finish(built)).collect::<Result<Vec<_>, _>>()?;
         let is_recursive = demands::is_recursive(&functions, &pointer_targets);
-        let header = outline.function(index).0.header;
-        let kernel = self.kernel((&declared, header), parameters, shared_bytes, is_recursive);
+        let module = outline.function(index).0;
+        let kernel =
+            self.kernel((&declared, module.header), parameters, shared_bytes, is_recursive);
         Ok(Program {
             accesses: passes::number_accesses(&mut functions),
             functions,
@@ -84,6 +94,10 @@ impl Loader {
             paths: outline.paths.clone(),
             id: (outline.id, index),
             early_exit: outline.modes.early_exit,
+            has_debug_info: module.debug().is_some(),
+            variables: self.variables.into_iter().collect(),
+            member_arrays: self.member_arrays,
+            dynamic_arrays: self.dynamic_arrays,
         })
     }
 
@@ -115,7 +129,7 @@ impl Loader {
         let (module, definition) = outline.function(index);
         let declared = definition.parse(&module.text)?;
         let mut built =
-            Builder::build((outline, module), self, &declared, (is_kernel, definition.linkage))?;
+            Builder::build((outline, module), self, &declared, (is_kernel, definition))?;
         built.function.name.clone_from(&definition.name);
         Ok((built, declared))
     }
@@ -127,6 +141,12 @@ impl Loader {
         for (index, slot) in shared_constants {
             let (_, address) = &mut function.constants[index];
             *address = address.wrapping_add(self.shared[slot].skew.unwrap_or(0) as u64);
+        }
+        if self.dynamic_arrays.len() < 2 {
+            // One such array overlaps no other, and a remark would only slow it down.
+            let is_needed =
+                |step: &Step| !matches!(step.op.remark(), Some((Remark::DynamicArray(_), _)));
+            function.blocks.iter_mut().for_each(|block| block.steps.retain(is_needed));
         }
         passes::run(&mut function);
         if function.rows > MAX_REGISTERS {

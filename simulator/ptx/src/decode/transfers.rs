@@ -5,7 +5,7 @@ use super::instructions::{Size, exactly};
 use crate::error::{DecodeError, NameProblem};
 use crate::forms::{Form, Modifier, Opcode};
 use crate::outline::Symbol;
-use crate::program::{Access, Atomic, End, Op, Operation, Order, Reg, Scope};
+use crate::program::{Access, Atomic, End, Op, Operation, Order, ReadPath, Reg, Scope};
 use crate::text::syntax::Operand;
 use crate::types::{Space, Type};
 
@@ -58,7 +58,10 @@ impl<'a> Builder<'a, '_> {
         let op = match form.opcode {
             Opcode::Ld | Opcode::Ldu => {
                 let [targets, address] = exactly(operands)?;
-                let access = self.access(form, address)?;
+                let mut access = self.access(form, address)?;
+                if form.has(Modifier::Nc) || form.opcode == Opcode::Ldu {
+                    (access.path, self.loader.reads_through_cache) = (ReadPath::ReadOnly, true);
+                }
                 let targets = self.targets(targets, access.count, ty)?;
                 match (&targets[..], self.place_among_parameters(address, &access)?) {
                     (&[target], Some(offset)) => Op::Parameter(target, ty, offset),

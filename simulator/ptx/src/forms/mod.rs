@@ -35,8 +35,15 @@ static TABLE: LazyLock<(Vec<Pattern>, Vec<Pattern>)> = LazyLock::new(|| {
 });
 
 /// What OpenCL C needs and no GPU has.
-static OWN_PATTERNS: LazyLock<Vec<Pattern>> =
-    LazyLock::new(|| read_table("coincide barrier\ncoincide sub_group uniform?"));
+static OWN_PATTERNS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
+    read_table(
+        "coincide barrier|checked|member|aligned|copied|wait\n\
+         coincide sub_group uniform|broadcast?\n\
+         coincide fence acquire|release|acq_rel global|shared\n\
+         coincide copy global|shared\n\
+         coincide result f32|f64",
+    )
+});
 
 fn read_table(table: &'static str) -> Vec<Pattern> {
     let mut sets = FxHashMap::<&str, Vec<&str>>::default();

@@ -5,6 +5,7 @@ mod link;
 mod system_files;
 mod variables;
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -14,6 +15,7 @@ pub use system_files::is_installed;
 pub(crate) use variables::declare_shared;
 pub use variables::{Pointer, Variable};
 
+use crate::debug::DebugInfo;
 use crate::error::{DecodeError, LoadError, NameProblem, SiteError};
 use crate::limits::{MAX_FUNCTIONS, MAX_LINKED_BYTES};
 use crate::program::{Builtin, Modes, ModulePaths, Paths, SharedVariable};
@@ -50,11 +52,23 @@ pub(crate) struct Module {
     pub symbols: FxHashMap<String, Symbol>,
     /// The source files whose lines say less than those of their callers.
     pub system_files: FxHashSet<u32>,
+    /// The headers of the compiler and the system, even those that a kernel is written in.
+    pub installed_files: FxHashSet<u32>,
+
+    sections: Vec<(String, Range<usize>)>,
+    debug: OnceLock<Option<DebugInfo>>,
     /// The variables that its functions declare, by the address of their names in `text`.
     inner_variables: FxHashMap<usize, Symbol>,
 }
 
 impl Module {
+    /// Its debug information, which the first use reads.
+    pub fn debug(&self) -> Option<&DebugInfo> {
+        let sections = self.sections.iter().map(|(name, body)| (&**name, &self.text[body.clone()]));
+        let has_any = self.sections.iter().any(|(name, _)| name == ".debug_info");
+        self.debug.get_or_init(|| has_any.then(|| DebugInfo::read(sections))?).as_ref()
+    }
+
     /// The symbol of a `.global` or `.const` variable that a function declares.
     pub fn inner_variable(&self, variable: &syntax::Variable<'_>) -> Option<Symbol> {
         self.inner_variables.get(&variable.name.as_ptr().addr()).copied()
@@ -230,11 +244,20 @@ impl Outline {
             define(variable.line, variable.name, *linkage, symbol)?;
             declared.push(symbol);
         }
+        let installed_files = system_files::installed_files(parsed);
         self.modules.push(Module {
             text: text.clone(),
             header: parsed.header,
             symbols,
-            system_files: system_files::system_files(parsed, text),
+            system_files: system_files::system_files(parsed, text, installed_files.clone()),
+            installed_files,
+
+            sections: parsed
+                .sections
+                .iter()
+                .map(|(name, body)| ((*name).to_owned(), body.clone()))
+                .collect(),
+            debug: OnceLock::new(),
             inner_variables: FxHashMap::default(),
         });
         Ok(declared)

@@ -5,10 +5,13 @@ use rustc_hash::FxHashSet;
 use crate::text::bodies;
 use crate::text::syntax::Module;
 
-/// The files of the compiler and of the system, except any that a kernel itself is written in.
-pub fn system_files(module: &Module<'_>, text: &str) -> FxHashSet<u32> {
-    let installed = module.files.iter().filter(|(_, path)| is_installed(path));
-    let mut files: FxHashSet<u32> = installed.map(|(&number, _)| number).collect();
+/// The files of the compiler and of the system.
+pub fn installed_files(module: &Module<'_>) -> FxHashSet<u32> {
+    module.files.iter().filter(|(_, path)| is_installed(path)).map(|(&number, _)| number).collect()
+}
+
+/// Those `files`, except any that a kernel itself is written in.
+pub fn system_files(module: &Module<'_>, text: &str, mut files: FxHashSet<u32>) -> FxHashSet<u32> {
     for kernel in module.functions.iter().filter(|function| function.is_kernel) {
         if files.is_empty() {
             break;

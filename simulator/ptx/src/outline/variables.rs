@@ -172,6 +172,7 @@ pub(crate) fn declare_shared(
             alignment: variable.alignment,
             rank: (kind, variable.line),
             skew: None,
+            source: None,
         });
         Ok(Symbol::Shared(slots.len() - 1))
     }

@@ -4,17 +4,20 @@ mod literals;
 mod liveness;
 mod order;
 mod registers;
+mod selections;
 mod usage;
 
 use crate::program::{Function, Op};
 
 /// In the order in which they run. Each relies on those before it.
-const PASSES: [fn(&mut Function); 7] = [
+const PASSES: [fn(&mut Function); 9] = [
     order::order_blocks,
     order::mirror_blocks,
+    selections::merge,
     usage::mark_unused_values,
     usage::mark_barriers_in_loops,
     usage::mark_polling_loads,
+    usage::mark_tested_loads,
     literals::forward,
     registers::allocate,
 ];

@@ -3,9 +3,10 @@
 
 use std::ops::RangeInclusive;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::program::{Access, Block, BlockId, End, Function, Op, Order, Reg, Step};
+use crate::types::Space;
 
 /// These keep the time linear.
 const MAX_POLLING_BLOCKS: usize = 12;
@@ -64,6 +65,54 @@ pub fn mark_polling_loads(function: &mut Function) {
                     access.order = Order::Relaxed;
                 }
             }
+        }
+    }
+}
+
+/// Marks the volatile loads whose values may decide a branch, or leave the function.
+pub fn mark_tested_loads(function: &mut Function) {
+    /// A register's row, and for memory the offset from that register.
+    type Holder = (u32, Option<i64>);
+    let steps = || function.blocks.iter().flat_map(|block| &block.steps).map(|step| &step.op);
+    if !steps().any(|op| matches!(op, Op::Load(access, _) if access.order == Order::Volatile)) {
+        return;
+    }
+    let (mut sources, mut pending) = (FxHashMap::<Holder, Vec<Holder>>::default(), Vec::new());
+    let register = |reg: &Reg| (reg.row, None);
+    for op in steps() {
+        match op {
+            Op::Store(access, values) if access.space == Space::Param => {
+                pending.extend(values.iter().map(register))
+            }
+            // An unoptimised build keeps its variables in memory.
+            Op::Store(access, values) if access.order == Order::Weak => {
+                let place = (access.base.row, Some(access.offset));
+                sources.entry(place).or_default().extend(values.iter().map(register));
+            }
+            Op::Load(access, targets) => {
+                let place = (access.base.row, Some(access.offset));
+                targets
+                    .iter()
+                    .for_each(|reg| sources.entry(register(reg)).or_default().push(place));
+            }
+            Op::Compute(it) => sources
+                .entry(register(&it.output))
+                .or_default()
+                .extend(it.inputs.iter().map(register)),
+            _ => {}
+        }
+    }
+    pending.extend(
+        function.blocks.iter().flat_map(|block| block.end.reads()).map(|reg| register(&reg)),
+    );
+    let mut tested = FxHashSet::default();
+    while let Some(holder) = pending.pop() {
+        tested.insert(holder);
+        pending.extend(sources.remove(&holder).into_iter().flatten());
+    }
+    for step in function.blocks.iter_mut().flat_map(|block| &mut block.steps) {
+        if let Op::Load(access, targets) = &mut step.op {
+            access.is_tested = targets.iter().any(|reg| tested.contains(&register(reg)));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The steps that have more registers, or do more, than a computation or an access.
 
-use super::{Product, Reg};
+use super::{GroupCopyStep, Product, Reg, Remark};
 
 /// Such a step. Its kind says what its registers are for.
 pub struct Compound {
@@ -23,6 +23,10 @@ pub enum CompoundKind {
     Product(Box<Product>),
     /// Starts asynchronous copies, or waits for them.
     Copy(CopyStep),
+    /// Nothing, but it says how far a thread has come with a copy of its whole group.
+    GroupCopy(GroupCopyStep),
+    /// Nothing, but it says what the source means by an address.
+    Remark(Remark),
     /// Reads a texture. The inputs are its handle and the coordinates, and the first four outputs get
     /// the result.
     Fetch(Fetch),

@@ -163,6 +163,8 @@ pub struct SubGroup {
     pub fences: Reg,
     /// Whether all must come. If not, those that do go on once no others can.
     pub is_uniform: bool,
+    /// Whether all must name the same `source`.
+    pub is_broadcast: bool,
 }
 
 /// An instruction that lanes of one warp execute together.

@@ -14,6 +14,33 @@ pub struct Flow {
     pub output: Type,
     /// Whether it compares numbers, as a loop does to end.
     pub compares: bool,
+    /// How the source's language may leave its result undefined.
+    pub hazard: Option<Hazard>,
+    /// Whether it copies its first operand, which a function of the compiler's library has made of the others.
+    pub is_library_result: bool,
+}
+
+/// An operation whose result is defined only for some operands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hazard {
+    /// An integer `div` or `rem`, whose divisor must not be zero, and whose quotient must fit.
+    Division(Opcode),
+    /// A shift, which must be by less than the width of its operand.
+    Shift,
+    /// A conversion to an integer with this rounding, whose result must fit.
+    Conversion(Modifier),
+    /// `mul24` or `mad24`, whose factors must fit in 24 bits.
+    Beyond24Bits,
+    /// A signed `add`, `sub` or `mul`, whose result must fit.
+    Overflow(Opcode),
+    /// Likewise, if the source's type is signed. NVIDIA's compilers do not say whether it is.
+    OverflowIfSigned(Opcode),
+}
+
+impl Hazard {
+    /// The roundings that give an integer.
+    pub const ROUNDINGS: [Modifier; 4] =
+        [Modifier::Rzi, Modifier::Rni, Modifier::Rmi, Modifier::Rpi];
 }
 
 /// How the bits of a result depend on those of the operands.
@@ -23,9 +50,12 @@ pub enum Rule {
     Copies,
     /// Each bit depends on at most one bit of each of the first so many operands. The others steer.
     Routes(usize),
-    /// Each bit depends on the bits at and below its place.
+    /// Each bit depends on the bits at its place, and on those below whose carry can reach it.
     Carries,
-    /// Likewise for the product of the first two operands, to which a third is added.
+    /// It is the place of the highest bit that is set, so the bits below that do not matter.
+    Scans,
+    /// Each bit depends on all bits at and below its place. The first two operands are multiplied, and a
+    /// third is added.
     Multiplies,
     /// Whether two integers are equal.
     Equates,
@@ -43,7 +73,14 @@ pub enum Rule {
 
 impl Flow {
     pub(crate) fn new(rule: Rule, output: Type) -> Self {
-        Self { rule, input: Type::U64, output, compares: false }
+        Self {
+            rule,
+            input: Type::U64,
+            output,
+            compares: false,
+            hazard: None,
+            is_library_result: false,
+        }
     }
 
     /// That of `form`, whose operands have `types`, the result's first.
@@ -64,6 +101,8 @@ impl Flow {
             _ if types[1].is_pair() && types[0].bits == types[1].bits => Rule::Pairs,
             _ if !is_exact => Rule::Mixes,
             Opcode::Cvt => Rule::Routes(1),
+            Opcode::Clz => Rule::Scans,
+            Opcode::Bfind if !types[1].is_signed() => Rule::Scans,
             Opcode::Add | Opcode::Sub | Opcode::Neg => Rule::Carries,
             Opcode::Mul | Opcode::Mad if !form.has(Modifier::Hi) => Rule::Multiplies,
             Opcode::Set | Opcode::Setp
@@ -78,6 +117,12 @@ impl Flow {
         let output = if form.opcode == Opcode::Cvt && is_exact { Type::U64 } else { types[0] };
         let compares =
             matches!(form.opcode, Opcode::Set | Opcode::Setp | Opcode::Slct | Opcode::Testp);
-        Self { rule, input: types[1], output, compares }
+        Self { input: types[1], compares, ..Self::new(rule, output) }
+    }
+
+    /// Whether its result is a float that it has worked out, and not one that it has only moved.
+    pub fn makes_floats(&self) -> bool {
+        self.is_library_result
+            || self.output.is_float() && !matches!(self.rule, Rule::Copies | Rule::Routes(_))
     }
 }

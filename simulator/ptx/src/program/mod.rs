@@ -9,6 +9,7 @@ mod flow;
 mod matrices;
 pub mod mbarrier;
 mod modes;
+mod remarks;
 mod sites;
 mod special;
 mod steps;
@@ -23,17 +24,20 @@ pub use compounds::{Boundary, Compound, CompoundKind, CopyStep, Fetch, Geometry}
 pub use ends::{
     Barrier, Builtin, Call, Callee, End, Exchange, ExchangeKind, Fences, SubGroup, Vote,
 };
-pub use flow::{Flow, Rule};
+pub use flow::{Flow, Hazard, Rule};
 pub use matrices::{Fragment, Product};
 pub use modes::{Contraction, EarlyExit, Modes};
+pub use remarks::{GroupCopyStep, MemberArray, Remark};
 pub(crate) use sites::ModulePaths;
 pub use sites::{FileLocation, Paths, Site, SourceLocation};
 pub use special::Special;
 pub use steps::{
-    Access, Atomic, Computation, Formula, Object, Op, Operation, Order, Reg, Scope, Step,
+    Access, Atomic, Computation, Fence, Formula, Object, Op, Operation, Order, ReadPath, Reg,
+    Scope, Step,
 };
 pub use video::{Selection, Video};
 
+use crate::debug::SourceVariable;
 use crate::types::{Space, Type};
 
 /// One kernel, with every function that it can call.
@@ -54,6 +58,14 @@ pub struct Program {
     pub id: ProgramId,
     /// Whether its threads may leave before a barrier.
     pub early_exit: EarlyExit,
+    /// Whether it is an unoptimised build with debug information.
+    pub has_debug_info: bool,
+    /// With that, each global or constant variable that it names, after its index in the outline.
+    pub variables: Vec<(usize, SourceVariable)>,
+    /// The arrays that a [`Remark::Member`] can name.
+    pub member_arrays: Vec<MemberArray>,
+    /// The name in the PTX of each `extern __shared__` array that it uses.
+    pub dynamic_arrays: Vec<String>,
 }
 
 /// The kinds of shared variable, in the order in which NVIDIA's assembler lays them out.
@@ -81,6 +93,8 @@ pub struct SharedVariable {
     pub rank: (SharedKind, u32),
     /// If the kernel can reach it, how far beyond an address that suits any access it starts on a GPU.
     pub skew: Option<usize>,
+    /// What the debug information says about it.
+    pub source: Option<SourceVariable>,
 }
 
 /// The number of an outline, and the index of a kernel in it.
@@ -102,6 +116,10 @@ pub struct Kernel {
     pub uses_grid_barrier: bool,
     /// Whether it has a volatile or system-wide access or fence, with which it could signal to the host.
     pub may_signal_host: bool,
+    /// Whether it has a load or a fetch whose [`ReadPath`] does not see the launch's own writes.
+    pub reads_through_cache: bool,
+    /// Whether it calls OpenCL's `async_work_group_copy`, or waits for one.
+    pub has_group_copies: bool,
 }
 
 /// One parameter of a kernel.
@@ -143,6 +161,12 @@ pub struct Function {
     pub parameters: Vec<Range<usize>>,
     /// Where its results lie among them.
     pub results: Vec<Range<usize>>,
+    /// What the debug information says about each parameter. It is empty without that.
+    pub source_parameters: Vec<Option<SourceVariable>>,
+    /// A bit for each of the first 64 parameters that is known to be `restrict`.
+    pub restrict_parameters: u64,
+    /// The variables that the debug information places in its private memory, each after its offset.
+    pub private_variables: Vec<(usize, SourceVariable)>,
 }
 
 pub use ends::BlockId;

@@ -17,6 +17,8 @@ pub struct Modes {
     pub has_nvidia_limits: bool,
     /// What the source's language says about threads that leave before a barrier.
     pub early_exit: EarlyExit,
+    /// In the debug information, `volatile` on a pointer parameter stands for `restrict`.
+    pub marks_restrict: bool,
 }
 
 /// Which term of a sum is fused, where both are products.

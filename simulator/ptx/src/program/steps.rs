@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use super::{Compound, Flow, Site, Special, Video, mbarrier};
+use super::{Compound, CompoundKind, Fences, Flow, Remark, Site, Special, Video, mbarrier};
 use crate::forms::Form;
 use crate::types::{Space, Type};
 
@@ -58,7 +58,7 @@ pub enum Op {
     /// Reads and writes memory in one step.
     Atomic(Access, Atomic),
     /// Orders the thread's accesses.
-    Fence(Scope),
+    Fence(Fence),
     /// `nanosleep`.
     Sleep,
     /// Anything else, with any number of registers.
@@ -141,6 +141,34 @@ pub struct Access {
     pub order: Order,
     /// The threads for which it is atomic.
     pub scope: Scope,
+    /// How a load reaches memory.
+    pub path: ReadPath,
+    /// For a volatile load, whether its value may decide a branch, as that of a flag does.
+    pub is_tested: bool,
+}
+
+/// How a load reaches memory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ReadPath {
+    /// In the usual way.
+    Coherent,
+    /// Through a cache for memory that the launch promises not to write: `ld.global.nc` and `ldu`.
+    ReadOnly,
+    /// Through the texture cache, which does not see what the launch has written.
+    Texture,
+}
+
+/// An instruction that orders its thread's accesses.
+#[derive(Debug, Clone, Copy)]
+pub struct Fence {
+    /// The threads for which it does so.
+    pub scope: Scope,
+    /// The memory that it orders.
+    pub memory: Fences,
+    /// Whether it keeps later accesses after earlier loads.
+    pub acquires: bool,
+    /// Whether it keeps earlier accesses before later stores.
+    pub releases: bool,
 }
 
 impl Access {
@@ -157,6 +185,8 @@ impl Access {
             idle_elements: 0,
             order,
             scope,
+            path: ReadPath::Coherent,
+            is_tested: false,
         }
     }
 
@@ -240,6 +270,17 @@ impl Op {
         match self {
             Self::Load(access, _) | Self::Store(access, _) | Self::Atomic(access, _) => {
                 Some(access)
+            }
+            _ => None,
+        }
+    }
+
+    /// What it says about its inputs, if it is a remark.
+    #[inline]
+    pub fn remark(&self) -> Option<(Remark, &[Reg])> {
+        match self {
+            Self::Compound(compound) if let CompoundKind::Remark(remark) = compound.kind => {
+                Some((remark, &compound.inputs))
             }
             _ => None,
         }

@@ -66,9 +66,12 @@ impl<'a> Cursor<'a> {
             }
             ".file" => module.files.extend([self.file()?]),
             ".section" => {
+                self.take();
+                let name = self.peek();
                 while !matches!(self.kind(), Kind::Body | Kind::End) {
                     self.take();
                 }
+                module.sections.push((name, self.span()));
                 self.take_kind(Kind::Body, "`}`")?;
             }
             ".pragma" => self.skip_past(";")?,

@@ -20,6 +20,8 @@ pub struct Module<'a> {
     pub unsupported: Vec<(&'a str, SyntaxError)>,
     /// The source files of the line table, by number.
     pub files: FxHashMap<u32, String>,
+    /// The name of each section, and where its body lies.
+    pub sections: Vec<(&'a str, Range<usize>)>,
 }
 
 /// What a module says that it is written for.

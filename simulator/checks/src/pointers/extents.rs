@@ -1,0 +1,223 @@
+//! Accesses beyond a private variable or a struct's array, and into a call that has returned.
+
+use std::fs;
+
+use coincide_core::backend::FindingKind;
+use coincide_engine::lanes::LANES;
+use coincide_engine::machine::{Accessed, Threads};
+use coincide_engine::memory::Home;
+use coincide_ptx::program::{MemberArray, Program, Site};
+use rustc_hash::FxHashMap;
+
+use crate::bounds::{RETURNED, RETURNED_HELP, counted};
+use crate::names::Named;
+use crate::report::{Fault, Report, verb};
+
+/// A statement is taken to be no longer than this.
+const MAX_STATEMENT_LINES: usize = 16;
+
+/// A private variable of one call.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Variable {
+    pub call: u64,
+    pub offset: u32,
+    /// It is 0 if the size is not known.
+    pub bytes: u32,
+}
+
+/// One of the program's [`MemberArray`]s, and its address.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Member {
+    pub index: u32,
+    pub start: u64,
+}
+
+impl Variable {
+    /// Returns whether the access is inside it. `calls` has the call that each storage belongs to.
+    pub fn check(
+        self,
+        report: &mut Report<'_>,
+        (site, threads): (Site, Threads),
+        accessed: &Accessed<'_>,
+        calls: &[u64],
+    ) -> bool {
+        let Home::Private(storage) = accessed.object.home else { return true };
+        let (start, bytes) = (accessed.object.start + u64::from(self.offset), self.bytes as usize);
+        if calls[storage] != self.call {
+            overrun(report, (site, threads), accessed, RETURNED, RETURNED_HELP);
+            return false;
+        }
+        let Some(lane) = first_outside(threads, accessed, start, bytes).filter(|_| bytes > 0)
+        else {
+            return true;
+        };
+        if !report.has_had("bounds", site, site) {
+            let problem =
+                beyond(report.named(accessed.object, start), accessed, lane, (start, bytes));
+            let help = "check the index against the size; the next variable lies there";
+            overrun(report, (site, threads.lane(lane)), accessed, &problem, help);
+        }
+        false
+    }
+}
+
+impl Member {
+    fn array(self, program: &Program) -> &MemberArray {
+        &program.member_arrays[self.index as usize]
+    }
+
+    /// Itself, unless it lies outside the `outer` array that its struct was meant to be an element of.
+    pub fn within(self, outer: Option<Self>, program: &Program) -> Self {
+        let is_beyond = |outer: &Self| {
+            (self.start as u32).wrapping_sub(outer.start as u32) as usize
+                >= outer.array(program).bytes
+        };
+        outer.filter(is_beyond).unwrap_or(self)
+    }
+}
+
+#[derive(Default)]
+pub struct Extents {
+    /// By its index, whether the source means a member array at all, once that has been looked up.
+    is_meant: FxHashMap<u32, bool>,
+}
+
+impl Extents {
+    pub fn check(
+        &mut self,
+        report: &mut Report<'_>,
+        (site, threads): (Site, Threads),
+        accessed: &Accessed<'_>,
+        member: Member,
+    ) {
+        let (program, object) = (report.grid.program(), accessed.object);
+        let &MemberArray { bytes, element_bytes, ref if_named } = member.array(program);
+        // An address in shared memory may have been cut to 32 bits.
+        let start = if object.home == Home::Shared {
+            object.start >> 32 << 32 | member.start & u64::from(u32::MAX)
+        } else {
+            member.start
+        };
+        let is_cast_to_bytes = accessed.access.element.bytes() == 1 && element_bytes > 1;
+        let Some(lane) = first_outside(threads, accessed, start, bytes) else { return };
+        let is_meant =
+            || if_named.as_ref().is_none_or(|(site, name)| may_name(program, *site, name));
+        if is_cast_to_bytes
+            || report.has_had("bounds", site, site)
+            || !*self.is_meant.entry(member.index).or_insert_with(is_meant)
+        {
+            return;
+        }
+        let named = report.named(object, start).and_then(|named| named.array_at(start, bytes));
+        let mut problem = beyond(named.as_ref().cloned(), accessed, lane, (start, bytes));
+        if named.is_none() {
+            problem +=
+                &format!(", which starts at {}", report.describe(object, start, element_bytes));
+        }
+        let help = "an array in a struct has its own bounds; to go through the whole struct, cast that to bytes";
+        overrun(report, (site, threads.lane(lane)), accessed, &problem, help);
+    }
+}
+
+/// Whether the statement at `site` has the word `name`, or cannot be read.
+fn may_name(program: &Program, site: Site, name: &str) -> bool {
+    let Some((at, Ok(text))) = program.paths.locate(site).map(|at| (at, fs::read(at.file))) else {
+        return true;
+    };
+    let text = String::from_utf8_lossy(&text);
+    for line in text.lines().skip((at.line as usize).saturating_sub(1)).take(MAX_STATEMENT_LINES) {
+        let code = line.split("//").next().unwrap_or_default().trim_end();
+        if code.split(|next: char| !next.is_alphanumeric() && next != '_').any(|word| word == name)
+        {
+            return true;
+        } else if code.ends_with([';', '{', '}']) {
+            break;
+        }
+    }
+    false
+}
+
+fn first_outside(
+    threads: Threads,
+    Accessed { hits, .. }: &Accessed<'_>,
+    start: u64,
+    bytes: usize,
+) -> Option<usize> {
+    let last = bytes.checked_sub(hits.size);
+    threads.lanes.iter().find(|&lane| {
+        last.is_none_or(|last| hits.addresses[lane].wrapping_sub(start) > last as u64)
+    })
+}
+
+/// Says where a lane's access lies, given the `extent` that it has left and what the source calls that.
+fn beyond(
+    named: Option<Named>,
+    accessed: &Accessed<'_>,
+    lane: usize,
+    (start, bytes): (u64, usize),
+) -> String {
+    let (address, object) = (accessed.hits.addresses[lane], accessed.object);
+    let element =
+        named.as_ref().and_then(|named| Some((named.describe(object, address)?, named.count()?)));
+    if let Some((element, count)) = element {
+        return format!("at {element}, and there {}", counted(count, "element"));
+    }
+    let whole =
+        named.map_or("an array in a struct".to_owned(), |named| object.title_of(named.path()));
+    format!("at byte {} of the {bytes} of {whole}", address.wrapping_sub(start) as i64)
+}
+
+#[cold]
+fn overrun(
+    report: &mut Report<'_>,
+    (site, threads): (Site, Threads),
+    accessed: &Accessed<'_>,
+    place: &str,
+    help: &str,
+) {
+    if report.is_first("bounds", site, site) {
+        let (verb, bytes) = (verb(accessed.direction), accessed.hits.size);
+        let problem = &format!(
+            "it {} {bytes} byte{} {place}",
+            verb.present,
+            if bytes == 1 { "" } else { "s" }
+        );
+        let fault = Fault {
+            kind: FindingKind::OutOfBounds,
+            problem,
+            action: verb.participle,
+            other: None,
+            help,
+        };
+        report.add_at(
+            site,
+            threads,
+            fault,
+            (accessed.object, accessed.hits.addresses[threads.first_lane()]),
+        );
+    }
+}
+
+/// Checks the `addresses` of a type that asks for more alignment than any one instruction does.
+pub fn check_alignment(
+    report: &mut Report<'_>,
+    (site, threads): (Site, Threads),
+    addresses: [u64; LANES],
+    alignment: u32,
+) {
+    let misaligned =
+        threads.lanes.iter().find(|&lane| !addresses[lane].is_multiple_of(alignment.into()));
+    if let Some(lane) = misaligned.filter(|_| report.is_first("misaligned", site, site)) {
+        let excess = addresses[lane] % u64::from(alignment);
+        let fault = Fault {
+            kind: FindingKind::Misaligned,
+            problem: &format!(
+                "its type must be aligned to {alignment} bytes, and its address is {excess} beyond a multiple of that"
+            ),
+            action: "used",
+            other: None,
+            help: "align the data, or use `vload` and `vstore`, which need only the alignment of one element",
+        };
+        report.add(site, threads.lane(lane), fault);
+    }
+}

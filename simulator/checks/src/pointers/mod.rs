@@ -1,0 +1,221 @@
+//! Follows each pointer from the variable, the member or the argument that it was made from, and holds its
+//! accesses to what the source allows there.
+//!
+//! The program's remarks say where pointers start. A pointer that goes through global memory, or through
+//! arithmetic that leaves it far from where it was, is followed no further.
+
+mod dynamic_arrays;
+mod extents;
+mod restrict;
+
+use coincide_core::backend::FindingKind;
+use coincide_engine::executable::Calculation;
+use coincide_engine::lanes::Lanes;
+use coincide_engine::machine::{Accessed, Event, Grid, Threads};
+use coincide_engine::registers::Registers;
+use coincide_ptx::program::{End, Reg, Remark, Rule, Site};
+
+pub use restrict::have_overlapping_arguments;
+
+use crate::report::Report;
+use crate::slots::grown;
+use crate::tags::{LaneTags, Tags};
+use dynamic_arrays::DynamicArrays;
+use extents::{Extents, Member, Variable};
+use restrict::{Argument, Promises};
+
+/// The furthest that one instruction moves a pointer.
+const MAX_STEP: u64 = 1 << 32;
+
+/// What a pointer was made from.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Provenance {
+    variable: Option<Variable>,
+    member: Option<Member>,
+    kernel_argument: Option<u8>,
+    argument: Option<Argument>,
+    dynamic_array: Option<u8>,
+}
+
+#[derive(Default)]
+pub struct Pointers {
+    tags: Tags<Provenance>,
+    /// By storage, the number of the call that has it.
+    calls: Vec<u64>,
+    call_count: u64,
+    is_in_kernel: bool,
+    /// The tags of the running computation's inputs, each with the value that its first lane has.
+    inherited: Vec<(Lanes, Provenance, u64)>,
+    /// Those of the address of the running access.
+    address: LaneTags<Provenance>,
+    extents: Extents,
+    promises: Promises,
+    dynamic_arrays: DynamicArrays,
+}
+
+impl Pointers {
+    /// `None` if the launch has nothing to check. Unless its `arguments_overlap`, they keep their promises.
+    pub fn new(grid: &Grid, report: &Report<'_>, arguments_overlap: bool) -> Option<Box<Self>> {
+        let (program, finds_aliasing) = (grid.program(), report.is_on(FindingKind::Aliasing));
+        let has_extents =
+            report.is_on(FindingKind::OutOfBounds) || report.is_on(FindingKind::Misaligned);
+        let is_needed = program.has_debug_info && (has_extents || finds_aliasing)
+            || finds_aliasing && program.dynamic_arrays.len() > 1;
+        is_needed
+            .then(|| Self { promises: Promises::new(arguments_overlap), ..Self::default() }.into())
+    }
+
+    #[inline]
+    pub fn watches(&self, row_bits: u64) -> bool {
+        self.tags.watches(row_bits)
+    }
+
+    #[inline(never)]
+    pub fn see(
+        &mut self,
+        report: &mut Report<'_>,
+        site: &Site,
+        threads: &Threads,
+        event: &Event<'_>,
+    ) {
+        match *event {
+            Event::Compute(calculation, registers) => {
+                return self.compute(threads.lanes, calculation, registers);
+            }
+            Event::Computed(calculation, registers) => {
+                return self.computed(threads.lanes, calculation, registers);
+            }
+            Event::Started => self.dynamic_arrays.reset(threads.group_slot),
+            Event::Called(frame, function) => {
+                self.call_count += 1;
+                *grown(&mut self.calls, frame.storage) = self.call_count;
+                self.promises.enter(frame.storage, function, threads.lanes);
+            }
+            Event::Entered(frame) => self.is_in_kernel = frame.calls == 0,
+            Event::End(End::Return) => self.promises.leave(self.tags.frame(), threads.lanes),
+            Event::Step(op, registers) if let Some((remark, inputs)) = op.remark() => {
+                self.remark(report, (*site, *threads), remark, (inputs, registers));
+            }
+            Event::Step(op, _) if let Some(access) = op.access() => {
+                self.address.copy(self.tags.get(access.base))
+            }
+            Event::Access(accessed) if accessed.op.is_some() => {
+                self.access(report, *site, *threads, accessed)
+            }
+            _ => {}
+        }
+        self.tags.see(threads, event);
+    }
+
+    fn compute(&mut self, lanes: Lanes, calculation: &Calculation, registers: &Registers) {
+        let moves_pointers = matches!(
+            calculation.flow.rule,
+            Rule::Copies | Rule::Carries | Rule::Routes(_) | Rule::Multiplies
+        ) || calculation.inputs().len() == 1;
+        if moves_pointers && !calculation.output().is_predicate {
+            let inputs = self.tags.of_inputs(calculation, registers, lanes);
+            self.inherited.extend(
+                inputs.map(|(reg, lanes, tag)| (lanes, tag, registers.get(reg, lanes.ends()[0]))),
+            );
+        }
+    }
+
+    fn computed(&mut self, lanes: Lanes, calculation: &Calculation, registers: &Registers) {
+        let output = calculation.output();
+        self.tags.clear(output, lanes);
+        for (lanes, tag, before) in self.inherited.drain(..) {
+            let after = registers.get(output, lanes.ends()[0]);
+            let has_changed_space =
+                calculation.inputs().len() == 1 && after as u32 == before as u32;
+            // Code that rounds an address down means to reach the bytes around it.
+            let is_rounded = matches!(calculation.flow.rule, Rule::Routes(_)) && after < before;
+            if has_changed_space || !is_rounded && after.abs_diff(before) < MAX_STEP.min(before / 2)
+            {
+                self.tags.set(output, lanes, tag);
+            }
+        }
+    }
+
+    fn remark(
+        &mut self,
+        report: &mut Report<'_>,
+        (site, threads): (Site, Threads),
+        remark: Remark,
+        (inputs, registers): (&[Reg], &Registers),
+    ) {
+        let (pointer, storage) = (inputs[0], self.tags.frame());
+        let (call, is_in_kernel) = (self.calls[storage], self.is_in_kernel);
+        match remark {
+            Remark::Variable { offset, bytes } => {
+                let variable = Some(Variable { call, offset, bytes });
+                self.tags.set(
+                    pointer,
+                    threads.lanes,
+                    Provenance { variable, ..Provenance::default() },
+                );
+            }
+            Remark::Member(index) => {
+                for (start, lanes) in threads.lanes.by_key(|lane| registers.get(inputs[1], lane)) {
+                    let member = Member { index, start };
+                    self.change(pointer, lanes, |tag| {
+                        tag.member = Some(member.within(tag.member, report.grid.program()))
+                    });
+                }
+            }
+            Remark::Argument(position) if is_in_kernel => {
+                self.change(pointer, threads.lanes, |tag| tag.kernel_argument = Some(position));
+            }
+            Remark::Argument(position) => {
+                let argument = Some(Argument { storage, call, position });
+                self.change(pointer, threads.lanes, |tag| tag.argument = argument);
+            }
+            Remark::DynamicArray(index) => {
+                self.change(pointer, threads.lanes, |tag| tag.dynamic_array = Some(index))
+            }
+            Remark::Aligned(alignment) => {
+                extents::check_alignment(
+                    report,
+                    (site, threads),
+                    registers.values(pointer),
+                    alignment,
+                );
+            }
+        }
+    }
+
+    /// Changes the tag that `pointer` has in each of `lanes`, or else a new one.
+    fn change(&mut self, pointer: Reg, lanes: Lanes, change: impl Fn(&mut Provenance)) {
+        let mut parts = Vec::from_iter(self.tags.get(pointer).of(lanes));
+        let untagged = parts.iter().fold(lanes, |rest, (own, _)| rest.without(*own));
+        parts.push((untagged, Provenance::default()));
+        for (lanes, mut tag) in parts {
+            change(&mut tag);
+            self.tags.set(pointer, lanes, tag);
+        }
+    }
+
+    fn access(
+        &mut self,
+        report: &mut Report<'_>,
+        site: Site,
+        threads: Threads,
+        accessed: &Accessed<'_>,
+    ) {
+        for (lanes, tag) in self.address.of(threads.lanes) {
+            let who = (site, Threads { lanes, ..threads });
+            let is_in_variable =
+                tag.variable.is_none_or(|it| it.check(report, who, accessed, &self.calls));
+            if let Some(member) = tag.member.filter(|_| is_in_variable) {
+                self.extents.check(report, who, accessed, member);
+            }
+            if !report.is_on(FindingKind::Aliasing) {
+                continue;
+            }
+            let argument = tag.argument.filter(|it| self.calls[it.storage] == it.call);
+            self.promises.check(report, who, accessed, (tag.kernel_argument, argument));
+            if let Some(array) = tag.dynamic_array {
+                self.dynamic_arrays.check(report, who, accessed, array);
+            }
+        }
+    }
+}
