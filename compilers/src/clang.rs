@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use coincide_core::backend::{DeviceError, Unavailable};
 use coincide_core::program::{CompileOptions, Math};
 
-use crate::{Build, Request, folder_flags, padding, restrict, tool};
+use crate::{Build, Request, debug_source, folder_flags, padding, tool};
 pub use signatures::{ShippedSignatures, Signature, SignatureError};
 
 /// The one that is tested comes first.
@@ -99,7 +99,7 @@ impl Clang {
         let run = |flags: &[&str], file, text: &str| tool::run(&self.program, flags, file, text);
         let (flags, target) = (
             Vec::from_iter(flags.iter().map(String::as_str)),
-            Vec::from_iter(TARGET.split(' ').chain([level])),
+            Vec::from_iter(TARGET.split(' ').chain([level, "-fdwarf-directory-asm"])),
         );
         let ptx = if level == "-O0" {
             // The library is inlined only by the second run, when the user's code has its marks.
@@ -109,7 +109,7 @@ impl Clang {
                 text,
             )?);
             run(&target, "unit.ll", &padding::widen_variables(&code).unwrap_or(code))?
-                + restrict::MARK
+                + debug_source::RESTRICT_MARK
         } else {
             let ptx = run(&flags, "unit.cl", text)?;
             let code = ptx

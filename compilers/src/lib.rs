@@ -3,12 +3,12 @@
 
 pub mod clang;
 pub mod cuobjdump;
+pub mod debug_source;
 pub mod nvcc;
 #[allow(unsafe_code)]
 pub mod nvrtc;
 mod padding;
 pub mod ptxas;
-pub mod restrict;
 pub mod templates;
 mod tool;
 

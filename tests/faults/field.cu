@@ -65,7 +65,7 @@ KERNEL(weight_follows_triplet_order) {
 }
 
 // A prefix scan shuffles in a warp that is only partly there: https://github.com/cms-sw/cmssw/pull/43811
-// Finds: hang
+// Finds: barrier-divergence
 KERNEL(scan_shuffles_in_incomplete_warp) {
     __shared__ int sums[128];
     int t = threadIdx.x, i = blockIdx.x * blockDim.x + t, size = n / 16 + 1;

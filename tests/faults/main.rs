@@ -5,6 +5,9 @@
 //! All are launched alike: see `case.rs`.
 
 mod case;
+#[path = "../common/folder.rs"]
+mod folder;
+mod outcomes;
 
 use std::process::{Command, ExitCode};
 use std::{env, fs};
@@ -15,7 +18,7 @@ use coincide_compilers::nvcc::Nvcc;
 use libtest_mimic::{Arguments, Trial};
 use serde_json::Value;
 
-const SOURCES: [&str; 8] = [
+const SOURCES: [&str; 12] = [
     "planted.cl",
     "planted.cu",
     "erased.cl",
@@ -24,6 +27,10 @@ const SOURCES: [&str; 8] = [
     "field.cl",
     "field.cu",
     "modern.cu",
+    "source.cl",
+    "source.cu",
+    "idioms.cu",
+    "libraries.cu",
 ];
 
 #[derive(Clone)]
@@ -42,7 +49,10 @@ fn planted_in(file: &'static str) -> Vec<Planted> {
     for ((number, line), next) in (1..).zip(text.lines()).zip(text.lines().skip(1)) {
         if let Some(finds) = line.strip_prefix("// Finds: ") {
             let (kind, profile) = finds.split_once(" on ").unwrap_or((finds, "warp32"));
-            let name = next.trim_start_matches("__kernel void ").trim_start_matches("KERNEL(");
+            let name = next
+                .split_once(" void ")
+                .map_or(next, |(_, name)| name)
+                .trim_start_matches("KERNEL(");
             let kernel = name.split(['(', ')']).next().unwrap().to_owned();
             let (kind, profile, lines) = (kind.into(), profile.into(), in_helpers.clone());
             all.push(Planted { file, kernel, kind, profile, lines });
@@ -68,8 +78,16 @@ impl Planted {
         )
         .unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_coincide"));
-        command.args(["check", "case.yaml", "--json", "report.json"]).args(options);
-        let output = command.current_dir(folder.path()).output().unwrap();
+        // What nvcc has built is found again only from the same working folder.
+        command
+            .arg("check")
+            .arg(folder.path().join("case.yaml"))
+            .arg("--json")
+            .arg(folder.path().join("report.json"));
+        if self.kernel.starts_with("non_finite") {
+            command.args(["--checks", "all"]);
+        }
+        let output = command.args(options).output().unwrap();
         let shown = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         let report = fs::read(folder.path().join("report.json")).expect(&shown);
         let results = &serde_json::from_slice::<Value>(&report).unwrap()["results"];
@@ -109,19 +127,36 @@ impl Planted {
 
 fn main() -> ExitCode {
     let simulator = Registry::builtin().find(&["sim"]).unwrap().targets.remove(0);
+    let lacks_tools = |file: &str| {
+        let language = if file.ends_with("cl") { Language::OpenCl } else { Language::Cuda };
+        let lacks_nvcc = case::needs_nvcc(file) && Nvcc::find().is_err();
+        (lacks_nvcc || !simulator.info().languages.contains(&language))
+            && env::var_os("COINCIDE_REQUIRE_TOOLS").is_none()
+    };
     let mut trials = Vec::new();
+    for ((claim, test), extension) in
+        outcomes::CLAIMS.into_iter().flat_map(|claim| [(claim, "cl"), (claim, "cu")])
+    {
+        let body = move || {
+            test(extension);
+            Ok(())
+        };
+        trials.push(
+            Trial::test(format!("outcomes::{claim}::{extension}"), body)
+                .with_ignored_flag(lacks_tools(extension)),
+        );
+    }
     for planted in SOURCES.into_iter().flat_map(planted_in) {
-        let language =
-            if planted.file.ends_with(".cl") { Language::OpenCl } else { Language::Cuda };
-        let lacks_nvcc = case::needs_nvcc(planted.file) && Nvcc::find().is_err();
-        let is_ignored = (lacks_nvcc || !simulator.info().languages.contains(&language))
-            && env::var_os("COINCIDE_REQUIRE_TOOLS").is_none();
+        let is_ignored = lacks_tools(planted.file);
         let claims: [(_, fn(&Planted)); 3] = [
             ("is_found", Planted::is_found),
             ("is_the_same_on_any_threads", Planted::is_the_same_on_any_threads),
             ("has_a_clean_twin", Planted::has_a_clean_twin),
         ];
-        for (claim, test) in claims {
+        // NVIDIA's libraries take long to load, and the other sources show that threads change no finding.
+        let is_wanted =
+            |(claim, _): &(&str, _)| planted.file != "libraries.cu" || !claim.ends_with("threads");
+        for (claim, test) in claims.into_iter().filter(is_wanted) {
             let (name, planted) =
                 (format!("{}::{}::{claim}", planted.file, planted.kernel), planted.clone());
             let body = move || {

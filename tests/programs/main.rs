@@ -37,6 +37,8 @@ fn main() -> ExitCode {
         rules::a_race_names_the_kernel_the_launches_and_the_allocation,
         rules::a_fault_in_ten_thousand_launches_is_one_finding_with_a_count,
         rules::a_use_after_a_free_names_the_free,
+        rules::a_debug_build_names_members_and_lambdas,
+        rules::the_header_does_nothing_outside_coincide,
         rules::a_check_that_is_off_finds_nothing_and_is_named,
         endings::no_way_to_end_loses_a_finding,
         endings::a_time_limit_keeps_the_finding_and_leaves_no_process,

@@ -28,7 +28,8 @@ pub fn built(name: &str) -> String {
     let mut built = BUILT.lock().unwrap();
     if built.insert(name.into()) {
         let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs/cuda");
-        succeed(&sources, &format!("nvcc {USUAL_FLAGS} {name}.cu -o {program}"));
+        let further = if name == "source" { "-G --extended-lambda" } else { "" };
+        succeed(&sources, &format!("nvcc {USUAL_FLAGS} {further} {name}.cu -o {program}"));
     }
     program
 }

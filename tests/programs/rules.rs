@@ -1,7 +1,10 @@
 //! What `coincide run` finds, and how it says so. The programs also run on a real GPU, through
 //! `scripts/check-programs`.
 
-use crate::program::{Checked, built};
+use std::path::Path;
+
+use crate::folder::Folder;
+use crate::program::{Checked, built, quote, succeed};
 
 pub fn scenario(program: &str, name: &str, kind: &str) {
     let run = |fault| Checked::new(&format!("--devices 2 -- {} {name} {fault}", built(program)));
@@ -57,4 +60,24 @@ pub fn a_use_after_a_free_names_the_free() {
 pub fn a_check_that_is_off_finds_nothing_and_is_named() {
     Checked::new(&format!("--checks race -- {} ignored_result 1", built("rules")))
         .expect(0, &["with these checks off: ", "api-error"]);
+}
+
+pub fn a_debug_build_names_members_and_lambdas() {
+    Checked::new(&format!("{} member_overrun 1", built("source")))
+        .expect(1, &["at `tally->counts[1024]`, and there are 1024 elements"]);
+    Checked::new(&format!("{} race_in_a_lambda 1", built("source")))
+        .expect(1, &["in `for_each<race_in_a_lambda::lambda>`"]);
+}
+
+pub fn the_header_does_nothing_outside_coincide() {
+    let (folder, include) =
+        (Folder::new(), quote(&Path::new("frontends/client/include").canonicalize().unwrap()));
+    let body =
+        "char pool[8]; return coincide_take_back(coincide_hand_out(pool + 4, 4)) != pool + 4;";
+    folder.write("plain.c", format!("#include <coincide.h>\nint main(void) {{ {body} }}\n"));
+    succeed(
+        &folder.path("."),
+        &format!("cc -std=c99 -Wall -Wextra -pedantic -Werror -I {include} plain.c -ldl -o plain"),
+    );
+    succeed(&folder.path("."), &quote(&folder.path("plain")));
 }

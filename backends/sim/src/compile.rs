@@ -3,7 +3,7 @@
 use coincide_checks::LaunchError;
 use coincide_compilers::clang::Clang;
 use coincide_compilers::nvrtc::{Nvrtc, Target};
-use coincide_compilers::{Build, restrict};
+use coincide_compilers::{Build, debug_source};
 use coincide_core::backend::{DeviceError, Unavailable};
 use coincide_core::program::{CompileOptions, Int64Use, Language, Source};
 use coincide_ptx::ModuleText;
@@ -41,7 +41,7 @@ pub fn compile(
         Language::Cuda => {
             let target = Target::Ptx(profile.compute_capability.min(NEWEST_TARGET) as i32);
             let nvrtc = Nvrtc::find().map_err(missing)?;
-            restrict::kept_in(source.text(), options, |text| nvrtc.build(text, options, target))?
+            debug_source::build(source.text(), options, |text| nvrtc.build(text, options, target))?
         }
         Language::OpenCl => {
             // The compiler refuses the user's doubles, and libclc's own are no concern of theirs.
@@ -65,7 +65,7 @@ pub fn compile(
         (true, true) => EarlyExit::Allowed,
         (true, false) => EarlyExit::AllowedAsWritten,
     };
-    modes.marks_restrict = build.ptx.ends_with(restrict::MARK);
+    modes.marks_restrict = build.ptx.ends_with(debug_source::RESTRICT_MARK);
     // OpenCL C is for any vendor, and an unoptimised build is only made for the checks.
     let is_for_nvidia = !matches!(source.language(), Language::OpenCl | Language::PortablePtx);
     modes.has_nvidia_limits =

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
 use crate::host::calls::{CallId, Calls};
-use crate::host::symbols;
+use crate::host::{names, symbols};
 use crate::status::{Failure, Status};
 
 const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
@@ -255,7 +255,7 @@ impl Reporter {
         amend(&self.calls, &mut finding);
         for kernel in parts.iter().filter_map(|part| self.calls.get(part.call()).kernel.as_deref())
         {
-            let brief = symbols::brief(kernel);
+            let brief = names::brief(kernel);
             let labels = finding.marks.iter_mut().map(|mark| &mut mark.label);
             for text in labels.chain(&mut finding.context).chain([&mut finding.message]) {
                 *text = text.replace(kernel, &brief);

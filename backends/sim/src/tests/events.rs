@@ -16,7 +16,7 @@ struct Log {
 impl Observer for Log {
     fn see(&mut self, site: &Site, threads: &Threads, event: Event<'_>) {
         let what = match event {
-            Event::Step(Op::Fence(scope), _) => format!("fence {scope:?}"),
+            Event::Step(Op::Fence(fence), _) => format!("fence {:?}", fence.scope),
             Event::Step(..) | Event::Compute(..) => return self.steps += 1,
             Event::Access(&Accessed { access, direction, object, .. }) if site.ptx_line > 2 => {
                 format!("{direction:?} {} {:?} {:?}", object.name, access.order, access.scope)

@@ -2,5 +2,6 @@
 
 pub mod calls;
 pub mod guard;
+pub mod names;
 pub mod results;
 pub mod symbols;

@@ -12,9 +12,10 @@ use rustc_hash::FxHashMap;
 
 use super::calls::{CallId, Calls};
 
+use super::names::brief;
+
 /// A program often makes its calls through helpers of its own, so one frame would say too little.
 const SHOWN_FRAMES: usize = 3;
-const BRIEF_NAME_BYTES: usize = 100;
 /// Without lines, only their names tell the functions of the compiler and the libraries from the user's.
 const FOREIGN_PREFIXES: [&str; 9] = [
     "__",
@@ -136,39 +137,4 @@ pub fn describe(frames: &[Frame]) -> String {
         }
     };
     frames.iter().enumerate().map(words).collect()
-}
-
-/// A C++ `name` for a message: without the namespaces that hold a library's version, and with only
-/// as many levels of template arguments as fit.
-pub fn brief(name: &str) -> String {
-    let is_version = |scope: &&str| {
-        ["CUB_", "THRUST_", "_V_", "__4"].iter().any(|start| scope.starts_with(start))
-    };
-    let name = Vec::from_iter(name.split("::").filter(|scope| !is_version(scope))).join("::");
-    let to_level = |levels: usize| {
-        let (mut depth, mut kept) = (0_usize, String::new());
-        for character in name.chars() {
-            depth = depth.saturating_sub(usize::from(character == '>'));
-            kept.extend((depth <= levels).then_some(character));
-            depth += usize::from(character == '<');
-            kept += if character == '<' && depth == levels + 1 { "..." } else { "" };
-        }
-        kept
-    };
-    let fitting =
-        [usize::MAX - 1, 2, 1].map(to_level).into_iter().find(|it| it.len() <= BRIEF_NAME_BYTES);
-    fitting.unwrap_or_else(|| to_level(0))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::brief;
-
-    #[test]
-    fn a_long_name_loses_its_inner_template_arguments_and_a_short_one_nothing() {
-        let long =
-            format!("cub::CUB_300001_SM_800::scan<policy<{}>, int>::run", "long, ".repeat(20));
-        assert_eq!(brief(&long), "cub::scan<policy<...>, int>::run");
-        assert_eq!(brief("ns::scan<pair<int, a<b> > >"), "ns::scan<pair<int, a<b> > >");
-    }
 }

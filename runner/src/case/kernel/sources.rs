@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use coincide_compilers::nvcc::Nvcc;
-use coincide_compilers::{Build, restrict, templates};
+use coincide_compilers::{Build, debug_source, templates};
 use coincide_core::Error;
 use coincide_core::backend::{DeviceError, DeviceInfo};
 use coincide_core::device::{Device, Module};
@@ -260,7 +260,7 @@ impl KernelSource {
         }
         let nvcc = Nvcc::find().map_err(|why| Error::Unsupported(why.to_string()))?;
         let Build { ptx, flags, from_cache, .. } =
-            restrict::kept_in(source.text(), options, |text| nvcc.build(text, options))?;
+            debug_source::build(source.text(), options, |text| nvcc.build(text, options))?;
         // The PTX gets no path, because there is no file of it that a user could look at.
         let mut program = Program::new(vec![Source::from_files(Language::Ptx, [("", &*ptx)])]);
         program.options.optimise = options.optimise;

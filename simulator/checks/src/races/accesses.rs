@@ -35,11 +35,16 @@ impl Races {
             _ => (&mut group.local, 0, 0),
         };
         let word = |offset: usize| (allocation, offset - offset % WORD_BYTES);
-        if accessed.access.is_tested && !kind.is_plain() || is_observing(accessed) {
+        if is_testing(accessed) {
             self.excuses.note_test(
                 site_number,
                 threads.lanes.iter().map(|lane| word(accessed.offset(lane))),
             );
+        }
+        if is_swap {
+            self.excuses.guesses.swap(threads, accessed);
+        } else if kind == Kind::Read && report.grid.program().kernel.has_swaps {
+            self.excuses.guesses.load(site_number, threads, accessed);
         }
         if kind == Kind::VolatileWrite
             && !(group.flags.raising(threads.warp) & threads.lanes).is_empty()
@@ -127,18 +132,6 @@ impl Races {
                 }
                 kind => kind,
             };
-            if is_swap {
-                let is_guess = |old: &&Record| {
-                    old.bytes() != 0
-                        && old.kind() == Kind::Read
-                        && old.thread() == thread
-                        && view.is_own(**old)
-                        && old.time() >= clocks.floor
-                };
-                self.excuses
-                    .guesses
-                    .extend(cells.word(offset).iter().filter(is_guess).map(|old| old.site()));
-            }
             let (who, is_same) = ((group.number, thread), accessed.unchanged.contains(lane));
             if self.repeats.excuses((allocation, offset), who, kind, is_same) {
                 continue;
@@ -181,7 +174,7 @@ impl Races {
                             .excuses
                             .for_conflict([new, old], word(offset + skip), is_one_warp)
                             .filter(|_| !is_predicted);
-                        if excuse.is_some_and(|excuse| self.excuses.holds(excuse, warps)) {
+                        if excuse.is_some_and(|excuse| self.excuses.is_final(excuse, warps)) {
                             return;
                         }
                         let (sites, index) =
@@ -217,6 +210,15 @@ impl Races {
 /// since only the wait orders a thread after the others.
 pub fn is_observing(accessed: &Accessed<'_>) -> bool {
     matches!(accessed.op, Some(Op::Atomic(_, atomic)) if atomic.is_observed && atomic.operation != Operation::Arrive)
+}
+
+/// Whether the access is one with which a thread could look at a flag.
+fn is_testing(accessed: &Accessed<'_>) -> bool {
+    match accessed.access.order {
+        Order::Weak => false,
+        Order::Volatile => accessed.access.is_tested,
+        _ => accessed.direction == Direction::Read || is_observing(accessed),
+    }
 }
 
 pub fn is_swap(accessed: &Accessed<'_>) -> bool {

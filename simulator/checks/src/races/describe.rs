@@ -83,7 +83,7 @@ impl Race {
         } else if either(|one| one.kind() == Kind::Read)
             && either(|one| one.kind().is_atomic_write())
         {
-            "order them, or make the load atomic or volatile"
+            "order them, or make the load atomic or volatile; it may stay plain only if a compare-and-swap always follows"
         } else if !is_one_group {
             "no barrier orders two groups, and nor does `mem_fence`; use separate launches, atomics on both \
              sides, or an atomic flag with a device-wide fence before it is set and another after it is seen"

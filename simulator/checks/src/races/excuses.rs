@@ -4,6 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use super::clocks::AtomicLocation;
+use super::guesses::Guesses;
 use super::records::{Kind, Record};
 use crate::report::Report;
 
@@ -25,7 +26,7 @@ pub enum Excuse {
 /// Sites are given by their numbers.
 #[derive(Default)]
 pub struct Excuses {
-    pub guesses: FxHashSet<usize>,
+    pub guesses: Guesses,
     /// The volatile stores that have followed a fence.
     pub after_fence: FxHashSet<usize>,
     /// The strong reads whose values are tested, and the words that they have read since the first such store.
@@ -74,16 +75,21 @@ impl Excuses {
         (is_one_warp && word.0 == 0).then_some(Excuse::TileSlot(word.1))
     }
 
-    /// Whether `excuse` is known to apply, in a group of so many `warps`.
-    pub fn holds(&self, excuse: Excuse, warps: usize) -> bool {
+    /// Whether `excuse` applies so far, in a group of so many `warps`.
+    fn holds(&self, excuse: Excuse, warps: usize) -> bool {
         match excuse {
-            Excuse::Guess(site) => self.guesses.contains(&site),
+            Excuse::Guess(site) => self.guesses.has(site),
             Excuse::Flag(word) => self.tested.contains(&word),
             Excuse::TileSlot(offset) => {
                 let reach = TILE_BARRIER_BYTES + TILE_SLOT_BYTES * warps;
                 self.tile_barriers.iter().any(|&barrier| offset.wrapping_sub(barrier) < reach)
             }
         }
+    }
+
+    /// Whether it applies, and nothing later in the launch can change that.
+    pub fn is_final(&self, excuse: Excuse, warps: usize) -> bool {
+        !matches!(excuse, Excuse::Guess(_)) && self.holds(excuse, warps)
     }
 
     /// Notes that `excuse` would withdraw the finding with this `index` in the report.

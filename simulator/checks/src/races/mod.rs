@@ -15,6 +15,7 @@ mod clocks;
 mod describe;
 mod excuses;
 mod flags;
+mod guesses;
 mod knowledge;
 mod locks;
 mod plain;
@@ -134,6 +135,7 @@ impl Races {
                 let is_whole = matches!(members[..], [Threads { lanes: Lanes::ALL, .. }]);
                 self.synchronise(&members, is_whole, fences);
             }
+            Event::Exited => self.excuses.guesses.exit(*threads),
             Event::Freed(Some(allocation)) => _ = self.global.remove(&allocation),
             _ => {}
         }

@@ -273,6 +273,11 @@ impl DebugInfo {
         places: Vec<Place<'_>>,
     ) {
         let mut function = self.functions.get_mut(function);
+        if let (Some(name), Some(ty), Some(function)) =
+            (variable.name.strip_prefix("coincide_type_of_"), variable.ty.pointee(), &mut function)
+        {
+            return function.shared.push(SourceVariable { name: name.to_owned(), ty });
+        }
         for place in places {
             match (place, &mut function) {
                 (Place::Symbol(name, offset), Some(function))

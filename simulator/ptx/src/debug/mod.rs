@@ -39,6 +39,8 @@ pub(crate) struct FunctionInfo {
     pub frame: Vec<(usize, SourceVariable)>,
     /// By a register's name, the types of the variables that it holds.
     pub registers: FxHashMap<String, Vec<SourceType>>,
+    /// Its `__shared__` variables, as far as pointers that were added to its source describe them.
+    pub shared: Vec<SourceVariable>,
 }
 
 impl DebugInfo {

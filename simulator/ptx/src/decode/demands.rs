@@ -48,6 +48,7 @@ impl Loader {
             uses_grid_barrier: self.uses_grid_barrier,
             may_signal_host: self.may_signal_host,
             has_group_copies: self.has_group_copies,
+            has_swaps: self.has_swaps,
             reads_through_cache: self.reads_through_cache,
         })
     }

@@ -55,6 +55,18 @@ impl<'a> Facts<'a> {
         self.debug.is_some_and(|debug| debug.is_from_nvidia) && self.function.is_some()
     }
 
+    /// What the source says about the variable with this `name` in the PTX.
+    pub fn variable(&self, name: &str) -> Option<&'a SourceVariable> {
+        let is_it = |it: &&SourceVariable| {
+            name.starts_with("_ZZ") && name.ends_with(&format!("E{}{}", it.name.len(), it.name))
+        };
+        self.debug?.symbols.get(name).or_else(|| {
+            // Two in different scopes may share a name.
+            let mut namesakes = self.function?.shared.iter().filter(is_it);
+            namesakes.next().filter(|first| namesakes.all(|other| other.ty == first.ty))
+        })
+    }
+
     /// What the source calls each of the `declared` parameters.
     pub fn parameters<'d>(
         &self,

@@ -310,7 +310,7 @@ impl<'a> Builder<'a, '_> {
         if ty.bits < if is_short { 32 } else { 64 } {
             return Err(DecodeError::NarrowAddress { name: name.to_owned(), bits: ty.bits });
         }
-        let source = self.facts.debug.and_then(|debug| debug.symbols.get(name));
+        let source = self.facts.variable(name);
         let mut fixed = |start: u64| Ok(self.constant(start.wrapping_add_signed(offset), ty));
         let (object, start) = match meaning {
             Binding::KernelParameter(range) => {

@@ -111,7 +111,7 @@ impl<'a> Builder<'a, '_> {
         let number = |value: u64| usize::try_from(value).ok();
         match (form.opcode, sources) {
             (Opcode::Mov | Opcode::Cvta | Opcode::Cvt, &[Operand::Name(source)]) => {
-                match (self.facts.debug?.symbols.get(source), self.value(source)) {
+                match (self.facts.variable(source), self.value(source)) {
                     (Some(variable), _) => Some(Value::Pointer(variable.ty.clone())),
                     // A copy may meet others after a branch, which point into other arrays.
                     (_, Some(Value::Array(ty, _))) => Some(Value::Pointer(ty)),

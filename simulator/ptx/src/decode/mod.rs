@@ -54,6 +54,7 @@ struct Loader {
     branch_targets: usize,
     reads_through_cache: bool,
     has_group_copies: bool,
+    has_swaps: bool,
     variables: FxHashMap<usize, SourceVariable>,
     member_arrays: Vec<MemberArray>,
     dynamic_arrays: Vec<String>,

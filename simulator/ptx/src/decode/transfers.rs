@@ -79,6 +79,7 @@ impl<'a> Builder<'a, '_> {
             }
             Opcode::Atom if form.has(Modifier::Cas) => {
                 let [old, address, expected, value] = exactly(operands)?;
+                self.loader.has_swaps = true;
                 self.atomic(form, old, address, [expected, value])?
             }
             Opcode::Atom => {

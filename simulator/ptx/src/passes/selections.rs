@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::forms::Opcode;
 use crate::program::{Block, Computation, Formula, Function, Op, Order, Reg};
+use crate::types::Space;
 
 /// The truth table of `lop3` that takes its second operand where its third is set, and else its first.
 const SELECTION: u8 = 0xd8;
@@ -23,7 +24,9 @@ struct Values {
     /// By an instruction's opcode, modifiers and types, followed by its operands.
     computed: FxHashMap<Vec<usize>, Number>,
     /// By the base of an address, its offset and the bits that are loaded.
-    memory: FxHashMap<(Number, i64, u32), Number>,
+    memory: FxHashMap<(Number, i64, u32), (Number, Space)>,
+    /// The row of the address of the call's private memory.
+    frame: Option<u32>,
     /// What each `and` and `xor` has been given.
     logic: FxHashMap<Number, (Opcode, [Operand; 2])>,
 }
@@ -43,8 +46,14 @@ pub fn merge(function: &mut Function) {
     let has_two = |block: &&mut Block| {
         block.steps.iter().filter(|step| opcode(&step.op) == Some(Opcode::Xor)).nth(1).is_some()
     };
+    let frame = function.blocks[0].steps.iter().find_map(|step| match step.op {
+        Op::Compute(Computation { formula: Formula::ToGeneric(Space::Local), output, .. }) => {
+            Some(output.row)
+        }
+        _ => None,
+    });
     for block in function.blocks.iter_mut().filter(has_two) {
-        let mut values = Values::default();
+        let mut values = Values { frame, ..Values::default() };
         block.steps.iter_mut().for_each(|step| values.follow(&mut step.op));
     }
 }
@@ -70,19 +79,22 @@ impl Values {
                     && access.count == 1 =>
             {
                 let place = (self.of(access.base), access.offset, access.element.bits);
-                Some(*self.memory.entry(place).or_insert(fresh))
+                Some(self.memory.entry(place).or_insert((fresh, access.space)).0)
             }
             Op::Store(access, values) => {
                 let (base, bytes) = (self.of(access.base), access.bytes() as u64);
-                self.memory.retain(|&(other, offset, bits), _| {
+                let is_private = self.frame == Some(access.base.row);
+                self.memory.retain(|&(other, offset, bits), (_, space)| {
                     let apart = if offset < access.offset { u64::from(bits / 8) } else { bytes };
                     other == base && offset.abs_diff(access.offset) >= apart
+                        || is_private && matches!(space, Space::Global | Space::Shared)
                 });
                 if let [value] = values[..]
                     && value.bytes() as u64 == bytes
                 {
                     let value = self.of(value);
-                    self.memory.insert((base, access.offset, access.element.bits), value);
+                    self.memory
+                        .insert((base, access.offset, access.element.bits), (value, access.space));
                 }
                 None
             }
@@ -109,6 +121,8 @@ impl Values {
                 Some(number)
             }
             (Opcode::And | Opcode::Xor, &[first, second]) => {
+                let key = vec![opcode as usize, first.1, second.1];
+                let fresh = *self.computed.entry(key).or_insert(fresh);
                 let selection = [(first, second), (second, first)]
                     .into_iter()
                     .find_map(|(kept, changes)| self.selection(kept, changes.1));

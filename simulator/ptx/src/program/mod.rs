@@ -120,6 +120,8 @@ pub struct Kernel {
     pub reads_through_cache: bool,
     /// Whether it calls OpenCL's `async_work_group_copy`, or waits for one.
     pub has_group_copies: bool,
+    /// Whether it has a compare-and-swap.
+    pub has_swaps: bool,
 }
 
 /// One parameter of a kernel.

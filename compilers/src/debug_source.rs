@@ -1,0 +1,114 @@
+//! Changes CUDA C++ for an unoptimised build, so that its debug information has two things that NVIDIA's
+//! compilers would leave out. Neither change alters what a kernel computes.
+//!
+//! `__restrict__` is spelt as `volatile`, which the language allows in the same places. And NVRTC does not
+//! describe a function's `__shared__` variables, so each is followed by a pointer to its type.
+
+use std::fs;
+
+use coincide_core::backend::DeviceError;
+use coincide_core::program::{CompileOptions, Headers};
+
+use crate::Build;
+
+/// The last line of PTX in whose debug information `volatile` on a pointer parameter stands for `restrict`.
+pub const RESTRICT_MARK: &str = "// coincide: a volatile pointer parameter is `restrict`.\n";
+
+const RESPELLING: &str = "#define __restrict__ volatile\n#define __restrict volatile\n#line 1\n";
+const SHARED: &str = "__shared__";
+
+/// Compiles `text` with `build`, after those changes if it is not to be optimised.
+pub fn build(
+    text: &str,
+    options: &CompileOptions,
+    build: impl Fn(&str) -> Result<Build, DeviceError>,
+) -> Result<Build, DeviceError> {
+    if options.optimise {
+        return build(text);
+    }
+    let has_restrict = |text: &str| text.contains("__restrict");
+    let is_in_file =
+        |file| fs::read(file).is_ok_and(|bytes| has_restrict(&String::from_utf8_lossy(&bytes)));
+    let respells = has_restrict(text) || Headers::of(text, options).files().iter().any(is_in_file);
+    let (start, mark) = if respells { (RESPELLING, RESTRICT_MARK) } else { ("", "") };
+    let changed = start.to_owned() + &with_shared_types(text);
+    match build(&changed) {
+        Ok(built) => Ok(Build { ptx: built.ptx + mark, ..built }),
+        // For example, a template that is specialised for both qualifiers no longer compiles.
+        Err(_) if changed != text => build(text),
+        failure => failure,
+    }
+}
+
+/// `text` with a pointer called `coincide_type_of_NAME` after the declaration of each `__shared__` variable.
+fn with_shared_types(text: &str) -> String {
+    let (mut changed, mut done) = (String::new(), 0);
+    for (at, _) in text.match_indices(SHARED) {
+        let before = text[..at].rsplit('\n').next().unwrap_or_default();
+        let is_code = !["//", "/*", "\""].iter().any(|start| before.contains(start))
+            && !before.trim_start().starts_with(['#', '*']);
+        let start = at + SHARED.len();
+        if let Some((names, length)) = declared_names(&text[start..])
+            .filter(|_| is_code && at >= done && !before.contains("extern"))
+        {
+            changed += &text[std::mem::replace(&mut done, start + length)..done];
+            changed.extend(
+                names.iter().map(|name| format!(" decltype({name}) *coincide_type_of_{name};")),
+            );
+        }
+    }
+    changed + &text[done..]
+}
+
+/// The names in the declaration whose rest `text` starts with, and the length of that rest.
+fn declared_names(text: &str) -> Option<(Vec<&str>, usize)> {
+    let (mut names, mut latest, mut brackets, mut angles, mut length) =
+        (Vec::new(), None, 0_u32, 0_u32, 0);
+    for piece in text.split_inclusive(|next: char| !next.is_alphanumeric() && next != '_') {
+        let (mark, is_outside) = (piece.chars().next_back()?, brackets == 0 && angles == 0);
+        let word = &piece[..piece.len() - mark.len_utf8()];
+        length += piece.len();
+        if is_outside && !word.is_empty() && !word.starts_with("__") && word != "alignas" {
+            latest = Some(word);
+        }
+        match mark {
+            _ if word == "extern" => return None,
+            '(' | '[' | '{' => brackets += 1,
+            ')' | ']' | '}' => brackets = brackets.checked_sub(1)?,
+            '<' if brackets == 0 => angles += 1,
+            '>' if brackets == 0 => angles = angles.checked_sub(1)?,
+            ',' if is_outside => names.push(latest.take()?),
+            ';' if brackets == 0 => return Some(([names, vec![latest?]].concat(), length)),
+            _ => {}
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_name_of_a_shared_declaration_is_found() {
+        let names = |rest| declared_names(rest).map(|(names, _)| names);
+        assert_eq!(names(" float a[N << 1], b; int c;"), Some(vec!["a", "b"]));
+        assert_eq!(names(" struct { int x, y[2]; } state;"), Some(vec!["state"]));
+        assert_eq!(
+            names(" typename Scan<int, 4>::Storage temp __align__(16);"),
+            Some(vec!["temp"])
+        );
+        assert_eq!(names(" extern int all[];"), None);
+    }
+
+    #[test]
+    fn comments_macros_and_dynamic_arrays_are_left_alone() {
+        let text =
+            "// __shared__ int a;\n#define LOCAL __shared__\nint b;\nextern __shared__ int c[];\n";
+        assert_eq!(with_shared_types(text), text);
+        assert_eq!(
+            with_shared_types("{ __shared__ S s; }"),
+            "{ __shared__ S s; decltype(s) *coincide_type_of_s; }"
+        );
+    }
+}
