@@ -59,6 +59,7 @@ fn program(bodies: &[(&str, &str)], ptx: Shipped, mut twins: Vec<Twin>) -> Progr
         Source::from_twins(twins),
     ]);
     (program.sliceable, program.options.portable) = (true, true);
+    program.options.expects_non_finite = true;
     program
 }
 

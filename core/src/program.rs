@@ -172,6 +172,9 @@ pub struct CompileOptions {
     /// Whether the kernels must follow OpenCL's barrier rule in every language: no work-item may
     /// return while others of its group still have a barrier to pass. A simulator checks this.
     pub portable: bool,
+    /// Whether NaNs and infinities are among the kernels' specified results. A simulator then does not say
+    /// where they were made.
+    pub expects_non_finite: bool,
     /// Folders to search for headers.
     pub include: Vec<PathBuf>,
     /// Further flags, passed as they are.
@@ -181,7 +184,14 @@ pub struct CompileOptions {
 impl Default for CompileOptions {
     fn default() -> Self {
         let (include, flags) = (Vec::new(), Vec::new());
-        Self { math: Math::Strict, optimise: true, portable: false, include, flags }
+        Self {
+            math: Math::Strict,
+            optimise: true,
+            portable: false,
+            expects_non_finite: false,
+            include,
+            flags,
+        }
     }
 }
 

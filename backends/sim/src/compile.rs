@@ -65,6 +65,7 @@ pub fn compile(
         (true, true) => EarlyExit::Allowed,
         (true, false) => EarlyExit::AllowedAsWritten,
     };
+    modes.expects_non_finite = options.expects_non_finite;
     modes.marks_restrict = build.ptx.ends_with(debug_source::RESTRICT_MARK);
     // OpenCL C is for any vendor, and an unoptimised build is only made for the checks.
     let is_for_nvidia = !matches!(source.language(), Language::OpenCl | Language::PortablePtx);

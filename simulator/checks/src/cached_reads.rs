@@ -10,6 +10,7 @@ use coincide_engine::machine::{Accessed, Direction, Event, Grid, Threads};
 use coincide_engine::memory::{AllocationId, Home};
 use coincide_ptx::program::{ReadPath, Site};
 
+use crate::libraries::compacts_in_place;
 use crate::report::{Fault, Report, verb};
 use crate::use_log::{Use, UseLog};
 
@@ -49,7 +50,10 @@ impl CachedReads {
         let Some((lane, other)) = self.0.add((threads, accessed), (own, false), clashes) else {
             return;
         };
-        if !report.is_first("cached", site, other.site) {
+        if report.has_had("cached", site, other.site)
+            || compacts_in_place(report, [site, other.site], own.writes())
+            || !report.is_first("cached", site, other.site)
+        {
             return;
         }
         let (element, at) = (report.describe_lane(accessed, lane), report.show(other.site));

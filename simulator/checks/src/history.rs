@@ -35,7 +35,8 @@ impl History {
     /// The stores of a launch of `program` that are searched for NaNs and infinities, if any are.
     pub(crate) fn non_finite_stores(&self, program: &Program) -> Option<Stores> {
         let is_fault = self.checks.forbids_non_finite;
-        let is_wanted = is_fault || !self.noted_non_finite.contains(&program.id);
+        let is_wanted = !program.expects_non_finite
+            && (is_fault || !self.noted_non_finite.contains(&program.id));
         let stores =
             if is_fault || program.has_debug_info { Stores::All } else { Stores::OfFloats };
         (is_wanted && self.checks.contains(FindingKind::Arithmetic)).then_some(stores)

@@ -18,6 +18,7 @@ mod group_copies;
 mod hangs;
 mod history;
 mod launch;
+mod libraries;
 mod names;
 mod non_finite;
 mod places;

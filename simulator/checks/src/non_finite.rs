@@ -104,11 +104,10 @@ impl NonFinite {
     ) {
         match *event {
             Event::Compute(calculation, registers) if self.watches(calculation.row_bits) => {
-                let (inputs, input) = (
-                    self.tags.of_inputs(calculation, registers, threads.lanes),
-                    calculation.flow.input,
-                );
-                self.inherited.extend(inputs.map(|(_, lanes, birth)| (lanes, birth)));
+                let input = calculation.flow.input;
+                self.tags.of_inputs((calculation, registers), threads.lanes, |_, lanes, birth| {
+                    self.inherited.push((lanes, *birth))
+                });
                 if calculation.inputs().contains(&calculation.output()) {
                     self.overwritten =
                         non_finite(registers, calculation.output(), input.element(), input.bits);

@@ -14,41 +14,59 @@ use rustc_hash::FxHashMap;
 use crate::slots::grown;
 
 /// The lanes that have each tag. Mostly there is one.
-pub struct LaneTags<T>(Vec<(Lanes, T)>);
+pub struct LaneTags<T> {
+    parts: Vec<(Lanes, T)>,
+    /// The lanes that have any.
+    tagged: Lanes,
+}
 
 impl<T> Default for LaneTags<T> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self { parts: Vec::new(), tagged: Lanes(0) }
     }
 }
 
 impl<T: Copy + PartialEq> LaneTags<T> {
     /// The tags of these `lanes`.
-    pub fn of(&self, lanes: Lanes) -> impl Iterator<Item = (Lanes, T)> {
-        self.0.iter().map(move |&(own, tag)| (own & lanes, tag)).filter(|(own, _)| !own.is_empty())
+    #[inline]
+    pub fn of(&self, lanes: Lanes) -> impl Iterator<Item = (Lanes, &T)> {
+        self.parts
+            .iter()
+            .map(move |(own, tag)| (*own & lanes, tag))
+            .filter(|(own, _)| !own.is_empty())
+    }
+
+    fn of_lane(&self, lane: usize) -> Option<T> {
+        self.of(Lanes::one(lane)).next().map(|(_, tag)| *tag)
     }
 
     /// Makes them those of `other`.
     pub fn copy(&mut self, other: &Self) {
-        self.0.clone_from(&other.0);
+        self.parts.clone_from(&other.parts);
+        self.tagged = other.tagged;
     }
 
-    pub fn of_lane(&self, lane: usize) -> Option<T> {
-        self.of(Lanes::one(lane)).next().map(|(_, tag)| tag)
-    }
-
+    #[inline]
     fn clear(&mut self, lanes: Lanes) {
-        self.0.retain_mut(|(own, _)| {
-            *own = own.without(lanes);
-            !own.is_empty()
-        });
+        let kept = self.tagged.without(lanes);
+        if kept.is_empty() {
+            self.parts.clear();
+        } else if kept != self.tagged {
+            self.parts.retain_mut(|(own, _)| {
+                *own = *own & kept;
+                !own.is_empty()
+            });
+        }
+        self.tagged = kept;
     }
 
+    #[inline]
     fn set(&mut self, lanes: Lanes, tag: T) {
         self.clear(lanes);
-        match self.0.iter_mut().find(|(_, known)| *known == tag) {
-            Some((own, _)) => *own |= lanes,
-            None => self.0.push((lanes, tag)),
+        self.tagged |= lanes;
+        match self.parts.last_mut() {
+            Some((own, latest)) if *latest == tag => *own |= lanes,
+            _ => self.parts.push((lanes, tag)),
         }
     }
 }
@@ -159,13 +177,14 @@ impl<T: Copy + PartialEq> Tags<T> {
         self.frames[self.frame].clear(reg, lanes);
     }
 
-    /// The tags of the inputs that a computation is about to use in `lanes`, each with its register.
-    pub fn of_inputs<'a>(
-        &'a self,
-        calculation: &'a Calculation,
-        registers: &Registers,
+    /// Calls `action` with each input that a computation is about to use in `lanes`, for each of its tags.
+    #[inline]
+    pub fn of_inputs(
+        &self,
+        (calculation, registers): (&Calculation, &Registers),
         lanes: Lanes,
-    ) -> impl Iterator<Item = (Reg, Lanes, T)> + use<'a, T> {
+        mut action: impl FnMut(Reg, Lanes, &T),
+    ) {
         let used = match *calculation.inputs() {
             [_, _, choice] if choice.is_predicate => {
                 let first = lanes.such_that(|lane| registers.get(choice, lane) != 0);
@@ -173,10 +192,11 @@ impl<T: Copy + PartialEq> Tags<T> {
             }
             _ => [lanes; 4],
         };
-        let inputs = calculation.inputs().iter().zip(used);
-        inputs.flat_map(|(&reg, used)| {
-            self.get(reg).of(used).map(move |(lanes, tag)| (reg, lanes, tag))
-        })
+        for (&reg, used) in calculation.inputs().iter().zip(used) {
+            for (lanes, tag) in self.get(reg).of(used) {
+                action(reg, lanes, tag);
+            }
+        }
     }
 
     /// Follows any event but a computation.
@@ -188,7 +208,7 @@ impl<T: Copy + PartialEq> Tags<T> {
                 let Frame { registers, summary, private, parameters } =
                     grown(&mut self.frames, frame.storage);
                 let stored = private.0.values_mut().chain(parameters.0.values_mut());
-                registers.iter_mut().chain(stored).for_each(|tags| tags.0.clear());
+                registers.iter_mut().chain(stored).for_each(|tags| tags.clear(Lanes::ALL));
                 *summary = 0;
             }
             Event::Entered(frame) => self.frame = frame.storage,
@@ -201,7 +221,7 @@ impl<T: Copy + PartialEq> Tags<T> {
                     for (&(offset, size), tags) in from.within(source.start, source.len()) {
                         let own =
                             to.0.entry((offset - source.start + target.start, size)).or_default();
-                        tags.of(threads.lanes).for_each(|(lanes, tag)| own.set(lanes, tag));
+                        tags.of(threads.lanes).for_each(|(lanes, tag)| own.set(lanes, *tag));
                     }
                 }
             }
@@ -241,7 +261,7 @@ impl<T: Copy + PartialEq> Tags<T> {
     }
 
     fn offer(&mut self, threads: &Threads, value: Reg) {
-        if self.offers.is_empty() && self.get(value).0.is_empty() {
+        if self.offers.is_empty() && self.get(value).parts.is_empty() {
             return;
         }
         for lane in threads.lanes.iter() {
@@ -283,7 +303,7 @@ impl<T: Copy + PartialEq> Tags<T> {
             Some(Op::Atomic(_, atomic)) => (&atomic.operands[1..], false),
             _ => return,
         };
-        let has_tags = !is_load && registers.iter().any(|&reg| !self.get(reg).0.is_empty());
+        let has_tags = !is_load && registers.iter().any(|&reg| !self.get(reg).parts.is_empty());
         if self.stored(threads, home).is_none_or(|stored| stored.0.is_empty() && !has_tags) {
             return;
         }
@@ -295,11 +315,16 @@ impl<T: Copy + PartialEq> Tags<T> {
                 (together(lane), if home.is_per_lane() { together(lane) } else { Lanes::ALL });
             for (offset, &reg) in (accessed.offset(lane)..).step_by(size).zip(registers) {
                 if !is_load {
-                    moving.extend(self.get(reg).of(lanes));
+                    moving.extend(self.get(reg).of(lanes).map(|(lanes, tag)| (lanes, *tag)));
                 }
                 let Some(stored) = self.stored(threads, home) else { return };
                 if is_load {
-                    moving.extend(stored.within(offset, size).flat_map(|(_, tags)| tags.of(lanes)));
+                    moving.extend(
+                        stored
+                            .within(offset, size)
+                            .flat_map(|(_, tags)| tags.of(lanes))
+                            .map(|(lanes, tag)| (lanes, *tag)),
+                    );
                     moving.drain(..).for_each(|(lanes, tag)| self.set(reg, lanes, tag));
                     continue;
                 }

@@ -19,7 +19,7 @@ const MAX_STATEMENT_LINES: usize = 16;
 /// A private variable of one call.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Variable {
-    pub call: u64,
+    pub call: u32,
     pub offset: u32,
     /// It is 0 if the size is not known.
     pub bytes: u32,
@@ -39,7 +39,7 @@ impl Variable {
         report: &mut Report<'_>,
         (site, threads): (Site, Threads),
         accessed: &Accessed<'_>,
-        calls: &[u64],
+        calls: &[u32],
     ) -> bool {
         let Home::Private(storage) = accessed.object.home else { return true };
         let (start, bytes) = (accessed.object.start + u64::from(self.offset), self.bytes as usize);

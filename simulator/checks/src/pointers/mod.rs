@@ -10,7 +10,7 @@ mod restrict;
 
 use coincide_core::backend::FindingKind;
 use coincide_engine::executable::Calculation;
-use coincide_engine::lanes::Lanes;
+use coincide_engine::lanes::{LANES, Lanes};
 use coincide_engine::machine::{Accessed, Event, Grid, Threads};
 use coincide_engine::registers::Registers;
 use coincide_ptx::program::{End, Reg, Remark, Rule, Site};
@@ -41,12 +41,12 @@ struct Provenance {
 pub struct Pointers {
     tags: Tags<Provenance>,
     /// By storage, the number of the call that has it.
-    calls: Vec<u64>,
-    call_count: u64,
+    calls: Vec<u32>,
+    call_count: u32,
     is_in_kernel: bool,
     /// The tags of the running computation's inputs, each with the value that its first lane has.
     inherited: Vec<(Lanes, Provenance, u64)>,
-    /// Those of the address of the running access.
+    /// Those of the address of the running access or remark.
     address: LaneTags<Provenance>,
     extents: Extents,
     promises: Promises,
@@ -87,7 +87,7 @@ impl Pointers {
             }
             Event::Started => self.dynamic_arrays.reset(threads.group_slot),
             Event::Called(frame, function) => {
-                self.call_count += 1;
+                self.call_count = self.call_count.wrapping_add(1);
                 *grown(&mut self.calls, frame.storage) = self.call_count;
                 self.promises.enter(frame.storage, function, threads.lanes);
             }
@@ -113,10 +113,9 @@ impl Pointers {
             Rule::Copies | Rule::Carries | Rule::Routes(_) | Rule::Multiplies
         ) || calculation.inputs().len() == 1;
         if moves_pointers && !calculation.output().is_predicate {
-            let inputs = self.tags.of_inputs(calculation, registers, lanes);
-            self.inherited.extend(
-                inputs.map(|(reg, lanes, tag)| (lanes, tag, registers.get(reg, lanes.ends()[0]))),
-            );
+            self.tags.of_inputs((calculation, registers), lanes, |reg, lanes, tag| {
+                self.inherited.push((lanes, *tag, registers.get(reg, lanes.ends()[0])));
+            });
         }
     }
 
@@ -155,23 +154,25 @@ impl Pointers {
                 );
             }
             Remark::Member(index) => {
-                for (start, lanes) in threads.lanes.by_key(|lane| registers.get(inputs[1], lane)) {
-                    let member = Member { index, start };
-                    self.change(pointer, lanes, |tag| {
-                        tag.member = Some(member.within(tag.member, report.grid.program()))
-                    });
-                }
+                let (program, starts) = (report.grid.program(), registers.values(inputs[1]));
+                let is_uniform =
+                    threads.lanes.iter().all(|lane| starts[lane] == starts[threads.first_lane()]);
+                self.change((pointer, threads.lanes), is_uniform, |tag, lane| {
+                    tag.member =
+                        Some(Member { index, start: starts[lane] }.within(tag.member, program));
+                });
             }
             Remark::Argument(position) if is_in_kernel => {
-                self.change(pointer, threads.lanes, |tag| tag.kernel_argument = Some(position));
+                self.change((pointer, threads.lanes), true, |tag, _| {
+                    tag.kernel_argument = Some(position)
+                });
             }
             Remark::Argument(position) => {
-                let argument = Some(Argument { storage, call, position });
-                self.change(pointer, threads.lanes, |tag| tag.argument = argument);
+                let argument = Some(Argument { storage: storage as u32, call, position });
+                self.change((pointer, threads.lanes), true, |tag, _| tag.argument = argument);
             }
-            Remark::DynamicArray(index) => {
-                self.change(pointer, threads.lanes, |tag| tag.dynamic_array = Some(index))
-            }
+            Remark::DynamicArray(index) => self
+                .change((pointer, threads.lanes), true, |tag, _| tag.dynamic_array = Some(index)),
             Remark::Aligned(alignment) => {
                 extents::check_alignment(
                     report,
@@ -183,14 +184,23 @@ impl Pointers {
         }
     }
 
-    /// Changes the tag that `pointer` has in each of `lanes`, or else a new one.
-    fn change(&mut self, pointer: Reg, lanes: Lanes, change: impl Fn(&mut Provenance)) {
-        let mut parts = Vec::from_iter(self.tags.get(pointer).of(lanes));
-        let untagged = parts.iter().fold(lanes, |rest, (own, _)| rest.without(*own));
-        parts.push((untagged, Provenance::default()));
-        for (lanes, mut tag) in parts {
-            change(&mut tag);
-            self.tags.set(pointer, lanes, tag);
+    /// Changes the tag that `pointer` has in each of `lanes`, or else a new one. If the change `is_uniform`, one
+    /// lane stands for all that have its tag.
+    fn change(
+        &mut self,
+        (pointer, lanes): (Reg, Lanes),
+        is_uniform: bool,
+        change: impl Fn(&mut Provenance, usize),
+    ) {
+        self.address.copy(self.tags.get(pointer));
+        self.tags.clear(pointer, lanes);
+        let untagged = self.address.of(lanes).fold(lanes, |rest, (own, _)| rest.without(own));
+        for (lanes, tag) in self.address.of(lanes).chain([(untagged, &Provenance::default())]) {
+            for lane in lanes.iter().take(if is_uniform { 1 } else { LANES }) {
+                let mut tag = *tag;
+                change(&mut tag, lane);
+                self.tags.set(pointer, if is_uniform { lanes } else { Lanes::one(lane) }, tag);
+            }
         }
     }
 
@@ -211,8 +221,10 @@ impl Pointers {
             if !report.is_on(FindingKind::Aliasing) {
                 continue;
             }
-            let argument = tag.argument.filter(|it| self.calls[it.storage] == it.call);
-            self.promises.check(report, who, accessed, (tag.kernel_argument, argument));
+            let argument = tag.argument.filter(|it| self.calls[it.storage as usize] == it.call);
+            if tag.kernel_argument.is_some() || argument.is_some() {
+                self.promises.check(report, who, accessed, (tag.kernel_argument, argument));
+            }
             if let Some(array) = tag.dynamic_array {
                 self.dynamic_arrays.check(report, who, accessed, array);
             }

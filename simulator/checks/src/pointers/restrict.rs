@@ -15,8 +15,8 @@ use crate::use_log::{Use, UseLog};
 /// An argument of a call of a function that is not the kernel.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Argument {
-    pub storage: usize,
-    pub call: u64,
+    pub storage: u32,
+    pub call: u32,
     pub position: u8,
 }
 
@@ -84,10 +84,10 @@ impl Promises {
             check(report, (threads, accessed), (kernel, false), own, uses);
         }
         if let Some(Argument { storage, position, .. }) = of_call
-            && let Some(function) = report.function_in(storage)
+            && let Some(function) = report.function_in(storage as usize)
         {
             let ((inside, uses), own) = (
-                &mut self.of_calls[storage],
+                &mut self.of_calls[storage as usize],
                 Use { way: position, direction: accessed.direction, site },
             );
             check(

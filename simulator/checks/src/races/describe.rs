@@ -4,6 +4,7 @@ use coincide_core::backend::FindingKind;
 
 use super::records::{Kind, Record};
 use super::word::OrderingContext;
+use crate::libraries::compacts_in_place;
 use crate::report::{Fault, Report, verb};
 use coincide_engine::lanes::LANES;
 use coincide_engine::machine::{Accessed, Threads};
@@ -34,7 +35,13 @@ impl Race {
     ) {
         let ([site, other_site], [new, old]) = (self.sites, self.records);
         let sort = if self.is_repeat { "repeat" } else { "race" };
-        if !report.is_first(sort, site, other_site) || view.timeline.has_run_out() {
+        let is_between_tiles =
+            !view.is_own(old) && [new, old].iter().any(|record| record.kind() == Kind::Read);
+        if report.has_had(sort, site, other_site)
+            || is_between_tiles && compacts_in_place(report, self.sites, new.kind().writes())
+            || !report.is_first(sort, site, other_site)
+            || view.timeline.has_run_out()
+        {
             return;
         }
         let first_byte = |bytes: u8| u64::from(bytes.trailing_zeros());

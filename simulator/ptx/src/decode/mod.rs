@@ -95,6 +95,7 @@ impl Loader {
             paths: outline.paths.clone(),
             id: (outline.id, index),
             early_exit: outline.modes.early_exit,
+            expects_non_finite: outline.modes.expects_non_finite,
             has_debug_info: module.debug().is_some(),
             variables: self.variables.into_iter().collect(),
             member_arrays: self.member_arrays,

@@ -58,6 +58,8 @@ pub struct Program {
     pub id: ProgramId,
     /// Whether its threads may leave before a barrier.
     pub early_exit: EarlyExit,
+    /// Whether NaNs and infinities are among the results that it is meant to give.
+    pub expects_non_finite: bool,
     /// Whether it is an unoptimised build with debug information.
     pub has_debug_info: bool,
     /// With that, each global or constant variable that it names, after its index in the outline.

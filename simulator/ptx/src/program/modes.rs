@@ -19,6 +19,8 @@ pub struct Modes {
     pub early_exit: EarlyExit,
     /// In the debug information, `volatile` on a pointer parameter stands for `restrict`.
     pub marks_restrict: bool,
+    /// NaNs and infinities are among the results that the program is meant to give.
+    pub expects_non_finite: bool,
 }
 
 /// Which term of a sum is fused, where both are products.
