@@ -7,8 +7,7 @@ use crate::Folder;
 
 const RACE: &str = "st.u32 [own], t;\nld.u32 x, [out+4];";
 const TICKETS: &str = ".global .u32 next; atom.add.u32 x, [next], 1;\nst.u32 [own], x;";
-const ALL_BUT_RACE: &str =
-    "out-of-bounds,misaligned,uninitialized,barrier-divergence,order-dependence,hang";
+const ALL_BUT_RACE: &str = "out-of-bounds,misaligned,uninitialized,barrier-divergence,order-dependence,hang,arithmetic,aliasing";
 
 fn kinds(result: &Value) -> Vec<&str> {
     let findings = result["findings"].as_array().unwrap();
@@ -70,7 +69,7 @@ fn every_report_says_which_checks_were_off() {
 #[test]
 fn a_full_pass_mentions_no_checks_and_differs_from_a_pass_with_fewer() {
     let folder = Folder::with_kernel("st.u32 [own], t;", "");
-    let shown = folder.succeed("check case.yaml -b sim --checks all --json full.json");
+    let shown = folder.succeed("check case.yaml -b sim --checks default --json full.json");
     assert!(!shown.contains("checks") && !folder.read("full.json").contains("checks"), "{shown}");
     folder.succeed(&format!("check case.yaml -b sim --checks {ALL_BUT_RACE} --json fewer.json"));
     let run = folder.run("diff full.json fewer.json");

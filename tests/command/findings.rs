@@ -74,7 +74,7 @@ fn outputs_that_follow_the_order_fail_unless_there_is_one_schedule_or_the_order_
             finding["message"],
             "k.ptx:5: `out[0]`: forward order gives 0, reverse order gives 63, 63 apart; 64 of 64 elements differ"
         );
-        assert_eq!(finding["marks"][1]["label"], "the order of this atomic matters");
+        assert_eq!(finding["marks"][1]["label"], "the order of execution matters here");
         assert_eq!(folder.check("case.yaml -b sim -b sim:wave64 --schedules 1").0, 0);
     }
     let free = Folder::with_kernel(TICKETS, "expect: {out: {agree: true, unordered: true}}");

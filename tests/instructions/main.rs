@@ -18,7 +18,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::{env, fs, thread};
 
-use coincide::backend::Arg;
+use coincide::backend::{Arg, FindingKind};
 use coincide::device::{Device, Launch};
 use coincide::program::{Language, Program, Source};
 use coincide::{Registry, args};
@@ -60,7 +60,10 @@ fn run(backend: &str, probes: &[Probe], mut judge: impl FnMut(&Probe, &[[u64; 4]
         queue.launch(&module.kernel(&format!("probe{index}")).unwrap(), launch).unwrap();
         let host = queue.download(&output, device.pinned(output.len()).unwrap(), 0).unwrap();
         let host = host.finish().unwrap_or_else(|error| panic!("{}: {error}", probe.form));
-        assert_eq!(queue.take_findings(), [], "{}", probe.form);
+        // Some operands are beyond what a source language defines, and the hardware's answer to them is recorded too.
+        let mut findings = queue.take_findings();
+        findings.retain(|finding| finding.kind != FindingKind::Arithmetic);
+        assert_eq!(findings, [], "{}", probe.form);
         judge(probe, operands, bytemuck::pod_collect_to_vec(host.bytes()));
     }
 }

@@ -1,8 +1,9 @@
 //! Runs one source of a user's case, in forward order and, on a simulator, under other schedules.
 
 use std::collections::HashSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use coincide_core::backend::{FindingKind, Schedule};
+use coincide_core::backend::{FindingKind, Mark, Schedule};
 use coincide_core::compare::{Arrangement, Difference, compare, compare_within};
 use coincide_core::device::{Device, Module};
 use coincide_core::table::Table;
@@ -32,6 +33,9 @@ pub struct Baseline<'a> {
     /// The outputs that have changed with the schedule.
     pub order_dependent: HashSet<usize>,
 }
+
+/// A difference between two schedules, its array and element, and the last write to that under the second.
+type Changed = (LocatedFinding, (usize, usize), Vec<Mark>);
 
 impl<'a> SourceRunner<'a> {
     pub fn prepare(&self, module: &Module, run: (u8, Schedule)) -> Result<Execution<'a>, Stop> {
@@ -69,8 +73,9 @@ impl<'a> SourceRunner<'a> {
         if !outcome.looks_for(FindingKind::OrderDependence) {
             return Ok(());
         }
-        if self.case.expectations.is_empty() {
-            return self.compare_buffers(module, (schedule, &execution), outcome);
+        if self.case.expectations.is_empty() && !outcome.has_junk() {
+            let found = self.changed_buffers(module, (schedule, execution))?;
+            return self.report_order(module, schedule, found, outcome);
         }
         let mut found = Vec::new();
         for (index, Expectation { array, tolerance, .. }) in
@@ -96,51 +101,24 @@ impl<'a> SourceRunner<'a> {
             }
         }
         drop(execution);
+        self.report_order(module, schedule, found, outcome)
+    }
+
+    /// Records what was `found` to differ under `schedule`, with the write that gave each value.
+    fn report_order(
+        &self,
+        module: &Module,
+        schedule: Schedule,
+        found: Vec<Changed>,
+        outcome: &mut Outcome,
+    ) -> Result<(), Stop> {
         if !found.is_empty() && !outcome.has_junk() {
             let again = self.prepare(module, FORWARD)?;
             again.run()?;
             for (located, (array, element), write) in found {
-                let writes = [again.last_write(array, element), write];
-                outcome.add(
-                    located.into_order_dependence(schedule, writes),
-                    &self.case.waivers,
-                    "",
-                );
-            }
-        }
-        Ok(())
-    }
-
-    /// For a case that expects nothing, compares all buffers after an `execution` with those in forward order.
-    fn compare_buffers(
-        &self,
-        module: &Module,
-        (schedule, execution): (Schedule, &Execution<'_>),
-        outcome: &mut Outcome,
-    ) -> Result<(), Stop> {
-        if outcome.has_junk() {
-            return Ok(());
-        }
-        let forward = self.prepare(module, FORWARD)?;
-        forward.run()?;
-        for ((index, array), bytes) in
-            self.case.arrays.iter().enumerate().zip(forward.buffer_sizes())
-        {
-            let (len, step) = (bytes / array.element.size(), PIECE_BYTES / array.element.size());
-            for start in (0..len).step_by(step) {
-                let piece = start..len.min(start + step);
-                if outcome.has(FindingKind::OrderDependence, &array.name) {
-                    break;
-                }
-                let (first, second) =
-                    (forward.contents(index, piece.clone())?, execution.contents(index, piece)?);
-                if let Some(mut difference) = compare(&first, &second)
-                    && let Difference::Value { row, .. } = &mut difference
-                {
-                    *row += start;
-                    let writes = [&forward, execution].map(|run| run.last_write(index, *row));
-                    let located =
-                        LocatedFinding::in_buffer(&array.name, difference, Arrangement::Fixed);
+                let name = &self.case.arrays[array].name;
+                if !outcome.has(FindingKind::OrderDependence, name) {
+                    let writes = [again.last_write(array, element), write];
                     outcome.add(
                         located.into_order_dependence(schedule, writes),
                         &self.case.waivers,
@@ -150,5 +128,52 @@ impl<'a> SourceRunner<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The first element of each buffer that an `execution` under `schedule` leaves other than forward order does.
+    /// The device may have no room for two runs at once, so their digests are compared first.
+    fn changed_buffers(
+        &self,
+        module: &Module,
+        (schedule, execution): (Schedule, Execution<'_>),
+    ) -> Result<Vec<Changed>, Stop> {
+        let digest = |table: &Table| {
+            BuildHasherDefault::<DefaultHasher>::new()
+                .hash_one(table.columns().next().map(|values| values.bytes))
+        };
+        let mut pieces = Vec::new();
+        for ((index, array), bytes) in
+            self.case.arrays.iter().enumerate().zip(execution.buffer_sizes())
+        {
+            let (len, step) = (bytes / array.element.size(), PIECE_BYTES / array.element.size());
+            for piece in (0..len).step_by(step).map(|start| start..len.min(start + step)) {
+                pieces.push((digest(&execution.contents(index, piece.clone())?), index, piece));
+            }
+        }
+        drop(execution);
+        let (forward, mut differing) = (self.prepare(module, FORWARD)?, Vec::new());
+        forward.run()?;
+        for (other, index, piece) in pieces {
+            let first = forward.contents(index, piece.clone())?;
+            differing.extend((digest(&first) != other).then_some((first, index, piece)));
+        }
+        drop(forward);
+        let mut found = Vec::new();
+        if differing.is_empty() {
+            return Ok(found);
+        }
+        let again = self.prepare(module, (POISONS[0], schedule))?;
+        again.run()?;
+        for (first, index, piece) in differing {
+            if let Some(mut difference) = compare(&first, &again.contents(index, piece.clone())?)
+                && let Difference::Value { row, .. } = &mut difference
+            {
+                *row += piece.start;
+                let (element, name) = (*row, &self.case.arrays[index].name);
+                let located = LocatedFinding::in_buffer(name, difference, Arrangement::Fixed);
+                found.push((located, (index, element), again.last_write(index, element)));
+            }
+        }
+        Ok(found)
     }
 }

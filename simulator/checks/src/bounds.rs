@@ -10,6 +10,7 @@ use coincide_engine::memory::Object;
 use coincide_engine::textures::TexelMiss;
 use coincide_ptx::address::Region;
 use coincide_ptx::program::{Access, Site};
+use coincide_ptx::types::Space;
 
 const INDEX_HELP: &str =
     "check the index against the size, also in the work-items beyond the data's end";
@@ -59,7 +60,12 @@ fn missed(
     let moved = if bytes == 1 { "1 byte".to_owned() } else { format!("{bytes} bytes") };
     let place = |object: &Object| report.describe(object, address, element);
     let (problem, help) = match miss {
-        Miss::Nothing if matches!(Region::of(address), Region::Private(_)) => {
+        Miss::Nothing
+            if matches!(
+                (Region::of(address), access.space),
+                (Region::Private(_), Space::Local | Space::Generic)
+            ) =>
+        {
             (RETURNED.to_owned(), RETURNED_HELP)
         }
         Miss::Nothing if address < 1 << 32 => (

@@ -172,12 +172,15 @@ fn threads_may_meet_at_two_instructions_only_if_those_are_not_aligned() {
 }
 
 #[test]
-fn the_first_guess_of_a_compare_and_swap_races_unless_it_is_volatile() {
+fn a_plain_load_races_with_a_compare_and_swap_unless_it_is_its_first_guess() {
     let add = "ld.u32 %r0, [%out];
         AGAIN: mov.u32 %r1, %r0; add.u32 %r2, %r1, 1; atom.cas.b32 %r0, [%out], %r1, %r2;
         setp.ne.u32 %p0, %r0, %r1; @%p0 bra AGAIN;";
-    assert_eq!(kinds(add, 2, 64), ["race"]);
-    assert_eq!(kinds(&add.replace("ld.", "ld.volatile."), 2, 64), [""; 0]);
+    assert_eq!(kinds(add, 2, 64), [""; 0]);
+    let some_leave = add
+        .replace("AGAIN:", "setp.ge.u32 %p0, %t, 32; @%p0 st.u32 [%own], %r0; @%p0 exit; AGAIN:");
+    assert_eq!(kinds(&some_leave, 1, 64), ["race"]);
+    assert_eq!(kinds(&some_leave.replace("ld.", "ld.volatile."), 1, 64), [""; 0]);
 }
 
 #[test]

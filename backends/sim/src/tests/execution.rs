@@ -104,7 +104,7 @@ fn threads_that_wait_for_ever_are_a_hang() {
     );
     let in_a_warp = "setp.eq.u32 %p0, %t, 0; @%p0 bar.warp.sync 3; bar.sync 0;";
     assert!(
-        problems("", in_a_warp)[0].contains("the lanes 0x00000002 of its warp, which never come")
+        problems("", in_a_warp)[0].contains("barrier-divergence: k.ptx:3: in `k`, work-item 0 of group 0: its mask 0x00000003 names the lanes 0x00000002, which never come")
     );
 }
 

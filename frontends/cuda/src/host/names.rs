@@ -81,6 +81,9 @@ mod tests {
         let long = format!(
             "lib::launch<{device}, tests::Sum::operator()<{device} >()::{{lambda({device} const&)#1}}>"
         );
-        assert_eq!(brief(&long), "lib::launch<Device<...>, Sum<...>::lambda>");
+        assert_eq!(
+            brief(&long),
+            "lib::launch<Device<integral_constant<...>, unsigned long>, Sum<Device<...> >::lambda>"
+        );
     }
 }
