@@ -38,6 +38,32 @@ pub fn mark_unused_values(function: &mut Function) {
             }
         }
     }
+    mark_loads_to_write_back(function);
+}
+
+/// To store a part of a vector, a compiler may load the whole and write the rest back.
+fn mark_loads_to_write_back(function: &mut Function) {
+    let (mut used, mut written_back) = (FxHashSet::default(), FxHashSet::default());
+    for block in &function.blocks {
+        used.extend(block.end.reads().into_iter().map(|reg| reg.row));
+        for step in &block.steps {
+            let Op::Store(access, values) = &step.op else {
+                used.extend(step.op.reads().into_iter().map(|reg| reg.row));
+                continue;
+            };
+            used.insert(access.base.row);
+            for (element, value) in values.iter().enumerate() {
+                let is_idle = access.idle_elements >> element & 1 == 1;
+                if is_idle { &mut written_back } else { &mut used }.insert(value.row);
+            }
+        }
+    }
+    for step in function.blocks.iter_mut().flat_map(|block| &mut block.steps) {
+        if let Op::Load(access, targets) = &mut step.op {
+            let has = |rows: &FxHashSet<u32>| targets.iter().any(|reg| rows.contains(&reg.row));
+            access.is_only_written_back = has(&written_back) && !has(&used);
+        }
+    }
 }
 
 pub fn mark_barriers_in_loops(function: &mut Function) {

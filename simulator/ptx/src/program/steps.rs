@@ -137,6 +137,8 @@ pub struct Access {
     /// A bit for each element that a load never uses, or that a store only writes back. Compilers
     /// move whole vectors where the source names a part.
     pub idle_elements: u8,
+    /// It is a load that only serves a store to other elements of the same vector.
+    pub is_only_written_back: bool,
     /// What it orders.
     pub order: Order,
     /// The threads for which it is atomic.
@@ -183,6 +185,7 @@ impl Access {
             element,
             count: 1,
             idle_elements: 0,
+            is_only_written_back: false,
             order,
             scope,
             path: ReadPath::Coherent,
