@@ -26,10 +26,15 @@ pub fn build(
     if options.optimise {
         return build(text);
     }
-    let has_restrict = |text: &str| text.contains("__restrict");
-    let is_in_file =
-        |file| fs::read(file).is_ok_and(|bytes| has_restrict(&String::from_utf8_lossy(&bytes)));
-    let respells = has_restrict(text) || Headers::of(text, options).files().iter().any(is_in_file);
+    let headers = Headers::of(text, options);
+    let read = |file| fs::read(file).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let texts = Vec::from_iter(headers.files().iter().filter_map(read).chain([text.to_owned()]));
+    // A pointer that is really volatile would be taken for `restrict`.
+    let has_volatile_pointer = |text: &String| {
+        text.split('*').skip(1).any(|rest| rest.trim_start_matches(' ').starts_with("volatile"))
+    };
+    let respells = texts.iter().any(|text| text.contains("__restrict"))
+        && !texts.iter().any(has_volatile_pointer);
     let (start, mark) = if respells { (RESPELLING, RESTRICT_MARK) } else { ("", "") };
     let changed = start.to_owned() + &with_shared_types(text);
     match build(&changed) {
@@ -45,11 +50,12 @@ fn with_shared_types(text: &str) -> String {
     let (mut changed, mut done) = (String::new(), 0);
     for (at, _) in text.match_indices(SHARED) {
         let before = text[..at].rsplit('\n').next().unwrap_or_default();
-        let is_code = !["//", "/*", "\""].iter().any(|start| before.contains(start))
+        let is_code = !["//", "/*"].iter().any(|start| before.contains(start))
+            && before.matches('"').count().is_multiple_of(2)
             && !before.trim_start().starts_with(['#', '*']);
-        let start = at + SHARED.len();
+        let (start, own) = (at + SHARED.len(), before.rsplit([';', '{']).next().unwrap_or(before));
         if let Some((names, length)) = declared_names(&text[start..])
-            .filter(|_| is_code && at >= done && !before.contains("extern"))
+            .filter(|_| is_code && at >= done && !own.contains("extern"))
         {
             changed += &text[std::mem::replace(&mut done, start + length)..done];
             changed.extend(
@@ -107,8 +113,8 @@ mod tests {
             "// __shared__ int a;\n#define LOCAL __shared__\nint b;\nextern __shared__ int c[];\n";
         assert_eq!(with_shared_types(text), text);
         assert_eq!(
-            with_shared_types("{ __shared__ S s; }"),
-            "{ __shared__ S s; decltype(s) *coincide_type_of_s; }"
+            with_shared_types("extern \"C\" void k() { __shared__ S s; }"),
+            "extern \"C\" void k() { __shared__ S s; decltype(s) *coincide_type_of_s; }"
         );
     }
 }

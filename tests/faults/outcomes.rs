@@ -150,7 +150,11 @@ fn a_buffer_is_held_to_its_access(extension: &str) {
     expect_none(&with("ws[t] = t;", "write_only"), "");
     expect_one(&with("ws[t] = t;", "read_only"), "", "writes `data[0]`, which is read-only");
     expect_one(&with("ws[t] += t;", "write_only"), "", "reads `data[0]`, which is write-only");
-    let parts = if extension == "cl" { "((global int4 *)ws)[t].zy = (int2)(1, 2);" } else { "((int4 *)ws)[t].z = 1;" };
+    let parts = if extension == "cl" {
+        "((global int4 *)ws)[t].zy = (int2)(1, 2);"
+    } else {
+        "((int4 *)ws)[t].z = 1;"
+    };
     expect_none(&with(&format!("if (t < 16) {parts}"), "write_only"), "");
 }
 

@@ -246,3 +246,14 @@ __kernel void unset_value_printed(ARGS) {
     if (!FAULT) scratch[ID] = 1;
     if (ID == 0) printf("%d\n", scratch[ID]); // !
 }
+
+Stack *owner(int *items) {
+    return (Stack *)((char *)items - sizeof(int));
+}
+
+// Finds: out-of-bounds
+__kernel void member_overrun_beside_ways_to_its_struct(ARGS) {
+    Stack stack = {4, {1, 2, 3, 4}, 10};
+    out[ID] = owner(stack.items)->size + owner(stack.items)->checksum + *(int *)((char *)stack.items + 16);
+    out[ID] += stack.items[ID % 4 + FAULT]; // !
+}

@@ -208,3 +208,34 @@ KERNEL(first_set_bit_sought_beyond_the_set_byte) {
     const int word = scratch[ID];
     out[ID] = __ffs(word) + (word ^ ((word ^ in[ID]) & n * -2 >> 2)); // !
 }
+
+struct Header {
+    int counts[4], total;
+};
+
+// Finds: out-of-bounds
+KERNEL(first_member_beside_a_cast_of_its_struct) {
+    Header header = {{1, 2, 3, 4}, 10};
+    const int *words = reinterpret_cast<const int *>(&header);
+    out[ID] = words[ID % 5] * header.counts[0];
+    out[ID] += words[ID % 5] + header.counts[ID % 4];
+    const int *counts = in, *first = header.counts;
+    out[ID] += words[ID % 5] + counts[ID];
+    out[ID] += first[ID % 4 + FAULT]; // !
+}
+
+struct Node {
+    int key, links[2], value;
+};
+
+__device__ const Node *node_of(const int *links) {
+    return reinterpret_cast<const Node *>(reinterpret_cast<const char *>(links) - sizeof(int));
+}
+
+// Finds: out-of-bounds
+KERNEL(member_overrun_beside_ways_to_its_struct) {
+    Node node = {1, {2, 3}, 4};
+    const char *bytes = (const char *)node.links;
+    out[ID] = node_of(node.links)->value + *(const int *)(bytes + 8);
+    out[ID] += node.links[ID % 2 + FAULT]; // !
+}

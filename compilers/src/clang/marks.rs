@@ -10,7 +10,7 @@ use std::fmt::Write;
 use super::code::{Call, Numbers, array, in_brackets, items, pointer};
 
 /// Tells builds with these marks from those with earlier ones, in the cache.
-pub const VERSION: &str = "marks 2";
+pub const VERSION: &str = "marks 3";
 /// No instruction of PTX asks for more alignment.
 const WIDEST_ACCESS: u64 = 16;
 
@@ -268,11 +268,20 @@ impl<'a> Marker<'a> {
         )
     }
 
-    /// The replacement for a `getelementptr` that indexes a bounded array.
+    /// The replacement for a `getelementptr` that indexes a bounded array, or moves a pointer by bytes.
     fn element(&mut self, result: &'a str, operands: &'a str) -> Option<String> {
         let operands = items(operands.strip_prefix("inbounds ")?);
         if self.bounded_member(&operands).is_some() {
             self.members.insert(result);
+        }
+        if let ["i8", base, _] = operands[..] {
+            let (pointer, moved) = (
+                pointer(base)?.0,
+                self.emit(None, &format!("getelementptr {}", operands.join(", "))),
+            );
+            return Some(format!(
+                "call {pointer} asm \"coincide.rebased $0, $1;\", \"=l,l\"({pointer} {moved})"
+            ));
         }
         let [ty, base, "i64 0", index] = operands[..] else { return None };
         let (count, (pointer, address)) =

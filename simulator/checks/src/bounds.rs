@@ -28,7 +28,10 @@ pub fn see(report: &mut Report<'_>, site: &Site, threads: &Threads, event: &Even
                 missed(report, (*site, *threads), (access, direction), address, miss);
             }
         }
-        Event::Access(accessed) if accessed.object.permission != Permission::ReadWrite && !accessed.access.is_only_written_back => {
+        Event::Access(accessed)
+            if accessed.object.permission != Permission::ReadWrite
+                && !accessed.access.is_only_written_back =>
+        {
             check_permission(report, (*site, *threads), accessed);
         }
         Event::MissedTexel(miss) if report.is_first("bounds", *site, *site) => {

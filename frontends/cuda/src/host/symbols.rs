@@ -108,7 +108,7 @@ impl Calls {
                     .is_some_and(|stem| stem.starts_with("cuda") && site.entry.starts_with(&stem));
             !is_generated
                 && match &frame.place {
-                    Some((file, ..)) => !is_installed(file),
+                    Some((file, ..)) => !is_installed(file) && !file.ends_with("coincide.h"),
                     None => {
                         !function.is_empty()
                             && !FOREIGN_PREFIXES.iter().any(|prefix| function.starts_with(prefix))

@@ -1,7 +1,5 @@
 //! Accesses beyond a private variable or a struct's array, and into a call that has returned.
 
-use std::fs;
-
 use coincide_core::backend::FindingKind;
 use coincide_engine::lanes::LANES;
 use coincide_engine::machine::{Accessed, Threads};
@@ -9,12 +7,10 @@ use coincide_engine::memory::Home;
 use coincide_ptx::program::{MemberArray, Program, Site};
 use rustc_hash::FxHashMap;
 
+use super::statements;
 use crate::bounds::{RETURNED, RETURNED_HELP, counted};
 use crate::names::Named;
 use crate::report::{Fault, Report, verb};
-
-/// A statement is taken to be no longer than this.
-const MAX_STATEMENT_LINES: usize = 16;
 
 /// A private variable of one call.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,8 +48,12 @@ impl Variable {
             return true;
         };
         if !report.has_had("bounds", site, site) {
-            let problem =
-                beyond(report.named(accessed.object, start), accessed, lane, (start, bytes));
+            let problem = beyond(
+                (report.named(accessed.object, start), "a private variable"),
+                accessed,
+                lane,
+                (start, bytes),
+            );
             let help = "check the index against the size; the next variable lies there";
             overrun(report, (site, threads.lane(lane)), accessed, &problem, help);
         }
@@ -64,6 +64,13 @@ impl Variable {
 impl Member {
     fn array(self, program: &Program) -> &MemberArray {
         &program.member_arrays[self.index as usize]
+    }
+
+    /// Whether a pointer that has been moved by bytes to `address` no longer means this array.
+    pub fn is_left_at(self, address: u64, program: &Program) -> bool {
+        let (array, offset) =
+            (self.array(program), (address as u32).wrapping_sub(self.start as u32) as i32);
+        offset < 0 || array.element_bytes > 1 && offset as usize >= array.bytes
     }
 
     /// Itself, unless it lies outside the `outer` array that its struct was meant to be an element of.
@@ -100,8 +107,11 @@ impl Extents {
         };
         let is_cast_to_bytes = accessed.access.element.bytes() == 1 && element_bytes > 1;
         let Some(lane) = first_outside(threads, accessed, start, bytes) else { return };
-        let is_meant =
-            || if_named.as_ref().is_none_or(|(site, name)| may_name(program, *site, name));
+        let is_meant = || {
+            if_named
+                .as_ref()
+                .is_none_or(|mention| statements::has(program, mention, element_bytes > 1))
+        };
         if is_cast_to_bytes
             || report.has_had("bounds", site, site)
             || !*self.is_meant.entry(member.index).or_insert_with(is_meant)
@@ -109,32 +119,14 @@ impl Extents {
             return;
         }
         let named = report.named(object, start).and_then(|named| named.array_at(start, bytes));
-        let mut problem = beyond(named.as_ref().cloned(), accessed, lane, (start, bytes));
+        let mut problem =
+            beyond((named.clone(), "an array in a struct"), accessed, lane, (start, bytes));
         if named.is_none() {
-            problem +=
-                &format!(", which starts at {}", report.describe(object, start, element_bytes));
+            problem += &format!(" and starts at {}", report.describe(object, start, element_bytes));
         }
         let help = "an array in a struct has its own bounds; to go through the whole struct, cast that to bytes";
         overrun(report, (site, threads.lane(lane)), accessed, &problem, help);
     }
-}
-
-/// Whether the statement at `site` has the word `name`, or cannot be read.
-fn may_name(program: &Program, site: Site, name: &str) -> bool {
-    let Some((at, Ok(text))) = program.paths.locate(site).map(|at| (at, fs::read(at.file))) else {
-        return true;
-    };
-    let text = String::from_utf8_lossy(&text);
-    for line in text.lines().skip((at.line as usize).saturating_sub(1)).take(MAX_STATEMENT_LINES) {
-        let code = line.split("//").next().unwrap_or_default().trim_end();
-        if code.split(|next: char| !next.is_alphanumeric() && next != '_').any(|word| word == name)
-        {
-            return true;
-        } else if code.ends_with([';', '{', '}']) {
-            break;
-        }
-    }
-    false
 }
 
 fn first_outside(
@@ -151,7 +143,7 @@ fn first_outside(
 
 /// Says where a lane's access lies, given the `extent` that it has left and what the source calls that.
 fn beyond(
-    named: Option<Named>,
+    (named, unnamed): (Option<Named>, &str),
     accessed: &Accessed<'_>,
     lane: usize,
     (start, bytes): (u64, usize),
@@ -162,9 +154,8 @@ fn beyond(
     if let Some((element, count)) = element {
         return format!("at {element}, and there {}", counted(count, "element"));
     }
-    let whole =
-        named.map_or("an array in a struct".to_owned(), |named| object.title_of(named.path()));
-    format!("at byte {} of the {bytes} of {whole}", address.wrapping_sub(start) as i64)
+    let whole = named.map_or(unnamed.to_owned(), |named| object.title_of(named.path()));
+    format!("at byte {} of {whole}, which has {bytes} bytes", address.wrapping_sub(start) as i64)
 }
 
 #[cold]

@@ -7,6 +7,7 @@
 mod dynamic_arrays;
 mod extents;
 mod restrict;
+mod statements;
 
 use coincide_core::backend::FindingKind;
 use coincide_engine::executable::Calculation;
@@ -161,6 +162,14 @@ impl Pointers {
                     tag.member =
                         Some(Member { index, start: starts[lane] }.within(tag.member, program));
                 });
+            }
+            Remark::Rebased => {
+                let (program, addresses) = (report.grid.program(), registers.values(pointer));
+                if self.tags.get(pointer).of(threads.lanes).any(|(_, tag)| tag.member.is_some()) {
+                    self.change((pointer, threads.lanes), false, |tag, lane| {
+                        tag.member.take_if(|member| member.is_left_at(addresses[lane], program));
+                    });
+                }
             }
             Remark::Argument(position) if is_in_kernel => {
                 self.change((pointer, threads.lanes), true, |tag, _| {

@@ -84,8 +84,8 @@ impl Operation<'_> {
                 (what.to_owned(), format!("{first} {} {second}", sign(opcode)))
             }
             Hazard::Shift => (
-                format!("a shift of {} bits that is too wide", bits.max(32)),
-                format!("by {}", self.operands[1] as i32),
+                format!("a shift of a {}-bit value that is out of range", bits.max(32)),
+                format!("with a count of {}", self.operands[1] as i32),
             ),
             Hazard::Conversion(_) => {
                 let (target, sign) = (

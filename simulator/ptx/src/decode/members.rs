@@ -13,9 +13,12 @@ use super::builder::{Binding, Builder};
 use super::facts::FRAME;
 use crate::debug::{Member, SourceType};
 use crate::forms::{Form, Opcode};
-use crate::program::{MemberArray, Op, Reg, Site};
+use crate::program::{MemberArray, Mention, Op, Reg, Remark, Site, SourceLocation};
 use crate::text::syntax::{Number, Operand};
 use crate::types::{Space, Type};
+
+/// This keeps the time linear.
+const MAX_MEMBERS_IN_A_STATEMENT: usize = 64;
 
 /// What a register or a `.param` variable is known to hold.
 #[derive(Clone)]
@@ -36,6 +39,9 @@ pub struct Inference<'a> {
     arguments: FxHashMap<&'a str, &'a str>,
     /// What the latest call returns.
     result: Option<SourceType>,
+    /// The current statement, and the line of the PTX at which its instructions start.
+    statement: Option<SourceLocation>,
+    first_line: u32,
 }
 
 /// The type of the part of `ty` that starts at `offset`, and has no parts itself.
@@ -69,6 +75,9 @@ impl Member {
 impl<'a> Builder<'a, '_> {
     /// Follows an instruction that has just been decoded.
     pub fn infer(&mut self, form: &Form, operands: &[Operand<'a>]) -> Option<()> {
+        if std::mem::replace(&mut self.facts.inference.statement, self.facts.at) != self.facts.at {
+            self.facts.inference.first_line = self.site.ptx_line;
+        }
         match *operands {
             _ if !self.facts.is_literal_cuda() => {}
             [Operand::Address { base: Some(parameter), .. }, Operand::Name(value)]
@@ -134,6 +143,13 @@ impl<'a> Builder<'a, '_> {
             (Opcode::Add, &[Operand::Name(FRAME), Operand::Number(Number::Integer(offset))]) => {
                 let mut frame = self.facts.function?.frame.iter();
                 Some(Value::Pointer(frame.find(|it| it.0 as u64 == offset)?.1.ty.clone()))
+            }
+            (Opcode::Add, &[_, Operand::Number(Number::Integer(offset))])
+                if form.ty().bits == 64 && offset.cast_signed() < 0 =>
+            {
+                let target = self.register_named(target)?;
+                self.remark(Remark::Rebased, &[target]);
+                None
             }
             (Opcode::Add, &[Operand::Name(base), Operand::Number(Number::Integer(offset))]) => {
                 self.displaced(target, self.value(base)?, number(offset)?)
@@ -203,6 +219,7 @@ impl<'a> Builder<'a, '_> {
                 let element = elements_with(&member.ty, stride)?;
                 if member.is_bounded_array() {
                     self.bound_member(registers, &member.ty, Some(&member.name));
+                    self.count_indexing();
                 }
                 Some(element)
             }
@@ -212,9 +229,25 @@ impl<'a> Builder<'a, '_> {
 
     fn bound_member(&mut self, registers: [Reg; 2], array: &SourceType, if_named: Option<&String>) {
         let statement = Site { source: self.facts.at, ..self.site };
-        let if_named = if_named.map(|name| (statement, name.clone()));
+        let if_named = if_named.map(|name| Mention { statement, name: name.clone(), indexings: 0 });
         let element_bytes = array.innermost_element().bytes();
         self.bound(registers, MemberArray { bytes: array.bytes(), element_bytes, if_named });
+    }
+
+    /// Tells the mention that has just been added, and those like it in its statement, how many they are.
+    fn count_indexing(&mut self) -> Option<()> {
+        let mentions = self.loader.member_arrays.iter_mut().rev().take(MAX_MEMBERS_IN_A_STATEMENT);
+        let mut own = mentions.filter_map(|array| array.if_named.as_mut());
+        let (latest, first_line) = (own.next()?, self.facts.inference.first_line);
+        latest.indexings = 1;
+        let alike = Vec::from_iter(own.filter(|other| {
+            other.statement.ptx_line >= first_line
+                && other.name == latest.name
+                && other.indexings > 0
+        }));
+        latest.indexings += alike.len();
+        alike.into_iter().for_each(|other| other.indexings = latest.indexings);
+        Some(())
     }
 
     /// Before a call, bounds each struct's first member that is passed as a pointer to its elements.

@@ -55,6 +55,13 @@ impl<'a> Builder<'a, '_> {
                 self.copy(result, start, Type::U64);
                 self.bound([result; 2], MemberArray { bytes, element_bytes, if_named: None });
             }
+            Some(Modifier::Rebased) => {
+                let [result, address] = exactly(operands)?;
+                let result = self.destination(result, Type::U64, Size::Exact)?;
+                let address = self.source(address, Type::U64, Size::Exact)?;
+                self.copy(result, address, Type::U64);
+                self.remark(Remark::Rebased, &[result]);
+            }
             Some(Modifier::Aligned) => {
                 let [address, alignment] = exactly(operands)?;
                 let address = self.source(address, Type::U64, Size::Exact)?;

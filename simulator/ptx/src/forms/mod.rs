@@ -37,7 +37,7 @@ static TABLE: LazyLock<(Vec<Pattern>, Vec<Pattern>)> = LazyLock::new(|| {
 /// What OpenCL C needs and no GPU has.
 static OWN_PATTERNS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
     read_table(
-        "coincide barrier|checked|member|aligned|copied|wait\n\
+        "coincide barrier|checked|member|rebased|aligned|copied|wait\n\
          coincide sub_group uniform|broadcast?\n\
          coincide fence acquire|release|acq_rel global|shared\n\
          coincide copy global|shared\n\

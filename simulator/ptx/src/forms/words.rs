@@ -39,7 +39,7 @@ pub enum Modifier {
     Eq, Ne, Lt, Le, Gt, Ge, Ls, Hs, Equ, Neu, Ltu, Leu, Gtu, Geu, Num, Nan,
     And, Or, Xor, Min, Max, Inc, Dec, Exch, Cas,
     To, V2, V4, Volatile, Relaxed, Acquire, Release, AcqRel, Cta,
-    Arrive, Aligned, Red, Warp, Up, Down, Bfly, All, Any, Uni, Barrier, Uniform, Nc,
+    Arrive, Rebased, Aligned, Red, Warp, Up, Down, Bfly, All, Any, Uni, Barrier, Uniform, Nc,
     Broadcast, Fence, Checked, Result, Member, Copy, Copied, Wait,
     Add, Po, Shr7, Shr15,
     Cg, CommitGroup, WaitGroup, WaitAll, Mbarrier, Noinc,

@@ -45,10 +45,10 @@ pub fn mark_unused_values(function: &mut Function) {
 fn mark_loads_to_write_back(function: &mut Function) {
     let (mut used, mut written_back) = (FxHashSet::default(), FxHashSet::default());
     for block in &function.blocks {
-        used.extend(block.end.reads().into_iter().map(|reg| reg.row));
+        used.extend(block.end.reads().map(|reg| reg.row));
         for step in &block.steps {
             let Op::Store(access, values) = &step.op else {
-                used.extend(step.op.reads().into_iter().map(|reg| reg.row));
+                used.extend(step.op.reads().map(|reg| reg.row));
                 continue;
             };
             used.insert(access.base.row);

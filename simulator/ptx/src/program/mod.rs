@@ -27,7 +27,7 @@ pub use ends::{
 pub use flow::{Flow, Hazard, Rule};
 pub use matrices::{Fragment, Product};
 pub use modes::{Contraction, EarlyExit, Modes};
-pub use remarks::{GroupCopyStep, MemberArray, Remark};
+pub use remarks::{GroupCopyStep, MemberArray, Mention, Remark};
 pub(crate) use sites::ModulePaths;
 pub use sites::{FileLocation, Paths, Site, SourceLocation};
 pub use special::Special;

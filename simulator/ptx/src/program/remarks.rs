@@ -14,6 +14,8 @@ pub enum Remark {
     },
     /// It points into the [`MemberArray`] with this index, which starts at the second input.
     Member(u32),
+    /// It may have been moved by a number of bytes, which is how code gets from a member to its struct.
+    Rebased,
     /// It is the running call's argument at this position, and the call has a `restrict` one.
     Argument(u8),
     /// It is that of the program's `extern __shared__` array with this index.
@@ -29,8 +31,19 @@ pub struct MemberArray {
     /// The size of its innermost elements.
     pub element_bytes: usize,
     /// Some instructions could also come from a cast of the whole struct. They mean the array only if
-    /// the statement at this place has this name in it.
-    pub if_named: Option<(Site, String)>,
+    /// the source mentions it.
+    pub if_named: Option<Mention>,
+}
+
+/// What a statement must have, for its instructions to mean a [`MemberArray`].
+#[derive(Debug, Clone)]
+pub struct Mention {
+    /// Where the statement starts.
+    pub statement: Site,
+    /// The member's name.
+    pub name: String,
+    /// If it is a struct's first member, how many of the statement's instructions seem to index it. Otherwise 0.
+    pub indexings: usize,
 }
 
 /// The steps of OpenCL's `async_work_group_copy`. Ordinary accesses between the first two move the bytes.
