@@ -97,7 +97,7 @@ fn the_replay_command_fails_where_only_a_seeded_order_does() {
 fn a_waiver_holds_in_the_stand_alone_case() {
     let folder = Folder::with_kernel(
         "st.u32 [out], t;\nld.u32 x, [out+256];",
-        "waive: [{kind: race, at: 'sub/k.ptx:4', reason: meant}, {kind: order-dependence, reason: meant}]",
+        "waive: [{kind: race, at: 'sub/k.ptx:4', reason: meant}, {kind: order-dependence, at: 'k.ptx:4', reason: meant}]",
     );
     folder.write("sub/k.ptx", folder.read("k.ptx"));
     folder.replace("case.yaml", "source: k", "source: sub/k");
