@@ -40,7 +40,7 @@ static inline void *coincide_describe_block(const char *name, void **known, void
 static inline void *coincide_hand_out(void *block, size_t bytes)
 {
     static void *known;
-    return coincide_describe_block("coincide_hand_out", &known, block, bytes);
+    return coincide_describe_block("coincideHandOut", &known, block, bytes);
 }
 
 /* Call this with a pointer that comes back to the allocator. It returns the block's own address. Work that is
@@ -48,7 +48,7 @@ static inline void *coincide_hand_out(void *block, size_t bytes)
 static inline void *coincide_take_back(void *pointer)
 {
     static void *known;
-    return coincide_describe_block("coincide_take_back", &known, pointer, 0);
+    return coincide_describe_block("coincideTakeBack", &known, pointer, 0);
 }
 
 #endif

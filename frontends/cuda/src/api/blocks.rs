@@ -12,8 +12,8 @@ use crate::thread::{Caller, Handler};
 
 pub fn handler(name: &str) -> Option<Handler> {
     Some(match name {
-        "coincide_hand_out" => hand_out,
-        "coincide_take_back" => take_back,
+        "coincideHandOut" => hand_out,
+        "coincideTakeBack" => take_back,
         _ => return None,
     })
 }
