@@ -35,13 +35,14 @@ pub fn build(
     };
     let respells = texts.iter().any(|text| text.contains("__restrict"))
         && !texts.iter().any(has_volatile_pointer);
-    let (start, mark) = if respells { (RESPELLING, RESTRICT_MARK) } else { ("", "") };
-    let changed = start.to_owned() + &with_shared_types(text);
-    match build(&changed) {
-        Ok(built) => Ok(Build { ptx: built.ptx + mark, ..built }),
-        // For example, a template that is specialised for both qualifiers no longer compiles.
-        Err(_) if changed != text => build(text),
-        failure => failure,
+    let typed = with_shared_types(text);
+    // A template that is specialised for both qualifiers no longer compiles once it is respelt. Such a source
+    // must still get the types of its shared variables, or their members would have no bounds.
+    let respelt = respells.then(|| build(&(RESPELLING.to_owned() + &typed)));
+    match respelt {
+        Some(Ok(built)) => Ok(Build { ptx: built.ptx + RESTRICT_MARK, ..built }),
+        _ if typed == text => build(text),
+        _ => build(&typed).or_else(|_| build(text)),
     }
 }
 
@@ -105,6 +106,25 @@ mod tests {
             Some(vec!["temp"])
         );
         assert_eq!(names(" extern int all[];"), None);
+    }
+
+    #[test]
+    fn a_source_that_cannot_be_respelt_keeps_its_shared_types() {
+        let mut options = CompileOptions::default();
+        options.optimise = false;
+        let compile = |text: &str| match text.starts_with(RESPELLING) {
+            true => Err(DeviceError::Compile("it is specialised twice".into())),
+            false => Ok(Build {
+                ptx: text.into(),
+                cubin: Vec::new(),
+                flags: String::new(),
+                from_cache: false,
+            }),
+        };
+        let ptx = build("void k(int *__restrict__ p) { __shared__ S s; }", &options, compile)
+            .unwrap()
+            .ptx;
+        assert!(ptx.contains("coincide_type_of_s") && !ptx.contains(RESTRICT_MARK), "{ptx}");
     }
 
     #[test]
