@@ -13,8 +13,7 @@ pub enum Cause {
     FloatMode(String),
     Order(String),
     Driver(&'static str),
-    NotFound(&'static str),
-    Doubt(String),
+    NotFound(String),
     NothingWrong,
 }
 
@@ -83,9 +82,9 @@ impl Evidence {
                 "it depends on the sub-group width; it is right at 32, and wrong at {width}"
             )),
             Resemblance::Right if !checked.has_finished => {
-                Cause::NotFound("the simulator's checks did not finish")
+                Cause::NotFound("the simulator's checks did not finish".into())
             }
-            Resemblance::Right if let Some(doubt) = &checked.doubt => Cause::Doubt(doubt.clone()),
+            Resemblance::Right if let Some(doubt) = &checked.doubt => Cause::NotFound(doubt.clone()),
             Resemblance::Right if self.varies => Cause::Driver(
                 "the device's result varies, and the simulator's is clean and right in every order",
             ),
@@ -93,14 +92,14 @@ impl Evidence {
                 "turning its optimiser off removes the difference, and the simulator is clean and right",
             ),
             Resemblance::Right => Cause::NotFound(
-                "the simulator is clean and right, and nothing tried reproduces or removes the difference",
+                "the simulator is clean and right, and nothing tried reproduces or removes the difference".into(),
             ),
             Resemblance::Reproduces => Cause::NotFound(
-                "the simulator gives the same as the device, so look at the algorithm and at the expected values",
+                "the simulator gives the same as the device, so look at the algorithm and at the expected values".into(),
             ),
-            Resemblance::NotRun(_) => Cause::NotFound("the simulator could not run the case"),
+            Resemblance::NotRun(_) => Cause::NotFound("the simulator could not run the case".into()),
             _ => {
-                Cause::NotFound("the simulator gives neither the expected values nor the device's")
+                Cause::NotFound("the simulator gives neither the expected values nor the device's".into())
             }
         }
     }
@@ -114,7 +113,6 @@ impl fmt::Display for Cause {
             Self::Order(grounds) => write!(formatter, "an order: {grounds}"),
             Self::Driver(grounds) => write!(formatter, "a suspected driver: {grounds}"),
             Self::NotFound(grounds) => write!(formatter, "not found: {grounds}"),
-            Self::Doubt(grounds) => write!(formatter, "not found: {grounds}"),
             Self::NothingWrong => write!(formatter, "not found: there is nothing to explain"),
         }
     }

@@ -37,11 +37,9 @@ impl SimulatorChecks {
         let target = if is_on_backend {
             tested.target.clone()
         } else {
-            {
-                let mut profile = Profile::default();
-                profile.checks.notes_possible_overflows = true;
-                simulator(profile)
-            }
+            let mut profile = Profile::default();
+            profile.checks.notes_possible_overflows = true;
+            simulator(profile)
         };
         let source = source_file.map(|source_file| source_file.file.clone());
         let of_source =

@@ -157,7 +157,8 @@ impl Job {
                 FindingKind::Mismatch | FindingKind::Uninitialized | FindingKind::OrderDependence
             )
         };
-        let Some(padding) = (outputs.is_ok() && outcome.findings.iter().any(may_be_padding))
+        let has_outputs = outputs.is_ok() && !case.expectations.is_empty();
+        let Some(padding) = (has_outputs && outcome.findings.iter().any(may_be_padding))
             .then(|| Padding::find(case))
             .flatten()
         else {

@@ -60,7 +60,7 @@ fn missed(
     miss: Miss<'_>,
 ) {
     let (bytes, element) = (access.bytes(), access.element.bytes());
-    let moved = if bytes == 1 { "1 byte".to_owned() } else { format!("{bytes} bytes") };
+    let moved = byte_count(bytes);
     let place = |object: &Object| report.describe(object, address, element);
     let (problem, help) = match miss {
         Miss::Nothing
@@ -188,6 +188,11 @@ fn size(object: &Object, accessed: usize) -> String {
         _ => (object.len, "byte"),
     };
     counted(count, unit)
+}
+
+/// Such as "4 bytes".
+pub fn byte_count(bytes: usize) -> String {
+    if bytes == 1 { "1 byte".to_owned() } else { format!("{bytes} bytes") }
 }
 
 /// Continues "there".

@@ -158,14 +158,12 @@ impl NonFinite {
             let given = || non_finite(registers, input, flow.input.element(), flow.input.bits);
             born = born.without(if input == output { self.overwritten } else { given() });
         }
-        let fraction = exponent(element).map_or(0, |exponent| (1 << exponent.trailing_zeros()) - 1);
+        let infinity = exponent(element).unwrap_or(0);
         let is_nan = |lane: usize| {
             let mut elements = (0..flow.output.bits)
                 .step_by(element.bits as usize)
                 .map(|shift| registers.get(output, lane) >> shift);
-            elements.any(|bits| {
-                bits & element.mask() >> 1 > exponent(element).unwrap_or(0) && bits & fraction != 0
-            })
+            elements.any(|bits| bits & element.mask() >> 1 > infinity)
         };
         for (was_nan, lanes) in born.by_key(is_nan) {
             self.tags.set(output, lanes, Birth { site, was_nan, element });

@@ -26,7 +26,7 @@ impl SourceChecks {
         let kinds = [FindingKind::Race, FindingKind::BarrierDivergence, FindingKind::OutOfBounds];
         let has_copies = report.grid.program().kernel.has_group_copies
             && kinds.into_iter().any(|kind| report.is_on(kind));
-        let pointers = Pointers::new(report.grid, report, arguments_overlap);
+        let pointers = Pointers::new(report, arguments_overlap);
         (has_copies || pointers.is_some() || non_finite.is_some()).then(|| Self {
             group_copies: has_copies.then(GroupCopies::default),
             pointers,

@@ -279,7 +279,10 @@ impl<T: Copy + PartialEq> Tags<T> {
         (frame, result): (usize, Reg),
         sources: &[usize; LANES],
     ) {
-        for lane in threads.lanes.iter().take(if self.offers.is_empty() { 0 } else { LANES }) {
+        if self.offers.is_empty() {
+            return;
+        }
+        for lane in threads.lanes.iter() {
             if let Some(&tag) = self.offers.get(&(threads.group_slot, sources[lane])) {
                 self.frames[frame].set(result, Lanes::one(lane), tag);
             }

@@ -8,7 +8,7 @@ use coincide_ptx::program::{MemberArray, Program, Site};
 use rustc_hash::FxHashMap;
 
 use super::statements;
-use crate::bounds::{RETURNED, RETURNED_HELP, counted};
+use crate::bounds::{RETURNED, RETURNED_HELP, byte_count, counted};
 use crate::names::Named;
 use crate::report::{Fault, Report, verb};
 
@@ -141,7 +141,7 @@ fn first_outside(
     })
 }
 
-/// Says where a lane's access lies, given the `extent` that it has left and what the source calls that.
+/// Says where a lane's access lies, in relation to the array or variable of so many `bytes` at `start` that it has left.
 fn beyond(
     (named, unnamed): (Option<Named>, &str),
     accessed: &Accessed<'_>,
@@ -168,11 +168,7 @@ fn overrun(
 ) {
     if report.is_first("bounds", site, site) {
         let (verb, bytes) = (verb(accessed.direction), accessed.hits.size);
-        let problem = &format!(
-            "it {} {bytes} byte{} {place}",
-            verb.present,
-            if bytes == 1 { "" } else { "s" }
-        );
+        let problem = &format!("it {} {} {place}", verb.present, byte_count(bytes));
         let fault = Fault {
             kind: FindingKind::OutOfBounds,
             problem,
@@ -203,7 +199,7 @@ pub fn check_alignment(
         let fault = Fault {
             kind: FindingKind::Misaligned,
             problem: &format!(
-                "its type must be aligned to {alignment} bytes, and its address is {excess} beyond a multiple of that"
+                "its type must be aligned to {alignment} bytes, and its address is off by {excess}"
             ),
             action: "used",
             other: None,

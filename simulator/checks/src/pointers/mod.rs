@@ -12,7 +12,7 @@ mod statements;
 use coincide_core::backend::FindingKind;
 use coincide_engine::executable::Calculation;
 use coincide_engine::lanes::{LANES, Lanes};
-use coincide_engine::machine::{Accessed, Event, Grid, Threads};
+use coincide_engine::machine::{Accessed, Event, Threads};
 use coincide_engine::registers::Registers;
 use coincide_ptx::program::{End, Reg, Remark, Rule, Site};
 
@@ -56,8 +56,9 @@ pub struct Pointers {
 
 impl Pointers {
     /// `None` if the launch has nothing to check. Unless its `arguments_overlap`, they keep their promises.
-    pub fn new(grid: &Grid, report: &Report<'_>, arguments_overlap: bool) -> Option<Box<Self>> {
-        let (program, finds_aliasing) = (grid.program(), report.is_on(FindingKind::Aliasing));
+    pub fn new(report: &Report<'_>, arguments_overlap: bool) -> Option<Box<Self>> {
+        let (program, finds_aliasing) =
+            (report.grid.program(), report.is_on(FindingKind::Aliasing));
         let has_extents =
             report.is_on(FindingKind::OutOfBounds) || report.is_on(FindingKind::Misaligned);
         let is_needed = program.has_debug_info && (has_extents || finds_aliasing)

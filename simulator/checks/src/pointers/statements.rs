@@ -9,8 +9,8 @@ use coincide_ptx::program::{Mention, Program};
 const MAX_STATEMENT_LINES: usize = 16;
 const BYTE_TYPES: [&str; 5] = ["char", "uchar", "byte", "int8_t", "uint8_t"];
 
-/// Whether the source has the `mention`, or cannot be read. If the array `has_wide_elements`, a statement that
-/// casts to bytes does not count.
+/// Whether the statement of `mention` really names its member. If the source cannot be read, it is taken to. A
+/// statement that casts to bytes may leave an array that `has_wide_elements`, and so does not count.
 pub fn has(program: &Program, mention: &Mention, has_wide_elements: bool) -> bool {
     let located = program.paths.locate(mention.statement);
     let Some((at, Ok(text))) = located.map(|at| (at, fs::read(at.file))) else { return true };

@@ -53,13 +53,10 @@ impl Races {
         }
         let (clocks, turn) = (&group.clocks[space], self.timeline.turn_of(group.number));
         let mut unlocking = Lanes(0);
-        for lane in threads.lanes.without(accessed.unchanged).iter().take(
-            if kind.writes() && !kind.is_plain() && (is_swap || group.flags.has_locks()) {
-                LANES
-            } else {
-                0
-            },
-        ) {
+        let may_be_lock = kind.writes() && !kind.is_plain() && (is_swap || group.flags.has_locks());
+        let signalling =
+            if may_be_lock { threads.lanes.without(accessed.unchanged) } else { Lanes(0) };
+        for lane in signalling.iter() {
             let (lock, who) =
                 ((allocation, accessed.offset(lane)), (group.number, threads.index(lane)));
             if group.flags.signal(threads.lane(lane), lock, is_swap) {

@@ -80,7 +80,7 @@ impl Race {
         if self.is_repeat {
             "this is harmless while the values are equal; one writer, or an atomic, would be legal"
         } else if self.is_predicted {
-            "put a fence after the taking of the lock, with a scope that includes every thread that takes it"
+            "put a fence after taking the lock, with a scope that includes every thread that takes it"
         } else if self.lacks_flag && is_local {
             "the barrier between them lacks CLK_LOCAL_MEM_FENCE"
         } else if self.lacks_flag {

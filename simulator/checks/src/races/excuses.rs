@@ -59,12 +59,12 @@ impl Excuses {
         {
             return Some(Excuse::Guess(read.site()));
         }
+        let is_shared = word.0 == 0;
         let mut stores = of_kind(Kind::VolatileWrite).peekable();
         if stores.peek().is_some()
             && stores.all(|store| self.after_fence.contains(&store.site()))
             && records.iter().all(|record| {
-                !record.kind().is_plain() && !record.kind().is_group_scoped()
-                    || word.0 == 0 && !record.kind().is_plain()
+                !record.kind().is_plain() && (is_shared || !record.kind().is_group_scoped())
             })
         {
             self.tested.extend(
@@ -72,7 +72,7 @@ impl Excuses {
             );
             return Some(Excuse::Flag(word));
         }
-        (is_one_warp && word.0 == 0).then_some(Excuse::TileSlot(word.1))
+        (is_one_warp && is_shared).then_some(Excuse::TileSlot(word.1))
     }
 
     /// Whether `excuse` applies so far, in a group of so many `warps`.

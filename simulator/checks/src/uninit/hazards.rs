@@ -84,7 +84,7 @@ impl Operation<'_> {
                 (what.to_owned(), format!("{first} {} {second}", sign(opcode)))
             }
             Hazard::Shift => (
-                format!("a shift of a {}-bit value that is out of range", bits.max(32)),
+                format!("an out-of-range shift of a {}-bit value", bits.max(32)),
                 format!("with a count of {}", self.operands[1] as i32),
             ),
             Hazard::Conversion(_) => {

@@ -234,7 +234,7 @@ impl<'a> Builder<'a, '_> {
         self.bound(registers, MemberArray { bytes: array.bytes(), element_bytes, if_named });
     }
 
-    /// Tells the mention that has just been added, and those like it in its statement, how many they are.
+    /// Counts how often the current statement seems to index this first member, and notes that in each of its mentions.
     fn count_indexing(&mut self) -> Option<()> {
         let mentions = self.loader.member_arrays.iter_mut().rev().take(MAX_MEMBERS_IN_A_STATEMENT);
         let mut own = mentions.filter_map(|array| array.if_named.as_mut());

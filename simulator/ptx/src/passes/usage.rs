@@ -43,6 +43,10 @@ pub fn mark_unused_values(function: &mut Function) {
 
 /// To store a part of a vector, a compiler may load the whole and write the rest back.
 fn mark_loads_to_write_back(function: &mut Function) {
+    let mut steps = function.blocks.iter().flat_map(|block| &block.steps);
+    if !steps.any(|step| matches!(&step.op, Op::Store(access, _) if access.idle_elements != 0)) {
+        return;
+    }
     let (mut used, mut written_back) = (FxHashSet::default(), FxHashSet::default());
     for block in &function.blocks {
         used.extend(block.end.reads().map(|reg| reg.row));
