@@ -29,6 +29,8 @@ __device__ void add_to(int *__restrict__ sum, const int *__restrict__ term) {
     *sum += *term; // !
 }
 
+__device__ void add_through_volatile(int *volatile to, const int *volatile from) { *to += *from; }
+
 // Finds: out-of-bounds
 KERNEL(private_array_overrun_in_a_callee) {
     int first[4], second[4];
@@ -238,4 +240,22 @@ KERNEL(member_overrun_beside_ways_to_its_struct) {
     const char *bytes = (const char *)node.links;
     out[ID] = node_of(node.links)->value + *(const int *)(bytes + 8);
     out[ID] += node.links[ID % 2 + FAULT]; // !
+}
+
+// Finds: out-of-bounds
+KERNEL(pointer_stepped_back_before_its_member) {
+    Histogram histogram = {0, {1, 2, 3, 4, 5, 6}, 0};
+    const int *bin = histogram.bins + 5;
+    int sum = 0;
+    for (int k = 0; k < 6 + FAULT; k++) {
+        sum += *bin; // !
+        bin--;
+    }
+    out[ID] = sum;
+}
+
+// Finds: aliasing
+KERNEL(restrict_beside_volatile_pointers) {
+    add_through_volatile(&out[ID], &out[ID]);
+    add_to(&out[ID], FAULT ? &out[ID] : &in[ID]);
 }

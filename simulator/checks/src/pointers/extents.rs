@@ -87,9 +87,15 @@ impl Member {
 pub struct Extents {
     /// By its index, whether the source means a member array at all, once that has been looked up.
     is_meant: FxHashMap<u32, bool>,
+    /// By the line of the PTX, whether a statement that moves a pointer back may cast it.
+    may_cast: FxHashMap<u32, bool>,
 }
 
 impl Extents {
+    pub fn may_cast(&mut self, program: &Program, site: Site) -> bool {
+        *self.may_cast.entry(site.ptx_line).or_insert_with(|| statements::may_cast(program, site))
+    }
+
     pub fn check(
         &mut self,
         report: &mut Report<'_>,

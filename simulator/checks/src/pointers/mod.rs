@@ -164,9 +164,11 @@ impl Pointers {
                         Some(Member { index, start: starts[lane] }.within(tag.member, program));
                 });
             }
-            Remark::Rebased => {
+            Remark::Rebased | Remark::SteppedBack => {
                 let (program, addresses) = (report.grid.program(), registers.values(pointer));
-                if self.tags.get(pointer).of(threads.lanes).any(|(_, tag)| tag.member.is_some()) {
+                if self.tags.get(pointer).of(threads.lanes).any(|(_, tag)| tag.member.is_some())
+                    && (matches!(remark, Remark::Rebased) || self.extents.may_cast(program, site))
+                {
                     self.change((pointer, threads.lanes), false, |tag, lane| {
                         tag.member.take_if(|member| member.is_left_at(addresses[lane], program));
                     });

@@ -3,24 +3,48 @@
 
 use std::fs;
 
-use coincide_ptx::program::{Mention, Program};
+use coincide_ptx::program::{Mention, Program, Site};
 
 /// A statement is taken to be no longer than this.
 const MAX_STATEMENT_LINES: usize = 16;
+const KEYWORDS: [&str; 5] = ["for", "if", "while", "switch", "return"];
+/// The integers that can hold a pointer.
+const INTEGER_TYPES: [&str; 6] = ["long", "size_t", "intptr_t", "uintptr_t", "int64_t", "uint64_t"];
 const BYTE_TYPES: [&str; 5] = ["char", "uchar", "byte", "int8_t", "uint8_t"];
 
 /// Whether the statement of `mention` really names its member. If the source cannot be read, it is taken to. A
 /// statement that casts to bytes may leave an array that `has_wide_elements`, and so does not count.
 pub fn has(program: &Program, mention: &Mention, has_wide_elements: bool) -> bool {
-    let located = program.paths.locate(mention.statement);
-    let Some((at, Ok(text))) = located.map(|at| (at, fs::read(at.file))) else { return true };
+    let is_meant = |statement: &str, earlier: &[&str]| {
+        !(has_wide_elements && casts_to_bytes(statement)) && means(statement, earlier, mention)
+    };
+    judge(program, mention.statement, is_meant).unwrap_or(true)
+}
+
+/// Whether the statement at `site` has a cast, or a macro that could hide one. If the source cannot be read, it may.
+pub fn may_cast(program: &Program, site: Site) -> bool {
+    judge(program, site, |statement, _| has_cast_or_macro(statement)).unwrap_or(true)
+}
+
+/// What `verdict` says about the statement at `site`, given the lines before it too.
+fn judge(program: &Program, site: Site, verdict: impl Fn(&str, &[&str]) -> bool) -> Option<bool> {
+    let at = program.paths.locate(site)?;
+    let text = fs::read(at.file).ok()?;
     let text = String::from_utf8_lossy(&text);
     let lines = Vec::from_iter(text.lines().map(|line| line.split("//").next().unwrap_or(line)));
     let (earlier, rest) = lines.split_at(lines.len().min((at.line as usize).saturating_sub(1)));
     let length = rest.iter().position(|line| line.trim_end().ends_with([';', '{', '}']));
     let statement =
         rest[..length.map_or(rest.len(), |last| last + 1).min(MAX_STATEMENT_LINES)].join(" ");
-    !(has_wide_elements && casts_to_bytes(&statement)) && means(&statement, earlier, mention)
+    Some(verdict(&statement, earlier))
+}
+
+fn has_cast_or_macro(statement: &str) -> bool {
+    let casts_to_pointer = |rest: &str| rest.trim_start().starts_with([')', '>']);
+    statement.split('*').skip(1).any(casts_to_pointer)
+        || words(statement).any(|(word, after)| {
+            after.starts_with('(') && !KEYWORDS.contains(&word) || INTEGER_TYPES.contains(&word)
+        })
 }
 
 fn means(statement: &str, earlier: &[&str], Mention { name, indexings, .. }: &Mention) -> bool {

@@ -16,6 +16,8 @@ use crate::types::{Class, Space, Type};
 
 /// The register in which compilers keep the generic address of a call's private memory.
 pub const FRAME: &str = "%SP";
+/// Starts the last line but one of a build whose `restrict` is respelt. The names that follow are not `restrict`.
+const REALLY_VOLATILE: &str = "// coincide: really volatile: ";
 
 /// What is known about the source of the function that is being built.
 #[derive(Default)]
@@ -85,7 +87,7 @@ impl<'a> Facts<'a> {
 impl<'a> Builder<'a, '_> {
     /// Whether the instruction is an operator that the user has written in CUDA C++. An optimiser relies
     /// on what PTX defines, and so do the intrinsics in NVIDIA's headers.
-    fn is_users_operator(&self) -> bool {
+    pub fn is_users_operator(&self) -> bool {
         let Facts { at, assembly, .. } = &self.facts;
         let line = self.site.ptx_line;
         let next = assembly.partition_point(|lines| *lines.end() < line);
@@ -241,7 +243,13 @@ impl<'a> Builder<'a, '_> {
     pub fn describe_function(&mut self) {
         let parameters = self.facts.parameters(self.declared.parameters.iter().map(|it| it.name));
         if self.loader.modes.marks_restrict {
-            let is_restrict = |it: &SourceVariable| it.ty.is_pointer() && it.ty.is_volatile();
+            let exempt = self.module.text.lines().nth_back(1);
+            let exempt = exempt.and_then(|line| line.strip_prefix(REALLY_VOLATILE)).unwrap_or("");
+            let is_restrict = |it: &SourceVariable| {
+                it.ty.is_pointer()
+                    && it.ty.is_volatile()
+                    && !exempt.split(' ').any(|name| name == it.name)
+            };
             let bit = |(position, it): (u32, &Option<SourceVariable>)| {
                 u64::from(it.as_ref().is_some_and(is_restrict)) << position
             };

@@ -144,11 +144,12 @@ impl<'a> Builder<'a, '_> {
                 let mut frame = self.facts.function?.frame.iter();
                 Some(Value::Pointer(frame.find(|it| it.0 as u64 == offset)?.1.ty.clone()))
             }
-            (Opcode::Add, &[_, Operand::Number(Number::Integer(offset))])
+            (Opcode::Add, &[Operand::Name(base), Operand::Number(Number::Integer(offset))])
                 if form.ty().bits == 64 && offset.cast_signed() < 0 =>
             {
+                let is_step = self.is_step_back([base, target], offset.wrapping_neg());
                 let target = self.register_named(target)?;
-                self.remark(Remark::Rebased, &[target]);
+                self.remark(if is_step { Remark::SteppedBack } else { Remark::Rebased }, &[target]);
                 None
             }
             (Opcode::Add, &[Operand::Name(base), Operand::Number(Number::Integer(offset))]) => {
@@ -161,6 +162,21 @@ impl<'a> Builder<'a, '_> {
             }
             _ => None,
         }
+    }
+
+    /// Whether the user's code holds one of `registers` as a pointer to wide elements, of which `bytes` make a whole number.
+    fn is_step_back(&self, registers: [&str; 2], bytes: u64) -> bool {
+        let declared = |name| self.facts.function.and_then(|function| function.registers.get(name));
+        let mut pointees = Vec::from_iter(
+            registers.into_iter().filter_map(declared).flatten().map(SourceType::pointee),
+        );
+        if let (true, Some(Value::Pointer(ty))) = (pointees.is_empty(), self.value(registers[0])) {
+            pointees.push(Some(ty));
+        }
+        let fits = |ty: &SourceType| ty.bytes() > 1 && bytes.is_multiple_of(ty.bytes() as u64);
+        self.is_users_operator()
+            && !pointees.is_empty()
+            && pointees.iter().all(|ty| ty.as_ref().is_some_and(fits))
     }
 
     /// The type of what lies at `[base+offset]`.

@@ -16,6 +16,8 @@ pub enum Remark {
     Member(u32),
     /// It may have been moved by a number of bytes, which is how code gets from a member to its struct.
     Rebased,
+    /// It has been moved back by whole elements, unless its statement casts it. Then it is [`Self::Rebased`].
+    SteppedBack,
     /// It is the running call's argument at this position, and the call has a `restrict` one.
     Argument(u8),
     /// It is that of the program's `extern __shared__` array with this index.
