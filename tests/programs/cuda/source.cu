@@ -97,6 +97,26 @@ int block_reused_on_another_stream(int fault) {
     return holds(later, 2);
 }
 
+// A graph may use its blocks after the allocator has taken them back.
+int block_overrun_in_a_captured_graph(int fault) {
+    Pool pool;
+    cudaStream_t stream = new_stream();
+    cudaGraph_t graph;
+    cudaGraphExec_t ready;
+    int *out = on_device();
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    int *scratch = pool.block(0);
+    set<<<4, N / 4, 0, stream>>>(scratch, 1);
+    set<<<4, N / 4, 0, stream>>>(scratch + fault, 2);
+    cudaMemcpyAsync(out, scratch, BYTES, cudaMemcpyDeviceToDevice, stream);
+    cudaStreamEndCapture(stream, &graph);
+    const bool is_back = pool.release(scratch, 0) && pool.release(pool.block(0), 0);
+    cudaGraphInstantiate(&ready, graph, 0);
+    cudaGraphLaunch(ready, stream);
+    cudaStreamSynchronize(stream);
+    return is_back && holds(out, 2) && cudaFree(pool.start) == cudaSuccess;
+}
+
 int block_handed_out_twice(int fault) {
     Pool pool;
     int *first = pool.block(1), *second = pool.block(fault ? 1 : 2);
@@ -115,4 +135,4 @@ int block_taken_back_twice(int fault) {
 MAIN(SCENARIO(member_overrun), SCENARIO(wide_shift), SCENARIO(race_in_a_lambda), SCENARIO(texture_written_first),
      SCENARIO(block_overrun_into_its_neighbour), SCENARIO(block_used_after_its_reuse),
      SCENARIO(block_reused_and_never_set), SCENARIO(block_reused_on_another_stream), SCENARIO(block_handed_out_twice),
-     SCENARIO(block_taken_back_twice))
+     SCENARIO(block_taken_back_twice), SCENARIO(block_overrun_in_a_captured_graph))

@@ -24,10 +24,8 @@ fn blame(call: &mut Caller<'_>, message: String, help: &str, parts: Vec<Part>) -
 
 fn hand_out(call: &mut Caller<'_>) -> Outcome {
     let (own, len): (u64, _) = (call.read(call.word(0))?, call.size(1));
-    // The host must be able to follow a pointer to its memory, and a graph keeps the pointers that it has captured.
-    let keeps_address = len == 0 || !call.model.graphs.captures.is_empty();
-    let Some(pool) =
-        call.model.allocations.at(own).filter(|pool| !pool.is_on_host() && !keeps_address)
+    // The host must be able to follow a pointer to its own memory.
+    let Some(pool) = call.model.allocations.at(own).filter(|pool| !pool.is_on_host() && len > 0)
     else {
         return Ok(());
     };
@@ -59,13 +57,15 @@ fn hand_out(call: &mut Caller<'_>) -> Outcome {
         );
     }
     // Earlier work must not find its own data uninitialised.
-    let (is_idle, name) = (call.run_a_while(None), call.model.allocations.next_name("block"));
+    let is_captured = !call.model.graphs.captures.is_empty();
+    let is_idle = !is_captured && call.run_a_while(None);
+    let name = call.model.allocations.next_name("block");
     let start = call
         .model
         .gpu
         .open_block((own, len), name.clone(), is_idle)
         .ok_or(Status::OUT_OF_MEMORY)?;
-    let (kind, origin) = (Kind::Block { own }, call.call_id()?);
+    let (kind, origin) = (Kind::Block { own, is_captured }, call.call_id()?);
     call.model.add_allocation(Allocation { start, len, kind, context, device, name, call: origin });
     call.give(0, start)
 }
@@ -74,12 +74,19 @@ fn take_back(call: &mut Caller<'_>) -> Outcome {
     let start: u64 = call.read(call.word(0))?;
     let allocations = &call.model.allocations;
     match (allocations.at(start), allocations.freed_at(start)) {
-        (Some(block @ &Allocation { kind: Kind::Block { own }, .. }), _)
+        // A graph goes on using the addresses that it has captured, so such a block ends only with its pool.
+        (Some(block @ &Allocation { kind: Kind::Block { own, is_captured }, .. }), _)
+            if block.start == start && (is_captured || !call.model.graphs.captures.is_empty()) =>
+        {
+            call.model.allocations.keep_for_graphs(own, start);
+            call.give(0, own)
+        }
+        (Some(block @ &Allocation { kind: Kind::Block { own, .. }, .. }), _)
             if block.start == start =>
         {
             let (is_idle, origin) = (call.run_a_while(None), call.call_id()?);
             // Work that cannot run yet may still need the address.
-            if is_idle && call.model.graphs.captures.is_empty() {
+            if is_idle {
                 call.model.gpu.close_block(start);
             }
             call.model

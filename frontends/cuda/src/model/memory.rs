@@ -1,6 +1,6 @@
 //! The allocations of a process, of every kind.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
 use coincide_sim::direct::{HostMapping, LINE_BYTES, Point, Variable, Work};
@@ -37,6 +37,8 @@ pub enum Kind {
     /// The program's own allocator has handed it out, from another allocation, where its address is `own`.
     Block {
         own: u64,
+        /// Whether that was during a stream capture.
+        is_captured: bool,
     },
     /// The texels of an array.
     Array(Array),
@@ -125,6 +127,8 @@ pub struct Allocations {
     pub pools: Table<Pool>,
     /// The address of each live block, by its address in its pool.
     pub blocks: BTreeMap<u64, u64>,
+    /// The same two addresses of each block that has been taken back, and that a graph may still use.
+    kept_blocks: BTreeSet<(u64, u64)>,
     /// How many of the live ones the host can reach.
     pub on_host: usize,
     /// The addresses of the registered ones.
@@ -164,6 +168,13 @@ impl Allocations {
     /// The call that has freed the allocation with this `name`, if it is remembered.
     pub fn freed_by(&self, name: &str) -> Option<CallId> {
         self.freed.values().find(|it| it.0.name == name).map(|it| it.1)
+    }
+
+    /// Lets the memory of a block be handed out again, while its address `start` stays valid.
+    pub fn keep_for_graphs(&mut self, own: u64, start: u64) {
+        if self.kept_blocks.insert((own, start)) {
+            self.blocks.remove(&own);
+        }
     }
 
     /// A name for the next one, such as `buffer#3`.
@@ -237,13 +248,17 @@ impl Model {
     pub fn remove_allocation(&mut self, start: u64) -> Option<Allocation> {
         let allocation = self.allocations.live.remove(&start)?;
         self.account(&allocation, -1);
-        if let Kind::Block { own, .. } = allocation.kind {
+        if let Kind::Block { own, .. } = allocation.kind
+            && !self.allocations.kept_blocks.remove(&(own, start))
+        {
             self.allocations.blocks.remove(&own);
         }
         // Its blocks end with it.
-        for block in Vec::from_iter(
-            self.allocations.blocks.range(allocation.range()).map(|(_, &block)| block),
-        ) {
+        let Range { start: first, end } = allocation.range();
+        let kept =
+            self.allocations.kept_blocks.range((first, 0)..(end, 0)).map(|&(_, block)| block);
+        let handed_out = self.allocations.blocks.range(first..end).map(|(_, &block)| block);
+        for block in Vec::from_iter(handed_out.chain(kept)) {
             self.remove_allocation(block);
         }
         if allocation.is_on_host() {
