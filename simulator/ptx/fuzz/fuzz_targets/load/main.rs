@@ -55,6 +55,8 @@ fn modes(choice: u8) -> Modes {
         contraction: [None, Some(Contraction::Left), Some(Contraction::Right)][rest % 3],
         early_exit: [EarlyExit::Forbidden, EarlyExit::Allowed, EarlyExit::AllowedAsWritten]
             [rest / 3 % 3],
+        marks_restrict: rest % 2 == 1,
+        expects_non_finite: false,
     }
 }
 
