@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use coincide_formats::source::Source;
 use coincide_report::shard::{Part, Shard};
 use coincide_report::{Report, read};
-use coincide_runner::Stop;
 use coincide_runner::worker::SHUTDOWN;
+use coincide_runner::{Stop, baseline};
 
 /// Why a shard's report cannot be part of the whole run. `first` is the first report's path.
 #[derive(Debug, thiserror::Error)]
@@ -53,6 +53,8 @@ pub fn join(paths: &[PathBuf]) -> Result<(Shard, Report), Stop> {
         positions.get(case).copied().unwrap_or(usize::MAX)
     });
     merged.physics.sort_by_key(|physics| positions.get(&physics.case).copied());
+    merged.drop_used_waivers();
+    merged.gone = merged.gone.take().map(|gone| baseline::absent(gone.iter(), &merged.results));
     merged.error = merged.idle_backend();
     Ok((plan, merged))
 }
@@ -152,6 +154,9 @@ fn absorb(merged: &mut Report, shard: Report) {
         }
     }
     merged.physics.extend(shard.physics);
+    merged.unused_waivers.extend(shard.unused_waivers);
+    merged.gone.iter_mut().zip(shard.gone).for_each(|(all, own)| all.extend(own));
+    merged.coverage.iter_mut().zip(shard.coverage).for_each(|(all, own)| all.add(own));
     if let Some(tables) = shard.metrics {
         merged.metrics.get_or_insert_default().extend(tables);
     }

@@ -29,6 +29,8 @@ use coincide_core::{Error, args};
 use coincide_kernels_cu::Shipped;
 
 pub use clue::ClueChain;
+#[doc(hidden)]
+pub use hgcal::ConditionsFile;
 pub use hgcal::HgcalChain;
 pub use tpc::TpcChain;
 pub use vertex::VertexChain;

@@ -11,6 +11,8 @@ pub mod backend;
 pub mod chain;
 pub mod compare;
 pub mod conditions;
+#[doc(hidden)]
+pub mod coverage;
 pub mod device;
 mod element;
 mod error;

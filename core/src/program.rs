@@ -101,13 +101,6 @@ impl Source {
         Some((&file.path, 1 + line - file.first_line))
     }
 
-    /// The text of a line of one of its files, from 1.
-    pub fn line(&self, path: &str, line: usize) -> Option<&str> {
-        let file = self.files.iter().find(|file| file.path == path)?;
-        let in_unit = file.first_line.checked_add(line.checked_sub(1)?)?;
-        self.text.lines().nth(in_unit - 1).filter(|_| self.place(in_unit) == Some((path, line)))
-    }
-
     /// The language of this source.
     pub fn language(&self) -> Language {
         self.language
@@ -271,7 +264,6 @@ mod tests {
                 ["one", "two", "three"].map(place),
                 [("a", 1), ("b", 1), ("b", 2)].map(Some)
             );
-            assert_eq!([2, 3].map(|line| source.line("b", line)), [Some("three"), None]);
         }
     }
 

@@ -46,7 +46,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 }
 
 /// Why the run is not green, where no result shows it.
-fn problem(report: &Report) -> Option<String> {
+pub fn problem(report: &Report) -> Option<String> {
     let has_failed = report.results.iter().any(|outcome| outcome.verdict.is_failure());
     let stop = report.status(false).err().filter(|_| !has_failed);
     (report.error.clone())

@@ -1,4 +1,4 @@
-//! Turns the results of a run into terminal text, JSON, JUnit XML and HTML.
+//! Turns the results of a run into terminal text, JSON, JUnit XML, SARIF, lcov and HTML.
 //!
 //! This crate is part of coincide's workings, and has no stable interface of its own. A test harness
 //! needs only the [`text`] module, so everything else is behind the feature `full`.
@@ -10,9 +10,13 @@ pub mod counterpart;
 #[cfg(feature = "full")]
 mod figures;
 #[cfg(feature = "full")]
+mod gaps;
+#[cfg(feature = "full")]
 mod html;
 #[cfg(feature = "full")]
 mod junit;
+#[cfg(feature = "full")]
+mod lcov;
 #[cfg(feature = "full")]
 mod markup;
 #[cfg(feature = "full")]
@@ -27,6 +31,8 @@ mod physics;
 pub mod read;
 #[cfg(feature = "full")]
 mod report;
+#[cfg(feature = "full")]
+mod sarif;
 #[cfg(feature = "full")]
 pub mod shard;
 #[cfg(feature = "full")]

@@ -11,7 +11,7 @@ use coincide_formats::text;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::{RunKind, read};
+use crate::{RunKind, lcov, read, sarif};
 
 /// What a command writes to a file that an option names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,6 +24,10 @@ pub enum OutputKind {
     JunitReport,
     /// A report as one HTML page.
     HtmlReport,
+    /// The findings as SARIF.
+    SarifReport,
+    /// Coverage in the format of lcov.
+    Coverage,
     /// A trace in Chrome's format.
     Trace,
     /// The JSON output of `diff`.
@@ -39,6 +43,8 @@ impl OutputKind {
             Self::MergedJsonReport => "merged JSON report",
             Self::JunitReport => "JUnit report",
             Self::HtmlReport => "HTML report",
+            Self::SarifReport => "SARIF report",
+            Self::Coverage => "coverage",
             Self::Trace => "trace",
             Self::Differences => "list of differences",
             Self::SchedulerStatus => "scheduler status",
@@ -66,6 +72,13 @@ impl OutputKind {
             Self::MergedJsonReport => report().is_some_and(|keys| keys.shard.is_none()),
             Self::JunitReport => start.contains("<testsuites name=\"coincide"),
             Self::HtmlReport => start.contains("<title>coincide: "),
+            Self::SarifReport => {
+                let log = read::text(&source).ok().filter(|_| start.contains(sarif::SCHEMA));
+                let log =
+                    log.and_then(|text| serde_json::from_str::<serde_json::Value>(&text).ok());
+                log.is_some_and(|log| log["runs"][0]["tool"]["driver"]["name"] == "coincide")
+            }
+            Self::Coverage => start.starts_with(lcov::HEADING),
             Self::Trace => start.starts_with("{\"traceEvents\":["),
             Self::Differences => json().is_some_and(|keys| keys.equal.is_some()),
             Self::SchedulerStatus => json().is_some_and(|keys| keys.clients.is_some()),

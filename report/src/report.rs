@@ -2,7 +2,8 @@
 //!
 //! Later releases may add keys to its JSON, but they never remove or change one.
 
-use coincide_core::backend::{DeviceInfo, FindingKind};
+use coincide_core::backend::{DeviceInfo, Finding, FindingKind};
+use coincide_core::coverage::Coverage;
 use coincide_formats::names::counted;
 use coincide_runner::case::Case;
 use coincide_runner::results::{Outcome, Verdict};
@@ -65,6 +66,15 @@ pub struct Report {
     pub required: Vec<String>,
     /// One outcome for each case and backend.
     pub results: Vec<Outcome>,
+    /// If there was a baseline, those of its findings that this run no longer has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gone: Option<Vec<Finding>>,
+    /// The waivers that have matched no finding.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unused_waivers: Vec<String>,
+    /// How much of the kernels has run, if that was counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
     /// The table of kernels for each backend, if the run was recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metrics: Option<Vec<serde_json::Value>>,
@@ -135,6 +145,13 @@ impl Report {
     pub fn add_physics(&mut self, cases: &[Case], note: impl Fn(String)) {
         self.physics
             .extend(cases.iter().filter_map(|case| Physics::of(case, &self.results, &note)));
+    }
+
+    /// Keeps in `unused_waivers` only those that no result has used, each once.
+    pub fn drop_used_waivers(&mut self) {
+        let used = self.results.iter().flat_map(|outcome| &outcome.waived);
+        let mut seen = IndexSet::<_>::from_iter(used.map(|waived| waived.waiver.clone()));
+        self.unused_waivers.retain(|name| seen.insert(name.clone()));
     }
 
     /// The names of the checks that were off, with commas, if there were any.

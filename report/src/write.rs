@@ -1,11 +1,11 @@
-//! Writes a report as JSON, JUnit XML or HTML.
+//! Writes a report as JSON, JUnit XML, SARIF, lcov or HTML.
 
 use std::io::{self, Write};
 
 use serde::Serialize;
 
 use crate::output_kind::OutputKind;
-use crate::{Report, RunKind, html, junit};
+use crate::{Report, RunKind, html, junit, lcov, sarif};
 
 /// A report as a JSON file of its own.
 #[derive(Serialize)]
@@ -26,6 +26,8 @@ pub fn write_as(
 ) -> io::Result<()> {
     match kind {
         OutputKind::JunitReport => junit::write(report, out),
+        OutputKind::SarifReport => sarif::write(report, out),
+        OutputKind::Coverage => lcov::write(report.coverage.as_ref(), out),
         OutputKind::HtmlReport => out.write_all(html::page(report, earlier).0.as_bytes()),
         _ => {
             let file = JsonFile { report, standalone: report.kind == RunKind::Bench };

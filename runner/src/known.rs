@@ -6,10 +6,12 @@ use std::collections::HashMap;
 use coincide_core::backend::{DeviceInfo, DeviceKind, FindingKind};
 use coincide_formats::InputError;
 use coincide_formats::yaml::Document;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
+use crate::case::waiver::given;
 use crate::results::{Known, Outcome, StoppedBy, Verdict};
 
 const FORMAT: u32 = 1;
@@ -24,35 +26,37 @@ pub struct KnownFailures {
     entries: Vec<Entry>,
 }
 
-#[derive(Deserialize)]
+/// A failure that is expected.
+#[derive(Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "a known failure, with `reason` and any of `case`, `backend`, `device`, `driver` and `verdict`"
 )]
-struct Entry {
+pub(crate) struct Entry {
+    /// A pattern for the case's name, or for its leading folders.
     #[serde(default, deserialize_with = "given")]
     case: Option<String>,
+    /// A pattern for the backend's name.
     #[serde(default, deserialize_with = "given")]
     backend: Option<String>,
+    /// A pattern for some words of the device's name.
     #[serde(default, deserialize_with = "given")]
     device: Option<String>,
+    /// A pattern for some words of the driver's name.
     #[serde(default, deserialize_with = "given")]
     driver: Option<String>,
+    /// The only way of failing that it excuses.
     verdict: Option<Failure>,
+    /// Why it fails.
     reason: String,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Failure {
     Fail,
     Crash,
     Timeout,
-}
-
-/// Refuses a key with no value. Otherwise it would count as left out, and so match everything.
-fn given<'de, D: Deserializer<'de>>(value: D) -> Result<Option<String>, D::Error> {
-    String::deserialize(value).map(Some)
 }
 
 impl KnownFailures {

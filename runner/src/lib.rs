@@ -2,6 +2,7 @@
 //! results as plain data. It is part of coincide's workings, and has no stable interface of its own.
 
 pub mod adopt;
+pub mod baseline;
 pub mod bench;
 pub mod bless;
 pub mod case;
@@ -20,6 +21,7 @@ pub mod reco;
 pub mod registry;
 pub mod results;
 pub mod runtime;
+pub mod schemas;
 pub mod sharing;
 pub mod simulation;
 pub mod slurm;

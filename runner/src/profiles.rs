@@ -79,7 +79,7 @@ pub(crate) fn load(selector: &str, simulation: Simulation) -> Result<Profile, Un
         why
     })?;
     (profile.checks, profile.threads) = (simulation.checks.0, simulation.threads);
-    profile.asks_ptxas = true;
+    (profile.asks_ptxas, profile.varies_shapes) = (true, simulation.varies_shapes);
     Ok(profile)
 }
 
@@ -101,8 +101,11 @@ mod tests {
 
     #[test]
     fn a_profile_gets_the_checks_and_the_threads_of_its_driver() {
-        let simulation =
-            Simulation { checks: "race".parse().unwrap(), threads: std::num::NonZeroUsize::new(3) };
+        let simulation = Simulation {
+            checks: "race".parse().unwrap(),
+            threads: std::num::NonZeroUsize::new(3),
+            ..Simulation::default()
+        };
         let driver = SimDriver::new(simulation);
         driver.find(Some("wave64")).unwrap();
         let profile = &driver.profiles.lock().unwrap()["wave64"];

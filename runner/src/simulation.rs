@@ -1,4 +1,4 @@
-//! The user's choice of checks and of host threads, from `--checks` and `--threads`.
+//! The user's choice of how the simulator runs kernels, such as that of `--checks` and `--threads`.
 
 use std::fmt;
 use std::num::NonZeroUsize;
@@ -20,6 +20,10 @@ pub struct Simulation {
     pub checks: Checks,
     /// The most host threads for one launch, if the user has limited them.
     pub threads: Option<NonZeroUsize>,
+    /// Whether each launch is tried in other shapes too.
+    pub varies_shapes: bool,
+    /// Whether the lines that run are counted.
+    pub counts_coverage: bool,
 }
 
 impl Simulation {
@@ -28,7 +32,11 @@ impl Simulation {
         let checks =
             (self.checks != Checks::default()).then(|| format!(" --checks {}", self.checks));
         let threads = self.threads.map(|threads| format!(" --threads {threads}"));
-        checks.into_iter().chain(threads).collect()
+        checks
+            .into_iter()
+            .chain(threads)
+            .chain(self.varies_shapes.then(|| " --vary".into()))
+            .collect()
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::thread;
 
+use crate::baseline::Baseline;
 use crate::case::Case;
 use crate::check::{Job, unrun};
 use crate::known::KnownFailures;
@@ -18,6 +19,8 @@ pub struct Sweep<'a> {
     pub pool: &'a WorkerPool,
     /// The failures that are expected.
     pub known: &'a KnownFailures,
+    /// The findings that are old, if there is an earlier run to compare with.
+    pub baseline: Option<&'a Baseline>,
     /// The folder below which the products of every stage are written, if they are wanted.
     pub dump: Option<&'a Path>,
     /// Makes the job for one case on one backend.
@@ -79,6 +82,7 @@ impl Sweep<'_> {
         let target = &self.pool.found.targets[position];
         let dump = self.dump.map(|root| dump::folder(root, case.name(), target.name()));
         let mut outcome = self.pool.run(case, position, (self.job)(case, target), dump.as_deref());
+        self.baseline.inspect(|baseline| baseline.judge(&mut outcome));
         self.known.judge(&mut outcome, target.info());
         outcome
     }

@@ -26,6 +26,7 @@ use serde_json::json;
 use super::place::PlaceOptions;
 use super::recording::{self, RecordingOptions};
 use super::report_options::ReportOptions;
+use super::review::{Review, ReviewOptions};
 use super::sharing::SharingOptions;
 use super::simulation::SimulationOptions;
 use super::{
@@ -71,6 +72,8 @@ pub struct Check {
     schedules: Option<u32>,
     #[command(flatten)]
     simulation: SimulationOptions,
+    #[command(flatten)]
+    review: ReviewOptions,
     /// The seed of the runtime suite's inputs, of the order of slices, of a soak, and of the third
     /// schedule; each further schedule uses the next seed [default: 1, and for a soak the time]
     #[arg(long, value_name = "N")]
@@ -128,15 +131,29 @@ pub fn group_size(text: &str) -> Result<u32, case::chain::BadGroupSize> {
     case::chain::check_group_size(text.parse().unwrap_or(0))
 }
 
+/// Only a simulator's run to its end shows that a finding has gone, or that a waiver is of no use.
+fn conclude_review(review: &Review, cases: &[Case], report: &mut Report) {
+    let is_checked = |report: &Report, case: &str| {
+        report
+            .results
+            .iter()
+            .any(|it| it.case == case && it.schedules.is_some() && it.reason.is_none())
+    };
+    let checked = Vec::from_iter(cases.iter().filter(|case| is_checked(report, case.name())));
+    let waivers = checked.iter().flat_map(|case| case.waivers());
+    review.conclude(report, waivers, is_checked);
+}
+
 impl Check {
-    pub fn run(self, registry: &Registry) -> Result<ExitCode, Stop> {
+    pub fn run(mut self, registry: &Registry) -> Result<ExitCode, Stop> {
+        self.reports.coverage.clone_from(&self.review.coverage);
         let (cases, shard) = self.select(registry, self.shard)?;
         if self.list {
             cases.iter().for_each(|case| say(printable(case.name())));
             return Ok(ExitCode::SUCCESS);
         }
         self.check_paths(&cases)?;
-        let known = self.known()?;
+        let (known, review) = (self.known()?, self.review.read()?);
         let is_seeded = self.schedule_count() > 2
             || self.soak.is_some()
             || self.sharing.with_seed(self.seed()).slice.is_some()
@@ -167,8 +184,17 @@ impl Check {
         let named = pool.found.targets.iter().filter(|_| !self.backends.is_empty());
         let required = named.chain(placed.iter().map(|(_, target)| target));
         report.required = required.map(|target| target.name().to_owned()).collect();
-        let job = |case: &Case, target: &Target| self.job(case, target, &placed);
-        let sweep = Sweep { pool: &pool, known: &known, dump: self.dump.as_deref(), job: &job };
+        let job = |case: &Case, target: &Target| Job {
+            waivers: review.waivers.clone(),
+            ..self.job(case, target, &placed)
+        };
+        let sweep = Sweep {
+            pool: &pool,
+            known: &known,
+            baseline: review.baseline.as_ref(),
+            dump: self.dump.as_deref(),
+            job: &job,
+        };
         report.results = match self.soak {
             Some(length) => {
                 let seed =
@@ -213,6 +239,8 @@ impl Check {
         (report.seconds, report.interrupted) =
             (start.elapsed().as_secs_f64(), worker_options.halt.is_raised());
         report.error = report.idle_backend();
+        report.coverage = self.review.coverage.is_some().then(Default::default);
+        conclude_review(&review, &cases, &mut report);
         if self.soak.is_some() {
             Matrix::show(&report);
         } else if (self.reports.html.is_some() || self.shard.is_some()) && !report.interrupted {
@@ -222,6 +250,9 @@ impl Check {
         recording::show(tables.as_deref().unwrap_or_default());
         report.metrics = tables.map(|tables| tables.iter().map(|table| json!(table)).collect());
         summary::show(&report);
+        if self.review.print_waivers {
+            say(printable(&format!("\n{}", coincide_report::terminal::review::waivers(&report))));
+        }
         self.write_reports(&report, recorder)?;
         pool.dump_failure
             .get()
@@ -231,12 +262,16 @@ impl Check {
 
     /// Refuses options that would make all `count` shards fail, or make them write to the same file.
     pub fn check_for_shards(&self, registry: &Registry, count: usize) -> Result<(), Stop> {
-        if self.list || self.shard.is_some() || self.outputs().next().is_some() {
+        if self.list
+            || self.shard.is_some()
+            || self.outputs().next().is_some()
+            || self.review.coverage.is_some()
+        {
             let problem =
                 "each shard gets its own --shard and --json, and takes no --list, report or trace";
             return Err(Stop::BadInput(format!("{problem}; ask for reports before the `--`")));
         }
-        registry.expand(&self.backends).and(self.known())?;
+        registry.expand(&self.backends).and(self.known()).and(self.review.read())?;
         self.select(registry, Some(Part { index: 1, count })).map(drop)
     }
 
@@ -267,6 +302,10 @@ impl Check {
                 self.sharing.with_seed(0).slice,
                 &self.placement.place,
                 checks,
+            ),
+            (
+                self.review.apply_to(Default::default()),
+                Vec::from_iter(self.review.inputs().map(|(path, _)| std::fs::read(path).ok())),
             ),
         );
         let shard = Shard::new(part, &cases, options, self.no_skips)?;
@@ -337,6 +376,7 @@ impl Check {
         inputs.extend(
             self.known.iter().map(|known| (Path::new(known), "the list of known failures")),
         );
+        inputs.extend(self.review.inputs());
         Ok(check_apart(self.outputs(), &inputs)?)
     }
 
@@ -350,7 +390,7 @@ impl Check {
             large: self.large,
             schedules: Schedules { count: self.schedule_count(), seed: self.seed() },
             forces_schedules: self.schedules.is_some(),
-            simulation: self.simulation.get(),
+            simulation: self.review.apply_to(self.simulation.get()),
             sharing: self.sharing.with_seed(self.seed()),
             placed,
             ..Job::new(case.name(), target)

@@ -42,6 +42,8 @@ impl EarlierVerdicts {
             ("diff", "--json") => Some(OutputKind::Differences),
             (_, "--junit") => Some(OutputKind::JunitReport),
             (_, "--html") => Some(OutputKind::HtmlReport),
+            (_, "--sarif") => Some(OutputKind::SarifReport),
+            (_, "--coverage") => Some(OutputKind::Coverage),
             _ => None,
         };
         // The command will refuse to replace one of its inputs, so such a file must stay as it is.

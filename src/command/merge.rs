@@ -19,12 +19,16 @@ pub struct Merge {
     /// The JSON report of each `check --shard I/N`
     #[arg(value_name = "REPORT", required = true)]
     shards: Vec<PathBuf>,
+    /// Write the coverage of all shards in the format of lcov. Each must have run with `--coverage`
+    #[arg(long, value_name = "FILE")]
+    coverage: Option<PathBuf>,
     #[command(flatten)]
     reports: ReportOptions,
 }
 
 impl Merge {
-    pub fn run(self) -> Result<ExitCode, Stop> {
+    pub fn run(mut self) -> Result<ExitCode, Stop> {
+        self.reports.coverage = self.coverage;
         check_outputs(&self.shards, &self.reports)?;
         merge(&self.shards, &self.reports)
     }
@@ -47,6 +51,12 @@ pub fn check_outputs(kept: &[PathBuf], reports: &ReportOptions) -> Result<(), St
 /// had.
 pub fn merge(paths: &[PathBuf], reports: &ReportOptions) -> Result<ExitCode, Stop> {
     let (plan, whole) = shards::join(paths)?;
+    if reports.coverage.is_some() && whole.coverage.is_none() {
+        return Err(Stop::at(
+            "--coverage",
+            "the shards have counted none; run each with --coverage",
+        ));
+    }
     Matrix::show(&whole);
     summary::show(&whole);
     Output::commit_all(reports.write(&whole, &[])?)?;

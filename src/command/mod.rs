@@ -18,6 +18,7 @@ mod place;
 mod reco;
 mod recording;
 mod report_options;
+mod review;
 mod run;
 mod scheduler;
 mod sharing;
@@ -28,6 +29,7 @@ mod values;
 use std::path::Path;
 use std::process::ExitCode;
 
+use clap::builder::PossibleValuesParser;
 use clap::{Args, CommandFactory, Parser};
 use coincide_core::chain::{Chain, SettingError, Settings};
 use coincide_formats::names::counted;
@@ -35,6 +37,7 @@ use coincide_formats::output;
 use coincide_formats::temporary::TemporaryFolder;
 use coincide_report::RunStatus;
 use coincide_report::terminal::{clear_stdout_for, note, say};
+use coincide_runner::schemas::FORMATS;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::{Registry, Stop};
@@ -58,7 +61,7 @@ enum Command {
     /// List every backend found, and what to install for the missing ones
     Devices(devices::Devices),
     /// Run cases on backends, and compare every stage with its golden
-    Check(check::Check),
+    Check(Box<check::Check>),
     /// Run a CUDA program as it is, with no GPU, and find its faults
     Run(run::Run),
     /// Time the chains or your own cases, and compare with earlier runs
@@ -83,6 +86,12 @@ enum Command {
     Bless(bless::Bless),
     /// Export the kernels and the plug-in header, for a vendor's own compiler
     Kernels(kernels::Kernels),
+    /// Print the JSON Schema of a YAML format, for an editor's completion
+    #[command(after_help = "Example:\n  coincide schema case > case.schema.json")]
+    Schema {
+        #[arg(value_parser = PossibleValuesParser::new(FORMATS.iter().map(|(name, _)| name)))]
+        format: String,
+    },
     /// Print a shell's completions for this command
     #[command(
         after_help = "Example:\n  coincide completions bash > ~/.local/share/bash-completion/completions/coincide"
@@ -136,6 +145,10 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Stop> {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "coincide", &mut script);
             say(String::from_utf8_lossy(&script).trim_end());
+        }
+        Command::Schema { format } => {
+            let chosen = FORMATS.iter().filter(|(name, _)| *name == format);
+            chosen.for_each(|(_, schema)| say(format!("{:#}", schema().as_value())));
         }
         Command::Explain(explain) => return explain.run(registry),
         Command::Devices(devices) => devices.run(registry)?,

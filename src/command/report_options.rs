@@ -1,4 +1,4 @@
-//! The options `--json`, `--junit` and `--html`, which several commands share.
+//! The options `--json`, `--junit`, `--html` and `--sarif`, which several commands share.
 
 use std::path::PathBuf;
 
@@ -20,6 +20,12 @@ pub struct ReportOptions {
     /// Write a report as one page, which needs no network
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
+    /// Write the findings as SARIF, which code hosts show on a pull request
+    #[arg(long, value_name = "FILE")]
+    pub sarif: Option<PathBuf>,
+    /// The commands that count coverage have an option of their own for this.
+    #[arg(skip)]
+    pub coverage: Option<PathBuf>,
 }
 
 impl ReportOptions {
@@ -29,6 +35,8 @@ impl ReportOptions {
             (&self.json, OutputKind::JsonReport),
             (&self.junit, OutputKind::JunitReport),
             (&self.html, OutputKind::HtmlReport),
+            (&self.sarif, OutputKind::SarifReport),
+            (&self.coverage, OutputKind::Coverage),
         ];
         named.into_iter().filter_map(|(path, what)| Some((path.as_ref()?, what)))
     }

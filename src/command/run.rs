@@ -12,10 +12,12 @@ use coincide_formats::output::Output;
 use coincide_report::output_kind::check_apart;
 use coincide_report::terminal::{note, programs};
 use coincide_report::{Device, Report, RunKind};
+use coincide_runner::case::Waiver;
 use coincide_runner::programs::{Ended, Job, MAX_DEVICES, Options, Totals, run};
 use coincide_runner::worker::parse_seconds;
 
 use super::report_options::ReportOptions;
+use super::review::ReviewOptions;
 use super::simulation::SimulationOptions;
 use super::{bar, exit_code, interrupt};
 use crate::Stop;
@@ -49,11 +51,16 @@ pub struct Run {
     /// Run the threads of each launch in the random order of this seed [default: in forward order]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Run each launch in this many orders from the same memory: its own, the reverse one, then random ones
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    schedules: u32,
     /// Stop the program after this long
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     timeout: Option<Duration>,
     #[command(flatten)]
     simulation: SimulationOptions,
+    #[command(flatten)]
+    review: ReviewOptions,
     #[command(flatten)]
     reports: ReportOptions,
     /// The program and its arguments
@@ -63,11 +70,37 @@ pub struct Run {
 
 impl Run {
     pub fn run(self) -> Result<ExitCode, Stop> {
-        let Self { backend, devices, kernel: kernels, seed, timeout, simulation, reports, command } =
-            self;
-        let options = Options { backend, simulation: simulation.get(), devices, seed, kernels };
+        let Self {
+            backend,
+            devices,
+            kernel: kernels,
+            seed,
+            schedules,
+            timeout,
+            simulation,
+            review: asked,
+            mut reports,
+            command,
+        } = self;
+        reports.coverage.clone_from(&asked.coverage);
+        let (review, simulation) = (asked.read()?, asked.apply_to(simulation.get()));
+        let (waivers, tells_kernels_apart) =
+            (review.waivers.clone(), review.waivers.iter().any(Waiver::depends_on_names));
+        let options = Options {
+            backend,
+            simulation,
+            devices,
+            seed,
+            kernels,
+            schedules,
+            waivers,
+            tells_kernels_apart,
+        };
         let (backend, info) = options.device()?;
-        check_apart(reports.files(), &[(Path::new(&command[0]), "the program")])?;
+        check_apart(
+            reports.files(),
+            &Vec::from_iter(asked.inputs().chain([(Path::new(&command[0]), "the program")])),
+        )?;
         let mut report = Report {
             kind: RunKind::Run,
             checks_off: options.simulation.checks.off_in_programs(),
@@ -101,12 +134,24 @@ impl Run {
         (report.results, report.exit_code, report.error) =
             (outcomes, own_code, missing_tool.or(has_no_verdict));
         (report.seconds, report.interrupted) = (start.elapsed().as_secs_f64(), halt.is_raised());
+        for outcome in &mut report.results {
+            review.baseline.iter().for_each(|baseline| baseline.judge(outcome));
+        }
+        report.coverage = asked.coverage.is_some().then(Default::default);
+        // A process's command line may change from run to run, so the program is taken as a whole.
+        let is_whole = options.kernels.is_none()
+            && report.error.is_none()
+            && report.results.iter().all(|it| it.reason.is_none());
+        review.conclude(&mut report, [].into_iter(), |_, _| is_whole);
         if leftovers > 0 {
             note(format!(
                 "note: coincide has killed what the program left running, which was {leftovers} of its processes"
             ));
         }
         programs::show(&report, totals.launches);
+        if asked.print_waivers {
+            note(format!("\n{}", coincide_report::terminal::review::waivers(&report)));
+        }
         Output::commit_all(reports.write(&report, &[])?)?;
         report.error.clone().map_or_else(
             || report.status(false).map(exit_code),

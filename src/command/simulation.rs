@@ -19,6 +19,10 @@ pub struct SimulationOptions {
 
 impl SimulationOptions {
     pub fn get(&self) -> Simulation {
-        Simulation { checks: self.checks.unwrap_or_default(), threads: self.threads }
+        Simulation {
+            checks: self.checks.unwrap_or_default(),
+            threads: self.threads,
+            ..Simulation::default()
+        }
     }
 }

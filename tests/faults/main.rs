@@ -2,12 +2,18 @@
 //!
 //! Each is correct with `FAULT=0`. The line above it says what kind of finding `FAULT=1` must give,
 //! and on which profile if not the default. `// !` ends each line that takes part in the fault.
-//! All are launched alike: see `case.rs`.
+//! All are launched alike: see `case.rs`. The other modules test further things that need a compiler.
 
+mod baselines;
 mod case;
+mod coverage;
 #[path = "../common/folder.rs"]
 mod folder;
+mod launches;
 mod outcomes;
+mod project;
+mod varied;
+mod waivers;
 
 use std::process::{Command, ExitCode};
 use std::{env, fs};
@@ -118,7 +124,7 @@ impl Planted {
     fn has_a_clean_twin(&self) {
         let profiles = ["-bsim:warp32", "-bsim:wave64", "-bsim:simd16", "-bsim:embedded"];
         for profile in profiles.iter().take(if self.file.ends_with(".cl") { 4 } else { 1 }) {
-            let (results, shown) = self.check(0, &[profile, "--schedules", "5"]);
+            let (results, shown) = self.check(0, &[profile, "--schedules", "5", "--vary"]);
             let said = ["notes", "unchecked"].map(|key| results[0][key].is_null());
             assert!(results[0]["verdict"] == "pass" && said == [true; 2], "{shown}");
         }
@@ -134,17 +140,27 @@ fn main() -> ExitCode {
             && env::var_os("COINCIDE_REQUIRE_TOOLS").is_none()
     };
     let mut trials = Vec::new();
-    for ((claim, test), extension) in
-        outcomes::CLAIMS.into_iter().flat_map(|claim| [(claim, "cl"), (claim, "cu")])
-    {
-        let body = move || {
-            test(extension);
-            Ok(())
-        };
-        trials.push(
-            Trial::test(format!("outcomes::{claim}::{extension}"), body)
-                .with_ignored_flag(lacks_tools(extension)),
-        );
+    let modules = [
+        ("outcomes", outcomes::CLAIMS),
+        ("waivers", waivers::CLAIMS),
+        ("baselines", baselines::CLAIMS),
+        ("coverage", coverage::CLAIMS),
+        ("varied", varied::CLAIMS),
+        ("launches", launches::CLAIMS),
+    ];
+    for (module, claims) in modules {
+        for (&(claim, test), extension) in
+            claims.iter().flat_map(|claim| [(claim, "cl"), (claim, "cu")])
+        {
+            let body = move || {
+                test(extension);
+                Ok(())
+            };
+            trials.push(
+                Trial::test(format!("{module}::{claim}::{extension}"), body)
+                    .with_ignored_flag(lacks_tools(extension)),
+            );
+        }
     }
     for planted in SOURCES.into_iter().flat_map(planted_in) {
         let is_ignored = lacks_tools(planted.file);

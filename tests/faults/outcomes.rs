@@ -3,23 +3,18 @@
 use serde_json::Value;
 
 use crate::folder::Folder;
+use crate::project::claims;
 
-/// It gets the extension of the language to test in.
-type Test = fn(&str);
-
-pub const CLAIMS: [(&str, Test); 9] = [
-    ("memory_is_named_as_in_the_source", memory_is_named_as_in_the_source),
-    ("an_overrun_names_its_member", an_overrun_names_its_member),
-    ("an_unset_variable_is_named", an_unset_variable_is_named),
-    ("padding_is_neither_compared_nor_required", padding_is_neither_compared_nor_required),
-    ("a_stored_nan_is_a_note_unless_forbidden", a_stored_nan_is_a_note_unless_forbidden),
-    (
-        "each_kind_of_undefined_value_has_its_own_check",
-        each_kind_of_undefined_value_has_its_own_check,
-    ),
-    ("a_buffer_is_held_to_its_access", a_buffer_is_held_to_its_access),
-    ("schedules_are_compared_without_expect", schedules_are_compared_without_expect),
-    ("explain_blames_undefined_arithmetic", explain_blames_undefined_arithmetic),
+claims![
+    memory_is_named_as_in_the_source,
+    an_overrun_names_its_member,
+    an_unset_variable_is_named,
+    padding_is_neither_compared_nor_required,
+    a_stored_nan_is_a_note_unless_forbidden,
+    each_kind_of_undefined_value_has_its_own_check,
+    a_buffer_is_held_to_its_access,
+    schedules_are_compared_without_expect,
+    explain_blames_undefined_arithmetic,
 ];
 
 /// A case for a kernel of 64 work-items, in which `t` is the id and `ws` points to `Ws`. Its body starts in line 5.

@@ -13,7 +13,9 @@ use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 use coincide::Registry;
+use coincide::device::Device;
 use coincide::program::Language;
+use coincide_sim::{Profile, Simulator};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use format::Program;
@@ -46,7 +48,13 @@ fn excuse(path: &Path) -> Option<&'static str> {
 }
 
 fn run_here(backend: &str, path: &Path) -> Vec<Result<(), String>> {
-    let device = Registry::builtin().find(&[backend]).unwrap().targets[0].open().unwrap();
+    // No other shape of a launch may raise an alarm either.
+    let mut profile = Profile::default();
+    profile.varies_shapes = true;
+    let device = match backend {
+        "sim" => Device::new(Box::new(Simulator::new(profile))),
+        _ => Registry::builtin().find(&[backend]).unwrap().targets[0].open().unwrap(),
+    };
     run::run(&device, path, &Program::read(path))
 }
 

@@ -5,6 +5,7 @@ mod endings;
 #[path = "../common/folder.rs"]
 mod folder;
 mod program;
+mod projects;
 mod rules;
 
 use std::env;
@@ -40,6 +41,9 @@ fn main() -> ExitCode {
         rules::a_debug_build_names_members_and_lambdas,
         rules::the_header_does_nothing_outside_coincide,
         rules::a_check_that_is_off_finds_nothing_and_is_named,
+        projects::other_shapes_and_schedules_find_more_and_leave_no_trace,
+        projects::coverage_is_summed_over_processes,
+        projects::a_baseline_or_a_waiver_excuses_only_its_own_finding,
         endings::no_way_to_end_loses_a_finding,
         endings::a_time_limit_keeps_the_finding_and_leaves_no_process,
         endings::an_interrupt_keeps_the_finding_and_leaves_no_process,

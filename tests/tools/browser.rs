@@ -73,3 +73,30 @@ pub fn a_benchmark_shows_times_trends_and_physics() {
     assert_shows(&page, "stages", 0, &["split", "vertex_fit"]);
     assert_shows(&page, "physics", 2, &["case.yaml"]);
 }
+
+pub fn a_check_shows_its_coverage_and_its_old_findings() {
+    let long = "x".repeat(400);
+    let body = format!(
+        "st.global.u32 [out], t; .reg .pred p; setp.lt.u32 p, t, 99; @p bra END;\nbar.sync 0; // {MARKUP}{long}\nEND: ret;"
+    );
+    let folder = Folder::with_kernel(&body, "");
+    folder.run("check case.yaml -b sim --json old.json");
+    folder.succeed(
+        "check case.yaml -b sim --baseline old.json --coverage out.info --html report.html",
+    );
+
+    let page = open(&folder);
+    assert_shows(&page, "earlier", 0, &["old", "race: ", "k.ptx:4"]);
+    let unreached = format!("50bar.sync 0; // {MARKUP}");
+    assert_shows(
+        &page,
+        "coverage",
+        0,
+        &[
+            "4 of 5 lines",
+            "1 barrier never reached: k.ptx:5",
+            &unreached,
+            "a branch never went one",
+        ],
+    );
+}

@@ -1,9 +1,10 @@
-//! The command together with a real browser and a real batch system.
+//! The command together with a real browser, a real batch system and other tools.
 
 mod browser;
 mod cluster;
 #[path = "../common/folder.rs"]
 mod folder;
+mod formats;
 mod slurm;
 
 use std::env;
@@ -36,6 +37,9 @@ fn main() -> ExitCode {
     let trials = trials![
         browser::a_check_shows_its_failures_and_keeps_markup_as_text: ["chromium"],
         browser::a_benchmark_shows_times_trends_and_physics: ["chromium"],
+        browser::a_check_shows_its_coverage_and_its_old_findings: ["chromium"],
+        formats::every_shipped_file_fits_its_schema_and_a_misspelt_key_does_not: ["jsonschema"],
+        formats::genhtml_reads_the_coverage: ["genhtml"],
         slurm::an_array_gives_the_verdicts_of_one_run_and_a_lost_shard_is_rerun_alone: cluster::PROGRAMS,
         slurm::a_job_beyond_its_partitions_time_limit_is_cancelled: cluster::PROGRAMS,
     ];

@@ -52,6 +52,8 @@ pub struct StoredResult {
     #[serde(default)]
     waived: Vec<StoredFinding>,
     #[serde(default)]
+    old_findings: Vec<StoredFinding>,
+    #[serde(default)]
     checks_off: Vec<String>,
     unchecked: Option<String>,
     #[serde(default)]
@@ -135,6 +137,7 @@ impl StoredResult {
             .iter()
             .map(StoredFinding::show)
             .chain(waived)
+            .chain(self.old_findings.iter().map(|finding| format!("old: {}", finding.show())))
             .chain(self.checks_off.iter().map(|kind| format!("the check `{kind}` was off")))
             .chain(others.into_iter().flatten())
             .collect()

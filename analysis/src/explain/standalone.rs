@@ -95,7 +95,7 @@ pub fn write(
         save(format!("{}.expected.npy", file_stem(index, array)), array.element, bytes)
     };
     let first = excerpt.as_ref().map_or(0, |excerpt| excerpt.launch);
-    definition.launches.drain(..first);
+    definition.drop_launches(first);
     let after = excerpt.iter().flat_map(|excerpt| &excerpt.after);
     let after: Vec<_> = after.filter(|(index, _)| !has_pointers(*index)).collect();
     if after.is_empty() {

@@ -1,6 +1,6 @@
 //! The simulator behind the [`Backend`] trait. Work that is enqueued runs only when something needs it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use coincide_checks::{QueueState, counters};
@@ -9,9 +9,11 @@ use coincide_core::backend::{
     Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Event, Finding, Handle,
     HostMemory, KernelInfo, Mark, MetricGroup, MetricStream, Schedule, Transfer, Upload,
 };
+use coincide_core::coverage::Coverage;
 use coincide_core::device::View;
 use coincide_core::program::{CompileOptions, Source};
 use coincide_engine::memory::Kind;
+use coincide_ptx::debug::SourceVariable;
 
 use crate::Profile;
 use crate::code::{Code, say_unchecked};
@@ -29,6 +31,8 @@ pub struct Simulator {
     profile: Profile,
     info: DeviceInfo,
     device: Arc<Device>,
+    /// If coverage is counted, all that it has compiled.
+    codes: Arc<Mutex<Vec<Arc<Code>>>>,
 }
 
 /// A module, and one of its kernels.
@@ -37,7 +41,29 @@ struct Kernel(Arc<Module>, Arc<kernel::Kernel>);
 impl Simulator {
     /// One that is the hardware of `profile`, which must have passed [`Profile::check`].
     pub fn new(profile: Profile) -> Self {
-        Self { info: profile.describe(), device: Device::new(&profile).into(), profile }
+        Self {
+            info: profile.describe(),
+            device: Device::new(&profile).into(),
+            profile,
+            codes: Arc::default(),
+        }
+    }
+
+    /// What the source says about the parameters of one of a simulator's kernels, and about the variables
+    /// that it uses. Only an unoptimised build has any of that.
+    pub fn declarations(
+        kernel: &Handle,
+    ) -> Option<(Vec<Option<SourceVariable>>, Vec<SourceVariable>)> {
+        let program = kernel.get::<Kernel>().ok()?.1.program();
+        let variables = program.variables.iter().map(|(_, variable)| variable.clone());
+        Some((program.functions[0].source_parameters.clone(), variables.collect()))
+    }
+
+    /// If its profile counts that, the coverage of all that it has compiled.
+    pub fn coverage(&self) -> Option<Coverage> {
+        self.device.advance(Goal::Finish(None));
+        let codes = self.codes.lock().unwrap_or_else(PoisonError::into_inner);
+        self.device.state().coverage(codes.iter().map(|code| &**code))
     }
 
     fn load(&self, code: Arc<Code>) -> Result<Handle, DeviceError> {
@@ -113,7 +139,11 @@ impl Backend for Simulator {
 
     fn compile(&self, source: &Source, options: &CompileOptions) -> Result<Compiled, DeviceError> {
         let (build, code) = compile(source, options, &self.profile)?;
-        let module = self.load(code.into())?;
+        let code = Arc::new(code);
+        if self.profile.counts_coverage {
+            self.codes.lock().unwrap_or_else(PoisonError::into_inner).push(code.clone());
+        }
+        let module = self.load(code)?;
         Ok(Compiled::new(module, build.flags, build.from_cache))
     }
 

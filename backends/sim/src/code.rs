@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::{Arc, Once, OnceLock};
 
+use coincide_checks::Tallies;
 use coincide_compilers::check_target;
 use coincide_compilers::ptxas::{Assembly, AssemblyError, Ptxas, Resources};
 use coincide_core::backend::DeviceError;
+use coincide_core::coverage::Coverage;
 use coincide_ptx::program::Modes;
 use coincide_ptx::{LoadError, ModuleText, Outline};
 use rustc_hash::FxHashMap;
@@ -86,6 +88,15 @@ impl Code {
         let program = coincide_ptx::decode(&self.outline, index).map_err(refusal)?;
         let kernel = Kernel::new(program, self.resources(index)?.as_ref(), self.has_nvidia_limits);
         Ok(known.get_or_init(|| kernel.into()).clone())
+    }
+
+    /// For each of its kernels that can be decoded, the coverage that it has before it runs.
+    pub(crate) fn unreached(&self) -> impl Iterator<Item = Coverage> {
+        let programs = self
+            .outline
+            .kernels()
+            .filter_map(|(index, _)| coincide_ptx::decode(&self.outline, index).ok());
+        programs.map(|program| Tallies::unreached(&program))
     }
 
     /// If ptxas could not be asked about a kernel so far, a sentence that says what that leaves unchecked.

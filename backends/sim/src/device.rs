@@ -84,7 +84,7 @@ impl Goal<'_> {
 impl Device {
     pub fn new(profile: &Profile) -> Self {
         Self {
-            state: Mutex::new(State::new(profile.global_memory, profile.checks)),
+            state: Mutex::new(State::new(profile.global_memory, profile)),
             plan: Mutex::default(),
             streams: Streams::default(),
             threads: profile.host_threads(),

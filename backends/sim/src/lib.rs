@@ -22,6 +22,7 @@ mod tests;
 
 pub use backend::Simulator;
 // For the test that holds the simulator to a real GPU.
+pub use coincide_ptx::debug::{SourceType, SourceVariable};
 #[doc(hidden)]
 pub use coincide_ptx::forms::{Form, instruction_forms};
 pub use coincide_ptx::program::Contraction;

@@ -37,10 +37,11 @@ pub const PROFILES: [(&str, &str); 8] = [
 ];
 
 /// A profile's file. What it leaves out is as in `warp32`.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Profile {
+    /// The version of the format, which is 1.
     pub(crate) format: u32,
     /// What the device is called.
     pub name: String,
@@ -80,6 +81,15 @@ pub struct Profile {
     /// The most host threads that run one launch. By default there is one for each core.
     #[serde(skip)]
     pub threads: Option<NonZeroUsize>,
+    /// Whether it tries each launch in other shapes too.
+    #[serde(skip)]
+    pub varies_shapes: bool,
+    /// Under how many schedules it tries each launch, besides the launch's own.
+    #[serde(skip)]
+    pub further_schedules: u32,
+    /// Whether it counts how often each line runs.
+    #[serde(skip)]
+    pub counts_coverage: bool,
 }
 
 impl Default for Profile {
@@ -102,6 +112,9 @@ impl Default for Profile {
             asks_ptxas: false,
             checks: CheckSet::default(),
             threads: None,
+            varies_shapes: false,
+            further_schedules: 0,
+            counts_coverage: false,
         }
     }
 }
@@ -207,6 +220,8 @@ impl Profile {
             lacks_doubles: !self.f64,
             approximates_division: self.approximates_division,
             contraction: self.contraction,
+            records_lines: self.counts_coverage,
+            splits_at_stores: self.varies_shapes,
             ..Modes::default()
         }
     }

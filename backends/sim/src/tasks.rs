@@ -8,14 +8,17 @@ use std::time::Instant;
 use coincide_checks::counters::Streams;
 use coincide_checks::{
     Circumstances, Found, History, Launch, LaunchError, Progress, QueueState, Surroundings,
-    Transfer,
+    Transfer, Trials,
 };
-use coincide_core::backend::{CheckSet, DeviceError, HostMemory, Permission};
+use coincide_core::backend::{DeviceError, HostMemory, Permission};
+use coincide_core::coverage::Coverage;
 use coincide_engine::machine::Grid;
 use coincide_engine::memory::{AllocationId, Memory, Span};
 use coincide_engine::queues::QueueId;
 use rustc_hash::FxHashMap;
 
+use crate::Profile;
+use crate::code::Code;
 use crate::destination::Destination;
 
 pub enum Task {
@@ -45,13 +48,20 @@ pub struct State {
 }
 
 impl State {
-    /// That of a new device with room for so many `bytes`.
-    pub fn new(bytes: usize, checks: CheckSet) -> Self {
-        Self {
-            memory: Memory::new(bytes),
-            history: History::new(checks),
-            queues: FxHashMap::default(),
-        }
+    /// That of a new device with room for so many `bytes`, and the checks of `profile`.
+    pub fn new(bytes: usize, profile: &Profile) -> Self {
+        let mut history = History::new(profile.checks);
+        let max_group_size = profile.varies_shapes.then_some(profile.max_group_size);
+        history.trials = Trials { max_group_size, further_schedules: profile.further_schedules };
+        history.coverage = profile.counts_coverage.then(Box::default);
+        Self { memory: Memory::new(bytes), history, queues: FxHashMap::default() }
+    }
+
+    /// The coverage of the launches so far, and of all other kernels in `codes`.
+    pub fn coverage<'a>(&self, codes: impl Iterator<Item = &'a Code>) -> Option<Coverage> {
+        let mut coverage = self.history.coverage.as_ref()?.coverage();
+        codes.flat_map(Code::unreached).for_each(|unreached| coverage.add(unreached));
+        Some(coverage)
     }
 
     pub fn free(&mut self, allocation: AllocationId) {

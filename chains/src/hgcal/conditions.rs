@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice};
 use coincide_core::conditions::Conditions;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::cell::TYPES;
@@ -14,7 +15,7 @@ pub struct Detector {
 }
 
 /// The calibration for some luminosity blocks.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Interval {
     pub first_lumi: u32,
@@ -25,7 +26,7 @@ pub struct Interval {
     pub hadronic: Calibration,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize, Pod, Zeroable)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema, Pod, Zeroable)]
 #[serde(deny_unknown_fields)]
 #[repr(C)]
 pub struct Timing {
@@ -36,7 +37,7 @@ pub struct Timing {
     pub constant_term: f32,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Calibration {
     /// MeV per MIP, by layer. All else is by type.

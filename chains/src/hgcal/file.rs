@@ -25,9 +25,10 @@ const SHIPPED: [(&str, &str); 3] = [
     ("ageing", include_str!("../../conditions/ageing.yaml")),
 ];
 
-#[derive(Deserialize)]
+/// The geometry and the calibration of the calorimeter.
+#[derive(Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct File {
+pub struct File {
     #[serde(rename = "format")]
     _format: u32,
     geometry: Option<Geometry>,

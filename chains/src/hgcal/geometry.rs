@@ -1,11 +1,12 @@
 //! Where the cells are, and which one a point falls in.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::cell::{Cell, Cells, Extent};
 
 /// Lengths are in cm.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Geometry {
     pub wafer_size: f32,
@@ -16,7 +17,7 @@ pub struct Geometry {
     pub hadronic: Layers,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Layers {
     pub layers: usize,

@@ -16,6 +16,7 @@ use coincide_core::table::{Column, Schema, Table};
 
 use crate::clue;
 use conditions::Detector;
+pub use file::File as ConditionsFile;
 use generator::Showers;
 
 /// The parameter that picks the conditions, for the chain and for its generator.

@@ -54,6 +54,12 @@ pub struct Finding {
     /// The line in that file, from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
+    /// The kernel that was running, if the fault is in one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<String>,
+    /// For a race or an access outside its object, the variable or the buffer, if that has a name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variable: Option<String>,
     /// Every place that takes part, starting with that line.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub marks: Vec<Mark>,
@@ -84,6 +90,8 @@ impl Finding {
             message,
             file: None,
             line: None,
+            kernel: None,
+            variable: None,
             marks,
             context,
             count: None,
@@ -105,6 +113,27 @@ impl Finding {
     /// Adds a hint.
     pub fn with_help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
+    }
+
+    /// The file and the line of each place that takes part, in order, each once.
+    pub fn lines(&self) -> Vec<(&str, u32)> {
+        let marked = self.marks.iter().map(|mark| (&*mark.file, mark.line));
+        let mut lines = Vec::from_iter(marked.chain(self.file.as_deref().zip(self.line)));
+        lines.sort_unstable();
+        lines.dedup();
+        lines
+    }
+
+    /// Both sides of a race. Other findings have one place, and any further marks only explain it.
+    pub fn places(&self) -> &[Mark] {
+        &self.marks[..self.marks.len().min(if self.kind == FindingKind::Race { 2 } else { 1 })]
+    }
+
+    /// Whether `other` [is like](Self::is_like) it, and has the same lines, kernel and variable too.
+    pub fn is_same_fault(&self, other: &Self) -> bool {
+        self.is_like(other)
+            && (self.lines(), &self.kernel, &self.variable)
+                == (other.lines(), &other.kernel, &other.variable)
     }
 
     /// Whether `other` repeats this finding. It must be of the same kind, and be at the same line
@@ -136,11 +165,14 @@ pub struct Mark {
     /// The text of the line. A backend leaves it out, and a caller that has the source adds it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// The name of the function that the line is in, which that caller adds too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub within: Option<String>,
 }
 
 impl Mark {
     /// A place whose text is not known yet.
     pub fn new(file: impl Into<String>, line: u32, column: u32, label: impl Into<String>) -> Self {
-        Self { file: file.into(), line, column, label: label.into(), text: None }
+        Self { file: file.into(), line, column, label: label.into(), text: None, within: None }
     }
 }

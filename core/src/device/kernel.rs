@@ -82,6 +82,12 @@ impl Kernel {
         &self.info
     }
 
+    /// The backend's own object for it.
+    #[doc(hidden)]
+    pub fn handle(&self) -> &Handle {
+        &self.handle
+    }
+
     /// Supplies a sliceable kernel's leading argument, and validates the launch.
     pub(super) fn check<'a>(
         &'a self,

@@ -23,9 +23,11 @@ fn unwritable(error: serde_yaml::Error) -> InputError {
 }
 
 fn thin_out(value: &mut Value, key: Option<&str>) {
+    let is_struct = key == Some("struct");
     match value {
         Value::Mapping(map) => map.retain(|key, value| {
-            thin_out(value, key.as_str());
+            // A struct's field may have any name, and its value is an argument.
+            thin_out(value, if is_struct { Some("args") } else { key.as_str() });
             let is_empty = value.as_sequence().is_some_and(Vec::is_empty) && key != "struct"
                 || value.as_mapping().is_some_and(|map| map.is_empty());
             !is_empty && !matches!(value, Value::Null | Value::Bool(false))

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use coincide_core::backend::{CheckSet, Finding, FindingKind, Mark};
+use coincide_core::coverage::Coverage;
 use coincide_sim::direct::{Found, QueueId, Work};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
@@ -22,7 +23,7 @@ pub enum Event {
     /// It has made so many launches, and the latest is of this kernel.
     Progress(u64, String),
     /// A new finding, and whether it is only a note.
-    Found(Finding, bool),
+    Found(Box<Finding>, bool),
     /// The finding with this index has occurred again.
     Repeated(usize),
     /// The process needs something that is not supported. The text says what to do.
@@ -33,6 +34,8 @@ pub enum Event {
     Unchecked(String),
     /// Kernels have printed this after the process has ended.
     Printed(Vec<u8>),
+    /// How much of its device code has run.
+    Covered(Coverage),
     /// All of its work has been checked.
     Finished,
 }
@@ -99,7 +102,8 @@ impl Part {
 /// What makes two findings the same fault.
 #[derive(PartialEq, Eq, Hash)]
 enum Identity {
-    Lines(Vec<(String, u32)>),
+    /// With the kernel and the variable, if a waiver could depend on those.
+    Lines(Vec<(String, u32)>, Option<[Option<String>; 2]>),
     Instruction(Option<std::sync::Arc<str>>, u32),
     Calls(Vec<CallId>),
 }
@@ -108,6 +112,10 @@ type WorkId = (QueueId, u64);
 
 pub struct Reporter {
     pub calls: Calls,
+    /// Whether a fault of one line counts anew in each kernel and variable.
+    pub tells_kernels_apart: bool,
+    /// Whether refusals go untold, because the program has not asked for what is being tried.
+    pub is_lenient: bool,
     send: Box<dyn FnMut(Event) + Send>,
     checks: CheckSet,
     kernels: Option<WildMatch>,
@@ -129,6 +137,8 @@ impl Reporter {
             (FxHashMap::default(), FxHashSet::default(), kernels.map(WildMatch::new));
         Self {
             calls,
+            tells_kernels_apart: false,
+            is_lenient: false,
             send,
             checks,
             kernels,
@@ -165,7 +175,7 @@ impl Reporter {
 
     /// Fails the run with `message`, and gives the failure for the call.
     pub fn refuse(&mut self, status: Status, message: String) -> Failure {
-        if self.refusals.insert(message.clone()) {
+        if !self.is_lenient && self.refusals.insert(message.clone()) {
             self.send(Event::Refused(message));
         }
         status.reported()
@@ -204,7 +214,11 @@ impl Reporter {
         let identity = match ptx_line {
             0 => identity_of(&parts),
             _ if lines.is_empty() => Identity::Instruction(kernel, ptx_line),
-            _ => Identity::Lines(lines),
+            _ => Identity::Lines(
+                lines,
+                self.tells_kernels_apart
+                    .then(|| [finding.kernel.clone(), finding.variable.clone()]),
+            ),
         };
         self.add_once(
             (identity, Some((work.queue(), work.number))),
@@ -257,11 +271,15 @@ impl Reporter {
         {
             let brief = names::brief(kernel);
             let labels = finding.marks.iter_mut().map(|mark| &mut mark.label);
-            for text in labels.chain(&mut finding.context).chain([&mut finding.message]) {
+            for text in labels
+                .chain(&mut finding.context)
+                .chain(&mut finding.kernel)
+                .chain([&mut finding.message])
+            {
                 *text = text.replace(kernel, &brief);
             }
         }
-        self.send(Event::Found(finding, is_note));
+        self.send(Event::Found(finding.into(), is_note));
     }
 
     fn with_part(&self, mut finding: Finding, part: &Part) -> Finding {

@@ -22,7 +22,8 @@ pub fn serve(
     send: impl FnMut(Event) + Send + 'static,
 ) -> io::Result<()> {
     let chosen = (settings.profile.checks, settings.kernels.as_deref());
-    let reporter = Reporter::new(Calls::new(process.id()), chosen, Box::new(send));
+    let mut reporter = Reporter::new(Calls::new(process.id()), chosen, Box::new(send));
+    reporter.tells_kernels_apart = settings.tells_kernels_apart;
     let model = Mutex::new(Model::new(settings, reporter));
     let session =
         Arc::new(Session { process, model, changed: Condvar::new(), entries: api::entries() });

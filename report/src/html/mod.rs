@@ -1,6 +1,7 @@
 //! The report as one page with no script and no outside file. `maud` escapes all that goes into it.
 
 mod charts;
+mod coverage;
 mod plots;
 mod times;
 mod verdicts;
@@ -14,9 +15,11 @@ use super::{Origin, Report, duration};
 pub fn page(report: &Report, earlier: &[Report]) -> Markup {
     let sections = [
         ("failures", "Failures", verdicts::failures(report)),
+        ("earlier", "Baseline and waivers", verdicts::excused(report)),
         ("times", "Times", times::table(report)),
         ("trends", "Trends", plots::trends(report, earlier)),
         ("cases", "Cases", verdicts::matrix(report)),
+        ("coverage", "Coverage", coverage::section(report)),
         ("stages", "Stages", times::stages(report)),
         ("physics", "Physics", plots::physics(report)),
         ("devices", "Devices", devices(report)),

@@ -83,6 +83,27 @@ pub fn failures(report: &Report) -> Markup {
     }
 }
 
+/// The findings that fail nothing because they are old or waived, and the entries that have no finding any more.
+pub fn excused(report: &Report) -> Markup {
+    let old =
+        report.results.iter().flat_map(|outcome| &outcome.old_findings).map(|it| ("old", it, None));
+    let waived = report
+        .results
+        .iter()
+        .flat_map(|outcome| &outcome.waived)
+        .map(|it| ("waived", &it.finding, Some(&it.reason)));
+    let gone = report.gone.iter().flatten().map(|it| ("gone", it, None));
+    html! {
+        @for (standing, finding, reason) in old.chain(waived).chain(gone) {
+            p {
+                span.verdict.known { (standing) } b { (finding.kind) ": " } (finding.message)
+                @if let Some(reason) = reason { span.faint { " Reason: " (reason) } }
+            }
+        }
+        @for name in &report.unused_waivers { p { span.verdict.known { "unused" } (name) " matches no finding" } }
+    }
+}
+
 fn finding(located: &LocatedFinding) -> Markup {
     let (finding, lines) = (&located.finding, Diagnostic(&located.finding).excerpt());
     html! {

@@ -3,7 +3,7 @@
 use coincide_formats::names::counted;
 use coincide_runner::results::{Outcome, Verdict};
 
-use super::note;
+use super::{note, review};
 use crate::Report;
 use crate::text::{Diagnostic, OutcomeText};
 
@@ -15,6 +15,7 @@ pub fn launches(count: u64) -> String {
 /// Prints each note and each failure, and then one line for the whole run with its `launch_count`.
 pub fn show(report: &Report, launch_count: u64) {
     for outcome in &report.results {
+        outcome.waived.iter().for_each(|waived| note(review::waived(&outcome.case, waived)));
         for finding in &outcome.notes {
             note(format!("\nnote: {}\n{}", outcome.case, Diagnostic(finding).without_kind()));
         }
@@ -26,6 +27,7 @@ pub fn show(report: &Report, launch_count: u64) {
         }
     }
     if report.error.is_none() {
+        review::paragraphs(report).iter().for_each(|text| note(format!("\n{text}")));
         let count = |is_counted: fn(Verdict) -> bool| {
             report.results.iter().filter(|it| is_counted(it.verdict)).count()
         };

@@ -5,7 +5,7 @@ use coincide_formats::text::printable;
 use coincide_runner::results::{Outcome, Verdict};
 use indexmap::IndexMap;
 
-use super::say;
+use super::{review, say};
 use crate::Report;
 use crate::text::{Diagnostic, OutcomeText};
 
@@ -19,6 +19,7 @@ pub fn count(outcomes: &[Outcome], verdict: Verdict) -> usize {
 pub fn show(report: &Report) {
     let (outcomes, seconds) = (&report.results, report.seconds);
     show_details(outcomes);
+    review::paragraphs(report).iter().for_each(|text| say(printable(&format!("\n{text}"))));
     let counts = [
         (Verdict::Pass, "passed", true),
         (Verdict::Fail, "failed", true),
@@ -58,9 +59,7 @@ fn show_details(outcomes: &[Outcome]) {
     for outcome in outcomes {
         let job = format!("{} on {}", outcome.case, outcome.backend);
         for waived in &outcome.waived {
-            let (finding, reason) = (&waived.finding, &waived.reason);
-            let (kind, message) = (finding.kind, &finding.message);
-            say(printable(&format!("\nwaived: {job}\n  {kind}: {message}\n  reason: {reason}")));
+            say(printable(&review::waived(&job, waived)));
         }
         for note in &outcome.notes {
             say(printable(&format!("\nnote: {job}\n{}", Diagnostic(note))));

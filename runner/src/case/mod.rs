@@ -106,6 +106,15 @@ impl Case {
         &self.location().name
     }
 
+    /// The findings that it is meant to have.
+    pub fn waivers(&self) -> &[Waiver] {
+        match self {
+            Self::Chain(case) => &case.waivers,
+            Self::Kernel(case) => &case.waivers,
+            Self::Runtime(_) => &[],
+        }
+    }
+
     /// Whether it is marked `large`, so that the simulator runs it only on request.
     pub fn is_large(&self) -> bool {
         match self {

@@ -18,6 +18,15 @@ pub struct Variant {
 }
 
 impl Variant {
+    /// The unoptimised build of a source in `language`. PTX has only the build that it is.
+    pub fn unoptimised_for(language: Language) -> Self {
+        if matches!(language, Language::OpenCl | Language::Cuda) {
+            Self::UNOPTIMISED
+        } else {
+            Self::default()
+        }
+    }
+
     /// The case's own build with the optimiser turned off.
     pub const UNOPTIMISED: Self = Self { is_unoptimised: true, math: None };
 

@@ -6,13 +6,14 @@ use coincide_core::Error;
 use coincide_core::backend::{
     Arg, DeviceError, DeviceKind, Finding, HostMemory, Mark, Parameter, Schedule,
 };
-use coincide_core::device::{Device, Kernel, Launch, Module, Queue, View};
+use coincide_core::device::{Device, Kernel, Launch, Module, View};
 use coincide_core::program::Language;
 use coincide_core::table::Table;
 use coincide_formats::yaml::KeyPath;
 
 use super::argument_kind::check_kind;
 use super::padding::Padding;
+use super::queues::Queues;
 use super::upload;
 use crate::case::KernelCase;
 use crate::case::kernel::{
@@ -43,13 +44,13 @@ fn failed(error: Error) -> Stop {
     }
 }
 
-/// A case's buffers on a device, with their own queue and their own copy of the program's
+/// A case's buffers on a device, with their own queues and their own copy of the program's
 /// variables.
 pub struct Execution<'a> {
     case: &'a KernelCase,
     source: &'a KernelSource,
     module: Module,
-    queue: Queue,
+    queues: Queues,
     /// The byte that fills the memory which the case leaves uninitialised.
     poison: u8,
     /// One for each of the case's arrays.
@@ -67,13 +68,15 @@ impl<'a> Execution<'a> {
         device: &Device,
         (poison, schedule): (u8, Schedule),
     ) -> Result<Self, Stop> {
-        let (module, queue) = (module.reloaded().map_err(failed)?, device.queue().map_err(failed)?);
-        queue.set_schedule(schedule).map_err(failed)?;
+        let (module, queues) = (
+            module.reloaded().map_err(failed)?,
+            Queues::new(case, device, schedule).map_err(failed)?,
+        );
         let mut this = Self {
             case,
             source,
             module,
-            queue,
+            queues,
             poison,
             views: Vec::new(),
             launches: Vec::new(),
@@ -107,12 +110,9 @@ impl<'a> Execution<'a> {
 
     /// Runs the launches with these indices, and waits for them.
     pub fn launch(&self, launches: Range<usize>) -> Result<(), Stop> {
-        for index in launches {
-            let (kernel, launch) = &self.launches[index];
-            self.queue
-                .launch(kernel, launch.clone())
-                .map_err(|error| self.at_launch(index, error))?;
-        }
+        self.queues
+            .enqueue((self.case, &self.launches), launches)
+            .map_err(|(index, error)| self.at_launch(index, error))?;
         // A fault in a kernel shows only when something waits for it.
         self.wait()
     }
@@ -124,12 +124,12 @@ impl<'a> Execution<'a> {
 
     /// Takes what the backend's checks have found so far.
     pub fn take_findings(&self) -> Vec<Finding> {
-        self.queue.take_findings()
+        self.queues.take_findings()
     }
 
     /// [`Device::last_write`] for an element of an array.
     pub fn last_write(&self, array: usize, element: usize) -> Vec<Mark> {
-        self.queue.device().last_write(&self.views[array], element)
+        self.queues.first().device().last_write(&self.views[array], element)
     }
 
     /// The bytes of each array. A view has none of its own.
@@ -157,7 +157,7 @@ impl<'a> Execution<'a> {
             for (offset, target) in self.pointers_in(index) {
                 bytes[offset..][..8].copy_from_slice(&self.address(target)?.to_le_bytes());
             }
-            upload::bytes(&self.queue, &self.views[index], &bytes)
+            upload::bytes(self.queues.first(), &self.views[index], &bytes)
         };
         let mut buffers = saved.iter().enumerate().filter(|(_, bytes)| !bytes.is_empty());
         buffers.try_for_each(restore).map_err(failed)
@@ -214,21 +214,29 @@ impl<'a> Execution<'a> {
     }
 
     fn wait(&self) -> Result<(), Stop> {
-        self.queue.record().and_then(|end| Ok(end.wait()?)).map_err(failed)
+        self.queues.first().record().and_then(|end| Ok(end.wait()?)).map_err(failed)
     }
 
     /// Downloads `view`, if the host has room for it and for the caller's copy.
     fn download(&self, view: &View) -> Result<Box<dyn HostMemory>, Stop> {
         host_memory::require(view.len() * 2)
             .map_err(|why| Stop::Failed(format!("reading `{}` needs {why}", view.name())))?;
-        let memory = self.queue.device().pinned(view.len()).map_err(failed)?;
-        self.queue.download(view, memory, 0).and_then(|copy| Ok(copy.finish()?)).map_err(failed)
+        let memory = self.queues.first().device().pinned(view.len()).map_err(failed)?;
+        self.queues
+            .first()
+            .download(view, memory, 0)
+            .and_then(|copy| Ok(copy.finish()?))
+            .map_err(failed)
     }
 
     fn place(&self, array: &Array) -> Result<View, Error> {
         let (whole, offset) = match &array.home {
             Home::Own => {
-                let view = self.queue.device().allocate(&array.name, array.bytes().unwrap_or(0))?;
+                let view = self
+                    .queues
+                    .first()
+                    .device()
+                    .allocate(&array.name, array.bytes().unwrap_or(0))?;
                 return Ok(view.with_permission(array.permission));
             }
             Home::Symbol(symbol) => (&self.module.variable(symbol)?, 0),
@@ -245,7 +253,7 @@ impl<'a> Execution<'a> {
     }
 
     fn fill(&self, array: &Array, view: &View) -> Result<(), Error> {
-        let queue = &self.queue;
+        let queue = self.queues.first();
         match &array.contents {
             Some(Contents::Bytes(bytes)) => upload::bytes(queue, view, bytes),
             Some(Contents::Struct(fields)) => {
@@ -273,7 +281,7 @@ impl<'a> Execution<'a> {
     fn address(&self, index: usize) -> Result<u64, Error> {
         match self.case.arrays[index].home {
             Home::Within { buffer, offset } => Ok(self.address(buffer)? + offset as u64),
-            _ => self.queue.device().address(&self.views[index]),
+            _ => self.queues.first().device().address(&self.views[index]),
         }
     }
 
@@ -313,14 +321,14 @@ impl<'a> Execution<'a> {
         // A launch with no blocks is only validated, so a mistake shows before any kernel runs.
         let mut empty = launch.clone();
         empty.groups = [0; 3];
-        self.queue.launch(&kernel, empty)?;
+        self.queues.first().launch(&kernel, empty)?;
         Ok((kernel, launch))
     }
 
     fn argument(&self, argument: &Argument) -> Result<Arg, Error> {
         Ok(match *argument {
             Argument::Array(index) => match self.case.arrays[index].home {
-                Home::Within { .. } if self.queue.device().info().addresses => {
+                Home::Within { .. } if self.queues.first().device().info().addresses => {
                     Arg::Address(self.address(index)?)
                 }
                 Home::Within { buffer, offset } => {
@@ -357,7 +365,8 @@ impl<'a> Execution<'a> {
         }
         let len = view.len() / array.element.size();
         array.check_comparable(len).map_err(|why| Stop::Failed(why.to_string()))?;
-        self.queue
+        self.queues
+            .first()
             .require_defined(&view.clone().with_padding(self.padding.of(index)))
             .map_err(failed)?;
         Ok(self.padding.table(self.case, index, self.download(&view)?.bytes()))

@@ -3,6 +3,7 @@
 use coincide_core::backend::{Finding, FindingKind};
 use coincide_core::table::Table;
 
+use super::source_lines::add_source_lines;
 use crate::Stop;
 use crate::case::Waiver;
 use crate::case::chain::hashes;
@@ -10,7 +11,7 @@ use crate::results::{LocatedFinding, Outcome, Waived};
 
 impl Outcome {
     /// Keeps a case from passing when its unoptimised build should have been checked and was not.
-    pub(super) fn require_unoptimised_build(&self) -> Result<(), Stop> {
+    pub(crate) fn require_unoptimised_build(&self) -> Result<(), Stop> {
         match self.unchecked.as_ref().filter(|_| self.findings.is_empty()) {
             Some(why) => Err(Stop::Unavailable(format!(
                 "the optimised build is right, but the unoptimised one could not be checked: {why}\n\
@@ -33,15 +34,34 @@ impl Outcome {
         if !self.looks_for(located.finding.kind) {
             return;
         }
-        let waiver = waivers.iter().find(|waiver| waiver.covers(&located.finding));
-        let is_new = |known: &Finding| !known.is_like(&located.finding);
-        let is_new = match waiver {
-            Some(_) => self.waived.iter().all(|known| is_new(&known.finding)),
+        if waivers.iter().chain(&self.project_waivers).any(Waiver::names_a_function) {
+            add_source_lines(None, [&mut located.finding].into_iter());
+        }
+        let waiver = self.waiver_for(&located.finding, waivers);
+        // A line may race with several others, and each of those is a fault of its own.
+        let is_new = |known: &Finding| {
+            !known.is_like(&located.finding)
+                || known.kind == FindingKind::Race
+                    && !known.is_note
+                    && known.lines() != located.finding.lines()
+        };
+        let is_new = match &waiver {
+            Some(waiver) => self
+                .waived
+                .iter()
+                .all(|known| known.waiver != waiver.name || is_new(&known.finding)),
             None => self.findings.iter().map(|known| &known.finding).chain(&self.notes).all(is_new),
         };
         if !is_new && located.finding.has_source_names {
-            let is_it =
-                |known: &&mut Finding| !known.has_source_names && known.is_like(&located.finding);
+            let is_it = |known: &&mut Finding| {
+                !known.has_source_names
+                    && known.is_like(&located.finding)
+                    && (known.kind != FindingKind::Race || known.lines() == located.finding.lines())
+                    && known
+                        .variable
+                        .iter()
+                        .all(|name| located.finding.variable.as_ref().is_none_or(|own| own == name))
+            };
             self.all_findings_mut()
                 .find(is_it)
                 .into_iter()
@@ -50,12 +70,30 @@ impl Outcome {
         located.finding.message += context;
         match waiver {
             _ if !is_new => {}
-            Some(Waiver { reason, .. }) => {
-                self.waived.push(Waived { finding: located.finding, reason: reason.clone() });
+            Some(Waiver { reason, name, .. }) => {
+                self.waived.push(Waived { finding: located.finding, reason, waiver: name })
             }
             None if located.finding.is_note => self.notes.push(located.finding),
             None => self.findings.push(located),
         }
+    }
+
+    /// The first waiver of the case's `waivers` or the project's that covers `finding`. One that names only one
+    /// side of a race is used up by the first race that it covers.
+    pub(crate) fn waiver_for(&self, finding: &Finding, waivers: &[Waiver]) -> Option<Waiver> {
+        let is_used_up = |waiver: &Waiver| {
+            let is_other = |known: &Waived| {
+                known.waiver == waiver.name
+                    && !known.finding.is_note
+                    && known.finding.lines() != finding.lines()
+            };
+            waiver.is_one_sided() && !finding.is_note && self.waived.iter().any(is_other)
+        };
+        waivers
+            .iter()
+            .chain(&self.project_waivers)
+            .find(|waiver| waiver.covers(finding) && !is_used_up(waiver))
+            .cloned()
     }
 
     /// Records each of `findings`, with `context` after its message. Repeats are dropped, and

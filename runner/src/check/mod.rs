@@ -2,6 +2,8 @@
 
 mod argument_kind;
 mod chain;
+#[cfg(feature = "sim")]
+mod coverage;
 mod execution;
 #[cfg(any(test, feature = "faulty"))]
 pub mod faulty;
@@ -9,6 +11,7 @@ mod filing;
 mod kernel;
 mod memory_need;
 mod padding;
+mod queues;
 mod runtime;
 pub(crate) mod source_lines;
 mod source_runner;
@@ -34,8 +37,8 @@ pub use kernel::{PeerOutputs, RecordError, stored_answer};
 pub use memory_need::require_room;
 
 use crate::Target;
-use crate::case::Case;
 use crate::case::chain::Need;
+use crate::case::{Case, Waiver};
 use crate::results::{Outcome, Schedules};
 use crate::sharing::Sharing;
 use crate::simulation::Simulation;
@@ -79,6 +82,8 @@ pub struct Job {
     pub timed_for: Option<Duration>,
     /// The only one of a user's sources to run.
     pub source: Option<PathBuf>,
+    /// The waivers of the whole project.
+    pub waivers: Vec<Waiver>,
     /// What the other backends of the run have given, where outputs must agree.
     pub peers: Vec<PeerOutputs>,
     /// Stages of a chain that run on another device. A worker is sent their names.
@@ -103,6 +108,7 @@ impl Job {
             recording: None,
             timed_for: None,
             source: None,
+            waivers: Vec::new(),
             peers: Vec::new(),
             placed: Vec::new(),
         }
@@ -164,13 +170,19 @@ impl Job {
         outcome.schedules = is_simulator(target).then_some(self.schedules_to_run());
         outcome.reason = self.skip_reason(case, target.info());
         if outcome.reason.is_none() {
+            outcome.project_waivers.clone_from(&self.waivers);
             let ended = match case {
                 Case::Chain(case) => self.judge_chain(case, target, &mut outcome, watch),
                 Case::Runtime(case) => self.judge_runtime(case.probe, target, &mut outcome),
                 Case::Kernel(case) => self.judge_kernels(case, target, &mut outcome),
             };
             outcome.conclude(ended.and_then(|()| outcome.require_unoptimised_build()));
-            source_lines::add_source_lines(case, outcome.all_findings_mut());
+            source_lines::add_source_lines(Some(case), outcome.all_findings_mut());
+            outcome.project_waivers.clear();
+            #[cfg(feature = "sim")]
+            if self.simulation.counts_coverage {
+                outcome.coverage = self.coverage(case, target);
+            }
         }
         outcome.seconds = start.elapsed().as_secs_f64();
         outcome

@@ -1,4 +1,4 @@
-//! Copies source lines into the findings that point to them, so that a report needs no source file.
+//! Copies source text into findings and into coverage, so that a report needs no source file.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -12,35 +12,86 @@ use crate::case::kernel::MAX_SOURCE_BYTES;
 
 const MAX_LINE_BYTES: usize = 1000;
 
-/// Gives each mark its line, from the built-in sources or from the disk.
-pub fn add_source_lines<'a>(case: &Case, findings: impl Iterator<Item = &'a mut Finding>) {
-    add_lines(findings, || match case {
-        Case::Chain(case) => case.chain.program().sources,
-        Case::Runtime(_) => coincide_chains::probes::program().sources,
-        Case::Kernel(_) => Vec::new(),
-    });
+/// The files of a case, or of a program, that have been asked for.
+struct Texts<'a> {
+    case: Option<&'a Case>,
+    built_in: Option<Vec<Source>>,
+    known: HashMap<String, Option<String>>,
 }
 
-/// Gives each mark its line from the disk.
-#[cfg(feature = "programs")]
-pub fn add_lines_from_disk<'a>(findings: impl Iterator<Item = &'a mut Finding>) {
-    add_lines(findings, Vec::new);
-}
-
-fn add_lines<'a>(
-    findings: impl Iterator<Item = &'a mut Finding>,
-    built_in: impl Fn() -> Vec<Source>,
-) {
-    let (mut on_disk, mut embedded) = (HashMap::new(), None);
-    for mark in findings.flat_map(|finding| &mut finding.marks) {
-        let (file, line) = (&mark.file, mark.line as usize);
-        let sources = embedded.get_or_insert_with(&built_in);
-        let text = sources.iter().find_map(|source| source.line(file, line)).or_else(|| {
-            let contents = on_disk.entry(file.clone()).or_insert_with(|| read(file));
-            contents.as_ref()?.lines().nth(line.checked_sub(1)?)
-        });
-        mark.text = text.map(|text| text[..text.floor_char_boundary(MAX_LINE_BYTES)].to_owned());
+impl<'a> Texts<'a> {
+    fn new(case: Option<&'a Case>) -> Self {
+        Self { case, built_in: None, known: HashMap::new() }
     }
+
+    /// From the built-in sources, or from the disk.
+    fn get(&mut self, file: &str) -> Option<&str> {
+        let sources = self.built_in.get_or_insert_with(|| match self.case {
+            Some(Case::Chain(case)) => case.chain.program().sources,
+            Some(Case::Runtime(_)) => coincide_chains::probes::program().sources,
+            _ => Vec::new(),
+        });
+        let find = || {
+            let built_in = sources.iter().flat_map(Source::files).find(|(path, _)| *path == file);
+            built_in.map(|(_, text)| text.to_owned()).or_else(|| read(file))
+        };
+        self.known.entry(file.to_owned()).or_insert_with(find).as_deref()
+    }
+}
+
+/// Gives each mark its line, and the name of the function that this is in. A program has no `case`.
+pub fn add_source_lines<'a>(case: Option<&Case>, findings: impl Iterator<Item = &'a mut Finding>) {
+    let mut texts = Texts::new(case);
+    for mark in findings.flat_map(|finding| &mut finding.marks) {
+        let text = texts.get(&mark.file).unwrap_or_default();
+        let lines = Vec::from_iter(text.lines().take(mark.line as usize));
+        if let Some(own) = lines.last().filter(|_| lines.len() == mark.line as usize) {
+            mark.text = Some(own[..own.floor_char_boundary(MAX_LINE_BYTES)].to_owned());
+            mark.within = enclosing_function(&lines).map(str::to_owned);
+        }
+    }
+}
+
+/// Gives each file of `coverage` its contents.
+#[cfg(feature = "sim")]
+pub fn add_texts(case: Option<&Case>, coverage: &mut coincide_core::coverage::Coverage) {
+    let mut texts = Texts::new(case);
+    coverage
+        .files
+        .iter_mut()
+        .for_each(|(path, file)| file.text = texts.get(path).map(str::to_owned));
+}
+
+/// The name of the function that has the last of `lines`, as their indentation shows it.
+fn enclosing_function<'a>(lines: &[&'a str]) -> Option<&'a str> {
+    let is_code =
+        |line: &&&str| !line.trim().is_empty() && !line.trim_start().starts_with(['#', '/', '*']);
+    let (mut limit, mut outermost) = (usize::MAX, None);
+    for line in lines.iter().rev().filter(is_code) {
+        let indentation = line.len() - line.trim_start().len();
+        if indentation < limit {
+            // Such a line ends a heading that has started further up.
+            limit = indentation + usize::from(line.trim_start().starts_with(['{', ')']));
+            outermost = defined_name(line).or(outermost);
+        }
+    }
+    outermost
+}
+
+/// If `line` could start a function, its name.
+fn defined_name(line: &str) -> Option<&str> {
+    let is_in_name = |next: char| next.is_alphanumeric() || next == '_';
+    let is_statement = line.trim_end().ends_with(';') || !line.trim_start().starts_with(is_in_name);
+    let words = line.split_inclusive(|next| !is_in_name(next)).filter(|_| !is_statement);
+    let mut headings = words.skip_while(|word| {
+        // Attributes start with underscores.
+        !word.ends_with('(') || word.starts_with(['_', '('])
+    });
+    let found = headings.next()?;
+    // A macro in capitals is given the name.
+    let name = if found.contains(char::is_lowercase) { found } else { headings.next()? };
+    Some(name.trim_end_matches(|next| !is_in_name(next)))
+        .filter(|name| !["if", "for", "while", "switch"].contains(name))
 }
 
 fn read(file: &str) -> Option<String> {
@@ -50,4 +101,27 @@ fn read(file: &str) -> Option<String> {
             .ok()?
             .into_owned(),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_is_in_the_outermost_function_around_it() {
+        let text = "namespace a {
+  template <int N>
+  __global__ void __launch_bounds__(64) first(int *out,
+                                              int n)
+  {
+#pragma unroll
+    FOR_EACH(i) {
+      out[i] = twice(n);
+    }
+  }
+  KERNEL(second) { out[0] = 1; }";
+        let lines = Vec::from_iter(text.lines());
+        let found = [1, 8, 11].map(|line| enclosing_function(&lines[..line]));
+        assert_eq!(found, [None, Some("first"), Some("second")]);
+    }
 }

@@ -88,7 +88,11 @@ impl SourceRunner<'_> {
         let suspects = &outcome.findings[known..];
         let is_in_doubt = !suspects.is_empty() && suspects.iter().all(is_race);
 
-        let mut own = Outcome { checks_off: outcome.checks_off.clone(), ..Outcome::default() };
+        let mut own = Outcome {
+            checks_off: outcome.checks_off.clone(),
+            project_waivers: outcome.project_waivers.clone(),
+            ..Outcome::default()
+        };
         let further = schedules.further().filter(|_| is_in_doubt);
         let ended = self.unoptimised_runs(baseline, further, &mut own);
         if is_in_doubt && ended.is_ok() && own.findings.is_empty() {

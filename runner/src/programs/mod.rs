@@ -19,6 +19,7 @@ pub use coincide_frontend_cuda::MAX_DEVICES;
 pub use supervisor::run;
 pub use worker::{is_worker, serve};
 
+use crate::case::Waiver;
 use crate::results::Outcome;
 use crate::simulation::Simulation;
 use crate::worker::Cancellation;
@@ -37,6 +38,13 @@ pub struct Options {
     pub seed: Option<u64>,
     /// A pattern for the kernels whose findings count, if not all do.
     pub kernels: Option<String>,
+    /// Under how many schedules each launch runs.
+    pub schedules: u32,
+    /// The project's waivers. A worker needs to know only whether any depends on names.
+    #[serde(skip)]
+    pub waivers: Vec<Waiver>,
+    /// Whether any of them does.
+    pub tells_kernels_apart: bool,
 }
 
 /// A program to run.
@@ -93,10 +101,16 @@ impl Options {
     }
 
     fn profile(&self) -> Result<coincide_sim::Profile, Stop> {
-        profiles::load(self.selector()?, self.simulation).map_err(|why| match why.is_bad_input {
-            true => Stop::BadInput(why.to_string()),
-            false => Stop::Unavailable(why.to_string()),
-        })
+        let mut profile =
+            profiles::load(self.selector()?, self.simulation).map_err(|why| {
+                match why.is_bad_input {
+                    true => Stop::BadInput(why.to_string()),
+                    false => Stop::Unavailable(why.to_string()),
+                }
+            })?;
+        (profile.counts_coverage, profile.further_schedules) =
+            (self.simulation.counts_coverage, self.schedules - 1);
+        Ok(profile)
     }
 
     /// The full name of the backend, and its device.
@@ -114,10 +128,16 @@ impl Options {
             .kernels
             .as_ref()
             .map(|kernels| format!(" --kernel {}", processes::quote([kernels])));
-        [backend, devices, seed, kernels]
-            .into_iter()
-            .flatten()
-            .chain([self.simulation.options()])
-            .collect()
+        [
+            backend,
+            devices,
+            seed,
+            kernels,
+            (self.schedules > 1).then(|| format!(" --schedules {}", self.schedules)),
+        ]
+        .into_iter()
+        .flatten()
+        .chain([self.simulation.options()])
+        .collect()
     }
 }

@@ -3,12 +3,13 @@
 use std::time::Instant;
 
 use coincide_core::backend::Finding;
+use coincide_core::coverage::Coverage;
 use coincide_frontend_cuda::Event;
 use rustix::process::{Pid, WaitStatus};
 
 use super::{Options, processes};
-use crate::check::source_lines::add_lines_from_disk;
-use crate::results::{Outcome, Verdict};
+use crate::check::source_lines::{add_source_lines, add_texts};
+use crate::results::{Outcome, Verdict, Waived};
 
 /// One process of the program.
 pub struct Record {
@@ -23,6 +24,7 @@ pub struct Record {
     command: String,
     replay: String,
     refusals: Vec<String>,
+    coverage: Option<Coverage>,
     uses_device: bool,
     start: Instant,
     seconds: f64,
@@ -46,6 +48,7 @@ impl Record {
             command,
             replay,
             refusals,
+            coverage: None,
             uses_device: false,
             start: Instant::now(),
             seconds: 0.0,
@@ -59,7 +62,7 @@ impl Record {
             Event::Progress(launches, _) => self.launches = launches,
             Event::Found(mut finding, is_note) => {
                 (finding.is_note, finding.count) = (is_note, Some(1));
-                self.findings.push(finding);
+                self.findings.push(*finding);
             }
             Event::Repeated(index) => self
                 .findings
@@ -69,6 +72,7 @@ impl Record {
                 .for_each(|count| *count += 1),
             Event::Refused(message) => self.refusals.push(message),
             Event::MissingTool(message) => self.missing_tool = Some(message),
+            Event::Covered(coverage) => self.coverage = Some(coverage),
             Event::Finished => self.is_finished = true,
             Event::Printed(_) | Event::Unchecked(_) => {}
         }
@@ -76,11 +80,24 @@ impl Record {
 
     /// Its outcome, unless there is nothing to say about it.
     pub fn outcome(mut self, (backend, options): (&str, &Options)) -> Option<Outcome> {
-        add_lines_from_disk(self.findings.iter_mut());
+        add_source_lines(None, self.findings.iter_mut());
+        self.coverage.iter_mut().for_each(|coverage| add_texts(None, coverage));
         if let Ok(folder) = std::env::current_dir() {
             let prefix = format!("{}/", folder.display());
             self.findings.iter_mut().for_each(|finding| shorten_paths(finding, &prefix));
+            let shorten = |path: &str| path.strip_prefix(&prefix).unwrap_or(path).to_owned();
+            self.coverage = self.coverage.map(|coverage| coverage.with_paths(shorten));
         }
+        let mut outcome = Outcome { coverage: self.coverage, ..Outcome::default() };
+        self.findings.retain(|finding| {
+            let Some(waiver) = outcome.waiver_for(finding, &options.waivers) else { return true };
+            outcome.waived.push(Waived {
+                finding: finding.clone(),
+                reason: waiver.reason,
+                waiver: waiver.name,
+            });
+            false
+        });
         let (notes, findings): (Vec<_>, Vec<_>) =
             self.findings.into_iter().partition(|finding| finding.is_note);
         let bad_input = !self.refusals.is_empty();
@@ -89,7 +106,7 @@ impl Record {
             _ if bad_input => (Verdict::Fail, Some(self.refusals.join("\n"))),
             (_, Some((verdict, reason))) => (verdict, Some(reason)),
             _ if !findings.is_empty() => (Verdict::Fail, None),
-            _ if self.uses_device => (Verdict::Pass, None),
+            _ if self.uses_device || !outcome.waived.is_empty() => (Verdict::Pass, None),
             _ => return None,
         };
         Some(Outcome {
@@ -106,7 +123,7 @@ impl Record {
             repeats: 1,
             launches: Some(self.launches),
             seconds: self.seconds,
-            ..Outcome::default()
+            ..outcome
         })
     }
 }

@@ -50,6 +50,7 @@ pub fn serve() -> Result<(), Stop> {
         devices: options.devices,
         schedule,
         kernels: options.kernels,
+        tells_kernels_apart: options.tells_kernels_apart,
     };
     serve_with(settings).map_err(failed)
 }

@@ -1,6 +1,7 @@
 //! The result of one job, as reports store it.
 
 use coincide_core::backend::{Finding, FindingKind};
+use coincide_core::coverage::Coverage;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +11,7 @@ use super::timing::Timing;
 use super::verdict::{Known, StoppedBy, Verdict};
 use super::worker_failure::WorkerFailure;
 use crate::Stop;
+use crate::case::Waiver;
 
 /// The result of one case on one backend.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -41,7 +43,16 @@ pub struct Outcome {
     pub worker_failure: WorkerFailure,
     /// The faults that fail the case.
     pub findings: Vec<LocatedFinding>,
-    /// The faults that the case waives.
+    /// The faults that the baseline has too, and that therefore do not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub old_findings: Vec<Finding>,
+    /// While the job runs, the waivers of the whole project.
+    #[serde(skip)]
+    pub project_waivers: Vec<Waiver>,
+    /// What has run of its kernels, until that is added to the coverage of the whole run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
+    /// The faults that the case or the project waives.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub waived: Vec<Waived>,
     /// Findings that are worth knowing but do not fail the case.
@@ -109,6 +120,9 @@ pub struct Waived {
     pub finding: Finding,
     /// The reason that the case gives for the waiver.
     pub reason: String,
+    /// Which waiver that is.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub waiver: String,
 }
 
 impl Outcome {

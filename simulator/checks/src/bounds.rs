@@ -4,7 +4,7 @@
 
 use coincide_core::backend::{FindingKind, Permission};
 
-use crate::report::{Fault, Report, verb};
+use crate::report::{Fault, Report, variable, verb};
 use coincide_engine::machine::{Accessed, Direction, Event, Miss, Threads};
 use coincide_engine::memory::Object;
 use coincide_engine::textures::TexelMiss;
@@ -24,7 +24,7 @@ pub fn see(report: &mut Report<'_>, site: &Site, threads: &Threads, event: &Even
     match *event {
         Event::Missed { access, direction, address, miss } => {
             let sort = if matches!(miss, Miss::Misaligned(_)) { "misaligned" } else { "bounds" };
-            if report.is_first(sort, *site, *site) {
+            if report.is_first_in(sort, [*site; 2], miss.object()) {
                 missed(report, (*site, *threads), (access, direction), address, miss);
             }
         }
@@ -111,7 +111,10 @@ fn missed(
     let problem = &format!("it {} {moved} {problem}", verb.present);
     let fault = Fault { kind, problem, action: verb.participle, other: None, help };
     match miss.object() {
-        Some(object) => _ = report.add_at(site, threads, fault, (object, address)),
+        Some(object) => report
+            .add_at(site, threads, fault, (object, address))
+            .into_iter()
+            .for_each(|found| found.finding.variable = variable(object).map(str::to_owned)),
         None => report
             .add(site, threads, fault)
             .into_iter()

@@ -12,6 +12,7 @@ use crate::barriers::Barriers;
 use crate::bounds;
 use crate::cached_reads::CachedReads;
 use crate::counters::Counters;
+use crate::coverage::Trails;
 use crate::hangs::Hangs;
 use crate::history::History;
 use crate::non_finite::NonFinite;
@@ -31,6 +32,10 @@ pub fn interrupt() {
     IS_INTERRUPTED.store(true, Relaxed);
 }
 
+pub fn is_interrupted() -> bool {
+    IS_INTERRUPTED.load(Relaxed)
+}
+
 /// Each check that is switched off is `None`.
 pub struct Checks<'p> {
     /// It holds the device's history only while the launch runs.
@@ -46,6 +51,7 @@ pub struct Checks<'p> {
     cached_reads: Option<CachedReads>,
     barriers: Option<Barriers>,
     copies: AsyncCopies,
+    trails: Trails,
     uninit: Option<Uninit>,
 }
 
@@ -81,6 +87,7 @@ impl<'p> Checks<'p> {
                 .then(|| StoreNumbers::new(grid, queue.arrival)),
             barriers: is_on(FindingKind::BarrierDivergence).then(Barriers::default),
             copies: AsyncCopies::default(),
+            trails: Trails::default(),
             uninit: Uninit::new(history.checks),
         }
     }
@@ -100,7 +107,7 @@ impl Observer for Checks<'_> {
 
     #[inline]
     fn gives_up(&self) -> bool {
-        IS_INTERRUPTED.load(Relaxed)
+        is_interrupted()
     }
 
     // Inlined, each check keeps only its arm for the event at hand.
@@ -141,6 +148,9 @@ impl Observer for Checks<'_> {
         }
         if let Some(counters) = &mut self.counters {
             counters.see(threads, event);
+        }
+        if let Some(tallies) = &mut history.coverage {
+            self.trails.see(tallies, threads, event);
         }
         if let Event::Freed(Some(allocation)) = *event {
             history.forget(allocation);

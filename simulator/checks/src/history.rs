@@ -6,17 +6,21 @@ use coincide_engine::queues::Point;
 use coincide_ptx::program::{Program, ProgramId};
 use rustc_hash::FxHashSet;
 
-use crate::Found;
 use crate::non_finite::Stores;
 use crate::places::KernelSites;
 use crate::queues::{HostUse, Transfer, Uses};
 use crate::uninit::{Definedness, Origins};
 use crate::writers::Writers;
+use crate::{Found, Tallies, Trials};
 
 /// What the checks remember about one device.
 #[derive(Default)]
 pub struct History {
     pub(crate) checks: CheckSet,
+    /// What each launch is tried with, before it runs.
+    pub trials: Trials,
+    /// What has run, if that is counted.
+    pub coverage: Option<Box<Tallies>>,
     pub(crate) places: KernelSites,
     pub(crate) definedness: Definedness,
     pub(crate) origins: Origins,

@@ -34,6 +34,8 @@ self_cell!(
 pub struct Launch {
     running: Running,
     start: Instant,
+    /// What its trials have found. That is reported last, since its own run may have the same faults.
+    tried: Vec<Found>,
 }
 
 /// All that a launch reads and changes.
@@ -111,6 +113,9 @@ impl Launch {
         mut around: Surroundings<'_>,
         circumstances: Circumstances<'_>,
     ) -> Result<Progress, LaunchError> {
+        let History { trials, checks, coverage, .. } = &mut *around.history;
+        let mut tried = trials.run(&grid, around.memory, *checks, circumstances);
+        coverage.iter_mut().for_each(|tallies| tallies.add_launch(&grid));
         let (counters, start) = (around.streams.counters(), Instant::now());
         let arguments_overlap = around.history.checks.contains(FindingKind::Aliasing)
             && pointers::have_overlapping_arguments(&grid, around.memory);
@@ -118,9 +123,11 @@ impl Launch {
             let made = grid_barrier::create(around.memory, around.history);
             grid.grid_barrier = made.map_err(|error| LaunchError::Aborted(error.to_string()))?;
         } else if counters.is_none()
+            && around.history.coverage.is_none()
             && !arguments_overlap
             && passes_screening(&grid, &mut around, circumstances)
         {
+            around.findings.append(&mut tried);
             return Ok(Progress::Finished);
         }
         let running = Running::new(grid, |grid| {
@@ -133,7 +140,7 @@ impl Launch {
         let Surroundings { memory, history, queue, streams, findings, printed } = around;
         let (origins, stores) = (history.origins.count(), history.definedness.undefined_stores);
         let around = Surroundings { memory, history, queue, streams, findings, printed };
-        let progress = Self { running, start }.resume(around, circumstances);
+        let progress = Self { running, start, tried }.resume(around, circumstances);
         // Origins are limited, and a launch that could have been screened must use up none either.
         if matches!(progress, Ok(Progress::Finished))
             && stores == history.definedness.undefined_stores
@@ -181,6 +188,7 @@ impl Launch {
                 .take()
                 .into_iter()
                 .for_each(|counts| streams.publish(self.start, counts));
+            findings.append(&mut self.tried);
             grid_barrier::destroy(memory, history, grid.grid_barrier);
             let limit = leave(checks, queue, outcome.is_ok());
             printed.extend(launch.printed());

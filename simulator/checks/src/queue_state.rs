@@ -17,13 +17,7 @@ pub struct QueueState {
 impl QueueState {
     /// Keeps `finding`, unless it is a repeat. A line may take part in faults with several others.
     pub fn add(&mut self, finding: Finding) {
-        let lines = |one: &Finding| {
-            let mut lines = Vec::from_iter(one.marks.iter().map(|mark| mark.line));
-            lines.sort_unstable();
-            lines
-        };
-        let own = lines(&finding);
-        if !self.findings.iter().any(|known| known.is_like(&finding) && lines(known) == own) {
+        if !self.findings.iter().any(|known| known.is_same_fault(&finding)) {
             self.findings.push(finding);
         }
     }

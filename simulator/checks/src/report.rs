@@ -1,11 +1,13 @@
 //! Builds the findings of a launch.
 
+use std::hash::BuildHasher;
+
 use coincide_core::backend::{CheckSet, Finding, FindingKind, Mark};
 use coincide_engine::machine::{Direction, Grid, Threads};
 use coincide_engine::memory::Object;
 use coincide_ptx::is_installed;
 use coincide_ptx::program::{Function, Site};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::Found;
 use crate::places::{self, KernelSites};
@@ -21,6 +23,8 @@ pub struct Report<'a> {
     functions: Vec<Option<&'a Function>>,
     known_places: FxHashMap<Site, u32>,
     made: FxHashSet<(&'static str, Site, Site)>,
+    /// Likewise for the faults that name a variable, with a hash of that name.
+    made_in: FxHashSet<(&'static str, [Site; 2], u64)>,
 }
 
 /// What goes into a finding.
@@ -37,8 +41,8 @@ pub struct Fault<'a> {
 impl<'a> Report<'a> {
     /// One that keeps the findings of these `checks`.
     pub fn new(grid: &'a Grid, places: KernelSites, checks: CheckSet) -> Self {
-        let (findings, functions, known_places, made) = Default::default();
-        Self { grid, places, findings, checks, functions, known_places, made }
+        let (findings, functions, known_places, made, made_in) = Default::default();
+        Self { grid, places, findings, checks, functions, known_places, made, made_in }
     }
 
     #[inline]
@@ -72,6 +76,23 @@ impl<'a> Report<'a> {
         self.made.insert((sort, site, other))
     }
 
+    /// Likewise for a fault in an `object`. One instruction may use several variables, and a waiver for one of them
+    /// must not hide the others.
+    pub fn is_first_in(
+        &mut self,
+        sort: &'static str,
+        sites: [Site; 2],
+        object: Option<&Object>,
+    ) -> bool {
+        self.made.insert((sort, sites[0], sites[1]));
+        self.made_in.insert((sort, sites, FxBuildHasher.hash_one(object.and_then(variable))))
+    }
+
+    /// Whether [`Self::is_first_in`] has been asked about such a fault.
+    pub fn has_had_in(&self, sort: &'static str, sites: [Site; 2], object: &Object) -> bool {
+        self.made_in.contains(&(sort, sites, FxBuildHasher.hash_one(variable(object))))
+    }
+
     pub fn who(&self, threads: Threads) -> String {
         self.grid.shape.describe(self.grid.shape.group_index(threads.group), threads.first())
     }
@@ -97,7 +118,9 @@ impl<'a> Report<'a> {
     pub fn finding(&self, site: Site, threads: Threads, fault: Fault<'_>) -> Found {
         let own = self.mark(site, &format!("{} by {}", fault.action, self.who(threads)));
         let finding = Finding::new(fault.kind, self.message(site, threads, fault.problem));
-        let finding = finding.with_marks(own.into_iter().chain(fault.other)).with_help(fault.help);
+        let mut finding =
+            finding.with_marks(own.into_iter().chain(fault.other)).with_help(fault.help);
+        finding.kernel = Some(self.grid.name.clone());
         Found { ptx_line: site.ptx_line, ..finding.into() }
     }
 
@@ -121,6 +144,11 @@ impl<'a> Report<'a> {
         (found.object, found.finding.has_source_names) = (Some(object.clone()), has_source_names);
         Some(found)
     }
+}
+
+/// The name of `object`, unless that is a phrase, or a number that changes from run to run.
+pub fn variable(object: &Object) -> Option<&str> {
+    Some(&*object.name).filter(|name| !name.is_empty() && !name.contains([' ', '#']))
 }
 
 /// The forms of a verb, as in "it writes", "it wrote" and "written by".

@@ -10,6 +10,7 @@ mod region;
 use coincide_checks::counters::Streams;
 use coincide_checks::{Circumstances, Progress};
 use coincide_core::backend::DeviceError;
+use coincide_core::coverage::Coverage;
 use coincide_engine::memory::{Kind, Span};
 use coincide_engine::queues::{Queues, Turn};
 use coincide_ptx::address::{CONSTANT_MEMORY, DEVICE_MEMORY};
@@ -96,7 +97,7 @@ impl<J> Gpu<J> {
     pub fn new(profile: Profile) -> Self {
         let (queues, streams, output) = Default::default();
         Self {
-            state: State::new(usize::MAX, profile.checks),
+            state: State::new(usize::MAX, &profile),
             queues,
             threads: profile.host_threads(),
             profile,
@@ -178,6 +179,11 @@ impl<J> Gpu<J> {
         if let Some(span) = self.state.memory.span_at(address, variable.bytes) {
             initialise(&mut self.state, variable, &span, addresses);
         }
+    }
+
+    /// If it is counted, the coverage of the launches so far, and of all other kernels in `codes`.
+    pub fn coverage<'a>(&self, codes: impl Iterator<Item = &'a Code>) -> Option<Coverage> {
+        self.state.coverage(codes)
     }
 
     /// Sets how much kernels can allocate with `malloc`.

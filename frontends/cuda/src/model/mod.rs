@@ -10,6 +10,7 @@ pub mod streams;
 pub mod work;
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Instant;
 
 use coincide_core::backend::Schedule;
@@ -25,7 +26,7 @@ use crate::status::{Failure, Outcome, Status};
 use contexts::{Context, Device};
 use graphs::Graphs;
 use memory::Allocations;
-use modules::{Function, Link, Module};
+use modules::{Function, Link, Loaded, Module};
 use streams::{DeviceEvent, Stream};
 use work::{Callback, HostJob};
 
@@ -42,6 +43,8 @@ pub struct Settings {
     pub schedule: Schedule,
     /// A pattern for the kernels whose findings are reported, if not all are.
     pub kernels: Option<String>,
+    /// Whether a fault of one line is reported for each kernel and variable, as some waivers need.
+    pub tells_kernels_apart: bool,
 }
 
 /// What the program holds in place of a stream, an event, a graph or the like. None is used twice.
@@ -106,6 +109,8 @@ pub struct Model {
     /// For the address of each registered host variable, its module and the address of its name.
     pub symbols: FxHashMap<u64, (Handle, u64)>,
     pub links: Table<Link>,
+    /// If coverage is counted, all code that has been loaded.
+    pub all_code: Vec<Arc<Loaded>>,
     /// For the description of each registered module, the addresses of its fat binaries.
     pub fat_binaries: FxHashMap<u64, Vec<u64>>,
     pub graphs: Graphs,
@@ -149,6 +154,7 @@ impl Model {
             functions: Table::default(),
             symbols: FxHashMap::default(),
             links: Table::default(),
+            all_code: Vec::new(),
             fat_binaries: FxHashMap::default(),
             graphs: Graphs::default(),
             signalling_calls: FxHashSet::default(),

@@ -15,6 +15,8 @@ pub struct Module {
     pub wrapper: Option<u64>,
     /// A registered module is loaded when it is first needed.
     pub code: Option<Outcome<Arc<Loaded>>>,
+    /// Whether it has been loaded, or that has failed, only to list its kernels in the coverage.
+    pub is_surveyed: bool,
     /// For each managed variable, the address of the host's pointer to it, and that of its name.
     pub managed: Vec<(u64, u64)>,
     /// The address of each of those, by its index among the variables. All contexts share them.

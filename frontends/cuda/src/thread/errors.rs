@@ -134,6 +134,8 @@ impl Caller<'_> {
         }
         model.end_breakdown();
         model.note_leaks();
+        let coverage = model.gpu.coverage(model.all_code.iter().map(|loaded| &loaded.code));
+        coverage.into_iter().for_each(|coverage| model.reporter.send(Event::Covered(coverage)));
         model.reporter.finish();
     }
 }

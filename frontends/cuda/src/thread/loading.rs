@@ -154,7 +154,36 @@ impl Caller<'_> {
         })?;
         let kernels =
             code.outline.kernels().map(|(index, symbol)| (symbol.to_owned(), index)).collect();
-        Ok(Arc::new(Loaded { code, kernels, capability }))
+        let loaded = Arc::new(Loaded { code, kernels, capability });
+        if self.model.settings.profile.counts_coverage {
+            self.model.all_code.push(loaded.clone());
+        }
+        Ok(loaded)
+    }
+
+    /// If coverage is counted, loads the modules that nothing has needed, while the program is still there to be read.
+    pub fn survey_modules(&mut self) {
+        if !self.model.settings.profile.counts_coverage {
+            return;
+        }
+        let modules = self
+            .model
+            .modules
+            .0
+            .iter_mut()
+            .filter(|(_, it)| it.wrapper.is_some() && it.code.is_none());
+        let new = modules.filter_map(|(&handle, it)| {
+            (!std::mem::replace(&mut it.is_surveyed, true)).then_some(handle)
+        });
+        let new = Vec::from_iter(new);
+        self.model.reporter.is_lenient = true;
+        for module in new {
+            // One that cannot be loaded is refused only if the program comes to need it.
+            if self.code(module).is_err() {
+                self.model.modules.get(module).into_iter().for_each(|module| module.code = None);
+            }
+        }
+        self.model.reporter.is_lenient = false;
     }
 
     /// The code of a `module`, which the first call loads.

@@ -161,6 +161,7 @@ impl Caller<'_> {
             launch,
             &self.model.mapped_ranges(),
         );
+        self.survey_modules();
         let model = &mut *self.model;
         model.reporter.note_launch(&kernel.name);
         // Only running a launch shows which of the host's pages it uses.

@@ -2,23 +2,29 @@
 
 use coincide_core::chain::{Chain, Settings};
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::hashes::Hashes;
 use crate::case::waiver;
+use crate::schemas::Scalar;
 
 /// A chain case as it is written.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "ChainCase")]
 pub struct Definition {
+    /// The version of the format, which is 1.
     #[serde(rename = "format")]
     _format: u32,
+    /// What the case is for.
     #[serde(default, rename = "description")]
     _description: String,
     /// The name of a registered chain.
     pub chain: String,
     /// The chain's parameters, as `reco --set` takes them.
     #[serde(default)]
+    #[schemars(with = "IndexMap<String, Scalar>")]
     pub parameters: Settings,
     /// Where the events come from.
     pub input: Input,
@@ -59,7 +65,7 @@ impl Definition {
 }
 
 /// Where the expected products come from.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Origin {
     /// `coincide bless` has stored them.
@@ -70,7 +76,7 @@ pub enum Origin {
 }
 
 /// Where a case's events come from. Exactly one of `generate` and `file` is given.
-#[derive(Debug, Clone, Default, Deserialize, Serialize)]
+#[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Input {
     /// What to ask of the chain's generator.
@@ -79,22 +85,24 @@ pub struct Input {
     pub file: Option<String>,
     /// The source of each column, as `--map` takes it.
     #[serde(default)]
+    #[schemars(with = "IndexMap<String, Scalar>")]
     pub map: IndexMap<String, String>,
     /// The tree of a ROOT file, as `--tree` takes it.
     pub tree: Option<String>,
 }
 
-#[derive(Debug, Clone, Deserialize, Serialize)]
+#[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Generate {
     pub events: u32,
     pub seed: u64,
     #[serde(default)]
+    #[schemars(with = "IndexMap<String, Scalar>")]
     pub parameters: Settings,
 }
 
 /// What a device must have for a case to run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Need {
     /// The device must not flush denormal floats to zero.

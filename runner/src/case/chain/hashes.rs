@@ -47,9 +47,10 @@ pub(crate) fn differing(hashes: &Hashes, other: &Hashes) -> Vec<String> {
     names
 }
 
-#[derive(Deserialize, Serialize)]
+/// The hashes of a case's input and products, which `coincide bless` writes.
+#[derive(Deserialize, Serialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct HashesFile {
+pub(crate) struct HashesFile {
     format: u32,
     hashes: Hashes,
 }

@@ -3,11 +3,14 @@
 use coincide_formats::InputError;
 use coincide_formats::yaml::KeyPath;
 
-use super::definition::{self, Words};
+use super::definition::{self, Fields, Words};
+use super::layouts::{Holder, Layouts};
 use super::names::Names;
 use super::numbers::{element_type, numbers, whole};
+use super::order::Order;
 
-const MAX_STRUCT_DEPTH: usize = 16;
+pub const MAX_STRUCT_DEPTH: usize = 16;
+const MAX_REPEATS: u32 = 1_000_000;
 
 /// One validated launch of a kernel.
 pub struct Launch {
@@ -25,6 +28,10 @@ pub struct Launch {
     pub shared_bytes: usize,
     /// Whether all groups must run at once.
     pub cooperative: bool,
+    /// How many times it runs.
+    pub repeat: u32,
+    /// Its queue, and the launches that it waits for.
+    pub order: Order,
 }
 
 /// One argument of a kernel.
@@ -45,23 +52,29 @@ pub enum Argument {
 }
 
 /// A struct with the layout that C gives it.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Struct {
     /// Its bytes, with zeros for padding and for pointers.
     pub bytes: Vec<u8>,
     /// Each pointer's offset, and the index of the buffer or view that it points to.
     pub pointers: Vec<(usize, usize)>,
-    alignment: usize,
+    pub(super) alignment: usize,
 }
 
 impl Launch {
     pub(super) fn new(
-        given: &definition::Launch,
-        names: &Names<'_>,
+        (launch, given, order): (usize, &definition::Launch, Order),
+        (names, layouts): (&Names<'_>, &mut Layouts),
         place: &KeyPath<'_>,
     ) -> Result<Self, InputError> {
         let list = place.key("args");
-        let argument = |(index, given)| Argument::new(given, names, &list.index(index), 0);
+        let argument =
+            |(position, given): (usize, &definition::Argument)| match given.has_named_fields() {
+                true => layouts
+                    .take(&Holder::Argument { launch, position }, &list.index(position))
+                    .map(Argument::Struct),
+                false => Argument::new(given, names, &list.index(position), 0),
+            };
         Ok(Self {
             kernel: given.kernel.clone(),
             groups: sizes(&given.groups, 0, &place.key("groups"))?,
@@ -70,6 +83,12 @@ impl Launch {
             arguments: given.args.iter().enumerate().map(argument).collect::<Result<_, _>>()?,
             shared_bytes: given.shared_bytes,
             cooperative: given.cooperative,
+            repeat: Some(given.repeat.unwrap_or(1))
+                .filter(|count| (1..=MAX_REPEATS).contains(count))
+                .ok_or_else(|| {
+                    place.key("repeat").error(format!("it must be from 1 to {MAX_REPEATS}"))
+                })?,
+            order,
         })
     }
 }
@@ -89,7 +108,7 @@ fn sizes(Words(given): &Words, least: u32, place: &KeyPath<'_>) -> Result<[u32; 
 }
 
 impl Argument {
-    fn new(
+    pub(super) fn new(
         given: &definition::Argument,
         names: &Names<'_>,
         place: &KeyPath<'_>,
@@ -118,7 +137,7 @@ impl Argument {
 
 impl Struct {
     pub(super) fn new(
-        fields: &[definition::Argument],
+        fields: &Fields,
         names: &Names<'_>,
         place: &KeyPath<'_>,
         depth: usize,
@@ -126,6 +145,9 @@ impl Struct {
         if depth > MAX_STRUCT_DEPTH {
             return Err(place.error(format!("structs may nest at most {MAX_STRUCT_DEPTH} deep")));
         }
+        let Fields::Listed(fields) = fields else {
+            return Err(place.error("give the fields around it by name too"));
+        };
         if fields.is_empty() {
             return Err(
                 place.error("a struct needs a field; an empty C++ one is `{struct: [{u8: 0}]}`")
@@ -134,27 +156,33 @@ impl Struct {
         let mut whole = Self::default();
         for (index, field) in fields.iter().enumerate() {
             let place = place.index(index);
-            let field = match Argument::new(field, names, &place, depth)? {
-                Argument::Array(array) => {
-                    Self { bytes: vec![0; 8], pointers: vec![(0, array)], alignment: 8 }
-                }
-                Argument::Number { bytes, .. } => {
-                    Self { alignment: bytes.len(), bytes, pointers: vec![] }
-                }
-                Argument::Struct(inner) => inner,
-                Argument::Local(_) => {
-                    return Err(place.error("a struct cannot hold local memory"));
-                }
-            };
+            let field = Self::of_field(Argument::new(field, names, &place, depth)?, &place)?;
             let start = whole.bytes.len().next_multiple_of(field.alignment);
-            whole.bytes.resize(start, 0);
-            whole.bytes.extend(field.bytes);
-            whole
-                .pointers
-                .extend(field.pointers.iter().map(|&(offset, array)| (start + offset, array)));
+            whole.bytes.resize(start + field.bytes.len(), 0);
             whole.alignment = whole.alignment.max(field.alignment);
+            whole.put(start, field);
         }
         whole.bytes.resize(whole.bytes.len().next_multiple_of(whole.alignment), 0);
         Ok(whole)
+    }
+
+    /// One that holds only `field`, which is at `place`.
+    pub(super) fn of_field(field: Argument, place: &KeyPath<'_>) -> Result<Self, InputError> {
+        Ok(match field {
+            Argument::Array(array) => {
+                Self { bytes: vec![0; 8], pointers: vec![(0, array)], alignment: 8 }
+            }
+            Argument::Number { bytes, .. } => {
+                Self { alignment: bytes.len(), bytes, pointers: vec![] }
+            }
+            Argument::Struct(inner) => inner,
+            Argument::Local(_) => return Err(place.error("a struct cannot hold local memory")),
+        })
+    }
+
+    /// Writes a `field` that starts at `start`, and must fit.
+    pub(super) fn put(&mut self, start: usize, field: Self) {
+        self.bytes[start..][..field.bytes.len()].copy_from_slice(&field.bytes);
+        self.pointers.extend(field.pointers.iter().map(|&(offset, array)| (start + offset, array)));
     }
 }

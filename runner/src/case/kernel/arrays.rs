@@ -10,6 +10,7 @@ use coincide_formats::yaml::{Document, KeyPath};
 
 use super::arguments::Struct;
 use super::definition::{self, Definition};
+use super::layouts::{Holder, Layouts};
 use super::names::Names;
 use super::numbers::{element_type, number, numbers, whole};
 use crate::case::CaseLocation;
@@ -74,6 +75,7 @@ pub enum Contents {
 pub struct Reader<'a> {
     pub names: &'a Names<'a>,
     pub location: &'a CaseLocation,
+    pub layouts: &'a mut Layouts,
     /// Each file that is read is added here.
     pub inputs: &'a mut Vec<PathBuf>,
 }
@@ -163,7 +165,7 @@ impl Reader<'_> {
                 .error("it is for a buffer of its own, and not for a view or a `symbol`"));
         }
         let permission = given.access.unwrap_or_default();
-        let (element, contents) = self.contents(given, place)?;
+        let (element, contents) = self.contents((name, given), place)?;
         let counted = match &contents {
             Some(Contents::Bytes(bytes) | Contents::Struct(Struct { bytes, .. })) => {
                 Some(bytes.len().div_ceil(element.size()))
@@ -206,7 +208,7 @@ impl Reader<'_> {
 
     fn contents(
         &mut self,
-        given: &definition::Array,
+        (name, given): (&str, &definition::Array),
         place: &KeyPath<'_>,
     ) -> Result<(ElementType, Option<Contents>), InputError> {
         let stated = given.element.as_ref().map(|name| element_type(name, &place.key("type")));
@@ -233,8 +235,12 @@ impl Reader<'_> {
                 random_contents(needed()?, random, &place.key("random"))?
             }
             (None, None, None, None, Some(fields)) => {
-                let contents =
-                    Contents::Struct(Struct::new(fields, self.names, &place.key("struct"), 1)?);
+                let contents = Contents::Struct(match fields.has_names() {
+                    true => {
+                        self.layouts.take(&Holder::Array(name.to_owned()), &place.key("struct"))?
+                    }
+                    false => Struct::new(fields, self.names, &place.key("struct"), 1)?,
+                });
                 return Ok((stated.unwrap_or(ElementType::U8), Some(contents)));
             }
             _ => {

@@ -6,16 +6,20 @@ use std::fmt;
 
 use coincide_core::program::Language;
 use indexmap::IndexMap;
-use serde::de::value::MapAccessDeserializer;
+use schemars::JsonSchema;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::case::waiver;
+use crate::schemas::{Access, ElementName, Scalar};
 
 /// A case for a user's own kernels, as it is written.
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "KernelCase")]
 pub struct Definition {
+    /// The version of the format, which is 1.
     #[serde(rename = "format")]
     _format: u32,
     /// What the case is for.
@@ -25,6 +29,7 @@ pub struct Definition {
     pub source: Words,
     /// The value of each macro to define.
     #[serde(default)]
+    #[schemars(with = "IndexMap<String, Scalar>")]
     pub defines: IndexMap<String, String>,
     /// The float mode, which is strict by default.
     pub math: Option<Math>,
@@ -56,6 +61,16 @@ pub struct Definition {
 }
 
 impl Definition {
+    /// Leaves out the first `count` launches, and all waits for them.
+    pub fn drop_launches(&mut self, count: usize) {
+        self.launches.drain(..count);
+        let mut earlier = Vec::new();
+        for launch in &mut self.launches {
+            launch.after.0.retain(|name| earlier.contains(name));
+            earlier.extend(launch.name.clone().into_iter().chain([launch.queue_name().to_owned()]));
+        }
+    }
+
     /// Leaves out what only sources in other languages use.
     pub fn keep_only(&mut self, language: Language) {
         self.compiler = self.compiler.filter(|_| language == Language::Cuda);
@@ -66,7 +81,7 @@ impl Definition {
 }
 
 /// How freely the compiler may treat float arithmetic.
-#[derive(Clone, Copy, Deserialize, Serialize)]
+#[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Math {
     /// Every operation is rounded as it is written.
@@ -78,7 +93,7 @@ pub enum Math {
 }
 
 /// A compiler of CUDA C++.
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Compiler {
     /// NVIDIA's run-time compilation library.
@@ -88,25 +103,29 @@ pub enum Compiler {
 }
 
 /// A buffer or a view.
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "keys such as `type`, `len` and `values`")]
 pub struct Array {
     /// The type of its elements, such as `f32`.
     #[serde(rename = "type")]
+    #[schemars(with = "Option<ElementName>")]
     pub element: Option<String>,
     /// The number of elements, or for a view the name of the array that holds that number.
+    #[schemars(with = "Option<Scalar>")]
     pub len: Option<String>,
     /// Its initial contents, as a list.
+    #[schemars(with = "Option<Vec<Scalar>>")]
     pub values: Option<Vec<String>>,
     /// A `.npy` file with its initial contents.
     pub file: Option<String>,
     /// The initial value of every element.
+    #[schemars(with = "Option<Scalar>")]
     pub fill: Option<String>,
     /// A range from which to draw its initial contents.
     pub random: Option<Random>,
     /// The fields of the one struct that it holds.
     #[serde(rename = "struct")]
-    pub fields: Option<Vec<Argument>>,
+    pub fields: Option<Fields>,
     /// The program's global variable that it stands for.
     pub symbol: Option<String>,
     /// The buffer of which a view is a part.
@@ -114,23 +133,26 @@ pub struct Array {
     /// A view's start in its buffer, in bytes.
     pub offset: Option<usize>,
     /// How kernels may use it, if not in every way.
+    #[schemars(with = "Option<Access>")]
     pub access: Option<Permission>,
 }
 
 /// Seeded random contents.
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a range such as `{min: 0, max: 9, seed: 1}`")]
 pub struct Random {
     /// The least value.
+    #[schemars(with = "Scalar")]
     pub min: String,
     /// The greatest value.
+    #[schemars(with = "Scalar")]
     pub max: String,
     /// The same seed always gives the same numbers.
     pub seed: u64,
 }
 
 /// One launch of a kernel.
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "a launch, with `kernel`, `groups`, `group_size` and `args`"
@@ -151,6 +173,23 @@ pub struct Launch {
     /// Whether all groups must run at once, so that they can synchronise the grid.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cooperative: bool,
+    /// How many times it runs, one after the other. The default is once.
+    #[schemars(range(min = 1, max = 1_000_000))]
+    pub repeat: Option<u32>,
+    /// A name by which later launches can wait for it.
+    pub name: Option<String>,
+    /// The name of its queue (stream). The default is `main`.
+    pub queue: Option<String>,
+    /// The earlier launches that it waits for, by their own names or by those of their queues.
+    #[serde(default)]
+    pub after: Words,
+}
+
+impl Launch {
+    /// The name of its queue.
+    pub fn queue_name(&self) -> &str {
+        self.queue.as_deref().unwrap_or("main")
+    }
 }
 
 /// An argument of a kernel, or a field of a struct.
@@ -162,14 +201,25 @@ pub enum Argument {
     /// This many bytes of local memory.
     Local(usize),
     /// A struct with these fields.
-    Struct(Vec<Self>),
+    Struct(Fields),
+}
+
+/// The fields of a struct.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Fields {
+    /// In order, each aligned to its element type.
+    Listed(Vec<Argument>),
+    /// By their names in the source, in the order of their declarations.
+    Named(IndexMap<String, Argument>),
 }
 
 /// What an output must hold. Exactly one of `values`, `file` and `agree` is given.
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Expectation {
     /// The expected contents, as a list.
+    #[schemars(with = "Option<Vec<Scalar>>")]
     pub values: Option<Vec<String>>,
     /// A `.npy` file with the expected contents.
     pub file: Option<String>,
@@ -273,6 +323,15 @@ deserialize_any!(Argument, "a buffer's name, or a value with its type, such as `
             _ => Argument::Numbers(key, map.next_value()?),
         };
         map.next_key::<String>()?.map_or(Ok(argument), |_| Err(not_one()))
+    }
+});
+
+deserialize_any!(Fields, "a list of fields, or a map from their names", {
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Fields, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(items)).map(Fields::Listed)
+    }
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Fields, A::Error> {
+        IndexMap::deserialize(MapAccessDeserializer::new(map)).map(Fields::Named)
     }
 });
 

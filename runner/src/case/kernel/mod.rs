@@ -4,8 +4,12 @@ mod arguments;
 mod arrays;
 pub mod definition;
 mod expectations;
+mod layouts;
+#[cfg(feature = "sim")]
+mod named_fields;
 mod names;
 mod numbers;
+mod order;
 mod sources;
 
 use std::path::PathBuf;
@@ -25,6 +29,7 @@ use super::{CaseLocation, Waiver, waiver};
 use crate::Stop;
 use arrays::Reader;
 use definition::Definition;
+use layouts::Layouts;
 use names::Names;
 
 /// Why a device cannot run a case.
@@ -72,6 +77,8 @@ pub struct KernelCase {
     pub waivers: Vec<Waiver>,
     /// The files that it reads, apart from expected ones.
     pub inputs: Vec<PathBuf>,
+    /// Why this machine cannot lay out the structs whose fields go by name, if it cannot.
+    lacks_layouts: Option<String>,
 }
 
 impl KernelCase {
@@ -79,13 +86,23 @@ impl KernelCase {
     pub fn parse(document: Document, location: CaseLocation) -> Result<Self, InputError> {
         let definition: Definition = document.parse()?;
         let (names, mut inputs) = (Names::new(&definition), vec![location.file.clone()]);
-        let mut reader = Reader { names: &names, location: &location, inputs: &mut inputs };
-        let arrays = reader.read_all(&definition, &document)?;
+        let sources = sources::read_all(&definition, &document, &location)?;
+        let mut layouts = Layouts::find((&definition, &document), &names, &sources)?;
+        let mut reader = Reader {
+            names: &names,
+            location: &location,
+            layouts: &mut layouts,
+            inputs: &mut inputs,
+        };
+        let (arrays, list) = (reader.read_all(&definition, &document)?, document.at("launches"));
         if definition.launches.is_empty() {
-            return Err(document.at("launches").error("give at least one"));
+            return Err(list.error("give at least one"));
         }
-        let launches = (definition.launches.iter().enumerate())
-            .map(|(index, given)| Launch::new(given, &names, &document.at("launches").index(index)))
+        let orders = order::of_all(&definition.launches, &list)?;
+        let launches = (definition.launches.iter().zip(orders).enumerate())
+            .map(|(index, (given, order))| {
+                Launch::new((index, given, order), (&names, &mut layouts), &list.index(index))
+            })
             .collect::<Result<_, _>>()?;
         let expectation = |(name, given): (&String, &definition::ExpectationOrAgree)| {
             let place = document.at("expect").key(name);
@@ -96,7 +113,6 @@ impl KernelCase {
             definition.expect.iter().map(expectation).collect::<Result<_, _>>()?;
         expectations::require_elements(&expectations, &arrays, &document)?;
         let waivers = waiver::read_all(&definition.waive, &document)?;
-        let sources = sources::read_all(&definition, &document, &location)?;
         inputs.extend(sources.iter().flat_map(KernelSource::files));
 
         let symbol = arrays.iter().find(|array| matches!(array.home, Home::Symbol(_)));
@@ -119,6 +135,7 @@ impl KernelCase {
             expectations,
             waivers,
             inputs,
+            lacks_layouts: if let Layouts::Unknown(why) = layouts { Some(why) } else { None },
         })
     }
 
@@ -157,7 +174,14 @@ impl KernelCase {
     pub fn obstacle(&self, source: &KernelSource, device: &DeviceInfo) -> Option<String> {
         let has_symbols = self.arrays.iter().any(|array| matches!(array.home, Home::Symbol(_)));
         let lacks_symbols = has_symbols && source.language == Language::OpenCl;
-        source.obstacle(device).or(lacks_symbols.then(|| "OpenCL C has no `symbol`".into()))
+        let lacks_layouts = self
+            .lacks_layouts
+            .as_ref()
+            .map(|why| format!("fields by name need debug information, and {why}"));
+        source
+            .obstacle(device)
+            .or(lacks_symbols.then(|| "OpenCL C has no `symbol`".into()))
+            .or(lacks_layouts)
     }
 
     /// Why a device must reveal addresses, if it must.

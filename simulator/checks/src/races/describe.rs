@@ -5,7 +5,7 @@ use coincide_core::backend::FindingKind;
 use super::records::{Kind, Record};
 use super::word::OrderingContext;
 use crate::libraries::compacts_in_place;
-use crate::report::{Fault, Report, verb};
+use crate::report::{Fault, Report, variable, verb};
 use coincide_engine::lanes::LANES;
 use coincide_engine::machine::{Accessed, Threads};
 use coincide_engine::memory::Home;
@@ -37,9 +37,9 @@ impl Race {
         let sort = if self.is_repeat { "repeat" } else { "race" };
         let is_between_tiles =
             !view.is_own(old) && [new, old].iter().any(|record| record.kind() == Kind::Read);
-        if report.has_had(sort, site, other_site)
+        if report.has_had_in(sort, self.sites, accessed.object)
             || is_between_tiles && compacts_in_place(report, self.sites, new.kind().writes())
-            || !report.is_first(sort, site, other_site)
+            || !report.is_first_in(sort, self.sites, Some(accessed.object))
             || view.timeline.has_run_out()
         {
             return;
@@ -71,6 +71,7 @@ impl Race {
         };
         if let Some(found) = report.add_at(site, thread, fault, (accessed.object, address)) {
             found.finding.is_note = self.is_repeat;
+            found.finding.variable = variable(accessed.object).map(str::to_owned);
         }
     }
 

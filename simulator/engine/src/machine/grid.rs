@@ -11,6 +11,7 @@ use crate::memory::Object;
 use crate::textures::Textures;
 
 /// All that stays the same during a launch.
+#[derive(Clone)]
 pub struct Grid {
     /// The kernel's name as its caller wrote it.
     pub name: String,
@@ -87,6 +88,7 @@ impl Grid {
 }
 
 /// The stack that each thread would have on a GPU.
+#[derive(Clone)]
 pub struct StackLimit {
     /// Its size.
     pub bytes: usize,

@@ -134,11 +134,14 @@ impl<'p> Group<'p> {
         let (mut turn, mut has_run, live) = (Turn::Over, false, self.barriers.live_warps());
         let (mut gathering, mut may_gather) =
             (Gathering::default(), start.is_some() || self.barriers.are_idle());
+        let is_in_step = machine.observer.keeps_warps_in_step() && start.is_none();
+        let least_lead =
+            if is_in_step { self.warps.iter().filter_map(Warp::lead).min() } else { None };
         for place in 0..self.order.len() {
             let index = self.order[place];
             let warp = &mut self.warps[index];
             let can_run = if start.is_some() { live >> index & 1 == 1 } else { warp.can_run() };
-            if !can_run {
+            if !can_run || is_in_step && warp.lead() > least_lead {
                 continue;
             }
             (turn, has_run) = (turn.max(warp.run(machine, &mut self.shared, start)?), true);

@@ -297,6 +297,18 @@ pub trait Observer {
         false
     }
 
+    /// Whether the warps of a group must take turns after each block, and the one that is furthest behind goes next.
+    #[inline(always)]
+    fn keeps_warps_in_step(&self) -> bool {
+        false
+    }
+
+    /// Whether a warp's turn must end after the block that has just run.
+    #[inline(always)]
+    fn ends_turn(&self) -> bool {
+        false
+    }
+
     /// Whether the launch should be abandoned. The machine asks after each turn of a warp.
     fn gives_up(&self) -> bool {
         false

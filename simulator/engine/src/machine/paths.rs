@@ -62,6 +62,11 @@ impl ReadyPaths {
         }
     }
 
+    /// The one that runs next.
+    pub fn first(&self) -> Option<Path> {
+        self.0.last().map(Entry::path)
+    }
+
     #[inline(always)]
     pub fn pop(&mut self) -> Option<Path> {
         self.0.pop().map(|entry| entry.path())

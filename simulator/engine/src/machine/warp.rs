@@ -28,6 +28,8 @@ pub struct Warp<'p> {
     /// Each with the end of its loop.
     set_aside: Vec<(Path, Site)>,
     watch: SpinWatch,
+    /// If warps are kept in step, the block of the kernel at which it has last come to a barrier.
+    last_barrier: BlockId,
     /// The barrier of the kernel itself at which all lanes have just arrived together. They are in no
     /// list, and the group must take this.
     pub gathered_at: Option<&'p PlainBarrier>,
@@ -46,6 +48,7 @@ impl<'p> Warp<'p> {
             ready: ReadyPaths::default(),
             set_aside: Vec::new(),
             watch: SpinWatch::default(),
+            last_barrier: 0,
             gathered_at: None,
             at_barrier: Vec::new(),
             at_sub_group: Vec::new(),
@@ -60,6 +63,7 @@ impl<'p> Warp<'p> {
     ) -> Result<(), Box<LaunchFailure>> {
         (self.is_mirrored, self.watch) = (machine.scheduler.mirrors(), SpinWatch::default());
         self.stack.reset();
+        self.last_barrier = 0;
         let site = machine.grid.program().functions[0].blocks[0].end_site;
         self.enter(machine, site, 0, self.threads.lanes, None)
     }
@@ -67,6 +71,15 @@ impl<'p> Warp<'p> {
     #[inline]
     pub fn can_run(&self) -> bool {
         !self.ready.is_empty() || !self.set_aside.is_empty()
+    }
+
+    /// How far it has come since its last barrier, unless it waits. Going round a loop takes it furthest.
+    pub fn lead(&self) -> Option<usize> {
+        Some(self.kernel_block(self.ready.first()?).wrapping_sub(self.last_barrier))
+    }
+
+    fn kernel_block(&self, path: Path) -> BlockId {
+        self.stack.frames[path.frame].kernel_block.unwrap_or(path.block)
     }
 
     /// The rank of the first block of a frame.
@@ -152,7 +165,8 @@ impl<'p> Warp<'p> {
             let is_preempted = effects.has_atomics
                 && self.set_aside.is_empty()
                 && machine.scheduler.preempts()
-                && !machine.progress.is_suspected();
+                && !machine.progress.is_suspected()
+                || machine.observer.ends_turn() && self.set_aside.is_empty();
             let ended = if is_preempted { Turn::Interrupted } else { Turn::Over };
             machine.observer.see(site, threads, Event::End(&block.end));
             if let Shortcut::Fork(fork) = &code[path.block].shortcut
@@ -201,6 +215,9 @@ impl<'p> Warp<'p> {
                 return Ok(ended);
             }
         };
+        if machine.observer.keeps_warps_in_step() && matches!(block.end, End::Barrier(..)) {
+            self.last_barrier = self.kernel_block(path) + usize::from(path.frame == 0);
+        }
         match block.end {
             // Observers tell barriers apart by their addresses, so they get the block's own.
             End::Barrier(ref barrier, _)

@@ -4,6 +4,7 @@ mod contents;
 mod mapping;
 mod object;
 mod span;
+mod trial;
 pub(crate) mod unwritten;
 mod windows;
 
@@ -18,6 +19,7 @@ pub(crate) use contents::copy_with_key;
 pub use mapping::HostMapping;
 pub use object::{Home, Object};
 pub use span::Span;
+pub use trial::Writes;
 pub use unwritten::UNIT_BYTES;
 pub(crate) use windows::Nearest;
 
@@ -67,6 +69,7 @@ pub struct Memory {
     /// What kernels have allocated, by address: the allocation and the bytes that it takes.
     heap: FxHashMap<u64, (AllocationId, usize)>,
     heap_bytes: usize,
+    trial: Option<Box<trial::Trial>>,
     /// The most that kernels may allocate.
     pub heap_limit: usize,
 }
@@ -178,6 +181,9 @@ impl Memory {
 
     #[inline]
     pub(crate) fn stored_mut(&mut self, id: AllocationId) -> (&mut [u8], u8) {
+        if self.trial.is_some() {
+            self.preserve(id);
+        }
         let contents = &mut self.allocation_mut(id).contents;
         let key = contents.key;
         (contents.stored_mut(), key)
@@ -321,8 +327,14 @@ impl Memory {
         })
     }
 
+    fn require_heap(&mut self) -> Option<()> {
+        self.trial.iter_mut().for_each(|trial| trial.has_used_heap = true);
+        self.trial.is_none().then_some(())
+    }
+
     /// A kernel's `malloc`: the address, unless the heap is full.
     pub(crate) fn allocate_on_heap(&mut self, len: usize) -> Option<u64> {
+        self.require_heap()?;
         let size = len.max(1).checked_next_multiple_of(WIDEST_ACCESS)?;
         let heap_bytes = self.heap_bytes.checked_add(size).filter(|&all| all <= self.heap_limit)?;
         let address = self.windows.unused_address(&(0..len), false)?;
@@ -335,6 +347,7 @@ impl Memory {
 
     /// A kernel's `free`. Returns the allocation, or fails if `malloc` did not give the address.
     pub(crate) fn free_on_heap(&mut self, address: u64) -> Option<AllocationId> {
+        self.require_heap()?;
         let (id, size) = self.heap.remove(&address)?;
         self.free(id);
         self.heap_bytes -= size;

@@ -147,8 +147,13 @@ impl<'a, 'u> Reader<'a, 'u> {
 
     fn definition(&mut self, entry: &Entry<'a, 'u>) -> Option<Definition> {
         let (tag, bytes) = (entry.tag(), self.number(entry, gimli::DW_AT_byte_size));
+        let is_float = matches!(
+            self.attribute(entry, gimli::DW_AT_encoding),
+            Some(AttributeValue::Encoding(gimli::DW_ATE_float))
+        );
         let mut inner = || self.type_of(entry).map(|offset| self.id(offset));
         Some(match tag {
+            gimli::DW_TAG_base_type if is_float => Definition::Float(bytes?),
             gimli::DW_TAG_base_type | gimli::DW_TAG_enumeration_type => Definition::Scalar(bytes?),
             gimli::DW_TAG_pointer_type
             | gimli::DW_TAG_reference_type
@@ -219,6 +224,19 @@ impl<'a, 'u> Reader<'a, 'u> {
                     let name = name.unwrap_or_default();
                     info.functions.entry(name.clone()).or_default().result = type_of(entry);
                     return Ok((name.into(), true));
+                }
+                gimli::DW_TAG_inlined_subroutine => {
+                    let label = |name| match entry.attr_value(name) {
+                        Ok(Some(AttributeValue::Addr(address))) => self.sections.name_at(address),
+                        _ => None,
+                    };
+                    if let (Some(start), Some(end), Some(function)) = (
+                        label(gimli::DW_AT_low_pc),
+                        label(gimli::DW_AT_high_pc),
+                        info.functions.get_mut(&**function),
+                    ) {
+                        function.inlined.entry(start.to_owned()).or_default().push(end.to_owned());
+                    }
                 }
                 tag @ (gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter)
                     if let Some(ty) = type_of(entry) =>

@@ -41,6 +41,8 @@ pub(crate) struct FunctionInfo {
     pub registers: FxHashMap<String, Vec<SourceType>>,
     /// Its `__shared__` variables, as far as pointers that were added to its source describe them.
     pub shared: Vec<SourceVariable>,
+    /// By the label at which they start, the labels at which inlined calls end, from the outermost on.
+    pub inlined: FxHashMap<String, Vec<String>>,
 }
 
 impl DebugInfo {

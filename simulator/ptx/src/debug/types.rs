@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::SourceVariable;
+
 /// No real type nests deeper, and one that contains itself must not be followed for ever.
 const MAX_DEPTH: usize = 64;
 /// The largest value, and the most parts of one, that are searched for padding or for pointers.
@@ -16,6 +18,7 @@ pub(super) enum Definition {
     #[default]
     Unknown,
     Scalar(usize),
+    Float(usize),
     Pointer(Option<TypeId>),
     /// A `typedef`, or a type with a qualifier.
     Alias {
@@ -91,6 +94,7 @@ impl SourceType {
         for _ in 0..MAX_DEPTH {
             ty = match *ty.definition() {
                 Definition::Scalar(bytes)
+                | Definition::Float(bytes)
                 | Definition::Struct { bytes, .. }
                 | Definition::Array { vector_bytes: Some(bytes), .. } => {
                     return copies.saturating_mul(bytes);
@@ -110,7 +114,8 @@ impl SourceType {
         self.aliases().any(|it| matches!(it, Definition::Alias { is_volatile: true, .. }))
     }
 
-    pub(crate) fn is_pointer(&self) -> bool {
+    /// Whether it is a pointer or a reference.
+    pub fn is_pointer(&self) -> bool {
         matches!(self.definition(), Definition::Pointer(_))
     }
 
@@ -120,6 +125,43 @@ impl SourceType {
             self.definition(),
             Definition::Struct { .. } | Definition::Array { vector_bytes: None, .. }
         )
+    }
+
+    /// If it is a number, or a vector or an array of numbers, whether each is a float, and its size.
+    pub fn numbers(&self) -> Option<(bool, usize)> {
+        let element = self.innermost_element();
+        let element = match *element.definition() {
+            Definition::Array { element: lane, .. } => element.other(lane),
+            _ => element,
+        };
+        match *element.definition() {
+            Definition::Scalar(bytes) => Some((false, bytes)),
+            Definition::Float(bytes) => Some((true, bytes)),
+            _ => None,
+        }
+    }
+
+    /// If it is a struct or a union, each of its fields after its offset. The fields of base classes and of
+    /// anonymous structs count as its own.
+    pub fn fields(&self) -> Option<Vec<(usize, SourceVariable)>> {
+        let Definition::Struct { .. } = self.definition() else { return None };
+        let whole = SourceVariable { name: String::new(), ty: self.clone() };
+        let (mut found, mut pending) = (Vec::new(), vec![(0_usize, whole)]);
+        for _ in 0..MAX_SEARCHED {
+            let Some((start, own)) = pending.pop() else { break };
+            match own.ty.definition() {
+                Definition::Struct { fields, .. } if own.name.is_empty() => {
+                    pending.extend(fields.iter().rev().map(|Field { name, offset, ty }| {
+                        (
+                            start.saturating_add(*offset),
+                            SourceVariable { name: name.clone(), ty: self.other(*ty) },
+                        )
+                    }));
+                }
+                _ => found.push((start, own)),
+            }
+        }
+        Some(found)
     }
 
     /// What it points or refers to.
@@ -199,7 +241,7 @@ impl SourceType {
                     pending
                         .extend((0..count).map(|index| at(index.saturating_mul(bytes), element)));
                 }
-                Definition::Scalar(_) | Definition::Pointer(_) => {
+                Definition::Scalar(_) | Definition::Float(_) | Definition::Pointer(_) => {
                     leaves.push((start..start.saturating_add(ty.bytes()), ty));
                 }
                 _ => return None,

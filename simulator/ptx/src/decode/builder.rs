@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Loader;
 use super::facts::Facts;
+use super::lines::LineTracker;
 use crate::address::{self, Region};
 use crate::error::{DecodeError, NameProblem, SiteError};
 use crate::limits::MAX_PRIVATE_BYTES;
@@ -75,6 +76,7 @@ pub(super) struct Builder<'a, 'b> {
     /// The block that stores those and returns, once there is one.
     pub epilogue: Option<BlockId>,
     pub facts: Facts<'a>,
+    lines: Option<LineTracker>,
 }
 
 impl<'a, 'b> Builder<'a, 'b> {
@@ -85,6 +87,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         (is_kernel, definition): (bool, &Definition),
     ) -> Result<Built, SiteError> {
         let mut builder = Self {
+            lines: loader.modes.records_lines.then(LineTracker::default),
             outline,
             module,
             loader,
@@ -149,15 +152,25 @@ impl<'a, 'b> Builder<'a, 'b> {
         match statement {
             Statement::Scope(statements) => self.scope(statements)?,
             Statement::Variable(variable) => self.declare(variable)?,
-            Statement::Label { name, .. } if self.declared.targets.contains(name) => {
-                let block = self.label(name)?;
-                self.end_block(End::Jump(block), block);
+            Statement::Label { name, .. } => {
+                let is_target = self.declared.targets.contains(name);
+                self.lines
+                    .iter_mut()
+                    .for_each(|lines| lines.pass_label(name, is_target, self.facts.function));
+                if is_target {
+                    let block = self.label(name)?;
+                    self.end_block(End::Jump(block), block);
+                }
             }
-            Statement::Label { .. } | Statement::BranchTargets { .. } => {}
+            Statement::BranchTargets { .. } => {}
             Statement::SourceLocation { at, inlined_at } => self.move_to(*at, *inlined_at),
             Statement::Instruction(instruction) => {
                 self.site.ptx_line = instruction.line;
-                self.function.blocks[self.current].instructions += 1;
+                let block = &mut self.function.blocks[self.current];
+                block.instructions += 1;
+                if let Some(lines) = &self.lines {
+                    lines.add(&mut block.lines, self.module, instruction);
+                }
                 let has = |modifier| instruction.mnemonic.split('.').any(|word| word == modifier);
                 self.loader.may_signal_host |= has("sys") || has("volatile") && !has("shared");
                 let parameter_top = self.parameter_top;
@@ -177,6 +190,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         let shown = own(at).or_else(|| inlined_at.and_then(caller));
         self.callers.insert(at, shown);
         self.facts.at = Some(at);
+        self.lines.iter_mut().for_each(|lines| lines.move_to(at, inlined_at));
         // What the compiler has added, at line 0, is best shown with what came before.
         self.site.source = shown.or(self.site.source);
     }
@@ -302,7 +316,13 @@ impl<'a, 'b> Builder<'a, 'b> {
 
     pub fn new_block(&mut self) -> BlockId {
         let (steps, end_site) = (Vec::new(), self.site);
-        self.function.blocks.push(Block { steps, end: End::Trap, end_site, instructions: 0 });
+        self.function.blocks.push(Block {
+            steps,
+            end: End::Trap,
+            end_site,
+            instructions: 0,
+            lines: Default::default(),
+        });
         self.function.blocks.len() - 1
     }
 

@@ -8,6 +8,7 @@ mod cooperation;
 mod demands;
 mod facts;
 mod instructions;
+mod lines;
 mod lowering;
 mod matrices;
 mod mbarriers;
@@ -150,7 +151,7 @@ impl Loader {
                 |step: &Step| !matches!(step.op.remark(), Some((Remark::DynamicArray(_), _)));
             function.blocks.iter_mut().for_each(|block| block.steps.retain(is_needed));
         }
-        passes::run(&mut function);
+        passes::run(&mut function, self.modes);
         if function.rows > MAX_REGISTERS {
             return Err(SiteError::at(line, DecodeError::TooManyRegisters));
         }

@@ -54,6 +54,8 @@ pub(crate) struct Module {
     pub system_files: FxHashSet<u32>,
     /// The headers of the compiler and the system, even those that a kernel is written in.
     pub installed_files: FxHashSet<u32>,
+    /// Whether it names any source file.
+    pub has_sources: bool,
 
     sections: Vec<(String, Range<usize>)>,
     debug: OnceLock<Option<DebugInfo>>,
@@ -251,6 +253,7 @@ impl Outline {
             symbols,
             system_files: system_files::system_files(parsed, text, installed_files.clone()),
             installed_files,
+            has_sources: !parsed.files.is_empty(),
 
             sections: parsed
                 .sections

@@ -5,25 +5,29 @@ mod liveness;
 mod order;
 mod registers;
 mod selections;
+mod splits;
 mod usage;
 
-use crate::program::{Function, Op};
+use crate::program::{Function, Modes, Op};
 
-/// In the order in which they run. Each relies on those before it.
-const PASSES: [fn(&mut Function); 9] = [
+/// Those that come before registers are given their rows, in the order in which they run. Each relies on those before it.
+const PASSES: [fn(&mut Function); 7] = [
     order::order_blocks,
     order::mirror_blocks,
     selections::merge,
     usage::mark_unused_values,
-    usage::mark_barriers_in_loops,
+    usage::mark_loops,
     usage::mark_polling_loads,
     usage::mark_tested_loads,
-    literals::forward,
-    registers::allocate,
 ];
 
-pub fn run(function: &mut Function) {
+pub fn run(function: &mut Function, modes: Modes) {
     PASSES.iter().for_each(|pass| pass(function));
+    if modes.splits_at_stores {
+        splits::split_at_stores(function);
+    }
+    literals::forward(function);
+    registers::allocate(function);
 }
 
 /// Gives each access of a whole program its own number, and returns how many there are.

@@ -29,7 +29,7 @@ pub use matrices::{Fragment, Product};
 pub use modes::{Contraction, EarlyExit, Modes};
 pub use remarks::{GroupCopyStep, MemberArray, Mention, Remark};
 pub(crate) use sites::ModulePaths;
-pub use sites::{FileLocation, Paths, Site, SourceLocation};
+pub use sites::{BlockLines, FileLocation, LineCopy, Paths, Site, SourceLocation};
 pub use special::Special;
 pub use steps::{
     Access, Atomic, Computation, Fence, Formula, Object, Op, Operation, Order, ReadPath, Reg,
@@ -185,4 +185,6 @@ pub struct Block {
     pub end_site: Site,
     /// How many instructions of the PTX it stands for.
     pub instructions: u64,
+    /// What it stands for in the source.
+    pub lines: BlockLines,
 }

@@ -21,6 +21,10 @@ pub struct Modes {
     pub marks_restrict: bool,
     /// NaNs and infinities are among the results that the program is meant to give.
     pub expects_non_finite: bool,
+    /// Each block notes the lines that it stands for.
+    pub records_lines: bool,
+    /// No block stores to shared or global memory after it has loaded from there.
+    pub splits_at_stores: bool,
 }
 
 /// Which term of a sum is fused, where both are products.

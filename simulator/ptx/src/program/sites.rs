@@ -95,3 +95,25 @@ impl Paths {
         (module.ptx.as_deref(), site.ptx_line - module.lines_before, in_source)
     }
 }
+
+/// What a block stands for in the source. Its lines are known only under [`Modes::records_lines`](super::Modes).
+#[derive(Default)]
+pub struct BlockLines {
+    /// Those of its instructions, and of the inlined calls that lead to them.
+    pub lines: Vec<LineCopy>,
+    /// The [`LineCopy::copy`] of its last instruction.
+    pub last_copy: u64,
+    /// Whether it ends in a branch that is the user's, and not one of a library or of the decoder.
+    pub has_own_branch: bool,
+    /// Whether a thread can come to it twice in one call of its function.
+    pub is_in_a_loop: bool,
+}
+
+/// A line of the source, in one of the places that it has been inlined into.
+#[derive(Clone, Copy)]
+pub struct LineCopy {
+    /// An instruction of that line.
+    pub site: Site,
+    /// Tells it from the line's other copies in the function.
+    pub copy: u64,
+}

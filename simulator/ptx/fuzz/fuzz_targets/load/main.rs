@@ -57,6 +57,8 @@ fn modes(choice: u8) -> Modes {
             [rest / 3 % 3],
         marks_restrict: rest % 2 == 1,
         expects_non_finite: false,
+        records_lines: rest % 4 == 3,
+        splits_at_stores: rest % 5 == 4,
     }
 }
 

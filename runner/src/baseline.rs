@@ -1,0 +1,143 @@
+//! The findings of an earlier run, which fail no later one.
+//!
+//! A finding is known by its kind, and for each of its places by the file's name, the function that the line
+//! is in, and the line's text. So it stays the same when lines move, or the project is checked out elsewhere.
+
+use std::collections::HashSet;
+
+use coincide_core::backend::{Finding, Mark};
+
+use crate::case::waiver::can_be_waived;
+use crate::results::{Outcome, Verdict};
+
+/// The findings of each result of the earlier run, after the name of its case.
+#[derive(Default)]
+pub struct Baseline(Vec<(String, Vec<Finding>)>);
+
+impl Baseline {
+    /// That of a run with these `results`. What was old in that run is old in this one too.
+    pub fn new(results: Vec<Outcome>) -> Self {
+        let of_outcome = |Outcome { case, findings, old_findings, .. }| {
+            let findings = findings.into_iter().map(|located| located.finding).chain(old_findings);
+            (case, Vec::from_iter(findings.filter(|finding| can_be_waived(finding.kind))))
+        };
+        Self(
+            results
+                .into_iter()
+                .map(of_outcome)
+                .filter(|(_, findings)| !findings.is_empty())
+                .collect(),
+        )
+    }
+
+    /// Sets apart the findings of `outcome` that the earlier run had, and judges it by the rest.
+    pub fn judge(&self, outcome: &mut Outcome) {
+        let mut seen = Vec::new();
+        let old = outcome.findings.extract_if(.., |located| {
+            // One function may have several lines that read the same, and then their number must not grow.
+            seen.push(located.finding.clone());
+            let needed = places_like(&located.finding, &seen);
+            // With no line, only its case tells it from a fault that has the same words.
+            let has_line = !located.finding.marks.is_empty();
+            self.0.iter().any(|(case, earlier)| {
+                (has_line || *case == outcome.case)
+                    && places_like(&located.finding, earlier) >= needed
+            })
+        });
+        outcome.old_findings = old.map(|located| located.finding).collect();
+        if !outcome.old_findings.is_empty()
+            && outcome.verdict == Verdict::Fail
+            && outcome.reason.is_none()
+        {
+            outcome.conclude(outcome.require_unoptimised_build());
+        }
+    }
+
+    /// The earlier findings that `outcomes` lack, of the cases that are `is_checked` anew.
+    pub fn gone(
+        &self,
+        outcomes: &[Outcome],
+        is_checked: impl Fn(&str, &Finding) -> bool,
+    ) -> Vec<Finding> {
+        let of_cases = self.0.iter().flat_map(|(case, findings)| {
+            findings.iter().filter(|finding| is_checked(case, finding))
+        });
+        absent(of_cases, outcomes)
+    }
+}
+
+/// Those of the `earlier` findings that `outcomes` lack, each once.
+pub fn absent<'a>(
+    earlier: impl Iterator<Item = &'a Finding>,
+    outcomes: &[Outcome],
+) -> Vec<Finding> {
+    let present = Vec::from_iter(outcomes.iter().flat_map(|outcome| {
+        let waived = outcome.waived.iter().map(|waived| &waived.finding);
+        outcome
+            .findings
+            .iter()
+            .map(|located| &located.finding)
+            .chain(&outcome.old_findings)
+            .chain(waived)
+    }));
+    let mut gone = Vec::<Finding>::new();
+    for finding in earlier {
+        if !present.iter().copied().chain(&gone).any(|other| is_same(finding, other)) {
+            gone.push(finding.clone());
+        }
+    }
+    gone
+}
+
+/// At how many places `findings` have one that reads like `finding`.
+fn places_like(finding: &Finding, findings: &[Finding]) -> usize {
+    HashSet::<_>::from_iter(
+        findings.iter().filter(|other| is_same(finding, other)).map(Finding::lines),
+    )
+    .len()
+}
+
+fn is_same(one: &Finding, other: &Finding) -> bool {
+    let is_among = |mark: &Mark, marks: &[Mark]| {
+        // The reports of early releases do not say what a line is in.
+        let is_within = |other: &Mark| {
+            mark.within.as_ref().zip(other.within.as_ref()).is_none_or(|(a, b)| a == b)
+        };
+        marks.iter().any(|other| is_within(other) && wording(mark) == wording(other))
+    };
+    let [own, others] = [one, other].map(Finding::places);
+    one.kind == other.kind
+        && own.iter().all(|mark| is_among(mark, others))
+        && others.iter().all(|mark| is_among(mark, own))
+        && (!own.is_empty() || without_numbers(one) == without_numbers(other))
+}
+
+/// A text that is the same for a finding in any two runs, wherever its lines have moved.
+pub fn fingerprint(finding: &Finding) -> String {
+    let part = |mark: &Mark| format!("{:?}{}", mark.within, wording(mark));
+    let mut parts = Vec::from_iter(finding.places().iter().map(part));
+    parts.extend(parts.is_empty().then(|| without_numbers(finding)));
+    parts.sort_unstable();
+    blake3::hash(format!("{}{parts:?}", finding.kind).as_bytes()).to_hex()[..32].to_owned()
+}
+
+/// The file's name and the line's text, without spaces or a comment. Where the text is not known, its number must do.
+fn wording(Mark { file, line, text, .. }: &Mark) -> String {
+    let code = |text: &String| {
+        text.split("//").next().unwrap_or_default().replace(char::is_whitespace, "")
+    };
+    format!(
+        "{}:{}",
+        file.rsplit('/').next().unwrap_or(file),
+        text.as_ref().map_or_else(|| line.to_string(), code)
+    )
+}
+
+/// Its message, in which only the user's own names keep their digits.
+fn without_numbers(finding: &Finding) -> String {
+    let piece = |(index, piece): (usize, &str)| match index % 2 {
+        0 => piece.replace(|next: char| next.is_ascii_digit(), ""),
+        _ => piece.split(['[', '#']).next().unwrap_or(piece).to_owned(),
+    };
+    finding.message.split('`').enumerate().map(piece).collect()
+}
