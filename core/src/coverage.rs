@@ -38,7 +38,7 @@ pub struct Line {
     /// If it has an atomic, whether that was reached.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub atomic: Option<bool>,
-    /// If it leads to a barrier from within a loop, whether some work-item has come to it twice.
+    /// If it leads to a barrier from within a loop, whether each loop around it has run twice.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeated: Option<bool>,
 }

@@ -9,6 +9,7 @@ claims![
     only_a_new_fault_fails_after_lines_have_moved,
     a_copy_of_an_old_faulty_line_is_new,
     a_wrong_result_is_never_old,
+    an_old_fault_excuses_no_other_file_kernel_or_check,
     shards_together_give_the_baseline_and_the_coverage_of_one_run,
     sarif_tells_new_from_old_and_waived,
 ];
@@ -116,4 +117,34 @@ fn sarif_tells_new_from_old_and_waived(extension: &str) {
             .zip(before)
             .all(|(now, then)| now["partialFingerprints"] == then["partialFingerprints"])
     );
+}
+
+fn an_old_fault_excuses_no_other_file_kernel_or_check(extension: &str) {
+    let source = "DEVICE void put(GLOBAL int *out) { out[T + 200] = 1; }
+KERNEL k(GLOBAL int *a, GLOBAL int *b) { SHARED int unset[64]; put(a); if (unset[T]) a[T] = 2; }
+KERNEL caller(GLOBAL int *a) { put(a); }
+KERNEL append(GLOBAL int *b) { b[1 + ADD(b, 1)] = T; }";
+    let folder = project(extension, source, &launch(1));
+    let (case, file) = (folder.read("case.yaml"), format!("k.{extension}"));
+    let check = |path: &str, kernel: &str| {
+        let more = format!("}}, {{kernel: {kernel}, groups: 1, group_size: 64, args: [b]}}]");
+        folder.write(&format!("{path}/{file}"), folder.read(&file));
+        folder.write(&format!("{path}/language.h"), folder.read("language.h"));
+        folder.write(
+            &format!("{path}/c.yaml"),
+            if kernel.is_empty() { case.clone() } else { case.replace("}]", &more) },
+        );
+        let baseline = if folder.path("old.json").exists() { "--baseline old.json" } else { "" };
+        let result = folder.check(&format!("{path}/c.yaml -b sim {baseline}")).1;
+        let mut kinds = Vec::from_iter(
+            result["findings"].as_array().unwrap().iter().map(|it| it["kind"].as_str().unwrap()),
+        );
+        kinds.sort();
+        kinds.join(" ")
+    };
+    check("one", "");
+    folder.write("old.json", folder.read("report.json"));
+    let kinds = [("one", ""), ("one", "caller"), ("one", "append"), ("two", "")]
+        .map(|(path, kernel)| check(path, kernel));
+    assert_eq!(kinds, ["", "out-of-bounds", "order-dependence", "out-of-bounds uninitialized"]);
 }

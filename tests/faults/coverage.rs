@@ -7,6 +7,8 @@ claims![
     lines_and_branches_are_counted_through_inlined_calls,
     the_summary_names_what_a_pass_did_not_reach,
     a_loop_that_repeats_its_barrier_is_no_gap,
+    neither_a_second_barrier_nor_an_inner_loop_is_a_second_round,
+    the_library_adds_no_branches,
 ];
 
 /// The records with this `key` in the coverage of `case.yaml`, and what the command printed.
@@ -102,4 +104,25 @@ fn the_summary_names_what_a_pass_did_not_reach(extension: &str) {
 fn a_loop_that_repeats_its_barrier_is_no_gap(extension: &str) {
     let (_, shown) = records(&project(extension, STRIDING, &launch(3)), "DA:");
     assert!(shown.contains("never reached") && !shown.contains("never ran twice"), "{shown}");
+}
+
+fn neither_a_second_barrier_nor_an_inner_loop_is_a_second_round(extension: &str) {
+    for body in ["SYNC; a[item * 64 + T] = 1; SYNC;", "for (int step = 0; step < 3; step++) SYNC;"]
+    {
+        let source = format!(
+            "KERNEL k(GLOBAL int *a, GLOBAL int *b) {{ for (int item = GROUP; item < 4; item += GROUPS) {{\n{body}\n}} }}"
+        );
+        let warns = |groups| {
+            records(&project(extension, &source, &launch(groups)), "DA:")
+                .1
+                .contains("never ran twice")
+        };
+        assert_eq!([4, 2].map(warns), [true, false], "{body}");
+    }
+}
+
+fn the_library_adds_no_branches(extension: &str) {
+    let source =
+        "KERNEL k(GLOBAL int *a, GLOBAL int *b) { a[GROUP * SIZE + T] = sin((float)b[0]); }";
+    assert_eq!(records(&project(extension, source, &launch(1)), "BRF:").0, ["0"]);
 }

@@ -53,6 +53,7 @@ fn a_kernel_that_needs_its_own_shape_raises_no_alarm(extension: &str) {
         // Each would race, overrun or never end in some other shape.
         ("for (int i = T; i < 256; i += SIZE) { b[i] = i; a[i] = b[i] + 1; }", 1),
         ("b[T % 64] = T % 64; a[T % 64] = b[T % 64] + 1;", 1),
+        ("for (int i = GROUP * 64 + T; i < 256; i += SIZE * GROUPS) a[i] = max(a[i], 7);", 4),
         ("a[GROUP * SIZE + T] = 1; b[255 - GROUP * 64 - T] = T;", 4),
         (
             "for (unsigned i = GROUP; i != GROUP + 8; i += 2 * GROUPS + 3 * (4 - GROUPS)) a[i * 64 + T] += 1;",

@@ -51,8 +51,11 @@ impl State {
     /// That of a new device with room for so many `bytes`, and the checks of `profile`.
     pub fn new(bytes: usize, profile: &Profile) -> Self {
         let mut history = History::new(profile.checks);
-        let max_group_size = profile.varies_shapes.then_some(profile.max_group_size);
-        history.trials = Trials { max_group_size, further_schedules: profile.further_schedules };
+
+        history.trials = Trials {
+            varies_shapes: profile.varies_shapes,
+            further_schedules: profile.further_schedules,
+        };
         history.coverage = profile.counts_coverage.then(Box::default);
         Self { memory: Memory::new(bytes), history, queues: FxHashMap::default() }
     }
@@ -82,12 +85,17 @@ impl State {
         let progress = run(task, around, circumstances);
         // As with a real driver, output that nobody reads is lost.
         let _ = io::stdout().write_all(&printed);
-        for Found { finding, rival, .. } in findings {
+        for Found { finding, rival, ptx_line, .. } in findings {
             // A race belongs to the side that was enqueued later, since that is where a wait is missing.
-            let later = rival.filter(|rival| {
+            let later = rival.as_ref().filter(|rival| {
                 rival.number > own.number && self.queues.contains_key(&rival.queue())
             });
-            self.queues.entry(later.as_ref().unwrap_or(own).queue()).or_default().add(finding);
+            let (queue, other) =
+                later.map_or((own.queue(), rival.as_ref()), |later| (later.queue(), Some(own)));
+            self.queues
+                .entry(queue)
+                .or_default()
+                .add(finding, other.map(|work| (work.number, ptx_line)));
         }
         Ok(match progress? {
             Progress::Finished => None,

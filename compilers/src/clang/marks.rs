@@ -10,7 +10,7 @@ use std::fmt::Write;
 use super::code::{Call, Numbers, array, in_brackets, items, pointer};
 
 /// Tells builds with these marks from those with earlier ones, in the cache.
-pub const VERSION: &str = "marks 3";
+pub const VERSION: &str = "marks 4";
 /// No instruction of PTX asks for more alignment.
 const WIDEST_ACCESS: u64 = 16;
 
@@ -35,6 +35,9 @@ pub fn add(code: &str) -> String {
     let mut marker = Marker::default();
     code.lines().for_each(|line| marker.declare(line));
     for line in code.lines() {
+        // The library is inlined with its caller's line, and its branches must not count as that line's own.
+        let is_library = line.contains(", !dbg ") && marker.calls_library(line);
+        marker.comment(is_library.then_some("library"));
         if marker.mark(line).is_none() {
             // DWARF 2 has no `restrict`, so `volatile` stands for that.
             let line = line.replace("(tag: DW_TAG_volatile_type", "(tag: DW_TAG_const_type");
@@ -42,6 +45,7 @@ pub fn add(code: &str) -> String {
                 &line.replace("(tag: DW_TAG_restrict_type", "(tag: DW_TAG_volatile_type");
             marker.marked.push('\n');
         }
+        marker.comment(is_library.then_some("source"));
     }
     marker.marked
 }
@@ -81,6 +85,22 @@ impl<'a> Marker<'a> {
         } else if line.starts_with("define ") && !line.contains(" !dbg ") {
             self.library.extend(line.split_once(" @").and_then(|(_, rest)| rest.split('(').next()));
         }
+    }
+
+    fn calls_library(&self, line: &str) -> bool {
+        let callee = line
+            .split_once("call ")
+            .and_then(|(_, rest)| rest.split_once(" @")?.1.split('(').next());
+        callee.is_some_and(|name| self.library.contains(name))
+    }
+
+    /// Has a comment with this `word` put into the PTX, if there is one.
+    fn comment(&mut self, word: Option<&str>) {
+        self.marked.extend(
+            word.map(|word| {
+                format!("  call void asm sideeffect \"// coincide: {word}\", \"\"()\n")
+            }),
+        );
     }
 
     /// Writes an instruction. Returns the name of its result, which is a new one unless it is given.

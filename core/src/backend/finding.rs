@@ -124,6 +124,11 @@ impl Finding {
         lines
     }
 
+    /// Its kernel without any template arguments. A fault of one line counts anew in each of those.
+    pub fn kernel_stem(&self) -> Option<&str> {
+        self.kernel.as_deref()?.split('<').next()
+    }
+
     /// Both sides of a race. Other findings have one place, and any further marks only explain it.
     pub fn places(&self) -> &[Mark] {
         &self.marks[..self.marks.len().min(if self.kind == FindingKind::Race { 2 } else { 1 })]

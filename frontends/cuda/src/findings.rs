@@ -102,8 +102,8 @@ impl Part {
 /// What makes two findings the same fault.
 #[derive(PartialEq, Eq, Hash)]
 enum Identity {
-    /// With the kernel and the variable, if a waiver could depend on those.
-    Lines(Vec<(String, u32)>, Option<[Option<String>; 2]>),
+    /// With the kernel. Its template arguments and the variable count only if a waiver could depend on those.
+    Lines(Vec<(String, u32)>, [Option<String>; 2]),
     Instruction(Option<std::sync::Arc<str>>, u32),
     Calls(Vec<CallId>),
 }
@@ -214,11 +214,10 @@ impl Reporter {
         let identity = match ptx_line {
             0 => identity_of(&parts),
             _ if lines.is_empty() => Identity::Instruction(kernel, ptx_line),
-            _ => Identity::Lines(
-                lines,
-                self.tells_kernels_apart
-                    .then(|| [finding.kernel.clone(), finding.variable.clone()]),
-            ),
+            _ if self.tells_kernels_apart => {
+                Identity::Lines(lines, [finding.kernel.clone(), finding.variable.clone()])
+            }
+            _ => Identity::Lines(lines, [finding.kernel_stem().map(str::to_owned), None]),
         };
         self.add_once(
             (identity, Some((work.queue(), work.number))),

@@ -41,6 +41,7 @@ impl Outcome {
         // A line may race with several others, and each of those is a fault of its own.
         let is_new = |known: &Finding| {
             !known.is_like(&located.finding)
+                || known.kernel_stem() != located.finding.kernel_stem()
                 || known.kind == FindingKind::Race
                     && !known.is_note
                     && known.lines() != located.finding.lines()
@@ -56,6 +57,7 @@ impl Outcome {
             let is_it = |known: &&mut Finding| {
                 !known.has_source_names
                     && known.is_like(&located.finding)
+                    && known.kernel_stem() == located.finding.kernel_stem()
                     && (known.kind != FindingKind::Race || known.lines() == located.finding.lines())
                     && known
                         .variable

@@ -73,7 +73,7 @@ impl<'a> SourceRunner<'a> {
         if !outcome.looks_for(FindingKind::OrderDependence) {
             return Ok(());
         }
-        if self.case.expectations.is_empty() && !outcome.has_junk() {
+        if self.case.expectations.is_empty() {
             let found = self.changed_buffers(module, (schedule, execution))?;
             return self.report_order(module, schedule, found, outcome);
         }
@@ -112,13 +112,16 @@ impl<'a> SourceRunner<'a> {
         found: Vec<Changed>,
         outcome: &mut Outcome,
     ) -> Result<(), Stop> {
-        if !found.is_empty() && !outcome.has_junk() {
+        if !found.is_empty() {
             let again = self.prepare(module, FORWARD)?;
             again.run()?;
             for (located, (array, element), write) in found {
                 let name = &self.case.arrays[array].name;
-                if !outcome.has(FindingKind::OrderDependence, name) {
-                    let writes = [again.last_write(array, element), write];
+                let writes = [again.last_write(array, element), write];
+                // Junk alone may change with the schedule, and is reported already. The order of an atomic is another fault.
+                let is_own_fault =
+                    !outcome.has_junk() || writes.iter().any(|marks| marks.len() > 1);
+                if is_own_fault && !outcome.has(FindingKind::OrderDependence, name) {
                     outcome.add(
                         located.into_order_dependence(schedule, writes),
                         &self.case.waivers,

@@ -175,8 +175,11 @@ impl<'a> Placer<'a> {
                 return require_size(listed, ty, place);
             }
         };
-        let declared =
-            ty.fields().ok_or_else(|| place.error("the source does not have a struct here"))?;
+        let declared = ty.fields().ok_or_else(|| {
+            place.error(
+                "the source has no struct here, or one with bit-fields; give a list of numbers",
+            )
+        })?;
         let (mut end, mut previous) = (0, "");
         let mut taken = Vec::new();
         for (name, value) in given {
@@ -196,7 +199,7 @@ impl<'a> Placer<'a> {
             if end > whole.bytes.len() {
                 return Err(place
                     .key(name)
-                    .error("it is a bit-field, so give the fields as a list"));
+                    .error("it lies beyond its struct, so give the fields as a list"));
             }
             whole.put(*offset, self.field(value, &field.ty, &place.key(name), depth)?);
         }

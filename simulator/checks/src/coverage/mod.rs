@@ -1,5 +1,6 @@
 //! Counts the work-items that run each block of a kernel, and turns those counts into a source's coverage.
 
+mod loops;
 mod summary;
 
 use std::ptr;
@@ -10,7 +11,9 @@ use coincide_engine::executable::Executable;
 use coincide_engine::lanes::Lanes;
 use coincide_engine::machine::{Event, Grid, Threads};
 use coincide_ptx::program::{End, Program, ProgramId};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
+
+use loops::{Loops, Rounds};
 
 /// Names a block by the address of its end, which is all that events tell of it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -22,9 +25,6 @@ impl BlockKey {
     }
 }
 
-/// A line, and one of its inlined copies. The blocks of an unrolled loop share it.
-type Round = (u32, u64);
-
 /// The counts of all launches on a device.
 #[derive(Default)]
 pub struct Tallies {
@@ -33,9 +33,7 @@ pub struct Tallies {
     blocks: FxHashMap<BlockKey, u64>,
     /// By a block that ends in a branch, and the block that came next.
     ways: FxHashMap<[BlockKey; 2], u64>,
-    /// The blocks that lead to a barrier from within a loop, and those of them that a thread has come back to.
-    looped: FxHashMap<BlockKey, Round>,
-    repeated: FxHashSet<BlockKey>,
+    loops: Loops,
 }
 
 impl Tallies {
@@ -55,11 +53,7 @@ impl Tallies {
 
     pub(crate) fn add_launch(&mut self, grid: &Grid) {
         let (_, launches) = self.kernels.entry(grid.program().id).or_insert_with(|| {
-            let round = |block: &coincide_ptx::program::Block| {
-                let line = block.end_site.source.map_or(block.end_site.ptx_line, |at| at.line);
-                (BlockKey::of(&block.end), (line, block.lines.last_copy))
-            };
-            self.looped.extend(summary::barriers_in_loops(grid.program()).into_iter().map(round));
+            summary::add_loops(grid.program(), &mut self.loops);
             (grid.executable.clone(), 0)
         });
         // The slices of a launch count once.
@@ -77,7 +71,7 @@ struct Trail {
     calls: u64,
     /// The lanes that have left a branch, and have not ended their next block.
     parted: Vec<(Lanes, BlockKey)>,
-    visited: FxHashMap<(Round, u64), Lanes>,
+    rounds: Rounds,
 }
 
 impl Trails {
@@ -115,10 +109,7 @@ impl Trails {
         });
         if matches!(end, End::Branch { .. }) {
             trail.parted.push((lanes, block));
-        } else if let Some(&round) = tallies.looped.get(&block) {
-            let visited = trail.visited.entry((round, trail.calls)).or_insert(Lanes(0));
-            tallies.repeated.extend((!(*visited & lanes).is_empty()).then_some(block));
-            *visited |= lanes;
         }
+        tallies.loops.pass(&mut trail.rounds, (block, trail.calls), lanes);
     }
 }

@@ -9,7 +9,7 @@ use coincide_ptx::is_installed;
 use coincide_ptx::program::{Block, Call, Callee, End, Function, LineCopy, Op, Program, Site};
 use rustc_hash::FxHashMap;
 
-use super::{BlockKey, Tallies};
+use super::{BlockKey, Loops, Tallies};
 
 pub fn of(program: &Program, launches: u64, tallies: &Tallies) -> Coverage {
     let (mut coverage, entry) = (Coverage::default(), &program.functions[0]);
@@ -76,8 +76,7 @@ fn lines_of<'p>(
         if has_barrier(block) || calls(block, barriers) {
             change(block.end_site, copy, &|line| line.barrier = line.barrier.max(Some(count > 0)));
         }
-        if tallies.looped.contains_key(&key) {
-            let is_repeated = tallies.repeated.contains(&key);
+        if let Some(is_repeated) = tallies.loops.have_repeated(key) {
             change(block.end_site, copy, &|line| {
                 line.repeated = line.repeated.max(Some(is_repeated))
             });
@@ -94,13 +93,12 @@ fn lines_of<'p>(
     lines
 }
 
-/// The blocks in the loops of `program` that end in a barrier, or in a call that leads to one.
-pub fn barriers_in_loops(program: &Program) -> Vec<&Block> {
+/// Adds the loops of `program` that have a barrier, or a call that leads to one.
+pub fn add_loops(program: &Program, loops: &mut Loops) {
     let barriers = leading_to(program, has_barrier, |_| true);
-    let blocks = program.functions.iter().flat_map(|function| &function.blocks);
-    blocks
-        .filter(|block| block.lines.is_in_a_loop && (has_barrier(block) || calls(block, &barriers)))
-        .collect()
+    for function in &program.functions {
+        loops.add(function, |block| has_barrier(block) || calls(block, &barriers));
+    }
 }
 
 fn has_lines(function: &Function) -> bool {

@@ -17,8 +17,8 @@ use crate::{
 /// Which trials each launch gets.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Trials {
-    /// If other shapes are tried, the most threads that a group can have.
-    pub max_group_size: Option<u32>,
+    /// Whether other shapes are tried.
+    pub varies_shapes: bool,
     /// How many schedules are tried besides the launch's own.
     pub further_schedules: u32,
 }
@@ -63,8 +63,9 @@ impl Trials {
             return Vec::new();
         };
         let mut findings = bench.try_schedules(&own.writes, self.further_schedules);
-        findings
-            .extend(self.max_group_size.into_iter().flat_map(|most| bench.try_shapes(&own, most)));
+        if self.varies_shapes {
+            findings.extend(bench.try_shapes(&own));
+        }
         findings
     }
 }

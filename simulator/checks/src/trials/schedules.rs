@@ -1,8 +1,9 @@
 //! Tries a launch under other schedules, and reports where its writes then differ.
 
-use coincide_core::backend::{Finding, FindingKind, Schedule};
+use coincide_core::backend::{Finding, FindingKind, Mark, Schedule};
 use coincide_engine::machine::Grid;
 use coincide_engine::memory::Writes;
+use rustc_hash::FxHashSet;
 
 use super::{Bench, Checked};
 use crate::{Found, History};
@@ -15,6 +16,8 @@ const CHECKS: [FindingKind; 5] = [
     FindingKind::BarrierDivergence,
     FindingKind::OrderDependence,
 ];
+/// So many of the differing bytes of each allocation are traced to their lines.
+const MAX_DIFFERENCES: usize = 1 << 16;
 const HELP: &str = "take slots from a prefix sum, sum floats in a fixed order and break ties by an id; if the order \
     is free, waive this";
 
@@ -28,11 +31,13 @@ impl Bench<'_> {
             let Checked { mut findings, history, writes: other } =
                 self.check(Grid { schedule, ..self.grid.clone() }, &CHECKS);
             let changed = match other {
-                Ok(Some(other)) => self.difference([writes, &other], &history),
-                Ok(None) => Some(self.dependence("it cannot finish")),
-                Err(error) => Some(self.dependence(&format!("it fails: {error}"))),
+                Ok(Some(other)) => self.differences([writes, &other], &history),
+                Ok(None) => vec![self.dependence("it cannot finish")],
+                Err(error) => vec![self.dependence(&format!("it fails: {error}"))],
             };
-            findings.extend(changed.filter(|_| self.checks.contains(FindingKind::OrderDependence)));
+            findings.extend(
+                changed.into_iter().filter(|_| self.checks.contains(FindingKind::OrderDependence)),
+            );
             findings
                 .iter_mut()
                 .for_each(|found| found.finding.message += &format!(" (in {schedule})"));
@@ -41,25 +46,37 @@ impl Bench<'_> {
         all
     }
 
-    /// The first byte in which two trials differ. The second has left this `history`.
-    fn difference(&self, trials: [&Writes; 2], history: &History) -> Option<Found> {
-        let (allocation, offset) = self.memory.first_difference(trials)?;
-        let address = self.memory.address_in(allocation, offset).unwrap_or_default();
+    /// For each line whose writes differ between two trials, the first such byte. The second has left this `history`.
+    fn differences(&self, trials: [&Writes; 2], history: &History) -> Vec<Found> {
+        let (mut found, mut lines) = (Vec::new(), FxHashSet::default());
+        for (allocation, offsets) in self.memory.differences(trials) {
+            for offset in offsets.take(MAX_DIFFERENCES) {
+                let address = self.memory.address_in(allocation, offset).unwrap_or_default();
+                let marks = self
+                    .memory
+                    .span_at(address, 1)
+                    .map(|span| history.last_write(&span))
+                    .unwrap_or_default();
+                if lines.insert(marks.first().map(|mark| (mark.file.clone(), mark.line))) {
+                    found.push(self.difference(address, marks));
+                }
+            }
+        }
+        found
+    }
+
+    /// The finding for the byte at `address`, whose last write has these `marks`.
+    fn difference(&self, address: u64, marks: Vec<Mark>) -> Found {
         let object = self.memory.object_at(address);
         let place = object
             .map_or("a byte".into(), |it| format!("byte {} of {}", address - it.start, it.title()));
         let mut found =
             self.dependence(&format!("{place} is not what it is in {}", self.grid.schedule));
-        let marks = self
-            .memory
-            .span_at(address, 1)
-            .map(|span| history.last_write(&span))
-            .unwrap_or_default();
         if let Some(mark) = marks.first() {
             found.finding.message =
                 format!("{}:{}: {}", mark.file, mark.line, found.finding.message);
         }
-        Some(Found { finding: found.finding.with_marks(marks), object: object.cloned(), ..found })
+        Found { finding: found.finding.with_marks(marks), object: object.cloned(), ..found }
     }
 
     fn dependence(&self, problem: &str) -> Found {

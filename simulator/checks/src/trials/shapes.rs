@@ -1,4 +1,4 @@
-//! Tries a launch with fewer groups, and with other sizes of group.
+//! Tries a launch with fewer groups, and with smaller groups.
 //!
 //! A finding counts only if the kernel supports the shape, which shows in its writing what it writes in its
 //! own. The very race that is found may spoil that, so it is enough if they agree under one schedule.
@@ -17,17 +17,17 @@ use crate::Found;
 const MAX_EFFORT: (u64, u64) = (16, 1 << 20);
 
 impl Bench<'_> {
-    /// `own` is the launch in its own shape. No group may be larger than `most`.
-    pub(super) fn try_shapes(&mut self, own: &Probed, most: u32) -> Vec<Found> {
+    /// `own` is the launch in its own shape.
+    pub(super) fn try_shapes(&mut self, own: &Probed) -> Vec<Found> {
         // A launch that changes nothing would seem to support any shape, and one order is enough to try.
         if self.grid.schedule == Schedule::Reverse
-            || self.memory.first_difference([&own.writes, &Writes::NONE]).is_none()
+            || self.memory.are_alike([&own.writes, &Writes::NONE])
         {
             return Vec::new();
         }
         let budget = own.effort.saturating_mul(MAX_EFFORT.0).saturating_add(MAX_EFFORT.1);
         let mut findings = Vec::<Found>::new();
-        for shape in other_shapes(self.grid, most) {
+        for shape in other_shapes(self.grid) {
             let (groups, has_own_size) =
                 (shape.all_groups, shape.group_size == self.grid.shape.group_size);
             let presented = Slice { first_group: [0; 3], all_groups: groups };
@@ -35,6 +35,10 @@ impl Bench<'_> {
             let Some(usual) = probe::run(grid.clone(), self.memory, Order::Usual, budget) else {
                 continue;
             };
+            // A kernel that is written for its own size may repeat or leave out work that happens to change nothing.
+            if !has_own_size && usual.stores != own.stores {
+                continue;
+            }
             let mut found = self
                 .check(grid.clone(), &[FindingKind::Race, FindingKind::BarrierDivergence])
                 .findings;
@@ -47,7 +51,7 @@ impl Bench<'_> {
             if needs_size || found.is_empty() {
                 continue;
             }
-            if self.memory.first_difference([&own.writes, &usual.writes]).is_none()
+            if self.memory.are_alike([&own.writes, &usual.writes])
                 || self.agree_otherwise(&grid, budget)
             {
                 found.iter_mut().for_each(|found| name_shape(found, [self.grid.shape, shape]));
@@ -65,9 +69,7 @@ impl Bench<'_> {
                     probe::run(Grid { schedule, ..grid.clone() }, self.memory, order, budget)
                 };
                 match [self.grid, other].map(run) {
-                    [Some(own), Some(other)] => {
-                        self.memory.first_difference([&own.writes, &other.writes]).is_none()
-                    }
+                    [Some(own), Some(other)] => self.memory.are_alike([&own.writes, &other.writes]),
                     _ => false,
                 }
             },
@@ -75,7 +77,7 @@ impl Bench<'_> {
     }
 }
 
-fn other_shapes(grid: &Grid, most: u32) -> Vec<Shape> {
+fn other_shapes(grid: &Grid) -> Vec<Shape> {
     let (own, kernel) = (grid.shape, &grid.program().kernel);
     let with = |groups: u32, size: u32| {
         let ([_, rows, layers], [_, height, depth]) = (own.all_groups, own.group_size);
@@ -87,22 +89,22 @@ fn other_shapes(grid: &Grid, most: u32) -> Vec<Shape> {
         Shape { all_groups: own.all_groups.map(|count| count.div_ceil(2)), ..own },
         with(1, size),
     ];
-    let bound = kernel
-        .max_group_size
-        .map_or(most, |sizes| sizes.into_iter().fold(1, u32::saturating_mul).min(most));
-    // A kernel that never asks for its group's size can only repeat its work in a larger one.
+    // A larger group shows nothing new, and a kernel that relies on its own size would only repeat its work there.
     let is_free = kernel.required_group_size.is_none()
         && !grid.is_cooperative
         && reads_group_size(grid.program());
-    let width = grid.sub_group_width.max(LANES);
-    if is_free && size % 2 == 0 && (own.threads() / 2).is_multiple_of(width) {
-        shapes.push(with(groups, size / 2));
-        // Likewise, each copy of a lone group may do all the work.
-        shapes.extend((groups > 1).then(|| with(groups.saturating_mul(2), size / 2)));
-    }
-    // A group of one warp may rely on that warp's own barrier.
-    if is_free && own.threads() > width && own.threads() * 2 <= bound as usize {
-        shapes.extend([with(groups, size * 2), with(groups.div_ceil(2), size * 2)]);
+    let (width, rows) = (grid.sub_group_width.max(LANES) as u32, own.threads() as u32 / size);
+    for smaller in [size / 2, width.div_ceil(rows)] {
+        if is_free
+            && (1..size).contains(&smaller)
+            && size % smaller == 0
+            && (smaller * rows).is_multiple_of(width)
+        {
+            shapes.push(with(groups, smaller));
+            // Each copy of a lone group may do all the work.
+            shapes
+                .extend((groups > 1).then(|| with(groups.saturating_mul(size / smaller), smaller)));
+        }
     }
     let is_new =
         |&(index, shape): &(usize, &Shape)| *shape != own && !shapes[..index].contains(shape);

@@ -50,18 +50,26 @@ impl Memory {
         }
     }
 
-    /// The first byte that two trials have left different, as an allocation and an offset.
-    pub fn first_difference(&self, trials: [&Writes; 2]) -> Option<(AllocationId, usize)> {
-        let only_in_second = trials[1].0.keys().filter(|id| !trials[0].0.contains_key(id));
-        trials[0].0.keys().chain(only_in_second).find_map(|&id| {
+    /// The bytes that two trials have left different, as the offsets in each allocation.
+    pub fn differences<'a>(
+        &'a self,
+        trials: [&'a Writes; 2],
+    ) -> impl Iterator<Item = (AllocationId, impl Iterator<Item = usize>)> {
+        let only_in_second = trials[1].0.keys().filter(move |id| !trials[0].0.contains_key(id));
+        trials[0].0.keys().chain(only_in_second).map(move |&id| {
             let [first, second] = trials
                 .map(|writes| writes.0.get(&id).unwrap_or(&self.allocation(id).contents).stored());
-            let page = first
-                .chunks(PAGE_BYTES)
-                .zip(second.chunks(PAGE_BYTES))
-                .position(|(one, other)| one != other)?;
-            Some((id, (page * PAGE_BYTES..).find(|&offset| first[offset] != second[offset])?))
+            let pages = (0..first.len())
+                .step_by(PAGE_BYTES)
+                .map(|start| start..first.len().min(start + PAGE_BYTES));
+            let changed = pages.filter(move |page| first[page.clone()] != second[page.clone()]);
+            (id, changed.flatten().filter(move |&offset| first[offset] != second[offset]))
         })
+    }
+
+    /// Whether two trials have left the same bytes.
+    pub fn are_alike(&self, trials: [&Writes; 2]) -> bool {
+        self.differences(trials).all(|(_, mut offsets)| offsets.next().is_none())
     }
 
     /// The address that kernels have for the byte at `offset` of an allocation.

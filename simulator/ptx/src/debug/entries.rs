@@ -176,10 +176,11 @@ impl<'a, 'u> Reader<'a, 'u> {
         // A static member has no offset.
         let offset = self.number(entry, gimli::DW_AT_data_member_location)?;
         let ty = self.id(self.type_of(entry)?);
+        let is_bit_field = self.attribute(entry, gimli::DW_AT_bit_size).is_some();
         // NVIDIA's compilers make a base class a member with such a name.
         let name = self.text(entry, gimli::DW_AT_name).filter(|name| !name.starts_with("__b_"));
         if let Definition::Struct { fields, .. } = &mut self.types[parent] {
-            fields.push(Field { name: name.unwrap_or_default(), offset, ty });
+            fields.push(Field { name: name.unwrap_or_default(), offset, ty, is_bit_field });
         }
         Some(())
     }

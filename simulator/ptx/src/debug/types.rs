@@ -43,6 +43,7 @@ pub(super) struct Field {
     pub name: String,
     pub offset: usize,
     pub ty: TypeId,
+    pub is_bit_field: bool,
 }
 
 /// A type of the source.
@@ -141,7 +142,7 @@ impl SourceType {
         }
     }
 
-    /// If it is a struct or a union, each of its fields after its offset. The fields of base classes and of
+    /// If it is a struct or a union with no bit-field, each of its fields after its offset. The fields of base classes and of
     /// anonymous structs count as its own.
     pub fn fields(&self) -> Option<Vec<(usize, SourceVariable)>> {
         let Definition::Struct { .. } = self.definition() else { return None };
@@ -151,12 +152,17 @@ impl SourceType {
             let Some((start, own)) = pending.pop() else { break };
             match own.ty.definition() {
                 Definition::Struct { fields, .. } if own.name.is_empty() => {
-                    pending.extend(fields.iter().rev().map(|Field { name, offset, ty }| {
-                        (
-                            start.saturating_add(*offset),
-                            SourceVariable { name: name.clone(), ty: self.other(*ty) },
-                        )
-                    }));
+                    if fields.iter().any(|field| field.is_bit_field) {
+                        return None;
+                    }
+                    pending.extend(fields.iter().rev().map(
+                        |Field { name, offset, ty, .. }| {
+                            (
+                                start.saturating_add(*offset),
+                                SourceVariable { name: name.clone(), ty: self.other(*ty) },
+                            )
+                        },
+                    ));
                 }
                 _ => found.push((start, own)),
             }
@@ -198,7 +204,7 @@ impl SourceType {
             offset.checked_sub(field.offset).is_some_and(|within| is_open || within < ty.bytes())
         };
         // An empty base class shares its offset with the member after it.
-        let Field { name, offset, ty } = fields.iter().rfind(has_it)?;
+        let Field { name, offset, ty, .. } = fields.iter().rfind(has_it)?;
         Some(Member {
             name: name.clone(),
             offset: *offset,

@@ -170,6 +170,7 @@ impl<'a, 'b> Builder<'a, 'b> {
                 block.instructions += 1;
                 if let Some(lines) = &self.lines {
                     lines.add(&mut block.lines, self.module, instruction);
+                    block.lines.has_own_branch &= !self.facts.is_foreign(instruction.line);
                 }
                 let has = |modifier| instruction.mnemonic.split('.').any(|word| word == modifier);
                 self.loader.may_signal_host |= has("sys") || has("volatile") && !has("shared");

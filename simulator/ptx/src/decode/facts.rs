@@ -28,7 +28,7 @@ pub struct Facts<'a> {
     pub at: Option<SourceLocation>,
     /// Whether the next computation is an operator of OpenCL C, and not a part of its library.
     pub checks_next: bool,
-    /// The lines of the function's inline assembly, which means what PTX says.
+    /// The lines of the function's inline assembly, which means what PTX says, and of OpenCL's inlined library.
     assembly: Vec<RangeInclusive<u32>>,
     /// The floats that are being passed to a call, and whether that call goes to the compiler's library.
     float_arguments: Vec<(Reg, Type)>,
@@ -40,16 +40,26 @@ impl<'a> Facts<'a> {
     pub fn new(module: &'a Module, definition: &Definition) -> Self {
         let Some(debug) = module.debug() else { return Self::default() };
         let (mut assembly, mut first) = (Vec::new(), 0);
+        let [start, end] = match debug.is_from_nvidia {
+            true => ["// begin inline asm", "// end inline asm"],
+            false => ["// coincide: library", "// coincide: source"],
+        };
         let lines = module.text[definition.start..definition.braces.end].lines();
         for (number, line) in (definition.line..).zip(lines) {
             match line.trim() {
-                "// begin inline asm" => first = number,
-                "// end inline asm" => assembly.push(first..=number),
+                line if line == start => first = number,
+                line if line == end => assembly.push(first..=number),
                 _ => {}
             }
         }
         let function = debug.functions.get(&definition.name);
         Self { debug: Some(debug), function, assembly, ..Self::default() }
+    }
+
+    /// Whether the instruction at this `line` of the PTX is assembly or the library's, although it has a line of the user's.
+    pub fn is_foreign(&self, line: u32) -> bool {
+        let next = self.assembly.partition_point(|lines| *lines.end() < line);
+        self.assembly.get(next).is_some_and(|lines| lines.contains(&line))
     }
 
     /// Whether each operator of the source has become instructions of its own.
@@ -88,12 +98,9 @@ impl<'a> Builder<'a, '_> {
     /// Whether the instruction is an operator that the user has written in CUDA C++. An optimiser relies
     /// on what PTX defines, and so do the intrinsics in NVIDIA's headers.
     pub fn is_users_operator(&self) -> bool {
-        let Facts { at, assembly, .. } = &self.facts;
-        let line = self.site.ptx_line;
-        let next = assembly.partition_point(|lines| *lines.end() < line);
         self.facts.is_literal_cuda()
-            && at.is_some_and(|at| !self.module.installed_files.contains(&at.file))
-            && !assembly.get(next).is_some_and(|lines| lines.contains(&line))
+            && self.facts.at.is_some_and(|at| !self.module.installed_files.contains(&at.file))
+            && !self.facts.is_foreign(self.site.ptx_line)
     }
 
     /// How the result of a computation may be undefined. `last` is its last operand.

@@ -16,7 +16,7 @@ const PASSES: [fn(&mut Function); 7] = [
     order::mirror_blocks,
     selections::merge,
     usage::mark_unused_values,
-    usage::mark_loops,
+    usage::mark_barriers_in_loops,
     usage::mark_polling_loads,
     usage::mark_tested_loads,
 ];

@@ -70,16 +70,15 @@ fn mark_loads_to_write_back(function: &mut Function) {
     }
 }
 
-pub fn mark_loops(function: &mut Function) {
+pub fn mark_barriers_in_loops(function: &mut Function) {
     let mut later_loops = loops(&mut function.blocks).into_iter().peekable();
     let mut loop_end = None;
     for (index, block) in function.blocks.iter_mut().enumerate() {
         while let Some(next) = later_loops.next_if(|next| *next.start() == index) {
             loop_end = loop_end.max(Some(*next.end()));
         }
-        block.lines.is_in_a_loop = loop_end >= Some(index);
         if let End::Barrier(barrier, _) = &mut block.end {
-            barrier.is_in_a_loop = block.lines.is_in_a_loop;
+            barrier.is_in_a_loop = loop_end >= Some(index);
         }
     }
 }

@@ -105,8 +105,6 @@ pub struct BlockLines {
     pub last_copy: u64,
     /// Whether it ends in a branch that is the user's, and not one of a library or of the decoder.
     pub has_own_branch: bool,
-    /// Whether a thread can come to it twice in one call of its function.
-    pub is_in_a_loop: bool,
 }
 
 /// A line of the source, in one of the places that it has been inlined into.
