@@ -1,6 +1,7 @@
 //! clang with libclc, which turn OpenCL C into PTX.
 
 mod code;
+mod interface;
 mod marks;
 mod signatures;
 
@@ -11,6 +12,7 @@ use coincide_core::backend::{DeviceError, Unavailable};
 use coincide_core::program::{CompileOptions, Math};
 
 use crate::{Build, Request, debug_source, folder_flags, padding, tool};
+pub use interface::{Interface, KernelInterface, ParameterInterface};
 pub use signatures::{ShippedSignatures, Signature, SignatureError};
 
 /// The one that is tested comes first.
@@ -55,13 +57,23 @@ impl Clang {
     /// Compiles OpenCL C.
     pub fn build(&self, text: &str, options: &CompileOptions) -> Result<Build, DeviceError> {
         let flags = self.flags(options);
+        self.cached((text, options), &flags, || self.compile(text, &flags, level(options)))
+    }
+
+    /// What `compile` gives, which runs clang on a `text` with these `flags`.
+    fn cached(
+        &self,
+        (text, options): (&str, &CompileOptions),
+        flags: &[String],
+        compile: impl FnOnce() -> Result<String, DeviceError>,
+    ) -> Result<Build, DeviceError> {
         let compiler = tool::stamp(&self.program) + &tool::stamp(&self.library) + marks::VERSION;
         let other_inputs = match options.reads_files(text) {
-            true => tool::preprocessed(&self.program, &flags, "unit.cl", text),
+            true => tool::preprocessed(&self.program, flags, "unit.cl", text),
             false => Some(String::new()),
         };
-        Request::new(text, options, &flags, &compiler)
-            .cached(other_inputs, || Ok((self.compile(text, &flags, level(options))?, Vec::new())))
+        Request::new(text, options, flags, &compiler)
+            .cached(other_inputs, || Ok((compile()?, Vec::new())))
     }
 
     /// Ours, and then the user's. clang follows the last of two flags that set the same thing.

@@ -39,7 +39,7 @@ pub fn preprocessed(program: &Path, flags: &[String], name: &str, text: &str) ->
     let is_phase = |flag: &str| matches!(flag, "-S" | "--ptx" | "-ptx");
     let flags = flags.iter().map(String::as_str).filter(|flag| !is_phase(flag)).chain(["-E"]);
     let folder = tempfile::tempdir().ok()?;
-    let output = run_in(folder.path(), program, &Vec::from_iter(flags), name, text).ok()?;
+    let (output, _) = run_in(folder.path(), program, &Vec::from_iter(flags), name, text).ok()?;
     // The folder is in the line markers, and is another one each time.
     Some(output.replace(&*folder.path().to_string_lossy(), ""))
 }
@@ -51,6 +51,16 @@ pub fn run(
     name: &str,
     text: &str,
 ) -> Result<String, DeviceError> {
+    Ok(run_with_log(program, flags, name, text)?.0)
+}
+
+/// Likewise, and gives the compiler's warnings too.
+pub fn run_with_log(
+    program: &Path,
+    flags: &[impl AsRef<OsStr>],
+    name: &str,
+    text: &str,
+) -> Result<(String, String), DeviceError> {
     let folder = tempfile::tempdir().map_err(|error| cannot_run(program, &error))?;
     run_in(folder.path(), program, flags, name, text)
 }
@@ -65,7 +75,7 @@ fn run_in(
     flags: &[impl AsRef<OsStr>],
     name: &str,
     text: &str,
-) -> Result<String, DeviceError> {
+) -> Result<(String, String), DeviceError> {
     let failed = |error| cannot_run(program, &error);
     let (unit, ptx) = (folder.join(name), folder.join("unit.ptx"));
     fs::write(&unit, text).map_err(failed)?;
@@ -75,7 +85,9 @@ fn run_in(
     command.env("TMPDIR", folder);
     let output = command.output().map_err(failed)?;
     match fs::read(&ptx) {
-        Ok(ptx) if output.status.success() => Ok(String::from_utf8_lossy(&ptx).into()),
+        Ok(ptx) if output.status.success() => {
+            Ok([ptx, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into()).into())
+        }
         _ => {
             let log = [output.stdout, output.stderr].concat();
             Err(DeviceError::Compile(match String::from_utf8_lossy(&log).trim() {

@@ -57,6 +57,17 @@ impl Coverage {
     /// Adds the counts of `other`.
     pub fn add(&mut self, other: Self) {
         for (path, File { lines, text }) in other.files {
+            // Two processes may have given one name to different strings.
+            let is_other = |path: &String| {
+                self.files
+                    .get(path)
+                    .and_then(|file| file.text.as_ref())
+                    .zip(text.as_ref())
+                    .is_some_and(|(a, b)| a != b)
+            };
+            let mut paths =
+                [path.clone()].into_iter().chain((2..).map(|number| format!("{path}#{number}")));
+            let path = paths.find(|path| !is_other(path)).unwrap_or_default();
             let file = self.files.entry(path).or_default();
             file.text = file.text.take().or(text);
             lines

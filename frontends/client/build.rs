@@ -14,7 +14,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use doors::{CORE_FILE, Door};
+use doors::{CORE_FILE, Door, OPENCL_EXPORTS};
 
 type Built = Result<(), Box<dyn Error>>;
 
@@ -50,18 +50,30 @@ fn build_core(out: &Path, target: &str) -> Built {
 fn build_door(out: &Path, door: Door) -> Built {
     let (mut code, file) =
         (String::from(".section .note.GNU-stack,\"\",@progbits\n.text\n"), door.file());
+    let is_exported = |name| door != Door::OpenCl || OPENCL_EXPORTS.contains(&name);
     for (number, name) in door.entries() {
-        writeln!(code, ".globl {name}\n.type {name},@function\n{name}:")?;
+        writeln!(code, ".globl {name}\n.type {name},@function\n{name}:\n.L{name}:")?;
+        if OPENCL_EXPORTS.contains(&name) {
+            writeln!(code, "lea .Ltable(%rip),%r9")?;
+        }
         writeln!(
             code,
             "mov ${number},%r11d\njmp *coincide_enter@GOTPCREL(%rip)\n.size {name},.-{name}"
         )?;
     }
+    if door == Door::OpenCl {
+        // The loader has functions of the same names, so the table must not go through the symbols.
+        writeln!(code, ".data\n.balign 8\n.Ltable:")?;
+        door.entries().try_for_each(|(_, name)| writeln!(code, ".quad .L{name}"))?;
+    }
     let (source, script) = (out.join(format!("{file}.s")), out.join(format!("{file}.map")));
     fs::write(&source, code)?;
     // A program asks for the runtime's symbols with the name of the library as their version.
-    let version = if door == Door::CudaDriver { "" } else { file };
-    fs::write(&script, format!("{version} {{ global: cu*; __cu*; coincide[HT]*; local: *; }};"))?;
+    let version = if matches!(door, Door::CudaDriver | Door::OpenCl) { "" } else { file };
+    let exports = String::from_iter(
+        door.entries().filter(|&(_, name)| is_exported(name)).flat_map(|(_, name)| [name, "; "]),
+    );
+    fs::write(&script, format!("{version} {{ global: {exports}local: *; }};"))?;
     let mut cc = cc::Build::new().debug(false).try_get_compiler()?.to_command();
     cc.args(["-shared", "-nostdlib", "-s", "-Wl,-rpath,$ORIGIN"])
         .arg(format!("-Wl,-soname,{file}"));

@@ -1,31 +1,14 @@
 //! From a source in any language to a loaded module.
 
-use coincide_checks::LaunchError;
-use coincide_compilers::clang::Clang;
 use coincide_compilers::nvrtc::{Nvrtc, Target};
 use coincide_compilers::{Build, debug_source};
 use coincide_core::backend::{DeviceError, Unavailable};
-use coincide_core::program::{CompileOptions, Int64Use, Language, Source};
+use coincide_core::program::{CompileOptions, Language, Source};
 use coincide_ptx::ModuleText;
 use coincide_ptx::program::EarlyExit;
 
-use crate::Profile;
 use crate::code::{Assembling, Code};
-
-/// What goes before a source in OpenCL C, for clang to compile it for the simulator.
-pub const OPENCL_PRELUDE: &str =
-    concat!(include_str!("opencl.h"), include_str!("sub_groups.h"), include_str!("group_copies.h"));
-
-/// What follows the prelude if the source calls a built-in function on halves. clang parses it slowly.
-const HALF_BUILTINS: &str = include_str!("half.h");
-
-/// What follows the prelude on a profile without 64-bit integers.
-const WITHOUT_INT64: &str = "#define __EMBEDDED_PROFILE__ 1
-#undef __opencl_c_int64
-#undef cl_khr_int64_base_atomics
-#undef cl_khr_int64_extended_atomics
-#pragma clang poison long long2 long3 long4 long8 long16 ulong ulong2 ulong3 ulong4 ulong8 ulong16
-";
+use crate::{Profile, opencl};
 
 /// For later targets, NVIDIA's headers use clusters and bulk copies, which the simulator lacks.
 const NEWEST_TARGET: u32 = 80;
@@ -44,10 +27,8 @@ pub fn compile(
             debug_source::build(source.text(), options, |text| nvrtc.build(text, options, target))?
         }
         Language::OpenCl => {
-            // The compiler refuses the user's doubles, and libclc's own are no concern of theirs.
-            modes.lacks_doubles = false;
-            modes.prints_single_precision = !profile.f64;
-            from_opencl(Clang::find().map_err(missing)?, source, options, profile)?
+            modes = opencl::modes(profile);
+            opencl::build(source.text(), options, profile)?
         }
         _ => {
             modules = modules_of(source);
@@ -89,48 +70,4 @@ fn modules_of(source: &Source) -> Vec<ModuleText> {
         return source.files().map(module).collect();
     }
     source.files().take(1).map(|(path, _)| module((path, source.text()))).collect()
-}
-
-/// Whether `ptx` declares an overloaded function on halves, as it does for a built-in one that it lacks.
-fn lacks_half_builtins(ptx: &str) -> bool {
-    let is_on_halves =
-        |line: &str| ["Dh", "convert_half", "3nan"].iter().any(|part| line.contains(part));
-    ptx.lines().any(|line| line.contains(".func ") && is_on_halves(line))
-}
-
-fn from_opencl(
-    clang: Clang,
-    source: &Source,
-    options: &CompileOptions,
-    profile: &Profile,
-) -> Result<Build, DeviceError> {
-    let build = |has_doubles: bool, has_int64: bool| {
-        let limits = if has_int64 { "" } else { WITHOUT_INT64 };
-        let mut options = options.clone();
-        if !has_doubles {
-            // OpenCL C 3.0 has a feature as well as the extension, and the two must agree.
-            let flags = ["-Xclang", "-cl-ext=-cl_khr_fp64,-__opencl_c_fp64"];
-            options.flags.extend(flags.map(str::to_owned));
-        }
-        let with = |more: &str, options: &CompileOptions| {
-            clang.build(&[OPENCL_PRELUDE, more, limits, source.text()].concat(), options)
-        };
-        let plain = with("", &options)?;
-        if !lacks_half_builtins(&plain.ptx) {
-            return Ok(plain);
-        }
-        // clang's header of all built-in functions cannot be read without images.
-        options.flags.extend(["-Xclang", "-cl-ext=+__opencl_c_images"].map(str::to_owned));
-        with(HALF_BUILTINS, &options)
-    };
-    // A source that compiles once it has what the profile lacks is skipped, and not at fault.
-    build(profile.f64, profile.i64).map_err(|error| {
-        if !profile.f64 && build(true, profile.i64).is_ok() {
-            DeviceError::Unsupported(LaunchError::NoDoubles.to_string())
-        } else if !profile.i64 && build(true, true).is_ok() {
-            DeviceError::Unsupported(Int64Use::REASON.into())
-        } else {
-            error
-        }
-    })
 }

@@ -15,6 +15,7 @@ mod handles;
 mod kernel;
 mod module;
 mod occupancy;
+mod opencl;
 mod profile;
 mod tasks;
 #[cfg(test)]
@@ -26,5 +27,5 @@ pub use coincide_ptx::debug::{SourceType, SourceVariable};
 #[doc(hidden)]
 pub use coincide_ptx::forms::{Form, instruction_forms};
 pub use coincide_ptx::program::Contraction;
-pub use compile::OPENCL_PRELUDE;
+pub use opencl::OPENCL_PRELUDE;
 pub use profile::{PROFILES, Profile, ProfileError};

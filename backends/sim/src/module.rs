@@ -48,7 +48,7 @@ pub fn shared_memory(Program { shared: declared, .. }: &Program, dynamic: usize)
 }
 
 /// Adds an object that starts `skew` bytes beyond an aligned place. Returns its address in the shared space.
-fn add_shared(shared: &mut Vec<Object>, name: String, bytes: usize, skew: usize) -> u64 {
+pub fn add_shared(shared: &mut Vec<Object>, name: String, bytes: usize, skew: usize) -> u64 {
     let offset =
         shared.last().map_or(0, |last| last.offset + last.len).next_multiple_of(WIDEST_ACCESS)
             + skew;

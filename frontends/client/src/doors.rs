@@ -6,6 +6,9 @@ pub const CORE_FILE: &str = "libcoincide-client.so";
 /// Entry points with this bit in their number only register device code. The program keeps such calls
 /// until it makes another, so that a process which never uses the device needs no worker.
 pub const REGISTERS: u32 = 1 << 20;
+/// The only entry points that OpenCL's door exports. Each passes the address of the dispatch table as its sixth argument.
+pub const OPENCL_EXPORTS: [&str; 3] =
+    ["clIcdGetPlatformIDsKHR", "clGetExtensionFunctionAddress", "clGetPlatformInfo"];
 const INDEX_BITS: u32 = 16;
 
 /// A library that a program may call.
@@ -17,11 +20,16 @@ pub enum Door {
     CudaRuntime13,
     /// CUDA's driver API.
     CudaDriver,
+    /// An OpenCL driver, which the standard loader opens.
+    OpenCl,
 }
 
 impl Door {
     /// All of them.
-    pub const ALL: [Self; 3] = [Self::CudaRuntime12, Self::CudaRuntime13, Self::CudaDriver];
+    pub const ALL: [Self; 4] =
+        [Self::CudaRuntime12, Self::CudaRuntime13, Self::CudaDriver, Self::OpenCl];
+    /// Those that stand in for NVIDIA's libraries.
+    pub const CUDA: [Self; 3] = [Self::CudaRuntime12, Self::CudaRuntime13, Self::CudaDriver];
 
     /// The name by which programs load it.
     pub const fn file(self) -> &'static str {
@@ -29,6 +37,7 @@ impl Door {
             Self::CudaRuntime12 => "libcudart.so.12",
             Self::CudaRuntime13 => "libcudart.so.13",
             Self::CudaDriver => "libcuda.so.1",
+            Self::OpenCl => "libcoincide-opencl.so",
         }
     }
 
@@ -36,6 +45,7 @@ impl Door {
     pub fn entries(self) -> impl Iterator<Item = (u32, &'static str)> {
         let list = match self {
             Self::CudaDriver => include_str!("../names/cuda-driver.txt"),
+            Self::OpenCl => include_str!("../names/opencl.txt"),
             _ => include_str!("../names/cuda-runtime.txt"),
         };
         let names =

@@ -16,11 +16,12 @@ macro_rules! built {
     };
 }
 
-const FILES: [(&str, &[u8]); 4] = [
+const FILES: [(&str, &[u8]); 5] = [
     (CORE_FILE, built!("libcoincide-client.so")),
     (Door::CudaRuntime12.file(), built!("libcudart.so.12")),
     (Door::CudaRuntime13.file(), built!("libcudart.so.13")),
     (Door::CudaDriver.file(), built!("libcuda.so.1")),
+    (Door::OpenCl.file(), built!("libcoincide-opencl.so")),
 ];
 /// Programs that open a library themselves often try these names first.
 const ALIASES: [(&str, Door); 2] =
@@ -61,12 +62,15 @@ pub fn environment(
 
     // Only a preloaded library wins against the search path that is built into a program. The
     // user's own come first, since a sanitizer's must.
-    let doors = Door::ALL.map(|door| folder.join(door.file()).into_os_string());
+    let doors = Door::CUDA.map(|door| folder.join(door.file()).into_os_string());
     let join = |parts: Vec<OsString>| parts.join(":".as_ref());
     let earlier = |name| env::var_os(name).filter(|value| !value.is_empty());
     let link_order = OsString::from("verify_asan_link_order=0");
     Ok(vec![
         (SOCKET_VARIABLE, socket.into()),
+        // The loaders differ in which of these they read.
+        ("OCL_ICD_VENDORS", folder.join("").into()),
+        ("OPENCL_VENDOR_PATH", folder.join("").into()),
         ("LD_PRELOAD", join(earlier("LD_PRELOAD").into_iter().chain(doors).collect())),
         (
             "LD_LIBRARY_PATH",
@@ -79,7 +83,8 @@ pub fn environment(
 /// Other runs may be doing the same, so each file appears whole.
 fn install(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    for (name, bytes) in FILES {
+    let driver = [folder.join(Door::OpenCl.file()).as_os_str().as_bytes(), b"\n"].concat();
+    for (name, bytes) in FILES.into_iter().chain([("coincide.icd", &driver[..])]) {
         if !fs::read(folder.join(name)).is_ok_and(|found| found == bytes) {
             let mut file = tempfile::NamedTempFile::new_in(folder)?;
             file.write_all(bytes)?;

@@ -12,7 +12,7 @@ mod process;
 pub mod protocol;
 mod thread;
 
-pub use doors::Door;
+pub use doors::{Door, OPENCL_EXPORTS};
 pub use install::{InstallError, environment};
 pub use process::Process;
 pub use thread::{Gone, Protection, Request, Thread};

@@ -5,8 +5,8 @@ use std::io::{self, IoSlice, Read};
 use std::mem::MaybeUninit;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 
 use memmap2::{MmapOptions, MmapRaw};
 use rustix::fs::{FallocateFlags, MemfdFlags, fallocate, memfd_create};
@@ -24,6 +24,8 @@ pub struct Process {
     file: File,
     mailboxes: Arc<MmapRaw>,
     has_ended: Arc<AtomicBool>,
+    /// It is held while the file grows.
+    growth: Mutex<()>,
 }
 
 impl Process {
@@ -40,7 +42,7 @@ impl Process {
         control.push(SendAncillaryMessage::ScmRights(&descriptors));
         // A process that has ended already is simply one without threads.
         let _ = sendmsg(&socket, &[IoSlice::new(&[0])], &mut control, SendFlags::NOSIGNAL);
-        Ok(Self { socket, id, file, mailboxes, has_ended: Arc::default() })
+        Ok(Self { socket, id, file, mailboxes, has_ended: Arc::default(), growth: Mutex::new(()) })
     }
 
     /// Its process id.
@@ -73,8 +75,9 @@ impl Process {
         &self.file
     }
 
-    /// Adds room for `len` bytes to the shared file, and returns its offset. One thread at a time may.
+    /// Adds room for `len` bytes to the shared file, and returns its offset.
     pub fn share(&self, len: usize) -> io::Result<u64> {
+        let _growing = self.growth.lock();
         let offset = self.file.metadata()?.len();
         self.file.set_len(offset + len.next_multiple_of(rustix::param::page_size()) as u64)?;
         Ok(offset)

@@ -5,7 +5,7 @@ use coincide_core::coverage::Coverage;
 use coincide_core::device::Device;
 use coincide_sim::Simulator;
 
-use super::source_lines::add_texts;
+use super::source_lines::Texts;
 use super::{Execution, FORWARD, IsolatedStage, Job, stop};
 use crate::case::{Case, Variant};
 use crate::simulation::{Checks, Simulation};
@@ -21,7 +21,7 @@ impl Job {
         // The case's own runs have said why it fails.
         let _ = self.run_for_coverage(case, &Device::new(Box::new(simulator.clone())));
         let mut coverage = simulator.coverage()?;
-        add_texts(Some(case), &mut coverage);
+        Texts::new(Some(case)).add_to(&mut coverage);
         Some(coverage)
     }
 

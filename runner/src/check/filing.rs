@@ -3,7 +3,7 @@
 use coincide_core::backend::{Finding, FindingKind};
 use coincide_core::table::Table;
 
-use super::source_lines::add_source_lines;
+use super::source_lines::Texts;
 use crate::Stop;
 use crate::case::Waiver;
 use crate::case::chain::hashes;
@@ -35,7 +35,7 @@ impl Outcome {
             return;
         }
         if waivers.iter().chain(&self.project_waivers).any(Waiver::names_a_function) {
-            add_source_lines(None, [&mut located.finding].into_iter());
+            Texts::new(None).add_lines([&mut located.finding].into_iter());
         }
         let waiver = self.waiver_for(&located.finding, waivers);
         // A line may race with several others, and each of those is a fault of its own.

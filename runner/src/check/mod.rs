@@ -177,7 +177,7 @@ impl Job {
                 Case::Kernel(case) => self.judge_kernels(case, target, &mut outcome),
             };
             outcome.conclude(ended.and_then(|()| outcome.require_unoptimised_build()));
-            source_lines::add_source_lines(Some(case), outcome.all_findings_mut());
+            source_lines::Texts::new(Some(case)).add_lines(outcome.all_findings_mut());
             outcome.project_waivers.clear();
             #[cfg(feature = "sim")]
             if self.simulation.counts_coverage {

@@ -13,14 +13,15 @@ use crate::case::kernel::MAX_SOURCE_BYTES;
 const MAX_LINE_BYTES: usize = 1000;
 
 /// The files of a case, or of a program, that have been asked for.
-struct Texts<'a> {
+pub struct Texts<'a> {
     case: Option<&'a Case>,
     built_in: Option<Vec<Source>>,
     known: HashMap<String, Option<String>>,
 }
 
 impl<'a> Texts<'a> {
-    fn new(case: Option<&'a Case>) -> Self {
+    /// A program has no `case`.
+    pub fn new(case: Option<&'a Case>) -> Self {
         Self { case, built_in: None, known: HashMap::new() }
     }
 
@@ -37,29 +38,33 @@ impl<'a> Texts<'a> {
         };
         self.known.entry(file.to_owned()).or_insert_with(find).as_deref()
     }
-}
 
-/// Gives each mark its line, and the name of the function that this is in. A program has no `case`.
-pub fn add_source_lines<'a>(case: Option<&Case>, findings: impl Iterator<Item = &'a mut Finding>) {
-    let mut texts = Texts::new(case);
-    for mark in findings.flat_map(|finding| &mut finding.marks) {
-        let text = texts.get(&mark.file).unwrap_or_default();
-        let lines = Vec::from_iter(text.lines().take(mark.line as usize));
-        if let Some(own) = lines.last().filter(|_| lines.len() == mark.line as usize) {
-            mark.text = Some(own[..own.floor_char_boundary(MAX_LINE_BYTES)].to_owned());
-            mark.within = enclosing_function(&lines).map(str::to_owned);
+    /// Gives each mark its line, and the name of the function that this is in.
+    pub fn add_lines<'f>(&mut self, findings: impl Iterator<Item = &'f mut Finding>) {
+        for mark in findings.flat_map(|finding| &mut finding.marks) {
+            let text = self.get(&mark.file).unwrap_or_default();
+            let lines = Vec::from_iter(text.lines().take(mark.line as usize));
+            if let Some(own) = lines.last().filter(|_| lines.len() == mark.line as usize) {
+                mark.text = Some(own[..own.floor_char_boundary(MAX_LINE_BYTES)].to_owned());
+                mark.within = enclosing_function(&lines).map(str::to_owned);
+            }
         }
     }
-}
 
-/// Gives each file of `coverage` its contents.
-#[cfg(feature = "sim")]
-pub fn add_texts(case: Option<&Case>, coverage: &mut coincide_core::coverage::Coverage) {
-    let mut texts = Texts::new(case);
-    coverage
-        .files
-        .iter_mut()
-        .for_each(|(path, file)| file.text = texts.get(path).map(str::to_owned));
+    /// Gives each file of `coverage` its contents.
+    #[cfg(feature = "sim")]
+    pub fn add_to(&mut self, coverage: &mut coincide_core::coverage::Coverage) {
+        coverage
+            .files
+            .iter_mut()
+            .for_each(|(path, file)| file.text = self.get(path).map(str::to_owned));
+    }
+
+    /// Adds a source that a program has given as a string.
+    #[cfg(feature = "programs")]
+    pub fn insert(&mut self, name: String, text: String) {
+        self.known.insert(name, Some(text));
+    }
 }
 
 /// The name of the function that has the last of `lines`, as their indentation shows it.

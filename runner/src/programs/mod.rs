@@ -1,6 +1,6 @@
 //! Runs a whole program on the simulator, for `coincide run`.
 //!
-//! The program loads coincide's libraries in place of NVIDIA's. Each of its processes that calls them
+//! The program loads coincide's libraries in place of NVIDIA's, and as its only OpenCL driver. Each of its processes that calls them
 //! gets a worker process, which simulates its devices and sends back what it finds.
 
 mod processes;
@@ -15,7 +15,7 @@ use coincide_core::backend::DeviceInfo;
 use coincide_sim::PROFILES;
 use serde::{Deserialize, Serialize};
 
-pub use coincide_frontend_cuda::MAX_DEVICES;
+pub use coincide_frontend::MAX_DEVICES;
 pub use supervisor::run;
 pub use worker::{is_worker, serve};
 

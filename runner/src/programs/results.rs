@@ -4,11 +4,11 @@ use std::time::Instant;
 
 use coincide_core::backend::Finding;
 use coincide_core::coverage::Coverage;
-use coincide_frontend_cuda::Event;
+use coincide_frontend::Event;
 use rustix::process::{Pid, WaitStatus};
 
 use super::{Options, processes};
-use crate::check::source_lines::{add_source_lines, add_texts};
+use crate::check::source_lines::Texts;
 use crate::results::{Outcome, Verdict, Waived};
 
 /// One process of the program.
@@ -25,6 +25,8 @@ pub struct Record {
     replay: String,
     refusals: Vec<String>,
     coverage: Option<Coverage>,
+    /// The texts of the sources that it has given as strings.
+    texts: Texts<'static>,
     uses_device: bool,
     start: Instant,
     seconds: f64,
@@ -49,6 +51,7 @@ impl Record {
             replay,
             refusals,
             coverage: None,
+            texts: Texts::new(None),
             uses_device: false,
             start: Instant::now(),
             seconds: 0.0,
@@ -72,7 +75,8 @@ impl Record {
                 .for_each(|count| *count += 1),
             Event::Refused(message) => self.refusals.push(message),
             Event::MissingTool(message) => self.missing_tool = Some(message),
-            Event::Covered(coverage) => self.coverage = Some(coverage),
+            Event::Source(name, text) => self.texts.insert(name, text),
+            Event::Covered(coverage) => self.coverage.get_or_insert_default().add(coverage),
             Event::Finished => self.is_finished = true,
             Event::Printed(_) | Event::Unchecked(_) => {}
         }
@@ -80,8 +84,8 @@ impl Record {
 
     /// Its outcome, unless there is nothing to say about it.
     pub fn outcome(mut self, (backend, options): (&str, &Options)) -> Option<Outcome> {
-        add_source_lines(None, self.findings.iter_mut());
-        self.coverage.iter_mut().for_each(|coverage| add_texts(None, coverage));
+        self.texts.add_lines(self.findings.iter_mut());
+        self.coverage.iter_mut().for_each(|coverage| self.texts.add_to(coverage));
         if let Ok(folder) = std::env::current_dir() {
             let prefix = format!("{}/", folder.display());
             self.findings.iter_mut().for_each(|finding| shorten_paths(finding, &prefix));

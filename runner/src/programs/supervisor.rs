@@ -10,7 +10,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use coincide_core::backend::ProgramCache;
-use coincide_frontend_cuda::Event;
+use coincide_frontend::Event;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::net::sockopt::socket_peercred;
@@ -72,7 +72,12 @@ pub fn run(job: &Job<'_>) -> Result<Ended, Stop> {
         .command
         .split_first()
         .ok_or_else(|| Stop::BadInput("name a program after `--`".into()))?;
-    let started = Command::new(program).args(arguments).envs(environment).spawn();
+    // OpenCL's loader would add the drivers that this variable names.
+    let started = Command::new(program)
+        .args(arguments)
+        .envs(environment)
+        .env_remove("OCL_ICD_FILENAMES")
+        .spawn();
     let program =
         Pid::from_child(&started.map_err(|error| {
             Stop::at(program.display(), format!("it cannot be started: {error}"))

@@ -1,7 +1,7 @@
 //! The process that simulates the devices of one process of a program.
 //!
 //! It is this same program, started again. Its standard input is a socket to the process that it
-//! serves, and it writes each [`Event`](coincide_frontend_cuda::Event) to standard output as a line of
+//! serves, and it writes each [`Event`](coincide_frontend::Event) to standard output as a line of
 //! JSON.
 
 use std::io::{self, Write};
@@ -9,11 +9,14 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{self, Child, Command, Stdio};
+use std::sync::Arc;
 use std::{env, panic, thread};
 
 use coincide_client::Process;
 use coincide_core::backend::Schedule;
-use coincide_frontend_cuda::Settings;
+use coincide_frontend::{Outlet, Settings};
+use coincide_frontend_cuda::Cuda;
+use coincide_frontend_opencl::OpenCl;
 use rustix::process::{Signal, set_parent_process_death_signal};
 use signal_hook::consts::SIGTERM;
 use signal_hook::iterator::Signals;
@@ -65,12 +68,18 @@ fn serve_with(settings: Settings) -> io::Result<()> {
     }));
     let mut signals = Signals::new([SIGTERM])?;
     thread::spawn(move || signals.forever().for_each(|_| coincide_sim::direct::interrupt()));
-    let process = Process::greet(io::stdin().as_fd().try_clone_to_owned()?.into())?;
-    coincide_frontend_cuda::serve(process, settings, |event| {
+    let process = Arc::new(Process::greet(io::stdin().as_fd().try_clone_to_owned()?.into())?);
+    let outlet = Outlet::new(|event| {
         let line = serde_json::to_string(&event).map_err(io::Error::from);
         if line.and_then(|line| writeln!(io::stdout(), "{line}")).is_err() {
             // The run has ended, and nobody is left to tell.
             process::exit(1);
         }
-    })
+    });
+    let opencl = OpenCl::new(process.clone(), settings.clone(), outlet.clone());
+    coincide_frontend::serve(
+        &process,
+        (&opencl, &Cuda::new(process.clone(), settings, outlet.clone())),
+        &outlet,
+    )
 }

@@ -4,12 +4,13 @@
 //! one space of addresses. Nothing runs until the front end asks for a [step](Gpu::step).
 
 mod launch;
+mod opencl;
 mod operations;
 mod region;
 
 use coincide_checks::counters::Streams;
 use coincide_checks::{Circumstances, Progress};
-use coincide_core::backend::DeviceError;
+use coincide_core::backend::{DeviceError, Permission};
 use coincide_core::coverage::Coverage;
 use coincide_engine::memory::{Kind, Span};
 use coincide_engine::queues::{Queues, Turn};
@@ -19,6 +20,7 @@ pub use crate::code::{Code, say_unchecked};
 pub use crate::kernel::{DEFAULT_STACK_BYTES, Kernel};
 pub use crate::module::variable_name;
 pub use crate::occupancy::Multiprocessor;
+pub use crate::opencl::{build as build_opencl, interface as opencl_interface};
 pub use coincide_checks::{Found, HostUse, LaunchError, interrupt};
 pub use coincide_engine::limits::{DEFAULT_HEAP_BYTES, MAX_GROUPS, MAX_PRINTED_BYTES};
 pub use coincide_engine::lines::LINE_BYTES;
@@ -27,6 +29,7 @@ pub use coincide_engine::queues::{Point, QueueId, Work};
 pub use coincide_engine::textures;
 pub use coincide_ptx::{Variable, is_installed};
 pub use launch::{LaunchShape, Placement};
+pub use opencl::{Argument, Range as OpenClRange, link as link_opencl};
 pub use operations::{Operation, Staging};
 pub use region::Region;
 
@@ -140,6 +143,19 @@ impl<J> Gpu<J> {
     /// Says which `devices` can reach the allocation at `address`, and gives it a `tag` for findings.
     pub fn label(&mut self, address: u64, devices: u64, tag: u64) {
         self.state.memory.label(address, devices, tag);
+    }
+
+    /// Says how kernels may use the allocation or the block at `address`.
+    pub fn permit(&mut self, address: u64, permission: Permission) {
+        self.state.memory.permit(address, permission);
+    }
+
+    /// Gives the first `bytes` to an allocation that no work has used yet.
+    pub fn set_contents(&mut self, address: u64, bytes: &[u8]) {
+        if let Some(span) = self.state.memory.span_at(address, bytes.len()) {
+            self.state.history.overwrite(&span, true);
+            self.state.memory.write(span.allocation, span.range.start, bytes);
+        }
     }
 
     /// Gives so many bytes at `address` a second address, which is returned, and a `name`. If they `are_fresh`,

@@ -36,6 +36,8 @@ pub enum Operation<J> {
     Record(Arc<OnceLock<Instant>>),
     /// See [`Operation::launch`].
     Launch(Box<Grid>),
+    /// Likewise, after a trial of these parts of it in an unoptimised build.
+    LaunchAfter(Box<Grid>, Vec<Grid>),
     /// Copies from the first region to the second, which has the same extent.
     Copy(Region, Region),
     /// Copies staged bytes to a region.
@@ -69,6 +71,9 @@ impl<J> Task<J> {
     ) -> Result<Progress, LaunchError> {
         match self {
             Self::New(Operation::Launch(grid)) => Launch::start(*grid, around, circumstances),
+            Self::New(Operation::LaunchAfter(grid, parts)) => {
+                Launch::start_after(*grid, parts, around, circumstances)
+            }
             Self::Resume(launch) => launch.resume(around, circumstances),
             Self::New(operation) => {
                 Copier { around, circumstances }.run(operation);
@@ -120,7 +125,10 @@ impl Copier<'_> {
                 self.around.history.forget(allocation);
             }
             Operation::Expose(address, devices) => self.around.memory.expose(address, devices),
-            Operation::Nothing | Operation::Launch(_) | Operation::Host(_) => {}
+            Operation::Nothing
+            | Operation::Launch(_)
+            | Operation::LaunchAfter(..)
+            | Operation::Host(_) => {}
         }
         Some(())
     }

@@ -1,12 +1,12 @@
 //! Allocating, registering and freeing memory.
 
-use crate::findings::LaneName;
 use crate::model::memory::Kind;
 use crate::model::properties::PITCH_ALIGNMENT;
 use crate::model::streams::Lane;
 use crate::model::work::Op;
 use crate::status::{Outcome, Status};
 use crate::thread::{Caller, Handler};
+use coincide_frontend::findings::LaneName;
 
 /// The flags of `cudaHostAlloc` are portable, mapped and write-combined.
 const PINNED_FLAGS: u32 = 7;

@@ -5,10 +5,10 @@
 
 use coincide_core::backend::{Finding, FindingKind};
 
-use crate::findings::Part;
 use crate::model::memory::{Allocation, Freed, Kind};
 use crate::status::{Outcome, Status};
 use crate::thread::{Caller, Handler};
+use coincide_frontend::findings::Part;
 
 pub fn handler(name: &str) -> Option<Handler> {
     Some(match name {

@@ -1,11 +1,11 @@
 //! Capturing the work of streams as a graph.
 
-use crate::findings::LaneName;
 use crate::model::Handle;
 use crate::model::graphs::{Capture, CaptureMode};
 use crate::model::streams::Frontier;
 use crate::status::{Outcome, Status};
 use crate::thread::{Caller, Handler};
+use coincide_frontend::findings::LaneName;
 
 const MODES: [CaptureMode; 3] =
     [CaptureMode::Global, CaptureMode::ThreadLocal, CaptureMode::Relaxed];

@@ -69,7 +69,7 @@ const RENAMED_IN_13: [&str; 11] = [
 pub fn entries() -> FxHashMap<u32, Entry> {
     let of_door =
         |door: Door| door.entries().map(move |(number, symbol)| (number, entry(door, symbol)));
-    Door::ALL.into_iter().flat_map(of_door).collect()
+    Door::CUDA.into_iter().flat_map(of_door).collect()
 }
 
 fn entry(door: Door, symbol: &'static str) -> Entry {

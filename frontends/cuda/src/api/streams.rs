@@ -1,11 +1,11 @@
 //! Streams, and callbacks in them.
 
-use crate::findings::LaneName;
 use crate::model::properties::PRIORITIES;
 use crate::model::streams::Stream;
 use crate::model::work::{Callback, Op};
 use crate::status::{Outcome, Status};
 use crate::thread::{Caller, Handler};
+use coincide_frontend::findings::LaneName;
 
 const NON_BLOCKING: u32 = 1;
 

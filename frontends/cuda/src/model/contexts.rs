@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::memory::Pool;
 use super::{Handle, Model};
-use crate::findings::LaneName;
 use crate::status::{Outcome, Status};
+use coincide_frontend::findings::LaneName;
 
 /// The value of each `cudaLimit` in a new context.
 const LIMITS: [usize; 7] =

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::work::Op;
 use super::{Handle, Model, Table};
-use crate::host::calls::CallId;
 use crate::status::{Failure, Outcome, Status};
+use coincide_frontend::calls::CallId;
 
 #[derive(Clone, Default)]
 pub struct Graph {

@@ -7,10 +7,10 @@ use coincide_sim::direct::{HostMapping, LINE_BYTES, Point, Variable, Work};
 
 use super::arrays::Array;
 use super::{Handle, Model, Table};
-use crate::findings::{self, Part};
-use crate::host::calls::CallId;
-use crate::host::guard::{Claimed, pages_around, pages_within};
+use crate::guard::{Claimed, pages_around, pages_within};
 use crate::status::{Outcome, Status};
+use coincide_frontend::calls::CallId;
+use coincide_frontend::findings::{self, Part};
 
 /// So many freed allocations keep their names for messages. Those of the host keep their addresses too.
 const REMEMBERED: usize = 1024;

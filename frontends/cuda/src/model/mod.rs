@@ -13,39 +13,21 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
-use coincide_core::backend::Schedule;
-use coincide_sim::Profile;
+use coincide_frontend::Settings;
 use coincide_sim::direct::{Gpu, Point};
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::findings::{Origin, Reporter};
-use crate::host::calls::CallId;
-use crate::host::guard::Guard;
+use crate::guard::Guard;
 use crate::status::{Failure, Outcome, Status};
+use coincide_frontend::calls::CallId;
+use coincide_frontend::findings::{Origin, Reporter};
 use contexts::{Context, Device};
 use graphs::Graphs;
 use memory::Allocations;
 use modules::{Function, Link, Loaded, Module};
 use streams::{DeviceEvent, Stream};
 use work::{Callback, HostJob};
-
-/// The most devices that a program can be given.
-pub const MAX_DEVICES: usize = 16;
-
-/// How a process is run.
-pub struct Settings {
-    /// The hardware of each device, with the checks and the threads.
-    pub profile: Profile,
-    /// How many devices there are, from 1 to [`MAX_DEVICES`].
-    pub devices: usize,
-    /// The order of each launch's threads.
-    pub schedule: Schedule,
-    /// A pattern for the kernels whose findings are reported, if not all are.
-    pub kernels: Option<String>,
-    /// Whether a fault of one line is reported for each kernel and variable, as some waivers need.
-    pub tells_kernels_apart: bool,
-}
 
 /// What the program holds in place of a stream, an event, a graph or the like. None is used twice.
 pub type Handle = u64;
@@ -125,8 +107,7 @@ pub struct Model {
     pub breakdown: Option<Breakdown>,
     /// The failures that each thread has not asked about, with their counts.
     pub unasked: IndexMap<(usize, CallId, Status), (Failure, u64)>,
-    /// Whether each call that has failed throws its result away.
-    pub discards_result: FxHashMap<CallId, bool>,
+
     /// The address of each text that the program has been given.
     pub texts: FxHashMap<String, u64>,
     pub is_initialised: bool,
@@ -164,7 +145,7 @@ impl Model {
             last_enqueued: Instant::now(),
             breakdown: None,
             unasked: IndexMap::new(),
-            discards_result: FxHashMap::default(),
+
             texts: FxHashMap::default(),
             is_initialised: false,
             is_runtime_used: false,

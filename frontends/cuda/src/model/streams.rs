@@ -6,8 +6,8 @@ use std::time::Instant;
 use coincide_sim::direct::{Point, QueueId};
 
 use super::{Handle, Model};
-use crate::findings::LaneName;
 use crate::status::{Outcome, Status};
+use coincide_frontend::findings::LaneName;
 
 /// A queue of the simulator: that of a stream, or one of those that run a graph.
 #[derive(Clone, Copy)]

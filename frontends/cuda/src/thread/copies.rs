@@ -6,13 +6,13 @@ use coincide_core::backend::{Finding, FindingKind};
 use coincide_sim::direct::{Operation, Point, Region, Staging, is_device_address};
 
 use super::Caller;
-use crate::findings::{LaneName, Part};
-use crate::host::guard::Claimed;
+use crate::guard::Claimed;
 use crate::model::Handle;
 use crate::model::memory::{Allocation, Freed, Kind};
 use crate::model::streams::Lane;
 use crate::model::work::{HostJob, Op};
 use crate::status::{Outcome, Status};
+use coincide_frontend::findings::{LaneName, Part};
 
 /// An upload of so many bytes runs at once, so that staged bytes do not pile up.
 const MANY_BYTES: usize = 256 << 10;

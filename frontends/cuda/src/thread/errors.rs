@@ -1,25 +1,28 @@
 //! The last error, failures that the program never asks about, and what is left at its end.
 
-use std::collections::BTreeMap;
-
 use coincide_core::backend::{Finding, FindingKind};
 
 use super::Caller;
-use crate::findings::{Event, Part};
-use crate::host::calls::CallId;
-use crate::host::results;
+use coincide_frontend::Event;
+use coincide_frontend::calls::CallId;
+use coincide_frontend::findings::Part;
+
 use crate::model::memory::Kind;
 use crate::model::{Breakdown, Model};
 use crate::status::{Failure, Outcome, Status};
 
 const ASK: &str = "check what each call returns, and call `cudaGetLastError` after each launch";
-/// The places that leak the most are named.
-const SHOWN_LEAKS: usize = 3;
 
 impl Caller<'_> {
     /// Fails the run with `message`, and gives the failure for the call.
     pub fn refuse(&mut self, message: String) -> Failure {
-        self.model.reporter.refuse(Status::NOT_SUPPORTED, message)
+        self.refuse_with(Status::NOT_SUPPORTED, message)
+    }
+
+    /// Likewise with another `status`.
+    pub fn refuse_with(&mut self, status: Status, message: String) -> Failure {
+        self.model.reporter.refuse(message);
+        status.reported()
     }
 
     /// Reports a fault in this call, and gives the failure for it.
@@ -79,18 +82,7 @@ impl Caller<'_> {
     }
 
     pub(super) fn discards_result(&mut self, call: CallId) -> bool {
-        let Model { discards_result, reporter, .. } = &mut *self.model;
-        *discards_result.entry(call).or_insert_with(|| {
-            results::is_discarded(&reporter.calls.get(call).frames, |address, most| {
-                let mut code = vec![
-                    0;
-                    most.min(
-                        reporter.calls.code_at(address).map_or(0, |code| code.bytes_from(address))
-                    )
-                ];
-                self.remote.read([(address, code.len())], &mut code).map_or(Vec::new(), |()| code)
-            })
-        })
+        self.model.reporter.discards_result(call, self.remote)
     }
 
     /// The thread's last error, which the program now knows of.
@@ -136,7 +128,6 @@ impl Caller<'_> {
         model.note_leaks();
         let coverage = model.gpu.coverage(model.all_code.iter().map(|loaded| &loaded.code));
         coverage.into_iter().for_each(|coverage| model.reporter.send(Event::Covered(coverage)));
-        model.reporter.finish();
     }
 }
 
@@ -164,39 +155,17 @@ impl Model {
     }
 
     fn note_leaks(&mut self) {
-        let mut by_call = BTreeMap::<CallId, (usize, usize)>::new();
         let is_kept = |kind: &Kind| {
             matches!(kind, Kind::Variable | Kind::InGraph { is_live: false } | Kind::Registered(_))
         };
         let variables = Vec::from_iter(
             self.modules.0.values().flat_map(|module| module.managed_addresses.values()),
         );
-        for leak in self
+        let leaks = self
             .allocations
             .live
             .values()
-            .filter(|it| !is_kept(&it.kind) && !variables.contains(&&it.start))
-        {
-            let (bytes, count) = by_call.entry(leak.call).or_default();
-            (*bytes, *count) = (*bytes + leak.len, *count + 1);
-        }
-        let mut places = Vec::from_iter(by_call);
-        places.sort_by_key(|&(_, leaked)| std::cmp::Reverse(leaked));
-        let (bytes, count) = places
-            .iter()
-            .fold((0, 0), |(bytes, count), (_, leaked)| (bytes + leaked.0, count + leaked.1));
-        let part = |&(call, (bytes, _)): &(CallId, (usize, usize))| {
-            Part::Other(call, format!("{bytes} bytes were allocated"))
-        };
-        if count > 0 {
-            let allocations =
-                if count == 1 { "1 allocation".to_owned() } else { format!("{count} allocations") };
-            let mut finding = Finding::new(
-                FindingKind::ApiError,
-                format!("{bytes} bytes in {allocations} are never freed"),
-            );
-            finding.is_note = true;
-            self.reporter.add(finding, &Vec::from_iter(places.iter().take(SHOWN_LEAKS).map(part)));
-        }
+            .filter(|it| !is_kept(&it.kind) && !variables.contains(&&it.start));
+        self.reporter.note_leaks(leaks.map(|leak| (leak.call, leak.len)));
     }
 }

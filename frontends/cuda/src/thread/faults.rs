@@ -8,9 +8,9 @@ use coincide_core::backend::{Finding, FindingKind};
 use coincide_sim::direct::is_device_address;
 
 use super::Caller;
-use crate::findings::{Origin, Part};
-use crate::host::guard::{Access, PAGE, pages_around};
+use crate::guard::{Access, PAGE, pages_around};
 use crate::model::memory::Freed;
+use coincide_frontend::findings::{Origin, Part};
 
 /// Another thread may open a page just after it has faulted. If that seems to happen so often in a
 /// row, the program has protected the page itself.

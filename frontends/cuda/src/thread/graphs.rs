@@ -3,13 +3,13 @@
 use coincide_sim::direct::Point;
 
 use super::Caller;
-use crate::findings::LaneName;
 use crate::model::Handle;
 use crate::model::graphs::{Action, CaptureMode, Planned};
 use crate::model::memory::Kind;
 use crate::model::streams::Lane;
 use crate::model::work::Op;
 use crate::status::{Outcome, Status};
+use coincide_frontend::findings::LaneName;
 
 /// `cudaGraphInstantiateFlagAutoFreeOnLaunch`.
 const AUTO_FREE: u64 = 1;

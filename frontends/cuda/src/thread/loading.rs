@@ -9,11 +9,11 @@ use coincide_core::device::cpp_names;
 use coincide_sim::direct::variable_name;
 
 use super::Caller;
-use crate::findings::Event;
 use crate::model::Handle;
 use crate::model::memory::Kind;
 use crate::model::modules::{Kernel, Loaded, Symbol};
 use crate::status::{Failure, Outcome, Status};
+use coincide_frontend::Event;
 
 /// What linking gives is the text of its modules, with this between them.
 pub const MODULE_SEPARATOR: &str = "\n// The next module follows.\n";
@@ -45,7 +45,7 @@ impl Caller<'_> {
             Status::NO_IMAGE.reported()
         })?;
         let listed = listed.map_err(|why| {
-            self.model.reporter.refuse(
+            self.refuse_with(
                 Status::INVALID_IMAGE,
                 format!("cuobjdump cannot read the program's device code: {why}"),
             )
@@ -63,7 +63,7 @@ impl Caller<'_> {
     }
 
     fn refuse_machine_code(&mut self, what: &str, mend: &str) -> Failure {
-        self.model.reporter.refuse(
+        self.refuse_with(
             Status::NO_IMAGE,
             format!("{what} has only machine code, and coincide runs PTX; {mend}"),
         )
@@ -147,7 +147,7 @@ impl Caller<'_> {
     pub fn link(&mut self, modules: Vec<String>) -> Outcome<Arc<Loaded>> {
         let capability = modules.first().and_then(|text| target_of(text)).unwrap_or_default().0;
         let code = self.model.gpu.load(modules).map_err(|error| {
-            self.model.reporter.refuse(
+            self.refuse_with(
                 Status::INVALID_PTX,
                 format!("the simulator cannot load the program's PTX: {}", cause(error)),
             )

@@ -5,11 +5,11 @@ use coincide_core::backend::{Finding, FindingKind};
 use coincide_sim::direct::{HostMapping, LINE_BYTES};
 
 use super::Caller;
-use crate::findings::Part;
-use crate::host::guard::pages_around;
+use crate::guard::pages_around;
 use crate::model::Handle;
 use crate::model::memory::{Allocation, Freed, Kind, Mirror, Shared};
 use crate::status::{Outcome, Status};
+use coincide_frontend::findings::Part;
 
 /// As in the simulator.
 const MAX_BYTES: usize = 1 << 40;

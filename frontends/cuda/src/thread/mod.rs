@@ -22,11 +22,11 @@ use rustc_hash::FxHashMap;
 pub use copies::Side;
 pub use loading::MODULE_SEPARATOR;
 
-use crate::findings::LaneName;
-use crate::host::calls::{CallId, CallSite};
 use crate::model::graphs::CaptureMode;
 use crate::model::{Handle, Model};
 use crate::status::{Outcome, Status};
+use coincide_frontend::calls::{CallId, CallSite};
+use coincide_frontend::findings::LaneName;
 
 /// Carries out one entry point.
 pub type Handler = fn(&mut Caller<'_>) -> Outcome;
@@ -45,7 +45,7 @@ pub struct Entry {
 
 /// What the threads that serve one process share.
 pub struct Session {
-    pub process: Process,
+    pub process: Arc<Process>,
     pub model: Mutex<Model>,
     /// Signals that a callback is due or has ended.
     pub changed: Condvar,

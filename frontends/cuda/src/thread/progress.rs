@@ -7,10 +7,11 @@ use coincide_sim::direct::{Aim, LaunchError, Operation, Point, Step};
 use parking_lot::MutexGuard;
 
 use super::Caller;
-use crate::findings::{Origin, cuda_terms};
-use crate::host::guard::Claimed;
+use crate::guard::Claimed;
 use crate::model::{Breakdown, Handle, Model};
 use crate::status::{Outcome, Status};
+use coincide_frontend::findings::Origin;
+use coincide_frontend::terms::cuda_terms;
 
 /// Beyond so many waiting operations, the oldest run although nothing needs them yet.
 const MAX_PENDING: usize = 1024;
@@ -85,7 +86,8 @@ impl Caller<'_> {
                 LaunchError::Trapped(_) | LaunchError::Aborted(_) => Status::LAUNCH_FAILED,
                 LaunchError::Endless(_) => Status::TIMEOUT,
                 LaunchError::NoDoubles => {
-                    model.reporter.refuse(Status::NOT_SUPPORTED, message.clone()).status
+                    model.reporter.refuse(message.clone());
+                    Status::NOT_SUPPORTED
                 }
             };
             if status == Status::ASSERT {

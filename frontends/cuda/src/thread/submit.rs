@@ -5,8 +5,6 @@ use std::sync::Arc;
 use coincide_sim::direct::{Multiprocessor, Operation, Placement, Point, Region};
 
 use super::Caller;
-use crate::findings::{LaneName, Origin};
-use crate::host::calls::CallId;
 use crate::model::Handle;
 use crate::model::contexts::STACK_LIMIT;
 use crate::model::graphs::{Action, Node};
@@ -14,6 +12,8 @@ use crate::model::memory::{Freed, Kind};
 use crate::model::streams::{Frontier, Lane, Recording};
 use crate::model::work::{HostJob, Launch, Op};
 use crate::status::{Outcome, Status};
+use coincide_frontend::calls::CallId;
+use coincide_frontend::findings::{LaneName, Origin};
 
 impl Caller<'_> {
     /// Returns the point after `op`, unless the stream is captured.

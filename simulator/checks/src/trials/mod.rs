@@ -4,6 +4,7 @@
 mod probe;
 mod schedules;
 mod shapes;
+mod unoptimised;
 
 use coincide_core::backend::CheckSet;
 use coincide_engine::machine::Grid;
@@ -33,7 +34,6 @@ struct Bench<'a> {
 
 /// What has come of a trial under the checks.
 struct Checked {
-    /// Its faults, without notes.
     findings: Vec<Found>,
     history: History,
     /// It is `None` if the launch waits for ever, or has used the heap.
@@ -74,8 +74,14 @@ impl Bench<'_> {
     /// Runs `grid` under those of the `wanted` checks that are on.
     fn check(&mut self, grid: Grid, wanted: &[coincide_core::backend::FindingKind]) -> Checked {
         let checks = wanted.iter().copied().filter(|&kind| self.checks.contains(kind)).collect();
-        let (mut history, mut queue, mut findings) =
-            (History::new(checks), QueueState::default(), Vec::new());
+        let mut checked = self.check_with(grid, History::new(checks));
+        checked.findings.retain(|found| !found.finding.is_note);
+        checked
+    }
+
+    /// Runs `grid` under the checks of a new `history`.
+    fn check_with(&mut self, grid: Grid, mut history: History) -> Checked {
+        let (mut queue, mut findings) = (QueueState::default(), Vec::new());
         let (streams, mut printed, mut waiting) = (Streams::default(), Vec::new(), Err(grid));
         self.memory.begin_trial();
         let has_finished = loop {
@@ -97,7 +103,7 @@ impl Bench<'_> {
             }
         };
         let writes = self.memory.end_trial();
-        findings.retain(|found| !found.finding.is_note);
+
         Checked {
             findings,
             history,

@@ -24,6 +24,8 @@ pub struct Definedness {
     shadows: FxHashMap<AllocationId, Shadow>,
     /// How often kernels have stored undefined bits.
     pub undefined_stores: u64,
+    /// Whether an allocation that has no shadow yet counts as defined.
+    pub starts_defined: bool,
 }
 
 impl Shadowed for Definedness {
@@ -58,7 +60,13 @@ impl Definedness {
     /// The shadow of an allocation of so many `bytes`.
     #[inline]
     pub fn of(&mut self, allocation: AllocationId, bytes: usize) -> &mut Shadow {
-        self.shadows.entry(allocation).or_insert_with(|| Shadow::new(bytes))
+        self.shadows.entry(allocation).or_insert_with(|| {
+            let mut shadow = Shadow::new(bytes);
+            if self.starts_defined {
+                shadow.fill(0..bytes, true);
+            }
+            shadow
+        })
     }
 
     #[inline]

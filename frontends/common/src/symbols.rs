@@ -17,7 +17,7 @@ use super::names::brief;
 /// A program often makes its calls through helpers of its own, so one frame would say too little.
 const SHOWN_FRAMES: usize = 3;
 /// Without lines, only their names tell the functions of the compiler and the libraries from the user's.
-const FOREIGN_PREFIXES: [&str; 9] = [
+const FOREIGN_PREFIXES: [&str; 10] = [
     "__",
     "_start",
     "start_thread",
@@ -25,6 +25,7 @@ const FOREIGN_PREFIXES: [&str; 9] = [
     "thrust::",
     "cub::",
     "cuda::",
+    "cl::",
     "execute_native_thread",
     "clone",
 ];
@@ -80,7 +81,7 @@ impl Binary {
 
 impl Calls {
     /// The innermost frames of a call that are the user's own.
-    pub fn user_frames(&self, id: CallId) -> Vec<Frame> {
+    pub(crate) fn user_frames(&self, id: CallId) -> Vec<Frame> {
         let site = self.get(id);
         let at = |&address: &u64| {
             let code = self.code_at(address).filter(|code| !code.file.starts_with("/usr/lib"))?;

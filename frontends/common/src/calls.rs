@@ -15,6 +15,7 @@ pub type CallId = u32;
 /// A place from which the program calls an entry point.
 #[derive(PartialEq, Eq, Hash)]
 pub struct CallSite {
+    /// The name of the entry point.
     pub entry: &'static str,
     /// The return addresses, from the innermost.
     pub frames: Vec<u64>,
@@ -26,6 +27,7 @@ pub struct CallSite {
 pub struct CodeMapping {
     start: u64,
     end: u64,
+    /// The program or the library.
     pub file: PathBuf,
     /// The address of the file's first byte.
     pub base: u64,
@@ -38,6 +40,7 @@ impl CodeMapping {
     }
 }
 
+/// The places from which one process has made calls.
 pub struct Calls {
     process: u32,
     sites: IndexSet<CallSite, FxBuildHasher>,
@@ -46,10 +49,12 @@ pub struct Calls {
 }
 
 impl Calls {
+    /// None yet, of the process with this id.
     pub fn new(process: u32) -> Self {
         Self { process, sites: IndexSet::default(), code: Vec::new() }
     }
 
+    /// The id of `site`.
     pub fn add(&mut self, site: CallSite) -> CallId {
         let (index, is_new) = self.sites.insert_full(site);
         if is_new && self.sites[index].frames.iter().any(|&address| self.code_at(address).is_none())
@@ -59,10 +64,12 @@ impl Calls {
         index as CallId
     }
 
+    /// The site with this `id`.
     pub fn get(&self, id: CallId) -> &CallSite {
         &self.sites[id as usize]
     }
 
+    /// The code that has the byte at `address`, if a call has come from there.
     pub fn code_at(&self, address: u64) -> Option<&CodeMapping> {
         self.code.iter().rfind(|code| (code.start..code.end).contains(&address))
     }
@@ -101,10 +108,15 @@ impl Calls {
     /// Whether the program has memory for `len` bytes from `address`. Small sizes are not looked into,
     /// since that takes long, and they cannot exhaust the worker.
     pub fn may_have(&self, address: u64, len: usize) -> bool {
-        let mut ends = std::iter::successors(Some(0), |&found| {
+        len <= 64 << 20 || self.can_read(address, len)
+    }
+
+    /// Whether all `len` bytes at `address` are mapped.
+    pub fn can_read(&self, address: u64, len: usize) -> bool {
+        let next = |&found: &usize| {
             Some(found + NonZero::new(self.readable_at(address + found as u64))?.get())
-        });
-        len <= 64 << 20 || ends.any(|found| found >= len)
+        };
+        std::iter::successors(Some(0), next).any(|found| found >= len)
     }
 
     /// The program or the library that has the byte at `address`.

@@ -1,49 +1,26 @@
 //! Adds the host's part to each finding, counts repeats, and tells the run about them.
 
-use std::time::{Duration, Instant};
+use std::collections::BTreeMap;
 
+use coincide_client::Thread;
 use coincide_core::backend::{CheckSet, Finding, FindingKind, Mark};
-use coincide_core::coverage::Coverage;
 use coincide_sim::direct::{Found, QueueId, Work};
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use crate::host::calls::{CallId, Calls};
-use crate::host::{names, symbols};
-use crate::status::{Failure, Status};
+use crate::calls::{CallId, Calls};
+use crate::terms::{Api, in_cuda_terms};
+use crate::{Event, Outlet, Settings, names, results, symbols};
 
-const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
-
-/// What a worker tells the run. It does so at once, so that a crash or a kill loses nothing.
-#[derive(Debug, Serialize, Deserialize)]
-pub enum Event {
-    /// The process has allocated device memory or enqueued work, for the first time.
-    UsesDevice,
-    /// It has made so many launches, and the latest is of this kernel.
-    Progress(u64, String),
-    /// A new finding, and whether it is only a note.
-    Found(Box<Finding>, bool),
-    /// The finding with this index has occurred again.
-    Repeated(usize),
-    /// The process needs something that is not supported. The text says what to do.
-    Refused(String),
-    /// It needs a tool that is missing.
-    MissingTool(String),
-    /// Some checks cannot be made, which this sentence explains.
-    Unchecked(String),
-    /// Kernels have printed this after the process has ended.
-    Printed(Vec<u8>),
-    /// How much of its device code has run.
-    Covered(Coverage),
-    /// All of its work has been checked.
-    Finished,
-}
+/// The places that leak the most are named.
+const SHOWN_LEAKS: usize = 3;
 
 /// Where some work was enqueued. It is kept as the work's tag.
 #[derive(Clone, Copy)]
 pub struct Origin {
+    /// The call.
     pub call: CallId,
+    /// The queue.
     pub lane: LaneName,
 }
 
@@ -52,16 +29,21 @@ pub struct Origin {
 pub struct LaneName(pub u32);
 
 impl LaneName {
+    /// CUDA's legacy stream.
     pub const LEGACY: Self = Self(0);
+    /// A thread's own default stream.
     pub const PER_THREAD: Self = Self(u32::MAX);
+    /// One of those that run a graph.
     pub const GRAPH: Self = Self(u32::MAX - 1);
 
     /// That of work which the host does at once.
     pub const HOST: Self = Self(u32::MAX - 2);
+    /// The highest number that a queue of the program can have.
     pub const LAST_NUMBER: u32 = u32::MAX - 3;
 
-    fn words(self) -> String {
+    fn words(self, api: Api) -> String {
         match self {
+            Self(number) if api == Api::OpenCl => format!("on queue {number}"),
             Self::LEGACY => "on the default stream".into(),
             Self::PER_THREAD => "on a thread's own default stream".into(),
             Self::GRAPH => "as a node of a graph".into(),
@@ -72,10 +54,12 @@ impl LaneName {
 }
 
 impl Origin {
+    /// It as a number.
     pub fn tag(self) -> u64 {
         u64::from(self.lane.0) << 32 | u64::from(self.call)
     }
 
+    /// That of some `work`.
     pub fn of(work: &Work) -> Self {
         Self { call: work.tag as CallId, lane: LaneName((work.tag >> 32) as u32) }
     }
@@ -110,75 +94,111 @@ enum Identity {
 
 type WorkId = (QueueId, u64);
 
+/// Reports the findings of one front end.
 pub struct Reporter {
+    /// The calls that they may refer to.
     pub calls: Calls,
-    /// Whether a fault of one line counts anew in each kernel and variable.
-    pub tells_kernels_apart: bool,
     /// Whether refusals go untold, because the program has not asked for what is being tried.
     pub is_lenient: bool,
-    send: Box<dyn FnMut(Event) + Send>,
+    api: Api,
+    outlet: Outlet,
     checks: CheckSet,
     kernels: Option<WildMatch>,
+    tells_kernels_apart: bool,
     /// The index of each finding, and the work in which it has last occurred.
     known: FxHashMap<(String, bool, Identity), (usize, Option<WorkId>)>,
     refusals: FxHashSet<String>,
+    /// Whether each call that was asked about throws its result away.
+    discards_result: FxHashMap<CallId, bool>,
     uses_device: bool,
-    launches: u64,
-    last_progress: Option<Instant>,
 }
 
 impl Reporter {
-    pub fn new(
-        calls: Calls,
-        (checks, kernels): (CheckSet, Option<&str>),
-        send: Box<dyn FnMut(Event) + Send>,
-    ) -> Self {
-        let (known, refusals, kernels) =
-            (FxHashMap::default(), FxHashSet::default(), kernels.map(WildMatch::new));
+    /// One for the calls of an `api` that the process with this id makes.
+    pub fn new(api: Api, process: u32, settings: &Settings, outlet: Outlet) -> Self {
         Self {
-            calls,
-            tells_kernels_apart: false,
+            calls: Calls::new(process),
             is_lenient: false,
-            send,
-            checks,
-            kernels,
-            known,
-            refusals,
+            api,
+            outlet,
+            checks: settings.profile.checks,
+            kernels: settings.kernels.as_deref().map(WildMatch::new),
+            tells_kernels_apart: settings.tells_kernels_apart,
+            known: FxHashMap::default(),
+            refusals: FxHashSet::default(),
+            discards_result: FxHashMap::default(),
             uses_device: false,
-            launches: 0,
-            last_progress: None,
         }
     }
 
+    /// Tells the run of `event`.
     pub fn send(&mut self, event: Event) {
-        (self.send)(event);
+        self.outlet.send(event);
     }
 
+    /// Notes that the process uses a device.
     pub fn note_use(&mut self) {
         if !std::mem::replace(&mut self.uses_device, true) {
             self.send(Event::UsesDevice);
         }
     }
 
+    /// Counts a launch of `kernel`.
     pub fn note_launch(&mut self, kernel: &str) {
-        self.launches += 1;
-        if self.last_progress.is_none_or(|last| last.elapsed() >= PROGRESS_PERIOD) {
-            self.last_progress = Some(Instant::now());
-            self.send(Event::Progress(self.launches, kernel.to_owned()));
-        }
+        self.outlet.note_launch(kernel);
     }
 
-    pub fn finish(&mut self) {
-        self.send(Event::Progress(self.launches, String::new()));
-        self.send(Event::Finished);
-    }
-
-    /// Fails the run with `message`, and gives the failure for the call.
-    pub fn refuse(&mut self, status: Status, message: String) -> Failure {
+    /// Fails the run with `message`.
+    pub fn refuse(&mut self, message: String) {
         if !self.is_lenient && self.refusals.insert(message.clone()) {
             self.send(Event::Refused(message));
         }
-        status.reported()
+    }
+
+    /// Whether the program throws away what a `call` returns. Its code is read through the `remote` thread.
+    pub fn discards_result(&mut self, call: CallId, remote: &mut Thread) -> bool {
+        *self.discards_result.entry(call).or_insert_with(|| {
+            // OpenCL's loader passes the result on.
+            let is_loader = |address: &&u64| {
+                let name = self.calls.code_at(**address).and_then(|code| code.file.file_name());
+                name.is_some_and(|name| name.as_encoded_bytes().starts_with(b"libOpenCL"))
+            };
+            let frames =
+                Vec::from_iter(self.calls.get(call).frames.iter().skip_while(is_loader).copied());
+            results::is_discarded(&frames, |address, most| {
+                let mut code = vec![
+                    0;
+                    most.min(
+                        self.calls.code_at(address).map_or(0, |code| code.bytes_from(address))
+                    )
+                ];
+                remote.read([(address, code.len())], &mut code).map_or(Vec::new(), |()| code)
+            })
+        })
+    }
+
+    /// Adds a note on the allocations that are never freed, each given by its call and its size.
+    pub fn note_leaks(&mut self, leaks: impl Iterator<Item = (CallId, usize)>) {
+        let (mut by_call, mut count) = (BTreeMap::<CallId, usize>::new(), 0);
+        for (call, bytes) in leaks {
+            *by_call.entry(call).or_default() += bytes;
+            count += 1;
+        }
+        let (bytes, mut places) = (by_call.values().sum::<usize>(), Vec::from_iter(by_call));
+        places.sort_by_key(|&(_, leaked)| std::cmp::Reverse(leaked));
+        let part = |&(call, bytes): &(CallId, usize)| {
+            Part::Other(call, format!("{bytes} bytes were allocated"))
+        };
+        if count > 0 {
+            let allocations =
+                if count == 1 { "1 allocation".to_owned() } else { format!("{count} allocations") };
+            let mut finding = Finding::new(
+                FindingKind::ApiError,
+                format!("{bytes} bytes in {allocations} are never freed"),
+            );
+            finding.is_note = true;
+            self.add(finding, &Vec::from_iter(places.iter().take(SHOWN_LEAKS).map(part)));
+        }
     }
 
     /// Reports what the simulator has found in `work`.
@@ -219,12 +239,13 @@ impl Reporter {
             }
             _ => Identity::Lines(lines, [finding.kernel_stem().map(str::to_owned), None]),
         };
+        let is_cuda = self.api == Api::Cuda;
         self.add_once(
             (identity, Some((work.queue(), work.number))),
-            in_cuda_terms(finding),
+            if is_cuda { in_cuda_terms(finding) } else { finding },
             &parts,
             |calls, finding| {
-                if stray_address.is_some_and(|address| calls.readable_at(address) > 0) {
+                if is_cuda && stray_address.is_some_and(|address| calls.readable_at(address) > 0) {
                     finding.context.insert(
                         0,
                         "that is pageable memory of the host, which a kernel cannot reach".into(),
@@ -254,16 +275,15 @@ impl Reporter {
         if !self.checks.contains(finding.kind) || may_follow_refusal && !self.refusals.is_empty() {
             return;
         }
-        let (key, is_note) =
-            ((finding.kind.to_string(), finding.is_note, identity), finding.is_note);
+        let key = (finding.kind.to_string(), finding.is_note, identity);
         if let Some((index, latest)) = self.known.get_mut(&key) {
             // One line may be several instructions, and a launch counts once.
             if std::mem::replace(latest, work) != work || work.is_none() {
-                (self.send)(Event::Repeated(*index));
+                self.outlet.send(Event::Repeated(*index));
             }
             return;
         }
-        self.known.insert(key, (self.known.len(), work));
+
         finding = parts.iter().fold(finding, |finding, part| self.with_part(finding, part));
         amend(&self.calls, &mut finding);
         for kernel in parts.iter().filter_map(|part| self.calls.get(part.call()).kernel.as_deref())
@@ -278,7 +298,7 @@ impl Reporter {
                 *text = text.replace(kernel, &brief);
             }
         }
-        self.send(Event::Found(finding.into(), is_note));
+        self.known.insert(key, (self.outlet.add(finding), work));
     }
 
     fn with_part(&self, mut finding: Finding, part: &Part) -> Finding {
@@ -304,7 +324,7 @@ impl Reporter {
             }
             (Part::Work(origin), Some(kernel)) => finding
                 .context
-                .push(format!("`{kernel}` was launched {}{place}", origin.lane.words())),
+                .push(format!("`{kernel}` was launched {}{place}", origin.lane.words(self.api))),
             (Part::Work(origin), None) => {
                 let seems_to_wait = origin.lane == LaneName::LEGACY
                     && entry.contains("Mem")
@@ -314,9 +334,10 @@ impl Reporter {
                 } else {
                     ""
                 };
-                finding
-                    .context
-                    .push(format!("`{entry}` was enqueued {}{place}{warning}", origin.lane.words()))
+                finding.context.push(format!(
+                    "`{entry}` was enqueued {}{place}{warning}",
+                    origin.lane.words(self.api)
+                ))
             }
             (Part::Other(_, start), _) => {
                 finding.context.push(format!("{start} by `{entry}`{place}"))
@@ -340,54 +361,4 @@ fn identity_of(parts: &[Part]) -> Identity {
     calls.sort_unstable();
     calls.dedup();
     Identity::Calls(calls)
-}
-
-/// The checks speak as OpenCL does.
-fn in_cuda_terms(mut finding: Finding) -> Finding {
-    let labels = finding.marks.iter_mut().map(|mark| &mut mark.label);
-    labels
-        .chain(&mut finding.help)
-        .chain([&mut finding.message])
-        .for_each(|text| *text = cuda_terms(text));
-    finding
-}
-
-/// Replaces whole words, and none of the user's own names, which stand in backticks.
-pub fn cuda_terms(text: &str) -> String {
-    const TERMS: [(&str, &str); 5] = [
-        ("work-item", "thread"),
-        ("sub-group", "warp"),
-        ("group", "block"),
-        ("queue", "stream"),
-        ("local", "shared"),
-    ];
-    let word = |word: &str| {
-        let translated = TERMS.into_iter().find_map(|(theirs, ours)| {
-            let ending = word.strip_prefix(theirs)?;
-            ["", "s", "'s"]
-                .contains(&ending.trim_end_matches([',', ';', ':', ')']))
-                .then(|| format!("{ours}{ending}"))
-        });
-        translated.unwrap_or_else(|| word.to_owned())
-    };
-    let piece = |(index, piece): (usize, &str)| match index % 2 {
-        0 => Vec::from_iter(piece.split(' ').map(word)).join(" "),
-        _ => piece.to_owned(),
-    };
-    Vec::from_iter(text.split('`').enumerate().map(piece)).join("`")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::cuda_terms;
-
-    #[test]
-    fn terms_change_and_names_and_paths_do_not() {
-        assert_eq!(
-            cuda_terms(
-                "queue.cu:3: in `group`, work-item 1 of group 2: it reads local `queue[1]` on another queue, too"
-            ),
-            "queue.cu:3: in `group`, thread 1 of block 2: it reads shared `queue[1]` on another stream, too"
-        );
-    }
 }

@@ -1,0 +1,139 @@
+//! Links what clang has made of OpenCL C, and prepares its launches.
+
+use std::sync::Arc;
+
+use coincide_core::backend::{DeviceError, Schedule, Slice};
+use coincide_engine::machine::{Grid, Shape};
+use coincide_ptx::ModuleText;
+use coincide_ptx::program::Modes;
+
+use super::{Gpu, Operation};
+use crate::code::{Assembling, Code};
+use crate::kernel::Kernel;
+use crate::module::{add_shared, shared_memory};
+use crate::{Profile, opencl};
+
+/// One argument of a kernel.
+#[derive(Clone)]
+pub enum Argument {
+    /// The bytes of its parameter.
+    Bytes(Vec<u8>),
+    /// So many bytes of local memory, which messages give this name.
+    Local(usize, String),
+}
+
+/// A launch, whichever build of its kernel runs it.
+pub struct Range {
+    /// The kernel's name.
+    pub name: String,
+    /// One for each parameter, of the right size.
+    pub arguments: Vec<Argument>,
+    /// The groups along each axis.
+    pub groups: [u32; 3],
+    /// The work-items of a group along each axis.
+    pub group_size: [u32; 3],
+    /// How many axes the program has given.
+    pub dimensions: u32,
+    /// What is added to global ids.
+    pub offset: [usize; 3],
+    /// The order of its work-items.
+    pub schedule: Schedule,
+}
+
+/// A build of a kernel, and the address of each variable of its program.
+type Build<'a> = (&'a Kernel, &'a Arc<[u64]>);
+
+/// Links the PTX of some `modules`, which may be optimised, for the hardware of `profile`.
+pub fn link(
+    modules: Vec<String>,
+    is_optimised: bool,
+    profile: &Profile,
+) -> Result<Code, DeviceError> {
+    let modules = modules.into_iter().map(|text| ModuleText { path: None, text: text.into() });
+    let modes = Modes { marks_restrict: !is_optimised, ..opencl::modes(profile) };
+    Code::link(modules.collect(), modes, profile, Assembling::Nothing)
+}
+
+impl<J> Gpu<J> {
+    /// The launch of a `range` by one `build`. Before it, an `unoptimised` build may try at most so many of its groups.
+    pub fn opencl_launch(
+        &self,
+        range: &Range,
+        build: Build<'_>,
+        unoptimised: Option<(Build<'_>, u64)>,
+    ) -> Operation<J> {
+        let own = Box::new(self.grid(range, build));
+        let Some((build, most)) = unoptimised else { return Operation::Launch(own) };
+        let whole = self.grid(range, build);
+        let part = |(first_group, groups)| Grid {
+            groups,
+            first_group,
+            presented: Slice { first_group, all_groups: range.groups },
+            ..whole.clone()
+        };
+        Operation::LaunchAfter(own, corners(range.groups, most).into_iter().map(part).collect())
+    }
+
+    fn grid(&self, range: &Range, (kernel, variables): Build<'_>) -> Grid {
+        let (declared, mut shared) =
+            (&kernel.program().kernel.parameters, shared_memory(kernel.program(), 0));
+        let mut parameters = vec![0; declared.last().map_or(0, |last| last.range.end)];
+        for (argument, declared) in range.arguments.iter().zip(declared) {
+            let bytes = match argument {
+                Argument::Bytes(bytes) => &bytes[..],
+                Argument::Local(bytes, name) => {
+                    &add_shared(&mut shared, name.clone(), *bytes, 0).to_le_bytes()
+                }
+            };
+            parameters[declared.range.clone()]
+                .iter_mut()
+                .zip(bytes)
+                .for_each(|(own, given)| *own = *given);
+        }
+        Grid {
+            name: range.name.clone(),
+            executable: kernel.executable.clone(),
+            parameters,
+            variables: variables.clone(),
+            shape: Shape { group_size: range.group_size, all_groups: range.groups },
+            groups: range.groups,
+            first_group: [0; 3],
+            presented: Slice { first_group: [0; 3], all_groups: range.groups },
+            dimensions: range.dimensions,
+            global_offset: range.offset,
+            shared,
+            sub_group_width: self.profile.sub_group_width as usize,
+            resident_groups: self.profile.resident_groups as usize,
+            is_cooperative: false,
+            grid_barrier: 0,
+            stack: None,
+            textures: Default::default(),
+            devices: u64::MAX,
+            schedule: range.schedule,
+        }
+    }
+}
+
+/// All `groups`, or at `most` so many of them at the grid's two far corners. Each part has its start and its extent.
+fn corners(groups: [u32; 3], most: u64) -> Vec<([u32; 3], [u32; 3])> {
+    let count = |groups: [u32; 3]| groups.into_iter().map(u64::from).product::<u64>();
+    if count(groups) <= most {
+        return vec![([0; 3], groups)];
+    }
+    let mut part = groups;
+    while count(part) > (most / 2).max(1) {
+        part.iter_mut().max().into_iter().for_each(|longest| *longest -= (*longest / 8).max(1));
+    }
+    vec![([0; 3], part), (std::array::from_fn(|axis| groups[axis] - part[axis]), part)]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sample_has_the_first_and_the_last_group() {
+        assert_eq!(corners([4, 2, 1], 8), [([0; 3], [4, 2, 1])]);
+        assert_eq!(corners([100, 100, 1], 8), [([0; 3], [2, 2, 1]), ([98, 98, 0], [2, 2, 1])]);
+    }
+}
