@@ -1,16 +1,20 @@
-//! `coincide run` on programs that nvcc builds. Without nvcc and cuobjdump, these tests are ignored.
+//! `coincide run` on whole programs. A test is ignored where the tools that build its program are lacking.
 
 mod builds;
 mod endings;
 #[path = "../common/folder.rs"]
 mod folder;
+mod opencl;
+mod piglit;
 mod program;
 mod projects;
 mod rules;
 
 use std::env;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 
+use coincide_compilers::clang::Clang;
 use coincide_compilers::cuobjdump::Cuobjdump;
 use libtest_mimic::{Arguments, Trial};
 
@@ -31,7 +35,7 @@ macro_rules! trials {
     ($($test:path),+ $(,)?) => { vec![$(trial(stringify!($test), &[], $test)),+] };
 }
 
-fn main() -> ExitCode {
+fn cuda_trials() -> Vec<Trial> {
     let mut trials = trials![
         rules::the_api_behaves_as_on_a_gpu,
         rules::textures_and_surfaces_give_what_a_gpu_gave,
@@ -78,11 +82,44 @@ fn main() -> ExitCode {
     for line in include_str!("cuda/scenarios.tsv").lines() {
         let [program, name, kind] = Vec::from_iter(line.split('\t')).try_into().unwrap();
         let claim = format!("scenario::{name}_is_found_and_its_twin_is_clean");
-        trials.push(trial(&claim, &[], move || rules::scenario(program, name, kind)));
+        trials.push(trial(&claim, &[], move || {
+            rules::scenario(&program::built(program), name, kind)
+        }));
     }
-    let is_possible = is_on_path("nvcc") && Cuobjdump::find().is_ok();
-    if !is_possible && env::var_os("COINCIDE_REQUIRE_TOOLS").is_none() {
-        trials = trials.into_iter().map(|trial| trial.with_ignored_flag(true)).collect();
+    only_if(is_on_path("nvcc") && Cuobjdump::find().is_ok(), trials)
+}
+
+fn opencl_trials() -> Vec<Trial> {
+    let mut trials = trials![
+        opencl::the_api_behaves_as_specified,
+        opencl::a_finding_quotes_a_source_that_was_a_string,
+        opencl::a_race_names_both_commands_and_their_queue,
+        opencl::the_profile_sets_the_width_of_a_sub_group,
+        opencl::other_shapes_find_a_missing_barrier,
+        opencl::coverage_names_the_line_that_never_ran,
+        opencl::a_baseline_or_a_waiver_excuses_only_its_own_finding,
+        opencl::a_missing_compiler_is_no_pass,
+    ];
+    trials.push(trial("opencl::clinfo_runs_clean", &["clinfo"], opencl::clinfo_runs_clean));
+    for line in include_str!("opencl/scenarios.tsv").lines() {
+        let (name, kind) = line.split_once('\t').unwrap();
+        let claim = format!("opencl::{name}_is_found_and_its_twin_is_clean");
+        trials.push(trial(&claim, &[], move || {
+            rules::scenario(&program::built_with_opencl("rules"), name, kind)
+        }));
     }
+    trials.extend(piglit::trials());
+    only_if(Clang::find().is_ok() && Path::new("/usr/include/CL/cl.h").exists(), trials)
+}
+
+fn only_if(is_possible: bool, trials: Vec<Trial>) -> Vec<Trial> {
+    if is_possible || env::var_os("COINCIDE_REQUIRE_TOOLS").is_some() {
+        return trials;
+    }
+    trials.into_iter().map(|trial| trial.with_ignored_flag(true)).collect()
+}
+
+fn main() -> ExitCode {
+    let trials = cuda_trials().into_iter().chain(opencl_trials()).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

@@ -1,4 +1,4 @@
-//! Builds a CUDA program, and runs it under `coincide run`.
+//! Builds a program, and runs it under `coincide run`.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -21,15 +21,25 @@ pub fn quote(path: &Path) -> String {
     shlex::try_quote(path.to_str().unwrap()).unwrap().into_owned()
 }
 
-/// The quoted path of the program of `cuda/NAME.cu`, which the first call builds.
+/// The quoted path of the program of `cuda/NAME.cu`.
 pub fn built(name: &str) -> String {
+    let further = if name == "source" { "-G --extended-lambda" } else { "" };
+    built_once("cuda", name, &format!("nvcc {USUAL_FLAGS} {further} {name}.cu"))
+}
+
+/// The quoted path of the program of `opencl/NAME.c`.
+pub fn built_with_opencl(name: &str) -> String {
+    built_once("opencl", name, &format!("cc -g -Wall -Werror {name}.c -lOpenCL"))
+}
+
+/// The first call for a program runs the `command` that builds it.
+fn built_once(folder: &str, name: &str, command: &str) -> String {
     static BUILT: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    let program = quote(&Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("cuda-{name}")));
+    let program = quote(&Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{folder}-{name}")));
     let mut built = BUILT.lock().unwrap();
-    if built.insert(name.into()) {
-        let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs/cuda");
-        let further = if name == "source" { "-G --extended-lambda" } else { "" };
-        succeed(&sources, &format!("nvcc {USUAL_FLAGS} {further} {name}.cu -o {program}"));
+    if built.insert(program.clone()) {
+        let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs").join(folder);
+        succeed(&sources, &format!("{command} -o {program}"));
     }
     program
 }

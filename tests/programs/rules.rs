@@ -7,7 +7,7 @@ use crate::folder::Folder;
 use crate::program::{Checked, built, quote, succeed};
 
 pub fn scenario(program: &str, name: &str, kind: &str) {
-    let run = |fault| Checked::new(&format!("--devices 2 -- {} {name} {fault}", built(program)));
+    let run = |fault| Checked::new(&format!("--devices 2 -- {program} {name} {fault}"));
     assert_eq!(run(0).expect(0, &["0 findings"]).run.stdout, "ok\n");
     let faulty = run(1);
     assert!(faulty.expect(1, &[]).kinds().contains(&kind), "{}", faulty.run.stderr);

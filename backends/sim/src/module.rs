@@ -137,6 +137,7 @@ impl Module {
             resident_groups: resident_groups(profile, kernel, launch)? as usize,
             is_cooperative: launch.cooperative,
             grid_barrier: 0,
+            instruction_limit: u64::MAX,
             stack: kernel.stack_limit(DEFAULT_STACK_BYTES),
             textures: Default::default(),
             devices: u64::MAX,

@@ -205,7 +205,7 @@ impl Reporter {
     pub fn add_found(
         &mut self,
         work: &Work,
-        Found { finding, ptx_line, object, stray_address, rival }: Found,
+        Found { mut finding, ptx_line, object, stray_address, rival }: Found,
         freed_by: Option<CallId>,
     ) {
         let origin = Origin::of(work);
@@ -224,6 +224,14 @@ impl Reporter {
         }];
         parts.extend((ptx_line == 0).then_some(Part::Work(origin)));
         parts.extend(rival.iter().map(|rival| Part::Work(Origin::of(rival))));
+        // The checks see each command of an out-of-order queue on a queue of its own.
+        if self.api == Api::OpenCl
+            && rival.as_ref().is_some_and(|rival| Origin::of(rival).lane == origin.lane)
+        {
+            finding.message =
+                finding.message.replace("on another queue", "on the same out-of-order queue");
+            finding.help = Some("make the later command wait for the earlier one's event, or enqueue a barrier between them".into());
+        }
         parts.extend(object.and_then(|object| {
             Some(allocation(&object.name, object.len, object.tag.checked_sub(1)? as CallId))
         }));

@@ -5,7 +5,7 @@
 #include <thrust/set_operations.h>
 #include <thrust/unique.h>
 
-#include "scenario.h"
+#include "../scenario.h"
 
 int library_reads_unset_input(int fault) {
     const int count = 5 * N - 3;

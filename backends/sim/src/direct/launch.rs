@@ -83,6 +83,7 @@ impl<J> Operation<J> {
             resident_groups: placement.resident_groups,
             is_cooperative: placement.is_cooperative,
             grid_barrier: 0,
+            instruction_limit: u64::MAX,
             stack: kernel.stack_limit(placement.stack_bytes),
             textures: placement.textures,
             devices: placement.devices,

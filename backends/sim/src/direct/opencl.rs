@@ -40,6 +40,15 @@ pub struct Range {
     pub schedule: Schedule,
 }
 
+/// How much of a launch its unoptimised build tries.
+#[derive(Clone, Copy)]
+pub struct Sample {
+    /// The most groups.
+    pub groups: u64,
+    /// The most instructions, each of a warp, at either corner of the grid.
+    pub instructions: u64,
+}
+
 /// A build of a kernel, and the address of each variable of its program.
 type Build<'a> = (&'a Kernel, &'a Arc<[u64]>);
 
@@ -49,29 +58,51 @@ pub fn link(
     is_optimised: bool,
     profile: &Profile,
 ) -> Result<Code, DeviceError> {
-    let modules = modules.into_iter().map(|text| ModuleText { path: None, text: text.into() });
+    // Without the optimiser, each module has its own copy of an `inline` function.
+    let linkage = if is_optimised { ".visible " } else { ".weak " };
+    let modules = modules
+        .into_iter()
+        .map(|text| ModuleText { path: None, text: export(&text, linkage).into() });
     let modes = Modes { marks_restrict: !is_optimised, ..opencl::modes(profile) };
     Code::link(modules.collect(), modes, profile, Assembling::Nothing)
 }
 
+/// Gives each function that is not `static` its `linkage`. For OpenCL, clang has only a comment before it.
+fn export(ptx: &str, linkage: &str) -> String {
+    let mut is_exported = false;
+    ptx.split_inclusive('\n')
+        .flat_map(|line| {
+            let starts_export =
+                is_exported && (line.starts_with(".func") || line.starts_with(".entry"));
+            is_exported = line.starts_with("\t// .globl")
+                || is_exported && line.trim().is_empty();
+            [if starts_export { linkage } else { "" }, line]
+        })
+        .collect()
+}
+
 impl<J> Gpu<J> {
-    /// The launch of a `range` by one `build`. Before it, an `unoptimised` build may try at most so many of its groups.
+    /// The launch of a `range` by one `build`. Before it, an `unoptimised` build may try a sample of it.
     pub fn opencl_launch(
         &self,
         range: &Range,
         build: Build<'_>,
-        unoptimised: Option<(Build<'_>, u64)>,
+        unoptimised: Option<(Build<'_>, Sample)>,
     ) -> Operation<J> {
         let own = Box::new(self.grid(range, build));
-        let Some((build, most)) = unoptimised else { return Operation::Launch(own) };
+        let Some((build, sample)) = unoptimised else { return Operation::Launch(own) };
         let whole = self.grid(range, build);
         let part = |(first_group, groups)| Grid {
             groups,
             first_group,
             presented: Slice { first_group, all_groups: range.groups },
+            instruction_limit: sample.instructions,
             ..whole.clone()
         };
-        Operation::LaunchAfter(own, corners(range.groups, most).into_iter().map(part).collect())
+        Operation::LaunchAfter(
+            own,
+            corners(range.groups, sample.groups).into_iter().map(part).collect(),
+        )
     }
 
     fn grid(&self, range: &Range, (kernel, variables): Build<'_>) -> Grid {
@@ -106,6 +137,7 @@ impl<J> Gpu<J> {
             resident_groups: self.profile.resident_groups as usize,
             is_cooperative: false,
             grid_barrier: 0,
+            instruction_limit: u64::MAX,
             stack: None,
             textures: Default::default(),
             devices: u64::MAX,

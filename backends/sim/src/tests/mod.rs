@@ -139,6 +139,7 @@ fn launch_of(code: &Code, index: usize, threads: u32) -> (Grid, Memory) {
         resident_groups: 1,
         is_cooperative: false,
         grid_barrier: 0,
+        instruction_limit: u64::MAX,
         stack: None,
         textures: Default::default(),
         devices: u64::MAX,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use coincide_frontend::Event;
-use coincide_sim::direct::{self, MAX_GROUPS, OpenClRange, variable_name};
+use coincide_sim::direct::{self, MAX_GROUPS, OpenClRange, Sample, variable_name};
 use opencl_sys::*;
 
 use crate::call::{Call, Enqueued, Handler};
@@ -19,6 +19,9 @@ const USUAL_GROUP_SIZE: usize = 256;
 /// on one in so many.
 const FIRST_TRIED: u64 = 1 << 17;
 const TRIED_ONE_IN: u64 = 32;
+/// A trial ends after so many instructions for each work-item, and the first of a kernel after so many more.
+const INSTRUCTIONS_PER_ITEM: u64 = 1 << 8;
+const FIRST_INSTRUCTIONS: u64 = 1 << 22;
 
 /// The global size, any size of group, and the offset.
 type Sizes = (Vec<usize>, Option<Vec<usize>>, Vec<usize>);
@@ -170,21 +173,25 @@ fn variables(call: &mut Call<'_>, linked: &Linked) -> Outcome<Arc<[u64]>> {
     Ok(linked.variables.get_or_init(|| addresses).clone())
 }
 
-/// How many groups of a launch its unoptimised build tries.
-fn tried_groups(call: &mut Call<'_>, kernel: &Kernel, shape: [[u32; 3]; 2]) -> Outcome<u64> {
+/// How much of a launch its unoptimised build tries.
+fn sample(call: &mut Call<'_>, kernel: &Kernel, shape: [[u32; 3]; 2]) -> Outcome<Sample> {
     let [groups, size] = shape.map(|sizes| sizes.into_iter().map(u64::from).product::<u64>());
     let profile = &call.model.settings.profile;
     if profile.counts_coverage || profile.further_schedules > 0 {
-        return Ok(groups);
+        return Ok(Sample { groups, instructions: u64::MAX });
     }
     let allowances = &mut call.model.objects.get_mut::<Program>(kernel.program)?.allowances;
-    allowances.resize(kernel.executable.kernels.len(), FIRST_TRIED);
-    let left = &mut allowances[kernel.index];
+    allowances.resize(kernel.executable.kernels.len(), None);
+    let bonus = if allowances[kernel.index].is_none() { FIRST_INSTRUCTIONS } else { 0 };
+    let left = allowances[kernel.index].get_or_insert(FIRST_TRIED);
     *left += (groups * size).div_ceil(TRIED_ONE_IN);
     // A launch that is too large for the whole allowance leaves half of that to later ones.
     let tried = if groups * size <= *left { groups } else { *left / size / 4 * 2 };
     *left -= tried * size;
-    Ok(tried)
+    Ok(Sample {
+        groups: tried,
+        instructions: bonus + tried * size.next_multiple_of(32) * INSTRUCTIONS_PER_ITEM,
+    })
 }
 
 fn launch(
@@ -212,10 +219,10 @@ fn launch(
         );
         return Err(failure(CL_OUT_OF_RESOURCES, reason));
     }
-    let (name, tried) = (kernel.interface().name.clone(), tried_groups(call, &kernel, shape)?);
+    let (name, tried) = (kernel.interface().name.clone(), sample(call, &kernel, shape)?);
     // The memory must outlive the wait for the compiler.
     asked.uses.iter().for_each(|used| call.model.objects.hold(used.memory));
-    let is_tried = tried > 0
+    let is_tried = tried.groups > 0
         && (profile.checks != coincide_core::backend::CheckSet::NONE || profile.counts_coverage);
     let built =
         if is_tried { call.unlocked(|| kernel.executable.unoptimised(&profile)) } else { None };

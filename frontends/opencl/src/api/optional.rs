@@ -19,10 +19,8 @@ pub fn handler(name: &str) -> Option<Handler> {
         "clGetPipeInfo" => {
             Handler::Plain(|_| Err(failure(CL_INVALID_MEM_OBJECT, "the device has no pipes")))
         }
-        // It returns nothing, and no pointer can have come from `clSVMAlloc`.
-        "clSVMFree" => {
-            Handler::Plain(|call| if call.word(1) == 0 { Ok(()) } else { lacking(call) })
-        }
+        // A device without shared virtual memory is specified to ignore it.
+        "clSVMFree" => Handler::Plain(|_| Ok(())),
         "clEnqueueNativeKernel"
         | "clSetCommandQueueProperty"
         | "clSetDefaultDeviceCommandQueue"

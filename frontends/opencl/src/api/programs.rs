@@ -10,7 +10,7 @@ use opencl_sys::*;
 
 use super::{check_notification, program_info, release, retain};
 use crate::call::{Call, Handler};
-use crate::model::builds::{Executable, Unit};
+use crate::model::builds::{Executable, Linked, Unit};
 use crate::model::objects::{Context, Handle};
 use crate::model::options;
 use crate::model::programs::{Attempt, Kernel, Program};
@@ -239,7 +239,9 @@ fn translate(
     let built = call.unlocked(|| match kind {
         CL_PROGRAM_BINARY_TYPE_EXECUTABLE => Executable::new(units.clone(), &profile)
             .map(|(built, log)| (Some(Arc::new(built)), log)),
-        CL_PROGRAM_BINARY_TYPE_LIBRARY => Ok((None, String::new())),
+        CL_PROGRAM_BINARY_TYPE_LIBRARY => {
+            Linked::new(&units, true, &profile).map(|_| (None, String::new()))
+        }
         _ => units[0].interface(&profile).map(|interface| (None, interface.warnings)),
     });
     let program = call.model.objects.get_mut::<Program>(handle)?;

@@ -85,7 +85,7 @@ impl Unit {
 }
 
 impl Linked {
-    fn new(units: &[Unit], optimise: bool, profile: &Profile) -> Result<Self, DeviceError> {
+    pub fn new(units: &[Unit], optimise: bool, profile: &Profile) -> Result<Self, DeviceError> {
         let build = |unit: &Unit| {
             unit.compile(optimise, |text, options| {
                 Ok(direct::build_opencl(text, options, profile)?.ptx)

@@ -21,8 +21,8 @@ pub struct Program {
     /// The latest build, if there has been one.
     pub attempt: Option<Attempt>,
     pub executable: Option<Arc<Executable>>,
-    /// For each kernel of that, how many work-items its unoptimised build may still try.
-    pub allowances: Vec<u64>,
+    /// For each kernel of that, how many work-items its unoptimised build may still try, once it has been launched.
+    pub allowances: Vec<Option<u64>>,
 }
 
 pub struct Attempt {
@@ -94,16 +94,15 @@ impl Kernel {
 impl Model {
     /// What findings call a source: the name of its first kernel in angle brackets, and a number if that is taken.
     pub fn name_source(&mut self, text: &Arc<str>) -> String {
-        let words = Vec::from_iter(
-            text.split(|next: char| !next.is_alphanumeric() && next != '_')
-                .filter(|word| !word.is_empty()),
-        );
-        let first = words.windows(3).find(|words| {
-            ["kernel", "__kernel"].contains(&words[0])
-                && words[1] == "void"
-                && !words[2].starts_with("__")
-        });
-        let stem = first.map_or("source", |words| words[2]);
+        let words = text
+            .split(|next: char| !next.is_alphanumeric() && next != '_')
+            .filter(|word| !word.is_empty());
+        // Attributes may stand between `kernel` and `void`.
+        let mut after = words
+            .skip_while(|word| !["kernel", "__kernel"].contains(word))
+            .skip_while(|&word| word != "void")
+            .skip(1);
+        let stem = after.next().filter(|name| !name.starts_with("__")).unwrap_or("source");
         let namesakes = self.source_names.entry(stem.to_owned()).or_default();
         let known = namesakes.iter().position(|other| other == text);
         let name = match known.unwrap_or(namesakes.len()) {

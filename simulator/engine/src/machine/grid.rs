@@ -51,6 +51,8 @@ pub struct Grid {
     pub devices: u64,
     /// The order in which groups, warps and lanes run.
     pub schedule: Schedule,
+    /// A trial is abandoned once its warps have run so many instructions.
+    pub instruction_limit: u64,
 }
 
 impl Grid {

@@ -156,7 +156,8 @@ impl<'p> Group<'p> {
                     self.barriers.update(machine, &mut self.warps, index);
                 }
             }
-            if machine.storage.is_abandoned() || machine.observer.gives_up() {
+            let is_spent = machine.clock > machine.grid.instruction_limit;
+            if is_spent || machine.storage.is_abandoned() || machine.observer.gives_up() {
                 return Err(LaunchFailure::abandoned(self.warps[index].threads));
             }
         }

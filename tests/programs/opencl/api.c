@@ -1,0 +1,110 @@
+// What piglit's tests leave out. It prints "ok".
+#include <string.h>
+#include <unistd.h>
+
+#include "host.h"
+
+static cl_command_queue queue;
+static cl_mem out;
+
+static cl_long first_of(cl_kernel kernel, size_t items) {
+    cl_long value = 0;
+    OK(clEnqueueFillBuffer(queue, out, &value, sizeof value, 0, sizeof value, 0, NULL, NULL));
+    launch(queue, kernel, items, 64, NULL);
+    fetch(queue, out, sizeof value, &value);
+    return value;
+}
+
+static void the_language_has_its_optional_features(void) {
+    EXPECT(first_of(new_kernel("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" SOURCE(kernel void k(global long *out) {
+        const half third = (half)1 / (half)(get_local_size(0) - 61);
+        atom_add(out, (long)(third * 4096.0 + 0x1p40));
+    }), out), 64) == 64 * ((1L << 40) + 1365));
+    EXPECT(first_of(new_kernel(SOURCE(kernel void k(global atomic_long *out) {
+        local atomic_int count;
+        if (get_local_id(0) == 0) atomic_init(&count, 0);
+        work_group_barrier(CLK_LOCAL_MEM_FENCE);
+        atomic_fetch_add_explicit(&count, 1, memory_order_relaxed, memory_scope_work_group);
+        work_group_barrier(CLK_LOCAL_MEM_FENCE);
+        const int all = atomic_load_explicit(&count, memory_order_relaxed, memory_scope_work_group);
+        if (get_sub_group_local_id() == 0) atomic_fetch_add(out, all * get_sub_group_size());
+    }), out), 128) == 128 * 64);
+}
+
+static cl_program compiled(const char *source) {
+    cl_program program = new_program(source), header = new_program("long answer(void);");
+    OK(clCompileProgram(program, 0, NULL, NULL, 1, &header, (const char *[]){"own/answer.h"}, NULL, NULL));
+    return program;
+}
+
+static cl_program linked(cl_program first, cl_program second, const char *options) {
+    return clLinkProgram(context, 0, NULL, options, second ? 2 : 1, (cl_program[]){first, second}, NULL, NULL, &status);
+}
+
+static void programs_are_linked_and_stored(void) {
+    cl_program callee = compiled("long answer(void) { return 42; }");
+    cl_program caller = compiled("#include \"own/answer.h\"\nkernel void k(global long *out) { atom_max(out, answer()); }");
+    cl_program library = linked(callee, NULL, "-create-library"), whole = linked(caller, library, NULL);
+    if (status != CL_SUCCESS) puts(log_of(whole));
+    EXPECT(first_of(kernel_of(whole, out), 64) == 42);
+    EXPECT(strstr(log_of(linked(caller, NULL, NULL)), "answer") && status == CL_LINK_PROGRAM_FAILURE);
+    EXPECT(strstr(log_of(linked(callee, library, "-create-library")), "answer") && status == CL_LINK_PROGRAM_FAILURE);
+
+    size_t bytes;
+    OK(clGetProgramInfo(whole, CL_PROGRAM_BINARY_SIZES, sizeof bytes, &bytes, NULL));
+    const unsigned char *binary = malloc(bytes);
+    OK(clGetProgramInfo(whole, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));
+    cl_program stored = clCreateProgramWithBinary(context, 1, &device, &bytes, &binary, NULL, &status);
+    OK(clBuildProgram(stored, 0, NULL, NULL, NULL, NULL));
+    EXPECT(first_of(kernel_of(stored, out), 64) == 42);
+    while (bytes /= 2) {
+        clCreateProgramWithBinary(context, 1, &device, &bytes, &binary, NULL, &status);
+        EXPECT(status == CL_INVALID_BINARY);
+    }
+}
+
+static void a_build_log_names_the_line(void) {
+    cl_program program = new_program("kernel void k(void) {\n    missing = 1;\n}");
+    EXPECT(clBuildProgram(program, 0, NULL, NULL, NULL, NULL) == CL_BUILD_PROGRAM_FAILURE);
+    EXPECT(strstr(log_of(program), ":2:5") && strstr(log_of(program), "missing"));
+}
+
+static void CL_CALLBACK note(cl_event event, cl_int state, void *flag) { __atomic_store_n((int *)flag, 1, __ATOMIC_SEQ_CST); }
+
+static void a_user_event_holds_work_back(void) {
+    static int has_ended;
+    cl_event gate = clCreateUserEvent(context, &status), marker;
+    OK(clEnqueueMarkerWithWaitList(queue, 1, &gate, &marker));
+    OK(clSetEventCallback(marker, CL_COMPLETE, note, &has_ended));
+    OK(clFlush(queue));
+    cl_int state;
+    OK(clGetEventInfo(marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL));
+    EXPECT(state > CL_RUNNING && !__atomic_load_n(&has_ended, __ATOMIC_SEQ_CST));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    while (!__atomic_load_n(&has_ended, __ATOMIC_SEQ_CST)) usleep(1000);
+}
+
+static void a_linear_sampler_blends_its_neighbours(void) {
+    float texels[] = {0, 100, 200, 400};
+    const cl_image_format format = {CL_R, CL_FLOAT};
+    const cl_image_desc shape = {CL_MEM_OBJECT_IMAGE2D, 2, 2};
+    cl_mem image = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &format, &shape, texels, &status);
+    cl_kernel kernel = new_kernel(SOURCE(
+        constant sampler_t blend = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_REPEAT | CLK_FILTER_LINEAR;
+        kernel void k(global long *out, read_only image2d_t image) {
+            atom_max(out, (long)read_imagef(image, blend, (float2)(1.5f, 0.375f)).x);
+        }), out);
+    OK(clSetKernelArg(kernel, 1, sizeof image, &image));
+    EXPECT(first_of(kernel, 64) == 112);
+}
+
+int main(void) {
+    queue = new_queue(0);
+    out = new_buffer(0, sizeof(cl_long), NULL);
+    the_language_has_its_optional_features();
+    programs_are_linked_and_stored();
+    a_build_log_names_the_line();
+    a_user_event_holds_work_back();
+    a_linear_sampler_blends_its_neighbours();
+    puts("ok");
+}
