@@ -62,7 +62,7 @@ enum Command {
     Devices(devices::Devices),
     /// Run cases on backends, and compare every stage with its golden
     Check(Box<check::Check>),
-    /// Run a CUDA program as it is, with no GPU, and find its faults
+    /// Run a CUDA or OpenCL program as it is, with no GPU, and find its faults
     Run(run::Run),
     /// Time the chains or your own cases, and compare with earlier runs
     Bench(bench::Bench),
