@@ -11,7 +11,13 @@ const RUNS: usize = 3;
 fn main() -> Result<(), Box<dyn Error>> {
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("opencl-density");
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/opencl.c");
-    assert!(Command::new("cc").args(["-O2", source, "-lOpenCL", "-o"]).arg(&program).status()?.success());
+    assert!(
+        Command::new("cc")
+            .args(["-O2", source, "-lOpenCL", "-o"])
+            .arg(&program)
+            .status()?
+            .success()
+    );
     let tools = [["oclgrind", "--data-races"], [env!("CARGO_BIN_EXE_coincide"), "run"]];
 
     println!("launches\tOclgrind, s\tcoincide, s\tratio");
@@ -31,7 +37,8 @@ fn main() -> Result<(), Box<dyn Error>> {
                 seconds.push(start.elapsed().as_secs_f64());
             }
         }
-        let [theirs, ours] = seconds.map(|mut all| *all.select_nth_unstable_by(RUNS / 2, f64::total_cmp).1);
+        let [theirs, ours] =
+            seconds.map(|mut all| *all.select_nth_unstable_by(RUNS / 2, f64::total_cmp).1);
         println!("{launches}\t{theirs:.2}\t{ours:.3}\t{:.0}", theirs / ours);
     }
     Ok(())

@@ -1,4 +1,5 @@
 // What piglit's tests leave out. It prints "ok".
+#define _GNU_SOURCE
 #include <string.h>
 #include <unistd.h>
 
@@ -42,7 +43,9 @@ static cl_program linked(cl_program first, cl_program second, const char *option
 }
 
 static void programs_are_linked_and_stored(void) {
-    cl_program callee = compiled("long answer(void) { return 42; }");
+    cl_program callee = compiled(SOURCE(constant long table[] = {40, 2};
+                                        static long part(int index) { return table[index]; }
+                                        long answer(void) { return part(get_work_dim()) + part(0); }));
     cl_program caller = compiled("#include \"own/answer.h\"\nkernel void k(global long *out) { atom_max(out, answer()); }");
     cl_program library = linked(callee, NULL, "-create-library"), whole = linked(caller, library, NULL);
     if (status != CL_SUCCESS) puts(log_of(whole));
@@ -57,16 +60,31 @@ static void programs_are_linked_and_stored(void) {
     cl_program stored = clCreateProgramWithBinary(context, 1, &device, &bytes, &binary, NULL, &status);
     OK(clBuildProgram(stored, 0, NULL, NULL, NULL, NULL));
     EXPECT(first_of(kernel_of(stored, out), 64) == 42);
-    while (bytes /= 2) {
+    *(char *)memmem(binary, bytes, "{40", 3) = '(';
+    do {
         clCreateProgramWithBinary(context, 1, &device, &bytes, &binary, NULL, &status);
         EXPECT(status == CL_INVALID_BINARY);
-    }
+    } while (bytes /= 2);
 }
 
 static void a_build_log_names_the_line(void) {
     cl_program program = new_program("kernel void k(void) {\n    missing = 1;\n}");
     EXPECT(clBuildProgram(program, 0, NULL, NULL, NULL, NULL) == CL_BUILD_PROGRAM_FAILURE);
     EXPECT(strstr(log_of(program), ":2:5") && strstr(log_of(program), "missing"));
+}
+
+static void a_source_may_have_a_byte_order_mark_and_a_character_from_its_options(void) {
+    cl_program program = new_program("\xef\xbb\xbf" SOURCE(kernel void k(global long *out) { atom_max(out, (long)(LETTER + SUM)); }));
+    OK(clBuildProgram(program, 0, NULL, "-DLETTER='a' -D \"SUM=(1 + 2)\"", NULL, NULL));
+    EXPECT(first_of(kernel_of(program, out), 64) == 100);
+}
+
+static void bytes_are_mapped_for_writing_only_once(void) {
+    cl_mem buffer = new_buffer(0, 8, NULL);
+    for (size_t step = 0; step < 3; step++) {
+        clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_WRITE, step % 2 * 4, 4, 0, NULL, NULL, &status);
+        EXPECT(status == (step < 2 ? CL_SUCCESS : CL_INVALID_OPERATION));
+    }
 }
 
 static void CL_CALLBACK note(cl_event event, cl_int state, void *flag) { __atomic_store_n((int *)flag, 1, __ATOMIC_SEQ_CST); }
@@ -104,6 +122,8 @@ int main(void) {
     the_language_has_its_optional_features();
     programs_are_linked_and_stored();
     a_build_log_names_the_line();
+    a_source_may_have_a_byte_order_mark_and_a_character_from_its_options();
+    bytes_are_mapped_for_writing_only_once();
     a_user_event_holds_work_back();
     a_linear_sampler_blends_its_neighbours();
     puts("ok");

@@ -55,7 +55,6 @@ static int read_after_unmap(int fault) {
     cl_mem data = new_buffer(0, BYTES, values);
     int *view = map(queue, data, CL_MAP_READ), before = view[5];
     OK(clEnqueueUnmapMemObject(queue, data, view, 0, NULL, NULL));
-    OK(clFinish(queue));
     return (fault ? view[5] : before) == 0;
 }
 
@@ -172,6 +171,69 @@ static int never_written(int fault) {
     return clFinish(queue) == CL_SUCCESS;
 }
 
+static int own_copy_written_after_unmap(int fault) {
+    static int own[N];
+    cl_command_queue queue = new_queue(0);
+    cl_mem data = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, BYTES, own, &status);
+    int *view = map(queue, data, CL_MAP_WRITE);
+    if (!fault) view[0] = 7;
+    OK(clEnqueueUnmapMemObject(queue, data, view, 0, NULL, NULL));
+    if (fault) view[0] = 7;
+    return holds(queue, data, 1, 7);
+}
+
+static int own_copy_freed(int fault) {
+    cl_command_queue queue = new_queue(0);
+    void *own = calloc(1 << 20, 1);
+    cl_mem data = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 1 << 20, own, &status);
+    cl_kernel kernel = new_kernel(INCREMENT, data);
+    if (fault) free(own);
+    launch(queue, kernel, N, 64, NULL);
+    return holds(queue, data, N, 1);
+}
+
+static int write_while_the_parent_is_mapped(int fault) {
+    cl_command_queue queue = new_queue(0);
+    const cl_buffer_region all = {0, BYTES};
+    cl_mem parent = new_buffer(CL_MEM_WRITE_ONLY, BYTES, values);
+    cl_mem part = clCreateSubBuffer(parent, 0, CL_BUFFER_CREATE_TYPE_REGION, &all, &status);
+    int *view = map(queue, parent, CL_MAP_READ);
+    if (!fault) OK(clEnqueueUnmapMemObject(queue, parent, view, 0, NULL, NULL));
+    launch(queue, new_kernel(SOURCE(kernel void k(global int *out) { out[get_global_id(0)] = 1; }), part), N, 64, NULL);
+    return holds(queue, part, N, 1);
+}
+
+// The staging memory is a mapping, whose end is enqueued before the transfers have run.
+static int staging_shared_by_two_queues(int fault) {
+    cl_command_queue first = new_queue(0), second = new_queue(0);
+    cl_mem from = new_buffer(0, BYTES, values), to = new_buffer(0, BYTES, NULL), pinned = new_buffer(0, BYTES, NULL);
+    int *staging = map(second, pinned, CL_MAP_WRITE);
+    cl_event read;
+    OK(clEnqueueReadBuffer(first, from, CL_FALSE, 0, BYTES, staging, 0, NULL, &read));
+    OK(clEnqueueWriteBuffer(second, to, CL_FALSE, 0, BYTES, staging, !fault, fault ? NULL : &read, NULL));
+    OK(clEnqueueUnmapMemObject(second, pinned, staging, 1, &read, NULL));
+    return holds(second, to, N, 0);
+}
+
+static int source_changed_after_its_user_event(int fault) {
+    static int source[N];
+    cl_command_queue queue = new_queue(0);
+    cl_mem data = new_buffer(0, BYTES, NULL);
+    cl_event gate = clCreateUserEvent(context, &status);
+    OK(clEnqueueWriteBuffer(queue, data, CL_FALSE, 0, BYTES, source, 1, &gate, NULL));
+    if (!fault) source[0] = 7;
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    if (fault) source[0] = 7;
+    return holds(queue, data, 1, 7);
+}
+
+static int user_event_never_set(int fault) {
+    cl_command_queue queue = new_queue(0);
+    cl_event gate = clCreateUserEvent(context, &status);
+    launch(queue, new_kernel(INCREMENT, new_buffer(0, BYTES, values)), N, 64, gate);
+    return fault || clSetUserEventStatus(gate, CL_COMPLETE) == CL_SUCCESS;
+}
+
 // These three have no twin. They are for other profiles and options.
 static int width_is_32(int fault) {
     return gives_ones(SOURCE(kernel void k(global int *out, int fault) {
@@ -204,4 +266,6 @@ MAIN(SCENARIO(two_queues), SCENARIO(out_of_order), SCENARIO(read_without_barrier
      SCENARIO(host_access), SCENARIO(source_changed), SCENARIO(destination_freed), SCENARIO(small_local_argument),
      SCENARIO(ignored_result), SCENARIO(overrun_that_an_optimiser_removes), SCENARIO(atomic_of_too_narrow_a_scope),
      SCENARIO(sub_buffer_overrun), SCENARIO(image_overrun), SCENARIO(never_written), SCENARIO(width_is_32),
+     SCENARIO(own_copy_written_after_unmap), SCENARIO(own_copy_freed), SCENARIO(write_while_the_parent_is_mapped),
+     SCENARIO(staging_shared_by_two_queues), SCENARIO(source_changed_after_its_user_event), SCENARIO(user_event_never_set),
      SCENARIO(loop_without_barrier), SCENARIO(branch_never_taken))

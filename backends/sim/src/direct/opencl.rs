@@ -1,5 +1,6 @@
 //! Links what clang has made of OpenCL C, and prepares its launches.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use coincide_core::backend::{DeviceError, Schedule, Slice};
@@ -67,17 +68,19 @@ pub fn link(
     Code::link(modules.collect(), modes, profile, Assembling::Nothing)
 }
 
-/// Gives each function that is not `static` its `linkage`. For OpenCL, clang has only a comment before it.
+/// Gives each function that is not `static` its `linkage`. For OpenCL, clang marks those only in comments.
 fn export(ptx: &str, linkage: &str) -> String {
-    let mut is_exported = false;
+    let exported = HashSet::<_>::from_iter(
+        ptx.lines().filter_map(|line| Some(line.strip_prefix("\t// .globl")?.trim())),
+    );
+    // A definition has its name before the last parenthesis of its first line, and a declaration has no such one.
+    let is_exported = |line: &str| {
+        let name = line.rsplit_once('(').and_then(|(head, _)| head.rsplit([' ', ')']).next());
+        (line.starts_with(".func") || line.starts_with(".entry"))
+            && name.is_some_and(|name| exported.contains(name))
+    };
     ptx.split_inclusive('\n')
-        .flat_map(|line| {
-            let starts_export =
-                is_exported && (line.starts_with(".func") || line.starts_with(".entry"));
-            is_exported = line.starts_with("\t// .globl")
-                || is_exported && line.trim().is_empty();
-            [if starts_export { linkage } else { "" }, line]
-        })
+        .flat_map(|line| [if is_exported(line) { linkage } else { "" }, line])
         .collect()
 }
 

@@ -179,7 +179,7 @@ fn info(call: &mut Call<'_>) -> Outcome {
         CL_MEM_SIZE => Answer::of(memory.len),
         CL_MEM_HOST_PTR => Answer::of(memory.host),
         CL_MEM_MAP_COUNT => {
-            Answer::of(memory.mappings.iter().filter(|it| !it.is_ending).count() as u32)
+            Answer::of(memory.mappings.iter().filter(|it| it.end.is_none()).count() as u32)
         }
         CL_MEM_REFERENCE_COUNT => Answer::of(references),
         CL_MEM_CONTEXT => Answer::of(context),

@@ -86,7 +86,8 @@ fn set_status(call: &mut Call<'_>) -> Outcome {
     let ticket = ticket.clone();
     call.model.end(&ticket);
     call.wake_all();
-    call.model.release_held()
+    call.model.release_held()?;
+    call.watch_released()
 }
 
 fn set_callback(call: &mut Call<'_>) -> Outcome {

@@ -1,12 +1,14 @@
 //! Mapping and unmapping. As on a GPU with its own memory, the host gets a copy, which goes back when it is unmapped.
 
+use std::sync::Arc;
+
 use coincide_sim::direct::{Operation, Region, Staging};
 use opencl_sys::*;
 
 use super::{images, transfers};
 use crate::call::{Call, Enqueued, Handler};
-use crate::model::commands::{Job, Use};
-use crate::model::memory::{Mapping, Memory};
+use crate::model::commands::{Job, Ticket, Use};
+use crate::model::memory::{Mapping, Memory, overlap};
 use crate::status::{Outcome, failure, require};
 
 pub fn handler(name: &str) -> Option<Handler> {
@@ -64,8 +66,17 @@ fn map(
     call.model.mapping_count = call.model.mapping_count.wrapping_add(1);
     let number = call.model.mapping_count;
     let mapping =
-        Mapping { number, call: id, on_host, on_device, flags, is_open: false, is_ending: false };
-    call.model.objects.get_mut::<Memory>(handle)?.mappings.push(mapping);
+        Mapping { number, call: id, on_host, on_device, flags, is_open: false, end: None };
+    let memory = call.model.objects.get_mut::<Memory>(handle)?;
+    let clashes = |other: &Mapping| {
+        other.end.is_none() && other.is_writable() && overlap([other.on_device, on_device])
+    };
+    require(
+        !(mapping.is_writable() && memory.mappings.iter().any(clashes)),
+        CL_INVALID_OPERATION,
+        "some of these bytes are mapped for writing already",
+    )?;
+    memory.mappings.push(mapping);
     let download = (flags != CL_MAP_WRITE_INVALIDATE_REGION)
         .then(|| Operation::Download(on_device, staging.clone()));
     let steps =
@@ -81,14 +92,20 @@ fn map(
 }
 
 fn unmap(call: &mut Call<'_>) -> Outcome {
-    transfers::memory(call, 1)?;
+    let has_own_copy = transfers::memory(call, 1)?.host != 0;
     let (handle, pointer, waits) = (call.word(1), call.word(2), call.wait_list(3)?);
     let mut mappings = call.model.objects.get_mut::<Memory>(handle)?.mappings.iter_mut();
-    let mapping = mappings.find(|mapping| mapping.on_host.start == pointer && !mapping.is_ending);
+    let mapping =
+        mappings.find(|mapping| mapping.on_host.start == pointer && mapping.end.is_none());
     let mapping = mapping.ok_or_else(|| {
         failure(CL_INVALID_VALUE, "its pointer is not that of a mapping of this memory object")
     })?;
-    mapping.is_ending = true;
+    let (ticket, on_host, is_watched) = (
+        Arc::<Ticket>::default(),
+        mapping.on_host,
+        has_own_copy && mapping.is_open && mapping.is_writable(),
+    );
+    mapping.end = Some(ticket.clone());
     let staging = Staging::default();
     let upload =
         mapping.is_writable().then(|| Operation::Upload(staging.clone(), mapping.on_device));
@@ -96,11 +113,17 @@ fn unmap(call: &mut Call<'_>) -> Outcome {
         .into_iter()
         .chain(upload)
         .collect();
+    // The program's own pages cannot be closed.
+    if is_watched {
+        call.watch(on_host, &ticket)?;
+    }
     let asked = Enqueued {
         kind: CL_COMMAND_UNMAP_MEM_OBJECT,
+        ticket,
         uses: held(call),
         steps,
         ..Enqueued::default()
     };
-    call.enqueue_after(waits, call.word(5), asked)
+    call.enqueue_after(waits, call.word(5), asked)?;
+    call.follow_mappings(handle)
 }

@@ -9,7 +9,7 @@ use crate::model::options;
 use crate::model::programs::Program;
 use crate::status::{Outcome, failure, require};
 
-/// A binary starts with this, and goes on with its type and its sources as JSON.
+/// A binary starts with this, and goes on with a checksum, and then its type and its sources as JSON.
 const HEADING: &str = "coincide OpenCL binary, format 1\n";
 
 pub fn handler(name: &str) -> Option<Handler> {
@@ -23,15 +23,20 @@ pub fn handler(name: &str) -> Option<Handler> {
 fn encode(Program { binary_type, units, .. }: &Program) -> Vec<u8> {
     match *binary_type {
         CL_PROGRAM_BINARY_TYPE_NONE => Vec::new(),
-        _ => format!("{HEADING}{}", serde_json::json!([binary_type, units])).into_bytes(),
+        _ => {
+            let json = serde_json::json!([binary_type, units]).to_string();
+            format!("{HEADING}{}{json}", blake3::hash(json.as_bytes())).into_bytes()
+        }
     }
 }
 
 /// The type and the sources of a binary, if it is a sound one.
 pub fn decode(bytes: &[u8]) -> Option<(cl_program_binary_type, Vec<Unit>)> {
-    let (kind, units): (_, Vec<Unit>) =
-        serde_json::from_slice(bytes.strip_prefix(HEADING.as_bytes())?).ok()?;
-    let is_sound = !units.is_empty()
+    let (checksum, json) =
+        bytes.strip_prefix(HEADING.as_bytes())?.split_at_checked(2 * blake3::OUT_LEN)?;
+    let (kind, units): (_, Vec<Unit>) = serde_json::from_slice(json).ok()?;
+    let is_sound = blake3::hash(json).to_hex().as_bytes() == checksum
+        && !units.is_empty()
         && units.iter().flat_map(|unit| &unit.flags).all(|flag| options::is_flag(flag));
     (is_sound
         && [

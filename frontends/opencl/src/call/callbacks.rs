@@ -73,6 +73,7 @@ impl Call<'_> {
 
     /// Gives the program what kernels have printed, frees what has ended, and calls its destructors.
     pub(super) fn tidy(&mut self) {
+        self.close_views();
         if self.session.process.has_ended() {
             return;
         }

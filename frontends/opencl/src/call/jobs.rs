@@ -5,30 +5,39 @@ use std::sync::Arc;
 
 use coincide_core::backend::{Finding, FindingKind};
 use coincide_frontend::findings::{Origin, Part};
-use coincide_sim::direct::Region;
+use coincide_sim::direct::{Point, Region};
 use opencl_sys::*;
 use rustc_hash::FxBuildHasher;
 
 use super::Call;
-use crate::model::commands::{Job, Ticket, Use, Watch};
+use crate::model::Model;
+use crate::model::commands::{HostUse, Job, Ticket, Use, Watch};
 use crate::model::memory::{Memory, overlap};
 use crate::status::Outcome;
 
 /// The C library gives a smaller block back to the system only rarely, and looking for that takes long.
 const LEAST_UNMAPPED_BYTES: usize = 128 << 10;
 
+/// A transfer's memory on the host is compared with that of so many earlier ones.
+const MAX_HOST_USES: usize = 256;
+pub const UNMAP_FIRST: &str =
+    "enqueue `clEnqueueUnmapMemObject` before the command, or make the command wait for it";
+
 impl Call<'_> {
-    pub(super) fn do_job(&mut self, job: Job, origin: Origin) {
+    pub(super) fn do_job(&mut self, job: Job, point: &Point) {
+        let origin = Origin::of(&point.latest);
         // If the process has ended, its memory no longer matters.
         let _ = match job {
-            Job::Check(uses) => uses.iter().try_for_each(|used| self.check_unmapped(used, origin)),
+            Job::Check(uses) => uses.iter().try_for_each(|used| self.check_use(used, origin)),
             Job::Fetch(region, staging, ticket) => {
+                self.check_order(region, false, point);
                 let fetched = self.contents((region, &ticket), origin, "reads");
                 *staging.bytes() =
                     fetched.ok().flatten().unwrap_or_else(|| vec![0; region.bytes()]);
                 Ok(())
             }
             Job::Store(staging, region, ticket) => {
+                self.check_order(region, true, point);
                 let is_watched =
                     self.model.watches.iter().any(|watch| Arc::ptr_eq(&watch.ticket, &ticket));
                 match !is_watched
@@ -42,7 +51,7 @@ impl Call<'_> {
                 self.open_mapping(memory, number, &staging.bytes())
             }
             Job::Unmap(memory, number, staging) => {
-                self.close_mapping(memory, number, &mut staging.bytes())
+                self.close_mapping(memory, number, &mut staging.bytes(), origin)
             }
             Job::End(ticket, holds) => {
                 let lane = ticket.point.get().map(|point| point.latest.queue());
@@ -56,6 +65,64 @@ impl Call<'_> {
                 Ok(())
             }
         };
+    }
+
+    /// Reports a transfer at `point` that shares a `region` of the host with one that nothing orders before it.
+    fn check_order(&mut self, region: Region, writes: bool, point: &Point) {
+        let Model { host_uses, reporter, .. } = &mut *self.model;
+        host_uses.retain(|earlier| !earlier.work.is_settled());
+        let races = |earlier: &&HostUse| {
+            (writes || earlier.writes)
+                && !point.follows(&earlier.work)
+                && overlap([earlier.region, region])
+        };
+        if let Some(earlier) = host_uses.iter().find(races) {
+            let ([own, other], origin) = (
+                [writes, earlier.writes].map(|writes| if writes { "writes" } else { "reads" }),
+                Origin::of(&point.latest),
+            );
+            let message = format!(
+                "a transfer {own} host memory that another one {other}, with no event between them"
+            );
+            let finding = Finding::new(FindingKind::Race, message)
+                .with_help("make the later command wait for the earlier one's event");
+            reporter.add(
+                finding,
+                &[
+                    Part::Culprit(origin.call, "enqueued"),
+                    Part::Work(origin),
+                    Part::Work(Origin::of(&earlier.work)),
+                ],
+            );
+        }
+        host_uses.truncate(MAX_HOST_USES - 1);
+        host_uses.push_front(HostUse { work: point.latest.clone(), region, writes });
+    }
+
+    /// Whether the program has given some of its memory back to the system.
+    fn is_freed(&mut self, start: u64, len: usize) -> bool {
+        len >= LEAST_UNMAPPED_BYTES
+            && !self.model.reporter.calls.can_read(start, len)
+            && !self.session.process.has_ended()
+    }
+
+    fn check_use(&mut self, used: &Use, origin: Origin) -> Outcome {
+        let memory @ &Memory { address, host, len, .. } = self.model.objects.get(used.memory)?;
+        let permission = self.model.permission_of(used.memory, memory);
+        self.model.gpu.permit(address, permission);
+        if host != 0 && self.is_freed(host, len) {
+            let memory = self.model.objects.get::<Memory>(used.memory)?;
+            let message = format!(
+                "a command uses `{}`, and the host has freed the memory that it gave for that",
+                memory.name
+            );
+            let parts = [Part::Culprit(origin.call, "enqueued"), Part::Work(origin), memory.part()];
+            let help = "with `CL_MEM_USE_HOST_PTR`, keep the memory until the buffer is released and its commands have ended";
+            self.model
+                .reporter
+                .add(Finding::new(FindingKind::ApiError, message).with_help(help), &parts);
+        }
+        self.check_unmapped(used, origin)
     }
 
     fn check_unmapped(&mut self, Use { memory, bytes, writes }: &Use, origin: Origin) -> Outcome {
@@ -74,11 +141,10 @@ impl Call<'_> {
             Part::Other(mapping.call, "it was mapped".into()),
             memory.part(),
         ];
-        let help =
-            "enqueue `clEnqueueUnmapMemObject` before the command, or make the command wait for it";
+
         self.model
             .reporter
-            .add(Finding::new(FindingKind::ApiError, message).with_help(help), &parts);
+            .add(Finding::new(FindingKind::ApiError, message).with_help(UNMAP_FIRST), &parts);
         Ok(())
     }
 
@@ -97,9 +163,18 @@ impl Call<'_> {
         Ok(())
     }
 
+    /// Takes the host's memory from it, for the commands that a user event no longer holds back.
+    pub fn watch_released(&mut self) -> Outcome {
+        let released = Vec::from_iter(
+            self.model.held_watches.extract_if(.., |watch| watch.ticket.point.get().is_some()),
+        );
+        released.iter().try_for_each(|watch| self.watch(watch.region, &watch.ticket))?;
+        self.model.mapped.clone().into_iter().try_for_each(|handle| self.follow_mappings(handle))
+    }
+
     /// What a `region` holds when the transfer that `uses` it runs. If the host has changed or freed it, that is a
     /// finding, and it is `None` where going on would do harm.
-    fn contents(
+    pub(super) fn contents(
         &mut self,
         (region, ticket): (Region, &Arc<Ticket>),
         origin: Origin,
@@ -111,14 +186,9 @@ impl Call<'_> {
             .iter()
             .find(|watch| Arc::ptr_eq(&watch.ticket, ticket))
             .map(|watch| watch.hash);
-        let is_gone = hash.is_some()
-            && region.reach() >= LEAST_UNMAPPED_BYTES
-            && !self.model.reporter.calls.can_read(region.start, region.reach());
-        let bytes = if is_gone && !self.session.process.has_ended() {
-            None
-        } else {
-            Some(self.read_parts(&Vec::from_iter(region.runs()))?)
-        };
+        let is_gone = hash.is_some() && self.is_freed(region.start, region.reach());
+        let bytes =
+            if is_gone { None } else { Some(self.read_parts(&Vec::from_iter(region.runs()))?) };
         if hash.is_none() || bytes.as_ref().map(|bytes| FxBuildHasher.hash_one(bytes)) == hash {
             return Ok(bytes);
         }

@@ -24,6 +24,7 @@ pub use arguments::Answer;
 pub use progress::Enqueued;
 
 use crate::model::Model;
+use crate::model::commands::Command;
 use crate::model::memory::Memory;
 use crate::model::objects::{HANDLE_BYTES, Handle, Kind};
 use crate::status::{self, Failure, Outcome, failure};
@@ -214,6 +215,15 @@ impl<'a> Call<'a> {
     pub fn finish(mut self) {
         while self.step(None, false) {}
         let model = &mut *self.model;
+        if let Some(&Command { origin, .. }) = model.held.first() {
+            let message = "a command has never run and is not checked, because it waits for a user event that has no status";
+            let finding = Finding::new(FindingKind::Hang, message).with_help(
+                "call `clSetUserEventStatus` for each user event that a command waits for",
+            );
+            model
+                .reporter
+                .add(finding, &[Part::Culprit(origin.call, "enqueued"), Part::Work(origin)]);
+        }
         let printed = std::mem::take(&mut model.gpu.output.printed);
         if !printed.is_empty() {
             model.reporter.send(Event::Printed(printed));

@@ -10,6 +10,8 @@ use opencl_sys::*;
 use parking_lot::MutexGuard;
 
 use super::Call;
+use super::jobs::UNMAP_FIRST;
+use crate::model::Model;
 use crate::model::commands::{Command, Event, Job, Queue, Ticket, Use};
 use crate::model::memory::Memory;
 use crate::status::{Outcome, failure, require};
@@ -82,8 +84,9 @@ impl Call<'_> {
         if command.is_ready() {
             self.model.submit(command)?;
         } else {
-            // The host may fill its memory before it sets the user event.
-            self.model.watches.retain(|watch| !Arc::ptr_eq(&watch.ticket, &ticket));
+            let Model { watches, held_watches, .. } = &mut *self.model;
+            held_watches
+                .extend(watches.extract_if(.., |watch| Arc::ptr_eq(&watch.ticket, &ticket)));
             self.model.held.push(command);
         }
         if event != 0 {
@@ -103,7 +106,7 @@ impl Call<'_> {
             Step::Ran => {}
             Step::Suspended { .. } => MutexGuard::bump(&mut self.model),
             Step::Host(job, point) => {
-                self.do_job(job, Origin::of(&point.latest));
+                self.do_job(job, &point);
                 self.model.gpu.end_job(&point);
             }
         }
@@ -119,20 +122,16 @@ impl Call<'_> {
 
     /// A kernel's write to memory that is mapped for reading shows as a broken permission.
     fn with_mapping(&self, mut found: Found) -> Found {
-        let mut mapped = self
-            .model
-            .mapped
-            .iter()
-            .filter_map(|&handle| self.model.objects.get::<Memory>(handle).ok());
-        let is_it = |memory: &&Memory| {
-            found.object.as_ref().is_some_and(|object| object.start == memory.address)
-                && memory.flags & CL_MEM_READ_ONLY == 0
+        let Found { finding, object: Some(object), .. } = &mut found else { return found };
+        let is_writable = |memory: &Memory| {
+            object.start == memory.address && memory.flags & CL_MEM_READ_ONLY == 0
         };
-        if found.finding.kind == FindingKind::OutOfBounds && mapped.find(is_it).is_some() {
-            found
-                .finding
-                .context
-                .push("it is mapped, so kernels may at most read it until it is unmapped".into());
+        if finding.message.contains("which is read-only")
+            && self.model.objects.all::<Memory>().any(is_writable)
+        {
+            finding.message =
+                finding.message.replace("which is read-only", "while that is mapped for reading");
+            (finding.kind, finding.help) = (FindingKind::ApiError, Some(UNMAP_FIRST.into()));
         }
         found
     }

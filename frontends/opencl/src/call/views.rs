@@ -3,11 +3,11 @@
 use coincide_client::Protection;
 use coincide_client::protocol::fault;
 use coincide_core::backend::{Finding, FindingKind};
-use coincide_frontend::findings::Part;
+use coincide_frontend::findings::{Origin, Part};
 use opencl_sys::*;
 
 use super::Call;
-use crate::model::memory::{Mapping, Memory};
+use crate::model::memory::{Mapping, Memory, User};
 use crate::model::objects::Handle;
 use crate::status::{Outcome, failure, require};
 
@@ -60,12 +60,15 @@ impl Call<'_> {
         handle: Handle,
         number: u32,
         bytes: &mut Vec<u8>,
+        origin: Origin,
     ) -> Outcome {
         let mapping = self.mapping(handle, number)?.clone();
-        if mapping.is_writable() {
+        if let Some(end) = mapping.end.as_ref().filter(|_| mapping.is_writable()) {
             *bytes = self
-                .read_parts(&Vec::from_iter(mapping.on_host.runs()))
-                .unwrap_or_else(|_| vec![0; mapping.on_host.bytes()]);
+                .contents((mapping.on_host, end), origin, "reads")
+                .ok()
+                .flatten()
+                .unwrap_or_else(|| vec![0; mapping.on_host.bytes()]);
         }
         self.model
             .objects
@@ -75,41 +78,51 @@ impl Call<'_> {
         self.follow_mappings(handle)
     }
 
-    /// Gives kernels and the host the rights that the mappings of a memory object leave them.
-    fn follow_mappings(&mut self, handle: Handle) -> Outcome {
+    /// Gives the program the rights that the mappings of a memory object leave it.
+    pub fn follow_mappings(&mut self, handle: Handle) -> Outcome {
         let memory = self.model.objects.get::<Memory>(handle)?;
-        let (address, permission, protection) =
-            (memory.address, memory.permission(), memory.protection());
-        self.model.gpu.permit(address, permission);
+        let [own, drivers] = [User::Program, User::Driver].map(|user| memory.protection(user));
         self.model.mapped.retain(|&other| other != handle);
-        self.model.mapped.extend((protection != Protection::Closed).then_some(handle));
-        self.protect(handle, protection)?;
+        self.model.mapped.extend((drivers != Protection::Closed).then_some(handle));
+        self.protect(handle, own)?;
         Ok(self.remote.flush()?)
     }
 
     /// Sees that the driver can use the program's memory at `address` without a crash.
     pub(super) fn prepare_access(&mut self, address: u64, is_write: bool) -> Outcome {
         require(address >= PAGE_BYTES as u64, CL_INVALID_VALUE, "a pointer is null")?;
-        if self.model.view_at(address).is_some() {
-            self.check_access(address, is_write);
+        let Some((handle, _)) = self.model.view_at(address) else { return Ok(()) };
+        let memory = self.model.objects.get::<Memory>(handle)?;
+        if memory.protection(User::Program) != memory.protection(User::Driver) {
+            self.protect(handle, Protection::Open)?;
+            self.model.opened_for_driver.insert(handle);
         }
+        self.check_access(address, is_write, User::Driver);
         Ok(())
     }
 
+    /// Closes what [`Self::prepare_access`] has opened.
+    pub(super) fn close_views(&mut self) {
+        for handle in std::mem::take(&mut self.model.opened_for_driver) {
+            // The memory object or the process may have ended meanwhile.
+            let _ = self.follow_mappings(handle);
+        }
+    }
+
     pub(super) fn judge_fault(&mut self, address: u64, is_write: bool) -> u64 {
-        self.check_access(address, is_write);
+        self.check_access(address, is_write, User::Program);
         fault::RETRY
     }
 
     /// Reports an access to a view that its mappings do not allow, and then lets it happen.
-    fn check_access(&mut self, address: u64, is_write: bool) -> Option<()> {
+    fn check_access(&mut self, address: u64, is_write: bool, user: User) -> Option<()> {
         let (handle, offset) = self.model.view_at(address)?;
         let memory = self.model.objects.get::<Memory>(handle).ok()?;
-        let (problem, help) = match memory.protection() {
+        let (problem, help) = match memory.protection(user) {
             Protection::ReadOnly if is_write => {
                 ("which is mapped only for reading", "map it with `CL_MAP_WRITE`")
             }
-            Protection::Closed if memory.mappings.is_empty() => {
+            Protection::Closed if memory.mappings.iter().all(|it| it.end.is_some()) => {
                 ("after it was unmapped", "map it again, or unmap it later")
             }
             Protection::Closed => (

@@ -42,6 +42,11 @@ pub struct Executable {
     unoptimised: OnceLock<Result<Linked, DeviceError>>,
 }
 
+/// A compiler allows a byte order mark only at the start of its input, where other lines go.
+fn without_mark(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}')
+}
+
 impl Unit {
     pub fn has_flag(&self, flag: &str) -> bool {
         self.flags.iter().any(|own| own == flag)
@@ -64,7 +69,7 @@ impl Unit {
             for (name, text) in self.headers.iter().rev() {
                 let (path, source) = (
                     folder.path().join(name),
-                    Source::from_files(Language::OpenCl, [(&**name, &**text)]),
+                    Source::from_files(Language::OpenCl, [(&**name, without_mark(text))]),
                 );
                 fs::create_dir_all(path.with_file_name(""))
                     .and_then(|()| fs::write(&path, source.text()))
@@ -74,7 +79,8 @@ impl Unit {
         }
         work(
             &(MACROS.to_owned()
-                + Source::from_files(Language::OpenCl, [(&*self.name, &*self.text)]).text()),
+                + Source::from_files(Language::OpenCl, [(&*self.name, without_mark(&self.text))])
+                    .text()),
             &options,
         )
     }

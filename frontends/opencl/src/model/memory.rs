@@ -1,6 +1,7 @@
 //! Buffers, sub-buffers and images, and their mappings.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use coincide_client::Protection;
 use coincide_core::backend::Permission;
@@ -10,6 +11,7 @@ use coincide_sim::direct::Region;
 use opencl_sys::*;
 
 use super::Model;
+use super::commands::Ticket;
 use super::formats::Format;
 use super::objects::Handle;
 use crate::status::{Outcome, failure, require};
@@ -65,8 +67,17 @@ pub struct Mapping {
     pub flags: cl_map_flags,
     /// Whether its command has run, and that which ends it has not.
     pub is_open: bool,
-    /// Whether the program has enqueued its end.
-    pub is_ending: bool,
+    /// The command that ends it, once the program has enqueued that.
+    pub end: Option<Arc<Ticket>>,
+}
+
+/// Who uses a view.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum User {
+    /// The program, which gives a mapping up as soon as the command that ends it may run.
+    Program,
+    /// A command, which may still come before that one.
+    Driver,
 }
 
 impl Mapping {
@@ -123,25 +134,23 @@ impl Memory {
         self.mappings.iter().filter(|mapping| mapping.is_open)
     }
 
-    /// How kernels may use it now.
+    /// How its flags let kernels use it.
     pub fn permission(&self) -> Permission {
         match self.flags & KERNEL_ACCESS {
             CL_MEM_WRITE_ONLY => Permission::WriteOnly,
-            access
-                if access == CL_MEM_READ_ONLY
-                    || self.open_mappings().any(|it| !it.is_writable()) =>
-            {
-                Permission::ReadOnly
-            }
+            CL_MEM_READ_ONLY => Permission::ReadOnly,
             _ => Permission::ReadWrite,
         }
     }
 
-    /// How the host may use its view now.
-    pub fn protection(&self) -> Protection {
+    /// How `user` may use its view now.
+    pub fn protection(&self, user: User) -> Protection {
+        let is_given_up =
+            |it: &Mapping| it.end.as_ref().is_some_and(|end| end.point.get().is_some());
+        let usable = self.open_mappings().filter(|it| user == User::Driver || !is_given_up(it));
         let of_one =
             |it: &Mapping| if it.is_writable() { Protection::Open } else { Protection::ReadOnly };
-        self.open_mappings().map(of_one).max().unwrap_or(Protection::Closed)
+        usable.map(of_one).max().unwrap_or(Protection::Closed)
     }
 }
 
@@ -203,6 +212,25 @@ impl Model {
         let (start, &handle) = self.views.range(..=address).next_back()?;
         let offset = (address - start) as usize;
         (offset < self.objects.get::<Memory>(handle).ok()?.len).then_some((handle, offset))
+    }
+
+    /// How kernels may use a memory object now. A mapping of it, of its parent or of a part of it forbids all writes.
+    pub fn permission_of(&self, handle: Handle, memory: &Memory) -> Permission {
+        let is_related = |&other: &Handle| {
+            other == handle
+                || other == memory.parent
+                || self.objects.get::<Memory>(other).is_ok_and(|it| it.parent == handle)
+        };
+        let is_read = |other: Handle| {
+            self.objects
+                .get::<Memory>(other)
+                .is_ok_and(|it| it.open_mappings().any(|it| !it.is_writable()))
+        };
+        if self.mapped.iter().copied().filter(is_related).any(is_read) {
+            Permission::ReadOnly
+        } else {
+            memory.permission()
+        }
     }
 
     /// The open mappings that share a byte with some `bytes` of `memory`, each with its own memory object.

@@ -8,7 +8,7 @@ pub mod objects;
 pub mod options;
 pub mod programs;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::thread::ThreadId;
 use std::time::Instant;
@@ -17,7 +17,7 @@ use coincide_frontend::Settings;
 use coincide_frontend::findings::Reporter;
 use coincide_sim::direct::{Gpu, Point, Work};
 
-use commands::{Command, Job, Watch};
+use commands::{Command, HostUse, Job, Watch};
 use objects::{Callback, Handle, Objects};
 
 pub struct Model {
@@ -33,6 +33,12 @@ pub struct Model {
     pub held: Vec<Command>,
     /// The host's memory that pending transfers use.
     pub watches: Vec<Watch>,
+    /// Those of commands that are held back. The host may fill their memory until it sets the user event.
+    pub held_watches: Vec<Watch>,
+    /// The latest transfers that later ones may race with.
+    pub host_uses: VecDeque<HostUse>,
+    /// The memory objects whose views are open only for the driver's sake.
+    pub opened_for_driver: BTreeSet<Handle>,
     /// By its address in the program, each memory object's own room for mapping it.
     pub views: BTreeMap<u64, Handle>,
     /// The memory objects that are mapped.
@@ -71,6 +77,9 @@ impl Model {
             devices: Vec::new(),
             held: Vec::new(),
             watches: Vec::new(),
+            held_watches: Vec::new(),
+            host_uses: VecDeque::new(),
+            opened_for_driver: BTreeSet::new(),
             views: BTreeMap::new(),
             mapped: Vec::new(),
             due: VecDeque::new(),

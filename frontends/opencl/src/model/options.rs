@@ -37,7 +37,14 @@ const FEATURES: &str = "-Xclang -cl-ext=+__opencl_c_images,+__opencl_c_read_writ
 
 /// The words of `text`, or the first that is no option of a compiler. Folders are found from the program's working `folder`.
 pub fn for_compiler(text: &str, folder: &Path) -> Result<Vec<String>, String> {
-    let mut words = shlex::split(text).ok_or("a quote that is not closed")?.into_iter();
+    // Only double quotes group words. Single ones belong to a character, as in `-DEND='a'`.
+    let parts = text
+        .split('"')
+        .enumerate()
+        .map(|(index, part)| if index % 2 == 0 { part.replace('\'', "\\'") } else { part.into() });
+    let mut words = shlex::split(&Vec::from_iter(parts).join("\""))
+        .ok_or("a quote that is not closed")?
+        .into_iter();
     let mut flags = Vec::new();
     while let Some(word) = words.next() {
         match word.split_at_checked(2) {
