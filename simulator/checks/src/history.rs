@@ -4,7 +4,7 @@ use coincide_core::backend::{CheckSet, Finding, FindingKind, Mark};
 use coincide_engine::memory::{AllocationId, Span};
 use coincide_engine::queues::Point;
 use coincide_ptx::program::{Program, ProgramId};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::non_finite::Stores;
 use crate::places::KernelSites;
@@ -28,6 +28,8 @@ pub struct History {
     pub(crate) writers: Writers,
     /// The kernels that have stored a NaN or an infinity. Where that is only a note, one launch is enough.
     pub(crate) noted_non_finite: FxHashSet<ProgramId>,
+    /// For each kernel, the instructions that trials of its unoptimised build may still run.
+    pub(crate) trial_credit: FxHashMap<ProgramId, u64>,
 }
 
 impl History {

@@ -29,7 +29,7 @@ pub use coincide_engine::queues::{Point, QueueId, Work};
 pub use coincide_engine::textures;
 pub use coincide_ptx::{Variable, is_installed};
 pub use launch::{LaunchShape, Placement};
-pub use opencl::{Argument, Range as OpenClRange, Sample, link as link_opencl};
+pub use opencl::{Argument, Range as OpenClRange, link as link_opencl};
 pub use operations::{Operation, Staging};
 pub use region::Region;
 

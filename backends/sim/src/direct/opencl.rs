@@ -41,15 +41,6 @@ pub struct Range {
     pub schedule: Schedule,
 }
 
-/// How much of a launch its unoptimised build tries.
-#[derive(Clone, Copy)]
-pub struct Sample {
-    /// The most groups.
-    pub groups: u64,
-    /// The most instructions, each of a warp, at either corner of the grid.
-    pub instructions: u64,
-}
-
 /// A build of a kernel, and the address of each variable of its program.
 type Build<'a> = (&'a Kernel, &'a Arc<[u64]>);
 
@@ -85,27 +76,24 @@ fn export(ptx: &str, linkage: &str) -> String {
 }
 
 impl<J> Gpu<J> {
-    /// The launch of a `range` by one `build`. Before it, an `unoptimised` build may try a sample of it.
+    /// The launch of a `range` by one `build`. Before it, an `unoptimised` build may try at most so many of its groups.
     pub fn opencl_launch(
         &self,
         range: &Range,
         build: Build<'_>,
-        unoptimised: Option<(Build<'_>, Sample)>,
+        unoptimised: Option<(Build<'_>, u64)>,
     ) -> Operation<J> {
         let own = Box::new(self.grid(range, build));
-        let Some((build, sample)) = unoptimised else { return Operation::Launch(own) };
+        let Some((build, most)) = unoptimised else { return Operation::Launch(own) };
         let whole = self.grid(range, build);
         let part = |(first_group, groups)| Grid {
             groups,
             first_group,
             presented: Slice { first_group, all_groups: range.groups },
-            instruction_limit: sample.instructions,
+
             ..whole.clone()
         };
-        Operation::LaunchAfter(
-            own,
-            corners(range.groups, sample.groups).into_iter().map(part).collect(),
-        )
+        Operation::LaunchAfter(own, corners(range.groups, most).into_iter().map(part).collect())
     }
 
     fn grid(&self, range: &Range, (kernel, variables): Build<'_>) -> Grid {
@@ -152,6 +140,9 @@ impl<J> Gpu<J> {
 /// All `groups`, or at `most` so many of them at the grid's two far corners. Each part has its start and its extent.
 fn corners(groups: [u32; 3], most: u64) -> Vec<([u32; 3], [u32; 3])> {
     let count = |groups: [u32; 3]| groups.into_iter().map(u64::from).product::<u64>();
+    if most == 0 {
+        return Vec::new();
+    }
     if count(groups) <= most {
         return vec![([0; 3], groups)];
     }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use coincide_core::backend::CheckSet;
 use coincide_frontend::Event;
-use coincide_sim::direct::{self, MAX_GROUPS, OpenClRange, Sample, variable_name};
+use coincide_sim::direct::{self, MAX_GROUPS, OpenClRange, variable_name};
 use opencl_sys::*;
 
 use crate::call::{Call, Enqueued, Handler};
@@ -19,9 +20,6 @@ const USUAL_GROUP_SIZE: usize = 256;
 /// on one in so many.
 const FIRST_TRIED: u64 = 1 << 17;
 const TRIED_ONE_IN: u64 = 32;
-/// A trial ends after so many instructions for each work-item, and the first of a kernel after so many more.
-const INSTRUCTIONS_PER_ITEM: u64 = 1 << 8;
-const FIRST_INSTRUCTIONS: u64 = 1 << 22;
 
 /// The global size, any size of group, and the offset.
 type Sizes = (Vec<usize>, Option<Vec<usize>>, Vec<usize>);
@@ -173,25 +171,21 @@ fn variables(call: &mut Call<'_>, linked: &Linked) -> Outcome<Arc<[u64]>> {
     Ok(linked.variables.get_or_init(|| addresses).clone())
 }
 
-/// How much of a launch its unoptimised build tries.
-fn sample(call: &mut Call<'_>, kernel: &Kernel, shape: [[u32; 3]; 2]) -> Outcome<Sample> {
+/// How many groups of a launch its unoptimised build tries.
+fn tried_groups(call: &mut Call<'_>, kernel: &Kernel, shape: [[u32; 3]; 2]) -> Outcome<u64> {
     let [groups, size] = shape.map(|sizes| sizes.into_iter().map(u64::from).product::<u64>());
     let profile = &call.model.settings.profile;
     if profile.counts_coverage || profile.further_schedules > 0 {
-        return Ok(Sample { groups, instructions: u64::MAX });
+        return Ok(groups);
     }
     let allowances = &mut call.model.objects.get_mut::<Program>(kernel.program)?.allowances;
-    allowances.resize(kernel.executable.kernels.len(), None);
-    let bonus = if allowances[kernel.index].is_none() { FIRST_INSTRUCTIONS } else { 0 };
-    let left = allowances[kernel.index].get_or_insert(FIRST_TRIED);
+    allowances.resize(kernel.executable.kernels.len(), FIRST_TRIED);
+    let left = &mut allowances[kernel.index];
     *left += (groups * size).div_ceil(TRIED_ONE_IN);
     // A launch that is too large for the whole allowance leaves half of that to later ones.
     let tried = if groups * size <= *left { groups } else { *left / size / 4 * 2 };
     *left -= tried * size;
-    Ok(Sample {
-        groups: tried,
-        instructions: bonus + tried * size.next_multiple_of(32) * INSTRUCTIONS_PER_ITEM,
-    })
+    Ok(tried)
 }
 
 fn launch(
@@ -219,11 +213,10 @@ fn launch(
         );
         return Err(failure(CL_OUT_OF_RESOURCES, reason));
     }
-    let (name, tried) = (kernel.interface().name.clone(), sample(call, &kernel, shape)?);
+    let (name, tried) = (kernel.interface().name.clone(), tried_groups(call, &kernel, shape)?);
     // The memory must outlive the wait for the compiler.
     asked.uses.iter().for_each(|used| call.model.objects.hold(used.memory));
-    let is_tried = tried.groups > 0
-        && (profile.checks != coincide_core::backend::CheckSet::NONE || profile.counts_coverage);
+    let is_tried = profile.checks != CheckSet::NONE || profile.counts_coverage;
     let built =
         if is_tried { call.unlocked(|| kernel.executable.unoptimised(&profile)) } else { None };
     let unoptimised = match built.map(|built| {

@@ -21,8 +21,8 @@ pub struct Program {
     /// The latest build, if there has been one.
     pub attempt: Option<Attempt>,
     pub executable: Option<Arc<Executable>>,
-    /// For each kernel of that, how many work-items its unoptimised build may still try, once it has been launched.
-    pub allowances: Vec<Option<u64>>,
+    /// For each kernel of that, how many work-items its unoptimised build may still try.
+    pub allowances: Vec<u64>,
 }
 
 pub struct Attempt {

@@ -6,6 +6,14 @@ use coincide_engine::machine::Grid;
 use super::Bench;
 use crate::{Circumstances, Found, History, Launch, LaunchError, Progress, Surroundings};
 
+/// A kernel's trials may run so many instructions, and one more for each so many of its real launches.
+const FIRST_CREDIT: u64 = 1 << 20;
+const EARNED_ONE_IN: u64 = 16;
+
+fn expected_effort(grid: &Grid) -> Option<u64> {
+    grid.executable.expected_effort(grid.warp_count())
+}
+
 impl Launch {
     /// Starts `grid`, after trying some `parts` of it in an unoptimised build. Only those count as coverage.
     pub fn start_after(
@@ -23,14 +31,27 @@ impl Launch {
         checks.forbids_non_finite = history.checks.forbids_non_finite;
         let (known, mut has_run_whole) = (findings.len(), false);
         let alone = Circumstances { may_be_raced: false, may_give_up: false, ..circumstances };
+        let (is_sample, count) =
+            (coverage.is_none() && history.trials.further_schedules == 0, parts.len() as u64);
+        let credit = history.trial_credit.entry(grid.program().id).or_insert(FIRST_CREDIT);
+        *credit += expected_effort(&grid).unwrap_or(0) / EARNED_ONE_IN;
+        let limit = if is_sample { *credit / count.max(1) } else { u64::MAX };
         for part in parts {
+            // It is better to save up than always to stop at a kernel's start.
+            if limit < expected_effort(&part).unwrap_or(u64::MAX).min(FIRST_CREDIT / 4) {
+                continue;
+            }
+            let part = Grid { instruction_limit: limit, ..part };
             let mut own = History { coverage, ..History::new(checks) };
             // The launch's own run knows which bytes of global memory are defined.
             own.definedness.starts_defined = true;
             let is_whole = part.groups == grid.groups;
-            let checked =
-                Bench { grid: &grid, memory, checks, circumstances: alone }.check_with(part, own);
-            has_run_whole = is_whole && matches!(checked.writes, Ok(Some(_)));
+            let checked = Bench { grid: &grid, memory, checks, circumstances: alone }
+                .check_with(part.clone(), own);
+            let has_finished = matches!(checked.writes, Ok(Some(_)));
+            *credit = credit
+                .saturating_sub(expected_effort(&part).filter(|_| has_finished).unwrap_or(limit));
+            has_run_whole = is_whole && has_finished;
             coverage = checked.history.coverage;
             findings.extend(checked.findings);
         }

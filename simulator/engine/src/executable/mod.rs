@@ -110,7 +110,7 @@ impl Executable {
     }
 
     /// The effort that so many `warps` will probably take, if the kernel has run before.
-    pub(crate) fn expected_effort(&self, warps: u64) -> Option<u64> {
+    pub fn expected_effort(&self, warps: u64) -> Option<u64> {
         let each = self.effort_per_warp.load(Ordering::Relaxed);
         (each > 0).then(|| each.saturating_mul(warps))
     }

@@ -67,7 +67,8 @@ impl Grid {
         self.groups.into_iter().map(u64::from).product()
     }
 
-    pub(crate) fn warp_count(&self) -> u64 {
+    /// How many warps are to run.
+    pub fn warp_count(&self) -> u64 {
         self.group_count() * self.shape.warps() as u64
     }
 
