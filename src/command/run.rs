@@ -32,7 +32,8 @@ Exit codes: 0 the program used the device and exited with 0, and nothing was fou
 found, or the program failed; 2 bad usage, or the program needs something that is not supported;
 3 a tool is missing, or the program never reached the device.";
 const NEVER_REACHED: &str = "the program never reached the device, so nothing was checked; it must allocate device \
-                             memory or enqueue work, through the CUDA runtime as a shared library or through the driver API";
+                             memory or enqueue work, through the CUDA runtime as a shared library or through the driver API, \
+                             or create an OpenCL context through the standard loader";
 /// A shorter run shows no progress, so that its own output stays as it is.
 const QUIET_START: Duration = Duration::from_secs(2);
 

@@ -32,6 +32,11 @@ const WITHOUT_INT64: &str = "#define __EMBEDDED_PROFILE__ 1
 #pragma clang poison long long2 long3 long4 long8 long16 ulong ulong2 ulong3 ulong4 ulong8 ulong16
 ";
 
+/// By C99's rule a plain `inline` function has no body of its own, yet every driver finds one. The unoptimised
+/// build follows GNU's older rule, which gives it one.
+const ALWAYS_INLINE: &str =
+    "#ifdef __OPTIMIZE__\n#define inline inline __attribute__((always_inline))\n#endif\n";
+
 /// How the hardware of `profile` runs OpenCL C.
 pub fn modes(profile: &Profile) -> Modes {
     // The compiler refuses the user's doubles, and libclc's own are no concern of theirs.
@@ -64,7 +69,7 @@ impl<'a> Unit<'a> {
     }
 
     fn with(&self, supplements: &str) -> String {
-        [&self.heading, supplements, self.limits, self.text].concat()
+        [&self.heading, supplements, self.limits, ALWAYS_INLINE, self.text].concat()
     }
 
     fn build(mut self) -> Result<Build, DeviceError> {

@@ -79,6 +79,13 @@ static void a_source_may_have_a_byte_order_mark_and_a_character_from_its_options
     EXPECT(first_of(kernel_of(program, out), 64) == 100);
 }
 
+static void a_long_inline_function_has_a_body(void) {
+    EXPECT(first_of(new_kernel(SOURCE(
+        inline double wave(double x) { return sin(x) * cosh(x) + cos(x) * sinh(x) + tan(x) + pow(x, x + 1); }
+        kernel void k(global long *out) { atom_max(out, 5 + (long)(wave(get_global_offset(0)) + wave(get_group_id(0)))); }
+    ), out), 64) == 5);
+}
+
 static void bytes_are_mapped_for_writing_only_once(void) {
     cl_mem buffer = new_buffer(0, 8, NULL);
     for (size_t step = 0; step < 3; step++) {
@@ -123,6 +130,7 @@ int main(void) {
     programs_are_linked_and_stored();
     a_build_log_names_the_line();
     a_source_may_have_a_byte_order_mark_and_a_character_from_its_options();
+    a_long_inline_function_has_a_body();
     bytes_are_mapped_for_writing_only_once();
     a_user_event_holds_work_back();
     a_linear_sampler_blends_its_neighbours();

@@ -237,7 +237,7 @@ fn sub_group_info(call: &mut Call<'_>) -> Outcome {
     let mut product = |most_sizes: usize| {
         let count = call.size(3) / size_of::<usize>();
         require(
-            (1..=most_sizes).contains(&count) && call.size(3) % size_of::<usize>() == 0,
+            (1..=most_sizes).contains(&count) && call.size(3).is_multiple_of(size_of::<usize>()),
             CL_INVALID_VALUE,
             "its input has the wrong size",
         )?;

@@ -71,7 +71,7 @@ fn rectangle(
         !extent.contains(&0)
             && row >= extent[0]
             && slice >= row.saturating_mul(extent[1])
-            && slice % row == 0,
+            && slice.is_multiple_of(row),
         CL_INVALID_VALUE,
         "the rectangle is empty, or does not fit its pitches",
     )?;
