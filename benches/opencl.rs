@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-const LAUNCHES: [&str; 2] = ["1", "10"];
+const LAUNCHES: [&str; 2] = ["1", "5"];
 const RUNS: usize = 3;
 
 fn main() -> Result<(), Box<dyn Error>> {
