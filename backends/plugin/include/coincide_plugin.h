@@ -379,6 +379,10 @@ typedef struct CoincideFinding {
     const struct CoincideMark *marks;
     // The length of `marks`.
     size_t mark_count;
+    // Since version 1.2. The kernel's name, for waivers and baselines; may be null.
+    const char *kernel;
+    // Since version 1.2. The name of the memory that it is about, likewise; may be null.
+    const char *variable;
 } CoincideFinding;
 
 // One quantity. Since version 1.1.

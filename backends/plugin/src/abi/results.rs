@@ -250,6 +250,10 @@ pub struct CoincideFinding {
     pub marks: *const CoincideMark,
     /// The length of `marks`.
     pub mark_count: usize,
+    /// Since version 1.2. The kernel's name, for waivers and baselines; may be null.
+    pub kernel: *const c_char,
+    /// Since version 1.2. The name of the memory that it is about, likewise; may be null.
+    pub variable: *const c_char,
 }
 
 /// Takes whatever a call returns that is more than a number or a handle. A callback copies what it

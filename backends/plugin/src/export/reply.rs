@@ -202,6 +202,8 @@ impl Reply {
             help: finding.help.as_ref().map_or(ptr::null(), |help| strings.add(help)),
             marks: marks.as_ptr(),
             mark_count: marks.len(),
+            kernel: finding.kernel.as_ref().map_or(ptr::null(), |name| strings.add(name)),
+            variable: finding.variable.as_ref().map_or(ptr::null(), |name| strings.add(name)),
             ..Record::blank()
         };
         self.send(self.callbacks.finding, &raw);

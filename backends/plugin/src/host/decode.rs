@@ -124,6 +124,11 @@ pub unsafe fn finding(raw: *const CoincideFinding) -> Result<Finding, Violation>
         let (kind, message) = (FindingKind::from_code(raw.kind)?, text("message", raw.message)?);
         let mut finding = Finding::new(kind, message).with_marks(marks?);
         finding.is_note = raw.is_note != 0;
+        let name = |field, pointer: *const std::ffi::c_char| {
+            (!pointer.is_null()).then(|| text(field, pointer).map(str::to_owned)).transpose()
+        };
+        finding.kernel = name("kernel", raw.kernel)?;
+        finding.variable = name("variable", raw.variable)?;
         Ok(if raw.help.is_null() { finding } else { finding.with_help(text("help", raw.help)?) })
     }
 }

@@ -88,7 +88,8 @@ fn the_structs_of_each_version_keep_their_layout() {
     pin!(CoincideParameter: kind 8, size 16; 24);
     pin!(CoincideKernelInfo: parameters 8, parameter_count 16, max_group_size 24, local_memory 32; 40);
     pin!(CoincideMark: file 8, line 16, column 20, label 24; 32);
-    pin!(CoincideFinding: kind 8, is_note 12, message 16, help 24, marks 32, mark_count 40; 48);
+    pin!(CoincideFinding: kind 8, is_note 12, message 16, help 24, marks 32, mark_count 40,
+        kernel 48, variable 56; 64);
     pin!(CoincideView: buffer 8, offset 16, size 24, name 32, element_size 40; 48);
     pin!(CoincideFile: path 8, text 16; 24);
     pin!(CoincideSource: text 8, hash 16, files 24, file_count 32, include_folders 40,
