@@ -8,6 +8,7 @@ mod folder;
 pub mod kernel;
 mod location;
 mod runtime;
+pub(crate) mod schemas;
 mod variant;
 pub mod waiver;
 pub mod workloads;

@@ -11,7 +11,7 @@ use crate::places::KernelSites;
 use crate::queues::{HostUse, Transfer, Uses};
 use crate::uninit::{Definedness, Origins};
 use crate::writers::Writers;
-use crate::{Found, Tallies, Trials};
+use crate::{Found, Tallies};
 
 /// What the checks remember about one device.
 #[derive(Default)]
@@ -30,6 +30,15 @@ pub struct History {
     pub(crate) noted_non_finite: FxHashSet<ProgramId>,
     /// For each kernel, the instructions that trials of its unoptimised build may still run.
     pub(crate) trial_credit: FxHashMap<ProgramId, u64>,
+}
+
+/// Which trials each launch gets.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Trials {
+    /// Whether other shapes are tried.
+    pub varies_shapes: bool,
+    /// How many schedules are tried besides the launch's own.
+    pub further_schedules: u32,
 }
 
 impl History {

@@ -1,6 +1,8 @@
 //! Runs one launch under the checks: screened on several host threads if that shows it to be sound,
 //! and otherwise in turn.
 
+mod trials;
+
 use std::mem;
 use std::time::Instant;
 

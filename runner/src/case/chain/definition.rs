@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::hashes::Hashes;
+use crate::case::schemas::Scalar;
 use crate::case::waiver;
-use crate::schemas::Scalar;
 
 /// A chain case as it is written.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

@@ -11,8 +11,8 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::case::schemas::{Access, ElementName, Scalar};
 use crate::case::waiver;
-use crate::schemas::{Access, ElementName, Scalar};
 
 /// A case for a user's own kernels, as it is written.
 #[derive(Deserialize, Serialize, JsonSchema)]

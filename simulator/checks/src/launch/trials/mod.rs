@@ -12,17 +12,8 @@ use coincide_engine::memory::{Memory, Writes};
 
 use crate::counters::Streams;
 use crate::{
-    Circumstances, Found, History, Launch, LaunchError, Progress, QueueState, Surroundings,
+    Circumstances, Found, History, Launch, LaunchError, Progress, QueueState, Surroundings, Trials,
 };
-
-/// Which trials each launch gets.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Trials {
-    /// Whether other shapes are tried.
-    pub varies_shapes: bool,
-    /// How many schedules are tried besides the launch's own.
-    pub further_schedules: u32,
-}
 
 /// The launch that is tried, and what it runs on.
 struct Bench<'a> {
