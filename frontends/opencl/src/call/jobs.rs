@@ -23,6 +23,24 @@ const MAX_HOST_USES: usize = 256;
 pub const UNMAP_FIRST: &str =
     "enqueue `clEnqueueUnmapMemObject` before the command, or make the command wait for it";
 
+impl Model {
+    /// Reports a fault of the command that was enqueued at `origin`, with any `further` parts after its own.
+    pub fn blame_command(
+        &mut self,
+        finding: Finding,
+        origin: Origin,
+        further: impl IntoIterator<Item = Part>,
+    ) {
+        let own = [Part::Culprit(origin.call, "enqueued"), Part::Work(origin)];
+        self.reporter.add(finding, &Vec::from_iter(own.into_iter().chain(further)));
+    }
+
+    /// The hash that the host's memory had when the transfer with this `ticket` began to watch it.
+    fn watched_hash(&self, ticket: &Arc<Ticket>) -> Option<u64> {
+        self.watches.iter().find(|watch| Arc::ptr_eq(&watch.ticket, ticket)).map(|watch| watch.hash)
+    }
+}
+
 impl Call<'_> {
     pub(super) fn do_job(&mut self, job: Job, point: &Point) {
         let origin = Origin::of(&point.latest);
@@ -38,9 +56,7 @@ impl Call<'_> {
             }
             Job::Store(staging, region, ticket) => {
                 self.check_order(region, true, point);
-                let is_watched =
-                    self.model.watches.iter().any(|watch| Arc::ptr_eq(&watch.ticket, &ticket));
-                match !is_watched
+                match self.model.watched_hash(&ticket).is_none()
                     || matches!(self.contents((region, &ticket), origin, "writes"), Ok(Some(_)))
                 {
                     true => self.store(region, &staging.bytes()),
@@ -69,14 +85,13 @@ impl Call<'_> {
 
     /// Reports a transfer at `point` that shares a `region` of the host with one that nothing orders before it.
     fn check_order(&mut self, region: Region, writes: bool, point: &Point) {
-        let Model { host_uses, reporter, .. } = &mut *self.model;
-        host_uses.retain(|earlier| !earlier.work.is_settled());
+        self.model.host_uses.retain(|earlier| !earlier.work.is_settled());
         let races = |earlier: &&HostUse| {
             (writes || earlier.writes)
                 && !point.follows(&earlier.work)
                 && overlap([earlier.region, region])
         };
-        if let Some(earlier) = host_uses.iter().find(races) {
+        if let Some(earlier) = self.model.host_uses.iter().find(races) {
             let ([own, other], origin) = (
                 [writes, earlier.writes].map(|writes| if writes { "writes" } else { "reads" }),
                 Origin::of(&point.latest),
@@ -86,17 +101,11 @@ impl Call<'_> {
             );
             let finding = Finding::new(FindingKind::Race, message)
                 .with_help("make the later command wait for the earlier one's event");
-            reporter.add(
-                finding,
-                &[
-                    Part::Culprit(origin.call, "enqueued"),
-                    Part::Work(origin),
-                    Part::Work(Origin::of(&earlier.work)),
-                ],
-            );
+            let rival = Part::Work(Origin::of(&earlier.work));
+            self.model.blame_command(finding, origin, [rival]);
         }
-        host_uses.truncate(MAX_HOST_USES - 1);
-        host_uses.push_front(HostUse { work: point.latest.clone(), region, writes });
+        self.model.host_uses.truncate(MAX_HOST_USES - 1);
+        self.model.host_uses.push_front(HostUse { work: point.latest.clone(), region, writes });
     }
 
     /// Whether the program has given some of its memory back to the system.
@@ -112,15 +121,15 @@ impl Call<'_> {
         self.model.gpu.permit(address, permission);
         if host != 0 && self.is_freed(host, len) {
             let memory = self.model.objects.get::<Memory>(used.memory)?;
-            let message = format!(
-                "a command uses `{}`, and the host has freed the memory that it gave for that",
-                memory.name
-            );
-            let parts = [Part::Culprit(origin.call, "enqueued"), Part::Work(origin), memory.part()];
+            let message =
+                format!("a command uses `{}`, whose `host_ptr` the host has freed", memory.name);
+            let parts = [memory.part()];
             let help = "with `CL_MEM_USE_HOST_PTR`, keep the memory until the buffer is released and its commands have ended";
-            self.model
-                .reporter
-                .add(Finding::new(FindingKind::ApiError, message).with_help(help), &parts);
+            self.model.blame_command(
+                Finding::new(FindingKind::ApiError, message).with_help(help),
+                origin,
+                parts,
+            );
         }
         self.check_unmapped(used, origin)
     }
@@ -135,16 +144,13 @@ impl Call<'_> {
         let way = if mapping.is_writable() { "writing" } else { "reading" };
         let message =
             format!("a command uses `{}` while `{}` is mapped for {way}", memory.name, owner.name);
-        let parts = [
-            Part::Culprit(origin.call, "enqueued"),
-            Part::Work(origin),
-            Part::Other(mapping.call, "it was mapped".into()),
-            memory.part(),
-        ];
+        let parts = [Part::Other(mapping.call, "it was mapped".into()), memory.part()];
 
-        self.model
-            .reporter
-            .add(Finding::new(FindingKind::ApiError, message).with_help(UNMAP_FIRST), &parts);
+        self.model.blame_command(
+            Finding::new(FindingKind::ApiError, message).with_help(UNMAP_FIRST),
+            origin,
+            parts,
+        );
         Ok(())
     }
 
@@ -163,7 +169,7 @@ impl Call<'_> {
         Ok(())
     }
 
-    /// Takes the host's memory from it, for the commands that a user event no longer holds back.
+    /// Starts to check the host's memory in the transfers and unmaps that a user event no longer holds back.
     pub fn watch_released(&mut self) -> Outcome {
         let released = Vec::from_iter(
             self.model.held_watches.extract_if(.., |watch| watch.ticket.point.get().is_some()),
@@ -180,12 +186,7 @@ impl Call<'_> {
         origin: Origin,
         uses: &str,
     ) -> Outcome<Option<Vec<u8>>> {
-        let hash = self
-            .model
-            .watches
-            .iter()
-            .find(|watch| Arc::ptr_eq(&watch.ticket, ticket))
-            .map(|watch| watch.hash);
+        let hash = self.model.watched_hash(ticket);
         let is_gone = hash.is_some() && self.is_freed(region.start, region.reach());
         let bytes =
             if is_gone { None } else { Some(self.read_parts(&Vec::from_iter(region.runs()))?) };
@@ -200,9 +201,7 @@ impl Call<'_> {
         let finding = Finding::new(FindingKind::Race, message).with_help(
             "leave the memory alone until the command's event is complete, or make the call block",
         );
-        self.model
-            .reporter
-            .add(finding, &[Part::Culprit(origin.call, "enqueued"), Part::Work(origin)]);
+        self.model.blame_command(finding, origin, []);
         Ok(bytes.filter(|_| uses == "reads"))
     }
 

@@ -220,9 +220,7 @@ impl<'a> Call<'a> {
             let finding = Finding::new(FindingKind::Hang, message).with_help(
                 "call `clSetUserEventStatus` for each user event that a command waits for",
             );
-            model
-                .reporter
-                .add(finding, &[Part::Culprit(origin.call, "enqueued"), Part::Work(origin)]);
+            model.blame_command(finding, origin, []);
         }
         let printed = std::mem::take(&mut model.gpu.output.printed);
         if !printed.is_empty() {
