@@ -1,5 +1,6 @@
 //! clang with libclc, which turn OpenCL C into PTX.
 
+mod byte_pairs;
 mod code;
 mod interface;
 mod marks;
@@ -76,10 +77,15 @@ impl Clang {
             .cached(other_inputs, || Ok((compile()?, Vec::new())))
     }
 
-    /// Ours, and then the user's. clang follows the last of two flags that set the same thing.
+    /// Those of [`Self::own_flags`], and those that link libclc.
     fn flags(&self, options: &CompileOptions) -> Vec<String> {
         let library = self.library.to_string_lossy();
-        let link = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", &library];
+        let link = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", &library].map(str::to_owned);
+        [link.into(), Self::own_flags(options)].concat()
+    }
+
+    /// Ours, and then the user's. clang follows the last of two flags that set the same thing.
+    fn own_flags(options: &CompileOptions) -> Vec<String> {
         let math = [
             (options.opencl_forbids_contraction(), "-ffp-contract=off"),
             (options.opencl_divides_exactly(), "-cl-fp32-correctly-rounded-divide-sqrt"),
@@ -87,7 +93,7 @@ impl Clang {
         ];
         let math = math.into_iter().filter_map(|(applies, flag)| applies.then_some(flag));
         let (version, further) = options.opencl_flags();
-        let ours = TARGET.split(' ').chain(OPENCL.split(' ')).chain([version]).chain(link);
+        let ours = TARGET.split(' ').chain(OPENCL.split(' ')).chain([version]);
         // By C99's rule a plain `inline` function has no body unless the optimiser inlines it.
         let by_level: &[&str] = if level(options) == "-O0" {
             &["-fgnu89-inline", "-g"]
@@ -120,16 +126,17 @@ impl Clang {
                 "unit.cl",
                 text,
             )?);
-            run(&target, "unit.ll", &padding::widen_variables(&code).unwrap_or(code))?
-                + debug_source::RESTRICT_MARK
+            run(&target, "unit.ll", &mended(&code).unwrap_or(code))? + debug_source::RESTRICT_MARK
         } else {
-            let ptx = run(&flags, "unit.cl", text)?;
-            let code = ptx
-                .contains("] = {")
+            // Going through the intermediate code takes two more runs, and few sources need that.
+            let ptx = run(&flags, "unit.cl", text);
+            let may_be_wrong =
+                |ptx: &String| ptx.contains("] = {") || byte_pairs::may_be_passed(ptx);
+            let code = (ptx.as_ref().map_or(true, may_be_wrong))
                 .then(|| run(&[&flags[..], &["-emit-llvm"]].concat(), "unit.cl", text));
-            match code.transpose()?.and_then(|code| padding::widen_variables(&code)) {
+            match code.transpose()?.and_then(|code| mended(&code)) {
                 Some(code) => run(&[&target[..], &NO_PASSES].concat(), "unit.ll", &code)?,
-                None => ptx,
+                None => ptx?,
             }
         };
         // clang flushes halves along with floats, which `-cl-denorms-are-zero` does not allow.
@@ -137,6 +144,12 @@ impl Clang {
         // clang 19 puts some of its labels for debuggers into the middle of a `call`.
         Ok(ptx.split_inclusive('\n').filter(|line| !line.starts_with("$L__tmp")).collect())
     }
+}
+
+/// Intermediate `code` that avoids the faults of clang's last stage, if it would meet any.
+fn mended(code: &str) -> Option<String> {
+    let widened = padding::widen_variables(code);
+    byte_pairs::pass_as_integers(widened.as_deref().unwrap_or(code)).or(widened)
 }
 
 /// clang ignores OpenCL's `-cl-opt-disable` once it is given a level.

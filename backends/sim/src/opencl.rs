@@ -19,7 +19,10 @@ const VERSION_2_BUILTINS: &str = include_str!("version_2.h");
 /// function that has one of these parts in its name.
 const SUPPLEMENTS: [(&str, &[&str]); 2] = [
     (include_str!("images.h"), &["read_image", "write_image", "get_image_", "__translate_sampler"]),
-    (include_str!("half.h"), &["Dh", "convert_half", "3nan"]),
+    (
+        concat!(include_str!("half.h"), include_str!("gaps.h")),
+        &["Dh", "convert_half", "3nan", "8prefetch", "10smoothstepddDv"],
+    ),
 ];
 const VERSION_2_FEATURES: &str = "-Xclang -cl-ext=+__opencl_c_atomic_order_acq_rel,+__opencl_c_atomic_order_seq_cst,\
 +__opencl_c_subgroups -D__opencl_c_atomic_scope_device=1 -Dcl_khr_subgroups=1";

@@ -57,7 +57,7 @@ impl Clang {
         options: &CompileOptions,
     ) -> Result<Interface, DeviceError> {
         let more = ["-emit-llvm", "-cl-kernel-arg-info", "-g0", NO_PASSES[0], NO_PASSES[1]];
-        let flags = [self.flags(options), more.map(str::to_owned).into()].concat();
+        let flags = [Self::own_flags(options), more.map(str::to_owned).into()].concat();
         let damaged = |error: serde_json::Error| {
             DeviceError::Driver(format!("a cached build is damaged: {error}"))
         };

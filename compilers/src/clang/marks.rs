@@ -10,7 +10,7 @@ use std::fmt::Write;
 use super::code::{Call, Numbers, array, in_brackets, items, pointer};
 
 /// Tells builds with these marks from those with earlier ones, in the cache.
-pub const VERSION: &str = "marks 4";
+pub const VERSION: &str = "marks 5";
 /// No instruction of PTX asks for more alignment.
 const WIDEST_ACCESS: u64 = 16;
 

@@ -123,6 +123,31 @@ static void a_linear_sampler_blends_its_neighbours(void) {
     EXPECT(first_of(kernel, 64) == 112);
 }
 
+// clang passes a pair of bytes wrongly. The other small vectors are there in case it gets those wrong too.
+static void small_vectors_are_passed_whole(void) {
+    cl_kernel kernel = new_kernel(SOURCE(
+        __attribute__((noinline)) uchar2 swap(uchar2 pair, char3 three) { return pair.yx + (uchar2)(three.z, 0); }
+        __attribute__((noinline)) char3 turn(char3 three, short3 wide) { return three.zxy + (char3)(wide.z); }
+        kernel void k(global long *out, char one, char2 pair, uchar2 other, char3 three, char8 eight, short3 wide) {
+            uchar2 swapped = swap(rotate(other, (uchar2)0), turn(three, wide));
+            atom_max(out, (long)(one + pair.x * 10 + pair.y * 100 + swapped.x * 1000 + swapped.y * 100000 + eight.s7));
+        }), out);
+    const cl_char bytes[] = {1, 2, -3, 4, 5, 6, 7, 8, 9, 0, 0, 0, 0, 0, 0, 0, 0};
+    const cl_short wide[] = {0, 0, 1, 0};
+    const size_t starts[] = {0, 1, 3, 5, 1}, sizes[] = {1, 2, 2, 4, 8};
+    for (int i = 0; i < 5; i++) OK(clSetKernelArg(kernel, 1 + i, sizes[i], bytes + starts[i]));
+    OK(clSetKernelArg(kernel, 6, sizeof wide, wide));
+    EXPECT(first_of(kernel, 64) == 1 + 20 - 300 + (5 + 7 + 1) * 1000 + 400000 + 9);
+}
+
+static void the_overloads_that_libclc_lacks_are_there(void) {
+    EXPECT(first_of(new_kernel(SOURCE(kernel void k(global long *out) {
+        prefetch((const global char3 *)out, 1);
+        prefetch((const global float3 *)out, 0);
+        atom_max(out, (long)(32 * smoothstep(0.0, 4.0, (double2)(0, get_local_size(0) / 64)).y));
+    }), out), 64) == 5);
+}
+
 int main(void) {
     queue = new_queue(0);
     out = new_buffer(0, sizeof(cl_long), NULL);
@@ -134,5 +159,7 @@ int main(void) {
     bytes_are_mapped_for_writing_only_once();
     a_user_event_holds_work_back();
     a_linear_sampler_blends_its_neighbours();
+    small_vectors_are_passed_whole();
+    the_overloads_that_libclc_lacks_are_there();
     puts("ok");
 }
