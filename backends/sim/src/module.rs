@@ -121,13 +121,12 @@ impl Module {
             }
         }
         let place = launch.place();
+        let shape = Shape { group_size: launch.group_size, all_groups: place.all_groups };
         let grid = Grid {
-            name: launch.name.to_owned(),
-            executable: kernel.executable.clone(),
             parameters,
             variables: self.addresses.clone(),
             groups: launch.groups,
-            shape: Shape { group_size: launch.group_size, all_groups: place.all_groups },
+
             first_group: place.first_group,
             presented: launch.slice,
             dimensions: launch.dimensions,
@@ -136,12 +135,9 @@ impl Module {
             sub_group_width: profile.sub_group_width as usize,
             resident_groups: resident_groups(profile, kernel, launch)? as usize,
             is_cooperative: launch.cooperative,
-            grid_barrier: 0,
-            instruction_limit: u64::MAX,
             stack: kernel.stack_limit(DEFAULT_STACK_BYTES),
-            textures: Default::default(),
-            devices: u64::MAX,
             schedule,
+            ..Grid::new(launch.name.to_owned(), kernel.executable.clone(), shape)
         };
         Ok(Task::Launch(grid.into(), views))
     }

@@ -29,8 +29,7 @@ pub fn see(report: &mut Report<'_>, site: &Site, threads: &Threads, event: &Even
             }
         }
         Event::Access(accessed)
-            if accessed.object.permission != Permission::ReadWrite
-                && !accessed.access.is_only_written_back =>
+            if accessed.object.is_restricted() && !accessed.access.is_only_written_back =>
         {
             check_permission(report, (*site, *threads), accessed);
         }
@@ -128,26 +127,26 @@ fn check_permission(
     (site, threads): (Site, Threads),
     accessed: &Accessed<'_>,
 ) {
-    let promise = match (accessed.object.permission, accessed.direction) {
-        (Permission::ReadOnly, Direction::Write | Direction::Update) => "read-only",
-        (Permission::WriteOnly, Direction::Read | Direction::Update) => "write-only",
+    let use_another = "create the buffer for both reading and writing, or use another one";
+    let (kind, promise, help) = match (accessed.object.permission, accessed.direction) {
+        (Permission::ReadOnly, Direction::Write | Direction::Update) => {
+            (FindingKind::OutOfBounds, "which is read-only", use_another)
+        }
+        (Permission::WriteOnly, Direction::Read | Direction::Update) => {
+            (FindingKind::OutOfBounds, "which is write-only", use_another)
+        }
+        (_, Direction::Write | Direction::Update) if accessed.object.is_lent => (
+            FindingKind::ApiError,
+            "while that is mapped for reading",
+            "unmap it before the launch, or make the launch wait for that",
+        ),
         _ => return,
     };
     if report.is_first("bounds", site, site) {
         let (verb, lane) = (verb(accessed.direction), threads.first_lane());
-        let problem = &format!(
-            "it {} {}, which is {promise}",
-            verb.present,
-            report.describe_lane(accessed, lane)
-        );
-        let help = "create the buffer for both reading and writing, or use another one";
-        let fault = Fault {
-            kind: FindingKind::OutOfBounds,
-            problem,
-            action: verb.participle,
-            other: None,
-            help,
-        };
+        let problem =
+            &format!("it {} {}, {promise}", verb.present, report.describe_lane(accessed, lane));
+        let fault = Fault { kind, problem, action: verb.participle, other: None, help };
         report.add_at(site, threads, fault, (accessed.object, accessed.hits.addresses[lane]));
     }
 }

@@ -234,6 +234,36 @@ static int user_event_never_set(int fault) {
     return fault || clSetUserEventStatus(gate, CL_COMPLETE) == CL_SUCCESS;
 }
 
+static int write_beyond_the_mapped_part(int fault) {
+    cl_command_queue queue = new_queue(0);
+    cl_mem data = new_buffer(0, 4 * BYTES, NULL);
+    int *view = clEnqueueMapBuffer(queue, data, CL_TRUE, CL_MAP_WRITE, 0, fault ? BYTES : 2 * BYTES, 0, NULL, NULL, &status);
+    memset(view, 0, 2 * BYTES);
+    OK(clEnqueueUnmapMemObject(queue, data, view, 0, NULL, NULL));
+    return holds(queue, data, N, 0);
+}
+
+static int mapped_again_for_reading(int fault) {
+    cl_command_queue queue = new_queue(0);
+    cl_mem data = new_buffer(0, BYTES, values);
+    int *view = map(queue, data, CL_MAP_WRITE);
+    view[0] = 7;
+    if (!fault) OK(clEnqueueUnmapMemObject(queue, data, view, 0, NULL, NULL));
+    return map(queue, data, CL_MAP_READ)[0] == 7;
+}
+
+static int race_with_a_transfer_far_back(int fault) {
+    cl_command_queue first = new_queue(0), second = new_queue(0);
+    cl_mem data = new_buffer(0, BYTES, values);
+    cl_event read;
+    OK(clEnqueueReadBuffer(first, data, CL_FALSE, 0, sizeof(int), values, 0, NULL, &read));
+    for (int i = 1; i < N; i++) OK(clEnqueueReadBuffer(first, data, CL_FALSE, 0, sizeof(int), values + i, 0, NULL, NULL));
+    // So many commands make the oldest ones run.
+    for (int i = 0; i < 4096; i++) OK(clEnqueueMarkerWithWaitList(first, 0, NULL, NULL));
+    OK(clEnqueueReadBuffer(second, data, CL_TRUE, 0, sizeof(int), values, !fault, fault ? NULL : &read, NULL));
+    return clFinish(first) == CL_SUCCESS;
+}
+
 // These three have no twin. They are for other profiles and options.
 static int width_is_32(int fault) {
     return gives_ones(SOURCE(kernel void k(global int *out, int fault) {
@@ -268,4 +298,5 @@ MAIN(SCENARIO(two_queues), SCENARIO(out_of_order), SCENARIO(read_without_barrier
      SCENARIO(sub_buffer_overrun), SCENARIO(image_overrun), SCENARIO(never_written), SCENARIO(width_is_32),
      SCENARIO(own_copy_written_after_unmap), SCENARIO(own_copy_freed), SCENARIO(write_while_the_parent_is_mapped),
      SCENARIO(staging_shared_by_two_queues), SCENARIO(source_changed_after_its_user_event), SCENARIO(user_event_never_set),
+     SCENARIO(write_beyond_the_mapped_part), SCENARIO(mapped_again_for_reading), SCENARIO(race_with_a_transfer_far_back),
      SCENARIO(loop_without_barrier), SCENARIO(branch_never_taken))

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use coincide_core::backend::{DeviceError, Schedule, Slice};
-use coincide_engine::lanes::LANES;
+use coincide_core::backend::{DeviceError, Schedule};
+
 use coincide_engine::machine::{Grid, Shape};
 use coincide_engine::textures::Textures;
 use coincide_ptx::ModuleText;
@@ -66,28 +66,22 @@ impl<J> Operation<J> {
         shape: LaunchShape,
         placement: Placement,
     ) -> Self {
-        let (LaunchShape { groups, group_size, shared_bytes }, first_group) = (shape, [0; 3]);
+        let LaunchShape { groups: all_groups, group_size, shared_bytes } = shape;
         Self::Launch(Box::new(Grid {
-            name: name.to_owned(),
-            executable: kernel.executable.clone(),
             parameters,
             variables: placement.variables,
-            shape: Shape { group_size, all_groups: groups },
-            groups,
-            first_group,
-            presented: Slice { first_group, all_groups: groups },
-            dimensions: 3,
-            global_offset: [0; 3],
             shared: shared_memory(kernel.program(), shared_bytes),
-            sub_group_width: LANES,
             resident_groups: placement.resident_groups,
             is_cooperative: placement.is_cooperative,
-            grid_barrier: 0,
-            instruction_limit: u64::MAX,
             stack: kernel.stack_limit(placement.stack_bytes),
             textures: placement.textures,
             devices: placement.devices,
             schedule: placement.schedule,
+            ..Grid::new(
+                name.to_owned(),
+                kernel.executable.clone(),
+                Shape { group_size, all_groups },
+            )
         }))
     }
 }

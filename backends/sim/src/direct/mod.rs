@@ -150,6 +150,11 @@ impl<J> Gpu<J> {
         self.state.memory.permit(address, permission);
     }
 
+    /// Says whether the host has the allocation or the block at `address` mapped for reading.
+    pub fn lend(&mut self, address: u64, is_lent: bool) {
+        self.state.memory.lend(address, is_lent);
+    }
+
     /// Gives the first `bytes` to an allocation that no work has used yet.
     pub fn set_contents(&mut self, address: u64, bytes: &[u8]) {
         if let Some(span) = self.state.memory.span_at(address, bytes.len()) {

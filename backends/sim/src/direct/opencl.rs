@@ -112,27 +112,17 @@ impl<J> Gpu<J> {
                 .zip(bytes)
                 .for_each(|(own, given)| *own = *given);
         }
+        let shape = Shape { group_size: range.group_size, all_groups: range.groups };
         Grid {
-            name: range.name.clone(),
-            executable: kernel.executable.clone(),
             parameters,
             variables: variables.clone(),
-            shape: Shape { group_size: range.group_size, all_groups: range.groups },
-            groups: range.groups,
-            first_group: [0; 3],
-            presented: Slice { first_group: [0; 3], all_groups: range.groups },
             dimensions: range.dimensions,
             global_offset: range.offset,
             shared,
             sub_group_width: self.profile.sub_group_width as usize,
             resident_groups: self.profile.resident_groups as usize,
-            is_cooperative: false,
-            grid_barrier: 0,
-            instruction_limit: u64::MAX,
-            stack: None,
-            textures: Default::default(),
-            devices: u64::MAX,
             schedule: range.schedule,
+            ..Grid::new(range.name.clone(), kernel.executable.clone(), shape)
         }
     }
 }

@@ -124,27 +124,14 @@ fn launch_of(code: &Code, index: usize, threads: u32) -> (Grid, Memory) {
     let size = executable.program.kernel.parameters.last().map_or(0, |last| last.range.end);
     let cell =
         |slot| Object::new(Home::Shared, "cell".into(), Region::Shared(slot).start(), 0..1024);
+    let shape = Shape { group_size: [threads, 1, 1], all_groups: [1; 3] };
     let grid = Grid {
-        name: "k".into(),
         parameters: place(4096, &[]).to_le_bytes().into_iter().cycle().take(size).collect(),
         variables,
-        shape: Shape { group_size: [threads, 1, 1], all_groups: [1; 3] },
-        groups: [1; 3],
-        first_group: [0; 3],
-        presented: Slice { first_group: [0; 3], all_groups: [1; 3] },
         dimensions: 1,
-        global_offset: [0; 3],
         shared: (0..executable.program.shared.len()).map(cell).collect(),
         sub_group_width: 16,
-        resident_groups: 1,
-        is_cooperative: false,
-        grid_barrier: 0,
-        instruction_limit: u64::MAX,
-        stack: None,
-        textures: Default::default(),
-        devices: u64::MAX,
-        schedule: Schedule::Forward,
-        executable,
+        ..Grid::new("k".into(), executable, shape)
     };
     (grid, memory)
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use coincide_core::backend::{Finding, FindingKind};
+use coincide_frontend::findings::Part;
 use coincide_sim::direct::{Operation, Region, Staging};
 use opencl_sys::*;
 
@@ -71,12 +73,25 @@ fn map(
     let clashes = |other: &Mapping| {
         other.end.is_none() && other.is_writable() && overlap([other.on_device, on_device])
     };
+    let writer = memory.mappings.iter().find(|other| clashes(other)).map(|other| other.call);
     require(
-        !(mapping.is_writable() && memory.mappings.iter().any(clashes)),
+        !(mapping.is_writable() && writer.is_some()),
         CL_INVALID_OPERATION,
         "some of these bytes are mapped for writing already",
     )?;
     memory.mappings.push(mapping);
+    if let Some(writer) = writer {
+        let message =
+            format!("a command maps bytes of `{}` that are mapped for writing", memory.name);
+        let parts = [
+            Part::Culprit(id, "called"),
+            Part::Other(writer, "it was mapped".into()),
+            memory.part(),
+        ];
+        let finding = Finding::new(FindingKind::ApiError, message)
+            .with_help("end the first mapping before the second, or read through the first");
+        call.model.reporter.add(finding, &parts);
+    }
     let download = (flags != CL_MAP_WRITE_INVALIDATE_REGION)
         .then(|| Operation::Download(on_device, staging.clone()));
     let steps =

@@ -11,16 +11,14 @@ use rustc_hash::FxBuildHasher;
 
 use super::Call;
 use crate::model::Model;
-use crate::model::commands::{HostUse, Job, Ticket, Use, Watch};
+use crate::model::commands::{Job, Ticket, Use, Watch};
 use crate::model::memory::{Memory, overlap};
 use crate::status::Outcome;
 
 /// The C library gives a smaller block back to the system only rarely, and looking for that takes long.
 const LEAST_UNMAPPED_BYTES: usize = 128 << 10;
 
-/// A transfer's memory on the host is compared with that of so many earlier ones.
-const MAX_HOST_USES: usize = 256;
-pub const UNMAP_FIRST: &str =
+const UNMAP_FIRST: &str =
     "enqueue `clEnqueueUnmapMemObject` before the command, or make the command wait for it";
 
 impl Model {
@@ -85,13 +83,7 @@ impl Call<'_> {
 
     /// Reports a transfer at `point` that shares a `region` of the host with one that nothing orders before it.
     fn check_order(&mut self, region: Region, writes: bool, point: &Point) {
-        self.model.host_uses.retain(|earlier| !earlier.work.is_settled());
-        let races = |earlier: &&HostUse| {
-            (writes || earlier.writes)
-                && !point.follows(&earlier.work)
-                && overlap([earlier.region, region])
-        };
-        if let Some(earlier) = self.model.host_uses.iter().find(races) {
+        if let Some(earlier) = self.model.host_uses.add(point, region, writes) {
             let ([own, other], origin) = (
                 [writes, earlier.writes].map(|writes| if writes { "writes" } else { "reads" }),
                 Origin::of(&point.latest),
@@ -104,8 +96,6 @@ impl Call<'_> {
             let rival = Part::Work(Origin::of(&earlier.work));
             self.model.blame_command(finding, origin, [rival]);
         }
-        self.model.host_uses.truncate(MAX_HOST_USES - 1);
-        self.model.host_uses.push_front(HostUse { work: point.latest.clone(), region, writes });
     }
 
     /// Whether the program has given some of its memory back to the system.
@@ -117,8 +107,8 @@ impl Call<'_> {
 
     fn check_use(&mut self, used: &Use, origin: Origin) -> Outcome {
         let memory @ &Memory { address, host, len, .. } = self.model.objects.get(used.memory)?;
-        let permission = self.model.permission_of(used.memory, memory);
-        self.model.gpu.permit(address, permission);
+        let is_lent = self.model.is_mapped_for_reading(used.memory, memory);
+        self.model.gpu.lend(address, is_lent);
         if host != 0 && self.is_freed(host, len) {
             let memory = self.model.objects.get::<Memory>(used.memory)?;
             let message =

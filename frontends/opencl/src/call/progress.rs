@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use coincide_core::backend::{Finding, FindingKind};
 use coincide_frontend::findings::{Origin, Part};
-use coincide_sim::direct::{Aim, Found, LaunchError, Operation, Point, Step, Work};
+use coincide_sim::direct::{Aim, LaunchError, Operation, Point, Step, Work};
 use opencl_sys::*;
 use parking_lot::MutexGuard;
 
 use super::Call;
-use super::jobs::UNMAP_FIRST;
+
 use crate::model::Model;
 use crate::model::commands::{Command, Event, Job, Queue, Ticket, Use};
-use crate::model::memory::Memory;
+
 use crate::status::{Outcome, failure, require};
 
 /// Beyond so many waiting steps, the oldest run although nothing needs them yet.
@@ -111,29 +111,12 @@ impl Call<'_> {
             }
         }
         for (work, found) in std::mem::take(&mut self.model.gpu.output.findings) {
-            let found = self.with_mapping(found);
             self.model.reporter.add_found(&work, found, None);
         }
         if let Some((work, error)) = self.model.gpu.output.failure.take() {
             self.fail_launch(work, &error);
         }
         true
-    }
-
-    /// A kernel's write to memory that is mapped for reading shows as a broken permission.
-    fn with_mapping(&self, mut found: Found) -> Found {
-        let Found { finding, object: Some(object), .. } = &mut found else { return found };
-        let is_writable = |memory: &Memory| {
-            object.start == memory.address && memory.flags & CL_MEM_READ_ONLY == 0
-        };
-        if finding.message.contains("which is read-only")
-            && self.model.objects.all::<Memory>().any(is_writable)
-        {
-            finding.message =
-                finding.message.replace("which is read-only", "while that is mapped for reading");
-            (finding.kind, finding.help) = (FindingKind::ApiError, Some(UNMAP_FIRST.into()));
-        }
-        found
     }
 
     fn fail_launch(&mut self, work: Work, error: &LaunchError) {

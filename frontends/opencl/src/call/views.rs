@@ -1,4 +1,4 @@
-//! The program's views of mapped memory. A view's pages are closed while nothing is mapped, so a use of them shows.
+//! The program's views of mapped memory. A page of a view is closed unless it is mapped, so a use of it shows.
 
 use coincide_client::Protection;
 use coincide_client::protocol::fault;
@@ -7,11 +7,9 @@ use coincide_frontend::findings::{Origin, Part};
 use opencl_sys::*;
 
 use super::Call;
-use crate::model::memory::{Mapping, Memory, User};
+use crate::model::memory::{Mapping, Memory, PAGE_BYTES, User};
 use crate::model::objects::Handle;
 use crate::status::{Outcome, failure, require};
-
-const PAGE_BYTES: usize = 4096;
 
 impl Call<'_> {
     /// Where the program finds the first byte of a memory object while that is mapped.
@@ -29,9 +27,8 @@ impl Call<'_> {
     }
 
     fn protect(&mut self, handle: Handle, protection: Protection) -> Outcome {
-        if let &Memory { view: Some((address, _)), len, .. } = self.model.objects.get(handle)? {
-            self.remote
-                .protect(address..address + len.next_multiple_of(PAGE_BYTES) as u64, protection);
+        if let Some(pages) = self.model.objects.get::<Memory>(handle)?.view_pages() {
+            self.remote.protect(pages, protection);
         }
         Ok(())
     }
@@ -81,10 +78,20 @@ impl Call<'_> {
     /// Gives the program the rights that the mappings of a memory object leave it.
     pub fn follow_mappings(&mut self, handle: Handle) -> Outcome {
         let memory = self.model.objects.get::<Memory>(handle)?;
-        let [own, drivers] = [User::Program, User::Driver].map(|user| memory.protection(user));
+        let is_mapped = memory.usable_pages(User::Driver).next().is_some();
+        let usable =
+            Vec::from_iter(memory.usable_pages(User::Program).filter(|_| memory.view.is_some()));
         self.model.mapped.retain(|&other| other != handle);
-        self.model.mapped.extend((drivers != Protection::Closed).then_some(handle));
-        self.protect(handle, own)?;
+        self.model.mapped.extend(is_mapped.then_some(handle));
+        // Another thread may be using its own mapping, so that must not be closed even for a moment.
+        let mut edges = Vec::from_iter(usable.iter().flat_map(|(_, it)| [it.start, it.end]));
+        let memory = self.model.objects.get::<Memory>(handle)?;
+        edges.extend(memory.view_pages().into_iter().flat_map(|all| [all.start, all.end]));
+        edges.sort_unstable();
+        edges.dedup();
+        for pages in edges.windows(2) {
+            self.remote.protect(pages[0]..pages[1], memory.protection(User::Program, pages[0]));
+        }
         Ok(self.remote.flush()?)
     }
 
@@ -93,7 +100,8 @@ impl Call<'_> {
         require(address >= PAGE_BYTES as u64, CL_INVALID_VALUE, "a pointer is null")?;
         let Some((handle, _)) = self.model.view_at(address) else { return Ok(()) };
         let memory = self.model.objects.get::<Memory>(handle)?;
-        if memory.protection(User::Program) != memory.protection(User::Driver) {
+        let all = memory.view_pages().map(|pages| (Protection::Open, pages));
+        if !memory.usable_pages(User::Program).any(|usable| Some(usable) == all) {
             self.protect(handle, Protection::Open)?;
             self.model.opened_for_driver.insert(handle);
         }
@@ -118,9 +126,12 @@ impl Call<'_> {
     fn check_access(&mut self, address: u64, is_write: bool, user: User) -> Option<()> {
         let (handle, offset) = self.model.view_at(address)?;
         let memory = self.model.objects.get::<Memory>(handle).ok()?;
-        let (problem, help) = match memory.protection(user) {
+        let (problem, help) = match memory.protection(user, address) {
             Protection::ReadOnly if is_write => {
                 ("which is mapped only for reading", "map it with `CL_MAP_WRITE`")
+            }
+            Protection::Closed if memory.usable_pages(user).next().is_some() => {
+                ("outside the part that is mapped", "map all the bytes that the host uses")
             }
             Protection::Closed if memory.mappings.iter().all(|it| it.end.is_some()) => {
                 ("after it was unmapped", "map it again, or unmap it later")

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use coincide_frontend::findings::{LaneName, Origin};
-use coincide_sim::direct::{Operation, Point, QueueId, Region, Staging, Work};
+use coincide_sim::direct::{Operation, Point, QueueId, Region, Staging};
 use opencl_sys::*;
 use parking_lot::Mutex;
 
@@ -73,13 +73,6 @@ pub struct Watch {
     pub ticket: Arc<Ticket>,
     pub region: Region,
     pub hash: u64,
-}
-
-/// The host's memory in a transfer that has run.
-pub struct HostUse {
-    pub work: Work,
-    pub region: Region,
-    pub writes: bool,
 }
 
 /// What a queue of the simulator leaves to a thread of the program.

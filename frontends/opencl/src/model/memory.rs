@@ -18,6 +18,7 @@ use crate::status::{Outcome, failure, require};
 
 /// Sub-buffers start at multiples of this.
 pub const ALIGNMENT: usize = 128;
+pub const PAGE_BYTES: usize = 4096;
 pub const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY;
 pub const HOST_ACCESS: cl_mem_flags =
     CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS;
@@ -143,14 +144,29 @@ impl Memory {
         }
     }
 
-    /// How `user` may use its view now.
-    pub fn protection(&self, user: User) -> Protection {
+    /// All pages of its view, if it has one.
+    pub fn view_pages(&self) -> Option<Range<u64>> {
+        self.view.map(|(start, _)| start..start + self.len.next_multiple_of(PAGE_BYTES) as u64)
+    }
+
+    /// The whole pages of its view that `user` may use now, each with the way in which it may.
+    pub fn usable_pages(&self, user: User) -> impl Iterator<Item = (Protection, Range<u64>)> {
         let is_given_up =
             |it: &Mapping| it.end.as_ref().is_some_and(|end| end.point.get().is_some());
-        let usable = self.open_mappings().filter(|it| user == User::Driver || !is_given_up(it));
-        let of_one =
-            |it: &Mapping| if it.is_writable() { Protection::Open } else { Protection::ReadOnly };
-        usable.map(of_one).max().unwrap_or(Protection::Closed)
+        let usable =
+            self.open_mappings().filter(move |it| user == User::Driver || !is_given_up(it));
+        usable.map(|mapping| {
+            let (start, page) = (mapping.on_host.start, PAGE_BYTES as u64);
+            let end = (start + mapping.on_host.reach() as u64).next_multiple_of(page);
+            let way = if mapping.is_writable() { Protection::Open } else { Protection::ReadOnly };
+            (way, start / page * page..end)
+        })
+    }
+
+    /// How `user` may use the byte of its view at `address` now.
+    pub fn protection(&self, user: User, address: u64) -> Protection {
+        let covering = self.usable_pages(user).filter(|(_, pages)| pages.contains(&address));
+        covering.map(|(way, _)| way).max().unwrap_or(Protection::Closed)
     }
 }
 
@@ -214,8 +230,8 @@ impl Model {
         (offset < self.objects.get::<Memory>(handle).ok()?.len).then_some((handle, offset))
     }
 
-    /// How kernels may use a memory object now. A mapping of it, of its parent or of a part of it forbids all writes.
-    pub fn permission_of(&self, handle: Handle, memory: &Memory) -> Permission {
+    /// Whether a memory object, its parent or a part of it is mapped for reading, which forbids kernels to write it.
+    pub fn is_mapped_for_reading(&self, handle: Handle, memory: &Memory) -> bool {
         let is_related = |&other: &Handle| {
             other == handle
                 || other == memory.parent
@@ -226,11 +242,7 @@ impl Model {
                 .get::<Memory>(other)
                 .is_ok_and(|it| it.open_mappings().any(|it| !it.is_writable()))
         };
-        if self.mapped.iter().copied().filter(is_related).any(is_read) {
-            Permission::ReadOnly
-        } else {
-            memory.permission()
-        }
+        self.mapped.iter().copied().filter(is_related).any(is_read)
     }
 
     /// The open mappings that share a byte with some `bytes` of `memory`, each with its own memory object.

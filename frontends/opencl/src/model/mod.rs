@@ -3,6 +3,7 @@
 pub mod builds;
 pub mod commands;
 pub mod formats;
+mod host_uses;
 pub mod memory;
 pub mod objects;
 pub mod options;
@@ -17,7 +18,8 @@ use coincide_frontend::Settings;
 use coincide_frontend::findings::Reporter;
 use coincide_sim::direct::{Gpu, Point, Work};
 
-use commands::{Command, HostUse, Job, Watch};
+use commands::{Command, Job, Watch};
+use host_uses::HostUses;
 use objects::{Callback, Handle, Objects};
 
 pub struct Model {
@@ -35,8 +37,7 @@ pub struct Model {
     pub watches: Vec<Watch>,
     /// Those of commands that are held back. The host may fill their memory until it sets the user event.
     pub held_watches: Vec<Watch>,
-    /// The latest transfers that later ones may race with.
-    pub host_uses: VecDeque<HostUse>,
+    pub host_uses: HostUses,
     /// The memory objects whose views are open only for the driver's sake.
     pub opened_for_driver: BTreeSet<Handle>,
     /// By its address in the program, each memory object's own room for mapping it.
@@ -78,7 +79,7 @@ impl Model {
             held: Vec::new(),
             watches: Vec::new(),
             held_watches: Vec::new(),
-            host_uses: VecDeque::new(),
+            host_uses: HostUses::default(),
             opened_for_driver: BTreeSet::new(),
             views: BTreeMap::new(),
             mapped: Vec::new(),

@@ -56,6 +56,32 @@ pub struct Grid {
 }
 
 impl Grid {
+    /// A plain launch of all groups of a `shape`, in forward order, with no shared memory and no limits.
+    pub fn new(name: String, executable: Arc<Executable>, shape: Shape) -> Self {
+        Self {
+            name,
+            executable,
+            parameters: Vec::new(),
+            variables: Arc::default(),
+            shape,
+            groups: shape.all_groups,
+            first_group: [0; 3],
+            presented: Slice { first_group: [0; 3], all_groups: shape.all_groups },
+            dimensions: 3,
+            global_offset: [0; 3],
+            shared: Vec::new(),
+            sub_group_width: LANES,
+            resident_groups: 1,
+            is_cooperative: false,
+            grid_barrier: 0,
+            stack: None,
+            textures: Textures::default(),
+            devices: u64::MAX,
+            schedule: Schedule::Forward,
+            instruction_limit: u64::MAX,
+        }
+    }
+
     /// The kernel's program.
     #[inline]
     pub fn program(&self) -> &Program {

@@ -262,18 +262,11 @@ impl Memory {
         name: Cow<'static, str>,
     ) -> Object {
         let Allocation { kind, contents, .. } = self.allocation(id);
+        let home = Home::Device { allocation: id, bytes: contents.stored().len() };
         Object {
-            home: Home::Device { allocation: id, bytes: contents.stored().len() },
-            name,
-            start,
-            offset: range.start,
-            len: range.len(),
-            element_size: None,
             is_writable: *kind != Kind::Constant,
-            permission: Permission::default(),
             is_host_visible: *kind == Kind::Host,
-            devices: u64::MAX,
-            tag: 0,
+            ..Object::new(home, name, start, range)
         }
     }
 
@@ -293,6 +286,11 @@ impl Memory {
             .starting_at(address)
             .into_iter()
             .for_each(|object| object.permission = permission);
+    }
+
+    /// Sets the [`Object::is_lent`] of the object that starts at `address`.
+    pub fn lend(&mut self, address: u64, is_lent: bool) {
+        self.windows.starting_at(address).into_iter().for_each(|object| object.is_lent = is_lent);
     }
 
     /// Sets the [`Object::devices`] and the [`Object::tag`] of the object that starts at `address`.

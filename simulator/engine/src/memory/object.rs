@@ -60,6 +60,8 @@ pub struct Object {
     pub is_writable: bool,
     /// What its owner has promised about the way in which kernels use it.
     pub permission: Permission,
+    /// Whether the host has it mapped for reading, so that kernels may not write it meanwhile.
+    pub is_lent: bool,
     /// Whether the host can read and write it directly.
     pub is_host_visible: bool,
     /// A launch can reach it only if this has a bit in common with its own [`Grid::devices`](crate::machine::Grid).
@@ -82,10 +84,17 @@ impl Object {
             element_size: None,
             is_writable: true,
             permission: Permission::default(),
+            is_lent: false,
             is_host_visible: false,
             devices: u64::MAX,
             tag: 0,
         }
+    }
+
+    /// Whether kernels may not use it in every way.
+    #[inline]
+    pub fn is_restricted(&self) -> bool {
+        self.permission != Permission::ReadWrite || self.is_lent
     }
 
     /// Whether it has the byte at `address`.
