@@ -98,7 +98,9 @@ pub fn run(registry: &Registry, entry: Entry) -> ExitCode {
     let outcome = match entry {
         _ if worker::is_wanted() => worker::serve(registry).map(|()| ExitCode::SUCCESS),
         #[cfg(feature = "command")]
-        Entry::Command if programs::is_worker() => programs::serve().map(|()| ExitCode::SUCCESS),
+        Entry::Command if programs::is_worker() => {
+            programs::serve(registry).map(|()| ExitCode::SUCCESS)
+        }
         #[cfg(feature = "command")]
         Entry::Command => command::run(registry),
         Entry::Tests => {

@@ -82,6 +82,7 @@ impl Sweep<'_> {
         let target = &self.pool.found.targets[position];
         let dump = self.dump.map(|root| dump::folder(root, case.name(), target.name()));
         let mut outcome = self.pool.run(case, position, (self.job)(case, target), dump.as_deref());
+        outcome.launch = case.recorded().map(Into::into);
         self.baseline.inspect(|baseline| baseline.judge(&mut outcome));
         self.known.judge(&mut outcome, target.info());
         outcome

@@ -1,4 +1,4 @@
-//! `coincide diff`, which compares two tables, two folders or two reports.
+//! `coincide diff`, which compares two tables, two folders, two recordings or two reports.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use coincide_analysis::diff::StoredReport;
+use coincide_analysis::diff::recordings::{RecordingDiff, is_recording};
 use coincide_analysis::diff::reports::ReportDiff;
 use coincide_analysis::diff::tables::{self, Bound, TableOptions};
 use coincide_formats::mapping::Picks;
@@ -14,7 +15,7 @@ use coincide_formats::output::{Output, keep_apart};
 use coincide_formats::source::Source;
 use coincide_formats::text::printable;
 use coincide_report::output_kind::OutputKind;
-use coincide_runner::Stop;
+use coincide_runner::{Registry, Stop};
 use serde::Serialize;
 
 use super::picks::PickOptions;
@@ -25,10 +26,10 @@ use super::{clear_stdout_for, say};
     after_help = "Examples:\n  coincide diff cpu.root gpu.parquet --ulp 2 --labels cluster\n  coincide diff old.json new.json"
 )]
 pub struct Diff {
-    /// A table in any format, a folder of tables, or a JSON report of `check`
+    /// A table in any format, a folder of tables, a recording of `run`, or a JSON report of `check`
     #[arg(value_name = "A")]
     before: PathBuf,
-    /// The table, folder or report to compare it with
+    /// The table, folder, recording or report to compare it with
     #[arg(value_name = "B")]
     after: PathBuf,
     /// Write the differences as JSON
@@ -130,7 +131,7 @@ impl From<TableArgs> for TableOptions {
 }
 
 impl Diff {
-    pub fn run(self) -> Result<ExitCode, Stop> {
+    pub fn run(self, registry: &Registry) -> Result<ExitCode, Stop> {
         let options = TableOptions::from(self.tables);
         let json = self.json.as_ref();
         let paths = [&*self.before, &self.after];
@@ -140,6 +141,20 @@ impl Diff {
                 inputs.iter().try_for_each(|input| keep_apart(json, input, "an input"))?;
             }
             OutputKind::Differences.check_path(json)?;
+        }
+        if paths.iter().any(|path| is_recording(path)) {
+            if let Some(other) = paths.iter().find(|path| !is_recording(path)) {
+                return Err(Stop::at(
+                    other.display(),
+                    "it is no recording, and the other side is one",
+                ));
+            } else if options.are_given() {
+                return Err(Stop::BadInput(
+                    "these are recordings, which take no option but --json".into(),
+                ));
+            }
+            let comparison = RecordingDiff::new(paths, registry)?;
+            return conclude(json, &comparison, comparison.equal);
         }
         if paths.iter().all(|path| path.is_dir()) {
             let findings = tables::compare_folders(paths, &options)?;

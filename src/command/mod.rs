@@ -135,9 +135,9 @@ fn redirect_temporary_files() -> Option<TemporaryFolder> {
 
 fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Stop> {
     match command {
-        Command::Diff(diff) => return diff.run(),
+        Command::Diff(diff) => return diff.run(registry),
         Command::Check(check) => return check.run(registry),
-        Command::Run(run) => return run.run(),
+        Command::Run(run) => return run.run(registry),
         Command::Bench(bench) => return bench.run(registry),
         Command::Merge(merge) => return merge.run(),
         Command::Submit(submit) => return submit.run(registry),

@@ -1,5 +1,6 @@
-//! Compares two tables, two folders of tables, or two reports. The two sides are called A and B.
+//! Compares two tables, two folders of tables, two recordings or two reports. The two sides are called A and B.
 
+pub mod recordings;
 pub mod reports;
 mod stored_report;
 pub mod tables;

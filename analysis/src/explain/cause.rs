@@ -42,6 +42,10 @@ impl Cause {
             .or(found)
             .or_else(width)
             .or_else(|| mode(Resemblance::SameFirstValue))
+            .or_else(|| {
+                let grounds = "the code allows contraction or approximate instructions, and that is the whole difference";
+                (evidence.is_within_roundings && !evidence.is_right_when_strict).then(|| Self::FloatMode(grounds.into()))
+            })
             .unwrap_or_else(|| evidence.remaining_cause(checked))
     }
 }

@@ -12,6 +12,7 @@ use coincide_runner::results::LocatedFinding;
 use coincide_sim::{Contraction, Profile};
 
 use super::log::Log;
+use super::roundings;
 use super::trial::{DeviceUnderTest, STRICT, Suspect, Trial, are_same, simulator};
 
 const WIDTHS: [u32; 4] = [4, 8, 16, 64];
@@ -45,6 +46,8 @@ pub struct Evidence {
     pub varies: bool,
     pub is_right_unoptimised: bool,
     pub is_right_when_strict: bool,
+    /// Whether the roundings that the code leaves open can account for all of the difference.
+    pub is_within_roundings: bool,
     /// The result of the simulator with strict maths. In `modes` and `widths`, one more thing is
     /// changed.
     pub plain: Resemblance,
@@ -114,7 +117,14 @@ pub fn run(
     widths.iter().for_each(|(width, resemblance)| {
         row(&format!("  with sub-groups of {width}"), resemblance)
     });
+    let wrong = trial.first.as_ref().and_then(|(outputs, _)| outputs.as_ref().ok());
+    let is_within_roundings = suspect.expected().is_some()
+        && wrong.is_some_and(|outputs| roundings::account_for(suspect, outputs));
+    if is_within_roundings {
+        row("  with its open roundings moved", &"covers the whole difference");
+    }
     Evidence {
+        is_within_roundings,
         varies: trial.varies,
         is_right_unoptimised,
         is_right_when_strict,

@@ -5,15 +5,16 @@
 //! expectations judge the result.
 
 use coincide_core::backend::Schedule;
-use coincide_core::compare::{Tolerance, compare_within};
+use coincide_core::compare::{Tolerance, compare};
 use coincide_core::program::{CompileOptions, Language};
 use coincide_core::table::Table;
-use coincide_runner::case::kernel::KernelSource;
+use coincide_runner::case::kernel::{Expectation, KernelSource};
 use coincide_runner::case::{KernelCase, Variant};
 use coincide_runner::check::{Execution, FORWARD, Outputs, POISONS, blame, require_room};
 use coincide_runner::results::LocatedFinding;
 use coincide_runner::{Stop, Target};
 use coincide_sim::Profile;
+use indexmap::IndexSet;
 
 use super::checks::SimulatorChecks;
 use super::folder::StagedFolder;
@@ -203,6 +204,10 @@ impl Suspect for Launches<'_> {
             .or_else(failure_as_output)
     }
 
+    fn expected(&self) -> Option<Vec<Table>> {
+        self.expected.iter().cloned().collect()
+    }
+
     fn mismatch(&self, outputs: &Outputs) -> Option<LocatedFinding> {
         let outputs = match outputs {
             Ok(outputs) => outputs,
@@ -210,12 +215,7 @@ impl Suspect for Launches<'_> {
         };
         let mut all = self.case.expectations.iter().zip(&self.expected).zip(outputs);
         all.find_map(|((expectation, expected), output)| {
-            let difference = compare_within(expected.as_ref()?, output, &expectation.tolerance)?;
-            Some(LocatedFinding::in_buffer(
-                &output.schema().name,
-                difference,
-                expectation.tolerance.arrangement,
-            ))
+            LocatedFinding::in_output(expectation, [expected.as_ref()?, output])
         })
     }
 
@@ -224,6 +224,9 @@ impl Suspect for Launches<'_> {
         tested: &DeviceUnderTest<'_>,
         folder: &StagedFolder,
     ) -> Result<String, Stop> {
+        if self.case.recorded.is_some() {
+            return standalone::copy_recorded(self.case, folder);
+        }
         let description =
             format!("From {} on {}.", self.case.location.name, tested.target.info().name);
         standalone::write(
@@ -234,4 +237,28 @@ impl Suspect for Launches<'_> {
             folder,
         )
     }
+}
+
+/// A line for each part of a recorded launch's outputs whose bits differ on the device, though no more than it allows.
+pub fn allowed_differences(
+    case: &KernelCase,
+    suspect: &dyn Suspect,
+    device: &Target,
+) -> Vec<String> {
+    let outputs = case
+        .recorded
+        .as_ref()
+        .and_then(|_| suspect.run(device, Variant::default(), POISONS[0]).ok()?.ok());
+    let line = |(expectation, output): (&Expectation, Table)| {
+        let part = expectation.part()?;
+        compare(&part.answer().ok()?, &output)?;
+        let (name, why) =
+            (&case.arrays[expectation.array].name, part.described().because.as_ref()?);
+        Some(format!(
+            "Some bits of `{name}` are not the recorded ones. The whole difference is allowed, because {why}."
+        ))
+    };
+    Vec::from_iter(IndexSet::<_>::from_iter(
+        case.expectations.iter().zip(outputs.unwrap_or_default()).filter_map(line),
+    ))
 }

@@ -10,6 +10,7 @@ mod experiments;
 mod folder;
 mod launches;
 mod log;
+mod roundings;
 mod shrink;
 mod sources;
 mod stage;
@@ -106,6 +107,11 @@ pub fn explain(
         }
         _ => {
             log.line(format!("\nNothing differs in {}.", counted(repeat as usize, "run")));
+            if let Case::Kernel(case) = case {
+                launches::allowed_differences(case, &*suspect, target)
+                    .into_iter()
+                    .for_each(|line| log.line(line));
+            }
             Cause::of(&checked, None)
         }
     };

@@ -1,5 +1,8 @@
 //! Writes a user's case, or one launch of it, so that it needs no file outside its folder.
 
+use std::fs;
+use std::path::Component;
+
 use coincide_core::table::{ElementType, Table};
 use coincide_formats::numpy::npy;
 use coincide_formats::yaml;
@@ -120,6 +123,34 @@ pub fn write(
         (_, 1) => "the launch, with its source and data".into(),
         (kept, all) => format!("{kept} of the {all} launches, with the source and data"),
     })
+}
+
+/// Copies a case of a recording, with just the files that it needs.
+pub fn copy_recorded(case: &KernelCase, folder: &StagedFolder) -> Result<String, Stop> {
+    let inputs = case.arrays.iter().filter_map(|array| match &array.contents {
+        Some(Contents::Stored { stored, .. }) => Some(stored),
+        _ => None,
+    });
+    let mut files = Vec::from_iter(
+        case.recorded.iter().flat_map(|it| it.hashes.keys()).map(|name| case.location.beside(name)),
+    );
+    for stored in inputs.chain(case.recorded_outputs().map(|(_, output)| &output.stored)) {
+        files.extend(stored.piece_files()?.into_iter().chain([stored.file.clone()]));
+    }
+    files.extend(
+        case.recorded_outputs()
+            .flat_map(|(_, output)| &output.parts)
+            .filter_map(|part| part.file.clone()),
+    );
+    for file in files {
+        let name = file.strip_prefix(case.location.beside("")).ok();
+        let name =
+            name.filter(|name| name.components().all(|part| matches!(part, Component::Normal(_))));
+        let name = name.ok_or_else(|| Stop::at(file.display(), "it lies outside its recording"))?;
+        folder.write(name, &fs::read(&file).map_err(|error| Stop::at(file.display(), error))?)?;
+    }
+    folder.write("case.yaml", case.document.text.as_bytes())?;
+    Ok("the launch, with its code and data".into())
 }
 
 /// A safe and unique file name. An array's name may be any text, and two may differ only in case.

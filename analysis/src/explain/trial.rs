@@ -5,6 +5,7 @@ use std::sync::Arc;
 use coincide_core::backend::{Finding, FindingKind};
 use coincide_core::compare::compare;
 use coincide_core::program::{CompileOptions, Math};
+use coincide_core::table::Table;
 use coincide_runner::case::Variant;
 use coincide_runner::check::{Job, Outputs, POISONS};
 use coincide_runner::profiles::SimDriver;
@@ -31,6 +32,11 @@ pub trait Suspect {
     /// Runs the part once. A failure of the device counts as a wrong output, so an error means that
     /// the part cannot run in this way at all.
     fn run(&self, target: &Target, variant: Variant, poison: u8) -> Result<Outputs, Stop>;
+
+    /// The expected outputs, if all are known and each is a single column.
+    fn expected(&self) -> Option<Vec<Table>> {
+        None
+    }
 
     /// Finds the first difference from the expected outputs.
     fn mismatch(&self, outputs: &Outputs) -> Option<LocatedFinding>;

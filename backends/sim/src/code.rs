@@ -90,6 +90,18 @@ impl Code {
         Ok(known.get_or_init(|| kernel.into()).clone())
     }
 
+    /// The PTX of the module that has the kernel with `index`, unless the kernel needs another module too.
+    pub(crate) fn own_module(&self, index: usize) -> Option<Arc<str>> {
+        let (module, name) = self.outline.definition(index);
+        let own = &self.modules[module];
+        let runs_alone = || {
+            let outline = Outline::link(std::slice::from_ref(own), Modes::default()).ok()?;
+            let (index, _) = outline.kernels().find(|(_, symbol)| *symbol == name)?;
+            coincide_ptx::decode(&outline, index).ok()
+        };
+        (self.modules.len() == 1 || runs_alone().is_some()).then(|| own.text.clone())
+    }
+
     /// For each of its kernels that can be decoded, the coverage that it has before it runs.
     pub(crate) fn unreached(&self) -> impl Iterator<Item = Coverage> {
         let programs = self

@@ -28,6 +28,8 @@ pub fn compile(
         }
         Language::OpenCl => {
             modes = opencl::modes(profile);
+            modes.has_open_maths =
+                profile.nudges.is_some() && opencl::has_open_maths(source.text(), options);
             opencl::build(source.text(), options, profile)?
         }
         _ => {

@@ -24,6 +24,7 @@ use crate::tasks::{State, Task};
 /// Gives a `variable` its first value. `addresses` are those of all variables of its program.
 pub fn initialise(state: &mut State, variable: &Variable, span: &Span, addresses: &[u64]) {
     state.history.overwrite(span, true);
+    state.history.forget_last_change();
     state.memory.fill(span.allocation, span.range.clone(), 0);
     state.memory.write(span.allocation, span.range.start, &variable.initial);
     for Pointer { at, variable, offset, mask } in &variable.pointers {

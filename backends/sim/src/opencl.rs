@@ -4,7 +4,7 @@ use coincide_checks::LaunchError;
 use coincide_compilers::Build;
 use coincide_compilers::clang::{Clang, Interface};
 use coincide_core::backend::DeviceError;
-use coincide_core::program::{CompileOptions, Int64Use};
+use coincide_core::program::{CompileOptions, Int64Use, Math};
 use coincide_ptx::program::Modes;
 
 use crate::Profile;
@@ -124,4 +124,24 @@ pub fn interface(
 ) -> Result<Interface, DeviceError> {
     let unit = Unit::new(text, options, profile.f64, profile.i64);
     find_clang()?.interface(&unit.with(""), &unit.options)
+}
+
+/// Whether another compiler may round some float operation of `text` in another way. A source can rule that out, if it
+/// forbids contraction, divides exactly, and calls no built-in function that is allowed an error.
+pub fn has_open_maths(text: &str, options: &CompileOptions) -> bool {
+    const INEXACT: &str = "sin cos tan asin acos atan exp log pow rootn cbrt rsqrt hypot erf tgamma lgamma mad mix \
+        smoothstep degrees radians dot cross length distance normalize native_ half_ fast_";
+    let is_inexact = |before: &str| {
+        let name =
+            before.trim_end().rsplit(|next: char| !next.is_alphanumeric() && next != '_').next();
+        INEXACT.split(' ').any(|start| name.is_some_and(|name| name.starts_with(start)))
+    };
+    let is_fast = options.math == Math::Fast
+        || options.flags.iter().any(|flag| flag.contains("math") || flag.contains("mad"));
+    is_fast
+        || !(text.contains("FP_CONTRACT OFF") || options.math == Math::Strict)
+        || !(options.has_flag("-cl-fp32-correctly-rounded-divide-sqrt")
+            || options.math == Math::Strict)
+        || options.reads_files(text)
+        || text.split('(').any(is_inexact)
 }

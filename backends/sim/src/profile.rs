@@ -69,6 +69,9 @@ pub struct Profile {
     /// Whether it fuses products into sums, whatever the program asks for.
     #[serde(skip)]
     pub contraction: Option<Contraction>,
+    /// With this seed, each result moves whose rounding the code leaves open.
+    #[serde(skip)]
+    pub nudges: Option<u32>,
     /// Whether its `f32` division and root are inexact, whatever the program asks for.
     #[serde(skip)]
     pub approximates_division: bool,
@@ -108,6 +111,7 @@ impl Default for Profile {
             i64: true,
             denormals: true,
             contraction: None,
+            nudges: None,
             approximates_division: false,
             asks_ptxas: false,
             checks: CheckSet::default(),
@@ -220,6 +224,7 @@ impl Profile {
             lacks_doubles: !self.f64,
             approximates_division: self.approximates_division,
             contraction: self.contraction,
+            nudges: self.nudges,
             records_lines: self.counts_coverage,
             splits_at_stores: self.varies_shapes,
             ..Modes::default()

@@ -33,6 +33,11 @@ impl CheckSet {
     pub const NONE: Self =
         Self { kinds: 0, forbids_non_finite: false, notes_possible_overflows: false };
 
+    /// The same set with some further `kinds`.
+    pub fn with(self, kinds: impl IntoIterator<Item = FindingKind>) -> Self {
+        Self { kinds: self.kinds | Self::from_iter(kinds).kinds, ..self }
+    }
+
     /// Whether faults of this `kind` are looked for.
     #[inline]
     pub fn contains(self, kind: FindingKind) -> bool {

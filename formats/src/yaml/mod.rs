@@ -19,7 +19,8 @@ use crate::text::{self, line_at};
 pub use key_path::KeyPath;
 pub use write::{to_sparse_string, to_string};
 
-const MAX_BYTES: usize = 256 << 10;
+/// The size limit for a YAML file.
+pub const MAX_BYTES: usize = 256 << 10;
 /// The scanner takes time quadratic in the depth of brackets before it refuses them.
 const MAX_DEPTH: usize = 128;
 

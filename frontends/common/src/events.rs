@@ -33,6 +33,10 @@ pub enum Event {
     Source(String, String),
     /// How much of its device code has run.
     Covered(Coverage),
+    /// One more of its launches is in the recording.
+    Recorded,
+    /// Its launches can no longer be recorded, for this reason.
+    RecordingStopped(String),
     /// All of its work has been checked.
     Finished,
 }
@@ -59,25 +63,27 @@ impl Outlet {
         })))
     }
 
-    pub(crate) fn send(&self, event: Event) {
+    /// Tells the run of `event`.
+    pub fn send(&self, event: Event) {
         (self.0.lock().send)(event);
     }
 
     /// Sends a new finding, and returns its index.
-    pub(crate) fn add(&self, finding: Finding) -> usize {
+    pub fn add(&self, finding: Finding) -> usize {
         let (mut totals, is_note) = (self.0.lock(), finding.is_note);
         (totals.send)(Event::Found(finding.into(), is_note));
         totals.findings += 1;
         totals.findings - 1
     }
 
-    pub(crate) fn note_launch(&self, kernel: &str) {
+    pub(crate) fn note_launch(&self, kernel: &str) -> u64 {
         let totals = &mut *self.0.lock();
         totals.launches += 1;
         if totals.last_progress.is_none_or(|last| last.elapsed() >= PROGRESS_PERIOD) {
             totals.last_progress = Some(Instant::now());
             (totals.send)(Event::Progress(totals.launches, kernel.to_owned()));
         }
+        totals.launches
     }
 
     pub(crate) fn finish(&self) {

@@ -1,10 +1,12 @@
 //! Adds the host's part to each finding, counts repeats, and tells the run about them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use coincide_client::Thread;
 use coincide_core::backend::{CheckSet, Finding, FindingKind, Mark};
-use coincide_sim::direct::{Found, QueueId, Work};
+use coincide_sim::direct::capture::{self, Description};
+use coincide_sim::direct::{Code, Found, QueueId, Work};
 use rustc_hash::{FxHashMap, FxHashSet};
 use wildmatch::WildMatch;
 
@@ -88,7 +90,7 @@ impl Part {
 enum Identity {
     /// With the kernel. Its template arguments and the variable count only if a waiver could depend on those.
     Lines(Vec<(String, u32)>, [Option<String>; 2]),
-    Instruction(Option<std::sync::Arc<str>>, u32),
+    Instruction(Option<Arc<str>>, u32),
     Calls(Vec<CallId>),
 }
 
@@ -110,6 +112,8 @@ pub struct Reporter {
     refusals: FxHashSet<String>,
     /// Whether each call that was asked about throws its result away.
     discards_result: FxHashMap<CallId, bool>,
+    /// If launches are intercepted, where each call that has launched a kernel lies in the source.
+    launch_places: Option<FxHashMap<CallId, Option<Arc<str>>>>,
     uses_device: bool,
 }
 
@@ -127,6 +131,7 @@ impl Reporter {
             known: FxHashMap::default(),
             refusals: FxHashSet::default(),
             discards_result: FxHashMap::default(),
+            launch_places: settings.interceptor.as_ref().map(|_| FxHashMap::default()),
             uses_device: false,
         }
     }
@@ -143,9 +148,17 @@ impl Reporter {
         }
     }
 
-    /// Counts a launch of `kernel`.
-    pub fn note_launch(&mut self, kernel: &str) {
-        self.outlet.note_launch(kernel);
+    /// Counts a launch of `kernel` by a `call`. If launches are intercepted, describes it with the `code` that it runs.
+    pub fn note_launch(
+        &mut self,
+        (call, kernel): (CallId, &str),
+        code: impl FnOnce() -> (Arc<Code>, capture::Origin),
+    ) -> Option<Description> {
+        let number = self.outlet.note_launch(kernel);
+        let place = || symbols::innermost(&self.calls.user_frames(call)).map(Arc::from);
+        let host = self.launch_places.as_mut()?.entry(call).or_insert_with(place).clone();
+        let (code, origin) = code();
+        Some(Description { number, host, code, origin })
     }
 
     /// Fails the run with `message`.

@@ -1,10 +1,13 @@
 //! Serves one process: a thread for each of its threads, and then the work that it has left behind.
 
+use std::sync::Arc;
 use std::{io, thread};
 
 use coincide_client::{Process, Request, Thread};
 use coincide_core::backend::Schedule;
 use coincide_sim::Profile;
+use coincide_sim::direct::Gpu;
+use coincide_sim::direct::capture::Interceptor;
 
 use crate::Outlet;
 
@@ -27,6 +30,15 @@ pub struct Settings {
     pub kernels: Option<String>,
     /// Whether a fault of one line is reported for each kernel and variable, as some waivers need.
     pub tells_kernels_apart: bool,
+    /// Makes what takes the launches of one front end, if they are recorded or run on another device.
+    pub interceptor: Option<Arc<dyn Fn() -> Box<dyn Interceptor> + Send + Sync>>,
+}
+
+impl Settings {
+    /// The devices of one front end.
+    pub fn gpu<J>(&self) -> Gpu<J> {
+        Gpu::new(self.profile.clone(), self.interceptor.as_ref().map(|make| make()))
+    }
 }
 
 /// One family of APIs, on simulated devices of its own.

@@ -120,6 +120,13 @@ impl Calls {
     }
 }
 
+/// The file and the line of the first of `frames`, or else its function.
+pub fn innermost(frames: &[Frame]) -> Option<String> {
+    let Frame { function, place } = frames.first()?;
+    let line = place.as_ref().map(|(file, line, _)| format!("{file}:{line}"));
+    line.or_else(|| Some(format!("`{}`", brief(function.as_deref()?))))
+}
+
 /// Such as " at src/a.cu:8, in `f`, called from a.cu:20". It is empty if there are no `frames`.
 pub fn describe(frames: &[Frame]) -> String {
     let words = |(index, Frame { function, place }): (usize, &Frame)| match (

@@ -3,6 +3,7 @@
 pub mod devices;
 mod matrix;
 pub mod programs;
+mod recording;
 pub mod review;
 pub mod summary;
 mod times;

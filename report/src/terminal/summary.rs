@@ -5,7 +5,7 @@ use coincide_formats::text::printable;
 use coincide_runner::results::{Outcome, Verdict};
 use indexmap::IndexMap;
 
-use super::{review, say};
+use super::{recording, review, say};
 use crate::Report;
 use crate::text::{Diagnostic, OutcomeText};
 
@@ -19,7 +19,8 @@ pub fn count(outcomes: &[Outcome], verdict: Verdict) -> usize {
 pub fn show(report: &Report) {
     let (outcomes, seconds) = (&report.results, report.seconds);
     show_details(outcomes);
-    review::paragraphs(report).iter().for_each(|text| say(printable(&format!("\n{text}"))));
+    let paragraphs = [review::paragraphs(report), recording::paragraphs(outcomes)].concat();
+    paragraphs.iter().for_each(|text| say(printable(&format!("\n{text}"))));
     let counts = [
         (Verdict::Pass, "passed", true),
         (Verdict::Fail, "failed", true),

@@ -39,6 +39,13 @@ impl<'a> ExpectedFiles<'a> {
         files: &mut Vec<Output>,
     ) -> Result<Vec<Change>, BlessError> {
         let name = &case.location.name;
+        if case.recorded.is_some() {
+            return Err(InputError::at(
+                name,
+                "it is part of a recording; record the program again to renew it",
+            )
+            .into());
+        }
         let unnamed = || InputError::at(name, "name the backend to record it from, as in `-b sim`");
         let target = self.target.ok_or_else(unnamed)?;
         for file in case.expected_files() {

@@ -30,7 +30,7 @@ pub use runtime::RuntimeCase;
 pub use variant::{Rebuilt, Variant};
 pub use waiver::Waiver;
 
-use crate::Registry;
+use crate::{Registry, store};
 
 /// The version of the cases that this release reads and writes.
 pub(crate) const FORMAT: u32 = 1;
@@ -69,10 +69,23 @@ pub fn read(location: &CaseLocation) -> Result<(Document, CaseKind), InputError>
         format: u32,
         chain: Option<IgnoredAny>,
         input: Option<IgnoredAny>,
+        recorded: Option<RecordingHeading>,
+    }
+    #[derive(Deserialize)]
+    #[serde(expecting = "keys such as `format` and `launch`")]
+    struct RecordingHeading {
+        format: u32,
     }
     let document = location.document(&location.file)?;
-    let Heading { format, chain, input } = document.parse()?;
+    let Heading { format, chain, input, recorded } = document.parse()?;
     document.require_format(format, FORMAT)?;
+    if let Some(RecordingHeading { format }) = recorded.filter(|it| it.format != store::FORMAT) {
+        let problem = format!(
+            "it is {format}, and this coincide reads recordings of format {}",
+            store::FORMAT
+        );
+        return Err(document.at("recorded").key("format").error(problem));
+    }
     let is_chain = chain.is_some() || input.is_some();
     Ok((document, if is_chain { CaseKind::Chain } else { CaseKind::Kernel }))
 }
@@ -116,6 +129,11 @@ impl Case {
         }
     }
 
+    /// Where its launch comes from, if it is part of a recording.
+    pub fn recorded(&self) -> Option<&kernel::definition::Recorded> {
+        if let Self::Kernel(case) = self { case.recorded.as_ref() } else { None }
+    }
+
     /// Whether it is marked `large`, so that the simulator runs it only on request.
     pub fn is_large(&self) -> bool {
         match self {
@@ -153,7 +171,10 @@ impl Case {
             }
             Self::Runtime(_) => Vec::new(),
             Self::Kernel(case) => {
-                case.inputs.iter().chain(case.expected_files()).cloned().collect()
+                let recorded = case.recorded_outputs().flat_map(|(_, output)| {
+                    output.parts.iter().flat_map(|part| &part.file).chain([&output.stored.file])
+                });
+                case.inputs.iter().chain(case.expected_files()).chain(recorded).cloned().collect()
             }
         }
     }

@@ -6,6 +6,7 @@ use coincide_core::Error;
 use coincide_core::backend::{
     Arg, DeviceError, DeviceKind, Finding, HostMemory, Mark, Parameter, Schedule,
 };
+use coincide_core::compare::Arrangement;
 use coincide_core::device::{Device, Kernel, Launch, Module, View};
 use coincide_core::program::Language;
 use coincide_core::table::Table;
@@ -14,11 +15,13 @@ use coincide_formats::yaml::KeyPath;
 use super::argument_kind::check_kind;
 use super::padding::Padding;
 use super::queues::Queues;
-use super::upload;
+use super::{recorded, upload};
 use crate::case::KernelCase;
 use crate::case::kernel::{
-    self, Argument, Array, Contents, Home, KernelSource, Struct, fill_randomly,
+    self, Argument, Array, Contents, Expectation, Home, KernelSource, RecordedOutput, Struct,
+    fill_randomly,
 };
+use crate::results::LocatedFinding;
 use crate::{Stop, host_memory};
 
 /// Ends a job because of `error`. It counts as bad input if the case is at fault at `place`, and
@@ -119,7 +122,49 @@ impl<'a> Execution<'a> {
 
     /// The contents of each array that has an expectation.
     pub fn outputs(&self) -> Result<Vec<Table>, Stop> {
-        self.case.expectations.iter().map(|expectation| self.output(expectation.array)).collect()
+        let mut tables = Vec::new();
+        for of_array in self.case.expectations.chunk_by(|one, next| one.array == next.array) {
+            let (array, parts) = (of_array[0].array, of_array.iter().filter_map(Expectation::part));
+            match of_array[0].part() {
+                Some(first) => {
+                    let bytes = self.recorded_output(array, &first.output)?;
+                    parts
+                        .into_iter()
+                        .try_for_each(|part| part.table(&bytes).map(|it| tables.push(it)))?;
+                }
+                None => tables.push(self.output(array)?),
+            }
+        }
+        Ok(tables)
+    }
+
+    /// The bytes of an array that is compared with a recording's `output`.
+    fn recorded_output(&self, array: usize, output: &RecordedOutput) -> Result<Vec<u8>, Stop> {
+        let mut bytes = self.download(&self.views[array])?.bytes().to_vec();
+        recorded::restore_pointers(&mut bytes, output.contents()?, &|name| self.address_of(name));
+        Ok(bytes)
+    }
+
+    fn address_of(&self, name: &str) -> Option<u64> {
+        self.address(self.case.arrays.iter().position(|array| array.name == name)?).ok()
+    }
+
+    /// Adds to a `mismatch` with an `expectation` where its wrong element was written, if the backend knows.
+    pub(super) fn with_last_write(
+        &self,
+        expectation: &Expectation,
+        mismatch: LocatedFinding,
+    ) -> LocatedFinding {
+        let is_in_place = expectation.tolerance.arrangement != Arrangement::Unordered;
+        let own = self.case.arrays[expectation.array].element;
+        let size = expectation.part().map_or(own, |part| part.described().element).size();
+        let element = mismatch
+            .value
+            .as_ref()
+            .filter(|_| is_in_place)
+            .map(|value| value.row * size / own.size());
+        let write = element.map(|element| self.last_write(expectation.array, element));
+        mismatch.written_at(write.unwrap_or_default())
     }
 
     /// Takes what the backend's checks have found so far.
@@ -264,6 +309,10 @@ impl<'a> Execution<'a> {
                     fill_randomly(piece, offset / array.element.size(), *range, *seed);
                 })
             }
+            Some(Contents::Stored { stored, relocates }) => {
+                let addresses = |name: &str| relocates.then(|| self.address_of(name))?;
+                recorded::fill((queue, view), stored, &addresses, self.poison)
+            }
             Some(Contents::Fill(value)) => upload::repeated(queue, view, *value),
             None if matches!(array.home, Home::Own) => {
                 // A simulator knows which bytes are uninitialised, and poison would make it keep
@@ -297,6 +346,7 @@ impl<'a> Execution<'a> {
         let kernel = self.module.kernel(&given.kernel)?;
         let mut launch = Launch::new(given.groups, given.group_size, Vec::new());
         (launch.dimensions, launch.cooperative) = (given.dimensions, given.cooperative);
+        launch.global_offset = given.global_offset;
         // When OpenCL and CUDA sources share their launches, OpenCL takes local memory as an
         // argument and CUDA takes it as dynamic shared memory.
         let is_opencl = self.source.language == Language::OpenCl;

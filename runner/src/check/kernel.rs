@@ -9,9 +9,10 @@ use std::collections::HashSet;
 
 use coincide_core::Error;
 use coincide_core::backend::{DeviceError, Finding, FindingKind, Schedule};
-use coincide_core::compare::{Arrangement, compare_within};
+use coincide_core::compare::Arrangement;
 use coincide_core::program::Language;
 use coincide_core::table::{Table, Value, Values};
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -19,7 +20,7 @@ use super::memory_need::require_room;
 use super::padding::Padding;
 use super::source_runner::{Baseline, SourceRunner};
 use super::{Execution, FORWARD, Job, POISONS, blame, is_simulator};
-use crate::case::kernel::{Answer, Array, Expectation, Home};
+use crate::case::kernel::{Answer, Array, Expectation, Home, RecordedOutput};
 use crate::case::{KernelCase, Variant};
 use crate::results::{LocatedFinding, Outcome, StoppedBy};
 use crate::{Stop, Target};
@@ -52,6 +53,7 @@ impl Job {
         target: &Target,
         outcome: &mut Outcome,
     ) -> Result<(), Stop> {
+        require_room(case, target.info())?;
         let mut references = Vec::new();
         for (index, expectation) in case.expectations.iter().enumerate() {
             let answer = stored_answer(case, expectation)
@@ -70,8 +72,16 @@ impl Job {
             references.extend(as_references(outputs.collect(), backend, agreed));
         }
         let outputs = self.run_sources(case, target, references, agreed, outcome)?;
+        let recorded = || case.recorded_outputs().map(|(_, output)| output);
+        let left_out = IndexSet::<_>::from_iter(recorded().flat_map(RecordedOutput::not_compared));
+        outcome.not_compared = Vec::from_iter(left_out);
         if !outcome.findings.is_empty() {
             return Ok(());
+        }
+        if !outcome.not_compared.is_empty() && !recorded().any(RecordedOutput::is_compared) {
+            return Err(Stop::Unavailable(
+                "it has run, and nothing that it writes can be compared".into(),
+            ));
         }
         let mut agreed_outputs = outputs.iter().enumerate().filter(|(index, _)| agreed(*index));
         agreed_outputs
@@ -157,7 +167,9 @@ impl Job {
                 FindingKind::Mismatch | FindingKind::Uninitialized | FindingKind::OrderDependence
             )
         };
-        let has_outputs = outputs.is_ok() && !case.expectations.is_empty();
+        // A recording knows its padding.
+        let has_outputs =
+            outputs.is_ok() && !case.expectations.is_empty() && case.recorded.is_none();
         let Some(padding) = (has_outputs && outcome.findings.iter().any(may_be_padding))
             .then(|| Padding::find(case))
             .flatten()
@@ -284,6 +296,7 @@ pub fn stored_answer(case: &KernelCase, expectation: &Expectation) -> Result<Opt
     let array = &case.arrays[expectation.array];
     match &expectation.answer {
         Answer::Agreed => Ok(None),
+        Answer::Recorded(part) => Ok(Some(part.answer()?)),
         Answer::Values(table) => Ok(Some(table.clone())),
         Answer::File(file) if !file.exists() => Err(Stop::Failed(format!(
             "missing golden: there is no {}; restore it, or record it with `coincide bless CASE -b BACKEND`",
@@ -360,13 +373,13 @@ impl Outcome {
         context: &str,
     ) {
         let actual = &outputs[reference.expectation];
-        let Expectation { array, tolerance, .. } = &case.expectations[reference.expectation];
+        let expectation @ Expectation { tolerance, .. } = &case.expectations[reference.expectation];
         let name = &actual.schema().name;
         if !self.has(FindingKind::Mismatch, name)
             && !self.has(FindingKind::Uninitialized, name)
-            && let Some(difference) = compare_within(&reference.table, actual, tolerance)
+            && let Some(mut located) =
+                LocatedFinding::in_output(expectation, [&reference.table, actual])
         {
-            let mut located = LocatedFinding::in_buffer(name, difference, tolerance.arrangement);
             if tolerance.arrangement == Arrangement::Fixed {
                 located = located.with_histogram([&reference.table, actual]);
             }
@@ -376,10 +389,7 @@ impl Outcome {
                 .finding
                 .message
                 .extend(origin.map(|origin| format!("; it must agree with {origin}")));
-            let element =
-                located.value.as_ref().filter(|_| tolerance.arrangement != Arrangement::Unordered);
-            let write = element.map(|value| execution.last_write(*array, value.row));
-            self.findings.push(located.written_at(write.unwrap_or_default()));
+            self.findings.push(execution.with_last_write(expectation, located));
         }
     }
 }

@@ -26,7 +26,8 @@ pub fn require_room(case: &KernelCase, device: &DeviceInfo) -> Result<(), Stop> 
         }
         _ => Vec::new(),
     };
-    let outputs = case.expectations.iter().map(|expectation| &case.arrays[expectation.array]);
+    let of_each = case.expectations.chunk_by(|one, next| one.array == next.array);
+    let outputs = of_each.map(|expectations| &case.arrays[expectations[0].array]);
     let needs = outputs.map(|array| (array, size(array) * COPIES_OF_AN_OUTPUT));
     let needs = needs.chain(on_device.into_iter().map(|array| (array, size(array))));
     let Some((largest, _)) = needs.clone().max_by_key(|&(_, bytes)| bytes) else { return Ok(()) };

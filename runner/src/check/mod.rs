@@ -12,6 +12,7 @@ mod kernel;
 mod memory_need;
 mod padding;
 mod queues;
+mod recorded;
 mod runtime;
 pub(crate) mod source_lines;
 mod source_runner;
@@ -166,6 +167,12 @@ impl Job {
     /// Does the same as [`Job::run`], and passes `watch` the position, the name and the products of
     /// each stage that has run in isolation.
     pub fn run_watched(&self, case: &Case, target: &Target, watch: &mut Watch<'_>) -> Outcome {
+        if case.recorded().is_some() && self.schedules.count > 1 {
+            // Recording it has tried the other schedules, and has marked what follows them.
+            let schedules = Schedules { count: 1, ..self.schedules };
+            let outcome = Self { schedules, ..self.clone() }.run_watched(case, target, watch);
+            return Outcome { replay: self.replay(), ..outcome };
+        }
         let (start, mut outcome) = (Instant::now(), self.outcome());
         outcome.schedules = is_simulator(target).then_some(self.schedules_to_run());
         outcome.reason = self.skip_reason(case, target.info());

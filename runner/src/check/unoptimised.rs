@@ -9,7 +9,7 @@
 //! checks are on.
 
 use coincide_core::backend::{FindingKind, Schedule};
-use coincide_core::compare::{Arrangement, compare_within};
+use coincide_core::compare::compare_within;
 use coincide_core::device::Device;
 use coincide_core::program::{CompileOptions, Math};
 use coincide_core::table::Table;
@@ -147,15 +147,10 @@ impl SourceRunner<'_> {
         execution: &Execution<'_>,
         outputs: &[Table],
     ) -> Vec<(usize, LocatedFinding)> {
-        let mismatch = |(index, Expectation { array, tolerance, .. }): (usize, &Expectation)| {
+        let mismatch = |(index, expectation): (usize, &Expectation)| {
             let expected = baseline.stated[index].unwrap_or(&baseline.forward[index]);
-            let difference = compare_within(expected, &outputs[index], tolerance)?;
-            let name = &self.case.arrays[*array].name;
-            let located = LocatedFinding::in_buffer(name, difference, tolerance.arrangement);
-            let element =
-                located.value.as_ref().filter(|_| tolerance.arrangement != Arrangement::Unordered);
-            let write = element.map(|value| execution.last_write(*array, value.row));
-            Some((index, located.written_at(write.unwrap_or_default())))
+            let located = LocatedFinding::in_output(expectation, [expected, &outputs[index]])?;
+            Some((index, execution.with_last_write(expectation, located)))
         };
         self.case.expectations.iter().enumerate().filter_map(mismatch).collect()
     }

@@ -1,9 +1,11 @@
-//! Runs a whole program on the simulator, for `coincide run`.
+//! Runs a whole program, for `coincide run`.
 //!
 //! The program loads coincide's libraries in place of NVIDIA's, and as its only OpenCL driver. Each of its processes that calls them
 //! gets a worker process, which simulates its devices and sends back what it finds.
 
+mod launches;
 mod processes;
+mod recording;
 mod results;
 mod supervisor;
 mod worker;
@@ -16,6 +18,8 @@ use coincide_sim::PROFILES;
 use serde::{Deserialize, Serialize};
 
 pub use coincide_frontend::MAX_DEVICES;
+pub use launches::Recording;
+pub use processes::quote;
 pub use supervisor::run;
 pub use worker::{is_worker, serve};
 
@@ -30,13 +34,17 @@ use crate::{Stop, profiles};
 pub struct Options {
     /// The backend as the user has named it, such as `sim:warp32`.
     pub backend: String,
+    /// The properties of that backend's device, unless it is the simulator.
+    pub real_device: Option<DeviceInfo>,
+    /// Where the launches are recorded, if they are.
+    pub recording: Option<Recording>,
     /// The checks and the threads.
     pub simulation: Simulation,
     /// How many devices each process sees.
     pub devices: usize,
     /// The seed of the order in which threads run, if that is not the forward order.
     pub seed: Option<u64>,
-    /// A pattern for the kernels whose findings count, if not all do.
+    /// A pattern for the kernels that are recorded and whose findings count, if that does not hold for all.
     pub kernels: Option<String>,
     /// Under how many schedules each launch runs.
     pub schedules: u32,
@@ -66,6 +74,8 @@ pub struct Job<'a> {
 pub struct Totals {
     /// Their launches.
     pub launches: u64,
+    /// Those of them that are in the recording.
+    pub recorded: u64,
     /// Their findings, without the notes.
     pub findings: usize,
     /// The kernel that was launched last.
@@ -87,22 +97,20 @@ pub struct Ended {
 }
 
 impl Options {
-    fn selector(&self) -> Result<&str, Stop> {
-        match self.backend.split_once(':').unwrap_or((&self.backend, PROFILES[0].0)) {
-            ("sim", selector) => Ok(selector),
-            _ => Err(Stop::at(
-                "--backend",
-                format!(
-                    "a program runs only on `sim` or `sim:PROFILE`, and not on `{}`",
-                    self.backend
-                ),
-            )),
-        }
+    /// The simulator's profile that a `backend` names, if it names the simulator.
+    pub fn selector_of(backend: &str) -> Option<&str> {
+        let (driver, selector) = backend.split_once(':').unwrap_or((backend, PROFILES[0].0));
+        (driver == "sim").then_some(selector)
     }
 
+    fn selector(&self) -> &str {
+        Self::selector_of(&self.backend).unwrap_or(PROFILES[0].0)
+    }
+
+    /// What the program is told about its devices.
     fn profile(&self) -> Result<coincide_sim::Profile, Stop> {
         let mut profile =
-            profiles::load(self.selector()?, self.simulation).map_err(|why| {
+            profiles::load(self.selector(), self.simulation).map_err(|why| {
                 match why.is_bad_input {
                     true => Stop::BadInput(why.to_string()),
                     false => Stop::Unavailable(why.to_string()),
@@ -110,12 +118,25 @@ impl Options {
             })?;
         (profile.counts_coverage, profile.further_schedules) =
             (self.simulation.counts_coverage, self.schedules - 1);
+        if let Some(device) = &self.real_device {
+            profile.name.clone_from(&device.name);
+            profile.max_group_size = profile.max_group_size.min(device.max_group_size[0]);
+            profile.local_memory = profile.local_memory.min(device.local_memory);
+            (profile.f64, profile.i64, profile.denormals) =
+                (device.f64, !device.lacks_int64, device.denormals);
+            // A program sizes a cooperative launch by this number.
+            profile.multiprocessors =
+                device.cooperative_launches.then_some(device.compute_units.clamp(1, 256));
+        }
         Ok(profile)
     }
 
     /// The full name of the backend, and its device.
     pub fn device(&self) -> Result<(String, DeviceInfo), Stop> {
-        Ok((format!("sim:{}", self.selector()?), self.profile()?.describe_hardware()))
+        Ok(match &self.real_device {
+            Some(device) => (self.backend.clone(), device.clone()),
+            None => (format!("sim:{}", self.selector()), self.profile()?.describe_hardware()),
+        })
     }
 
     /// The command-line options that select this, each after a space.

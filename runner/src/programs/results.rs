@@ -16,12 +16,14 @@ pub struct Record {
     pub process: Pid,
     pub findings: Vec<Finding>,
     pub launches: u64,
+    pub recorded: u64,
     pub missing_tool: Option<String>,
     /// Whether its worker has checked all its work.
     pub is_finished: bool,
     /// How the process has failed, if it is the program itself, or how its worker has.
     pub failure: Option<(Verdict, String)>,
-    command: String,
+    pub command: String,
+    recording_failure: Option<String>,
     replay: String,
     refusals: Vec<String>,
     coverage: Option<Coverage>,
@@ -44,6 +46,8 @@ impl Record {
             process,
             findings,
             launches: 0,
+            recorded: 0,
+            recording_failure: None,
             missing_tool,
             is_finished: false,
             failure,
@@ -77,6 +81,8 @@ impl Record {
             Event::MissingTool(message) => self.missing_tool = Some(message),
             Event::Source(name, text) => self.texts.insert(name, text),
             Event::Covered(coverage) => self.coverage.get_or_insert_default().add(coverage),
+            Event::Recorded => self.recorded += 1,
+            Event::RecordingStopped(why) => self.recording_failure = Some(why),
             Event::Finished => self.is_finished = true,
             Event::Printed(_) | Event::Unchecked(_) => {}
         }
@@ -108,6 +114,11 @@ impl Record {
         let (verdict, reason) = match (self.missing_tool, self.failure) {
             (Some(missing), _) if findings.is_empty() => (Verdict::Skip, Some(missing)),
             _ if bad_input => (Verdict::Fail, Some(self.refusals.join("\n"))),
+            _ if let Some(why) = self.recording_failure => {
+                let kept =
+                    "the launches before that are whole, and the later ones are not recorded";
+                (Verdict::Fail, Some(format!("{why}; {kept}")))
+            }
             (_, Some((verdict, reason))) => (verdict, Some(reason)),
             _ if !findings.is_empty() => (Verdict::Fail, None),
             _ if self.uses_device || !outcome.waived.is_empty() => (Verdict::Pass, None),

@@ -144,7 +144,7 @@ impl Supervisor<'_> {
             self.records.len(),
             Record::new(peer.pid, processes::command_line(peer.pid), self.job.options),
         );
-        match worker::start(socket, self.job.options) {
+        match worker::start(socket, self.job.options, (index + 1, &record.command)) {
             Ok(mut child) => {
                 let (lines, events) =
                     (child.stdout.take().map(BufReader::new), self.events.0.clone());
@@ -207,6 +207,7 @@ impl Supervisor<'_> {
             .count();
         Totals {
             launches: self.records.iter().map(|record| record.launches).sum(),
+            recorded: self.records.iter().map(|record| record.recorded).sum(),
             findings,
             kernel: self.kernel.clone(),
         }

@@ -3,11 +3,14 @@
 use std::fmt;
 
 use coincide_core::backend::{Finding, FindingKind, Mark, Schedule};
-use coincide_core::compare::{Arrangement, Difference, describe_values, ulp_distance};
+use coincide_core::compare::{
+    Arrangement, Difference, compare_within, describe_values, ulp_distance,
+};
 use coincide_core::table::{Table, Values};
 use serde::{Deserialize, Serialize};
 
 use super::histogram::{self, Bin};
+use crate::case::kernel::Expectation;
 
 /// A finding. For a mismatch it also says, in a form that scripts can read, which output is wrong.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -112,6 +115,32 @@ impl LocatedFinding {
     pub fn mismatch(stage: &str, table: &str, difference: Difference) -> Self {
         let located = Self::in_table(stage, table, &difference);
         Self { value: WrongValue::of(difference), ..located }
+    }
+
+    /// How `actual` differs from the `expected` contents of an output, if that is by more than `expectation` allows. A
+    /// row counts the elements of the whole buffer.
+    pub fn in_output(expectation: &Expectation, [expected, actual]: [&Table; 2]) -> Option<Self> {
+        let (name, tolerance) = (&actual.schema().name, &expectation.tolerance);
+        let mut difference = compare_within(expected, actual, tolerance)?;
+        let Some(part) = expectation.part() else {
+            return Some(Self::in_buffer(name, difference, tolerance.arrangement));
+        };
+        let (described, mut context) = (part.described(), Vec::new());
+        if let Difference::Value { row, .. } = &mut difference
+            && tolerance.arrangement != Arrangement::Unordered
+        {
+            let (offset, element) = (part.offset_of(*row), described.element);
+            *row = offset / element.size();
+            context.push(format!("that is the {element} at byte {offset}"));
+        }
+        context
+            .extend(described.written_at.as_ref().map(|place| format!("it is written at {place}")));
+        context.extend(
+            described.because.as_ref().map(|why| format!("the comparison allows for this: {why}")),
+        );
+        let mut located = Self::in_buffer(name, difference, tolerance.arrangement);
+        located.finding.context = context;
+        Some(located)
     }
 
     /// A mismatch in one of a user's buffers or views.

@@ -13,7 +13,7 @@ mod verdict;
 mod worker_failure;
 
 pub use finding::{LocatedFinding, WrongValue};
-pub use outcome::{Outcome, Waived};
+pub use outcome::{Outcome, RecordedLaunch, Waived};
 pub use schedules::Schedules;
 pub use series::Series;
 pub use timing::{Bandwidth, Slowdown, Timing};

@@ -1,5 +1,7 @@
 //! The result of one job, as reports store it.
 
+use std::fmt;
+
 use coincide_core::backend::{Finding, FindingKind};
 use coincide_core::coverage::Coverage;
 use indexmap::IndexMap;
@@ -12,6 +14,7 @@ use super::verdict::{Known, StoppedBy, Verdict};
 use super::worker_failure::WorkerFailure;
 use crate::Stop;
 use crate::case::Waiver;
+use crate::case::kernel::definition::Recorded;
 
 /// The result of one case on one backend.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -41,6 +44,12 @@ pub struct Outcome {
     /// What the worker was doing when it crashed or hung. It is empty otherwise.
     #[serde(flatten)]
     pub worker_failure: WorkerFailure,
+    /// Which launch of a recording the case is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub launch: Option<RecordedLaunch>,
+    /// A sentence for each part of a recorded launch's outputs that was left out of the comparison.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_compared: Vec<String>,
     /// The faults that fail the case.
     pub findings: Vec<LocatedFinding>,
     /// The faults that the baseline has too, and that therefore do not.
@@ -110,6 +119,35 @@ pub struct Outcome {
     /// In a benchmark, the measured times.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timing: Option<Timing>,
+}
+
+/// One launch of a recording.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RecordedLaunch {
+    /// Its place among the launches of its process, from 1.
+    pub number: u64,
+    /// Its kernel.
+    pub kernel: String,
+    /// The line or the function of the host that has enqueued it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+}
+
+impl From<&Recorded> for RecordedLaunch {
+    fn from(recorded: &Recorded) -> Self {
+        Self {
+            number: recorded.launch,
+            kernel: recorded.kernel.clone(),
+            host: recorded.host.clone(),
+        }
+    }
+}
+
+impl fmt::Display for RecordedLaunch {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "launch {}, of `{}`", self.number, self.kernel)?;
+        self.host.iter().try_for_each(|host| write!(formatter, ", from {host}"))
+    }
 }
 
 /// A finding that the case declares to be intended.

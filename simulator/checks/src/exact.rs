@@ -145,6 +145,9 @@ impl Observer for Checks<'_> {
             && let Some((accessed, stamp)) = stores.see(report, site, threads, event)
         {
             history.writers.write(accessed, stamp);
+            if let Some(journal) = &mut history.journal {
+                journal.note_store(accessed);
+            }
         }
         if let Some(counters) = &mut self.counters {
             counters.see(threads, event);

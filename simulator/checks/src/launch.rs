@@ -3,6 +3,8 @@
 
 mod trials;
 
+pub use trials::Tried;
+
 use std::mem;
 use std::time::Instant;
 
@@ -54,6 +56,14 @@ pub struct Surroundings<'a> {
     pub findings: &'a mut Vec<Found>,
     /// Receives what it prints.
     pub printed: &'a mut Vec<u8>,
+}
+
+impl Surroundings<'_> {
+    /// The same, for a shorter time.
+    pub fn reborrow(&mut self) -> Surroundings<'_> {
+        let Self { memory, history, queue, streams, findings, printed } = self;
+        Surroundings { memory, history, queue, streams, findings, printed }
+    }
 }
 
 /// How a launch stands to the device's other work.
@@ -139,10 +149,10 @@ impl Launch {
             checks.counters = counters;
             InTurn::new(grid, checks)
         });
-        let Surroundings { memory, history, queue, streams, findings, printed } = around;
-        let (origins, stores) = (history.origins.count(), history.definedness.undefined_stores);
-        let around = Surroundings { memory, history, queue, streams, findings, printed };
-        let progress = Self { running, start, tried }.resume(around, circumstances);
+        let (origins, stores) =
+            (around.history.origins.count(), around.history.definedness.undefined_stores);
+        let progress = Self { running, start, tried }.resume(around.reborrow(), circumstances);
+        let history = around.history;
         // Origins are limited, and a launch that could have been screened must use up none either.
         if matches!(progress, Ok(Progress::Finished))
             && stores == history.definedness.undefined_stores

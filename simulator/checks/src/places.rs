@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 /// A site in a kernel, which outlives its program.
 pub struct KernelSite {
     pub kernel: String,
+    pub program: ProgramId,
     pub shape: Shape,
     /// As a message starts.
     pub shown: String,
@@ -24,8 +25,17 @@ impl KernelSite {
     }
 }
 
-/// The place of a store, and that of the latest atomic before it whose effect depends on its order.
-pub type Store = (u32, Option<u32>);
+/// An instruction that writes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Store {
+    pub place: u32,
+    /// The place of the latest atomic before it whose effect depends on its order.
+    pub arrival: Option<u32>,
+    /// Whether it is such an atomic itself.
+    pub is_arrival: bool,
+    pub element_bytes: usize,
+    pub is_float: bool,
+}
 
 /// One device's places. Host threads share them, so their numbers vary, and no message shows those.
 #[derive(Default, Clone)]
@@ -53,13 +63,18 @@ impl KernelSites {
             (&mut *self.lock(), for_names(grid.shape));
         *site_numbers.entry((grid.program().id, shape, site)).or_insert_with(|| {
             let (shown, mark) = (grid.program().paths.show(site), mark(grid, site, ""));
-            sites.push(Arc::new(KernelSite { kernel: grid.name.clone(), shape, shown, mark }));
+            let (kernel, program) = (grid.name.clone(), grid.program().id);
+            sites.push(Arc::new(KernelSite { kernel, program, shape, shown, mark }));
             sites.len() as u32 - 1
         })
     }
 
     pub fn store(&self, number: usize) -> Store {
         self.lock().stores[number]
+    }
+
+    pub fn stores(&self) -> Vec<Store> {
+        self.lock().stores.clone()
     }
 
     pub fn store_number(&self, store: Store) -> usize {

@@ -17,6 +17,6 @@ pub mod program;
 mod text;
 pub mod types;
 
-pub use decode::decode;
+pub use decode::{decode, decode_nudged};
 pub use error::LoadError;
 pub use outline::{ModuleText, Outline, Pointer, Variable, is_installed};

@@ -9,6 +9,8 @@ use coincide_engine::textures::Textures;
 use coincide_ptx::ModuleText;
 use coincide_ptx::program::{EarlyExit, Modes};
 
+use super::capture::Description;
+use super::operations::Pending;
 use super::{Gpu, Operation};
 use crate::code::{Assembling, Code};
 use crate::kernel::Kernel;
@@ -65,9 +67,10 @@ impl<J> Operation<J> {
         parameters: Vec<u8>,
         shape: LaunchShape,
         placement: Placement,
+        description: Option<Description>,
     ) -> Self {
         let LaunchShape { groups: all_groups, group_size, shared_bytes } = shape;
-        Self::Launch(Box::new(Grid {
+        let grid = Grid {
             parameters,
             variables: placement.variables,
             shared: shared_memory(kernel.program(), shared_bytes),
@@ -82,6 +85,7 @@ impl<J> Operation<J> {
                 kernel.executable.clone(),
                 Shape { group_size, all_groups },
             )
-        }))
+        };
+        Self::Launch(Pending { grid, trials: None }.into(), description.map(Box::new))
     }
 }

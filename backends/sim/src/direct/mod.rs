@@ -3,6 +3,7 @@
 //! One [`Gpu`] holds the memory and the queues of all devices that a program sees, since those share
 //! one space of addresses. Nothing runs until the front end asks for a [step](Gpu::step).
 
+pub mod capture;
 mod launch;
 mod opencl;
 mod operations;
@@ -10,7 +11,7 @@ mod region;
 
 use coincide_checks::counters::Streams;
 use coincide_checks::{Circumstances, Progress};
-use coincide_core::backend::{DeviceError, Permission};
+use coincide_core::backend::{DeviceError, FindingKind, Permission};
 use coincide_core::coverage::Coverage;
 use coincide_engine::memory::{Kind, Span};
 use coincide_engine::queues::{Queues, Turn};
@@ -20,13 +21,15 @@ pub use crate::code::{Code, say_unchecked};
 pub use crate::kernel::{DEFAULT_STACK_BYTES, Kernel};
 pub use crate::module::variable_name;
 pub use crate::occupancy::Multiprocessor;
-pub use crate::opencl::{build as build_opencl, interface as opencl_interface};
-pub use coincide_checks::{Found, HostUse, LaunchError, interrupt};
+pub use crate::opencl::{build as build_opencl, has_open_maths, interface as opencl_interface};
+pub use coincide_checks::{Footprint, Found, HostUse, LaunchError, Tried, Writer, interrupt};
 pub use coincide_engine::limits::{DEFAULT_HEAP_BYTES, MAX_GROUPS, MAX_PRINTED_BYTES};
 pub use coincide_engine::lines::LINE_BYTES;
-pub use coincide_engine::memory::{HostMapping, Object, WIDEST_ACCESS};
+pub use coincide_engine::memory::{AllocationId, HostMapping, Object, WIDEST_ACCESS};
 pub use coincide_engine::queues::{Point, QueueId, Work};
 pub use coincide_engine::textures;
+pub use coincide_ptx::program::{Parameter, ProgramId};
+pub use coincide_ptx::types::Class;
 pub use coincide_ptx::{Variable, is_installed};
 pub use launch::{LaunchShape, Placement};
 pub use opencl::{Argument, Range as OpenClRange, link as link_opencl};
@@ -36,6 +39,7 @@ pub use region::Region;
 use crate::Profile;
 use crate::module::initialise;
 use crate::tasks::State;
+use capture::Interceptor;
 use operations::Task;
 
 /// Whether `address` lies where device memory does, so that the host has nothing there.
@@ -50,6 +54,7 @@ pub struct Gpu<J> {
     profile: Profile,
     threads: usize,
     streams: Streams,
+    interceptor: Option<Box<dyn Interceptor>>,
     /// What the steps have given since it was last taken.
     pub output: Output,
 }
@@ -97,10 +102,18 @@ pub enum Step<J> {
 
 impl<J> Gpu<J> {
     /// Devices with this `profile`. The front end sees that each stays within its memory.
-    pub fn new(profile: Profile) -> Self {
+    ///
+    /// An `interceptor` needs to know of races and undefined bytes, so those checks are then always on.
+    pub fn new(mut profile: Profile, interceptor: Option<Box<dyn Interceptor>>) -> Self {
         let (queues, streams, output) = Default::default();
+        if interceptor.is_some() {
+            profile.checks = profile.checks.with([FindingKind::Race, FindingKind::Uninitialized]);
+        }
+        let mut state = State::new(usize::MAX, &profile);
+        interceptor.iter().for_each(|_| state.history.keep_journal());
         Self {
-            state: State::new(usize::MAX, &profile),
+            state,
+            interceptor,
             queues,
             threads: profile.host_threads(),
             profile,
@@ -275,7 +288,7 @@ impl<J> Gpu<J> {
             &mut findings,
             &mut self.output.printed,
         );
-        let progress = task.run(around, circumstances);
+        let progress = task.run(around, circumstances, self.interceptor.as_mut());
         // That state serves sliced launches and cases, and would stay behind for each queue.
         self.state.queues.clear();
         self.output.findings.extend(findings.into_iter().map(|found| (work.clone(), found)));

@@ -8,6 +8,8 @@ use coincide_engine::machine::{Grid, Shape};
 use coincide_ptx::ModuleText;
 use coincide_ptx::program::Modes;
 
+use super::capture::Description;
+use super::operations::Pending;
 use super::{Gpu, Operation};
 use crate::code::{Assembling, Code};
 use crate::kernel::Kernel;
@@ -44,10 +46,11 @@ pub struct Range {
 /// A build of a kernel, and the address of each variable of its program.
 type Build<'a> = (&'a Kernel, &'a Arc<[u64]>);
 
-/// Links the PTX of some `modules`, which may be optimised, for the hardware of `profile`.
+/// Links the PTX of some `modules`, which may be optimised, for the hardware of `profile`. They may have
+/// [open maths](crate::opencl::has_open_maths).
 pub fn link(
     modules: Vec<String>,
-    is_optimised: bool,
+    (is_optimised, has_open_maths): (bool, bool),
     profile: &Profile,
 ) -> Result<Code, DeviceError> {
     // Without the optimiser, each module has its own copy of an `inline` function.
@@ -55,7 +58,7 @@ pub fn link(
     let modules = modules
         .into_iter()
         .map(|text| ModuleText { path: None, text: export(&text, linkage).into() });
-    let modes = Modes { marks_restrict: !is_optimised, ..opencl::modes(profile) };
+    let modes = Modes { marks_restrict: !is_optimised, has_open_maths, ..opencl::modes(profile) };
     Code::link(modules.collect(), modes, profile, Assembling::Nothing)
 }
 
@@ -82,18 +85,20 @@ impl<J> Gpu<J> {
         range: &Range,
         build: Build<'_>,
         unoptimised: Option<(Build<'_>, u64)>,
+        description: Option<Description>,
     ) -> Operation<J> {
-        let own = Box::new(self.grid(range, build));
-        let Some((build, most)) = unoptimised else { return Operation::Launch(own) };
-        let whole = self.grid(range, build);
-        let part = |(first_group, groups)| Grid {
-            groups,
-            first_group,
-            presented: Slice { first_group, all_groups: range.groups },
-
-            ..whole.clone()
-        };
-        Operation::LaunchAfter(own, corners(range.groups, most).into_iter().map(part).collect())
+        let trials = unoptimised.map(|(build, most)| {
+            let whole = self.grid(range, build);
+            let part = |(first_group, groups)| Grid {
+                groups,
+                first_group,
+                presented: Slice { first_group, all_groups: range.groups },
+                ..whole.clone()
+            };
+            corners(range.groups, most).into_iter().map(part).collect()
+        });
+        let pending = Pending { grid: self.grid(range, build), trials };
+        Operation::Launch(pending.into(), description.map(Box::new))
     }
 
     fn grid(&self, range: &Range, (kernel, variables): Build<'_>) -> Grid {

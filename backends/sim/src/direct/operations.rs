@@ -13,6 +13,7 @@ use coincide_engine::machine::Grid;
 use coincide_engine::memory::Span;
 
 use super::Region;
+use super::capture::{Capture, Description, Interceptor};
 
 /// A fill with a longer pattern writes so many bytes at a time.
 const FILLED_AT_ONCE: usize = 1 << 16;
@@ -34,10 +35,8 @@ pub enum Operation<J> {
     Nothing,
     /// Notes the time at which the queue gets here.
     Record(Arc<OnceLock<Instant>>),
-    /// See [`Operation::launch`].
-    Launch(Box<Grid>),
-    /// Likewise, after a trial of these parts of it in an unoptimised build.
-    LaunchAfter(Box<Grid>, Vec<Grid>),
+    /// See [`Operation::launch`]. With a description, it goes to any [`Interceptor`].
+    Launch(Box<Pending>, Option<Box<Description>>),
     /// Copies from the first region to the second, which has the same extent.
     Copy(Region, Region),
     /// Copies staged bytes to a region.
@@ -58,6 +57,26 @@ pub enum Operation<J> {
     Host(J),
 }
 
+/// A launch that has not started.
+pub struct Pending {
+    pub(super) grid: Grid,
+    /// The parts of it that are first tried in an unoptimised build, if there is one.
+    pub(super) trials: Option<Vec<Grid>>,
+}
+
+impl Pending {
+    pub(super) fn start(
+        self,
+        around: Surroundings<'_>,
+        circumstances: Circumstances<'_>,
+    ) -> Result<Progress, LaunchError> {
+        match self.trials {
+            Some(parts) => Launch::start_after(self.grid, parts, around, circumstances),
+            None => Launch::start(self.grid, around, circumstances),
+        }
+    }
+}
+
 pub(super) enum Task<J> {
     New(Operation<J>),
     Resume(Launch),
@@ -66,13 +85,21 @@ pub(super) enum Task<J> {
 impl<J> Task<J> {
     pub fn run(
         self,
-        around: Surroundings<'_>,
+        mut around: Surroundings<'_>,
         circumstances: Circumstances<'_>,
+        interceptor: Option<&mut Box<dyn Interceptor>>,
     ) -> Result<Progress, LaunchError> {
         match self {
-            Self::New(Operation::Launch(grid)) => Launch::start(*grid, around, circumstances),
-            Self::New(Operation::LaunchAfter(grid, parts)) => {
-                Launch::start_after(*grid, parts, around, circumstances)
+            Self::New(Operation::Launch(pending, description)) => {
+                match interceptor.zip(description) {
+                    Some((interceptor, description)) => Capture::run(
+                        &mut **interceptor,
+                        (*pending, &description),
+                        around.reborrow(),
+                        circumstances,
+                    ),
+                    None => pending.start(around, circumstances),
+                }
             }
             Self::Resume(launch) => launch.resume(around, circumstances),
             Self::New(operation) => {
@@ -125,10 +152,7 @@ impl Copier<'_> {
                 self.around.history.forget(allocation);
             }
             Operation::Expose(address, devices) => self.around.memory.expose(address, devices),
-            Operation::Nothing
-            | Operation::Launch(_)
-            | Operation::LaunchAfter(..)
-            | Operation::Host(_) => {}
+            Operation::Nothing | Operation::Launch(..) | Operation::Host(_) => {}
         }
         Some(())
     }

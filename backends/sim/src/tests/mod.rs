@@ -17,7 +17,7 @@ use coincide_checks::counters::Streams;
 use coincide_checks::{Circumstances, History, QueueState, Surroundings};
 use coincide_core::args;
 use coincide_core::backend::DeviceError;
-use coincide_core::backend::{CheckSet, Finding, Schedule, Slice};
+use coincide_core::backend::{CheckSet, Finding, Schedule};
 use coincide_core::device::{Device, Kernel, Launch, View};
 use coincide_core::program::{self, Language, Source};
 use coincide_core::table::ElementType;

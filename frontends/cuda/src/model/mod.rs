@@ -122,7 +122,7 @@ pub struct Model {
 impl Model {
     pub fn new(settings: Settings, reporter: Reporter) -> Self {
         let mut model = Self {
-            gpu: Gpu::new(settings.profile.clone()),
+            gpu: settings.gpu(),
             settings,
             reporter,
             guard: Guard::default(),

@@ -28,7 +28,7 @@ pub struct Module {
 }
 
 pub struct Loaded {
-    pub code: Code,
+    pub code: Arc<Code>,
     /// The index of each kernel, by its symbol.
     pub kernels: FxHashMap<String, usize>,
     /// The compute capability that it was compiled for.

@@ -126,7 +126,7 @@ impl Caller<'_> {
         }
         model.end_breakdown();
         model.note_leaks();
-        let coverage = model.gpu.coverage(model.all_code.iter().map(|loaded| &loaded.code));
+        let coverage = model.gpu.coverage(model.all_code.iter().map(|loaded| &*loaded.code));
         coverage.into_iter().for_each(|coverage| model.reporter.send(Event::Covered(coverage)));
     }
 }

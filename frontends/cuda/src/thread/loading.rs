@@ -154,7 +154,7 @@ impl Caller<'_> {
         })?;
         let kernels =
             code.outline.kernels().map(|(index, symbol)| (symbol.to_owned(), index)).collect();
-        let loaded = Arc::new(Loaded { code, kernels, capability });
+        let loaded = Arc::new(Loaded { code: code.into(), kernels, capability });
         if self.model.settings.profile.counts_coverage {
             self.model.all_code.push(loaded.clone());
         }

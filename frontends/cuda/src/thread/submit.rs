@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use coincide_sim::direct::{Multiprocessor, Operation, Placement, Point, Region};
+use coincide_sim::direct::{Multiprocessor, Operation, Placement, Point, Region, capture};
 
 use super::Caller;
 use crate::model::Handle;
@@ -131,7 +131,8 @@ impl Caller<'_> {
         call: CallId,
         Launch { kernel, shape, parameters, is_cooperative, .. }: Launch,
     ) -> Outcome<Point> {
-        let variables = self.variables(kernel.module, lane.context)?;
+        let (variables, loaded) =
+            (self.variables(kernel.module, lane.context)?, self.code(kernel.module)?);
         let model = &mut *self.model;
         let (profile, threads) = (&model.settings.profile, shape.group_size.into_iter().product());
         let (blocks, context) = (
@@ -154,7 +155,15 @@ impl Caller<'_> {
                 .iter()
                 .for_each(|&word| model.map_registered(u64::from_le_bytes(word)));
         }
-        let launch = Operation::launch((&kernel.name, &kernel.code), parameters, shape, placement);
+        let code = || (loaded.code.clone(), capture::Origin::Ptx(shape.shared_bytes));
+        let description = model.reporter.note_launch((call, &kernel.name), code);
+        let launch = Operation::launch(
+            (&kernel.name, &kernel.code),
+            parameters,
+            shape,
+            placement,
+            description,
+        );
         let point = self.enqueue_merged(
             lane,
             Origin { call, lane: lane.name }.tag(),
@@ -163,7 +172,6 @@ impl Caller<'_> {
         );
         self.survey_modules();
         let model = &mut *self.model;
-        model.reporter.note_launch(&kernel.name);
         // Only running a launch shows which of the host's pages it uses.
         self.is_urgent |= model.allocations.on_host > 0;
         if kernel.code.program().kernel.may_signal_host {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use coincide_core::backend::CheckSet;
 use coincide_frontend::Event;
-use coincide_sim::direct::{self, MAX_GROUPS, OpenClRange, variable_name};
+use coincide_sim::direct::capture::Origin;
+use coincide_sim::direct::{self, Code, MAX_GROUPS, OpenClRange, variable_name};
 use opencl_sys::*;
 
 use crate::call::{Call, Enqueued, Handler};
@@ -188,6 +189,20 @@ fn tried_groups(call: &mut Call<'_>, kernel: &Kernel, shape: [[u32; 3]; 2]) -> O
     Ok(tried)
 }
 
+/// The code of a `kernel`, as an interceptor gets it.
+fn describe(kernel: &Kernel) -> (Arc<Code>, Origin) {
+    let local_bytes = |argument: &Option<Argument>| match argument {
+        &Some(Argument::Local(bytes)) => Some(bytes),
+        _ => None,
+    };
+    let origin = Origin::OpenCl {
+        units: kernel.executable.described(),
+        types: kernel.interface().parameters.iter().map(|it| it.base_type.clone()).collect(),
+        local_bytes: kernel.arguments.iter().map(local_bytes).collect(),
+    };
+    (kernel.executable.own.code.clone(), origin)
+}
+
 fn launch(
     call: &mut Call<'_>,
     kernel: Kernel,
@@ -231,7 +246,8 @@ fn launch(
         }
         None => None,
     };
-    call.model.reporter.note_launch(&name);
+    let id = call.id()?;
+    let description = call.model.reporter.note_launch((id, &name), || describe(&kernel));
     let (dimensions, offset, schedule) =
         (sizes.0.len() as u32, in_three(&sizes.2, 0), call.model.settings.schedule);
     let (range, own) = (
@@ -239,7 +255,12 @@ fn launch(
         variables(call, &kernel.executable.own)?,
     );
     let unoptimised = unoptimised.as_ref().map(|(code, variables)| ((&**code, variables), tried));
-    asked.steps.push(call.model.gpu.opencl_launch(&range, (&kernel.code, &own), unoptimised));
+    asked.steps.push(call.model.gpu.opencl_launch(
+        &range,
+        (&kernel.code, &own),
+        unoptimised,
+        description,
+    ));
     let held = Vec::from_iter(asked.uses.iter().map(|used| used.memory));
     let outcome = call.enqueue_after(waits, call.word(events + 2), asked);
     held.into_iter().for_each(|memory| call.model.objects.let_go(memory));

@@ -8,6 +8,7 @@ use coincide_compilers::clang::{Interface, KernelInterface};
 use coincide_core::backend::DeviceError;
 use coincide_core::program::{Language, Source};
 use coincide_sim::Profile;
+use coincide_sim::direct::capture::OpenClUnit;
 use coincide_sim::direct::{self, Code};
 use serde::{Deserialize, Serialize};
 
@@ -30,12 +31,14 @@ pub struct Unit {
 
 /// Linked code, and the addresses of its variables once a launch has needed them.
 pub struct Linked {
-    pub code: Code,
+    pub code: Arc<Code>,
     pub variables: OnceLock<Arc<[u64]>>,
 }
 
 pub struct Executable {
     units: Vec<Unit>,
+    /// Those, as an interceptor gets them.
+    described: OnceLock<Arc<[OpenClUnit]>>,
     pub kernels: Vec<KernelInterface>,
     /// The build that the program's options ask for.
     pub own: Linked,
@@ -97,9 +100,13 @@ impl Linked {
                 Ok(direct::build_opencl(text, options, profile)?.ptx)
             })
         };
+        let is_open = |unit: &Unit| {
+            direct::has_open_maths(&unit.text, &compile_options(&unit.flags, optimise))
+        };
         let modules = units.iter().map(build).collect::<Result<_, _>>()?;
         Ok(Self {
-            code: direct::link_opencl(modules, optimise, profile)?,
+            code: direct::link_opencl(modules, (optimise, units.iter().any(is_open)), profile)?
+                .into(),
             variables: OnceLock::new(),
         })
     }
@@ -131,7 +138,8 @@ impl Executable {
         let (own, kernels) = (own?, Vec::from_iter(kernels.into_iter().flatten()));
         // A function that nothing defines shows only when a kernel that calls it is decoded.
         kernels.iter().try_for_each(|kernel| own.kernel(&kernel.name).map(drop))?;
-        Ok((Self { units, kernels, own, unoptimised: OnceLock::new() }, warnings))
+        let (described, unoptimised) = Default::default();
+        Ok((Self { units, described, kernels, own, unoptimised }, warnings))
     }
 
     /// The unoptimised build, which the first call makes. There is none if that is the program's own, or if kernels
@@ -141,6 +149,17 @@ impl Executable {
             && (self.own.code.outline.variables.iter().all(|variable| variable.is_constant)
                 || self.units.iter().all(|unit| !unit.has_flag("-cl-std=CL2.0")));
         is_needed.then(|| self.unoptimised.get_or_init(|| Linked::new(&self.units, false, profile)))
+    }
+
+    /// Its sources, as an interceptor gets them.
+    pub fn described(&self) -> Arc<[OpenClUnit]> {
+        let describe = |Unit { text, flags, headers, .. }: &Unit| OpenClUnit {
+            text: without_mark(text).to_owned(),
+            flags: flags.iter().filter(|flag| !flag.starts_with("-I")).cloned().collect(),
+            folders: compile_options(flags, true).include,
+            headers: headers.clone(),
+        };
+        self.described.get_or_init(|| self.units.iter().map(describe).collect()).clone()
     }
 
     /// The build whose lines count as coverage.

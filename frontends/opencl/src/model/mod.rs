@@ -69,7 +69,7 @@ pub struct Model {
 impl Model {
     pub fn new(settings: Settings, reporter: Reporter) -> Self {
         Self {
-            gpu: Gpu::new(settings.profile.clone()),
+            gpu: settings.gpu(),
             settings,
             reporter,
             objects: Objects::default(),

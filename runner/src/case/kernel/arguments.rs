@@ -3,6 +3,7 @@
 use coincide_formats::InputError;
 use coincide_formats::yaml::KeyPath;
 
+use super::arrays::Array;
 use super::definition::{self, Fields, Words};
 use super::layouts::{Holder, Layouts};
 use super::names::Names;
@@ -22,6 +23,8 @@ pub struct Launch {
     pub group_size: [u32; 3],
     /// How many axes the case has given.
     pub dimensions: u32,
+    /// What OpenCL adds to the global ids.
+    pub global_offset: [usize; 3],
     /// The kernel's arguments, in order.
     pub arguments: Vec<Argument>,
     /// The size of the dynamic shared memory.
@@ -75,7 +78,13 @@ impl Launch {
                     .map(Argument::Struct),
                 false => Argument::new(given, names, &list.index(position), 0),
             };
+        if given.global_offset.len() > 3 {
+            return Err(place.key("global_offset").error("give one to three whole numbers"));
+        }
         Ok(Self {
+            global_offset: std::array::from_fn(|axis| {
+                given.global_offset.get(axis).copied().unwrap_or(0)
+            }),
             kernel: given.kernel.clone(),
             groups: sizes(&given.groups, 0, &place.key("groups"))?,
             group_size: sizes(&given.group_size, 1, &place.key("group_size"))?,
@@ -108,6 +117,19 @@ fn sizes(Words(given): &Words, least: u32, place: &KeyPath<'_>) -> Result<[u32; 
 }
 
 impl Argument {
+    /// Its bytes, and the names of the `arrays` that it points to. Those mean the same in another case.
+    pub fn described<'a>(&self, arrays: &'a [Array]) -> (Vec<u8>, Vec<(usize, &'a str)>) {
+        match self {
+            Self::Array(index) => (Vec::new(), vec![(0, &arrays[*index].name)]),
+            Self::Local(bytes) => (bytes.to_le_bytes().into(), Vec::new()),
+            Self::Number { bytes, .. } => (bytes.clone(), Vec::new()),
+            Self::Struct(Struct { bytes, pointers, .. }) => (
+                bytes.clone(),
+                pointers.iter().map(|&(at, index)| (at, &*arrays[index].name)).collect(),
+            ),
+        }
+    }
+
     pub(super) fn new(
         given: &definition::Argument,
         names: &Names<'_>,

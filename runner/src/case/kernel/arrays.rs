@@ -15,6 +15,7 @@ use super::names::Names;
 use super::numbers::{element_type, number, numbers, whole};
 use crate::case::CaseLocation;
 use crate::host_memory;
+use crate::store::Stored;
 
 pub const MAX_BUFFER_BYTES: usize = 1 << 40;
 /// An array of more bytes than this is copied to the host only if it is compared.
@@ -69,6 +70,13 @@ pub enum Contents {
     },
     /// One struct.
     Struct(Struct),
+    /// What a recording has stored.
+    Stored {
+        /// The bytes.
+        stored: Stored,
+        /// Whether their pointers are made to point into this run's buffers.
+        relocates: bool,
+    },
 }
 
 /// Validates a case's buffers and views, and reads their files.
@@ -215,6 +223,27 @@ impl Reader<'_> {
         let stated = stated.transpose()?;
         let needed =
             || stated.ok_or_else(|| place.error("give its `type`, such as `i32` or `f32`"));
+        if given.relocate && given.data.is_none() {
+            return Err(place.key("relocate").error("it goes with `data`"));
+        }
+        let has_others = [&given.file, &given.fill].iter().any(|it| it.is_some())
+            || given.values.is_some()
+            || given.random.is_some()
+            || given.fields.is_some();
+        if let Some(data) = &given.data {
+            let len =
+                given.len.as_deref().and_then(whole).and_then(|len| usize::try_from(len).ok());
+            let len = len.filter(|_| !has_others && given.of.is_none());
+            let len = len.ok_or_else(|| {
+                place.error("`data` is for a buffer with a `len` and no other contents")
+            })?;
+            let stored = Stored {
+                file: self.location.beside(data),
+                len: len.saturating_mul(needed()?.size()),
+            };
+            self.inputs.push(stored.file.clone());
+            return Ok((needed()?, Some(Contents::Stored { stored, relocates: given.relocate })));
+        }
         let contents = match (&given.values, &given.file, &given.fill, &given.random, &given.fields)
         {
             (None, None, None, None, None) => return Ok((needed()?, None)),

@@ -11,20 +11,22 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+pub use super::recorded_definition::{Part, Recorded};
 use crate::case::schemas::{Access, ElementName, Scalar};
 use crate::case::waiver;
 
 /// A case for a user's own kernels, as it is written.
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "KernelCase")]
 pub struct Definition {
     /// The version of the format, which is 1.
-    #[serde(rename = "format")]
-    _format: u32,
+    pub format: u32,
     /// What the case is for.
     #[serde(default)]
     pub description: String,
+    /// Where its launch comes from, if `coincide run --record` has written it.
+    pub recorded: Option<Recorded>,
     /// The `.cl`, `.cu` and `.ptx` files, relative to the case.
     pub source: Words,
     /// The value of each macro to define.
@@ -118,6 +120,11 @@ pub struct Array {
     pub values: Option<Vec<String>>,
     /// A `.npy` file with its initial contents.
     pub file: Option<String>,
+    /// A recording's file with its initial contents.
+    pub data: Option<String>,
+    /// Whether the pointers in that file are made to point into this run's buffers.
+    #[serde(default)]
+    pub relocate: bool,
     /// The initial value of every element.
     #[schemars(with = "Option<Scalar>")]
     pub fill: Option<String>,
@@ -152,7 +159,7 @@ pub struct Random {
 }
 
 /// One launch of a kernel.
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "a launch, with `kernel`, `groups`, `group_size` and `args`"
@@ -164,6 +171,9 @@ pub struct Launch {
     pub groups: Words,
     /// The size of a group along one to three axes.
     pub group_size: Words,
+    /// What OpenCL adds to the global ids along one to three axes.
+    #[serde(default)]
+    pub global_offset: Vec<usize>,
     /// The kernel's arguments, in order.
     #[serde(default)]
     pub args: Vec<Argument>,
@@ -214,7 +224,7 @@ pub enum Fields {
     Named(IndexMap<String, Argument>),
 }
 
-/// What an output must hold. Exactly one of `values`, `file` and `agree` is given.
+/// What an output must hold. Exactly one of `values`, `file`, `data` and `agree` is given.
 #[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Expectation {
@@ -223,6 +233,10 @@ pub struct Expectation {
     pub values: Option<Vec<String>>,
     /// A `.npy` file with the expected contents.
     pub file: Option<String>,
+    /// A recording's file with the expected contents.
+    pub data: Option<String>,
+    /// The parts of that which have a type or a tolerance of their own. All other defined bytes must be the same.
+    pub parts: Vec<Part>,
     /// Whether it is enough that all runs give the same contents.
     pub agree: bool,
     /// The tolerance in units in the last place.

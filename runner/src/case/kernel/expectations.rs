@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use coincide_core::compare::{Arrangement, Tolerance};
 use coincide_core::table::{Column, ElementType, MAX_ROWS, Schema, Table};
@@ -12,6 +13,7 @@ use serde::de::IgnoredAny;
 use super::arrays::{Array, load_npy};
 use super::definition;
 use super::numbers::numbers;
+use super::recorded::{RecordedOutput, RecordedPart};
 use crate::case::CaseLocation;
 
 /// What one output must hold after the last launch.
@@ -32,6 +34,8 @@ pub enum Answer {
     File(PathBuf),
     /// None are stored, and all runs must give the same.
     Agreed,
+    /// They are a part of what a recorded launch has left in the buffer.
+    Recorded(RecordedPart),
 }
 
 /// An output has more elements than the comparator can hold.
@@ -42,6 +46,15 @@ pub enum Answer {
 pub struct TooLongToCompare {
     name: String,
     len: usize,
+}
+
+/// A table whose only column has these `bytes`.
+pub fn one_column(name: &str, element: ElementType, bytes: &[u8]) -> Table {
+    let mut column = Column::new::<u8>(name);
+    column.element = element;
+    let offsets = [0, (bytes.len() / element.size()) as u32];
+    Table::new(Schema::new(name, "element", [column]), &offsets, &[bytes])
+        .expect("a buffer holds whole elements, and fewer than a table can")
 }
 
 impl Array {
@@ -55,11 +68,7 @@ impl Array {
 
     /// Wraps `bytes` as a table of one column, which is what the comparator takes.
     pub fn table(&self, bytes: &[u8]) -> Table {
-        let mut column = Column::new::<u8>(&self.name);
-        column.element = self.element;
-        let offsets = [0, (bytes.len() / self.element.size()) as u32];
-        Table::new(Schema::new(&self.name, "element", [column]), &offsets, &[bytes])
-            .expect("a buffer holds whole elements, and fewer than a table can")
+        one_column(&self.name, self.element, bytes)
     }
 
     /// Reads the array's expected contents from a `.npy` file.
@@ -70,7 +79,35 @@ impl Array {
 }
 
 impl Expectation {
-    pub(super) fn new(
+    /// All that `given` asks of an array. A recorded output has one for each part that is compared.
+    pub(super) fn read_all(
+        given: &definition::Expectation,
+        (index, array): (usize, &Array),
+        location: &CaseLocation,
+        place: &KeyPath<'_>,
+    ) -> Result<Vec<Self>, InputError> {
+        let Some(data) = &given.data else {
+            return match given.parts.is_empty() {
+                true => Ok(vec![Self::new(given, (index, array), location, place)?]),
+                false => Err(place.key("parts").error("they go with `data`")),
+            };
+        };
+        let has_answer = given.values.is_some() || given.file.is_some() || given.agree;
+        if has_answer || tolerance(given, array.element, place)? != Tolerance::default() {
+            return Err(place.error("only `parts` can go with `data`; give a part its tolerance"));
+        }
+        let output = Arc::new(RecordedOutput::new((data, &given.parts), array, location, place)?);
+        let of_part =
+            |(part, tolerance)| Self { array: index, answer: Answer::Recorded(part), tolerance };
+        Ok(output.compared().map(of_part).collect())
+    }
+
+    /// The part of a recorded output that it is for, if it is for one.
+    pub fn part(&self) -> Option<&RecordedPart> {
+        if let Answer::Recorded(part) = &self.answer { Some(part) } else { None }
+    }
+
+    fn new(
         given: &definition::Expectation,
         (index, array): (usize, &Array),
         location: &CaseLocation,
@@ -116,7 +153,7 @@ pub fn require_elements(
     Err(document.at("expect").error(problem))
 }
 
-fn tolerance(
+pub(super) fn tolerance(
     given: &definition::Expectation,
     element: ElementType,
     place: &KeyPath<'_>,

@@ -10,6 +10,8 @@ mod named_fields;
 mod names;
 mod numbers;
 mod order;
+mod recorded;
+mod recorded_definition;
 mod sources;
 
 use std::path::PathBuf;
@@ -21,14 +23,15 @@ use coincide_formats::yaml::Document;
 
 pub use arguments::{Argument, Launch, Struct};
 pub use arrays::{Array, Contents, Home};
-pub use expectations::{Answer, Expectation, TooLongToCompare};
+pub use expectations::{Answer, Expectation, TooLongToCompare, one_column};
 pub use numbers::fill_randomly;
+pub use recorded::{RecordedOutput, RecordedPart};
 pub use sources::{KernelSource, MAX_SOURCE_BYTES};
 
 use super::{CaseLocation, Waiver, waiver};
 use crate::Stop;
 use arrays::Reader;
-use definition::Definition;
+use definition::{Definition, Recorded};
 use layouts::Layouts;
 use names::Names;
 
@@ -38,6 +41,9 @@ pub enum Unrunnable {
     /// The device can run none of the sources. There is one reason for each.
     #[error("{}", .0.join("; "))]
     NoSource(Vec<String>),
+    /// The recording lacks the launch, for this reason.
+    #[error("the launch could not be recorded, because {0}")]
+    Omitted(String),
     /// A struct holds a pointer, whose value the device keeps to itself.
     #[error("the case has pointers in a struct, and the device does not reveal addresses")]
     PointerInStruct,
@@ -63,6 +69,8 @@ pub struct KernelCase {
     pub location: CaseLocation,
     /// Its YAML file, for errors that name a line of it.
     pub document: Document,
+    /// Where its launch comes from, if it is part of a recording.
+    pub recorded: Option<Recorded>,
     /// Whether the simulator runs it only on request.
     pub is_large: bool,
     /// Its source files, at most one for each language.
@@ -99,7 +107,7 @@ impl KernelCase {
             return Err(list.error("give at least one"));
         }
         let orders = order::of_all(&definition.launches, &list)?;
-        let launches = (definition.launches.iter().zip(orders).enumerate())
+        let launches: Vec<_> = (definition.launches.iter().zip(orders).enumerate())
             .map(|(index, (given, order))| {
                 Launch::new((index, given, order), (&names, &mut layouts), &list.index(index))
             })
@@ -107,10 +115,11 @@ impl KernelCase {
         let expectation = |(name, given): (&String, &definition::ExpectationOrAgree)| {
             let place = document.at("expect").key(name);
             let index = names.index(name, &place)?;
-            Expectation::new(&given.0, (index, &arrays[index]), &location, &place)
+            Expectation::read_all(&given.0, (index, &arrays[index]), &location, &place)
         };
         let expectations: Vec<_> =
             definition.expect.iter().map(expectation).collect::<Result<_, _>>()?;
+        let expectations = Vec::from_iter(expectations.into_iter().flatten());
         expectations::require_elements(&expectations, &arrays, &document)?;
         let waivers = waiver::read_all(&definition.waive, &document)?;
         inputs.extend(sources.iter().flat_map(KernelSource::files));
@@ -124,10 +133,15 @@ impl KernelCase {
                 .key("symbol")
                 .error("it needs a .cu or .ptx source"));
         }
+        let has_offset = launches.iter().any(|launch: &Launch| launch.global_offset != [0; 3]);
+        if has_offset && sources.iter().any(|source| source.language != Language::OpenCl) {
+            return Err(list.error("only OpenCL C has a `global_offset`"));
+        }
         let is_large = definition.large;
         Ok(Self {
             location,
             document,
+            recorded: definition.recorded,
             is_large,
             sources,
             arrays,
@@ -147,6 +161,13 @@ impl KernelCase {
         })
     }
 
+    /// What the recording has stored of each output.
+    pub fn recorded_outputs(&self) -> impl Iterator<Item = (usize, &RecordedOutput)> {
+        let each =
+            self.expectations.chunk_by(|one, next| one.array == next.array).map(|all| &all[0]);
+        each.filter_map(|first| Some((first.array, &*first.part()?.output)))
+    }
+
     /// Whether some output has no stored answer, and must be the same on every backend.
     pub fn needs_peers(&self) -> bool {
         self.expectations.iter().any(|expectation| matches!(expectation.answer, Answer::Agreed))
@@ -159,6 +180,9 @@ impl KernelCase {
 
     /// The sources that `device` can run, or if there is none, why not.
     pub fn sources_for(&self, device: &DeviceInfo) -> Result<Vec<&KernelSource>, Unrunnable> {
+        if let Some(why) = self.recorded.as_ref().and_then(|recorded| recorded.omitted.clone()) {
+            return Err(Unrunnable::Omitted(why));
+        }
         let obstacle = |source: &KernelSource| self.obstacle(source, device);
         let sources: Vec<&KernelSource> =
             self.sources.iter().filter(|source| obstacle(source).is_none()).collect();
@@ -190,6 +214,7 @@ impl KernelCase {
             |fields: &Struct| (!fields.pointers.is_empty()).then_some(Unrunnable::PointerInStruct);
         let in_arrays = self.arrays.iter().find_map(|array| match &array.contents {
             Some(Contents::Struct(fields)) => has_pointers(fields),
+            Some(Contents::Stored { relocates: true, .. }) => Some(Unrunnable::PointerInStruct),
             _ => None,
         });
         let mut arguments = self.launches.iter().flat_map(|launch| &launch.arguments);

@@ -1,6 +1,8 @@
 //! A case's source files, and how they are compiled.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use coincide_compilers::nvcc::Nvcc;
 use coincide_compilers::{Build, debug_source, templates};
@@ -14,6 +16,7 @@ use coincide_formats::yaml::{Document, KeyPath};
 
 use super::definition::{self, Compiler, Definition};
 use crate::case::{CaseLocation, Variant};
+use crate::store;
 
 /// The size limit for a source file.
 pub const MAX_SOURCE_BYTES: usize = 64 << 20;
@@ -27,7 +30,7 @@ pub struct KernelSource {
     /// The `#define` lines. They go into the text, because drivers disagree on how flags are
     /// quoted.
     defines: String,
-    text: String,
+    text: Arc<str>,
     /// The kernels that the case launches.
     kernels: Vec<String>,
     /// Those of them that are templates.
@@ -50,6 +53,10 @@ pub fn read_all(
     location: &CaseLocation,
 ) -> Result<Vec<KernelSource>, InputError> {
     let (defines, mut sources) = (defines(definition, document)?, Vec::<KernelSource>::new());
+    let hashes = definition.recorded.iter().flat_map(|recorded| &recorded.hashes);
+    let recorded =
+        hashes.map(|(name, hash)| Ok((&**name, recorded_text(location.beside(name), hash)?)));
+    let recorded = recorded.collect::<Result<BTreeMap<_, _>, InputError>>()?;
     for (index, name) in definition.source.0.iter().enumerate() {
         let (file, place) = (location.beside(name), document.at("source").index(index));
         let language = match file.extension().and_then(|extension| extension.to_str()) {
@@ -61,10 +68,15 @@ pub fn read_all(
         if sources.iter().any(|source| source.language == language) {
             return Err(place.error(format!("there is a source in {language} already")));
         }
-        let shown = file.display().to_string();
-        let bytes = coincide_formats::read(&file, MAX_SOURCE_BYTES);
-        let bytes = bytes.map_err(|error| place.error(format!("{shown}: {error}")))?;
-        let text = text::decode(&bytes, &shown)?.into_owned();
+        let text = match recorded.get(&**name) {
+            Some(text) => text.clone(),
+            None => {
+                let shown = file.display().to_string();
+                let bytes = coincide_formats::read(&file, MAX_SOURCE_BYTES);
+                let bytes = bytes.map_err(|error| place.error(format!("{shown}: {error}")))?;
+                text::decode(&bytes, &shown)?.into()
+            }
+        };
         let mut kernels: Vec<_> =
             definition.launches.iter().map(|launch| launch.kernel.clone()).collect();
         kernels.sort();
@@ -72,8 +84,12 @@ pub fn read_all(
         let is_template = |name: &&String| language == Language::Cuda && is_instance(name);
         let instances = kernels.iter().filter(is_template).cloned().collect();
         let is_for_nvcc = language == Language::Cuda && definition.compiler == Some(Compiler::Nvcc);
-        let options = options(definition, document, location, &file, &text)?;
-        let text = with_full_includes(&text, &options.include);
+        let searched = if language == Language::Ptx { "" } else { &text };
+        let options = options(definition, document, location, &file, searched)?;
+        let text = match &options.include[..] {
+            [] => text,
+            folders => with_full_includes(&text, folders).into(),
+        };
         let defines = defines.clone();
         sources.push(KernelSource {
             file,
@@ -88,6 +104,18 @@ pub fn read_all(
     }
     check_keys_apply(definition, document, &sources)?;
     Ok(sources)
+}
+
+/// The text of a recording's `file`, which must have this `hash`. Thousands of cases may share it.
+fn recorded_text(file: PathBuf, hash: &str) -> Result<Arc<str>, InputError> {
+    static KNOWN: Mutex<BTreeMap<(PathBuf, String), Arc<str>>> = Mutex::new(BTreeMap::new());
+    let (mut known, key) =
+        (KNOWN.lock().unwrap_or_else(PoisonError::into_inner), (file, hash.to_owned()));
+    if let Some(text) = known.get(&key) {
+        return Ok(text.clone());
+    }
+    let text = String::from_utf8_lossy(&store::read_checked(&key.0, hash)?).into();
+    Ok(known.entry(key).or_insert(text).clone())
 }
 
 fn is_instance(kernel: &str) -> bool {
@@ -187,15 +215,27 @@ impl KernelSource {
         [std::slice::from_ref(&self.file), self.headers(&self.options).files()].concat()
     }
 
+    /// What a compiler reads of it. PTX may be long, and needs no search for headers or features.
+    fn text_to_compile(&self) -> &str {
+        if self.language == Language::Ptx { "" } else { &self.text }
+    }
+
+    /// Whether `other` is the same code with the same options, wherever the two lie.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.file.file_name(), &self.options.flags)
+            == (other.file.file_name(), &other.options.flags)
+    }
+
     fn headers(&self, options: &CompileOptions) -> Headers {
-        let files = [("defines", &*self.defines), ("source", &self.text)];
+        let files = [("defines", &*self.defines), ("source", self.text_to_compile())];
         Source::from_files(self.language, files).headers(options)
     }
 
     /// Why `device` cannot run this source, if it cannot.
     pub fn obstacle(&self, device: &DeviceInfo) -> Option<String> {
         let language = if self.is_for_nvcc { Language::Ptx } else { self.language };
-        let mut program = Program::new(vec![Source::from_files(language, [("", &*self.text)])]);
+        let mut program =
+            Program::new(vec![Source::from_files(language, [("", self.text_to_compile())])]);
         program.options = self.options.clone();
         match device.source_for(&program) {
             Err(why) => Some(why.to_string()),
@@ -245,7 +285,7 @@ impl KernelSource {
             "" => self.defines.clone(),
             hash => format!("{}// Its headers have the hash {hash}.\n", self.defines),
         };
-        let files = [("defines", &*defines), (&path, &self.text), ("kernel names", &instances)];
+        let files = [("defines", &*defines), (&path, &*self.text), ("kernel names", &instances)];
         let is_wanted = |(name, text): &(&str, &str)| {
             *name == path || !text.is_empty() && self.language != Language::Ptx
         };

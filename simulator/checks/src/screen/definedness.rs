@@ -37,6 +37,10 @@ impl<'a> DraftDefinedness<'a> {
 }
 
 impl Shadowed for DraftDefinedness<'_> {
+    fn note_unshadowed(&mut self, _: Home, _: std::ops::Range<usize>) {
+        self.is_spoilt |= self.before.in_host_memory.is_some();
+    }
+
     #[inline]
     fn is_defined(&mut self, accessed: &Accessed<'_>) -> bool {
         let (is_whole, shadow) = self.object(accessed);

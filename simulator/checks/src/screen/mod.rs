@@ -178,7 +178,13 @@ pub fn commit(
     let latest = if grid.schedule == Schedule::Reverse { arrivals.min() } else { arrivals.max() };
     queue.arrival = latest.map(|(_, place)| place).or(queue.arrival);
 
-    let History { writers, definedness, checks, .. } = history;
+    let History { writers, definedness, checks, journal, .. } = history;
+    if let Some(journal) = journal {
+        let lines = parts.iter().flat_map(|part| part.draft.lines());
+        for line in lines.filter(|line| line.changed() != 0) {
+            journal.note_line(line.allocation, line.offset, line.changed());
+        }
+    }
     let written =
         Vec::from_iter(parts.iter_mut().map(|part| std::mem::take(&mut part.observer.writers)));
     let allocations = parts.iter().flat_map(|part| part.draft.allocations());

@@ -26,9 +26,17 @@ pub struct Definedness {
     pub undefined_stores: u64,
     /// Whether an allocation that has no shadow yet counts as defined.
     pub starts_defined: bool,
+    /// If they are wanted, the bytes of the host's memory in which undefined bits have been stored.
+    pub in_host_memory: Option<Vec<(AllocationId, Range<usize>)>>,
 }
 
 impl Shadowed for Definedness {
+    fn note_unshadowed(&mut self, home: Home, bytes: Range<usize>) {
+        if let (Some(all), Home::Device { allocation, .. }) = (&mut self.in_host_memory, home) {
+            all.push((allocation, bytes));
+        }
+    }
+
     #[inline]
     fn is_defined(&mut self, accessed: &Accessed<'_>) -> bool {
         self.of_access(accessed).is_defined(accessed)

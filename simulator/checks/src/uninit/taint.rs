@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use coincide_engine::lines::{LINE_BYTES, LINE_WORDS, Lines, WORD_BYTES, word_in_line};
 use coincide_engine::machine::Accessed;
+use coincide_engine::memory::Home;
 
 /// The undefined bits of a value.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -36,6 +37,9 @@ pub fn bits_of_bytes(bytes: u16) -> u64 {
 /// The shadow of the memory that an access has used. An element is given by its lane, by the bytes that
 /// are skipped in that lane's access, and by its size.
 pub trait Shadowed {
+    /// Notes that undefined bits have been stored in some bytes of memory that has no shadow.
+    fn note_unshadowed(&mut self, _: Home, _: Range<usize>) {}
+
     /// Whether all bytes of the access are defined. It may say no where they are.
     fn is_defined(&mut self, accessed: &Accessed<'_>) -> bool;
 

@@ -186,6 +186,9 @@ impl Follower<'_, '_> {
                 let taint = self.leave_in(accessed, (lane, skip), taint);
                 if self.state.has_shadow(accessed.object) {
                     self.shadow(device, accessed).set(accessed, lane, skip, size, taint);
+                } else if taint.is_within(size) {
+                    let start = accessed.offset(lane) + skip;
+                    device.note_unshadowed(accessed.object.home, start..start + size);
                 }
             }
         }

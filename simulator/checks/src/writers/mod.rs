@@ -8,15 +8,16 @@ use std::sync::Arc;
 
 use coincide_core::backend::{Mark, Schedule};
 use coincide_engine::lanes::LANES;
-use coincide_engine::lines::{Lines, WORD_BYTES, word_in_line};
+use coincide_engine::lines::{LINE_WORDS, Lines, WORD_BYTES, word_in_line};
 use coincide_engine::machine::{Accessed, Direction, Event, Grid, Threads};
 use coincide_engine::memory::{AllocationId, Home};
 use coincide_ptx::program::{Op, Operation, Site, Special};
+use coincide_ptx::types::Class;
 use rustc_hash::FxHashMap;
 
 pub use line::{Run, Stamp, WrittenLine};
 
-use crate::places::{KernelSite, KernelSites};
+use crate::places::{KernelSite, KernelSites, Store};
 use crate::report::Report;
 use crate::slots::grown;
 
@@ -63,10 +64,20 @@ impl Writers {
         places: &KernelSites,
     ) -> Option<Write> {
         let stamp = self.0.get(&allocation)?.get(offset)?.stamp(word_in_line(offset));
-        let (place, arrival) = places.store((stamp as u32 >> THREAD_BITS).checked_sub(1)? as usize);
+        let Store { place, arrival, .. } = places.store(store_of(stamp)?);
         let (place, arrival) = (places.get(place), arrival.map(|number| places.get(number)));
         let who = place.shape.describe(stamp >> GROUP_SHIFT, stamp as usize % (1 << THREAD_BITS));
         Some(Write { place, arrival, who })
+    }
+
+    /// For each word of the line at `offset`, the number of the store that has written it last.
+    pub fn stores_in_line(
+        &self,
+        allocation: AllocationId,
+        offset: usize,
+    ) -> [Option<usize>; LINE_WORDS] {
+        let line = self.0.get(&allocation).and_then(|lines| lines.get(offset));
+        std::array::from_fn(|word| store_of(line?.stamp(word)))
     }
 
     /// The last write of the first word in `range` that has one.
@@ -92,6 +103,10 @@ impl Writers {
     pub fn forget(&mut self, allocation: AllocationId) {
         self.0.remove(&allocation);
     }
+}
+
+fn store_of(stamp: Stamp) -> Option<usize> {
+    (stamp as u32 >> THREAD_BITS).checked_sub(1).map(|number| number as usize)
 }
 
 /// Of the stamps of two different groups, that of the one which runs later under `schedule`.
@@ -184,18 +199,23 @@ impl StoreNumbers {
             number: None,
         });
         let (group, arrival) = &mut self.groups[threads.group_slot];
-        if let Some(Op::Atomic(access, atomic)) = accessed.op
-            && (atomic.is_observed
+        let is_arrival = matches!(accessed.op, Some(Op::Atomic(access, atomic))
+            if atomic.is_observed
                 || access.element.is_float()
-                || matches!(atomic.operation, Operation::Exchange | Operation::CompareAndSwap))
-        {
+                || matches!(atomic.operation, Operation::Exchange | Operation::CompareAndSwap));
+        if is_arrival {
             (*arrival, self.arrival) = (Some(known.place), Some((*group, known.place)));
         }
         known.number.take_if(|(after, _)| after != arrival);
         let (_, number) = *known.number.get_or_insert_with(|| {
-            let number = 1 + report
-                .places
-                .store_number((known.place, arrival.filter(|at| *at != known.place)));
+            let element = accessed.access.element;
+            let number = 1 + report.places.store_number(Store {
+                place: known.place,
+                arrival: arrival.filter(|at| *at != known.place),
+                is_arrival,
+                element_bytes: element.bytes(),
+                is_float: element.class == Class::Float,
+            });
             (*arrival, if number < MAX_STORES { number as u64 } else { 0 })
         });
         *group << GROUP_SHIFT | number << THREAD_BITS | (threads.warp * LANES) as u64

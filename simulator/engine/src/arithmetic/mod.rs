@@ -12,6 +12,7 @@ mod ieee;
 mod integer;
 mod matrices;
 pub mod narrow;
+mod nudges;
 #[cfg(test)]
 mod tests;
 mod video;
@@ -199,6 +200,7 @@ pub fn semantics(formula: &Formula, slots: Slots) -> Semantics {
         }
         Formula::Video(ref instruction) => video::semantics(instruction, slots),
         Formula::Mbarrier(query) => slots.each(move |[first, second]| query.of(first, second)),
+        Formula::Nudge(nudge) => nudges::semantics(nudge, slots),
         Formula::ToSpace(space) => slots.rows1(move |pointer| address::within(space, pointer)),
         Formula::ToGeneric(space) => slots.rows1(move |pointer| address::generic(space, pointer)),
     }

@@ -275,6 +275,18 @@ impl Memory {
         self.windows.at(address)
     }
 
+    /// The object that a pointer with this `address` was made from. It may lie a little outside device memory, and
+    /// just beyond the end of the host's.
+    pub fn pointee(&self, address: u64) -> Option<&Object> {
+        self.windows.around(address)
+    }
+
+    /// The object that an allocation was made as, unless it has been freed. Any other is a part of that.
+    pub fn whole_object(&self, id: AllocationId) -> Option<&Object> {
+        let known = self.allocations.get(place(id))?.as_ref().filter(|known| known.id == id)?;
+        self.windows.around(*known.windows.iter().max_by_key(|(range, _)| range.len())?.1)
+    }
+
     /// Sets the [`Object::devices`] of the object that starts at `address`.
     pub fn expose(&mut self, address: u64, devices: u64) {
         self.windows.starting_at(address).into_iter().for_each(|object| object.devices = devices);

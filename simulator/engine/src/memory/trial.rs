@@ -67,6 +67,11 @@ impl Memory {
         })
     }
 
+    /// Copies the bytes that a trial has left at `offset` of an allocation `into` the host's memory.
+    pub fn read_after(&self, trial: &Writes, id: AllocationId, offset: usize, into: &mut [u8]) {
+        trial.0.get(&id).unwrap_or(&self.allocation(id).contents).read(offset, into);
+    }
+
     /// Whether two trials have left the same bytes.
     pub fn are_alike(&self, trials: [&Writes; 2]) -> bool {
         self.differences(trials).all(|(_, mut offsets)| offsets.next().is_none())

@@ -89,6 +89,14 @@ impl Windows {
         self.open.range(..=address).next_back().map(|(_, it)| it).filter(|it| it.contains(address))
     }
 
+    pub fn around(&self, address: u64) -> Option<&Object> {
+        let margin = |window: &Object| if window.is_host_visible { 0 } else { MARGIN as u64 };
+        let below = self.open.range(..=address).next_back().map(|(_, it)| it);
+        let above = || self.open.range(address..).next().map(|(_, it)| it);
+        (below.filter(|it| address - it.start <= it.len as u64 + margin(it)))
+            .or_else(|| above().filter(|it| it.start - address <= margin(it)))
+    }
+
     pub fn nearest(&self, address: u64) -> Option<Nearest<'_>> {
         let distance = |window: &Object| {
             let last = window.start + window.len.saturating_sub(1) as u64;

@@ -63,8 +63,16 @@ struct Loader {
 
 /// Decodes the kernel with `index` and all that it can call, or says where and why it is refused.
 pub fn decode(outline: &Outline, index: usize) -> Result<Program, LoadError> {
-    let loader =
-        Loader { modes: outline.modes, shared: outline.shared.clone(), ..Loader::default() };
+    decode_in(outline, index, outline.modes)
+}
+
+/// Likewise, with each rounding that the code leaves open moved as `seed` says.
+pub fn decode_nudged(outline: &Outline, index: usize, seed: u32) -> Result<Program, LoadError> {
+    decode_in(outline, index, Modes { nudges: Some(seed), ..outline.modes })
+}
+
+fn decode_in(outline: &Outline, index: usize, modes: Modes) -> Result<Program, LoadError> {
+    let loader = Loader { modes, shared: outline.shared.clone(), ..Loader::default() };
     loader.program(outline, index).map_err(|error| error.shown(&outline.paths))
 }
 

@@ -87,6 +87,8 @@ pub struct Form {
     space: Space,
     shape: [usize; 3],
     target: u32,
+    /// Whether it has `.rn` or another rounding, which forbids the assembler to fuse or approximate it.
+    pub(crate) names_rounding: bool,
     pattern: &'static Pattern,
 }
 
@@ -133,6 +135,7 @@ impl Form {
             types: words.iter().filter_map(|word| Type::named(word)).collect(),
             space: words.iter().find_map(|word| Space::named(word)).unwrap_or(Space::Generic),
             shape: words.iter().find_map(|word| shape_named(word)).unwrap_or_default(),
+            names_rounding: words.iter().any(|word| ["rn", "rz", "rm", "rp"].contains(word)),
             pattern,
         })
     }

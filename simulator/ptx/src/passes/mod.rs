@@ -2,6 +2,7 @@
 
 mod literals;
 mod liveness;
+mod nudges;
 mod order;
 mod registers;
 mod selections;
@@ -22,6 +23,9 @@ const PASSES: [fn(&mut Function); 7] = [
 ];
 
 pub fn run(function: &mut Function, modes: Modes) {
+    if let Some(seed) = modes.nudges {
+        nudges::insert(function, seed, modes.has_open_maths);
+    }
     PASSES.iter().for_each(|pass| pass(function));
     if modes.splits_at_stores {
         splits::split_at_stores(function);

@@ -9,6 +9,7 @@ mod flow;
 mod matrices;
 pub mod mbarrier;
 mod modes;
+mod nudge;
 mod remarks;
 mod sites;
 mod special;
@@ -27,6 +28,7 @@ pub use ends::{
 pub use flow::{Flow, Hazard, Rule};
 pub use matrices::{Fragment, Product};
 pub use modes::{Contraction, EarlyExit, Modes};
+pub use nudge::{Nudge, NudgeKind};
 pub use remarks::{GroupCopyStep, MemberArray, Mention, Remark};
 pub(crate) use sites::ModulePaths;
 pub use sites::{BlockLines, FileLocation, LineCopy, Paths, Site, SourceLocation};
@@ -68,6 +70,18 @@ pub struct Program {
     pub member_arrays: Vec<MemberArray>,
     /// The name in the PTX of each `extern __shared__` array that it uses.
     pub dynamic_arrays: Vec<String>,
+}
+
+impl Program {
+    /// The blocks of all its functions.
+    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+        self.functions.iter().flat_map(|function| &function.blocks)
+    }
+
+    /// What all their steps do.
+    pub fn operations(&self) -> impl Iterator<Item = &Op> {
+        self.blocks().flat_map(|block| &block.steps).map(|step| &step.op)
+    }
 }
 
 /// The kinds of shared variable, in the order in which NVIDIA's assembler lays them out.

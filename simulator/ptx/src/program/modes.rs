@@ -13,6 +13,10 @@ pub struct Modes {
     pub approximates_division: bool,
     /// Fuses products into the sums that use them in the same block.
     pub contraction: Option<Contraction>,
+    /// With this seed, each result moves whose rounding the code leaves open.
+    pub nudges: Option<u32>,
+    /// The source is compiled anew for each device, which may fuse any product and approximate any `f32` division.
+    pub has_open_maths: bool,
     /// NVIDIA's limits on shared memory, constants and parameters apply.
     pub has_nvidia_limits: bool,
     /// What the source's language says about threads that leave before a barrier.

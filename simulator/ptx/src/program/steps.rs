@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use super::{Compound, CompoundKind, Fences, Flow, Remark, Site, Special, Video, mbarrier};
+use super::{Compound, CompoundKind, Fences, Flow, Nudge, Remark, Site, Special, Video, mbarrier};
 use crate::forms::Form;
 use crate::types::{Space, Type};
 
@@ -106,6 +106,8 @@ pub enum Formula {
     Video(Box<Video>),
     /// Something about the word of an `mbarrier`.
     Mbarrier(mbarrier::Query),
+    /// A float, as another device may round it.
+    Nudge(Nudge),
 }
 
 /// What has an address that is not known when the program is decoded.

@@ -6,13 +6,14 @@ mod schedules;
 mod shapes;
 mod unoptimised;
 
-use coincide_core::backend::CheckSet;
+use coincide_core::backend::{CheckSet, FindingKind};
 use coincide_engine::machine::Grid;
 use coincide_engine::memory::{Memory, Writes};
 
 use crate::counters::Streams;
 use crate::{
-    Circumstances, Found, History, Launch, LaunchError, Progress, QueueState, Surroundings, Trials,
+    Circumstances, Footprint, Found, History, Launch, LaunchError, Progress, QueueState,
+    Surroundings, Trials,
 };
 
 /// The launch that is tried, and what it runs on.
@@ -29,6 +30,35 @@ struct Checked {
     history: History,
     /// It is `None` if the launch waits for ever, or has used the heap.
     writes: Result<Option<Writes>, LaunchError>,
+}
+
+/// What a launch would do to memory.
+pub struct Tried {
+    /// The bytes that it would leave.
+    pub writes: Writes,
+    /// Which of them it would write.
+    pub footprint: Footprint,
+    /// It knows which of those would be undefined, if all were defined before.
+    pub history: History,
+}
+
+impl Launch {
+    /// Runs `grid` and leaves no trace. Returns `None` if it fails, waits for other work or reaches its limit.
+    pub fn try_out(
+        grid: Grid,
+        around: &mut Surroundings<'_>,
+        circumstances: Circumstances<'_>,
+    ) -> Option<Tried> {
+        let checks = CheckSet::from_iter([FindingKind::Uninitialized]);
+        let mut own = History { places: around.history.places.clone(), ..History::new(checks) };
+        own.definedness.starts_defined = true;
+        own.keep_journal();
+        let circumstances =
+            Circumstances { may_be_raced: false, may_give_up: false, ..circumstances };
+        let mut bench = Bench { grid: &grid, memory: around.memory, checks, circumstances };
+        let Checked { mut history, writes, .. } = bench.check_with(grid.clone(), own);
+        Some(Tried { writes: writes.ok()??, footprint: history.take_footprint(), history })
+    }
 }
 
 impl Trials {
@@ -63,7 +93,7 @@ impl Trials {
 
 impl Bench<'_> {
     /// Runs `grid` under those of the `wanted` checks that are on.
-    fn check(&mut self, grid: Grid, wanted: &[coincide_core::backend::FindingKind]) -> Checked {
+    fn check(&mut self, grid: Grid, wanted: &[FindingKind]) -> Checked {
         let checks = wanted.iter().copied().filter(|&kind| self.checks.contains(kind)).collect();
         let mut checked = self.check_with(grid, History::new(checks));
         checked.findings.retain(|found| !found.finding.is_note);

@@ -1,5 +1,7 @@
 //! What the checks remember about device memory between launches, and how copies and fills change it.
 
+mod journal;
+
 use coincide_core::backend::{CheckSet, Finding, FindingKind, Mark};
 use coincide_engine::memory::{AllocationId, Span};
 use coincide_engine::queues::Point;
@@ -12,6 +14,8 @@ use crate::queues::{HostUse, Transfer, Uses};
 use crate::uninit::{Definedness, Origins};
 use crate::writers::Writers;
 use crate::{Found, Tallies};
+use journal::Journal;
+pub use journal::{Footprint, Writer};
 
 /// What the checks remember about one device.
 #[derive(Default)]
@@ -26,6 +30,7 @@ pub struct History {
     pub(crate) origins: Origins,
     pub(crate) uses: Uses,
     pub(crate) writers: Writers,
+    pub(crate) journal: Option<Box<Journal>>,
     /// The kernels that have stored a NaN or an infinity. Where that is only a note, one launch is enough.
     pub(crate) noted_non_finite: FxHashSet<ProgramId>,
     /// For each kernel, the instructions that trials of its unoptimised build may still run.
@@ -94,6 +99,7 @@ impl History {
             Transfer::Read => {}
             Transfer::Write => self.overwrite(span, true),
             Transfer::Allocate | Transfer::Free => {
+                self.journal.iter_mut().for_each(|journal| journal.note_change(span));
                 self.definedness.forget(span.allocation);
                 self.writers.forget(span.allocation);
             }
@@ -109,6 +115,7 @@ impl History {
                 .fill(span.range.clone(), is_defined);
         }
         self.writers.clear(span.allocation, span.range.clone());
+        self.journal.iter_mut().for_each(|journal| journal.note_change(span));
     }
 
     /// Notes that `to` has just been overwritten with the bytes of `from`.
