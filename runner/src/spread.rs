@@ -1,7 +1,7 @@
 //! Works out how far a value may move, from runs that have rounded in other ways.
 
-use coincide_core::compare::Tolerance;
-use coincide_core::table::{ElementType, Value};
+use coincide_core::compare::{Arrangement, Tolerance};
+use coincide_core::table::{ElementType, Table, Value};
 
 /// A few runs do not meet the worst case, so a device may be this many times as far off as they were.
 const MARGIN: f64 = 16.0;
@@ -21,20 +21,31 @@ pub fn tolerance(element: ElementType, first: &[u8], others: &[Vec<u8>]) -> Opti
     if element.is_float() { of_floats(element, rows) } else { of_integers(rows) }
 }
 
+/// Whether so many of the integers in a table have moved by their one step that no rounding explains it. A `tolerance`
+/// of one step is given only where few of them lie near a boundary.
+pub fn is_systematic(tolerance: &Tolerance, tables: [&Table; 2]) -> bool {
+    let [Some(own), Some(other)] = tables.map(|table| table.columns().next()) else { return false };
+    let element = own.column.element;
+    let pairs = own.bytes.chunks(element.size()).zip(other.bytes.chunks(element.size()));
+    tolerance.ulp == Some(1)
+        && tolerance.arrangement == Arrangement::Fixed
+        && !element.is_float()
+        && pairs.len() < 2 * pairs.filter(|(own, other)| own != other).count()
+}
+
 fn of_integers(
     rows: impl Iterator<Item = (Value, impl Iterator<Item = Value>)>,
 ) -> Option<Tolerance> {
-    let (mut steps, mut largest) = (0, 0);
+    let (mut steps, mut largest, mut moved, mut count) = (0, 0, 0, 0);
     for (own, others) in rows {
         let own = own.to_integer()?;
         largest = own.abs().max(largest);
-        steps = others
-            .filter_map(Value::to_integer)
-            .map(|other| (other - own).abs())
-            .fold(steps, i128::max);
+        let distances = others.filter_map(Value::to_integer).map(|other| (other - own).abs());
+        let distance = distances.max().unwrap_or(0);
+        (steps, moved, count) = (steps.max(distance), moved + usize::from(distance > 0), count + 1);
     }
     let mut tolerance = Tolerance::default();
-    tolerance.ulp = Some(2 * steps as u64);
+    tolerance.ulp = Some(if steps == 1 && moved * 8 <= count { 1 } else { 2 * steps as u64 });
     (steps <= MAX_INTEGER_STEPS && largest >= LEAST_MOVING_INTEGER * steps).then_some(tolerance)
 }
 

@@ -122,7 +122,11 @@ impl Run {
             &Vec::from_iter(asked.inputs().chain([(Path::new(&command[0]), "the program")])),
         )?;
         let create = |folder: &PathBuf| {
-            Recording::create(folder, record_limit, (&quote(&command), &info.name))
+            Recording::create(
+                folder,
+                (options.kernels.as_deref(), record_limit),
+                (&quote(&command), &info.name),
+            )
         };
         options.recording = record.as_ref().map(create).transpose()?;
         let mut report = Report {

@@ -1,19 +1,23 @@
 //! `coincide run` on whole programs. A test is ignored where the tools that build its program are lacking.
+//! With `ACT_AS` set, this binary is the command, with one more driver.
 
 mod builds;
 mod endings;
+mod flaky;
 #[path = "../common/folder.rs"]
 mod folder;
 mod opencl;
 mod piglit;
 mod program;
 mod projects;
+mod recordings;
 mod rules;
 
 use std::env;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
+use coincide::{Entry, Registry};
 use coincide_compilers::clang::Clang;
 use coincide_compilers::cuobjdump::Cuobjdump;
 use libtest_mimic::{Arguments, Trial};
@@ -48,6 +52,17 @@ fn cuda_trials() -> Vec<Trial> {
         projects::other_shapes_and_schedules_find_more_and_leave_no_trace,
         projects::coverage_is_summed_over_processes,
         projects::a_baseline_or_a_waiver_excuses_only_its_own_finding,
+        recordings::a_fault_in_one_launch_of_a_thousand_is_named_by_check_and_by_diff,
+        recordings::diff_tells_where_the_host_has_done_something_else,
+        recordings::pointers_are_relocated_in_a_recording_that_has_moved,
+        recordings::undefined_bytes_are_not_compared,
+        recordings::outputs_that_follow_the_schedule_are_marked_and_still_catch_a_fault,
+        recordings::open_roundings_get_a_tolerance_that_still_catches_a_fault,
+        recordings::a_launch_that_cannot_be_recorded_is_a_skip_with_its_reason,
+        recordings::a_pattern_and_a_limit_choose_the_launches,
+        recordings::the_other_commands_take_a_recording,
+        recordings::a_killed_run_and_a_full_disk_leave_whole_launches,
+        recordings::each_damaged_or_missing_file_is_named,
         endings::no_way_to_end_loses_a_finding,
         endings::a_time_limit_keeps_the_finding_and_leaves_no_process,
         endings::an_interrupt_keeps_the_finding_and_leaves_no_process,
@@ -100,6 +115,15 @@ fn opencl_trials() -> Vec<Trial> {
         opencl::a_baseline_or_a_waiver_excuses_only_its_own_finding,
         opencl::a_missing_compiler_is_no_pass,
     ];
+    let has_pocl = Registry::builtin().find(&["opencl:pocl"]).is_ok();
+    trials.extend(only_if(
+        has_pocl,
+        trials![
+            recordings::opencl_replays_on_pocl_and_the_other_way_round,
+            recordings::a_fault_of_another_compiler_is_not_excused,
+            recordings::another_compilers_roundings_and_gaps_are_no_mismatch
+        ],
+    ));
     trials.push(trial("opencl::clinfo_runs_clean", &["clinfo"], opencl::clinfo_runs_clean));
     for line in include_str!("opencl/scenarios.tsv").lines() {
         let (name, kind) = line.split_once('\t').unwrap();
@@ -120,6 +144,9 @@ fn only_if(is_possible: bool, trials: Vec<Trial>) -> Vec<Trial> {
 }
 
 fn main() -> ExitCode {
+    if env::var_os("ACT_AS").is_some() {
+        return coincide::run(&Registry::builtin().with_driver(flaky::Flaky), Entry::Command);
+    }
     let trials = cuda_trials().into_iter().chain(opencl_trials()).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

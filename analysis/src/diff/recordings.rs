@@ -1,14 +1,16 @@
 //! Compares two recordings of one program, launch by launch.
 
+use std::collections::HashSet;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use coincide_formats::InputError;
 use coincide_runner::case::kernel::definition::Recorded;
-use coincide_runner::case::kernel::{Array, Contents, Home};
+use coincide_runner::case::kernel::{Array, Home};
 use coincide_runner::case::{self, Case, KernelCase};
+use coincide_runner::check::POISONS;
 use coincide_runner::results::{LocatedFinding, RecordedLaunch};
-use coincide_runner::store::{self, Piece, Ranges, Stored};
+use coincide_runner::store::{self, Heading, Piece};
 use coincide_runner::{Registry, Stop};
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -27,7 +29,8 @@ pub struct RecordingDiff {
     allowed: usize,
     /// The first of those.
     first_allowed: Option<RecordedLaunch>,
-    /// Those that could not be recorded, or whose inputs follow from an earlier difference.
+    /// Those that could not be recorded, that differ where nothing is compared, or whose inputs follow from an earlier
+    /// difference.
     not_compared: usize,
     /// Where the comparison has ended.
     difference: Option<Difference>,
@@ -52,13 +55,16 @@ enum Kind {
     Outputs,
     /// The host has done something else.
     Host,
+    /// The launch could be recorded in only one of them, as when it fails on a device.
+    Unrecorded,
 }
 
 /// What comparing one launch gives.
 enum Likeness {
     Identical,
     Allowed,
-    Omitted,
+    NotCompared,
+    OneSided(String),
     OtherLaunch(String),
     OtherInputs(String),
     OtherOutputs(Box<LocatedFinding>),
@@ -79,11 +85,12 @@ fn load(
     folder: &Path,
     registry: &Registry,
 ) -> Result<IndexMap<(String, usize), Vec<Launch>>, InputError> {
-    let mut all = Vec::new();
+    let (mut all, mut verified) = (Vec::new(), HashSet::new());
     for location in case::locate_folder(folder)? {
         if let Case::Kernel(case) = Case::load(registry, location)?
             && let Some(recorded) = case.recorded.clone()
         {
+            verify(&case, &mut verified)?;
             all.push(Launch { recorded, case });
         }
     }
@@ -103,40 +110,66 @@ fn load(
     }
 }
 
+/// Data with the same name is not compared again, so it must be known to be whole. Each file is read only once.
+fn verify(case: &KernelCase, verified: &mut HashSet<PathBuf>) -> Result<(), InputError> {
+    let outputs = case.recorded_outputs().map(|(_, output)| &output.stored);
+    for stored in case.arrays.iter().filter_map(Array::stored).chain(outputs) {
+        if verified.contains(&stored.file) {
+            continue;
+        }
+        for file in stored.piece_files()? {
+            if !verified.contains(&file) {
+                store::read::<Piece>(&file)?;
+                verified.insert(file);
+            }
+        }
+        verified.insert(stored.file.clone());
+    }
+    Ok(())
+}
+
 impl RecordingDiff {
     /// Compares the recordings in two `folders`.
     pub fn new(folders: [&Path; 2], registry: &Registry) -> Result<Self, Stop> {
         let (first, mut second) = (load(folders[0], registry)?, load(folders[1], registry)?);
+        let (own, other) = (Heading::read(folders[0])?, Heading::read(folders[1])?);
+        if (own.kernels, own.limit) != (other.kernels, other.limit) {
+            let problem =
+                "it was made with another --kernel or --record-limit than the first recording";
+            return Err(Stop::at(folders[1].display(), problem));
+        }
         let mut diff = Self { format: FORMAT, ..Self::default() };
         // Processes that run side by side may start in any order. A program that has moved has another command line.
         let partners = Vec::from_iter(first.keys().map(|name| second.shift_remove(name)));
         let mut others = second.into_values();
-        for (own, partner) in first.values().zip(partners) {
-            diff.compare_process([own, &partner.or_else(|| others.next()).unwrap_or_default()])?;
+        for (own, partner) in first.into_values().zip(partners) {
+            diff.compare_process([own, partner.or_else(|| others.next()).unwrap_or_default()])?;
         }
-        others.try_for_each(|other| diff.compare_process([&[], &other]))?;
+        others.try_for_each(|other| diff.compare_process([Vec::new(), other]))?;
         diff.equal = diff.difference.is_none() && diff.not_compared == 0;
         Ok(diff)
     }
 
-    fn compare_process(&mut self, [first, second]: [&[Launch]; 2]) -> Result<(), InputError> {
+    fn compare_process(&mut self, launches: [Vec<Launch>; 2]) -> Result<(), InputError> {
         // Whether something that is no fault may already have made the inputs differ.
         let mut has_drifted = false;
-        for index in 0..first.len().max(second.len()) {
+        // A launch keeps the outputs that it has read, so each is dropped once it has been compared.
+        let count = launches[0].len().max(launches[1].len());
+        let [mut first, mut second] = launches.map(Vec::into_iter);
+        for index in 0..count {
             if self.difference.is_some() {
                 break;
             }
-            let mut pair =
-                Vec::from_iter([first.get(index), second.get(index)].into_iter().flatten());
+            let (first, second) = (first.next(), second.next());
+            let mut pair = Vec::from_iter(first.iter().chain(&second));
             let number = pair.iter().map(|launch| launch.recorded.launch).min().unwrap_or(0);
-            let is_in_first =
-                first.get(index).is_some_and(|launch| launch.recorded.launch == number);
+            let is_in_first = first.as_ref().is_some_and(|launch| launch.recorded.launch == number);
             pair.retain(|launch| launch.recorded.launch == number);
             has_drifted |= number != index as u64 + 1;
             let likeness = match pair[..] {
                 [own, other] => compare([&own.case, &other.case])?,
                 _ => Likeness::OtherLaunch(format!(
-                    "only {} has it",
+                    "only {} has it, so the other host has not made it, or the other recording is not whole",
                     if is_in_first { "A" } else { "B" }
                 )),
             };
@@ -152,7 +185,8 @@ impl RecordingDiff {
                 }
                 Likeness::OtherLaunch(message) => (Kind::Host, message, None),
                 Likeness::OtherInputs(message) if !has_drifted => (Kind::Host, message, None),
-                Likeness::Omitted | Likeness::OtherInputs(_) => {
+                Likeness::OneSided(message) => (Kind::Unrecorded, message, None),
+                Likeness::NotCompared | Likeness::OtherInputs(_) => {
                     (self.not_compared, has_drifted) = (self.not_compared + 1, true);
                     continue;
                 }
@@ -195,36 +229,40 @@ fn compare(cases @ [first, second]: [&KernelCase; 2]) -> Result<Likeness, InputE
         return Ok(Likeness::OtherLaunch(format!(
             "A has {own}, and B has {other}, or their offsets differ"
         )));
-    } else if recorded.iter().flatten().any(|recorded| recorded.omitted.is_some()) {
-        return Ok(Likeness::Omitted);
+    }
+    match recorded.map(|recorded| recorded?.omitted.as_ref()) {
+        [None, None] => {}
+        [Some(_), Some(_)] => return Ok(Likeness::NotCompared),
+        [Some(why), None] => return Ok(Likeness::OneSided(format!("A lacks it, because {why}"))),
+        [None, Some(why)] => return Ok(Likeness::OneSided(format!("B lacks it, because {why}"))),
     }
     if let Some(why) =
         other_arguments(cases).map_or_else(|| other_contents(cases), |why| Ok(Some(why)))?
     {
         return Ok(Likeness::OtherInputs(why));
     }
-    let mut likeness = Likeness::Identical;
-    for (side, [own, other]) in [cases, [second, first]].into_iter().enumerate() {
+    other_outputs(cases)
+}
+
+/// Holds each side's outputs to the other's. What only one side may excuse is a difference.
+fn other_outputs([first, second]: [&KernelCase; 2]) -> Result<Likeness, InputError> {
+    let (mut differs, mut differs_unseen) = (false, false);
+    for (side, cases @ [own, other]) in [[first, second], [second, first]].into_iter().enumerate() {
         for (index, output) in own.recorded_outputs() {
             let name = &own.arrays[index].name;
             let written =
                 other.recorded_outputs().find(|&(index, _)| other.arrays[index].name == *name);
-            let before = || other.arrays.iter().find(|array| array.name == *name).and_then(stored);
-            // B's own outputs count only where A has none.
-            let theirs = written
-                .map_or_else(before, |(_, output)| Some(&output.stored))
-                .filter(|_| side == 0 || written.is_none());
+            let before = || other.arrays.iter().find(|array| array.name == *name)?.stored();
+            let theirs = written.map_or_else(before, |(_, output)| Some(&output.stored));
             let Some(theirs) = theirs.filter(|theirs| !theirs.is_like(&output.stored)) else {
                 continue;
             };
-            let (contents, theirs) = (output.stored.whole()?, theirs.whole()?);
-            if first_difference([&contents, &theirs]).is_none() {
+            let bytes = as_seen_by(output.contents()?, theirs.whole()?, cases);
+            if output.contents()?.first_difference(&bytes).is_none() {
                 continue;
             }
-            let bytes = with_pointers_of(&contents, theirs);
-            for expectation in
-                own.expectations.iter().filter(|expectation| expectation.array == index)
-            {
+            let of_array = own.expectations.iter().filter(|expectation| expectation.array == index);
+            for expectation in of_array {
                 let Some(part) = expectation.part() else { continue };
                 let mut tables = [part.answer()?, part.table(&bytes)?];
                 tables.rotate_left(side);
@@ -232,14 +270,15 @@ fn compare(cases @ [first, second]: [&KernelCase; 2]) -> Result<Likeness, InputE
                     return Ok(Likeness::OtherOutputs(mismatch.into()));
                 }
             }
-            likeness = Likeness::Allowed;
+            differs = true;
+            differs_unseen |= output.differs_where_not_compared(&bytes)?;
         }
     }
-    Ok(likeness)
-}
-
-fn stored(array: &Array) -> Option<&Stored> {
-    if let Some(Contents::Stored { stored, .. }) = &array.contents { Some(stored) } else { None }
+    Ok(match (differs_unseen, differs) {
+        (true, _) => Likeness::NotCompared,
+        (_, true) => Likeness::Allowed,
+        _ => Likeness::Identical,
+    })
 }
 
 fn other_arguments(cases: [&KernelCase; 2]) -> Option<String> {
@@ -252,27 +291,27 @@ fn other_arguments(cases: [&KernelCase; 2]) -> Option<String> {
 }
 
 fn other_contents([first, second]: [&KernelCase; 2]) -> Result<Option<String>, InputError> {
-    for (own, other) in [(first, second), (second, first)] {
+    for cases @ [own, other] in [[first, second], [second, first]] {
         for array in own
             .arrays
             .iter()
-            .filter(|array| matches!(array.home, Home::Own) || stored(array).is_some())
+            .filter(|array| matches!(array.home, Home::Own) || array.stored().is_some())
         {
             let (name, partner) =
                 (&array.name, other.arrays.iter().find(|other| other.name == array.name));
             if partner.is_none_or(|partner| {
                 partner.bytes() != array.bytes()
-                    || stored(partner).is_some() != stored(array).is_some()
+                    || partner.stored().is_some() != array.stored().is_some()
             }) {
                 return Ok(Some(format!("`{name}` has another size, or only one of them sets it")));
             }
-            let both = stored(array).zip(partner.and_then(stored));
+            let both = array.stored().zip(partner.and_then(Array::stored));
             let Some((own, other)) = both.filter(|(own, other)| !own.is_like(other)) else {
                 continue;
             };
             for (own, other) in own.pieces()?.zip(other.pieces()?) {
                 let ((range, own), (_, other)) = (own?, other?);
-                if let Some(offset) = first_difference([&own, &other]) {
+                if let Some(offset) = own.first_difference(&as_seen_by(&own, other, cases)) {
                     let element = (range.start + offset) / array.element.size();
                     return Ok(Some(format!("`{name}[{element}]` differs before the launch")));
                 }
@@ -282,28 +321,29 @@ fn other_contents([first, second]: [&KernelCase; 2]) -> Result<Option<String>, I
     Ok(None)
 }
 
-/// The bytes of `theirs`, with the bits that `own` has for each pointer that leads to the same place in both.
-fn with_pointers_of(own: &Piece, Piece { mut bytes, pointers, .. }: Piece) -> Vec<u8> {
+/// The bytes of `theirs`, ready to be compared with `own`. The two come from these `cases`.
+fn as_seen_by(own: &Piece, theirs: Piece, cases: [&KernelCase; 2]) -> Vec<u8> {
+    let Piece { mut bytes, pointers, undefined } = theirs;
+    if own.bytes.is_empty() {
+        return bytes;
+    }
+    bytes.resize(own.bytes.len(), 0);
+    // A real device cannot tell that what it has stored is undefined, and the simulator can.
+    let excuses_gaps =
+        cases.map(|case| case.recorded.as_ref().is_some_and(|it| it.offloaded)) == [true, false];
+    for run in undefined.iter() {
+        match excuses_gaps {
+            true => bytes[run.clone()].copy_from_slice(&own.bytes[run]),
+            false => bytes[run].fill(POISONS[0]),
+        }
+    }
     for pointer in pointers {
-        let same = own
-            .pointers
-            .binary_search_by_key(&pointer.at, |it| it.at)
-            .is_ok_and(|index| own.pointers[index] == pointer);
-        if same {
+        let index = own.pointers.binary_search_by_key(&pointer.at, |it| it.at);
+        if index.is_ok_and(|index| own.pointers[index] == pointer) {
             bytes[pointer.at..][..8].copy_from_slice(&own.bytes[pointer.at..][..8]);
         }
     }
     bytes
-}
-
-/// The first byte that is defined in both pieces, and differs.
-fn first_difference([own, other]: [&Piece; 2]) -> Option<usize> {
-    let bytes = with_pointers_of(own, other.clone());
-    let defined = Ranges::first(own.bytes.len().min(bytes.len()))
-        .without(&own.undefined)
-        .without(&other.undefined);
-    let mut differing = defined.iter().filter(|run| own.bytes[run.clone()] != bytes[run.clone()]);
-    differing.next()?.find(|&offset| own.bytes[offset] != bytes[offset])
 }
 
 impl fmt::Display for RecordingDiff {
@@ -314,6 +354,7 @@ impl fmt::Display for RecordingDiff {
                     formatter,
                     "the first launch whose inputs agree and whose outputs do not is {launch}"
                 )?,
+                Kind::Unrecorded => writeln!(formatter, "only one side could record {launch}")?,
                 Kind::Host => writeln!(formatter, "the host does something else at {launch}")?,
             }
             let context = mismatch.iter().flat_map(|mismatch| &mismatch.finding.context);
@@ -329,7 +370,8 @@ impl fmt::Display for RecordingDiff {
         if self.not_compared > 0 {
             writeln!(
                 formatter,
-                "some launches were not compared, because they could not be recorded, or their inputs follow from an allowed \
+                "some launches were not compared, because they could not be recorded, or they differ in an output that \
+                 cannot be compared, or their inputs follow from an allowed \
                  difference or from a launch that is not recorded; `coincide check A -b BACKEND` runs each from its recorded inputs"
             )?;
         }

@@ -127,10 +127,7 @@ pub fn write(
 
 /// Copies a case of a recording, with just the files that it needs.
 pub fn copy_recorded(case: &KernelCase, folder: &StagedFolder) -> Result<String, Stop> {
-    let inputs = case.arrays.iter().filter_map(|array| match &array.contents {
-        Some(Contents::Stored { stored, .. }) => Some(stored),
-        _ => None,
-    });
+    let inputs = case.arrays.iter().filter_map(Array::stored);
     let mut files = Vec::from_iter(
         case.recorded.iter().flat_map(|it| it.hashes.keys()).map(|name| case.location.beside(name)),
     );

@@ -28,7 +28,14 @@ pub fn flags(options: &CompileOptions) -> String {
 
 /// Not every driver knows quotes, so only a word that needs them gets them.
 fn quoted(word: &str) -> String {
-    if word.contains(' ') { format!("\"{word}\"") } else { word.to_owned() }
+    match word.split_once('=') {
+        _ if !word.contains(' ') => word.to_owned(),
+        // pocl refuses an option that starts with a quote.
+        Some((name, value)) if name.starts_with("-D") && !name.contains(' ') => {
+            format!("{name}=\"{value}\"")
+        }
+        _ => format!("\"{word}\""),
+    }
 }
 
 /// OpenCL has no flag against contraction, so that takes a pragma.

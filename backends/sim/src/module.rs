@@ -19,6 +19,7 @@ use crate::code::Code;
 use crate::device::Device;
 use crate::handles::{Buffer, span_of};
 use crate::kernel::{DEFAULT_STACK_BYTES, Kernel};
+use crate::occupancy::Multiprocessor;
 use crate::tasks::{State, Task};
 
 /// Gives a `variable` its first value. `addresses` are those of all variables of its program.
@@ -154,8 +155,12 @@ fn resident_groups(
     let (threads, bytes) =
         (launch.group_size.into_iter().product(), launch.shared_bytes + local.sum::<usize>());
     let on_each = || kernel.occupancy(profile, threads, bytes).max(1);
-    let resident =
-        profile.multiprocessors.map_or(profile.resident_groups, |count| count * on_each());
+    // A program sizes a cooperative launch by what `coincide run` has told it about the device.
+    let reported = launch.cooperative.then(|| Multiprocessor::of(profile).count);
+    let resident = profile
+        .multiprocessors
+        .or(reported)
+        .map_or(profile.resident_groups, |count| count * on_each());
     match slicing::count(launch.groups) {
         groups if launch.cooperative && groups > resident.into() => {
             Err(DeviceError::Driver(format!(

@@ -122,6 +122,7 @@ impl<'a> Execution<'a> {
 
     /// The contents of each array that has an expectation.
     pub fn outputs(&self) -> Result<Vec<Table>, Stop> {
+        self.require_unchanged_inputs()?;
         let mut tables = Vec::new();
         for of_array in self.case.expectations.chunk_by(|one, next| one.array == next.array) {
             let (array, parts) = (of_array[0].array, of_array.iter().filter_map(Expectation::part));
@@ -136,6 +137,30 @@ impl<'a> Execution<'a> {
             }
         }
         Ok(tables)
+    }
+
+    /// Fails if a buffer has changed that the recorded launch does not write. Those may be far larger than the outputs,
+    /// so they are read piece by piece.
+    fn require_unchanged_inputs(&self) -> Result<(), Stop> {
+        for (index, (array, view)) in self.case.arrays.iter().zip(&self.views).enumerate() {
+            let is_output = self.case.expectations.iter().any(|it| it.array == index);
+            let is_input = self.case.recorded.is_some() && !is_output;
+            let Some(stored) = array.stored().filter(|_| is_input) else { continue };
+            let fetch = |range: Range<usize>| {
+                let part = view.part(view.name(), range.start, range.len()).map_err(failed)?;
+                Ok(self.download(&part)?.bytes().to_vec())
+            };
+            if let Some(offset) =
+                recorded::first_change(stored, &|name| self.address_of(name), fetch)?
+            {
+                return Err(Stop::Failed(format!(
+                    "it has changed `{}[{}]`, and the recorded launch does not write that buffer",
+                    array.name,
+                    offset / array.element.size()
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// The bytes of an array that is compared with a recording's `output`.

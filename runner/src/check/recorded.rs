@@ -1,10 +1,13 @@
 //! Moves a recording's contents to a device and back, with their pointers relocated.
 
+use std::ops::Range;
+
 use coincide_core::Error;
 use coincide_core::backend::DeviceKind;
 use coincide_core::device::{Queue, View};
 
 use super::upload;
+use crate::Stop;
 use crate::store::{Piece, Pointer, Stored};
 
 /// The address of the buffer with a name, if the case has it and the device reveals that.
@@ -54,4 +57,24 @@ pub fn restore_pointers(bytes: &mut [u8], recorded: &Piece, addresses: Addresses
             bytes[word.clone()].copy_from_slice(&recorded.bytes[word]);
         }
     }
+}
+
+/// The first defined byte of the `stored` contents that has changed. `fetch` gives a range of the buffer as it is now.
+pub fn first_change(
+    stored: &Stored,
+    addresses: Addresses<'_>,
+    fetch: impl Fn(Range<usize>) -> Result<Vec<u8>, Stop>,
+) -> Result<Option<usize>, Stop> {
+    for piece in stored.pieces()? {
+        let (range, piece) = piece?;
+        if piece.bytes.is_empty() {
+            continue;
+        }
+        let mut bytes = fetch(range.clone())?;
+        restore_pointers(&mut bytes, &piece, addresses);
+        if let Some(offset) = piece.first_difference(&bytes) {
+            return Ok(Some(range.start + offset));
+        }
+    }
+    Ok(None)
 }

@@ -8,13 +8,14 @@ use serde_json::json;
 
 use super::Recording;
 use crate::Stop;
-use crate::store::{self, Writer};
+use crate::store::{self, Heading, Writer};
 
 impl Recording {
-    /// Makes a `folder` ready for the launches of a `program` on a `device`. It must be new or empty.
+    /// Makes a `folder` ready for the launches of a `program` on a `device`, as far as a pattern of `kernels` and a
+    /// `limit` for each admit them. It must be new or empty.
     pub fn create(
         folder: &Path,
-        limit: Option<u64>,
+        (kernels, limit): (Option<&str>, Option<u64>),
         (program, device): (&str, &str),
     ) -> Result<Self, Stop> {
         require_folder(folder, "--record")?;
@@ -26,14 +27,16 @@ impl Recording {
         }
         create_folder(&folder.join(store::DATA_FOLDER))?;
         let folder = std::path::absolute(folder).map_err(|error| cannot_write(folder, &error))?;
-        let heading = json!({
-            "format": store::FORMAT,
-            "notice": "This folder holds the program's device code and the data that its kernels have used.",
-            "program": program,
-            "device": device,
-        });
+        let heading = Heading {
+            format: store::FORMAT,
+            notice: "This folder holds the program's device code and the data that its kernels have used.".into(),
+            program: program.into(),
+            device: device.into(),
+            kernels: kernels.map(str::to_owned),
+            limit,
+        };
         Writer::new(folder.clone())
-            .write(store::HEADING_FILE, format!("{heading:#}\n").as_bytes())?;
+            .write(store::HEADING_FILE, format!("{:#}\n", json!(heading)).as_bytes())?;
         Ok(Self { folder, limit })
     }
 }

@@ -70,7 +70,7 @@ pub fn serve(registry: &Registry) -> Result<(), Stop> {
         Arc::new(Recorder::new(
             (recording, options.kernels.as_deref()),
             (number, command),
-            device_name,
+            (device_name, device.is_some()),
             outlet.clone(),
         ))
     });

@@ -4,13 +4,14 @@ use std::fmt;
 
 use coincide_core::backend::{Finding, FindingKind, Mark, Schedule};
 use coincide_core::compare::{
-    Arrangement, Difference, compare_within, describe_values, ulp_distance,
+    Arrangement, Difference, compare, compare_within, describe_values, ulp_distance,
 };
 use coincide_core::table::{Table, Values};
 use serde::{Deserialize, Serialize};
 
 use super::histogram::{self, Bin};
 use crate::case::kernel::Expectation;
+use crate::spread;
 
 /// A finding. For a mismatch it also says, in a form that scripts can read, which output is wrong.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -121,7 +122,13 @@ impl LocatedFinding {
     /// row counts the elements of the whole buffer.
     pub fn in_output(expectation: &Expectation, [expected, actual]: [&Table; 2]) -> Option<Self> {
         let (name, tolerance) = (&actual.schema().name, &expectation.tolerance);
-        let mut difference = compare_within(expected, actual, tolerance)?;
+        let is_systematic =
+            expectation.part().is_some() && spread::is_systematic(tolerance, [expected, actual]);
+        let mut difference = if is_systematic {
+            compare(expected, actual)
+        } else {
+            compare_within(expected, actual, tolerance)
+        }?;
         let Some(part) = expectation.part() else {
             return Some(Self::in_buffer(name, difference, tolerance.arrangement));
         };

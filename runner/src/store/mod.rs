@@ -31,6 +31,33 @@ pub const HEADING_FILE: &str = "recording.json";
 const HEADING: &[u8] = b"coincide data 1\n";
 const MAX_FILE_BYTES: usize = 1 << 30;
 
+/// What [`HEADING_FILE`] holds.
+#[derive(Serialize, Deserialize)]
+pub struct Heading {
+    /// The version of the recording.
+    pub format: u32,
+    /// A warning to whoever passes the folder on.
+    pub notice: String,
+    /// The command line that was run.
+    pub program: String,
+    /// The device that has run the launches.
+    pub device: String,
+    /// The pattern for the kernels that were recorded.
+    pub kernels: Option<String>,
+    /// The most launches of each kernel that were recorded.
+    pub limit: Option<u64>,
+}
+
+impl Heading {
+    /// That of the recording in `folder`.
+    pub fn read(folder: &Path) -> Result<Self, InputError> {
+        let file = folder.join(HEADING_FILE);
+        let contents = coincide_formats::read(&file, MAX_FILE_BYTES)
+            .map_err(|error| InputError::at(file.display(), error))?;
+        serde_json::from_slice(&contents).map_err(|_| damaged(&file))
+    }
+}
+
 /// The hash of a file.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Digest(#[serde(with = "serde_bytes")] [u8; 16]);
@@ -64,6 +91,16 @@ pub struct Piece {
     pub undefined: Ranges,
     /// The words that held addresses.
     pub pointers: Vec<Pointer>,
+}
+
+impl Piece {
+    /// The first of its defined bytes that is another in `bytes`.
+    pub fn first_difference(&self, bytes: &[u8]) -> Option<usize> {
+        let defined = Ranges::first(self.bytes.len()).without(&self.undefined);
+        let mut differing =
+            defined.iter().filter(|run| self.bytes[run.clone()] != bytes[run.clone()]);
+        differing.next()?.find(|&offset| self.bytes[offset] != bytes[offset])
+    }
 }
 
 /// A word that held an address.

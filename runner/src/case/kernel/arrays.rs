@@ -89,6 +89,11 @@ pub struct Reader<'a> {
 }
 
 impl Array {
+    /// Its first contents, if they come from a recording.
+    pub fn stored(&self) -> Option<&Stored> {
+        if let Some(Contents::Stored { stored, .. }) = &self.contents { Some(stored) } else { None }
+    }
+
     /// Its size in bytes, if the case determines it.
     pub fn bytes(&self) -> Option<usize> {
         self.len.map(|len| len * self.element.size())

@@ -121,6 +121,16 @@ impl KernelCase {
             definition.expect.iter().map(expectation).collect::<Result<_, _>>()?;
         let expectations = Vec::from_iter(expectations.into_iter().flatten());
         expectations::require_elements(&expectations, &arrays, &document)?;
+        if let Some(recorded) =
+            definition.recorded.as_ref().filter(|it| it.outputs != definition.expect.len())
+        {
+            let problem = format!(
+                "it is {}, and `expect` has {} buffers, so the case is damaged",
+                recorded.outputs,
+                definition.expect.len()
+            );
+            return Err(document.at("recorded").key("outputs").error(problem));
+        }
         let waivers = waiver::read_all(&definition.waive, &document)?;
         inputs.extend(sources.iter().flat_map(KernelSource::files));
 

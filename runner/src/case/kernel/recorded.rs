@@ -124,6 +124,16 @@ impl RecordedOutput {
         listed.peek().is_none() || listed.any(|part| part.tolerance.is_some())
     }
 
+    /// Whether the `bytes` of the whole buffer differ from it in a part that is not compared.
+    pub fn differs_where_not_compared(&self, bytes: &[u8]) -> Result<bool, InputError> {
+        let loaded = self.loaded()?;
+        let skipped =
+            self.parts.iter().zip(&loaded.bytes).filter(|(part, _)| part.tolerance.is_none());
+        Ok(skipped
+            .flat_map(|(_, own)| own.iter())
+            .any(|run| loaded.contents.bytes[run.clone()] != bytes[run]))
+    }
+
     /// Its contents, which the first call reads.
     pub fn contents(&self) -> Result<&Piece, InputError> {
         Ok(&self.loaded()?.contents)
@@ -142,19 +152,40 @@ impl RecordedOutput {
             let within = listed
                 .as_ref()
                 .map_or_else(|| left.clone(), |listed| left.without(&left.without(listed)));
-            let own = within.whole_elements(element.size());
+            let (mut own, is_exact) =
+                (within.whole_elements(element.size()), *tolerance == Some(Tolerance::default()));
+            if is_exact && element.is_float() {
+                own = own.without(&payloads(*element, &own, &contents.bytes));
+            }
             if tolerance.is_some() && own.len() / element.size() > MAX_ROWS {
                 let problem =
                     format!("at most {MAX_ROWS} elements of `{}` can be compared", self.name);
                 return Err(InputError::at(self.stored.file.display(), problem));
             }
             // The rest of an element that may differ cannot be held to its bits.
-            left =
-                left.without(if *tolerance == Some(Tolerance::default()) { &own } else { &within });
+            left = left.without(if is_exact { &own } else { &within });
             bytes.push(own);
         }
         Ok(Loaded { contents, bytes })
     }
+}
+
+/// The NaNs among some `elements` of `bytes` that no arithmetic gives. Programs keep integers in floats, and all NaNs
+/// count as equal, so these are left to the comparison of bytes.
+fn payloads(element: ElementType, elements: &Ranges, bytes: &[u8]) -> Ranges {
+    const COMPUTED: [&[u8]; 6] = [
+        &0x7fc0_0000_u32.to_le_bytes(),
+        &0xffc0_0000_u32.to_le_bytes(),
+        &0x7fff_ffff_u32.to_le_bytes(),
+        &(0x7ff8_u64 << 48).to_le_bytes(),
+        &(0xfff8_u64 << 48).to_le_bytes(),
+        &i64::MAX.to_le_bytes(),
+    ];
+    let size = element.size();
+    let each = elements.iter().flat_map(|run| run.step_by(size)).map(|start| start..start + size);
+    let is_payload =
+        |bytes: &[u8]| element.read(bytes).to_f64().is_nan() && !COMPUTED.contains(&bytes);
+    each.filter(|run| is_payload(&bytes[run.clone()])).collect()
 }
 
 impl RecordedPart {

@@ -24,6 +24,11 @@ pub struct Recorded {
     pub process: usize,
     /// The device that it has run on.
     pub device: String,
+    /// Whether that device told only which bytes had changed, as any but the simulator does.
+    #[serde(default)]
+    pub offloaded: bool,
+    /// The number of buffers under `expect`, so that a case which has been cut short is refused.
+    pub outputs: usize,
     /// Why it could not be recorded. Every backend then skips the case.
     pub omitted: Option<String>,
     /// The hash of its source and of each header, by their paths.

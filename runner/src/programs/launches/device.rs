@@ -24,7 +24,7 @@ use crate::Target;
 use crate::store::{Ranges, piece_ranges};
 
 /// A device says only which bytes have changed. The others in an aligned run of so many count as written too.
-const GRANULE_BYTES: usize = 16;
+const GRANULE_BYTES: usize = 4;
 
 /// Why a launch has not run to its end on the device.
 #[derive(Debug, thiserror::Error)]
@@ -290,14 +290,13 @@ impl Running {
                 self.restore_addresses(capture, theirs, &own);
             }
             if *theirs != own {
-                let step = if uploaded.is_some() { 1 } else { GRANULE_BYTES };
-                for run in differences([theirs, &own], step).iter() {
+                let granules = differences([theirs, &own], GRANULE_BYTES);
+                let exactly = uploaded.is_some().then(|| differences([theirs, &own], 1));
+                for run in exactly.as_ref().unwrap_or(&granules).iter() {
                     capture.write(id, range.start + run.start, &theirs[run]);
                 }
                 changed.extend(
-                    differences([theirs, &own], GRANULE_BYTES)
-                        .iter()
-                        .map(|run| range.start + run.start..range.start + run.end),
+                    granules.iter().map(|run| range.start + run.start..range.start + run.end),
                 );
                 buffer.invalidate(range);
             }

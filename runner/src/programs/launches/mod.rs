@@ -42,6 +42,8 @@ enum Omission {
     HiddenPointer,
     #[error("it has failed, or has waited for other work")]
     Unfinished,
+    #[error("it has failed on the device: {0}")]
+    Failed(String),
     #[error("it can reach more buffers than a case can list")]
     TooManyBuffers,
 }
@@ -106,7 +108,7 @@ impl Interceptor for Launches {
                     failure.map(LaunchError::Aborted).map_or(Ok(()), Err),
                     device.take_printed(),
                 );
-                ran.map_err(|_| Omission::Unfinished)
+                ran.map_err(|why| Omission::Failed(why.to_string()))
             }
         };
         if let Some(recorder) = recorder {

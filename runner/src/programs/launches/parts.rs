@@ -79,7 +79,8 @@ pub fn of_footprint(footprint: &Footprint, survey: &Survey) -> Vec<Output> {
         }
         Output { id, parts, shifts: survey.shifting.get(&id).copied() }
     };
-    footprint.keys().map(output).collect()
+    let only_otherwise = survey.shifting.keys().filter(|&id| !footprint.contains_key(id));
+    footprint.keys().chain(only_otherwise).map(output).collect()
 }
 
 /// The outputs of a launch on a real device, which has `changed` some bytes from what the simulator had. That has

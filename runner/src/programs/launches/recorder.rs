@@ -62,14 +62,15 @@ type StoredCode = Arc<(Code, IndexMap<String, String>, Option<Omission>)>;
 type Whole = (Inputs, Vec<Option<Digest>>, Vec<Output>);
 
 impl Recorder {
-    /// One for the `kernels` whose names match, of the `process` with this number and command line, on a `device`.
+    /// One for the `kernels` whose names match, of the `process` with this number and command line, on a `device`, to
+    /// which the launches may be `offloaded`.
     pub fn new(
         (recording, kernels): (Recording, Option<&str>),
         (process, program): (usize, String),
-        device: String,
+        (device, offloaded): (String, bool),
         outlet: Outlet,
     ) -> Self {
-        let (launch, kernel, host, omitted, hashes) = Default::default();
+        let (launch, kernel, host, outputs, omitted, hashes) = Default::default();
         let origin = Recorded {
             format: store::FORMAT,
             launch,
@@ -78,6 +79,8 @@ impl Recorder {
             program,
             process,
             device,
+            offloaded,
+            outputs,
             omitted,
             hashes,
         };
@@ -223,6 +226,7 @@ impl State {
         }
         Author { case: &mut case, capture, buffers, writer: &mut self.writer }
             .fill_in((inputs, before), outputs)?;
+        case.recorded.iter_mut().for_each(|recorded| recorded.outputs = case.expect.len());
         let text = yaml::to_sparse_string(&case)?;
         Ok(if text.len() <= yaml::MAX_BYTES { Ok(text) } else { Err(Omission::TooManyBuffers) })
     }

@@ -75,7 +75,7 @@ pub struct Survey {
     /// The lines whose results have varied, in each buffer.
     latitudes: HashMap<(AllocationId, Line), Latitude>,
     /// The buffers in which other bytes were written from one run to the next.
-    pub shifting: HashMap<AllocationId, Cause>,
+    pub shifting: IndexMap<AllocationId, Cause>,
     /// Why nothing can be compared, if that is so.
     obstacle: Option<Cause>,
     /// For a sample of a launch, the lines that have written each buffer, unless they have written undefined bits.
@@ -187,6 +187,11 @@ impl Survey {
         }
         for &id in base.footprint.keys() {
             survey.judge_buffer(capture, id, &base, &trials);
+        }
+        for (cause, trial) in &trials {
+            for &id in trial.footprint.keys().filter(|&id| !base.footprint.contains_key(id)) {
+                survey.shifting.entry(id).or_insert(*cause);
+            }
         }
         survey
     }

@@ -4,14 +4,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::forms::{Form, Modifier, Opcode};
 use crate::program::{
-    CompoundKind, Computation, Flow, Formula, Function, Nudge, NudgeKind, Op, Reg, Rule, Step,
+    CompoundKind, Computation, Flow, Formula, Function, Nudge, NudgeKind, Op, Reg, Rule,
+    SourceLocation, Step,
 };
 use crate::types::{Class, Format, Type};
 
 /// If the function `has_open_maths`, the roundings that its instructions name bind nobody.
 pub fn insert(function: &mut Function, seed: u32, has_open_maths: bool) {
     let is_free = |form: &Form| has_open_maths || !form.names_rounding;
-    let terms = terms_of_sums(function, is_free);
+    let (terms, built_ins) = (terms_of_sums(function, is_free), calls_of_built_ins(function));
     let nudge = |kind, ty, output, input| {
         let (formula, flow) =
             (Formula::Nudge(Nudge { kind, ty, seed }), Flow::new(Rule::Mixes, ty));
@@ -31,7 +32,13 @@ pub fn insert(function: &mut Function, seed: u32, has_open_maths: bool) {
                         Opcode::Fma | Opcode::Mad => has_open_maths,
                         _ => false,
                     };
-                    if is_fusable && ty.class == Class::Float && !form.has(Modifier::Sat) {
+                    // Any device's built-in function is right to a few last bits, even where its terms cancel.
+                    let is_built_in = has_open_maths && built_ins.contains(&site.source);
+                    if is_fusable
+                        && !is_built_in
+                        && ty.class == Class::Float
+                        && !form.has(Modifier::Sat)
+                    {
                         *formula = Formula::Nudge(Nudge { kind: NudgeKind::Product, ty, seed });
                     } else if let Some(kind) =
                         error_of(form, has_open_maths).or(is_fusable.then(|| steps(ty, 1.0)))
@@ -61,6 +68,23 @@ pub fn insert(function: &mut Function, seed: u32, has_open_maths: bool) {
             block.steps.extend([op].into_iter().chain(afterwards).map(|op| Step { op, site }));
         }
     }
+}
+
+/// The places that stand for a whole function of OpenCL's library. Its instructions all have the place of the call, or
+/// none, and it takes floats apart and evaluates a polynomial, which no one operator of a source does.
+fn calls_of_built_ins(function: &Function) -> FxHashSet<Option<SourceLocation>> {
+    const LEAST_TERMS: usize = 4;
+    let mut places = FxHashMap::<_, (usize, bool)>::default();
+    for Step { op, site } in function.blocks.iter().flat_map(|block| &block.steps) {
+        let Op::Compute(Computation { formula: Formula::Instruction(form), .. }) = op else {
+            continue;
+        };
+        let (terms, masks_bits) = places.entry(site.source).or_default();
+        *terms += usize::from(form.opcode == Opcode::Fma);
+        *masks_bits |= matches!(form.opcode, Opcode::And | Opcode::Shl | Opcode::Xor);
+    }
+    places.retain(|_, &mut (terms, masks_bits)| terms >= LEAST_TERMS && masks_bits);
+    places.into_keys().collect()
 }
 
 fn is_float(ty: Type) -> bool {
