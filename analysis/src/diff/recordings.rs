@@ -10,7 +10,7 @@ use coincide_runner::case::kernel::{Array, Home};
 use coincide_runner::case::{self, Case, KernelCase};
 use coincide_runner::check::POISONS;
 use coincide_runner::results::{LocatedFinding, RecordedLaunch};
-use coincide_runner::store::{self, Heading, Piece};
+use coincide_runner::store::{self, Heading, Piece, Ranges};
 use coincide_runner::{Registry, Stop};
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -124,6 +124,10 @@ fn verify(case: &KernelCase, verified: &mut HashSet<PathBuf>) -> Result<(), Inpu
             }
         }
         verified.insert(stored.file.clone());
+    }
+    let parts = case.recorded_outputs().flat_map(|(_, output)| &output.parts);
+    for file in parts.flat_map(|part| &part.file).filter(|&file| verified.insert(file.clone())) {
+        store::read::<Ranges>(file)?;
     }
     Ok(())
 }

@@ -21,9 +21,13 @@ pub fn brief(name: &str) -> String {
         }
         kept
     };
-    let fitting =
-        [usize::MAX - 1, 2, 1].map(to_level).into_iter().find(|it| it.len() <= BRIEF_NAME_BYTES);
-    fitting.unwrap_or_else(|| to_level(0))
+    // In alpaka and its like, the first argument is the user's own kernel.
+    let first_only = to_level(1).split_once(", ").map(|(first, _)| format!("{first}, ...>"));
+    let mut choices = [usize::MAX - 1, 2, 1]
+        .map(to_level)
+        .into_iter()
+        .chain(first_only.filter(|_| name.ends_with('>')));
+    choices.find(|it| it.len() <= BRIEF_NAME_BYTES).unwrap_or_else(|| to_level(0))
 }
 
 /// Turns `run(int)::{lambda(float)#2}` into `run::lambda#2`. The first lambda of a function needs no number.
@@ -70,6 +74,7 @@ mod tests {
         let long =
             format!("cub::CUB_300001_SM_800::scan<policy<{}>, int>::run", "long, ".repeat(20));
         assert_eq!(brief(&long), "cub::scan<policy<...>, int>::run");
+        assert_eq!(brief(&format!("run<mine::Fit{}>", ", int*".repeat(30))), "run<Fit, ...>");
         assert_eq!(brief("ns::scan<pair<int, a<b> > >"), "ns::scan<pair<int, a<b> > >");
     }
 
