@@ -156,8 +156,8 @@ pub fn to_table<T: Pod>(schema: Schema, rows: &[T]) -> Result<Table, Error> {
     Table::new(schema, &[0, rows.len() as u32], &columns)
 }
 
-/// One event of a host table, unless its columns are not those of `T`.
-pub fn from_table<T: Record>(table: &Table, event: usize) -> Result<Vec<T>, Error> {
+/// Fails unless `table` has just the columns of a record.
+pub fn require_columns<T: Record>(table: &Table) -> Result<(), Error> {
     let schema = table.schema();
     if schema.columns != T::columns("") {
         let names: Vec<_> = T::columns("")
@@ -170,6 +170,12 @@ pub fn from_table<T: Record>(table: &Table, event: usize) -> Result<Vec<T>, Erro
             names.join(", ")
         )));
     }
+    Ok(())
+}
+
+/// One event of a host table, unless its columns are not those of `T`.
+pub fn from_table<T: Record>(table: &Table, event: usize) -> Result<Vec<T>, Error> {
+    require_columns::<T>(table)?;
     let mut records = vec![T::zeroed(); table.event_rows(event).len()];
     for (column, values) in table.columns().enumerate() {
         let values: &[u32] = &bytemuck::cast_slice(values.bytes)[table.event_rows(event)];

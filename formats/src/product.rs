@@ -1,6 +1,8 @@
 //! Writes a product, which is a table that a stage of a chain gives, to a file. Each row starts with its
 //! event and its number within that event.
 
+use std::iter::repeat_n;
+use std::ops::Range;
 use std::path::Path;
 
 use coincide_core::Error;
@@ -36,32 +38,40 @@ pub fn write(
     order: impl Iterator<Item = usize>,
     id: impl Fn(usize) -> i128,
 ) -> Result<(), InputError> {
-    let mut written = vec![0_u32; table.events()];
-    let numbered = order.map(|event| {
-        written[event] += 1;
-        (event, written[event] - 1)
-    });
-    let mut numbered = numbered.peekable();
-    while numbered.peek().is_some() {
-        let (events, numbers): (Vec<_>, Vec<_>) = numbered.by_ref().take(STEP_ROWS).unzip();
-        let rows = gather(table, &events, &numbers)
-            .map_err(|error| InputError::at(sink.path.display(), error))?;
-        sink.write(&Vec::from_iter(events.into_iter().map(&id)), &rows)?;
+    let (mut written, mut order) = (vec![0_u32; table.events()], order.peekable());
+    while order.peek().is_some() {
+        let mut runs = Vec::<Run>::new();
+        for event in order.by_ref().take(STEP_ROWS) {
+            match runs.last_mut() {
+                Some((last, numbers)) if *last == event => numbers.end += 1,
+                _ => runs.push((event, written[event]..written[event] + 1)),
+            }
+            written[event] += 1;
+        }
+        let rows =
+            gather(table, &runs).map_err(|error| InputError::at(sink.path.display(), error))?;
+        let mut events = Vec::with_capacity(rows.rows());
+        runs.iter().for_each(|(event, numbers)| events.extend(repeat_n(id(*event), numbers.len())));
+        sink.write(&events, &rows)?;
     }
     Ok(())
 }
 
-fn gather(table: &Table, events: &[usize], numbers: &[u32]) -> Result<Table, Error> {
-    let offsets = table.offsets();
-    let rows = Vec::from_iter(
-        events.iter().zip(numbers).map(|(&event, number)| (offsets[event] + number) as usize),
-    );
-    let mut bytes = vec![bytemuck::cast_slice(numbers).to_vec()];
+/// The position of an event, and the numbers within it of some consecutive rows.
+type Run = (usize, Range<u32>);
+
+fn gather(table: &Table, runs: &[Run]) -> Result<Table, Error> {
+    let (offsets, mut numbers) = (table.offsets(), Vec::new());
+    runs.iter().for_each(|(_, own)| numbers.extend(own.clone()));
+    let mut bytes = vec![bytemuck::cast_slice(&numbers).to_vec()];
     for values in table.columns() {
         let size = values.column.element.size();
-        let mut column = Vec::with_capacity(rows.len() * size);
-        rows.iter().for_each(|row| column.extend_from_slice(&values.bytes[row * size..][..size]));
+        let mut column = Vec::with_capacity(numbers.len() * size);
+        for (event, own) in runs {
+            let first = (offsets[*event] + own.start) as usize;
+            column.extend_from_slice(&values.bytes[first * size..][..own.len() * size]);
+        }
         bytes.push(column);
     }
-    Table::new(Schema::new("", "", columns(table.schema())), &[0, rows.len() as u32], &bytes)
+    Table::new(Schema::new("", "", columns(table.schema())), &[0, numbers.len() as u32], &bytes)
 }

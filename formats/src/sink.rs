@@ -104,7 +104,8 @@ impl Sink {
                     io::Error::other(format!("event {event} is beyond i64; write CSV"))
                 })
             };
-            let events = events.iter().map(narrow).collect::<io::Result<Vec<i64>>>()?;
+            events.iter().try_for_each(|event| narrow(event).map(drop))?;
+            let events = Vec::from_iter(events.iter().map(|&event| event as i64));
             let columns = table.columns().map(|values| values.bytes);
             write(&Vec::from_iter([bytemuck::cast_slice(&events)].into_iter().chain(columns)))
         };

@@ -3,11 +3,12 @@
 
 use coincide_core::Error;
 use coincide_core::table::{Column, Element, Schema, Table};
+use rayon::prelude::*;
 
 use super::detector::{ROWS, SECTORS, SHARED, side};
 use super::helix::State;
 use super::tables::{NONE, OWNER, Segment, SegmentCluster};
-use crate::records::{Record, from_table};
+use crate::records::{Record, from_table, require_columns};
 
 pub const SEGMENTS: &str = "segments";
 pub const LISTED: &str = "segment_clusters";
@@ -18,6 +19,9 @@ const MAX_VALUE: f32 = 1e6;
 
 /// How far its error can put a cluster behind the central electrode.
 const MAX_OVERSHOOT: f32 = 20.0;
+
+/// Fewer are not worth handing to another thread.
+const SEGMENTS_PER_TASK: usize = 1024;
 
 pub fn schema() -> Schema {
     let small = ["sector", "row", "flags"].map(Column::new::<u8>);
@@ -43,39 +47,50 @@ pub fn column<'a, T: Element>(
     Ok(&table.column(name).ok_or_else(missing)?[table.event_rows(event)])
 }
 
+/// Gives the error of the first event that has one.
 pub fn check(input: &Table) -> Result<(), Error> {
-    let (listed, clusters) = (input.find(LISTED)?, input.find(CLUSTERS)?);
-    for event in 0..input.events() {
-        let refuse = |table: &Table, (row, problem)| Error::BadRow {
-            table: table.schema().name.clone(),
-            event,
-            row,
-            problem,
-        };
-        let [sector, row, flags] =
-            ["sector", "row", "flags"].map(|name| column::<u8>(clusters, name, event));
-        let [y, z, charge] = ["y", "z", "charge"].map(|name| column::<f32>(clusters, name, event));
-        let columns =
-            Clusters { sector: sector?, row: row?, flags: flags?, y: y?, z: z?, charge: charge? };
-        columns.check().map_err(|bad| refuse(clusters, (bad.index, bad.to_string())))?;
+    let events = (0..input.events()).into_par_iter();
+    events.find_map_first(|event| check_event(input, event).err()).map_or(Ok(()), Err)
+}
 
-        let (segments, entries): (Vec<Segment>, Vec<SegmentCluster>) =
-            (from_table(input, event)?, from_table(listed, event)?);
-        let mut rest = &entries[..];
-        for index in 0..segments.len() {
-            let checked = check_segment(index, &segments, &mut rest, &columns);
-            checked
-                .map_err(|problem| refuse(input, (index, format!("segment {index} {problem}"))))?;
-        }
-        if !rest.is_empty() {
-            let used = entries.len() - rest.len();
-            return Err(refuse(
+fn check_event(input: &Table, event: usize) -> Result<(), Error> {
+    let (listed, clusters) = (input.find(LISTED)?, input.find(CLUSTERS)?);
+    let refuse = |table: &Table, row, problem| Error::BadRow {
+        table: table.schema().name.clone(),
+        event,
+        row,
+        problem,
+    };
+    let [sector, row, flags] =
+        ["sector", "row", "flags"].map(|name| column::<u8>(clusters, name, event));
+    let [y, z, charge] = ["y", "z", "charge"].map(|name| column::<f32>(clusters, name, event));
+    let columns =
+        Clusters { sector: sector?, row: row?, flags: flags?, y: y?, z: z?, charge: charge? };
+    let check_segments = || {
+        let segments: Vec<Segment> = from_table(input, event)?;
+        require_columns::<SegmentCluster>(listed)?;
+        let (entries, mut used) = (column::<i32>(listed, "cluster", event)?, 0_usize);
+        // After a bad size these are wrong, but only the first bad segment counts.
+        let starts = Vec::from_iter(segments.iter().map(|segment| {
+            let end = used.saturating_add(segment.size as usize).min(entries.len());
+            std::mem::replace(&mut used, end)
+        }));
+        let each = starts.into_par_iter().enumerate().with_min_len(SEGMENTS_PER_TASK);
+        let first_bad = each.find_map_first(|(index, start)| {
+            let problem = check_segment(index, &segments, &entries[start..], &columns).err()?;
+            Some(refuse(input, index, format!("segment {index} {problem}")))
+        });
+        let left_over = || {
+            refuse(
                 listed,
-                (used, format!("no segment has this row, since their sizes add up to {used}")),
-            ));
-        }
-    }
-    Ok(())
+                used,
+                format!("no segment has this row, since their sizes add up to {used}"),
+            )
+        };
+        first_bad.or_else(|| (used < entries.len()).then(left_over)).map_or(Ok(()), Err)
+    };
+    let (of_clusters, of_segments) = rayon::join(|| columns.check(), check_segments);
+    of_clusters.map_err(|bad| refuse(clusters, bad.index, bad.to_string())).and(of_segments)
 }
 
 struct Clusters<'a> {
@@ -105,16 +120,14 @@ impl Clusters<'_> {
             ("row", self.row, ROWS),
             ("flags", self.flags, SHARED as i32),
         ] {
-            if let Some(index) = values.iter().position(|&value| i32::from(value) >= end) {
+            if let Some(index) = first(values, |value| i32::from(value) >= end) {
                 return bad(index, name, values[index].to_string(), format!("below {end}"));
             }
         }
         for (name, values, least) in
             [("y", self.y, -MAX_VALUE), ("z", self.z, -MAX_VALUE), ("charge", self.charge, 1e-6)]
         {
-            if let Some(index) =
-                values.iter().position(|value| !(least..=MAX_VALUE).contains(value))
-            {
+            if let Some(index) = first(values, |value| !((least <= value) & (value <= MAX_VALUE))) {
                 return bad(
                     index,
                     name,
@@ -123,10 +136,12 @@ impl Clusters<'_> {
                 );
             }
         }
-        let depth = |index: usize| {
-            if side(self.sector[index].into()) == 0 { self.z[index] } else { -self.z[index] }
+        let is_behind = |(&sector, &z): (&u8, &f32)| {
+            (if side(sector.into()) == 0 { z } else { -z }) < -MAX_OVERSHOOT
         };
-        match (0..self.z.len()).find(|&index| depth(index) < -MAX_OVERSHOOT) {
+        let mut places = self.sector.iter().zip(self.z);
+        let has_any = places.clone().fold(false, |has_any, place| has_any | is_behind(place));
+        match has_any.then(|| places.position(is_behind)).flatten() {
             Some(index) => {
                 let rule = format!(
                     "on the side of sector {}, or within {MAX_OVERSHOOT} of it",
@@ -137,6 +152,13 @@ impl Clusters<'_> {
             None => Ok(()),
         }
     }
+}
+
+/// The position of the first of `values` that `is_bad`. A search that cannot stop early uses vector instructions, so
+/// that comes first.
+fn first<T: Copy>(values: &[T], is_bad: impl Fn(T) -> bool) -> Option<usize> {
+    let has_any = values.iter().fold(false, |has_any, &value| has_any | is_bad(value));
+    has_any.then(|| values.iter().position(|&value| is_bad(value)))?
 }
 
 /// What is wrong with a segment. Each message continues the words "segment N".
@@ -164,11 +186,11 @@ enum SegmentError {
     RowsNotRising { cluster: i32, row: u8, before: u8 },
 }
 
-/// Checks the segment at `index`, and takes its entries off the start of `rest`.
+/// Checks the segment at `index`, whose entries are at the start of `rest`.
 fn check_segment(
     index: usize,
     segments: &[Segment],
-    rest: &mut &[SegmentCluster],
+    rest: &[i32],
     clusters: &Clusters<'_>,
 ) -> Result<(), SegmentError> {
     let Segment { sector, parent, size, state } = segments[index];
@@ -189,9 +211,9 @@ fn check_segment(
         _ => {}
     }
     let left = rest.len();
-    let entries = rest.split_off(..size as usize).filter(|entries| !entries.is_empty());
+    let entries = rest.get(..size as usize).filter(|entries| !entries.is_empty());
     let mut previous = None;
-    for &SegmentCluster { cluster } in entries.ok_or(SegmentError::BadSize { size, left })? {
+    for &cluster in entries.ok_or(SegmentError::BadSize { size, left })? {
         let (Some(&row), Some(&cluster_sector)) =
             (clusters.row.get(cluster as usize), clusters.sector.get(cluster as usize))
         else {

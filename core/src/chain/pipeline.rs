@@ -1,10 +1,12 @@
 //! Runs a chain's stages over batches of events, on one device or several.
 
+use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use super::stage::Guard;
 use super::workspace::Workspace;
 use super::{Batch, Chain, Pending, Settings, Stage};
 use crate::Error;
@@ -152,7 +154,7 @@ impl Pipeline {
     /// for the copies that [`Batch::forward`] allows.
     pub fn acquire(&mut self, input: &Table, wanted: Wanted) -> Result<Pending, Error> {
         let (mut start, end) = (0, self.stages.len());
-        self.begin(input, start..end)?;
+        let mut guards = self.begin(input, start..end)?;
         let names: Vec<String> =
             wanted.among(&self.stages).map(|stage| stage.name.clone()).collect();
         let is_wanted = |stage: &Stage| names.contains(&stage.name);
@@ -160,11 +162,11 @@ impl Pipeline {
         while let Some(next) =
             (start..end).find(|&stage| self.stage_workspaces[stage] != self.stage_workspaces[start])
         {
-            let pending = self.enqueue(start..next, &given, |_| true)?;
+            let pending = self.enqueue(start..next, (&given, take(&mut guards)), |_| true)?;
             given.extend(self.finish(start, pending)?);
             start = next;
         }
-        let mut pending = self.enqueue(start..end, &given, is_wanted)?;
+        let mut pending = self.enqueue(start..end, (&given, guards), is_wanted)?;
         let makers = self.stages.iter().flat_map(|stage| stage.products().map(move |_| stage));
         pending.ready.extend(
             given
@@ -185,14 +187,14 @@ impl Pipeline {
         earlier: &[Table],
     ) -> Result<Vec<Table>, Error> {
         let stage = self.position(name)?;
-        self.begin(input, stage..stage + 1)?;
+        let guards = self.begin(input, stage..stage + 1)?;
         require!(
             earlier.iter().all(|table| table.events() == input.events()),
             "the earlier products must have the input's {} events",
             input.events()
         );
         let given = [std::slice::from_ref(input), earlier].concat();
-        let pending = self.enqueue(stage..stage + 1, &given, |_| true)?;
+        let pending = self.enqueue(stage..stage + 1, (&given, guards), |_| true)?;
         self.finish(stage, pending)
     }
 
@@ -205,19 +207,22 @@ impl Pipeline {
         self.stage_workspaces.get(stage).copied().unwrap_or_default()
     }
 
-    /// Enqueues consecutive stages that run on the same device.
+    /// Enqueues consecutive stages that run on the same device, once the `guards` have passed the input.
     fn enqueue(
         &mut self,
         stages: Range<usize>,
-        given: &[Table],
+        (given, guards): (&[Table], Vec<Guard>),
         is_wanted: impl Fn(&Stage) -> bool,
     ) -> Result<Pending, Error> {
         let workspace = self.workspace_of(stages.start);
         let (mut batch, stages) =
             (Batch::begin(&mut self.workspaces[workspace], given)?, &self.stages[stages]);
-        if let Some(spans) = &mut self.spans {
+        if self.spans.is_some() || !guards.is_empty() {
             batch.input()?;
             self.input.related.iter().try_for_each(|schema| batch.table(&schema.name).map(drop))?;
+        }
+        guards.iter().try_for_each(|guard| guard(&given[0]))?;
+        if let Some(spans) = &mut self.spans {
             let mut start = batch.record()?;
             for stage in stages {
                 batch.run(stage)?;
@@ -246,8 +251,8 @@ impl Pipeline {
         Ok(products)
     }
 
-    /// Checks the input for these stages, and forgets the times of the last batch.
-    fn begin(&mut self, input: &Table, stages: Range<usize>) -> Result<(), Error> {
+    /// Checks the input's columns, and forgets the times of the last batch. Returns the guards of these `stages`.
+    fn begin(&mut self, input: &Table, stages: Range<usize>) -> Result<Vec<Guard>, Error> {
         self.spans.iter_mut().for_each(Vec::clear);
         for name in input.all().map(|table| &table.schema().name) {
             require!(
@@ -263,7 +268,7 @@ impl Pipeline {
                 &format!("`{}`", wanted.name),
             )?;
         }
-        self.stages[stages].iter().try_for_each(|stage| (stage.guard)(input))
+        Ok(self.stages[stages].iter().filter_map(|stage| stage.guard).collect())
     }
 }
 

@@ -8,12 +8,14 @@ use crate::table::{Schema, Table};
 
 type StageBody = dyn Fn(&mut Batch<'_>) -> Result<(), Error> + Send + Sync;
 
+pub(super) type Guard = fn(&Table) -> Result<(), Error>;
+
 /// One or more launches, and the tables that they produce.
 pub struct Stage {
     pub(super) name: String,
     pub(super) products: Vec<Arc<Schema>>,
     pub(super) body: Box<StageBody>,
-    pub(super) guard: fn(&Table) -> Result<(), Error>,
+    pub(super) guard: Option<Guard>,
     pub(super) delivers: bool,
     pub(super) copies_aside: bool,
 }
@@ -29,7 +31,7 @@ impl Stage {
             name: name.to_owned(),
             products: products.into_iter().map(Arc::new).collect(),
             body: Box::new(body),
-            guard: |_| Ok(()),
+            guard: None,
             delivers: false,
             copies_aside: false,
         }
@@ -47,9 +49,9 @@ impl Stage {
         self.deliver()
     }
 
-    /// Makes `check` validate the input on the host, before any work of a batch is enqueued.
+    /// Makes `check` validate the input on the host while that is uploaded, before any kernel is enqueued.
     pub fn guarded(mut self, check: fn(&Table) -> Result<(), Error>) -> Self {
-        self.guard = check;
+        self.guard = Some(check);
         self
     }
 

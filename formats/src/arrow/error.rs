@@ -28,6 +28,8 @@ pub enum BatchError {
     GroupRows { group: usize, rows: i64, values: i64, column: String },
     #[error("it is damaged: its pages do not hold the {stated} rows that it states")]
     PageRows { stated: f64 },
+    #[error("it is damaged: its columns do not hold the same number of rows")]
+    UnequalColumns,
     #[error("column `{column}`: {error}")]
     InColumn { column: String, error: ColumnError },
 }

@@ -1,6 +1,7 @@
 //! Parquet and Arrow files, which are both read as Arrow's record batches.
 
 mod arrays;
+mod column_threads;
 mod error;
 mod messages;
 mod metadata;
@@ -17,7 +18,7 @@ use std::iter;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{ArrowError, DataType, SchemaRef};
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 
 use crate::columns::{Array, Block, Blocks, Columns, Field, Metadata, ReadError, gather};
 use arrays::Leaf;
@@ -36,19 +37,21 @@ pub struct Batches {
     index: Option<RangeIndex>,
 }
 
+type NextBatch = Box<dyn FnMut() -> Result<Option<RecordBatch>, BatchError>>;
+
 enum Container {
-    Parquet(Box<ParquetRecordBatchReaderBuilder<File>>),
+    Parquet(File, ArrowReaderMetadata),
     /// A reader, and a handle that shares its position in the file.
     Arrow(Box<dyn RecordBatchReader>, File),
 }
 
 impl Batches {
     pub fn parquet(file: File) -> Result<Self, BatchError> {
-        let builder = guarded(|| ParquetRecordBatchReaderBuilder::try_new(file))?;
-        let rows = row_groups::count_rows(builder.metadata())?;
-        let index = RangeIndex::of(builder.schema()).filter(|index| index.fits(rows));
-        let leaves = arrays::leaves(builder.schema().fields());
-        Ok(Self { container: Container::Parquet(Box::new(builder)), leaves, index })
+        let footer = guarded(|| ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()))?;
+        let rows = row_groups::count_rows(footer.metadata())?;
+        let index = RangeIndex::of(footer.schema()).filter(|index| index.fits(rows));
+        let leaves = arrays::leaves(footer.schema().fields());
+        Ok(Self { container: Container::Parquet(file, footer), leaves, index })
     }
 
     pub fn arrow_file(file: File) -> Result<Self, BatchError> {
@@ -91,18 +94,22 @@ impl Batches {
     ) -> Result<Blocks, ReadError> {
         let mut leaves =
             Vec::from_iter(picked.iter().map(|&position| self.leaves.get(position).cloned()));
-        let (mut reader, mut progress): (Box<dyn RecordBatchReader>, Progress) = match self
-            .container
-        {
-            Container::Parquet(builder) => row_groups::read(*builder, &mut leaves)?,
-            Container::Arrow(reader, mut file) => {
+        let (mut next_batch, mut progress): (NextBatch, Progress) = match self.container {
+            Container::Parquet(file, footer) => {
+                let (columns, progress) = row_groups::read((file, footer), &mut leaves)?;
+                (Box::new(move || columns.next()), progress)
+            }
+            Container::Arrow(mut reader, mut file) => {
                 let len = file.metadata().map_or(1, |found| found.len()) as f64;
-                (reader, Box::new(move |_| Ok(file.stream_position().unwrap_or(0) as f64 / len)))
+                (
+                    Box::new(move || guarded(|| reader.next().transpose())),
+                    Box::new(move |_| Ok(file.stream_position().unwrap_or(0) as f64 / len)),
+                )
             }
         };
         let (index, mut rows) = (self.index, 0..0);
         let mut next = move || -> Result<Option<Block>, ReadError> {
-            let batch = guarded(|| reader.next().transpose())?;
+            let batch = next_batch()?;
             let done = progress(batch.as_ref())?;
             let Some(batch) = batch else { return Ok(None) };
             rows = rows.end..rows.end + batch.num_rows() as i64;
@@ -136,12 +143,12 @@ impl Columns for Batches {
 
     fn metadata(&self) -> Result<Option<Metadata>, ReadError> {
         let (schema, of_file) = match &self.container {
-            Container::Parquet(builder) => {
+            Container::Parquet(_, footer) => {
                 // The schema lacks the keys that have no value, and those that are given twice.
-                let pairs = builder.metadata().file_metadata().key_value_metadata();
+                let pairs = footer.metadata().file_metadata().key_value_metadata();
                 let pairs = pairs.into_iter().flatten().cloned();
                 let pairs = pairs.map(|pair| (pair.key, pair.value.unwrap_or_default()));
-                (builder.schema().clone(), pairs.collect())
+                (footer.schema().clone(), pairs.collect())
             }
             Container::Arrow(reader, file) => {
                 (reader.schema(), guarded(|| messages::key_values(file))?)

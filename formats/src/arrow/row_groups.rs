@@ -2,13 +2,13 @@
 
 use std::fs::File;
 
-use arrow_array::{RecordBatch, RecordBatchReader};
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use arrow_array::RecordBatch;
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::file::metadata::ParquetMetaData;
 
 use super::arrays::Leaf;
-use super::error::{BatchError, guarded};
+use super::column_threads::ColumnThreads;
+use super::error::BatchError;
 use crate::columns::BLOCK_VALUES;
 
 /// The number of rows, which the footer gives for the file, each row group and each column in it.
@@ -37,9 +37,9 @@ pub type Progress = Box<dyn FnMut(Option<&RecordBatch>) -> Result<f64, BatchErro
 
 /// Reads only the top-level columns that hold `leaves`, and numbers them anew.
 pub fn read(
-    builder: ParquetRecordBatchReaderBuilder<File>,
+    (file, footer): (File, ArrowReaderMetadata),
     leaves: &mut [Option<Leaf>],
-) -> Result<(Box<dyn RecordBatchReader>, Progress), BatchError> {
+) -> Result<(ColumnThreads, Progress), BatchError> {
     let mut roots: Vec<usize> = leaves.iter().flatten().map(|leaf| leaf.root).collect();
     roots.sort_unstable();
     roots.dedup();
@@ -48,16 +48,13 @@ pub fn read(
         .flatten()
         .for_each(|leaf| leaf.root = roots.partition_point(|&root| root < leaf.root));
 
-    let (rows, mut read) = (builder.metadata().file_metadata().num_rows() as f64, 0.0);
-    let groups = builder.metadata().row_groups().iter();
+    let (rows, mut read) = (footer.metadata().file_metadata().num_rows() as f64, 0.0);
+    let groups = footer.metadata().row_groups().iter();
     let longest =
         groups.map(|group| group.columns().iter().map(|column| column.num_values()).max());
     let values: f64 = longest.flatten().map(|values| values as f64).sum();
     let batch_size = ((BLOCK_VALUES as f64 * rows / values) as usize).clamp(1, BLOCK_VALUES);
-    let reader = guarded(|| {
-        let mask = ProjectionMask::roots(builder.parquet_schema(), roots);
-        builder.with_projection(mask).with_batch_size(batch_size).build()
-    })?;
+    let reader = ColumnThreads::start((file, footer), &roots, batch_size)?;
     let progress = move |batch: Option<&RecordBatch>| {
         read += batch.map_or(0, RecordBatch::num_rows) as f64;
         if read > rows || batch.is_none() && read < rows {
@@ -65,5 +62,5 @@ pub fn read(
         }
         Ok(read / rows)
     };
-    Ok((Box::new(reader), Box::new(progress)))
+    Ok((reader, Box::new(progress)))
 }

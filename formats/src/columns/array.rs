@@ -44,6 +44,19 @@ pub enum Cells {
 }
 
 impl Cells {
+    /// How many cells from `position` on are known to be equal. That is at least one.
+    pub(crate) fn repeats(&self, position: usize) -> usize {
+        fn of<const SIZE: usize>(bytes: &[u8], position: usize) -> usize {
+            let cells = &bytes.as_chunks::<SIZE>().0[position..];
+            cells.iter().take_while(|&cell| *cell == cells[0]).count()
+        }
+        match self {
+            Self::Numbers(element, bytes) if element.size() == 8 => of::<8>(bytes, position),
+            Self::Numbers(element, bytes) if element.size() == 4 => of::<4>(bytes, position),
+            _ => 1,
+        }
+    }
+
     /// The number of values.
     pub fn len(&self) -> usize {
         match self {

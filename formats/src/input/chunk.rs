@@ -29,6 +29,11 @@ impl Chunk {
         Self { columns: vec![Vec::new(); columns], ..Self::default() }
     }
 
+    pub fn with_room(schema: &Schema, rows: usize) -> Self {
+        let columns = schema.columns.iter().map(|it| Vec::with_capacity(rows * it.element.size()));
+        Self { columns: columns.collect(), places: Vec::with_capacity(rows), ..Self::default() }
+    }
+
     pub fn add_run(&mut self, event: i128, rows: usize) {
         match self.runs.last_mut() {
             Some((last, len)) if *last == event => *len += rows,
@@ -42,11 +47,13 @@ impl Chunk {
             return Err(Error::Invalid(format!("at most {MAX_ROWS} rows can be held in memory")));
         }
         let (mut ids, mut event_of_row) = (IndexSet::new(), Vec::with_capacity(self.places.len()));
+        let mut offsets = vec![0];
         for &(id, rows) in &self.runs {
-            event_of_row.resize(event_of_row.len() + rows, ids.insert_full(id).0 as u32);
+            let event = ids.insert_full(id).0;
+            event_of_row.resize(event_of_row.len() + rows, event as u32);
+            offsets.resize(ids.len() + 1, 0);
+            offsets[event + 1] += rows as u32;
         }
-        let mut offsets = vec![0; ids.len() + 1];
-        event_of_row.iter().for_each(|&event| offsets[event as usize + 1] += 1);
         (1..offsets.len()).for_each(|event| offsets[event] += offsets[event - 1]);
         if ids.len() < self.runs.len() {
             let mut order: Vec<u32> = (0..event_of_row.len() as u32).collect();

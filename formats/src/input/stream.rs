@@ -21,11 +21,20 @@ pub(super) struct Reader {
     current: Chunk,
     /// How many runs and how many rows of `current` have been taken.
     taken: [usize; 2],
+    /// The rows of the latest batch. Room for about as many spares the next one from growing.
+    batch_rows: usize,
 }
 
 impl Reader {
     pub fn new(schema: Schema, origin: Origin, chunks: Chunks) -> Self {
-        Self { schema, origin, chunks: chunks.fuse(), current: Chunk::default(), taken: [0; 2] }
+        Self {
+            schema,
+            origin,
+            chunks: chunks.fuse(),
+            current: Chunk::default(),
+            taken: [0; 2],
+            batch_rows: 0,
+        }
     }
 
     fn next_event(&mut self) -> Result<Option<i128>, InputError> {
@@ -116,6 +125,9 @@ impl<'a> Stream<'a> {
                 break;
             }
         }
+        for (reader, chunk) in self.readers.iter_mut().zip(&chunks) {
+            reader.batch_rows = chunk.places.len();
+        }
         if !chunks[0].runs.is_empty() {
             return self.join(chunks).map(Next::Events);
         }
@@ -160,7 +172,10 @@ impl<'a> Stream<'a> {
     }
 
     fn empty_chunks(&self) -> Vec<Chunk> {
-        self.readers.iter().map(|reader| Chunk::new(reader.schema.columns.len())).collect()
+        self.readers
+            .iter()
+            .map(|reader| Chunk::with_room(&reader.schema, reader.batch_rows / 8 * 9))
+            .collect()
     }
 
     fn join(&self, chunks: Vec<Chunk>) -> Result<Input, InputError> {

@@ -133,13 +133,23 @@ impl Rows {
 
         let by_field = BTreeMap::from_iter(self.picked.iter().copied().zip(&arrays));
         let mut chunk = Chunk { done, ..Chunk::default() };
-        for entry in 0..entries {
-            let id = match arrays.get(self.columns.len()).filter(|_| self.has_event_column) {
+        let is_plain = counts.is_none() && self.identity.fields().next().is_none();
+        let ids = arrays.get(self.columns.len()).filter(|_| self.has_event_column);
+        let mut entry = 0;
+        while entry < entries {
+            let id = match ids {
                 Some(ids) => event_id(&ids.cells, entry)
                     .map_err(|problem| at(entry, &in_column(self.columns.len(), problem)))?,
                 None if counts.is_some() => (first + entry as u64).into(),
                 None => 0,
             };
+            if is_plain {
+                let rows = ids.map_or(entries - entry, |ids| ids.cells.repeats(entry));
+                chunk.add_run(id, rows);
+                chunk.places.extend(first + entry as u64..first + (entry + rows) as u64);
+                entry += rows;
+                continue;
+            }
             if counts.is_some() && !self.seen.insert(id) {
                 return Err(at(entry, &repeated_event(id)));
             }
@@ -148,6 +158,7 @@ impl Rows {
             let rows = counts.map_or(1, |counts| counts[entry] as usize);
             chunk.add_run(id, rows);
             chunk.places.resize(chunk.places.len() + rows, first + entry as u64);
+            entry += 1;
         }
         for (position, (column, array)) in self.columns.iter().zip(&arrays).enumerate() {
             let entry_of = |cell: usize| {

@@ -169,7 +169,10 @@ impl BatchRunner<'_> {
 
     fn compute(&self, pipeline: &mut Pipeline, batch: &Batch) -> Result<Vec<Table>, Error> {
         // Only a copy from pinned memory leaves the host and the other pipeline free.
-        let input = batch.input.table.select(batch.events.clone())?.pinned(self.device)?;
+        let input = match &batch.input.table {
+            whole if whole.events() == batch.events.len() => whole.pinned(self.device)?,
+            whole => whole.select(batch.events.clone())?.pinned(self.device)?,
+        };
         let products = pipeline.run(&input, self.wanted)?;
         if let Some(finding) = pipeline.take_findings().first() {
             return Err(
