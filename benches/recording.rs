@@ -38,6 +38,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             assert!(output.status.success(), "{output:?}");
             Ok(start.elapsed().as_secs_f64())
         };
+        // The first run may pay for memory that a virtual machine has not been given yet.
+        time(&[])?;
         let (plain, recorded) = (time(&[])?, time(&[Path::new("--record"), &recording])?);
         let gigabytes = size(&recording)? as f64 / 1e9;
         println!("{threads}\t{plain:.1}\t{recorded:.1}\t{:.2}\t{gigabytes:.3}", recorded / plain);

@@ -28,10 +28,22 @@ pub fn rows_from_sizes(
     from: &Rows,
     most: usize,
 ) -> Result<(Rows, View), Error> {
+    let (rows, before) = roomy_rows_from_sizes(batch, name, sizes, from, most)?;
+    Ok((batch.shrink(rows)?, before))
+}
+
+/// Like [`rows_from_sizes`], but it does not wait, and so leaves room for the `most` rows.
+pub fn roomy_rows_from_sizes(
+    batch: &mut Batch<'_>,
+    name: &str,
+    sizes: &View,
+    from: &Rows,
+    most: usize,
+) -> Result<(Rows, View), Error> {
     let (before, rows) = (scan(batch, "rows_before", sizes)?, batch.rows(name, most)?);
     let args = args![from.offsets(), batch.events() as u32, before, rows.offsets()];
     batch.launch("scan_pick_offsets", Grid::Items(batch.events() + 1), args)?;
-    Ok((batch.shrink(rows)?, before))
+    Ok((rows, before))
 }
 
 /// For each of some `u32` counts the sum of those before it, and then the sum of all.

@@ -15,7 +15,7 @@ use crate::clue::stages::Source;
 use crate::clue::{self, WEIGHTS};
 use crate::events::in_events;
 use crate::maths::largest_square;
-use crate::scan::rows_from_flags;
+use crate::scan::{roomy_rows_from_sizes, rows_from_flags};
 
 /// As in `kernels-cl/hgcal/rechits.cl`.
 const HITS_PER_ITEM: usize = 4;
@@ -49,7 +49,8 @@ pub fn all(detector: &Detector, noise_cut: f32, clustering: clue::Parameters) ->
     let clusters =
         [schema("clusters", "cluster", CLUSTERS), schema("hit_clusters", "hit", &["cluster"])];
     let mut stages = vec![
-        Stage::new("calibrate", rechits, move |batch| calibrate(batch, &calibrating)).deliver(),
+        Stage::new("calibrate", rechits, move |batch| calibrate(batch, &calibrating))
+            .deliver_aside(),
         Stage::new("count", [schema("counts", "row", &["hits", "impossible"])], count).deliver(),
         Stage::new("locate", positions, move |batch| locate(batch, &locating)).deliver(),
         Stage::new("select", selected, move |batch| select(batch, &intervals, noise_cut)),
@@ -139,7 +140,8 @@ fn count(batch: &mut Batch<'_>) -> Result<(), Error> {
             batch.first_bad_row(|_, _| "`lumi` must be the same for all hits of an event".into())?
         ],
     ];
-    batch.launch("hgcal_count", Grid::Groups(batch.events()), args.concat())
+    let grid = Grid::GroupsSharing { groups: batch.events(), items: input.rows().capacity() };
+    batch.launch("hgcal_count", grid, args.concat())
 }
 
 fn locate(batch: &mut Batch<'_>, intervals: &Intervals) -> Result<(), Error> {
@@ -162,7 +164,10 @@ fn select(batch: &mut Batch<'_>, intervals: &Intervals, noise_cut: f32) -> Resul
     let rest = args![energy, noise_cut, is_kept, noise, too_large];
     intervals.launch(batch, ("hgcal_cut_noise", 1), &["layer_weight", "responses"], &rest)?;
 
-    let (rows, kept_before) = rows_from_flags(batch, "selected", &is_kept, input.rows())?;
+    let (rows, kept_before) =
+        roomy_rows_from_sizes(batch, "selected", &is_kept, input.rows(), hits)?;
+    // Copies to the host take turns, so any earlier this one would hold up the number of rows.
+    let rows = batch.shrink_while_sending(rows, &["positions"])?;
     let args = [
         in_events(batch, input.rows()),
         args![kept_before],

@@ -271,7 +271,7 @@ impl<'a> Batch<'a> {
         self.shrunk(rows, offsets)
     }
 
-    /// Like [`Batch::shrink`], and meanwhile copies `finished` results of this stage to the host.
+    /// Like [`Batch::shrink`], and meanwhile copies some `finished` results to the host.
     pub fn shrink_while_sending(&mut self, rows: Rows, finished: &[&str]) -> Result<Rows, Error> {
         let tables = finished.iter().map(|name| self.with_header(name));
         let tables = tables.collect::<Result<Vec<_>, _>>()?;
