@@ -1,4 +1,4 @@
-//! Writes the products of a run batch by batch, and has_truth what is to be compared with the truth.
+//! Writes the products of a run batch by batch, and keeps what is to be compared with the truth.
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -56,6 +56,8 @@ fn modes(choice: u8) -> Modes {
         early_exit: [EarlyExit::Forbidden, EarlyExit::Allowed, EarlyExit::AllowedAsWritten]
             [rest / 3 % 3],
         marks_restrict: rest % 2 == 1,
+        nudges: (rest % 7 == 6).then_some(choice.into()),
+        has_open_maths: rest > 7,
         expects_non_finite: false,
         records_lines: rest % 4 == 3,
         splits_at_stores: rest % 5 == 4,
