@@ -1,6 +1,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
+use coincide_core::backend::layer::{Layer, Layered};
+use coincide_core::backend::{Backend, CheckedLaunch, DeviceError, Handle};
 use coincide_core::chain::{Pipeline, RunOptions, Settings, Wanted};
 use similar_asserts::assert_eq;
 
@@ -176,12 +178,26 @@ fn a_missing_wait_between_queues_is_reported_as_a_race() {
     }
 }
 
+struct NoLaunches(Box<dyn Backend>);
+
+impl Layer for NoLaunches {
+    fn inner(&self) -> &dyn Backend {
+        &*self.0
+    }
+
+    fn launch(&self, _: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
+        panic!("`{}` was launched", launch.name)
+    }
+}
+
 #[test]
-fn inconsistent_input_is_refused_before_the_device_is_touched() {
+fn inconsistent_input_is_refused_before_any_kernel_is_enqueued() {
     let (case, driver) =
         (builtin("tpc/pp"), FaultyDriver { faults: vec![], allocations: Arc::default() });
-    let (input, device) =
-        (&chain(&case).golden().unwrap().input, target(driver.clone()).open().unwrap());
+    let (input, device) = (
+        &chain(&case).golden().unwrap().input,
+        target(driver).layered(|inner| Box::new(Layered(NoLaunches(inner)))).open().unwrap(),
+    );
     let offsets = input.related()[0].offsets();
     let beyond = vec![i32::MAX; input.related()[0].rows()];
     let listed = Table::builder("segment_clusters", "entry", offsets)
@@ -197,5 +213,4 @@ fn inconsistent_input_is_refused_before_the_device_is_touched() {
         error.starts_with("table `segments`, event 0, row 0: segment 0 lists cluster 2147483647"),
         "{error}"
     );
-    assert_eq!(driver.allocations.load(SeqCst), 0);
 }
