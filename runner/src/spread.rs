@@ -21,8 +21,8 @@ pub fn tolerance(element: ElementType, first: &[u8], others: &[Vec<u8>]) -> Opti
     if element.is_float() { of_floats(element, rows) } else { of_integers(rows) }
 }
 
-/// Whether so many of the integers in a table have moved by their one step that no rounding explains it. A `tolerance`
-/// of one step is given only where few of them lie near a boundary.
+/// Whether more than half of the integers differ although their `tolerance` is 1. That tolerance is given only where
+/// rounding changes few of them, so it cannot explain this.
 pub fn is_systematic(tolerance: &Tolerance, tables: [&Table; 2]) -> bool {
     let [Some(own), Some(other)] = tables.map(|table| table.columns().next()) else { return false };
     let element = own.column.element;

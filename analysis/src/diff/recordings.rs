@@ -110,7 +110,7 @@ fn load(
     }
 }
 
-/// Data with the same name is not compared again, so it must be known to be whole. Each file is read only once.
+/// Checks the hash of each data file once. Files with the same name count as equal, so damage would otherwise go unseen.
 fn verify(case: &KernelCase, verified: &mut HashSet<PathBuf>) -> Result<(), InputError> {
     let outputs = case.recorded_outputs().map(|(_, output)| &output.stored);
     for stored in case.arrays.iter().filter_map(Array::stored).chain(outputs) {
@@ -135,13 +135,13 @@ fn verify(case: &KernelCase, verified: &mut HashSet<PathBuf>) -> Result<(), Inpu
 impl RecordingDiff {
     /// Compares the recordings in two `folders`.
     pub fn new(folders: [&Path; 2], registry: &Registry) -> Result<Self, Stop> {
-        let (first, mut second) = (load(folders[0], registry)?, load(folders[1], registry)?);
         let (own, other) = (Heading::read(folders[0])?, Heading::read(folders[1])?);
         if (own.kernels, own.limit) != (other.kernels, other.limit) {
             let problem =
                 "it was made with another --kernel or --record-limit than the first recording";
             return Err(Stop::at(folders[1].display(), problem));
         }
+        let (first, mut second) = (load(folders[0], registry)?, load(folders[1], registry)?);
         let mut diff = Self { format: FORMAT, ..Self::default() };
         // Processes that run side by side may start in any order. A program that has moved has another command line.
         let partners = Vec::from_iter(first.keys().map(|name| second.shift_remove(name)));
@@ -248,7 +248,7 @@ fn compare(cases @ [first, second]: [&KernelCase; 2]) -> Result<Likeness, InputE
     other_outputs(cases)
 }
 
-/// Holds each side's outputs to the other's. What only one side may excuse is a difference.
+/// Compares the outputs in both directions, so a difference must be within the tolerances of both recordings.
 fn other_outputs([first, second]: [&KernelCase; 2]) -> Result<Likeness, InputError> {
     let (mut differs, mut differs_unseen) = (false, false);
     for (side, cases @ [own, other]) in [[first, second], [second, first]].into_iter().enumerate() {
@@ -374,9 +374,9 @@ impl fmt::Display for RecordingDiff {
         if self.not_compared > 0 {
             writeln!(
                 formatter,
-                "some launches were not compared, because they could not be recorded, or they differ in an output that \
-                 cannot be compared, or their inputs follow from an allowed \
-                 difference or from a launch that is not recorded; `coincide check A -b BACKEND` runs each from its recorded inputs"
+                "some launches were not compared: they could not be recorded, or an output that has no defined value \
+                 differs, or an earlier launch has already changed their inputs\n\
+                 `coincide check A -b BACKEND` runs each launch from its recorded inputs"
             )?;
         }
         let verdict = match (self.equal, &self.difference) {

@@ -166,7 +166,7 @@ fn select(batch: &mut Batch<'_>, intervals: &Intervals, noise_cut: f32) -> Resul
 
     let (rows, kept_before) =
         roomy_rows_from_sizes(batch, "selected", &is_kept, input.rows(), hits)?;
-    // Copies to the host take turns, so any earlier this one would hold up the number of rows.
+    // Copies to the host run one at a time. Sent earlier, the positions would delay the read-back of the row count.
     let rows = batch.shrink_while_sending(rows, &["positions"])?;
     let args = [
         in_events(batch, input.rows()),

@@ -76,7 +76,7 @@ fn check_event(input: &Table, event: usize) -> Result<(), Error> {
             std::mem::replace(&mut used, end)
         }));
         let each = starts.into_par_iter().enumerate().with_min_len(SEGMENTS_PER_TASK);
-        let first_bad = each.find_map_first(|(index, start)| {
+        let refused = each.find_map_first(|(index, start)| {
             let problem = check_segment(index, &segments, &entries[start..], &columns).err()?;
             Some(refuse(input, index, format!("segment {index} {problem}")))
         });
@@ -87,7 +87,7 @@ fn check_event(input: &Table, event: usize) -> Result<(), Error> {
                 format!("no segment has this row, since their sizes add up to {used}"),
             )
         };
-        first_bad.or_else(|| (used < entries.len()).then(left_over)).map_or(Ok(()), Err)
+        refused.or_else(|| (used < entries.len()).then(left_over)).map_or(Ok(()), Err)
     };
     let (of_clusters, of_segments) = rayon::join(|| columns.check(), check_segments);
     of_clusters.map_err(|bad| refuse(clusters, bad.index, bad.to_string())).and(of_segments)
@@ -120,14 +120,16 @@ impl Clusters<'_> {
             ("row", self.row, ROWS),
             ("flags", self.flags, SHARED as i32),
         ] {
-            if let Some(index) = first(values, |value| i32::from(value) >= end) {
+            if let Some(index) = first_bad(values.iter(), |&value| i32::from(value) >= end) {
                 return bad(index, name, values[index].to_string(), format!("below {end}"));
             }
         }
         for (name, values, least) in
             [("y", self.y, -MAX_VALUE), ("z", self.z, -MAX_VALUE), ("charge", self.charge, 1e-6)]
         {
-            if let Some(index) = first(values, |value| !((least <= value) & (value <= MAX_VALUE))) {
+            if let Some(index) =
+                first_bad(values.iter(), |&value| !((least <= value) & (value <= MAX_VALUE)))
+            {
                 return bad(
                     index,
                     name,
@@ -139,9 +141,7 @@ impl Clusters<'_> {
         let is_behind = |(&sector, &z): (&u8, &f32)| {
             (if side(sector.into()) == 0 { z } else { -z }) < -MAX_OVERSHOOT
         };
-        let mut places = self.sector.iter().zip(self.z);
-        let has_any = places.clone().fold(false, |has_any, place| has_any | is_behind(place));
-        match has_any.then(|| places.position(is_behind)).flatten() {
+        match first_bad(self.sector.iter().zip(self.z), is_behind) {
             Some(index) => {
                 let rule = format!(
                     "on the side of sector {}, or within {MAX_OVERSHOOT} of it",
@@ -154,11 +154,14 @@ impl Clusters<'_> {
     }
 }
 
-/// The position of the first of `values` that `is_bad`. A search that cannot stop early uses vector instructions, so
-/// that comes first.
-fn first<T: Copy>(values: &[T], is_bad: impl Fn(T) -> bool) -> Option<usize> {
-    let has_any = values.iter().fold(false, |has_any, &value| has_any | is_bad(value));
-    has_any.then(|| values.iter().position(|&value| is_bad(value)))?
+/// The position of the first of `values` that `is_bad`. Nearly always there is none, and a loop with no early exit
+/// shows that faster, because it can use vector instructions.
+fn first_bad<T>(
+    mut values: impl Iterator<Item = T> + Clone,
+    is_bad: impl Fn(T) -> bool,
+) -> Option<usize> {
+    let has_any = values.clone().fold(false, |has_any, value| has_any | is_bad(value));
+    has_any.then(|| values.position(is_bad))?
 }
 
 /// What is wrong with a segment. Each message continues the words "segment N".

@@ -14,24 +14,21 @@ pub fn write_header(out: &mut dyn Write, columns: &[Column]) -> io::Result<()> {
 
 /// Writes each row behind its number in `events`.
 pub fn write_rows(out: &mut dyn Write, events: &[i128], table: &Table) -> io::Result<()> {
-    const ROWS_AT_A_TIME: usize = 4096;
+    const ROWS_PER_TASK: usize = 4096;
     let columns = Vec::from_iter(table.columns());
-    let spell = |(piece, events): (usize, &[i128])| {
+    let format_from = |&first: &usize| {
         let mut text = Vec::new();
-        for (row, event) in (piece * ROWS_AT_A_TIME..).zip(events) {
+        for (row, event) in (first..).zip(&events[first..]).take(ROWS_PER_TASK) {
             write!(text, "{event}")?;
             columns.iter().try_for_each(|values| write!(text, ",{}", values.get(row)))?;
             text.push(b'\n');
         }
         Ok(text)
     };
-    // Only so much text is held at once.
-    let round = ROWS_AT_A_TIME * 2 * rayon::current_num_threads();
-    for (number, events) in events.chunks(round).enumerate() {
-        let pieces = events.par_chunks(ROWS_AT_A_TIME).enumerate();
-        let first = number * round / ROWS_AT_A_TIME;
-        let texts: io::Result<Vec<_>> =
-            pieces.map(|(piece, events)| spell((first + piece, events))).collect();
+    let firsts = Vec::from_iter((0..events.len()).step_by(ROWS_PER_TASK));
+    // Taking a few tasks at a time bounds the text that is held in memory.
+    for round in firsts.chunks(2 * rayon::current_num_threads()) {
+        let texts: io::Result<Vec<_>> = round.par_iter().map(format_from).collect();
         texts?.iter().try_for_each(|text| out.write_all(text))?;
     }
     Ok(())

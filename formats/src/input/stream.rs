@@ -21,7 +21,7 @@ pub(super) struct Reader {
     current: Chunk,
     /// How many runs and how many rows of `current` have been taken.
     taken: [usize; 2],
-    /// The rows of the latest batch. Room for about as many spares the next one from growing.
+    /// The rows of the latest batch. The next one reserves a little more, so that its vectors need not grow.
     batch_rows: usize,
 }
 

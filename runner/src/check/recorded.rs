@@ -49,7 +49,7 @@ pub fn fill(
     Ok(())
 }
 
-/// Gives each word of `bytes` that points where the `recorded` one did the recorded bits.
+/// Where a pointer in `bytes` leads to the same place as in the `recorded` piece, this puts its recorded value back.
 pub fn restore_pointers(bytes: &mut [u8], recorded: &Piece, addresses: Addresses<'_>) {
     for pointer in &recorded.pointers {
         let word = pointer.at..pointer.at + 8;
