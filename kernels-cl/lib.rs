@@ -16,15 +16,18 @@ pub const COMMON: &[(&str, &str)] = files!["grid.cl", "scan.cl", "forest.cl"];
 
 /// The pixel vertex finder.
 pub const VERTEX: &[(&str, &str)] = files![
+    "keys.cl",
     "vertex/select.cl",
+    "vertex/sort.cl",
     "vertex/lists.cl",
     "vertex/neighbours.cl",
     "vertex/link.cl",
     "vertex/labels.cl",
     "vertex/clusters.cl",
+    "vertex/large_clusters.cl",
     "vertex/fit.cl",
     "vertex/split.cl",
-    "vertex/large.cl",
+    "vertex/large_fits.cl",
     "vertex/rank.cl"
 ];
 
@@ -41,6 +44,7 @@ pub const HGCAL: &[(&str, &str)] =
 /// The TPC track merger, which needs [`TOOLS`].
 pub const TPC: &[(&str, &str)] = files![
     "records.cl",
+    "keys.cl",
     "sort.cl",
     "tpc/detector.cl",
     "tpc/helix.cl",

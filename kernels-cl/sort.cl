@@ -1,9 +1,3 @@
-// A key that rises with `value`.
-uint key_of(const float value)
-{
-    return as_uint(value) >> 31 ? ~as_uint(value) : as_uint(value) | 0x80000000u;
-}
-
 // Sorts lists of items by key and then by item. Runs are merged in pairs: each entry finds its place
 // by a search in the other run.
 //

@@ -18,12 +18,7 @@ pub struct Lists {
 
 /// `bin` has a `u32` for each item, below `bins` or else [`NO_BIN`].
 pub fn list(batch: &mut Batch<'_>, bin: &View, bins: usize) -> Result<Lists, Error> {
-    let items = bin.len() / size_of::<u32>();
-    let sizes = batch.scratch::<u32>("bin_sizes", bins)?;
-    let place = batch.scratch::<u32>("place_in_bin", items)?;
-    batch.fill(&sizes, 0)?;
-    batch.launch("bins_count", Grid::Items(items), args![items as u32, *bin, sizes, place])?;
-    let first = scan(batch, "bin_first", &sizes)?;
+    let (items, [place, first]) = (bin.len() / size_of::<u32>(), find_places(batch, bin, bins)?);
     let members = batch.scratch::<u32>("bin_members", items)?;
     batch.launch(
         "bins_list",
@@ -33,11 +28,22 @@ pub fn list(batch: &mut Batch<'_>, bin: &View, bins: usize) -> Result<Lists, Err
     Ok(Lists { first, members })
 }
 
+/// The first half of [`list`]. Returns each item's place in its bin, and [`Lists::first`].
+pub fn find_places(batch: &mut Batch<'_>, bin: &View, bins: usize) -> Result<[View; 2], Error> {
+    let items = bin.len() / size_of::<u32>();
+    let sizes = batch.scratch::<u32>("bin_sizes", bins)?;
+    let place = batch.scratch::<u32>("place_in_bin", items)?;
+    batch.fill(&sizes, 0)?;
+    batch.launch("bins_count", Grid::Items(items), args![items as u32, *bin, sizes, place])?;
+    Ok([place, scan(batch, "bin_first", &sizes)?])
+}
+
 pub fn twins() -> [Twin; 2] {
     [Twin::new("bins_count", count), Twin::new("bins_list", list_members)]
 }
 
-fn binned(bin: &[u32]) -> impl Iterator<Item = (usize, usize)> {
+/// The items that have a bin, each with it.
+pub fn binned(bin: &[u32]) -> impl Iterator<Item = (usize, usize)> {
     let all = bin.iter().enumerate();
     all.filter(|(_, bin)| **bin != NO_BIN).map(|(item, bin)| (item, *bin as usize))
 }

@@ -23,3 +23,8 @@ pub fn rows(offsets: &[u32]) -> impl Iterator<Item = (usize, usize, Range<usize>
 pub fn in_events(batch: &Batch<'_>, rows: &Rows) -> Vec<Arg> {
     args![rows.capacity() as u32, rows.offsets(), batch.events() as u32]
 }
+
+/// Like [`in_events`], for a kernel that takes the number of rows from the offsets.
+pub fn of_events(batch: &Batch<'_>, rows: &Rows) -> Vec<Arg> {
+    args![rows.offsets(), batch.events() as u32]
+}

@@ -47,6 +47,11 @@ pub fn key_of(value: f32) -> u32 {
     if value.is_sign_negative() { !value.to_bits() } else { value.to_bits() | 1 << 31 }
 }
 
+/// The inverse of [`key_of`].
+pub fn value_of(key: u32) -> f32 {
+    f32::from_bits(if key >> 31 == 1 { key & !(1 << 31) } else { !key })
+}
+
 pub fn twin() -> Twin {
     Twin::new("sort_lists", sort_lists)
 }

@@ -4,7 +4,7 @@
 
 // Makes each point a seed, an outlier or a follower.
 //
-// Launch: one work-item per point.
+// Launch: one work-item for each of the `points` that there is room for.
 // Reads:  scale by point, which multiplies rhoc, only if has_scale is set.
 // Writes: is_seed, and leader: a follower's nearest higher, and any other point itself. The
 //         out_ columns are copies, for the chain's result.
@@ -17,8 +17,11 @@ __kernel void clue_classify(
     __global float *restrict out_delta, __global int *restrict out_nearest)
 {
     const uint point = global_index(slice);
-    if (point >= points)
+    if (point >= offsets[events]) {
+        if (point < points)
+            is_seed[point] = 0;
         return;
+    }
     const bool is_dense = rho[point] >= (has_scale ? rhoc * scale[point] : rhoc);
     const bool is_alone = delta[point] > (is_dense ? seed_delta : outlier_delta);
     is_seed[point] = is_dense & is_alone;
@@ -38,12 +41,12 @@ uint walk_up(__global const uint *restrict leader, uint point)
 
 // Launch: one work-item per point.
 // Writes: further_leader by point.
-__kernel void clue_shorten_chains(const Slice slice, const uint points,
+__kernel void clue_shorten_chains(const Slice slice, __global const uint *restrict offsets, const uint events,
                                   __global const uint *restrict leader,
                                   __global uint *restrict further_leader)
 {
     const uint point = global_index(slice);
-    if (point < points)
+    if (point < offsets[events])
         further_leader[point] = walk_up(leader, point);
 }
 
@@ -53,12 +56,12 @@ __kernel void clue_shorten_chains(const Slice slice, const uint points,
 // Reads:  leader, whose chains end within one pass; seeds_before[points + 1].
 // Writes: seed and cluster by point.
 __kernel void clue_label(
-    const Slice slice, const uint points, __global const uint *restrict offsets, const uint events,
+    const Slice slice, __global const uint *restrict offsets, const uint events,
     __global const uint *restrict leader, __global const uint *restrict seeds_before,
     __global uchar *restrict seed, __global int *restrict cluster)
 {
     const uint point = global_index(slice);
-    if (point >= points)
+    if (point >= offsets[events])
         return;
     const uint root = walk_up(leader, point);
     const bool is_seeded = seeds_before[root + 1] > seeds_before[root];

@@ -5,6 +5,8 @@
 // the following ones, going round. So bins are shared, and a search checks what it finds there.
 
 #define BINS_PER_POINT 2
+// A bin with more points is crowded.
+#define CROWDED 256
 #define MIDDLE_TILE 0x40000000u
 
 // `value` is what a search needs to know of a neighbour.
@@ -33,8 +35,14 @@ uint bin_of(const int layer, const uint strip, const uint tile, const Range even
     return ((hash >> 1) + tile) % (BINS_PER_POINT * (event.end - event.first));
 }
 
-// Launch:  one work-item per point.
-// Updates: sizes by bin, zeroed by the caller.
+// Counted from the batch's first bin.
+uint own_bin(const float x, const float y, const int layer, const float tiles_per_length, const Range event)
+{
+    return BINS_PER_POINT * event.first + bin_of(layer, tile_of(y, tiles_per_length), tile_of(x, tiles_per_length), event);
+}
+
+// Launch:  one work-item per point. There is room for `points`, and the offsets say how many there are.
+// Updates: sizes by bin, and after them the largest size if that is crowded. The caller zeroes them.
 // Writes:  each point's bin, and its place in that, which is by arrival.
 __kernel void clue_find_bins(
     const Slice slice, const uint points, __global const uint *restrict offsets, const uint events,
@@ -43,27 +51,30 @@ __kernel void clue_find_bins(
     __global uint *restrict bin, __global uint *restrict place)
 {
     const uint point = global_index(slice);
-    if (point >= points)
+    if (point >= offsets[events])
         return;
-    const Range event = event_with(point, offsets, events).rows;
-    const uint strip = tile_of(y[point], tiles_per_length), tile = tile_of(x[point], tiles_per_length);
-    const uint own = BINS_PER_POINT * event.first + bin_of(layer[point], strip, tile, event);
+    const uint own = own_bin(x[point], y[point], layer[point], tiles_per_length, event_with(point, offsets, events).rows);
+    const uint earlier = atomic_inc(&sizes[own]);
     bin[point] = own;
-    place[point] = atomic_inc(&sizes[own]);
+    place[point] = earlier;
+    if (earlier >= CROWDED)
+        atomic_max(&sizes[BINS_PER_POINT * points], earlier + 1);
 }
+
+uint largest_crowd(__global const uint *sizes, const uint points) { return sizes[BINS_PER_POINT * points]; }
 
 // Copies the points to slots, in the order of their bins. An event's slots are its own rows.
 //
 // Launch: one work-item per point.
 // Writes: slot_point and slots.
 __kernel void clue_fill_slots(
-    const Slice slice, const uint points, __global const uint *restrict bin,
+    const Slice slice, __global const uint *restrict offsets, const uint events, __global const uint *restrict bin,
     __global const uint *restrict place, __global const float *restrict x, __global const float *restrict y,
     __global const int *restrict layer, __global const float *restrict value,
     __global const uint *restrict bin_first, __global uint *restrict slot_point, __global Point *restrict slots)
 {
     const uint point = global_index(slice);
-    if (point >= points)
+    if (point >= offsets[events])
         return;
     const Point copy = {x[point], y[point], layer[point], value[point]};
     const uint slot = bin_first[bin[point]] + place[point];

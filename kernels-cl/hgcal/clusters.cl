@@ -1,18 +1,20 @@
 #define LOG_WEIGHT_OFFSET 2.9f
 // Just below exp(-LOG_WEIGHT_OFFSET), so at most 20 hits of a cluster have this much of its energy.
 #define LEAST_SHARE 0.05f
+// The sum's resolution can halve the total of tiny hits, and so double that number.
+#define MAX_COUNTING 48
 
-// Launch: one work-item per point.
-// Writes: is_seed by point, wide enough to scan.
-__kernel void hgcal_mark_seeds(const Slice slice, const uint points,
+// Launch: one work-item for each of the `points` that there is room for.
+// Writes: is_seed for each of them, wide enough to scan.
+__kernel void hgcal_mark_seeds(const Slice slice, const uint points, __global const uint *restrict offsets, const uint events,
                                __global const uchar *restrict seed, __global uint *restrict is_seed)
 {
     const uint point = global_index(slice);
     if (point < points)
-        is_seed[point] = seed[point];
+        is_seed[point] = point < offsets[events] ? seed[point] : 0;
 }
 
-// Launch:  one work-item per point.
+// Launch:  one work-item for each of the `points` that there is room for.
 // Writes:  bin by point: its cluster's row in the batch.
 // Updates: hit_cluster by hit, which the caller has set to NO_CLUSTER.
 __kernel void hgcal_assign(
@@ -22,8 +24,11 @@ __kernel void hgcal_assign(
     __global uint *restrict bin, __global int *restrict hit_cluster)
 {
     const uint point = global_index(slice);
-    if (point >= points)
+    if (point >= offsets[events]) {
+        if (point < points)
+            bin[point] = NO_BIN;
         return;
+    }
     const uint event = event_with(point, offsets, events).number;
     bin[point] = cluster[point] == NO_CLUSTER ? NO_BIN : cluster_offsets[event] + cluster[point];
     hit_cluster[hit_offsets[event] + point_hit[point]] = cluster[point];
@@ -33,10 +38,10 @@ __kernel void hgcal_assign(
 // weighted by the logarithm of their share of the energy.
 //
 // Launch: one work-item per cluster.
-// Reads:  first[clusters + 1], which divides members, in any order, among the clusters.
+// Reads:  first, which divides members, in any order, among the clusters.
 // Writes: every column by cluster.
 __kernel void hgcal_sum_clusters(
-    const Slice slice, const uint clusters, __global const uint *restrict first,
+    const Slice slice, __global const uint *restrict offsets, const uint events, __global const uint *restrict first,
     __global const uint *restrict members, __global const int *restrict point_hit,
     __global const float *restrict point_x, __global const float *restrict point_y,
     __global const float *restrict point_z, __global const int *restrict point_layer,
@@ -46,29 +51,36 @@ __kernel void hgcal_sum_clusters(
     __global float *restrict z)
 {
     const uint cluster = global_index(slice);
-    if (cluster >= clusters)
+    if (cluster >= offsets[events])
         return;
     const Range list = {first[cluster], first[cluster + 1]};
     ExactSum sum = {0, 0};
-    uint peak = members[list.first];
+    uint peak = NO_BIN;
+    float highest = 0.0f;
+    #pragma unroll 4
     for (uint member = list.first; member < list.end; member++) {
         const uint point = members[member];
-        sum = add_exactly(sum, point_weight[point]);
-        if (point_weight[point] > point_weight[peak] || (point_weight[point] == point_weight[peak] && point < peak))
-            peak = point;
+        const float weight = point_weight[point];
+        sum = add_exactly(sum, weight);
+        peak = (weight > highest) | ((weight == highest) & (point < peak)) ? point : peak;
+        highest = fmax(highest, weight);
     }
     // The sum's resolution can take it below a tiny hit.
-    const float total = fmax(round_sum(sum), point_weight[peak]);
+    const float total = fmax(round_sum(sum), highest);
 
-    // The few hits that count are taken in ascending order, by one search each.
+    // The few hits that count are taken in ascending order.
+    uint counting[MAX_COUNTING], count = 0;
+    #pragma unroll 4
+    for (uint member = list.first; member < list.end; member++) {
+        const uint point = members[member];
+        counting[count] = point;
+        count += point_weight[point] > LEAST_SHARE * total;
+    }
     float sum_x = 0.0f, sum_y = 0.0f, sum_weights = 0.0f;
-    for (uint from = 0;;) {
+    for (uint taken = 0, from = 0; taken < count; taken++) {
         uint next = NO_BIN;
-        for (uint member = list.first; member < list.end; member++)
-            if (members[member] >= from && point_weight[members[member]] > LEAST_SHARE * total)
-                next = min(next, members[member]);
-        if (next == NO_BIN)
-            break;
+        for (uint index = 0; index < count; index++)
+            next = counting[index] >= from ? min(next, counting[index]) : next;
         from = next + 1;
         const float dx = point_x[next] - point_x[peak], dy = point_y[next] - point_y[peak];
         const float weight = LOG_WEIGHT_OFFSET + natural_log(point_weight[next] / total);

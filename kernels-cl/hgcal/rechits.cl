@@ -86,29 +86,24 @@ __kernel void hgcal_calibrate(
 
 // Counts each event's hits, and those with an impossible id.
 //
-// Launch:  one group per event.
+// Launch:  one work-item per hit, and at least one for each offset.
 // Reads:   lumi by hit, only if has_lumi is set.
-// Writes:  one row for each event, and count_offsets but for the first.
-// Updates: first_bad_row, for a hit whose lumi is not that of its event's first.
+// Writes:  count_offsets, which give each event one row, and hits by event.
+// Updates: impossible by event, zeroed by the caller; first_bad_row, for a hit at which its event's lumi changes.
 __kernel void hgcal_count(
-    const Slice slice, __global const uint *restrict offsets, __global const uchar *restrict flags,
+    const Slice slice, __global const uint *restrict offsets, const uint events, __global const uchar *restrict flags,
     __global const uint *restrict lumi, const uint has_lumi, __global uint *restrict count_offsets,
-    __global uint *restrict hits, __global uint *restrict impossible, __global uint *first_bad_row)
+    __global uint *restrict hits, __global uint *impossible, __global uint *first_bad_row)
 {
-    __local GroupScratch scratch;
-    const Range rows = event_rows(slice, offsets);
-    uint mine = 0;
-    FOR_EACH_IN_GROUP(index, rows.end - rows.first) {
-        const uint hit = rows.first + index;
-        mine += flags[hit] != GOOD;
-        if (has_lumi && lumi[hit] != lumi[rows.first])
-            atomic_min(first_bad_row, hit);
-    }
-    const uint total = group_sum(mine, &scratch);
-    if (local_index() == 0) {
-        const uint event = group_index(slice);
-        count_offsets[event + 1] = event + 1;
-        hits[event] = rows.end - rows.first;
-        impossible[event] = total;
-    }
+    const uint at = global_index(slice);
+    if (at <= events)
+        count_offsets[at] = at;
+    if (at < events)
+        hits[at] = offsets[at + 1] - offsets[at];
+    if (at >= offsets[events])
+        return;
+    if (flags[at] != GOOD)
+        atomic_inc(&impossible[event_with(at, offsets, events).number]);
+    if (has_lumi && at > 0 && lumi[at] != lumi[at - 1] && at != event_with(at, offsets, events).rows.first)
+        atomic_min(first_bad_row, at);
 }

@@ -116,6 +116,9 @@ ulong entry_key(const int away, const uint row, const uint cluster)
     return (ulong)(0xffff - away) << 48 | (ulong)(away % 2 ? row : 0xff - row) << 32 | ~cluster;
 }
 
+// So many loads are in flight at once.
+#define KEYS_AT_ONCE 4
+
 // Puts the clusters of each track in order, by merging in each part from the back.
 //
 // Launch: one work-item per part.
@@ -142,16 +145,29 @@ __kernel void tpc_order_clusters(
         IN own = cell(OPEN(listed), 0, refit_of(all, walk.part).first);
         const int length = walk.clusters - count;
         int unmoved = count;
-        for (int left = length; left > 0; left--) {
-            const uint cluster = own[walk.away % 2 ? left - 1 : length - left];
-            const ulong key = entry_key(walk.away, pad_row[cluster], cluster);
-            for (; unmoved > 0 && raw[unmoved - 1] > key; unmoved--)
-                raw[unmoved - 1 + left] = raw[unmoved - 1];
-            raw[unmoved - 1 + left] = key;
-            track.first_part = key < lowest ? walk.part : track.first_part;
-            track.last_part = key > highest ? walk.part : track.last_part;
-            lowest = key < lowest ? key : lowest;
-            highest = key > highest ? key : highest;
+        ulong last_unmoved = unmoved > 0 ? raw[unmoved - 1] : 0;
+        for (int end = length; end > 0; end -= KEYS_AT_ONCE) {
+            ulong keys[KEYS_AT_ONCE];
+            UNROLL for (int index = 0; index < KEYS_AT_ONCE; index++) {
+                const int left = max(end - index, 1);
+                const uint cluster = own[walk.away % 2 ? left - 1 : length - left];
+                keys[index] = entry_key(walk.away, pad_row[cluster], cluster);
+            }
+            UNROLL for (int index = 0; index < KEYS_AT_ONCE; index++) {
+                const int left = end - index;
+                const ulong key = keys[index];
+                if (left <= 0)
+                    break;
+                while (last_unmoved > key) {
+                    raw[--unmoved + left] = last_unmoved;
+                    last_unmoved = unmoved > 0 ? raw[unmoved - 1] : 0;
+                }
+                raw[unmoved - 1 + left] = key;
+                track.first_part = key < lowest ? walk.part : track.first_part;
+                track.last_part = key > highest ? walk.part : track.last_part;
+                lowest = key < lowest ? key : lowest;
+                highest = key > highest ? key : highest;
+            }
         }
         count = walk.clusters;
         track.legs = walk.away + 1;
@@ -160,11 +176,16 @@ __kernel void tpc_order_clusters(
     set_start(&track, tpc, all, pad_row[~(uint)lowest]);
 
     uint previous = NONE;
-    for (int index = 0; index < count; index++) {
-        const uint cluster = ~(uint)raw[index], away = 0xffff - (uint)(raw[index] >> 48);
-        if (cluster != previous)
-            raw[track.size++] = (ulong)(track.legs - 1 - away) << 32 | cluster;
-        previous = cluster;
+    for (int start = 0; start < count; start += KEYS_AT_ONCE) {
+        ulong keys[KEYS_AT_ONCE];
+        UNROLL for (int index = 0; index < KEYS_AT_ONCE; index++)
+            keys[index] = raw[min(start + index, count - 1)];
+        UNROLL for (int index = 0; index < KEYS_AT_ONCE; index++) {
+            const uint cluster = ~(uint)keys[index], away = 0xffff - (uint)(keys[index] >> 48);
+            if (cluster != previous)
+                raw[track.size++] = (ulong)(track.legs - 1 - away) << 32 | cluster;
+            previous = cluster;
+        }
     }
     raw_first[at] = raw_before[row.at];
     size[at] = track.size;

@@ -1,17 +1,41 @@
 // The Kalman fit: inward, outward and inward again.
+//
+// Tracks differ in length a hundredfold. So the fit runs in rounds, each of which takes the unfinished
+// tracks a limited number of steps further. That keeps a group's work-items busy, and every launch short.
 
 #define REFERENCE_X 83.0f
 #define MAX_REJECTIONS 5
 #define MAX_MISSES 10
 
-// What a track's fit writes as it goes, besides its verdicts.
+// Where a track's fit stands, besides its filter.
+typedef struct {
+    int attempts;
+    int pass;      // 1, 2 or 3
+    int start;     // the first entry of the pass
+    int next;
+    int is_over;   // the pass has given up, and the rest of its entries only get their verdicts
+    int previous_row;
+    int predicted; // the highest entry that the outward pass has met
+    int has_outer;
+    Tally tally;
+} Course;
+
+// What a track keeps from one round to the next.
+typedef struct __attribute__((aligned(16))) {
+    Filter filter;
+    int sector;
+    Course course;
+    int passages; // of the latest round
+    int padding;
+} Progress;
+
+// What a track's fit reads and writes now and then.
 typedef struct {
     int track;
-    Table turns; // from its first
+    Table entries; // from its first
+    Table turns;   // likewise
     __global Prediction *predictions;
-    int predicted; // the highest entry that the outward pass has met
     Table fits;
-    bool has_outer;
 } Notes;
 
 // A row of the fits, in two halves, so that the second need not wait in registers.
@@ -34,88 +58,123 @@ __kernel void tpc_count_turns(const Slice slice, const Shape shape, IN tracks, O
     turns[row.at] = load_Candidate(OPEN(tracks), row.index).legs - 1;
 }
 
-INLINE void keep_outer(Notes *notes, const Fitter *fitter)
+// Launch: LANES work-items per track.
+// Writes: track_hits by entry, which say how they relate to their neighbours.
+__kernel void tpc_list_hits(const Slice slice, const Shape shape, IN tracks, IN entries, IN cluster_offsets,
+                            __global const Hit *restrict hits, __global Hit *restrict track_hits)
 {
-    const OuterFit outer = {fitter->sector, fitter->filter.now};
-    if (!notes->has_outer)
-        store_outer(notes, outer);
-    notes->has_outer = true;
+    TAKE_ROW(global_index(slice) / LANES, tracks);
+    const Candidate track = load_Candidate(OPEN(tracks), row.index);
+    const Table listed = OPEN(entries);
+    hits += cluster_offsets[row.event];
+    FOR_EACH_IN_LANES(index, track.size) {
+        const Entry own = load_Entry(listed, track.first + index);
+        Hit hit = hits[own.cluster];
+        UNROLL for (int after = 0; after < 2; after++) {
+            const int beside = index - 1 + 2 * after;
+            if ((uint)beside >= (uint)track.size)
+                continue;
+            const Entry other = load_Entry(listed, track.first + beside);
+            const bool is_in_row = ((hits[other.cluster].place ^ hit.place) & 0xffff) == 0;
+            hit.place |= (other.leg != own.leg ? IN_OTHER_LEG : is_in_row ? IN_SAME_GROUP : 0) << after;
+        }
+        track_hits[listed.first + track.first + index] = hit;
+    }
 }
 
-// Pass 1, 2 or 3, from an entry on.
-INLINE Tally run_pass(Fitter *fitter, Notes *notes, TPC, const int pass, const int start, const bool rejects)
+INLINE void keep_outer(Course *course, const Notes *notes, const Fitter *fitter)
+{
+    const OuterFit outer = {fitter->sector, fitter->filter.now};
+    if (!course->has_outer)
+        store_outer(notes, outer);
+    course->has_outer = true;
+}
+
+INLINE void start_pass(Fitter *fitter, Course *course, const int pass, const int start)
+{
+    reset_reference(&fitter->filter);
+    set_variances(&fitter->filter.now, 100.0f, 100.0f, 1.0f, 10.0f, 10.0f);
+    const Tally tally = {-5, 0.0f, 0, 0, 0, 0, 0, NONE, 0};
+    course->pass = pass;
+    course->start = course->next = start;
+    course->is_over = false;
+    course->tally = tally;
+}
+
+INLINE void start_attempt(Fitter *fitter, Course *course, const Notes *notes, const Candidate track)
+{
+    fitter->filter.now.state = track.state;
+    fitter->sector = track.sector;
+    course->attempts++;
+    course->has_outer = false;
+    const Turn unreached = {notes->track};
+    for (int turn = 0; turn < track.legs - 1; turn++)
+        store_Turn(notes->turns, turn, unreached);
+    start_pass(fitter, course, 1, 0);
+}
+
+// Takes the pass over its next group, whose first hit is `ahead`. It loads the following one into that early.
+INLINE void fit_group(Fitter *fitter, Course *course, const Notes *notes, TPC, Hit *ahead)
 {
     Estimate *now = &fitter->filter.now;
-    reset_reference(&fitter->filter);
-    set_variances(now, 100.0f, 100.0f, 1.0f, 10.0f, 10.0f);
-    const int step = pass == 2 ? -1 : 1, unclaimed = min(fitter->size / 2, 30);
-    Tally tally = {-5, 0.0f, 0, 0, 0, 0, 0, NONE, 0};
-    bool is_over = false;
-    int previous_leg = 0, previous_row = 0;
-    for (int first = start; (uint)first < (uint)fitter->size;) {
-        const Group group = group_from(fitter, first, step);
-        const int size = group.highest - group.lowest + 1, row = hit_row(group.hit);
-        if (first == start) {
-            previous_leg = group.leg;
-            previous_row = row;
-        }
-        Prediction prediction = {{0.0f, 0.0f}, {0.0f, 0.0f}};
-        if (pass == 3 && group.lowest <= notes->predicted)
-            prediction = notes->predictions[group.lowest];
-        judge(fitter, group, is_over && pass > 1 ? REJECTED : 0);
+    Tally *tally = &course->tally;
+    const int pass = course->pass, first = course->next, step = pass == 2 ? -1 : 1;
+    const Group group = group_from(fitter, first, *ahead, step);
+    const int size = group.highest - group.lowest + 1, row = hit_row(group.hit);
+    const int previous_row = first == course->start ? row : course->previous_row;
+    course->next += step * size;
+    course->previous_row = row;
+    *ahead = fitter->hits[min(max(course->next, 0), fitter->size - 1)];
+    Prediction prediction = {{0.0f, 0.0f}, {0.0f, 0.0f}};
+    if (pass == 3 && group.lowest <= course->predicted)
+        prediction = notes->predictions[group.lowest];
+    judge(fitter, group, course->is_over && pass > 1 ? REJECTED : 0);
 
-        bool is_accepted = false;
-        if (is_over) {
-            // The rest only gets its verdicts.
-        } else if (group.leg != previous_leg) {
-            const Turn turn = {notes->track, tally.heading, (int)fitter->clusters[first], fitter->sector, on_reference(&fitter->filter)};
-            if (pass == 2)
-                keep_outer(notes, fitter);
-            if (pass == 3)
-                store_Turn(notes->turns, previous_leg, turn);
-            mirror(fitter, tpc, group.hit);
-            tally.ndf = -3;
-            tally.chi2 = 0.0f;
-            tally.heading = 0;
-            is_accepted = true;
-        } else {
-            tally.heading = row == previous_row ? tally.heading : row > previous_row ? 1 : -1;
-            if (!reach_hit(fitter, tpc, group.hit, pass == 1) || (tally.ndf > 0 && fabs(now->state.s) >= SINE_70)) {
-                judge(fitter, group, REJECTED | NOT_FITTED);
-                tally.tolerated += size;
-                is_over = COV(*now, Y, Y) > 1000.0f || COV(*now, Z, Z) > 1000.0f;
-            } else {
-                if (pass > 1 && apart(first, start) >= unclaimed)
-                    claim_nearby(fitter, tpc, group.hit, previous_row);
-                const Prediction own = {{now->state.y, now->state.z}, {COV(*now, Y, Y), COV(*now, Z, Z)}};
-                if (pass == 2 && tally.last != NONE)
-                    prediction = own;
-                is_accepted = take(fitter, &tally, tpc, group, pass, rejects, prediction);
-                if (!is_accepted) {
-                    judge(fitter, group, REJECTED);
-                    tally.rejections++;
-                }
-            }
-            tally.misses++;
-        }
+    bool is_accepted = false;
+    if (course->is_over) {
+        // The rest only gets its verdicts.
+    } else if (first != course->start && is_next(group.hit, -step, IN_OTHER_LEG)) {
         if (pass == 2)
-            notes->predictions[group.lowest] = prediction;
-        first += step * size;
-        if (is_accepted) {
-            tally.fitted += size;
-            tally.rejections = tally.misses = 0;
-            tally.last = first - step;
-            tally.last_row = row;
+            keep_outer(course, notes, fitter);
+        if (pass == 3) {
+            const Turn turn = {notes->track, tally->heading, load_Entry(notes->entries, first).cluster, fitter->sector,
+                               on_reference(&fitter->filter)};
+            store_Turn(notes->turns, load_Entry(notes->entries, first - 1).leg, turn);
         }
-        is_over |= tally.rejections >= MAX_REJECTIONS || tally.misses >= MAX_MISSES;
-        previous_leg = group.leg;
-        previous_row = row;
+        mirror(fitter, tpc, group.hit);
+        tally->ndf = -3;
+        tally->chi2 = 0.0f;
+        tally->heading = 0;
+        is_accepted = true;
+    } else {
+        tally->heading = row == previous_row ? tally->heading : row > previous_row ? 1 : -1;
+        if (!reach_hit(fitter, tpc, group.hit, pass == 1) || (tally->ndf > 0 && fabs(now->state.s) >= SINE_70)) {
+            judge(fitter, group, REJECTED | NOT_FITTED);
+            tally->tolerated += size;
+            course->is_over = COV(*now, Y, Y) > 1000.0f || COV(*now, Z, Z) > 1000.0f;
+        } else {
+            if (pass > 1 && apart(first, course->start) >= min(fitter->size / 2, 30))
+                note_passage(fitter, tpc, group.hit, previous_row);
+            const Prediction own = {{now->state.y, now->state.z}, {COV(*now, Y, Y), COV(*now, Z, Z)}};
+            if (pass == 2 && tally->last != NONE)
+                prediction = own;
+            is_accepted = take(fitter, tally, tpc, group, pass, course->attempts == 1, prediction);
+            if (!is_accepted) {
+                judge(fitter, group, REJECTED);
+                tally->rejections++;
+            }
+        }
+        tally->misses++;
     }
-    if (pass == 2) {
-        keep_outer(notes, fitter);
-        notes->predicted = start;
+    if (pass == 2)
+        notes->predictions[group.lowest] = prediction;
+    if (is_accepted) {
+        tally->fitted += size;
+        tally->rejections = tally->misses = 0;
+        tally->last = course->next - step;
+        tally->last_row = row;
     }
-    return tally;
+    course->is_over |= tally->rejections >= MAX_REJECTIONS || tally->misses >= MAX_MISSES;
 }
 
 INLINE bool is_acceptable(const Estimate *now, TPC, const Tally tally)
@@ -144,51 +203,111 @@ INLINE void finish(Fitter *fitter, TPC)
     }
 }
 
-// Fits each track, and once more without the test for outliers if that fails.
-//
-// Launch:  one work-item per track; `order` gives its track, only if has_order is set.
-// Reads:   turns_before, the scan of the tracks' turns.
-// Writes:  fits, verdicts and turns.
-// Updates: claims, on the spare clusters near each track.
-// Scratch: predictions by entry.
-__kernel void ROOM_FOR(512) tpc_fit(
-    const Slice slice, const Shape shape, TPC, SPARES_PARAMETERS, IN tracks, IN entries, IN turns_before, IN order,
-    const uint has_order, __global Prediction *predictions, OUT fits, OUT verdicts, OUT turns)
-{
-    TAKE_ROW(global_index(slice), tracks);
-    const uint at = has_order ? order[row.at] : row.at;
-    const int index = at - tracks[row.event];
-    const Candidate track = load_Candidate(OPEN(tracks), index);
-    Fitter fitter = {{{track.state}}, track.sector, track.size, cell(OPEN(entries), 0, track.first),
-                     cell(OPEN(entries), 1, track.first), hits + cluster_offsets[row.event],
-                     cell(OPEN(verdicts), 0, track.first), OPEN_SPARES(index)};
-    Notes notes = {index, OPEN(turns), predictions + entries[row.event] + track.first, 0, OPEN(fits), false};
-    notes.turns.words += turns_before[at] - notes.turns.first;
+typedef struct {
+    uint steps;  // the most groups of clusters that a track takes
+    uint spread; // work-items for each track, of which one works
+} Pace;
 
-    Tally tally;
-    int attempts = 0;
-    bool is_valid = false;
-    while (!is_valid && attempts < 2) {
-        attempts++;
-        const Candidate start = load_Candidate(OPEN(tracks), index);
-        fitter.filter.now.state = start.state;
-        fitter.sector = start.sector;
-        notes.has_outer = false;
-        const Turn unreached = {index};
-        for (int turn = 0; turn < start.legs - 1; turn++)
-            store_Turn(notes.turns, turn, unreached);
-        for (int pass = 1, first = 0; pass <= 3 && first != NONE; pass++) {
-            tally = run_pass(&fitter, &notes, tpc, pass, first, attempts == 1);
-            first = tally.last;
-            is_valid = pass == 3 && is_acceptable(&fitter.filter.now, tpc, tally);
-        }
-    }
-    if (is_valid) {
-        finish(&fitter, tpc);
-        const InnerFit fit = {1, attempts, tally.fitted, tally.ndf, tally.chi2, fitter.sector, fitter.filter.now};
-        store_InnerFit(notes.fits, index, fit);
+// The tracks of a round: all in their own order, all in that of the queue, or the `queued` ones of the queue.
+enum { ALL_TRACKS, ALL_QUEUED, SOME_QUEUED };
+
+// The track at a place in the round, or NONE.
+INLINE uint track_in_round(const uint place, const Shape shape, IN tracks, const uint source, IN queue, IN queued)
+{
+    if (place >= (source == SOME_QUEUED ? *queued : tracks[shape.events]))
+        return NONE;
+    return source == ALL_TRACKS ? place : queue[place];
+}
+
+// One round of the fit. A track whose fit fails is fitted once more, without the test for outliers.
+//
+// Launch:  pace.spread work-items per track of the round. Tracks that share a sub-group wait for each
+//          other's branches, so a round that leaves the device room spreads them out.
+// Reads:   turns_before, the scan of the tracks' turns. Only the twin uses the spares: it makes the claims itself.
+// Writes:  fits, verdicts and turns; next_queue, with the tracks that are not finished; up to pace.steps
+//          passages for each place in the round.
+// Updates: next_queued, zeroed by the caller.
+// Scratch: predictions by entry, and progress by track.
+__kernel void ROOM_FOR(512) tpc_fit(
+    const Slice slice, const Shape shape, TPC, SPARES_PARAMETERS, IN tracks, const Pace pace, const uint source, IN queue,
+    IN queued, __global Progress *progress, __global Passage *passages, IN entries, __global const Hit *restrict track_hits,
+    IN turns_before, __global Prediction *predictions, OUT fits, OUT verdicts, OUT turns, OUT next_queue, OUT next_queued)
+{
+    const uint place = global_index(slice) / pace.spread;
+    if (global_index(slice) % pace.spread != 0)
+        return;
+    TAKE_ROW(track_in_round(place, shape, tracks, source, queue, queued), tracks);
+    passages += (ulong)place * pace.steps;
+    const Candidate track = load_Candidate(OPEN(tracks), row.index);
+    const uint first_entry = entries[row.event] + track.first;
+    Fitter fitter = {{{track.state}}, track.sector, track.size, track_hits + first_entry,
+                     cell(OPEN(verdicts), 0, track.first), passages};
+    Notes notes = {row.index, OPEN(entries), OPEN(turns), predictions + first_entry, OPEN(fits)};
+    notes.entries.words += track.first;
+    notes.turns.words += turns_before[row.at] - notes.turns.first;
+    Course course = {0};
+    if (source != SOME_QUEUED) {
+        start_attempt(&fitter, &course, &notes, track);
     } else {
-        const Fit failed = {0, attempts};
-        store_Fit(notes.fits, index, failed);
+        const Progress saved = progress[row.at];
+        fitter.filter = saved.filter;
+        fitter.sector = saved.sector;
+        course = saved.course;
     }
+
+    // A candidate that was joined to another has no clusters left, and fails both attempts.
+    bool is_valid = false, is_done = fitter.size == 0;
+    course.attempts += is_done;
+    Hit ahead = {0.0f, 0.0f, 0.0f, 0};
+    if (!is_done)
+        ahead = fitter.hits[course.next];
+    #pragma unroll 1
+    for (uint step = 0; step < pace.steps && !is_done; step++) {
+        fit_group(&fitter, &course, &notes, tpc, &ahead);
+        if ((uint)course.next < (uint)fitter.size)
+            continue;
+        if (course.pass == 2) {
+            keep_outer(&course, &notes, &fitter);
+            course.predicted = course.start;
+        }
+        if (course.pass < 3 && course.tally.last != NONE) {
+            start_pass(&fitter, &course, course.pass + 1, course.tally.last);
+        } else {
+            is_valid = course.pass == 3 && is_acceptable(&fitter.filter.now, tpc, course.tally);
+            is_done = is_valid || course.attempts == 2;
+            if (!is_done)
+                start_attempt(&fitter, &course, &notes, load_Candidate(OPEN(tracks), row.index));
+        }
+        ahead = fitter.hits[is_done ? 0 : course.next];
+    }
+
+    if (!is_done) {
+        const Progress saved = {fitter.filter, fitter.sector, course};
+        progress[row.at] = saved;
+        next_queue[atomic_inc(next_queued)] = row.at;
+    } else if (is_valid) {
+        finish(&fitter, tpc);
+        const InnerFit fit = {1, course.attempts, course.tally.fitted, course.tally.ndf, course.tally.chi2, fitter.sector,
+                              fitter.filter.now};
+        store_InnerFit(notes.fits, row.index, fit);
+    } else {
+        const Fit failed = {0, course.attempts};
+        store_Fit(notes.fits, row.index, failed);
+    }
+    progress[row.at].passages = fitter.passages - passages;
+}
+
+// Launch:  LANES work-items per track of the round that tpc_fit has just run.
+// Updates: claims, on the spare clusters near each track.
+__kernel void tpc_claim_nearby(
+    const Slice slice, const Shape shape, TPC, SPARES_PARAMETERS, IN tracks, const Pace pace, const uint source, IN queue,
+    IN queued, __global const Progress *restrict progress, __global const Passage *restrict passages)
+{
+    const uint place = global_index(slice) / LANES, at = track_in_round(place, shape, tracks, source, queue, queued);
+    if (at == (uint)NONE || (int)(global_index(slice) % LANES) >= progress[at].passages)
+        return;
+    TAKE_ROW(at, tracks);
+    const Spares spares = OPEN_SPARES(row.index);
+    FOR_EACH_IN_LANES(index, progress[at].passages)
+        claim_along(&spares, tpc, passages[(ulong)place * pace.steps + index]);
 }

@@ -15,7 +15,8 @@ Vector bend(const Vector direction, const float cosine, const float sine)
 //
 // Launch:  one work-item per turn.
 // Updates: claims, on the spare clusters near the way.
-__kernel void tpc_follow(const Slice slice, const Shape shape, TPC, SPARES_PARAMETERS, IN turns)
+__kernel void tpc_follow(const Slice slice, const Shape shape, TPC, SPARES_PARAMETERS,
+                         __global const Hit *restrict hits, IN turns)
 {
     TAKE_ROW(global_index(slice), turns);
     const Turn turn = load_Turn(OPEN(turns), row.index);

@@ -2,6 +2,11 @@
 
 #define SINE_70 0.9396926f
 
+// What the top byte of a listed hit's place says of the entry before it. Moved up by one bit, it says the
+// same of the entry after it.
+#define IN_SAME_GROUP 0x1000000u
+#define IN_OTHER_LEG 0x4000000u
+
 // What the outward pass expected at a cluster. There is none unless variances.y is positive.
 typedef struct __attribute__((aligned(16))) {
     Pair place;
@@ -12,7 +17,6 @@ typedef struct __attribute__((aligned(16))) {
 typedef struct {
     int lowest;
     int highest;
-    int leg;
     Hit hit; // the first in the order of the pass
 } Group;
 
@@ -34,24 +38,21 @@ typedef struct {
     Filter filter;
     int sector;
     int size;
-    IN clusters;
-    IN legs;
-    __global const Hit *hits;
+    __global const Hit *hits; // by entry
     OUT verdicts;
-    Spares spares;
+    __global Passage *passages; // the next free one
 } Fitter;
 
-INLINE Hit hit_at(const Fitter *fitter, const int entry) { return fitter->hits[fitter->clusters[entry]]; }
+// Whether one of the relations above holds to the entry that is one `step` away.
+INLINE bool is_next(const Hit hit, const int step, const uint relation) { return hit.place & (step > 0 ? 2 * relation : relation); }
 
-INLINE Group group_from(const Fitter *fitter, const int first, const int step)
+// `hit` is that of the entry `first`.
+INLINE Group group_from(const Fitter *fitter, const int first, const Hit hit, const int step)
 {
-    const Hit hit = hit_at(fitter, first);
-    const uint leg = fitter->legs[first];
     int last = first;
-    while ((uint)(last + step) < (uint)fitter->size && ((hit_at(fitter, last + step).place ^ hit.place) & 0xffff) == 0
-           && fitter->legs[last + step] == leg)
+    for (bool goes_on = is_next(hit, step, IN_SAME_GROUP); goes_on; goes_on = is_next(fitter->hits[last], step, IN_SAME_GROUP))
         last += step;
-    const Group group = {min(first, last), max(first, last), (int)leg, hit};
+    const Group group = {min(first, last), max(first, last), hit};
     return group;
 }
 
@@ -103,7 +104,7 @@ INLINE Hit combine(const Fitter *fitter, TPC, const Group group)
     const Estimate *now = &fitter->filter.now;
     Hit sum = {0.0f, 0.0f, 0.0f, 0};
     for (int entry = group.lowest; entry <= group.highest; entry++) {
-        const Hit hit = hit_at(fitter, entry);
+        const Hit hit = fitter->hits[entry];
         const Pair variances = variances_of(fitter, tpc, hit);
         const float dy = hit.y - now->state.y, dz = hit.z - now->state.z;
         if (dy * dy > 20.0f * (variances.y + COV(*now, Y, Y)) || dz * dz > 20.0f * (variances.z + COV(*now, Z, Z))) {
@@ -139,18 +140,16 @@ INLINE bool is_outlier(const Estimate *now, const Hit hit, const Pair variances,
         || is_far(hit.z, variances.z, cut, now->state.z, COV(*now, Z, Z), has_other, outward.place.z, outward.variances.z);
 }
 
-// Claims what is near the track in the row of `hit`, and in those that it has crossed since another.
-INLINE void claim_nearby(const Fitter *fitter, TPC, const Hit hit, const int previous_row)
+// Notes that the track has reached the row of `hit` from another.
+INLINE void note_passage(Fitter *fitter, TPC, const Hit hit, const int previous_row)
 {
     const Filter *filter = &fitter->filter;
+    const State there = on_reference(filter);
     const Pair own = cluster_variances(tpc, hit_row(hit), hit.z, 0, filter->s0, filter->t0);
-    const Pair variances = {own.y + COV(filter->now, Y, Y), own.z + COV(filter->now, Z, Z)};
-    claim_around(&fitter->spares, fitter->sector, hit_row(hit), filter->now.state.y, filter->now.state.z, variances);
-    for (int row = min(hit_row(hit), previous_row) + 1; row < max(hit_row(hit), previous_row); row++) {
-        State there = on_reference(filter);
-        if (move_to(&there, tpc, tpc->row_x[row]))
-            claim_around(&fitter->spares, fitter->sector, row, there.y, there.z, variances);
-    }
+    const Passage passage = {there.y, there.z, there.s, there.t, there.q,
+                             {own.y + COV(filter->now, Y, Y), own.z + COV(filter->now, Z, Z)},
+                             (hit.place & 0xffff) | previous_row << 16};
+    *fitter->passages++ = passage;
 }
 
 // Tests a group that the track has reached, and adds it unless it is rejected.

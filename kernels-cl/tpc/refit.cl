@@ -1,5 +1,6 @@
 // A filter omits the last cluster, and needs three.
 #define MIN_CLUSTERS 4
+#define SIZE_CLASSES 64
 
 // Launch: one work-item per cluster.
 // Reads:  the number of tracks that use each cluster, only if has_tracks is set.
@@ -23,8 +24,10 @@ INLINE bool filter_segment(Filter *filter, TPC, __global const Hit *restrict hit
 {
     reset_reference(filter);
     set_variances(&filter->now, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f);
+    Hit ahead = hits[listed[is_outward ? 0 : count - 1]];
     for (int number = 0; number < count - 1; number++) {
-        const Hit hit = hits[listed[is_outward ? number : count - 1 - number]];
+        const Hit hit = ahead;
+        ahead = hits[listed[is_outward ? number + 1 : count - 2 - number]];
         if (!step_to(filter, tpc, tpc->row_x[hit_row(hit)], MAX_SINE, is_outward))
             return false;
         const Pair variances = cluster_variances(tpc, hit_row(hit), hit.z, hit_flags(hit), filter->s0, filter->t0);
@@ -36,15 +39,29 @@ INLINE bool filter_segment(Filter *filter, TPC, __global const Hit *restrict hit
     return count >= MIN_CLUSTERS && is_sound(&filter->now);
 }
 
-// Gives each local segment a state at its outer end, and one at its inner end.
+// Bins each event's segments by falling work, so that neighbouring work-items of the refit have about as much.
 //
 // Launch: one work-item per segment.
+// Writes: bin by segment.
+__kernel void tpc_bin_segments(const Slice slice, const Shape shape, IN segments, OUT bin)
+{
+    TAKE_ROW(global_index(slice), segments);
+    const Segment segment = load_Segment(OPEN(segments), row.index);
+    const int work = segment.parent == NONE ? min(segment.size / 3, SIZE_CLASSES - 1) : 0;
+    bin[row.at] = row.event * SIZE_CLASSES + SIZE_CLASSES - 1 - work;
+}
+
+// Gives each local segment a state at its outer end, and one at its inner end.
+//
+// Launch: one work-item per segment, which `order` gives.
 // Reads:  listed_before, the scan of the segments' sizes.
 // Writes: refits.
 __kernel void tpc_refit(const Slice slice, const Shape shape, TPC, IN segments, IN listed, IN listed_before,
-                        IN cluster_offsets, __global const Hit *restrict hits, OUT refits)
+                        IN cluster_offsets, __global const Hit *restrict hits, IN order, OUT refits)
 {
-    TAKE_ROW(global_index(slice), segments);
+    if (global_index(slice) >= segments[shape.events])
+        return;
+    TAKE_ROW(order[global_index(slice)], segments);
     const Segment segment = load_Segment(OPEN(segments), row.index);
     const int first = listed_before[row.at] - listed[row.event];
     IN own = cell(OPEN(listed), 0, first);

@@ -71,7 +71,7 @@ typedef struct __attribute__((aligned(16))) {
 
 int hit_row(const Hit hit) { return hit.place & 0xff; }
 int hit_sector(const Hit hit) { return hit.place >> 8 & 0xff; }
-uint hit_flags(const Hit hit) { return hit.place >> 16; }
+uint hit_flags(const Hit hit) { return hit.place >> 16 & 0xff; }
 
 // An event's parts, with the refits of their segments.
 typedef struct {

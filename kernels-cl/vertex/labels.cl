@@ -1,6 +1,8 @@
-// Walking to a root in two legs keeps a chain of n tracks from costing n * n steps.
+// Walking to a root in several legs keeps a chain of n tracks from costing n * n steps.
 #define SHORTCUT_STEPS 256
 #define NO_MEMBER 0xffffffffu
+// So many loads are in flight at once on each side.
+#define MEMBERS_AT_ONCE 4
 
 INLINE uint shortcut_from(const uint track, __global const uint *parent)
 {
@@ -39,8 +41,8 @@ INLINE uint label_tracks(const Range tracks, __global const uint *parent, __glob
 }
 
 // The whole group lists each cluster's tracks, and then -1. `first` and `size` start at the event's
-// first cluster. Tracks take their places one group's worth at a time, so each ends up less than a
-// group's size from where it belongs.
+// first cluster. Tracks take their places one group's worth at a time, so only those of one such turn
+// can be out of order.
 INLINE void list_roughly(const Range tracks, const uint clusters, __global const int *label,
                          __global uint *rough_place, __global uint *rough_members,
                          __global uint *first, __global uint *size, LOCAL_POINTER GroupScratch *scratch)
@@ -76,21 +78,28 @@ INLINE void list_roughly(const Range tracks, const uint clusters, __global const
         rough_members[place] = NO_MEMBER;
 }
 
-// Moves a member to where its list ascends, which is the order of every later sum, by counting the
-// lower ones within `reach`. `place` and all arrays count from the start of the event.
-INLINE void place_member(const uint place, const uint reach, __global const uint *rough_members,
+// Moves a member to where its list ascends, which is the order of every later sum, by counting within
+// its turn. `turn_size` is a power of two, and at least the size of the group that made the lists.
+// `place` and all arrays count from the start of the event.
+INLINE void place_member(const uint place, const uint turn_size, __global const uint *rough_members,
                          __global const int *label, __global const uint *first, __global const uint *size,
                          __global int *members)
 {
     const uint member = rough_members[place];
     uint true_place = place;
     if (member != NO_MEMBER) {
-        const uint cluster = label[member], from = max(first[cluster], place - min(place, reach));
-        const uint to = min(first[cluster] + size[cluster], place + reach);
-        true_place = from;
-        #pragma unroll 4
-        for (uint other = from; other < to; other++)
-            true_place += rough_members[other] < member;
+        const uint cluster = label[member], last = first[cluster] + size[cluster] - 1;
+        bool goes_on = true;
+        // A place beyond the list stands for the member itself.
+        for (uint reach = 1; goes_on; reach += MEMBERS_AT_ONCE) {
+            #pragma unroll
+            for (uint away = reach; away < reach + MEMBERS_AT_ONCE; away++) {
+                const bool has_before = away <= place - first[cluster], has_after = away <= last - place;
+                const uint before = rough_members[has_before ? place - away : place], after = rough_members[has_after ? place + away : place];
+                true_place += (after < member) - (before > member);
+                goes_on = (has_before & ((before ^ member) < turn_size)) | (has_after & ((after ^ member) < turn_size));
+            }
+        }
     }
     members[true_place] = member;
 }

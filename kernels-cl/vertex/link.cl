@@ -15,17 +15,16 @@ bool wins_tie(const Slots slots, const uint slot, const uint rival)
     return bin != rival_bin ? bin > rival_bin : slots.track[slot] < slots.track[rival];
 }
 
-// The closest compatible neighbour that has more than `density` neighbours itself, or exactly so
-// many and a z below `below_z`. The slot itself if there is none. `has_tie` is set if the order of
-// the slots may have decided, which `breaks_ties` prevents at a cost.
-INLINE uint search_above(const uint slot, const Slots slots, const Rules rules, const int density,
-                         const float below_z, const bool breaks_ties, bool *has_tie)
+// The closest compatible neighbour in `window` that has more than `density` neighbours itself, or
+// exactly so many and a z below `below_z`. The slot itself if there is none. `has_tie` is set if the
+// order of the slots may have decided, which `breaks_ties` prevents at a cost.
+INLINE uint search_above(const uint slot, const Range window, const uint step, const Slots slots, const Rules rules,
+                         const int density, const float below_z, const bool breaks_ties, bool *has_tie)
 {
-    const Range window = slots.window[slot];
     const Measurement me = slots.measurement[slot];
     uint closest = slot;
     float least = rules.eps;
-    for (uint other = window.first; other < window.end; other++) {
+    for (uint other = window.first; other < window.end; other += step) {
         const Measurement found = slots.measurement[other];
         const float distance = fabs(me.z - found.z);
         const bool is_above = slots.density[other] + (found.z < below_z) > density;
@@ -41,17 +40,26 @@ INLINE uint search_above(const uint slot, const Slots slots, const Rules rules, 
     return closest;
 }
 
-// Ties are rare, and a loop without their branch can have several loads in flight.
-INLINE uint closest_above(const uint slot, const Slots slots, const Rules rules, const int density,
-                          const float below_z)
+// Whether the track's parent is its closest neighbour of a higher standing.
+INLINE bool joins_closest(const uint slot, const Slots slots, const Rules rules)
 {
+    return rules.algorithm == BY_DENSITY || slots.density[slot] < rules.min_tracks;
+}
+
+// That neighbour among every `step`th slot of `window`, or the slot itself.
+INLINE uint closest_above(const uint slot, const Range window, const uint step, const Slots slots, const Rules rules)
+{
+    const bool by_density = rules.algorithm == BY_DENSITY;
+    const int density = by_density ? slots.density[slot] : rules.min_tracks - 1;
+    const float below_z = by_density ? slots.measurement[slot].z : -FLT_MAX;
+    // Ties are rare, and a loop without their branch can have several loads in flight.
     bool has_tie = false;
-    const uint closest = search_above(slot, slots, rules, density, below_z, false, &has_tie);
-    return has_tie ? search_above(slot, slots, rules, density, below_z, true, &has_tie) : closest;
+    const uint closest = search_above(slot, window, step, slots, rules, density, below_z, false, &has_tie);
+    return has_tie ? search_above(slot, window, step, slots, rules, density, below_z, true, &has_tie) : closest;
 }
 
 // The core neighbour with the lowest z below the slot's own; of several, the highest row.
-uint lowest_core(const uint slot, const Slots slots, const Rules rules)
+uint lowest_core(const uint slot, const Slots slots, const Rules rules, const bool is_sorted)
 {
     const Range window = slots.window[slot];
     const float my_z = slots.measurement[slot].z;
@@ -60,6 +68,8 @@ uint lowest_core(const uint slot, const Slots slots, const Rules rules)
     #pragma unroll 1
     for (uint other = window.first; other < window.end; other++) {
         const float z = slots.measurement[other].z;
+        if (is_sorted && (z > least || z >= my_z))
+            break;
         if (z >= my_z || my_z - z > rules.eps || slots.density[other] < rules.min_tracks)
             continue;
         if (z < least || (z == least && slots.track[other] > slots.track[lowest])) {
@@ -84,19 +94,12 @@ void unite_with_cores(const uint slot, const Slots slots, const Rules rules, __g
     }
 }
 
-// Links a track into the tree of its cluster. Every track starts as its own parent. Only the roots
-// are defined: the iterative algorithm's paths to them depend on order.
-INLINE void link_track(const uint slot, const Slots slots, const Rules rules, __global uint *parent)
+// Links a track that does not join its closest neighbour. Only the roots of the trees are defined: the
+// iterative algorithm's paths to them depend on order.
+INLINE void link_core(const uint slot, const Slots slots, const Rules rules, const bool is_sorted, __global uint *parent)
 {
-    const uint track = slots.track[slot];
-    const int density = slots.density[slot];
-    const bool by_density = rules.algorithm == BY_DENSITY;
-    if (by_density || density < rules.min_tracks) {
-        const float below_z = by_density ? slots.measurement[slot].z : -FLT_MAX;
-        parent[track] = slots.track[closest_above(slot, slots, rules, by_density ? density : rules.min_tracks - 1, below_z)];
-    } else if (rules.algorithm == DBSCAN) {
-        parent[track] = slots.track[lowest_core(slot, slots, rules)];
-    } else {
+    if (rules.algorithm == DBSCAN)
+        parent[slots.track[slot]] = slots.track[lowest_core(slot, slots, rules, is_sorted)];
+    else
         unite_with_cores(slot, slots, rules, parent);
-    }
 }

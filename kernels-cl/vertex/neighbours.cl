@@ -1,5 +1,6 @@
-// Tracks are moved into slots, ordered roughly by z, so that all the neighbours of one lie in a
-// window of slots. The order within a cell is that of arrival, and no product depends on it.
+// Tracks are moved into slots in the order of z, so that all the neighbours of one lie in a window of
+// slots. A small event is only ordered by cell. The order within a cell is that of arrival, and no
+// product depends on it.
 
 #define BY_DENSITY 0
 #define DBSCAN 1
@@ -93,27 +94,34 @@ INLINE void find_windows(const Range tracks, __global const uchar *selected, __g
     }
 }
 
-// Counts the neighbours of a track whose variance is at most max_variance, by slot and by track, -1
-// for an unselected one, and makes it its own parent.
-INLINE void count_neighbours(const uint slot, const Slots slots, const Rules rules,
-                             __global int *density, __global uint *parent)
+// Only a selected track with a small enough variance has neighbours of its own.
+INLINE bool has_neighbours(const uint slot, const Slots slots, const Rules rules)
 {
-    const Range window = slots.window[slot];
+    return slots.window[slot].first != slots.window[slot].end && slots.measurement[slot].variance <= rules.max_variance;
+}
+
+// Counts those at every `step`th slot of `window`, with the track itself if it is one of them.
+INLINE int count_near(const uint slot, const Range window, const uint step, const Slots slots, const Rules rules)
+{
     const Measurement me = slots.measurement[slot];
-    const uint track = slots.track[slot];
     // DBSCAN counts by distance alone.
     const float chi2max = rules.algorithm == DBSCAN ? as_float(0x7f800000u) : rules.chi2max;
-
-    int neighbours = window.first == window.end ? UNSELECTED_DENSITY : 0;
-    if (neighbours == 0 && me.variance <= rules.max_variance) {
-        neighbours = -1; // the loop meets the track itself
-        for (uint other = window.first; other < window.end; other++) {
-            const Measurement found = slots.measurement[other];
-            const float distance = fabs(me.z - found.z);
-            neighbours += (distance <= rules.eps) & compatible(distance, me.variance, found.variance, chi2max);
-        }
+    int neighbours = 0;
+    for (uint other = window.first; other < window.end; other += step) {
+        const Measurement found = slots.measurement[other];
+        const float distance = fabs(me.z - found.z);
+        neighbours += (distance <= rules.eps) & compatible(distance, me.variance, found.variance, chi2max);
     }
-    slots.density[slot] = neighbours;
-    density[track] = neighbours;
+    return neighbours;
+}
+
+// Stores a density by slot and by track, and makes the track its own parent.
+INLINE void store_density(const uint slot, const int neighbours, const Slots slots, __global int *density,
+                          __global uint *parent)
+{
+    const uint track = slots.track[slot];
+    const int value = slots.window[slot].first == slots.window[slot].end ? UNSELECTED_DENSITY : neighbours;
+    slots.density[slot] = value;
+    density[track] = value;
     parent[track] = track;
 }

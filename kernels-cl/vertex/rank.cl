@@ -2,15 +2,14 @@
 #define DROPPED as_float(0x7fc00000u)
 
 // The whole group sums pt squared over each vertex's tracks, and closes up the numbers of the
-// vertices that have any.
+// vertices that have any. With is_alone, `counts` are the offsets of the result.
 INLINE void sum_vertices(
     const Slice slice, const Range tracks, const Range vertices, __global const int *members,
     __global const uint *first, __global const uint *size, __global const int *label, __global Term *terms,
     __global const float *pt2, __global const int *ndof, __global float *ptv2, __global int *new_number,
-    __global uint *out_track_offsets, __global int *out_label, __global uint *counts,
+    __global int *out_label, __global uint *counts, const bool is_alone,
     LOCAL_POINTER GroupScratch *scratch)
 {
-    store_end(slice, tracks.end, out_track_offsets);
     FOR_EACH_MEMBER(place, track, tracks, members) {
         const Term term = {{pt2[track], 0.0f}, 0.0f, label[track]};
         terms[place] = term;
@@ -20,7 +19,10 @@ INLINE void sum_vertices(
     for (uint number = share.first; number < share.end; number++)
         my_kept += ndof[vertices.first + number] >= 0;
     const PrefixSum kept = group_prefix_sum(my_kept, scratch);
-    store_count(slice, kept.total, counts);
+    if (is_alone)
+        store_end(slice, kept.total, counts);
+    else if (local_index() == 0)
+        counts[group_index(slice)] = kept.total;
     int next_number = kept.before;
     for (uint number = share.first; number < share.end; number++)
         new_number[vertices.first + number] = ndof[vertices.first + number] >= 0 ? next_number++ : NO_VERTEX;
@@ -34,14 +36,17 @@ INLINE void sum_vertices(
         out_label[track] = label[track] == NO_VERTEX ? NO_VERTEX : new_number[vertices.first + label[track]];
 }
 
-// The whole group writes the vertices that are kept, ranked by ptv2 and then by number.
+// The whole group writes the vertices that are kept, ranked by ptv2 and then by number. If
+// has_order is set, `order` lists them so. Otherwise each counts the lower ones.
 INLINE void rank_vertices(
-    const Range vertices, const uint out_first, __global const int *ndof, __global const float *ptv2,
+    const Range vertices, const uint out_first, __global const uint *order, const uint has_order,
+    __global const int *ndof, __global const float *ptv2,
     __global const int *new_number, __global const float *z, __global const float *weight,
     __global const float *chi2, __global float *out_z, __global float *out_weight, __global float *out_chi2,
     __global int *out_ndof, __global float *out_ptv2, __global int *out_rank)
 {
-    FOR_EACH_ROW(vertex, vertices) {
+    FOR_EACH_ROW(place, vertices) {
+        const uint vertex = has_order ? order[place] : place;
         if (new_number[vertex] == NO_VERTEX)
             continue;
         const uint out = out_first + new_number[vertex];
@@ -51,16 +56,16 @@ INLINE void rank_vertices(
         out_chi2[out] = chi2[vertex];
         out_ndof[out] = ndof[vertex];
         out_ptv2[out] = sum;
-        int rank = 0;
+        int rank = has_order ? place - vertices.first : 0;
         #pragma unroll 8
-        for (uint other = vertices.first; other < vertices.end; other++)
+        for (uint other = has_order ? vertices.end : vertices.first; other < vertices.end; other++)
             rank += (ptv2[other] < sum) | ((ptv2[other] == sum) & (other < vertex));
         out_rank[out] = rank;
     }
 }
 
 // Launch:  one group per event.
-// Writes:  ptv2 and new_number by vertex; out_label by track, and its table's offsets; the counts of kept vertices.
+// Writes:  ptv2 and new_number by vertex; out_label by track; the counts of kept vertices.
 // Scratch: terms by track.
 __kernel void ROOM_FOR(1024) vertex_sum(
     const Slice slice, __global const uint *restrict track_offsets,
@@ -68,24 +73,30 @@ __kernel void ROOM_FOR(1024) vertex_sum(
     __global const uint *restrict first, __global const uint *restrict size,
     __global const int *restrict label, __global Term *terms, __global const float *restrict pt2,
     __global const int *restrict ndof, __global float *ptv2, __global int *new_number,
-    __global uint *restrict out_track_offsets, __global int *restrict out_label, __global uint *restrict counts)
+    __global int *restrict out_label, __global uint *restrict counts)
 {
     __local GroupScratch scratch;
     const Range vertices = event_rows(slice, vertex_offsets);
     sum_vertices(slice, event_rows(slice, track_offsets), vertices, members, first, size, label, terms, pt2, ndof,
-                 ptv2, new_number, out_track_offsets, out_label, counts, &scratch);
+                 ptv2, new_number, out_label, counts, false, &scratch);
 }
 
 // Launch: one group per event.
-// Writes: the out_ columns by kept vertex.
+// Reads:  counts by event, and as `earlier` the same for sum_before_group.
+// Writes: out_offsets, and the out_ columns by kept vertex.
 __kernel void vertex_rank(
-    const Slice slice, __global const uint *restrict vertex_offsets, __global const uint *restrict out_offsets,
+    const Slice slice, __global const uint *restrict vertex_offsets, __global const uint *counts,
+    __global const uint *earlier, const uint are_scanned, __global const uint *restrict order, const uint has_order,
+    __global uint *restrict out_offsets,
     __global const int *restrict ndof, __global const float *restrict ptv2, __global const int *restrict new_number,
     __global const float *restrict z, __global const float *restrict weight, __global const float *restrict chi2,
     __global float *restrict out_z, __global float *restrict out_weight, __global float *restrict out_chi2,
     __global int *restrict out_ndof, __global float *restrict out_ptv2, __global int *restrict out_rank)
 {
-    rank_vertices(event_rows(slice, vertex_offsets), event_rows(slice, out_offsets).first, ndof, ptv2, new_number,
+    __local GroupScratch scratch;
+    const uint start = sum_before_group(slice, earlier, are_scanned, &scratch);
+    store_end(slice, start + counts[group_index(slice)], out_offsets);
+    rank_vertices(event_rows(slice, vertex_offsets), start, order, has_order, ndof, ptv2, new_number,
                   z, weight, chi2, out_z, out_weight, out_chi2, out_ndof, out_ptv2, out_rank);
 }
 
@@ -98,7 +109,7 @@ __kernel void ROOM_FOR(1024) vertex_sum_and_rank(
     __global const uint *restrict first, __global const uint *restrict size,
     __global const int *restrict label, __global Term *terms, __global const float *restrict pt2,
     __global const int *restrict ndof, __global float *ptv2, __global int *new_number,
-    __global uint *restrict out_track_offsets, __global int *restrict out_label, __global uint *restrict counts,
+    __global int *restrict out_label, __global uint *restrict counts,
     __global const float *restrict z, __global const float *restrict weight, __global const float *restrict chi2,
     __global float *restrict out_z, __global float *restrict out_weight, __global float *restrict out_chi2,
     __global int *restrict out_ndof, __global float *restrict out_ptv2, __global int *restrict out_rank)
@@ -106,8 +117,8 @@ __kernel void ROOM_FOR(1024) vertex_sum_and_rank(
     __local GroupScratch scratch;
     const Range vertices = event_rows(slice, vertex_offsets);
     sum_vertices(slice, event_rows(slice, track_offsets), vertices, members, first, size, label, terms, pt2, ndof,
-                 ptv2, new_number, out_track_offsets, out_label, counts, &scratch);
+                 ptv2, new_number, out_label, counts, true, &scratch);
     barrier(CLK_GLOBAL_MEM_FENCE);
-    rank_vertices(vertices, 0, ndof, ptv2, new_number, z, weight, chi2, out_z, out_weight, out_chi2, out_ndof,
+    rank_vertices(vertices, 0, 0, false, ndof, ptv2, new_number, z, weight, chi2, out_z, out_weight, out_chi2, out_ndof,
                   out_ptv2, out_rank);
 }

@@ -5,9 +5,10 @@
 // Decides which tracks take part.
 //
 // Launch: one work-item per track.
-// Reads:  z, ez, pt[tracks]; hits and quality[tracks] only where their flags are set.
-// Writes: selected, variance, pt2[tracks]; all zero for a track that is not selected.
-__kernel void vertex_select(const Slice slice, const uint tracks, __global const float *restrict z,
+// Reads:  z, ez, pt by track; hits and quality by track only where their flags are set.
+// Writes: selected, variance, pt2 by track; all zero for a track that is not selected.
+__kernel void vertex_select(const Slice slice, __global const uint *restrict track_offsets,
+                            const uint events, __global const float *restrict z,
                             __global const float *restrict ez, __global const float *restrict pt,
                             __global const int *restrict hits, const uint has_hits,
                             __global const int *restrict quality, const uint has_quality,
@@ -15,7 +16,7 @@ __kernel void vertex_select(const Slice slice, const uint tracks, __global const
                             __global float *restrict variance, __global float *restrict pt2)
 {
     const uint track = global_index(slice);
-    if (track >= tracks)
+    if (track >= track_offsets[events])
         return;
     const float error = ez[track];
     const float momentum = pt[track];

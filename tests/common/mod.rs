@@ -8,7 +8,7 @@ pub mod tpc;
 pub mod trial;
 
 use coincide::Registry;
-use coincide::chain::{Chain, SettingError, Settings, Stage};
+use coincide::chain::{Batching, Chain, SettingError, Settings, Stage};
 use coincide::compare::compare;
 use coincide::device::Device;
 use coincide::program::Program;
@@ -47,6 +47,10 @@ impl Chain for WithProgram<'_> {
 
     fn program(&self) -> Program {
         self.1.clone()
+    }
+
+    fn batching(&self) -> Batching {
+        self.0.batching()
     }
 
     fn stages(&self, settings: &Settings) -> Result<Vec<Stage>, SettingError> {

@@ -97,7 +97,15 @@ pub fn clue_forwards_both_of_its_earlier_products(target: &Target) {
     downloads.sort_by(|one, other| one.start.total_cmp(&other.start));
     assert_eq!(
         Vec::from_iter(downloads.iter().map(|span| span.name.strip_prefix("download ").unwrap())),
-        ["first_bad_row", "densities", "nearest_higher", "points"]
+        [
+            "densities.rho",
+            "largest_crowd",
+            "nearest_higher.delta",
+            "nearest_higher.nearest",
+            "first_bad_row",
+            "points.seed",
+            "points.cluster"
+        ]
     );
 }
 

@@ -1,10 +1,12 @@
 //! Tests that run once for each backend, named `CLAIM::BACKEND`. A backend that is missing shows
 //! as ignored, unless `COINCIDE_BACKENDS` asks for it.
 
+mod batching;
 mod cache;
 #[path = "../common/mod.rs"]
 mod common;
 mod contract;
+mod crowds;
 mod explain;
 mod forwarding;
 mod headers;
@@ -62,6 +64,14 @@ fn all() -> Vec<Claim> {
     }
     [
         &claims![|_| true =>
+            batching::a_bad_row_in_a_later_part_is_named_as_in_a_whole_batch,
+            batching::a_divided_batch_gives_the_products_of_a_whole_one,
+            batching::a_replay_fits_other_events_of_its_shape,
+            batching::a_replayed_stage_may_not_read_from_the_device,
+            crowds::a_huge_event_changes_nothing_for_the_others,
+            crowds::a_search_in_steps_finds_the_same_nearest_highers,
+            crowds::more_points_in_a_cell_than_the_limit_are_refused,
+            crowds::more_tracks_within_eps_than_the_limit_are_refused,
             contract::calls_that_do_not_fit_are_refused,
             contract::global_ids_that_would_wrap_round_are_refused,
             contract::overlapping_views_can_be_used_and_freed,

@@ -1,12 +1,11 @@
 //! Implements the `Backend` trait with CUDA's driver API.
 
-use std::ffi::c_void;
 use std::sync::Arc;
 
 use coincide_compilers::nvrtc::{Nvrtc, Target};
 use coincide_core::backend::{
-    Arg, Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Event, Handle,
-    HostMemory, KernelInfo, Transfer, Upload,
+    Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Event, Graph, Handle,
+    HostMemory, KernelInfo, Transfer, Upload, download_each, upload_each,
 };
 use coincide_core::device::View;
 use coincide_core::program::{CompileOptions, Language, Source};
@@ -14,9 +13,12 @@ use cudarc::driver::sys::CUevent_flags::{self, CU_EVENT_DEFAULT, CU_EVENT_DISABL
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result, sys};
 
 use crate::During;
+use crate::arguments::{device_address, with_parameters};
 use crate::devices::is_simulated;
-use crate::module::{Image, Kernel, Module, Variable};
+use crate::graph::Executable;
+use crate::module::{Image, Kernel, Module};
 use crate::objects::{Buffer, Pinned, StreamEvent, enter};
+use crate::strided::{self, Direction};
 
 pub struct Cuda {
     context: Arc<CudaContext>,
@@ -46,9 +48,20 @@ impl Cuda {
         started: Result<(), DriverError>,
         memory: Memory,
     ) -> Result<Transfer<Memory>, DeviceError> {
+        let (event, memory) = self.end_of(queue, started, memory)?;
+        Ok(Transfer::new(event, memory))
+    }
+
+    /// The event after which the copy that has just been `started` no longer uses `memory`.
+    fn end_of<Memory>(
+        &self,
+        queue: &Handle,
+        started: Result<(), DriverError>,
+        memory: Memory,
+    ) -> Result<(Arc<dyn Event>, Memory), DeviceError> {
         started.during("start a copy")?;
         match self.mark(queue, CU_EVENT_DISABLE_TIMING) {
-            Ok(event) => Ok(Transfer::new(event, memory)),
+            Ok(event) => Ok((event, memory)),
             Err(error) => {
                 // With no event, nobody can learn when the copy stops using it.
                 std::mem::forget(memory);
@@ -101,6 +114,40 @@ impl Backend for Cuda {
         // SAFETY: a view is in bounds, and the transfer keeps `to` alive and out of reach.
         let started = unsafe { result::memcpy_dtoh_async(bytes, address, stream) };
         self.transfer(queue, started, to)
+    }
+
+    fn upload_strided(
+        &self,
+        queue: &Handle,
+        from: Arc<dyn HostMemory>,
+        copies: &[(usize, View)],
+    ) -> Result<Vec<Upload>, DeviceError> {
+        let rows = Vec::from_iter(
+            copies.iter().map(|(offset, to)| (to, from.bytes()[*offset..].as_ptr().cast_mut())),
+        );
+        let Some(copy) = strided::as_one(Direction::Upload, &rows)? else {
+            return upload_each(self, queue, &from, copies);
+        };
+        // SAFETY: the rows are the copies' own bytes, and the transfer keeps `from` alive and unchanged.
+        let started = unsafe { sys::cuMemcpy2DAsync_v2(&raw const copy, self.stream(queue)?) };
+        Ok(vec![self.transfer(queue, started.result(), from)?])
+    }
+
+    fn download_strided(
+        &self,
+        queue: &Handle,
+        mut copies: Vec<(View, Box<dyn HostMemory>)>,
+    ) -> Result<Vec<Download>, DeviceError> {
+        let rows = Vec::from_iter(
+            copies.iter_mut().map(|(from, to)| (&*from, to.bytes_mut().as_mut_ptr())),
+        );
+        let Some(copy) = strided::as_one(Direction::Download, &rows)? else {
+            return download_each(self, queue, copies);
+        };
+        // SAFETY: the rows are the copies' own bytes, which the transfers keep alive and out of reach.
+        let started = unsafe { sys::cuMemcpy2DAsync_v2(&raw const copy, self.stream(queue)?) };
+        let (event, copies) = self.end_of(queue, started.result(), copies)?;
+        Ok(copies.into_iter().map(|(_, to)| Transfer::new(event.clone(), to)).collect())
     }
 
     fn copy(&self, queue: &Handle, from: &View, to: &View) -> Result<(), DeviceError> {
@@ -164,18 +211,6 @@ impl Backend for Cuda {
     }
 
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
-        let address = |arg: &Arg| match arg {
-            Arg::Buffer(view) if !view.is_empty() => device_address(view),
-            Arg::Address(address) => Ok(*address),
-            _ => Ok(0),
-        };
-        let addresses = launch.args.iter().map(address).collect::<Result<Vec<_>, _>>()?;
-        let mut pointers: Vec<*mut c_void> = (launch.args.iter().zip(&addresses))
-            .map(|(arg, address)| match arg {
-                Arg::Value(bytes) => bytes.as_ptr().cast_mut().cast(),
-                _ => std::ptr::from_ref(address).cast_mut().cast(),
-            })
-            .collect();
         let (function, stream) = (launch.kernel.get::<Kernel>()?.function, self.stream(queue)?);
         let (groups, group_size) = (launch.groups.into(), launch.group_size.into());
         let shared = launch.shared_bytes.try_into().unwrap_or(u32::MAX);
@@ -184,18 +219,20 @@ impl Backend for Cuda {
         } else {
             result::launch_kernel
         };
-        // SAFETY: each pointer leads to as many bytes as its parameter has, and the driver only
-        // reads them, during the call. What a kernel does is trusted, like any native code.
-        unsafe { start(function, groups, group_size, shared, stream, &mut pointers) }
-            .or_else(|error| Err(error).during(&format!("launch `{}`", launch.name)))
+        let launched = with_parameters(launch.args, |parameters| {
+            // SAFETY: each pointer leads to as many bytes as its parameter has, and the driver only
+            // reads them, during the call. What a kernel does is trusted, like any native code.
+            unsafe { start(function, groups, group_size, shared, stream, parameters) }
+        });
+        launched?.or_else(|error| Err(error).during(&format!("launch `{}`", launch.name)))
     }
-}
 
-/// The device address of the first byte of `view`, which lies in a buffer or in a variable.
-fn device_address(view: &View) -> Result<sys::CUdeviceptr, DeviceError> {
-    let start = match view.allocation().get::<Variable>() {
-        Ok(variable) => variable.address,
-        Err(_) => view.allocation().get::<Buffer>()?.address,
-    };
-    Ok(start + view.range().start as u64)
+    fn launch_graph(&self, queue: &Handle, graph: &Graph) -> Result<bool, DeviceError> {
+        if self.info.graphs {
+            let prepared =
+                graph.prepared(|| Executable::new(&self.context, graph).map(Handle::new))?;
+            prepared.get::<Executable>()?.launch(self.stream(queue)?)?;
+        }
+        Ok(self.info.graphs)
+    }
 }

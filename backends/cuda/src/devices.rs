@@ -53,6 +53,7 @@ fn describe(ordinal: i32) -> Result<DeviceInfo, DriverError> {
         .and_then(|nvrtc| nvrtc.check_gpu(capability.cast_signed()).map(|()| nvrtc.version()));
     add_languages(&mut info, compiler);
     info.addresses = true;
+    info.graphs = version >= crate::graph::LEAST_DRIVER;
     info.compute_units = ask(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
     info.max_group_size = [
         ask(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,

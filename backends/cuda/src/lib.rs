@@ -3,11 +3,14 @@
 // The whole crate is a driver boundary.
 #![allow(unsafe_code)]
 
+mod arguments;
 mod backend;
 mod devices;
+mod graph;
 mod module;
 mod objects;
 mod signatures;
+mod strided;
 
 use coincide_core::backend::{Backend, DeviceError, Driver, FoundDevice, Unavailable};
 use cudarc::driver::DriverError;

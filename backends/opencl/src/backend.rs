@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use coincide_core::backend::{
     Arg, Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Event, Handle,
-    HostMemory, KernelInfo, Transfer, Upload,
+    HostMemory, KernelInfo, Transfer, Upload, download_each,
 };
 use coincide_core::device::View;
 use coincide_core::program::{CompileOptions, Source};
@@ -18,7 +18,7 @@ use crate::devices::{self, ListedDevice};
 use crate::memory::{Buffer, Pinned};
 use crate::options::flags;
 use crate::program::{Kernel, Program};
-use crate::{During, lock, pocl};
+use crate::{During, loader, lock, pocl};
 
 /// NVIDIA's driver fails in a fill that ends 2 GiB or more into its buffer, so further ones go
 /// through sub-buffers.
@@ -164,6 +164,28 @@ impl Backend for OpenCl {
             }
         })?;
         Ok(Transfer::new(event, to))
+    }
+
+    fn download_strided(
+        &self,
+        queue: &Handle,
+        mut copies: Vec<(View, Box<dyn HostMemory>)>,
+    ) -> Result<Vec<Download>, DeviceError> {
+        let [(first, to), (second, second_to), ..] = &mut copies[..] else {
+            return download_each(self, queue, copies);
+        };
+        let (queue, host) = (Queue::of(queue)?, to.bytes_mut().as_mut_ptr());
+        let pitches = [
+            second.range().start - first.range().start,
+            second_to.bytes().as_ptr().addr() - host.addr(),
+        ];
+        let (first, rows) = (first.clone(), copies.len());
+        let buffer = Buffer::whole(&first)?;
+        let event = ClEvent::of_command(queue, "start a download", |event| {
+            // SAFETY: the rows are the copies' own bytes, which the transfers keep alive and out of reach.
+            unsafe { loader::read_rows(queue, (buffer, first.range()), rows, pitches, host, event) }
+        })?;
+        Ok(copies.into_iter().map(|(_, to)| Transfer::new(event.clone(), to)).collect())
     }
 
     fn copy(&self, queue: &Handle, from: &View, to: &View) -> Result<(), DeviceError> {

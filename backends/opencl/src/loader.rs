@@ -1,11 +1,12 @@
 //! The `cl*` entry points that `ocl` links to, forwarded to the OpenCL loader at run time.
 
 use std::ffi::{c_char, c_void};
+use std::ops::Range;
 use std::ptr;
 use std::sync::LazyLock;
 
 use libloading::Library;
-use ocl::core::Status;
+use ocl::core::{ClNullEventPtr, CommandQueue, Event, Mem, Status};
 use ocl::ffi::{cl_bitfield, cl_int, cl_uint};
 
 pub const LIBRARY_NAME: &str = "libOpenCL.so.1";
@@ -25,6 +26,42 @@ pub fn has_platforms() -> bool {
     // SAFETY: asking for only the count is allowed, and `count` outlives the call.
     let status = unsafe { clGetPlatformIDs(0, ptr::null_mut(), &raw mut count) };
     status == 0 && count > 0
+}
+
+/// Starts to copy evenly spaced `rows`, of which the `first` is given, to `host`. The pitches are the
+/// buffer's and the host's. `ocl` would need one slice over all the rows and the memory between them.
+///
+/// # Safety
+/// The host's rows must be writable, and out of everyone's reach until `event` has fired.
+pub unsafe fn read_rows(
+    queue: &CommandQueue,
+    (buffer, first): (&Mem, Range<usize>),
+    rows: usize,
+    [pitch, host_pitch]: [usize; 2],
+    host: *mut u8,
+    mut event: &mut Event,
+) -> ocl::core::Result<()> {
+    let (origin, host_origin, region) = ([first.start, 0, 0], [0; 3], [first.len(), rows, 1]);
+    // SAFETY: the three arrays outlive the call, and the caller answers for `host`.
+    let status = unsafe {
+        clEnqueueReadBufferRect(
+            queue.as_ptr(),
+            buffer.as_ptr(),
+            0,
+            origin.as_ptr(),
+            host_origin.as_ptr(),
+            region.as_ptr(),
+            pitch,
+            0,
+            host_pitch,
+            0,
+            host.cast(),
+            0,
+            ptr::null(),
+            event.alloc_new(),
+        )
+    };
+    if status == 0 { Ok(()) } else { Err(format!("status {status}").into()) }
 }
 
 /// `ocl` panics on a status that it does not know, such as NVIDIA's -9999 for a bad access.
@@ -137,6 +174,10 @@ forward_status! {
         wait_list: Events, event: *mut Object);
     clEnqueueReadBuffer(queue: Object, buffer: Object, block: cl_uint, offset: usize, size: usize,
         host: *mut c_void, waits: cl_uint, wait_list: Events, event: *mut Object);
+    clEnqueueReadBufferRect(queue: Object, buffer: Object, block: cl_uint, origin: *const usize,
+        host_origin: *const usize, region: *const usize, row_pitch: usize, slice_pitch: usize,
+        host_row_pitch: usize, host_slice_pitch: usize, host: *mut c_void, waits: cl_uint,
+        wait_list: Events, event: *mut Object);
     clEnqueueUnmapMemObject(queue: Object, buffer: Object, host: *mut c_void, waits: cl_uint,
         wait_list: Events, event: *mut Object);
     clEnqueueWriteBuffer(queue: Object, buffer: Object, block: cl_uint, offset: usize, size: usize,

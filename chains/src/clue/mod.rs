@@ -2,12 +2,15 @@
 
 mod generator;
 pub mod stages;
+mod tiles;
 mod twins;
 
 use std::ops::RangeInclusive;
 
 use coincide_core::Error;
-use coincide_core::chain::{Chain, Generator, SettingError, Settings, SettingsReader, Stage};
+use coincide_core::chain::{
+    Batching, Chain, Generator, SettingError, Settings, SettingsReader, Stage,
+};
 use coincide_core::program::Program;
 use coincide_core::table::{Column, Schema, Table};
 use coincide_core::twin::Twin;
@@ -22,6 +25,10 @@ pub const WEIGHTS: RangeInclusive<f32> = 1.0 / (1_u64 << 32) as f32..=1e9;
 const MAX_LENGTH: f32 = 1e18;
 /// The label of an outlier and of its followers.
 pub const NO_CLUSTER: i32 = -1;
+
+fn is_weight(value: f32) -> bool {
+    value == 0.0 || WEIGHTS.contains(&value.abs())
+}
 
 /// The chain `clue`: clusters points by `x`, `y` and `weight`, within each `layer`.
 #[derive(Debug, Default)]
@@ -46,7 +53,14 @@ impl Chain for ClueChain {
         let mut reader = SettingsReader::new(settings);
         let parameters = Parameters::read(&mut reader, 5.0, 1.0, ("rhoc", 8.0))?;
         reader.finish()?;
-        Ok(stages::all(Source { table: None, row: "index", scale: None }, parameters).into())
+        Ok(stages::all(Source { table: None, row: "index", scale: None, origin: None }, parameters)
+            .into())
+    }
+
+    fn batching(&self) -> Batching {
+        let mut batching = Batching::default();
+        batching.part_bytes = Some(8 << 20);
+        batching
     }
 
     fn generator(&self, settings: &Settings) -> Result<Box<dyn Generator>, SettingError> {

@@ -1,23 +1,24 @@
 //! The products and the launch sequence, the same on every backend.
 
-use coincide_core::backend::Arg;
 use coincide_core::chain::{Batch, DeviceTable, Grid, Stage};
-use coincide_core::device::View;
 use coincide_core::table::{Column, Schema, Table};
 use coincide_core::{Error, args};
 
-use super::twins::{BINS_PER_POINT, Point, STEPS_PER_PASS};
-use super::{Parameters, WEIGHTS};
-use crate::events::in_events;
-use crate::maths::largest_square;
+use super::tiles::{LEAST_REACH, PLACE, Tiles};
+use super::twins::{CROWDED, MAX_CROWD, STEPS_PER_PASS};
+use super::{Parameters, WEIGHTS, is_weight};
+use crate::events::{in_events, of_events};
 use crate::optional_column;
 use crate::scan::scan;
 
-/// Any smaller distance can square to zero.
-const LEAST_REACH: f32 = 1e-18;
-const PLACE: [&str; 3] = ["x", "y", "layer"];
+/// Among so few points, even a search of all pairs is quick.
+const FEW_POINTS: usize = 4096;
+/// The ratio between the radii of successive searches for the nearest higher.
+const WIDENING: f32 = 4.0;
+/// The narrowest of them, as a share of `dc`. The limit on crowds leaves few points in its tiles.
+const NARROWEST: f32 = 1.0 / 256.0;
 
-/// Where the points are: in a table with no spare rows, and the columns of the chain `clue`.
+/// Where the points are: in a table with the columns of the chain `clue`.
 #[derive(Clone, Copy)]
 pub struct Source {
     /// An earlier product, or else the input.
@@ -25,6 +26,8 @@ pub struct Source {
     pub row: &'static str,
     /// A column that multiplies `rhoc`.
     pub scale: Option<&'static str>,
+    /// For an earlier product, the column with each point's row in its event of the input.
+    pub origin: Option<&'static str>,
 }
 
 impl Source {
@@ -56,66 +59,25 @@ pub fn all(source: Source, parameters: Parameters) -> [Stage; 3] {
     ]
 }
 
-/// The points by tile, for a search within `radius`.
-struct Bins {
-    radius: f32,
-    /// Each point's bin and its place in that.
-    binned: Vec<Arg>,
-    first_slot: View,
-}
-
-/// A distance just above the radius can round down to it.
-fn reach(radius: f32) -> f32 {
-    (radius * 1.001).max(LEAST_REACH)
-}
-
-/// Fills the slots, and returns the leading arguments of a search that needs each neighbour's `value`.
-fn search(
-    batch: &mut Batch<'_>,
-    points: &DeviceTable,
-    bins: Bins,
-    value: View,
-) -> Result<Vec<Arg>, Error> {
-    let Bins { radius, binned, first_slot } = bins;
-    let (count, reach) = (points.rows().capacity(), reach(radius));
-    let slots = args![
-        first_slot,
-        batch.scratch::<u32>("slot_point", count)?,
-        batch.scratch::<u32>("slots", count * size_of::<Point>() / size_of::<u32>())?,
-    ];
-    let args = [args![count as u32], binned, points.columns(&PLACE)?, args![value], slots.clone()];
-    batch.launch("clue_fill_slots", Grid::Items(count), args.concat())?;
-    let search = args![reach, reach.recip(), largest_square(radius)];
-    Ok([in_events(batch, points.rows()), slots, search].concat())
-}
-
-fn find_bins(batch: &mut Batch<'_>, source: Source, radius: f32) -> Result<Bins, Error> {
-    let points = source.points(batch)?;
-    let (count, events) = (points.rows().capacity(), in_events(batch, points.rows()));
-    let sizes = batch.scratch::<u32>("bin_sizes", BINS_PER_POINT * count)?;
-    let binned =
-        args![batch.scratch::<u32>("bin", count)?, batch.scratch::<u32>("place_in_bin", count)?];
-    batch.fill(&sizes, 0)?;
-    let args =
-        [events, points.columns(&PLACE)?, args![reach(radius).recip(), sizes], binned.clone()];
-    batch.launch("clue_find_bins", Grid::Items(count), args.concat())?;
-    Ok(Bins { radius, binned, first_slot: scan(batch, "bin_first", &sizes)? })
-}
-
 fn density(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Result<(), Error> {
-    let find = |batch: &mut Batch<'_>| find_bins(batch, source, parameters.dc);
-    let (bins, first_bad_row) = match source.table {
-        // An earlier stage has refused any bad row of its own input.
-        Some(_) => (find(batch)?, batch.scratch::<u32>("no_bad_row", 1)?),
-        None => batch.while_uploading(&PLACE, |batch| {
-            Ok((find(batch)?, batch.first_bad_row(describe_bad_point)?))
-        })?,
+    let start = |batch: &mut Batch<'_>| {
+        let points = source.points(batch)?;
+        // An earlier stage has refused any bad value of its own input.
+        let describe = if source.table.is_some() { describe_crowd } else { describe_bad_point };
+        Ok((Tiles::new(batch, points, parameters.dc)?, batch.first_bad_row(describe)?))
+    };
+    let (tiles, first_bad_row) = match source.table {
+        Some(_) => start(batch)?,
+        None => batch.while_uploading(&PLACE, start)?,
     };
     let points = source.points(batch)?;
-    let search = search(batch, &points, bins, points.column("weight")?)?;
     let rho = batch.product("densities", points.rows())?.column("rho")?;
-    let args = [search, args![parameters.neighbour_weight, rho, first_bad_row]];
-    batch.launch("clue_density", Grid::Items(points.rows().capacity()), args.concat())?;
+    let rest = [
+        args![parameters.neighbour_weight, rho, first_bad_row, batch.input()?.rows().offsets()],
+        optional_column(batch, &points, source.origin.unwrap_or_default())?,
+    ];
+    tiles.fill(batch, &points.column("weight")?)?;
+    tiles.search(batch, "clue_density", rest.concat())?;
     source.forward(batch, "densities")
 }
 
@@ -123,6 +85,7 @@ fn describe_bad_point(input: &Table, row: usize) -> String {
     let value = |name| input.column::<f32>(name).map_or(0.0, |values| values[row]);
     match ["x", "y"].into_iter().find(|name| !value(name).is_finite()) {
         Some(name) => format!("`{name}` must be finite, not {}", value(name)),
+        None if is_weight(value("weight")) => describe_crowd(input, row),
         None => {
             let (weight, (least, most)) = (value("weight"), WEIGHTS.into_inner());
             format!("`weight` must be 0 or from {least:.2e} to {most:e} in size, not {weight:?}")
@@ -130,26 +93,60 @@ fn describe_bad_point(input: &Table, row: usize) -> String {
     }
 }
 
+fn describe_crowd(_: &Table, _: usize) -> String {
+    format!(
+        "more than {MAX_CROWD} points, which is the limit, share this one's cell of the search grid, whose side is `dc`"
+    )
+}
+
+/// In a crowd, most points have a higher one close by. So where the tiles of the full radius are crowded,
+/// the search starts with a radius whose tiles are not, and widens for the points that have found none.
 fn nearest(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Result<(), Error> {
     let (points, rho) = (source.points(batch)?, batch.table("densities")?.column("rho")?);
-    let bins = find_bins(batch, source, parameters.seed_delta.max(parameters.outlier_delta))?;
-    let args = [
-        search(batch, &points, bins, rho)?,
-        batch.product("nearest_higher", points.rows())?.columns(&["delta", "nearest"])?,
-    ];
-    batch.launch("clue_nearest_higher", Grid::Items(points.rows().capacity()), args.concat())?;
+    let results = batch.product("nearest_higher", points.rows())?.columns(&["delta", "nearest"])?;
+    let search = |batch: &Batch<'_>, tiles: &Tiles, max_crowd: u32, is_wider: bool| {
+        let rest = [args![max_crowd, u32::from(is_wider)], results.clone()].concat();
+        tiles.search(batch, "clue_nearest_higher", rest)
+    };
+    let mut radius = parameters.seed_delta.max(parameters.outlier_delta);
+    let narrowest = (NARROWEST * parameters.dc).max(LEAST_REACH);
+    // A longer chain has large results on their way, behind which a read-back would wait.
+    let may_narrow = points.rows().capacity() > FEW_POINTS
+        && (source.table.is_none() || radius > WIDENING * parameters.dc);
+    let (mut tiles, mut wider) = (Tiles::new(batch, points, radius)?, Vec::new());
+    loop {
+        tiles.fill(batch, &rho)?;
+        if !may_narrow || radius <= narrowest {
+            search(batch, &tiles, u32::MAX, false)?;
+            break;
+        }
+        // The search is enqueued before the host knows whether it will do anything, to keep the device busy.
+        let crowd = batch.read::<u32>(&tiles.largest_crowd()?)?;
+        search(batch, &tiles, CROWDED, false)?;
+        if crowd.wait()?[0] <= CROWDED {
+            break;
+        }
+        wider.push(radius);
+        radius /= WIDENING;
+        tiles.bin(batch, radius)?;
+    }
+    while let Some(radius) = wider.pop() {
+        tiles.bin(batch, radius)?;
+        tiles.fill(batch, &rho)?;
+        search(batch, &tiles, u32::MAX, true)?;
+    }
     source.forward(batch, "nearest_higher")
 }
 
 fn label(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Result<(), Error> {
     let points = source.points(batch)?;
-    let (count, events) = (points.rows().capacity(), in_events(batch, points.rows()));
+    let (count, events) = (points.rows().capacity(), of_events(batch, points.rows()));
     let labelled = batch.product("points", points.rows())?;
     let Parameters { rhoc, seed_delta, outlier_delta, .. } = parameters;
     let is_seed = batch.scratch::<u32>("is_seed", count)?;
     let mut leader = batch.scratch::<u32>("leader", count)?;
     let args = [
-        events.clone(),
+        in_events(batch, points.rows()),
         batch.table("densities")?.columns(&["rho"])?,
         batch.table("nearest_higher")?.columns(&["delta", "nearest"])?,
         optional_column(batch, &points, source.scale.unwrap_or_default())?,
@@ -163,7 +160,7 @@ fn label(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Resul
         batch.launch(
             "clue_shorten_chains",
             Grid::Items(count),
-            args![count as u32, leader, further],
+            [events.clone(), args![leader, further]].concat(),
         )?;
         (leader, further) = (further, leader);
     }

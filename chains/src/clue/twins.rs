@@ -7,12 +7,16 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use coincide_core::twin::Twin;
 
-use super::{NO_CLUSTER, WEIGHTS};
+use super::{NO_CLUSTER, is_weight};
 use crate::events::rows;
 use crate::maths::ExactSum;
 
 pub const BINS_PER_POINT: usize = 2;
 pub const STEPS_PER_PASS: usize = 128;
+/// A bin with more points is crowded.
+pub const CROWDED: u32 = 256;
+/// The most points that a bin may have when densities are summed, which needs every pair.
+pub const MAX_CROWD: u32 = 65_536;
 const NO_POINT: i32 = -1;
 
 pub fn all() -> [Twin; 7] {
@@ -57,8 +61,12 @@ fn bin_of(layer: i32, strip: u32, tile: u32, event: &Range<usize>) -> usize {
     BINS_PER_POINT * event.start + ((hash >> 1) + tile) as usize % (BINS_PER_POINT * event.len())
 }
 
+fn own_bin([x, y]: [f32; 2], layer: i32, tiles_per_length: f32, event: &Range<usize>) -> usize {
+    bin_of(layer, tile_of(y, tiles_per_length), tile_of(x, tiles_per_length), event)
+}
+
 fn find_bins(
-    _points: u32,
+    points: u32,
     offsets: &[u32],
     _events: u32,
     x: &[f32],
@@ -70,15 +78,19 @@ fn find_bins(
     place: &mut [u32],
 ) {
     for (point, _, event) in rows(offsets) {
-        let [strip, tile] = [y[point], x[point]].map(|at| tile_of(at, tiles_per_length));
-        let own = bin_of(layer[point], strip, tile, &event);
+        let own = own_bin([x[point], y[point]], layer[point], tiles_per_length, &event);
         (bin[point], place[point]) = (own as u32, sizes[own]);
         sizes[own] += 1;
+        if sizes[own] > CROWDED {
+            let largest = BINS_PER_POINT * points as usize;
+            sizes[largest] = sizes[largest].max(sizes[own]);
+        }
     }
 }
 
 fn fill_slots(
-    points: u32,
+    offsets: &[u32],
+    events: u32,
     bin: &[u32],
     place: &[u32],
     x: &[f32],
@@ -90,7 +102,7 @@ fn fill_slots(
     slots: &mut [u32],
 ) {
     let slots = cast_slice_mut(slots);
-    for point in 0..points as usize {
+    for point in 0..offsets[events as usize] as usize {
         let slot = (bin_first[bin[point] as usize] + place[point]) as usize;
         slot_point[slot] = point as u32;
         slots[slot] = Point { x: x[point], y: y[point], layer: layer[point], value: value[point] };
@@ -146,16 +158,34 @@ fn density(
     reach: f32,
     tiles_per_length: f32,
     max_squared: f32,
+    bin_sizes: &[u32],
     neighbour_weight: f32,
     rho: &mut [f32],
     first_bad_row: &mut [u32],
+    input_offsets: &[u32],
+    origin: &[i32],
+    has_origin: u32,
 ) {
     let search =
         Search { bin_first, slots: cast_slice(slots), reach, tiles_per_length, max_squared };
-    for (slot, _, event) in rows(offsets) {
-        let (me, weight) = (search.slots[slot], search.slots[slot].value);
-        if !(me.is_somewhere() && (weight == 0.0 || WEIGHTS.contains(&weight.abs()))) {
-            first_bad_row[0] = first_bad_row[0].min(slot_point[slot]);
+    for (slot, number, event) in rows(offsets) {
+        let (me, weight, point) = (search.slots[slot], search.slots[slot].value, slot_point[slot]);
+        let is_refused = bin_sizes[BINS_PER_POINT * slot_point.len()] > MAX_CROWD;
+        let crowd = || {
+            let bin = own_bin([me.x, me.y], me.layer, tiles_per_length, &event);
+            bin_first[bin + 1] - bin_first[bin]
+        };
+        if !(me.is_somewhere() && is_weight(weight)) || (is_refused && crowd() > MAX_CROWD) {
+            let row = if has_origin == 0 {
+                point
+            } else {
+                input_offsets[number] + origin[point as usize] as u32
+            };
+            first_bad_row[0] = first_bad_row[0].min(row);
+        }
+        if is_refused {
+            rho[point as usize] = f32::NAN;
+            continue;
         }
         let mut sum = ExactSum::default();
         sum.add(weight);
@@ -175,21 +205,31 @@ fn nearest_higher(
     reach: f32,
     tiles_per_length: f32,
     max_squared: f32,
+    bin_sizes: &[u32],
+    max_crowd: u32,
+    is_wider: u32,
     delta: &mut [f32],
     nearest: &mut [i32],
 ) {
+    if bin_sizes[BINS_PER_POINT * slot_point.len()] > max_crowd {
+        return;
+    }
     let search =
         Search { bin_first, slots: cast_slice(slots), reach, tiles_per_length, max_squared };
     let rank = |slot: usize| (search.slots[slot].value, slot_point[slot]);
     for (slot, _, event) in rows(offsets) {
-        let mut closest = (f32::MAX, NO_POINT);
-        search.around(slot, &event, |other, squared| {
-            let candidate = (squared.sqrt(), slot_point[other] as i32 - event.start as i32);
-            if rank(other) > rank(slot) && candidate < closest {
-                closest = candidate;
-            }
-        });
-        let point = slot_point[slot] as usize;
+        let (point, mut closest) = (slot_point[slot] as usize, (f32::MAX, NO_POINT));
+        if is_wider != 0 && nearest[point] != NO_POINT {
+            continue;
+        }
+        if !rank(slot).0.is_nan() {
+            search.around(slot, &event, |other, squared| {
+                let candidate = (squared.sqrt(), slot_point[other] as i32 - event.start as i32);
+                if rank(other) > rank(slot) && candidate < closest {
+                    closest = candidate;
+                }
+            });
+        }
         (delta[point], nearest[point]) = closest;
     }
 }
@@ -212,13 +252,15 @@ fn classify(
     out_delta: &mut [f32],
     out_nearest: &mut [i32],
 ) {
+    is_seed.fill(0);
     out_rho.copy_from_slice(rho);
     out_delta.copy_from_slice(delta);
     out_nearest.copy_from_slice(nearest);
     for (point, _, event) in rows(offsets) {
         let rhoc = if has_scale == 0 { rhoc } else { rhoc * scale[point] };
-        let seed = delta[point] > seed_delta && rho[point] >= rhoc;
-        let outlier = delta[point] > outlier_delta && rho[point] < rhoc;
+        let is_dense = rho[point] >= rhoc;
+        let (seed, outlier) =
+            (is_dense && delta[point] > seed_delta, !is_dense && delta[point] > outlier_delta);
         is_seed[point] = seed.into();
         leader[point] =
             if seed || outlier { point } else { event.start + nearest[point] as usize } as u32;
@@ -235,14 +277,15 @@ fn walk_up(leader: &[u32], mut point: usize) -> usize {
     point
 }
 
-fn shorten_chains(_points: u32, leader: &[u32], further_leader: &mut [u32]) {
-    for (point, further) in further_leader.iter_mut().enumerate() {
+fn shorten_chains(offsets: &[u32], events: u32, leader: &[u32], further_leader: &mut [u32]) {
+    for (point, further) in
+        further_leader[..offsets[events as usize] as usize].iter_mut().enumerate()
+    {
         *further = walk_up(leader, point) as u32;
     }
 }
 
 fn label(
-    _points: u32,
     offsets: &[u32],
     _events: u32,
     leader: &[u32],

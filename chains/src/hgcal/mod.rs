@@ -10,7 +10,9 @@ mod stages;
 mod twins;
 
 use coincide_core::Error;
-use coincide_core::chain::{Chain, Generator, SettingError, Settings, SettingsReader, Stage};
+use coincide_core::chain::{
+    Batching, Chain, Generator, SettingError, Settings, SettingsReader, Stage,
+};
 use coincide_core::program::Program;
 use coincide_core::table::{Column, Schema, Table};
 
@@ -52,6 +54,12 @@ impl Chain for HgcalChain {
 
     fn names_file(&self, parameter: &str, value: &str) -> bool {
         parameter == CONDITIONS && file::is_path(value.trim())
+    }
+
+    fn batching(&self) -> Batching {
+        let mut batching = Batching::default();
+        batching.part_bytes = Some(64 << 20);
+        batching
     }
 
     fn generator(&self, settings: &Settings) -> Result<Box<dyn Generator>, SettingError> {

@@ -13,9 +13,9 @@ use super::conditions::Detector;
 use crate::bins;
 use crate::clue::stages::Source;
 use crate::clue::{self, WEIGHTS};
-use crate::events::in_events;
+use crate::events::{in_events, of_events};
 use crate::maths::largest_square;
-use crate::scan::{roomy_rows_from_sizes, rows_from_flags};
+use crate::scan::roomy_rows_from_sizes;
 
 /// As in `kernels-cl/hgcal/rechits.cl`.
 const HITS_PER_ITEM: usize = 4;
@@ -41,7 +41,8 @@ pub fn all(detector: &Detector, noise_cut: f32, clustering: clue::Parameters) ->
     let packed = detector.intervals.iter().map(|interval| interval.packed(&detector.geometry));
     let intervals = Intervals(packed.collect());
     let (calibrating, locating) = (intervals.clone(), intervals.clone());
-    let source = Source { table: Some("selected"), row: "point", scale: Some("noise") };
+    let source =
+        Source { table: Some("selected"), row: "point", scale: Some("noise"), origin: Some("hit") };
 
     let rechits = [schema("rechits", "hit", RECHITS)];
     let positions = [schema("positions", "hit", POSITIONS)];
@@ -49,10 +50,9 @@ pub fn all(detector: &Detector, noise_cut: f32, clustering: clue::Parameters) ->
     let clusters =
         [schema("clusters", "cluster", CLUSTERS), schema("hit_clusters", "hit", &["cluster"])];
     let mut stages = vec![
-        Stage::new("calibrate", rechits, move |batch| calibrate(batch, &calibrating))
-            .deliver_aside(),
+        Stage::new("calibrate", rechits, move |batch| calibrate(batch, &calibrating)).deliver(),
         Stage::new("count", [schema("counts", "row", &["hits", "impossible"])], count).deliver(),
-        Stage::new("locate", positions, move |batch| locate(batch, &locating)).deliver(),
+        Stage::new("locate", positions, move |batch| locate(batch, &locating)).deliver_aside(),
         Stage::new("select", selected, move |batch| select(batch, &intervals, noise_cut)),
     ];
     stages.extend(clue::stages::all(source, clustering));
@@ -119,29 +119,32 @@ impl Intervals {
 }
 
 fn calibrate(batch: &mut Batch<'_>, intervals: &Intervals) -> Result<(), Error> {
-    let input = batch.input()?;
-    let rest = [
-        input.columns(&["amplitude", "jitter"])?,
-        batch.product("rechits", input.rows())?.columns(RECHITS)?,
-    ];
-    let arrays = ["layer_weight", "responses", "timing"];
-    intervals.launch(batch, ("hgcal_calibrate", HITS_PER_ITEM), &arrays, &rest.concat())
+    batch.while_uploading(&["id", "amplitude", "jitter"], |batch| {
+        let input = batch.input()?;
+        let rest = [
+            input.columns(&["amplitude", "jitter"])?,
+            batch.product("rechits", input.rows())?.columns(RECHITS)?,
+        ];
+        let arrays = ["layer_weight", "responses", "timing"];
+        intervals.launch(batch, ("hgcal_calibrate", HITS_PER_ITEM), &arrays, &rest.concat())?;
+        batch.send_aside(&["rechits"])
+    })
 }
 
 fn count(batch: &mut Batch<'_>) -> Result<(), Error> {
-    let (input, rows) = (batch.input()?, batch.rows("counts", batch.events())?);
-    batch.fill(&rows.offsets(), 0)?;
+    let (input, events) = (batch.input()?, batch.events());
+    let counts = batch.product_with_offsets("counts", events)?;
+    batch.fill(&counts.column("impossible")?, 0)?;
     let args = [
-        args![input.rows().offsets(), batch.table("rechits")?.column("flags")?],
+        args![input.rows().offsets(), events as u32, batch.table("rechits")?.column("flags")?],
         crate::optional_column(batch, &input, "lumi")?,
-        args![rows.offsets()],
-        batch.product("counts", &rows)?.columns(&["hits", "impossible"])?,
+        args![counts.rows().offsets()],
+        counts.columns(&["hits", "impossible"])?,
         args![
             batch.first_bad_row(|_, _| "`lumi` must be the same for all hits of an event".into())?
         ],
     ];
-    let grid = Grid::GroupsSharing { groups: batch.events(), items: input.rows().capacity() };
-    batch.launch("hgcal_count", grid, args.concat())
+    batch.launch("hgcal_count", Grid::Items(input.rows().capacity().max(events + 1)), args.concat())
 }
 
 fn locate(batch: &mut Batch<'_>, intervals: &Intervals) -> Result<(), Error> {
@@ -164,10 +167,9 @@ fn select(batch: &mut Batch<'_>, intervals: &Intervals, noise_cut: f32) -> Resul
     let rest = args![energy, noise_cut, is_kept, noise, too_large];
     intervals.launch(batch, ("hgcal_cut_noise", 1), &["layer_weight", "responses"], &rest)?;
 
+    // Copies to the host run one at a time, so a read-back of the number of rows would wait for the large results.
     let (rows, kept_before) =
         roomy_rows_from_sizes(batch, "selected", &is_kept, input.rows(), hits)?;
-    // Copies to the host run one at a time. Sent earlier, the positions would delay the read-back of the row count.
-    let rows = batch.shrink_while_sending(rows, &["positions"])?;
     let args = [
         in_events(batch, input.rows()),
         args![kept_before],
@@ -183,9 +185,10 @@ fn sum(batch: &mut Batch<'_>) -> Result<(), Error> {
         (batch.input()?, batch.table("selected")?, batch.table("points")?);
     let points = selected.rows().capacity();
     let is_seed = batch.scratch::<u32>("is_seed", points)?;
-    let args = args![points as u32, labelled.column("seed")?, is_seed];
+    let args =
+        [in_events(batch, selected.rows()), args![labelled.column("seed")?, is_seed]].concat();
     batch.launch("hgcal_mark_seeds", Grid::Items(points), args)?;
-    let (rows, _) = rows_from_flags(batch, "clusters", &is_seed, selected.rows())?;
+    let (rows, _) = roomy_rows_from_sizes(batch, "clusters", &is_seed, selected.rows(), points)?;
 
     let hit_cluster = batch.product("hit_clusters", input.rows())?.column("cluster")?;
     batch.fill(&hit_cluster, clue::NO_CLUSTER as u8)?;
@@ -199,7 +202,8 @@ fn sum(batch: &mut Batch<'_>) -> Result<(), Error> {
 
     let lists = bins::list(batch, &bin, rows.capacity())?;
     let args = [
-        args![rows.capacity() as u32, lists.first, lists.members],
+        of_events(batch, &rows),
+        args![lists.first, lists.members],
         selected.columns(&["hit", "x", "y", "z", "layer", "weight"])?,
         args![largest_square(POSITION_RADIUS)],
         batch.product("clusters", &rows)?.columns(CLUSTERS)?,

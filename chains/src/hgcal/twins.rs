@@ -69,6 +69,7 @@ fn calibrate(
 
 fn count(
     offsets: &[u32],
+    _events: u32,
     flags: &[u8],
     lumi: &[u32],
     has_lumi: u32,
@@ -77,6 +78,7 @@ fn count(
     impossible: &mut [u32],
     first_bad_row: &mut [u32],
 ) {
+    count_offsets[0] = 0;
     for (event, rows) in events(offsets).enumerate() {
         count_offsets[event + 1] = event as u32 + 1;
         hits[event] = rows.len() as u32;
@@ -175,8 +177,12 @@ fn pack(
     }
 }
 
-fn mark_seeds(_points: u32, seed: &[u8], is_seed: &mut [u32]) {
-    is_seed.iter_mut().zip(seed).for_each(|(wide, &narrow)| *wide = narrow.into());
+fn mark_seeds(_points: u32, offsets: &[u32], events: u32, seed: &[u8], is_seed: &mut [u32]) {
+    is_seed.fill(0);
+    is_seed
+        .iter_mut()
+        .zip(&seed[..offsets[events as usize] as usize])
+        .for_each(|(wide, &narrow)| *wide = narrow.into());
 }
 
 fn assign(
@@ -190,6 +196,7 @@ fn assign(
     bin: &mut [u32],
     hit_cluster: &mut [i32],
 ) {
+    bin.fill(NO_BIN);
     for (point, event, _) in rows(offsets) {
         bin[point] = match cluster[point] {
             NO_CLUSTER => NO_BIN,
@@ -200,7 +207,8 @@ fn assign(
 }
 
 fn sum_clusters(
-    _clusters: u32,
+    offsets: &[u32],
+    _events: u32,
     first: &[u32],
     members: &[u32],
     point_hit: &[i32],
@@ -218,7 +226,7 @@ fn sum_clusters(
     y: &mut [f32],
     z: &mut [f32],
 ) {
-    for (cluster, list) in events(first).enumerate() {
+    for (cluster, list) in events(first).take(offsets[offsets.len() - 1] as usize).enumerate() {
         let mut points: Vec<usize> = members[list].iter().map(|&point| point as usize).collect();
         points.sort_unstable();
         let (mut sum, mut peak) = (ExactSum::default(), points[0]);

@@ -11,7 +11,7 @@ mod twins;
 
 use coincide_core::Error;
 use coincide_core::chain::{
-    Chain, Figure, Generator, SettingError, Settings, SettingsReader, Stage,
+    Batching, Chain, Figure, Generator, SettingError, Settings, SettingsReader, Stage,
 };
 use coincide_core::program::Program;
 use coincide_core::table::{Schema, Table};
@@ -40,6 +40,12 @@ impl Chain for TpcChain {
 
     fn stages(&self, settings: &Settings) -> Result<Vec<Stage>, SettingError> {
         Ok(stages::all(Parameters::read(settings)?))
+    }
+
+    fn batching(&self) -> Batching {
+        let mut batching = Batching::default();
+        batching.part_bytes = Some(96 << 20);
+        batching
     }
 
     fn generator(&self, settings: &Settings) -> Result<Box<dyn Generator>, SettingError> {

@@ -2,12 +2,13 @@
 //! `docs/vertex.md`.
 
 mod generator;
+mod limit;
 mod parameters;
 mod stages;
 mod twins;
 
 use coincide_core::Error;
-use coincide_core::chain::{Chain, Generator, SettingError, Settings, Stage};
+use coincide_core::chain::{Batching, Chain, Generator, SettingError, Settings, Stage};
 use coincide_core::program::Program;
 use coincide_core::table::{Column, Schema, Table};
 
@@ -41,6 +42,13 @@ impl Chain for VertexChain {
 
     fn stages(&self, settings: &Settings) -> Result<Vec<Stage>, SettingError> {
         Ok(stages::all(Parameters::read(settings)?))
+    }
+
+    fn batching(&self) -> Batching {
+        let mut batching = Batching::default();
+        batching.part_bytes = Some(2_000_000);
+        batching.replay_key = Some(stages::replay_key);
+        batching
     }
 
     fn generator(&self, settings: &Settings) -> Result<Box<dyn Generator>, SettingError> {

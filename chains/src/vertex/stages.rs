@@ -5,16 +5,19 @@
 use coincide_core::backend::Arg;
 use coincide_core::chain::{Batch, DeviceTable, Grid, Stage};
 use coincide_core::device::View;
-use coincide_core::table::{Column, Schema};
+use coincide_core::table::{Column, Schema, Table};
 use coincide_core::{Error, args};
 
 use super::parameters::Parameters;
-use crate::events::{events, in_events};
+use super::{limit, twins};
+use crate::events::{events, of_events};
 use crate::optional_column;
-use crate::scan::{group_counts, scan_into};
+use crate::scan::group_counts;
 
 /// Up to so many tracks, launches and read-backs cost an event more than sharing out its work gains.
 const SMALL_EVENT: usize = 2048;
+/// Up to so many tracks, an event cannot have so many vertices or such deep trees that they need steps of their own.
+const LARGE_EVENT: usize = 16_384;
 /// The words of a `Term` and of `Sides` in the kernels.
 const TERM_WORDS: usize = 4;
 const SIDES_WORDS: usize = 3;
@@ -82,7 +85,7 @@ fn select(batch: &mut Batch<'_>, parameters: Parameters) -> Result<(), Error> {
     let tracks = input.rows().capacity();
     let selection = batch.product("selection", input.rows())?;
     let args = [
-        args![tracks as u32],
+        of_events(batch, input.rows()),
         input.columns(&["z", "ez", "pt"])?,
         optional_column(batch, &input, "hits")?,
         optional_column(batch, &input, "quality")?,
@@ -93,60 +96,110 @@ fn select(batch: &mut Batch<'_>, parameters: Parameters) -> Result<(), Error> {
 }
 
 fn cluster(batch: &mut Batch<'_>, parameters: Parameters) -> Result<(), Error> {
+    limit::refuse_crowds(batch.host_input(), parameters)?;
     let Parameters { algorithm, min_tracks, eps, errmax, chi2max, .. } = parameters;
     let (input, selection) = (batch.input()?, batch.table("selection")?);
     let (tracks, offsets) = (input.rows().capacity(), input.rows().offsets());
     let labelled = batch.product("cluster_tracks", input.rows())?;
     let (density, parent) = (labelled.column("density")?, batch.scratch::<u32>("parent", tracks)?);
 
-    let slot_track = batch.scratch::<u32>("slot_track", tracks)?;
-    let slots = args![
-        slot_track,
+    let windows = args![
         batch.scratch::<f32>("slot_measurement", 2 * tracks)?,
         batch.scratch::<u32>("slot_window", 2 * tracks)?,
-        batch.scratch::<i32>("slot_density", tracks)?,
     ];
     let rules = args![algorithm as u32, eps, chi2max, errmax * errmax, min_tracks];
-    let measured = joined([args![offsets, selection.column("selected")?], measurements(batch)?]);
-    let members = batch.product("members", input.rows())?.column("track")?;
+    let search =
+        joined([windows.clone(), args![batch.scratch::<i32>("slot_density", tracks)?], rules]);
+    let (selected, members) =
+        (selection.column("selected")?, batch.product("members", input.rows())?.column("track")?);
     let label = labelled.column("vertex")?;
     let results = args![density, parent, label];
     if !has_large_event(batch) {
-        let args = [slots, rules, measured, results, args![members]];
+        let slot_track = args![batch.scratch::<u32>("slot_track", tracks)?];
+        let args = [
+            slot_track,
+            search,
+            args![offsets, selected],
+            measurements(batch)?,
+            results,
+            args![members],
+        ];
         return make_lists(batch, "clusters", "vertex_cluster", joined(args));
     }
 
-    let args = [slots.clone(), measured, args![eps]];
-    batch.launch("vertex_find_windows", by_event(batch), joined(args))?;
-    let search = joined([slots, rules, args![tracks as u32]]);
-    let args = [search.clone(), args![density, parent]];
-    batch.launch("vertex_count_neighbours", Grid::Items(tracks), joined(args))?;
-    batch.launch("vertex_link", Grid::Items(tracks), joined([search, args![parent]]))?;
-    let spare = slot_track;
+    let (events, by_track) = (of_events(batch, input.rows()), Grid::Items(tracks));
+    let [keys, slot_track] = sort(batch, &input, input.column("z")?, Some(selected))?;
+    let args =
+        [events.clone(), args![keys, slot_track, selection.column("variance")?, eps], windows];
+    batch.launch("vertex_find_windows", by_track, joined(args))?;
+    let search = joined([args![slot_track], search, events.clone()]);
     batch.launch(
-        "vertex_find_shortcuts",
-        Grid::Items(tracks),
-        args![tracks as u32, parent, spare],
+        "vertex_count_neighbours",
+        by_track,
+        joined([search.clone(), args![density, parent]]),
     )?;
+    batch.launch("vertex_link", by_track, joined([search, args![parent]]))?;
+
+    let shorten = |from: &View, to: &View| {
+        batch.launch("vertex_find_shortcuts", by_track, joined([events.clone(), args![*from, *to]]))
+    };
+    let mut spare = slot_track;
+    shorten(&parent, &spare)?;
+    if largest_event(batch.host_input()) > LARGE_EVENT {
+        shorten(&spare, &keys)?;
+        spare = keys;
+    }
     let args = [args![offsets, spare, min_tracks], results];
     make_lists(batch, "clusters", "vertex_list_clusters", joined(args))?;
     let lists = batch.table("clusters")?;
     let args = [
-        in_events(batch, input.rows()),
+        events,
         args![spare, label, lists.rows().offsets()],
         lists.columns(&["first", "size"])?,
         args![members],
     ];
-    batch.launch("vertex_sort_members", Grid::Items(tracks), joined(args))
+    batch.launch("vertex_sort_members", by_track, joined(args))
+}
+
+/// Sorts each event of `table` by `value`, with any rows that are not `selected` last. Returns the keys and the rows.
+fn sort(
+    batch: &mut Batch<'_>,
+    table: &DeviceTable,
+    value: View,
+    selected: Option<View>,
+) -> Result<[View; 2], Error> {
+    let (count, events, has_selected) =
+        (table.rows().capacity(), of_events(batch, table.rows()), u32::from(selected.is_some()));
+    let selected = selected.map_or_else(|| batch.scratch::<u8>("selected", 0), Ok)?;
+    let mut room = || {
+        Ok::<_, Error>([
+            batch.scratch::<u32>("keys", count)?,
+            batch.scratch::<u32>("sorted_rows", count)?,
+        ])
+    };
+    let (mut from, mut to) = (room()?, room()?);
+    let args = [events.clone(), args![value, selected, has_selected, from[0], from[1]]];
+    batch.launch("vertex_sort_runs", Grid::Items(count), joined(args))?;
+    for width in merged_widths(largest_event(batch.host_input())) {
+        let args = [events.clone(), args![width as u32, from[0], from[1], to[0], to[1]]];
+        batch.launch("vertex_merge_runs", Grid::Items(count), joined(args))?;
+        (from, to) = (to, from);
+    }
+    Ok(from)
+}
+
+/// The widths of the runs that each pass of a sort of so many rows merges.
+fn merged_widths(rows: usize) -> impl Iterator<Item = usize> {
+    let widths =
+        std::iter::successors(Some(twins::FIRST_RUN), |width| Some(width * twins::MERGED_RUNS));
+    widths.take_while(move |&width| width < rows)
 }
 
 fn fit(batch: &mut Batch<'_>, fit: Fit) -> Result<(), Error> {
     let (input, lists) = (batch.input()?, batch.table(fit.lists_in)?);
     let (kernel, grid, own) = match has_large_event(batch) {
-        true => {
-            ("vertex_fit_large", Grid::Items(input.rows().capacity()), args![batch.events() as u32])
-        }
-        false => ("vertex_fit", by_event(batch), terms(batch)?),
+        true => ("vertex_fit_large", by_vertex(batch)?, args![batch.events() as u32]),
+        false => ("vertex_fit", by_event(batch)?, terms(batch)?),
     };
     let args = [
         vertex_tracks(batch, fit.lists_in, fit.tracks_in)?,
@@ -169,7 +222,8 @@ fn split(batch: &mut Batch<'_>) -> Result<(), Error> {
     ]);
     if is_large {
         let args = [listed.clone(), args![batch.events() as u32], sides.clone()];
-        batch.launch("vertex_find_sides", Grid::Items(input.rows().capacity()), joined(args))?;
+        let grid = by_vertex(batch)?;
+        batch.launch("vertex_find_sides", grid, joined(args))?;
     }
     let new_label = batch.product("split_tracks", input.rows())?.column("vertex")?;
     let args = [listed, terms(batch)?, sides, args![u32::from(is_large), new_label]];
@@ -177,45 +231,51 @@ fn split(batch: &mut Batch<'_>) -> Result<(), Error> {
 }
 
 fn rank(batch: &mut Batch<'_>) -> Result<(), Error> {
-    const COLUMNS: [&str; 6] = ["z", "w", "chi2", "ndof", "ptv2", "rank"];
     let (input, fitted) = (batch.input()?, batch.table("refit_vertices")?);
-    let (tracks, vertices) = (input.rows().capacity(), fitted.rows().capacity());
-    let summed = args![
-        fitted.column("ndof")?,
-        batch.scratch::<f32>("ptv2", vertices)?,
-        batch.scratch::<i32>("new_number", vertices)?,
-    ];
+    let (vertices, by_event) = (fitted.rows().capacity(), by_event(batch)?);
+    let ptv2 = batch.scratch::<f32>("ptv2", vertices)?;
+    let summed = args![fitted.column("ndof")?, ptv2, batch.scratch::<i32>("new_number", vertices)?];
+    let ranked = divided_by_groups(batch, "vertices")?;
     let sum = joined([
         vertex_tracks(batch, "split_vertices", "refit_tracks")?,
         terms(batch)?,
         batch.table("selection")?.columns(&["pt2"])?,
         summed.clone(),
+        batch.product("tracks", input.rows())?.columns(&["vertex"])?,
     ]);
-    let fits = fitted.columns(&["z", "w", "chi2"])?;
-    let label = |batch: &mut Batch<'_>| {
-        let labelled = divided_by_groups(batch, "tracks")?;
-        Ok::<_, Error>(args![labelled.rows().offsets(), labelled.column("vertex")?])
-    };
-    if batch.events() == 1 && tracks <= SMALL_EVENT {
-        let ranked = batch.product_with_offsets("vertices", vertices)?;
-        let args =
-            [sum, label(batch)?, args![ranked.rows().offsets()], fits, ranked.columns(&COLUMNS)?];
-        return batch.launch("vertex_sum_and_rank", by_event(batch), joined(args));
+    let offsets = args![ranked.rows().offsets()];
+    let columns = joined([
+        fitted.columns(&["z", "w", "chi2"])?,
+        ranked.columns(&["z", "w", "chi2", "ndof", "ptv2", "rank"])?,
+    ]);
+    if batch.events() == 1 && !has_large_event(batch) {
+        return batch.launch("vertex_sum_and_rank", by_event, joined([sum, offsets, columns]));
     }
 
-    let rows = batch.rows("vertices", vertices)?;
-    let args = [sum, label(batch)?];
-    if let Some(counts) = launch_counting(batch, "vertex_sum", joined(args), &rows.offsets())? {
-        scan_into(batch, &counts, &rows.offsets())?;
-    }
-    let rows = batch.shrink_while_sending(rows, &["tracks"])?;
+    let counts = batch.scratch::<u32>("counts", batch.events())?;
+    batch.launch("vertex_sum", by_event, joined([sum, args![counts]]))?;
+    let order = match largest_event(batch.host_input()) > LARGE_EVENT {
+        true => args![sort(batch, &fitted, ptv2, None)?[1], 1_u32],
+        false => args![batch.scratch::<u32>("order", 0)?, 0_u32],
+    };
     let args = [
-        args![fitted.rows().offsets(), rows.offsets()],
+        args![fitted.rows().offsets(), counts],
+        group_counts(batch, &counts)?,
+        order,
+        offsets,
         summed,
-        fits,
-        batch.product("vertices", &rows)?.columns(&COLUMNS)?,
+        columns,
     ];
     batch.launch("vertex_rank", Grid::Groups(batch.events()), joined(args))
+}
+
+/// All that the launches depend on besides the batch's shape: see [`Batching::replay_key`](coincide_core::chain::Batching::replay_key).
+pub fn replay_key(input: &Table) -> Option<u64> {
+    match largest_event(input) {
+        0..=SMALL_EVENT => Some(0),
+        tracks @ ..=LARGE_EVENT => Some(merged_widths(tracks).count() as u64),
+        _ => None,
+    }
 }
 
 /// Like `concat`, without cloning: for one small event, the host takes longer than the device.
@@ -226,17 +286,34 @@ fn joined<const N: usize>(parts: [Vec<Arg>; N]) -> Vec<Arg> {
     args
 }
 
-fn has_large_event(batch: &Batch<'_>) -> bool {
-    events(batch.host_input().offsets()).any(|rows| rows.len() > SMALL_EVENT)
+fn largest_event(input: &Table) -> usize {
+    events(input.offsets()).map(|rows| rows.len()).max().unwrap_or_default()
 }
 
-fn by_event(batch: &Batch<'_>) -> Grid {
-    Grid::GroupsSharing { groups: batch.events(), items: batch.host_input().rows() }
+fn has_large_event(batch: &Batch<'_>) -> bool {
+    largest_event(batch.host_input()) > SMALL_EVENT
+}
+
+fn by_event(batch: &mut Batch<'_>) -> Result<Grid, Error> {
+    Ok(Grid::GroupsSharing { groups: batch.events(), items: room_for_tracks(batch)? })
+}
+
+/// About one group for each vertex of large events.
+fn by_vertex(batch: &mut Batch<'_>) -> Result<Grid, Error> {
+    const TRACKS_PER_GROUP: usize = 64;
+    let items = room_for_tracks(batch)?;
+    Ok(Grid::GroupsSharing { groups: items.div_ceil(TRACKS_PER_GROUP), items })
+}
+
+/// It may be more than the number of tracks, which only the offsets give.
+fn room_for_tracks(batch: &mut Batch<'_>) -> Result<usize, Error> {
+    Ok(batch.input()?.rows().capacity())
 }
 
 /// A product with room for a row for each track, whose offsets a group for each event writes.
 fn divided_by_groups(batch: &mut Batch<'_>, name: &str) -> Result<DeviceTable, Error> {
-    let table = batch.product_with_offsets(name, batch.host_input().rows())?;
+    let tracks = room_for_tracks(batch)?;
+    let table = batch.product_with_offsets(name, tracks)?;
     if batch.events() == 0 {
         batch.fill(&table.rows().offsets(), 0)?;
     }
@@ -254,7 +331,8 @@ fn launch_counting(
     let counts = (batch.events() != 1).then(|| batch.scratch::<u32>("counts", batch.events()));
     let counts = counts.transpose()?;
     args.push(counts.as_ref().unwrap_or(offsets).into());
-    batch.launch(kernel, by_event(batch), args).and(Ok(counts))
+    let grid = by_event(batch)?;
+    batch.launch(kernel, grid, args).and(Ok(counts))
 }
 
 /// Makes the product `name` with a kernel that ends in spread lists: see `kernels-cl/vertex/lists.cl`.
@@ -300,7 +378,8 @@ fn vertex_tracks(batch: &mut Batch<'_>, lists: &str, labels: &str) -> Result<Vec
 }
 
 fn terms(batch: &mut Batch<'_>) -> Result<Vec<Arg>, Error> {
-    Ok(args![batch.scratch::<u32>("terms", TERM_WORDS * batch.host_input().rows())?])
+    let words = TERM_WORDS * room_for_tracks(batch)?;
+    Ok(args![batch.scratch::<u32>("terms", words)?])
 }
 
 /// Each track's z and its variance.

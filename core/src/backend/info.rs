@@ -69,6 +69,10 @@ pub struct DeviceInfo {
     /// Whether it runs [cooperative](crate::device::Launch::cooperative) launches.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cooperative_launches: bool,
+    /// Whether [`Backend::launch_graph`](super::Backend::launch_graph) takes graphs. A pipeline then
+    /// divides smaller batches into parts, since each part costs the host less.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub graphs: bool,
     /// The PCI domain, bus, device and function. A vendor's metrics library finds the device by
     /// them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -100,6 +104,7 @@ impl DeviceInfo {
             slices_any_kernel: false,
             addresses: false,
             cooperative_launches: false,
+            graphs: false,
             pci_address: None,
         }
     }

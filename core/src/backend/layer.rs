@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::view::View;
 use super::{
-    Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Event, Finding, Handle,
-    HostMemory, KernelInfo, Mark, MetricGroup, MetricStream, Schedule, Upload,
+    Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Event, Finding, Graph,
+    Handle, HostMemory, KernelInfo, Mark, MetricGroup, MetricStream, Schedule, Upload,
 };
 use crate::program::{CompileOptions, Source};
 
@@ -28,6 +28,16 @@ macro_rules! calls {
                 queue
             }
 
+            /// Whether this graph may pass the layer whole. Otherwise the layer gets each of its commands.
+            fn passes_graph(&self, _queue: &Handle, _graph: &Graph) -> bool {
+                false
+            }
+
+            /// Whether strided copies may pass the layer whole. Otherwise it gets each of their pieces.
+            fn passes_strided_copies(&self) -> bool {
+                false
+            }
+
             $(fn $name(&self, $($argument: $type),*) -> $result {
                 self.inner().$name($($argument),*)
             })+
@@ -39,6 +49,34 @@ macro_rules! calls {
 
         #[deny(clippy::missing_trait_methods)]
         impl<L: Layer> Backend for Layered<L> {
+            fn launch_graph(&self, queue: &Handle, graph: &Graph) -> Reply<bool> {
+                Ok(self.0.passes_graph(queue, graph)
+                    && self.0.inner().launch_graph(self.0.inner_queue(queue), graph)?)
+            }
+
+            fn upload_strided(
+                &self,
+                queue: &Handle,
+                from: Arc<dyn HostMemory>,
+                copies: &[(usize, View)],
+            ) -> Reply<Vec<Upload>> {
+                if self.0.passes_strided_copies() {
+                    return self.0.inner().upload_strided(self.0.inner_queue(queue), from, copies);
+                }
+                super::upload_each(self, queue, &from, copies)
+            }
+
+            fn download_strided(
+                &self,
+                queue: &Handle,
+                copies: Vec<(View, Box<dyn HostMemory>)>,
+            ) -> Reply<Vec<Download>> {
+                if self.0.passes_strided_copies() {
+                    return self.0.inner().download_strided(self.0.inner_queue(queue), copies);
+                }
+                super::download_each(self, queue, copies)
+            }
+
             $(fn $name(&self, $($argument: $type),*) -> $result {
                 self.0.$name($($argument),*)
             })+

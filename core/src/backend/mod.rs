@@ -16,12 +16,15 @@ mod cache;
 mod checks;
 mod driver;
 mod finding;
+mod graph;
 mod info;
 mod launch;
 // For coincide's own layers, and no stable interface.
 #[doc(hidden)]
 pub mod layer;
 mod metrics;
+mod one_by_one;
+pub(crate) mod pieces;
 mod transfer;
 pub(crate) mod view;
 
@@ -33,9 +36,11 @@ pub use cache::ProgramCache;
 pub use checks::CheckSet;
 pub use driver::{Driver, FoundDevice, Unavailable};
 pub use finding::{Finding, FindingKind, Mark};
+pub use graph::{Command, Graph, GraphLaunch};
 pub use info::{DeviceInfo, DeviceKind};
 pub use launch::{Arg, CheckedLaunch, KernelInfo, Parameter, Schedule, Slice};
 pub use metrics::{Metric, MetricGroup, MetricKind, MetricStream, MetricValue, Sample};
+pub use one_by_one::{download_each, upload_each};
 pub use transfer::{Download, HeapMemory, HostMemory, Transfer, Upload};
 
 pub use crate::error::DeviceError;
@@ -80,6 +85,27 @@ pub trait Backend: Send + Sync {
         to: Box<dyn HostMemory>,
         offset: usize,
     ) -> Result<Download, DeviceError>;
+
+    /// Does several uploads from one block, each given by its offset and its view. The views have one
+    /// length and lie in one allocation, and both sides are evenly spaced in ascending order. So a backend
+    /// may do them as one two-dimensional copy.
+    fn upload_strided(
+        &self,
+        queue: &Handle,
+        from: Arc<dyn HostMemory>,
+        copies: &[(usize, View)],
+    ) -> Result<Vec<Upload>, DeviceError> {
+        upload_each(self, queue, &from, copies)
+    }
+
+    /// Like [`Backend::upload_strided`] in the other direction. Each view fills a piece of one block.
+    fn download_strided(
+        &self,
+        queue: &Handle,
+        copies: Vec<(View, Box<dyn HostMemory>)>,
+    ) -> Result<Vec<Download>, DeviceError> {
+        download_each(self, queue, copies)
+    }
 
     /// Copies between two views that have one length and do not overlap.
     fn copy(&self, queue: &Handle, from: &View, to: &View) -> Result<(), DeviceError>;
@@ -126,6 +152,12 @@ pub trait Backend: Send + Sync {
 
     /// Runs a kernel over a grid of groups.
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError>;
+
+    /// Enqueues all of `graph` as one unit, and returns true. If it returns false, it has enqueued
+    /// nothing, and the commands then arrive one by one.
+    fn launch_graph(&self, _queue: &Handle, _graph: &Graph) -> Result<bool, DeviceError> {
+        Ok(false)
+    }
 
     /// Sets the order in which the queue's later launches run their groups and work-items. Only a
     /// simulator can choose that order.

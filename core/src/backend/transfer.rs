@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{DeviceError, Event};
 
-/// Host memory that a copy can use. Its bytes are aligned to 8 and do not move while it lives.
+/// Host memory that a copy can use. Its bytes do not move while it lives. A whole block, such
+/// as a backend allocates, is aligned to 8.
 pub trait HostMemory: Send + Sync {
     /// The contents.
     fn bytes(&self) -> &[u8];

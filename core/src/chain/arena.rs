@@ -66,6 +66,16 @@ impl Arena {
         Ok(())
     }
 
+    /// How much of each chunk is in use.
+    pub fn levels(&self) -> Vec<usize> {
+        self.chunks.iter().map(|chunk| chunk.used).collect()
+    }
+
+    /// Hands out again, after a release, all that was in use at those `levels`.
+    pub fn restore(&mut self, levels: &[usize]) {
+        self.chunks.iter_mut().zip(levels).for_each(|(chunk, level)| chunk.used = *level);
+    }
+
     /// The bytes handed out and not yet released.
     pub fn used(&self) -> usize {
         self.chunks.iter().map(|chunk| chunk.used).sum()

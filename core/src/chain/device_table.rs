@@ -15,6 +15,18 @@ pub struct Rows {
     pub(super) capacity: usize,
     /// Whether the capacity is known to be the number of rows.
     pub(super) is_exact: bool,
+    pub(super) origin: Origin,
+}
+
+/// Where the host can learn the offsets of some [`Rows`].
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Origin {
+    /// They are those of the table at this position among the ones that the batch was given.
+    Given(usize),
+    /// They have been read back.
+    Read(Arc<[u32]>),
+    /// Only the device has them.
+    Device,
 }
 
 impl Rows {
@@ -23,7 +35,8 @@ impl Rows {
         self.offsets.clone()
     }
 
-    /// The number of rows that there is room for. For the input, it is the exact number of rows.
+    /// The number of rows that there is room for. For the input it is the exact number of rows,
+    /// unless the chain has a [replay key](super::Batching::replay_key).
     pub fn capacity(&self) -> usize {
         self.capacity
     }
@@ -86,13 +99,24 @@ impl DeviceTable {
         names.iter().map(|name| self.column(name).map(Arg::Buffer)).collect()
     }
 
+    /// Some rows of the column at `position`, from the first on.
+    pub(super) fn leading(&self, position: usize, rows: usize) -> Result<View, Error> {
+        let (whole, element) =
+            (&self.0.columns[position], self.layout().schema.columns[position].element);
+        Ok(whole.part(whole.name(), 0, rows * element.size())?.typed(element))
+    }
+
+    /// Copies the offsets to the start of the block, unless that is where they live.
+    pub(super) fn fill_header(&self, queue: &Queue) -> Result<(), Error> {
+        let (offsets, header) = (&self.rows().offsets, header(self.layout(), self.block())?);
+        if offsets.overlaps(&header) { Ok(()) } else { queue.copy(offsets, &header) }
+    }
+
     /// Tells the backend that the offsets and the first `rows` values of each column are results.
     pub(super) fn require_defined(&self, queue: &Queue, rows: usize) -> Result<(), Error> {
         queue.require_defined(&self.rows().offsets)?;
-        self.layout().schema.columns.iter().zip(&self.0.columns).try_for_each(|(column, whole)| {
-            let live = whole.part(whole.name(), 0, rows * column.element.size())?;
-            queue.require_defined(&live.typed(column.element))
-        })
+        (0..self.0.columns.len())
+            .try_for_each(|column| queue.require_defined(&self.leading(column, rows)?))
     }
 }
 

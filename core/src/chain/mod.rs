@@ -8,19 +8,25 @@
 
 mod arena;
 mod batch;
+mod batching;
 mod device_table;
+mod gathering;
 mod generator;
 mod outbox;
+mod parts;
 mod pending;
 mod pipeline;
+mod replay;
 mod settings;
 mod stage;
+mod upload;
 mod workspace;
 
 pub use batch::{Batch, Grid};
+pub use batching::Batching;
 pub use device_table::{DeviceTable, Rows};
 pub use generator::Generator;
-pub use pending::Pending;
+pub use pending::{Pending, Reading};
 pub use pipeline::{Pipeline, RunOptions, Wanted};
 pub use settings::{Settings, SettingsReader};
 pub use stage::Stage;
@@ -44,6 +50,11 @@ pub trait Chain: Send + Sync {
 
     /// Its stages under the given parameters. The last stage's products are the result.
     fn stages(&self, settings: &Settings) -> Result<Vec<Stage>, SettingError>;
+
+    /// What its stages promise, so that a pipeline can save time. By default they promise nothing.
+    fn batching(&self) -> Batching {
+        Batching::default()
+    }
 
     /// Whether this value of a parameter of the chain or its generator is the path of a file. In a
     /// test case, such a path is relative to the case's folder.

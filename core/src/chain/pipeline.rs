@@ -2,15 +2,15 @@
 
 use std::mem::take;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use super::parts::{Span, Work};
 use super::stage::Guard;
 use super::workspace::Workspace;
-use super::{Batch, Chain, Pending, Settings, Stage};
+use super::{Batching, Chain, Pending, Settings, Stage};
 use crate::Error;
-use crate::backend::{DeviceKind, Event, Finding, Mark, Schedule};
+use crate::backend::{DeviceKind, Finding, Mark, Schedule};
 use crate::device::{Device, Module};
 use crate::error::require;
 use crate::table::{Schema, Table};
@@ -27,7 +27,10 @@ pub struct RunOptions {
     pub poison: Option<u8>,
     /// The order in which a simulator runs each launch.
     pub schedule: Schedule,
-    /// Whether to record [`Pipeline::stage_times`].
+    /// The number of parts that a batch is divided into, if its chain [allows that](Batching::part_bytes)
+    /// and all stages run on one device. By default it suits the device and the size of the batch.
+    pub parts: Option<usize>,
+    /// Whether to record [`Pipeline::stage_times`]. A timed batch is neither divided nor replayed.
     pub timed: bool,
     /// Stages, by name, that run on another device. Products pass between devices through the host.
     pub placed: Vec<(String, Device)>,
@@ -65,12 +68,18 @@ impl Wanted {
 pub struct Pipeline {
     input: Schema,
     stages: Vec<Stage>,
+    batching: Batching,
+    options: RunOptions,
     /// One for each device, the main one first.
     workspaces: Vec<Workspace>,
+    /// For the parts of a batch after the first, and how many of them the latest batch has used.
+    part_workspaces: Vec<Workspace>,
+    further_parts: usize,
+    peak_bytes: usize,
     /// The position of each stage's workspace.
     stage_workspaces: Vec<usize>,
     /// If it is timed, the events around each stage of the latest batch.
-    spans: Option<Vec<[Arc<dyn Event>; 2]>>,
+    spans: Option<Vec<Span>>,
 }
 
 impl Pipeline {
@@ -81,16 +90,26 @@ impl Pipeline {
         settings: &Settings,
         options: &RunOptions,
     ) -> Result<Self, Error> {
-        let (stages, workspaces) =
-            (chain.stages(settings)?, vec![Workspace::new(device, chain, options)?]);
-        let (stage_workspaces, spans) = (vec![0; stages.len()], options.timed.then(Vec::new));
-        let mut pipeline =
-            Self { input: chain.input(), stages, workspaces, stage_workspaces, spans };
+        let stages = chain.stages(settings)?;
+        let workspace =
+            |device: &Device| Workspace::new(device, device.compile(&chain.program())?, options);
+        let mut pipeline = Self {
+            input: chain.input(),
+            batching: chain.batching(),
+            options: options.clone(),
+            workspaces: vec![workspace(device)?],
+            part_workspaces: Vec::new(),
+            further_parts: 0,
+            peak_bytes: 0,
+            stage_workspaces: vec![0; stages.len()],
+            spans: options.timed.then(Vec::new),
+            stages,
+        };
         for (name, device) in &options.placed {
             let (stage, workspaces) = (pipeline.position(name)?, &mut pipeline.workspaces);
             let known = workspaces.iter().position(|workspace| workspace.queue.device().is(device));
             if known.is_none() {
-                workspaces.push(Workspace::new(device, chain, options)?);
+                workspaces.push(workspace(device)?);
             }
             pipeline.stage_workspaces[stage] = known.unwrap_or(workspaces.len() - 1);
         }
@@ -109,38 +128,36 @@ impl Pipeline {
 
     /// The smallest group size that any launch has had, since a kernel's limit can lower it.
     pub fn group_size(&self) -> u32 {
-        let sizes = self
-            .workspaces
-            .iter()
-            .map(|workspace| workspace.smallest_group.load(Ordering::Relaxed));
+        let sizes =
+            self.all_workspaces().map(|workspace| workspace.smallest_group.load(Ordering::Relaxed));
         sizes.min().unwrap_or_default()
     }
 
     /// The most memory that any batch has had in use on one device, in bytes.
     pub fn peak_bytes(&self) -> usize {
-        self.workspaces.iter().map(|workspace| workspace.peak_bytes).max().unwrap_or_default()
+        self.peak_bytes
     }
 
     /// With [`RunOptions::timed`], the device's time for each stage of the latest batch. The copies
     /// of the input and of the products are in none of them.
     pub fn stage_times(&self) -> Result<Vec<Duration>, Error> {
-        let time =
-            |[start, end]: &[Arc<dyn Event>; 2]| end.wait().and_then(|()| end.since(&**start));
+        let time = |[start, end]: &Span| end.wait().and_then(|()| end.since(&**start));
         Ok(self.spans.iter().flatten().map(time).collect::<Result<_, _>>()?)
     }
 
     /// The faults that the backend has seen in this pipeline's kernels since the last call.
     pub fn take_findings(&self) -> Vec<Finding> {
-        self.workspaces.iter().flat_map(Workspace::take_findings).collect()
+        self.all_workspaces().flat_map(Workspace::take_findings).collect()
     }
 
     /// [`Device::last_write`] for a row, counted over all events, of the latest batch's products.
+    /// It is empty if that batch was divided.
     pub fn last_write(&self, table: &str, column: &str, row: usize) -> Vec<Mark> {
         let on = |workspace: &Workspace| {
             let table = workspace.acquired.iter().find(|known| known.name() == table)?;
             Some(workspace.queue.device().last_write(&table.column(column).ok()?, row))
         };
-        self.workspaces.iter().find_map(on).unwrap_or_default()
+        self.workspaces.iter().filter(|_| self.further_parts == 0).find_map(on).unwrap_or_default()
     }
 
     /// Runs the chain over one batch and waits for its products.
@@ -150,8 +167,8 @@ impl Pipeline {
     }
 
     /// Enqueues the whole chain over one batch, and the copies of its products. It waits only where
-    /// a stage calls [`Batch::shrink`], where the next stage is on another device, and at the end
-    /// for the copies that [`Batch::forward`] allows.
+    /// a stage waits, where the next stage is on another device, and at the end for the number of rows
+    /// of any large product that has spare rows.
     pub fn acquire(&mut self, input: &Table, wanted: Wanted) -> Result<Pending, Error> {
         let (mut start, end) = (0, self.stages.len());
         let mut guards = self.begin(input, start..end)?;
@@ -214,38 +231,54 @@ impl Pipeline {
         (given, guards): (&[Table], Vec<Guard>),
         is_wanted: impl Fn(&Stage) -> bool,
     ) -> Result<Pending, Error> {
-        let workspace = self.workspace_of(stages.start);
-        let (mut batch, stages) =
-            (Batch::begin(&mut self.workspaces[workspace], given)?, &self.stages[stages]);
-        if self.spans.is_some() || !guards.is_empty() {
-            batch.input()?;
-            self.input.related.iter().try_for_each(|schema| batch.table(&schema.name).map(drop))?;
+        let (main, input) = (self.workspace_of(stages.start), &given[0]);
+        let is_plain =
+            stages.len() == self.stages.len() && given.len() == 1 && self.spans.is_none();
+        let batching = if is_plain { self.batching } else { Batching::default() };
+        let (device, module) =
+            (self.workspaces[main].queue.device(), &self.workspaces[main].module);
+        self.further_parts = batching.parts(input, device.info(), self.options.parts) - 1;
+        while self.part_workspaces.len() < self.further_parts {
+            self.part_workspaces.push(Workspace::new(device, module.clone(), &self.options)?);
         }
-        guards.iter().try_for_each(|guard| guard(&given[0]))?;
-        if let Some(spans) = &mut self.spans {
-            let mut start = batch.record()?;
-            for stage in stages {
-                batch.run(stage)?;
-                let end = batch.record()?;
-                spans.push([std::mem::replace(&mut start, end.clone()), end]);
-            }
-        } else {
-            stages.iter().try_for_each(|stage| batch.run(stage))?;
-        }
-        batch.acquire(stages.iter().filter(|stage| is_wanted(stage)))
+        let stages = &self.stages[stages];
+        let wanted =
+            stages.iter().filter(|stage| is_wanted(stage)).flat_map(|stage| &stage.products);
+        let work = Work {
+            stages,
+            input: &self.input,
+            given,
+            guards: &guards,
+            wanted: wanted.cloned().collect(),
+            replay_key: batching.replay_key.filter(|_| guards.is_empty()),
+        };
+        let further = &mut self.part_workspaces[..self.further_parts];
+        let workspaces = [&mut self.workspaces[main]].into_iter().chain(further).collect();
+        let (pending, bytes) = work.enqueue(workspaces, self.spans.as_mut())?;
+        self.peak_bytes = self.peak_bytes.max(bytes);
+        Ok(pending)
+    }
+
+    fn all_workspaces(&self) -> impl Iterator<Item = &Workspace> {
+        self.workspaces.iter().chain(&self.part_workspaces)
     }
 
     /// Waits for the products, and only then tells a simulator which rows are results, since their
     /// number was not known before. `stage` is one of the stages that have just run.
     fn finish(&self, stage: usize, pending: Pending) -> Result<Vec<Table>, Error> {
         let products = pending.produce()?;
-        let Workspace { queue, acquired, .. } = &self.workspaces[self.workspace_of(stage)];
+        let main = &self.workspaces[self.workspace_of(stage)];
         // Naming every column takes time, and only a simulator can use it.
-        if queue.device().info().kind == DeviceKind::Simulator {
-            for (on_device, product) in
-                acquired.iter().zip(&products[products.len() - acquired.len()..])
+        if main.queue.device().info().kind == DeviceKind::Simulator {
+            for Workspace { queue, acquired, events, .. } in
+                [main].into_iter().chain(&self.part_workspaces[..self.further_parts])
             {
-                on_device.require_defined(queue, product.rows())?;
+                for (on_device, product) in
+                    acquired.iter().zip(&products[products.len() - acquired.len()..])
+                {
+                    let rows = product.offsets()[events.end] - product.offsets()[events.start];
+                    on_device.require_defined(queue, rows as usize)?;
+                }
             }
         }
         Ok(products)

@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::arena::Arena;
-use super::{Chain, DeviceTable, Grid, RunOptions};
+use super::replay::Replays;
+use super::{DeviceTable, Grid, RunOptions};
 use crate::Error;
 use crate::backend::{Arg, DeviceKind, Download, Finding, HostMemory, Schedule};
 use crate::conditions::DeviceConditions;
@@ -13,11 +14,14 @@ use crate::error::require;
 
 /// The work-items that a GPU's multiprocessor is taken to hold at once.
 const ITEMS_PER_UNIT: usize = 1024;
+/// Spreading more than so many gains nothing.
+const SPREAD_ITEMS_PER_UNIT: usize = 256;
+const MAX_KEPT_SCRATCH: usize = 64 << 20;
 
-/// What a pipeline has on one device, and lends to each of its batches.
+/// What a pipeline has on one device, and lends to each of its batches or to one part of each.
 pub(super) struct Workspace {
     pub queue: Queue,
-    /// The first is for early copies of products, and the rest for launches.
+    /// The first is for early copies of products, and the rest for late uploads and for launches.
     side_queues: Vec<Queue>,
     pub module: Module,
     group_size: u32,
@@ -29,15 +33,16 @@ pub(super) struct Workspace {
     pub products: Arena,
     /// Released after each stage.
     pub scratch: Arena,
-    pub peak_bytes: usize,
-    /// The products that the latest batch has sent to the host.
+    pub replays: Replays,
+    /// The products that the latest batch has sent to the host, and which of its events they hold.
     pub acquired: Vec<DeviceTable>,
+    pub events: Range<usize>,
     /// The conditions of the latest batch, which the next batch is likely to need too.
     pub conditions: Vec<DeviceConditions>,
 }
 
 impl Workspace {
-    pub fn new(device: &Device, chain: &dyn Chain, options: &RunOptions) -> Result<Self, Error> {
+    pub fn new(device: &Device, module: Module, options: &RunOptions) -> Result<Self, Error> {
         let group_size = options.group_size.unwrap_or(match device.info().kind {
             DeviceKind::Cpu => 32,
             DeviceKind::Gpu => 256,
@@ -51,7 +56,7 @@ impl Workspace {
         queue.set_schedule(options.schedule)?;
         Ok(Self {
             side_queues: Vec::new(),
-            module: device.compile(&chain.program())?,
+            module,
             group_size,
             is_group_size_set: options.group_size.is_some(),
             smallest_group: group_size.into(),
@@ -60,7 +65,8 @@ impl Workspace {
             products: Arena::new(queue.clone(), options.poison),
             scratch: Arena::new(queue.clone(), options.poison),
             queue,
-            peak_bytes: 0,
+            replays: Replays::default(),
+            events: 0..0,
             acquired: Vec::new(),
             conditions: Vec::new(),
         })
@@ -127,6 +133,22 @@ impl Workspace {
         }
     }
 
+    /// Releases a stage's scratch memory. A GPU without graphs keeps a small amount until the batch ends, because
+    /// NVIDIA's OpenCL driver takes tens of microseconds for a launch whose sub-buffer overlaps an earlier one.
+    pub fn end_stage(&mut self) -> Result<(), Error> {
+        let device = self.queue.device().info();
+        let keeps = device.kind == DeviceKind::Gpu
+            && !device.graphs
+            && self.scratch.used() <= MAX_KEPT_SCRATCH;
+        if keeps { Ok(()) } else { self.scratch.release() }
+    }
+
+    pub fn spread_for(&self, items: usize) -> usize {
+        let device = self.queue.device().info();
+        let room = device.compute_units as usize * SPREAD_ITEMS_PER_UNIT / items.max(1);
+        if device.kind == DeviceKind::Gpu { 1 << room.clamp(1, 32).ilog2() } else { 1 }
+    }
+
     /// Pinned memory for a copy to arrive in.
     pub fn landing(&self, bytes: usize) -> Result<Box<dyn HostMemory>, Error> {
         let mut memory = self.queue.device().pinned(bytes)?;
@@ -135,6 +157,12 @@ impl Workspace {
             memory.bytes_mut().fill(byte);
         }
         Ok(memory)
+    }
+
+    /// Starts to copy `view`, all of which must have been written, after the main queue's work so far.
+    pub fn read_back(&self, view: &View) -> Result<Download, Error> {
+        self.queue.require_defined(view)?;
+        self.download(&self.queue, view)
     }
 
     pub fn download(&self, queue: &Queue, view: &View) -> Result<Download, Error> {

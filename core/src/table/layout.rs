@@ -52,6 +52,17 @@ impl Layout {
         Ok(Self { schema, events, alignment, columns, capacity, bytes: end })
     }
 
+    /// Divides some columns into runs of one element size. The columns of a run are evenly spaced.
+    pub fn runs(&self, columns: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let mut end = columns.start;
+        let runs =
+            self.schema.columns[columns].chunk_by(|a, b| a.element.size() == b.element.size());
+        runs.map(move |run| {
+            end += run.len();
+            end - run.len()..end
+        })
+    }
+
     pub fn offsets(&self) -> Range<usize> {
         0..offsets_size(self.events)
     }

@@ -31,6 +31,8 @@ pub const MAX_ROWS: usize = 1 << 30;
 pub struct Table {
     layout: Layout,
     block: Arc<dyn HostMemory>,
+    /// The offsets of a window on another table's block.
+    own_offsets: Option<Arc<dyn HostMemory>>,
     related: Vec<Table>,
 }
 
@@ -120,13 +122,18 @@ impl Table {
     /// Adopts a block without copying it. A faulty device may have written any offsets.
     pub(crate) fn from_block(layout: Layout, block: Box<dyn HostMemory>) -> Result<Self, Error> {
         let block = block.into();
-        let table = Self { layout, block, related: Vec::new() };
+        let table = Self { layout, block, own_offsets: None, related: Vec::new() };
         check_offsets(&table.schema().name, table.offsets(), table.layout.capacity)?;
         Ok(table)
     }
 
     pub(crate) fn block(&self) -> (&Layout, &Arc<dyn HostMemory>) {
         (&self.layout, &self.block)
+    }
+
+    /// The memory that starts with the offsets, unless that is its block.
+    pub(crate) fn own_offsets(&self) -> Option<&Arc<dyn HostMemory>> {
+        self.own_offsets.as_ref()
     }
 
     /// The table's name and columns.
@@ -136,7 +143,9 @@ impl Table {
 
     /// The first row of each event, then the number of rows.
     pub fn offsets(&self) -> &[u32] {
-        bytemuck::cast_slice(&self.block.bytes()[self.layout.offsets()])
+        bytemuck::cast_slice(
+            &self.own_offsets().unwrap_or(&self.block).bytes()[self.layout.offsets()],
+        )
     }
 
     /// The number of events, empty ones included.

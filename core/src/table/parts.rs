@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{Layout, MAX_ROWS, Schema, Table, Values, layout};
 use crate::Error;
 use crate::backend::{HeapMemory, HostMemory};
+use crate::device::Device;
 use crate::error::require;
 
 impl Table {
@@ -24,6 +25,37 @@ impl Table {
         let related = self.related.iter().map(|table| table.select(events.clone()));
         Self::new(self.schema().clone(), &offsets, &columns.collect::<Vec<_>>())?
             .with_related(related.collect::<Result<_, _>>()?)
+    }
+
+    /// Some consecutive events, which share this table's block. Their offsets are pinned for `device`.
+    pub(crate) fn window(&self, events: Range<usize>, device: &Device) -> Result<Self, Error> {
+        let offsets = &self.offsets()[events.start..=events.end];
+        let (first, end) = (offsets[0] as usize, offsets[events.len()] as usize);
+        let mut own = device.pinned(size_of_val(offsets))?;
+        for (own, offset) in
+            bytemuck::cast_slice_mut::<_, u32>(own.bytes_mut()).iter_mut().zip(offsets)
+        {
+            *own = offset - offsets[0];
+        }
+        let places =
+            self.schema().columns.iter().zip(&self.layout.columns).map(|(column, place)| {
+                place.start + first * column.element.size()
+                    ..place.start + end * column.element.size()
+            });
+        let (columns, schema) = (places.collect(), self.layout.schema.clone());
+        let related = self.related.iter().map(|table| table.window(events.clone(), device));
+        Ok(Self {
+            layout: Layout {
+                schema,
+                events: events.len(),
+                columns,
+                capacity: end - first,
+                ..self.layout
+            },
+            block: self.block.clone(),
+            own_offsets: Some(own.into()),
+            related: related.collect::<Result<_, _>>()?,
+        })
     }
 
     /// The events of all `parts` in turn, with the columns and related tables of `schema`, which

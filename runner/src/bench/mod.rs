@@ -156,7 +156,8 @@ impl Measurement<'_> {
                         Ok(names.zip(times.iter().map(Duration::as_secs_f64)).collect())
                     }
                     _ => {
-                        self.stopwatch.time(|| run(plain.as_mut().unwrap_or(&mut timed)).map(drop))
+                        // The parts of a batch overlap, and would slow each other's kernels.
+                        self.stopwatch.time(|| run(&mut timed).map(drop))
                     }
                 }
             })?;

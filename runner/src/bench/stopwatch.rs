@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use coincide_core::Error;
 use coincide_core::backend::layer::{Layer, Layered};
-use coincide_core::backend::{Backend, CheckedLaunch, DeviceError, Event, Handle};
+use coincide_core::backend::{Backend, CheckedLaunch, DeviceError, Event, Graph, Handle};
 use indexmap::IndexMap;
 
 use crate::{Stop, Target};
@@ -54,12 +54,22 @@ impl Layer for StopwatchLayer {
         &*self.inner
     }
 
+    fn passes_graph(&self, _: &Handle, _: &Graph) -> bool {
+        self.stopwatch.laps().is_none()
+    }
+
+    fn passes_strided_copies(&self) -> bool {
+        true
+    }
+
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
-        let mut laps = self.stopwatch.laps();
-        let Some(laps) = &mut *laps else { return self.inner.launch(queue, launch) };
+        if self.stopwatch.laps().is_none() {
+            return self.inner.launch(queue, launch);
+        }
         let start = self.inner.record(queue)?;
         self.inner.launch(queue, launch)?;
-        laps.push((launch.name.to_owned(), [start, self.inner.record(queue)?]));
+        let lap = (launch.name.to_owned(), [start, self.inner.record(queue)?]);
+        self.stopwatch.laps().get_or_insert_default().push(lap);
         Ok(())
     }
 }

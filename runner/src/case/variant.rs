@@ -1,6 +1,6 @@
 //! Builds a case's kernels with other options than its own, such as without optimisation.
 
-use coincide_core::chain::{Chain, SettingError, Settings, Stage};
+use coincide_core::chain::{Batching, Chain, SettingError, Settings, Stage};
 use coincide_core::program::{CompileOptions, Language, Math, Program};
 use coincide_core::table::Schema;
 
@@ -94,5 +94,9 @@ impl Chain for Rebuilt<'_> {
 
     fn stages(&self, settings: &Settings) -> Result<Vec<Stage>, SettingError> {
         self.0.stages(settings)
+    }
+
+    fn batching(&self) -> Batching {
+        self.0.batching()
     }
 }

@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use std::time::Instant;
 
 use coincide_core::Error;
-use coincide_core::backend::{DeviceError, FindingKind, Mark, Schedule};
+use coincide_core::backend::{DeviceError, DeviceKind, FindingKind, Mark, Schedule};
 use coincide_core::chain::{Pipeline, RunOptions, Stage, Wanted};
 use coincide_core::compare::compare;
 use coincide_core::device::Device;
@@ -61,6 +61,12 @@ impl Job {
         if ended.is_ok() && judge.outcome.findings.is_empty() {
             ended =
                 (1..=self.repeat as usize).try_for_each(|run| judge.whole(&mut pipelines[run % 2]));
+        }
+        if ended.is_ok()
+            && judge.outcome.findings.is_empty()
+            && target.info().kind == DeviceKind::Gpu
+        {
+            ended = judge.results_alone(&mut pipelines[0]);
         }
         judge.outcome.group_size = Some(pipelines[0].group_size());
         judge.outcome.peak_bytes = pipelines.iter().map(Pipeline::peak_bytes).max();
@@ -273,6 +279,33 @@ impl Judge<'_> {
         products
             .map(drop)
             .map_err(|error| Stop::device_failure(&error, format!("{context}: {error}")))
+    }
+    /// Runs the chain for its results only. A GPU then copies them in other ways, and replays the
+    /// launches as a graph from the second time on.
+    fn results_alone(&mut self, pipeline: &mut Pipeline) -> Result<(), Stop> {
+        const CONTEXT: &str =
+            "in a run for the results alone, though all products were right together";
+        let Self { case, golden, outcome, .. } = self;
+        for _ in 0..2 {
+            let results = pipeline.run(&golden.input, Wanted::Final);
+            outcome.add_all(pipeline.take_findings(), &case.waivers, "");
+            let results = results
+                .map_err(|error| Stop::device_failure(&error, format!("{CONTEXT}: {error}")))?;
+            let wrong =
+                case.products().zip(&golden.products).find_map(|((stage, schema), expected)| {
+                    mismatch(
+                        stage,
+                        expected,
+                        results.iter().find(|table| table.schema().name == schema.name)?,
+                    )
+                });
+            if let Some(mut located) = wrong {
+                located.finding.message += &format!(" ({CONTEXT})");
+                outcome.findings.push(located);
+                break;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use coincide_core::backend::{Backend, DeviceKind, MetricGroup};
+use coincide_core::backend::{Backend, DeviceKind, Graph, MetricGroup};
 
 use super::clock::now;
 use super::log::{Log, QueueId};
@@ -80,6 +80,12 @@ impl Collector {
     /// Whether this launch of `kernel` is to be timed.
     pub fn times(&self, kernel: &str) -> bool {
         self.thinning.as_ref().is_none_or(|thinning| lock(thinning).picks(kernel))
+    }
+
+    /// Whether none of the launches of `graph` is to be timed, so that it can run whole.
+    pub fn leaves_untimed(&self, graph: &Graph) -> bool {
+        let kernels = graph.launches().map(|launch| launch.name);
+        self.thinning.as_ref().is_some_and(|thinning| lock(thinning).skips_all(kernels))
     }
 
     pub fn add_queue(self: &Arc<Self>) {

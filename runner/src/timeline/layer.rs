@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex};
 
 use coincide_core::backend::layer::Layer;
 use coincide_core::backend::{
-    Backend, CheckedLaunch, DeviceError, DeviceKind, Download, Event, Handle, HostMemory, Upload,
+    Backend, CheckedLaunch, DeviceError, DeviceKind, Download, Event, Graph, Handle, HostMemory,
+    Upload,
 };
 use coincide_core::device::View;
 
@@ -106,6 +107,18 @@ impl Layer for RecordingLayer {
 
     fn inner_queue<'a>(&self, queue: &'a Handle) -> &'a Handle {
         queue.get::<Queue>().map_or(queue, |own| &own.inner)
+    }
+
+    fn passes_graph(&self, queue: &Handle, graph: &Graph) -> bool {
+        let passes = self.inner().info().graphs && self.collector.leaves_untimed(graph);
+        if let (true, Ok(queue)) = (passes, queue.get::<Queue>()) {
+            lock(&queue.latest).take();
+        }
+        passes
+    }
+
+    fn passes_strided_copies(&self) -> bool {
+        !self.collector.traces()
     }
 
     fn create_queue(&self) -> DeviceResult<Handle> {

@@ -21,6 +21,8 @@ pub struct Thinning {
 struct Kernel {
     launches: u64,
     was_long: bool,
+    /// How many of its next launches have been picked already.
+    picked: u32,
 }
 
 impl Default for Thinning {
@@ -33,7 +35,28 @@ impl Thinning {
     pub fn picks(&mut self, name: &str) -> bool {
         let kernel = self.kernels.entry(name.to_owned()).or_default();
         kernel.launches += 1;
-        kernel.launches <= ALWAYS_TIMED || kernel.was_long || self.random.u32(..ONE_IN) == 0
+        let was_picked = kernel.picked > 0;
+        kernel.picked -= u32::from(was_picked);
+        was_picked
+            || kernel.launches <= ALWAYS_TIMED
+            || kernel.was_long
+            || self.random.u32(..ONE_IN) == 0
+    }
+
+    /// Decides for all launches of a graph at once, since timing one takes the graph apart. If they
+    /// are not skipped, [`Thinning::picks`] will pick each.
+    pub fn skips_all<'a>(&mut self, names: impl Iterator<Item = &'a str>) -> bool {
+        let names = Vec::from_iter(names);
+        let is_settled = |name: &&str| {
+            self.kernels
+                .get(*name)
+                .is_some_and(|kernel| kernel.launches >= ALWAYS_TIMED && !kernel.was_long)
+        };
+        let skips = names.iter().all(is_settled) && self.random.u32(..ONE_IN) != 0;
+        for name in names.into_iter().filter(|_| !skips) {
+            self.kernels.entry(name.to_owned()).or_default().picked += 1;
+        }
+        skips
     }
 
     pub fn learn(&mut self, runs: &[KernelInterval]) {
@@ -48,6 +71,20 @@ impl Thinning {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_graph_is_timed_whole_at_first_and_then_now_and_then() {
+        let (mut thinning, graph) = (Thinning::default(), ["a", "b", "a"]);
+        let mut timed = |replays| {
+            let is_timed = |_: &u32| {
+                !thinning.skips_all(graph.into_iter())
+                    && graph.map(|name| thinning.picks(name)) == [true; 3]
+            };
+            (0..replays).filter(is_timed).count()
+        };
+        assert_eq!(timed(32), 32);
+        assert!((70..130).contains(&timed(12_800)));
+    }
 
     #[test]
     fn the_first_launches_and_long_ones_are_timed_and_few_of_the_rest() {

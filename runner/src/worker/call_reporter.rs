@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use coincide_core::backend::layer::Layer;
 use coincide_core::backend::{
-    Backend, CheckedLaunch, Compiled, DeviceError, Download, Event, Handle, HostMemory, KernelInfo,
-    Upload,
+    Backend, CheckedLaunch, Compiled, DeviceError, DeviceKind, Download, Event, Graph, Handle,
+    HostMemory, KernelInfo, Upload,
 };
 use coincide_core::device::View;
 use coincide_core::program::{CompileOptions, Source};
@@ -46,6 +46,23 @@ impl CallReporter {
 
     fn unfinished(&self) -> MutexGuard<'_, VecDeque<Enqueued>> {
         self.unfinished.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn before_launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) {
+        let (kernel, mut earlier) = (launch.name.to_owned(), self.unfinished());
+        earlier.retain(|earlier| earlier.end.as_ref().is_none_or(|end| end.strong_count() > 0));
+        let unfinished = earlier.iter().map(|earlier| earlier.kernel.clone()).collect();
+        earlier.retain(|earlier| (&earlier.kernel, earlier.queue) != (&kernel, queue.id()));
+        earlier.push_back(Enqueued { kernel: kernel.clone(), queue: queue.id(), end: None });
+        if earlier.len() > MAX_UNFINISHED {
+            earlier.pop_front();
+        }
+        drop(earlier);
+        let CheckedLaunch { groups, group_size, .. } = *launch;
+        self.parent.tell(&Reply::Launching(
+            self.name.clone(),
+            LastLaunch::new(kernel, groups, group_size, unfinished),
+        ));
     }
 
     fn note(&self, queue: &Handle, event: &Arc<dyn Event>) {
@@ -125,20 +142,21 @@ impl Layer for CallReporter {
     }
 
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
-        let (kernel, mut earlier) = (launch.name.to_owned(), self.unfinished());
-        earlier.retain(|earlier| earlier.end.as_ref().is_none_or(|end| end.strong_count() > 0));
-        let unfinished = earlier.iter().map(|earlier| earlier.kernel.clone()).collect();
-        earlier.retain(|earlier| (&earlier.kernel, earlier.queue) != (&kernel, queue.id()));
-        earlier.push_back(Enqueued { kernel: kernel.clone(), queue: queue.id(), end: None });
-        if earlier.len() > MAX_UNFINISHED {
-            earlier.pop_front();
-        }
-        drop(earlier);
-        let CheckedLaunch { groups, group_size, .. } = *launch;
-        self.parent.tell(&Reply::Launching(
-            self.name.clone(),
-            LastLaunch::new(kernel, groups, group_size, unfinished),
-        ));
+        self.before_launch(queue, launch);
         self.inner.launch(queue, launch)
+    }
+
+    fn passes_graph(&self, queue: &Handle, graph: &Graph) -> bool {
+        let has_graphs = self.inner.info().graphs;
+        graph
+            .launches()
+            .filter(|_| has_graphs)
+            .for_each(|launch| self.before_launch(queue, &launch));
+        has_graphs
+    }
+
+    fn passes_strided_copies(&self) -> bool {
+        self.before("copy the columns of a table".into());
+        self.inner.info().kind == DeviceKind::Gpu
     }
 }

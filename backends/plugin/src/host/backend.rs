@@ -6,8 +6,8 @@ use std::{mem, ptr};
 
 use coincide_core::backend::{
     Backend, CheckedLaunch, Compiled, DeviceError, DeviceInfo, Download, Event, Finding,
-    FindingKind, Handle, HostMemory, KernelInfo, Mark, MetricGroup, MetricStream, Schedule,
-    Transfer, Upload,
+    FindingKind, Graph, Handle, HostMemory, KernelInfo, Mark, MetricGroup, MetricStream, Schedule,
+    Transfer, Upload, download_each, upload_each,
 };
 use coincide_core::device::View;
 use coincide_core::program::{CompileOptions, Source};
@@ -70,6 +70,28 @@ fn transfer<Memory, Answers>(
 
 #[deny(clippy::missing_trait_methods)]
 impl Backend for PluginBackend {
+    // The plug-in interface has neither graphs nor strided copies.
+    fn launch_graph(&self, _: &Handle, _: &Graph) -> Result<bool, DeviceError> {
+        Ok(false)
+    }
+
+    fn upload_strided(
+        &self,
+        queue: &Handle,
+        from: Arc<dyn HostMemory>,
+        copies: &[(usize, View)],
+    ) -> Result<Vec<Upload>, DeviceError> {
+        upload_each(self, queue, &from, copies)
+    }
+
+    fn download_strided(
+        &self,
+        queue: &Handle,
+        copies: Vec<(View, Box<dyn HostMemory>)>,
+    ) -> Result<Vec<Download>, DeviceError> {
+        download_each(self, queue, copies)
+    }
+
     fn info(&self) -> &DeviceInfo {
         &self.info
     }

@@ -1,7 +1,7 @@
 //! The last stages, which fit the tracks and produce the results.
 
 use coincide_core::backend::Arg;
-use coincide_core::chain::Grid;
+use coincide_core::chain::{Grid, Rows};
 use coincide_core::device::View;
 use coincide_core::{Error, args};
 
@@ -10,6 +10,14 @@ use crate::bins;
 use crate::events::in_events;
 use crate::scan::{rows_from_flags, rows_from_sizes, scan};
 use crate::tpc::input::CLUSTERS;
+use crate::tpc::twins::Source;
+
+/// The groups of clusters that one round of the fit takes a track over.
+const STEPS_PER_ROUND: usize = 64;
+/// The words of a `Passage`, a `Prediction` and a `Progress` in the kernels.
+const PASSAGE_WORDS: usize = 8;
+const PREDICTION_WORDS: usize = 4;
+const PROGRESS_WORDS: usize = 44;
 
 /// Each event's candidates, by rising rank or by falling work.
 fn order_tracks(work: &mut Work<'_, '_>, by_work: bool) -> Result<View, Error> {
@@ -36,25 +44,31 @@ pub fn rank(work: &mut Work<'_, '_>) -> Result<(), Error> {
 }
 
 /// The leading arguments of a kernel that adds claims on nearby clusters to the `earlier` ones, in
-/// the product `claims`.
-fn claiming(work: &mut Work<'_, '_>, earlier: &str, claims: &str) -> Result<Vec<Arg>, Error> {
+/// the product `claims`. It also returns the clusters as hits.
+fn claiming(
+    work: &mut Work<'_, '_>,
+    earlier: &str,
+    claims: &str,
+) -> Result<(Vec<Arg>, View), Error> {
     let (clusters, tracks, earlier) =
         (work.rows(CLUSTERS)?, work.column("uses", "tracks")?, work.column(earlier, "claim")?);
     let (count, hits, [bin]) =
         (clusters.capacity(), work.hits(Some(tracks.clone()))?, work.scratch(["bin"], &clusters)?);
-    let args = [in_events(work.batch, &clusters), hits[1..].to_vec(), args![tracks, bin]];
+    let args = [in_events(work.batch, &clusters), args![hits, tracks, bin]];
     work.batch.launch("tpc_bin_spare_clusters", Grid::Items(count), args.concat())?;
-    let spares = bins::list(work.batch, &bin, count)?;
+    let ([place, first], spares) =
+        (bins::find_places(work.batch, &bin, count)?, work.room_for_hits("spares", count)?);
+    work.batch.launch(
+        "tpc_list_spare_clusters",
+        Grid::Items(count),
+        args![count as u32, hits, bin, place, first, spares],
+    )?;
 
     let claims = work.batch.product(claims, &clusters)?.column("claim")?;
     work.batch.copy(&earlier, &claims)?;
-    Ok([
-        args![work.detector],
-        hits,
-        args![spares.first, spares.members, claims],
-        work.tables(&["ranks"])?,
-    ]
-    .concat())
+    let args =
+        [args![work.detector, clusters.offsets(), first, spares, claims], work.tables(&["ranks"])?];
+    Ok((args.concat(), hits))
 }
 
 pub fn fit(work: &mut Work<'_, '_>) -> Result<(), Error> {
@@ -65,33 +79,67 @@ pub fn fit(work: &mut Work<'_, '_>) -> Result<(), Error> {
     let (turns, turns_before) =
         rows_from_sizes(work.batch, "turns", &turns, &tracks, parts.capacity())?;
 
-    let is_sorted = work.parameters.sorts_tracks;
-    let order = if is_sorted {
-        order_tracks(work, true)?
-    } else {
-        work.batch.scratch::<u32>("order", 0)?
-    };
-    let args = [
-        claiming(work, "uses", "fit_claims")?,
-        work.tables(&["candidates", "entries"])?,
-        args![
-            turns_before,
-            order,
-            u32::from(is_sorted),
-            work.batch.scratch::<f32>("predictions", 4 * entries.capacity())?
-        ],
+    let order = work.parameters.sorts_tracks.then(|| order_tracks(work, true)).transpose()?;
+    let ((claiming, hits), listed) =
+        (claiming(work, "uses", "fit_claims")?, work.tables(&["candidates", "entries"])?);
+    let track_hits = work.room_for_hits("track_hits", entries.capacity())?;
+    let args = [listed, args![work.rows(CLUSTERS)?.offsets(), hits, track_hits]];
+    work.launch("tpc_list_hits", LANES * tracks.capacity(), args)?;
+    let predictions =
+        work.batch.scratch::<f32>("predictions", PREDICTION_WORDS * entries.capacity())?;
+    let own = [
+        work.tables(&["entries"])?,
+        args![track_hits, turns_before, predictions],
         work.products(&["fits"], &tracks)?,
         work.products(&["verdicts"], &entries)?,
         work.products(&["turns"], &turns)?,
     ];
-    work.launch("tpc_fit", tracks.capacity(), args)
+    let shared = [claiming, work.tables(&["candidates"])?];
+    fit_in_rounds(work, &tracks, [shared.concat(), own.concat()], order)
+}
+
+/// Launches rounds until no track is left. The host learns what a round has left while the next one runs.
+/// Both kernels of a round take the `shared` arguments, and the fit takes its `own` too.
+fn fit_in_rounds(
+    work: &mut Work<'_, '_>,
+    tracks: &Rows,
+    [shared, own]: [Vec<Arg>; 2],
+    order: Option<View>,
+) -> Result<(), Error> {
+    let (mut most, mut earlier) = (tracks.capacity(), None);
+    let state = args![
+        work.batch.scratch::<u32>("progress", PROGRESS_WORDS * most)?,
+        work.batch.scratch::<u32>("passages", PASSAGE_WORDS * STEPS_PER_ROUND * most)?,
+    ];
+    let mut source = if order.is_some() { Source::AllQueued } else { Source::AllTracks };
+    let [unordered, mut next_queue] = work.scratch(["queue", "next_queue"], tracks)?;
+    let (mut queue, mut queued) =
+        (order.unwrap_or(unordered), work.batch.scratch::<u32>("queued", 0)?);
+    while most > 0 {
+        let (next_queued, spread) =
+            (work.batch.scratch::<u32>("queued", 1)?, work.batch.spread_for(most));
+        work.batch.fill(&next_queued, 0)?;
+        let pace: u64 = bytemuck::cast([STEPS_PER_ROUND as u32, spread as u32]);
+        let round =
+            [shared.clone(), args![pace, source as u32, queue, queued], state.clone()].concat();
+        work.launch(
+            "tpc_fit",
+            spread * most,
+            [round.clone(), own.clone(), args![next_queue, next_queued]],
+        )?;
+        work.launch("tpc_claim_nearby", LANES * most, [round])?;
+        if let Some(left) = earlier.replace(work.batch.read::<u32>(&next_queued)?) {
+            most = most.min(left.wait()?[0] as usize);
+        }
+        (queue, next_queue, queued, source) = (next_queue, queue, next_queued, Source::SomeQueued);
+    }
+    Ok(())
 }
 
 pub fn follow(work: &mut Work<'_, '_>) -> Result<(), Error> {
-    let (turns, args) = (
-        work.rows("turns")?,
-        [claiming(work, "fit_claims", "followed_claims")?, work.tables(&["turns"])?],
-    );
+    let (turns, (claiming, hits)) =
+        (work.rows("turns")?, claiming(work, "fit_claims", "followed_claims")?);
+    let args = [claiming, args![hits], work.tables(&["turns"])?];
     work.launch("tpc_follow", turns.capacity(), args)
 }
 

@@ -184,13 +184,11 @@ impl Work<'_, '_> {
         Ok([args![clusters.rows().offsets()], clusters.columns(columns)?].concat())
     }
 
-    /// The clusters' offsets, and the clusters as [`Hit`]s. Those that `tracks` counts more than once
-    /// are flagged.
-    fn hits(&mut self, tracks: Option<View>) -> Result<Vec<Arg>, Error> {
+    /// The clusters as [`Hit`]s. Those that `tracks` counts more than once are flagged.
+    fn hits(&mut self, tracks: Option<View>) -> Result<View, Error> {
         let clusters = self.batch.table(CLUSTERS)?;
         let (count, has_tracks) = (clusters.rows().capacity(), u32::from(tracks.is_some()));
-        let hits =
-            self.batch.scratch::<u32>("hits", count * size_of::<Hit>() / size_of::<u32>())?;
+        let hits = self.room_for_hits("hits", count)?;
         let tracks = tracks.map_or_else(|| self.batch.scratch::<u32>("tracks", 0), Ok)?;
         let args = [
             args![count as u32],
@@ -198,7 +196,11 @@ impl Work<'_, '_> {
             args![tracks, has_tracks, hits],
         ];
         self.batch.launch("tpc_pack_clusters", Grid::Items(count), args.concat())?;
-        Ok(args![clusters.rows().offsets(), hits])
+        Ok(hits)
+    }
+
+    fn room_for_hits(&mut self, name: &str, count: usize) -> Result<View, Error> {
+        self.batch.scratch::<u32>(name, count * size_of::<Hit>() / size_of::<u32>())
     }
 
     /// Runs this many work-items of a kernel that takes the batch's shape first.

@@ -10,16 +10,20 @@ use super::Work;
 use crate::bins;
 use crate::scan::scan;
 use crate::tpc::detector::SECTORS;
-use crate::tpc::input::{LISTED, SEGMENTS};
+use crate::tpc::input::{CLUSTERS, LISTED, SEGMENTS};
 use crate::tpc::tables::NONE;
+use crate::tpc::twins::SIZE_CLASSES;
 
 pub fn refit(work: &mut Work<'_, '_>) -> Result<(), Error> {
     let (segments, sizes) = (work.rows(SEGMENTS)?, work.column(SEGMENTS, "size")?);
+    let ([bin], table) = (work.scratch(["bin"], &segments)?, work.tables(&[SEGMENTS])?);
+    work.launch("tpc_bin_segments", segments.capacity(), [table, args![bin]])?;
+    let order = bins::list(work.batch, &bin, work.batch.events() * SIZE_CLASSES)?.members;
     let args = [
         args![work.detector],
         work.tables(&[SEGMENTS, LISTED])?,
         args![scan(work.batch, "listed_before", &sizes)?],
-        work.hits(None)?,
+        args![work.rows(CLUSTERS)?.offsets(), work.hits(None)?, order],
         work.products(&["refits"], &segments)?,
     ];
     work.launch("tpc_refit", segments.capacity(), args)

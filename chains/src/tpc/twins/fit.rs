@@ -22,6 +22,25 @@ pub fn count_turns(shape: u64, tracks: &[u32], turns: &mut [u32]) {
     }
 }
 
+/// It does not mark how the hits relate, which the twin of the fit finds out for itself.
+pub fn list_hits(
+    shape: u64,
+    _tracks: &[u32],
+    entries: &[u32],
+    cluster_offsets: &[u32],
+    hits: &[u32],
+    track_hits: &mut [u32],
+) {
+    let (shape, track_hits) = (Shape::new(shape), bytemuck::cast_slice_mut(track_hits));
+    for event in 0..shape.events {
+        let (entries, hits): (Reader<Entry>, _) =
+            (shape.of(entries, event), Hit::of_event(hits, cluster_offsets, event));
+        entries.iter().for_each(|(index, entry)| {
+            track_hits[entries.in_batch(index)] = hits.at(entry.cluster)
+        });
+    }
+}
+
 /// What the outward pass expected at a cluster: y, z and their variances.
 type Prediction = [[f32; 2]; 2];
 
@@ -73,7 +92,7 @@ struct Fitter<'a, 'b> {
 
 impl Fitter<'_, '_> {
     fn hit(&self, entry: i32) -> Hit {
-        self.hits.at(self.entries[entry as usize].cluster)
+        self.hits.at(entry)
     }
 
     fn group(&self, first: i32, step: i32) -> Option<Group> {
@@ -377,25 +396,52 @@ impl Fitter<'_, '_> {
     }
 }
 
+/// The tracks of a round, as in `kernels-cl/tpc/fit.cl`.
+#[derive(Clone, Copy)]
+pub enum Source {
+    AllTracks,
+    AllQueued,
+    SomeQueued,
+}
+
+/// The twin of the fit has made the claims, and has noted no passages.
+#[rustfmt::skip]
+pub fn claim_nearby(
+    _shape: u64, _tpc: &[u32], _cluster_offsets: &[u32], _bin_first: &[u32], _listed: &[u32], _claims: &mut [u32],
+    _ranks: &[u32], _tracks: &[u32], _pace: u64, _source: u32, _queue: &[u32], _queued: &[u32], _progress: &[u32],
+    _passages: &[u32],
+) {}
+
+/// The first round finishes every track, and makes its claims.
 pub fn fit(
     shape: u64,
     tpc: &[u32],
     cluster_offsets: &[u32],
-    hits: &[u32],
     bin_first: &[u32],
-    members: &[u32],
+    listed: &[u32],
     claims: &mut [u32],
     ranks: &[u32],
     tracks: &[u32],
+    _pace: u64,
+    source: u32,
+    _queue: &[u32],
+    _queued: &[u32],
+    _progress: &mut [u32],
+    _passages: &mut [u32],
     entries: &[u32],
+    track_hits: &[u32],
     turns_before: &[u32],
-    _order: &[u32],
-    _has_order: u32,
     _predictions: &mut [f32],
     fits: &mut [u32],
     verdicts: &mut [u32],
     turns: &mut [u32],
+    _next_queue: &mut [u32],
+    _next_queued: &mut [u32],
 ) {
+    if source == Source::SomeQueued as u32 {
+        return;
+    }
+    let track_hits: &[Hit] = bytemuck::cast_slice(track_hits);
     let (shape, tpc) = (Shape::new(shape), Detector::of(tpc));
     for event in 0..shape.events {
         let (tracks, entries): (Reader<Candidate>, Reader<Entry>) =
@@ -404,14 +450,14 @@ pub fn fit(
             (shape.of(ranks, event), shape.of(&mut *fits, event));
         let (mut verdicts, mut turns): (Writer<Verdict>, Writer<Turn>) =
             (shape.of(&mut *verdicts, event), shape.of(&mut *turns, event));
-        let mut spares = Spares::new([cluster_offsets, hits, bin_first, members], claims, event);
+        let mut spares = Spares::new([cluster_offsets, bin_first, listed], claims, event);
         for (index, track) in tracks.iter() {
             let track_entries: Vec<Entry> =
                 (track.first..track.first + track.size).map(|entry| entries.get(entry)).collect();
             let mut fitter = Fitter {
                 tpc,
                 entries: &track_entries,
-                hits: Hit::of_event(hits, cluster_offsets, event),
+                hits: Hits(&track_hits[entries.rows.start + track.first as usize..]),
                 spares: &mut spares,
                 rank: ranks.get(index).rank,
                 filter: Filter::new(Estimate::default()),

@@ -54,18 +54,18 @@ pub fn follow(
     shape: u64,
     tpc: &[u32],
     cluster_offsets: &[u32],
-    hits: &[u32],
     bin_first: &[u32],
-    members: &[u32],
+    listed: &[u32],
     claims: &mut [u32],
     ranks: &[u32],
+    hits: &[u32],
     turns: &[u32],
 ) {
     let (shape, tpc) = (Shape::new(shape), Detector::of(tpc));
     for event in 0..shape.events {
         let (ranks, turns): (Reader<Rank>, Reader<Turn>) =
             (shape.of(ranks, event), shape.of(turns, event));
-        let mut spares = Spares::new([cluster_offsets, hits, bin_first, members], claims, event);
+        let mut spares = Spares::new([cluster_offsets, bin_first, listed], claims, event);
         for (_, turn) in turns.iter() {
             let (target, rank) = (
                 Hit::of_event(hits, cluster_offsets, event).at(turn.target),

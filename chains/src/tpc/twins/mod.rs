@@ -21,9 +21,13 @@ mod resolve;
 
 use coincide_core::twin::Twin;
 
+pub use fit::Source;
+pub use refit::SIZE_CLASSES;
+
 pub fn all() -> Vec<Twin> {
     vec![
         Twin::new("tpc_pack_clusters", refit::pack_clusters),
+        Twin::new("tpc_bin_segments", refit::bin_segments),
         Twin::new("tpc_refit", refit::refit),
         Twin::new("tpc_order_parts", refit::order_parts),
         Twin::new("tpc_map_parts", refit::map_parts),
@@ -46,8 +50,11 @@ pub fn all() -> Vec<Twin> {
         Twin::new("tpc_order_tracks", claims::order_tracks),
         Twin::new("tpc_rank", claims::rank),
         Twin::new("tpc_bin_spare_clusters", nearby::bin_spare_clusters),
+        Twin::new("tpc_list_spare_clusters", nearby::list_spare_clusters),
         Twin::new("tpc_count_turns", fit::count_turns),
+        Twin::new("tpc_list_hits", fit::list_hits),
         Twin::new("tpc_fit", fit::fit),
+        Twin::new("tpc_claim_nearby", fit::claim_nearby),
         Twin::new("tpc_follow", follow::follow),
         Twin::new("tpc_clear_claims", claims::clear),
         Twin::new("tpc_claim_again", claims::claim_again),

@@ -5,10 +5,11 @@
 
 use std::ops::Range;
 
-use crate::bins::NO_BIN;
+use crate::bins::{NO_BIN, binned};
 use crate::events::rows;
 use crate::tpc::detector::{ROWS, SECTORS};
 use crate::tpc::tables::{ATTACHED, Hit, NEARBY};
+use bytemuck::{Pod, Zeroable};
 
 const SLICES: u64 = 128;
 
@@ -39,24 +40,51 @@ pub fn bin_spare_clusters(
     }
 }
 
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Spare {
+    y: f32,
+    z: f32,
+    /// In the batch.
+    cluster: u32,
+    /// The row and the sector, as in a [`Hit`].
+    place: u32,
+}
+
+pub fn list_spare_clusters(
+    _clusters: u32,
+    hits: &[u32],
+    bin: &[u32],
+    place: &[u32],
+    bin_first: &[u32],
+    spares: &mut [u32],
+) {
+    let (hits, spares): (&[Hit], &mut [Spare]) =
+        (bytemuck::cast_slice(hits), bytemuck::cast_slice_mut(spares));
+    for (cluster, bin) in binned(bin) {
+        let hit = hits[cluster];
+        spares[(bin_first[bin] + place[cluster]) as usize] =
+            Spare { y: hit.y, z: hit.z, cluster: cluster as u32, place: hit.place & 0xffff };
+    }
+}
+
 /// The spare clusters of one event.
 pub struct Spares<'a> {
-    hits: &'a [Hit],
     clusters: Range<usize>,
     bin_first: &'a [u32],
-    members: &'a [u32],
+    listed: &'a [Spare],
     claims: &'a mut [u32],
 }
 
 impl<'a> Spares<'a> {
-    /// From a kernel's arguments: the clusters' offsets, the hits, and the two arrays of the lists.
+    /// From a kernel's arguments: the clusters' offsets, the start of each bin, and the listed spares.
     pub fn new(
-        [offsets, hits, bin_first, members]: [&'a [u32]; 4],
+        [offsets, bin_first, listed]: [&'a [u32]; 3],
         claims: &'a mut [u32],
         event: usize,
     ) -> Self {
         let clusters = offsets[event] as usize..offsets[event + 1] as usize;
-        Self { hits: bytemuck::cast_slice(hits), clusters, bin_first, members, claims }
+        Self { clusters, bin_first, listed: bytemuck::cast_slice(listed), claims }
     }
 
     /// Claims those of a row around a point with these variances, for the track of this rank.
@@ -74,12 +102,11 @@ impl<'a> Spares<'a> {
         }
         let [first, last] =
             [-1.2, 1.2].map(|reach| bin_of(sector, row, z + reach * tz.sqrt(), &self.clusters));
-        for &cluster in
-            &self.members[self.bin_first[first] as usize..self.bin_first[last + 1] as usize]
+        for spare in &self.listed[self.bin_first[first] as usize..self.bin_first[last + 1] as usize]
         {
-            let (hit, claim) = (self.hits[cluster as usize], &mut self.claims[cluster as usize]);
-            let (dy, dz) = (hit.y - y, hit.z - z);
-            if (hit.sector(), hit.row()) == (sector, row)
+            let (dy, dz, claim) =
+                (spare.y - y, spare.z - z, &mut self.claims[spare.cluster as usize]);
+            if spare.place == (row | sector << 8) as u32
                 && dy * dy * tz + dz * dz * ty <= std::f32::consts::SQRT_2 * ty * tz
             {
                 *claim = (*claim).max(ATTACHED | NEARBY | rank as u32);

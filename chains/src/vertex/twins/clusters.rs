@@ -3,12 +3,13 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::neighbours::{count_neighbours, find_windows, link, root};
+use super::sort::{entry_of, sort_in_runs};
 use super::{events, store_counts};
 use crate::vertex::NO_VERTEX;
 
-pub fn find_shortcuts(tracks: u32, parent: &[u32], shortcut: &mut [u32]) {
+pub fn find_shortcuts(track_offsets: &[u32], events: u32, parent: &[u32], shortcut: &mut [u32]) {
     shortcut.copy_from_slice(parent);
-    for track in 0..tracks {
+    for track in 0..track_offsets[events as usize] {
         shortcut[track as usize] = root(shortcut, track);
     }
 }
@@ -57,7 +58,7 @@ pub fn list_clusters(
 
 #[rustfmt::skip]
 pub fn sort_members(
-    _tracks: u32, track_offsets: &[u32], _events: u32, rough_members: &[u32], _label: &[i32],
+    track_offsets: &[u32], _events: u32, rough_members: &[u32], _label: &[i32],
     vertex_offsets: &[u32], first: &[u32], size: &[u32], members: &mut [i32],
 ) {
     members.copy_from_slice(cast_slice(rough_members));
@@ -68,7 +69,7 @@ pub fn sort_members(
     }
 }
 
-/// All six steps.
+/// All steps.
 #[rustfmt::skip]
 pub fn cluster(
     slot_track: &mut [u32], measurements: &mut [f32], windows: &mut [u32], slot_density: &mut [i32],
@@ -77,11 +78,12 @@ pub fn cluster(
     density: &mut [i32], parent: &mut [u32], label: &mut [i32], members: &mut [i32],
     spread_first: &mut [u32], spread_size: &mut [u32], counts: &mut [u32],
 ) {
-    let slots = slot_track.len() as u32;
-    find_windows(slot_track, measurements, windows, slot_density, track_offsets, selected, z, variance, eps);
-    count_neighbours(slot_track, measurements, windows, slot_density, algorithm, eps, chi2max, max_variance, min_tracks, slots, density, parent);
-    link(slot_track, measurements, windows, slot_density, algorithm, eps, chi2max, max_variance, min_tracks, slots, parent);
-    find_shortcuts(slots, parent, slot_track);
+    let (events, mut keys) = (track_offsets.len() as u32 - 1, vec![0; slot_track.len()]);
+    sort_in_runs(track_offsets, usize::MAX, |track| entry_of(track, z, Some(selected)), &mut keys, slot_track);
+    find_windows(track_offsets, events, &keys, slot_track, variance, eps, measurements, windows);
+    count_neighbours(slot_track, measurements, windows, slot_density, algorithm, eps, chi2max, max_variance, min_tracks, track_offsets, events, density, parent);
+    link(slot_track, measurements, windows, slot_density, algorithm, eps, chi2max, max_variance, min_tracks, track_offsets, events, parent);
+    find_shortcuts(track_offsets, events, parent, slot_track);
     list_clusters(track_offsets, slot_track, min_tracks, density, parent, label, spread_first, spread_size, counts);
     // The lists of this twin ascend already.
     members.copy_from_slice(cast_slice(slot_track));

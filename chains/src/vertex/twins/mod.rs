@@ -8,10 +8,12 @@
 mod clusters;
 mod neighbours;
 mod ranks;
+mod sort;
 mod vertices;
 
 use coincide_core::twin::Twin;
 
+pub use self::sort::{FIRST_RUN, MERGED_RUNS};
 use crate::events::events;
 use crate::scan::scan_counts;
 
@@ -21,6 +23,8 @@ const LOOSE_QUALITY: i32 = 2;
 pub fn all() -> Vec<Twin> {
     vec![
         Twin::new("vertex_select", select),
+        Twin::new("vertex_sort_runs", sort::sort_runs),
+        Twin::new("vertex_merge_runs", sort::merge_runs),
         Twin::new("vertex_find_windows", neighbours::find_windows),
         Twin::new("vertex_count_neighbours", neighbours::count_neighbours),
         Twin::new("vertex_link", neighbours::link),
@@ -39,8 +43,22 @@ pub fn all() -> Vec<Twin> {
     ]
 }
 
+pub fn is_selected(
+    [z, ez, pt]: [f32; 3],
+    hits: Option<i32>,
+    quality: Option<i32>,
+    pt_min: f32,
+) -> bool {
+    [z, ez, pt].iter().all(|value| value.is_finite())
+        && ez > 0.0
+        && pt >= pt_min
+        && hits.is_none_or(|hits| hits >= MIN_HITS)
+        && quality.is_none_or(|quality| quality >= LOOSE_QUALITY)
+}
+
 fn select(
-    tracks: u32,
+    track_offsets: &[u32],
+    events: u32,
     z: &[f32],
     ez: &[f32],
     pt: &[f32],
@@ -53,13 +71,11 @@ fn select(
     variance: &mut [f32],
     pt2: &mut [f32],
 ) {
-    for track in 0..tracks as usize {
+    for track in 0..track_offsets[events as usize] as usize {
         let (z, ez, pt) = (z[track], ez[track], pt[track]);
-        let keep = [z, ez, pt].iter().all(|value| value.is_finite())
-            && ez > 0.0
-            && pt >= pt_min
-            && (has_hits == 0 || hits[track] >= MIN_HITS)
-            && (has_quality == 0 || quality[track] >= LOOSE_QUALITY);
+        let (hits, quality) =
+            ((has_hits != 0).then(|| hits[track]), (has_quality != 0).then(|| quality[track]));
+        let keep = is_selected([z, ez, pt], hits, quality, pt_min);
         (selected[track], variance[track], pt2[track]) =
             if keep { (1, ez * ez, pt * pt) } else { (0, 0.0, 0.0) };
     }

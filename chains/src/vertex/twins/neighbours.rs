@@ -1,39 +1,37 @@
 //! Finding each track's neighbours, and linking it to one of them.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use super::events;
+use super::sort::UNSELECTED_KEY;
+use crate::sort::value_of;
 use crate::vertex::parameters::Algorithm;
 
 const UNSELECTED_DENSITY: i32 = -1;
 
-/// Sorts each event's selected tracks by z into slots, the unselected ones after them. A slot's
-/// window holds every track within `eps`; an unselected track's is empty.
+/// A slot's window holds every track within `eps`. An unselected track's is empty.
 pub fn find_windows(
-    slot_track: &mut [u32],
-    measurements: &mut [f32],
-    windows: &mut [u32],
-    _slot_density: &[i32],
     track_offsets: &[u32],
-    selected: &[u8],
-    z: &[f32],
+    _events: u32,
+    keys: &[u32],
+    slot_track: &[u32],
     variance: &[f32],
     eps: f32,
+    measurements: &mut [f32],
+    windows: &mut [u32],
 ) {
     let (measurements, windows) = (measurements.as_chunks_mut().0, windows.as_chunks_mut().0);
     for rows in events(track_offsets) {
-        let (mut sorted, unselected): (Vec<usize>, Vec<usize>) =
-            rows.clone().partition(|&track| selected[track] != 0);
-        sorted.sort_unstable_by(|&a, &b| z[a].total_cmp(&z[b]));
-        for (slot, &track) in rows.clone().zip(sorted.iter().chain(&unselected)) {
-            slot_track[slot] = track as u32;
-            (measurements[slot], windows[slot]) = ([z[track], variance[track]], [0, 0]);
-        }
-        let sorted = &measurements[rows.start..][..sorted.len()];
-        for (slot, [my_z, _]) in rows.clone().zip(sorted) {
-            let first = sorted.partition_point(|[z, _]| my_z - z > eps);
-            let end = sorted.partition_point(|[z, _]| z - my_z <= eps);
-            windows[slot] = [first, end].map(|place| (rows.start + place) as u32);
+        let (z, mut first, mut end) = (|slot: usize| value_of(keys[slot]), rows.start, rows.start);
+        for slot in rows.clone() {
+            (measurements[slot], windows[slot]) = ([0.0; 2], [slot as u32; 2]);
+            if keys[slot] != UNSELECTED_KEY {
+                first += (first..slot).take_while(|&other| z(slot) - z(other) > eps).count();
+                end += (end..rows.end).take_while(|&other| z(other) - z(slot) <= eps).count();
+                measurements[slot] = [z(slot), variance[slot_track[slot] as usize]];
+                windows[slot] = [first as u32, end as u32];
+            }
         }
     }
 }
@@ -42,18 +40,12 @@ struct Slots<'a> {
     /// z and variance.
     measurements: &'a [[f32; 2]],
     windows: &'a [[u32; 2]],
-    eps: f32,
     chi2max: f32,
 }
 
 impl<'a> Slots<'a> {
-    fn new(measurements: &'a [f32], windows: &'a [u32], eps: f32, chi2max: f32) -> Self {
-        Self {
-            measurements: measurements.as_chunks().0,
-            windows: windows.as_chunks().0,
-            eps,
-            chi2max,
-        }
+    fn new(measurements: &'a [f32], windows: &'a [u32], chi2max: f32) -> Self {
+        Self { measurements: measurements.as_chunks().0, windows: windows.as_chunks().0, chi2max }
     }
 
     fn z(&self, slot: usize) -> f32 {
@@ -68,19 +60,42 @@ impl<'a> Slots<'a> {
         (self.z(a) - self.z(b)).abs()
     }
 
-    /// The other slots within `eps`.
-    fn near(&self, slot: usize) -> impl Iterator<Item = usize> {
+    /// The other slots within `eps`: those below it, and those above.
+    fn sides(&self, slot: usize) -> [Range<usize>; 2] {
         let [first, end] = self.windows[slot];
-        (first as usize..end as usize)
-            .filter(move |&other| other != slot && self.distance(slot, other) <= self.eps)
+        [first as usize..slot, slot + 1..end as usize]
     }
 
-    /// The near slots that the errors allow to come from the same point.
-    fn compatible(&self, slot: usize) -> impl Iterator<Item = usize> {
-        self.near(slot).filter(move |&other| {
-            let distance = self.distance(slot, other);
-            !(distance * distance > self.chi2max * (self.variance(slot) + self.variance(other)))
-        })
+    /// Whether the errors allow two tracks to come from the same point.
+    fn are_compatible(&self, a: usize, b: usize) -> bool {
+        let distance = self.distance(a, b);
+        !(distance * distance > self.chi2max * (self.variance(a) + self.variance(b)))
+    }
+
+    fn neighbours(&self, slot: usize) -> impl Iterator<Item = usize> {
+        self.sides(slot)
+            .into_iter()
+            .flatten()
+            .filter(move |&other| self.are_compatible(slot, other))
+    }
+
+    /// Those of the neighbours that `fit` which are the closest. It looks no further than they are.
+    fn closest(&self, slot: usize, fits: impl Fn(usize) -> bool) -> impl Iterator<Item = usize> {
+        let ([mut below, mut above], mut least) = (self.sides(slot), f32::INFINITY);
+        let outward = std::iter::from_fn(move || {
+            let goes_down = !below.is_empty()
+                && (above.is_empty()
+                    || self.distance(slot, below.end - 1) <= self.distance(slot, above.start));
+            if goes_down { below.next_back() } else { above.next() }
+        });
+        let judged = outward.map_while(move |other| {
+            let distance =
+                Some(self.distance(slot, other)).filter(|&distance| distance <= least)?;
+            let is_chosen = fits(other) && self.are_compatible(slot, other);
+            least = if is_chosen { distance } else { least };
+            Some(is_chosen.then_some(other))
+        });
+        judged.flatten()
     }
 }
 
@@ -90,25 +105,27 @@ pub fn count_neighbours(
     windows: &[u32],
     slot_density: &mut [i32],
     algorithm: u32,
-    eps: f32,
+    _eps: f32,
     chi2max: f32,
     max_variance: f32,
     _min_tracks: i32,
-    slot_count: u32,
+    track_offsets: &[u32],
+    events: u32,
     density: &mut [i32],
     parent: &mut [u32],
 ) {
-    // DBSCAN counts by distance alone.
-    let chi2max = if algorithm == Algorithm::Dbscan as u32 { f32::INFINITY } else { chi2max };
-    let slots = Slots::new(measurements, windows, eps, chi2max);
-    for slot in 0..slot_count as usize {
+    let slots = Slots::new(measurements, windows, chi2max);
+    for slot in 0..track_offsets[events as usize] as usize {
         let [first, end] = slots.windows[slot];
         slot_density[slot] = if first == end {
             UNSELECTED_DENSITY
         } else if slots.variance(slot) > max_variance {
             0
+        } else if algorithm == Algorithm::Dbscan as u32 {
+            // DBSCAN counts by distance alone.
+            (end - first - 1) as i32
         } else {
-            slots.compatible(slot).count() as i32
+            slots.neighbours(slot).count() as i32
         };
         let track = slot_track[slot];
         (density[track as usize], parent[track as usize]) = (slot_density[slot], track);
@@ -121,35 +138,36 @@ pub fn link(
     windows: &[u32],
     density: &[i32],
     algorithm: u32,
-    eps: f32,
+    _eps: f32,
     chi2max: f32,
     _max_variance: f32,
     min_tracks: i32,
-    slot_count: u32,
+    track_offsets: &[u32],
+    events: u32,
     parent: &mut [u32],
 ) {
-    let slots = Slots::new(measurements, windows, eps, chi2max);
+    let slots = Slots::new(measurements, windows, chi2max);
     let z = |slot| slots.z(slot);
     // The original visits bins of 1 mm upward and each bin's tracks downward, and keeps the last
     // of equally close ones.
     let visit = |slot: usize| ((f64::from(z(slot)) * 10.0) as i8, Reverse(slot_track[slot]));
-    let closer = |slot: usize, a: usize, b: usize| {
-        let by_distance = slots.distance(slot, a).total_cmp(&slots.distance(slot, b));
-        by_distance.then_with(|| visit(b).cmp(&visit(a)))
-    };
     let is_core = |slot: &usize| density[*slot] >= min_tracks;
 
-    for slot in 0..slot_count as usize {
+    for slot in 0..track_offsets[events as usize] as usize {
         let chosen = if algorithm == Algorithm::Density as u32 {
-            let outranks = |&other: &usize| (density[other], -z(other)) > (density[slot], -z(slot));
-            slots.compatible(slot).filter(outranks).min_by(|&a, &b| closer(slot, a, b))
+            let outranks = |other: usize| (density[other], -z(other)) > (density[slot], -z(slot));
+            slots.closest(slot, outranks).max_by_key(|&other| visit(other))
         } else if !is_core(&slot) {
-            slots.compatible(slot).filter(is_core).min_by(|&a, &b| closer(slot, a, b))
+            slots.closest(slot, |other| is_core(&other)).max_by_key(|&other| visit(other))
         } else if algorithm == Algorithm::Dbscan as u32 {
-            let below = slots.near(slot).filter(is_core).filter(|&other| z(other) < z(slot));
-            below.reduce(|a, b| if (z(b), visit(b)) < (z(a), visit(a)) { b } else { a })
+            let [below, _] = slots.sides(slot);
+            let mut below = below.take_while(|&other| z(other) < z(slot));
+            below.find(is_core).map(|lowest| {
+                let tied = below.take_while(|&other| z(other) == z(lowest)).filter(is_core);
+                tied.fold(lowest, |a, b| if slot_track[b] > slot_track[a] { b } else { a })
+            })
         } else {
-            for other in slots.compatible(slot).filter(is_core) {
+            for other in slots.neighbours(slot).filter(is_core) {
                 let (a, b) = (root(parent, slot_track[slot]), root(parent, slot_track[other]));
                 parent[a.max(b) as usize] = a.min(b);
             }

@@ -1,7 +1,8 @@
 //! Dropping the vertices without tracks, and ranking the rest.
 
+use super::events;
 use super::vertices::{Assignment, Vertex};
-use super::{events, store_counts};
+use crate::scan::scan_counts;
 use crate::vertex::NO_VERTEX;
 
 /// Sums pt squared over ascending rows, and closes up the numbers of the vertices that have tracks.
@@ -17,30 +18,32 @@ pub fn sum(
     ndof: &[i32],
     ptv2: &mut [f32],
     new_number: &mut [i32],
-    out_track_offsets: &mut [u32],
     out_label: &mut [i32],
     counts: &mut [u32],
 ) {
-    out_track_offsets.copy_from_slice(track_offsets);
     out_label.fill(NO_VERTEX);
-    let mut kept = vec![0; track_offsets.len() - 1];
+    counts.fill(0);
     let assignment = Assignment { track_offsets, vertex_offsets, members, first, size, label };
     assignment.for_each_vertex(|Vertex { event, row, tracks, .. }| {
         (ptv2[row], new_number[row]) = (f32::NAN, NO_VERTEX);
         if ndof[row] >= 0 {
             ptv2[row] = tracks.iter().fold(0.0, |sum, &track| sum + pt2[track]);
-            new_number[row] = kept[event] as i32;
+            new_number[row] = counts[event] as i32;
             tracks.iter().for_each(|&track| out_label[track] = new_number[row]);
-            kept[event] += 1;
+            counts[event] += 1;
         }
     });
-    store_counts(&kept, counts);
 }
 
 /// Ranks by ascending ptv2, and then by number.
 pub fn rank(
     vertex_offsets: &[u32],
-    out_offsets: &[u32],
+    counts: &[u32],
+    _earlier: &[u32],
+    _are_scanned: u32,
+    _order: &[u32],
+    _has_order: u32,
+    out_offsets: &mut [u32],
     ndof: &[i32],
     ptv2: &[f32],
     new_number: &[i32],
@@ -54,6 +57,7 @@ pub fn rank(
     out_ptv2: &mut [f32],
     out_rank: &mut [i32],
 ) {
+    scan_counts(counts, counts.len() as u32, out_offsets);
     for (vertices, out_rows) in events(vertex_offsets).zip(events(out_offsets)) {
         let kept = vertices.filter(|&row| new_number[row] != NO_VERTEX);
         for (row, out) in kept.zip(out_rows.clone()) {
@@ -73,10 +77,11 @@ pub fn rank(
 pub fn sum_and_rank(
     track_offsets: &[u32], vertex_offsets: &[u32], members: &[i32], first: &[u32], size: &[u32], label: &[i32],
     terms: &[u32], pt2: &[f32], ndof: &[i32], ptv2: &mut [f32], new_number: &mut [i32],
-    out_track_offsets: &mut [u32], out_label: &mut [i32], out_offsets: &mut [u32], z: &[f32], weight: &[f32], chi2: &[f32],
+    out_label: &mut [i32], out_offsets: &mut [u32], z: &[f32], weight: &[f32], chi2: &[f32],
     out_z: &mut [f32], out_weight: &mut [f32], out_chi2: &mut [f32], out_ndof: &mut [i32], out_ptv2: &mut [f32],
     out_rank: &mut [i32],
 ) {
-    sum(track_offsets, vertex_offsets, members, first, size, label, terms, pt2, ndof, ptv2, new_number, out_track_offsets, out_label, out_offsets);
-    rank(vertex_offsets, out_offsets, ndof, ptv2, new_number, z, weight, chi2, out_z, out_weight, out_chi2, out_ndof, out_ptv2, out_rank);
+    let mut count = [0];
+    sum(track_offsets, vertex_offsets, members, first, size, label, terms, pt2, ndof, ptv2, new_number, out_label, &mut count);
+    rank(vertex_offsets, &count, &[], 0, &[], 0, out_offsets, ndof, ptv2, new_number, z, weight, chi2, out_z, out_weight, out_chi2, out_ndof, out_ptv2, out_rank);
 }

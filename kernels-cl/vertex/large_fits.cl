@@ -103,6 +103,12 @@ __kernel void vertex_fit_large(
     }
 }
 
+// A track as the rounds of a split see it. One that is not to count has zeros.
+typedef struct {
+    float offset;
+    float weight;
+} Pull;
+
 // Finds the sides of each vertex for vertex_split.
 //
 // Launch: any number of groups, which share out the vertices.
@@ -116,18 +122,29 @@ __kernel void vertex_find_sides(
     __global const float *restrict chi2, __global const int *restrict ndof, __global Sides *restrict sides)
 {
     __local Tile tile;
+    // Each work-item keeps its own for the later rounds. Only outliers can make a list longer.
+    __local Pull kept[SPLIT_NDOF_LIMIT];
     for (uint vertex = group_index(slice); vertex < vertex_offsets[events]; vertex += slice.all_groups[0]) {
         const List list = list_of(vertex, events, track_offsets, vertex_offsets, members, first, size);
         TwoMeans means = start_two_means(may_split(chi2[vertex], ndof[vertex]));
         while (means.goes_on) {
             FOR_EACH_TILE(start, list) {
                 FOR_EACH_IN_GROUP(place, TERMS_FROM(start, list)) {
-                    const uint track = list.first_track + list.members[start + place];
-                    const float offset = z[track] - vertex_z[vertex], weight = 1.0f / variance[track];
-                    const bool counts = label[track] == list.vertex;
-                    const uint side = is_upper_now(offset, means) ? 2 : 0;
-                    tile.terms[side][place] = counts ? weight : 0.0f;
-                    tile.terms[side + 1][place] = counts ? offset * weight : 0.0f;
+                    const bool is_kept = start < SPLIT_NDOF_LIMIT;
+                    Pull pull;
+                    if (is_kept && means.rounds > 0) {
+                        pull = kept[start + place];
+                    } else {
+                        const uint track = list.first_track + list.members[start + place];
+                        const bool counts = label[track] == list.vertex;
+                        pull.offset = counts ? z[track] - vertex_z[vertex] : 0.0f;
+                        pull.weight = counts ? 1.0f / variance[track] : 0.0f;
+                        if (is_kept)
+                            kept[start + place] = pull;
+                    }
+                    const uint side = is_upper_now(pull.offset, means) ? 2 : 0;
+                    tile.terms[side][place] = pull.weight;
+                    tile.terms[side + 1][place] = pull.offset * pull.weight;
                     tile.terms[2 - side][place] = tile.terms[3 - side][place] = 0.0f;
                 }
                 add_tile(&tile, 4, start, list);

@@ -1,16 +1,19 @@
 //! The API through which a stage's host code allocates tables and launches kernels.
 
-use std::sync::Arc;
+mod lifecycle;
+
+use std::marker::PhantomData;
 
 use super::Stage;
-use super::device_table::{DeviceTable, Rows, header};
-use super::outbox::Outbox;
-use super::pending::{DescribeBadRow, Pending};
+use super::device_table::{DeviceTable, Origin, Rows, header};
+use super::outbox::Sender;
+use super::pending::{DescribeBadRow, Reading};
+use super::upload::upload;
 use super::workspace::Workspace;
 use crate::Error;
-use crate::backend::{Arg, Download, Event, Upload};
+use crate::backend::{Arg, Upload};
 use crate::conditions::{Conditions, DeviceConditions};
-use crate::device::{Queue, View};
+use crate::device::View;
 use crate::error::require;
 use crate::table::{Element, Layout, Table, alignment_on, check_offsets, offsets_size};
 
@@ -35,7 +38,8 @@ pub enum Grid {
     },
 }
 
-/// One batch of events on its way through a chain: what a stage's host code works with.
+/// One batch of events on its way through a chain: what a stage's host code works with. Where a
+/// pipeline [divides](super::Batching::part_bytes) a batch, the stages see each part as a batch.
 pub struct Batch<'a> {
     workspace: &'a mut Workspace,
     stage: Option<&'a Stage>,
@@ -45,92 +49,13 @@ pub struct Batch<'a> {
     /// The names of the tables whose offsets have not yet been copied to the start of their block.
     without_offsets: Vec<String>,
     uploads: Vec<Upload>,
-    outbox: Outbox,
+    sender: Sender<'a>,
     bad_rows: Vec<(DescribeBadRow, View)>,
     conditions: Vec<DeviceConditions>,
+    peak_bytes: usize,
 }
 
 impl<'a> Batch<'a> {
-    pub(super) fn begin(
-        workspace: &'a mut Workspace,
-        host_tables: &'a [Table],
-    ) -> Result<Self, Error> {
-        // An earlier batch may have failed in mid-stage.
-        workspace.scratch.release()?;
-        workspace.products.release()?;
-        workspace.acquired.clear();
-        let (tables, without_offsets, uploads, outbox, bad_rows, conditions) = Default::default();
-        Ok(Self {
-            workspace,
-            stage: None,
-            host_tables,
-            tables,
-            without_offsets,
-            uploads,
-            outbox,
-            bad_rows,
-            conditions,
-        })
-    }
-
-    pub(super) fn record(&self) -> Result<Arc<dyn Event>, Error> {
-        self.workspace.queue.record()
-    }
-
-    pub(super) fn run(&mut self, stage: &'a Stage) -> Result<(), Error> {
-        self.stage = Some(stage);
-        self.workspace.queue.set_stage(Some(&stage.name))?;
-        let ran = (stage.body)(self);
-        ran.and(self.workspace.queue.set_stage(None))?;
-        if stage.copies_aside {
-            let blocks = stage.products().map(|schema| self.finished_product(stage, &schema.name));
-            let blocks = blocks.collect::<Result<Vec<_>, _>>()?;
-            self.outbox.send_aside(self.workspace, &blocks)?;
-        }
-        let workspace = &mut *self.workspace;
-        let used = workspace.products.used() + workspace.scratch.used();
-        workspace.peak_bytes = workspace.peak_bytes.max(used);
-        workspace.scratch.release()
-    }
-
-    /// Enqueues the copies of the products of `stages` to pinned memory.
-    pub(super) fn acquire(
-        mut self,
-        stages: impl IntoIterator<Item = &'a Stage>,
-    ) -> Result<Pending, Error> {
-        let bad_rows = (self.bad_rows.iter())
-            .map(|(describe, word)| Ok((*describe, self.download(word)?)))
-            .collect::<Result<_, Error>>()?;
-        let mut acquired = Vec::new();
-        for stage in stages {
-            for schema in stage.products() {
-                acquired.push(self.finished_product(stage, &schema.name)?);
-            }
-        }
-        let downloads = self.outbox.send_all(self.workspace, &acquired)?;
-        self.workspace.acquired = acquired;
-        // The queue runs in order, so earlier batches' conditions are unused once this batch is
-        // done.
-        let _conditions = std::mem::replace(&mut self.workspace.conditions, self.conditions);
-        let (input, uploads) = (self.host_tables[0].clone(), self.uploads);
-        Ok(Pending { input, uploads, bad_rows, ready: Vec::new(), downloads, _conditions })
-    }
-
-    /// Returns a product of `stage`, with its offsets in place for the copy to the host.
-    fn finished_product(&mut self, stage: &Stage, name: &str) -> Result<DeviceTable, Error> {
-        require!(self.on_device(name).is_some(), "stage `{}` did not make `{name}`", stage.name);
-        self.with_header(name)
-    }
-
-    fn with_header(&mut self, name: &str) -> Result<DeviceTable, Error> {
-        let table = self.table(name)?;
-        if let Some(position) = self.without_offsets.iter().position(|known| known == name) {
-            self.without_offsets.swap_remove(position);
-            self.copy(&table.rows().offsets, &header(table.layout(), table.block())?)?;
-        }
-        Ok(table)
-    }
-
     /// The number of events.
     pub fn events(&self) -> usize {
         self.host_tables[0].events()
@@ -153,7 +78,15 @@ impl<'a> Batch<'a> {
         if self.on_device(&input.schema().name).is_some() {
             return work(self);
         }
-        let late = self.upload(input, Some(columns))?.1;
+        let (table, all) =
+            (self.room_for_given(0, input.rows(), true)?, input.schema().columns.len());
+        let positions = columns.iter().filter_map(|name| input.schema().position(name));
+        let early = positions.max().map_or(all, |last| last + 1);
+        self.uploads.extend(upload(&self.workspace.queue, input, &table, 0..early)?);
+        let late = if early < all { self.workspace.fork(1..2)? } else { Vec::new() };
+        for queue in &late {
+            self.uploads.extend(upload(queue, input, &table, early..all)?);
+        }
         let done = work(self);
         self.workspace.join(&late).and(done)
     }
@@ -192,13 +125,11 @@ impl<'a> Batch<'a> {
         if let Some(table) = self.on_device(name) {
             return Ok(table.clone());
         }
-        let on_host = (self
-            .host_tables
-            .iter()
-            .flat_map(Table::all)
-            .find(|table| table.schema().name == name))
-        .ok_or_else(|| Error::Invalid(format!("no earlier stage made a table `{name}`")))?;
-        Ok(self.upload(on_host, None)?.0)
+        let position = (self.given().position(|table| table.schema().name == name))
+            .ok_or_else(|| Error::Invalid(format!("no earlier stage made a table `{name}`")))?;
+        let on_host = self.given().nth(position).expect("it was just found");
+        let table = self.room_for_given(position, on_host.rows(), true)?;
+        self.upload(on_host, &table).and(Ok(table))
     }
 
     /// A table as one argument, for a kernel that needs more columns than it can have parameters.
@@ -206,7 +137,11 @@ impl<'a> Batch<'a> {
     /// It starts with the offsets. Each column follows, at the next multiple of the alignment in
     /// [`Batch::shape`]. The table's rows must be the input's, or come from [`Batch::shrink`].
     pub fn whole(&mut self, name: &str) -> Result<View, Error> {
-        let table = self.with_header(name)?;
+        let table = self.table(name)?;
+        if let Some(position) = self.without_offsets.iter().position(|known| known == name) {
+            self.without_offsets.swap_remove(position);
+            table.fill_header(&self.workspace.queue)?;
+        }
         require!(
             table.rows().is_exact,
             "`{name}` may have spare rows, so its columns cannot be found"
@@ -236,7 +171,12 @@ impl<'a> Batch<'a> {
         capacity: usize,
     ) -> Result<DeviceTable, Error> {
         let (layout, block) = self.room_for(name, capacity)?;
-        let rows = Rows { offsets: header(&layout, &block)?, capacity, is_exact: false };
+        let rows = Rows {
+            offsets: header(&layout, &block)?,
+            capacity,
+            is_exact: false,
+            origin: Origin::Device,
+        };
         self.keep(layout, block, rows)
     }
 
@@ -261,23 +201,24 @@ impl<'a> Batch<'a> {
     pub fn rows(&mut self, name: &str, capacity: usize) -> Result<Rows, Error> {
         let bytes = offsets_size(self.events());
         let offsets = self.workspace.products.take(name, bytes)?.typed(u32::TYPE);
-        Ok(Rows { offsets, capacity, is_exact: false })
+        Ok(Rows { offsets, capacity, is_exact: false, origin: Origin::Device })
     }
 
     /// Waits for the offsets of `rows`, and shrinks the capacity to the actual number of rows, so
     /// that a sparse product is copied at its true size. Other batches keep running meanwhile.
     pub fn shrink(&self, rows: Rows) -> Result<Rows, Error> {
-        let offsets = self.read_back(&rows)?;
-        self.shrunk(rows, offsets)
+        let memory = self.workspace.read_back(&rows.offsets)?.finish()?;
+        let offsets: &[u32] = bytemuck::cast_slice(memory.bytes());
+        check_offsets(rows.offsets.name(), offsets, rows.capacity)?;
+        let capacity = offsets[self.events()] as usize;
+        Ok(Rows { capacity, is_exact: true, origin: Origin::Read(offsets.into()), ..rows })
     }
 
-    /// Like [`Batch::shrink`], and meanwhile copies some `finished` results to the host.
-    pub fn shrink_while_sending(&mut self, rows: Rows, finished: &[&str]) -> Result<Rows, Error> {
-        let tables = finished.iter().map(|name| self.with_header(name));
-        let tables = tables.collect::<Result<Vec<_>, _>>()?;
-        let offsets = self.read_back(&rows)?;
-        self.outbox.send_aside(self.workspace, &tables)?;
-        self.shrunk(rows, offsets)
+    /// Starts to copy some `finished` products to the host on a queue of their own, if they are wanted and
+    /// the host knows their rows. [`Stage::deliver_aside`] does that at the end of a stage.
+    pub fn send_aside(&mut self, finished: &[&str]) -> Result<(), Error> {
+        let tables = finished.iter().map(|name| self.table(name)).collect::<Result<Vec<_>, _>>()?;
+        self.sender.send_aside(self.workspace, &tables)
     }
 
     /// Promises that the product `from` is finished, and that the later product `to` will repeat
@@ -285,26 +226,18 @@ impl<'a> Batch<'a> {
     /// products have been forwarded to `to` already, this applies to the columns that follow
     /// theirs.
     ///
-    /// If only `to` is wanted, and it is large, the host copies those columns from `from` while the
+    /// If only `to` is wanted, and it is large and has the rows of the input, the host copies those columns from `from` while the
     /// device is still running the later stages. Otherwise the call has no effect. A broken promise
     /// therefore makes the result depend on how the chain is run.
     pub fn forward(&mut self, from: &str, to: &str) -> Result<(), Error> {
-        let (from, finished) = (self.with_header(from)?, self.record()?);
-        self.outbox.forward(from, to, finished);
-        Ok(())
+        let from = self.table(from)?;
+        self.sender.forward(self.workspace, &from, to)
     }
 
-    fn read_back(&self, rows: &Rows) -> Result<Download, Error> {
-        self.workspace.queue.require_defined(&rows.offsets)?;
-        self.download(&rows.offsets)
-    }
-
-    fn shrunk(&self, rows: Rows, offsets: Download) -> Result<Rows, Error> {
-        let memory = offsets.finish()?;
-        let offsets: &[u32] = bytemuck::cast_slice(memory.bytes());
-        check_offsets(rows.offsets.name(), offsets, rows.capacity)?;
-        let capacity = offsets[self.events()] as usize;
-        Ok(Rows { capacity, is_exact: true, ..rows })
+    /// Starts to copy `view` to the host, so that a stage can decide from its values what to launch.
+    /// Launches that are enqueued before the wait keep the device busy meanwhile.
+    pub fn read<T: Element>(&self, view: &View) -> Result<Reading<T>, Error> {
+        Ok(Reading(self.workspace.read_back(view)?, PhantomData))
     }
 
     /// Allocates `len` elements with undefined contents, which are released at the end of the
@@ -329,6 +262,13 @@ impl<'a> Batch<'a> {
         self.workspace.launch(&self.workspace.queue, name, grid, args)
     }
 
+    /// For a launch of so many long and uneven `items`: how many work-items each can have, of which one
+    /// works, before a GPU is full. Fewer items then share a warp, and wait for each other's branches.
+    /// It is a power of two up to 32, and 1 on other devices.
+    pub fn spread_for(&self, items: usize) -> usize {
+        self.workspace.spread_for(items)
+    }
+
     /// Distributes independent launches over this many extra queues. Events order them after the
     /// work so far and before all later work.
     pub fn launch_across<'n>(
@@ -349,37 +289,34 @@ impl<'a> Batch<'a> {
         self.tables.iter().find(|table| table.name() == name)
     }
 
-    /// Uploads `table`. Any columns after those that are needed `first` are copied on a side queue,
-    /// which is returned.
-    fn upload(
-        &mut self,
-        table: &Table,
-        first: Option<&[&str]>,
-    ) -> Result<(DeviceTable, Vec<Queue>), Error> {
-        let (queue, (layout, memory)) = (self.workspace.queue.clone(), table.block());
-        if layout.alignment != alignment_on(queue.device()) {
-            return self.upload(&table.pinned(queue.device())?, first);
-        }
-        let (name, bytes) = (&layout.schema.name, layout.bytes);
-        let block = self.workspace.products.take(name, bytes)?;
-        let positions = first.into_iter().flatten().filter_map(|name| layout.schema.position(name));
-        let late = positions.max().and_then(|last| layout.columns.get(last + 1));
-        let early = late.map_or(bytes, |column| column.start);
-        self.uploads.push(queue.upload(memory.clone(), 0, &block.part(name, 0, early)?)?);
-        let side = if early < bytes { self.workspace.fork(0..1)? } else { Vec::new() };
-        for queue in &side {
-            self.uploads.push(queue.upload(
-                memory.clone(),
-                early,
-                &block.part(name, early, bytes - early)?,
-            )?);
-        }
-        let rows =
-            Rows { offsets: header(layout, &block)?, capacity: table.rows(), is_exact: true };
-        Ok((self.keep(layout.clone(), block, rows)?, side))
+    fn given(&self) -> impl Iterator<Item = &'a Table> + use<'a> {
+        self.host_tables.iter().flat_map(Table::all)
     }
 
-    fn download(&self, view: &View) -> Result<Download, Error> {
-        self.workspace.download(&self.workspace.queue, view)
+    /// Allocates the device's copy of the table at `position` among the given ones.
+    fn room_for_given(
+        &mut self,
+        position: usize,
+        capacity: usize,
+        is_exact: bool,
+    ) -> Result<DeviceTable, Error> {
+        let schema =
+            self.given().nth(position).expect("it is one of them").block().0.schema.clone();
+        let alignment = alignment_on(self.workspace.queue.device());
+        let layout = Layout::new(schema, self.events(), capacity, alignment)?;
+        let block = self.workspace.products.take(&layout.schema.name, layout.bytes)?;
+        let rows = Rows {
+            offsets: header(&layout, &block)?,
+            capacity,
+            is_exact,
+            origin: Origin::Given(position),
+        };
+        self.keep(layout, block, rows)
+    }
+
+    fn upload(&mut self, from: &Table, to: &DeviceTable) -> Result<(), Error> {
+        let columns = 0..from.schema().columns.len();
+        self.uploads.extend(upload(&self.workspace.queue, from, to, columns)?);
+        Ok(())
     }
 }
