@@ -12,7 +12,7 @@ use crate::InputError;
 use crate::sink::{Format, Sink};
 
 /// The number of rows that are rearranged at a time.
-const STEP_ROWS: usize = 1 << 16;
+const STEP_ROWS: u32 = 1 << 16;
 
 /// The columns of a product's file, after `event`.
 pub fn columns(product: &Schema) -> Vec<Column> {
@@ -24,29 +24,30 @@ pub fn create(path: &Path, format: Format, product: &Schema) -> Result<Sink, Inp
     Sink::create(path, format, &columns(product))
 }
 
-/// For each row of `table`, the position of its event. As the `order` of [`write()`], it keeps the rows as
-/// they are.
-pub fn in_event_order(table: &Table) -> impl Iterator<Item = usize> {
-    (0..table.events()).flat_map(|event| table.event_rows(event).map(move |_| event))
+/// The position of each event of `table`, and its number of rows. As the `order` of [`write()`], it keeps the
+/// rows as they are.
+pub fn in_event_order(table: &Table) -> impl Iterator<Item = (usize, u32)> {
+    (0..table.events()).map(|event| (event, table.event_rows(event).len() as u32))
 }
 
-/// Writes the rows of `table`. Each item of `order` is the position of an event, whose next row is then
-/// written. `id` gives the number that an event has in the file.
+/// Writes the rows of `table`. Each item of `order` is the position of an event, and how many of its next
+/// rows are then written. `id` gives the number that an event has in the file.
 pub fn write(
     sink: &mut Sink,
     table: &Table,
-    order: impl Iterator<Item = usize>,
+    order: impl Iterator<Item = (usize, u32)>,
     id: impl Fn(usize) -> i128,
 ) -> Result<(), InputError> {
-    let (mut written, mut order) = (vec![0_u32; table.events()], order.peekable());
+    let steps = |(event, rows): (usize, u32)| {
+        (0..rows).step_by(STEP_ROWS as usize).map(move |done| (event, STEP_ROWS.min(rows - done)))
+    };
+    let (mut written, mut order) = (vec![0_u32; table.events()], order.flat_map(steps).peekable());
     while order.peek().is_some() {
-        let mut runs = Vec::<Run>::new();
-        for event in order.by_ref().take(STEP_ROWS) {
-            match runs.last_mut() {
-                Some((last, numbers)) if *last == event => numbers.end += 1,
-                _ => runs.push((event, written[event]..written[event] + 1)),
-            }
-            written[event] += 1;
+        let (mut runs, mut taken) = (Vec::<Run>::new(), 0);
+        while let Some((event, rows)) = order.next_if(|_| taken < STEP_ROWS) {
+            runs.push((event, written[event]..written[event] + rows));
+            written[event] += rows;
+            taken += rows;
         }
         let rows =
             gather(table, &runs).map_err(|error| InputError::at(sink.path.display(), error))?;

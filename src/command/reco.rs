@@ -70,14 +70,17 @@ impl Reco {
             clear_stdout_for([trace]);
         }
 
-        let target = registry.find(&[&self.backend])?.targets.remove(0);
         let recorder = self.recording.recorder();
-        let (device, options) = self.open(registry, &target, &stages, recorder.as_ref())?;
+        let (reading, (target, (device, options))) = run.read_while(|| {
+            let target = registry.find(&[&self.backend])?.targets.remove(0);
+            self.open(registry, &target, &stages, recorder.as_ref()).map(|opened| (target, opened))
+        })?;
         let cancellation = match self.recording.trace {
             Some(_) => interrupt::defer(),
             None => Cancellation::default(),
         };
-        let done = run.run(&target, &device, &options, &cancellation, progress_by_share());
+        let done =
+            run.run(reading, (&target, &device), &options, &cancellation, progress_by_share());
         // The trace may show how a run came to fail.
         if let Err(Stop::Failed(_)) = done {
             Output::commit_all(Vec::from_iter(self.recording.write_trace(recorder.as_ref())?))?;

@@ -19,12 +19,14 @@ use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 
+use rayon::prelude::*;
+
 use super::arrays::TYPES;
 
 /// A row group ends with the rows that take it to this size.
 const GROUP_ROWS: usize = 1 << 19;
 /// With the size of a row group, this bounds the memory.
-const MAX_THREADS: usize = 6;
+const MAX_THREADS: usize = 10;
 
 type Encoded = Result<Vec<ArrowColumnChunk>, ParquetError>;
 
@@ -45,7 +47,12 @@ impl<W: Write + Send> Parquet<W> {
             Ok(Field::new(&column.name, data_type.clone(), false))
         };
         let fields = Fields::from(columns.iter().map(field).collect::<io::Result<Vec<_>>>()?);
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        // Measured values hardly repeat, so a dictionary of them would only be built to be given up.
+        let floats = fields.iter().filter(|field| field.data_type().is_floating());
+        let properties = floats.fold(WriterProperties::builder(), |properties, field| {
+            properties.set_column_dictionary_enabled(vec![field.name().clone()].into(), false)
+        });
+        let properties = properties.set_compression(Compression::SNAPPY).build();
         let writer =
             ArrowWriter::try_new(out, Schema::new(fields.clone()).into(), Some(properties))?;
         let (file, encoders) = writer.into_serialized_writer()?;
@@ -83,7 +90,7 @@ impl<W: Write + Send> Parquet<W> {
             (self.encoders.create_column_writers(number)?, self.fields.clone());
         let (columns, _) =
             std::mem::replace(&mut self.gathered, (vec![Vec::new(); fields.len()], 0));
-        let work = move || fields.iter().zip(encoders).zip(columns).map(encode).collect();
+        let work = move || fields.par_iter().zip(encoders).zip(columns).map(encode).collect();
         self.encoding.push_back(thread::Builder::new().spawn(work)?);
         Ok(())
     }

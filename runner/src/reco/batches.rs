@@ -1,17 +1,20 @@
 //! Running a chain over an input in batches. One thread reads, two drive the device, and one writes.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::thread::{self, ScopedJoinHandle};
+use std::thread;
 
 use coincide_core::Error;
 use coincide_core::backend::DeviceError;
 use coincide_core::chain::{Pipeline, Wanted};
 use coincide_core::device::Device;
 use coincide_core::table::Table;
-use coincide_formats::input::{Input, Next, Sources};
+use coincide_formats::InputError;
+use coincide_formats::input::{Input, Next, Sources, Stream};
 
+use super::join;
 use super::results::Results;
 use crate::Stop;
 use crate::worker::Cancellation;
@@ -22,8 +25,41 @@ const BATCH_EVENTS: usize = 16_384;
 /// One batch can be copied while the other's kernels run.
 const BATCHES_IN_FLIGHT: usize = 2;
 
+/// So many may be read while the device starts.
+const BATCHES_AHEAD: usize = 24;
+
 fn is_full(events: usize, rows: usize) -> bool {
     events >= BATCH_EVENTS || rows >= BATCH_ROWS
+}
+
+/// An input that is being read, with the batches that have not been asked for yet.
+pub struct Reading<'a> {
+    stream: Stream<'a>,
+    ahead: VecDeque<(Result<Next, InputError>, f64)>,
+}
+
+impl<'a> Reading<'a> {
+    /// Reads ahead for as long as the device `is_starting`. An error is kept for its turn.
+    pub fn start(stream: Stream<'a>, is_starting: impl Fn() -> bool) -> Self {
+        let mut reading = Self { stream, ahead: VecDeque::new() };
+        while is_starting()
+            && reading.ahead.len() < BATCHES_AHEAD
+            && reading.ahead.back().is_none_or(|(last, _)| matches!(last, Ok(Next::Events(_))))
+        {
+            let next = reading.read();
+            reading.ahead.push_back(next);
+        }
+        reading
+    }
+
+    /// The next batch, and the fraction of the input that has been read with it.
+    fn next(&mut self) -> (Result<Next, InputError>, f64) {
+        self.ahead.pop_front().unwrap_or_else(|| self.read())
+    }
+
+    fn read(&mut self) -> (Result<Next, InputError>, f64) {
+        (self.stream.next(is_full), self.stream.done())
+    }
 }
 
 /// The events that one run of the pipeline takes. When the input is streamed they are all of `input`.
@@ -53,10 +89,10 @@ impl BatchRunner<'_> {
     /// Streams the input if it can, and otherwise starts again with all of it in memory.
     pub fn run_all<'r>(
         &self,
-        sources: &Sources,
+        (sources, reading): (&Sources, Reading<'_>),
         start: impl Fn() -> Result<Results<'r>, Stop>,
     ) -> Result<Results<'r>, Stop> {
-        match self.stream(sources, start()?)? {
+        match self.stream(reading, start()?)? {
             Some(results) => Ok(results),
             None => self.in_memory(sources.stream()?.whole()?, start()?),
         }
@@ -66,13 +102,14 @@ impl BatchRunner<'_> {
     /// results so far wrong.
     fn stream<'r>(
         &self,
-        sources: &Sources,
+        mut reading: Reading<'_>,
         results: Results<'r>,
     ) -> Result<Option<Results<'r>>, Stop> {
-        let (mut stream, mut is_scattered) = (sources.stream()?, false);
+        let mut is_scattered = false;
         let mut next = || -> Result<Option<Batch>, Stop> {
-            let next = stream.next(is_full)?;
-            (self.on_progress)(stream.done());
+            let (next, done) = reading.next();
+            let next = next?;
+            (self.on_progress)(done);
             is_scattered |= matches!(next, Next::Scattered);
             let Next::Events(input) = next else { return Ok(None) };
             Ok(Some(Batch { events: 0..input.ids.len(), input: input.into() }))
@@ -200,8 +237,4 @@ fn write<'r>(
         }
     }
     Ok(results)
-}
-
-fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

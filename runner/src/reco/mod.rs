@@ -4,6 +4,7 @@ mod batches;
 mod results;
 
 use std::path::{Path, PathBuf};
+use std::thread::{self, ScopedJoinHandle};
 
 use coincide_core::Error;
 use coincide_core::chain::{Chain, Figure, Pipeline, RunOptions, Settings, Stage, Wanted};
@@ -19,6 +20,7 @@ use coincide_formats::{InputError, earlier, product};
 use crate::worker::Cancellation;
 use crate::{Stop, Target, dump};
 use batches::BatchRunner;
+pub use batches::Reading;
 use results::Results;
 
 /// Where the products of a run are written.
@@ -87,12 +89,26 @@ impl<'a> Reconstruction<'a> {
         inputs.chain(files).chain(destination.folders().map(|path| (path, "the products' folder")))
     }
 
+    /// Starts to read the input while `open` starts the devices on another thread, which takes a GPU some
+    /// tenths of a second.
+    pub fn read_while<T: Send>(
+        &self,
+        open: impl FnOnce() -> Result<T, Stop> + Send,
+    ) -> Result<(Reading<'_>, T), Stop> {
+        let stream = self.sources.stream()?;
+        thread::scope(|scope| {
+            let opening = scope.spawn(open);
+            let reading = Reading::start(stream, || !opening.is_finished());
+            Ok((reading, join(opening)?))
+        })
+    }
+
     /// Runs the chain on `device`, which was opened from `target`. `on_progress` is given the
     /// fraction of the input that has been read, from 0 to 1.
     pub fn run(
         &self,
-        target: &Target,
-        device: &Device,
+        reading: Reading<'_>,
+        (target, device): (&Target, &Device),
         options: &RunOptions,
         cancellation: &Cancellation,
         on_progress: impl Fn(f64) + Sync,
@@ -100,11 +116,14 @@ impl<'a> Reconstruction<'a> {
         let Self { chain, settings, stages, destination, has_truth, .. } = *self;
         let wanted =
             if has_truth || destination.dump.is_some() { Wanted::All } else { Wanted::Final };
+        // Whole batches overlap already.
+        let mut options = options.clone();
+        options.parts.get_or_insert(1);
         let runner = BatchRunner {
             device,
             wanted,
             cancellation,
-            new_pipeline: &|| Pipeline::new(device, chain, settings, options),
+            new_pipeline: &|| Pipeline::new(device, chain, settings, &options),
             on_progress: &on_progress,
             to_stop: &|error| match error {
                 Error::Unsupported(_) => unavailable(target, error),
@@ -113,7 +132,7 @@ impl<'a> Reconstruction<'a> {
         };
         let products: Vec<&Schema> = wanted.among(stages).flat_map(Stage::products).collect();
         let start = || Results::create(&self.files, destination.format, &products, has_truth);
-        let mut results = runner.run_all(&self.sources, start)?;
+        let mut results = runner.run_all((&self.sources, reading), start)?;
         let figures = results.validate(chain, settings, &self.schema)?;
         let finals = Wanted::Final.among(stages).flat_map(Stage::products).count();
         let (finals, dumped) = results.sinks.split_at(finals);
@@ -131,6 +150,10 @@ impl<'a> Reconstruction<'a> {
 /// Ends a run because `target` cannot be opened, or cannot run the chain.
 pub fn unavailable(target: &Target, error: Error) -> Stop {
     Stop::Unavailable(format!("`{}` is unavailable: {error}", target.name()))
+}
+
+fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// The tables to read from `input`, and whether they include the truth.

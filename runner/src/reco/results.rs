@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::thread;
 
 use coincide_core::Error;
 use coincide_core::chain::{Chain, Figure, Settings};
 use coincide_core::table::{Schema, Table};
 use coincide_formats::input::Input;
 use coincide_formats::output::Output;
-use coincide_formats::product;
 use coincide_formats::sink::{Format, Sink};
+use coincide_formats::{InputError, product};
 
 use crate::Stop;
 
@@ -56,20 +57,17 @@ impl<'a> Results<'a> {
     pub fn add(&mut self, input: &Arc<Input>, batches: &[Vec<Table>]) -> Result<(), Stop> {
         let products = join(self.products.iter().copied(), batches)
             .map_err(|error| Stop::Failed(error.to_string()))?;
-        for (position, sink) in &mut self.sinks {
+        let write = |(position, sink): &mut (usize, Sink)| {
             let (table, id) = (&products[*position], |event: usize| input.ids[event]);
-            if table.schema().row == input.table.schema().row {
+            let events = &input.files[0].event_of_row;
+            if table.schema().row == input.table.schema().row && !events.is_sorted() {
                 // Rows are written in the input file's order, even where its events are interleaved.
-                product::write(
-                    sink,
-                    table,
-                    input.files[0].event_of_row.iter().map(|&event| event as usize),
-                    id,
-                )?;
+                product::write(sink, table, events.iter().map(|&event| (event as usize, 1)), id)
             } else {
-                product::write(sink, table, product::in_event_order(table), id)?;
+                product::write(sink, table, product::in_event_order(table), id)
             }
-        }
+        };
+        side_by_side(&mut self.sinks, write)?;
         self.events += input.ids.len();
         if let Some(kept) = &mut self.kept {
             kept.inputs.push(input.clone());
@@ -107,8 +105,20 @@ impl<'a> Results<'a> {
     }
 
     pub fn finish(self) -> Result<Vec<Output>, Stop> {
-        self.sinks.into_iter().map(|(_, sink)| Ok(sink.finish()?)).collect()
+        Ok(side_by_side(self.sinks, |(_, sink)| sink.finish())?)
     }
+}
+
+/// Gives each file a thread, and fails with the first file's error. A pool would not do, because the writers
+/// wait for their own work in one.
+fn side_by_side<File: Send, T: Send>(
+    files: impl IntoIterator<Item = File>,
+    work: impl Fn(File) -> Result<T, InputError> + Sync,
+) -> Result<Vec<T>, InputError> {
+    thread::scope(|scope| {
+        let threads = Vec::from_iter(files.into_iter().map(|file| scope.spawn(|| work(file))));
+        threads.into_iter().map(super::join).collect()
+    })
 }
 
 /// For each of `schemas`, concatenates the tables that are at its position in `parts`.
