@@ -18,7 +18,7 @@ use coincide::{Share, Target, args};
 use crate::common::{self, Outcome, describe_times, settings};
 use crate::require_same;
 
-/// The TPC merger, whose fit has groups that take milliseconds, and one launch of short groups.
+/// The TPC merger, whose groups differ widely in length, and one launch of short groups.
 pub const KINDS: [&str; 2] = ["tpc", "even"];
 
 /// A process that runs from each line that it is sent to the next.
@@ -48,7 +48,8 @@ impl LongRun {
     }
 }
 
-/// The merger without the host's check of each batch, during which the device would idle.
+/// The merger without the host's check of each batch, during which the device would idle. Its
+/// batches are not divided into parts, and nor are those of `reco`.
 struct Trusting;
 
 impl Chain for Trusting {

@@ -56,6 +56,9 @@ enum State {
     Waiting(Instant),
     /// It is the only client, and runs until it is recalled.
     Unlimited,
+    /// No other client wanted the device when its turn began, so it runs until it is recalled. It keeps
+    /// little work enqueued, so that it can stop quickly.
+    Open(Instant),
     Running {
         since: Instant,
         is_overtaken: bool,
@@ -66,15 +69,23 @@ struct Client {
     state: State,
     /// The total length of the client's turns in seconds, divided by its weight.
     served: f64,
-    /// Whether the client has said that its latest turn must overrun. Waiting for such a turn to
-    /// end gains nothing.
-    will_overrun: bool,
+    /// Whether waiting for its turn to end gains a more urgent client nothing: the turn must overrun, or it
+    /// has been recalled and enqueues no more.
+    may_be_overtaken: bool,
+    /// Whether it can take an open turn.
+    paces: bool,
     ledger: Ledger,
 }
 
 impl Client {
     fn priority(&self) -> i32 {
         self.ledger.account.priority
+    }
+
+    /// Ends an open turn in the books. It has kept nobody waiting for longer than `target`.
+    fn close_open_turn(&mut self, held: Duration, target: Duration) {
+        self.served += self.weigh(held.min(target));
+        self.ledger.account.held_us += micros(held);
     }
 
     fn weigh(&self, time: Duration) -> f64 {
@@ -95,14 +106,15 @@ impl Policy {
         Self { rules, clients: BTreeMap::new(), fronts: BTreeMap::new(), departed: VecDeque::new() }
     }
 
-    pub fn join(&mut self, id: Id, account: Account) {
+    pub fn join(&mut self, id: Id, account: Account, paces: bool) {
         let served = *self.fronts.entry(account.priority).or_default();
         self.clients.insert(
             id,
             Client {
                 state: State::Idle,
                 served,
-                will_overrun: false,
+                may_be_overtaken: false,
+                paces,
                 ledger: Ledger::new(account),
             },
         );
@@ -124,7 +136,7 @@ impl Policy {
     pub fn request(&mut self, id: Id, launch: Launch, now: Instant) -> Result<(), Refusal> {
         let client = self.clients.get_mut(&id).filter(|client| client.state == State::Idle);
         let client = client.ok_or(Refusal::UnexpectedRequest)?;
-        client.will_overrun = launch.least_us > micros(2 * self.rules.overtake_after());
+        client.may_be_overtaken = launch.least_us > micros(2 * self.rules.overtake_after());
         let front = self.fronts.get(&client.priority()).copied().unwrap_or_default();
         client.served = client.served.max(front - client.weigh(self.rules.credit()));
         (client.state, client.ledger.account.kernel) =
@@ -136,6 +148,10 @@ impl Policy {
         let client = self.clients.get_mut(&id).ok_or(Refusal::UnexpectedDone)?;
         let held = match client.state {
             State::Unlimited => Duration::ZERO,
+            State::Open(since) => {
+                client.close_open_turn(now - since, self.rules.target);
+                Duration::ZERO
+            }
             State::Running { since, .. } => now - since,
             _ => return Err(Refusal::UnexpectedDone),
         };
@@ -150,12 +166,24 @@ impl Policy {
     /// Returns the messages to send now, each with its client.
     pub fn decide(&mut self, now: Instant) -> Vec<(Id, FromScheduler)> {
         let (mut messages, is_alone) = (Vec::new(), self.clients.len() == 1);
+        let most_urgent = self.waiting().map(|(_, client, _)| client.priority()).max();
         for (&id, client) in &mut self.clients {
-            if client.state == State::Unlimited && !is_alone {
-                (client.state, client.will_overrun) =
-                    (State::Running { since: now, is_overtaken: false }, false);
-                messages.push((id, FromScheduler::Recall));
-            }
+            client.may_be_overtaken = match client.state {
+                State::Unlimited if !is_alone => false,
+                // A client that is alone again will ask for a turn without a limit.
+                State::Open(since)
+                    if is_alone
+                        || most_urgent.is_some_and(|priority| {
+                            priority > client.priority() || now >= since + self.rules.target
+                        }) =>
+                {
+                    client.close_open_turn(now - since, self.rules.target);
+                    true
+                }
+                _ => continue,
+            };
+            client.state = State::Running { since: now, is_overtaken: false };
+            messages.push((id, FromScheduler::Recall));
         }
         let ready = self
             .waiting()
@@ -169,27 +197,31 @@ impl Policy {
         let first =
             ready.reduce(|first, other| if rank(&other) < rank(&first) { other } else { first });
         if let Some((id, _, since)) = first {
-            self.grant(id, now - since, now, is_alone);
-            messages.push((
-                id,
-                FromScheduler::Grant { budget_us: (!is_alone).then(|| micros(self.rules.target)) },
-            ));
+            let is_contested = self
+                .clients
+                .iter()
+                .any(|(&other, client)| other != id && client.state != State::Idle);
+            let state = match self.clients[&id].paces {
+                _ if is_alone => State::Unlimited,
+                true if !is_contested => State::Open(now),
+                _ => State::Running { since: now, is_overtaken: false },
+            };
+            self.grant(id, now - since, now, state);
+            let (budget_us, open) =
+                ((!is_alone).then(|| micros(self.rules.target)), state == State::Open(now));
+            messages.push((id, FromScheduler::Grant { budget_us, open }));
         }
         messages
     }
 
-    fn grant(&mut self, id: Id, wait: Duration, now: Instant, is_alone: bool) {
+    fn grant(&mut self, id: Id, wait: Duration, now: Instant, state: State) {
         for (&other, client) in &mut self.clients {
             if let State::Running { since, is_overtaken: is_overtaken @ false } = &mut client.state
             {
                 *is_overtaken = true;
                 client.ledger.account.overtaken += u64::from(now - *since < self.rules.lease);
             } else if other == id {
-                client.state = if is_alone {
-                    State::Unlimited
-                } else {
-                    State::Running { since: now, is_overtaken: false }
-                };
+                client.state = state;
                 client.ledger.granted(wait);
                 let front = self.fronts.entry(client.priority()).or_default();
                 *front = front.max(client.served);
@@ -211,7 +243,7 @@ impl Policy {
             client.ledger.account(match client.state {
                 State::Idle => "idle",
                 State::Waiting(_) => "waiting",
-                State::Unlimited | State::Running { .. } => "running",
+                State::Unlimited | State::Open(_) | State::Running { .. } => "running",
             })
         });
         Status::new(VERSION, self.departed.iter().cloned().chain(there).collect())
@@ -228,9 +260,15 @@ impl Policy {
     fn free_for(&self, waiter: &Client) -> Option<Instant> {
         let end = |holder: &Client| match holder.state {
             State::Running { since, .. } if waiter.priority() > holder.priority() => {
-                Some(if holder.will_overrun { since } else { since + self.rules.overtake_after() })
+                Some(if holder.may_be_overtaken {
+                    since
+                } else {
+                    since + self.rules.overtake_after()
+                })
             }
             State::Running { since, .. } => Some(since + self.rules.lease),
+            // It is recalled then.
+            State::Open(since) => Some(since + self.rules.target),
             _ => None,
         };
         self.clients.values().filter_map(end).max()

@@ -22,6 +22,9 @@ pub enum FromClient {
         name: String,
         priority: i32,
         weight: u32,
+        /// Whether the client can take an open turn.
+        #[serde(default)]
+        paces: bool,
     },
     Request(Launch),
     Done {
@@ -65,9 +68,12 @@ pub enum FromScheduler {
     Refused {
         reason: String,
     },
-    /// With no budget, the turn lasts until it is recalled.
+    /// With no budget, the turn lasts until it is recalled. So does an open one, in which the budget
+    /// limits only the work that is enqueued at any time.
     Grant {
         budget_us: Option<u64>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        open: bool,
     },
     Recall,
     Alive,

@@ -161,9 +161,9 @@ impl Server<'_> {
         let message = serde_json::from_slice(line)?;
         let now = Instant::now();
         match message {
-            FromClient::Hello { name, priority, weight, .. } => {
+            FromClient::Hello { name, priority, weight, paces, .. } => {
                 let name = protocol::shortened(&name);
-                self.welcome(id, Account { name, priority, weight, ..Account::default() })?;
+                self.welcome(id, Account { name, priority, weight, ..Account::default() }, paces)?;
             }
             FromClient::Request(launch) => self.policy.request(id, launch, now)?,
             FromClient::Done { work, next } => {
@@ -180,7 +180,7 @@ impl Server<'_> {
         Ok(())
     }
 
-    fn welcome(&mut self, id: Id, mut account: Account) -> Result<(), Refusal> {
+    fn welcome(&mut self, id: Id, mut account: Account, paces: bool) -> Result<(), Refusal> {
         if !WEIGHTS.contains(&account.weight) {
             return Err(Refusal::BadWeight);
         }
@@ -194,7 +194,7 @@ impl Server<'_> {
             "{} has come, with priority {} and weight {}",
             account.name, account.priority, account.weight
         ));
-        self.policy.join(id, account);
+        self.policy.join(id, account, paces);
         self.send(
             id,
             &FromScheduler::Welcome {

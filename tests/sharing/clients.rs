@@ -48,7 +48,10 @@ fn two_runs_share_a_device_slice_by_slice_and_give_the_right_bits() {
     let low = clients.iter().find(|client| client["priority"] == -1).unwrap();
     assert_eq!([&low["name"], &low["state"]], ["reco on sim:warp32", "gone"]);
     let [launches, slices, turns] = ["launches", "slices", "turns"].map(|key| low[key].as_u64());
-    assert!(slices > launches && launches > Some(5) && turns > Some(10), "{low}");
+    assert!(
+        slices > launches.map(|launches| 5 * launches) && launches > Some(5) && turns > Some(0),
+        "{low}"
+    );
     assert!(
         clients
             .iter()

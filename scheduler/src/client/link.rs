@@ -81,6 +81,7 @@ impl Link {
             name: protocol::shortened(&name),
             priority,
             weight,
+            paces: true,
         };
         let (mut incoming, FromScheduler::Welcome { lease_us, .. }) = greet(&socket, &hello)?
         else {
@@ -121,14 +122,14 @@ impl Link {
         }
     }
 
-    /// Waits for the grant that was asked for, and returns its budget. Without a scheduler, as with
+    /// Waits for the grant that was asked for, and returns its budget and whether it is open. Without a scheduler, as with
     /// no other client, there is no limit.
-    pub fn granted(&self) -> Option<Duration> {
+    pub fn granted(&self) -> Option<(Duration, bool)> {
         let (news, mut silence) = (lock(&self.news), Duration::ZERO);
         while !self.is_closed() {
             match news.recv_timeout(STEP) {
-                Ok(FromScheduler::Grant { budget_us }) => {
-                    return budget_us.map(Duration::from_micros);
+                Ok(FromScheduler::Grant { budget_us, open }) => {
+                    return budget_us.map(|budget| (Duration::from_micros(budget), open));
                 }
                 Ok(_) => silence = Duration::ZERO,
                 Err(_) if silence < self.patience => silence += STEP,

@@ -1,17 +1,20 @@
 //! A layer that runs a backend's launches in the turns that a scheduler grants.
 
+mod lanes;
 mod link;
+mod pacing;
 mod sizing;
 mod turn;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use coincide_core::backend::layer::{Layer, Layered};
 use coincide_core::backend::{
-    Backend, CheckedLaunch, DeviceError, Download, Event, Handle, HostMemory, Transfer, Upload,
+    Backend, CheckedLaunch, DeviceError, Download, Event, Handle, HostMemory, KernelInfo, Transfer,
+    Upload,
 };
 use coincide_core::device::View;
 use coincide_core::slicing::{Part, count};
@@ -19,8 +22,9 @@ use serde::{Deserialize, Serialize};
 
 pub use link::status;
 
+use lanes::Lanes;
 use link::Link;
-use turn::{Activity, Ends, Turns};
+use turn::{Activity, Ends, Next, Turns};
 
 /// A turn whose work is done is kept this long, in which a chain reads a count back and goes on.
 const LINGER: Duration = Duration::from_micros(100);
@@ -66,6 +70,8 @@ struct Client {
 struct Queue {
     /// A turn refers to it weakly, so that it is released when its owner is done with it.
     inner: Arc<Handle>,
+    /// For every second slice.
+    side: OnceLock<Handle>,
     /// The end of a large copy that the next launch would have to wait for.
     copy: Mutex<Option<Arc<dyn Event>>>,
 }
@@ -98,6 +104,23 @@ impl Scheduled {
             Err(error) => {
                 link::warn(&share.socket, error);
                 inner
+            }
+        }
+    }
+
+    /// Enqueues slices of `launch` until it is over, or the rest needs none.
+    fn slice(&self, lanes: &mut Lanes<'_>, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
+        loop {
+            let mut turns = lock(&self.client.turns);
+            let next = turns.advance(self.client.ends(), lanes, launch);
+            if !turns.is_unlimited() || self.client.link.is_recalled() {
+                self.wake_keeper();
+            }
+            // Other queues go on while this one waits.
+            drop(turns);
+            match next? {
+                Next::Finish => return Ok(()),
+                Next::Await(event) => event.wait()?,
             }
         }
     }
@@ -145,8 +168,15 @@ impl Layer for Scheduled {
     fn create_queue(&self) -> Result<Handle, DeviceError> {
         Ok(Handle::new(Queue {
             inner: self.inner().create_queue()?.into(),
+            side: OnceLock::new(),
             copy: Mutex::default(),
         }))
+    }
+
+    fn kernel(&self, module: &Handle, name: &str) -> Result<(Handle, KernelInfo), DeviceError> {
+        let (kernel, info) = self.inner().kernel(module, name)?;
+        lock(&self.client.turns).largest_groups.insert(kernel.id(), info.max_group_size);
+        Ok((kernel, info))
     }
 
     fn upload(
@@ -172,7 +202,7 @@ impl Layer for Scheduled {
     }
 
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
-        let (Queue { inner: queue, copy }, client) = (queue.get()?, &self.client);
+        let (Queue { inner: queue, side, copy }, client) = (queue.get()?, &self.client);
         let copy = lock(copy).take();
         if let Some(copy) =
             copy.filter(|_| !client.link.is_closed() && !lock(&client.turns).is_unlimited())
@@ -180,13 +210,10 @@ impl Layer for Scheduled {
             // No turn is spent on it, and other threads launch meanwhile.
             copy.wait()?;
         }
-        let mut turns = lock(&client.turns);
-        let launched = turns.launch(client.ends(), queue, launch);
-        if !turns.is_unlimited() || client.link.is_recalled() {
-            self.wake_keeper();
-        }
-        drop(turns);
-        let mut done = launched?;
+        let mut lanes = Lanes::new(queue, side);
+        let sliced = self.slice(&mut lanes, launch);
+        lanes.join(self.inner()).and(sliced)?;
+        let mut done = lanes.done;
         while done < count(launch.groups) {
             let rest = Part::next(launch.groups, done, u64::MAX);
             rest.launch(self.inner(), queue, launch)?;

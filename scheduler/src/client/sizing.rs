@@ -8,6 +8,8 @@ use coincide_core::slicing::count;
 
 /// Groups can differ, so a slice is never much larger than one that was measured.
 const MOST_GROWTH: u64 = 4;
+/// A slice may have little to do and the next much, so an estimate falls by no more than this factor at a time.
+const MOST_FALL: f64 = 0.9;
 /// Work-items for each compute unit that keep a GPU busy.
 const ITEMS_IN_A_WAVE: u64 = 1024;
 
@@ -16,30 +18,40 @@ const ITEMS_IN_A_WAVE: u64 = 1024;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Key {
     pub kernel: usize,
+    /// The logarithm of the launch's groups, which tells most uses of a shared kernel apart.
+    pub size: u32,
     pub is_first: bool,
 }
 
 #[derive(Default)]
 pub struct Costs(HashMap<Key, (u64, Duration)>);
 
-/// The groups of the smallest slice. With fewer, part of the device would idle for just as long.
-pub fn wave(device: &DeviceInfo, group_size: [u32; 3]) -> u64 {
+/// The groups of the smallest slice. With fewer, part of the device would idle for just as long. A kernel
+/// whose registers limit it to a `largest_group` fills a compute unit with that.
+pub fn wave(device: &DeviceInfo, group_size: [u32; 3], largest_group: Option<u32>) -> u64 {
     let units = u64::from(device.compute_units.max(1));
     match device.kind {
-        DeviceKind::Gpu => units * ITEMS_IN_A_WAVE.div_ceil(count(group_size)),
+        DeviceKind::Gpu => {
+            units
+                * largest_group
+                    .map_or(ITEMS_IN_A_WAVE, |items| ITEMS_IN_A_WAVE.min(items.into()))
+                    .div_ceil(count(group_size))
+        }
         DeviceKind::Cpu => units,
         _ => 1,
     }
 }
 
 impl Costs {
-    pub fn learn(&mut self, key: Key, groups: u64, time: Duration) {
+    /// Learns from a slice of a kernel whose smallest is a `wave`.
+    pub fn learn(&mut self, key: Key, groups: u64, wave: u64, time: Duration) {
         // A slice that has run beside another client's can seem a hundred times as long.
-        let same = self.0.get(&key).filter(|(before, _)| *before == groups);
-        let most = same.map_or(time, |(_, took)| took.saturating_mul(MOST_GROWTH as u32));
-        let measured = (groups, time.min(most).max(Duration::from_nanos(1)));
+        let time = self.predict(&key, groups, wave).map_or(time, |expected| {
+            time.clamp(expected.mul_f64(MOST_FALL), expected.saturating_mul(MOST_GROWTH as u32))
+        });
+        let measured = (groups.max(wave), time.max(Duration::from_nanos(1)));
         if key.is_first {
-            self.0.insert(Key { is_first: false, ..key }, measured);
+            self.0.entry(Key { is_first: false, ..key }).or_insert(measured);
         }
         self.0.insert(key, measured);
     }
@@ -72,10 +84,10 @@ mod tests {
     #[test]
     fn slices_grow_to_the_target_and_never_fall_below_a_wave() {
         let sizes = |group: Duration| {
-            let (mut costs, key) = (Costs::default(), Key { kernel: 0, is_first: false });
+            let (mut costs, key) = (Costs::default(), Key { kernel: 0, size: 0, is_first: false });
             [(); 5].map(|()| {
                 let groups = costs.fitting(&key, MS, 8);
-                costs.learn(key.clone(), groups, group * groups as u32);
+                costs.learn(key.clone(), groups, 8, group * groups as u32);
                 groups
             })
         };
@@ -84,10 +96,19 @@ mod tests {
     }
 
     #[test]
+    fn one_slice_that_is_far_too_short_or_long_moves_the_estimate_only_so_far() {
+        for (odd, expected) in [(MS / 100, MS * 9 / 10), (100 * MS, 4 * MS)] {
+            let (mut costs, key) = (Costs::default(), Key { kernel: 0, size: 0, is_first: false });
+            [MS, odd].into_iter().for_each(|time| costs.learn(key.clone(), 100, 10, time));
+            assert_eq!(costs.predict(&key, 100, 10), Some(expected));
+        }
+    }
+
+    #[test]
     fn a_launch_starts_as_the_last_one_did_and_not_as_it_ended() {
-        let (mut costs, key) = (Costs::default(), |is_first| Key { kernel: 0, is_first });
-        costs.learn(key(true), 100, 2 * MS);
-        costs.learn(key(false), 100, MS / 2);
+        let (mut costs, key) = (Costs::default(), |is_first| Key { kernel: 0, size: 0, is_first });
+        costs.learn(key(false), 100, 10, MS / 2);
+        costs.learn(key(true), 100, 10, 2 * MS);
         assert_eq!([true, false].map(|is_first| costs.fitting(&key(is_first), MS, 10)), [50, 200]);
         assert_eq!(
             [1, 10, 50].map(|groups| costs.predict(&key(true), groups, 10)),

@@ -1,15 +1,19 @@
 //! Fills a client's turns with slices.
 //!
 //! A turn can hold several short launches, so a chain of small kernels asks the scheduler once and
-//! not for each kernel. A turn ends when its budget is spent or its work is done.
+//! not for each kernel. A turn ends when its work is done, when it is recalled, or, unless it is open,
+//! when its budget is spent.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use coincide_core::backend::{Backend, CheckedLaunch, DeviceError, Event, Handle};
 use coincide_core::slicing::{Part, count, is_meant_for_slices};
 
+use super::lanes::Lanes;
 use super::link::Link;
+use super::pacing::{Load, Running, Window, slice_time};
 use super::sizing::{Costs, Key, wave};
 use crate::protocol::{FromClient, Launch, Work, micros, shortened};
 
@@ -17,24 +21,28 @@ use crate::protocol::{FromClient, Launch, Work, micros, shortened};
 pub struct Turns {
     current: Option<Turn>,
     costs: Costs,
+    /// The most work-items that a group of each kernel may have, by its id.
+    pub largest_groups: HashMap<usize, u32>,
     work: Work,
 }
 
 enum Turn {
     /// With the queues that it has used.
     Unlimited(Vec<Weak<Handle>>),
-    Limited {
-        began: Instant,
+    Paced {
         budget: Duration,
-        planned: Duration,
-        slices: Vec<Running>,
+        /// An open turn has none.
+        end: Option<Instant>,
+        window: Window,
     },
 }
 
-struct Running {
-    key: Key,
-    groups: u64,
-    events: [Arc<dyn Event>; 2],
+/// What is left to do after [`Turns::advance`].
+pub enum Next {
+    /// The rest of the launch, if there is any, needs no slices.
+    Finish,
+    /// Advance again after this event.
+    Await(Arc<dyn Event>),
 }
 
 /// A client's device and connection.
@@ -56,21 +64,25 @@ pub enum Activity {
 }
 
 impl Turns {
-    /// Enqueues slices of `launch` until it is over or there is no limit, and returns the number of
-    /// groups in them.
-    pub fn launch(
+    /// Enqueues slices of `launch` for as long as they fit.
+    pub fn advance(
         &mut self,
         ends: Ends<'_>,
-        queue: &Arc<Handle>,
+        lanes: &mut Lanes<'_>,
         launch: &CheckedLaunch<'_>,
-    ) -> Result<u64, DeviceError> {
-        let (all, info, mut done) = (count(launch.groups), ends.device.info(), 0);
-        let wave =
-            if is_meant_for_slices(launch, info) { wave(info, launch.group_size) } else { all };
-        while done < all && !ends.link.is_closed() {
-            let (key, rest) = (Key { kernel: launch.kernel.id(), is_first: done == 0 }, all - done);
+    ) -> Result<Next, DeviceError> {
+        let (all, info) = (count(launch.groups), ends.device.info());
+        let full =
+            wave(info, launch.group_size, self.largest_groups.get(&launch.kernel.id()).copied());
+        let wave = if is_meant_for_slices(launch, info) { full } else { all };
+        while lanes.done < all && !ends.link.is_closed() {
+            let (key, rest) = (
+                Key { kernel: launch.kernel.id(), size: all.ilog2(), is_first: lanes.done == 0 },
+                all - lanes.done,
+            );
             match &mut self.current {
                 Some(Turn::Unlimited(queues)) if !ends.link.is_recalled() => {
+                    let queue = lanes.main;
                     queues.retain(|used| {
                         used.strong_count() > 0 && used.as_ptr() != Arc::as_ptr(queue)
                     });
@@ -78,20 +90,31 @@ impl Turns {
                     self.work.slices += 1;
                     break;
                 }
-                Some(Turn::Limited { began, budget, planned, slices }) => {
-                    let left = budget.saturating_sub(began.elapsed().max(*planned));
-                    let part =
-                        Part::next(launch.groups, done, self.costs.fitting(&key, left, wave));
-                    let time = self.costs.predict(&key, part.count(), wave).unwrap_or(*budget);
-                    if slices.is_empty() || time <= left {
+                Some(Turn::Paced { budget, end, window }) if !ends.link.is_recalled() => {
+                    window.retire(&mut self.costs, false)?;
+                    let part = Part::next(
+                        launch.groups,
+                        lanes.done,
+                        self.costs.fitting(&key, slice_time(*budget), wave),
+                    );
+                    let queue = lanes.next(ends.device)?;
+                    let load = Load {
+                        queue: queue.id(),
+                        time: self.costs.predict(&key, part.count(), wave).unwrap_or(*budget),
+                        fill: (part.count() as f64 / full as f64).min(1.0),
+                    };
+                    let fits = |end: Instant| {
+                        window.time_with(load) <= end.saturating_duration_since(Instant::now())
+                    };
+                    if self.work.slices == 0 || end.is_none_or(fits) {
+                        if let Some(event) = window.in_the_way(load, *budget) {
+                            return Ok(Next::Await(event));
+                        }
                         let start = ends.device.record(queue)?;
                         part.launch(ends.device, queue, launch)?;
-                        slices.push(Running {
-                            key,
-                            groups: part.count(),
-                            events: [start, ends.device.record(queue)?],
-                        });
-                        (*planned, done) = (planned.saturating_add(time), done + part.count());
+                        let events = [start, ends.device.record(queue)?];
+                        lanes.add(queue, part.count(), &events);
+                        window.push(Running { key, groups: part.count(), wave, load, events });
                         self.work.slices += 1;
                         continue;
                     }
@@ -102,7 +125,7 @@ impl Turns {
             self.renew(ends, Launch { kernel: shortened(launch.name), groups: rest, least_us })?;
         }
         self.work.launches += 1;
-        Ok(done)
+        Ok(Next::Finish)
     }
 
     /// Ends any turn, and waits for the next.
@@ -113,11 +136,10 @@ impl Turns {
             ends.link.send(&FromClient::Request(next));
         }
         self.current = Some(match ends.link.granted() {
-            Some(budget) => Turn::Limited {
-                began: Instant::now(),
+            Some((budget, is_open)) => Turn::Paced {
                 budget,
-                planned: Duration::ZERO,
-                slices: Vec::new(),
+                end: Instant::now().checked_add(budget).filter(|_| !is_open),
+                window: Window::default(),
             },
             None => Turn::Unlimited(Vec::new()),
         });
@@ -132,22 +154,15 @@ impl Turns {
                 .iter()
                 .filter_map(Weak::upgrade)
                 .try_for_each(|queue| ends.device.record(&queue)?.wait()),
-            Some(Turn::Limited { slices, .. }) => self.measure(slices),
+            Some(Turn::Paced { mut window, .. }) => {
+                let waited = window.retire(&mut self.costs, true);
+                self.work.device_us = micros(window.measured);
+                waited
+            }
         };
         let (work, next) = (std::mem::take(&mut self.work), next.filter(|_| waited.is_ok()));
         ends.link.send(&FromClient::Done { work, next });
         waited
-    }
-
-    fn measure(&mut self, slices: Vec<Running>) -> Result<(), DeviceError> {
-        let mut all = Duration::ZERO;
-        for Running { key, groups, events: [start, end] } in slices {
-            let time = end.wait().and_then(|()| end.since(&*start))?;
-            self.costs.learn(key, groups, time);
-            all = all.saturating_add(time);
-        }
-        self.work.device_us = micros(all);
-        Ok(())
     }
 
     pub fn is_unlimited(&self) -> bool {
@@ -156,13 +171,10 @@ impl Turns {
 
     pub fn activity(&self, link: &Link) -> Activity {
         match &self.current {
-            Some(Turn::Unlimited(_)) if link.is_recalled() => Activity::Recalled,
+            Some(_) if link.is_recalled() => Activity::Recalled,
             None | Some(Turn::Unlimited(_)) => Activity::None,
-            Some(Turn::Limited { slices, .. }) => {
-                let is_busy =
-                    slices.iter().rev().any(|slice| slice.events[1].has_fired() == Ok(false));
-                if is_busy { Activity::Busy } else { Activity::Idle(self.work.slices) }
-            }
+            Some(Turn::Paced { window, .. }) if window.is_busy() => Activity::Busy,
+            Some(Turn::Paced { .. }) => Activity::Idle(self.work.slices),
         }
     }
 }

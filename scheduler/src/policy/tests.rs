@@ -13,9 +13,13 @@ struct Run {
 impl Run {
     /// Clients are numbered from 0, and each is its priority and weight.
     fn new(clients: &[(i32, u32)]) -> Self {
+        Self::pacing(clients, false)
+    }
+
+    fn pacing(clients: &[(i32, u32)], paces: bool) -> Self {
         let mut policy = Policy::new(RULES);
         for (id, &(priority, weight)) in (0..).zip(clients) {
-            policy.join(id, Account { priority, weight, ..Account::default() });
+            policy.join(id, Account { priority, weight, ..Account::default() }, paces);
         }
         Self { policy, now: Instant::now() }
     }
@@ -121,15 +125,18 @@ fn a_more_urgent_client_does_not_wait_for_a_slice_that_is_known_to_overrun() {
 fn a_client_alone_runs_until_another_comes() {
     let mut run = Run::new(&[(0, 1)]);
     run.ask(0);
-    assert_eq!(run.policy.decide(run.now), [(0, FromScheduler::Grant { budget_us: None })]);
+    assert_eq!(
+        run.policy.decide(run.now),
+        [(0, FromScheduler::Grant { budget_us: None, open: false })]
+    );
     run.now += Duration::from_secs(3600);
-    run.policy.join(1, Account { weight: 1, ..Account::default() });
+    run.policy.join(1, Account { weight: 1, ..Account::default() }, false);
     run.ask(1);
     assert_eq!(run.policy.decide(run.now), [(0, FromScheduler::Recall)]);
     run.policy.done(0, Work::default(), run.now + MS).unwrap();
     assert_eq!(
         run.policy.decide(run.now + MS),
-        [(1, FromScheduler::Grant { budget_us: Some(1000) })]
+        [(1, FromScheduler::Grant { budget_us: Some(1000), open: false })]
     );
     assert_eq!((run.account(0).held_us, run.account(0).expired), (1000, 0));
 }
@@ -141,4 +148,51 @@ fn a_client_that_leaves_frees_the_device_at_once() {
     assert_eq!(run.granted_after(Duration::ZERO), Some(0));
     assert_eq!(run.policy.leave(0, run.now).unwrap().state, "gone");
     assert_eq!(run.granted_after(Duration::ZERO), Some(1));
+}
+
+const fn grant(open: bool) -> FromScheduler {
+    FromScheduler::Grant { budget_us: Some(1000), open }
+}
+
+#[test]
+fn a_turn_beside_idle_clients_is_open_until_a_more_urgent_one_asks() {
+    let mut run = Run::pacing(&[(0, 1), (1, 1)], true);
+    run.ask(0);
+    assert_eq!(run.policy.decide(run.now), [(0, grant(true))]);
+    run.now += Duration::from_secs(60);
+    assert_eq!((run.policy.decide(run.now), run.policy.next_decision()), (vec![], None));
+    run.ask(1);
+    assert_eq!(run.policy.decide(run.now), [(0, FromScheduler::Recall), (1, grant(false))]);
+    run.policy.done(0, Work::default(), run.now).unwrap();
+    run.ask(0);
+    assert_eq!(run.granted_after(MS / 2), None);
+    run.policy.done(1, Work::default(), run.now).unwrap();
+    assert_eq!(run.policy.decide(run.now), [(0, grant(true))]);
+    assert_eq!((run.account(0).held_us, run.account(0).expired), (60_000_000, 0));
+}
+
+#[test]
+fn an_open_turn_lasts_the_target_time_against_an_equal_and_is_not_held_against_its_client() {
+    let mut run = Run::pacing(&[(0, 1), (0, 1)], true);
+    run.ask(0);
+    assert_eq!(run.granted_after(Duration::ZERO), Some(0));
+    run.ask(1);
+    assert_eq!(
+        (run.policy.decide(run.now), run.policy.next_decision()),
+        (vec![], Some(run.now + MS))
+    );
+    run.now += Duration::from_secs(60);
+    assert_eq!(run.policy.decide(run.now), [(0, FromScheduler::Recall)]);
+    run.policy.done(0, Work::default(), run.now).unwrap();
+    run.ask(0);
+    assert_eq!(run.turns(100, |_| MS).into_iter().filter(|&id| id == 0).count(), 50);
+}
+
+#[test]
+fn an_open_turn_is_recalled_when_the_other_client_leaves() {
+    let mut run = Run::pacing(&[(0, 1), (0, 1)], true);
+    run.ask(0);
+    assert_eq!(run.granted_after(Duration::ZERO), Some(0));
+    run.policy.leave(1, run.now);
+    assert_eq!(run.policy.decide(run.now), [(0, FromScheduler::Recall)]);
 }
