@@ -103,12 +103,7 @@ fn many_cases_share_few_tracks_and_a_placed_stage_shows_on_its_own_backend() {
         &folder.succeed(&format!("check {cases} -b scalar --place cluster=sim --trace -")),
     );
     let tracks = BTreeSet::from_iter(trace.spans.iter().map(|span| (&*span.backend, &*span.track)));
-    let expected = [
-        ("scalar", "cases"),
-        ("scalar", "queue 0"),
-        ("scalar", "queue 1"),
-        ("sim:warp32", "queue 0"),
-    ];
+    let expected = [("scalar", "cases"), ("scalar", "queue 0"), ("sim:warp32", "queue 0")];
     assert_eq!(Vec::from_iter(tracks), expected);
     assert_eq!(trace.all("case").len(), 3);
     for stage in trace.all("stage") {

@@ -119,3 +119,50 @@ fn points(events: usize) -> Table {
     let generator = ClueChain.generator(&settings("layers=4 points=600")).unwrap();
     generator.batch(&ClueChain.input(), 1, events).unwrap()
 }
+
+/// Its first product leaves on another queue, and only then does a stage ask for it whole.
+struct LateHeader;
+
+impl Chain for LateHeader {
+    fn name(&self) -> &str {
+        "late-header"
+    }
+
+    fn input(&self) -> Schema {
+        Numbered.input()
+    }
+
+    fn program(&self) -> Program {
+        Numbered.program()
+    }
+
+    fn stages(&self, _: &Settings) -> Result<Vec<Stage>, SettingError> {
+        let stage = |name: &'static str| {
+            Stage::new(name, [schema(name, "a")], move |batch: &mut Batch<'_>| {
+                let input = batch.input()?;
+                let column = batch.product(name, input.rows())?.column("a")?;
+                batch.fill(&column, 7)?;
+                if name == "last" { batch.whole("first").map(drop) } else { Ok(()) }
+            })
+        };
+        Ok(vec![stage("first").deliver_aside(), stage("last")])
+    }
+}
+
+pub fn a_product_that_is_on_its_way_can_be_taken_whole(target: &Target) {
+    let input =
+        Table::builder("input", "row", &[0, 1, 3]).column("unused", &[0_u8; 3]).build().unwrap();
+    let mut pipeline = Pipeline::new(
+        &target.open().unwrap(),
+        &LateHeader,
+        &Settings::new(),
+        &RunOptions::default(),
+    )
+    .unwrap();
+    let products = pipeline.run(&input, Wanted::Final).unwrap();
+    assert_eq!(pipeline.take_findings(), []);
+    assert_eq!(
+        (products[0].offsets(), products[0].column::<u8>("a")),
+        (&[0, 1, 3][..], Some(&[7; 3][..]))
+    );
+}

@@ -76,6 +76,7 @@ fn all() -> Vec<Claim> {
             contract::global_ids_that_would_wrap_round_are_refused,
             contract::overlapping_views_can_be_used_and_freed,
             contract::one_kernel_runs_on_many_queues_with_different_grids,
+            forwarding::a_product_that_is_on_its_way_can_be_taken_whole,
             forwarding::clue_gives_the_same_result_as_with_all_products,
             forwarding::columns_come_from_the_earliest_product_on_their_device,
             random::pipelines_share_a_device_across_threads,

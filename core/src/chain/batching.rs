@@ -22,7 +22,8 @@ pub struct Batching {
     ///
     /// Such stages may only launch, fill and copy on the device. The input's capacity is rounded up, so
     /// that batches of similar sizes share a recording, and kernels must take the number of rows from the
-    /// offsets.
+    /// offsets. So they can use neither [`Batch::conditions`](super::Batch::conditions) nor
+    /// [`Batch::whole`](super::Batch::whole).
     pub replay_key: Option<fn(&Table) -> Option<u64>>,
 }
 

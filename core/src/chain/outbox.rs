@@ -189,6 +189,11 @@ impl Sender<'_> {
         workspace.join(&self.aside)
     }
 
+    /// Holds the main queue back until any copy of `table`, which may include its header, is done.
+    pub fn await_copy_of(&self, workspace: &Workspace, table: &DeviceTable) -> Result<(), Error> {
+        if self.has_sent(table) { workspace.join(&self.aside) } else { Ok(()) }
+    }
+
     fn has_sent(&self, table: &DeviceTable) -> bool {
         self.sent.iter().any(|name| name == table.name())
     }

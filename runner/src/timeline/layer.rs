@@ -110,11 +110,23 @@ impl Layer for RecordingLayer {
     }
 
     fn passes_graph(&self, queue: &Handle, graph: &Graph) -> bool {
-        let passes = self.inner().info().graphs && self.collector.leaves_untimed(graph);
-        if let (true, Ok(queue)) = (passes, queue.get::<Queue>()) {
-            lock(&queue.latest).take();
+        let may_pass =
+            |_: &&Queue| self.inner().info().graphs && self.collector.leaves_untimed(graph);
+        let Some(queue) = queue.get::<Queue>().ok().filter(may_pass) else { return false };
+        let mut latest = lock(&queue.latest);
+        *latest = None;
+        for launch in graph.launches() {
+            let (name, work, called) = (
+                launch.name.to_owned(),
+                Work::Launch((&launch).into()),
+                self.collector.begin_call(queue.id),
+            );
+            self.collector.post(
+                queue.id,
+                Some(Entry::Work { name, work, called, timing: WorkTimes::Skipped }),
+            );
         }
-        passes
+        true
     }
 
     fn passes_strided_copies(&self) -> bool {

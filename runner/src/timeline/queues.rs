@@ -157,7 +157,9 @@ impl Queue {
         }
         let is_kernel = matches!(work, Work::Launch(_));
         if let Work::Launch(grid) = work {
-            log.tally(&name).add_time(!goes_on, measured.map(|(_, duration)| duration));
+            // The slices of a launch may be on several queues, and exactly one has its first group.
+            let is_new_call = grid.first_group == [0; 3];
+            log.tally(&name).add_time(is_new_call, measured.map(|(_, duration)| duration));
             if grid != grid.whole() {
                 work = Work::Slice(grid);
                 self.add_slice(id, (&name, grid), measured.map(|(times, _)| times), log);

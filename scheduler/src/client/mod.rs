@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use coincide_core::backend::layer::{Layer, Layered};
 use coincide_core::backend::{
-    Backend, CheckedLaunch, DeviceError, Download, Event, Handle, HostMemory, KernelInfo, Transfer,
-    Upload,
+    Backend, CheckedLaunch, DeviceError, Download, Event, Graph, Handle, HostMemory, KernelInfo,
+    Transfer, Upload,
 };
 use coincide_core::device::View;
 use coincide_core::slicing::{Part, count};
@@ -171,6 +171,17 @@ impl Layer for Scheduled {
             side: OnceLock::new(),
             copy: Mutex::default(),
         }))
+    }
+
+    fn passes_graph(&self, queue: &Handle, graph: &Graph) -> bool {
+        let lets_through = |queue: &Queue| {
+            lock(&self.client.turns).lets_through(
+                &self.client.link,
+                &queue.inner,
+                graph.launches().count() as u64,
+            )
+        };
+        self.inner().info().graphs && queue.get().is_ok_and(lets_through)
     }
 
     fn kernel(&self, module: &Handle, name: &str) -> Result<(Handle, KernelInfo), DeviceError> {

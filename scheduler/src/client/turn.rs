@@ -80,52 +80,57 @@ impl Turns {
                 Key { kernel: launch.kernel.id(), size: all.ilog2(), is_first: lanes.done == 0 },
                 all - lanes.done,
             );
-            match &mut self.current {
-                Some(Turn::Unlimited(queues)) if !ends.link.is_recalled() => {
-                    let queue = lanes.main;
-                    queues.retain(|used| {
-                        used.strong_count() > 0 && used.as_ptr() != Arc::as_ptr(queue)
-                    });
-                    queues.push(Arc::downgrade(queue));
-                    self.work.slices += 1;
-                    break;
-                }
-                Some(Turn::Paced { budget, end, window }) if !ends.link.is_recalled() => {
-                    window.retire(&mut self.costs, false)?;
-                    let part = Part::next(
-                        launch.groups,
-                        lanes.done,
-                        self.costs.fitting(&key, slice_time(*budget), wave),
-                    );
-                    let queue = lanes.next(ends.device)?;
-                    let load = Load {
-                        queue: queue.id(),
-                        time: self.costs.predict(&key, part.count(), wave).unwrap_or(*budget),
-                        fill: (part.count() as f64 / full as f64).min(1.0),
-                    };
-                    let fits = |end: Instant| {
-                        window.time_with(load) <= end.saturating_duration_since(Instant::now())
-                    };
-                    if self.work.slices == 0 || end.is_none_or(fits) {
-                        if let Some(event) = window.in_the_way(load, *budget) {
-                            return Ok(Next::Await(event));
-                        }
-                        let start = ends.device.record(queue)?;
-                        part.launch(ends.device, queue, launch)?;
-                        let events = [start, ends.device.record(queue)?];
-                        lanes.add(queue, part.count(), &events);
-                        window.push(Running { key, groups: part.count(), wave, load, events });
-                        self.work.slices += 1;
-                        continue;
+            if self.lets_through(ends.link, lanes.main, 1) {
+                return Ok(Next::Finish);
+            }
+            if let Some(Turn::Paced { budget, end, window }) = &mut self.current
+                && !ends.link.is_recalled()
+            {
+                window.retire(&mut self.costs, false)?;
+                let part = Part::next(
+                    launch.groups,
+                    lanes.done,
+                    self.costs.fitting(&key, slice_time(*budget), wave),
+                );
+                let queue = lanes.next(ends.device)?;
+                let load = Load {
+                    queue: queue.id(),
+                    time: self.costs.predict(&key, part.count(), wave).unwrap_or(*budget),
+                    fill: (part.count() as f64 / full as f64).min(1.0),
+                };
+                let fits = |end: Instant| {
+                    window.time_with(load) <= end.saturating_duration_since(Instant::now())
+                };
+                if self.work.slices == 0 || end.is_none_or(fits) {
+                    if let Some(event) = window.in_the_way(load, *budget) {
+                        return Ok(Next::Await(event));
                     }
+                    let start = ends.device.record(queue)?;
+                    part.launch(ends.device, queue, launch)?;
+                    let events = [start, ends.device.record(queue)?];
+                    lanes.add(queue, part.count(), &events);
+                    window.push(Running { key, groups: part.count(), wave, load, events });
+                    self.work.slices += 1;
+                    continue;
                 }
-                _ => {}
             }
             let least_us = self.costs.predict(&key, wave, wave).map_or(0, micros);
             self.renew(ends, Launch { kernel: shortened(launch.name), groups: rest, least_us })?;
         }
         self.work.launches += 1;
         Ok(Next::Finish)
+    }
+
+    /// Counts so many whole `launches` on `queue` and returns true, if the turn has no limit.
+    pub fn lets_through(&mut self, link: &Link, queue: &Arc<Handle>, launches: u64) -> bool {
+        let (Some(Turn::Unlimited(queues)), false) = (&mut self.current, link.is_recalled()) else {
+            return false;
+        };
+        queues.retain(|used| used.strong_count() > 0 && used.as_ptr() != Arc::as_ptr(queue));
+        queues.push(Arc::downgrade(queue));
+        (self.work.launches, self.work.slices) =
+            (self.work.launches + launches, self.work.slices + launches);
+        true
     }
 
     /// Ends any turn, and waits for the next.

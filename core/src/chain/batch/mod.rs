@@ -140,6 +140,7 @@ impl<'a> Batch<'a> {
         let table = self.table(name)?;
         if let Some(position) = self.without_offsets.iter().position(|known| known == name) {
             self.without_offsets.swap_remove(position);
+            self.sender.await_copy_of(self.workspace, &table)?;
             table.fill_header(&self.workspace.queue)?;
         }
         require!(
