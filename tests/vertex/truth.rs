@@ -113,17 +113,17 @@ fn the_defaults_find_most_vertices_at_pile_up_50() {
 
 #[test]
 fn memory_is_linear_in_the_tracks() {
-    // The input with its truth and the products take 105, and scratch 24. One small event has room
-    // for as many final vertices as tracks. The rest is vertices and alignment.
+    // The input with its truth and the products take 129, and scratch 24, or 36 in an event that is sorted. A
+    // batch that can be replayed has room for up to an eighth more tracks. The rest is alignment.
     for (events, tracks, least) in
-        [(20, "525", 129), (400, "525", 129), (1, "2000", 153), (1, "40000", 129)]
+        [(20, "525", 153), (400, "525", 153), (1, "2000", 153), (1, "40000", 165)]
     {
         let input = generate(events, &[("tracks", tracks), ("vertices", "200")]);
         let mut pipeline = pipeline(&[]);
         pipeline.run(&input, Wanted::Final).unwrap();
         let bytes_per_track = pipeline.peak_bytes() / input.rows();
         assert!(
-            (least..least + 8).contains(&bytes_per_track),
+            (least..least * 9 / 8 + 8).contains(&bytes_per_track),
             "{bytes_per_track} for {events} x {tracks}"
         );
     }

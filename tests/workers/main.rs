@@ -20,7 +20,7 @@ use libtest_mimic::{Arguments, Trial};
 use serde_json::Value;
 
 /// The second is the one in which `unruly` misbehaves.
-const CASES: &str = "vertex/empty clue/empty-layers vertex/one-track";
+const CASES: &str = "vertex/empty-events clue/empty-layers vertex/one-track";
 
 struct Folder(tempfile::TempDir);
 

@@ -33,7 +33,7 @@ pub fn ctrl_c_writes_the_trace() {
 }
 
 pub fn a_crash_in_listing_metrics_is_a_note_and_hides_no_other_backend() {
-    let arguments = "check vertex/empty -b unruly:abort-in-open -b sim --metrics counters";
+    let arguments = "check vertex/no-tracks -b unruly:abort-in-open -b sim --metrics counters";
     let (code, shown) = Folder::new().run(arguments);
     let note = "note: unruly:abort-in-open may have no metric group `counters`: while it listed its \
         metrics, the worker process was killed by SIGABRT";

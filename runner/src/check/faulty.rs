@@ -146,7 +146,9 @@ impl Layer for Faulty {
     ) -> DeviceResult<Download> {
         for fault in &self.driver.faults {
             let is_sent = |view: &str| {
-                from.name().split(", ").any(|table| view.split('.').next() == Some(table))
+                from.name()
+                    .split(", ")
+                    .any(|name| name == view || view.split('.').next() == Some(name))
             };
             if let Fault::Flip { view, byte, only } = fault
                 && is_sent(view)

@@ -1,9 +1,10 @@
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use coincide_core::backend::layer::{Layer, Layered};
-use coincide_core::backend::{Backend, CheckedLaunch, DeviceError, Handle};
+use coincide_core::backend::{Backend, CheckedLaunch, DeviceError, Download, Handle, HostMemory};
 use coincide_core::chain::{Pipeline, RunOptions, Settings, Wanted};
+use coincide_core::device::View;
 use similar_asserts::assert_eq;
 
 use super::faulty::{Fault, FaultyDriver};
@@ -69,9 +70,13 @@ fn one_wrong_bit_in_any_column_of_any_stage_is_located() {
 }
 
 #[test]
-fn one_wrong_bit_in_any_tables_offsets_is_located() {
+fn one_wrong_bit_in_any_offsets_that_a_stage_makes_is_located() {
     let case = builtin("vertex/pileup-50");
-    for (stage, schema) in chain(&case).products() {
+    // The other products share the offsets of a table that the host has given to their stage.
+    let counted = ["clusters", "split_vertices", "vertices"];
+    for (stage, schema) in
+        chain(&case).products().filter(|(_, schema)| counted.contains(&&*schema.name))
+    {
         // The lowest byte and the highest: one row off, and beyond the table.
         for (byte, problem) in [(12, "event 2: expected "), (15, "event 2: its rows are ")] {
             let outcome = check(&case, 1, vec![flip(&format!("{}.offsets", schema.name), byte)]);
@@ -88,12 +93,36 @@ fn poison_shows_a_value_that_was_never_written_even_where_zero_is_right() {
     assert_eq!((&*wrong.expected, wrong.actual.parse()), ("0", Ok(0xcdcd_cdcd_u32.cast_signed())));
 }
 
+struct CountsDownloads(Box<dyn Backend>, Arc<AtomicUsize>);
+
+impl Layer for CountsDownloads {
+    fn inner(&self) -> &dyn Backend {
+        &*self.0
+    }
+
+    fn download(
+        &self,
+        queue: &Handle,
+        from: &View,
+        to: Box<dyn HostMemory>,
+        at: usize,
+    ) -> Result<Download, DeviceError> {
+        self.1.fetch_add(1, SeqCst);
+        self.0.download(queue, from, to, at)
+    }
+}
+
 #[test]
 fn a_lost_copy_cannot_pass_on_the_answer_of_the_run_before() {
-    // The stages alone, whose small neighbouring tables share a copy, and then two whole runs. Those
-    // copy twelve tables, and for several events a count.
-    for (name, copies) in [("vertex/chi2-zero", 10 + 2 * 13), ("vertex/one-track", 8 + 2 * 12)] {
-        let case = builtin(name);
+    for name in ["vertex/chi2-zero", "vertex/one-track", "vertex/pileup-50"] {
+        let (case, downloads) = (builtin(name), Arc::<AtomicUsize>::default());
+        let counter = downloads.clone();
+        let counting = target(FaultyDriver { faults: vec![], allocations: Arc::default() })
+            .layered(move |inner| Box::new(Layered(CountsDownloads(inner, counter.clone()))));
+        Job { repeat: 2, ..Job::new(name, &counting) }.run(&case, &counting);
+        // The stages alone, and then two whole runs of twelve tables.
+        let copies = downloads.load(SeqCst);
+        assert!(copies > 2 * 12, "{name}: {copies}");
         let verdict = |lost| check(&case, 2, vec![Fault::LoseDownload(lost)]).verdict;
         (1..=copies).for_each(|lost| assert_eq!(verdict(lost), Verdict::Fail, "{name}: {lost}"));
         assert_eq!(verdict(copies + 1), Verdict::Pass);
@@ -103,11 +132,9 @@ fn a_lost_copy_cannot_pass_on_the_answer_of_the_run_before() {
 #[test]
 fn a_device_that_fails_in_a_stage_gets_a_verdict() {
     let case = builtin("vertex/sizes-group-1024");
-    let outcome = check(&case, 1, vec![Fault::Skip("vertex_find_windows")]);
+    let outcome = check(&case, 1, vec![Fault::Skip("vertex_merge_runs")]);
     assert_eq!(outcome.verdict, Verdict::Fail);
-    assert!(
-        outcome.reason.unwrap().starts_with("stage `cluster`: `vertex_count_neighbours` panicked")
-    );
+    assert!(outcome.reason.unwrap().starts_with("stage `cluster`: `vertex_find_windows` panicked"));
 }
 
 #[test]
@@ -138,7 +165,7 @@ fn an_outcome_survives_serialisation() {
     let outcome = check(
         &builtin("vertex/chi2-zero"),
         1,
-        vec![flip("vertices.w", 0), flip("members.offsets", 7)],
+        vec![flip("vertices.w", 0), flip("clusters.offsets", 7)],
     );
     let outcome = Outcome { seconds: 0.5, stage_seconds: [("fit".into(), 0.25)].into(), ..outcome };
     assert_eq!(outcome.findings.len(), 2);

@@ -76,7 +76,7 @@ fn each_launch_gets_its_own_counts_although_several_threads_wait_for_the_simulat
     let device = recorded(&recorder);
     thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| run(&device)))));
     let table = table(&recorder);
-    assert_eq!(lock(&once).len(), 8);
+    assert_eq!(lock(&once).len(), 7);
     for (kernel, (calls, instructions)) in lock(&once).iter() {
         let row = row(&table, kernel);
         let found = json!([row["calls"], row["samples"], row["values"]["instructions"]]);
