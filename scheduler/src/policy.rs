@@ -82,9 +82,9 @@ impl Client {
         self.ledger.account.priority
     }
 
-    /// Ends an open turn in the books. It has kept nobody waiting for longer than `target`.
-    fn close_open_turn(&mut self, held: Duration, target: Duration) {
-        self.served += self.weigh(held.min(target));
+    /// Ends an open turn in the books. The charge is at most the `credit` that the others may catch up on.
+    fn close_open_turn(&mut self, held: Duration, credit: Duration) {
+        self.served += self.weigh(held.min(credit));
         self.ledger.account.held_us += micros(held);
     }
 
@@ -149,7 +149,7 @@ impl Policy {
         let held = match client.state {
             State::Unlimited => Duration::ZERO,
             State::Open(since) => {
-                client.close_open_turn(now - since, self.rules.target);
+                client.close_open_turn(now - since, self.rules.credit());
                 Duration::ZERO
             }
             State::Running { since, .. } => now - since,
@@ -177,7 +177,7 @@ impl Policy {
                             priority > client.priority() || now >= since + self.rules.target
                         }) =>
                 {
-                    client.close_open_turn(now - since, self.rules.target);
+                    client.close_open_turn(now - since, self.rules.credit());
                     true
                 }
                 _ => continue,

@@ -172,7 +172,7 @@ fn a_turn_beside_idle_clients_is_open_until_a_more_urgent_one_asks() {
 }
 
 #[test]
-fn an_open_turn_lasts_the_target_time_against_an_equal_and_is_not_held_against_its_client() {
+fn an_open_turn_lasts_the_target_time_against_an_equal_who_then_catches_up_by_only_so_much() {
     let mut run = Run::pacing(&[(0, 1), (0, 1)], true);
     run.ask(0);
     assert_eq!(run.granted_after(Duration::ZERO), Some(0));
@@ -185,7 +185,7 @@ fn an_open_turn_lasts_the_target_time_against_an_equal_and_is_not_held_against_i
     assert_eq!(run.policy.decide(run.now), [(0, FromScheduler::Recall)]);
     run.policy.done(0, Work::default(), run.now).unwrap();
     run.ask(0);
-    assert_eq!(run.turns(100, |_| MS).into_iter().filter(|&id| id == 0).count(), 50);
+    assert_eq!(run.turns(150, |_| MS).into_iter().filter(|&id| id == 0).count(), 50);
 }
 
 #[test]
@@ -195,4 +195,28 @@ fn an_open_turn_is_recalled_when_the_other_client_leaves() {
     assert_eq!(run.granted_after(Duration::ZERO), Some(0));
     run.policy.leave(1, run.now);
     assert_eq!(run.policy.decide(run.now), [(0, FromScheduler::Recall)]);
+}
+
+#[test]
+fn a_client_that_pauses_for_its_copies_still_gets_its_share() {
+    let mut run = Run::pacing(&[(0, 2), (0, 1)], true);
+    run.ask(1);
+    for _ in 0..100 {
+        assert_eq!(run.granted_after(Duration::ZERO), Some(1));
+        run.now += 20 * MS;
+        run.ask(0);
+        assert_eq!(run.policy.decide(run.now), [(1, FromScheduler::Recall)]);
+        run.policy.done(1, Work::default(), run.now).unwrap();
+        run.ask(1);
+        let mut turns = 0;
+        while turns < 60 {
+            let id = run.granted_after(Duration::ZERO).unwrap();
+            (run.now, turns) = (run.now + MS, turns + u32::from(id == 0));
+            run.policy.done(id, Work::default(), run.now).unwrap();
+            if turns < 60 {
+                run.ask(id);
+            }
+        }
+    }
+    assert!((run.account(0).share.unwrap() - 2.0 / 3.0).abs() < 0.01, "{:?}", run.account(0));
 }
