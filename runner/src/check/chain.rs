@@ -280,25 +280,34 @@ impl Judge<'_> {
             .map(drop)
             .map_err(|error| Stop::device_failure(&error, format!("{context}: {error}")))
     }
-    /// Runs the chain for its results only. A GPU then copies them in other ways, and replays the
-    /// launches as a graph from the second time on.
+
+    /// Runs the chain twice for only its final products, as `reco` and `bench` do. They are then copied
+    /// earlier than when all products are wanted, and CUDA may run the launches as a graph.
     fn results_alone(&mut self, pipeline: &mut Pipeline) -> Result<(), Stop> {
         const CONTEXT: &str =
-            "in a run for the results alone, though all products were right together";
+            "in a run that copied only the final products, though a run that copied all was right";
         let Self { case, golden, outcome, .. } = self;
         for _ in 0..2 {
             let results = pipeline.run(&golden.input, Wanted::Final);
             outcome.add_all(pipeline.take_findings(), &case.waivers, "");
             let results = results
                 .map_err(|error| Stop::device_failure(&error, format!("{CONTEXT}: {error}")))?;
-            let wrong =
-                case.products().zip(&golden.products).find_map(|((stage, schema), expected)| {
-                    mismatch(
-                        stage,
-                        expected,
-                        results.iter().find(|table| table.schema().name == schema.name)?,
-                    )
-                });
+            let finals = Vec::from_iter(Wanted::Final.among(&case.stages).map(Stage::name));
+            let expected = Vec::from_iter(
+                case.products()
+                    .zip(&golden.products)
+                    .filter(|((stage, _), _)| finals.contains(stage)),
+            );
+            if results.len() != expected.len() {
+                return Err(Stop::Failed(format!(
+                    "{CONTEXT}: there are {} tables, and there should be {}",
+                    results.len(),
+                    expected.len()
+                )));
+            }
+            let mut pairs = expected.into_iter().zip(&results);
+            let wrong = pairs
+                .find_map(|(((stage, _), expected), actual)| mismatch(stage, expected, actual));
             if let Some(mut located) = wrong {
                 located.finding.message += &format!(" ({CONTEXT})");
                 outcome.findings.push(located);
