@@ -114,16 +114,16 @@ fn the_defaults_find_most_vertices_at_pile_up_50() {
 #[test]
 fn memory_is_linear_in_the_tracks() {
     // The input with its truth and the products take 129, and scratch 24, or 36 in an event that is sorted. A
-    // batch that can be replayed has room for up to an eighth more tracks. The rest is alignment.
+    // batch that can be replayed has room for some more tracks: 7% more for the first. The rest is alignment.
     for (events, tracks, least) in
-        [(20, "525", 153), (400, "525", 153), (1, "2000", 153), (1, "40000", 165)]
+        [(20, "525", 164), (400, "525", 153), (1, "2000", 153), (1, "40000", 165)]
     {
         let input = generate(events, &[("tracks", tracks), ("vertices", "200")]);
         let mut pipeline = pipeline(&[]);
         pipeline.run(&input, Wanted::Final).unwrap();
         let bytes_per_track = pipeline.peak_bytes() / input.rows();
         assert!(
-            (least..least * 9 / 8 + 8).contains(&bytes_per_track),
+            (least..least + 8).contains(&bytes_per_track),
             "{bytes_per_track} for {events} x {tracks}"
         );
     }
