@@ -82,7 +82,7 @@ impl Client {
         self.ledger.account.priority
     }
 
-    /// Ends an open turn in the books. The charge is at most the `credit` that the others may catch up on.
+    /// Charges the client for an open turn. The charge is at most `credit`, since nobody was waiting for most of it.
     fn close_open_turn(&mut self, held: Duration, credit: Duration) {
         self.served += self.weigh(held.min(credit));
         self.ledger.account.held_us += micros(held);

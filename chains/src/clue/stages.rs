@@ -110,7 +110,8 @@ fn nearest(batch: &mut Batch<'_>, source: Source, parameters: Parameters) -> Res
     };
     let mut radius = parameters.seed_delta.max(parameters.outlier_delta);
     let narrowest = (NARROWEST * parameters.dc).max(LEAST_REACH);
-    // A longer chain has large results on their way, behind which a read-back would wait.
+    // Narrowing needs a read-back, which in `hgcal` would wait behind the copies of its earlier results. So
+    // that chain narrows only where the radius is much larger than `dc`.
     let may_narrow = points.rows().capacity() > FEW_POINTS
         && (source.table.is_none() || radius > WIDENING * parameters.dc);
     let (mut tiles, mut wider) = (Tiles::new(batch, points, radius)?, Vec::new());

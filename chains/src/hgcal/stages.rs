@@ -136,7 +136,8 @@ fn count(batch: &mut Batch<'_>) -> Result<(), Error> {
     let counts = batch.product_with_offsets("counts", events)?;
     batch.fill(&counts.column("impossible")?, 0)?;
     let args = [
-        args![input.rows().offsets(), events as u32, batch.table("rechits")?.column("flags")?],
+        of_events(batch, input.rows()),
+        batch.table("rechits")?.columns(&["flags"])?,
         crate::optional_column(batch, &input, "lumi")?,
         args![counts.rows().offsets()],
         counts.columns(&["hits", "impossible"])?,

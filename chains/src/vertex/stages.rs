@@ -16,7 +16,7 @@ use crate::scan::group_counts;
 
 /// Up to so many tracks, launches and read-backs cost an event more than sharing out its work gains.
 const SMALL_EVENT: usize = 2048;
-/// Up to so many tracks, an event cannot have so many vertices or such deep trees that they need steps of their own.
+/// An event with more tracks has its vertices ranked by a sort, and the paths to its trees' roots shortened twice.
 const LARGE_EVENT: usize = 16_384;
 /// The words of a `Term` and of `Sides` in the kernels.
 const TERM_WORDS: usize = 4;
@@ -269,7 +269,7 @@ fn rank(batch: &mut Batch<'_>) -> Result<(), Error> {
     batch.launch("vertex_rank", Grid::Groups(batch.events()), joined(args))
 }
 
-/// All that the launches depend on besides the batch's shape: see [`Batching::replay_key`](coincide_core::chain::Batching::replay_key).
+/// Which kernels are launched, and how many passes the sort takes, depends only on the largest event.
 pub fn replay_key(input: &Table) -> Option<u64> {
     match largest_event(input) {
         0..=SMALL_EVENT => Some(0),
@@ -305,7 +305,7 @@ fn by_vertex(batch: &mut Batch<'_>) -> Result<Grid, Error> {
     Ok(Grid::GroupsSharing { groups: items.div_ceil(TRACKS_PER_GROUP), items })
 }
 
-/// It may be more than the number of tracks, which only the offsets give.
+/// The capacity of the input, which is rounded up from the number of tracks if the batch is replayed.
 fn room_for_tracks(batch: &mut Batch<'_>) -> Result<usize, Error> {
     Ok(batch.input()?.rows().capacity())
 }

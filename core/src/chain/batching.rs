@@ -5,7 +5,7 @@ use crate::table::Table;
 
 /// More parts cost the host more than their overlap gains.
 const MAX_PARTS: usize = 4;
-/// Without graphs, a part of a replayed chain costs the host this many times as much.
+/// A backend without graphs takes longer to enqueue each part, so its parts must be this many times as large.
 const COST_WITHOUT_GRAPHS: usize = 8;
 
 /// What a chain's stages promise. Start from the default, which promises nothing.
@@ -13,8 +13,8 @@ const COST_WITHOUT_GRAPHS: usize = 8;
 #[non_exhaustive]
 pub struct Batching {
     /// Promises that no event's products depend on another event. On a GPU, a batch is then divided
-    /// into up to four parts of at least this many bytes of input. Each part has its own queue, so that
-    /// its copies overlap with the stages of the others.
+    /// into up to four parts that average at least this many bytes of input, or eight times as many on a
+    /// backend without graphs. Each part has its own queue, so that its copies overlap with the stages of the others.
     pub part_bytes: Option<usize>,
     /// Promises that the stages enqueue the same commands for all batches that have the same key,
     /// columns, number of events and [capacity](super::Rows::capacity). They are then recorded once and

@@ -76,14 +76,14 @@ impl Work<'_> {
         Ok((pending, peak_bytes))
     }
 
-    /// Nothing overlaps with the end of the last part, so each part is smaller than the one before. Replayed
-    /// parts are too short for that to matter.
+    /// The first event of a part. Nothing overlaps with the work of the last part, so each part is smaller than
+    /// the one before. The parts of a chain that can be replayed are equal, because there that gains nothing.
     fn first_event(&self, part: usize, parts: usize) -> usize {
         let weight = |part: usize| if self.replay_key.is_some() { 1 } else { parts + 1 - part };
-        let shared = self.given[0].events().saturating_sub(parts);
-        (part
-            + shared * (0..part).map(weight).sum::<usize>() / (0..parts).map(weight).sum::<usize>())
-        .min(self.given[0].events())
+        let weight_before = |part: usize| (0..part).map(weight).sum::<usize>();
+        // Each part gets one event, and the rest go by weight. An empty batch still has one part.
+        let events = self.given[0].events();
+        events.min(part + events.saturating_sub(parts) * weight_before(part) / weight_before(parts))
     }
 
     fn guard(&self, part: &Batch<'_>) -> Result<(), Error> {

@@ -18,7 +18,6 @@ use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
-
 use rayon::prelude::*;
 
 use super::arrays::TYPES;

@@ -25,7 +25,7 @@ const BATCH_EVENTS: usize = 16_384;
 /// One batch can be copied while the other's kernels run.
 const BATCHES_IN_FLIGHT: usize = 2;
 
-/// So many may be read while the device starts.
+/// The most batches that are read while the device starts.
 const BATCHES_AHEAD: usize = 24;
 
 fn is_full(events: usize, rows: usize) -> bool {

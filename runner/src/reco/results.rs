@@ -109,8 +109,8 @@ impl<'a> Results<'a> {
     }
 }
 
-/// Gives each file a thread, and fails with the first file's error. A pool would not do, because the writers
-/// wait for their own work in one.
+/// Gives each file a thread, and fails with the first file's error. They cannot be rayon's threads, because
+/// the writers wait for work that they hand to rayon.
 fn side_by_side<File: Send, T: Send>(
     files: impl IntoIterator<Item = File>,
     work: impl Fn(File) -> Result<T, InputError> + Sync,

@@ -122,8 +122,8 @@ impl Link {
         }
     }
 
-    /// Waits for the grant that was asked for, and returns its budget and whether it is open. Without a scheduler, as with
-    /// no other client, there is no limit.
+    /// Waits for the grant that was asked for, and returns its budget and whether the turn is open.
+    /// Without a scheduler, as with no other client, there is no limit.
     pub fn granted(&self) -> Option<(Duration, bool)> {
         let (news, mut silence) = (lock(&self.news), Duration::ZERO);
         while !self.is_closed() {

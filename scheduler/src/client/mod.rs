@@ -1,8 +1,8 @@
 //! A layer that runs a backend's launches in the turns that a scheduler grants.
 
-mod lanes;
 mod link;
 mod pacing;
+mod queues;
 mod sizing;
 mod turn;
 
@@ -22,8 +22,8 @@ use serde::{Deserialize, Serialize};
 
 pub use link::status;
 
-use lanes::Lanes;
 use link::Link;
+use queues::SliceQueues;
 use turn::{Activity, Ends, Next, Turns};
 
 /// A turn whose work is done is kept this long, in which a chain reads a count back and goes on.
@@ -109,10 +109,14 @@ impl Scheduled {
     }
 
     /// Enqueues slices of `launch` until it is over, or the rest needs none.
-    fn slice(&self, lanes: &mut Lanes<'_>, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
+    fn slice(
+        &self,
+        queues: &mut SliceQueues<'_>,
+        launch: &CheckedLaunch<'_>,
+    ) -> Result<(), DeviceError> {
         loop {
             let mut turns = lock(&self.client.turns);
-            let next = turns.advance(self.client.ends(), lanes, launch);
+            let next = turns.advance(self.client.ends(), queues, launch);
             if !turns.is_unlimited() || self.client.link.is_recalled() {
                 self.wake_keeper();
             }
@@ -221,10 +225,10 @@ impl Layer for Scheduled {
             // No turn is spent on it, and other threads launch meanwhile.
             copy.wait()?;
         }
-        let mut lanes = Lanes::new(queue, side);
-        let sliced = self.slice(&mut lanes, launch);
-        lanes.join(self.inner()).and(sliced)?;
-        let mut done = lanes.done;
+        let mut queues = SliceQueues::new(queue, side);
+        let sliced = self.slice(&mut queues, launch);
+        queues.join(self.inner()).and(sliced)?;
+        let mut done = queues.done;
         while done < count(launch.groups) {
             let rest = Part::next(launch.groups, done, u64::MAX);
             rest.launch(self.inner(), queue, launch)?;

@@ -12,7 +12,7 @@ use super::sizing::{Costs, Key};
 const SLICE_SHARE: f64 = 0.35;
 /// The share that may be in flight. The rest is left for wrong estimates and for the messages.
 const WINDOW_SHARE: f64 = 0.75;
-/// So many slices usually share the device, and each one's measured time includes the other's work.
+/// The number of slices that usually run at once. The measured time of each includes the work of the other.
 const SIDE_BY_SIDE: f64 = 2.0;
 
 /// A slice that has been enqueued and not yet measured.

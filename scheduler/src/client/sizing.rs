@@ -8,7 +8,7 @@ use coincide_core::slicing::count;
 
 /// Groups can differ, so a slice is never much larger than one that was measured.
 const MOST_GROWTH: u64 = 4;
-/// A slice may have little to do and the next much, so an estimate falls by no more than this factor at a time.
+/// One slice may have little to do and the next one much. So each slice can lower an estimate only to this share.
 const MOST_FALL: f64 = 0.9;
 /// Work-items for each compute unit that keep a GPU busy.
 const ITEMS_IN_A_WAVE: u64 = 1024;
@@ -26,8 +26,9 @@ pub struct Key {
 #[derive(Default)]
 pub struct Costs(HashMap<Key, (u64, Duration)>);
 
-/// The groups of the smallest slice. With fewer, part of the device would idle for just as long. A kernel
-/// whose registers limit it to a `largest_group` fills a compute unit with that.
+/// The groups of the smallest slice. With fewer, part of the device would idle for just as long. If a
+/// kernel needs so many registers that its groups are limited to `largest_group` work-items, that many
+/// already fill a compute unit.
 pub fn wave(device: &DeviceInfo, group_size: [u32; 3], largest_group: Option<u32>) -> u64 {
     let units = u64::from(device.compute_units.max(1));
     match device.kind {
@@ -43,7 +44,7 @@ pub fn wave(device: &DeviceInfo, group_size: [u32; 3], largest_group: Option<u32
 }
 
 impl Costs {
-    /// Learns from a slice of a kernel whose smallest is a `wave`.
+    /// Learns that a slice of `groups` took `time`. `wave` is the number of groups in the kernel's smallest slice.
     pub fn learn(&mut self, key: Key, groups: u64, wave: u64, time: Duration) {
         // A slice that has run beside another client's can seem a hundred times as long.
         let time = self.predict(&key, groups, wave).map_or(time, |expected| {

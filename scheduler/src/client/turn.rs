@@ -11,9 +11,9 @@ use std::time::{Duration, Instant};
 use coincide_core::backend::{Backend, CheckedLaunch, DeviceError, Event, Handle};
 use coincide_core::slicing::{Part, count, is_meant_for_slices};
 
-use super::lanes::Lanes;
 use super::link::Link;
 use super::pacing::{Load, Running, Window, slice_time};
+use super::queues::SliceQueues;
 use super::sizing::{Costs, Key, wave};
 use crate::protocol::{FromClient, Launch, Work, micros, shortened};
 
@@ -68,19 +68,18 @@ impl Turns {
     pub fn advance(
         &mut self,
         ends: Ends<'_>,
-        lanes: &mut Lanes<'_>,
+        queues: &mut SliceQueues<'_>,
         launch: &CheckedLaunch<'_>,
     ) -> Result<Next, DeviceError> {
         let (all, info) = (count(launch.groups), ends.device.info());
         let full =
             wave(info, launch.group_size, self.largest_groups.get(&launch.kernel.id()).copied());
         let wave = if is_meant_for_slices(launch, info) { full } else { all };
-        while lanes.done < all && !ends.link.is_closed() {
-            let (key, rest) = (
-                Key { kernel: launch.kernel.id(), size: all.ilog2(), is_first: lanes.done == 0 },
-                all - lanes.done,
-            );
-            if self.lets_through(ends.link, lanes.main, 1) {
+        while queues.done < all && !ends.link.is_closed() {
+            let key =
+                Key { kernel: launch.kernel.id(), size: all.ilog2(), is_first: queues.done == 0 };
+            let rest = all - queues.done;
+            if self.lets_through(ends.link, queues.main, 1) {
                 return Ok(Next::Finish);
             }
             if let Some(Turn::Paced { budget, end, window }) = &mut self.current
@@ -89,10 +88,10 @@ impl Turns {
                 window.retire(&mut self.costs, false)?;
                 let part = Part::next(
                     launch.groups,
-                    lanes.done,
+                    queues.done,
                     self.costs.fitting(&key, slice_time(*budget), wave),
                 );
-                let queue = lanes.next(ends.device)?;
+                let queue = queues.next(ends.device)?;
                 let load = Load {
                     queue: queue.id(),
                     time: self.costs.predict(&key, part.count(), wave).unwrap_or(*budget),
@@ -108,7 +107,7 @@ impl Turns {
                     let start = ends.device.record(queue)?;
                     part.launch(ends.device, queue, launch)?;
                     let events = [start, ends.device.record(queue)?];
-                    lanes.add(queue, part.count(), &events);
+                    queues.add(queue, part.count(), &events);
                     window.push(Running { key, groups: part.count(), wave, load, events });
                     self.work.slices += 1;
                     continue;
@@ -121,7 +120,7 @@ impl Turns {
         Ok(Next::Finish)
     }
 
-    /// Counts so many whole `launches` on `queue` and returns true, if the turn has no limit.
+    /// Whether the turn has no limit, so that these `launches` may go to `queue` whole. If so, it counts them.
     pub fn lets_through(&mut self, link: &Link, queue: &Arc<Handle>, launches: u64) -> bool {
         let (Some(Turn::Unlimited(queues)), false) = (&mut self.current, link.is_recalled()) else {
             return false;

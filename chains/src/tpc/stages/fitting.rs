@@ -12,7 +12,7 @@ use crate::scan::{rows_from_flags, rows_from_sizes, scan};
 use crate::tpc::input::CLUSTERS;
 use crate::tpc::twins::Source;
 
-/// The groups of clusters that one round of the fit takes a track over.
+/// The most steps that a track's fit takes in one round. A step handles its clusters in one pad row.
 const STEPS_PER_ROUND: usize = 64;
 /// The words of a `Passage`, a `Prediction` and a `Progress` in the kernels.
 const PASSAGE_WORDS: usize = 8;

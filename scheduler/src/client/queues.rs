@@ -7,12 +7,12 @@ use std::sync::{Arc, OnceLock};
 
 use coincide_core::backend::{Backend, DeviceError, DeviceKind, Event, Handle};
 
-/// A launch on its way through the turns.
-pub struct Lanes<'a> {
+/// The two queues of one launch, and how much of the launch they have been given.
+pub struct SliceQueues<'a> {
     /// The launch's own queue.
     pub main: &'a Arc<Handle>,
     side: &'a OnceLock<Handle>,
-    /// The groups and the slices that have been enqueued.
+    /// The number of groups that have been enqueued.
     pub done: u64,
     slices: u64,
     /// The start of the first slice, until the side queue has been made to wait for it.
@@ -20,7 +20,7 @@ pub struct Lanes<'a> {
     side_end: Option<Arc<dyn Event>>,
 }
 
-impl<'a> Lanes<'a> {
+impl<'a> SliceQueues<'a> {
     /// `side` is made when it is first needed.
     pub fn new(main: &'a Arc<Handle>, side: &'a OnceLock<Handle>) -> Self {
         Self { main, side, done: 0, slices: 0, start: None, side_end: None }
@@ -38,7 +38,7 @@ impl<'a> Lanes<'a> {
         self.start.take().map_or(Ok(()), |start| device.wait(side, &*start)).and(Ok(side))
     }
 
-    /// Notes a slice of so many `groups` on `queue`, between two events.
+    /// Notes that a slice with this number of `groups` is enqueued on `queue`, between these two events.
     pub fn add(&mut self, queue: &Handle, groups: u64, [start, end]: &[Arc<dyn Event>; 2]) {
         if self.slices == 0 {
             self.start = Some(start.clone());
