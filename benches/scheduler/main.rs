@@ -24,6 +24,8 @@ use long_run::LongRun;
 /// Makes this program a long run: its kind, a space and a backend.
 const LONG_RUN: &str = "COINCIDE_LONG_RUN";
 const SPAN: Duration = Duration::from_secs(5);
+/// After this long, the scheduler counts an idle client as dormant.
+const DORMANT: Duration = Duration::from_secs(1);
 /// Between urgent events there are up to twice as many microseconds.
 const MEAN_GAP_US: u64 = 4000;
 
@@ -88,6 +90,7 @@ fn measure(target: &Target, command: &mut Command) -> Outcome<()> {
     println!("both, with the scheduler: {latencies}; the long run {}", loss(rate));
     println!("  waits for a grant: {}", scheduler.account("urgent")?["waits"]);
     println!("  the long run's account: {}", scheduler.account("long")?);
+    thread::sleep(DORMANT);
     println!("the long run beside an idle client: {}", loss(long.during(share("beside"), idle)?.0));
     drop(urgent);
 

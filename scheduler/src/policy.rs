@@ -16,13 +16,15 @@ mod tests;
 
 const MAX_DEPARTED: usize = 1000;
 
-/// The scheduler's two settings.
+/// The scheduler's settings.
 #[derive(Debug, Clone, Copy)]
 pub struct Rules {
     /// How long a turn should be.
     pub target: Duration,
     /// How long a turn can keep others waiting.
     pub lease: Duration,
+    /// How long a client may leave the device unused, before the others stop making room for it.
+    pub dormant: Duration,
 }
 
 impl Rules {
@@ -54,7 +56,7 @@ pub type Id = u64;
 enum State {
     Idle,
     Waiting(Instant),
-    /// It is the only client, and runs until it is recalled.
+    /// It is the only client that is not dormant, and runs until it is recalled.
     Unlimited,
     /// No other client wanted the device when its turn began, so it runs until it is recalled. It keeps
     /// little work enqueued, so that it can stop quickly.
@@ -74,6 +76,8 @@ struct Client {
     may_be_overtaken: bool,
     /// Whether it can take an open turn.
     paces: bool,
+    /// When it joined, or last ended a turn.
+    last_active: Instant,
     ledger: Ledger,
 }
 
@@ -106,7 +110,7 @@ impl Policy {
         Self { rules, clients: BTreeMap::new(), fronts: BTreeMap::new(), departed: VecDeque::new() }
     }
 
-    pub fn join(&mut self, id: Id, account: Account, paces: bool) {
+    pub fn join(&mut self, id: Id, account: Account, paces: bool, now: Instant) {
         let served = *self.fronts.entry(account.priority).or_default();
         self.clients.insert(
             id,
@@ -115,6 +119,7 @@ impl Policy {
                 served,
                 may_be_overtaken: false,
                 paces,
+                last_active: now,
                 ledger: Ledger::new(account),
             },
         );
@@ -157,6 +162,7 @@ impl Policy {
         };
         let charged = held.min(self.rules.largest_charge());
         (client.state, client.served) = (State::Idle, client.served + client.weigh(charged));
+        client.last_active = now;
         client.ledger.account.held_us += micros(charged);
         client.ledger.account.expired += u64::from(held > self.rules.lease);
         client.ledger.worked(work);
@@ -165,11 +171,15 @@ impl Policy {
 
     /// Returns the messages to send now, each with its client.
     pub fn decide(&mut self, now: Instant) -> Vec<(Id, FromScheduler)> {
-        let (mut messages, is_alone) = (Vec::new(), self.clients.len() == 1);
+        let is_awake = |client: &&Client| {
+            client.state != State::Idle || now - client.last_active < self.rules.dormant
+        };
+        let (mut messages, is_alone) =
+            (Vec::new(), self.clients.values().filter(is_awake).count() == 1);
         let most_urgent = self.waiting().map(|(_, client, _)| client.priority()).max();
         for (&id, client) in &mut self.clients {
             client.may_be_overtaken = match client.state {
-                State::Unlimited if !is_alone => false,
+                State::Unlimited if !is_alone => true,
                 // A client that is alone again will ask for a turn without a limit.
                 State::Open(since)
                     if is_alone
@@ -209,7 +219,10 @@ impl Policy {
             self.grant(id, now - since, now, state);
             let (budget_us, open) =
                 ((!is_alone).then(|| micros(self.rules.target)), state == State::Open(now));
-            messages.push((id, FromScheduler::Grant { budget_us, open }));
+            let own = &self.clients[&id];
+            let rivals = self.clients.values().filter(|client| client.priority() >= own.priority());
+            let outranks = own.paces && !is_alone && rivals.count() == 1;
+            messages.push((id, FromScheduler::Grant { budget_us, open, outranks }));
         }
         messages
     }

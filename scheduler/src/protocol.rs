@@ -74,6 +74,10 @@ pub enum FromScheduler {
         budget_us: Option<u64>,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         open: bool,
+        /// Every other client has a lower priority, so this one may start its next turn as soon as it has
+        /// asked for it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        outranks: bool,
     },
     Recall,
     Alive,

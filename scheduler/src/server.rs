@@ -194,7 +194,7 @@ impl Server<'_> {
             "{} has come, with priority {} and weight {}",
             account.name, account.priority, account.weight
         ));
-        self.policy.join(id, account, paces);
+        self.policy.join(id, account, paces, Instant::now());
         self.send(
             id,
             &FromScheduler::Welcome {

@@ -29,11 +29,14 @@ pub struct Scheduler {
     /// How long a client that does not end its turn can keep others waiting
     #[arg(long, value_name = "MS", default_value = "500", value_parser = values::scheduler_time)]
     lease: Duration,
+    /// How long a client may leave the device unused before the others stop making room for it
+    #[arg(long, value_name = "MS", default_value = "1000", value_parser = values::scheduler_time)]
+    dormant: Duration,
     /// The socket's permissions, in octal: 660 lets its group in, and 666 everyone
     #[arg(long, value_name = "MODE", default_value = "600", value_parser = values::socket_mode)]
     mode: u32,
     /// Print the report of the scheduler that listens there, and start none
-    #[arg(long, conflicts_with_all = ["target", "lease", "mode"])]
+    #[arg(long, conflicts_with_all = ["target", "lease", "dormant", "mode"])]
     status: bool,
     /// Also write the report as JSON
     #[arg(long, value_name = "FILE")]
@@ -59,8 +62,10 @@ impl Scheduler {
     }
 
     fn serve(&self) -> Result<Status, Stop> {
-        let (path, rules) =
-            (self.socket.display(), Rules { target: self.target, lease: self.lease });
+        let (path, rules) = (
+            self.socket.display(),
+            Rules { target: self.target, lease: self.lease, dormant: self.dormant },
+        );
         if rules.lease < rules.target * 2 {
             return Err(Stop::at("--lease", "it must be at least twice --target"));
         }

@@ -130,14 +130,20 @@ fn a_scheduler_that_is_not_there_is_an_error_before_the_run() {
 
 #[test]
 fn a_library_client_gives_its_turn_back_when_it_has_nothing_to_do() {
+    // With the higher priority, it begins its turns ahead of their grants.
+    [0, 1].into_iter().for_each(take_turns_with_another_client);
+}
+
+fn take_turns_with_another_client(priority: i32) {
     let (folder, input) = (
         Folder::new(),
         VertexChain.generator(&Settings::new()).unwrap().batch(&VertexChain.input(), 1, 3).unwrap(),
     );
-    let (target, share) = (
+    let (target, mut share) = (
         Registry::builtin().find(&["sim"]).unwrap().targets.remove(0),
         Share::new(folder.path("socket"), "mine"),
     );
+    share.priority = priority;
     assert!(matches!(target.scheduled(&share), Err(Stop::Unavailable(_))));
     let _scheduler = folder.scheduler("--target 10000 --lease 60000");
     let pipeline = |target: &Target| {
@@ -160,9 +166,10 @@ fn a_library_client_gives_its_turn_back_when_it_has_nothing_to_do() {
     assert_eq!(folder.clients()[0]["turns"], 1);
     // Its unlimited turn is recalled, and its next one ends with its work.
     let mut other = Client::join(&folder, "other", 0);
-    for _ in 0..2 {
+    for _ in 0..4 {
         other.take_turn();
         other.end_turn();
         run();
     }
+    assert_ne!(folder.clients()[0]["state"], "gone");
 }

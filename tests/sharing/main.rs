@@ -34,9 +34,10 @@ impl Folder {
         finish(self.start(arguments))
     }
 
-    /// One that listens on `socket` here.
+    /// One that listens on `socket` here. Its clients do not become dormant just because the machine is busy.
     fn scheduler(&self, options: &str) -> Scheduler {
-        let mut child = self.start(&format!("scheduler --socket socket {options}"));
+        let dormant = if options.contains("--dormant") { "" } else { "--dormant 60000" };
+        let mut child = self.start(&format!("scheduler --socket socket {dormant} {options}"));
         let line = BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
         assert!(line.starts_with("listening on socket"), "{line}");
         Scheduler(child)

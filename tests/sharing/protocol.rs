@@ -175,3 +175,14 @@ fn a_stale_socket_is_reclaimed_and_a_live_one_or_a_file_is_not() {
     assert!(code == 2 && shown.contains("it exists, and is no socket"), "{shown}");
     assert_eq!(fs::read_to_string(folder.path("notes")).unwrap(), "mine");
 }
+
+#[test]
+fn a_turn_is_unlimited_beside_a_dormant_client_until_that_asks() {
+    let folder = Folder::new();
+    let _scheduler = folder.scheduler("--dormant 0.01 --lease 60000");
+    let (mut urgent, mut long) =
+        (Client::join(&folder, "urgent", 1), Client::join(&folder, "long", 0));
+    assert_eq!(long.take_turn(), Value::Null);
+    assert_eq!(urgent.take_turn(), 1000);
+    assert_eq!(long.receive()["type"], "recall");
+}

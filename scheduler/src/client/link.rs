@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use super::{Share, lock};
 use crate::Status;
-use crate::protocol::{self, FromClient, FromScheduler, VERSION};
+use crate::protocol::{self, FromClient, FromScheduler, Launch, VERSION};
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(3);
 /// Silence is counted in steps, so that the time for which this process was stopped is just one.
@@ -59,6 +59,15 @@ pub fn warn(socket: &Path, problem: impl std::fmt::Display) {
     let socket = socket.display().to_string();
     let line = format!("warning: going on without the scheduler at {socket}: {problem}");
     let _ = writeln!(io::stderr(), "{}", line.replace(char::is_control, "?"));
+}
+
+/// The terms of a turn that has a limit.
+#[derive(Clone, Copy)]
+pub struct Terms {
+    pub budget: Duration,
+    pub is_open: bool,
+    /// Whether every other client has a lower priority.
+    pub outranks: bool,
 }
 
 pub struct Link {
@@ -122,14 +131,24 @@ impl Link {
         }
     }
 
-    /// Waits for the grant that was asked for, and returns its budget and whether the turn is open.
+    /// Asks for a turn. Any recall so far was of an earlier one.
+    pub fn request(&self, launch: Launch) {
+        self.is_recalled.store(false, SeqCst);
+        self.send(&FromClient::Request(launch));
+    }
+
+    /// Waits for the grant that was asked for, and returns its terms.
     /// Without a scheduler, as with no other client, there is no limit.
-    pub fn granted(&self) -> Option<(Duration, bool)> {
+    pub fn granted(&self) -> Option<Terms> {
         let (news, mut silence) = (lock(&self.news), Duration::ZERO);
         while !self.is_closed() {
             match news.recv_timeout(STEP) {
-                Ok(FromScheduler::Grant { budget_us, open }) => {
-                    return budget_us.map(|budget| (Duration::from_micros(budget), open));
+                Ok(FromScheduler::Grant { budget_us, open: is_open, outranks }) => {
+                    return budget_us.map(Duration::from_micros).map(|budget| Terms {
+                        budget,
+                        is_open,
+                        outranks,
+                    });
                 }
                 Ok(_) => silence = Duration::ZERO,
                 Err(_) if silence < self.patience => silence += STEP,

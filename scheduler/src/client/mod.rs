@@ -74,6 +74,8 @@ struct Queue {
     side: OnceLock<Handle>,
     /// The end of a large copy that the next launch would have to wait for.
     copy: Mutex<Option<Arc<dyn Event>>>,
+    /// The stage of a chain that is being enqueued.
+    stage: Mutex<Option<Arc<str>>>,
 }
 
 impl Queue {
@@ -113,10 +115,11 @@ impl Scheduled {
         &self,
         queues: &mut SliceQueues<'_>,
         launch: &CheckedLaunch<'_>,
+        stage: Option<&Arc<str>>,
     ) -> Result<(), DeviceError> {
         loop {
             let mut turns = lock(&self.client.turns);
-            let next = turns.advance(self.client.ends(), queues, launch);
+            let next = turns.advance(self.client.ends(), queues, launch, stage);
             if !turns.is_unlimited() || self.client.link.is_recalled() {
                 self.wake_keeper();
             }
@@ -174,7 +177,14 @@ impl Layer for Scheduled {
             inner: self.inner().create_queue()?.into(),
             side: OnceLock::new(),
             copy: Mutex::default(),
+            stage: Mutex::default(),
         }))
+    }
+
+    fn set_stage(&self, queue: &Handle, stage: Option<&str>) -> Result<(), DeviceError> {
+        let queue: &Queue = queue.get()?;
+        *lock(&queue.stage) = stage.map(Arc::from);
+        self.inner().set_stage(&queue.inner, stage)
     }
 
     fn passes_graph(&self, queue: &Handle, graph: &Graph) -> bool {
@@ -217,7 +227,7 @@ impl Layer for Scheduled {
     }
 
     fn launch(&self, queue: &Handle, launch: &CheckedLaunch<'_>) -> Result<(), DeviceError> {
-        let (Queue { inner: queue, side, copy }, client) = (queue.get()?, &self.client);
+        let (Queue { inner: queue, side, copy, stage }, client) = (queue.get()?, &self.client);
         let copy = lock(copy).take();
         if let Some(copy) =
             copy.filter(|_| !client.link.is_closed() && !lock(&client.turns).is_unlimited())
@@ -226,7 +236,8 @@ impl Layer for Scheduled {
             copy.wait()?;
         }
         let mut queues = SliceQueues::new(queue, side);
-        let sliced = self.slice(&mut queues, launch);
+        let stage = lock(stage).clone();
+        let sliced = self.slice(&mut queues, launch, stage.as_ref());
         queues.join(self.inner()).and(sliced)?;
         let mut done = queues.done;
         while done < count(launch.groups) {

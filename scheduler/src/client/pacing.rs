@@ -2,18 +2,16 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use coincide_core::backend::{DeviceError, Event};
 
 use super::sizing::{Costs, Key};
 
 /// The share of the budget that one slice should take, so that one runs while the next is enqueued.
-const SLICE_SHARE: f64 = 0.35;
-/// The share that may be in flight. The rest is left for wrong estimates and for the messages.
-const WINDOW_SHARE: f64 = 0.75;
-/// The number of slices that usually run at once. The measured time of each includes the work of the other.
-const SIDE_BY_SIDE: f64 = 2.0;
+const SLICE_SHARE: f64 = 0.2;
+/// The share that may be in flight. The rest is left for the messages, and for the GPU's change of context.
+const WINDOW_SHARE: f64 = 0.45;
 
 /// A slice that has been enqueued and not yet measured.
 pub struct Running {
@@ -22,6 +20,8 @@ pub struct Running {
     pub wave: u64,
     pub load: Load,
     pub events: [Arc<dyn Event>; 2],
+    /// When it was enqueued.
+    pub since: Instant,
 }
 
 /// What a slice is expected to ask of the device.
@@ -65,25 +65,24 @@ impl Window {
     }
 
     /// How long the device will be busy if `next` is enqueued.
-    pub fn time_with(&self, next: Load) -> Duration {
-        let loads = || self.competing(next.queue).map(|slice| slice.load).chain([next]);
+    pub fn time_with(&self, next: Load, budget: Duration) -> Duration {
+        let loads = || self.competing(next.queue, budget).map(|slice| slice.load).chain([next]);
         let in_its_queue =
             loads().filter(|load| load.queue == next.queue).map(|load| load.time.as_secs_f64());
-        let shared = loads().map(|load| load.time.as_secs_f64() * load.fill / SIDE_BY_SIDE);
+        let shared = loads().map(|load| load.time.as_secs_f64() * load.fill);
         Duration::try_from_secs_f64(f64::max(in_its_queue.sum(), shared.sum()))
             .unwrap_or(Duration::MAX)
     }
 
     /// The end of a slice to wait for before `next` fits, unless it fits now.
     pub fn in_the_way(&self, next: Load, budget: Duration) -> Option<Arc<dyn Event>> {
-        if self.time_with(next) <= budget.mul_f64(WINDOW_SHARE) {
+        if self.time_with(next, budget) <= budget.mul_f64(WINDOW_SHARE) {
             return None;
         }
-        let competing = Vec::from_iter(self.competing(next.queue));
+        let competing = Vec::from_iter(self.competing(next.queue, budget));
         let own = competing.iter().find(|slice| slice.load.queue == next.queue);
         // A slice that is too long by itself gains nothing from waiting while the device has room.
-        let is_full =
-            competing.iter().map(|slice| slice.load.fill).sum::<f64>() > SIDE_BY_SIDE - 0.5;
+        let is_full = competing.iter().map(|slice| slice.load.fill).sum::<f64>() > 0.5;
         own.or(competing.first().filter(|_| is_full)).map(|slice| slice.events[1].clone())
     }
 
@@ -91,14 +90,14 @@ impl Window {
         self.slices.iter().rev().any(|slice| slice.events[1].has_fired() == Ok(false))
     }
 
-    /// The slices of `queue`, and of each other queue that is at work. One that has not started its oldest
-    /// slice may be waiting for a copy, for many milliseconds.
-    fn competing(&self, queue: usize) -> impl Iterator<Item = &Running> {
+    /// The slices of `queue`, and of each other queue that is at work. One whose oldest slice has not
+    /// started within a `budget` is waiting for a copy, which can take many milliseconds.
+    fn competing(&self, queue: usize, budget: Duration) -> impl Iterator<Item = &Running> {
         let mut is_at_work = HashMap::from([(queue, true)]);
         self.slices.iter().filter(move |slice| {
-            *is_at_work
-                .entry(slice.load.queue)
-                .or_insert_with(|| slice.events[0].has_fired() != Ok(false))
+            *is_at_work.entry(slice.load.queue).or_insert_with(|| {
+                slice.since.elapsed() < budget || slice.events[0].has_fired() != Ok(false)
+            })
         })
     }
 }
@@ -133,11 +132,12 @@ mod tests {
         for &(queue, fill, has_started) in slices {
             let events = [has_started, false].map(|fired| Arc::new(Fired(fired)) as Arc<dyn Event>);
             window.push(Running {
-                key: Key { kernel: 0, size: 0, is_first: true },
+                key: Key::default(),
                 groups: 1,
                 wave: 1,
                 load: load(queue, fill),
                 events,
+                since: Instant::now().checked_sub(2 * MS).unwrap(),
             });
         }
         window.in_the_way(load(0, 1.0), MS).is_some()
@@ -145,11 +145,9 @@ mod tests {
 
     #[test]
     fn a_slice_waits_for_its_own_queue_and_for_a_full_device_but_not_for_a_stalled_queue() {
-        assert!(!must_wait(&[]) && !must_wait(&[(1, 1.0, true)]));
-        assert!(must_wait(&[(0, 0.01, true)]) && must_wait(&[(1, 1.0, true), (2, 1.0, true)]));
-        assert!(
-            !must_wait(&[(1, 1.0, true), (2, 0.1, true)])
-                && !must_wait(&[(1, 1.0, true), (2, 1.0, false)])
-        );
+        assert!(!must_wait(&[]) && !must_wait(&[(1, 0.1, true)]));
+        assert!(must_wait(&[(0, 0.01, true)]) && must_wait(&[(1, 1.0, true)]));
+        assert!(must_wait(&[(1, 0.3, true), (2, 0.3, true)]));
+        assert!(!must_wait(&[(1, 0.1, true), (2, 1.0, false)]));
     }
 }

@@ -1,6 +1,7 @@
 //! Estimates how many groups fit in a given time, from the times of the kernel's earlier slices.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use coincide_core::backend::{DeviceInfo, DeviceKind};
@@ -15,10 +16,12 @@ const ITEMS_IN_A_WAVE: u64 = 1024;
 
 /// A kernel, and whether the slice is the first of its launch. Work is often sorted by size, so the
 /// end of one launch says little about the start of the next.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Key {
     pub kernel: usize,
-    /// The logarithm of the launch's groups, which tells most uses of a shared kernel apart.
+    /// The chain's stage. With `size`, it tells most uses of a shared kernel apart.
+    pub stage: Option<Arc<str>>,
+    /// The logarithm of the launch's groups.
     pub size: u32,
     pub is_first: bool,
 }
@@ -26,7 +29,7 @@ pub struct Key {
 #[derive(Default)]
 pub struct Costs(HashMap<Key, (u64, Duration)>);
 
-/// The groups of the smallest slice. With fewer, part of the device would idle for just as long. If a
+/// The groups of the smallest slice, which fill half of a GPU, so that two slices run side by side. If a
 /// kernel needs so many registers that its groups are limited to `largest_group` work-items, that many
 /// already fill a compute unit.
 pub fn wave(device: &DeviceInfo, group_size: [u32; 3], largest_group: Option<u32>) -> u64 {
@@ -36,7 +39,7 @@ pub fn wave(device: &DeviceInfo, group_size: [u32; 3], largest_group: Option<u32
             units
                 * largest_group
                     .map_or(ITEMS_IN_A_WAVE, |items| ITEMS_IN_A_WAVE.min(items.into()))
-                    .div_ceil(count(group_size))
+                    .div_ceil(2 * count(group_size))
         }
         DeviceKind::Cpu => units,
         _ => 1,
@@ -52,7 +55,7 @@ impl Costs {
         });
         let measured = (groups.max(wave), time.max(Duration::from_nanos(1)));
         if key.is_first {
-            self.0.entry(Key { is_first: false, ..key }).or_insert(measured);
+            self.0.entry(Key { is_first: false, ..key.clone() }).or_insert(measured);
         }
         self.0.insert(key, measured);
     }
@@ -85,7 +88,7 @@ mod tests {
     #[test]
     fn slices_grow_to_the_target_and_never_fall_below_a_wave() {
         let sizes = |group: Duration| {
-            let (mut costs, key) = (Costs::default(), Key { kernel: 0, size: 0, is_first: false });
+            let (mut costs, key) = (Costs::default(), Key::default());
             [(); 5].map(|()| {
                 let groups = costs.fitting(&key, MS, 8);
                 costs.learn(key.clone(), groups, 8, group * groups as u32);
@@ -99,7 +102,7 @@ mod tests {
     #[test]
     fn one_slice_that_is_far_too_short_or_long_moves_the_estimate_only_so_far() {
         for (odd, expected) in [(MS / 100, MS * 9 / 10), (100 * MS, 4 * MS)] {
-            let (mut costs, key) = (Costs::default(), Key { kernel: 0, size: 0, is_first: false });
+            let (mut costs, key) = (Costs::default(), Key::default());
             [MS, odd].into_iter().for_each(|time| costs.learn(key.clone(), 100, 10, time));
             assert_eq!(costs.predict(&key, 100, 10), Some(expected));
         }
@@ -107,7 +110,7 @@ mod tests {
 
     #[test]
     fn a_launch_starts_as_the_last_one_did_and_not_as_it_ended() {
-        let (mut costs, key) = (Costs::default(), |is_first| Key { kernel: 0, size: 0, is_first });
+        let (mut costs, key) = (Costs::default(), |is_first| Key { is_first, ..Key::default() });
         costs.learn(key(false), 100, 10, MS / 2);
         costs.learn(key(true), 100, 10, 2 * MS);
         assert_eq!([true, false].map(|is_first| costs.fitting(&key(is_first), MS, 10)), [50, 200]);

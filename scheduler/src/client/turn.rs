@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use coincide_core::backend::{Backend, CheckedLaunch, DeviceError, Event, Handle};
 use coincide_core::slicing::{Part, count, is_meant_for_slices};
 
-use super::link::Link;
+use super::link::{Link, Terms};
 use super::pacing::{Load, Running, Window, slice_time};
 use super::queues::SliceQueues;
 use super::sizing::{Costs, Key, wave};
@@ -24,6 +24,10 @@ pub struct Turns {
     /// The most work-items that a group of each kernel may have, by its id.
     pub largest_groups: HashMap<usize, u32>,
     work: Work,
+    /// Those of the latest grant.
+    terms: Option<Terms>,
+    /// Whether the current turn has begun ahead of its grant.
+    is_ahead: bool,
 }
 
 enum Turn {
@@ -70,14 +74,19 @@ impl Turns {
         ends: Ends<'_>,
         queues: &mut SliceQueues<'_>,
         launch: &CheckedLaunch<'_>,
+        stage: Option<&Arc<str>>,
     ) -> Result<Next, DeviceError> {
         let (all, info) = (count(launch.groups), ends.device.info());
         let full =
             wave(info, launch.group_size, self.largest_groups.get(&launch.kernel.id()).copied());
         let wave = if is_meant_for_slices(launch, info) { full } else { all };
         while queues.done < all && !ends.link.is_closed() {
-            let key =
-                Key { kernel: launch.kernel.id(), size: all.ilog2(), is_first: queues.done == 0 };
+            let key = Key {
+                kernel: launch.kernel.id(),
+                stage: stage.cloned(),
+                size: all.ilog2(),
+                is_first: queues.done == 0,
+            };
             let rest = all - queues.done;
             if self.lets_through(ends.link, queues.main, 1) {
                 return Ok(Next::Finish);
@@ -98,17 +107,20 @@ impl Turns {
                     fill: (part.count() as f64 / full as f64).min(1.0),
                 };
                 let fits = |end: Instant| {
-                    window.time_with(load) <= end.saturating_duration_since(Instant::now())
+                    window.time_with(load, *budget) <= end.saturating_duration_since(Instant::now())
                 };
                 if self.work.slices == 0 || end.is_none_or(fits) {
-                    if let Some(event) = window.in_the_way(load, *budget) {
+                    // A client that outranks all others need not be ready to give way.
+                    let gives_way = end.is_none() || self.terms.is_none_or(|terms| !terms.outranks);
+                    if let Some(event) = window.in_the_way(load, *budget).filter(|_| gives_way) {
                         return Ok(Next::Await(event));
                     }
                     let start = ends.device.record(queue)?;
                     part.launch(ends.device, queue, launch)?;
                     let events = [start, ends.device.record(queue)?];
                     queues.add(queue, part.count(), &events);
-                    window.push(Running { key, groups: part.count(), wave, load, events });
+                    let since = Instant::now();
+                    window.push(Running { key, groups: part.count(), wave, load, events, since });
                     self.work.slices += 1;
                     continue;
                 }
@@ -132,17 +144,22 @@ impl Turns {
         true
     }
 
-    /// Ends any turn, and waits for the next.
+    /// Ends any turn, and begins the next. After a pause, a client that outranks all others does not wait for
+    /// the grant, because the messages can take longer than its work.
     fn renew(&mut self, ends: Ends<'_>, next: Launch) -> Result<(), DeviceError> {
         if self.current.is_some() {
             self.end(ends, Some(next))?;
         } else {
-            ends.link.send(&FromClient::Request(next));
+            ends.link.request(next);
+            self.is_ahead = self.terms.is_some_and(|terms| terms.outranks);
         }
-        self.current = Some(match ends.link.granted() {
-            Some((budget, is_open)) => Turn::Paced {
+        if !self.is_ahead {
+            self.terms = ends.link.granted();
+        }
+        self.current = Some(match self.terms {
+            Some(Terms { budget, is_open, .. }) => Turn::Paced {
                 budget,
-                end: Instant::now().checked_add(budget).filter(|_| !is_open),
+                end: Instant::now().checked_add(budget).filter(|_| !is_open || self.is_ahead),
                 window: Window::default(),
             },
             None => Turn::Unlimited(Vec::new()),
@@ -164,6 +181,9 @@ impl Turns {
                 waited
             }
         };
+        if std::mem::take(&mut self.is_ahead) {
+            self.terms = ends.link.granted();
+        }
         let (work, next) = (std::mem::take(&mut self.work), next.filter(|_| waited.is_ok()));
         ends.link.send(&FromClient::Done { work, next });
         waited

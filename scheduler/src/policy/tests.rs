@@ -3,7 +3,8 @@
 use super::*;
 
 const MS: Duration = Duration::from_millis(1);
-const RULES: Rules = Rules { target: MS, lease: Duration::from_millis(500) };
+const RULES: Rules =
+    Rules { target: MS, lease: Duration::from_millis(500), dormant: Duration::from_secs(100) };
 
 struct Run {
     policy: Policy,
@@ -17,11 +18,11 @@ impl Run {
     }
 
     fn pacing(clients: &[(i32, u32)], paces: bool) -> Self {
-        let mut policy = Policy::new(RULES);
+        let (mut policy, now) = (Policy::new(RULES), Instant::now());
         for (id, &(priority, weight)) in (0..).zip(clients) {
-            policy.join(id, Account { priority, weight, ..Account::default() }, paces);
+            policy.join(id, Account { priority, weight, ..Account::default() }, paces, now);
         }
-        Self { policy, now: Instant::now() }
+        Self { policy, now }
     }
 
     fn ask(&mut self, id: Id) {
@@ -127,16 +128,16 @@ fn a_client_alone_runs_until_another_comes() {
     run.ask(0);
     assert_eq!(
         run.policy.decide(run.now),
-        [(0, FromScheduler::Grant { budget_us: None, open: false })]
+        [(0, FromScheduler::Grant { budget_us: None, open: false, outranks: false })]
     );
     run.now += Duration::from_secs(3600);
-    run.policy.join(1, Account { weight: 1, ..Account::default() }, false);
+    run.policy.join(1, Account { weight: 1, ..Account::default() }, false, run.now);
     run.ask(1);
     assert_eq!(run.policy.decide(run.now), [(0, FromScheduler::Recall)]);
     run.policy.done(0, Work::default(), run.now + MS).unwrap();
     assert_eq!(
         run.policy.decide(run.now + MS),
-        [(1, FromScheduler::Grant { budget_us: Some(1000), open: false })]
+        [(1, FromScheduler::Grant { budget_us: Some(1000), open: false, outranks: false })]
     );
     assert_eq!((run.account(0).held_us, run.account(0).expired), (1000, 0));
 }
@@ -150,24 +151,27 @@ fn a_client_that_leaves_frees_the_device_at_once() {
     assert_eq!(run.granted_after(Duration::ZERO), Some(1));
 }
 
-const fn grant(open: bool) -> FromScheduler {
-    FromScheduler::Grant { budget_us: Some(1000), open }
-}
+const OPEN: FromScheduler =
+    FromScheduler::Grant { budget_us: Some(1000), open: true, outranks: false };
+const URGENT: FromScheduler =
+    FromScheduler::Grant { budget_us: Some(1000), open: false, outranks: true };
+const UNLIMITED: FromScheduler =
+    FromScheduler::Grant { budget_us: None, open: false, outranks: false };
 
 #[test]
 fn a_turn_beside_idle_clients_is_open_until_a_more_urgent_one_asks() {
     let mut run = Run::pacing(&[(0, 1), (1, 1)], true);
     run.ask(0);
-    assert_eq!(run.policy.decide(run.now), [(0, grant(true))]);
+    assert_eq!(run.policy.decide(run.now), [(0, OPEN)]);
     run.now += Duration::from_secs(60);
     assert_eq!((run.policy.decide(run.now), run.policy.next_decision()), (vec![], None));
     run.ask(1);
-    assert_eq!(run.policy.decide(run.now), [(0, FromScheduler::Recall), (1, grant(false))]);
+    assert_eq!(run.policy.decide(run.now), [(0, FromScheduler::Recall), (1, URGENT)]);
     run.policy.done(0, Work::default(), run.now).unwrap();
     run.ask(0);
     assert_eq!(run.granted_after(MS / 2), None);
     run.policy.done(1, Work::default(), run.now).unwrap();
-    assert_eq!(run.policy.decide(run.now), [(0, grant(true))]);
+    assert_eq!(run.policy.decide(run.now), [(0, OPEN)]);
     assert_eq!((run.account(0).held_us, run.account(0).expired), (60_000_000, 0));
 }
 
@@ -219,4 +223,24 @@ fn a_client_that_pauses_for_its_copies_still_gets_its_share() {
         }
     }
     assert!((run.account(0).share.unwrap() - 2.0 / 3.0).abs() < 0.01, "{:?}", run.account(0));
+}
+
+#[test]
+fn a_dormant_client_counts_as_gone_until_it_asks_again() {
+    let mut run = Run::pacing(&[(0, 1), (1, 1)], true);
+    let renew = |run: &mut Run| {
+        run.policy.done(0, Work::default(), run.now).unwrap();
+        run.ask(0);
+        run.policy.decide(run.now)
+    };
+    run.ask(0);
+    assert_eq!(run.policy.decide(run.now), [(0, OPEN)]);
+    run.now += RULES.dormant;
+    assert_eq!(run.policy.decide(run.now), [(0, FromScheduler::Recall)]);
+    assert_eq!(renew(&mut run), [(0, UNLIMITED)]);
+    run.ask(1);
+    assert_eq!(run.policy.decide(run.now), [(0, FromScheduler::Recall), (1, URGENT)]);
+    run.policy.done(1, Work::default(), run.now).unwrap();
+    run.now += RULES.dormant - MS;
+    assert_eq!(renew(&mut run), [(0, OPEN)]);
 }
