@@ -7,7 +7,7 @@ use coincide_core::table::{Column, ElementType, Value};
 use super::error::NumberError;
 
 /// Reads the numbers of one file, which has either decimal points or decimal commas.
-#[derive(Default)]
+#[derive(Default, Clone, PartialEq, Eq)]
 pub struct Numbers {
     /// The decimal mark, and the first number that had it.
     mark: Option<(char, String)>,
@@ -15,7 +15,7 @@ pub struct Numbers {
 }
 
 /// Whether the file's commas could be separating thousands.
-#[derive(Default)]
+#[derive(Default, Clone, PartialEq, Eq)]
 enum Commas {
     #[default]
     Unseen,

@@ -71,6 +71,24 @@ fn files_as_people_save_them_read_like_the_clean_one() {
 }
 
 #[test]
+fn threads_that_share_a_block_keep_its_order_its_lines_and_its_checks() {
+    const ROWS: u64 = 150_000;
+    let rows: String =
+        (0..ROWS).map(|row| format!("{};{row},5;1;1;3\n\n# note\n", row / 7)).collect();
+    let text = format!("event;z;ez;pt;run\n{rows}");
+    let events = parse(&text).unwrap();
+    let z = events.table.column::<f32>("z").unwrap();
+    assert!(z.iter().copied().eq((0..ROWS).map(|row| row as f32 + 0.5)));
+    assert!(events.places.iter().copied().eq((0..ROWS).map(|row| 2 + 3 * row)));
+    for (row, problem) in
+        [("0;x;1;1;3", "not a number"), ("0;1.5;1;1;3", "`0,5`"), ("0;1;1;1;4", "run 4")]
+    {
+        let refusal = parse(format!("{text}{row}\n{rows}")).unwrap_err().to_string();
+        assert!(refusal.starts_with("in.csv:450002: ") && refusal.contains(problem), "{refusal}");
+    }
+}
+
+#[test]
 fn rows_and_line_numbers_survive_the_ends_of_blocks() {
     // Most line ends are inside quotes, so some block ends in one.
     let note = format!("\"{}\"", "é\r\n".repeat(999));

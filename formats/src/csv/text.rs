@@ -5,13 +5,17 @@ use std::fs::File;
 use std::io::{Read, Seek};
 
 use ::csv::{ReaderBuilder, StringRecord};
+use rayon::prelude::*;
 
 use super::error::CsvError;
 use super::header::Header;
 use super::line::Delimiter;
 use crate::InputError;
 use crate::text::blocks::{LineBlocks, MAX_ROW_BYTES};
-use crate::text::{excerpt, line_at};
+use crate::text::{count_lines, excerpt, line_at};
+
+/// The text that one thread takes at a time.
+const PIECE_BYTES: usize = 32 << 10;
 
 /// A text file that is being read as rows.
 pub struct Text {
@@ -91,36 +95,40 @@ impl Text {
     pub fn read_rows<E: From<CsvError> + Display>(
         &mut self,
         header: &Header,
-        mut is_comment: impl FnMut(&[&str], &str) -> Result<bool, E>,
-        mut add: impl FnMut(&[&str], u64) -> Result<(), E>,
+        is_comment: impl FnMut(&[&str], &str) -> Result<bool, E>,
+        add: impl FnMut(&[&str], u64) -> Result<(), E>,
     ) -> Result<bool, InputError> {
-        let mut text = std::mem::take(&mut self.pending);
-        if header.delimiter == Delimiter::Spaces {
-            text = tabs_for_spaces(&text);
+        let lines = Lines { text: &self.pending, first: self.line, is_last: self.is_last };
+        let rest = lines.split(header, &mut self.blank_lines, is_comment, add);
+        let (rest, line) = rest.map_err(|problem| self.error(problem))?;
+        self.advance(&rest, line)
+    }
+
+    /// Gives pieces of one block to `read` on several threads, and returns its results and whether more
+    /// blocks follow. It returns nothing, and leaves the block for [`Self::read_rows`], if `read` declines a
+    /// piece, or if a line's meaning depends on those before it.
+    pub fn read_pieces<T: Send>(
+        &mut self,
+        header: &Header,
+        read: impl Fn(Lines<'_>) -> Option<T> + Sync + Send,
+    ) -> Result<Option<(Vec<T>, bool)>, InputError> {
+        if header.width == 1 || self.pending.contains('"') {
+            return Ok(None);
         }
-        let mut line = self.line;
-        let mut row = |fields: &[&str], source: &str, lines: usize| -> Result<(), (u64, E)> {
-            let here = |problem| (line, problem);
-            match kind_of(fields, source, header, &mut is_comment).map_err(here)? {
-                Kind::Blank if header.width == 1 => self.blank_lines.push(line),
-                Kind::Blank | Kind::Comment => {}
-                Kind::Row => {
-                    // With one column, a blank line is a row whose only field is empty.
-                    for blank in self.blank_lines.drain(..) {
-                        add(&[""], blank).map_err(|problem| (blank, problem))?;
-                    }
-                    add(fields, line).map_err(here)?;
-                }
-            }
-            line += lines as u64;
-            Ok(())
-        };
-        let delimiter = header.delimiter.byte();
-        let rest = match text.contains('"') {
-            true => split_quoted(&text, delimiter, self.is_last, &mut row),
-            false => split_plain(&text, delimiter, &mut row).map(|()| ""),
-        };
-        let rest = rest.map_err(|problem| self.error(problem))?;
+        let (mut pieces, mut rest, mut line) = (Vec::new(), self.pending.as_str(), self.line);
+        while !rest.is_empty() {
+            let end = rest.bytes().skip(PIECE_BYTES).position(|byte| byte == b'\n');
+            let text;
+            (text, rest) = rest.split_at(end.map_or(rest.len(), |end| PIECE_BYTES + end + 1));
+            pieces.push(Lines { text, first: line, is_last: true });
+            line += count_lines(text) as u64;
+        }
+        let results: Option<Vec<T>> = pieces.into_par_iter().map(read).collect();
+        results.map(|results| Ok((results, self.advance("", line)?))).transpose()
+    }
+
+    /// Reads the next block, if there is one, behind the `rest` of this one, which starts on this `line`.
+    fn advance(&mut self, rest: &str, line: u64) -> Result<bool, InputError> {
         self.line = line;
         if self.is_last {
             return Ok(false);
@@ -131,6 +139,52 @@ impl Text {
         (self.pending, self.is_last) = self.blocks.read()?;
         self.pending.insert_str(0, rest);
         Ok(true)
+    }
+}
+
+/// Some whole lines of a file.
+pub struct Lines<'a> {
+    text: &'a str,
+    /// The number of the first line.
+    first: u64,
+    /// Whether the last row surely ends here.
+    is_last: bool,
+}
+
+impl Lines<'_> {
+    /// Does what [`Text::read_rows`] does. It returns the last row if that may go on, and the line after
+    /// the complete rows.
+    pub fn split<E: From<CsvError>>(
+        &self,
+        header: &Header,
+        blank_lines: &mut Vec<u64>,
+        mut is_comment: impl FnMut(&[&str], &str) -> Result<bool, E>,
+        mut add: impl FnMut(&[&str], u64) -> Result<(), E>,
+    ) -> Result<(String, u64), (u64, E)> {
+        let tabbed = (header.delimiter == Delimiter::Spaces).then(|| tabs_for_spaces(self.text));
+        let (text, mut line) = (tabbed.as_deref().unwrap_or(self.text), self.first);
+        let mut row = |fields: &[&str], source: &str, lines: usize| -> Result<(), (u64, E)> {
+            let here = |problem| (line, problem);
+            match kind_of(fields, source, header, &mut is_comment).map_err(here)? {
+                Kind::Blank if header.width == 1 => blank_lines.push(line),
+                Kind::Blank | Kind::Comment => {}
+                Kind::Row => {
+                    // With one column, a blank line is a row whose only field is empty.
+                    for blank in blank_lines.drain(..) {
+                        add(&[""], blank).map_err(|problem| (blank, problem))?;
+                    }
+                    add(fields, line).map_err(here)?;
+                }
+            }
+            line += lines as u64;
+            Ok(())
+        };
+        let delimiter = header.delimiter.byte();
+        let rest = match text.contains('"') {
+            true => split_quoted(text, delimiter, self.is_last, &mut row)?,
+            false => split_plain(text, delimiter, &mut row).map(|()| "")?,
+        };
+        Ok((rest.to_owned(), line))
     }
 }
 

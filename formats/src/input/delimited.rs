@@ -19,18 +19,27 @@ pub(super) fn read(
 ) -> Result<(Vec<usize>, Chunks), InputError> {
     let (header, identity) = text.header(|start| find_header(start, request))?;
     let present = header.columns.iter().map(|&(_, column)| column).collect();
+    let columns = request.wanted.columns.clone();
     let mut rows = Rows {
         text,
-        header,
+        parser: Parser {
+            header,
+            columns,
+            skips_empty_rows: request.is_pinned,
+            watched: Vec::new(),
+        },
         identity,
-        columns: request.wanted.columns.clone(),
-        skips_empty_rows: request.is_pinned,
         numbers: Numbers::default(),
         has_rows: false,
         has_commented_rows: false,
         has_more: true,
     };
-    Ok((present, Box::new(iter::from_fn(move || rows.has_more.then(|| rows.read_chunk())))))
+    let blocks = iter::from_fn(move || rows.has_more.then(|| rows.read_block()));
+    let chunks = blocks.flat_map(|block| match block {
+        Ok(chunks) => chunks.into_iter().map(Ok).collect(),
+        Err(error) => vec![Err(error)],
+    });
+    Ok((present, Box::new(chunks)))
 }
 
 fn find_header(
@@ -54,10 +63,8 @@ fn find_header(
 
 struct Rows {
     text: Text,
-    header: Header,
+    parser: Parser,
     identity: Identity,
-    columns: Vec<Column>,
-    skips_empty_rows: bool,
     numbers: Numbers,
     has_rows: bool,
     /// Whether there is a line such as `#7,1,2`.
@@ -66,35 +73,14 @@ struct Rows {
 }
 
 impl Rows {
-    fn read_chunk(&mut self) -> Result<Chunk, InputError> {
-        let Self { text, header, identity, columns, numbers, .. } = self;
-        let mut chunk = Chunk::new(header.columns.len());
-        let is_comment = |fields: &[&str], _: &str| {
-            let is_comment = is_comment(fields, header)?;
-            self.has_commented_rows |= is_comment && is_commented_row(fields, header);
-            Ok(is_comment)
-        };
-        self.has_more = text.read_rows(header, is_comment, |fields, line| {
-            if fields.iter().all(|field| field.trim_start().is_empty()) {
-                return if self.skips_empty_rows { Ok(()) } else { Err(TableError::EmptyRow) };
-            }
-            let event = header.event.map_or(Ok(0), |field| {
-                let event = numbers.integer(fields[field], line);
-                event.map_err(|error| error.in_column(&header.names[field]))
-            })?;
-            identity.add(event, |field| Cell::of_text(bare(fields[field])))?;
-            chunk.add_run(event, 1);
-            chunk.places.push(line);
-            for (&(field, column), bytes) in header.columns.iter().zip(&mut chunk.columns) {
-                let value = numbers.value(fields[field], &columns[column], line);
-                bytes.extend_from_slice(
-                    value.map_err(|error| error.in_column(&columns[column].name))?.bytes(),
-                );
-            }
-            Ok(())
-        })?;
-        self.has_rows |= !chunk.places.is_empty();
+    fn read_block(&mut self) -> Result<Vec<Chunk>, InputError> {
+        self.parser.watched = self.identity.fields().collect();
+        let pieces = self.parse_block()?;
+        for piece in &pieces {
+            self.watch(piece)?;
+        }
         if !self.has_more {
+            let Self { text, numbers, identity, .. } = self;
             text.refuse_final_blank_lines()?;
             numbers.finish().map_err(|problem| text.error(problem))?;
             identity.finish().map_err(|problem| InputError::at(&text.path, problem))?;
@@ -102,7 +88,109 @@ impl Rows {
                 return Err(InputError::at(&text.path, TableError::AllRowsCommented));
             }
         }
-        Ok(Chunk { done: text.done(), ..chunk })
+        let done = self.text.done();
+        Ok(pieces.into_iter().map(|piece| Chunk { done, ..piece.chunk }).collect())
+    }
+
+    /// Threads share a block unless it has an error, or shows something new about the file's decimal mark.
+    fn parse_block(&mut self) -> Result<Vec<Piece>, InputError> {
+        let Self { text, parser, numbers, .. } = self;
+        let shared = text.read_pieces(&parser.header, |lines| {
+            let (mut piece, mut own, mut has_commented_rows) =
+                (parser.piece(), numbers.clone(), false);
+            let is_comment =
+                |fields: &[&str], _: &str| parser.is_comment(fields, &mut has_commented_rows);
+            let add = |fields: &[&str], line| parser.add(fields, line, &mut own, &mut piece);
+            lines.split(&parser.header, &mut Vec::new(), is_comment, add).ok()?;
+            (own == *numbers && has_commented_rows <= self.has_commented_rows).then_some(piece)
+        })?;
+        if let Some((pieces, has_more)) = shared {
+            self.has_more = has_more;
+            return Ok(pieces);
+        }
+        let mut piece = parser.piece();
+        self.has_more = text.read_rows(
+            &parser.header,
+            |fields, _| parser.is_comment(fields, &mut self.has_commented_rows),
+            |fields, line| parser.add(fields, line, numbers, &mut piece),
+        )?;
+        Ok(vec![piece])
+    }
+
+    fn watch(&mut self, Piece { chunk, watched }: &Piece) -> Result<(), InputError> {
+        self.has_rows |= !chunk.places.is_empty();
+        let fields = &self.parser.watched;
+        let events = chunk.runs.iter().flat_map(|&(event, rows)| iter::repeat_n(event, rows));
+        for ((cells, event), &line) in
+            watched.chunks(fields.len().max(1)).zip(events).zip(&chunk.places)
+        {
+            let cell = |field| {
+                fields
+                    .iter()
+                    .position(|&known| known == field)
+                    .map_or(Cell::Missing, |at| cells[at])
+            };
+            self.identity.add(event, cell).map_err(|problem| self.text.error((line, problem)))?;
+        }
+        Ok(())
+    }
+}
+
+/// What every thread needs to turn fields into values.
+struct Parser {
+    header: Header,
+    columns: Vec<Column>,
+    skips_empty_rows: bool,
+    /// The fields that [`Identity`] may ask for.
+    watched: Vec<usize>,
+}
+
+/// Some rows, with their cells of the watched fields, row by row.
+struct Piece {
+    chunk: Chunk,
+    watched: Vec<Cell>,
+}
+
+impl Parser {
+    fn piece(&self) -> Piece {
+        Piece { chunk: Chunk::new(self.header.columns.len()), watched: Vec::new() }
+    }
+
+    fn is_comment(
+        &self,
+        fields: &[&str],
+        has_commented_rows: &mut bool,
+    ) -> Result<bool, TableError> {
+        let is_comment = is_comment(fields, &self.header)?;
+        *has_commented_rows |= is_comment && is_commented_row(fields, &self.header);
+        Ok(is_comment)
+    }
+
+    fn add(
+        &self,
+        fields: &[&str],
+        line: u64,
+        numbers: &mut Numbers,
+        Piece { chunk, watched }: &mut Piece,
+    ) -> Result<(), TableError> {
+        let Self { header, columns, .. } = self;
+        if fields.iter().all(|field| field.trim_start().is_empty()) {
+            return if self.skips_empty_rows { Ok(()) } else { Err(TableError::EmptyRow) };
+        }
+        let event = header.event.map_or(Ok(0), |field| {
+            let event = numbers.integer(fields[field], line);
+            event.map_err(|error| error.in_column(&header.names[field]))
+        })?;
+        watched.extend(self.watched.iter().map(|&field| Cell::of_text(bare(fields[field]))));
+        chunk.add_run(event, 1);
+        chunk.places.push(line);
+        for (&(field, column), bytes) in header.columns.iter().zip(&mut chunk.columns) {
+            let value = numbers.value(fields[field], &columns[column], line);
+            bytes.extend_from_slice(
+                value.map_err(|error| error.in_column(&columns[column].name))?.bytes(),
+            );
+        }
+        Ok(())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Read};
 
-use super::{decoder, is_utf_16, refuse_binary, to_lines};
+use super::{count_lines, decoder, is_utf_16, refuse_binary, to_lines};
 use crate::InputError;
 
 const BLOCK_BYTES: usize = 1 << 20;
@@ -59,7 +59,7 @@ impl LineBlocks {
             }
         };
         let text = to_lines(bytes, self.is_utf_16, &self.path, self.line)?;
-        self.line += text.bytes().filter(|&byte| byte == b'\n').count();
+        self.line += count_lines(&text);
         Ok((text, is_last))
     }
 }

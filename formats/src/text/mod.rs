@@ -133,6 +133,11 @@ pub fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
 
+/// The number of line ends in `text`.
+pub(crate) fn count_lines(text: &str) -> usize {
+    memchr::memchr_iter(b'\n', text.as_bytes()).count()
+}
+
 /// The start of `text` on one line, for quoting in a message.
 pub fn excerpt(text: &str) -> String {
     let (mut shown, mut characters) = (String::new(), text.chars());
