@@ -41,17 +41,21 @@ __kernel void clue_density(
     }
     if (!is_good)
         atomic_min(first_bad_row, has_origin ? input_offsets[event.number] + origin[slot_point[slot]] : slot_point[slot]);
+    if (is_refused) {
+        rho[slot_point[slot]] = as_float(0x7fc00000u);
+        return;
+    }
 
     ExactSum sum = {0, 0};
     Search search = search_around(me, event.rows, reach, tiles_per_length);
-    while (!is_refused && is_somewhere(me) && next_run(&search, bin_first)) {
+    while (is_somewhere(me) && next_run(&search, bin_first)) {
         for (uint other = search.slots.first; other < search.slots.end; other++) {
             const Point found = slots[other];
             const bool counts = (distance_squared(me, found) <= max_squared) & is_in_strip(&search, found) & (other != slot);
             sum = add_exactly(sum, counts ? neighbour_weight * found.value : 0.0f);
         }
     }
-    rho[slot_point[slot]] = is_refused ? as_float(0x7fc00000u) : round_sum(add_exactly(sum, me.value));
+    rho[slot_point[slot]] = round_sum(add_exactly(sum, me.value));
 }
 
 // Finds each point's nearest higher: the closest that is denser, or as dense and later. Of equally

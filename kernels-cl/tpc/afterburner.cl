@@ -67,15 +67,16 @@ __kernel void tpc_order_loopers(const Slice slice, const Shape shape, TPC, IN fi
     key[row.at] = may_loop ? key_of(loop_of(tpc, fit).depth) : 0;
 }
 
-// Launch:  at least one work-item for each of `sorted`, which list_first divides into events.
+// Launch:  at least `team` work-items for each of `sorted`, which list_first divides into events.
 // Updates: loopers, zeroed by the caller.
-__kernel void tpc_flag_loopers(const Slice slice, const Shape shape, TPC, IN fits, IN list_first, IN sorted, OUT loopers)
+__kernel void tpc_flag_loopers(const Slice slice, const Shape shape, const uint team, TPC, IN fits, IN list_first,
+                               IN sorted, OUT loopers)
 {
-    TAKE_ROW(global_index(slice), list_first);
+    TAKE_ROW(global_index(slice) / team, list_first);
     const Table fitted = OPEN(fits), flags = OPEN(loopers);
     const int track = sorted[row.at] - fitted.first;
     const Loop first = loop_of(tpc, load_Fit(fitted, track));
-    for (uint at = row.at + 1; at < list_first[row.event + 1]; at++) {
+    for (uint at = row.at + 1 + global_index(slice) % team; at < list_first[row.event + 1]; at += team) {
         const int other = sorted[at] - fitted.first;
         const Loop later = loop_of(tpc, load_Fit(fitted, other));
         if (!(later.depth - first.depth <= SHIFT))

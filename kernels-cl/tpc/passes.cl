@@ -2,8 +2,8 @@
 
 #define SINE_70 0.9396926f
 
-// What the top byte of a listed hit's place says of the entry before it. Moved up by one bit, it says the
-// same of the entry after it.
+// These bits in a listed hit's `place` relate it to the entry before it. The next higher bit of each
+// relates it to the entry after it.
 #define IN_SAME_GROUP 0x1000000u
 #define IN_OTHER_LEG 0x4000000u
 
@@ -46,7 +46,7 @@ typedef struct {
 // Whether one of the relations above holds to the entry that is one `step` away.
 INLINE bool is_next(const Hit hit, const int step, const uint relation) { return hit.place & (step > 0 ? 2 * relation : relation); }
 
-// `hit` is that of the entry `first`.
+// The group that starts at the entry `first`, whose hit is `hit`.
 INLINE Group group_from(const Fitter *fitter, const int first, const Hit hit, const int step)
 {
     int last = first;
@@ -96,7 +96,7 @@ INLINE void mirror(Fitter *fitter, TPC, const Hit hit)
            4.0f * COV(filter->now, Q, Q) + 1e-4f * state.q * state.q);
 }
 
-// The charge-weighted mean of those of a group that are near the track. It has no charge if none is.
+// The charge-weighted mean of a group's hits that are near the track. It has no charge if none is.
 INLINE Hit combine(const Fitter *fitter, TPC, const Group group)
 {
     if (group.lowest == group.highest)

@@ -1,6 +1,5 @@
 // A filter omits the last cluster, and needs three.
 #define MIN_CLUSTERS 4
-#define SIZE_CLASSES 64
 
 // Launch: one work-item per cluster.
 // Reads:  the number of tracks that use each cluster, only if has_tracks is set.
@@ -42,13 +41,13 @@ INLINE bool filter_segment(Filter *filter, TPC, __global const Hit *restrict hit
 // Bins each event's segments by falling work, so that neighbouring work-items of the refit have about as much.
 //
 // Launch: one work-item per segment.
-// Writes: bin by segment.
-__kernel void tpc_bin_segments(const Slice slice, const Shape shape, IN segments, OUT bin)
+// Writes: bin by segment, with `classes` bins for each event.
+__kernel void tpc_bin_segments(const Slice slice, const Shape shape, const uint classes, IN segments, OUT bin)
 {
     TAKE_ROW(global_index(slice), segments);
     const Segment segment = load_Segment(OPEN(segments), row.index);
-    const int work = segment.parent == NONE ? min(segment.size / 3, SIZE_CLASSES - 1) : 0;
-    bin[row.at] = row.event * SIZE_CLASSES + SIZE_CLASSES - 1 - work;
+    const int work = segment.parent == NONE ? min(segment.size / 3, (int)classes - 1) : 0;
+    bin[row.at] = (row.event + 1) * classes - 1 - work;
 }
 
 // Gives each local segment a state at its outer end, and one at its inner end.

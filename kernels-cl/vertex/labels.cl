@@ -1,7 +1,7 @@
 // Walking to a root in several legs keeps a chain of n tracks from costing n * n steps.
 #define SHORTCUT_STEPS 256
 #define NO_MEMBER 0xffffffffu
-// So many loads are in flight at once on each side.
+// The number of loads that are in flight at once, on each side of a member.
 #define MEMBERS_AT_ONCE 4
 
 INLINE uint shortcut_from(const uint track, __global const uint *parent)
@@ -40,9 +40,9 @@ INLINE uint label_tracks(const Range tracks, __global const uint *parent, __glob
     return sum.total;
 }
 
-// The whole group lists each cluster's tracks, and then -1. `first` and `size` start at the event's
-// first cluster. Tracks take their places one group's worth at a time, so only those of one such turn
-// can be out of order.
+// The whole group lists the tracks of each cluster, and fills the rest with NO_MEMBER. `first` and `size`
+// start at the event's first cluster. The tracks take their places in turns of one group's size, so only
+// tracks of the same turn can be out of order.
 INLINE void list_roughly(const Range tracks, const uint clusters, __global const int *label,
                          __global uint *rough_place, __global uint *rough_members,
                          __global uint *first, __global uint *size, LOCAL_POINTER GroupScratch *scratch)
@@ -78,8 +78,8 @@ INLINE void list_roughly(const Range tracks, const uint clusters, __global const
         rough_members[place] = NO_MEMBER;
 }
 
-// Moves a member to where its list ascends, which is the order of every later sum, by counting within
-// its turn. `turn_size` is a power of two, and at least the size of the group that made the lists.
+// Moves a member to its place in ascending order, in which every later sum is taken. It needs to look only
+// at the members of its own turn. `turn_size` is a power of two, and at least the size of the group that made the lists.
 // `place` and all arrays count from the start of the event.
 INLINE void place_member(const uint place, const uint turn_size, __global const uint *rough_members,
                          __global const int *label, __global const uint *first, __global const uint *size,
@@ -104,7 +104,8 @@ INLINE void place_member(const uint place, const uint turn_size, __global const 
     members[true_place] = member;
 }
 
-// Labels and lists. It uses up `parent`, and `spare` goes from shortcuts to rough members.
+// Labels an event's tracks and lists them roughly. It overwrites `parent`. `spare` holds the shortcuts
+// at the start, and the rough lists at the end.
 INLINE void list_clusters(const Slice slice, const Range tracks, __global uint *parent, __global uint *spare,
                           __global const int *density, const int min_tracks, __global int *label,
                           __global uint *first, __global uint *size, __global uint *counts,

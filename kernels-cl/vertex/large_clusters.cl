@@ -1,12 +1,12 @@
 // Large events are clustered with a launch for each step, so that the costly ones spread over the
 // device. Their slots are sorted by z exactly.
 
-// So many work-items share a long search, each taking every TEAM-th slot.
+// This many work-items share a long search. Each takes every TEAM-th slot.
 #define TEAM 8
 // The slots on each side in which a track first looks for its parent.
 #define FIRST_REACH 8
 
-// The first of some sorted slots whose z, less `my_z`, is above `limit`, or with `or_equal` not below it.
+// Searches sorted slots for the first where z - my_z > limit, or >= limit if `or_equal` is set.
 INLINE uint first_beyond(Range slots, __global const uint *keys, const float my_z, const float limit, const bool or_equal)
 {
     while (slots.first < slots.end) {
@@ -58,7 +58,7 @@ INLINE uint fill_backlog(const uint slot, const bool needs_search, LOCAL_POINTER
     return needing.total;
 }
 
-// The whole group runs the statement that follows, until each of so many `tasks` has had a team.
+// The whole group runs the statement that follows, until each of the `tasks` has had a team.
 #define FOR_EACH_TASK(task, tasks) \
     for (uint start = 0, task = local_index() / TEAM; start < (tasks); start += group_size() / TEAM, task += group_size() / TEAM)
 
@@ -94,8 +94,8 @@ __kernel void vertex_count_neighbours(
     }
 }
 
-// Looks for a track's parent up to `reach` slots away, in every `step`th slot from the one of that
-// number. `is_final` says whether none of those further away can be as close.
+// Looks for a track's parent up to `reach` slots away, in the slots where slot % step == number. It sets
+// `is_final` if no slot further away can be as close.
 INLINE uint closest_within(const uint slot, const uint reach, const uint step, const uint number, const Slots slots,
                            const Rules rules, bool *is_final)
 {
@@ -109,7 +109,7 @@ INLINE uint closest_within(const uint slot, const uint reach, const uint step, c
     return closest;
 }
 
-// The better parent of two, either of which is the slot itself if there is none.
+// Chooses between two candidates for a slot's parent. The slot's own number stands for no candidate.
 INLINE uint better_parent(const uint slot, const uint a, const uint b, const Slots slots)
 {
     const float z = slots.measurement[slot].z, to_a = fabs(z - slots.measurement[a].z), to_b = fabs(z - slots.measurement[b].z);
@@ -166,8 +166,8 @@ __kernel void vertex_find_shortcuts(const Slice slice, __global const uint *rest
 }
 
 // Launch:  one group per event.
-// Writes:  label by track; in place of the shortcuts an event's rough lists one after another; each
-//          cluster's part of that, as spread lists. All count from the start of the event.
+// Writes:  label by track; the event's rough lists, which replace the shortcuts in `spare`; the start
+//          and the size of each list. All positions count from the start of the event.
 // Scratch: parent, once it has been read.
 __kernel void ROOM_FOR(1024) vertex_list_clusters(
     const Slice slice, __global const uint *restrict track_offsets, __global uint *spare, const int min_tracks,

@@ -290,8 +290,11 @@ fn largest_event(input: &Table) -> usize {
     events(input.offsets()).map(|rows| rows.len()).max().unwrap_or_default()
 }
 
+/// Whether an event's work is worth spreading over the device. On a CPU, an event for each core leaves
+/// none idle, and the extra steps would cost more than they save.
 fn has_large_event(batch: &Batch<'_>) -> bool {
-    largest_event(batch.host_input()) > SMALL_EVENT
+    let fills_cpu = batch.cpu_cores().is_some_and(|cores| batch.events() >= cores);
+    largest_event(batch.host_input()) > if fills_cpu { LARGE_EVENT } else { SMALL_EVENT }
 }
 
 fn by_event(batch: &mut Batch<'_>) -> Result<Grid, Error> {

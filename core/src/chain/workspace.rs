@@ -149,6 +149,12 @@ impl Workspace {
         if device.kind == DeviceKind::Gpu { 1 << room.clamp(1, 32).ilog2() } else { 1 }
     }
 
+    /// The number of cores, if the device is a CPU.
+    pub fn cpu_cores(&self) -> Option<usize> {
+        let device = self.queue.device().info();
+        (device.kind == DeviceKind::Cpu).then_some(device.compute_units as usize)
+    }
+
     /// Pinned memory for a copy to arrive in.
     pub fn landing(&self, bytes: usize) -> Result<Box<dyn HostMemory>, Error> {
         let mut memory = self.queue.device().pinned(bytes)?;

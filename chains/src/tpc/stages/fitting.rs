@@ -19,6 +19,11 @@ const PASSAGE_WORDS: usize = 8;
 const PREDICTION_WORDS: usize = 4;
 const PROGRESS_WORDS: usize = 44;
 
+/// The work-items that share one long search. That keeps a GPU's threads short, so that it can be shared.
+fn team(work: &Work<'_, '_>) -> usize {
+    work.batch.cpu_cores().map_or(8, |_| 1)
+}
+
 /// Each event's candidates, by rising rank or by falling work.
 fn order_tracks(work: &mut Work<'_, '_>, by_work: bool) -> Result<View, Error> {
     let (tracks, leading) = (
@@ -139,8 +144,9 @@ fn fit_in_rounds(
 pub fn follow(work: &mut Work<'_, '_>) -> Result<(), Error> {
     let (turns, (claiming, hits)) =
         (work.rows("turns")?, claiming(work, "fit_claims", "followed_claims")?);
-    let args = [claiming, args![hits], work.tables(&["turns"])?];
-    work.launch("tpc_follow", turns.capacity(), args)
+    let team = team(work);
+    let args = [args![team as u32], claiming, args![hits], work.tables(&["turns"])?];
+    work.launch("tpc_follow", team * turns.capacity(), args)
 }
 
 pub fn finalize(work: &mut Work<'_, '_>) -> Result<(), Error> {
@@ -170,10 +176,11 @@ pub fn afterburner(work: &mut Work<'_, '_>) -> Result<(), Error> {
     let (loopers, flags) =
         (work.products(&["loopers"], &tracks)?, work.column("loopers", "is_looper")?);
     work.batch.fill(&flags, 0)?;
+    let team = team(work);
     work.launch(
         "tpc_flag_loopers",
-        tracks.capacity(),
-        [fits, args![sorted.first, sorted.members], loopers],
+        team * tracks.capacity(),
+        [args![team as u32], fits, args![sorted.first, sorted.members], loopers],
     )
 }
 

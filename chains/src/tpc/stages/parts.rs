@@ -12,13 +12,20 @@ use crate::scan::scan;
 use crate::tpc::detector::SECTORS;
 use crate::tpc::input::{CLUSTERS, LISTED, SEGMENTS};
 use crate::tpc::tables::NONE;
-use crate::tpc::twins::SIZE_CLASSES;
+/// The refit takes segments of about one size together, in this many classes.
+const SIZE_CLASSES: usize = 64;
 
 pub fn refit(work: &mut Work<'_, '_>) -> Result<(), Error> {
     let (segments, sizes) = (work.rows(SEGMENTS)?, work.column(SEGMENTS, "size")?);
     let ([bin], table) = (work.scratch(["bin"], &segments)?, work.tables(&[SEGMENTS])?);
-    work.launch("tpc_bin_segments", segments.capacity(), [table, args![bin]])?;
-    let order = bins::list(work.batch, &bin, work.batch.events() * SIZE_CLASSES)?.members;
+    // A CPU is faster if it takes the segments as they lie in memory.
+    let classes = work.batch.cpu_cores().map_or(SIZE_CLASSES, |_| 1);
+    work.launch(
+        "tpc_bin_segments",
+        segments.capacity(),
+        [args![classes as u32], table, args![bin]],
+    )?;
+    let order = bins::list(work.batch, &bin, work.batch.events() * classes)?.members;
     let args = [
         args![work.detector],
         work.tables(&[SEGMENTS, LISTED])?,

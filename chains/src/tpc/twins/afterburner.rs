@@ -89,6 +89,7 @@ pub fn order_loopers(shape: u64, tpc: &[u32], fits: &[u32], bin: &mut [u32], key
 
 pub fn flag_loopers(
     shape: u64,
+    _team: u32,
     tpc: &[u32],
     fits: &[u32],
     list_first: &[u32],

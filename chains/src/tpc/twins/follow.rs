@@ -52,6 +52,7 @@ fn walk(tpc: &Detector, turn: &Turn, target: Hit, mut claim: impl FnMut(i32, i32
 
 pub fn follow(
     shape: u64,
+    _team: u32,
     tpc: &[u32],
     cluster_offsets: &[u32],
     bin_first: &[u32],

@@ -22,7 +22,6 @@ mod resolve;
 use coincide_core::twin::Twin;
 
 pub use fit::Source;
-pub use refit::SIZE_CLASSES;
 
 pub fn all() -> Vec<Twin> {
     vec![

@@ -10,7 +10,6 @@ use crate::tpc::tables::*;
 pub const UNKNOWN_SLOPES: [f32; 3] = [1.0, 10.0, 10.0];
 /// A filter omits the last cluster, and needs three.
 const MIN_CLUSTERS: usize = 4;
-pub const SIZE_CLASSES: usize = 64;
 
 pub fn pack_clusters(
     _clusters: u32,
@@ -71,17 +70,17 @@ fn refit_one(tpc: &Detector, segment: Segment, hits: &[Hit], refit: &mut Refit) 
     }
 }
 
-pub fn bin_segments(shape: u64, segments: &[u32], bin: &mut [u32]) {
-    let shape = Shape::new(shape);
+pub fn bin_segments(shape: u64, classes: u32, segments: &[u32], bin: &mut [u32]) {
+    let (shape, classes) = (Shape::new(shape), classes as usize);
     for event in 0..shape.events {
         let segments: Reader<Segment> = shape.of(segments, event);
         for (index, segment) in segments.iter() {
             let work = if segment.parent == NONE {
-                (segment.size as usize / 3).min(SIZE_CLASSES - 1)
+                (segment.size as usize / 3).min(classes - 1)
             } else {
                 0
             };
-            bin[segments.in_batch(index)] = ((event + 1) * SIZE_CLASSES - 1 - work) as u32;
+            bin[segments.in_batch(index)] = ((event + 1) * classes - 1 - work) as u32;
         }
     }
 }

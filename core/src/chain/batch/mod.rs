@@ -270,6 +270,12 @@ impl<'a> Batch<'a> {
         self.workspace.spread_for(items)
     }
 
+    /// The number of cores, if the device is a CPU. A CPU runs a group's work-items one after another, so
+    /// it gains nothing from extra work that only keeps a GPU's warps in step.
+    pub fn cpu_cores(&self) -> Option<usize> {
+        self.workspace.cpu_cores()
+    }
+
     /// Distributes independent launches over this many extra queues. Events order them after the
     /// work so far and before all later work.
     pub fn launch_across<'n>(
