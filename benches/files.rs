@@ -1,4 +1,4 @@
-//! How fast `reco` reads large files, and in how much memory.
+//! How fast `reco` and `diff` read large files, and in how much memory. Name one to run only that part.
 
 use std::error::Error;
 use std::fs::{self, File};
@@ -12,10 +12,40 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 
 /// They have 520 tracks each.
 const EVENTS: u32 = 38_600;
+const EVENTS_IN_10_GB: u32 = 690_000;
 
 fn main() -> Outcome<()> {
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     env::set_current_dir(&folder)?;
+    let filter =
+        env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    if "reco".contains(&filter) {
+        measure_reco()?;
+    }
+    if "diff".contains(&filter) {
+        measure_diff()?;
+    }
+    Ok(())
+}
+
+/// It needs 30 GB of disk.
+fn measure_diff() -> Outcome<()> {
+    for (events, formats) in [(EVENTS, ["csv", "parquet"]), (EVENTS_IN_10_GB, ["npz", "npz"])] {
+        let files = [format!("a.{}", formats[0]), format!("b.{}", formats[1])];
+        for file in &files {
+            run(&format!("generate vertex --events {events} --out {file}"))?;
+        }
+        let (seconds, peak) = run(&format!("diff {}", files.join(" ")))?;
+        let [a, b] = [megabytes(&files[0])?, megabytes(&files[1])?];
+        println!(
+            "diff of {formats:?}, {a:.0} and {b:.0} MB: {seconds:.1} s, at most {peak:.0} MB of memory"
+        );
+        files.iter().try_for_each(fs::remove_file)?;
+    }
+    Ok(())
+}
+
+fn measure_reco() -> Outcome<()> {
     let backend = env::var("COINCIDE_BACKENDS").unwrap_or("scalar".into());
     let backend = backend.split(',').next().unwrap_or_default();
     for format in ["csv", "parquet", "npz"] {

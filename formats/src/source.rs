@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
@@ -36,6 +37,8 @@ enum Contents {
 enum UnsupportedFormat {
     #[error("it is Feather 1; save it as version 2")]
     Feather1,
+    #[error("it is an encrypted Parquet file; decrypt it first")]
+    Encrypted,
     #[error("it is packed with bzip2, xz or zstd; unpack it, or use gzip")]
     Compressed,
     #[cfg(not(feature = "columnar"))]
@@ -96,6 +99,14 @@ impl Source {
         read.map(|_| bytes).map_err(|error| self.error(error))
     }
 
+    fn ends_with(&self, magic: &[u8; 4]) -> bool {
+        let (Contents::File(file), mut end) = (&self.contents, [0; 4]) else { return false };
+        let read = file
+            .metadata()
+            .and_then(|found| file.read_exact_at(&mut end, found.len().saturating_sub(4)));
+        read.is_ok() && end == *magic
+    }
+
     /// Whether the file starts with a JSON object, or its name ends in `.json`.
     pub fn is_json(&self) -> bool {
         let start = self.start(64).unwrap_or_default();
@@ -122,6 +133,9 @@ impl Source {
             [b'P', b'K', 3 | 5, 4 | 6, ..] => numpy::archive::tables(reopen()?),
             [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Ok(vec![numpy::archive::array(reopen()?)]),
             [b'F', b'E', b'A', b'1', ..] => Err(UnsupportedFormat::Feather1.into()),
+            [b'P', b'A', b'R', b'E', ..] if self.ends_with(b"PARE") => {
+                Err(UnsupportedFormat::Encrypted.into())
+            }
             [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', ..]
             | [0xfd, b'7', b'z', b'X', b'Z', ..]
             | [0x28, 0xb5, 0x2f, 0xfd, ..] => Err(UnsupportedFormat::Compressed.into()),
@@ -146,7 +160,7 @@ impl Source {
         use crate::arrow::Batches;
         let open = match start {
             [b'r', b'o', b'o', b't', 0, ..] => {
-                return Some(crate::root::members(file, &self.shown));
+                return Some(crate::root::members(file));
             }
             [b'P', b'A', b'R', b'1', ..] => Batches::parquet,
             [b'A', b'R', b'R', b'O', b'W', b'1', ..] => Batches::arrow_file,
@@ -177,7 +191,7 @@ impl Source {
             match &self.start(8)?[..] {
                 #[cfg(feature = "columnar")]
                 [b'r', b'o', b'o', b't', 0, ..] => {
-                    let found = crate::root::inventory(file, &self.shown);
+                    let found = crate::root::inventory(file);
                     return Ok((found.map_err(|problem| self.error(problem))?, false));
                 }
                 [b'P', b'K', 3, 4, ..] => {
@@ -187,13 +201,15 @@ impl Source {
             }
         }
         Ok(match self.read()? {
-            Opened::Tables(tables) => (Inventory { tables, objects }, false),
+            Opened::Tables(tables) => {
+                (Inventory { tables, objects, ..Inventory::default() }, false)
+            }
             Opened::Text(text) => {
                 let table = csv::AnyTable::new(text)?;
                 (
                     Inventory {
                         tables: vec![Member::new("", || Ok::<_, ReadError>(table))],
-                        objects,
+                        ..Inventory::default()
                     },
                     true,
                 )

@@ -23,6 +23,7 @@ mod profiles;
 mod reco;
 mod recording;
 mod released;
+mod root_files;
 mod runtime_page;
 mod shards;
 mod soak;

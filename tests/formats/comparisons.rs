@@ -50,7 +50,26 @@ pub fn diff_compares_all_that_a_binary_file_holds_and_nothing_else() {
         ("list-empty.parquet list-null.parquet", 1),
         ("whole-null.parquet whole-null.csv", 0),
         ("seconds.parquet seconds.arrow", 0),
-        ("seconds.parquet nanoseconds.parquet", 2),
+        ("seconds.parquet nanoseconds.parquet", 1),
+        ("seconds.parquet thousands.parquet", 0),
+        ("seconds.parquet in-utc.parquet", 2),
+        ("in-utc.parquet in-zurich.parquet", 1),
+        ("in-utc.parquet in-zurich.parquet --ignore-comments", 0),
+        ("clock.parquet clock-fine.parquet", 0),
+        ("cents.parquet mills.parquet", 0),
+        ("cents.parquet halves.parquet", 0),
+        ("bytes.parquet bytes-fixed.parquet", 0),
+        ("bytes.parquet bytes-empty.parquet", 1),
+        ("deep.parquet deep.root", 0),
+        ("deep.root deep-near.parquet", 1),
+        ("deep.root deep-near.parquet --ulp 1", 0),
+        ("deep.root deep-moved.parquet --abs x*=9", 1),
+        ("deep.root deep-later.parquet", 1),
+        ("deep.root deep-null.parquet", 1),
+        ("deep.root deep-null-above.parquet", 1),
+        ("deep-null.parquet deep-null.parquet", 0),
+        ("deep.root nested.parquet", 2),
+        ("texts.root texts.parquet", 0),
         ("frame.parquet frame-counted.parquet", 0),
         ("frame.parquet frame-range.parquet", 1),
         ("frame.parquet frame-range.parquet --ignore __index*", 0),
@@ -61,7 +80,7 @@ pub fn diff_compares_all_that_a_binary_file_holds_and_nothing_else() {
         ("histogram.root histogram-cycles.root", 1),
         ("histogram.root histogram-cycles.root --exclude *;*", 0),
         ("words.root words-split.root", 0),
-        ("words.root texts.parquet", 2),
+        ("words.root texts.parquet", 1),
         ("two.root one.csv", 1),
         ("two.root one.csv --exclude Runs", 0),
     ] {
@@ -74,6 +93,14 @@ pub fn diff_compares_all_that_a_binary_file_holds_and_nothing_else() {
 
 pub fn diff_compares_metadata_where_both_formats_can_hold_it() {
     for (line, code, expected) in [
+        (
+            "seconds.parquet nanoseconds.parquet",
+            1,
+            "1970-01-01 00:00:00.000001 and 1970-01-01 00:00:00.000000001",
+        ),
+        ("days.parquet days-other.parquet", 1, "2022-01-08 and 2022-01-09"),
+        ("clock.parquet clock-other.parquet", 1, "00:00:01.5 and 00:00:01.500001"),
+        ("cents.parquet mills-other.parquet", 1, "-0.25 and -0.251"),
         ("titled.root titled.root", 0, "1 table\n"),
         ("titled.root titled-tree.root", 1, "`title`: `run 5` in A, `run 6` in B"),
         ("titled.root titled-branch.root", 1, "`x/title`: `in cm` in A, `in mm` in B"),
@@ -166,4 +193,19 @@ pub fn a_parquet_footer_that_contradicts_itself_is_refused() {
     fs::write(folder.path("bad.parquet"), bytes).unwrap();
     let (code, shown) = folder.run("diff frame.parquet bad.parquet");
     assert!(code == Some(2) && shown.contains("0 rows, and its row groups have 3"), "{shown}");
+}
+
+pub fn a_field_of_a_footer_that_has_an_unexpected_type_is_skipped() {
+    let folder = with(&["terse.parquet"]);
+    let mut bytes = fs::read(folder.path("terse.parquet")).unwrap();
+    // In Thrift's compact form, field 9 of the column says that its data is at byte 4. After it, this puts
+    // a dictionary at byte 0 as field 11, a list where field 15 should be a number, and field 12 anew.
+    let data = bytes.windows(3).rposition(|window| window == b"\x26\x08\x3c").unwrap();
+    let odd = b"\x26\x00\x49\x1c\x15\x02\x00\x0c\x18";
+    bytes.splice(data + 2..data + 3, *odd);
+    let end = bytes.len() - 8;
+    let len = u32::from_le_bytes(bytes[end..][..4].try_into().unwrap()) + odd.len() as u32 - 1;
+    bytes[end..][..4].copy_from_slice(&len.to_le_bytes());
+    fs::write(folder.path("odd.parquet"), bytes).unwrap();
+    folder.succeed("diff terse.parquet odd.parquet");
 }

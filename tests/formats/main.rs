@@ -84,7 +84,7 @@ fn form(name: &str) -> Vec<u8> {
 fn every_form_of_the_same_tracks_is_read_to_the_same_bits() {
     let (folder, forms) =
         (Folder::new(), Vec::from_iter(fs::read_dir(WRITTEN.join("forms")).unwrap()));
-    assert_eq!(forms.len(), 29);
+    assert_eq!(forms.len(), 35);
     fs::write(folder.path("singles.npz"), form("plain.npz")).unwrap();
     for name in forms.into_iter().map(|entry| entry.unwrap().file_name().into_string().unwrap()) {
         fs::write(folder.path(&name), form(&name)).unwrap();
@@ -124,24 +124,6 @@ fn the_peers_read_each_of_our_formats_to_the_same_bits() {
     peers("check", folder.0.path());
 }
 
-fn an_rntuple_is_refused_with_a_command_that_converts_it() {
-    let folder = Folder::new();
-    fs::copy(WRITTEN.join("rntuple.root"), folder.path("$it's.root")).unwrap();
-    let (code, shown) = folder.run("reco vertex $it's.root --out out");
-    assert!(code == Some(2) && shown.contains("`Events` is an RNTuple"), "{shown}");
-    let mut shell = with_packages("sh");
-    assert!(
-        shell
-            .args(["-c", shown.lines().last().unwrap()])
-            .current_dir(folder.0.path())
-            .status()
-            .unwrap()
-            .success()
-    );
-    folder.succeed("reco vertex $it's.root.parquet --out out");
-    assert!(folder.contents("out") == folder.contents("expected"));
-}
-
 /// A change to padding harms nothing, and one to values that have no checksum cannot be seen.
 fn damaged_files_are_refused_and_leave_earlier_results_alone() {
     let folder = Folder::new();
@@ -153,6 +135,7 @@ fn damaged_files_are_refused_and_leave_earlier_results_alone() {
         "zlib.root",
         "lzma.root",
         "lz4.root",
+        "zstd-rntuple.root",
         "zstd.parquet",
         "lists.parquet",
         "lists.arrow",
@@ -204,7 +187,7 @@ fn main() -> ExitCode {
         an_arrow_stream_is_whole_only_if_it_ends_between_messages,
         a_parquet_footer_that_contradicts_itself_is_refused,
         the_peers_read_each_of_our_formats_to_the_same_bits,
-        an_rntuple_is_refused_with_a_command_that_converts_it,
+        a_field_of_a_footer_that_has_an_unexpected_type_is_skipped,
         damaged_files_are_refused_and_leave_earlier_results_alone
     ];
     let trial = |(name, test): (&str, fn())| {

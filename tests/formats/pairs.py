@@ -1,6 +1,7 @@
 """Small files for `diff`, which differ from each other in one thing or in none."""
 
 import zipfile
+from decimal import Decimal
 from pathlib import Path
 
 import awkward as ak
@@ -81,6 +82,27 @@ def write_arrow(folder: Path) -> None:
         "whole-null": [None, 1],
         "seconds": pa.array([1, 2], pa.timestamp("us")),
         "nanoseconds": pa.array([1, 2], pa.timestamp("ns")),
+        "thousands": pa.array([1000, 2000], pa.timestamp("ns")),
+        "in-utc": pa.array([1, 2], pa.timestamp("us", "UTC")),
+        "in-zurich": pa.array([1, 2], pa.timestamp("us", "Europe/Zurich")),
+        "days": pa.array([-1, 19000], pa.date32()),
+        "days-other": pa.array([-1, 19001], pa.date32()),
+        "clock": pa.array([1500, None], pa.time32("ms")),
+        "clock-fine": pa.array([1500000, None], pa.time64("us")),
+        "clock-other": pa.array([1500001, None], pa.time64("us")),
+        "halves": pa.array(np.float16([-0.25, 1.5, np.nan])),
+        "cents": pa.array([Decimal("-0.25"), Decimal("1.5"), None], pa.decimal128(5, 2)),
+        "mills": pa.array([Decimal("-0.25"), Decimal("1.5"), None], pa.decimal256(50, 3)),
+        "mills-other": pa.array([Decimal("-0.251"), Decimal("1.5"), None], pa.decimal128(9, 3)),
+        "bytes": pa.array([b"\x00\xff", None], pa.binary()),
+        "bytes-fixed": pa.array([b"\x00\xff", None], pa.binary(2)),
+        "bytes-empty": pa.array([b"\x00\xff", b""], pa.binary()),
+        "deep": [[[1.0, 2.0], []], [], [[3.0]]],
+        "deep-near": [[[1.0, 2.0], []], [], [[3.0000000000000004]]],
+        "deep-moved": [[[1.0], [2.0]], [], [[3.0]]],
+        "deep-later": [[[1.0, 2.0], []], [[3.0]], []],
+        "deep-null": [[[1.0, 2.0], None], [], [[3.0]]],
+        "deep-null-above": [[[1.0, 2.0], []], None, [[3.0]]],
     }.items():
         pq.write_table(pa.table({"x": values}), folder / f"{name}.parquet")
     pyarrow.feather.write_feather(
@@ -91,6 +113,7 @@ def write_arrow(folder: Path) -> None:
         choices = [pa.array(["7"]), pa.array([7])]
         union = pa.UnionArray.from_sparse(pa.array([choice], pa.int8()), choices)
         pyarrow.feather.write_feather(pa.table({"x": union}), folder / f"union-{name}.arrow")
+    pq.write_table(pa.table({"x": [7]}), folder / "terse.parquet", use_dictionary=False)
     (folder / "seven.csv").write_text("x\n7\n")
     (folder / "padded.csv").write_text("x\n007\n")
     (folder / "whole-null.csv").write_text('x\n""\n1\n')
@@ -127,6 +150,10 @@ def write_root(folder: Path) -> None:
             tree = file.mktree("Events", {"x": "string"})
             for words in baskets:
                 tree.extend({"x": words})
+    with uproot.recreate(folder / "deep.root") as file:
+        file.mkrntuple("Events", {"x": ak.Array([[[1.0, 2.0], []], [], [[3.0]]])})
+    with uproot.recreate(folder / "texts.root") as file:
+        file.mktree("Events", {"x": "string"}).extend({"x": ["7", "a"]})
     (folder / "one.csv").write_text("x\n1\n")
 
 

@@ -53,6 +53,8 @@ def write_flat(frame: pd.DataFrame, folder: Path) -> None:
     np.savez(folder / "records.npz", tracks=frame.to_records(index=False))
     np.save(folder / "records.npy", frame.to_records(index=False))
     np.savetxt(folder / "numpy.txt", frame.to_numpy(), header=" ".join(frame))
+    with uproot.recreate(folder / "flat-rntuple.root") as file:
+        file["tracks"] = columns
     with uproot.recreate(folder / "flat.root") as file:
         file.mktree("tracks", {name: array.dtype for name, array in columns.items()}).extend(
             columns
@@ -79,8 +81,10 @@ def write_lists(frame: pd.DataFrame, folder: Path) -> None:
             )
             for part in [slice(0, 1), slice(1, 7), slice(7, 12)]:
                 tree.extend({name: array[part] for name, array in lists.items()})
-    with uproot.recreate(folder.parent / "rntuple.root") as file:
-        file.mkrntuple("Events", lists)
+    with uproot.recreate(folder / f"{name}-rntuple.root", compression=codec) as file:
+        ntuple = file.mkrntuple("run/hits", {name: array[:1] for name, array in lists.items()})
+        for part in [slice(1, 7), slice(7, 12)]:
+            ntuple.extend({name: array[part] for name, array in lists.items()})
 
 
 def check_ours(folder: Path) -> None:

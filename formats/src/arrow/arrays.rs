@@ -1,14 +1,18 @@
 //! Turns Arrow's nested arrays into plain columns. A struct's members are called `STRUCT.MEMBER`.
 
+use std::fmt::Display;
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
+use arrow_array::types::{
+    Decimal32Type, Decimal64Type, Decimal128Type, Decimal256Type, DecimalType, Float16Type,
+};
 use arrow_array::{Array as _, ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Fields};
 use coincide_core::table::ElementType;
 
 use super::error::{BatchError, ColumnError};
-use crate::columns::{Array, Cells, Field, Unreadable};
+use crate::columns::{Array, Cells, Field, Unreadable, Words};
 
 pub const TYPES: [(DataType, ElementType); 10] = [
     (DataType::Int8, ElementType::I8),
@@ -29,8 +33,13 @@ pub fn element(data_type: &DataType) -> Option<ElementType> {
 
 /// Whether single values of this type are numbers, flags or text.
 pub fn is_readable(data_type: &DataType) -> bool {
-    use DataType::{Boolean, LargeUtf8, Utf8, Utf8View};
-    element(data_type).is_some() || matches!(data_type, Boolean | Utf8 | LargeUtf8 | Utf8View)
+    use DataType::{LargeUtf8, Utf8, Utf8View};
+    is_numeric(data_type) || matches!(data_type, Utf8 | LargeUtf8 | Utf8View)
+}
+
+/// Whether values of this type are numbers or flags.
+pub fn is_numeric(data_type: &DataType) -> bool {
+    data_type.is_numeric() || *data_type == DataType::Boolean
 }
 
 /// One plain column, and the way to it through Arrow's lists and structs.
@@ -116,6 +125,13 @@ pub fn extract(array: &ArrayRef, members: &[usize]) -> Result<Array, ColumnError
         }
         // pandas stores NaN as null.
         DataType::Float32 | DataType::Float64 => numbers(array),
+        DataType::Float16 => {
+            let floats = array
+                .as_primitive::<Float16Type>()
+                .iter()
+                .map(|half| half.map_or(f32::NAN, half::f16::to_f32));
+            Cells::Numbers(ElementType::F32, floats.flat_map(f32::to_ne_bytes).collect())
+        }
         _ if array.null_count() > 0 => {
             return Err(ColumnError::NullValues);
         }
@@ -127,9 +143,13 @@ pub fn extract(array: &ArrayRef, members: &[usize]) -> Result<Array, ColumnError
         DataType::Utf8 => Cells::Words(array.as_string::<i32>().iter().flatten().collect()),
         DataType::LargeUtf8 => Cells::Words(array.as_string::<i64>().iter().flatten().collect()),
         DataType::Utf8View => Cells::Words(array.as_string_view().iter().flatten().collect()),
+        DataType::Decimal32(..) => decimals::<Decimal32Type>(array),
+        DataType::Decimal64(..) => decimals::<Decimal64Type>(array),
+        DataType::Decimal128(..) => decimals::<Decimal128Type>(array),
+        DataType::Decimal256(..) => decimals::<Decimal256Type>(array),
         _ => numbers(array),
     };
-    Ok(Array { cells, counts: None })
+    Ok(Array::new(cells, None))
 }
 
 /// A null list counts as empty.
@@ -145,10 +165,30 @@ fn unnest(
         return Err(ColumnError::NullLists);
     }
     let Range { start, end } = start(0)..start(lists.len());
-    Ok(Array {
-        cells: extract(&items.slice(start, end - start), members)?.cells,
-        counts: Some(counts),
-    })
+    Ok(extract(&items.slice(start, end - start), members)?.in_lists(counts))
+}
+
+/// Decimals stay exact as words. Those end in no zeros behind the point, so that the scale does not matter.
+fn decimals<T: DecimalType<Native: Display>>(array: &ArrayRef) -> Cells {
+    let (array, mut words) = (array.as_primitive::<T>(), Words::default());
+    array
+        .values()
+        .iter()
+        .for_each(|units| words.push(&scaled(&units.to_string(), array.scale().into())));
+    Cells::Words(words)
+}
+
+/// Spells a whole number of `units`, each of which is ten to the power of `-scale`.
+pub fn scaled(units: &str, scale: i32) -> String {
+    let (sign, digits) = units.split_at(usize::from(units.starts_with('-')));
+    let (places, zeros) =
+        (scale.max(0) as usize, if digits == "0" { 0 } else { (-scale).max(0) as usize });
+    let digits = format!("{digits:0>width$}{}", "0".repeat(zeros), width = places + 1);
+    let (whole, fraction) = digits.split_at(digits.len() - places);
+    match fraction.trim_end_matches('0') {
+        "" => format!("{sign}{whole}"),
+        fraction => format!("{sign}{whole}.{fraction}"),
+    }
 }
 
 fn numbers(array: &ArrayRef) -> Cells {

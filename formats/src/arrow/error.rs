@@ -18,6 +18,10 @@ pub enum BatchError {
     /// The Arrow or Parquet library panicked.
     #[error("it is damaged: its parts do not fit together")]
     Panicked,
+    #[error("it is damaged or cut short: it does not end in a whole Parquet footer")]
+    Footer,
+    #[error("it is an encrypted Parquet file; decrypt it first")]
+    Encrypted,
     #[error("it is cut short: its Arrow stream ends inside a message")]
     CutShort,
     #[error("it is damaged: its footer states {stated} rows, and its row groups have {in_groups}")]

@@ -94,6 +94,9 @@ fn add_field(
     while let DataType::Dictionary(_, values) = data_type {
         data_type = values;
     }
+    if let DataType::Timestamp(_, Some(zone)) = data_type {
+        found.add(format!("{prefix}time zone"), if &**zone == "+00:00" { "UTC" } else { zone });
+    }
     let (chosen, members) = match (data_type, members) {
         (DataType::Struct(_), [first, rest @ ..]) => (Some(*first), rest),
         _ => (None, members),

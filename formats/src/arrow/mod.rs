@@ -3,11 +3,13 @@
 mod arrays;
 mod column_threads;
 mod error;
+mod footer;
 mod messages;
 mod metadata;
 mod pandas;
 mod row_groups;
 mod spelling;
+mod times;
 pub mod write;
 
 use std::convert::Infallible;
@@ -17,10 +19,10 @@ use std::iter;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
-use arrow_schema::{ArrowError, DataType, SchemaRef};
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use arrow_schema::{ArrowError, SchemaRef};
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 
-use crate::columns::{Array, Block, Blocks, Columns, Field, Metadata, ReadError, gather};
+use crate::columns::{Array, Block, Blocks, Columns, Field, Metadata, ReadError};
 use arrays::Leaf;
 use error::{BatchError, guarded};
 use pandas::RangeIndex;
@@ -47,7 +49,7 @@ enum Container {
 
 impl Batches {
     pub fn parquet(file: File) -> Result<Self, BatchError> {
-        let footer = guarded(|| ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()))?;
+        let footer = footer::load(&file)?;
         let rows = row_groups::count_rows(footer.metadata())?;
         let index = RangeIndex::of(footer.schema()).filter(|index| index.fits(rows));
         let leaves = arrays::leaves(footer.schema().fields());
@@ -135,10 +137,8 @@ impl Columns for Batches {
         self.blocks(picked, Leaf::extract)
     }
 
-    fn read_whole(self: Box<Self>, picked: &[usize]) -> Result<Vec<Array>, ReadError> {
-        let fields = self.fields();
-        let blocks = self.blocks(picked, Leaf::extract_whole)?;
-        gather(picked.iter().map(|&position| &fields[position]), blocks)
+    fn read_any(self: Box<Self>, picked: &[usize]) -> Result<Blocks, ReadError> {
+        self.blocks(picked, Leaf::extract_any)
     }
 
     fn metadata(&self) -> Result<Option<Metadata>, ReadError> {
@@ -157,11 +157,9 @@ impl Columns for Batches {
         Ok(Some(metadata::collect(&schema, &self.leaves, &of_file)))
     }
 
-    /// Whole numbers and flags are read as words if there are nulls among them.
+    /// Decimals are read as words, and so are whole numbers and flags if there are nulls among them.
     fn may_spell_numbers(&self, field: usize) -> bool {
-        self.leaves.get(field).is_some_and(|leaf| {
-            leaf.data_type == DataType::Boolean || arrays::element(&leaf.data_type).is_some()
-        })
+        self.leaves.get(field).is_some_and(|leaf| arrays::is_numeric(&leaf.data_type))
     }
 
     fn encoding(&self, field: usize) -> Option<String> {

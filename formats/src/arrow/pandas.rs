@@ -49,9 +49,6 @@ impl RangeIndex {
 
     pub fn values(&self, rows: Range<i64>) -> Array {
         let value = |row: i64| self.start.wrapping_add(row.wrapping_mul(self.step)).to_ne_bytes();
-        Array {
-            cells: Cells::Numbers(ElementType::I64, rows.flat_map(value).collect()),
-            counts: None,
-        }
+        Array::new(Cells::Numbers(ElementType::I64, rows.flat_map(value).collect()), None)
     }
 }

@@ -4,12 +4,12 @@ use std::fs::File;
 
 use arrow_array::RecordBatch;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
-use parquet::file::metadata::ParquetMetaData;
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 
 use super::arrays::Leaf;
 use super::column_threads::ColumnThreads;
 use super::error::BatchError;
-use crate::columns::BLOCK_VALUES;
+use crate::columns::{BLOCK_BYTES, BLOCK_VALUES};
 
 /// The number of rows, which the footer gives for the file, each row group and each column in it.
 pub fn count_rows(footer: &ParquetMetaData) -> Result<u64, BatchError> {
@@ -53,7 +53,18 @@ pub fn read(
     let longest =
         groups.map(|group| group.columns().iter().map(|column| column.num_values()).max());
     let values: f64 = longest.flatten().map(|values| values as f64).sum();
-    let batch_size = ((BLOCK_VALUES as f64 * rows / values) as usize).clamp(1, BLOCK_VALUES);
+    let is_read = |column: &usize| {
+        roots.binary_search(&footer.parquet_schema().get_column_root_idx(*column)).is_ok()
+    };
+    let columns =
+        footer.metadata().row_groups().iter().flat_map(|group| group.columns().iter().enumerate());
+    // A value may take a few bits in the file, and 8 bytes in memory.
+    let size = |(_, column): (usize, &ColumnChunkMetaData)| {
+        f64::max(column.uncompressed_size() as f64, 8.0 * column.num_values() as f64)
+    };
+    let bytes: f64 = columns.filter(|(position, _)| is_read(position)).map(size).sum();
+    let share = f64::min(BLOCK_VALUES as f64 / values, BLOCK_BYTES as f64 / bytes);
+    let batch_size = ((share * rows) as usize).clamp(1, BLOCK_VALUES);
     let reader = ColumnThreads::start((file, footer), &roots, batch_size)?;
     let progress = move |batch: Option<&RecordBatch>| {
         read += batch.map_or(0, RecordBatch::num_rows) as f64;

@@ -7,10 +7,8 @@ use arrow_schema::DataType;
 use super::arrays::{self, Leaf};
 use super::error::{BatchError, ColumnError};
 use super::metadata::inner_fields;
-use crate::columns::{Array, Cells, NULL, Words};
-
-/// The only item of a list that is null, which is not the same as an empty one.
-const NULL_LIST: &str = "\0null list";
+use super::times;
+use crate::columns::{Array, Cells, NULL, Unreadable, Words, nested_encoding};
 
 /// What one place of an array holds.
 enum Node<'a> {
@@ -27,44 +25,54 @@ enum Node<'a> {
 impl Leaf {
     /// How it is stored, if it is not readable.
     pub fn encoding(&self) -> Option<String> {
-        let values = describe(&self.data_type);
-        let lists = "lists of ".repeat(self.depth);
-        self.field.is_list.is_err().then(|| format!("Arrow's {lists}{values}"))
+        match self.field.is_list {
+            Err(Unreadable::Type(_)) => Some(format!(
+                "Arrow's {}{}",
+                "lists of ".repeat(self.depth),
+                describe(&self.data_type)
+            )),
+            _ => nested_encoding(self.depth),
+        }
     }
 
     /// As [`Self::extract`] where that loses nothing, and otherwise as words.
-    pub fn extract_whole(&self, batch: &RecordBatch) -> Result<Array, BatchError> {
-        let column = batch.column(self.root);
-        if self.field.is_list.is_ok()
+    pub fn extract_any(&self, batch: &RecordBatch) -> Result<Array, BatchError> {
+        let (column, is_readable) = (batch.column(self.root), arrays::is_readable(&self.data_type));
+        if is_readable
             && !has_null_lists(column)
             && let Ok(array) = self.extract(batch)
         {
             return Ok(array);
         }
-        self.spell(column).map_err(|error| error.in_column(&self.field.name))
+        let (mut words, mut lengths) =
+            (Words::default(), vec![Vec::new(); if is_readable { self.depth } else { 0 }]);
+        let spelt = spell_lists(column, &self.members, &mut lengths, &mut words);
+        spelt.map_err(|error| error.in_column(&self.field.name))?;
+        Ok(Array::nested(Cells::Words(words), lengths))
     }
+}
 
-    fn spell(&self, column: &ArrayRef) -> Result<Array, ColumnError> {
-        let (mut words, mut counts) = (Words::default(), Vec::new());
-        let is_list = self.field.is_list == Ok(true);
-        for row in 0..column.len() {
-            match node(column.slice(row, 1), &self.members)? {
-                Node::Null if is_list => {
-                    words.push(NULL_LIST);
-                    counts.push(1);
-                }
-                Node::List(items, members) if is_list => {
-                    spell_all(&items, members)?.iter().for_each(|word| words.push(word));
-                    counts.push(items.len() as u32);
-                }
-                other => {
-                    words.push(&spell(other)?);
-                    counts.push(1);
-                }
+/// Adds the `lengths` of the outer levels of lists in `array`, and a word for each item inside those.
+fn spell_lists(
+    array: &ArrayRef,
+    members: &[usize],
+    lengths: &mut [Vec<u32>],
+    words: &mut Words,
+) -> Result<(), ColumnError> {
+    for row in 0..array.len() {
+        match (node(array.slice(row, 1), members)?, &mut *lengths) {
+            (Node::List(items, members), [own, inner @ ..]) => {
+                own.push(items.len() as u32);
+                spell_lists(&items, members, inner, words)?;
+            }
+            // A null in place of a list counts as a list with one word, which says what is missing.
+            (other, lengths) => {
+                lengths.iter_mut().for_each(|level| level.push(1));
+                words.push(&(spell(other)? + &" list".repeat(lengths.len())));
             }
         }
-        Ok(Array { cells: Cells::Words(words), counts: is_list.then_some(counts) })
     }
+    Ok(())
 }
 
 /// Names a type so that two have the same name only if their values are spelt alike.
@@ -72,16 +80,19 @@ fn describe(data_type: &DataType) -> String {
     let inner = inner_fields(data_type);
     let parts = Vec::from_iter(inner.iter().map(|(_, field)| describe(field.data_type())));
     match data_type {
-        number if arrays::element(number).is_some() => "numbers".into(),
+        number if number.is_numeric() => "numbers".into(),
         DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => "text".into(),
-        DataType::Binary | DataType::LargeBinary | DataType::BinaryView => "bytes".into(),
+        DataType::Binary
+        | DataType::LargeBinary
+        | DataType::BinaryView
+        | DataType::FixedSizeBinary(_) => "bytes".into(),
         DataType::Dictionary(_, values) => describe(values),
         DataType::Map(..) => format!("maps of {}", parts.join(" to ")),
         DataType::Struct(_) => format!("structs of ({})", parts.join(", ")),
         DataType::List(_) | DataType::LargeList(_) | DataType::FixedSizeList(..) => {
             format!("lists of {}", parts.concat())
         }
-        other => other.to_string(),
+        other => times::kind(other).map_or_else(|| other.to_string(), str::to_owned),
     }
 }
 
@@ -96,7 +107,7 @@ fn has_null_lists(array: &ArrayRef) -> bool {
 fn node(one: ArrayRef, members: &[usize]) -> Result<Node<'_>, ColumnError> {
     let items: ArrayRef = match one.data_type() {
         // pandas stores NaN as null.
-        DataType::Float32 | DataType::Float64 => return Ok(Node::Value(one)),
+        DataType::Float16 | DataType::Float32 | DataType::Float64 => return Ok(Node::Value(one)),
         DataType::Null => return Ok(Node::Null),
         DataType::Struct(_) if one.is_null(0) => return Ok(Node::NullStruct(members.len())),
         _ if one.is_null(0) => return Ok(Node::Null),
@@ -156,7 +167,8 @@ fn spell(node: Node<'_>) -> Result<String, ColumnError> {
         other => {
             let refusal = || ColumnError::UnknownType(other.clone());
             let (size, data) = (other.primitive_width().ok_or_else(refusal)?, one.to_data());
-            format!("{:02x?}", &data.buffers()[0][data.offset() * size..][..size])
+            let bytes = &data.buffers()[0][data.offset() * size..][..size];
+            times::spell(other, bytes).unwrap_or_else(|| format!("{bytes:02x?}"))
         }
     })
 }

@@ -136,7 +136,14 @@ mod tests {
             written.iter_mut().zip(columns).for_each(|(all, more)| all.extend(more));
         }
         parquet.finish().unwrap();
-        let read = Box::new(Batches::parquet(file).unwrap()).read_whole(&[0, 1]).unwrap();
+        let blocks = Box::new(Batches::parquet(file).unwrap()).read(&[0, 1]).unwrap();
+        let read = blocks
+            .map(|block| block.unwrap().arrays)
+            .reduce(|mut all, more| {
+                all.iter_mut().zip(more).for_each(|(all, more)| all.append(more));
+                all
+            })
+            .unwrap();
         for (array, expected) in read.iter().zip(&written) {
             assert!(matches!(&array.cells, Cells::Numbers(_, bytes) if bytes == expected));
         }

@@ -9,9 +9,73 @@ pub struct Array {
     pub cells: Cells,
     /// The length of each entry's list, or `None` if each entry has a single value.
     pub counts: Option<Vec<u32>>,
+    /// In lists of lists, the lengths at each further level. The last level counts `cells`.
+    inner: Vec<Vec<u32>>,
+}
+
+fn total(lengths: &[u32]) -> usize {
+    lengths.iter().map(|&len| len as usize).sum()
 }
 
 impl Array {
+    /// A column of single values or, with `counts`, of lists.
+    pub fn new(cells: Cells, counts: Option<Vec<u32>>) -> Self {
+        Self { cells, counts, inner: Vec::new() }
+    }
+
+    /// A column whose lists have these `lengths`, level by level from the outermost on.
+    pub fn nested(cells: Cells, lengths: Vec<Vec<u32>>) -> Self {
+        let mut lengths = lengths.into_iter();
+        Self { cells, counts: lengths.next(), inner: lengths.collect() }
+    }
+
+    /// Puts the entries into lists of these lengths.
+    #[cfg(feature = "columnar")]
+    pub(crate) fn in_lists(self, counts: Vec<u32>) -> Self {
+        Self {
+            cells: self.cells,
+            counts: Some(counts),
+            inner: self.counts.into_iter().chain(self.inner).collect(),
+        }
+    }
+
+    /// Divides lists of lists into plain lists: one with all values of each entry, and for each inner level
+    /// one with its lengths.
+    pub fn flattened(self) -> (Self, Vec<Self>) {
+        let (mut counts, mut levels) = (self.counts, Vec::new());
+        for lengths in self.inner {
+            let mut rest = &lengths[..];
+            let items =
+                |&lists: &u32| total(rest.split_off(..lists as usize).unwrap_or_default()) as u32;
+            let deeper = counts.iter().flatten().map(items).collect();
+            let cells = Cells::Numbers(ElementType::U32, bytemuck::cast_slice(&lengths).to_vec());
+            levels.push(Self::new(cells, counts.replace(deeper)));
+        }
+        (Self::new(self.cells, counts), levels)
+    }
+
+    /// Removes the first `entries`, and returns them.
+    pub fn take_first(&mut self, entries: usize) -> Self {
+        let mut items = entries;
+        let take = |lengths: &mut Vec<u32>| {
+            let taken = Vec::from_iter(lengths.drain(..items));
+            items = total(&taken);
+            taken
+        };
+        let lengths = self.counts.iter_mut().chain(&mut self.inner).map(take).collect();
+        Self::nested(self.cells.take_first(items), lengths)
+    }
+
+    /// The memory that it takes.
+    pub fn bytes(&self) -> usize {
+        let lengths: usize =
+            self.counts.iter().chain(&self.inner).map(|lengths| size_of_val(&lengths[..])).sum();
+        lengths
+            + match &self.cells {
+                Cells::Numbers(_, bytes) => bytes.len(),
+                Cells::Words(words) => words.text.len() + size_of_val(&words.ends[..]),
+            }
+    }
     /// The number of entries.
     pub fn entries(&self) -> usize {
         self.counts.as_ref().map_or(self.cells.len(), Vec::len)
@@ -19,8 +83,13 @@ impl Array {
 
     /// Appends `more`, whose numbers must have the type of those so far. If only one of the two holds
     /// words, the other's numbers become words too.
-    pub(super) fn append(&mut self, more: Self) {
-        self.counts.iter_mut().for_each(|counts| counts.extend(more.counts.iter().flatten()));
+    pub fn append(&mut self, more: Self) {
+        if self.entries() == 0 {
+            *self = more;
+            return;
+        }
+        let levels = self.counts.iter_mut().chain(&mut self.inner);
+        levels.zip(more.counts.iter().chain(&more.inner)).for_each(|(all, more)| all.extend(more));
         match (&mut self.cells, more.cells) {
             (cells, more) if cells.is_empty() => *cells = more,
             (Cells::Numbers(_, bytes), Cells::Numbers(_, more)) => bytes.extend(more),
@@ -35,7 +104,7 @@ impl Array {
 }
 
 /// A sequence of values of one type.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Cells {
     /// Numbers of one type, in the host's byte order.
     Numbers(ElementType, Vec<u8>),
@@ -44,6 +113,19 @@ pub enum Cells {
 }
 
 impl Cells {
+    fn take_first(&mut self, len: usize) -> Self {
+        let rest = match self {
+            Self::Numbers(element, bytes) => {
+                Self::Numbers(*element, bytes.split_off(len * element.size()))
+            }
+            Self::Words(Words { text, ends }) => {
+                let start = len.checked_sub(1).map_or(0, |last| ends[last]);
+                let ends = ends.drain(len..).map(|end| end - start).collect();
+                Self::Words(Words { text: text.split_off(start), ends })
+            }
+        };
+        std::mem::replace(self, rest)
+    }
     /// How many cells from `position` on are known to be equal. That is at least one.
     pub(crate) fn repeats(&self, position: usize) -> usize {
         fn of<const SIZE: usize>(bytes: &[u8], position: usize) -> usize {
@@ -126,7 +208,7 @@ impl Cells {
 }
 
 /// Many short strings in one allocation.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct Words {
     text: String,
     ends: Vec<usize>,

@@ -3,6 +3,8 @@
 use std::error::Error;
 use std::io;
 
+use crate::InputError;
+
 /// Why a table or an object in a file cannot be read. The caller adds the file's name.
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -17,10 +19,23 @@ pub enum ReadError {
         /// What the column holds.
         contents: Unreadable,
     },
+    /// The error already names the file and the line.
+    #[error(transparent)]
+    Located(#[from] InputError),
     /// The format's reader refused the file. Each format has its own error type, so that adding a
     /// format changes nothing here.
     #[error(transparent)]
     Format(Box<dyn Error + Send + Sync>),
+}
+
+impl ReadError {
+    /// Names the place of the error, which is in the table that messages call `shown`.
+    pub fn in_table(self, shown: &str) -> InputError {
+        match self {
+            Self::Located(error) => error,
+            error => InputError::at(shown, error),
+        }
+    }
 }
 
 /// Marks the error type of a format's reader, which `?` then turns into a [`ReadError`].
@@ -48,15 +63,9 @@ pub enum Unreadable {
     /// A NumPy array with this number of axes, where one or two can be read.
     #[error("an array of {0} dimensions")]
     Dimensions(usize),
-    /// C strings in a ROOT leaf.
-    #[error("text")]
-    Text,
     /// Objects in a ROOT branch that is neither a `TBranch` nor a simple `TBranchElement`.
     #[error("objects")]
     Objects,
-    /// A ROOT leaf of a class such as `TLeafF16` or `TLeafObject`.
-    #[error("packed numbers or objects")]
-    Packed,
     /// A ROOT leaf that shares its branch with a leaf of varying size.
     #[error("a part of a record whose size varies")]
     VariableRecord,

@@ -7,10 +7,10 @@ mod array;
 mod error;
 mod metadata;
 
+use std::cell::RefCell;
 use std::io::{self, Read};
 use std::iter;
-
-use coincide_core::table::ElementType;
+use std::rc::Rc;
 
 pub use array::{Array, Cells, Words};
 pub use error::{FormatError, ReadError, Unreadable};
@@ -18,6 +18,8 @@ pub use metadata::{Annotations, Metadata, MetadataKind};
 
 /// A reader aims for this many values in the longest column of a [`Block`].
 pub(crate) const BLOCK_VALUES: usize = 1 << 17;
+/// It also aims for no more than this many bytes in all columns together.
+pub(crate) const BLOCK_BYTES: usize = 16 << 20;
 
 /// The name under which pandas stores a frame's index, if the index has no name of its own.
 pub const UNNAMED_INDEX: &str = "__index_level_0__";
@@ -30,14 +32,9 @@ pub trait Columns {
     /// Describes the table's columns. The other methods refer to them by their position in this list.
     fn fields(&self) -> Vec<Field>;
 
-    /// The titles and comments of a text file, in their order.
-    fn remarks(&self) -> &[String] {
-        &[]
-    }
-
-    /// The lines of a text file that were not read as rows, and might be rows.
-    fn doubtful_lines(&self) -> &[DoubtfulLine] {
-        &[]
+    /// The lines of a text file that are not rows. They are complete once all rows have been read.
+    fn comments(&self) -> Rc<RefCell<Comments>> {
+        Rc::default()
     }
 
     /// A name that the table has although its [`Member`] has none.
@@ -59,12 +56,10 @@ pub trait Columns {
     /// must be readable.
     fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, ReadError>;
 
-    /// Reads all that the fields `picked` hold at once, for `diff`. The arrays may differ in length. A
-    /// field that is not readable comes in its [`encoding`](Self::encoding), mostly as words that spell its
-    /// bytes.
-    fn read_whole(self: Box<Self>, picked: &[usize]) -> Result<Vec<Array>, ReadError> {
-        let fields = self.fields();
-        gather(picked.iter().map(|&position| &fields[position]), self.read(picked)?)
+    /// Reads all that the fields `picked` hold, for `diff`. The arrays of a block may differ in length. A
+    /// field that is not readable comes in its [`encoding`](Self::encoding), as lists of lists or as words.
+    fn read_any(self: Box<Self>, picked: &[usize]) -> Result<Blocks, ReadError> {
+        self.read(picked)
     }
 
     /// How a field that is not readable is stored. Two such fields can be compared only if this is
@@ -72,6 +67,21 @@ pub trait Columns {
     fn encoding(&self, _field: usize) -> Option<String> {
         None
     }
+}
+
+/// The encoding of values that lie in this number of lists, which is the same in every format.
+#[cfg(feature = "columnar")]
+pub(crate) fn nested_encoding(depth: usize) -> Option<String> {
+    (depth > 1).then(|| format!("{}plain values", "lists of ".repeat(depth)))
+}
+
+/// The lines of a text file that were not read as rows.
+#[derive(Default)]
+pub struct Comments {
+    /// The titles and comments, in their order.
+    pub remarks: Vec<String>,
+    /// The lines that might be rows.
+    pub doubtful_lines: Vec<DoubtfulLine>,
 }
 
 /// A comment that is as wide as its table, or a blank line at the end of a table of one column.
@@ -83,32 +93,18 @@ pub struct DoubtfulLine {
     pub fields: Vec<String>,
 }
 
-/// Joins `blocks` into one array for each of their `fields`.
-pub(crate) fn gather<'a>(
-    fields: impl Iterator<Item = &'a Field>,
-    blocks: Blocks,
-) -> Result<Vec<Array>, ReadError> {
-    let empty = |field: &Field| Array {
-        cells: Cells::Numbers(ElementType::I64, Vec::new()),
-        counts: (field.is_list == Ok(true)).then(Vec::new),
-    };
-    let mut arrays = Vec::from_iter(fields.map(empty));
-    for block in blocks {
-        arrays.iter_mut().zip(block?.arrays).for_each(|(all, more)| all.append(more));
-    }
-    Ok(arrays)
-}
-
 /// Everything that a file holds.
 #[derive(Default)]
 pub struct Inventory {
     /// The parts of the file that are tables.
     pub tables: Vec<Member>,
+    /// Its histograms, each as a table of bins.
+    pub histograms: Vec<Member>,
     /// The other parts, which can only be compared byte for byte.
     pub objects: Vec<Object>,
 }
 
-/// A part of a file that is no table, such as a histogram.
+/// A part of a file that is no table, such as a graph.
 pub struct Object {
     /// The object's path within the file.
     pub name: String,
@@ -194,7 +190,8 @@ pub(crate) fn in_blocks<E: Into<ReadError>>(
         (now > 0).then(|| {
             let arrays = read(now).map_err(Into::into)?;
             let longest = arrays.iter().map(|array| array.cells.len()).fold(now, usize::max);
-            step = (now * BLOCK_VALUES / longest).clamp(1, 2 * now);
+            let bytes = arrays.iter().map(Array::bytes).sum::<usize>().max(1);
+            step = (now * BLOCK_VALUES / longest).min(now * BLOCK_BYTES / bytes).clamp(1, 2 * now);
             Ok(Block { arrays, done: done as f64 / entries as f64 })
         })
     }))

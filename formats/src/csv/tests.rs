@@ -223,8 +223,9 @@ fn bad_files_are_refused_with_the_line_and_the_cause() {
 /// The table as `diff` reads it: its columns as `name=cell,cell`, and then its titles and comments.
 fn any_table(text: &'static str) -> Result<String, InputError> {
     let table = Box::new(AnyTable::new(Text::new("in.csv", text.as_bytes(), None)?)?);
-    let (fields, remarks) = (table.fields(), table.remarks().to_vec());
-    let block = table.read(&Vec::from_iter(0..fields.len())).unwrap().next().unwrap().unwrap();
+    let (fields, remarks) = (table.fields(), table.comments());
+    let block = table.read(&Vec::from_iter(0..fields.len())).unwrap().next().unwrap();
+    let (block, remarks) = (block.map_err(|error| error.in_table(""))?, remarks.take().remarks);
     let columns = fields.iter().zip(&block.arrays).map(|(field, Array { cells, .. })| {
         format!(
             "{}={}",

@@ -226,9 +226,11 @@ mod tests {
         }
 
         fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, ReadError> {
-            let array = |&field: &usize| Array {
-                cells: Cells::Words(self.0[field].1.into_iter().collect()),
-                counts: (self.0[field].0 == "z").then(|| vec![1, 1]),
+            let array = |&field: &usize| {
+                Array::new(
+                    Cells::Words(self.0[field].1.into_iter().collect()),
+                    (self.0[field].0 == "z").then(|| vec![1, 1]),
+                )
             };
             let block = Block { arrays: picked.iter().map(array).collect(), done: 1.0 };
             Ok(Box::new([Ok(block)].into_iter()))

@@ -4,6 +4,7 @@
 //! With an array `offsets`, all others are lists; `TABLE.offsets` does that for those called `TABLE.*`.
 
 use std::io::{self, Read};
+use std::iter;
 
 use coincide_core::table::ElementType;
 use flate2::CrcReader;
@@ -14,7 +15,9 @@ use super::golden::OFFSETS;
 use super::npy::{self, NpyError};
 use super::stored::{Reader, Stored};
 use super::whole::Slot;
-use crate::columns::{Array, Blocks, Cells, Columns, Field, ReadError, Unreadable, in_blocks};
+use crate::columns::{
+    Array, Block, Blocks, Cells, Columns, Field, ReadError, Unreadable, in_blocks,
+};
 
 /// An array, or one field of an array of records.
 #[derive(Clone)]
@@ -142,12 +145,24 @@ impl Columns for Arrays {
         self.field(column).is_list.err().and_then(|_| column.slot.encoding())
     }
 
-    fn read_whole(self: Box<Self>, picked: &[usize]) -> Result<Vec<Array>, ReadError> {
-        let counts = self.offsets.map(read_counts).transpose()?;
-        picked
+    /// Only plain columns of one length can be read in blocks.
+    fn read_any(self: Box<Self>, picked: &[usize]) -> Result<Blocks, ReadError> {
+        let entries = |&position: &usize| {
+            let column = &self.columns[position];
+            let layout = self.field(column).is_list.and(column.layout.clone()).ok()?;
+            // NumPy stores an empty array as one with no entries, or with no width.
+            Some(layout.entries).filter(|&entries| entries > 0 && layout.width != Some(0))
+        };
+        if picked
             .iter()
-            .map(|&position| Ok(self.columns[position].slot.read(counts.as_deref())?))
-            .collect()
+            .all(|position| entries(position).is_some() && entries(position) == entries(&picked[0]))
+        {
+            return self.read(picked);
+        }
+        let counts = self.offsets.map(read_counts).transpose()?;
+        let read = |&position: &usize| self.columns[position].slot.read(counts.as_deref());
+        let arrays = picked.iter().map(read).collect::<Result<_, _>>()?;
+        Ok(Box::new(iter::once(Ok(Block { arrays, done: 1.0 }))))
     }
 
     fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, ReadError> {
@@ -182,7 +197,7 @@ impl Columns for Arrays {
                 let items = counts
                     .as_ref()
                     .map_or(entries as u64, |counts| counts.iter().copied().map(u64::from).sum());
-                Ok(Array { cells: values.read(items)?, counts })
+                Ok(Array::new(values.read(items)?, counts))
             };
             readers.iter_mut().map(read).collect::<Result<_, NumpyError>>()
         }))

@@ -59,11 +59,11 @@ impl Slot {
         if self.item[0] == 0 || size == 0 || npy::is_pickled(scalar) {
             // Objects are pickled all together.
             let word = format!("{:?} {}", self.shape, bytes.escape_ascii());
-            return Ok(Array { cells: Cells::Words([&*word].into_iter().collect()), counts: None });
+            return Ok(Array::new(Cells::Words([&*word].into_iter().collect()), None));
         }
         let cells = decode(scalar, size, self.own_bytes(bytes)?);
         let Some((&rows, rest)) = self.shape.split_first() else {
-            return Ok(Array { cells, counts: None });
+            return Ok(Array::new(cells, None));
         };
         let width = rest.iter().chain(&axes).fold(1_u64, |width, &len| width.saturating_mul(len));
         let name = &self.stored.name;
@@ -86,7 +86,7 @@ impl Slot {
             }
             None => Some(vec![times_width(1)?; rows as usize]),
         };
-        Ok(Array { cells, counts })
+        Ok(Array::new(cells, counts))
     }
 
     /// This field's part of each item, in C's order.

@@ -88,31 +88,53 @@ impl<'a> Cursor<'a> {
         Ok(Self { bytes: &self.bytes[..self.position], position, origin: self.origin })
     }
 
-    fn skip_tobject(&mut self) -> Result<(), RootError> {
-        self.skip(6)?;
+    /// Reads a `TObject`, and returns the number that its user has given it.
+    pub fn object_id(&mut self) -> Result<u32, RootError> {
+        let (_version, id) = (self.u16()?, self.u32()?);
+        self.object_bits().map(|_| id)
+    }
+
+    /// The bits of a `TObject`, without the process id that may follow them.
+    pub fn object_bits(&mut self) -> Result<u32, RootError> {
         let bits = self.u32()?;
-        self.skip(if bits & IS_REFERENCED == 0 { 0 } else { 2 })
+        self.skip(if bits & IS_REFERENCED == 0 { 0 } else { 2 }).map(|()| bits)
+    }
+
+    pub fn is_at_end(&self) -> bool {
+        self.position >= self.bytes.len()
     }
 
     /// The name and title of a `TNamed`.
     pub fn named(&mut self) -> Result<(String, String), RootError> {
         let (_, mut part) = self.part()?;
-        part.skip_tobject()?;
+        part.object_id()?;
         Ok((part.string()?, part.string()?))
     }
 
     /// The objects of a `TObjArray`.
     pub fn objects(&mut self) -> Result<Vec<Option<Object<'a>>>, RootError> {
         let (_, mut part) = self.part()?;
-        part.skip_tobject()?;
+        part.object_id()?;
         let (_name, len, _first_index) = (part.string()?, part.size()?, part.i32()?);
         (0..len).map(|_| part.pointer()).collect()
+    }
+
+    /// The objects of a `TList` or one of its kin.
+    pub fn list(&mut self) -> Result<Vec<Object<'a>>, RootError> {
+        let (_, mut part) = self.part()?;
+        let (_id, _name, len) = (part.object_id()?, part.string()?, part.size()?);
+        let mut objects = Vec::new();
+        for _ in 0..len {
+            let (object, _option) = (part.pointer()?, part.string()?);
+            objects.extend(object);
+        }
+        Ok(objects)
     }
 
     /// The stored items of a `TList` or one of its kin, unless it has none.
     pub fn list_items(&mut self) -> Result<Option<&'a [u8]>, RootError> {
         let (_, mut part) = self.part()?;
-        part.skip_tobject()?;
+        part.object_id()?;
         let (_name, len) = (part.string()?, part.size()?);
         Ok(part.bytes.get(part.position..).filter(|_| len > 0))
     }
@@ -120,11 +142,18 @@ impl<'a> Cursor<'a> {
     /// Follows a pointer. An object is stored at the first pointer to it, and later pointers give that
     /// position.
     pub fn pointer(&mut self) -> Result<Option<Object<'a>>, RootError> {
-        match self.clone().u32()? {
-            0 => self.skip(4).map(|()| None),
-            word if word & HAS_LENGTH != 0 => self.object().map(Some),
-            place => self.skip(4).and_then(|()| self.at(place)?.object().map(Some)),
+        let (mut ahead, start) = (self.clone(), self.position);
+        let mut tag = ahead.u32()?;
+        if tag & HAS_LENGTH == 0 {
+            self.skip(4)?;
+        } else {
+            // ROOT puts a length only before an object, and other writers put one before a position too.
+            tag = self.counted()?.u32()?;
+            if tag & OLD_CLASS != 0 {
+                return Self { position: start, ..ahead }.object().map(Some);
+            }
         }
+        if tag == 0 { Ok(None) } else { self.at(tag)?.object().map(Some) }
     }
 
     fn object(&mut self) -> Result<Object<'a>, RootError> {
@@ -147,5 +176,24 @@ impl<'a> Cursor<'a> {
     fn at(&self, place: u32) -> Result<Self, RootError> {
         let position = (place as usize).checked_sub(self.origin);
         Ok(Self { position: position.ok_or(Damaged("a reference leads nowhere"))?, ..*self })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reference_is_followed_with_or_without_a_length_before_it() {
+        let object = b"\x40\0\0\x07\xff\xff\xff\xffT\0!";
+        let bytes =
+            [object, &b"\0\0\0\x02"[..], b"\x40\0\0\x04\0\0\0\x02", b"\x40\0\0\x04\0\0\0\0"]
+                .concat();
+        let mut cursor = Cursor::behind_key(&bytes, 0);
+        for _ in 0..3 {
+            let Object { class, identity, mut contents } = cursor.pointer().unwrap().unwrap();
+            assert_eq!((class, identity, contents.u8().unwrap()), (&b"T"[..], 0, b'!'));
+        }
+        assert!(cursor.pointer().unwrap().is_none() && cursor.is_at_end());
     }
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use crate::columns::{FormatError, Unreadable};
+use crate::columns::FormatError;
 
 /// It is `Clone` because a tree keeps the error of its attachments until they are compared.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -27,23 +27,33 @@ pub enum RootError {
     PathTooLong { limit: usize },
     #[error("a file may have at most {limit} directories")]
     TooManyDirectories { limit: usize },
-    #[error("it has no TTree")]
-    NoTree,
-    #[error("`{name}` is an RNTuple, and only TTrees are read; convert it with\n  {command}")]
-    RNTuple { name: String, command: String },
+    #[error("it has no TTree and no RNTuple")]
+    NoTable,
+    #[error("its RNTuple has features of a later release of ROOT (flags {flags:#x})")]
+    UnknownFeatures { flags: u64 },
+    #[error("it has a column type of a later release of ROOT ({code:#x})")]
+    UnknownColumnType { code: u16 },
+    #[error("at most {limit} values can be read at once, and it has a page or an entry with more")]
+    TooManyValues { limit: usize },
+    #[error("the attributes of an RNTuple cannot be compared")]
+    Attributes,
     #[error("this `{class}` has a tree inside, whose values cannot be found")]
     NestedTree { class: String },
-    #[error("it has more entries than its tree")]
+    #[error("it has more entries than its tree states")]
     TooManyEntries,
-    #[error("it has fewer entries than its tree")]
+    #[error("it has fewer entries than its tree states")]
     TooFewEntries,
-    #[error(transparent)]
-    Unreadable(#[from] Unreadable),
+    #[error("field `{name}`: {error}")]
+    InField { name: String, error: Box<Self> },
     #[error("branch `{name}`: {error}")]
     InBranch { name: String, error: Box<Self> },
 }
 
 impl RootError {
+    /// The same error, with the name of the RNTuple's field in which it was found.
+    pub fn in_field(self, name: &str) -> Self {
+        Self::InField { name: name.to_owned(), error: Box::new(self) }
+    }
     /// The same error, with the name of the branch in which it was found.
     pub fn in_branch(self, name: &str) -> Self {
         Self::InBranch { name: name.to_owned(), error: Box::new(self) }

@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use super::baskets::Stored;
 use super::error::RootError;
+use super::histogram::Histogram;
 use super::records::{Key, Records};
+use super::rntuple::Ntuple;
 use super::table::OpenTree;
 use super::tree::Tree;
 use crate::columns::{Digest, Inventory, Member, Object, ReadError};
@@ -17,12 +19,12 @@ const PROCESS_ID: &str = "TProcessID";
 /// How an object names the class of its first branch.
 const BRANCH_CLASS: &[u8] = b"\xff\xff\xff\xffTBranch";
 
-/// The latest cycle of each tree.
-pub fn members(file: File, shown: &str) -> Result<Vec<Member>, ReadError> {
+/// The latest cycle of each tree and RNTuple.
+pub fn members(file: File) -> Result<Vec<Member>, ReadError> {
     let records = Arc::new(Records::new(file)?);
-    let latest = |(path, cycles): (&String, &Vec<Key>)| member(&records, &cycles[0], path, shown);
+    let latest = |(path, cycles): (&String, &Vec<Key>)| member(&records, &cycles[0], path);
     let members = Vec::from_iter(records.keys()?.iter().filter_map(latest));
-    if members.is_empty() { Err(RootError::NoTree.into()) } else { Ok(members) }
+    if members.is_empty() { Err(RootError::NoTable.into()) } else { Ok(members) }
 }
 
 fn is_tree(key: &Key) -> bool {
@@ -30,25 +32,21 @@ fn is_tree(key: &Key) -> bool {
 }
 
 /// The table behind `key`, if it is one.
-fn member(records: &Arc<Records>, key: &Key, path: &str, shown: &str) -> Option<Member> {
+fn member(records: &Arc<Records>, key: &Key, path: &str) -> Option<Member> {
     if is_tree(key) {
         let (records, key) = (records.clone(), key.clone());
         return Some(Member::new(path, move || OpenTree::new(records, &key)));
     }
-    let refusal = key.class.ends_with("RNTuple").then(|| refuse_rntuple(shown, path))?;
-    Some(Member::new(path, || Err::<OpenTree, _>(refusal)))
+    let (records, own) = (records.clone(), key.clone());
+    is_rntuple(key).then(|| Member::new(path, move || Ntuple::new(records, &own)))
 }
 
-fn refuse_rntuple(file: &str, name: &str) -> RootError {
-    let script = "import sys, uproot, awkward; \
-                  awkward.to_parquet(uproot.open(sys.argv[1])[sys.argv[2]].arrays(), sys.argv[3])";
-    let words = ["python3", "-c", script, file, name, &format!("{file}.parquet")];
-    let command = shlex::try_join(words).unwrap_or_default();
-    RootError::RNTuple { name: name.to_owned(), command }
+fn is_rntuple(key: &Key) -> bool {
+    key.class.ends_with("::RNTuple")
 }
 
 /// Lists every table and object. An earlier cycle is called `NAME;CYCLE`, as in ROOT.
-pub fn inventory(file: File, shown: &str) -> Result<Inventory, ReadError> {
+pub fn inventory(file: File) -> Result<Inventory, ReadError> {
     let records = Arc::new(Records::new(file)?);
     // A tree that cannot be read is refused once it is compared, so that it can be left out.
     let tree = |key: &Key| is_tree(key).then(|| OpenTree::new(records.clone(), key).ok()).flatten();
@@ -66,9 +64,14 @@ pub fn inventory(file: File, shown: &str) -> Result<Inventory, ReadError> {
             if let Some(own) = if age > 0 { &earlier } else { &latest } {
                 found.objects.extend(attachments(&own.tree, &name));
             }
-            match member(&records, key, &name, shown) {
+            if is_rntuple(key)
+                && Ntuple::new(records.clone(), key).is_ok_and(|own| own.has_attributes())
+            {
+                found.objects.push(attachment(&name, "Attributes", Err(RootError::Attributes)));
+            }
+            match member(&records, key, &name) {
                 Some(table) => found.tables.push(table),
-                None => found.objects.push(object(records.clone(), key.clone(), name)),
+                None => add_object(&records, key, name, &mut found),
             }
         }
     }
@@ -88,15 +91,29 @@ fn is_snapshot(earlier: &Tree, latest: &Tree) -> bool {
     own.is_subset(&addresses(latest)) && (earlier.entries == 0 || !own.is_empty())
 }
 
-fn attachments(tree: &Tree, path: &str) -> Vec<Object> {
-    let object = |name: &str, bytes: Result<Vec<u8>, RootError>| Object {
-        name: format!("{path}/{name}"),
-        digest: Box::new(|| Ok(Digest::new("", &*bytes?)?)),
+/// A histogram in a version that is not known is compared by its bytes, as any other object is.
+fn add_object(records: &Arc<Records>, key: &Key, name: String, found: &mut Inventory) {
+    let histogram =
+        Histogram::is_class(&key.class).then(|| Histogram::read(records, key).ok()).flatten();
+    let (records, key) = (records.clone(), key.clone());
+    let Some(Histogram { functions, .. }) = histogram else {
+        return found.objects.push(object(records, key, name));
     };
+    found.objects.extend(functions.map(|items| attachment(&name, "Functions", Ok(items))));
+    found.histograms.push(Member::new(&name, move || Histogram::read(&records, &key)));
+}
+
+fn attachments(tree: &Tree, path: &str) -> Vec<Object> {
     match tree.attachments.clone() {
-        Ok(lists) => lists.into_iter().map(|(name, items)| object(name, Ok(items))).collect(),
-        Err(problem) => vec![object("UserInfo", Err(problem))],
+        Ok(lists) => {
+            lists.into_iter().map(|(name, items)| attachment(path, name, Ok(items))).collect()
+        }
+        Err(problem) => vec![attachment(path, "UserInfo", Err(problem))],
     }
+}
+
+fn attachment(path: &str, name: &str, bytes: Result<Vec<u8>, RootError>) -> Object {
+    Object { name: format!("{path}/{name}"), digest: Box::new(|| Ok(Digest::new("", &*bytes?)?)) }
 }
 
 fn object(records: Arc<Records>, key: Key, name: String) -> Object {

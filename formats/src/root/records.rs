@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
+use std::sync::OnceLock;
 
 use twox_hash::XxHash64;
 
+use super::classes::Classes;
 use super::cursor::Cursor;
 use super::error::RootError::{self, Damaged};
 
@@ -42,27 +44,33 @@ impl Key {
 
     /// The object in `record`, which starts with this key.
     pub fn unpack(&self, record: &[u8]) -> Result<Vec<u8>, RootError> {
-        let stored = record.get(self.len..).filter(|_| self.object_len <= MAX_RECORD_BYTES);
-        let stored = stored.ok_or(Damaged("a key has impossible sizes"))?;
-        if stored.len() >= self.object_len {
-            return Ok(stored[..self.object_len].to_vec());
-        }
-        let (mut blocks, mut object) = (Cursor::new(stored), Vec::new());
-        while object.len() < self.object_len {
-            let header = blocks.take(9)?;
-            let size =
-                |at: usize| u32::from_le_bytes([header[at], header[at + 1], header[at + 2], 0]);
-            object.extend(decompress(
-                &header[..2],
-                blocks.take(size(3) as usize)?,
-                size(6) as usize,
-            )?);
-        }
-        if object.len() != self.object_len {
-            return Err(Damaged("a record is longer than its key says"));
-        }
-        Ok(object)
+        unpack(
+            record.get(self.len..).ok_or(Damaged("a key has impossible sizes"))?,
+            self.object_len as u64,
+        )
     }
+}
+
+/// Decompresses `stored` to `len` bytes, unless it has that many already.
+pub fn unpack(stored: &[u8], len: u64) -> Result<Vec<u8>, RootError> {
+    if len > MAX_RECORD_BYTES as u64 {
+        return Err(Damaged("a record has more than ROOT's limit of 1 GiB"));
+    }
+    if let Some(plain) = stored.get(..len as usize) {
+        return Ok(plain.to_vec());
+    }
+    let (mut blocks, mut object) = (Cursor::new(stored), Vec::new());
+    while object.len() < len as usize {
+        let header = blocks.take(9)?;
+        let size = |at: usize| {
+            u32::from_le_bytes([header[at], header[at + 1], header[at + 2], 0]) as usize
+        };
+        object.extend(decompress(&header[..2], blocks.take(size(3))?, size(6))?);
+    }
+    if object.len() != len as usize {
+        return Err(Damaged("a record is longer than its key says"));
+    }
+    Ok(object)
 }
 
 fn decompress(method: &[u8], block: &[u8], len: usize) -> Result<Vec<u8>, RootError> {
@@ -88,25 +96,48 @@ fn decompress(method: &[u8], block: &[u8], len: usize) -> Result<Vec<u8>, RootEr
     if bytes.len() == len { Ok(bytes) } else { Err(Damaged("a block has the wrong length")) }
 }
 
+/// The addresses of the top directory, and of the descriptions of classes.
+struct Header {
+    top: u64,
+    classes: u64,
+}
+
 pub struct Records {
     file: File,
     len: u64,
+    classes: OnceLock<Classes>,
 }
 
 impl Records {
     pub fn new(file: File) -> io::Result<Self> {
-        Ok(Self { len: file.metadata()?.len(), file })
+        Ok(Self { len: file.metadata()?.len(), file, classes: OnceLock::new() })
     }
 
     /// The record at `address`, with its key.
     pub fn read(&self, address: u64) -> Result<Vec<u8>, RootError> {
         let len = Cursor::new(&self.up_to(4, address)?).size()?;
-        let record = self.up_to(len.min(MAX_RECORD_BYTES) as u64, address)?;
-        if record.len() == len {
-            Ok(record)
-        } else {
-            Err(Damaged("a record passes the file's end"))
-        }
+        self.range(address, len as u64)
+    }
+
+    pub fn range(&self, address: u64, len: u64) -> Result<Vec<u8>, RootError> {
+        self.require_range(address, len).and_then(|()| self.up_to(len, address))
+    }
+
+    pub fn require_range(&self, address: u64, len: u64) -> Result<(), RootError> {
+        let fits = address.saturating_add(len) <= self.len && len <= MAX_RECORD_BYTES as u64;
+        fits.then_some(()).ok_or(Damaged("a record passes the file's end"))
+    }
+
+    /// The file's classes. If it describes none, or not legibly, the members that need them stay bytes.
+    pub fn classes(&self) -> &Classes {
+        self.classes.get_or_init(|| Classes::read(self).unwrap_or_default())
+    }
+
+    /// The key and the object of the record that describes the file's classes.
+    pub fn class_descriptions(&self) -> Result<(Key, Vec<u8>), RootError> {
+        let record = self.read(self.header()?.classes)?;
+        let key = Key::read(&mut Cursor::new(&record))?;
+        key.unpack(&record).map(|object| (key, object))
     }
 
     pub fn object(&self, key: &Key) -> Result<Vec<u8>, RootError> {
@@ -122,7 +153,7 @@ impl Records {
     /// The cycles of each object in any directory, by its path. The latest comes first.
     pub fn keys(&self) -> Result<BTreeMap<String, Vec<Key>>, RootError> {
         let (mut found, mut directories) =
-            (BTreeMap::<_, Vec<Key>>::new(), vec![(String::new(), self.top()?)]);
+            (BTreeMap::<_, Vec<Key>>::new(), vec![(String::new(), self.header()?.top)]);
         for _ in 0..MAX_DIRECTORIES {
             let Some((path, address)) = directories.pop() else {
                 found.values_mut().for_each(|keys| keys.sort_by_key(|key| Reverse(key.cycle)));
@@ -142,8 +173,7 @@ impl Records {
         Err(RootError::TooManyDirectories { limit: MAX_DIRECTORIES })
     }
 
-    /// The address of the top directory.
-    fn top(&self) -> Result<u64, RootError> {
+    fn header(&self) -> Result<Header, RootError> {
         let header = self.up_to(64, 0)?;
         let mut header = Cursor::new(&header);
         let (_magic, is_wide, begin) = (header.u32()?, header.i32()? >= 1_000_000, header.size()?);
@@ -152,7 +182,9 @@ impl Records {
             return Err(RootError::CutShort { actual: self.len, stated: end });
         }
         header.skip(8)?;
-        Ok((begin + header.size()?) as u64)
+        let (top, _units, _compression) =
+            ((begin + header.size()?) as u64, header.u8()?, header.u32()?);
+        Ok(Header { top, classes: header.address(is_wide)? })
     }
 
     fn directory(&self, address: u64) -> Result<Vec<Key>, RootError> {

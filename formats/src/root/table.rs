@@ -5,13 +5,16 @@ use std::iter;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::baskets::{self, Values};
 use super::cursor::Cursor;
 use super::error::RootError::{self, Damaged};
 use super::leaves::Length;
 use super::records::{Key, Records};
 use super::tree::{Leaf, Tree};
-use crate::columns::{Array, Blocks, Columns, Field, Metadata, MetadataKind, ReadError, in_blocks};
+use super::values::Values;
+use crate::columns::{
+    Blocks, Columns, Field, Metadata, MetadataKind, ReadError, Unreadable, in_blocks,
+    nested_encoding,
+};
 
 /// A tree, with the file that holds its baskets.
 pub struct OpenTree {
@@ -19,30 +22,73 @@ pub struct OpenTree {
     pub tree: Tree,
 }
 
+/// A leaf that is being read.
+struct Reader {
+    name: String,
+    values: Values,
+    entries_left: u64,
+}
+
 impl OpenTree {
     pub fn new(records: Arc<Records>, key: &Key) -> Result<Self, RootError> {
-        let tree = Tree::read(Cursor::behind_key(&records.object(key)?, key.len), &key.class)?;
+        let object = records.object(key)?;
+        let tree = Tree::read(Cursor::behind_key(&object, key.len), &key.class, records.classes())?;
         Ok(Self { records, tree })
     }
 
     fn values(&self, leaf: &Leaf) -> Result<Values, RootError> {
-        let (layout, mut counter) = (leaf.layout.clone()?, None);
-        if let Length::Counted(identity) = layout.length {
+        let (layout, mut counter) = (leaf.layout.clone().ok(), None);
+        if let Some(&Length::Counted(identity)) =
+            layout.as_ref().and_then(|layout| layout.lists.first())
+        {
             let is_it = |other: &&Leaf| {
                 other.identity == identity
-                    && other.layout.as_ref().is_ok_and(|its| its.length == Length::One)
+                    && other.layout.as_ref().is_ok_and(|its| its.lists.is_empty())
             };
             let found = self.tree.leaves.iter().find(is_it);
             counter = Some(self.values(found.ok_or(Damaged("its counter is missing"))?)?);
         }
         Ok(Values::new(layout, leaf.baskets.clone(), counter))
     }
+
+    /// Reads as many `entries` of each leaf as that function gives, which must be all that it has.
+    fn blocks(
+        &self,
+        picked: &[usize],
+        entries: impl Fn(&Leaf) -> u64,
+    ) -> Result<Blocks, ReadError> {
+        let mut readers = Vec::new();
+        for leaf in picked.iter().map(|&position| &self.tree.leaves[position]) {
+            let values = self.values(leaf).map_err(|error| error.in_branch(&leaf.name))?;
+            readers.push(Reader { name: leaf.name.clone(), values, entries_left: entries(leaf) });
+        }
+        let most = readers.iter().map(|reader| reader.entries_left).max().unwrap_or(0);
+        let shared = Rc::new((RefCell::new(readers), self.records.clone()));
+        let at_end = shared.clone();
+        let blocks = in_blocks(most, move |entries| {
+            let read = |Reader { name, values, entries_left }: &mut Reader| {
+                let entries = (entries as u64).min(*entries_left);
+                *entries_left -= entries;
+                values.read(&shared.1, entries as usize).map_err(|error| error.in_branch(name))
+            };
+            shared.0.borrow_mut().iter_mut().map(read).collect::<Result<_, _>>()
+        });
+        let surplus = iter::once_with(move || {
+            at_end.0.borrow_mut().iter_mut().find_map(|Reader { name, values, .. }| {
+                Some(Err(values.finish(&at_end.1).err()?.in_branch(name).into()))
+            })
+        });
+        Ok(Box::new(blocks.chain(surplus.flatten())))
+    }
 }
 
 impl Columns for OpenTree {
     fn fields(&self) -> Vec<Field> {
         let field = |leaf: &Leaf| {
-            let is_list = leaf.layout.clone().map(|layout| layout.length != Length::One);
+            let is_list = match leaf.layout.as_ref().map(|layout| layout.lists.len()) {
+                Ok(2..) => Err(Unreadable::NestedLists),
+                depth => depth.map(|depth| depth == 1).map_err(Unreadable::clone),
+            };
             Field { name: leaf.name.clone(), is_list }
         };
         self.tree.leaves.iter().map(field).collect()
@@ -57,42 +103,19 @@ impl Columns for OpenTree {
     }
 
     fn read(self: Box<Self>, picked: &[usize]) -> Result<Blocks, ReadError> {
-        let mut readers = Vec::new();
-        for leaf in picked.iter().map(|&position| &self.tree.leaves[position]) {
-            let values = self.values(leaf).map_err(|error| error.in_branch(&leaf.name))?;
-            readers.push((leaf.name.clone(), values));
-        }
-        let shared = Rc::new((RefCell::new(readers), self.records));
-        let at_end = shared.clone();
-        let blocks = in_blocks(self.tree.entries, move |entries| {
-            let read = |(name, values): &mut (String, Values)| {
-                values.read(&shared.1, entries).map_err(|error| error.in_branch(name))
-            };
-            shared.0.borrow_mut().iter_mut().map(read).collect::<Result<_, _>>()
-        });
-        let surplus = iter::once_with(move || {
-            at_end.0.borrow_mut().iter_mut().find_map(|(name, values)| {
-                Some(Err(values.finish(&at_end.1).err()?.in_branch(name).into()))
-            })
-        });
-        Ok(Box::new(blocks.chain(surplus.flatten())))
+        self.blocks(picked, |_| self.tree.entries)
     }
 
-    fn read_whole(self: Box<Self>, picked: &[usize]) -> Result<Vec<Array>, ReadError> {
-        let read = |leaf: &Leaf| {
-            if leaf.layout.is_err() {
-                return baskets::spell(&leaf.baskets, &self.records);
-            }
-            let mut values = self.values(leaf)?;
-            let array = values.read(&self.records, self.tree.entries as usize)?;
-            values.finish(&self.records).map(|()| array)
-        };
-        let leaves = picked.iter().map(|&position| &self.tree.leaves[position]);
-        leaves.map(|leaf| read(leaf).map_err(|error| error.in_branch(&leaf.name).into())).collect()
+    /// A branch that was filled by itself may have more or fewer entries than its tree.
+    fn read_any(self: Box<Self>, picked: &[usize]) -> Result<Blocks, ReadError> {
+        self.blocks(picked, |leaf| leaf.entries)
     }
 
     fn encoding(&self, field: usize) -> Option<String> {
         let Leaf { layout, declaration, .. } = &self.tree.leaves[field];
-        layout.as_ref().err().map(|what| format!("{what} in ROOT's {declaration}"))
+        match layout {
+            Ok(layout) => nested_encoding(layout.lists.len()),
+            Err(what) => Some(format!("{what} in ROOT's {declaration}")),
+        }
     }
 }

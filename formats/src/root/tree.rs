@@ -1,9 +1,12 @@
 //! Reads the description of a `TTree`: its branches, and where their baskets are in the file.
 
+use std::collections::HashSet;
+
 use super::baskets::{Basket, Baskets, Stored};
+use super::classes::Classes;
 use super::cursor::{Cursor, Object};
 use super::error::RootError::{self, Damaged};
-use super::leaves::{Layout, StoredLeaf, member_layout, plain_layouts};
+use super::leaves::{Element, Layout, StoredLeaf, plain_layouts};
 use super::titles;
 use crate::columns::{Annotations, Unreadable};
 
@@ -12,7 +15,7 @@ const TREE_VERSIONS: &[u16] = &[5, 16, 17, 18, 19, 20];
 const BRANCH_VERSIONS: &[u16] = &[8, 10, 11, 12, 13];
 const MAX_DEPTH: usize = 64;
 /// The key of a title among the metadata.
-const TITLE: &str = "title";
+pub const TITLE: &str = "title";
 
 pub struct Tree {
     pub entries: u64,
@@ -29,6 +32,8 @@ pub struct Leaf {
     pub titles: Annotations,
     pub identity: usize,
     pub baskets: Baskets,
+    /// Those of its branch.
+    pub entries: u64,
     /// Where the values lie in each entry, or else why they cannot be read.
     pub layout: Result<Layout, Unreadable>,
     /// Its class, and the sizes and ranges in its title, on which the meaning of its bytes depends.
@@ -36,7 +41,7 @@ pub struct Leaf {
 }
 
 impl Tree {
-    pub fn read(mut cursor: Cursor<'_>, class: &str) -> Result<Self, RootError> {
+    pub fn read(mut cursor: Cursor<'_>, class: &str, classes: &Classes) -> Result<Self, RootError> {
         if class != "TTree" {
             cursor = cursor.part()?.1;
         }
@@ -63,24 +68,34 @@ impl Tree {
         let branches = tree.objects()?;
         let attachments = if version == 5 { Ok(Vec::new()) } else { attachments(tree) };
         let mut read = Self { entries, titles, leaves: Vec::new(), attachments };
-        branches.into_iter().flatten().try_for_each(|branch| read.add_branch(branch, 0))?;
+        let mut seen = HashSet::new();
+        branches
+            .into_iter()
+            .flatten()
+            .try_for_each(|branch| read.add_branch(branch, 0, classes, &mut seen))?;
         Ok(read)
     }
 
-    fn add_branch(&mut self, mut object: Object<'_>, depth: usize) -> Result<(), RootError> {
-        // A branch that is only referred to could multiply the tree without end.
-        if depth > MAX_DEPTH || self.leaves.len() > 1_000_000 {
-            return Err(Damaged("its branches nest too deeply"));
+    fn add_branch(
+        &mut self,
+        mut object: Object<'_>,
+        depth: usize,
+        classes: &Classes,
+        seen: &mut HashSet<usize>,
+    ) -> Result<(), RootError> {
+        // A branch that is referred to twice could multiply the tree without end.
+        if depth > MAX_DEPTH || !seen.insert(object.identity) {
+            return Err(Damaged("its branches nest too deeply, or repeat"));
         }
         let mut derived =
             (object.class != b"TBranch").then(|| object.contents.part()).transpose()?;
         let base = derived.as_mut().map_or(&mut object.contents, |(_, rest)| rest);
-        let Branch { name, title, children, leaves, baskets } = Branch::read(base)?;
+        let Branch { name, title, children, leaves, baskets, entries } = Branch::read(base)?;
         let is_split = !children.is_empty();
         let layouts = match derived {
             None => plain_layouts(&leaves),
             Some((version, rest)) if object.class == b"TBranchElement" && leaves.len() == 1 => {
-                vec![member_layout(version, rest, &leaves[0], is_split)?]
+                vec![Element::read(version, rest)?.layout(&name, &leaves[0], is_split, classes)]
             }
             Some(_) => vec![Err(Unreadable::Objects); leaves.len()],
         };
@@ -93,6 +108,7 @@ impl Tree {
                     titles: Annotations::default(),
                     identity: leaf.identity,
                     baskets: baskets.clone(),
+                    entries,
                     layout,
                     declaration: leaf.declaration,
                 });
@@ -103,7 +119,7 @@ impl Tree {
             (Some(title), own) => own.iter_mut().for_each(|leaf| leaf.titles.add(TITLE, &title)),
             (None, _) => {}
         }
-        children.into_iter().try_for_each(|child| self.add_branch(child, depth + 1))
+        children.into_iter().try_for_each(|child| self.add_branch(child, depth + 1, classes, seen))
     }
 }
 
@@ -122,7 +138,7 @@ fn attachments(mut rest: Cursor<'_>) -> Result<Vec<(&'static str, Vec<u8>)>, Roo
     Ok(found)
 }
 
-fn known_part<'a>(
+pub fn known_part<'a>(
     cursor: &mut Cursor<'a>,
     class: &'static str,
     known: &'static [u16],
@@ -141,6 +157,7 @@ struct Branch<'a> {
     children: Vec<Object<'a>>,
     leaves: Vec<StoredLeaf>,
     baskets: Baskets,
+    entries: u64,
 }
 
 impl<'a> Branch<'a> {
@@ -154,7 +171,9 @@ impl<'a> Branch<'a> {
             branch.part()?;
         }
         let (_offset, slots) = (branch.i32()?, branch.size()?);
-        branch.skip(if version >= 11 { 36 } else { 28 })?;
+        let (_split_level, entries) = (branch.i32()?, branch.u64()?);
+        let entries = if version == 8 { f64::from_bits(entries) as u64 } else { entries };
+        branch.skip(if version >= 11 { 24 } else { 16 })?;
         let (children, leaves, mut held) =
             (branch.objects()?, branch.objects()?, branch.objects()?);
         // The baskets' lengths and first entries, which each basket has too.
@@ -177,6 +196,7 @@ impl<'a> Branch<'a> {
             children: children.into_iter().flatten().collect(),
             leaves,
             baskets: baskets.into(),
+            entries,
         })
     }
 }

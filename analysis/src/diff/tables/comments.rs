@@ -1,15 +1,15 @@
 //! Compares the lines of two text files that were not read as rows, such as titles and comments.
 
-use coincide_formats::columns::{Columns, DoubtfulLine};
+use coincide_formats::columns::{Comments, DoubtfulLine};
 use coincide_formats::names::counted;
 use coincide_formats::text::excerpt;
 
 use super::findings::TableFindings;
 
 /// Records the first lines that differ, and how many are not compared.
-pub fn compare(tables: [&dyn Columns; 2], are_ignored: bool, found: &mut TableFindings) {
-    let remarks = tables.map(Columns::remarks);
-    let doubtful = tables.map(Columns::doubtful_lines);
+pub fn compare(sides: [Comments; 2], are_ignored: bool, found: &mut TableFindings) {
+    let remarks = sides.each_ref().map(|side| &side.remarks[..]);
+    let doubtful = sides.each_ref().map(|side| &side.doubtful_lines[..]);
     if are_ignored {
         found.lines_not_compared = [0, 1].map(|side| remarks[side].len() + doubtful[side].len());
         return;

@@ -22,8 +22,8 @@ pub enum DiffError {
         pattern: String,
     },
     /// Both sides are empty, so calling them equal would say nothing.
-    #[error("neither side has a value to compare")]
-    NoValues,
+    #[error("{} and {}: neither side has a value to compare", .0[0], .0[1])]
+    NoValues([String; 2]),
 }
 
 impl From<DiffError> for Stop {

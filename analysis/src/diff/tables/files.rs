@@ -12,10 +12,10 @@ use coincide_formats::source::{Source, USUAL_TREE};
 
 use super::error::{DiffError, or_exclude};
 use super::findings::{BytesFindings, Findings, TableFindings};
-use super::load::{self, LoadedPair, UnreadTable};
+use super::folders;
+use super::load::UnreadTable;
 use super::options::Criteria;
-use super::values::compare_group;
-use super::{comments, folders};
+use super::passes::{self, WINDOW_BYTES};
 
 pub fn compare_folders(
     roots: [&Path; 2],
@@ -84,24 +84,29 @@ pub fn compare_files(
     let [(a, a_is_text), (b, b_is_text)] = [a?, b?];
     let (tables, is_text) = ([a.tables, b.tables], [a_is_text, b_is_text]);
     let has_several = tables.iter().any(|tables| tables.len() > 1);
-    for (inner, pair) in pair_tables(tables, sources).map_err(|error| refuse(error, ""))? {
-        let inner = if has_several || pair.iter().any(Option::is_none) { &*inner } else { "" };
+    let mut compare = |inner: &str, pair: [Option<Member>; 2], criteria: &Criteria<'_>| {
         let files = [0, 1].map(|side| {
             let member = pair[side].as_ref()?;
             Some(join(&sources[side].shown, if inner.is_empty() { "" } else { &member.name }))
         });
         let mut table = TableFindings { name: join(name, inner), files, ..Default::default() };
         if let [Some(a), Some(b)] = pair {
-            let [a, b] = [(0, a), (1, b)].map(|(side, member)| {
-                let shown = table.files[side].clone().unwrap_or_default();
-                let name = member.name.clone();
-                let columns = member.open().map_err(|problem| InputError::at(&shown, problem))?;
-                Ok(UnreadTable { shown, name, columns, is_text: is_text[side] })
-            });
-            let compared = a.and_then(|a| compare_tables([a, b?], criteria, &mut table));
-            compared.map_err(|error| refuse(error, inner))?;
+            compare_tables([a, b], sources, is_text, criteria, &mut table)
+                .map_err(|error| refuse(error, inner))?;
         }
         found.tables.push(table);
+        Ok::<_, DiffError>(())
+    };
+    for (inner, pair) in pair_tables(tables, sources).map_err(|error| refuse(error, ""))? {
+        compare(
+            if has_several || pair.iter().any(Option::is_none) { &inner } else { "" },
+            pair,
+            criteria,
+        )?;
+    }
+    let for_histograms = criteria.options.for_histograms();
+    for (inner, pair) in by_name([a.histograms, b.histograms], |histogram| &histogram.name) {
+        compare(&inner, pair, &criteria.with(&for_histograms))?;
     }
     for (inner, pair) in by_name([a.objects, b.objects], |object| &object.name) {
         let files =
@@ -119,26 +124,33 @@ pub fn compare_files(
 }
 
 fn compare_tables(
-    pair: [UnreadTable; 2],
+    [a, b]: [Member; 2],
+    sources: [&Source; 2],
+    is_text: [bool; 2],
     criteria: &Criteria<'_>,
     found: &mut TableFindings,
 ) -> Result<(), InputError> {
-    let shown = pair.each_ref().map(|table| table.shown.clone());
-    let has_text_file = pair.iter().any(|table| table.is_text);
-    comments::compare(
-        pair.each_ref().map(|table| &*table.columns),
-        criteria.options.ignore_comments,
-        found,
+    let (names, shown) = (
+        [&a, &b].map(|member| member.name.clone()),
+        found.files.clone().map(Option::unwrap_or_default),
     );
-    let LoadedPair { parts, unpaired, has_events, entries, metadata } = load::load(pair, criteria)?;
-    let compare = |part| {
-        compare_group(part, has_events, has_text_file, criteria)
-            .map_err(|(side, problem): (usize, _)| InputError::at(&shown[side], problem))
+    let open =
+        |side: usize, member: Member| member.open().map_err(|error| error.in_table(&shown[side]));
+    let table = |side: usize, member| {
+        let (shown, name) = (shown[side].clone(), names[side].clone());
+        open(side, member).map(|columns| UnreadTable {
+            shown,
+            name,
+            columns,
+            is_text: is_text[side],
+        })
     };
-    found.parts = parts.into_iter().map(compare).collect::<Result<_, _>>()?;
-    (found.unpaired_columns, found.entries, found.metadata) = (unpaired, entries, metadata);
-    found.equal = found.has_no_difference();
-    Ok(())
+    let reopen = |side: usize| {
+        let Inventory { tables, histograms, .. } = sources[side].inventory()?.0;
+        let member = tables.into_iter().chain(histograms).find(|member| member.name == names[side]);
+        open(side, member.ok_or_else(|| sources[side].error("it has changed while it was read"))?)
+    };
+    passes::compare([table(0, a)?, table(1, b)?], reopen, (criteria, WINDOW_BYTES), found)
 }
 
 /// The name of something inside a file.
@@ -169,6 +181,7 @@ fn list_contents(
         is_kept
     };
     inventory.tables.retain(|table| keeps(&table.name));
+    inventory.histograms.retain(|histogram| keeps(&histogram.name));
     inventory.objects.retain(|object| keeps(&object.name));
     Ok((inventory, is_text))
 }

@@ -89,7 +89,7 @@ pub struct RowPosition {
     pub row: usize,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct ColumnFindings {
     pub name: String,
     #[serde(rename = "type")]

@@ -1,18 +1,16 @@
-//! Pairs the columns of two tables, finds the column that numbers the events, and reads the values.
+//! Pairs the columns of two tables, finds the column that numbers the events, and starts to read the values.
 
 use coincide_formats::InputError;
-use coincide_formats::columns::{Array, Columns, Field, UNNAMED_INDEX};
+use coincide_formats::columns::{Columns, Field, UNNAMED_INDEX, Unreadable};
 use coincide_formats::csv::EVENT;
-use coincide_formats::input::chunk::Seen;
-use coincide_formats::input::typed::{event_id, numbering, repeated_event};
+use coincide_formats::input::typed::numbering;
 use coincide_formats::mapping::{ENTRY, Scale};
 use coincide_formats::names;
 
-use super::error::TableProblem;
+use super::feed::{Events, Feed, Wanted};
 use super::findings::MetadataFindings;
 use super::metadata;
 use super::options::Criteria;
-use super::rows::{self, EventNumbering, PairedArrays, RowGroup, TableLayout};
 
 /// A table that is not read yet.
 pub struct UnreadTable {
@@ -24,17 +22,25 @@ pub struct UnreadTable {
     pub is_text: bool,
 }
 
-/// Two tables that have been read, and are ready to be compared.
-pub struct LoadedPair {
-    pub parts: Vec<RowGroup>,
+/// Two tables whose values are ready to be read.
+pub struct OpenPair {
+    /// Each gives an array for each of `columns`.
+    pub feeds: [Feed; 2],
+    pub columns: Vec<CommonColumn>,
     /// The columns that only A has, and those of B.
     pub unpaired: [Vec<String>; 2],
     pub has_events: bool,
-    /// The numbers of entries, if both tables have lists and so can have empty events. If a table's
-    /// arrays differ in length, these are the lengths of the first one that differs between A and
-    /// B.
-    pub entries: Option<[usize; 2]>,
     pub metadata: MetadataFindings,
+}
+
+/// A column that both tables have. Each pair is for A and for B.
+#[derive(Clone)]
+pub struct CommonColumn {
+    pub name: String,
+    pub scales: [Option<Scale>; 2],
+    /// Whether it has an encoding, in which case its lists need not fit the others.
+    pub is_encoded: bool,
+    pub may_spell_numbers: [bool; 2],
 }
 
 /// A column under the name that it is compared by.
@@ -70,8 +76,11 @@ impl MappedTable {
             scale: None,
         };
         let mut columns = Vec::from_iter(own.iter().enumerate().map(plain));
+        // A branch of objects is often called `event`, and numbers nothing.
+        let is_plain = |&field: &usize| fields[field].is_list.is_ok();
         let mut listed_event =
-            [own.iter().position(|name| name.eq_ignore_ascii_case(EVENT)), numbering(&own)];
+            [own.iter().position(|name| name.eq_ignore_ascii_case(EVENT)), numbering(&own)]
+                .map(|field| field.filter(is_plain));
         for mapping in &criteria.options.picks.map {
             let is_named = |named: &NamedField| named.name.eq_ignore_ascii_case(&mapping.column);
             let is_event = mapping.column.eq_ignore_ascii_case(EVENT);
@@ -94,78 +103,34 @@ impl MappedTable {
             |named: &NamedField| named.name.eq_ignore_ascii_case(EVENT) && !criteria.ignores(EVENT);
         let [beside_rows, beside_lists] =
             listed_event.map(|field| field.filter(|_| !criteria.ignores(EVENT)));
-        let in_rows = columns.iter().find(|named| is_event(named)).map(|named| named.field);
+        let in_rows =
+            columns.iter().find(|named| is_event(named)).map(|named| named.field).filter(is_plain);
         let event = [in_rows, beside_rows, beside_lists];
         columns.retain(|named| criteria.compares(&named.name));
         Ok(Self { table, fields, columns, event })
     }
 
     fn has_lists(&self, columns: &[NamedField]) -> bool {
-        columns.iter().any(|named| self.fields[named.field].is_list == Ok(true))
+        columns.iter().any(|named| {
+            matches!(self.fields[named.field].is_list, Ok(true) | Err(Unreadable::NestedLists))
+        })
     }
 
-    /// Reads `common`, the field of the `event`, and any unnamed index among the other columns.
-    fn read(
+    /// Starts to read `common`, and returns the names of the other columns too.
+    fn feed(
         self,
         common: &[NamedField],
-        event: Option<usize>,
-        has_events: bool,
-    ) -> Result<ReadTable, InputError> {
+        events: Events,
+    ) -> Result<(Feed, Vec<String>), InputError> {
         let has_lists = self.has_lists(common);
         let Self { table: UnreadTable { shown, columns, is_text, .. }, columns: others, .. } = self;
         let index =
             others.iter().find(|named| named.name == UNNAMED_INDEX).map(|named| named.field);
-        let picked =
-            Vec::from_iter(common.iter().map(|named| named.field).chain(event).chain(index));
-        let mut arrays =
-            columns.read_whole(&picked).map_err(|error| InputError::at(&shown, error))?;
-        // R writes the numbers of the rows from 1.
-        let is_trivial = index
-            .and_then(|_| arrays.pop())
-            .is_some_and(|index| counts_rows(&index, 0) || is_text && counts_rows(&index, 1));
-        let numbering = match event.and_then(|_| arrays.pop()) {
-            Some(events) => EventNumbering::Stated(event_numbers(&events, has_lists, &shown)?),
-            None if has_events => EventNumbering::ByEntry,
-            None => EventNumbering::OneEvent,
-        };
-        let unpaired = others.into_iter().map(|named| named.name);
-        let unpaired = unpaired.filter(|name| !(is_trivial && name == UNNAMED_INDEX)).collect();
-        Ok(ReadTable { layout: TableLayout { shown, numbering, has_lists }, arrays, unpaired })
+        let compared = common.iter().map(|named| named.field).collect();
+        let feed =
+            Feed::new(columns, Wanted { shown, compared, events, index, has_lists, is_text })?;
+        Ok((feed, others.into_iter().map(|named| named.name).collect()))
     }
-}
-
-/// What has been read of one table.
-struct ReadTable {
-    layout: TableLayout,
-    /// One for each column that the other table has too.
-    arrays: Vec<Array>,
-    unpaired: Vec<String>,
-}
-
-/// Whether an index only counts up from `first`. pandas gives 0, 1, 2 and so on to any frame that
-/// has no index.
-fn counts_rows(index: &Array, first: i128) -> bool {
-    let is_own =
-        |row: usize| event_id(&index.cells, row).is_ok_and(|label| label == first + row as i128);
-    index.counts.is_none() && (0..index.cells.len()).all(is_own)
-}
-
-fn event_numbers(events: &Array, has_lists: bool, shown: &str) -> Result<Vec<i128>, InputError> {
-    if events.counts.is_some() {
-        return Err(InputError::at(shown, TableProblem::ListsOfEvents));
-    }
-    let mut seen = Seen::default();
-    let number = |entry: usize| {
-        let id = event_id(&events.cells, entry).map_err(|problem| {
-            let place = format!("{shown}: row {entry}: column `{EVENT}`");
-            InputError::at(place, format!("{problem}; --ignore {EVENT} leaves it out"))
-        })?;
-        match has_lists && !seen.insert(id) {
-            true => Err(InputError::at(format!("{shown}: entry {entry}"), repeated_event(id))),
-            false => Ok(id),
-        }
-    };
-    (0..events.cells.len()).map(number).collect()
 }
 
 /// Takes the columns that both have out of `sides`.
@@ -200,11 +165,20 @@ fn is_encoded(sides: &[MappedTable; 2], pair: [&NamedField; 2]) -> Result<bool, 
     Err(InputError::at(&sides[0].table.shown, problem))
 }
 
-pub fn load([a, b]: [UnreadTable; 2], criteria: &Criteria<'_>) -> Result<LoadedPair, InputError> {
+pub fn open([a, b]: [UnreadTable; 2], criteria: &Criteria<'_>) -> Result<OpenPair, InputError> {
     let mut sides = [MappedTable::new(a, false, criteria)?, MappedTable::new(b, true, criteria)?];
     let common = take_common(&mut sides);
     let pairs = || common[0].iter().zip(&common[1]).map(<[_; 2]>::from);
-    let encoded = pairs().map(|pair| is_encoded(&sides, pair)).collect::<Result<Vec<_>, _>>()?;
+    let describe = |pair: [&NamedField; 2]| {
+        Ok(CommonColumn {
+            name: pair[0].name.clone(),
+            scales: pair.map(|named| named.scale),
+            is_encoded: is_encoded(&sides, pair)?,
+            may_spell_numbers: [0, 1]
+                .map(|side| sides[side].table.columns.may_spell_numbers(pair[side].field)),
+        })
+    };
+    let columns = pairs().map(describe).collect::<Result<_, InputError>>()?;
     let fields = pairs().map(|pair| (&*pair[0].name, pair.map(|named| named.field)));
     let metadata = metadata::compare(sides.each_ref().map(|side| &side.table), fields, criteria)?;
 
@@ -228,48 +202,9 @@ pub fn load([a, b]: [UnreadTable; 2], criteria: &Criteria<'_>) -> Result<LoadedP
     for (side, field) in sides.iter_mut().zip(event) {
         side.columns.retain(|named| !(is_event(&named.name) && Some(named.field) == field));
     }
-    let may_spell_numbers = Vec::from_iter(pairs().map(|pair| {
-        [0, 1].map(|side| sides[side].table.columns.may_spell_numbers(pair[side].field))
-    }));
-    let [a, b] = sides;
-    let (a, b) =
-        (a.read(&common[0], event[0], has_events)?, b.read(&common[1], event[1], has_events)?);
-
-    let arrays = a.arrays.into_iter().zip(b.arrays).map(<[_; 2]>::from);
-    let mut columns = Vec::new();
-    for (column, (pair, arrays)) in pairs().zip(arrays).enumerate() {
-        let (name, scales) = (pair[0].name.clone(), pair.map(|named| named.scale));
-        let has_strings = [0, 1]
-            .map(|side| arrays[side].cells.element().is_none() && !may_spell_numbers[column][side]);
-        let only_counts =
-            || has_strings == [false; 2] && arrays.iter().all(|it| counts_rows(it, 0));
-        if name != UNNAMED_INDEX || !only_counts() {
-            columns.push(PairedArrays {
-                name,
-                arrays,
-                scales,
-                is_encoded: encoded[column],
-                has_strings,
-            });
-        }
-    }
-    let lengths = |column: &PairedArrays| column.arrays.each_ref().map(Array::entries);
-    // Pairing reads events as numbers, so it cannot tell the strings "7" and "007" apart.
-    let is_paired_by =
-        |column: &PairedArrays| is_event(&column.name) && column.has_strings == [false; 2];
-    if let Some(position) = columns.iter().position(is_paired_by) {
-        let own = lengths(&columns[position]);
-        // Without another column to pair, nothing would compare the events.
-        if columns.iter().filter(|column| lengths(column) == own).count() > 1 {
-            columns.remove(position);
-        }
-    }
-    let mut entries = columns.iter().map(lengths).filter(|_| with_lists == 2);
-    Ok(LoadedPair {
-        parts: rows::split(&columns, &[a.layout, b.layout], criteria.options.ignore_empty)?,
-        unpaired: [a.unpaired, b.unpaired],
-        has_events,
-        entries: entries.clone().find(|[a, b]| a != b).or(entries.next()),
-        metadata,
-    })
+    let otherwise = if has_events { Events::ByEntry } else { Events::One };
+    let ([a, b], events) = (sides, event.map(|field| field.map_or(otherwise, Events::Stated)));
+    let ((a, only_a), (b, only_b)) =
+        (a.feed(&common[0], events[0])?, b.feed(&common[1], events[1])?);
+    Ok(OpenPair { feeds: [a, b], columns, unpaired: [only_a, only_b], has_events, metadata })
 }

@@ -1,9 +1,10 @@
-//! Compares tables, which may be in different formats. One pair of tables is held in memory at a
-//! time.
+//! Compares tables, which may be in different formats. `files` pairs the tables, `load` their columns,
+//! and `passes` compares them a window at a time.
 
 mod comments;
 mod decimal;
 mod error;
+mod feed;
 mod files;
 mod findings;
 mod folders;
@@ -12,10 +13,13 @@ mod matching;
 mod metadata;
 mod options;
 mod pairing;
+mod passes;
 mod rows;
 mod text;
+mod totals;
 mod types;
 mod values;
+mod windows;
 
 use std::path::{Path, PathBuf};
 
@@ -31,12 +35,16 @@ const FORMAT: u32 = 1;
 
 /// Compares all that two files hold.
 pub fn compare_files(sources: [&Source; 2], options: &TableOptions) -> Result<Findings, DiffError> {
-    compare_all(options, |criteria, found| files::compare_files("", sources, None, criteria, found))
+    compare_all(sources.map(|source| source.shown.clone()), options, |criteria, found| {
+        files::compare_files("", sources, None, criteria, found)
+    })
 }
 
 /// Compares all files in and below two folders.
 pub fn compare_folders(folders: [&Path; 2], options: &TableOptions) -> Result<Findings, DiffError> {
-    compare_all(options, |criteria, found| files::compare_folders(folders, criteria, found))
+    compare_all(folders.map(|folder| folder.display().to_string()), options, |criteria, found| {
+        files::compare_folders(folders, criteria, found)
+    })
 }
 
 /// The files that a comparison reads for `path`, which is a file or a folder.
@@ -49,6 +57,7 @@ pub fn input_files(path: &Path, options: &TableOptions) -> Result<Vec<PathBuf>, 
 }
 
 fn compare_all(
+    shown: [String; 2],
     options: &TableOptions,
     walk: impl FnOnce(&Criteria<'_>, &mut Findings) -> Result<(), DiffError>,
 ) -> Result<Findings, DiffError> {
@@ -59,7 +68,7 @@ fn compare_all(
     found.equal = found.tables.iter().all(|table| table.equal)
         && found.by_bytes.iter().all(|object| object.equal);
     if found.equal && found.values_compared() == 0 && found.bytes_compared() == 0 {
-        return Err(DiffError::NoValues);
+        return Err(DiffError::NoValues(shown));
     }
     Ok(found)
 }

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use coincide_core::compare::{Arrangement, Tolerance};
 use coincide_formats::InputError;
@@ -10,7 +11,7 @@ use coincide_formats::names;
 use indexmap::IndexSet;
 use wildmatch::WildMatch;
 
-use super::types::{AsF32, AsIntegers, TypeRules};
+use super::types::{AsF32, AsIntegers, Kind, TypeRules};
 
 /// A tolerance with the pattern of the columns that it applies to. Without a pattern, it applies to
 /// every float column.
@@ -18,6 +19,7 @@ pub type Bound<T> = (Option<String>, T);
 
 /// How tables are compared. Each field is the option of `coincide diff` that has its name, and a
 /// column's name may contain the wildcards `*` and `?`.
+#[derive(Clone, Default)]
 pub struct TableOptions {
     /// The allowed distances in units in the last place, which are steps between neighbouring floats.
     pub ulp: Vec<Bound<u64>>,
@@ -58,6 +60,11 @@ fn any_matches(patterns: &[String], name: &str) -> bool {
 }
 
 impl TableOptions {
+    /// A histogram's bins have their places, so it takes no option that chooses columns or pairs rows.
+    pub(super) fn for_histograms(&self) -> Self {
+        let Self { ulp, abs, rel, ignore, exclude, ignore_comments, double, .. } = self.clone();
+        Self { ulp, abs, rel, ignore, exclude, ignore_comments, double, ..Self::default() }
+    }
     fn named(&self) -> impl Iterator<Item = (&'static str, &String)> {
         let lists = [
             ("--key", &self.key),
@@ -98,14 +105,24 @@ impl TableOptions {
 pub struct Criteria<'a> {
     pub options: &'a TableOptions,
     /// The names of all columns so far.
-    seen_columns: RefCell<IndexSet<String>>,
+    seen_columns: Rc<RefCell<IndexSet<String>>>,
     /// The sources of the `--map` options that have applied to a table.
     pub mapped: RefCell<HashSet<String>>,
 }
 
 impl<'a> Criteria<'a> {
     pub fn new(options: &'a TableOptions) -> Self {
-        Self { options, seen_columns: RefCell::default(), mapped: RefCell::default() }
+        Self { options, seen_columns: Rc::default(), mapped: RefCell::default() }
+    }
+
+    /// Applies other `options`, while the columns that it meets still count for these criteria.
+    pub fn with<'b>(&self, options: &'b TableOptions) -> Criteria<'b> {
+        Criteria { seen_columns: self.seen_columns.clone(), ..Criteria::new(options) }
+    }
+
+    /// Whether a column needs no other rows of its event to be paired and judged.
+    pub fn pairs_in_order(&self, name: &str) -> bool {
+        !(self.options.unordered || self.is_key(name) || any_matches(&self.options.labels, name))
     }
 
     /// Whether `--ignore` names the column. It also records that a table has this column.
@@ -156,7 +173,7 @@ impl<'a> Criteria<'a> {
             _ => AsF32::IfStoredOrPrinted,
         };
         let is_exact = !is_scaled && !has_amounts && of_floats.ulp.is_none();
-        TypeRules { whole, single, is_exact, has_text_file, has_strings }
+        TypeRules { whole, single, is_exact, has_text_file, has_strings, least: Kind::I64 }
     }
 
     pub fn is_key(&self, name: &str) -> bool {

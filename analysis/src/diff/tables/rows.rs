@@ -1,5 +1,7 @@
 //! Flattens the arrays of two tables into groups of plain rows.
 
+use std::collections::HashMap;
+
 use coincide_formats::InputError;
 use coincide_formats::columns::{Array, Cells};
 use coincide_formats::input::typed::common_counts;
@@ -8,11 +10,23 @@ use indexmap::IndexMap;
 
 use super::error::TableProblem;
 
+/// The position of a column among those that both tables have, and 0 for its values or else the level of its
+/// inner lists.
+pub type ColumnId = (usize, usize);
+
+#[derive(Clone)]
+pub struct ColumnInfo {
+    pub id: ColumnId,
+    pub name: String,
+    /// For A and for B, whether the file is binary and stores it as strings.
+    pub has_strings: [bool; 2],
+    /// Whether it holds the lengths of inner lists, to which no option applies.
+    pub is_structure: bool,
+}
+
 /// Columns that have the same rows, in A and in B.
 pub struct RowGroup {
-    pub names: Vec<String>,
-    /// For each column, as in [`PairedArrays`].
-    pub has_strings: Vec<[bool; 2]>,
+    pub columns: Vec<ColumnInfo>,
     pub sides: [Rows; 2],
 }
 
@@ -24,13 +38,17 @@ pub struct Rows {
 
 /// A column that both tables have. Each pair is for A and for B.
 pub struct PairedArrays {
-    pub name: String,
+    pub info: ColumnInfo,
     pub arrays: [Array; 2],
     pub scales: [Option<Scale>; 2],
     /// Whether it is in an encoding of its format's own, whose lists need not fit the others.
     pub is_encoded: bool,
-    /// Whether the file is binary and stores it as strings.
-    pub has_strings: [bool; 2],
+}
+
+impl PairedArrays {
+    pub fn entries(&self) -> [usize; 2] {
+        self.arrays.each_ref().map(Array::entries)
+    }
 }
 
 /// How a table's entries belong to events.
@@ -40,31 +58,35 @@ pub enum EventNumbering {
     Stated(Vec<i128>),
 }
 
-impl EventNumbering {
-    /// The arrays of a `.npz` file may differ in length, and the events then number only some.
-    fn event(&self, entry: usize, entries: usize) -> i128 {
-        match self {
-            Self::Stated(events) if events.len() == entries => events[entry],
-            Self::Stated(_) | Self::OneEvent => 0,
-            Self::ByEntry => entry as i128,
-        }
-    }
-}
-
-/// A table's name and structure, apart from its columns.
+/// A table's name, and the structure of a window of it.
 pub struct TableLayout {
     pub shown: String,
     pub numbering: EventNumbering,
     pub has_lists: bool,
+    /// The number of the window's first entry, and whether its last is the table's last.
+    pub first_entry: usize,
+    pub is_end: bool,
+}
+
+impl TableLayout {
+    /// The arrays of a `.npz` file may differ in length, and the events then number only some.
+    fn event(&self, entry: usize, entries: usize) -> i128 {
+        match &self.numbering {
+            EventNumbering::Stated(events) if events.len() == entries => events[entry],
+            EventNumbering::Stated(_) | EventNumbering::OneEvent => 0,
+            EventNumbering::ByEntry => (self.first_entry + entry) as i128,
+        }
+    }
 }
 
 /// Groups the columns that have the same rows, and flattens each group. If both files have lists,
 /// each may hold several collections. If the other file is flat, all lists must belong to one
-/// collection.
+/// collection. `leaders` has the first column of each column's group, and keeps apart what earlier windows have.
 pub fn split(
     columns: &[PairedArrays],
     layouts: &[TableLayout; 2],
     ignores_empty: bool,
+    leaders: &mut HashMap<ColumnId, ColumnId>,
 ) -> Result<Vec<RowGroup>, InputError> {
     let have_lists = layouts.iter().all(|layout| layout.has_lists);
     let mut groups = IndexMap::<_, Vec<&PairedArrays>>::new();
@@ -74,18 +96,25 @@ pub fn split(
             .arrays
             .each_ref()
             .map(|array| (array.entries(), array.counts.as_deref().filter(|_| is_apart)));
-        groups.entry(lengths).or_default().push(column);
+        groups.entry((leaders.get(&column.info.id).copied(), lengths)).or_default().push(column);
     }
+    leaders.extend(
+        groups
+            .values()
+            .flat_map(|group| group.iter().map(|column| (column.info.id, group[0].info.id))),
+    );
     let part = |columns: &Vec<&PairedArrays>| {
-        let names = Vec::from_iter(columns.iter().map(|column| column.name.clone()));
+        let names = Vec::from_iter(columns.iter().map(|column| column.info.name.clone()));
         let [a, b] = [0, 1].map(|side| {
             let (layout, other) = (&layouts[side], &layouts[1 - side]);
             let own = Vec::from_iter(columns.iter().map(|it| (&it.arrays[side], it.scales[side])));
             let must_lose_nothing = layout.has_lists && !other.has_lists && !ignores_empty;
             flatten(&own, &names, layout, must_lose_nothing)
         });
-        let has_strings = columns.iter().map(|column| column.has_strings).collect();
-        Ok(RowGroup { sides: [a?, b?], names, has_strings })
+        Ok(RowGroup {
+            sides: [a?, b?],
+            columns: columns.iter().map(|column| column.info.clone()).collect(),
+        })
     };
     groups.values().map(part).collect()
 }
@@ -98,7 +127,7 @@ fn flatten(
     must_lose_nothing: bool,
 ) -> Result<Rows, InputError> {
     let numbering = &layout.numbering;
-    let at_entry = |entry: usize| format!("{}: entry {entry}", layout.shown);
+    let at_entry = |entry: usize| format!("{}: entry {}", layout.shown, layout.first_entry + entry);
     let counts = common_counts(columns.iter().map(|(array, _)| *array), names)
         .map_err(|(entry, problem)| InputError::at(at_entry(entry), problem))?;
     let len = columns.first().map_or(0, |(array, _)| array.entries());
@@ -106,7 +135,8 @@ fn flatten(
         // An entry that has nothing but its place shows as a gap in the numbers of the later ones.
         let has_more = matches!(numbering, EventNumbering::Stated(_))
             || columns.iter().any(|(array, _)| array.counts.is_none());
-        let is_lost = |&entry: &usize| counts[entry] == 0 && (has_more || entry == len - 1);
+        let is_lost =
+            |&entry: &usize| counts[entry] == 0 && (has_more || layout.is_end && entry == len - 1);
         if let Some(entry) = (0..len).find(is_lost) {
             return Err(InputError::at(at_entry(entry), TableProblem::EmptyLists));
         }
@@ -121,7 +151,7 @@ fn flatten(
         _ => (array.cells.clone(), scale),
     };
     Ok(Rows {
-        events: entries().map(|entry| numbering.event(entry, len)).collect(),
+        events: entries().map(|entry| layout.event(entry, len)).collect(),
         columns: columns.iter().map(flat).collect(),
     })
 }

@@ -29,6 +29,18 @@ pub enum AsF32 {
     Always,
 }
 
+/// The types that a pair of columns may be compared in, in the order in which they are tried.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    I64,
+    U64,
+    F32,
+    F64,
+    /// Numbers that no type holds.
+    Decimals,
+    Text,
+}
+
 /// What the options ask of a pair of columns.
 #[derive(Clone, Copy)]
 pub struct TypeRules {
@@ -40,11 +52,13 @@ pub struct TypeRules {
     pub has_text_file: bool,
     /// For each, whether a binary file stores it as strings, which are no numbers whatever they spell.
     pub has_strings: [bool; 2],
+    /// The type that other rows of the columns have needed.
+    pub least: Kind,
 }
 
 /// Converts both columns to integers if they hold only those, or else to `f32` or `f64` if that
 /// loses no difference, or else to text.
-pub fn unify(columns: [Cells; 2], type_rules: TypeRules) -> [Cells; 2] {
+pub fn unify(columns: [Cells; 2], type_rules: TypeRules) -> ([Cells; 2], Kind) {
     let stored = columns.each_ref().map(Cells::element);
     let has_strings = type_rules.has_strings.contains(&true);
     if (stored == [None; 2] || has_strings) && !type_rules.has_text_file {
@@ -54,18 +68,30 @@ pub fn unify(columns: [Cells; 2], type_rules: TypeRules) -> [Cells; 2] {
             [false, true] => [a, quoted(&b)],
             _ => [a, b],
         };
-        return words.map(Cells::Words);
+        return (words.map(Cells::Words), Kind::Text);
     }
     let are_numbers = |cells: &Cells| match cells {
         Cells::Words(words) => words.iter().all(|word| nearest(word).is_some()),
         Cells::Numbers(..) => true,
     };
-    if has_strings || !columns.iter().all(are_numbers) {
-        return columns.map(|cells| {
-            let words = cells.into_words();
-            Cells::Words(words.iter().map(|word| if word == NULL { "" } else { word }).collect())
-        });
+    if has_strings || type_rules.least == Kind::Text || !columns.iter().all(are_numbers) {
+        let text = |cells: Cells| {
+            Cells::Words(
+                cells
+                    .into_words()
+                    .iter()
+                    .map(|word| if word == NULL { "" } else { word })
+                    .collect(),
+            )
+        };
+        return (columns.map(text), Kind::Text);
     }
+    let convert_both = |columns: &[Cells; 2], kind, element| {
+        (kind >= type_rules.least).then(|| {
+            Some(([convert(&columns[0], element)?, convert(&columns[1], element)?], kind))
+        })?
+    };
+    let decimals = |columns: [Cells; 2]| (columns.map(as_decimals), Kind::Decimals);
     let is_integer = |cells: &Cells| match cells {
         Cells::Words(words) => words.iter().all(|word| !word.contains(['.', 'e', 'E'])),
         Cells::Numbers(element, _) => !element.is_float(),
@@ -79,31 +105,35 @@ pub fn unify(columns: [Cells; 2], type_rules: TypeRules) -> [Cells; 2] {
     // Text that is all whole says nothing beside floats that have a type.
     let may_be_whole = looks_whole && !(stored.contains(&None) && has_floats);
     if may_be_whole
-        && let Some(whole) = convert_both(&columns, I64).or_else(|| convert_both(&columns, U64))
+        && let Some(whole) = convert_both(&columns, Kind::I64, I64)
+            .or_else(|| convert_both(&columns, Kind::U64, U64))
     {
         return whole;
     }
     if has_floats {
         let may_be_single = type_rules.single != AsF32::Never && stored.contains(&Some(F32));
-        let single = may_be_single.then(|| convert_both(&columns, F32)).flatten();
+        let single = may_be_single.then(|| convert_both(&columns, Kind::F32, F32)).flatten();
         return single
-            .or_else(|| convert_both(&columns, F64))
-            .unwrap_or_else(|| columns.map(as_decimals));
+            .or_else(|| convert_both(&columns, Kind::F64, F64))
+            .unwrap_or_else(|| decimals(columns));
     }
     let columns = columns.map(|cells| Cells::Words(cells.into_words()));
     let single = match type_rules.single {
         AsF32::Never | AsF32::IfStored => None,
-        AsF32::IfStoredOrPrinted if !words_of(&columns).all(is_printed_single) => None,
-        AsF32::IfStoredOrPrinted => {
-            convert_both(&columns, F32).filter(|fitted| stay_apart(&columns, fitted))
+        AsF32::IfStoredOrPrinted
+            if type_rules.least > Kind::F32 || !words_of(&columns).all(is_printed_single) =>
+        {
+            None
         }
-        AsF32::Always => convert_both(&columns, F32),
+        AsF32::IfStoredOrPrinted => convert_both(&columns, Kind::F32, F32)
+            .filter(|(fitted, _)| stay_apart(&columns, fitted)),
+        AsF32::Always => convert_both(&columns, Kind::F32, F32),
     };
     let double = || {
-        convert_both(&columns, F64)
-            .filter(|fitted| !type_rules.is_exact || stay_apart(&columns, fitted))
+        convert_both(&columns, Kind::F64, F64)
+            .filter(|(fitted, _)| !type_rules.is_exact || stay_apart(&columns, fitted))
     };
-    single.or_else(double).unwrap_or_else(|| columns.map(as_decimals))
+    single.or_else(double).unwrap_or_else(|| decimals(columns))
 }
 
 /// Puts `strings` in quotes, so that none equals the spelling of a number. A null stays a null.
@@ -147,12 +177,11 @@ fn as_decimals(cells: Cells) -> Cells {
     Cells::Words(decimals)
 }
 
-fn convert_both(columns: &[Cells; 2], element: ElementType) -> Option<[Cells; 2]> {
-    Some([convert(&columns[0], element)?, convert(&columns[1], element)?])
-}
-
 /// `None` if `element` cannot hold one of the cells.
 fn convert(cells: &Cells, element: ElementType) -> Option<Cells> {
+    if cells.element() == Some(element) {
+        return Some(cells.clone());
+    }
     let mut bytes = Vec::with_capacity(cells.len() * element.size());
     for row in 0..cells.len() {
         let value = match cells {
@@ -231,6 +260,7 @@ mod tests {
             is_exact: true,
             has_text_file: true,
             has_strings: [false; 2],
+            least: Kind::I64,
         };
         for (a, b, element, is_equal) in [
             (words("0.1 2"), words("1e-1 2.0"), Some(F32), true),
@@ -260,7 +290,7 @@ mod tests {
             (words("18446744073709551615"), stored(&[u64::MAX - 1]), Some(U64), false),
         ] {
             let shown = [&a, &b].map(|cells| cells.show(cells.len() - 1));
-            let [a, b] = unify([a, b], type_rules);
+            let ([a, b], _) = unify([a, b], type_rules);
             let is_same = |row| a.show(row) == b.show(row);
             let first = usize::from(!is_equal) * (a.len() - 1);
             assert_eq!(

@@ -6,7 +6,7 @@ use coincide_core::compare::Tolerance;
 use coincide_core::table::ElementType;
 use coincide_formats::columns::Cells;
 use coincide_formats::text::excerpt;
-use coincide_runner::results::histogram;
+use coincide_runner::results::histogram::{self, Bin};
 
 use super::error::TableProblem;
 use super::findings::{
@@ -14,10 +14,11 @@ use super::findings::{
 };
 use super::options::Criteria;
 use super::pairing::{ColumnPair, PairingRule};
-use super::rows::RowGroup;
-use super::types;
+use super::rows::{ColumnId, ColumnInfo, RowGroup};
+use super::types::{self, Kind, TypeRules};
+use super::windows::Continued;
 
-const MAX_LISTED_ROWS: usize = 1000;
+pub const MAX_LISTED_ROWS: usize = 1000;
 
 /// Formats a cell for the user. The marker of a null starts with a character that must not be
 /// printed.
@@ -34,15 +35,18 @@ struct RowNumbering<'a> {
 }
 
 impl<'a> RowNumbering<'a> {
-    fn new(events: [&'a [i128]; 2], has_events: bool) -> Self {
-        let numbers = events.map(|events| {
-            let mut counts = HashMap::new();
-            events
-                .iter()
-                .map(|event| *counts.entry(event).and_modify(|count| *count += 1).or_insert(0))
-                .collect()
+    fn new(events: [&'a [i128]; 2], Context { has_events, continued, .. }: &Context<'_>) -> Self {
+        let numbers = [0, 1].map(|side| {
+            let mut counts: HashMap<i128, usize> =
+                continued.iter().map(|(event, rows)| (*event, rows[side])).collect();
+            let number = |run: &[i128]| {
+                let count = counts.entry(run[0]).or_default();
+                *count += run.len();
+                *count - run.len()..*count
+            };
+            events[side].chunk_by(i128::eq).flat_map(number).collect()
         });
-        Self { events, has_events, numbers }
+        Self { events, has_events: *has_events, numbers }
     }
 
     fn of(&self, side: usize, row: usize) -> RowPosition {
@@ -53,22 +57,36 @@ impl<'a> RowNumbering<'a> {
     }
 }
 
-/// Compares one group of rows. An error comes with the side that it is about: 0 for A, and 1 for B.
+/// What all groups of a window share.
+pub struct Context<'a> {
+    pub has_events: bool,
+    pub has_text_file: bool,
+    pub continued: Continued,
+    pub criteria: &'a Criteria<'a>,
+}
+
+/// Compares one group of rows, in no lesser types than the `kinds` of earlier windows. An error comes with
+/// the side that it is about: 0 for A, and 1 for B.
 pub fn compare_group(
-    part: RowGroup,
-    has_events: bool,
-    has_text_file: bool,
-    criteria: &Criteria<'_>,
+    RowGroup { columns: infos, sides: [a, b] }: RowGroup,
+    context: &Context<'_>,
+    kinds: &mut HashMap<ColumnId, Kind>,
 ) -> Result<RowGroupFindings, (usize, TableProblem)> {
-    let RowGroup { names, has_strings, sides: [a, b] } = part;
-    let mut columns = Vec::new();
-    for ((name, has_strings), ((a, a_scale), (b, b_scale))) in
-        names.into_iter().zip(has_strings).zip(a.columns.into_iter().zip(b.columns))
+    let (criteria, mut columns) = (context.criteria, Vec::new());
+    for (info, ((a, a_scale), (b, b_scale))) in
+        infos.iter().zip(a.columns.into_iter().zip(b.columns))
     {
+        let ColumnInfo { id, name, has_strings, is_structure } = info.clone();
         let are_words = a.element().or(b.element()).is_none();
-        let type_rules =
-            criteria.type_rules(&name, a_scale.or(b_scale).is_some(), has_text_file, has_strings);
-        let mut cells = types::unify([a, b], type_rules);
+        let type_rules = criteria.type_rules(
+            &name,
+            a_scale.or(b_scale).is_some(),
+            context.has_text_file,
+            has_strings,
+        );
+        let least = kinds.entry(id).or_insert(type_rules.least);
+        let mut cells;
+        (cells, *least) = types::unify([a, b], TypeRules { least: *least, ..type_rules });
         for (side, scale) in [a_scale, b_scale].into_iter().enumerate() {
             match (&mut cells[side], scale) {
                 (Cells::Numbers(element, bytes), Some(scale)) if element.is_float() => {
@@ -81,7 +99,10 @@ pub fn compare_group(
             }
         }
         let element = cells[0].element();
-        let mut tolerance = criteria.tolerance(&name, element.is_some_and(ElementType::is_float));
+        let mut tolerance = match is_structure {
+            true => Tolerance::default(),
+            false => criteria.tolerance(&name, element.is_some_and(ElementType::is_float)),
+        };
         let has_amount =
             [tolerance.absolute, tolerance.relative].into_iter().any(|x| x > Some(0.0));
         if are_words && element == Some(ElementType::F64) && has_amount {
@@ -102,13 +123,17 @@ pub fn compare_group(
         columns.push(column);
     }
 
-    let positions = RowNumbering::new([&a.events, &b.events], has_events);
-    let pairs_by = |column: &&ColumnPair| {
-        !column.is_label() && (criteria.options.unordered || criteria.is_key(&column.name))
+    let positions = RowNumbering::new([&a.events, &b.events], context);
+    let pairs_by = |(column, info): &(&ColumnPair, &ColumnInfo)| {
+        !column.is_label()
+            && !info.is_structure
+            && (criteria.options.unordered || criteria.is_key(&column.name))
     };
     let (exact, near): (Vec<_>, _) = columns
         .iter()
+        .zip(&infos)
         .filter(pairs_by)
+        .map(|(column, _)| column)
         .partition(|column| column.tolerance == Tolerance::default());
     let rule = PairingRule {
         events: positions.events,
@@ -130,9 +155,30 @@ pub fn compare_group(
             first: rows.iter().take(MAX_LISTED_ROWS).map(shown).collect(),
         }
     });
-    let columns =
-        columns.iter().map(|column| compare_column(column, &pairing.pairs, &positions)).collect();
+    let is_in_step = pairing.pairs.iter().all(|[a, b]| a == b);
+    let compare = |column: &ColumnPair| match is_in_step && column.cells[0] == column.cells[1] {
+        true => same_bits(column, pairing.pairs.len()),
+        false => compare_column(column, &pairing.pairs, &positions),
+    };
+    let columns = columns.iter().map(compare).collect();
     Ok(RowGroupFindings { rows: positions.events.map(<[i128]>::len), unmatched, columns })
+}
+
+impl ColumnPair {
+    fn has_distances(&self) -> bool {
+        !self.is_label() && self.cells[0].element().is_some()
+    }
+}
+
+/// The findings for a column in which this number of `pairs` have the same bits, as nearly all do.
+fn same_bits(column: &ColumnPair, pairs: usize) -> ColumnFindings {
+    let bin = (column.has_distances() && pairs > 0).then_some(Bin { from: 0, to: 0, count: pairs });
+    ColumnFindings {
+        name: column.name.clone(),
+        element: column.cells[0].element().map_or("text".into(), |element| element.to_string()),
+        ulp_histogram: bin.into_iter().collect(),
+        ..ColumnFindings::default()
+    }
 }
 
 fn compare_column(
@@ -140,7 +186,7 @@ fn compare_column(
     pairs: &[[usize; 2]],
     positions: &RowNumbering<'_>,
 ) -> ColumnFindings {
-    let has_distances = !column.is_label() && column.cells[0].element().is_some();
+    let has_distances = column.has_distances();
     let distance = |[a, b]: [usize; 2]| {
         let (a, b) =
             column.cells[0].number(a).zip(column.cells[1].number(b)).filter(|_| has_distances)?;
@@ -164,12 +210,11 @@ fn compare_column(
     let worst =
         differing.iter().rev().max_by_key(|&&pair| distance(pair).map_or(u128::MAX, u128::from));
     ColumnFindings {
-        name: column.name.clone(),
-        element: column.cells[0].element().map_or("text".into(), |element| element.to_string()),
         differing: differing.len(),
         first: differing.first().map(mismatch),
         worst: worst.filter(|_| has_distances).map(mismatch),
         ulp_histogram: histogram::by_powers_of_two(distances().flatten()),
         one_is_nan: distances().filter(Option::is_none).count(),
+        ..same_bits(column, 0)
     }
 }

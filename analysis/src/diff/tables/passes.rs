@@ -1,0 +1,182 @@
+//! Compares two tables window by window, so that neither needs to fit in memory.
+//!
+//! Some choices depend on all of a table, such as the type in which a column is compared. A pass makes them
+//! from the windows so far. If a later window changes one, the comparison starts again with what it has learnt.
+
+use std::collections::HashMap;
+
+use coincide_formats::InputError;
+use coincide_formats::columns::{Array, Columns, UNNAMED_INDEX};
+use coincide_formats::csv::EVENT;
+
+use super::comments;
+use super::feed::{Feed, counts_rows};
+use super::findings::TableFindings;
+use super::load::{self, CommonColumn, OpenPair, UnreadTable};
+use super::options::Criteria;
+use super::rows::{self, ColumnId, ColumnInfo, PairedArrays, TableLayout};
+use super::totals::Totals;
+use super::types::Kind;
+use super::values::{Context, compare_group};
+use super::windows::{EventOrder, Next, Windows};
+
+/// The memory that each side of a window should take. Comparing it takes a few times as much.
+pub const WINDOW_BYTES: usize = 32 << 20;
+
+/// The choices that must be the same in all windows.
+#[derive(Clone, Default, PartialEq)]
+struct Choices {
+    order: EventOrder,
+    /// Whether an unnamed index that both tables have does more than count their rows.
+    has_index: bool,
+    /// For each column, the first one that has the same rows.
+    groups: HashMap<ColumnId, ColumnId>,
+    kinds: HashMap<ColumnId, Kind>,
+}
+
+/// Compares two tables. `reopen` opens that of one side again.
+pub fn compare(
+    mut pair: [UnreadTable; 2],
+    reopen: impl Fn(usize) -> Result<Box<dyn Columns>, InputError>,
+    (criteria, window_bytes): (&Criteria<'_>, usize),
+    found: &mut TableFindings,
+) -> Result<(), InputError> {
+    let mut choices = Choices::default();
+    loop {
+        let described =
+            pair.each_ref().map(|table| (table.shown.clone(), table.name.clone(), table.is_text));
+        if pass(pair, &mut choices, (criteria, window_bytes), found)? {
+            found.equal = found.has_no_difference();
+            return Ok(());
+        }
+        let table = |side: usize| {
+            let (shown, name, is_text) = described[side].clone();
+            reopen(side).map(|columns| UnreadTable { shown, name, columns, is_text })
+        };
+        pair = [table(0)?, table(1)?];
+    }
+}
+
+/// Returns whether all windows were compared with the same `choices`, so that what it has `found` holds.
+fn pass(
+    pair: [UnreadTable; 2],
+    choices: &mut Choices,
+    (criteria, window_bytes): (&Criteria<'_>, usize),
+    found: &mut TableFindings,
+) -> Result<bool, InputError> {
+    let has_text_file = pair.iter().any(|table| table.is_text);
+    let lines = pair.each_ref().map(|table| table.columns.comments());
+    let OpenPair { mut feeds, columns, unpaired, has_events, metadata } =
+        load::open(pair, criteria)?;
+    let with_lists = feeds.iter().filter(|feed| feed.has_lists()).count();
+    let may_divide_events =
+        with_lists == 0 && columns.iter().all(|column| criteria.pairs_in_order(&column.name));
+    let mut windows = Windows::new(choices.order, window_bytes, may_divide_events);
+    let (mut totals, mut first_choices) = (Totals::default(), None);
+    loop {
+        let (entries, continued, is_last) = match windows.next(&mut feeds)? {
+            Next::Window { entries, continued, is_last } => (entries, continued, is_last),
+            Next::Disorder(order) => {
+                choices.order = order;
+                return Ok(false);
+            }
+        };
+        let [(a, layout_a), (b, layout_b)] =
+            [feeds[0].take(entries[0])?, feeds[1].take(entries[1])?];
+        let (arrays, layouts) = (a.into_iter().zip(b).map(<[_; 2]>::from), [layout_a, layout_b]);
+        let mut paired = pair_arrays(&columns, arrays, &layouts, &mut choices.has_index);
+        // The rows of a flat table are paired by their events, and so those are compared already.
+        if has_events && with_lists < 2 {
+            drop_event_column(&mut paired);
+        }
+        if with_lists == 2 {
+            totals.add_entries(paired.iter().map(PairedArrays::entries));
+        }
+        for group in
+            rows::split(&paired, &layouts, criteria.options.ignore_empty, &mut choices.groups)?
+        {
+            let (id, context) =
+                (group.columns[0].id, Context { has_events, has_text_file, continued, criteria });
+            let compared = compare_group(group, &context, &mut choices.kinds);
+            totals.add(
+                id,
+                compared
+                    .map_err(|(side, problem)| InputError::at(&layouts[side].shown, problem))?,
+            );
+        }
+        first_choices.get_or_insert_with(|| choices.clone());
+        if is_last {
+            break;
+        }
+    }
+    comments::compare(lines.map(|lines| lines.take()), criteria.options.ignore_comments, found);
+    found.unpaired_columns = unpaired;
+    for (names, feed) in found.unpaired_columns.iter_mut().zip(&feeds) {
+        names.retain(|name| !(name == UNNAMED_INDEX && Feed::has_trivial_index(feed)));
+    }
+    (found.entries, found.parts) = totals.finish();
+    found.metadata = metadata;
+    Ok(first_choices.as_ref() == Some(choices))
+}
+
+/// Gives each level of lists of lists a column of its own, and leaves out an index that only counts the rows.
+fn pair_arrays(
+    columns: &[CommonColumn],
+    arrays: impl Iterator<Item = [Array; 2]>,
+    layouts: &[TableLayout; 2],
+    has_index: &mut bool,
+) -> Vec<PairedArrays> {
+    let mut paired = Vec::new();
+    for (position, (column, arrays)) in columns.iter().zip(arrays).enumerate() {
+        let CommonColumn { name, scales, is_encoded, may_spell_numbers } = column.clone();
+        let has_strings =
+            [0, 1].map(|side| arrays[side].cells.element().is_none() && !may_spell_numbers[side]);
+        if name == UNNAMED_INDEX {
+            let counts = |side: usize| {
+                !has_strings[side] && counts_rows(&arrays[side], layouts[side].first_entry as i128)
+            };
+            *has_index |= !(counts(0) && counts(1));
+            if !*has_index {
+                continue;
+            }
+        }
+        let [(a, a_levels), (b, b_levels)] = arrays.map(Array::flattened);
+        let info =
+            ColumnInfo { id: (position, 0), name: name.clone(), has_strings, is_structure: false };
+        paired.push(PairedArrays { info, arrays: [a, b], scales, is_encoded });
+        // A side with no entries at all has no levels either, and then the other's rows show the difference.
+        for (level, lengths) in (1..).zip(a_levels.into_iter().zip(b_levels)) {
+            let name = format!("{name}{} (lengths)", "[]".repeat(level));
+            let info = ColumnInfo {
+                id: (position, level),
+                name,
+                has_strings: [false; 2],
+                is_structure: true,
+            };
+            paired.push(PairedArrays {
+                info,
+                arrays: lengths.into(),
+                scales: [None; 2],
+                is_encoded,
+            });
+        }
+    }
+    paired
+}
+
+fn drop_event_column(columns: &mut Vec<PairedArrays>) {
+    // Pairing reads events as numbers, so it cannot tell the strings "7" and "007" apart.
+    let is_paired_by = |PairedArrays { info, .. }: &PairedArrays| {
+        info.name.eq_ignore_ascii_case(EVENT) && info.has_strings == [false; 2]
+    };
+    if let Some(position) = columns.iter().position(is_paired_by) {
+        let own = columns[position].entries();
+        // Without another column to pair, nothing would compare the events.
+        if columns.iter().filter(|column| column.entries() == own).count() > 1 {
+            columns.remove(position);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

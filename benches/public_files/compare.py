@@ -1,0 +1,165 @@
+#!/usr/bin/env python3
+"""Counts the ROOT and Parquet files that `diff` reads, and checks its values against the peers'.
+
+Usage: compare.py COINCIDE FOLDER...
+
+For each table, uproot or pyarrow writes what it reads to an Arrow file, under coincide's names
+for the columns. `diff` must then find that file equal to the original.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections import Counter
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+# These have no type annotations.
+ak, pa, uproot = map(import_module, ["awkward", "pyarrow", "uproot"])
+feather, pq = map(import_module, ["pyarrow.feather", "pyarrow.parquet"])
+
+COINCIDE = sys.argv[1]
+SCRATCH = tempfile.TemporaryDirectory()
+COPY = Path(SCRATCH.name) / "copy.arrow"
+counts: Counter[str] = Counter()
+
+
+def diff(*arguments: object) -> tuple[int, Any]:
+    """The exit code, and the findings or else the message."""
+    command = [COINCIDE, "diff", *map(str, arguments), "--json", "-"]
+    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    return run.returncode, json.loads(run.stdout) if run.returncode < 2 else run.stderr.strip()
+
+
+def columns_of(table: Any) -> list[Any]:
+    columns = [column for part in table["parts"] for column in part["columns"]]
+    return [column for column in columns if not column["name"].endswith("(lengths)")]
+
+
+def check_copy(path: Path, label: str, columns: dict[str, Any], *options: str) -> None:
+    feather.write_feather(pa.table(columns), COPY, compression="uncompressed")
+    chosen = [f"--columns={name.replace(',', '?')}" for name in columns]
+    code, found = diff(path, COPY, "--ignore-comments", "--ignore=event", *chosen, *options)
+    if code < 2:
+        table = found["tables"][0]
+        is_whole = not any(side["count"] for part in table["parts"] for side in part["unmatched"])
+        equal = [column["name"] for column in columns_of(table) if not column["differing"]]
+        wrong = [name for name in columns if name not in equal or not is_whole]
+        counts["columns equal"] += len(columns) - len(wrong)
+        counts["columns different"] += len(wrong)
+        if wrong:
+            print(f"different: {label}: {wrong[:8]}")
+    elif len(columns) > 1:
+        items = list(columns.items())
+        check_copy(path, label, dict(items[: len(items) // 2]), *options)
+        check_copy(path, label, dict(items[len(items) // 2 :]), *options)
+    elif " in ROOT's " in found or "streamed" in found:
+        counts["columns that only uproot decodes"] += 1
+    elif "neither side has a value" not in found:
+        counts["columns not checked"] += 1
+        print(f"not checked: {label}: {found[-200:]}")
+
+
+def tree_columns(tree: Any) -> dict[str, Any]:
+    """A function that reads each leaf, by coincide's name for it, unless two have that name."""
+    found: dict[str, Any] = {}
+    for branch in tree.itervalues():
+        leaves = branch.member("fLeaves")
+        for leaf in [leaf.member("fName") for leaf in leaves] if len(leaves) > 1 else [None]:
+            name = f"{branch.name}.{leaf}" if leaf else branch.name
+            found[name] = None if name in found else (branch, leaf)
+    return {name: place for name, place in found.items() if place}
+
+
+def leaf_values(branch: Any, leaf: str | None) -> Any:
+    if branch.branches and branch.has_member("fType") and branch.member("fType") in (3, 4):
+        return branch.array(uproot.AsDtype(">i4"))
+    array = branch.array()[leaf] if leaf else branch.array()
+    # coincide reads a fixed array of several axes as one list.
+    while array.ndim > 2 and isinstance(array.type.content.content, ak.types.RegularType):
+        is_fixed = isinstance(array.type.content, ak.types.RegularType)
+        if not is_fixed and array.ndim == 3:
+            break
+        array = ak.flatten(array, axis=2) if is_fixed else ak.flatten(array, axis=3)
+        array = ak.to_regular(array, axis=1) if is_fixed else array
+    return array
+
+
+def field_values(ntuple: Any, name: str) -> Any:
+    top = max(
+        (key for key in ntuple.keys(recursive=False) if f"{name}.".startswith(f"{key}.")), key=len
+    )
+    array = ntuple[top].array()
+    for member in name[len(top) :].split(".")[1:]:
+        array = array[member if member in array.fields else member.lstrip("_")]
+    return array
+
+
+def check_table(path: Path, name: str, table: Any, columns: list[Any]) -> None:
+    leaves = tree_columns(table) if isinstance(table, uproot.TTree) else None
+    by_length: dict[int, dict[str, Any]] = {}
+    for column in (column["name"] for column in columns if column["name"].lower() != "event"):
+        try:
+            array = field_values(table, column) if leaves is None else leaf_values(*leaves[column])
+            if array.fields or "union" in str(array.type):
+                raise ValueError("it is no plain column")
+            values = ak.to_arrow(array, extensionarray=False)
+            by_length.setdefault(len(values), {})[column] = values
+        except Exception:  # noqa: BLE001 (the peers raise errors of any kind)
+            counts["columns that uproot does not give as plain values"] += 1
+    for group in by_length.values():
+        check_copy(path, f"{path.name}:{name}", group, f"--tree={name}")
+
+
+def check_root(path: Path, findings: Any) -> None:
+    file = uproot.open(path)
+    classes = file.classnames(cycle=False)
+    names = [
+        name
+        for name, kind in classes.items()
+        if kind in ("TTree", "TNtuple", "TNtupleD") or kind.endswith("RNTuple")
+    ]
+    for table in findings["tables"]:
+        name = table["name"] or names[0]
+        if name in names:
+            check_table(path, name, file[name], columns_of(table))
+
+
+def peer_reads(path: Path) -> bool:
+    try:
+        if path.suffix == ".parquet":
+            pq.read_table(path)
+        else:
+            uproot.open(path).classnames()
+    except Exception:  # noqa: BLE001 (the peers raise errors of any kind)
+        return False
+    return True
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    for path in sorted(path for folder in sys.argv[2:] for path in Path(folder).rglob("*")):
+        if path.suffix not in (".root", ".parquet") or not peer_reads(path):
+            continue
+        counts[f"{path.suffix} files that the peer reads"] += 1
+        code, found = diff(path, path)
+        if code != 0:
+            print(f"refused: {found}")
+            continue
+        counts[f"{path.suffix} files equal to themselves"] += 1
+        if path.suffix == ".root":
+            check_root(path, found)
+            continue
+        feather.write_feather(pq.read_table(path), COPY)
+        code, copied = diff(path, COPY, "--ignore-comments")
+        counts["Parquet files equal to pyarrow's copy"] += code == 0
+        if code != 0:
+            print(f"different: {path.name}: {str(copied)[-300:]}")
+    for name, count in sorted(counts.items()):
+        print(f"{count:7} {name}")
+
+
+main()
