@@ -32,7 +32,7 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const RUN_BY_SCRIPTS: [(&str, &str, &str); 3] = [
     ("cargo test", ".ci/run", "cargo test"),
     ("scripts/install-runtimes", ".ci/run", "scripts/install-runtimes"),
-    ("cargo install --path .", "scripts/check-release", "cargo install --debug --path"),
+    ("cargo install --path .", "scripts/check-release", "cargo install --path"),
 ];
 
 fn read(path: impl AsRef<Path>) -> String {

@@ -11,6 +11,7 @@ mod padding;
 pub mod ptxas;
 pub mod templates;
 mod tool;
+pub mod wheels;
 
 use coincide_core::backend::{DeviceError, ProgramCache};
 use coincide_core::program::{CompileOptions, Headers, Math};

@@ -8,7 +8,7 @@ use coincide_core::program::{CompileOptions, Coverage};
 use cudarc::nvrtc::result::{self, NvrtcError};
 use cudarc::nvrtc::sys;
 
-use crate::{Build, Request, nvidia_flags, templates};
+use crate::{Build, Request, nvidia_flags, templates, wheels};
 
 /// Proof that the library is there. Without it, every call into it would panic.
 #[derive(Debug, Clone, Copy)]
@@ -24,10 +24,11 @@ pub enum Target {
 }
 
 impl Nvrtc {
-    /// Looks for the library on the library path.
+    /// Looks for the library on the library path, and then where it comes with coincide's wheel.
     pub fn find() -> Result<Self, Unavailable> {
         // SAFETY: loading runs the initialisers of NVIDIA's own library, which is trusted.
-        static IS_PRESENT: LazyLock<bool> = LazyLock::new(|| unsafe { sys::is_culib_present() });
+        static IS_PRESENT: LazyLock<bool> =
+            LazyLock::new(|| unsafe { sys::is_culib_present() } || load_from_wheel());
         IS_PRESENT.then_some(Self(())).ok_or_else(|| {
             Unavailable::new(
                 "CUDA source needs NVRTC, and libnvrtc.so was not found",
@@ -68,6 +69,16 @@ impl Nvrtc {
         let is_known = request.headers.coverage() <= Coverage::ExceptSystemHeaders;
         request.cached(is_known.then(String::new), || compile(text, &flags))
     }
+}
+
+/// Once these libraries are loaded, the dynamic loader also finds them by their bare names.
+fn load_from_wheel() -> bool {
+    let load = |name| {
+        let path = wheels::toolkit()?.join("lib").join(name);
+        // SAFETY: loading runs the initialisers of NVIDIA's own library, which is trusted.
+        unsafe { libloading::Library::new(path) }.ok().map(std::mem::forget)
+    };
+    ["libnvrtc-builtins.so.13.0", "libnvrtc.so.13"].into_iter().try_for_each(load).is_some()
 }
 
 fn check_gpu(compiler: &str, capability: i32, known: &[i32]) -> Result<(), Unavailable> {

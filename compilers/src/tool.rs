@@ -7,6 +7,8 @@ use std::{env, fs, io};
 
 use coincide_core::backend::DeviceError;
 
+use crate::wheels;
+
 /// The program that the environment's `variable` names, or else the first of `names` on the path.
 pub fn find(variable: &str, names: &[&str]) -> Option<PathBuf> {
     match env::var_os(variable).filter(|name| !name.is_empty()) {
@@ -15,16 +17,32 @@ pub fn find(variable: &str, names: &[&str]) -> Option<PathBuf> {
     }
 }
 
-/// Likewise for nvcc, which may also lie in the toolkit's usual place.
+/// Likewise for nvcc, which may also lie in the toolkit's usual place, or have come with coincide's wheel.
 pub fn find_nvcc() -> Option<PathBuf> {
     // nvcc looks for its parts beside the path that it was started by.
-    fs::canonicalize(find("COINCIDE_NVCC", &["nvcc", "/usr/local/cuda/bin/nvcc"])?).ok()
+    fs::canonicalize(find(
+        "COINCIDE_NVCC",
+        &["nvcc", "/usr/local/cuda/bin/nvcc", &from_wheel("nvcc")],
+    )?)
+    .ok()
 }
 
 /// Likewise for another program of the toolkit, which may also lie beside nvcc.
 pub fn find_in_toolkit(variable: &str, name: &str) -> Option<PathBuf> {
     let beside = find_nvcc().map(|nvcc| nvcc.with_file_name(name)).unwrap_or_default();
-    find(variable, &[name, &beside.to_string_lossy(), &format!("/usr/local/cuda/bin/{name}")])
+    find(
+        variable,
+        &[
+            name,
+            &beside.to_string_lossy(),
+            &format!("/usr/local/cuda/bin/{name}"),
+            &from_wheel(name),
+        ],
+    )
+}
+
+fn from_wheel(name: &str) -> String {
+    wheels::toolkit().map(|toolkit| format!("{}/bin/{name}", toolkit.display())).unwrap_or_default()
 }
 
 /// Tells one installation of a file from another, faster than asking it for its version.

@@ -24,6 +24,7 @@ mod scheduler;
 mod sharing;
 mod simulation;
 mod submit;
+mod toolkit;
 mod values;
 
 use std::path::Path;
@@ -60,6 +61,9 @@ Exit codes: 0 all passed; 1 a failure; 2 bad usage or input; 3 a backend is unav
 enum Command {
     /// List every backend found, and what to install for the missing ones
     Devices(devices::Devices),
+    /// Print the folder of the nvcc that `pip` has installed with coincide, to put on PATH
+    #[command(after_help = "Example:\n  export PATH=\"$(coincide toolkit):$PATH\"")]
+    Toolkit,
     /// Run cases on backends, and compare every stage with its golden
     Check(Box<check::Check>),
     /// Run a CUDA or OpenCL program as it is, with no GPU, and find its faults
@@ -152,6 +156,7 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Stop> {
         }
         Command::Explain(explain) => return explain.run(registry),
         Command::Devices(devices) => devices.run(registry)?,
+        Command::Toolkit => toolkit::run()?,
         Command::Reco(reco) => reco.run(registry)?,
         Command::Adopt(adopt) => adopt.run(registry)?,
         Command::Generate(generate) => generate.run(registry)?,

@@ -8,6 +8,7 @@ mod processes;
 mod recording;
 mod results;
 mod supervisor;
+mod toolkit;
 mod worker;
 
 use std::ffi::OsString;
@@ -21,6 +22,7 @@ pub use coincide_frontend::MAX_DEVICES;
 pub use launches::Recording;
 pub use processes::quote;
 pub use supervisor::run;
+pub use toolkit::own_toolkit;
 pub use worker::{is_worker, serve};
 
 use crate::case::Waiver;

@@ -9,7 +9,6 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use coincide_core::backend::ProgramCache;
 use coincide_frontend::Event;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
@@ -19,6 +18,7 @@ use rustix::process::{
 };
 
 use super::results::{Record, failure};
+use super::toolkit;
 use super::{Ended, Job, Totals, processes, worker};
 use crate::Stop;
 use crate::results::Verdict;
@@ -60,13 +60,7 @@ pub fn run(job: &Job<'_>) -> Result<Ended, Stop> {
     // A process whose parent has ended then becomes our child, so none can be left behind.
     set_child_subreaper(Some(getpid())).map_err(|error| failed(error.into()))?;
 
-    let no_cache = || {
-        Stop::Unavailable(
-            "there is no cache folder for coincide's libraries; set COINCIDE_CACHE_DIR".into(),
-        )
-    };
-    let environment =
-        coincide_client::environment(&ProgramCache::folder().ok_or_else(no_cache)?, &name);
+    let environment = coincide_client::environment(&toolkit::cache_folder()?, &name);
     let environment = environment.map_err(|error| Stop::Unavailable(error.to_string()))?;
     let (program, arguments) = job
         .command
@@ -76,6 +70,7 @@ pub fn run(job: &Job<'_>) -> Result<Ended, Stop> {
     let started = Command::new(program)
         .args(arguments)
         .envs(environment)
+        .envs(toolkit::path_with_toolkit()?)
         .env_remove("OCL_ICD_FILENAMES")
         .spawn();
     let program =
