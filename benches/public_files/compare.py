@@ -39,28 +39,38 @@ def columns_of(table: Any) -> list[Any]:
     return [column for column in columns if not column["name"].endswith("(lengths)")]
 
 
-def check_copy(path: Path, label: str, columns: dict[str, Any], *options: str) -> None:
-    feather.write_feather(pa.table(columns), COPY, compression="uncompressed")
-    chosen = [f"--columns={name.replace(',', '?')}" for name in columns]
-    code, found = diff(path, COPY, "--ignore-comments", "--ignore=event", *chosen, *options)
-    if code < 2:
-        table = found["tables"][0]
-        is_whole = not any(side["count"] for part in table["parts"] for side in part["unmatched"])
-        equal = [column["name"] for column in columns_of(table) if not column["differing"]]
-        wrong = [name for name in columns if name not in equal or not is_whole]
-        counts["columns equal"] += len(columns) - len(wrong)
-        counts["columns different"] += len(wrong)
-        if wrong:
-            print(f"different: {label}: {wrong[:8]}")
-    elif len(columns) > 1:
-        items = list(columns.items())
-        check_copy(path, label, dict(items[: len(items) // 2]), *options)
-        check_copy(path, label, dict(items[len(items) // 2 :]), *options)
-    elif " in ROOT's " in found or "streamed" in found:
-        counts["columns that only uproot decodes"] += 1
-    elif "neither side has a value" not in found:
-        counts["columns not checked"] += 1
-        print(f"not checked: {label}: {found[-200:]}")
+def check_copy(path: Path, name: str, columns: dict[str, Any]) -> None:
+    # With this column, `--ignore event` is valid for any table, and the entries pair in order.
+    events = {"event": pa.nulls(len(next(iter(columns.values()))))}
+    feather.write_feather(pa.table(columns | events), COPY, compression="uncompressed")
+    options, label = (
+        [f"--tree={name}", "--ignore-comments", "--ignore=event"],
+        f"{path.name}:{name}",
+    )
+    while columns:
+        chosen = [f"--columns={column.replace(',', '?')}" for column in columns]
+        code, found = diff(path, COPY, *options, *chosen)
+        if code < 2:
+            parts = found["tables"][0]["parts"]
+            whole = [part for part in parts if not any(side["count"] for side in part["unmatched"])]
+            equal = {
+                one["name"] for part in whole for one in part["columns"] if not one["differing"]
+            }
+            unequal = {one["name"] for part in parts for one in part["columns"]} - equal
+            wrong = set(columns) - equal | {column.split("[]")[0] for column in unequal}
+            counts["columns equal"] += len(set(columns) - wrong)
+            counts["columns different"] += len(wrong)
+            if wrong:
+                print(f"different: {label}: {sorted(wrong)}")
+            return
+        refused = [column for column in columns if f"column `{column}` holds" in found]
+        if " in ROOT's " in found or "streamed" in found:
+            counts["columns that only uproot decodes"] += len(refused)
+        elif "neither side has a value" not in found:
+            counts["columns not checked"] += len(refused or columns)
+            print(f"not checked: {label}: {found[:300]}")
+        for column in refused or list(columns):
+            del columns[column]
 
 
 def tree_columns(tree: Any) -> dict[str, Any]:
@@ -111,7 +121,7 @@ def check_table(path: Path, name: str, table: Any, columns: list[Any]) -> None:
         except Exception:  # noqa: BLE001 (the peers raise errors of any kind)
             counts["columns that uproot does not give as plain values"] += 1
     for group in by_length.values():
-        check_copy(path, f"{path.name}:{name}", group, f"--tree={name}")
+        check_copy(path, name, group)
 
 
 def check_root(path: Path, findings: Any) -> None:

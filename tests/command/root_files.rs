@@ -51,6 +51,9 @@ fn histograms_are_compared_bin_by_bin() {
         "`content` (i64): 1 of 36 rows differ\n    first: row 18: 3 and 4\n",
         "`bin_entries` (f64): 1 of 12 rows differ\n    first: row 7: 3.0 and 4.0,",
         "`x.labels` (text): 1 of 1 rows differ\n    first: row 0: far and outer\n",
+        "`error option`: nothing in A, `1` in B",
+        "`maximum`: nothing in A, `77` in B",
+        "`x/first bin`: nothing in A, `2` in B",
     ] {
         assert!(run.code == 1 && run.stdout.contains(expected), "{expected}\n{}", run.stdout);
     }

@@ -223,7 +223,9 @@ fn comparing_no_value_is_not_equality() {
         folder.write(name, "x,y\n");
     }
     for pair in ["a/t.csv b/t.csv", "a b"] {
-        assert_eq!(folder.refusal(&format!("diff {pair}")), "neither side has a value to compare");
+        let expected =
+            format!("{}: neither side has a value to compare", pair.replace(' ', " and "));
+        assert_eq!(folder.refusal(&format!("diff {pair}")), expected);
     }
 }
 

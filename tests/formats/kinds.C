@@ -223,7 +223,7 @@ void encodings() {
     tree.Write();
 }
 
-// The second file has one more entry in each histogram, and another label.
+// The second file has one more entry in each histogram, another label and other settings.
 void histograms(const char* name, bool has_more) {
     TFile file(name, "RECREATE", "", has_more);
     const double edges[] = {0, 1, 3};
@@ -232,6 +232,8 @@ void histograms(const char* name, bool has_more) {
     TProfile profile("profile", "", 2, 0, 2);
     TProfile2D map("map", "", 1, 0, 1, 2, 0, 2);
     line.GetXaxis()->SetBinLabel(2, has_more ? "outer" : "far");
+    if (has_more)
+        cube.SetBinErrorOption(TH1::kPoisson), cube.GetXaxis()->SetRange(2, 2), cube.SetMaximum(77);
     for (int entry = 0; entry < 3 + has_more; ++entry) {
         line.Fill(entry, 0.5), cube.Fill(1.5, 0.5, 0.5);
         profile.Fill(0.5, entry), map.Fill(0.5, 1.5, entry);

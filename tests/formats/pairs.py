@@ -101,6 +101,11 @@ def write_arrow(folder: Path) -> None:
         "deep-near": [[[1.0, 2.0], []], [], [[3.0000000000000004]]],
         "deep-moved": [[[1.0], [2.0]], [], [[3.0]]],
         "deep-later": [[[1.0, 2.0], []], [[3.0]], []],
+        "deep-swapped": [[[2.0, 1.0], []], [], [[3.0]]],
+        "odd-whole": [16777217, None],
+        "even-single": pa.array([16777216, None], pa.float32()),
+        "tenth": pa.array([Decimal("0.100000001")]),
+        "tenth-single": pa.array([0.1], pa.float32()),
         "deep-null": [[[1.0, 2.0], None], [], [[3.0]]],
         "deep-null-above": [[[1.0, 2.0], []], None, [[3.0]]],
     }.items():
@@ -114,6 +119,16 @@ def write_arrow(folder: Path) -> None:
         union = pa.UnionArray.from_sparse(pa.array([choice], pa.int8()), choices)
         pyarrow.feather.write_feather(pa.table({"x": union}), folder / f"union-{name}.arrow")
     pq.write_table(pa.table({"x": [7]}), folder / "terse.parquet", use_dictionary=False)
+    for name, ids, last in [
+        ("matrices", [1, 2], 2),
+        ("matrices-turned", [2, 1], 2),
+        ("matrices-other", [1, 2], 3),
+    ]:
+        matrices = [[[row, 0], [0, row * last]] for row in ids]
+        table = pa.table({"event": [1, 1], "id": ids, "covariance": matrices})
+        pq.write_table(table, folder / f"{name}.parquet")
+    for name, inner in [("pairs", [[1, 2], [3, 4]]), ("pairs-mixed", [[3, 2], [1, 4]])]:
+        pq.write_table(pa.table({"x": [inner], "y": [[1, 2]]}), folder / f"{name}.parquet")
     (folder / "seven.csv").write_text("x\n7\n")
     (folder / "padded.csv").write_text("x\n007\n")
     (folder / "whole-null.csv").write_text('x\n""\n1\n')

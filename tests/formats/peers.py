@@ -81,10 +81,10 @@ def write_lists(frame: pd.DataFrame, folder: Path) -> None:
             )
             for part in [slice(0, 1), slice(1, 7), slice(7, 12)]:
                 tree.extend({name: array[part] for name, array in lists.items()})
-    with uproot.recreate(folder / f"{name}-rntuple.root", compression=codec) as file:
-        ntuple = file.mkrntuple("run/hits", {name: array[:1] for name, array in lists.items()})
-        for part in [slice(1, 7), slice(7, 12)]:
-            ntuple.extend({name: array[part] for name, array in lists.items()})
+        with uproot.recreate(folder / f"{name}-rntuple.root", compression=codec) as file:
+            ntuple = file.mkrntuple("run/hits", {name: array[:1] for name, array in lists.items()})
+            for part in [slice(1, 7), slice(7, 12)]:
+                ntuple.extend({name: array[part] for name, array in lists.items()})
 
 
 def check_ours(folder: Path) -> None:

@@ -54,6 +54,25 @@ impl Array {
         (Self::new(self.cells, counts), levels)
     }
 
+    /// One word for each entry, which spells its lists and their values. It quotes those if they `are_strings`.
+    pub fn spelt(self, are_strings: bool) -> Self {
+        let quoted = |word: &str| if are_strings { format!("{word:?}") } else { word.to_owned() };
+        let mut words = Vec::from_iter(self.cells.into_words().iter().map(quoted));
+        for lengths in self.counts.iter().chain(&self.inner).rev() {
+            let mut rest = &words[..];
+            let list = |&len: &u32| {
+                format!("[{}]", rest.split_off(..len as usize).unwrap_or_default().join(", "))
+            };
+            words = lengths.iter().map(list).collect();
+        }
+        Self::new(Cells::Words(words.iter().map(String::as_str).collect()), None)
+    }
+
+    /// Whether it has lists of lists.
+    pub fn is_nested(&self) -> bool {
+        !self.inner.is_empty()
+    }
+
     /// Removes the first `entries`, and returns them.
     pub fn take_first(&mut self, entries: usize) -> Self {
         let mut items = entries;

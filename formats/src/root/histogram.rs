@@ -17,12 +17,15 @@ use crate::columns::{
 
 const TH1_VERSIONS: &[u16] = &[3, 4, 5, 6, 7, 8];
 const AXIS_VERSIONS: &[u16] = &[6, 7, 8, 9, 10];
+/// The usual values of the maximum and the minimum, and of the choice to count overflows in statistics.
+const UNSET: f64 = -1111.0;
+const AS_THE_PROGRAM_SAYS: i32 = 2;
 const AXES: [&str; 3] = ["x", "y", "z"];
 
 #[derive(Default)]
 pub struct Histogram {
     columns: Vec<(String, Cells)>,
-    titles: Annotations,
+    settings: Annotations,
     /// The stored items of its list of fits and other functions, unless that is empty.
     pub functions: Option<Vec<u8>>,
 }
@@ -89,7 +92,7 @@ impl Histogram {
         most_bins: usize,
     ) -> Result<(usize, Cells), RootError> {
         let (version, mut th1) = known_part(cursor, "TH1", TH1_VERSIONS)?;
-        self.add_title(TITLE.into(), th1.named()?.1);
+        self.add_setting(TITLE, th1.named()?.1, String::new());
         // The styles of its lines, areas and markers.
         (0..3).try_for_each(|_| th1.part().map(drop))?;
         let bins = th1.size()?;
@@ -98,7 +101,9 @@ impl Histogram {
         }
         th1.skip(4)?;
         self.add_sums(&mut th1, &["entries", "sumw", "sumw2", "sumwx", "sumwx2"])?;
-        th1.skip(24)?;
+        for (name, unset) in [("maximum", UNSET), ("minimum", UNSET), ("norm factor", 0.0)] {
+            self.add_setting(name, f64::from_bits(th1.u64()?), unset);
+        }
         let (_contours, squares, _option) =
             (numbers(&mut th1, F64)?, numbers(&mut th1, F64)?, th1.string()?);
         self.functions = th1.list_items()?.map(<[u8]>::to_vec);
@@ -114,6 +119,12 @@ impl Histogram {
                     .push(("buffer".into(), swapped(&buffer[..used.min(buffer.len())], F64)));
             }
         }
+        if version >= 7 {
+            self.add_setting("error option", th1.i32()?, 0);
+        }
+        if version >= 8 {
+            self.add_setting("overflows in statistics", th1.i32()?, AS_THE_PROGRAM_SAYS);
+        }
         Ok((bins, squares))
     }
 
@@ -126,7 +137,7 @@ impl Histogram {
     ) -> Result<(), RootError> {
         let (version, mut axis) = known_part(cursor, "TAxis", AXIS_VERSIONS)?;
         let ((_, title), _style) = (axis.named()?, axis.part()?);
-        self.add_title(format!("{name}/{TITLE}"), title);
+        self.add_setting(&format!("{name}/{TITLE}"), title, String::new());
         if !is_used {
             return Ok(());
         }
@@ -141,8 +152,11 @@ impl Histogram {
             edges = doubles((0..bins).map(|bin| low + bin as f64 * width).chain([high]));
         }
         self.columns.push((format!("{name}.edges"), edges));
-        axis.skip(if version >= 8 { 11 } else { 9 })?;
-        let _time_format = axis.string()?;
+        self.add_setting(&format!("{name}/first bin"), axis.i32()?, 0);
+        self.add_setting(&format!("{name}/last bin"), axis.i32()?, 0);
+        axis.skip(if version >= 8 { 2 } else { 0 })?;
+        self.add_setting(&format!("{name}/shows times"), axis.u8()? != 0, false);
+        self.add_setting(&format!("{name}/time format"), axis.string()?, String::new());
         if version >= 7
             && let Some(mut list) = axis.pointer()?
         {
@@ -187,9 +201,10 @@ impl Histogram {
         Ok(())
     }
 
-    fn add_title(&mut self, key: String, title: String) {
-        if !title.is_empty() {
-            self.titles.add(key, title);
+    /// A setting is metadata, unless it has its `usual` value.
+    fn add_setting<T: PartialEq + ToString>(&mut self, key: &str, value: T, usual: T) {
+        if value != usual {
+            self.settings.add(key, value.to_string());
         }
     }
 }
@@ -230,7 +245,7 @@ impl Columns for Histogram {
     fn metadata(&self) -> Result<Option<Metadata>, ReadError> {
         Ok(Some(Metadata {
             kind: MetadataKind::RootTitles,
-            of_table: self.titles.clone(),
+            of_table: self.settings.clone(),
             of_fields: Vec::new(),
         }))
     }

@@ -110,9 +110,12 @@ impl MappedTable {
         Ok(Self { table, fields, columns, event })
     }
 
-    fn has_lists(&self, columns: &[NamedField]) -> bool {
-        columns.iter().any(|named| {
-            matches!(self.fields[named.field].is_list, Ok(true) | Err(Unreadable::NestedLists))
+    /// Whether each entry is an event. If the entries `may_be_rows`, lists of lists do not show that, since
+    /// they may be the matrices in a table with a row for each track.
+    fn has_lists(&self, columns: &[NamedField], may_be_rows: bool) -> bool {
+        columns.iter().any(|named| match &self.fields[named.field].is_list {
+            Err(Unreadable::NestedLists) => !may_be_rows,
+            is_list => *is_list == Ok(true),
         })
     }
 
@@ -121,8 +124,8 @@ impl MappedTable {
         self,
         common: &[NamedField],
         events: Events,
+        has_lists: bool,
     ) -> Result<(Feed, Vec<String>), InputError> {
-        let has_lists = self.has_lists(common);
         let Self { table: UnreadTable { shown, columns, is_text, .. }, columns: others, .. } = self;
         let index =
             others.iter().find(|named| named.name == UNNAMED_INDEX).map(|named| named.field);
@@ -182,7 +185,9 @@ pub fn open([a, b]: [UnreadTable; 2], criteria: &Criteria<'_>) -> Result<OpenPai
     let fields = pairs().map(|pair| (&*pair[0].name, pair.map(|named| named.field)));
     let metadata = metadata::compare(sides.each_ref().map(|side| &side.table), fields, criteria)?;
 
-    let has_lists = [0, 1].map(|side| sides[side].has_lists(&common[side]));
+    let may_be_rows = sides.iter().any(|side| side.event[0].is_some())
+        || common[0].iter().any(|named| !criteria.pairs_in_order(&named.name));
+    let has_lists = [0, 1].map(|side| sides[side].has_lists(&common[side], may_be_rows));
     let with_lists = has_lists.iter().filter(|&&has| has).count();
     let event = [0, 1].map(|side| sides[side].event[if has_lists[side] { with_lists } else { 0 }]);
     let has_events = (0..2).all(|side| has_lists[side] || event[side].is_some());
@@ -204,7 +209,9 @@ pub fn open([a, b]: [UnreadTable; 2], criteria: &Criteria<'_>) -> Result<OpenPai
     }
     let otherwise = if has_events { Events::ByEntry } else { Events::One };
     let ([a, b], events) = (sides, event.map(|field| field.map_or(otherwise, Events::Stated)));
-    let ((a, only_a), (b, only_b)) =
-        (a.feed(&common[0], events[0])?, b.feed(&common[1], events[1])?);
+    let ((a, only_a), (b, only_b)) = (
+        a.feed(&common[0], events[0], has_lists[0])?,
+        b.feed(&common[1], events[1], has_lists[1])?,
+    );
     Ok(OpenPair { feeds: [a, b], columns, unpaired: [only_a, only_b], has_events, metadata })
 }

@@ -11,7 +11,7 @@ use coincide_formats::names;
 use indexmap::IndexSet;
 use wildmatch::WildMatch;
 
-use super::types::{AsF32, AsIntegers, Kind, TypeRules};
+use super::types::{AsF32, AsIntegers, TypeRules};
 
 /// A tolerance with the pattern of the columns that it applies to. Without a pattern, it applies to
 /// every float column.
@@ -60,7 +60,7 @@ fn any_matches(patterns: &[String], name: &str) -> bool {
 }
 
 impl TableOptions {
-    /// A histogram's bins have their places, so it takes no option that chooses columns or pairs rows.
+    /// A histogram's bins have their places, so it takes no option that pairs rows. `--columns` and `--map` are for tables too.
     pub(super) fn for_histograms(&self) -> Self {
         let Self { ulp, abs, rel, ignore, exclude, ignore_comments, double, .. } = self.clone();
         Self { ulp, abs, rel, ignore, exclude, ignore_comments, double, ..Self::default() }
@@ -173,7 +173,7 @@ impl<'a> Criteria<'a> {
             _ => AsF32::IfStoredOrPrinted,
         };
         let is_exact = !is_scaled && !has_amounts && of_floats.ulp.is_none();
-        TypeRules { whole, single, is_exact, has_text_file, has_strings, least: Kind::I64 }
+        TypeRules { whole, single, is_exact, has_text_file, has_strings }
     }
 
     pub fn is_key(&self, name: &str) -> bool {

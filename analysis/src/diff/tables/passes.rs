@@ -14,9 +14,9 @@ use super::feed::{Feed, counts_rows};
 use super::findings::TableFindings;
 use super::load::{self, CommonColumn, OpenPair, UnreadTable};
 use super::options::Criteria;
-use super::rows::{self, ColumnId, ColumnInfo, PairedArrays, TableLayout};
+use super::rows::{self, ColumnId, ColumnInfo, PairedArrays, Role, TableLayout};
 use super::totals::Totals;
-use super::types::Kind;
+use super::types::{Needs, Singles};
 use super::values::{Context, compare_group};
 use super::windows::{EventOrder, Next, Windows};
 
@@ -31,7 +31,7 @@ struct Choices {
     has_index: bool,
     /// For each column, the first one that has the same rows.
     groups: HashMap<ColumnId, ColumnId>,
-    kinds: HashMap<ColumnId, Kind>,
+    needs: HashMap<ColumnId, Needs>,
 }
 
 /// Compares two tables. `reopen` opens that of one side again.
@@ -72,10 +72,11 @@ fn pass(
     let may_divide_events =
         with_lists == 0 && columns.iter().all(|column| criteria.pairs_in_order(&column.name));
     let mut windows = Windows::new(choices.order, window_bytes, may_divide_events);
-    let (mut totals, mut first_choices) = (Totals::default(), None);
+    let (mut totals, mut singles, mut first_choices, mut refusal) =
+        (Totals::default(), Singles::default(), None, None);
     loop {
-        let (entries, continued, is_last) = match windows.next(&mut feeds)? {
-            Next::Window { entries, continued, is_last } => (entries, continued, is_last),
+        let (entries, earlier, is_last) = match windows.next(&mut feeds)? {
+            Next::Window { entries, earlier, is_last } => (entries, earlier, is_last),
             Next::Disorder(order) => {
                 choices.order = order;
                 return Ok(false);
@@ -92,23 +93,32 @@ fn pass(
         if with_lists == 2 {
             totals.add_entries(paired.iter().map(PairedArrays::entries));
         }
-        for group in
-            rows::split(&paired, &layouts, criteria.options.ignore_empty, &mut choices.groups)?
-        {
-            let (id, context) =
-                (group.columns[0].id, Context { has_events, has_text_file, continued, criteria });
-            let compared = compare_group(group, &context, &mut choices.kinds);
-            totals.add(
-                id,
-                compared
-                    .map_err(|(side, problem)| InputError::at(&layouts[side].shown, problem))?,
-            );
+        let groups =
+            rows::split(&paired, &layouts, criteria.options.ignore_empty, &mut choices.groups)?;
+        let (shown, context) = (
+            layouts.map(|layout| layout.shown),
+            Context { has_events, has_text_file, earlier, criteria },
+        );
+        drop(paired);
+        for group in groups {
+            let id = group.columns[0].id;
+            match compare_group(group, &context, &mut choices.needs, &mut singles) {
+                Ok(findings) => totals.add(id, findings),
+                // A wider type, which a later window may ask for, can tell two keys apart.
+                Err((side, problem)) => {
+                    _ = refusal.get_or_insert_with(|| InputError::at(&shown[side], problem))
+                }
+            }
         }
         first_choices.get_or_insert_with(|| choices.clone());
         if is_last {
             break;
         }
     }
+    if first_choices.as_ref() != Some(choices) {
+        return Ok(false);
+    }
+    refusal.map_or(Ok(()), Err)?;
     comments::compare(lines.map(|lines| lines.take()), criteria.options.ignore_comments, found);
     found.unpaired_columns = unpaired;
     for (names, feed) in found.unpaired_columns.iter_mut().zip(&feeds) {
@@ -116,10 +126,11 @@ fn pass(
     }
     (found.entries, found.parts) = totals.finish();
     found.metadata = metadata;
-    Ok(first_choices.as_ref() == Some(choices))
+    Ok(true)
 }
 
-/// Gives each level of lists of lists a column of its own, and leaves out an index that only counts the rows.
+/// Leaves out an index that only counts the rows. Lists of lists get a column for each level in tables of
+/// lists, and are one word for each row in flat tables.
 fn pair_arrays(
     columns: &[CommonColumn],
     arrays: impl Iterator<Item = [Array; 2]>,
@@ -127,9 +138,9 @@ fn pair_arrays(
     has_index: &mut bool,
 ) -> Vec<PairedArrays> {
     let mut paired = Vec::new();
-    for (position, (column, arrays)) in columns.iter().zip(arrays).enumerate() {
+    for (position, (column, mut arrays)) in columns.iter().zip(arrays).enumerate() {
         let CommonColumn { name, scales, is_encoded, may_spell_numbers } = column.clone();
-        let has_strings =
+        let mut has_strings =
             [0, 1].map(|side| arrays[side].cells.element().is_none() && !may_spell_numbers[side]);
         if name == UNNAMED_INDEX {
             let counts = |side: usize| {
@@ -140,9 +151,15 @@ fn pair_arrays(
                 continue;
             }
         }
+        let mut role =
+            if arrays.iter().any(Array::is_nested) { Role::InnerValues } else { Role::Plain };
+        if role == Role::InnerValues && !layouts.iter().all(|layout| layout.has_lists) {
+            let [a, b] = arrays;
+            arrays = [a.spelt(has_strings[0]), b.spelt(has_strings[1])];
+            (role, has_strings) = (Role::Plain, [true; 2]);
+        }
         let [(a, a_levels), (b, b_levels)] = arrays.map(Array::flattened);
-        let info =
-            ColumnInfo { id: (position, 0), name: name.clone(), has_strings, is_structure: false };
+        let info = ColumnInfo { id: (position, 0), name: name.clone(), has_strings, role };
         paired.push(PairedArrays { info, arrays: [a, b], scales, is_encoded });
         // A side with no entries at all has no levels either, and then the other's rows show the difference.
         for (level, lengths) in (1..).zip(a_levels.into_iter().zip(b_levels)) {
@@ -151,7 +168,7 @@ fn pair_arrays(
                 id: (position, level),
                 name,
                 has_strings: [false; 2],
-                is_structure: true,
+                role: Role::InnerLengths,
             };
             paired.push(PairedArrays {
                 info,

@@ -20,8 +20,17 @@ pub struct ColumnInfo {
     pub name: String,
     /// For A and for B, whether the file is binary and stores it as strings.
     pub has_strings: [bool; 2],
-    /// Whether it holds the lengths of inner lists, to which no option applies.
-    pub is_structure: bool,
+    pub role: Role,
+}
+
+/// Whether a column is a part of lists of lists. Such parts are always paired in their order, since another
+/// order could move a value to another inner list.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Role {
+    Plain,
+    InnerValues,
+    /// No tolerance applies to these.
+    InnerLengths,
 }
 
 /// Columns that have the same rows, in A and in B.
@@ -96,7 +105,10 @@ pub fn split(
             .arrays
             .each_ref()
             .map(|array| (array.entries(), array.counts.as_deref().filter(|_| is_apart)));
-        groups.entry((leaders.get(&column.info.id).copied(), lengths)).or_default().push(column);
+        groups
+            .entry((leaders.get(&column.info.id).copied(), column.info.role, lengths))
+            .or_default()
+            .push(column);
     }
     leaders.extend(
         groups

@@ -2,6 +2,7 @@
 //! not matter. It never chooses a type that would make two different numbers equal.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use coincide_core::table::ElementType::{self, F32, F64, I64, U64};
 use coincide_core::table::Value;
@@ -30,8 +31,9 @@ pub enum AsF32 {
 }
 
 /// The types that a pair of columns may be compared in, in the order in which they are tried.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    #[default]
     I64,
     U64,
     F32,
@@ -39,6 +41,14 @@ pub enum Kind {
     /// Numbers that no type holds.
     Decimals,
     Text,
+}
+
+/// What the rows so far have shown about a pair of columns.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Needs {
+    least: Kind,
+    /// For each, whether it has looked like floats while the pair was still compared as integers.
+    has_floats: [bool; 2],
 }
 
 /// What the options ask of a pair of columns.
@@ -52,13 +62,55 @@ pub struct TypeRules {
     pub has_text_file: bool,
     /// For each, whether a binary file stores it as strings, which are no numbers whatever they spell.
     pub has_strings: [bool; 2],
-    /// The type that other rows of the columns have needed.
-    pub least: Kind,
+}
+
+/// The numbers that earlier windows have read as `f32` for a tolerance, by their column and that float.
+#[derive(Default)]
+pub struct Singles(HashMap<(u32, u32), u32>);
+
+impl Singles {
+    /// It bounds the memory, to about 100 MB.
+    const MOST: usize = 1 << 22;
+
+    /// Whether each of the `fitted` floats stands for the same number as in earlier windows.
+    fn agree(&mut self, column: usize, words: &[Cells; 2], fitted: &[Cells; 2]) -> bool {
+        words_of(words).zip(floats_of(fitted)).all(|(word, float)| {
+            let number = Decimal::parse(word).map(|number| number.to_string());
+            let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(number) as u32;
+            let key = (column as u32, (float as f32).to_bits());
+            match self.0.len() < Self::MOST {
+                true => *self.0.entry(key).or_insert(hash) == hash,
+                false => self.0.get(&key).is_none_or(|&earlier| earlier == hash),
+            }
+        })
+    }
 }
 
 /// Converts both columns to integers if they hold only those, or else to `f32` or `f64` if that
 /// loses no difference, or else to text.
-pub fn unify(columns: [Cells; 2], type_rules: TypeRules) -> ([Cells; 2], Kind) {
+pub fn unify(
+    columns: [Cells; 2],
+    type_rules: TypeRules,
+    needs: &mut Needs,
+    singles: (&mut Singles, usize),
+) -> [Cells; 2] {
+    let looks_whole = |cells: &Cells| match cells {
+        Cells::Words(words) => words.iter().all(|word| !word.contains(['.', 'e', 'E'])),
+        Cells::Numbers(element, _) => !element.is_float(),
+    };
+    let has_floats = [0, 1].map(|side| needs.has_floats[side] || !looks_whole(&columns[side]));
+    let (columns, least) =
+        convert_pair(columns, type_rules, Needs { has_floats, ..*needs }, singles);
+    *needs = Needs { least, has_floats: if least <= Kind::U64 { has_floats } else { [true; 2] } };
+    columns
+}
+
+fn convert_pair(
+    columns: [Cells; 2],
+    type_rules: TypeRules,
+    needs: Needs,
+    (singles, column): (&mut Singles, usize),
+) -> ([Cells; 2], Kind) {
     let stored = columns.each_ref().map(Cells::element);
     let has_strings = type_rules.has_strings.contains(&true);
     if (stored == [None; 2] || has_strings) && !type_rules.has_text_file {
@@ -74,7 +126,7 @@ pub fn unify(columns: [Cells; 2], type_rules: TypeRules) -> ([Cells; 2], Kind) {
         Cells::Words(words) => words.iter().all(|word| nearest(word).is_some()),
         Cells::Numbers(..) => true,
     };
-    if has_strings || type_rules.least == Kind::Text || !columns.iter().all(are_numbers) {
+    if has_strings || needs.least == Kind::Text || !columns.iter().all(are_numbers) {
         let text = |cells: Cells| {
             Cells::Words(
                 cells
@@ -87,18 +139,14 @@ pub fn unify(columns: [Cells; 2], type_rules: TypeRules) -> ([Cells; 2], Kind) {
         return (columns.map(text), Kind::Text);
     }
     let convert_both = |columns: &[Cells; 2], kind, element| {
-        (kind >= type_rules.least).then(|| {
+        (kind >= needs.least).then(|| {
             Some(([convert(&columns[0], element)?, convert(&columns[1], element)?], kind))
         })?
     };
     let decimals = |columns: [Cells; 2]| (columns.map(as_decimals), Kind::Decimals);
-    let is_integer = |cells: &Cells| match cells {
-        Cells::Words(words) => words.iter().all(|word| !word.contains(['.', 'e', 'E'])),
-        Cells::Numbers(element, _) => !element.is_float(),
-    };
     let looks_whole = match type_rules.whole {
-        AsIntegers::IfEither => columns.iter().any(is_integer),
-        AsIntegers::IfBoth => columns.iter().all(is_integer),
+        AsIntegers::IfEither => needs.has_floats.contains(&false),
+        AsIntegers::IfBoth => needs.has_floats == [false; 2],
         AsIntegers::Never => false,
     };
     let has_floats = stored.iter().flatten().any(|element| element.is_float());
@@ -112,21 +160,30 @@ pub fn unify(columns: [Cells; 2], type_rules: TypeRules) -> ([Cells; 2], Kind) {
     }
     if has_floats {
         let may_be_single = type_rules.single != AsF32::Never && stored.contains(&Some(F32));
-        let single = may_be_single.then(|| convert_both(&columns, Kind::F32, F32)).flatten();
-        return single
-            .or_else(|| convert_both(&columns, Kind::F64, F64))
-            .unwrap_or_else(|| decimals(columns));
+        // Text may have been printed from a float. A binary file's decimals and whole numbers are what they are.
+        let is_fair = |(fitted, _): &([Cells; 2], Kind)| {
+            type_rules.has_text_file || spell_alike(&columns, fitted)
+        };
+        let single =
+            may_be_single.then(|| convert_both(&columns, Kind::F32, F32)).flatten().filter(is_fair);
+        let double = || {
+            convert_both(&columns, Kind::F64, F64)
+                .filter(|found| !type_rules.is_exact || is_fair(found))
+        };
+        return single.or_else(double).unwrap_or_else(|| decimals(columns));
     }
     let columns = columns.map(|cells| Cells::Words(cells.into_words()));
     let single = match type_rules.single {
         AsF32::Never | AsF32::IfStored => None,
         AsF32::IfStoredOrPrinted
-            if type_rules.least > Kind::F32 || !words_of(&columns).all(is_printed_single) =>
+            if needs.least > Kind::F32 || !words_of(&columns).all(is_printed_single) =>
         {
             None
         }
-        AsF32::IfStoredOrPrinted => convert_both(&columns, Kind::F32, F32)
-            .filter(|(fitted, _)| stay_apart(&columns, fitted)),
+        AsF32::IfStoredOrPrinted => convert_both(&columns, Kind::F32, F32).filter(|(fitted, _)| {
+            stay_apart(&columns, fitted)
+                && (type_rules.is_exact || singles.agree(column, &columns, fitted))
+        }),
         AsF32::Always => convert_both(&columns, Kind::F32, F32),
     };
     let double = || {
@@ -156,13 +213,28 @@ fn words_of(columns: &[Cells; 2]) -> impl Iterator<Item = &str> {
     words.flat_map(Words::iter)
 }
 
+fn floats_of(columns: &[Cells; 2]) -> impl Iterator<Item = f64> {
+    columns
+        .iter()
+        .flat_map(|cells| (0..cells.len()).filter_map(|row| Some(cells.number(row)?.to_f64())))
+}
+
+/// Whether each word of `columns` is still the same number when its float is spelt out.
+fn spell_alike(columns: &[Cells; 2], fitted: &[Cells; 2]) -> bool {
+    let is_same = |(word, again): (&str, &str)| {
+        word == NULL || word == again || Decimal::parse(word) == Decimal::parse(again)
+    };
+    columns.iter().zip(fitted).all(|(cells, fitted)| match cells {
+        Cells::Words(words) => words.iter().zip(fitted.clone().into_words().iter()).all(is_same),
+        Cells::Numbers(..) => true,
+    })
+}
+
 /// Whether no two different numbers among the words of `columns` have become one float.
 fn stay_apart(columns: &[Cells; 2], fitted: &[Cells; 2]) -> bool {
-    let floats =
-        fitted.iter().flat_map(|cells| (0..cells.len()).filter_map(|row| cells.number(row)));
     let mut first_words = HashMap::new();
-    words_of(columns).zip(floats).all(|(word, float)| {
-        let first = *first_words.entry(float.to_f64().to_bits()).or_insert(word);
+    words_of(columns).zip(floats_of(fitted)).all(|(word, float)| {
+        let first = *first_words.entry(float.to_bits()).or_insert(word);
         first == word
             || Decimal::parse(first).is_some_and(|first| Some(first) == Decimal::parse(word))
     })
@@ -260,7 +332,6 @@ mod tests {
             is_exact: true,
             has_text_file: true,
             has_strings: [false; 2],
-            least: Kind::I64,
         };
         for (a, b, element, is_equal) in [
             (words("0.1 2"), words("1e-1 2.0"), Some(F32), true),
@@ -290,7 +361,8 @@ mod tests {
             (words("18446744073709551615"), stored(&[u64::MAX - 1]), Some(U64), false),
         ] {
             let shown = [&a, &b].map(|cells| cells.show(cells.len() - 1));
-            let ([a, b], _) = unify([a, b], type_rules);
+            let [a, b] =
+                unify([a, b], type_rules, &mut Needs::default(), (&mut Singles::default(), 0));
             let is_same = |row| a.show(row) == b.show(row);
             let first = usize::from(!is_equal) * (a.len() - 1);
             assert_eq!(

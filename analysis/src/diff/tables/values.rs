@@ -14,9 +14,9 @@ use super::findings::{
 };
 use super::options::Criteria;
 use super::pairing::{ColumnPair, PairingRule};
-use super::rows::{ColumnId, ColumnInfo, RowGroup};
-use super::types::{self, Kind, TypeRules};
-use super::windows::Continued;
+use super::rows::{ColumnId, ColumnInfo, Role, RowGroup};
+use super::types::{self, Needs, Singles};
+use super::windows::EarlierRows;
 
 pub const MAX_LISTED_ROWS: usize = 1000;
 
@@ -35,10 +35,10 @@ struct RowNumbering<'a> {
 }
 
 impl<'a> RowNumbering<'a> {
-    fn new(events: [&'a [i128]; 2], Context { has_events, continued, .. }: &Context<'_>) -> Self {
+    fn new(events: [&'a [i128]; 2], Context { has_events, earlier, .. }: &Context<'_>) -> Self {
         let numbers = [0, 1].map(|side| {
             let mut counts: HashMap<i128, usize> =
-                continued.iter().map(|(event, rows)| (*event, rows[side])).collect();
+                earlier.iter().map(|(event, rows)| (*event, rows[side])).collect();
             let number = |run: &[i128]| {
                 let count = counts.entry(run[0]).or_default();
                 *count += run.len();
@@ -61,22 +61,23 @@ impl<'a> RowNumbering<'a> {
 pub struct Context<'a> {
     pub has_events: bool,
     pub has_text_file: bool,
-    pub continued: Continued,
+    pub earlier: EarlierRows,
     pub criteria: &'a Criteria<'a>,
 }
 
-/// Compares one group of rows, in no lesser types than the `kinds` of earlier windows. An error comes with
+/// Compares one group of rows, in types that meet the `needs` of earlier windows too. An error comes with
 /// the side that it is about: 0 for A, and 1 for B.
 pub fn compare_group(
     RowGroup { columns: infos, sides: [a, b] }: RowGroup,
     context: &Context<'_>,
-    kinds: &mut HashMap<ColumnId, Kind>,
+    needs: &mut HashMap<ColumnId, Needs>,
+    singles: &mut Singles,
 ) -> Result<RowGroupFindings, (usize, TableProblem)> {
     let (criteria, mut columns) = (context.criteria, Vec::new());
     for (info, ((a, a_scale), (b, b_scale))) in
         infos.iter().zip(a.columns.into_iter().zip(b.columns))
     {
-        let ColumnInfo { id, name, has_strings, is_structure } = info.clone();
+        let ColumnInfo { id, name, has_strings, role } = info.clone();
         let are_words = a.element().or(b.element()).is_none();
         let type_rules = criteria.type_rules(
             &name,
@@ -84,9 +85,8 @@ pub fn compare_group(
             context.has_text_file,
             has_strings,
         );
-        let least = kinds.entry(id).or_insert(type_rules.least);
-        let mut cells;
-        (cells, *least) = types::unify([a, b], TypeRules { least: *least, ..type_rules });
+        let mut cells =
+            types::unify([a, b], type_rules, needs.entry(id).or_default(), (singles, id.0));
         for (side, scale) in [a_scale, b_scale].into_iter().enumerate() {
             match (&mut cells[side], scale) {
                 (Cells::Numbers(element, bytes), Some(scale)) if element.is_float() => {
@@ -99,7 +99,7 @@ pub fn compare_group(
             }
         }
         let element = cells[0].element();
-        let mut tolerance = match is_structure {
+        let mut tolerance = match role == Role::InnerLengths {
             true => Tolerance::default(),
             false => criteria.tolerance(&name, element.is_some_and(ElementType::is_float)),
         };
@@ -126,7 +126,7 @@ pub fn compare_group(
     let positions = RowNumbering::new([&a.events, &b.events], context);
     let pairs_by = |(column, info): &(&ColumnPair, &ColumnInfo)| {
         !column.is_label()
-            && !info.is_structure
+            && info.role == Role::Plain
             && (criteria.options.unordered || criteria.is_key(&column.name))
     };
     let (exact, near): (Vec<_>, _) = columns

@@ -1,7 +1,7 @@
 //! Divides two tables into windows that can be compared one after another, with the same result as
 //! comparing the tables whole. No event may have rows in two windows, unless its rows are paired in order.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use coincide_formats::InputError;
 use coincide_formats::input::chunk::Seen;
@@ -17,16 +17,18 @@ pub enum EventOrder {
     Rising,
     /// No event comes again in a later window.
     Grouped,
+    /// An event comes again only after both sides have had equally many rows of it.
+    Recurring,
     /// The tables must be compared whole.
     Scattered,
 }
 
-/// An event that goes on from the window before, with the rows that each side has had of it.
-pub type Continued = Option<(i128, [usize; 2])>;
+/// For events that go on from earlier windows, the rows that each side has had of them.
+pub type EarlierRows = HashMap<i128, [usize; 2]>;
 
 pub enum Next {
     /// The window has these numbers of entries.
-    Window { entries: [usize; 2], continued: Continued, is_last: bool },
+    Window { entries: [usize; 2], earlier: EarlierRows, is_last: bool },
     /// The events are not in the order that was assumed, and may be in this one.
     Disorder(EventOrder),
 }
@@ -36,7 +38,8 @@ pub struct Windows {
     bytes: usize,
     /// Whether each entry is a row, and the rows of an event are paired in their order.
     may_divide_events: bool,
-    continued: Continued,
+    /// The events that may go on.
+    open: EarlierRows,
     /// The events of earlier windows. While they rise, the highest is enough.
     highest: Option<i128>,
     closed: Seen,
@@ -50,7 +53,7 @@ impl Windows {
             order,
             bytes,
             may_divide_events,
-            continued: None,
+            open: EarlierRows::new(),
             highest: None,
             closed: Seen::default(),
         }
@@ -76,24 +79,13 @@ impl Windows {
                 bytes = bytes.saturating_mul(2);
                 continue;
             };
-            let continued = self.continued;
-            let inside = |side: usize| {
-                runs[side]
-                    .iter()
-                    .filter(move |&&(_, end)| divided.is_some() || end <= entries[side])
-            };
-            let events = inside(0).chain(inside(1)).map(|&(event, _)| event);
-            if let Some(order) =
-                self.close(events.filter(|&event| continued.is_none_or(|(open, _)| open != event)))
-            {
-                return Ok(Next::Disorder(order));
-            }
-            self.continued = divided.map(|(event, entries)| {
-                let before =
-                    continued.filter(|&(open, _)| open == event).map_or([0; 2], |(_, rows)| rows);
-                (event, [0, 1].map(|side| before[side] + entries[side]))
+            let now = count_entries(&runs, entries);
+            let earlier =
+                now.keys().filter_map(|event| Some((*event, *self.open.get(event)?))).collect();
+            return Ok(match self.close(now, divided.map(|(event, _)| event)) {
+                Some(order) => Next::Disorder(order),
+                None => Next::Window { entries, earlier, is_last },
             });
-            return Ok(Next::Window { entries, continued, is_last });
         }
     }
 
@@ -112,21 +104,63 @@ impl Windows {
         }
     }
 
-    /// Remembers the `events` of a window. If one may have been in an earlier one, it returns what to assume.
-    fn close(&mut self, mut events: impl Iterator<Item = i128> + Clone) -> Option<EventOrder> {
+    /// Remembers a window's events, of which the `divided` one goes on. If the window cannot be compared by
+    /// itself, it returns what to assume instead.
+    fn close(&mut self, now: EarlierRows, divided: Option<i128>) -> Option<EventOrder> {
+        let mut new = now.keys().copied().filter(|event| !self.open.contains_key(event));
+        // A row would then have its partner in an earlier window.
+        let catches_up = |(event, rows): (&i128, &[usize; 2])| {
+            self.open
+                .get(event)
+                .is_some_and(|had| (0..2).any(|side| had[side] < had[1 - side] && rows[side] > 0))
+        };
         match self.order {
-            EventOrder::Rising if events.clone().any(|event| Some(event) <= self.highest) => {
+            _ if now.iter().any(catches_up) => return Some(EventOrder::Scattered),
+            EventOrder::Rising if new.clone().any(|event| Some(event) <= self.highest) => {
                 return Some(EventOrder::Grouped);
             }
-            EventOrder::Rising => self.highest = self.highest.max(events.max()),
-            EventOrder::Grouped if events.clone().any(|event| self.closed.contains(event)) => {
-                return Some(EventOrder::Scattered);
+            EventOrder::Rising => self.highest = self.highest.max(new.max()),
+            EventOrder::Grouped if new.any(|event| self.closed.contains(event)) => {
+                return Some(if self.may_divide_events {
+                    EventOrder::Recurring
+                } else {
+                    EventOrder::Scattered
+                });
             }
-            EventOrder::Grouped => events.by_ref().for_each(|event| _ = self.closed.insert(event)),
-            EventOrder::Scattered => {}
+            EventOrder::Grouped => {
+                // In their order, consecutive numbers are stored as one range.
+                BTreeSet::from_iter(now.keys())
+                    .into_iter()
+                    .for_each(|&event| _ = self.closed.insert(event));
+            }
+            EventOrder::Recurring | EventOrder::Scattered => {}
+        }
+        let stays_open =
+            |event: &i128| self.order == EventOrder::Recurring || divided == Some(*event);
+        if self.order != EventOrder::Recurring {
+            self.open.retain(|event, _| stays_open(event));
+        }
+        for (event, rows) in now.into_iter().filter(|(event, _)| stays_open(event)) {
+            let had = self.open.entry(event).or_default();
+            *had = [0, 1].map(|side| had[side] + rows[side]);
         }
         None
     }
+}
+
+/// How many of the first `entries` of each side belong to each event.
+fn count_entries(runs: &[Vec<(i128, usize)>; 2], entries: [usize; 2]) -> EarlierRows {
+    let mut counts = EarlierRows::new();
+    for (side, runs) in runs.iter().enumerate() {
+        let mut start = 0;
+        for &(event, end) in runs {
+            if start < entries[side] {
+                counts.entry(event).or_default()[side] += end.min(entries[side]) - start;
+            }
+            start = end;
+        }
+    }
+    counts
 }
 
 /// Cuts behind the last event that both sides have whole. The last one at hand may still go on.
@@ -136,6 +170,10 @@ fn between_events(runs: &[Vec<(i128, usize)>; 2], is_over: [bool; 2]) -> Option<
     match (a.last(), b.last()) {
         (Some(&(_, end)), None) if is_over[1] => Some([end, 0]),
         (None, Some(&(_, end))) if is_over[0] => Some([0, end]),
+        // Tables that are in step stay so, even if an event number comes twice.
+        _ if !a.is_empty() && a.first() == b.first() && a.iter().zip(b).all(|(a, b)| a == b) => {
+            Some([a[a.len().min(b.len()) - 1].1; 2])
+        }
         _ => {
             let ends_in_b: HashMap<i128, usize> = b.iter().copied().collect();
             a.iter().rev().find_map(|(event, end)| Some([*end, *ends_in_b.get(event)?]))

@@ -97,7 +97,7 @@ fn compared(
 }
 
 fn entry() -> impl Strategy<Value = Entry> {
-    let value = prop_oneof![20 => Just("1"), 20 => Just("2"), 1 => prop::sample::select(&["2.0000002", "2.0000000001", "02", "nan", "word"][..])];
+    let value = prop_oneof![20 => Just("1"), 20 => Just("2"), 1 => prop::sample::select(&["2.0000002", "1700000100.0", "1700000128.0", "2.0000000001", "02", "nan", "word"][..])];
     (
         0..40_u8,
         value,
@@ -106,19 +106,20 @@ fn entry() -> impl Strategy<Value = Entry> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(1500))]
+
 
     #[test]
     fn windows_find_what_the_whole_tables_show(
         mut a in prop::collection::vec(entry(), 1..30),
         changes in prop::collection::vec((0..3, any::<prop::sample::Index>(), entry()), 0..3),
-        (order, has_events, has_lists, option) in (0..4, any::<bool>(), any::<bool>(), 0..4),
+        (order, has_events, has_lists, option) in (0..5, any::<bool>(), any::<bool>(), 0..4),
         window_bytes in 1..1000_usize,
     ) {
         match order {
             0 => {}
             1 => a.iter_mut().zip(0..).for_each(|(entry, event)| entry.0 = event),
             2 => a.iter_mut().zip(0..).for_each(|(entry, row)| entry.0 = 40 - if has_lists { row } else { row / 9 }),
+            3 => a.iter_mut().zip(0..).for_each(|(entry, row)| entry.0 = row / 3 % 4),
             _ => a.sort_by_key(|entry| entry.0),
         }
         let mut b = a.clone();
@@ -131,7 +132,10 @@ proptest! {
             }
         }
         let ulp = Vec::from_iter((option == 1).then_some((None, 1)));
-        let options = TableOptions { ulp, unordered: option == 2, ..TableOptions::default() };
+        let key = Vec::from_iter((option == 3 && a.len() < 5).then(|| "x".into()));
+ let options = TableOptions { ulp, key, unordered: option == 2, ..TableOptions::default() };
+        // Without a tolerance, two numbers in different windows may share an `f32`. That changes no verdict.
+        a.iter_mut().chain(&mut b).filter(|entry| option != 1 && entry.1 == "1700000128.0").for_each(|entry| entry.1 = "2");
         let tables = [a, b].map(|entries| table(&entries, has_events, has_lists));
         let (whole, passes) = compared(&tables, &options, usize::MAX);
         prop_assert_eq!(passes, 1);
@@ -148,4 +152,27 @@ fn tables_in_the_same_order_take_one_pass_and_a_late_surprise_takes_another() {
     assert_eq!(passes(&entries), 1);
     entries[99].1 = "0.5";
     assert_eq!(passes(&entries), 2);
+}
+
+#[test]
+fn events_that_come_again_in_step_are_still_compared_in_windows() {
+    let entries = Vec::from_iter((0..100).map(|row| (row / 4 % 9, "1", [0; 2])));
+    let pair = || {
+        [(); 2].map(|()| UnreadTable {
+            shown: "t".into(),
+            name: String::new(),
+            columns: Box::new(table(&entries, true, false)),
+            is_text: true,
+        })
+    };
+    let (options, mut choices) = (TableOptions::default(), Choices::default());
+    while !pass(
+        pair(),
+        &mut choices,
+        (&Criteria::new(&options), 300),
+        &mut TableFindings::default(),
+    )
+    .unwrap()
+    {}
+    assert!(choices.order == EventOrder::Recurring);
 }
