@@ -29,7 +29,12 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// The commands that a test cannot run, each with the script that runs it instead and the start of
 /// the line that does so.
-const RUN_BY_SCRIPTS: [(&str, &str, &str); 3] = [
+const RUN_BY_SCRIPTS: [(&str, &str, &str); 4] = [
+    (
+        r#"pip install "$(ls coincide-*.whl)[cuda]""#,
+        "scripts/check-release",
+        r#""$out/from-wheel/bin/pip" install"#,
+    ),
     ("cargo test", ".ci/run", "cargo test"),
     ("scripts/install-runtimes", ".ci/run", "scripts/install-runtimes"),
     ("cargo install --path .", "scripts/check-release", "cargo install --path"),

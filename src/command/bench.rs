@@ -69,7 +69,7 @@ pub struct Bench {
     /// Run large cases on every backend, and not only on GPUs
     #[arg(long)]
     large: bool,
-    /// Stop a case on a backend after this long [default: when one of its steps takes 300]
+    /// Stop a case on a backend after this long [default: when one of its steps takes 300 seconds]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     timeout: Option<Duration>,
     #[command(flatten)]

@@ -54,8 +54,8 @@ Examples:
 
 Exit codes: 0 all passed; 1 a failure; 2 bad usage or input; 3 a backend is unavailable.";
 
-/// Runs particle-physics reconstruction kernels on any device, and compares every bit of every
-/// stage with goldens.
+/// Runs CUDA and OpenCL programs with no GPU and finds their faults. It also checks any device, by
+/// comparing every bit that its kernels compute with goldens.
 #[derive(Parser)]
 #[command(name = "coincide", version, after_help = EXAMPLES)]
 enum Command {

@@ -9,7 +9,7 @@ use coincide_runner::simulation::{Checks, Simulation, parse_threads};
 pub struct SimulationOptions {
     /// The kinds of fault to look for, with commas: race, out-of-bounds, misaligned, uninitialized,
     /// barrier-divergence, order-dependence, hang, arithmetic, aliasing and api-error; or default or none. With
-    /// non-finite or all, a stored NaN or infinity is a fault too. A wrong result always fails [default: default]
+    /// non-finite or all, a stored NaN or infinity is a fault too. A case's wrong result always fails [default: default]
     #[arg(long, value_name = "LIST")]
     checks: Option<Checks>,
     /// Host threads for one simulated launch, from 1 to 1024 [default: one for each core]
