@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Counts the ROOT and Parquet files that `diff` reads, and checks its values against the peers'.
 
-Usage: compare.py COINCIDE FOLDER...
+Usage: compare.py COINCIDE PATH...
 
 For each table, uproot or pyarrow writes what it reads to an Arrow file, under coincide's names
 for the columns. `diff` must then find that file equal to the original.
@@ -98,28 +98,37 @@ def leaf_values(branch: Any, leaf: str | None) -> Any:
     return array
 
 
-def field_values(ntuple: Any, name: str) -> Any:
-    top = max(
-        (key for key in ntuple.keys(recursive=False) if f"{name}.".startswith(f"{key}.")), key=len
-    )
-    array = ntuple[top].array()
+def field_values(ntuple: Any, name: str, tops: dict[str, Any]) -> Any:
+    """`tops` has the top-level fields, each with its array once that has been read."""
+    top = max((key for key in tops if f"{name}.".startswith(f"{key}.")), key=len)
+    array = tops[top] = ntuple[top].array() if tops[top] is None else tops[top]
     for member in name[len(top) :].split(".")[1:]:
         array = array[member if member in array.fields else member.lstrip("_")]
-    return array
+    # Of a list of empty objects, coincide gives the length.
+    is_empty = str(array.type).endswith(("{}", "()"))
+    return ak.num(array, axis=array.ndim - 1) if is_empty else array
 
 
 def check_table(path: Path, name: str, table: Any, columns: list[Any]) -> None:
-    leaves = tree_columns(table) if isinstance(table, uproot.TTree) else None
+    is_tree = isinstance(table, uproot.TTree)
+    places = tree_columns(table) if is_tree else dict.fromkeys(table.keys(recursive=False))
     by_length: dict[int, dict[str, Any]] = {}
-    for column in (column["name"] for column in columns if column["name"].lower() != "event"):
+    missed: Counter[str] = Counter()
+    for column, kind in ((column["name"], column["type"]) for column in columns):
+        if column.lower() == "event":
+            continue
         try:
-            array = field_values(table, column) if leaves is None else leaf_values(*leaves[column])
+            array = leaf_values(*places[column]) if is_tree else field_values(table, column, places)
             if array.fields or "union" in str(array.type):
                 raise ValueError("it is no plain column")
             values = ak.to_arrow(array, extensionarray=False)
             by_length.setdefault(len(values), {})[column] = values
-        except Exception:  # noqa: BLE001 (the peers raise errors of any kind)
-            counts["columns that uproot does not give as plain values"] += 1
+        except Exception as error:  # noqa: BLE001 (the peers raise errors of any kind)
+            what = "text or bytes" if kind == "text" else "numbers"
+            counts[f"columns of {what} that uproot does not give as plain values"] += 1
+            missed[type(error).__name__] += kind != "text"
+    if missed.total():
+        print(f"not given by uproot: {path.name}:{name}: {dict(+missed)}")
     for group in by_length.values():
         check_copy(path, name, group)
 
@@ -151,7 +160,8 @@ def peer_reads(path: Path) -> bool:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    for path in sorted(path for folder in sys.argv[2:] for path in Path(folder).rglob("*")):
+    given = map(Path, sys.argv[2:])
+    for path in sorted(path for place in given for path in [place, *place.rglob("*")]):
         if path.suffix not in (".root", ".parquet") or not peer_reads(path):
             continue
         counts[f"{path.suffix} files that the peer reads"] += 1
@@ -163,7 +173,10 @@ def main() -> None:
         if path.suffix == ".root":
             check_root(path, found)
             continue
-        feather.write_feather(pq.read_table(path), COPY)
+        # Spark's timestamps are in microseconds, and may be too far away for nanoseconds.
+        is_sparks = b"org.apache.spark.version" in (pq.read_metadata(path).metadata or {})
+        table = pq.read_table(path, coerce_int96_timestamp_unit="us" if is_sparks else "ns")
+        feather.write_feather(table, COPY)
         code, copied = diff(path, COPY, "--ignore-comments")
         counts["Parquet files equal to pyarrow's copy"] += code == 0
         if code != 0:

@@ -52,6 +52,7 @@ pub fn diff_compares_all_that_a_binary_file_holds_and_nothing_else() {
         ("seconds.parquet seconds.arrow", 0),
         ("seconds.parquet nanoseconds.parquet", 1),
         ("seconds.parquet thousands.parquet", 0),
+        ("far.parquet spark.parquet", 0),
         ("seconds.parquet in-utc.parquet", 2),
         ("in-utc.parquet in-zurich.parquet", 1),
         ("in-utc.parquet in-zurich.parquet --ignore-comments", 0),
@@ -216,4 +217,28 @@ pub fn a_field_of_a_footer_that_has_an_unexpected_type_is_skipped() {
     bytes[end..][..4].copy_from_slice(&len.to_le_bytes());
     fs::write(folder.path("odd.parquet"), bytes).unwrap();
     folder.succeed("diff terse.parquet odd.parquet");
+}
+
+pub fn the_known_faults_of_early_parquet_writers_are_made_up_for() {
+    let folder = with(&["seven.parquet"]);
+    let original = fs::read(folder.path("seven.parquet")).unwrap();
+    let last = |pattern: &[u8]| {
+        original.windows(pattern.len()).rposition(|window| window == pattern).unwrap()
+    };
+    // In Thrift's compact form: the file's one row, and the column's two sizes before the address of its data.
+    let (rows, size, name) =
+        (last(b"\x16\x02\x19\x1c") + 1, last(b"x\x15\x02\x16\x02\x16") + 9, last(b"parquet-cpp"));
+    for (writer, place) in [("parquet-rs version 0.3.0", rows), ("parquet-mr", size)] {
+        let mut bytes = original.clone();
+        bytes[place] -= 2;
+        fs::write(folder.path("unknown.parquet"), &bytes).unwrap();
+        assert_eq!(folder.run("diff seven.parquet unknown.parquet").0, Some(2), "{writer}");
+        let (old, end) = (usize::from(bytes[name - 1]), bytes.len() - 8);
+        let len = u32::from_le_bytes(bytes[end..][..4].try_into().unwrap()) + writer.len() as u32
+            - old as u32;
+        bytes[end..][..4].copy_from_slice(&len.to_le_bytes());
+        bytes.splice(name - 1..name + old, [writer.len() as u8].into_iter().chain(writer.bytes()));
+        fs::write(folder.path("known.parquet"), bytes).unwrap();
+        folder.succeed("diff seven.parquet known.parquet");
+    }
 }

@@ -187,6 +187,7 @@ fn main() -> ExitCode {
         an_arrow_stream_is_whole_only_if_it_ends_between_messages,
         a_parquet_footer_that_contradicts_itself_is_refused,
         the_peers_read_each_of_our_formats_to_the_same_bits,
+        the_known_faults_of_early_parquet_writers_are_made_up_for,
         a_field_of_a_footer_that_has_an_unexpected_type_is_skipped,
         damaged_files_are_refused_and_leave_earlier_results_alone
     ];

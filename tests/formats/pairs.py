@@ -129,6 +129,13 @@ def write_arrow(folder: Path) -> None:
         pq.write_table(table, folder / f"{name}.parquet")
     for name, inner in [("pairs", [[1, 2], [3, 4]]), ("pairs-mixed", [[3, 2], [1, 4]])]:
         pq.write_table(pa.table({"x": [inner], "y": [[1, 2]]}), folder / f"{name}.parquet")
+    far = pa.table({"x": pa.array([253402300799999999], pa.timestamp("us"))})
+    pq.write_table(far, folder / "far.parquet")
+    with pq.ParquetWriter(
+        folder / "spark.parquet", far.schema, flavor="spark", store_schema=False
+    ) as writer:
+        writer.write_table(far)
+        writer.add_key_value_metadata({"org.apache.spark.version": "3.5.0"})
     (folder / "seven.csv").write_text("x\n7\n")
     (folder / "padded.csv").write_text("x\n007\n")
     (folder / "whole-null.csv").write_text('x\n""\n1\n')

@@ -6,12 +6,12 @@
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::sync::Arc;
 
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::file::metadata::ParquetMetaDataReader;
 
 use super::error::{BatchError, guarded};
+use super::writers;
 
 const MAGIC: &[u8; 4] = b"PAR1";
 const MAX_DEPTH: usize = 64;
@@ -36,7 +36,7 @@ const MAP: u8 = 11;
 const STRUCT: u8 = 12;
 
 pub fn load(file: &File) -> Result<ArrowReaderMetadata, BatchError> {
-    let stored = read(file).ok_or(BatchError::Footer)?;
+    let (start, stored) = read(file).ok_or(BatchError::Footer)?;
     let mut copier =
         Copier { rest: &stored, copy: Vec::new(), path: Vec::new(), is_encrypted: false };
     copier.value(STRUCT, 0).ok_or(BatchError::Footer)?;
@@ -44,15 +44,16 @@ pub fn load(file: &File) -> Result<ArrowReaderMetadata, BatchError> {
         return Err(BatchError::Encrypted);
     }
     let footer = guarded(|| ParquetMetaDataReader::decode_metadata(&copier.copy))?;
-    guarded(|| ArrowReaderMetadata::try_new(Arc::new(footer), ArrowReaderOptions::new()))
+    guarded(|| writers::mend(footer, start))
 }
 
-fn read(file: &File) -> Option<Vec<u8>> {
+/// Where the footer starts, and its bytes.
+fn read(file: &File) -> Option<(u64, Vec<u8>)> {
     let (end, mut tail) = (file.metadata().ok()?.len().checked_sub(8)?, [0; 8]);
     file.read_exact_at(&mut tail, end).ok()?;
     let len = u32::from_le_bytes(tail.strip_suffix(MAGIC)?.try_into().ok()?);
     let (start, mut bytes) = (end.checked_sub(len.into())?, vec![0; len as usize]);
-    file.read_exact_at(&mut bytes, start).ok().map(|()| bytes)
+    file.read_exact_at(&mut bytes, start).ok().map(|()| (start, bytes))
 }
 
 struct Copier<'a> {

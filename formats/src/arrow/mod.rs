@@ -11,6 +11,7 @@ mod row_groups;
 mod spelling;
 mod times;
 pub mod write;
+mod writers;
 
 use std::convert::Infallible;
 use std::fs::File;
