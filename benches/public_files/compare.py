@@ -40,9 +40,12 @@ def columns_of(table: Any) -> list[Any]:
 
 
 def check_copy(path: Path, name: str, columns: dict[str, Any]) -> None:
+    """`columns` has a list of arrays for each name, since a tree may repeat a name."""
+    arrays = [array for repeats in columns.values() for array in repeats]
+    names = [column for column, repeats in columns.items() for _ in repeats]
     # With this column, `--ignore event` is valid for any table, and the entries pair in order.
-    events = {"event": pa.nulls(len(next(iter(columns.values()))))}
-    feather.write_feather(pa.table(columns | events), COPY, compression="uncompressed")
+    table = pa.table([*arrays, pa.nulls(len(arrays[0]))], names=[*names, "event"])
+    feather.write_feather(table, COPY, compression="uncompressed")
     options, label = (
         [f"--tree={name}", "--ignore-comments", "--ignore=event"],
         f"{path.name}:{name}",
@@ -58,7 +61,7 @@ def check_copy(path: Path, name: str, columns: dict[str, Any]) -> None:
             }
             unequal = {one["name"] for part in parts for one in part["columns"]} - equal
             wrong = set(columns) - equal | {column.split("[]")[0] for column in unequal}
-            counts["columns equal"] += len(set(columns) - wrong)
+            counts["columns equal"] += sum(len(columns[it]) for it in set(columns) - wrong)
             counts["columns different"] += len(wrong)
             if wrong:
                 print(f"different: {label}: {sorted(wrong)}")
@@ -74,14 +77,14 @@ def check_copy(path: Path, name: str, columns: dict[str, Any]) -> None:
 
 
 def tree_columns(tree: Any) -> dict[str, Any]:
-    """A function that reads each leaf, by coincide's name for it, unless two have that name."""
+    """The branches and leaves that have each of coincide's names, in their order."""
     found: dict[str, Any] = {}
     for branch in tree.itervalues():
         leaves = branch.member("fLeaves")
         for leaf in [leaf.member("fName") for leaf in leaves] if len(leaves) > 1 else [None]:
             name = f"{branch.name}.{leaf}" if leaf else branch.name
-            found[name] = None if name in found else (branch, leaf)
-    return {name: place for name, place in found.items() if place}
+            found.setdefault(name, []).append((branch, leaf))
+    return found
 
 
 def leaf_values(branch: Any, leaf: str | None) -> Any:
@@ -110,25 +113,27 @@ def field_values(ntuple: Any, name: str, tops: dict[str, Any]) -> Any:
 
 
 def check_table(path: Path, name: str, table: Any, columns: list[Any]) -> None:
+    if table.num_entries == 0:
+        return
     is_tree = isinstance(table, uproot.TTree)
     places = tree_columns(table) if is_tree else dict.fromkeys(table.keys(recursive=False))
     by_length: dict[int, dict[str, Any]] = {}
-    missed: Counter[str] = Counter()
-    for column, kind in ((column["name"], column["type"]) for column in columns):
+    kinds = {column["name"]: column["type"] for column in columns}
+    for column, repeats in Counter(column["name"] for column in columns).items():
         if column.lower() == "event":
             continue
         try:
-            array = leaf_values(*places[column]) if is_tree else field_values(table, column, places)
-            if array.fields or "union" in str(array.type):
+            if is_tree:
+                arrays = [leaf_values(*place) for place in places[column]]
+            else:
+                arrays = [field_values(table, column, places)]
+            if len(arrays) != repeats or any(it.fields or "union" in str(it.type) for it in arrays):
                 raise ValueError("it is no plain column")
-            values = ak.to_arrow(array, extensionarray=False)
-            by_length.setdefault(len(values), {})[column] = values
-        except Exception as error:  # noqa: BLE001 (the peers raise errors of any kind)
-            what = "text or bytes" if kind == "text" else "numbers"
-            counts[f"columns of {what} that uproot does not give as plain values"] += 1
-            missed[type(error).__name__] += kind != "text"
-    if missed.total():
-        print(f"not given by uproot: {path.name}:{name}: {dict(+missed)}")
+            values = [ak.to_arrow(array, extensionarray=False) for array in arrays]
+            by_length.setdefault(len(values[0]), {})[column] = values
+        except Exception:  # noqa: BLE001 (the peers raise errors of any kind)
+            what = "text or bytes" if kinds[column] == "text" else "numbers"
+            counts[f"columns of {what} that uproot does not give as plain values"] += repeats
     for group in by_length.values():
         check_copy(path, name, group)
 
