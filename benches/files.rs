@@ -51,7 +51,7 @@ fn measure_reco() -> Outcome<()> {
     for format in ["csv", "parquet", "npz"] {
         run(&format!("generate vertex --events {EVENTS} --out in.{format}"))?;
         let (seconds, peak) =
-            run(&format!("reco vertex in.{format} -b {backend} --out out --format {format}"))?;
+            run(&format!("reco vertex in.{format} -b {backend} --out {format} --format {format}"))?;
         let size = megabytes(format!("in.{format}"))?;
         println!(
             "{format}, {size:.0} MB, on {backend}: {seconds:.1} s, at most {peak:.0} MB of memory"

@@ -116,6 +116,7 @@ def check_table(path: Path, name: str, table: Any, columns: list[Any]) -> None:
     if table.num_entries == 0:
         return
     is_tree = isinstance(table, uproot.TTree)
+    places: dict[str, Any]
     places = tree_columns(table) if is_tree else dict.fromkeys(table.keys(recursive=False))
     by_length: dict[int, dict[str, Any]] = {}
     kinds = {column["name"]: column["type"] for column in columns}
