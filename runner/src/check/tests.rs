@@ -131,7 +131,8 @@ fn a_lost_copy_cannot_pass_on_the_answer_of_the_run_before() {
 
 #[test]
 fn a_device_that_fails_in_a_stage_gets_a_verdict() {
-    let case = builtin("vertex/sizes-group-1024");
+    // A CPU sorts only very large events.
+    let case = builtin("vertex/tracks-100000");
     let outcome = check(&case, 1, vec![Fault::Skip("vertex_merge_runs")]);
     assert_eq!(outcome.verdict, Verdict::Fail);
     assert!(outcome.reason.unwrap().starts_with("stage `cluster`: `vertex_find_windows` panicked"));
