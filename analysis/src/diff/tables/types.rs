@@ -69,7 +69,7 @@ pub struct TypeRules {
 pub struct Singles(HashMap<(u32, u32), u32>);
 
 impl Singles {
-    /// It bounds the memory, to about 100 MB.
+    /// This bounds the memory. A number that cannot be remembered counts as a clash, so `f64` is used.
     const MOST: usize = 1 << 22;
 
     /// Whether each of the `fitted` floats stands for the same number as in earlier windows.
@@ -80,7 +80,7 @@ impl Singles {
             let key = (column as u32, (float as f32).to_bits());
             match self.0.len() < Self::MOST {
                 true => *self.0.entry(key).or_insert(hash) == hash,
-                false => self.0.get(&key).is_none_or(|&earlier| earlier == hash),
+                false => self.0.get(&key) == Some(&hash),
             }
         })
     }
@@ -322,6 +322,15 @@ mod tests {
 
     fn stored<T: coincide_core::table::Element>(values: &[T]) -> Cells {
         Cells::Numbers(T::TYPE, bytemuck::cast_slice(values).to_vec())
+    }
+
+    #[test]
+    fn a_number_that_cannot_be_remembered_is_not_taken_for_an_f32() {
+        let (text, floats) =
+            ([words("0.5"), words("0.5")], [stored(&[0.5_f32]), stored(&[0.5_f32])]);
+        assert!(Singles::default().agree(0, &text, &floats));
+        let mut full = Singles((0..Singles::MOST as u32).map(|bits| ((1, bits), 0)).collect());
+        assert!(!full.agree(0, &text, &floats));
     }
 
     #[test]
