@@ -60,7 +60,7 @@ fn any_matches(patterns: &[String], name: &str) -> bool {
 }
 
 impl TableOptions {
-    /// A histogram's bins have their places, so it takes no option that pairs rows. `--columns` and `--map` are for tables too.
+    /// The options that apply to histograms. Those that pair rows do not, and nor do `--columns` and `--map`.
     pub(super) fn for_histograms(&self) -> Self {
         let Self { ulp, abs, rel, ignore, exclude, ignore_comments, double, .. } = self.clone();
         Self { ulp, abs, rel, ignore, exclude, ignore_comments, double, ..Self::default() }
