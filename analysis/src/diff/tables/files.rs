@@ -124,33 +124,30 @@ pub fn compare_files(
 }
 
 fn compare_tables(
-    [a, b]: [Member; 2],
+    members: [Member; 2],
     sources: [&Source; 2],
     is_text: [bool; 2],
     criteria: &Criteria<'_>,
     found: &mut TableFindings,
 ) -> Result<(), InputError> {
-    let (names, shown) = (
-        [&a, &b].map(|member| member.name.clone()),
-        found.files.clone().map(Option::unwrap_or_default),
-    );
-    let open =
-        |side: usize, member: Member| member.open().map_err(|error| error.in_table(&shown[side]));
-    let table = |side: usize, member| {
-        let (shown, name) = (shown[side].clone(), names[side].clone());
-        open(side, member).map(|columns| UnreadTable {
-            shown,
-            name,
-            columns,
+    let names = members.each_ref().map(|member| member.name.clone());
+    let shown = found.files.clone().map(Option::unwrap_or_default);
+    let find_again = |side: usize| {
+        let Inventory { tables, histograms, .. } = sources[side].inventory()?.0;
+        let member = tables.into_iter().chain(histograms).find(|member| member.name == names[side]);
+        member.ok_or_else(|| sources[side].error("it has changed while it was read"))
+    };
+    let mut unopened = members.map(Some);
+    let open = |side: usize| {
+        let member = unopened[side].take().map_or_else(|| find_again(side), Ok)?;
+        Ok(UnreadTable {
+            columns: member.open().map_err(|error| error.in_table(&shown[side]))?,
+            shown: shown[side].clone(),
+            name: names[side].clone(),
             is_text: is_text[side],
         })
     };
-    let reopen = |side: usize| {
-        let Inventory { tables, histograms, .. } = sources[side].inventory()?.0;
-        let member = tables.into_iter().chain(histograms).find(|member| member.name == names[side]);
-        open(side, member.ok_or_else(|| sources[side].error("it has changed while it was read"))?)
-    };
-    passes::compare([table(0, a)?, table(1, b)?], reopen, (criteria, WINDOW_BYTES), found)
+    passes::compare(open, (criteria, WINDOW_BYTES), found)
 }
 
 /// The name of something inside a file.

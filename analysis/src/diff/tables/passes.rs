@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use coincide_formats::InputError;
-use coincide_formats::columns::{Array, Columns, UNNAMED_INDEX};
+use coincide_formats::columns::{Array, UNNAMED_INDEX};
 use coincide_formats::csv::EVENT;
 
 use super::comments;
@@ -34,27 +34,16 @@ struct Choices {
     needs: HashMap<ColumnId, Needs>,
 }
 
-/// Compares two tables. `reopen` opens that of one side again.
+/// Compares two tables. `open` opens that of one side, and is called again for each further pass.
 pub fn compare(
-    mut pair: [UnreadTable; 2],
-    reopen: impl Fn(usize) -> Result<Box<dyn Columns>, InputError>,
+    mut open: impl FnMut(usize) -> Result<UnreadTable, InputError>,
     (criteria, window_bytes): (&Criteria<'_>, usize),
     found: &mut TableFindings,
 ) -> Result<(), InputError> {
     let mut choices = Choices::default();
-    loop {
-        let described =
-            pair.each_ref().map(|table| (table.shown.clone(), table.name.clone(), table.is_text));
-        if pass(pair, &mut choices, (criteria, window_bytes), found)? {
-            found.equal = found.has_no_difference();
-            return Ok(());
-        }
-        let table = |side: usize| {
-            let (shown, name, is_text) = described[side].clone();
-            reopen(side).map(|columns| UnreadTable { shown, name, columns, is_text })
-        };
-        pair = [table(0)?, table(1)?];
-    }
+    while !pass([open(0)?, open(1)?], &mut choices, (criteria, window_bytes), found)? {}
+    found.equal = found.has_no_difference();
+    Ok(())
 }
 
 /// Returns whether all windows were compared with the same `choices`, so that what it has `found` holds.

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::findings::{ColumnFindings, Mismatch, RowGroupFindings};
 use super::rows::ColumnId;
-use super::values::MAX_LISTED_ROWS;
+use super::values::{MAX_LISTED_ROWS, severity};
 
 #[derive(Default)]
 pub struct Totals {
@@ -50,7 +50,8 @@ fn add_to_column(all: &mut ColumnFindings, more: ColumnFindings) {
     all.differing += more.differing;
     all.one_is_nan += more.one_is_nan;
     all.first = all.first.take().or(more.first);
-    if more.worst.as_ref().map(Mismatch::size) > all.worst.as_ref().map(Mismatch::size) {
+    let size = |worst: &Option<Mismatch>| worst.as_ref().map(|worst| severity(worst.ulp));
+    if size(&more.worst) > size(&all.worst) {
         all.worst = more.worst;
     }
     for bin in more.ulp_histogram {
@@ -58,12 +59,5 @@ fn add_to_column(all: &mut ColumnFindings, more: ColumnFindings) {
             Ok(position) => all.ulp_histogram[position].count += bin.count,
             Err(position) => all.ulp_histogram.insert(position, bin),
         }
-    }
-}
-
-impl Mismatch {
-    /// A NaN is further from a number than any other number is.
-    fn size(&self) -> u128 {
-        self.ulp.map_or(u128::MAX, u128::from)
     }
 }

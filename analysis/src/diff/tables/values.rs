@@ -26,6 +26,12 @@ fn show(cells: &Cells, row: usize) -> String {
     excerpt(cells.show(row).trim_start_matches('\0'))
 }
 
+/// Orders mismatches by their distance in ULP. A NaN has none, and is further from a number than any
+/// other number is.
+pub fn severity(ulp: Option<u64>) -> u128 {
+    ulp.map_or(u128::MAX, u128::from)
+}
+
 /// Turns the index of a row into its event and its number within that event.
 struct RowNumbering<'a> {
     events: [&'a [i128]; 2],
@@ -208,7 +214,7 @@ fn compare_column(
         ulp: distance(pair),
     };
     let worst =
-        differing.iter().rev().max_by_key(|&&pair| distance(pair).map_or(u128::MAX, u128::from));
+        differing.iter().rev().max_by_key(|&&pair| severity(distance(pair)));
     ColumnFindings {
         differing: differing.len(),
         first: differing.first().map(mismatch),

@@ -1,6 +1,5 @@
 //! Small windows must give what one window gives, for any tables and options.
 
-use std::cell::Cell;
 use std::iter;
 
 use coincide_formats::columns::{Block, Blocks, Cells, Field, ReadError, Unreadable};
@@ -75,25 +74,23 @@ fn table(entries: &[Entry], has_events: bool, has_lists: bool) -> Table {
     Table(columns)
 }
 
+fn unread(table: Table) -> UnreadTable {
+    UnreadTable { shown: "t".into(), name: String::new(), columns: Box::new(table), is_text: true }
+}
+
 /// The findings as JSON, unless the tables are refused, and the number of passes.
 fn compared(
     tables: &[Table; 2],
     options: &TableOptions,
     window_bytes: usize,
 ) -> (Option<String>, usize) {
-    let (mut found, reopened) = (TableFindings::default(), Cell::new(0));
-    let pair = tables.clone().map(|table| UnreadTable {
-        shown: "t".into(),
-        name: String::new(),
-        columns: Box::new(table),
-        is_text: true,
-    });
-    let reopen = |side: usize| {
-        reopened.set(reopened.get() + 1);
-        Ok(Box::new(tables[side].clone()) as Box<dyn Columns>)
+    let (mut found, mut opened) = (TableFindings::default(), 0);
+    let open = |side: usize| {
+        opened += 1;
+        Ok(unread(tables[side].clone()))
     };
-    let outcome = compare(pair, reopen, (&Criteria::new(options), window_bytes), &mut found);
-    (outcome.ok().map(|()| serde_json::to_string(&found).unwrap()), 1 + reopened.get() / 2)
+    let outcome = compare(open, (&Criteria::new(options), window_bytes), &mut found);
+    (outcome.ok().map(|()| serde_json::to_string(&found).unwrap()), opened / 2)
 }
 
 fn entry() -> impl Strategy<Value = Entry> {
@@ -157,14 +154,7 @@ fn tables_in_the_same_order_take_one_pass_and_a_late_surprise_takes_another() {
 #[test]
 fn events_that_come_again_in_step_are_still_compared_in_windows() {
     let entries = Vec::from_iter((0..100).map(|row| (row / 4 % 9, "1", [0; 2])));
-    let pair = || {
-        [(); 2].map(|()| UnreadTable {
-            shown: "t".into(),
-            name: String::new(),
-            columns: Box::new(table(&entries, true, false)),
-            is_text: true,
-        })
-    };
+    let pair = || [(); 2].map(|()| unread(table(&entries, true, false)));
     let (options, mut choices) = (TableOptions::default(), Choices::default());
     while !pass(
         pair(),
