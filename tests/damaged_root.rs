@@ -9,7 +9,8 @@ use coincide_formats::source::Source;
 use rustix::process::{Resource, Rlimit, setrlimit};
 use twox_hash::XxHash3_64;
 
-const FILES: [(&str, &[u8]); 5] = [
+const FILES: [(&str, &[u8]); 6] = [
+    ("structure-a", include_bytes!("formats/structure-a.root")),
     ("made-by-root", include_bytes!("formats/made-by-root.root")),
     ("kinds-tree", include_bytes!("formats/kinds-tree.root")),
     ("kinds-rntuple", include_bytes!("formats/kinds-rntuple.root")),

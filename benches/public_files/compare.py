@@ -80,10 +80,15 @@ def tree_columns(tree: Any) -> dict[str, Any]:
     """The branches and leaves that have each of coincide's names, in their order."""
     found: dict[str, Any] = {}
     for branch in tree.itervalues():
-        leaves = branch.member("fLeaves")
+        leaves, parents, inner = branch.member("fLeaves"), "", branch
+        while not inner.top_level:
+            outer = inner.parent.name.rstrip(".") + "."
+            parents, inner = parents if inner.name.startswith(outer) else outer + parents, inner.parent
         for leaf in [leaf.member("fName") for leaf in leaves] if len(leaves) > 1 else [None]:
             name = f"{branch.name}.{leaf}" if leaf else branch.name
-            found.setdefault(name, []).append((branch, leaf))
+            # coincide gives a name its parents if several branches have it.
+            for key in {name, parents + name}:
+                found.setdefault(key, []).append((branch, leaf))
     return found
 
 
@@ -91,13 +96,10 @@ def leaf_values(branch: Any, leaf: str | None) -> Any:
     if branch.branches and branch.has_member("fType") and branch.member("fType") in (3, 4):
         return branch.array(uproot.AsDtype(">i4"))
     array = branch.array()[leaf] if leaf else branch.array()
-    # coincide reads a fixed array of several axes as one list.
-    while array.ndim > 2 and isinstance(array.type.content.content, ak.types.RegularType):
-        is_fixed = isinstance(array.type.content, ak.types.RegularType)
-        if not is_fixed and array.ndim == 3:
-            break
-        array = ak.flatten(array, axis=2) if is_fixed else ak.flatten(array, axis=3)
-        array = ak.to_regular(array, axis=1) if is_fixed else array
+    # In a split collection, coincide reads a member's fixed axes as one list.
+    is_member = branch.has_member("fType") and branch.member("fType") in (31, 41)
+    while is_member and array.ndim > 3 and isinstance(array.type.content.content, ak.types.RegularType):
+        array = ak.flatten(array, axis=3)
     return array
 
 

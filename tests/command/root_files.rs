@@ -1,4 +1,5 @@
-//! The files of `formats/kinds.C`, in which ROOT has stored each kind of value in two ways.
+//! The files of `formats/kinds.C`, in which ROOT has stored each kind of value in two ways, and of
+//! `formats/structure.C`.
 
 use crate::Folder;
 
@@ -62,5 +63,25 @@ fn histograms_are_compared_bin_by_bin() {
     // These options are for tables, and hide no difference in a histogram.
     for options in ["--columns x.edges", "--unordered", "--labels content"] {
         assert_eq!(folder.run(&format!("{line} {options}")).code, 1, "{options}");
+    }
+}
+
+#[test]
+fn the_structure_around_a_trees_values_is_compared() {
+    let folder = Folder::new();
+    folder.write("a.root", include_bytes!("../formats/structure-a.root"));
+    folder.write("b.root", include_bytes!("../formats/structure-b.root"));
+    for (tree, code, expected) in [
+        ("swapped", 1, "column `gen.px` (f32): 1 of 1 rows differ"),
+        ("reordered", 0, "equal: 2 values compared"),
+        ("renamed", 1, "`px/parent`: `gen` in A, `reco` in B"),
+        ("shape", 1, "`m[] (lengths)`"),
+        ("weighted", 1, "`weight`: `0.5` in A, nothing in B"),
+        ("boundaries", 1, "1 of 3 rows of A have no match"),
+        ("packed", 0, "equal: 12 values compared"),
+        ("described", 1, "`in GeV`"),
+    ] {
+        let run = folder.run(&format!("diff a.root b.root --tree {tree}"));
+        assert!(run.code == code && run.stdout.contains(expected), "{tree}: {}", run.stdout);
     }
 }

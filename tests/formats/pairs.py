@@ -1,5 +1,6 @@
 """Small files for `diff`, which differ from each other in one thing or in none."""
 
+import json
 import zipfile
 from decimal import Decimal
 from pathlib import Path
@@ -29,6 +30,7 @@ def write_pairs(folder: Path) -> None:
     pq.write_table(pa.table({"event": [10, 10, 11], "x": [1, 2, 3]}), folder / "flat.parquet")
     write_numpy(folder)
     write_arrow(folder)
+    write_rare_arrow(folder)
     write_frames(folder)
     write_root(folder)
     write_titles(folder)
@@ -129,16 +131,41 @@ def write_arrow(folder: Path) -> None:
         pq.write_table(table, folder / f"{name}.parquet")
     for name, inner in [("pairs", [[1, 2], [3, 4]]), ("pairs-mixed", [[3, 2], [1, 4]])]:
         pq.write_table(pa.table({"x": [inner], "y": [[1, 2]]}), folder / f"{name}.parquet")
-    far = pa.table({"x": pa.array([253402300799999999], pa.timestamp("us"))})
+    (folder / "seven.csv").write_text("x\n7\n")
+    (folder / "padded.csv").write_text("x\n007\n")
+    (folder / "whole-null.csv").write_text('x\n""\n1\n')
+
+
+def write_rare_arrow(folder: Path) -> None:
+    def write(name: str, table: pa.Table) -> None:
+        pyarrow.feather.write_feather(table, folder / f"{name}.arrow", chunksize=len(table))
+
+    for choice, unit in enumerate(["cm", "mm"]):
+        choices, names = [pa.array([7.0])] * 2, ["cm", "mm"]
+        union = pa.UnionArray.from_sparse(pa.array([choice], pa.int8()), choices, names)
+        write(f"union-{unit}", pa.table({"x": union}))
+    for name, hits in [("hollow", [[{}, {}], []]), ("hollow-other", [[], [{}]])]:
+        write(name, pa.table({"x": [1, 2], "hits": pa.array(hits, pa.list_(pa.struct([])))}))
+    write("event-twice", pa.table({"Event": [1], "event": [1], "x": [5]}))
+    write("event-twice-other", pa.table({"event": [1], "Event": [9], "x": [5]}))
+    for start in [10, 20]:
+        level = {"kind": "range", "name": "id", "start": start, "stop": start + 2, "step": 1}
+        metadata = {"pandas": json.dumps({"index_columns": ["run", level]})}
+        write(f"level-{start}", pa.table({"run": [1, 1]}, metadata=metadata))
+    write("level-stored", pa.table({"run": [1, 1], "id": [10, 11]}))
+    long = np.arange(300_000)
+    write("long", pa.table({"x": long, "none": pa.nulls(len(long))}))
+    write("long-other", pa.table({"x": long.clip(max=long[-2]), "none": pa.nulls(len(long))}))
+    pq.write_table(pyarrow.feather.read_table(folder / "long.arrow"), folder / "long.parquet")
+    times = pa.array([253402300799999999], pa.timestamp("us"))
+    inner = pa.StructArray.from_arrays([[1], pa.ListArray.from_arrays([0, 1], times)], ["n", "all"])
+    far = pa.table({"x": times, "inner": inner})
     pq.write_table(far, folder / "far.parquet")
     with pq.ParquetWriter(
         folder / "spark.parquet", far.schema, flavor="spark", store_schema=False
     ) as writer:
         writer.write_table(far)
         writer.add_key_value_metadata({"org.apache.spark.version": "3.5.0"})
-    (folder / "seven.csv").write_text("x\n7\n")
-    (folder / "padded.csv").write_text("x\n007\n")
-    (folder / "whole-null.csv").write_text('x\n""\n1\n')
 
 
 def write_frames(folder: Path) -> None:

@@ -74,7 +74,8 @@ fn descend(mut leaf: Leaf, data_type: &DataType, leaves: &mut Vec<Leaf>) {
             leaf.field.is_list = if is_first { Ok(true) } else { Err(Unreadable::NestedLists) };
             descend(leaf, item.data_type(), leaves);
         }
-        Struct(members) => {
+        // A struct without members is a leaf itself, so that its lists and its nulls count.
+        Struct(members) if !members.is_empty() => {
             for (position, member) in members.iter().enumerate() {
                 let mut leaf = leaf.clone();
                 let dot = if leaf.field.name.is_empty() { "" } else { "." };

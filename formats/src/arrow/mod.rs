@@ -23,7 +23,7 @@ use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{ArrowError, SchemaRef};
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 
-use crate::columns::{Array, Block, Blocks, Columns, Field, Metadata, ReadError};
+use crate::columns::{Array, BLOCK_VALUES, Block, Blocks, Columns, Field, Metadata, ReadError};
 use arrays::Leaf;
 use error::{BatchError, guarded};
 use pandas::RangeIndex;
@@ -36,8 +36,8 @@ const MESSAGE_ALIGNMENT: u64 = 8;
 pub struct Batches {
     container: Container,
     leaves: Vec<Leaf>,
-    /// The index of a pandas frame, which is the field after the leaves.
-    index: Option<RangeIndex>,
+    /// The evenly spaced levels of a pandas frame's index, which are the fields after the leaves.
+    index: Vec<RangeIndex>,
 }
 
 type NextBatch = Box<dyn FnMut() -> Result<Option<RecordBatch>, BatchError>>;
@@ -52,7 +52,8 @@ impl Batches {
     pub fn parquet(file: File) -> Result<Self, BatchError> {
         let footer = footer::load(&file)?;
         let rows = row_groups::count_rows(footer.metadata())?;
-        let index = RangeIndex::of(footer.schema()).filter(|index| index.fits(rows));
+        let mut index = RangeIndex::levels(footer.schema());
+        index.retain(|level| level.fits(rows));
         let leaves = arrays::leaves(footer.schema().fields());
         Ok(Self { container: Container::Parquet(file, footer), leaves, index })
     }
@@ -81,10 +82,11 @@ impl Batches {
             from_start(Some(Vec::new()))?.map(|batch| Ok(batch?.num_rows() as u64)).sum()
         };
         let schema = guarded(|| from_start(None))?.schema();
-        let index = match RangeIndex::of(&schema) {
-            Some(index) => index.fits(guarded(count_rows)?).then_some(index),
-            None => None,
-        };
+        let mut index = RangeIndex::levels(&schema);
+        if !index.is_empty() {
+            let rows = guarded(count_rows)?;
+            index.retain(|level| level.fits(rows));
+        }
         let reader = Box::new(guarded(|| from_start(None))?);
         let leaves = arrays::leaves(schema.fields());
         Ok(Self { container: Container::Arrow(reader, file), leaves, index })
@@ -105,27 +107,45 @@ impl Batches {
             Container::Arrow(mut reader, mut file) => {
                 let len = file.metadata().map_or(1, |found| found.len()) as f64;
                 (
-                    Box::new(move || guarded(|| reader.next().transpose())),
+                    in_slices(move || guarded(|| reader.next().transpose())),
                     Box::new(move |_| Ok(file.stream_position().unwrap_or(0) as f64 / len)),
                 )
             }
         };
-        let (index, mut rows) = (self.index, 0..0);
+        let level =
+            |&position: &usize| self.index.get(position.checked_sub(self.leaves.len())?).cloned();
+        let (levels, mut rows) = (Vec::from_iter(picked.iter().map(level)), 0..0);
         let mut next = move || -> Result<Option<Block>, ReadError> {
             let batch = next_batch()?;
             let done = progress(batch.as_ref())?;
             let Some(batch) = batch else { return Ok(None) };
             rows = rows.end..rows.end + batch.num_rows() as i64;
-            let array = |leaf: &Option<Leaf>| match leaf {
+            let array = |(leaf, level): (&Option<Leaf>, &Option<RangeIndex>)| match leaf {
                 Some(leaf) => Some(extract(leaf, &batch)),
-                None => index.as_ref().map(|index| Ok(index.values(rows.clone()))),
+                None => level.as_ref().map(|level| Ok(level.values(rows.clone()))),
             };
-            let arrays: Result<_, BatchError> =
-                guarded(|| Ok::<_, Infallible>(leaves.iter().filter_map(array).collect()))?;
+            let arrays: Result<_, BatchError> = guarded(|| {
+                Ok::<_, Infallible>(leaves.iter().zip(&levels).filter_map(array).collect())
+            })?;
             Ok(Some(Block { arrays: arrays?, done }))
         };
         Ok(Box::new(iter::from_fn(move || next().transpose())))
     }
+}
+
+/// Divides long batches. A column of nulls takes no room in a file however long it is, but does once it is read.
+fn in_slices(
+    mut next_batch: impl FnMut() -> Result<Option<RecordBatch>, BatchError> + 'static,
+) -> NextBatch {
+    let mut rest = None;
+    Box::new(move || {
+        let batch = if rest.is_some() { rest.take() } else { next_batch()? };
+        Ok(batch.map(|batch| {
+            let len = batch.num_rows().min(BLOCK_VALUES);
+            rest = (len < batch.num_rows()).then(|| batch.slice(len, batch.num_rows() - len));
+            batch.slice(0, len)
+        }))
+    })
 }
 
 impl Columns for Batches {

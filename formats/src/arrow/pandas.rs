@@ -7,7 +7,7 @@ use coincide_core::table::ElementType;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::columns::{Array, Cells, Field, UNNAMED_INDEX};
+use crate::columns::{Array, Cells, Field};
 
 #[derive(Clone, Deserialize)]
 pub struct RangeIndex {
@@ -18,16 +18,24 @@ pub struct RangeIndex {
 }
 
 impl RangeIndex {
-    /// The index of the frame in `schema`, unless it has no name and only counts the rows from 0.
-    pub fn of(schema: &Schema) -> Option<Self> {
-        let metadata: Value = serde_json::from_str(schema.metadata().get("pandas")?).ok()?;
-        let mut index = Self::deserialize(metadata.get("index_columns")?.get(0)?).ok()?;
-        // pyarrow does the same when it stores an index whose name a column has too.
-        if index.name.as_str().is_some_and(|name| schema.column_with_name(name).is_some()) {
-            index.name = Value::Null;
-        }
-        let is_trivial = index.name.is_null() && (index.start, index.step) == (0, 1);
-        (index.step != 0 && !is_trivial).then_some(index)
+    /// The evenly spaced levels of the index of the frame in `schema`. An index is left out if it has no name and
+    /// only counts the rows from 0.
+    pub fn levels(schema: &Schema) -> Vec<Self> {
+        let text = schema.metadata().get("pandas").map_or("", String::as_str);
+        let metadata: Value = serde_json::from_str(text).unwrap_or_default();
+        let levels = metadata["index_columns"].as_array().map_or(&[][..], Vec::as_slice);
+        let range = |(position, level): (usize, &Value)| {
+            let mut index = Self::deserialize(level).ok()?;
+            // pyarrow does the same when it stores an index whose name a column has too.
+            let is_taken = |name| schema.column_with_name(name).is_some();
+            let is_unnamed = index.name.is_null() || index.name.as_str().is_some_and(is_taken);
+            if is_unnamed {
+                index.name = format!("__index_level_{position}__").into();
+            }
+            let is_trivial = is_unnamed && (index.start, index.step, levels.len()) == (0, 1, 1);
+            (index.step != 0 && !is_trivial).then_some(index)
+        };
+        levels.iter().enumerate().filter_map(range).collect()
     }
 
     /// Whether the range has this number of `rows`. A table that pyarrow has filtered or joined keeps the
@@ -40,7 +48,6 @@ impl RangeIndex {
 
     pub fn field(&self) -> Field {
         let name = match &self.name {
-            Value::Null => UNNAMED_INDEX.into(),
             Value::String(name) => name.clone(),
             other => other.to_string(),
         };

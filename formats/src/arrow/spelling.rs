@@ -153,9 +153,8 @@ fn spell(node: Node<'_>) -> Result<String, ColumnError> {
             format!("{:?}", members?)
         }
         DataType::Union(..) => {
-            // Without its type, the number 7 would be spelt as the string "7" is.
-            let choice = one.as_union().value(0);
-            format!("{} {}", describe(choice.data_type()), spell(self::node(choice, &[])?)?)
+            let union = one.as_union();
+            format!("choice {}: {}", union.type_id(0), spell(self::node(union.value(0), &[])?)?)
         }
         DataType::Binary => escaped(one.as_binary::<i32>().value(0)),
         DataType::LargeBinary => escaped(one.as_binary::<i64>().value(0)),

@@ -67,22 +67,38 @@ fn with_whole_columns(groups: &[RowGroupMetaData], data_end: u64) -> Result<Vec<
 /// Timestamps of 96 bits are usually read as nanoseconds, which wrap round outside the years 1677 to 2262.
 /// Spark's are whole microseconds, and often lie further away.
 fn with_sparks_timestamps(footer: ArrowReaderMetadata) -> Result<ArrowReaderMetadata> {
-    let stored = footer.parquet_schema().root_schema().get_fields();
-    let is_long = |position: usize| {
-        stored[position].is_primitive() && stored[position].get_physical_type() == Type::INT96
-    };
-    if !footer.schema().metadata().contains_key(SPARK_KEY) || !(0..stored.len()).any(is_long) {
+    let columns = footer.parquet_schema().columns().iter();
+    let mut are_long = columns.map(|column| column.physical_type() == Type::INT96);
+    if !footer.schema().metadata().contains_key(SPARK_KEY)
+        || !are_long.clone().any(|is_long| is_long)
+    {
         return Ok(footer);
     }
-    let in_microseconds = |(position, field): (usize, &Arc<Field>)| match field.data_type() {
-        DataType::Timestamp(_, zone) if is_long(position) => Field::clone(field)
-            .with_data_type(DataType::Timestamp(TimeUnit::Microsecond, zone.clone())),
-        _ => Field::clone(field),
-    };
-    let fields = Vec::from_iter(footer.schema().fields().iter().enumerate().map(in_microseconds));
+    let fields = footer.schema().fields().iter();
+    let fields = Vec::from_iter(fields.map(|field| in_microseconds(field, &mut are_long)));
     let schema = Schema::new_with_metadata(fields, footer.schema().metadata().clone());
     ArrowReaderMetadata::try_new(
         footer.metadata().clone(),
         ArrowReaderOptions::new().with_schema(schema.into()),
     )
+}
+
+/// `are_long` says of each innermost field in turn whether it has 96 bits.
+fn in_microseconds(field: &Field, are_long: &mut dyn Iterator<Item = bool>) -> Arc<Field> {
+    let data_type = match field.data_type() {
+        DataType::List(item) => DataType::List(in_microseconds(item, are_long)),
+        DataType::Map(pairs, is_sorted) => {
+            DataType::Map(in_microseconds(pairs, are_long), *is_sorted)
+        }
+        DataType::Struct(members) => DataType::Struct(
+            members.iter().map(|member| in_microseconds(member, are_long)).collect(),
+        ),
+        innermost => match (innermost, are_long.next()) {
+            (DataType::Timestamp(_, zone), Some(true)) => {
+                DataType::Timestamp(TimeUnit::Microsecond, zone.clone())
+            }
+            _ => innermost.clone(),
+        },
+    };
+    field.clone().with_data_type(data_type).into()
 }

@@ -72,12 +72,8 @@ impl Histogram {
         if content.len() != bins {
             return Err(Damaged("a histogram has the wrong number of bins"));
         }
-        histogram.columns.splice(
-            ..0,
-            [("sumw2".into(), or_unweighted(squares, &content)), ("content".into(), content)]
-                .into_iter()
-                .rev(),
-        );
+        let squares = or_unweighted(squares, &content);
+        histogram.columns.splice(..0, [("content".into(), content), ("sumw2".into(), squares)]);
         if is_profile {
             histogram.read_profile(&mut rest, axes)?;
         }
@@ -182,15 +178,8 @@ impl Histogram {
             self.add_sums(rest, &[sum, &format!("{sum}2")])?;
         }
         let squares = if rest.is_at_end() { doubles(iter::empty()) } else { numbers(rest, F64)? };
-        self.columns.splice(
-            2..2,
-            [
-                ("bin_sumw2".into(), or_unweighted(squares, &weights)),
-                ("bin_entries".into(), weights),
-            ]
-            .into_iter()
-            .rev(),
-        );
+        let squares = or_unweighted(squares, &weights);
+        self.columns.splice(2..2, [("bin_entries".into(), weights), ("bin_sumw2".into(), squares)]);
         Ok(())
     }
 

@@ -94,6 +94,8 @@ impl StoredLeaf {
         leaf.skip(9)?;
         let (is_unsigned, counter) = (leaf.u8()? != 0, leaf.pointer()?);
         let whole = |pair: [ElementType; 2]| Some(Scalar::Number(pair[usize::from(is_unsigned)]));
+        // The range of a packed float follows all of an array's sizes.
+        let range = title.rfind('[').map_or("", |start| &title[start..]);
         let scalar = match class.strip_prefix(b"TLeaf").unwrap_or(class) {
             b"O" => Some(Scalar::Flag),
             b"B" => whole([I8, U8]),
@@ -102,8 +104,8 @@ impl StoredLeaf {
             b"L" | b"G" => whole([I64, U64]),
             b"F" => Some(Scalar::Number(F32)),
             b"D" => Some(Scalar::Number(F64)),
-            b"F16" => Scalar::packed(&title, F32),
-            b"D32" => Scalar::packed(&title, F64),
+            b"F16" => Scalar::packed(range, F32),
+            b"D32" => Scalar::packed(range, F64),
             b"C" => Some(Scalar::Text),
             _ => None,
         };
@@ -112,9 +114,11 @@ impl StoredLeaf {
         let lists = usize::try_from(len).ok().map(|len| match (counter, len) {
             (None, _) if matches!(scalar, Some(Scalar::Text)) => Vec::new(),
             (None, 1) if !is_array => Vec::new(),
-            (None, _) => vec![Length::Fixed(len)],
+            (None, _) => fixed_axes(&title, len),
             (Some(counter), 1) => vec![Length::Counted(counter.identity)],
-            (Some(counter), _) => vec![Length::Counted(counter.identity), Length::Fixed(len)],
+            (Some(counter), _) => {
+                [vec![Length::Counted(counter.identity)], fixed_axes(&title, len)].concat()
+            }
         });
         let sizes = title.find('[').map_or("", |start| &title[start..]);
         let sign = if is_unsigned { "unsigned " } else { "" };
@@ -124,11 +128,22 @@ impl StoredLeaf {
 
     /// Its bytes in each entry, if all entries have the same.
     fn size(&self) -> Option<usize> {
-        match self.lists.as_deref()? {
-            [] => self.scalar?.size(),
-            &[Length::Fixed(len)] => Some(self.scalar?.size()? * len),
-            _ => None,
-        }
+        self.lists.as_ref()?.iter().try_fold(self.scalar?.size()?, |size, length| match length {
+            Length::Fixed(len) => Some(size * len),
+            Length::Counted(_) | Length::Stated => None,
+        })
+    }
+}
+
+/// The axes of an array with `len` values. A leaf stores only that product, so they come from its `title`,
+/// as in `m[2][3]`. An array whose title does not account for the product has one axis.
+fn fixed_axes(title: &str, len: usize) -> Vec<Length> {
+    let size = |rest: &str| rest.split_once(']')?.0.trim().parse::<usize>().ok();
+    let sizes = Vec::from_iter(title.split('[').skip(1).filter_map(size));
+    let product = sizes.iter().try_fold(1_usize, |product, &size| product.checked_mul(size));
+    match len > 0 && product == Some(len) && (2..=MAX_CONTAINER_DEPTH).contains(&sizes.len()) {
+        true => sizes.into_iter().map(Length::Fixed).collect(),
+        false => vec![Length::Fixed(len)],
     }
 }
 
@@ -221,7 +236,7 @@ impl Element {
                 Some((scalar, [lists, vec![Length::Stated; depth]].concat(), HEADER_BYTES))
             }
             [] => Some((coded(self.code)?, lists, 0)),
-            [Fixed(_)] => Some((coded(self.code.saturating_sub(ARRAY))?, lists, 0)),
+            [Fixed(_), ..] => Some((coded(self.code.saturating_sub(ARRAY))?, lists, 0)),
             // A pointer has a byte that says whether it is null.
             [Counted(_)] => Some((coded(self.code.saturating_sub(POINTER))?, lists, 1)),
             _ => None,

@@ -1,6 +1,6 @@
 //! Reads the description of a `TTree`: its branches, and where their baskets are in the file.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::baskets::{Basket, Baskets, Stored};
 use super::classes::Classes;
@@ -16,10 +16,13 @@ const BRANCH_VERSIONS: &[u16] = &[8, 10, 11, 12, 13];
 const MAX_DEPTH: usize = 64;
 /// The key of a title among the metadata.
 pub const TITLE: &str = "title";
+/// The keys of a tree's weight, and of the branches above a leaf that its name does not show.
+const WEIGHT: &str = "weight";
+const PARENT: &str = "parent";
 
 pub struct Tree {
     pub entries: u64,
-    /// The titles of the tree, and of the branches that only hold other branches.
+    /// The tree's weight and title, and the titles of the branches that only hold other branches.
     pub titles: Annotations,
     pub leaves: Vec<Leaf>,
     /// Each list that is kept with the tree and is not empty: what it is, and its stored items.
@@ -28,7 +31,10 @@ pub struct Tree {
 
 pub struct Leaf {
     pub name: String,
-    /// The title of its branch, unless ROOT has generated that.
+    /// The branches above it that its branch's name leaves out, each with a dot behind it. ROOT names a member
+    /// after its object only if the object's name ends in a dot.
+    parents: String,
+    /// The title of its branch, unless ROOT has generated that, and its `parents`.
     pub titles: Annotations,
     pub identity: usize,
     pub baskets: Baskets,
@@ -58,7 +64,13 @@ impl Tree {
             entries = f64::from_bits(entries) as u64;
             tree.skip(52)?;
         } else {
-            tree.skip(44 + since(17, 4) + since(18, 8))?;
+            tree.skip(24 + since(18, 8))?;
+            // ROOT scales every histogram that it draws from the tree by this.
+            let weight = f64::from_bits(tree.u64()?);
+            if weight != 1.0 {
+                titles.add(WEIGHT, weight.to_string());
+            }
+            tree.skip(12 + since(17, 4))?;
             let clusters = if version >= 19 { tree.size()? } else { 0 };
             tree.skip(40 + since(18, 8) + since(19, 2 + 16 * clusters))?;
         }
@@ -72,19 +84,33 @@ impl Tree {
         branches
             .into_iter()
             .flatten()
-            .try_for_each(|branch| read.add_branch(branch, 0, classes, &mut seen))?;
+            .try_for_each(|branch| read.add_branch(branch, &[], classes, &mut seen))?;
+        read.show_parents();
         Ok(read)
     }
 
+    /// Puts the parents into the names that several leaves share, and into the metadata of the other leaves.
+    fn show_parents(&mut self) {
+        let mut uses = HashMap::<String, usize>::new();
+        self.leaves.iter().for_each(|leaf| *uses.entry(leaf.name.clone()).or_default() += 1);
+        for leaf in self.leaves.iter_mut().filter(|leaf| !leaf.parents.is_empty()) {
+            match uses[&leaf.name] {
+                1 => leaf.titles.add(PARENT, leaf.parents.trim_end_matches('.')),
+                _ => leaf.name.insert_str(0, &leaf.parents),
+            }
+        }
+    }
+
+    /// `above` has the names of the branches that it lies in, from the outermost on.
     fn add_branch(
         &mut self,
         mut object: Object<'_>,
-        depth: usize,
+        above: &[&str],
         classes: &Classes,
         seen: &mut HashSet<usize>,
     ) -> Result<(), RootError> {
         // A branch that is referred to twice could multiply the tree without end.
-        if depth > MAX_DEPTH || !seen.insert(object.identity) {
+        if above.len() > MAX_DEPTH || !seen.insert(object.identity) {
             return Err(Damaged("its branches nest too deeply, or repeat"));
         }
         let mut derived =
@@ -99,12 +125,14 @@ impl Tree {
             }
             Some(_) => vec![Err(Unreadable::Objects); leaves.len()],
         };
+        let path = [above, &[&name]].concat();
         let (is_alone, leaves_before) = (leaves.len() == 1, self.leaves.len());
         for (leaf, layout) in leaves.into_iter().zip(layouts) {
             let name = if is_alone { name.clone() } else { format!("{name}.{}", leaf.name) };
             if layout.is_ok() || !is_split || !baskets.iter().all(Stored::is_empty) {
                 self.leaves.push(Leaf {
                     name,
+                    parents: unnamed_parents(&path),
                     titles: Annotations::default(),
                     identity: leaf.identity,
                     baskets: baskets.clone(),
@@ -119,8 +147,17 @@ impl Tree {
             (Some(title), own) => own.iter_mut().for_each(|leaf| leaf.titles.add(TITLE, &title)),
             (None, _) => {}
         }
-        children.into_iter().try_for_each(|child| self.add_branch(child, depth + 1, classes, seen))
+        children.into_iter().try_for_each(|child| self.add_branch(child, &path, classes, seen))
     }
+}
+
+/// The branches on a `path` whose names the next one does not repeat, each with a dot behind it.
+fn unnamed_parents(path: &[&str]) -> String {
+    let dotted = |pair: &[&str]| {
+        let parent = format!("{}.", pair[0].trim_end_matches('.'));
+        (!pair[1].starts_with(&parent)).then_some(parent)
+    };
+    path.windows(2).filter_map(dotted).collect()
 }
 
 /// Reads the lists that are kept with a tree. `rest` is what follows the tree's branches.

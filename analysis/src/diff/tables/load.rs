@@ -30,6 +30,8 @@ pub struct OpenPair {
     /// The columns that only A has, and those of B.
     pub unpaired: [Vec<String>; 2],
     pub has_events: bool,
+    /// The one of `columns` by which the rows are paired with their events, and which is compared by that.
+    pub event_column: Option<usize>,
     pub metadata: MetadataFindings,
 }
 
@@ -204,6 +206,11 @@ pub fn open([a, b]: [UnreadTable; 2], criteria: &Criteria<'_>) -> Result<OpenPai
     // The rows of a flat table are paired by their events, and so those are compared already.
     let pairs_by_event = has_events && with_lists < 2;
     let is_event = |name: &str| pairs_by_event && name.eq_ignore_ascii_case(EVENT);
+    let event_column = pairs().position(|pair| {
+        let numbers_events =
+            |side: usize| event[side].is_none_or(|field| field == pair[side].field);
+        is_event(&pair[0].name) && (0..2).all(numbers_events)
+    });
     for (side, field) in sides.iter_mut().zip(event) {
         side.columns.retain(|named| !(is_event(&named.name) && Some(named.field) == field));
     }
@@ -213,5 +220,12 @@ pub fn open([a, b]: [UnreadTable; 2], criteria: &Criteria<'_>) -> Result<OpenPai
         a.feed(&common[0], events[0], has_lists[0])?,
         b.feed(&common[1], events[1], has_lists[1])?,
     );
-    Ok(OpenPair { feeds: [a, b], columns, unpaired: [only_a, only_b], has_events, metadata })
+    Ok(OpenPair {
+        feeds: [a, b],
+        columns,
+        unpaired: [only_a, only_b],
+        has_events,
+        event_column,
+        metadata,
+    })
 }

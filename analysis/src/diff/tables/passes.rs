@@ -7,7 +7,6 @@ use std::collections::HashMap;
 
 use coincide_formats::InputError;
 use coincide_formats::columns::{Array, UNNAMED_INDEX};
-use coincide_formats::csv::EVENT;
 
 use super::comments;
 use super::feed::{Feed, counts_rows};
@@ -55,7 +54,7 @@ fn pass(
 ) -> Result<bool, InputError> {
     let has_text_file = pair.iter().any(|table| table.is_text);
     let lines = pair.each_ref().map(|table| table.columns.comments());
-    let OpenPair { mut feeds, columns, unpaired, has_events, metadata } =
+    let OpenPair { mut feeds, columns, unpaired, has_events, event_column, metadata } =
         load::open(pair, criteria)?;
     let with_lists = feeds.iter().filter(|feed| feed.has_lists()).count();
     let may_divide_events =
@@ -75,9 +74,8 @@ fn pass(
             [feeds[0].take(entries[0])?, feeds[1].take(entries[1])?];
         let (arrays, layouts) = (a.into_iter().zip(b).map(<[_; 2]>::from), [layout_a, layout_b]);
         let mut paired = pair_arrays(&columns, arrays, &layouts, &mut choices.has_index);
-        // The rows of a flat table are paired by their events, and so those are compared already.
-        if has_events && with_lists < 2 {
-            drop_event_column(&mut paired);
+        if let Some(column) = event_column {
+            drop_event_column(&mut paired, column);
         }
         if with_lists == 2 {
             totals.add_entries(paired.iter().map(PairedArrays::entries));
@@ -170,10 +168,10 @@ fn pair_arrays(
     paired
 }
 
-fn drop_event_column(columns: &mut Vec<PairedArrays>) {
+fn drop_event_column(columns: &mut Vec<PairedArrays>, event_column: usize) {
     // Pairing reads events as numbers, so it cannot tell the strings "7" and "007" apart.
     let is_paired_by = |PairedArrays { info, .. }: &PairedArrays| {
-        info.name.eq_ignore_ascii_case(EVENT) && info.has_strings == [false; 2]
+        info.id == (event_column, 0) && info.has_strings == [false; 2]
     };
     if let Some(position) = columns.iter().position(is_paired_by) {
         let own = columns[position].entries();

@@ -78,12 +78,16 @@ pub struct TableLayout {
 }
 
 impl TableLayout {
-    /// The arrays of a `.npz` file may differ in length, and the events then number only some.
-    fn event(&self, entry: usize, entries: usize) -> i128 {
+    /// The arrays of a `.npz` file, and the branches of a tree, may differ in length. The events then number only
+    /// some, and the lists of the others go by their entries, so that their boundaries still count.
+    fn event(&self, entry: usize, entries: usize, are_lists: bool) -> i128 {
         match &self.numbering {
             EventNumbering::Stated(events) if events.len() == entries => events[entry],
-            EventNumbering::Stated(_) | EventNumbering::OneEvent => 0,
-            EventNumbering::ByEntry => (self.first_entry + entry) as i128,
+            EventNumbering::Stated(_) if !are_lists => 0,
+            EventNumbering::OneEvent => 0,
+            EventNumbering::Stated(_) | EventNumbering::ByEntry => {
+                (self.first_entry + entry) as i128
+            }
         }
     }
 }
@@ -163,7 +167,7 @@ fn flatten(
         _ => (array.cells.clone(), scale),
     };
     Ok(Rows {
-        events: entries().map(|entry| layout.event(entry, len)).collect(),
+        events: entries().map(|entry| layout.event(entry, len, counts.is_some())).collect(),
         columns: columns.iter().map(flat).collect(),
     })
 }

@@ -213,8 +213,7 @@ fn compare_column(
         values: [0, 1].map(|side| show(&column.cells[side], pair[side])),
         ulp: distance(pair),
     };
-    let worst =
-        differing.iter().rev().max_by_key(|&&pair| severity(distance(pair)));
+    let worst = differing.iter().rev().max_by_key(|&&pair| severity(distance(pair)));
     ColumnFindings {
         differing: differing.len(),
         first: differing.first().map(mismatch),

@@ -17,7 +17,8 @@ const MAX_ARRAYS: usize = 1 << 26;
 /// An innermost field.
 pub struct Leaf {
     pub name: String,
-    pub title: String,
+    /// Its own description, and those of the fields that it lies in.
+    pub titles: Vec<String>,
     /// From the outermost list on.
     pub levels: Vec<Level>,
     pub value: Value,

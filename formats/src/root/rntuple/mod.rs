@@ -48,17 +48,17 @@ impl Columns for Ntuple {
     }
 
     fn metadata(&self) -> Result<Option<Metadata>, ReadError> {
-        let titled = |title: &String| {
+        let titled = |titles: &[String]| {
             let mut annotations = Annotations::default();
-            if !title.is_empty() {
+            for title in titles.iter().filter(|title| !title.is_empty()) {
                 annotations.add(TITLE, title);
             }
             annotations
         };
         Ok(Some(Metadata {
             kind: MetadataKind::RootTitles,
-            of_table: titled(&self.description.title),
-            of_fields: self.leaves.iter().map(|leaf| titled(&leaf.title)).collect(),
+            of_table: titled(std::slice::from_ref(&self.description.title)),
+            of_fields: self.leaves.iter().map(|leaf| titled(&leaf.titles)).collect(),
         }))
     }
 

@@ -9,8 +9,8 @@ use super::encodings::{Contents, Encoding};
 use super::envelopes::{Blobs, Cluster, Page};
 use crate::root::error::RootError::{self, Damaged};
 
-/// The most elements in one page, and the most zeros that are made up at once. ROOT's pages have 1 MiB.
-const MAX_ELEMENTS: usize = 1 << 28;
+/// The most that one page may take once it is decoded. ROOT's pages have 1 MiB.
+const MAX_PAGE_BYTES: usize = 1 << 30;
 const MAX_ZEROS: usize = 1 << 24;
 
 /// A column of a field.
@@ -122,8 +122,9 @@ impl ColumnReader {
             .and_then(|(encoding, pages)| Some((encoding, pages.get(self.next_page)?)));
         let (encoding, page) =
             next.ok_or(Damaged("a column has fewer elements than its entries take"))?;
-        if page.elements > MAX_ELEMENTS {
-            return Err(RootError::TooManyValues { limit: MAX_ELEMENTS });
+        let limit = MAX_PAGE_BYTES / encoding.contents.size().max(self.wanted.size());
+        if page.elements > limit {
+            return Err(RootError::TooManyValues { limit });
         }
         self.next_page += 1;
         let stored = self.blobs.page(page, (page.elements * encoding.bits).div_ceil(8) as u64)?;

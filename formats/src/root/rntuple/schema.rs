@@ -108,12 +108,8 @@ impl Schema {
             let is_imported =
                 field.name.starts_with(IMPORTED_COLLECTION) && field.type_name.is_empty();
             walk.hidden = if is_imported { shown_again.clone() } else { HashSet::new() };
-            let path = Path {
-                name: field.name.clone(),
-                title: String::new(),
-                levels: Vec::new(),
-                depth: 0,
-            };
+            let path =
+                Path { name: field.name.clone(), titles: Vec::new(), levels: Vec::new(), depth: 0 };
             walk.descend(id, path)?;
         }
         Ok(walk.leaves)
@@ -124,8 +120,8 @@ impl Schema {
 #[derive(Clone)]
 struct Path {
     name: String,
-    /// The innermost description on the way.
-    title: String,
+    /// The descriptions on the way.
+    titles: Vec<String>,
     levels: Vec<Level>,
     depth: usize,
 }
@@ -148,7 +144,7 @@ impl Walk<'_> {
             return Err(Damaged("its fields nest too deeply"));
         }
         if !field.title.is_empty() {
-            path.title.clone_from(&field.title);
+            path.titles.push(field.title.clone());
         }
         path.levels.extend(field.repeats.map(Level::Array));
         if field.role == COLLECTION {
@@ -156,8 +152,8 @@ impl Walk<'_> {
         }
         if children.is_empty() && !self.hidden.contains(&id) {
             let value = self.value(id, &mut path.levels);
-            let Path { name, title, levels, .. } = path.clone();
-            self.leaves.extend(value.map(|value| Leaf { name, title, levels, value }));
+            let Path { name, titles, levels, .. } = path.clone();
+            self.leaves.extend(value.map(|value| Leaf { name, titles, levels, value }));
         }
         for (tag, &child) in (1..).zip(&children) {
             let (mut path, name) = (path.clone(), &self.schema.fields[child].name);
