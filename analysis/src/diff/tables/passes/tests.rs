@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use coincide_formats::columns::{Block, Blocks, Cells, Field, ReadError, Unreadable};
+use coincide_formats::columns::{Block, Blocks, Cells, Columns, Field, ReadError, Unreadable};
 use proptest::prelude::*;
 
 use super::*;
