@@ -83,7 +83,9 @@ def tree_columns(tree: Any) -> dict[str, Any]:
         leaves, parents, inner = branch.member("fLeaves"), "", branch
         while not inner.top_level:
             outer = inner.parent.name.rstrip(".") + "."
-            parents, inner = parents if inner.name.startswith(outer) else outer + parents, inner.parent
+            if not inner.name.startswith(outer):
+                parents = outer + parents
+            inner = inner.parent
         for leaf in [leaf.member("fName") for leaf in leaves] if len(leaves) > 1 else [None]:
             name = f"{branch.name}.{leaf}" if leaf else branch.name
             # coincide gives a name its parents if several branches have it.
@@ -98,7 +100,8 @@ def leaf_values(branch: Any, leaf: str | None) -> Any:
     array = branch.array()[leaf] if leaf else branch.array()
     # In a split collection, coincide reads a member's fixed axes as one list.
     is_member = branch.has_member("fType") and branch.member("fType") in (31, 41)
-    while is_member and array.ndim > 3 and isinstance(array.type.content.content, ak.types.RegularType):
+    fixed = ak.types.RegularType
+    while is_member and array.ndim > 3 and isinstance(array.type.content.content, fixed):
         array = ak.flatten(array, axis=3)
     return array
 

@@ -79,7 +79,7 @@ fn the_structure_around_a_trees_values_is_compared() {
         ("weighted", 1, "`weight`: `0.5` in A, nothing in B"),
         ("boundaries", 1, "1 of 3 rows of A have no match"),
         ("packed", 0, "equal: 12 values compared"),
-        ("described", 1, "`in GeV`"),
+        ("described", 1, r"`along x\nin GeV` in A, `along x\nin MeV` in B"),
     ] {
         let run = folder.run(&format!("diff a.root b.root --tree {tree}"));
         assert!(run.code == code && run.stdout.contains(expected), "{tree}: {}", run.stdout);

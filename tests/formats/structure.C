@@ -1,6 +1,7 @@
 // Writes structure-a.root and structure-b.root:
 //   root -l -b -q structure.C+
 // Two trees of the same name differ in one thing at most, which is not among their values.
+// Nothing is compressed, so that the fuzz test's damage reaches the readers.
 #include <ROOT/RNTupleModel.hxx>
 #include <ROOT/RNTupleWriter.hxx>
 #include <TFile.h>
@@ -9,7 +10,7 @@
 using std::array;
 using std::vector;
 
-struct Particle { float px; };
+struct Particle { float px = 0; };
 
 #ifdef __ROOTCLING__
 #pragma link C++ class Particle+;
@@ -30,7 +31,9 @@ void single(const char* name, const char* leaves, double weight = 1) {
     TTree tree(name, "");
     tree.Branch("m", values, leaves);
     tree.SetWeight(weight);
-    tree.Fill(), tree.Write();
+    for (int entry = 0; entry < 20; ++entry)
+        tree.Fill();
+    tree.Write();
 }
 
 // The lists have fewer entries than the tree.
@@ -45,6 +48,12 @@ void short_lists(const vector<vector<int>>& lists) {
     for (const auto& list : lists)
         x = list, branch->Fill();
     tree.Write();
+}
+
+ROOT::RNTupleWriteOptions uncompressed() {
+    ROOT::RNTupleWriteOptions options;
+    options.SetCompression(0);
+    return options;
 }
 
 // Packed arrays of several axes as a tree, or their values as an RNTuple.
@@ -64,7 +73,7 @@ void packed(TFile& file, bool is_tree) {
     *model->MakeField<int>("n") = n;
     *model->MakeField<decltype(fixed)>("fixed") = fixed;
     *model->MakeField<decltype(counted)>("counted") = counted;
-    ROOT::RNTupleWriter::Append(std::move(model), "packed", file)->Fill();
+    ROOT::RNTupleWriter::Append(std::move(model), "packed", file, uncompressed())->Fill();
 }
 
 void described(TFile& file, const char* unit) {
@@ -73,12 +82,12 @@ void described(TFile& file, const char* unit) {
     record->SetDescription(unit);
     record->GetMutableSubfields()[0]->SetDescription("along x");
     model->AddField(std::move(record));
-    ROOT::RNTupleWriter::Append(std::move(model), "described", file)->Fill();
+    ROOT::RNTupleWriter::Append(std::move(model), "described", file, uncompressed())->Fill();
 }
 
 void structure() {
     for (const bool is_a : {true, false}) {
-        TFile file(is_a ? "structure-a.root" : "structure-b.root", "RECREATE");
+        TFile file(is_a ? "structure-a.root" : "structure-b.root", "RECREATE", "", 0);
         const char *first = is_a ? "gen" : "reco", *second = is_a ? "reco" : "gen";
         objects("swapped", {{first, 1}, {second, 2}});
         objects("reordered", {{first, is_a}, {second, !is_a}});
